@@ -1,0 +1,1 @@
+"""Bodycast: from one photo to a rigged, textured body."""

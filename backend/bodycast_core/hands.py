@@ -1,0 +1,57 @@
+"""Hand poses from a few controls. The fit's hand prior and the renderer both draw on them."""
+
+import numpy as np
+
+from .arrays import Array
+from .rotations import mirror_rotvecs, unit
+from .skeleton import FINGERS
+
+# The left hand in the T-pose: fingers along +X, palm down, thumb forward.
+_FINGER_HINGE = np.array([0.0, 0.0, -1.0])
+_THUMB_HINGE = unit(np.array([0.3, 0.85, -0.4]))
+_THUMB_SWING = unit(np.array([0.9, 0.2, -0.3]))
+_UP = np.array([0.0, 1.0, 0.0])
+_FIST_RADIANS = np.array([1.4, 1.65, 1.0])
+_THUMB_FIST_RADIANS = np.array([0.15, 0.6, 0.9])
+_SPREAD_RADIANS = {"index": -0.25, "middle": -0.03, "ring": 0.17, "pinky": 0.4, "thumb": -0.4}
+_RELAXED_CURLS = np.array([0.17, 0.22, 0.3, 0.26, 0.2])
+
+
+def left_hand(curls: Array, spread: float = 0.0, opposition: float = 0.0) -> Array:
+    """(15, 3) rotation vectors, linear in the controls; `mirror_rotvecs` gives the right hand.
+
+    Each control runs from 0 (a flat hand) to 1: five curls in `FINGERS` order, the fingers'
+    spread, and the thumb's swing under the palm.
+    """
+    rotvecs = np.zeros((len(FINGERS), 3, 3))
+    for rows, finger, curl in zip(rotvecs, FINGERS, curls, strict=True):
+        if finger == "thumb":
+            rows += curl * np.outer(_THUMB_FIST_RADIANS, _THUMB_HINGE)
+            rows[0] += 0.8 * opposition * _THUMB_SWING
+        else:
+            rows += curl * np.outer(_FIST_RADIANS, _FINGER_HINGE)
+        rows[0] += spread * _SPREAD_RADIANS[finger] * _UP
+    return rotvecs.reshape(15, 3)
+
+
+def relaxed_hands() -> Array:
+    """(30, 3): both hands as they hang at rest."""
+    left = left_hand(_RELAXED_CURLS, opposition=0.3)
+    return np.concatenate([left, mirror_rotvecs(left)])
+
+
+def left_hand_modes() -> Array:
+    """(K, 15, 3): ways in which a hand varies, each one standard deviation long."""
+    none, each = np.zeros(len(FINGERS)), np.eye(len(FINGERS))
+    outer_fingers = np.array([0, 0.7, 1, 1, 0])
+    knuckles = np.tile([[1.0], [-0.5], [-0.5]], (len(FINGERS), 1))
+    return np.stack(
+        [
+            left_hand(none + 0.25, opposition=0.15),
+            left_hand(0.15 * outer_fingers),
+            left_hand(none + 0.12) * knuckles,
+            left_hand(none, spread=0.35),
+            left_hand(none, opposition=0.35),
+            *(left_hand(0.12 * finger) for finger in each),
+        ]
+    )

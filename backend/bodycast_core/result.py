@@ -1,0 +1,39 @@
+"""What Bodycast makes of one photo."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from .arrays import Array
+from .body import BodyModel, BodyParams, PosedBody, pose_body
+from .camera import Camera, transform
+from .measurements import Measurements
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A fitted body and its camera. It stands at the world's origin and faces +Z."""
+
+    name: str  # the photo's stem
+    model: BodyModel  # with only the components that `params` uses
+    params: BodyParams  # in the world: upright, on the ground
+    camera: Camera
+    focal_source: str  # "given", "exif" or "default"
+    scale_is_guess: bool  # true unless the person's height was given
+    measurements: Measurements
+    keypoints: Array  # (17, 2): the body's own, in COCO's order, in the photo's pixels
+    photo_jpeg: bytes  # upright, sRGB, 2048 px at most, without metadata
+    mask_png: bytes  # 255 on the person, at the size of `photo_jpeg`
+    texture_png: bytes | None = None  # an avatar's sRGB atlas, in the model's UVs
+
+    @cached_property
+    def body(self) -> PosedBody:
+        """The posed body in the world."""
+        return pose_body(self.model, self.params)
+
+    @property
+    def vertices_camera(self) -> Array:
+        return transform(self.camera.camera_from_world, self.body.vertices)
+
+    @property
+    def joints_camera(self) -> Array:
+        return transform(self.camera.camera_from_world, self.body.joints)
