@@ -1,0 +1,47 @@
+"""Images and Principled materials."""
+
+import bpy
+from bpy.types import Image, Material, Node
+
+from .compat import node_tree
+
+CLAY = (0.55, 0.5, 0.46)
+
+
+def packed_image(name: str, encoded: bytes, suffix: str) -> Image:
+    """An image held inside the .blend, from the bytes of a ".png" or ".jpg" file."""
+    image = bpy.data.images.new(name, 1, 1)
+    image.pack(data=encoded, data_len=len(encoded))
+    image.source = "FILE"
+    image.filepath_raw = f"//textures/{bpy.path.clean_name(image.name)}{suffix}"  # to unpack to
+    return image
+
+
+def build_material(
+    name: str,
+    color: tuple[float, float, float] = CLAY,
+    texture: Image | None = None,
+    roughness: float = 0.7,
+    specular: float = 0.25,
+) -> Material:
+    """A Principled material of one linear colour, or of an sRGB texture."""
+    material = bpy.data.materials.new(name)
+    material.diffuse_color = (*color, 1)
+    material.roughness = roughness
+    shader = principled_node(material)
+    shader.inputs["Base Color"].default_value = (*color, 1)
+    shader.inputs["Roughness"].default_value = roughness
+    shader.inputs["Specular IOR Level"].default_value = specular
+    if texture is not None:
+        tree = node_tree(material)
+        node = tree.nodes.new("ShaderNodeTexImage")
+        node.image = texture
+        node.location = (shader.location.x - 320, shader.location.y)
+        tree.links.new(node.outputs["Color"], shader.inputs["Base Color"])
+        tree.nodes.active = node  # the one that solid shading shows
+    return material
+
+
+def principled_node(material: Material) -> Node:
+    """Found by type, because its name follows the user's language."""
+    return next(node for node in node_tree(material).nodes if node.type == "BSDF_PRINCIPLED")
