@@ -1,0 +1,94 @@
+"""A photo's output folder, written whole or not at all."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from bodycast.photo import encode_jpeg
+from bodycast.photo.finding import numbered_names
+from bodycast_core.errors import BodycastError
+from bodycast_core.result import Result
+from bodycast_core.result_file import read_result, write_result
+
+from .gltf import skinned_glb
+from .preview import preview
+
+_RESULT_FILE = "result.npz"
+
+
+def write_folder(result: Result, folder: Path) -> Path:
+    """Write a result's files and return their folder.
+
+    An earlier result of the same photo is replaced, and other files beside it are left alone. If
+    that would overwrite anything else, such as another photo's result, `folder`-2 is used.
+    """
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".bodycast-", dir=folder.parent) as scratch:
+            new, old = Path(scratch, "new"), Path(scratch, "old")
+            new.mkdir()
+            old.mkdir()
+            _write_files(result, new)
+            folder, outdated = _destination(result, folder)
+            if folder.exists():
+                _move_all(
+                    [(folder / name, old / name) for name in outdated]
+                    + [(new / name, folder / name) for name in reversed(_file_names(result))]
+                )
+            else:
+                new.rename(folder)
+    except OSError as error:
+        raise BodycastError(f"Cannot write {folder}: {error.strerror or error}.") from error
+    return folder
+
+
+def _file_names(result: Result) -> list[str]:
+    """The result file comes first: it leaves first and arrives last, so it marks a whole set."""
+    avatar = [] if result.texture_png is None else ["avatar.glb"]
+    return [_RESULT_FILE, "mask.png", "body.glb", "preview.jpg", *avatar]
+
+
+def _write_files(result: Result, folder: Path) -> None:
+    write_result(result, folder / _RESULT_FILE)
+    (folder / "mask.png").write_bytes(result.mask_png)
+    (folder / "body.glb").write_bytes(skinned_glb(result, textured=False))
+    (folder / "preview.jpg").write_bytes(encode_jpeg(preview(result)))
+    if result.texture_png is not None:
+        (folder / "avatar.glb").write_bytes(skinned_glb(result, textured=True))
+
+
+def _destination(result: Result, wanted: Path) -> tuple[Path, list[str]]:
+    """The first folder where only this photo's own files give way, and those files' names."""
+    names = numbered_names(wanted.name)
+    while True:
+        folder = wanted.with_name(next(names))
+        if not os.path.lexists(folder):
+            return folder, []
+        if folder.is_dir():
+            outdated = _earlier_files(result, folder)
+            added = set(_file_names(result)) - set(outdated)
+            if not any(os.path.lexists(folder / name) for name in added):
+                return folder, outdated
+
+
+def _earlier_files(result: Result, folder: Path) -> list[str]:
+    try:
+        earlier = read_result(folder / _RESULT_FILE)
+    except BodycastError:
+        return []
+    if earlier.photo_jpeg != result.photo_jpeg:
+        return []
+    return [name for name in _file_names(earlier) if (folder / name).is_file()]
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Make every move, or take back those made."""
+    done = []
+    try:
+        for source, target in moves:
+            source.rename(target)
+            done.append((source, target))
+    except BaseException:
+        for source, target in reversed(done):
+            target.rename(source)
+        raise

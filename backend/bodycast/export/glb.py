@@ -1,0 +1,84 @@
+"""The binary glTF 2.0 container: a JSON document and the one buffer that its accessors read."""
+
+import json
+import struct
+from typing import Any
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+
+VERTEX_DATA, INDEX_DATA = 34962, 34963
+_COMPONENT_TYPES = {"uint8": 5121, "uint16": 5123, "uint32": 5125, "float32": 5126}
+_ELEMENT_TYPES = {(): "SCALAR", (2,): "VEC2", (3,): "VEC3", (4,): "VEC4", (4, 4): "MAT4"}
+
+
+class GlbWriter:
+    """Collects data. Each method returns the index by which the document refers to it."""
+
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+        self._views: list[dict[str, Any]] = []
+        self._accessors: list[dict[str, Any]] = []
+
+    def view(self, data: bytes, target: int | None = None) -> int:
+        view = {"buffer": 0, "byteOffset": len(self._buffer), "byteLength": len(data)}
+        self._views.append(view | ({"target": target} if target else {}))
+        self._buffer += data + bytes(-len(data) % 4)
+        return len(self._views) - 1
+
+    def accessor(self, values: Array, target: int | None = None) -> int:
+        """An array with one element a row."""
+        return self._add(values, bufferView=self.view(values.tobytes(), target))
+
+    def positions(self, points: Array) -> int:
+        """(N, 3) float32 points, with the bounds that glTF requires of them."""
+        view = self.view(points.tobytes(), VERTEX_DATA)
+        return self._add(points, bufferView=view, **_bounds(points))
+
+    def offsets(self, offsets: Array) -> int:
+        """(N, 3) float32 offsets of a morph target. Only those that are not zero are stored."""
+        is_moved = offsets != 0
+        rows = np.flatnonzero(is_moved[:, 0] | is_moved[:, 1] | is_moved[:, 2]).astype(np.uint32)
+        if len(rows) in (0, len(offsets)):
+            return self.positions(offsets)
+        moved = offsets[rows]
+        sparse = {
+            "count": len(rows),
+            "indices": {
+                "bufferView": self.view(rows.tobytes()),
+                "componentType": _COMPONENT_TYPES["uint32"],
+            },
+            "values": {"bufferView": self.view(moved.tobytes())},
+        }
+        return self._add(offsets, sparse=sparse, **_bounds(np.vstack([moved, np.zeros(3)])))
+
+    def finish(self, document: dict[str, Any]) -> bytes:
+        """The file, given all of the document but its accessors, views and buffers."""
+        storage = {
+            "accessors": self._accessors,
+            "bufferViews": self._views,
+            "buffers": [{"byteLength": len(self._buffer)}],
+        }
+        text = json.dumps(document | storage, separators=(",", ":"), allow_nan=False).encode()
+        text += b" " * (-len(text) % 4)
+        header = struct.pack("<4sII", b"glTF", 2, 28 + len(text) + len(self._buffer))
+        text_header = struct.pack("<I4s", len(text), b"JSON")
+        buffer_header = struct.pack("<I4s", len(self._buffer), b"BIN")
+        return b"".join([header, text_header, text, buffer_header, self._buffer])
+
+    def _add(self, values: Array, **details: Any) -> int:
+        self._accessors.append(
+            {
+                "componentType": _COMPONENT_TYPES[values.dtype.name],
+                "type": _ELEMENT_TYPES[values.shape[1:]],
+                "count": len(values),
+                **details,
+            }
+        )
+        return len(self._accessors) - 1
+
+
+def _bounds(points: Array) -> dict[str, list[float]]:
+    axes = np.ascontiguousarray(points.T)
+    return {"min": axes.min(1).tolist(), "max": axes.max(1).tolist()}

@@ -1,0 +1,146 @@
+"""A result as a skinned glTF model. glTF's frame is the world's: Y-up, facing +Z, in metres.
+
+The mesh is stored in its bind pose, standing on the ground, and the joints hold the photo's pose.
+Their rotations are SMPL-X's own, so clearing them gives the T-pose.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from bodycast.raster import vertex_normals
+from bodycast_core import __version__
+from bodycast_core.arrays import Array
+from bodycast_core.body import blend
+from bodycast_core.result import Result
+from bodycast_core.rotations import matrices_to_quaternions, rotvecs_to_matrices
+from bodycast_core.skeleton import JOINT_COUNT, JOINT_NAMES, PARENTS
+
+from .glb import INDEX_DATA, VERTEX_DATA, GlbWriter
+
+_CLAY_LINEAR_RGBA = [0.55, 0.55, 0.58, 1.0]
+_LINEAR, _TRILINEAR, _CLAMP = 9729, 9987, 33071
+
+
+def skinned_glb(result: Result, *, textured: bool) -> bytes:
+    """Shape and this pose's correctives are baked in; expressions are morph targets."""
+    writer = GlbWriter()
+    lift = np.array([0, -result.body.bind_vertices[:, 1].min(), 0])
+    skin = {
+        "name": result.name,
+        "joints": list(range(JOINT_COUNT)),
+        "skeleton": 0,
+        "inverseBindMatrices": writer.accessor(_inverse_bind_matrices(result, lift)),
+    }
+    mesh_node = {"name": "avatar" if textured else "body", "mesh": 0, "skin": 0}
+    return writer.finish(
+        {
+            "asset": {"version": "2.0", "generator": f"Bodycast {__version__}"},
+            "scene": 0,
+            "scenes": [{"nodes": [0, JOINT_COUNT]}],
+            "nodes": [*_joint_nodes(result), mesh_node],
+            "skins": [skin],
+            "meshes": [_mesh(writer, result, lift)],
+            **_material(writer, result.texture_png if textured else None),
+        }
+    )
+
+
+def _joint_nodes(result: Result) -> list[dict[str, Any]]:
+    parents, bind_joints = np.array(PARENTS), result.body.bind_joints
+    bones = bind_joints - bind_joints[parents]
+    translations = np.einsum("jab,ja->jb", result.model.bind_rotations[parents], bones)
+    translations[0] = result.body.joints[0]
+    quaternions = matrices_to_quaternions(rotvecs_to_matrices(result.params.pose_rotvecs))
+    nodes = []
+    for joint, name in enumerate(JOINT_NAMES):
+        node = {
+            "name": name,
+            "translation": translations[joint].tolist(),
+            "rotation": np.roll(quaternions[joint], -1).tolist(),
+        }
+        children = np.flatnonzero(parents == joint).tolist()
+        nodes.append(node | ({"children": children} if children else {}))
+    return nodes
+
+
+def _inverse_bind_matrices(result: Result, lift: Array) -> Array:
+    """(55, 4, 4), column by column as glTF stores them."""
+    rotations = result.model.bind_rotations
+    columns = np.zeros((JOINT_COUNT, 4, 4), np.float32)
+    columns[:, :3, :3] = rotations
+    columns[:, 3, :3] = -np.einsum("jab,ja->jb", rotations, result.body.bind_joints + lift)
+    columns[:, 3, 3] = 1
+    return columns
+
+
+def _mesh(writer: GlbWriter, result: Result, lift: Array) -> dict[str, Any]:
+    model, expression = result.model, result.params.expression
+    # glTF has one index a corner, so a vertex on a UV seam is stored once for each side.
+    corners = model.faces.astype(np.int64).ravel() * len(model.uv) + model.uv_faces.ravel()
+    distinct, indices = np.unique(corners, return_inverse=True)
+    vertex, uv = np.divmod(distinct, len(model.uv))
+    neutral = result.body.bind_vertices + lift - blend(expression, model.expression_basis)
+    normals = vertex_normals(neutral, model.faces)
+    normals[np.linalg.norm(normals, axis=1) < 0.5] = (0, 1, 0)  # where triangles have no area
+    attributes = {
+        "NORMAL": normals[vertex].astype(np.float32),
+        "TEXCOORD_0": (model.uv[uv] * (1, -1) + (0, 1)).astype(np.float32),
+        **{name: values[vertex] for name, values in _influences(model.weights).items()},
+    }
+    primitive: dict[str, Any] = {
+        "attributes": {
+            "POSITION": writer.positions(neutral[vertex].astype(np.float32)),
+            **{name: writer.accessor(values, VERTEX_DATA) for name, values in attributes.items()},
+        },
+        "indices": writer.accessor(indices.astype(np.uint32), INDEX_DATA),
+        "material": 0,
+    }
+    mesh: dict[str, Any] = {"name": result.name, "primitives": [primitive]}
+    if count := len(model.expression_basis):
+        primitive["targets"] = [
+            {"POSITION": writer.offsets(offsets.take(vertex, 0))}
+            for offsets in model.expression_basis
+        ]
+        mesh["weights"] = np.pad(expression, (0, count - len(expression))).tolist()
+        mesh["extras"] = {"targetNames": model.expression_names}
+    return mesh
+
+
+def _influences(weights: Array) -> dict[str, Array]:
+    """(V, 55) weights as (V, 4) sets of joints and weights, the strongest first."""
+    vertices, joints = np.nonzero(weights > 0)
+    order = np.lexsort((-weights[vertices, joints], vertices))
+    vertices, joints = vertices[order], joints[order]
+    ranks = np.arange(len(vertices)) - np.searchsorted(vertices, vertices)
+    set_count = int(ranks.max()) // 4 + 1
+    ranked_joints = np.zeros((len(weights), 4 * set_count), np.uint8)
+    ranked_weights = np.zeros(ranked_joints.shape)
+    ranked_joints[vertices, ranks] = joints
+    ranked_weights[vertices, ranks] = weights[vertices, joints]
+    ranked_weights /= ranked_weights.sum(1, keepdims=True)
+    return {
+        f"{name}_{index}": values[:, 4 * index : 4 * index + 4]
+        for name, values in (
+            ("JOINTS", ranked_joints),
+            ("WEIGHTS", ranked_weights.astype(np.float32)),
+        )
+        for index in range(set_count)
+    }
+
+
+def _material(writer: GlbWriter, texture_png: bytes | None) -> dict[str, Any]:
+    surface: dict[str, Any] = {"metallicFactor": 0.0, "roughnessFactor": 0.8}
+    if texture_png is None:
+        surface["baseColorFactor"] = _CLAY_LINEAR_RGBA
+        return {"materials": [{"name": "clay", "pbrMetallicRoughness": surface}]}
+    surface["baseColorTexture"] = {"index": 0}
+    sampler = {"magFilter": _LINEAR, "minFilter": _TRILINEAR, "wrapS": _CLAMP, "wrapT": _CLAMP}
+    return {
+        "materials": [{"name": "avatar", "pbrMetallicRoughness": surface}],
+        "textures": [{"source": 0, "sampler": 0}],
+        "samplers": [sampler],
+        "images": [
+            {"name": "atlas", "mimeType": "image/png", "bufferView": writer.view(texture_png)}
+        ],
+    }

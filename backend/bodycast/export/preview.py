@@ -1,0 +1,113 @@
+"""Quick pictures of a result: the body over its photo, and the body from any side."""
+
+import math
+
+import cv2
+import numpy as np
+
+from bodycast.photo import decode
+from bodycast.raster import rasterize, vertex_normals
+from bodycast_core.arrays import Array
+from bodycast_core.body import BodyModel
+from bodycast_core.camera import project
+from bodycast_core.result import Result
+from bodycast_core.rotations import rotvecs_to_matrices, unit
+
+_SUPERSAMPLING = 2
+_BACKDROP = (232, 233, 236)
+_GROUND = (206, 207, 212)
+_CLAY = np.array([176, 196, 226])
+_OVERLAY_OPACITY = 0.8
+# Toward the lights, in the camera's frame, and their strengths: key, fill and rim.
+_LIGHTS = unit(np.array([[-0.45, -0.55, -0.7], [0.8, 0.1, -0.5], [0.5, -0.6, 0.6]]))
+_LIGHT_STRENGTHS = np.array([0.8, 0.2, 0.35])
+
+
+def preview(result: Result, height: int = 640) -> Array:
+    """(height, W, 3) RGB: the overlay, an avatar's front, then the side and the back."""
+    texture = None if result.texture_png is None else decode(result.texture_png)
+    turns = (90, 180) if texture is None else (0, 90, 180)
+    views = [render_view(result, degrees, height, texture=texture) for degrees in turns]
+    return np.hstack([render_overlay(result, height), *views])
+
+
+def render_overlay(result: Result, height: int = 640) -> Array:
+    """(height, W, 3) RGB: the bare body over the part of the photo that is around it."""
+    photo, vertices = decode(result.photo_jpeg), result.vertices_camera
+    photo_size = np.array(photo.shape[1::-1])
+    pixels = project(vertices, result.camera.intrinsics) * photo_size / result.camera.image_size
+    margin = 0.15 * np.ptp(pixels, axis=0).max()
+    low = np.clip(pixels.min(0) - margin, 0, photo_size - 1).astype(int)
+    high = np.clip(pixels.max(0) + margin, low + 1, photo_size).astype(int)
+    crop = photo[low[1] : high[1], low[0] : high[0]]
+    size = (int(np.clip(height * crop.shape[1] / crop.shape[0], 1, 4 * height)), height)
+    is_shrunk = crop.shape[0] > height
+    backdrop = cv2.resize(
+        crop, size, interpolation=cv2.INTER_AREA if is_shrunk else cv2.INTER_CUBIC
+    )
+    drawn = _draw(result.model, vertices, (pixels - low) * size / (high - low), backdrop, None)
+    return cv2.addWeighted(drawn, _OVERLAY_OPACITY, backdrop, 1 - _OVERLAY_OPACITY, 0)
+
+
+def render_view(
+    result: Result,
+    degrees: float,
+    height: int = 640,
+    *,
+    width: int | None = None,
+    texture: Array | None = None,
+    span: tuple[float, float] | None = None,
+) -> Array:
+    """(height, W, 3) RGB: a level, orthographic view of the body on its ground.
+
+    `degrees` turns from the front (0) through the person's left side (90) to the back (180).
+    `texture` is an RGB atlas; without it the body is clay. `span` is the lowest and highest
+    level to show, in metres, for a close-up. The width fits the body unless it is given.
+    """
+    turn = rotvecs_to_matrices(np.array([0, -math.radians(degrees), 0]))
+    vertices = result.body.vertices @ turn.T * (1, -1, -1)
+    levels = -vertices[:, 1]
+    room = 0.04 * np.ptp(vertices, axis=0).max()
+    bottom, top = span or (min(levels.min(), 0) - room, levels.max() + room)
+    scale = height / (top - bottom)
+    shown = vertices[(levels >= bottom) & (levels <= top), 0]
+    if width is None:
+        width = round(np.clip(scale * (np.ptp(shown) + 2 * room), 0.35 * height, 3 * height))
+    centre = (shown.min() + shown.max()) / 2
+    pixels = (vertices[:, :2] - (centre, -top)) * scale + (width / 2, 0)
+    backdrop = np.full((height, width, 3), _BACKDROP, np.uint8)
+    backdrop[max(round(top * scale), 0) :] = _GROUND
+    # So far away that the rasterizer's perspective correction does nothing.
+    return _draw(result.model, vertices + np.array([0, 0, 100.0]), pixels, backdrop, texture)
+
+
+def _draw(
+    model: BodyModel, vertices_camera: Array, pixels: Array, backdrop: Array, texture: Array | None
+) -> Array:
+    """The lit body at (V, 2) pixels, over a copy of the backdrop."""
+    size = np.array(backdrop.shape[1::-1])
+    low = np.clip(pixels.min(0), 0, size - 1).astype(int)
+    high = np.clip(pixels.max(0) + 1, low + 1, size).astype(int)
+    width, height = (high - low).tolist()
+    fine_size = (_SUPERSAMPLING * width, _SUPERSAMPLING * height)
+    raster = rasterize(
+        _SUPERSAMPLING * (pixels - low), vertices_camera[:, 2], model.faces, fine_size
+    )
+    normals = vertex_normals(vertices_camera.astype(np.float64), model.faces)
+    light = np.maximum(normals @ _LIGHTS.T, 0) @ _LIGHT_STRENGTHS
+    if texture is None:
+        colours = _CLAY * (0.1 + light[:, None]) ** 0.6
+        body = cv2.convertScaleAbs(raster.interpolate(colours, model.faces))
+    else:  # the atlas holds the photo's own shading, so little is added
+        texels = (model.uv * (1, -1) + (0, 1)) * texture.shape[1::-1] - 0.5
+        lookup = raster.interpolate(texels, model.uv_faces)
+        shade = raster.interpolate(np.tile(0.72 + 0.36 * light[:, None], 3), model.faces)
+        body = cv2.multiply(
+            cv2.remap(texture, lookup, None, cv2.INTER_LINEAR), shade, dtype=cv2.CV_8U
+        )
+    picture = backdrop.copy()
+    window = picture[low[1] : high[1], low[0] : high[0]]
+    fine = cv2.resize(window, fine_size, interpolation=cv2.INTER_NEAREST)
+    cv2.copyTo(body, raster.covered.view(np.uint8), fine)
+    window[:] = cv2.resize(fine, (width, height), interpolation=cv2.INTER_AREA)
+    return picture

@@ -1,0 +1,53 @@
+"""From any of Pillow's pixel formats and colour profiles to 8-bit sRGB."""
+
+import io
+from functools import lru_cache
+
+import numpy as np
+from PIL import Image, ImageCms
+from PIL.ExifTags import Base
+
+
+def to_eight_bits(image: Image.Image) -> Image.Image:
+    """The picture in a mode that resamples well: L, LA, RGB, RGBA or CMYK."""
+    if image.mode == "F" or image.mode.startswith("I"):
+        return _deep_grey_to_eight_bits(image)
+    if image.mode == "La" or (image.mode in ("1", "L", "LA") and image.has_transparency_data):
+        mode = "LA"
+    elif image.has_transparency_data:
+        mode = "RGBA"
+    else:
+        mode = {"1": "L", "L": "L", "CMYK": "CMYK"}.get(image.mode, "RGB")
+    return image if image.mode == mode else image.convert(mode)
+
+
+def to_srgb(image: Image.Image, icc_profile: bytes | None) -> Image.Image:
+    """The RGB picture of an L, LA, RGB, RGBA or CMYK one, without its alpha."""
+    if image.mode.endswith("A"):
+        image = image.convert(image.mode[:-1])
+    if icc_profile and (transform := _transform(icc_profile, image.mode)):
+        return transform.apply(image)
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _deep_grey_to_eight_bits(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion would clip at 255 and not scale."""
+    values = np.nan_to_num(np.asarray(image, np.float32))
+    if image.mode.startswith("I;16"):
+        (bits,) = getattr(image, "tag_v2", {}).get(Base.BitsPerSample, (16,))
+        white = 2**bits - 1
+    else:  # 32-bit files do not say where white is
+        white = next((w for w in (1, 255, 65535) if values.max() <= 1.5 * w), values.max())
+    return Image.fromarray(np.rint(values * (255 / white)).clip(0, 255).astype(np.uint8))
+
+
+@lru_cache(maxsize=4)
+def _transform(icc_profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None for sRGB itself, and for a profile that is damaged or is not for these pixels."""
+    try:
+        profile = ImageCms.ImageCmsProfile(io.BytesIO(icc_profile))
+        if ImageCms.getProfileDescription(profile).startswith("sRGB IEC61966"):
+            return None
+        return ImageCms.buildTransform(profile, ImageCms.createProfile("sRGB"), mode, "RGB")
+    except (OSError, ImageCms.PyCMSError):
+        return None

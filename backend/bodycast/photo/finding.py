@@ -1,0 +1,72 @@
+"""Which photos a command means, and the name of each one's output folder."""
+
+import itertools
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"}
+    | {".heic", ".heif", ".hif", ".avif"}
+)
+_MAX_NAME_BYTES = 240  # file systems allow 255, and a number may follow
+_UNPORTABLE = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]')
+_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+
+
+def find_photos(paths: Iterable[Path]) -> list[tuple[Path, str]]:
+    """Each photo once, with an output name that no other has, also where case is ignored.
+
+    A folder stands for the photos directly in it. A missing file or a folder without photos stays
+    in the list, so that reading it gives the error in its turn and a batch carries on.
+    """
+    photos: dict[str, Path] = {}
+    for path in paths:
+        for photo in _photos_in(path) or [path]:
+            photos.setdefault(os.path.abspath(photo), photo)  # noqa: PTH100 (links keep their names)
+    stems = [output_name(photo.stem) for photo in photos.values()]
+    reserved = {_folded(stem) for stem in stems}
+    taken: set[str] = set()
+    names = []
+    for stem in stems:
+        name = next(
+            name
+            for name in numbered_names(stem)
+            if _folded(name) not in taken and (name == stem or _folded(name) not in reserved)
+        )
+        taken.add(_folded(name))
+        names.append(name)
+    return list(zip(photos.values(), names, strict=True))
+
+
+def output_name(stem: str) -> str:
+    """The stem as one visible folder name that Linux, macOS and Windows all accept."""
+    name = _UNPORTABLE.sub("_", stem).encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
+    name = name.strip(". ") or "photo"
+    return f"_{name}" if _WINDOWS_DEVICE.match(name) else name
+
+
+def numbered_names(name: str) -> Iterator[str]:
+    """name, name-2, name-3 and so on."""
+    yield name
+    yield from (f"{name}-{number}" for number in itertools.count(2))
+
+
+def _photos_in(path: Path) -> list[Path]:
+    try:
+        entries = sorted(path.iterdir())
+    except OSError:
+        return []
+    return [
+        entry
+        for entry in entries
+        if entry.suffix.lower() in SUFFIXES
+        and not entry.name.startswith("._")  # macOS leaves these beside files on foreign disks
+        and not entry.is_dir()
+    ]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,149 @@
+"""Decoding a photo or a mask, no larger than the pipeline needs."""
+
+import math
+import struct
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import cv2
+import numpy as np
+import pillow_heif
+from PIL import Image, UnidentifiedImageError
+
+from bodycast_core.arrays import Array
+from bodycast_core.errors import BodycastError
+
+from . import colour, exif
+
+MAX_SIDE = 2048
+MAX_PIXELS = 120_000_000
+
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF")
+_BACKDROP = (150, 150, 150)  # behind a cut-out: both black and white clothes stand out from it
+_DRAFT_SHARE = 0.97  # 12 and 48 megapixels decode fastest at 2016 and 2000 px, just under MAX_SIDE
+_KEEPS_AXES = (
+    Image.Transpose.FLIP_LEFT_RIGHT,
+    Image.Transpose.FLIP_TOP_BOTTOM,
+    Image.Transpose.ROTATE_180,
+)
+
+pillow_heif.register_heif_opener()
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """An upright photo."""
+
+    rgb: Array  # (H, W, 3) uint8 sRGB, MAX_SIDE at most on the long side
+    size: tuple[int, int]  # width and height at the photo's own size
+    alpha: Array | None  # (H, W) uint8; None if the photo is opaque
+    focal_mm: float | None  # the 35 mm equivalent, if EXIF gives it
+
+
+def read_photo(source: Path | BinaryIO) -> Photo:
+    """Read a JPEG, PNG, WebP, HEIC, AVIF or TIFF file, whatever its name says."""
+    with _opened(source, "The photo") as image:
+        icc_profile = image.info.get("icc_profile")
+        upright, size, tags = _decode(image)
+    rgb, alpha = colour.to_srgb(upright, icc_profile), _alpha(upright)
+    if alpha is not None:
+        if not alpha.any():
+            raise BodycastError("The photo is wholly transparent.")
+        rgb = Image.composite(rgb, Image.new("RGB", rgb.size, _BACKDROP), Image.fromarray(alpha))
+    return Photo(np.array(rgb), size, alpha, exif.focal_mm(tags))
+
+
+def read_mask(path: Path, photo: Photo) -> Array:
+    """(H, W) uint8 at the size of `photo.rgb`, 255 on the person.
+
+    The file is a cut-out with alpha, or black with the person in any other one colour.
+    """
+    subject = f"The mask {path.name}"
+    with _opened(path, subject) as image:
+        if image.mode.startswith("I"):  # a label of 1 would not survive the scaling to 8 bits
+            labels = np.asarray(image, np.float32)
+            image.paste(Image.fromarray(labels * (65535 / max(labels.max(), 1))).convert("I"))
+        upright, (width, height), _ = _decode(image)
+    if not math.isclose(width / height, photo.size[0] / photo.size[1], rel_tol=0.02):
+        raise BodycastError(
+            f"{subject} is {width}×{height} pixels, which is not the shape of the photo "
+            f"({photo.size[0]}×{photo.size[1]})."
+        )
+    mask = _alpha(upright)
+    if mask is None:
+        mask = np.maximum.reduce([np.asarray(band) for band in upright.convert("RGB").split()])
+    if not mask.any():
+        raise BodycastError(f"{subject} is empty: the person should be white, on black.")
+    mask = cv2.convertScaleAbs(mask, alpha=255 / mask.max())
+    return np.array(
+        Image.fromarray(mask).resize(photo.rgb.shape[1::-1], Image.Resampling.BILINEAR)
+    )
+
+
+@contextmanager
+def _opened(source: Path | BinaryIO, subject: str) -> Iterator[Image.Image]:
+    """The picture with only its header read. Failures, in the block too, become plain words."""
+    too_large = f"{subject} is over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
+    try:
+        if isinstance(source, Path) and source.is_dir():
+            raise BodycastError("There is no photo in this folder.")
+        # Pillow warns of sizes under our own limit, and of flaws in metadata that it skips.
+        with warnings.catch_warnings(action="ignore"), Image.open(source, "r", _FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise BodycastError(too_large)
+            yield image
+    except Image.DecompressionBombError as error:
+        raise BodycastError(too_large) from error
+    except UnidentifiedImageError as error:
+        raise BodycastError(
+            f"{subject} is damaged, or is not a JPEG, PNG, WebP, HEIC, AVIF or TIFF file."
+        ) from error
+    except (
+        OSError,
+        ValueError,
+        TypeError,
+        SyntaxError,
+        EOFError,
+        RuntimeError,
+        OverflowError,
+        struct.error,
+    ) as error:
+        if cause := getattr(error, "strerror", None):
+            raise BodycastError(f"{subject} cannot be read: {cause}.") from error
+        raise BodycastError(f"{subject} is damaged or incomplete ({error}).") from error
+
+
+def _decode(image: Image.Image) -> tuple[Image.Image, tuple[int, int], exif.Tags]:
+    """The upright 8-bit picture at MAX_SIDE at most, its own upright size, and its tags."""
+    size = image.size
+    scale = min(MAX_SIDE / max(size), 1.0)
+    box = None
+    if scale < 1 and (draft := image.draft(None, _scaled(size, _DRAFT_SHARE * scale))):
+        box = draft[1]
+    # TIFF turns itself upright while it loads, and closes the file that holds its tags.
+    is_tiff = image.format == "TIFF"
+    tags = exif.read_tags(image) if is_tiff else {}
+    image.load()
+    tags = tags or exif.read_tags(image)
+    picture = colour.to_eight_bits(image).resize(
+        _scaled(size, scale), Image.Resampling.BICUBIC, box, reducing_gap=1.0
+    )
+    turn = None if is_tiff else exif.uprighting(tags)
+    if turn is None:
+        return picture, size, tags
+    return picture.transpose(turn), size if turn in _KEEPS_AXES else (size[1], size[0]), tags
+
+
+def _scaled(size: tuple[int, int], scale: float) -> tuple[int, int]:
+    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+
+
+def _alpha(image: Image.Image) -> Array | None:
+    if not image.mode.endswith("A"):
+        return None
+    alpha = np.array(image.getchannel("A"))
+    return alpha if alpha.min() < 255 else None

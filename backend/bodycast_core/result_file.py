@@ -1,0 +1,245 @@
+"""result.npz: the public arrays, and all that rebuilds a `Result`. docs/formats.md lists the keys."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from .arrays import Array
+from .body import BodyModel, BodyParams
+from .camera import Camera
+from .errors import BodycastError
+from .measurements import Measurements
+from .result import Result
+from .skeleton import JOINT_COUNT
+
+FORMAT_VERSION = 1
+MAX_BYTES = 512 * 2**20  # of the unpacked arrays
+
+# Each stored array's type and shape. A letter is a length on which the arrays must agree.
+_Layout = dict[str, tuple[type, tuple[int | str, ...]]]
+_MODEL: _Layout = {
+    "kind": (np.str_, ()),
+    "gender": (np.str_, ()),
+    "digest": (np.str_, ()),
+    "template": (np.float32, ("V", 3)),
+    "faces": (np.int32, ("F", 3)),
+    "expression_names": (np.str_, ("E",)),
+    "expression_range": (np.float64, (2,)),
+    "joint_template": (np.float32, (JOINT_COUNT, 3)),
+    "joint_shape_basis": (np.float32, ("S", JOINT_COUNT, 3)),
+    "joint_expression_basis": (np.float32, ("E", JOINT_COUNT, 3)),
+    "bind_rotations": (np.float32, (JOINT_COUNT, 3, 3)),
+    "uv": (np.float32, ("T", 2)),
+    "uv_faces": (np.int32, ("F", 3)),
+    "relaxed_hands": (np.float32, (30, 3)),
+}
+_BASES = {"shape_basis": "S", "expression_basis": "E", "corrective_basis": "C"}
+_PARAMS: _Layout = {
+    "pose_rotvecs": (np.float64, (JOINT_COUNT, 3)),
+    "shape": (np.float64, ("s",)),
+    "expression": (np.float64, ("e",)),
+    "translation": (np.float64, (3,)),
+}
+_CAMERA: _Layout = {
+    "intrinsics": (np.float64, (3, 3)),
+    "image_size": (np.int32, (2,)),
+    "camera_from_world": (np.float64, (4, 4)),
+}
+_MEASUREMENTS: _Layout = {field.name: (np.float64, ()) for field in fields(Measurements)}
+_RESULT: _Layout = {
+    "name": (np.str_, ()),
+    "focal_source": (np.str_, ()),
+    "scale_is_guess": (np.bool_, ()),
+    "keypoints": (np.float64, (17, 2)),
+}
+_PICTURES = ("photo_jpeg", "mask_png", "texture_png")
+_LARGEST_STEP = np.iinfo(np.int16).max
+
+
+def write_result(result: Result, file: Path | BinaryIO) -> None:
+    """Write the archive. Its large arrays are packed already, so it is not compressed."""
+    model = result.model
+    weighted = np.flatnonzero(model.weights).astype(np.int32)
+    arrays: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "body_vertices": result.vertices_camera.astype(np.float32),
+        "body_faces": model.faces,
+        "joints": result.joints_camera.astype(np.float32),
+        **_arrays_of(result, _RESULT),
+        **_arrays_of(result.params, _PARAMS),
+        **_arrays_of(result.camera, _CAMERA),
+        **_arrays_of(result.measurements, _MEASUREMENTS),
+        **_arrays_of(model, _MODEL, "model_"),
+        "model_weights_indices": weighted,
+        "model_weights": model.weights.take(weighted),
+    }
+    for name in _BASES:
+        arrays |= _pack_basis(f"model_{name}", getattr(model, name))
+    for name in _PICTURES:
+        if (picture := getattr(result, name)) is not None:
+            arrays[name] = np.frombuffer(picture, np.uint8)
+    if result.texture_png is not None:
+        arrays |= {"avatar_vertices": arrays["body_vertices"], "avatar_faces": model.faces}
+    with ExitStack() as stack:  # given a path, numpy would add its own suffix
+        np.savez(
+            stack.enter_context(file.open("wb")) if isinstance(file, Path) else file, **arrays
+        )
+
+
+def read_result(file: Path | BinaryIO) -> Result:
+    """Rebuild a result. Every shape, index and number is checked, so it is safe to build on."""
+    with _open(file) as archive:
+        params = BodyParams(**archive.record(_PARAMS))
+        model = _read_model(archive)
+        lengths = archive.lengths
+        if lengths["s"] > lengths["S"] or lengths["e"] > lengths["E"]:
+            raise ValueError("it has more coefficients than its body has components")
+        camera = Camera(**archive.record(_CAMERA))
+        if min(*camera.image_size, *camera.intrinsics.diagonal()) <= 0:
+            raise ValueError("its camera is impossible")
+        return Result(
+            model=model,
+            params=params,
+            camera=camera,
+            measurements=Measurements(**archive.record(_MEASUREMENTS)),
+            photo_jpeg=archive.picture("photo_jpeg"),
+            mask_png=archive.picture("mask_png"),
+            texture_png=archive.picture("texture_png") if archive.has("texture_png") else None,
+            **archive.record(_RESULT),
+        )
+
+
+def _arrays_of(record: object, layout: _Layout, prefix: str = "") -> dict[str, Array]:
+    return {
+        prefix + name: np.asarray(getattr(record, name), dtype)
+        for name, (dtype, _) in layout.items()
+    }
+
+
+def _pack_basis(key: str, basis: Array) -> dict[str, Array]:
+    """A (K, V, 3) basis as 16-bit steps of each component's own size, on the vertices it moves.
+
+    That is as small as float16 and far more exact: a component of 10 cm is off by 0.002 mm.
+    """
+    moved = np.flatnonzero(basis.any(0).any(1)).astype(np.int32)
+    offsets = basis.take(moved, 1)
+    extents = np.maximum(offsets.max((1, 2), initial=1e-9), -offsets.min((1, 2), initial=0))
+    steps = (extents / _LARGEST_STEP).astype(np.float32)
+    offsets /= steps[:, None, None]
+    counts = np.rint(offsets, out=offsets).astype(np.int16)
+    return {key: counts, f"{key}_steps": steps, f"{key}_vertices": moved}
+
+
+class _Archive:
+    """Reads arrays of a stated type and shape, and raises ValueError on any other."""
+
+    def __init__(self, arrays: Mapping[str, Array]) -> None:
+        self._arrays = arrays
+        self.lengths: dict[str, int] = {}
+
+    def has(self, key: str) -> bool:
+        return key in self._arrays
+
+    def array(self, key: str, dtype: type, shape: tuple[int | str, ...]) -> Array:
+        if not self.has(key):
+            raise ValueError(f"it lacks {key}")
+        array = np.asarray(self._arrays[key])
+        expected = tuple(
+            self.lengths.setdefault(wanted, found) if isinstance(wanted, str) else wanted
+            for wanted, found in zip(shape, array.shape, strict=False)
+        )
+        if array.dtype.kind != np.dtype(dtype).kind:
+            raise ValueError(f"{key} has the wrong type")
+        if array.ndim != len(shape) or array.shape != expected:
+            raise ValueError(f"{key} has the wrong shape")
+        array = array.astype(dtype, copy=False)
+        if array.dtype.kind == "f" and not np.isfinite(array).all():
+            raise ValueError(f"{key} is not finite")
+        return array
+
+    def record(self, layout: _Layout, prefix: str = "") -> dict[str, Any]:
+        """The fields of a dataclass, with Python's own scalars and tuples where it has those."""
+        record = {}
+        for name, (dtype, shape) in layout.items():
+            array = self.array(prefix + name, dtype, shape)
+            is_tuple = name in ("expression_names", "expression_range", "image_size")
+            record[name] = tuple(array.tolist()) if is_tuple else array if shape else array.item()
+        return record
+
+    def picture(self, key: str) -> bytes:
+        return self.array(key, np.uint8, (key,)).tobytes()
+
+
+@contextmanager
+def _open(file: Path | BinaryIO) -> Iterator[_Archive]:
+    label = file.name if isinstance(file, Path) else "The file"
+    try:
+        with ExitStack() as stack:
+            stream = stack.enter_context(file.open("rb")) if isinstance(file, Path) else file
+            arrays = stack.enter_context(np.lib.npyio.NpzFile(stream, allow_pickle=False))
+            if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:
+                raise BodycastError(f"{label} is over the limit of {MAX_BYTES >> 20} MB.")
+            archive = _Archive(arrays)
+            version = archive.array("format_version", np.int64, ()).item()
+            if version > FORMAT_VERSION:
+                raise BodycastError(
+                    f"{label} comes from a newer Bodycast (format {version}; this one reads "
+                    f"format {FORMAT_VERSION}). Update Bodycast to open it."
+                )
+            yield archive
+    except OSError as error:
+        raise BodycastError(f"{label} cannot be read: {error.strerror or error}.") from error
+    except (
+        ValueError,
+        EOFError,
+        MemoryError,  # a header that claims a vast array
+        RuntimeError,  # zipfile's word for encryption and unknown compression
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
+        raise BodycastError(f"{label} is damaged or is no Bodycast result: {error}.") from error
+
+
+def _read_model(archive: _Archive) -> BodyModel:
+    record = archive.record(_MODEL, "model_")
+    vertex_count = archive.lengths["V"]
+    _check_indices("model_faces", record["faces"], vertex_count)
+    _check_indices("model_uv_faces", record["uv_faces"], archive.lengths["T"])
+    for name, count in _BASES.items():
+        record[name] = _unpack_basis(archive, f"model_{name}", count)
+    if archive.lengths["C"] not in (0, 9 * (JOINT_COUNT - 1)):
+        raise ValueError("model_corrective_basis has the wrong shape")
+    weights = _zeros(vertex_count, JOINT_COUNT)
+    weighted = archive.array("model_weights_indices", np.int32, ("W",))
+    _check_indices("model_weights_indices", weighted, weights.size)
+    weights.put(weighted, archive.array("model_weights", np.float32, ("W",)))
+    return BodyModel(weights=weights, **record)
+
+
+def _unpack_basis(archive: _Archive, key: str, count: str) -> Array:
+    steps = archive.array(f"{key}_steps", np.float32, (count,))
+    moved = archive.array(f"{key}_vertices", np.int32, (key,))
+    _check_indices(f"{key}_vertices", moved, archive.lengths["V"])
+    offsets = archive.array(key, np.int16, (count, key, 3)) * steps[:, None, None]
+    if np.array_equal(moved, np.arange(archive.lengths["V"])):
+        return offsets
+    basis = _zeros(len(steps), archive.lengths["V"], 3)
+    basis[:, moved] = offsets
+    return basis
+
+
+def _zeros(*shape: int) -> Array:
+    if 4 * np.prod(shape, dtype=float) > MAX_BYTES:
+        raise ValueError(f"its body would take over {MAX_BYTES >> 20} MB")
+    return np.zeros(shape, np.float32)
+
+
+def _check_indices(key: str, indices: Array, count: int) -> None:
+    if indices.size and not 0 <= indices.min() <= indices.max() < count:
+        raise ValueError(f"{key} points outside the mesh")
