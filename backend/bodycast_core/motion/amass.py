@@ -1,0 +1,97 @@
+"""AMASS clips, and the .npz files that other tools write for SMPL, SMPL-H and SMPL-X."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Array
+from ..body import global_rotations
+from ..errors import BodycastError
+from ..hands import relaxed_hands
+from ..numeric_file import read_numeric
+from ..rotations import matrices_to_rotvecs, rotvecs_to_matrices
+from ..skeleton import JOINT_COUNT
+from .clip import MAX_FILE_BYTES, Motion, check_timing, on_floor
+
+DEFAULT_FPS = 30.0
+
+_BODY, _FACE, _HANDS = list(range(22)), [22, 23, 24], list(range(25, 55))
+_JOINTS_BY_WIDTH = {66: _BODY, 72: _BODY, 156: _BODY + _HANDS, 165: _BODY + _FACE + _HANDS}
+_JOINTS_BY_KEY = {
+    "root_orient": _BODY[:1],
+    "pose_body": _BODY[1:],
+    "pose_jaw": _FACE[:1],
+    "pose_eye": _FACE[1:],
+    "pose_hand": _HANDS,
+    "global_orient": _BODY[:1],
+    "body_pose": _BODY[1:],
+    "jaw_pose": _FACE[:1],
+    "leye_pose": _FACE[1:2],
+    "reye_pose": _FACE[2:],
+    "left_hand_pose": _HANDS[:15],
+    "right_hand_pose": _HANDS[15:],
+}
+_RATE_KEYS = ("mocap_framerate", "mocap_frame_rate", "fps", "frameRate")
+_TRANSLATION_KEYS = ("trans", "transl")
+_KEYS = ("poses", *_JOINTS_BY_KEY, *_RATE_KEYS, *_TRANSLATION_KEYS)
+_KEYS_OF_AMASS_ITSELF = {"dmpls", "markers", "marker_data"}
+_Y_UP_FROM_Z_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
+
+
+def read_amass(path: Path) -> Motion:
+    arrays, keys = read_numeric(path, _KEYS, MAX_FILE_BYTES)
+    if not arrays.keys() & {"poses", "pose_body", "body_pose"}:
+        what = "a body model" if "v_template" in keys else "an .npz file without 'poses'"
+        raise BodycastError(f"{path.name} is {what}, not a motion.")
+    rate = next((arrays[key] for key in _RATE_KEYS if key in arrays), np.array(DEFAULT_FPS))
+    fps = float(rate.flat[0]) if rate.size else 0.0
+    poses = _poses(arrays, path.name, fps)
+    if not poses[:, _HANDS].any():
+        poses[:, _HANDS] = relaxed_hands()
+    pelvis = next((arrays[key] for key in _TRANSLATION_KEYS if key in arrays), np.zeros(3))
+    if pelvis.size not in (3, 3 * len(poses)):
+        raise BodycastError(f"The translations of {path.name} do not match its poses.")
+    pelvis = np.broadcast_to(pelvis.reshape(-1, 3), (len(poses), 3))
+
+    rotations = rotvecs_to_matrices(poses.swapaxes(0, 1).astype(np.float32))
+    upright = _Y_UP_FROM_Z_UP if keys & _KEYS_OF_AMASS_ITSELF else _upright(rotations[0])
+    rotations[0] = upright @ rotations[0]
+    poses[:, 0] = matrices_to_rotvecs(rotations[0])
+    return Motion(poses, on_floor(pelvis @ upright.T, global_rotations(rotations)), fps)
+
+
+def _poses(arrays: dict[str, Array], name: str, fps: float) -> Array:
+    """(N, 55, 3) rotation vectors, from the one array or else from its parts."""
+    layouts = {key: {3 * len(joints): joints} for key, joints in _JOINTS_BY_KEY.items()}
+    layouts["body_pose"][69] = _BODY[1:]  # SMPL's ends with two hand joints
+    if "poses" in arrays:
+        layouts = {"poses": _JOINTS_BY_WIDTH}
+    parts = []
+    for key in (key for key in layouts if key in arrays):
+        rows = np.atleast_2d(arrays[key])
+        if rows.ndim == 2 and rows.shape[1] == 3 and rows.size in layouts[key]:
+            rows = rows[None]  # a single pose, a joint to a row
+        check_timing(name, len(rows), fps)
+        rows = rows.reshape(len(rows), -1)
+        if rows.shape[1] not in layouts[key]:
+            widths = " or ".join(map(str, layouts[key]))
+            raise BodycastError(
+                f"'{key}' in {name} has {rows.shape[1]} numbers a frame; "
+                f"rotation vectors would be {widths}."
+            )
+        parts.append((layouts[key][rows.shape[1]], rows.reshape(len(rows), -1, 3)))
+    poses = np.zeros((max(len(rows) for _, rows in parts), JOINT_COUNT, 3))
+    for joints, rows in parts:
+        if len(rows) not in (1, len(poses)):
+            raise BodycastError(f"The parts of the pose in {name} differ in length.")
+        poses[:, joints] = rows[:, : len(joints)]
+    return poses
+
+
+def _upright(root_rotations: Array) -> Array:
+    """The turn to a Y-up world. No key names the up axis, so see which way the body points."""
+    trunk = root_rotations[:, :, 1]
+    along_y, along_z = (trunk[:, 1] ** 2).mean(), (trunk[:, 2].clip(0) ** 2).mean()
+    if along_y < 2 * along_z:
+        return _Y_UP_FROM_Z_UP
+    return np.eye(3) if trunk[:, 1].mean() >= 0 else np.diag([1.0, -1, -1])  # a camera's frame
