@@ -69,6 +69,8 @@ def face_landmarks(body: BodyModel, skin: Array) -> tuple[Array, Array]:
     on_eye = body.faces[raster.face, 0] >= len(SKIN_VERTICES)
     colour[on_eye] = np.where(normals[on_eye][:, 2:] > 0.92, 40, 235)
     shading = 0.35 + 0.65 * (normals @ (0, 0.3, 0.95)).clip(0)[..., None]
+    recessed = raster.depth > cv2.erode(raster.depth, np.ones((25, 1))) + 0.02 * PIXELS_PER_METRE
+    shading[recessed] *= 0.15
     picture = (colour * shading * raster.covered[..., None]).astype(np.uint8)
 
     with FaceMesh(static_image_mode=True, refine_landmarks=True) as detector:
@@ -78,7 +80,7 @@ def face_landmarks(body: BodyModel, skin: Array) -> tuple[Array, Array]:
     seen = (seen + other * (-1, 1, 1) + (SIZE, 0, 0)) / 2
     columns, rows = points[:, :2].astype(int).clip(0, SIZE - 1).T
     in_view = points[:, 2] + 1e5 < raster.depth[rows, columns] + 0.003 * PIXELS_PER_METRE
-    visible = np.flatnonzero(in_view[SKIN_VERTICES])
+    visible = np.flatnonzero((in_view & ~recessed[rows, columns])[SKIN_VERTICES])
     vertices = visible[KDTree(points[visible, :2]).query(seen[:, :2])[1]]
     # The jaw line lies on the outline, where only the detector's depth can place it.
     seen[:, 2] += np.median(points[vertices[17:], 2] - seen[17:, 2])
