@@ -1,18 +1,18 @@
 """What a real body does and a capture's skeleton does not say.
 
-`turns` are (55, N, 3, 3) whole rotations from the T-pose, and are changed in place.
+`turns` are (≥ 22, N, 3, 3) whole rotations from the T-pose, and are changed in place.
 """
 
 import numpy as np
 
 from ..arrays import Array
 from ..rotations import matrices_to_quaternions, rotvecs_to_matrices, unit
-from ..skeleton import JOINT, PARENTS
+from ..skeleton import PARENTS
 from .clip import t_posed_body
 
-_X, _Y, _Z = np.eye(3)
+_Y, _Z = np.eye(3)[1:]
 # The collarbone's elevation by the upper arm's, in degrees from the T-pose.
-_ARM_DEGREES, _COLLAR_DEGREES = (-90, -48, 0, 90), (-13, -10, 0, 24)
+_ARM_DEGREES, _COLLAR_DEGREES = (-90, -48, 0, 90), (-17, -10, 0, 24)
 _COLLAR_REACH_RADIANS = 0.2  # forward, with the arm straight ahead
 _NEARLY_STRAIGHT = 0.1  # the squared sine of a bend too slight to show its axis
 
@@ -26,17 +26,18 @@ def collar_turns(upper_arms: Array, sign: int) -> Array:
     )
 
 
-def _bone_from(joint: int) -> Array:
+def bone_from(joint: int) -> Array:
+    """The direction of a limb's bone in the T-pose."""
     joints = t_posed_body().joints
     return unit(joints[PARENTS.index(joint)] - joints[joint])
 
 
 def hinge_limb(turns: Array, upper: int, lower: int) -> None:
     """Twist a limb's bones about themselves until its knee or elbow bends on its own axis."""
-    along = _bone_from(upper)
+    along = bone_from(upper)
     across = unit(_Z - along * along[2])  # elbows and knees bend toward +Z and -Z
     hinge = np.cross(along, across)
-    bend = np.einsum("nji,nj->ni", turns[upper], turns[lower] @ _bone_from(lower))
+    bend = np.einsum("nji,nj->ni", turns[upper], turns[lower] @ bone_from(lower))
     # Squared, a bend is the same as its opposite, so that overstretching does not flip the limb.
     planes = (bend @ across + 1j * (bend @ hinge)) ** 2
     usual = planes.sum() + _NEARLY_STRAIGHT  # the skeleton's own axis, for frames without a bend
@@ -54,11 +55,7 @@ def share_forearm_twist(turns: Array, elbow: int, wrist: int) -> None:
 
 
 def _twist_toward(turns: Array, joint: int, goal: Array, share: float) -> None:
-    along = _bone_from(joint)
+    along = bone_from(joint)
     quaternions = matrices_to_quaternions(turns[joint].swapaxes(1, 2) @ goal)
     twist = 2 * np.arctan2(quaternions[:, 1:] @ along, quaternions[:, 0])
     turns[joint] = turns[joint] @ rotvecs_to_matrices(share * twist[:, None] * along)
-
-
-def level_feet(turns: Array, pelvis: Array, fps: float) -> None:
-    pass

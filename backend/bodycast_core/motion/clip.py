@@ -48,19 +48,19 @@ def t_posed_body() -> PosedBody:
     return pose_body(open_body(), BodyParams.t_pose())
 
 
-def on_floor(pelvis: Array, bone_rotations: Array) -> Array:
-    """The (N, 3) path of the pelvis, lifted so that the body's lowest moments touch y = 0.
-
-    `bone_rotations` are (≥ 22, N, 3, 3) whole turns from the T-pose.
-    """
-    body = t_posed_body()
-    heights = np.empty((BODY_JOINT_COUNT, len(pelvis)))
-    heights[0] = pelvis[:, 1]
+def joint_paths(pelvis: Array, turns: Array) -> Array:
+    """(22, N, 3) joints, from the pelvis's path and (≥ 22, N, 3, 3) turns from the T-pose."""
+    joints, paths = t_posed_body().joints, [pelvis]
     for joint in range(1, BODY_JOINT_COUNT):
         parent = PARENTS[joint]
-        bone = body.joints[joint] - body.joints[parent]
-        heights[joint] = heights[parent] + bone_rotations[parent, :, 1] @ bone
+        paths.append(paths[parent] + turns[parent] @ (joints[joint] - joints[parent]))
+    return np.stack(paths)
+
+
+def on_floor(pelvis: Array, turns: Array) -> Array:
+    """The (N, 3) path of the pelvis, lifted so that the body's low moments touch y = 0."""
+    body = t_posed_body()
     clearances = np.full(BODY_JOINT_COUNT, _FLESH_METRES)
     clearances[_FOOT_JOINTS] = body.joints[_FOOT_JOINTS, 1] - body.vertices[:, 1].min()
-    floor = np.quantile((heights - clearances[:, None]).min(0), 0.1)
-    return pelvis - (0, floor, 0)
+    heights = joint_paths(pelvis, turns)[..., 1] - clearances[:, None]
+    return pelvis - (0, np.quantile(heights.min(0), 0.1), 0)

@@ -19,8 +19,9 @@ from ..rotations import (
     unit,
 )
 from ..skeleton import FINGERS, HAND_JOINTS, JOINT, JOINT_COUNT, MOVES, PARENTS, SIDES
-from .anatomy import collar_turns, hinge_limb, level_feet, share_forearm_twist
+from .anatomy import collar_turns, hinge_limb, share_forearm_twist
 from .clip import Motion, on_floor, t_posed_body
+from .cmu import remove_marker_biases
 from .rigs import Rig, RigMotion, recognise
 
 _NEXT_JOINT = {
@@ -33,8 +34,6 @@ _NEXT_JOINT = {
         ("elbow", "wrist"),
     )
 }
-# The mean turn of CMU's bones in a person who stands upright, as rotation vectors in degrees.
-_CMU_STANDING = {"neck": (0, 0, 0), "head": (0, 0, 0)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +49,8 @@ def retarget(motion: RigMotion) -> Motion:
     rig = recognise(motion)
     source = _follow_bones(motion, rig)
     rest_turns = _rest_turns(source.rest, rig.family)
-    turns = np.empty((JOINT_COUNT, *source.turns[0].shape))
-    for joint in range(JOINT_COUNT):
+    turns = np.empty((max(source.turns) + 1, *source.turns[0].shape))
+    for joint in range(len(turns)):
         known = joint in source.turns
         turns[joint] = source.turns[joint] @ rest_turns[joint] if known else turns[PARENTS[joint]]
 
@@ -62,21 +61,21 @@ def retarget(motion: RigMotion) -> Motion:
     rest_neck = rest_turns[neck].T @ (source.rest[head] - source.rest[neck])
     _aim(turns, neck, rest_neck, source.heads[head] - source.heads[neck])
 
-    pelvis = _pelvis_path(source, turns[0])
-    for side, sign in zip(SIDES, (1, -1), strict=True):
-        collar, shoulder = JOINT[f"{side}_collar"], JOINT[f"{side}_shoulder"]
-        chest = turns[PARENTS[collar]]
-        if collar not in source.turns or np.allclose(
-            source.turns[collar], source.turns[PARENTS[collar]], atol=1e-4
-        ):
-            arm = np.einsum("nji,nj->ni", chest, sign * turns[shoulder, :, :, 0])
-            turns[collar] = chest @ collar_turns(arm, sign)
+    for side in SIDES:
         hinge_limb(turns, JOINT[f"{side}_hip"], JOINT[f"{side}_knee"])
-        hinge_limb(turns, shoulder, JOINT[f"{side}_elbow"])
-        share_forearm_twist(turns, JOINT[f"{side}_elbow"], JOINT[f"{side}_wrist"])
+        hinge_limb(turns, JOINT[f"{side}_shoulder"], JOINT[f"{side}_elbow"])
     if rig.family == "cmu":
-        level_feet(turns, pelvis, motion.fps)
+        remove_marker_biases(turns, _pelvis_path(source, turns[0]), motion.fps)
+    for side, sign in zip(SIDES, (1, -1), strict=True):
+        share_forearm_twist(turns, JOINT[f"{side}_elbow"], JOINT[f"{side}_wrist"])
+        collar, chest = JOINT[f"{side}_collar"], JOINT["spine3"]
+        still = source.turns[chest]
+        if np.allclose(source.turns.get(collar, still), still, atol=1e-4):
+            arm = sign * turns[JOINT[f"{side}_shoulder"], :, :, 0]
+            arm = np.einsum("nji,nj->ni", turns[chest], arm)
+            turns[collar] = turns[chest] @ collar_turns(arm, sign)
 
+    pelvis = _pelvis_path(source, turns[0])
     poses = np.zeros((len(pelvis), JOINT_COUNT, 3))
     poses[:, HAND_JOINTS["left"].start :] = relaxed_hands()
     driven = sorted({*source.turns, JOINT["left_collar"], JOINT["right_collar"]})
@@ -169,9 +168,6 @@ def _rest_turns(rest: dict[int, Array], family: str) -> Array:
         for joint in (first + link for first in fingers for link in (0, 1)):
             if joint in rest and joint + 1 in rest:
                 point(joint, joint + 1)
-    if family == "cmu":
-        for name, degrees in _CMU_STANDING.items():
-            turns[JOINT[name]] = rotvecs_to_matrices(-np.radians(degrees)) @ turns[JOINT[name]]
     return turns
 
 
