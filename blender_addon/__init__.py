@@ -2,3 +2,18 @@
 
 Importing this package loads nothing else, so that the renderer can use `scene` by itself.
 """
+
+from importlib import import_module
+
+# Each has a `register` and an `unregister`. A sub-panel's module comes after "panels".
+_MODULES = ("preferences", "thumbnail", "session", "settings", "operators", "panels")
+
+
+def register() -> None:
+    for name in _MODULES:
+        import_module(f".{name}", __package__).register()
+
+
+def unregister() -> None:
+    for name in reversed(_MODULES):
+        import_module(f".{name}", __package__).unregister()

@@ -25,7 +25,9 @@ del _NEXT_JOINT[-1]
 _NEXT_JOINT |= {JOINT["pelvis"]: JOINT["spine1"], JOINT["spine3"]: JOINT["neck"]}
 _NEXT_JOINT |= {JOINT[f"{side}_wrist"]: JOINT[f"{side}_middle1"] for side in SIDES}
 
-# Bones that end at no joint, as offsets in the T-pose. Fingertips carry on in a line instead.
+# Bones that end at no joint, as offsets in the T-pose, for a torso of this length from pelvis to
+# neck. Fingertips carry on in a line instead.
+_TORSO = 0.52
 _FREE_TAILS = {
     "head": (0, 0.17, 0),
     "jaw": (0, -0.05, 0.07),
@@ -87,11 +89,12 @@ def set_pose(rig: Object, body: PosedBody) -> None:
 
 def _tails(joints: Array, bind_rotations: Array) -> Array:
     tails = np.empty_like(joints)
+    size = np.linalg.norm(joints[JOINT["neck"]] - joints[JOINT["pelvis"]]) / _TORSO
     for joint, name in enumerate(JOINT_NAMES):
         if joint in _NEXT_JOINT:
             tails[joint] = joints[_NEXT_JOINT[joint]]
         elif name in _FREE_TAILS:
-            tails[joint] = joints[joint] + bind_rotations[joint] @ _FREE_TAILS[name]
+            tails[joint] = joints[joint] + size * bind_rotations[joint] @ _FREE_TAILS[name]
         else:
             tails[joint] = joints[joint] + 0.9 * (joints[joint] - joints[PARENTS[joint]])
     tails[np.linalg.norm(tails - joints, axis=1) < _SHORTEST_BONE, 1] += 2 * _SHORTEST_BONE

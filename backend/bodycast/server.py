@@ -1,0 +1,200 @@
+"""`bodycast serve`: the pipeline behind a loopback socket, kept warm (docs/protocol.md).
+
+Each connection carries one job and has a thread. One worker runs the pipeline, a job at a time.
+"""
+
+import argparse
+import contextlib
+import hmac
+import io
+import logging
+import os
+import secrets
+import select
+import socket
+import socketserver
+import sys
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from PIL import Image, ImageOps
+
+from bodycast_core import __version__, wire
+from bodycast_core.errors import BodycastError, CancelledError
+from bodycast_core.result_file import write_result
+
+from .photo import read_photo
+
+_HELLO_SECONDS = 10
+_PHOTO_BYTES_IN_MEMORY = 64 * 2**20
+
+_log = logging.getLogger(__name__)
+
+
+class _Connection:
+    """Blocking messages on one client's socket."""
+
+    def __init__(self, client: socket.socket) -> None:
+        self.socket = client
+        self._decoder = wire.Decoder()
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    def send(self, message: wire.Message) -> None:
+        self.socket.sendall(wire.encode(message))
+
+    def receive(self, limit: int = wire.MESSAGE_LIMIT) -> wire.Message:
+        while (message := self._decoder.pop(limit)) is None:
+            data = self.socket.recv(limit)
+            if not data:
+                raise ConnectionResetError
+            self._decoder.feed(data)
+        return message
+
+    def report(self, fraction: float, stage: str) -> None:
+        """The pipeline's progress callback. A client cancels by hanging up."""
+        hung_up, _, _ = select.select([self.socket], [], [], 0)
+        if hung_up:
+            raise CancelledError("Cancelled.")
+        try:
+            self.send(wire.Progress(float(fraction), stage))
+        except ConnectionError as error:
+            raise CancelledError("Cancelled.") from error
+
+
+class Server(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+    request_queue_size = 32
+    allow_reuse_address = os.name != "nt"  # on Windows it would let others bind the port too
+
+    def __init__(self, port: int, token: str) -> None:
+        super().__init__((wire.HOST, port), socketserver.BaseRequestHandler)
+        self._token = token
+        self._worker = ThreadPoolExecutor(max_workers=1)
+        self._warming = self._worker.submit(_warm_up)  # if this fails, so does a job, and says why
+
+    def finish_request(self, request: object, client_address: object) -> None:
+        connection = _Connection(cast(socket.socket, request))
+        with contextlib.suppress(ConnectionError, TimeoutError):
+            try:
+                self._greet(connection)
+                self._serve(connection)
+            except (ConnectionError, TimeoutError):
+                raise
+            except Exception as error:  # the next job may well succeed
+                connection.send(wire.Failure(_explain(error)))
+
+    def _greet(self, connection: _Connection) -> None:
+        connection.socket.settimeout(_HELLO_SECONDS)
+        hello = wire.expect(connection.receive(wire.HELLO_LIMIT), wire.Hello)
+        if not hmac.compare_digest(hello.token.encode(), self._token.encode()):
+            raise BodycastError("The backend refused the connection: the token is wrong.")
+        if hello.protocol != wire.PROTOCOL:
+            raise BodycastError(
+                f"The add-on (version {hello.version}, protocol {hello.protocol}) does not match "
+                f"the backend (version {__version__}, protocol {wire.PROTOCOL}). "
+                "Install both from the same release."
+            )
+        connection.socket.settimeout(None)  # a busy Blender may not poll for minutes
+        connection.send(wire.Welcome(__version__))
+
+    def _serve(self, connection: _Connection) -> None:
+        request = wire.expect(connection.receive(), wire.Request)
+        with tempfile.SpooledTemporaryFile(_PHOTO_BYTES_IN_MEMORY) as spool:
+            receiver = wire.FileReceiver(connection.receive(), spool)
+            while receiver.missing:
+                receiver.add(connection.receive())
+            spool.seek(0)
+            answer = self._answer(request, cast(BinaryIO, spool), connection)
+        for message in wire.file_messages(answer):
+            connection.send(message)
+
+    def _answer(self, request: wire.Request, photo: BinaryIO, connection: _Connection) -> BinaryIO:
+        if request.kind == "thumbnail":  # needs no model, so it waits for none
+            return _thumbnail(photo)
+        if request.kind not in ("fit", "avatar"):
+            raise BodycastError(f"This backend cannot make a '{request.kind[:40]}'.")
+        connection.report(0, "Waiting" if self._warming.done() else "Loading the models")
+        return self._worker.submit(_run, request, photo, connection).result()
+
+
+def _thumbnail(photo: BinaryIO) -> BinaryIO:
+    picture = Image.fromarray(read_photo(photo).rgb)
+    side = wire.THUMBNAIL_PIXELS
+    picture.thumbnail((side, side))
+    square = ImageOps.pad(picture.convert("RGBA"), (side, side))
+    return io.BytesIO(square.tobytes())
+
+
+def _warm_up() -> None:
+    from . import pipeline  # takes seconds, during which the server already answers
+
+    pipeline.warm_up()
+
+
+def _run(request: wire.Request, photo: BinaryIO, connection: _Connection) -> BinaryIO:
+    from . import pipeline
+
+    connection.report(0, "Starting")  # a job that was cancelled in the queue ends here
+    options = pipeline.Options(
+        body=Path(request.body) if request.body else None,
+        gender=request.gender,
+        height=request.height,
+        focal_mm=request.focal_mm,
+    )
+    kind = cast(pipeline.Kind, request.kind)
+    result = pipeline.run(photo, kind, options, name=request.name, progress=connection.report)
+    file = io.BytesIO()
+    write_result(result, file)
+    return file
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, BodycastError):
+        return str(error)
+    _log.error("A job failed", exc_info=error)
+    return f"The backend failed unexpectedly ({type(error).__name__}: {error!s:.500})."
+
+
+def _exit_when_stdin_closes() -> None:
+    """The system closes the parent's end of the pipe however the parent ends."""
+    lifeline = os.dup(0)
+    # On Windows, libraries that inspect standard input as they load hang while it is being read.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    def wait() -> None:
+        while os.read(lifeline, 4096):
+            pass
+        os._exit(0)  # at once, mid-job too: the server has no files to finish
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="bodycast serve",
+        description=f"Serve the Blender add-on on {wire.HOST}. The add-on starts this by itself.",
+        epilog=f"Clients must show the token in {wire.TOKEN_VARIABLE}, or else the one printed.",
+    )
+    parser.add_argument("--port", type=int, default=0, help="default: any free port")
+    parser.add_argument(
+        "--exit-with-stdin", action="store_true", help="end when standard input closes"
+    )
+    arguments = parser.parse_args(argv)
+    if arguments.exit_with_stdin:
+        _exit_when_stdin_closes()
+    given_token = os.environ.pop(wire.TOKEN_VARIABLE, "")
+    token = given_token or secrets.token_urlsafe()
+    try:
+        server = Server(arguments.port, token)
+    except (OSError, OverflowError) as error:
+        print(f"Cannot listen on port {arguments.port}: {error}", file=sys.stderr)
+        return 1
+    if not given_token:
+        print(f"Token: {token}")
+    print(wire.announcement(server.server_address[1]), flush=True)
+    with server, contextlib.suppress(KeyboardInterrupt):
+        server.serve_forever()
+    return 0

@@ -1,0 +1,183 @@
+"""The messages between the add-on and `bodycast serve`, and their framing (docs/protocol.md).
+
+A frame is a four-byte big-endian length, then a msgpack map of "type" and the message's fields.
+Nothing here touches a socket, so the blocking server and the polling client share all of it.
+"""
+
+import re
+import struct
+import typing
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import IO, TypeAlias, TypeVar
+
+import msgpack
+
+from .errors import BodycastError
+
+PROTOCOL = 1
+HOST = "127.0.0.1"
+TOKEN_VARIABLE = "BODYCAST_TOKEN"
+
+CHUNK_BYTES = 2**20
+MESSAGE_LIMIT = CHUNK_BYTES + 2**10
+HELLO_LIMIT = 2**10  # all that a peer may send before it has shown the token
+FILE_LIMIT = 2**30  # a photo or a result
+THUMBNAIL_PIXELS = 256
+
+_LENGTH = struct.Struct(">I")
+_ANNOUNCEMENT = f"Listening on {HOST}:"
+
+
+class ProtocolError(BodycastError):
+    """The peer sent something that the protocol does not allow."""
+
+
+@dataclass(frozen=True)
+class Hello:
+    """The client's first message. Its form, and `Failure`'s, stay the same in every protocol."""
+
+    token: str
+    protocol: int
+    version: str  # Bodycast's, to name in a refusal
+
+
+@dataclass(frozen=True)
+class Request:
+    """The connection's one job. The photo's file follows."""
+
+    kind: str  # "fit", "avatar" or "thumbnail"
+    name: str  # the photo's stem
+    body: str | None = None  # an SMPL-X file or folder, on the backend's machine
+    gender: str = "neutral"
+    height: float | None = None  # metres
+    focal_mm: float | None = None
+
+
+@dataclass(frozen=True)
+class Welcome:
+    version: str
+
+
+@dataclass(frozen=True)
+class File:
+    """Chunks that add up to this many bytes follow."""
+
+    size: int
+
+
+@dataclass(frozen=True)
+class Chunk:
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Progress:
+    fraction: float
+    stage: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    text: str  # for the user
+
+
+Message: TypeAlias = Hello | Welcome | Request | File | Chunk | Progress | Failure
+Expected = TypeVar("Expected", bound=Message)
+
+_TYPES = {message_type.__name__.lower(): message_type for message_type in typing.get_args(Message)}
+
+
+def encode(message: Message) -> bytes:
+    record = {"type": type(message).__name__.lower(), **vars(message)}
+    body = msgpack.packb(record, unicode_errors="replace")  # a file name may not be Unicode
+    return _LENGTH.pack(len(body)) + body
+
+
+class Decoder:
+    """Takes a stream's bytes in pieces of any size, and gives its messages."""
+
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+
+    def feed(self, data: bytes) -> None:
+        self._buffer += data
+
+    def pop(self, limit: int = MESSAGE_LIMIT) -> Message | None:
+        """The next message, once it is whole. One over the limit is refused by its length."""
+        if len(self._buffer) < _LENGTH.size:
+            return None
+        (length,) = _LENGTH.unpack_from(self._buffer)
+        if length > limit:
+            raise ProtocolError(f"A message of {length:,} bytes is over the limit of {limit:,}.")
+        end = _LENGTH.size + length
+        if len(self._buffer) < end:
+            return None
+        body = self._buffer[_LENGTH.size : end]
+        del self._buffer[:end]
+        return _decode(body)
+
+
+def expect(message: Message, message_type: type[Expected]) -> Expected:
+    if not isinstance(message, message_type):
+        names = type(message).__name__.lower(), message_type.__name__.lower()
+        raise ProtocolError("The message '{}' came where '{}' was due.".format(*names))
+    return message
+
+
+def file_messages(file: IO[bytes]) -> Iterator[Message]:
+    """A whole seekable file, read a chunk at a time."""
+    size = file.seek(0, 2)
+    _check_file_size(size)
+    file.seek(0)
+    yield File(size)
+    while size:
+        data = file.read(min(size, CHUNK_BYTES))
+        if not data:
+            raise BodycastError("The file changed while it was being read.")
+        size -= len(data)
+        yield Chunk(data)
+
+
+class FileReceiver:
+    """Writes the chunks that follow a `File` message, and no more than it announced."""
+
+    def __init__(self, announcement: Message, destination: IO[bytes]) -> None:
+        self.missing = expect(announcement, File).size
+        _check_file_size(self.missing)
+        self._destination = destination
+
+    def add(self, message: Message) -> None:
+        data = expect(message, Chunk).data
+        if not 0 < len(data) <= self.missing:
+            raise ProtocolError("The chunks do not add up to the file's size.")
+        self._destination.write(data)
+        self.missing -= len(data)
+
+
+def announcement(port: int) -> str:
+    """The line that a server prints once it accepts connections."""
+    return f"{_ANNOUNCEMENT}{port}"
+
+
+def announced_port(output: str) -> int | None:
+    match = re.search(re.escape(_ANNOUNCEMENT) + r"(\d+)\s", output)
+    return int(match[1]) if match else None
+
+
+def _check_file_size(size: int) -> None:
+    if not 0 <= size <= FILE_LIMIT:
+        raise BodycastError(f"The file has {size:,} bytes; the limit is {FILE_LIMIT >> 30} GiB.")
+
+
+def _decode(body: bytearray) -> Message:
+    try:
+        record = msgpack.unpackb(body, max_array_len=0, max_map_len=32, max_ext_len=0)
+        message = _TYPES[record.pop("type")](**record)
+    except (ValueError, TypeError, KeyError, AttributeError, msgpack.UnpackException) as error:
+        raise ProtocolError("A message is not in Bodycast's protocol.") from error
+    for field in fields(message):
+        allowed, value = typing.get_args(field.type) or (field.type,), getattr(message, field.name)
+        if type(value) not in allowed and not (type(value) is int and float in allowed):
+            raise ProtocolError(f"A message's '{field.name}' has the wrong type.")
+    return message

@@ -1,0 +1,123 @@
+"""One job on the backend, advanced in short slices so that Blender needs no thread."""
+
+import io
+import select
+import socket
+import time
+from collections.abc import Generator
+from pathlib import Path
+from typing import BinaryIO, TypeAlias, TypeVar
+
+from bodycast_core import __version__, wire
+from bodycast_core.errors import BodycastError
+
+from .backend import Backend
+
+_Value = TypeVar("_Value")
+_Steps: TypeAlias = Generator[bool, None, _Value]
+"""Work that pauses often. It yields whether it could go on at once."""
+
+_PATIENCE_SECONDS = 0.002  # enough for the next chunk of a file to arrive
+_START_SECONDS = 120
+_DYING_SECONDS = 1  # a process's sockets close a moment before its end shows
+
+
+class Job:
+    """Sends a photo and receives a file. Closing it before the end cancels it."""
+
+    def __init__(self, backend: Backend, request: wire.Request, photo: Path) -> None:
+        self.request = request
+        self.progress = wire.Progress(0, "Starting the backend")
+        self.answer: BinaryIO | None = None
+        self._backend = backend
+        self._steps = self._run(photo)
+
+    def advance(self, seconds: float) -> BinaryIO | None:
+        """Work for about this long at most. Gives the answer once it is whole, or raises."""
+        deadline = time.monotonic() + seconds
+        while self.answer is None and next(self._steps, False) and time.monotonic() < deadline:
+            pass
+        return self.answer
+
+    def close(self) -> None:
+        self._steps.close()
+
+    def _run(self, path: Path) -> _Steps[None]:
+        try:
+            with path.open("rb") as photo:
+                port = yield from self._await_port()
+                with socket.create_connection((wire.HOST, port), _DYING_SECONDS) as connection:
+                    self.answer = yield from self._converse(_Channel(connection), photo)
+        except (ConnectionError, TimeoutError) as error:
+            raise BodycastError((yield from self._explain_silence())) from error
+        except OSError as error:
+            raise BodycastError(f"Cannot read '{path.name}': {error.strerror}.") from error
+
+    def _await_port(self) -> _Steps[int]:
+        deadline = time.monotonic() + _START_SECONDS
+        while self._backend.alive:
+            if port := self._backend.port():
+                return port
+            if time.monotonic() > deadline:
+                raise BodycastError(f"'{self._backend.command}' did not start as a backend does.")
+            yield False
+        raise BodycastError(self._backend.obituary())
+
+    def _converse(self, channel: "_Channel", photo: BinaryIO) -> _Steps[BinaryIO]:
+        yield from channel.send(wire.Hello(self._backend.token, wire.PROTOCOL, __version__))
+        wire.expect((yield from channel.receive()), wire.Welcome)
+        self.progress = wire.Progress(0, "Sending the photo")
+        yield from channel.send(self.request)
+        for message in wire.file_messages(photo):
+            yield from channel.send(message)
+        while isinstance(message := (yield from channel.receive()), wire.Progress):
+            self.progress = message
+        answer = io.BytesIO()
+        receiver = wire.FileReceiver(message, answer)
+        while receiver.missing:
+            receiver.add((yield from channel.receive()))
+        answer.seek(0)
+        return answer
+
+    def _explain_silence(self) -> _Steps[str]:
+        deadline = time.monotonic() + _DYING_SECONDS
+        while self._backend.alive:
+            if time.monotonic() > deadline:
+                return "The connection to the backend was lost. Try again."
+            yield False
+        return self._backend.obituary()
+
+
+class _Channel:
+    """Messages on a socket that never blocks."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        connection.setblocking(False)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket = connection
+        self._decoder = wire.Decoder()
+
+    def send(self, message: wire.Message) -> _Steps[None]:
+        unsent = memoryview(wire.encode(message))
+        while unsent:
+            readable, writable, _ = select.select(
+                [self._socket], [self._socket], [], _PATIENCE_SECONDS
+            )
+            if readable:  # the server interrupts only to refuse
+                wire.expect((yield from self.receive()), wire.Failure)
+            if writable:
+                unsent = unsent[self._socket.send(unsent) :]
+            yield bool(writable)
+
+    def receive(self) -> _Steps[wire.Message]:
+        while (message := self._decoder.pop()) is None:
+            readable, _, _ = select.select([self._socket], [], [], _PATIENCE_SECONDS)
+            if readable:
+                data = self._socket.recv(wire.MESSAGE_LIMIT)
+                if not data:
+                    raise ConnectionResetError
+                self._decoder.feed(data)
+            yield bool(readable)
+        if isinstance(message, wire.Failure):
+            raise BodycastError(message.text)
+        return message

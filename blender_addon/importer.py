@@ -1,0 +1,108 @@
+"""A result becomes a collection: the armature, the skinned body and the photo's camera."""
+
+from dataclasses import asdict, dataclass, fields, replace
+from typing import BinaryIO
+
+import bpy
+from bpy.types import Collection, Context, Material, Object, ShapeKey
+
+from bodycast_core.measurements import Measurements
+from bodycast_core.result import Result
+from bodycast_core.result_file import read_result
+
+from .scene import cameras, materials
+from .scene.bodies import build_body
+from .scene.correctives import corrective_keys
+
+_RECORD = "bodycast"  # a plain custom property of the armature, so it needs no add-on
+
+
+@dataclass(frozen=True)
+class Avatar:
+    """What the panel knows of an imported person."""
+
+    rig: Object
+    camera: Object | None  # the user may have deleted it
+    measurements: Measurements
+    scale_is_guess: bool
+
+    @staticmethod
+    def of(member: Object | None) -> "Avatar | None":
+        """The avatar that an armature, or any object parented to it, belongs to."""
+        while member is not None and _RECORD not in member:
+            member = member.parent
+        if member is None:
+            return None
+        record = member[_RECORD]
+        metres = Measurements(**{field.name: record[field.name] for field in fields(Measurements)})
+        camera = record.get("camera")
+        camera = camera if camera is not None and camera.users_collection else None
+        return Avatar(member, camera, metres, bool(record["scale_is_guess"]))
+
+    def correctives(self) -> list[ShapeKey]:
+        meshes = [child for child in self.rig.children if child.type == "MESH"]
+        return [key for mesh in meshes for key in corrective_keys(mesh)]
+
+
+def import_result(context: Context, file: BinaryIO, use_camera: bool) -> Object:
+    """Add a result file to the scene, and give its armature, selected and active."""
+    result = _in_units(read_result(file), metres_per_unit(context))
+    if context.mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    for selected in tuple(context.view_layer.objects.selected):
+        selected.select_set(False)
+    collection = bpy.data.collections.new(result.name)
+    context.scene.collection.children.link(collection)
+    name = collection.name  # numbered, if the photo was used before
+
+    body = build_body(name, result.model, result.params, collection)
+    body.mesh.data.materials.append(_material(name, result))
+    body.rig.data.display_type = "STICK"
+    body.rig.show_in_front = True
+    body.rig.select_set(True)
+    camera = _camera(name, result, collection, metres_per_unit(context))
+    if use_camera:
+        cameras.look_through(context.scene, camera)
+    body.rig[_RECORD] = {
+        **asdict(result.measurements),
+        "scale_is_guess": result.scale_is_guess,
+        "camera": camera,
+    }
+    return body.rig
+
+
+def metres_per_unit(context: Context) -> float:
+    units = context.scene.unit_settings
+    return 1.0 if units.system == "NONE" else units.scale_length
+
+
+def _material(name: str, result: Result) -> Material:
+    if result.texture_png is None:
+        return materials.build_material(name)
+    texture = materials.packed_image(f"{name} texture", result.texture_png, ".png")
+    return materials.build_material(name, texture=texture)
+
+
+def _camera(name: str, result: Result, collection: Collection, unit: float) -> Object:
+    camera = cameras.build_camera(f"{name} camera", result.camera, collection)
+    camera.data.clip_start, camera.data.clip_end = 0.05 / unit, 1000 / unit
+    camera.data.display_size = 0.3 / unit
+    photo = materials.packed_image(f"{name} photo", result.photo_jpeg, ".jpg")
+    cameras.set_background(camera, photo)
+    return camera
+
+
+def _in_units(result: Result, unit: float) -> Result:
+    """The same person where one unit is not a metre, so that objects keep a scale of one."""
+    if unit == 1:
+        return result
+    lengths = (
+        *("template", "shape_basis", "expression_basis", "corrective_basis"),
+        *("joint_template", "joint_shape_basis", "joint_expression_basis"),
+    )
+    model = replace(result.model, **{key: getattr(result.model, key) / unit for key in lengths})
+    params = replace(result.params, translation=result.params.translation / unit)
+    view = result.camera.camera_from_world.copy()
+    view[:3, 3] /= unit
+    camera = replace(result.camera, camera_from_world=view)
+    return replace(result, model=model, params=params, camera=camera)

@@ -1,0 +1,85 @@
+"""The panel's fields. The window manager holds them, so undo and saved files leave them out."""
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, PointerProperty, StringProperty
+from bpy.types import Context, PropertyGroup
+
+from .importer import metres_per_unit
+from .preferences import typed_path
+from .session import session
+
+KIND = EnumProperty(
+    name="Result",
+    items=[
+        ("FIT", "Fit", "The bare body under the clothes, rigged"),
+        ("AVATAR", "Avatar", "The rigged body, textured from the photo"),
+    ],
+    default="AVATAR",
+)
+GENDER = EnumProperty(
+    name="Gender",
+    description="Which body shapes the fit expects",
+    items=[
+        ("NEUTRAL", "Neutral", "Any adult"),
+        ("FEMALE", "Female", "Expect a woman's build"),
+        ("MALE", "Male", "Expect a man's build"),
+    ],
+)
+USE_CAMERA = BoolProperty(
+    name="Set Scene Camera",
+    description="Make the photo's camera the scene's, and its size the render's",
+    default=True,
+)
+
+
+def _photo_changed(self: "BodycastSettings", _: Context) -> None:
+    session.show_photo(typed_path(self.photo))
+
+
+def _get_height(self: "BodycastSettings") -> float:
+    return self.height_metres / metres_per_unit(bpy.context)
+
+
+def _set_height(self: "BodycastSettings", units: float) -> None:
+    self.height_metres = units * metres_per_unit(bpy.context)
+
+
+class BodycastSettings(PropertyGroup):
+    photo: StringProperty(
+        name="Photo",
+        description="A JPEG, PNG, WebP, HEIC, AVIF or TIFF photo of one person",
+        update=_photo_changed,
+    )
+    kind: KIND
+    body: EnumProperty(
+        name="Body",
+        items=[
+            ("OPEN", "Open", "The body that comes with Bodycast"),
+            ("SMPLX", "SMPL-X", "Your own licensed SMPL-X file"),
+        ],
+    )
+    gender: GENDER
+    use_height: BoolProperty(
+        name="Known Height", description="Give the person's height. Without it, scale is a guess"
+    )
+    height_metres: FloatProperty(default=1.7, min=0.5, max=2.8)
+    height: FloatProperty(
+        name="Height",
+        description="The person's height, standing, without shoes",
+        unit="LENGTH",
+        step=1,
+        precision=3,
+        get=_get_height,
+        set=_set_height,
+    )
+    use_camera: USE_CAMERA
+
+
+def register() -> None:
+    bpy.utils.register_class(BodycastSettings)
+    bpy.types.WindowManager.bodycast = PointerProperty(type=BodycastSettings)
+
+
+def unregister() -> None:
+    del bpy.types.WindowManager.bodycast
+    bpy.utils.unregister_class(BodycastSettings)

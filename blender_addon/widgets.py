@@ -1,0 +1,18 @@
+"""Pieces of interface that several panels draw."""
+
+import textwrap
+
+from bpy.types import Context, UILayout
+
+_CHARACTER_PIXELS = 6.2
+_MARGIN_PIXELS = 85  # the panel's and a box's edges, an icon and the sidebar's tabs
+
+
+def paragraph(layout: UILayout, context: Context, text: str, icon: str = "INFO") -> None:
+    """Text wrapped to the region's width, where a label would be cut short."""
+    pixels = context.region.width / (context.preferences.system.ui_scale or 1)
+    width = max(12, int((pixels - _MARGIN_PIXELS) / _CHARACTER_PIXELS))
+    column = layout.column(align=True)
+    column.scale_y = 0.85
+    for number, line in enumerate(textwrap.wrap(text, width, break_on_hyphens=False)):
+        column.label(text=line, icon="BLANK1" if number else icon, translate=False)
