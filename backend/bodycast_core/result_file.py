@@ -1,4 +1,4 @@
-"""result.npz: the public arrays, and all that rebuilds a `Result`. docs/formats.md lists the keys."""
+"""result.npz: the public arrays, and all that rebuilds a `Result`. See docs/formats.md."""
 
 import zipfile
 import zlib

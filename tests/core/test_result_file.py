@@ -1,0 +1,122 @@
+import io
+import zipfile
+from dataclasses import fields
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bodycast_core import result_file
+from bodycast_core.errors import BodycastError
+from bodycast_core.open_body import open_body
+from bodycast_core.result_file import read_result, write_result
+from made_results import made_result, with_correctives
+
+
+def written(result):
+    stream = io.BytesIO()
+    write_result(result, stream)
+    return stream.getvalue()
+
+
+@pytest.fixture(scope="module")
+def small_file():
+    return written(made_result(model=open_body().with_components(2, 1)))
+
+
+def altered(file, **changes):
+    arrays = dict(np.load(io.BytesIO(file))) | changes
+    stream = io.BytesIO()
+    np.savez(stream, **{key: value for key, value in arrays.items() if value is not None})
+    stream.seek(0)
+    return stream
+
+
+@pytest.mark.parametrize("prepare", [lambda model: model, with_correctives])
+def test_a_result_comes_back_whole(prepare, tmp_path):
+    result = made_result(model=prepare(open_body()), avatar=True)
+    write_result(result, tmp_path / "no suffix")
+    again = read_result(tmp_path / "no suffix")
+    assert np.abs(again.body.vertices - result.body.vertices).max() < 2e-5
+    pairs = [(result, again)]
+    for before, after in pairs:
+        for field in fields(before):
+            old, new = getattr(before, field.name), getattr(after, field.name)
+            if hasattr(old, "__dataclass_fields__"):
+                pairs.append((old, new))
+            elif isinstance(old, np.ndarray):
+                assert old.shape == new.shape
+                assert np.abs(new - old).max(initial=0) < 1e-5, field.name
+            else:
+                assert new == old, field.name
+
+
+def test_public_keys_need_only_numpy():
+    result = made_result(avatar=True)
+    arrays = dict(np.load(io.BytesIO(written(result)), allow_pickle=False))
+    assert arrays["format_version"] == 1
+    assert arrays["height"] == 1.7
+    assert arrays["keypoints"].shape == (17, 2)
+    np.testing.assert_array_equal(arrays["intrinsics"], result.camera.intrinsics)
+    np.testing.assert_allclose(arrays["joints"], result.joints_camera, atol=1e-6)
+    for mesh in ("body", "avatar"):
+        np.testing.assert_allclose(arrays[f"{mesh}_vertices"], result.vertices_camera, atol=1e-6)
+        np.testing.assert_array_equal(arrays[f"{mesh}_faces"], result.model.faces)
+
+
+def test_a_fit_has_no_avatar(small_file):
+    assert "avatar_vertices" not in np.load(io.BytesIO(small_file))
+    assert read_result(io.BytesIO(small_file)).texture_png is None
+
+
+def test_a_body_without_components_comes_back():
+    result = made_result(model=open_body().with_components(0, 0))
+    again = read_result(io.BytesIO(written(result)))
+    np.testing.assert_allclose(again.body.vertices, result.body.vertices, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"format_version": 2}, "newer Bodycast"),
+        ({"format_version": None}, "lacks format_version"),
+        ({"name": np.array({}, object)}, "no Bodycast result"),
+        ({"pose_rotvecs": np.zeros((24, 3))}, "pose_rotvecs has the wrong shape"),
+        ({"translation": np.full(3, np.nan)}, "not finite"),
+        ({"translation": np.array(list("xyz"))}, "wrong type"),
+        ({"shape": np.zeros(3)}, "more coefficients"),
+        ({"model_uv": np.zeros((5, 2))}, "outside the mesh"),
+        ({"image_size": np.array([0, 5])}, "camera"),
+    ],
+)
+def test_a_wrong_file_names_its_flaw(small_file, changes, message):
+    with pytest.raises(BodycastError, match=message):
+        read_result(altered(small_file, **changes))
+
+
+def test_missing_and_oversized_files_are_refused(tmp_path, monkeypatch):
+    with pytest.raises(BodycastError, match="cannot be read"):
+        read_result(tmp_path / "result.npz")
+    with zipfile.ZipFile(tmp_path / "result.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("format_version.npy", bytes(2**21))
+    monkeypatch.setattr(result_file, "MAX_BYTES", 2**20)
+    with pytest.raises(BodycastError, match="over the limit"):
+        read_result(tmp_path / "result.npz")
+
+
+@given(st.floats(0, 0.9999))
+def test_a_truncated_file_is_refused(small_file, share):
+    with pytest.raises(BodycastError):
+        read_result(io.BytesIO(small_file[: int(share * len(small_file))]))
+
+
+@given(st.integers(-3000, 300), st.integers(1, 255))
+def test_a_flipped_byte_is_refused_or_harmless(small_file, position, flip):
+    damaged = bytearray(small_file)
+    damaged[position] ^= flip
+    try:
+        result = read_result(io.BytesIO(damaged))
+    except BodycastError:
+        return
+    assert result.measurements.height == 1.7

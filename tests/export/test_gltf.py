@@ -1,0 +1,39 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import trimesh
+
+from bodycast.export import skinned_glb
+from bodycast_core.open_body import open_body
+from bodycast_core.skeleton import JOINT, JOINT_NAMES
+from made_results import made_result, with_correctives
+
+
+def test_blender_imports_the_posed_body(tmp_path):
+    results = {
+        tmp_path / "avatar.glb": made_result(avatar=True),
+        tmp_path / "body.glb": made_result(model=with_correctives(open_body())),
+    }
+    for path, result in results.items():
+        path.write_bytes(skinned_glb(result, textured=result.texture_png is not None))
+    script = Path(__file__).with_name("reimport_glb.py")
+    subprocess.run([sys.executable, script, *results], check=True, capture_output=True)
+    for path, result in results.items():
+        found, model = np.load(f"{path}.npz"), result.model
+        corners, heads = (found[key][:, [0, 2, 1]] * (1, 1, -1) for key in ("corners", "heads"))
+        assert np.abs(corners - result.body.vertices[model.faces.ravel()]).max() < 1e-4
+        assert np.abs(found["uv"] - model.uv[model.uv_faces.ravel()]).max() < 1e-6
+        assert sorted(found["bones"]) == sorted(JOINT_NAMES)
+        joints = result.body.joints[[JOINT[name] for name in found["bones"]]]
+        assert np.abs(heads - joints).max() < 1e-4
+        assert tuple(found["keys"]) == model.expression_names
+        assert found["images"].tolist() == ([64] if result.texture_png else [])
+
+
+def test_a_reader_that_ignores_skins_sees_a_body_on_the_ground(tmp_path):
+    (tmp_path / "body.glb").write_bytes(skinned_glb(made_result(), textured=False))
+    low, high = trimesh.load(tmp_path / "body.glb").bounds
+    assert abs(low[1]) < 1e-3
+    assert 1.3 < high[1] < 2.2
