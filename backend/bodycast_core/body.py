@@ -4,7 +4,7 @@ Bodies are in metres, Y-up and face +Z. The zero pose is SMPL-X's T-pose. The me
 another pose, which `bind_rotations` relates to the T-pose.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import ModuleType
 
 import numpy as np
@@ -38,6 +38,8 @@ class BodyModel:
     uv: Array  # (T, 2), v upward
     uv_faces: Array  # (F, 3) int32, into uv
     relaxed_hands: Array  # (30, 3) rotation vectors of joints 25 to 54
+    # (51, 3) inner face landmarks on the template, or (0, 3). Only the registration reads them.
+    face_landmarks: Array = field(default_factory=lambda: np.zeros((0, 3), np.float32))
 
     def with_vertices(self, indices: Array) -> "BodyModel":
         """The model of some vertices only, without faces."""
