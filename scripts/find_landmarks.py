@@ -17,6 +17,7 @@ from mediapipe.python.solutions.face_mesh import FaceMesh
 from scipy.spatial import KDTree
 
 from bodycast.perception.holistic import FACE_MESH_POINTS
+from bodycast.perception.keypoints import FACE_MIRROR
 from bodycast.raster import rasterize, vertex_normals
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel, BodyParams, pose_body
@@ -24,12 +25,6 @@ from bodycast_core.open_body import LANDMARK_FILE, SKIN_VERTICES, open_body
 from bodycast_core.skeleton import FINGERS, JOINT, other_side
 
 SIZE, PIXELS_PER_METRE = 900, 2600
-# Each of the 68 face landmarks' partner on the other side.
-FACE_MIRROR = [
-    *range(16, -1, -1), *range(26, 16, -1), *range(27, 31), *range(35, 30, -1),
-    45, 44, 43, 42, 47, 46, 39, 38, 37, 36, 41, 40,
-    *range(54, 47, -1), *range(59, 54, -1), *range(64, 59, -1), 67, 66, 65,
-]  # fmt: skip
 
 
 def extremes(body: BodyModel) -> dict[str, int]:

@@ -1,1 +1,57 @@
-"""Bodycast: from one photo to a rigged, textured body."""
+"""Bodycast: from one photo to a rigged, textured body.
+
+    result = bodycast.avatar("photo.jpg", height=1.74)
+    bodycast.save(result, "out/photo")
+
+Keyword arguments are the fields of `Options`. Failures raise `BodycastError`.
+"""
+
+from __future__ import annotations
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from bodycast_core import __version__
+from bodycast_core.errors import BodycastError
+
+from .options import Kind, Options
+
+if TYPE_CHECKING:
+    from bodycast_core.result import Result
+
+__all__ = ["BodycastError", "Options", "__version__", "avatar", "fit", "load", "save"]
+
+# Each function imports what it needs, so that `bodycast --help` answers at once.
+
+
+def fit(photo: str | PathLike[str] | BinaryIO, **options: Any) -> Result:
+    """The bare, rigged body under the clothes, with its camera and measurements."""
+    return _run(photo, "fit", options)
+
+
+def avatar(photo: str | PathLike[str] | BinaryIO, **options: Any) -> Result:
+    """The fit, wearing the photo as its texture."""
+    return _run(photo, "avatar", options)
+
+
+def save(result: Result, folder: str | PathLike[str]) -> Path:
+    """Write the files that the CLI writes for one photo, and return their folder."""
+    from .export import write_folder
+
+    return write_folder(result, Path(folder))
+
+
+def load(file: str | PathLike[str]) -> Result:
+    """Reopen a `result.npz`."""
+    from bodycast_core.result_file import read_result
+
+    return read_result(Path(file))
+
+
+def _run(photo: str | PathLike[str] | BinaryIO, kind: Kind, options: dict[str, Any]) -> Result:
+    from .pipeline import run
+
+    return run(
+        Path(photo) if isinstance(photo, str | PathLike) else photo, kind, Options(**options)
+    )

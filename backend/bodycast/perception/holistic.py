@@ -1,4 +1,21 @@
 """MediaPipe Holistic, mapped to the project's keypoints."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.skeleton import SIDES
+
+from .keypoints import FACE, HAND, KEYPOINT, NAMES
+
 FACE_MESH_POINTS = [
     127, 234, 93, 132, 58, 172, 150, 176, 152, 400, 379, 397, 288, 361, 323, 454, 356,  # jaw
     70, 63, 105, 66, 107, 336, 296, 334, 293, 300,  # brows
@@ -6,3 +23,71 @@ FACE_MESH_POINTS = [
     33, 160, 158, 133, 153, 144, 362, 385, 387, 263, 373, 380,  # eyes
     61, 39, 37, 0, 267, 269, 291, 405, 314, 17, 84, 181, 78, 82, 13, 312, 308, 317, 14, 87,  # lips
 ]  # fmt: skip
+_PAIRED = {"shoulder": 11, "elbow": 13, "wrist": 15, "hip": 23, "knee": 25, "ankle": 27}
+_POSE_POINTS = {"nose": 0, "left_eye": 2, "right_eye": 5} | {
+    f"{side}_{name}": left + offset
+    for name, left in (_PAIRED | {"ear": 7, "heel": 29, "big_toe": 31}).items()
+    for offset, side in enumerate(SIDES)
+}
+_OURS, _THEIRS = [KEYPOINT[name] for name in _POSE_POINTS], list(_POSE_POINTS.values())
+_IN_USE = threading.Lock()  # the graph takes one picture at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """What one pass over one picture gives."""
+
+    pixels: Array  # (135, 2)
+    visibility: Array  # (135,), 0 where nothing was found
+    points: Array  # (135, 3) in the picture's axes: metres for the body, else pixels
+    mask: Array  # (H, W) float32 probability
+
+
+def sight(rgb: Array) -> Sighting | None:
+    """The most prominent person whose face shows."""
+    with _IN_USE, _quiet_stderr():
+        found = load_detector().process(np.ascontiguousarray(rgb))
+    if found.pose_landmarks is None:
+        return None
+    height, width = rgb.shape[:2]
+    points, visibility = np.zeros((len(NAMES), 3)), np.zeros(len(NAMES))
+    points[_OURS] = _coordinates(found.pose_landmarks, _THEIRS)
+    visibility[_OURS] = [found.pose_landmarks.landmark[k].visibility for k in _THEIRS]
+    parts = [(HAND[side], getattr(found, f"{side}_hand_landmarks"), range(21)) for side in SIDES]
+    for part, landmarks, numbers in [*parts, (FACE, found.face_landmarks, FACE_MESH_POINTS)]:
+        if landmarks is not None:
+            points[part], visibility[part] = _coordinates(landmarks, numbers), 1
+    points *= (width, height, width)
+    pixels = points[:, :2].copy()
+    points[_OURS] = _coordinates(found.pose_world_landmarks, _THEIRS)
+    return Sighting(pixels, visibility, points, found.segmentation_mask.copy())
+
+
+def _coordinates(landmarks: Any, numbers: range | list[int]) -> Array:
+    return np.array([(p.x, p.y, p.z) for p in map(landmarks.landmark.__getitem__, numbers)])
+
+
+@cache
+def load_detector() -> Any:
+    from mediapipe.python.solutions.holistic import Holistic  # a second, which --help must not pay
+
+    with _quiet_stderr():
+        graph = Holistic(
+            static_image_mode=True, enable_segmentation=True, refine_face_landmarks=True
+        )
+        graph.process(np.zeros((64, 64, 3), np.uint8))
+    return graph
+
+
+@contextmanager
+def _quiet_stderr() -> Iterator[None]:
+    """MediaPipe's C++ logs warnings about its own graph, and has no setting against it."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)

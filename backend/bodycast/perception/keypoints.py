@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.skeleton import SIDES
+from bodycast_core.skeleton import SIDES, other_side
 
 BODY_NAMES = (
     *("nose", "neck", "right_shoulder", "right_elbow", "right_wrist"),
@@ -29,6 +29,15 @@ KEYPOINT = {name: index for index, name in enumerate(NAMES)}
 BODY, HANDS, FACE = slice(0, 25), slice(25, 67), slice(67, 135)
 HAND = {"left": slice(25, 46), "right": slice(46, 67)}
 JAW_LINE = slice(67, 84)
+FACE_MIRROR = [
+    *range(16, -1, -1), *range(26, 16, -1), *range(27, 31), *range(35, 30, -1),
+    45, 44, 43, 42, 47, 46, 39, 38, 37, 36, 41, 40,
+    *range(54, 47, -1), *range(59, 54, -1), *range(64, 59, -1), 67, 66, 65,
+]  # fmt: skip
+MIRRORED = [
+    *(KEYPOINT[other_side(name)] for name in NAMES[: FACE.start]),
+    *(FACE.start + partner for partner in FACE_MIRROR),
+]
 COCO_ORDER = [
     KEYPOINT["nose"],
     *(

@@ -1,0 +1,97 @@
+"""The commands that go through many photos, with progress, carrying on past those that fail."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from tqdm import tqdm
+
+from bodycast_core.errors import BodycastError
+from bodycast_core.result import Result
+
+from . import pipeline
+from .evidence import choose_intrinsics, gather_evidence
+from .export import write_folder
+from .fitting.calibration import calibrate, calibration_toml
+from .fitting.config import load_config
+from .options import Kind, Options
+from .photo import find_photos, read_photo
+
+_BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
+
+Progress = Callable[[float, str], None]
+
+
+def process_photos(paths: list[Path], kind: Kind, options: Options, output: Path) -> int:
+    def process(photo: Path, name: str, progress: Progress) -> None:
+        result = pipeline.run(photo, kind, options, name=name, progress=progress)
+        _say(f"{write_folder(result, output / name)}: {_summary(result)}")
+
+    return _each_photo(paths, options, process)
+
+
+def calibrate_on_photos(paths: list[Path], options: Options, output: Path) -> int:
+    if output.exists():
+        raise BodycastError(f"{output} exists already: name a new file.")
+    if not output.parent.is_dir():
+        raise BodycastError(f"The folder {output.parent} does not exist.")
+    config, cases = load_config(options.preset, options.config), []
+
+    def gather(path: Path, name: str, progress: Progress) -> None:
+        progress(0, "Finding the person")
+        photo = read_photo(path)
+        intrinsics, _ = choose_intrinsics(photo, options, config.camera)
+        evidence = gather_evidence(photo, path.stem, intrinsics, options)
+        if evidence.mask is None:
+            raise BodycastError("No silhouette was found: give one with --mask.")
+        cases.append(evidence)
+
+    status = _each_photo(paths, options, gather)
+    if not cases:
+        raise BodycastError("No photo could be used.")
+    with tqdm(total=1.0, desc="Searching", bar_format=_BAR, disable=None, leave=False) as bar:
+        found = calibrate(
+            pipeline.load_body(options), cases, config, lambda s: bar.update(s - bar.n)
+        )
+    try:
+        output.write_text(calibration_toml(found))
+    except OSError as error:
+        raise BodycastError(f"Cannot write {output}: {error.strerror}.") from error
+    _say(f"{output}: (1 - IoU) x RMSE went from {found.before:.2f} to {found.after:.2f} mm")
+    return status
+
+
+def _each_photo(
+    paths: list[Path], options: Options, work: Callable[[Path, str, Progress], None]
+) -> int:
+    # What would fail for every photo is said once.
+    load_config(options.preset, options.config)
+    pipeline.load_body(options)
+    photos, status = find_photos(paths), 0
+    for flag, path in (("--keypoints", options.keypoints), ("--mask", options.mask)):
+        if path and path.is_file() and len(photos) > 1:
+            raise BodycastError(f"With several photos, {flag} must be a folder: a file for each.")
+    with tqdm(total=len(photos), bar_format=_BAR, disable=None, leave=False) as bar:
+        for number, (photo, name) in enumerate(photos):
+
+            def progress(share: float, step: str, number: int = number) -> None:
+                bar.set_description(f"{number + 1}/{len(photos)} {step}", refresh=False)
+                bar.update(number + share - bar.n)
+
+            try:
+                work(photo, name, progress)
+            except BodycastError as error:
+                tqdm.write(f"{photo}: {error}", sys.stderr)
+                status = 1
+    return status
+
+
+def _summary(result: Result) -> str:
+    sizes = ", ".join(f"{name} {metres:.2f}" for name, metres in vars(result.measurements).items())
+    return f"{sizes} m" + (" (the scale is a guess: give --height)" * result.scale_is_guess)
+
+
+def _say(line: str) -> None:
+    """Print a line that may hold a file name which the terminal's encoding lacks."""
+    encoding = sys.stdout.encoding
+    tqdm.write(line.encode(encoding, "backslashreplace").decode(encoding))

@@ -1,0 +1,89 @@
+"""The `bodycast` command. Exit status: 0 all done, 1 some input failed, 2 wrong usage."""
+
+import argparse
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+from bodycast_core import __version__
+from bodycast_core.errors import BodycastError
+from bodycast_core.system_libraries import naming_missing_packages
+
+from .options import GENDERS, KINDS, PRESETS, Options
+
+_INTERRUPTED = 130
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    try:
+        with naming_missing_packages():
+            return _dispatch(argv)
+    except BodycastError as error:
+        print(f"bodycast: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+
+
+def _dispatch(argv: list[str]) -> int:
+    if argv[:1] == ["serve"]:
+        from . import server
+
+        return server.main(argv[1:])
+    if argv[:1] == ["render"]:
+        # -P keeps the current folder off the import path.
+        return subprocess.call([sys.executable, "-P", "-m", "synth_renderer", *argv[1:]])
+
+    parser = _parser()
+    arguments = parser.parse_args(argv)
+    try:
+        options = Options(
+            **{field.name: getattr(arguments, field.name) for field in fields(Options)}
+        )
+    except BodycastError as error:
+        parser.error(str(error))
+    if arguments.command in KINDS:
+        from .batch import process_photos
+
+        return process_photos(arguments.photos, arguments.command, options, arguments.output)
+    from .batch import calibrate_on_photos
+
+    return calibrate_on_photos(arguments.photos, options, arguments.output)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="bodycast", description="From one photo to a rigged, textured 3D person."
+    )
+    parser.add_argument("--version", action="version", version=f"bodycast {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    each_photo = "the folder that gets a subfolder for each photo"
+    for name, summary, output in (
+        ("fit", "fit a rigged body, with its camera and measurements", each_photo),
+        ("avatar", "fit a body and give it the photo as its texture", each_photo),
+        ("calibrate", "find a detector's virtual joints", "the TOML file to write, for --config"),
+    ):
+        command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        command.add_argument("photos", type=Path, nargs="+", metavar="PHOTO_OR_FOLDER")
+        command.add_argument(
+            "-o", "--output", type=Path, required=True, metavar="OUT", help=output
+        )
+        _add_options(command)
+    commands.add_parser("render", help="render a synthetic dataset with Blender")
+    commands.add_parser("serve", help="run the backend for the Blender add-on")
+    return parser
+
+
+def _add_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--body", type=Path, metavar="SMPLX_FILE_OR_FOLDER", help="default: the open body")
+    add("--gender", choices=GENDERS, default=Options.gender)
+    add("--height", type=float, metavar="METRES", help="without it, the scale is a guess")
+    add("--focal-mm", type=float, metavar="MM", help="35 mm equivalent; default: from EXIF")
+    add("--keypoints", type=Path, metavar="JSON_OR_FOLDER", help="OpenPose's, for MediaPipe's")
+    add("--mask", type=Path, metavar="PNG_OR_FOLDER", help="white on the person")
+    add("--preset", choices=PRESETS, default=Options.preset, help="kbody: the paper's solver")
+    add("--config", type=Path, metavar="TOML", help="any weight or switch of the fit")
+    add("--device", choices=("auto", "cpu"), default="auto", help="the fit runs on the CPU")

@@ -1,0 +1,79 @@
+"""The places on a body model that the terms refer to, found once for each model."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.body import BodyModel, BodyParams, pose_body
+from bodycast_core.registration import landmark_vertices_of
+from bodycast_core.skeleton import JOINT, JOINT_COUNT, MOVES, SIDES, other_side
+
+from ..perception.keypoints import KEYPOINT, NAMES
+from .config import SilhouetteConfig, VirtualJoints
+from .terms import Anchors
+
+
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    points: dict[str, int]  # each joint's and landmark's number as a point
+    t_pose: Array  # (55 + V, 3) points of the mean body
+    bones: Array  # (V,) the joint that moves each vertex most
+
+    def at(self, *names: str) -> Anchors:
+        return Anchors.at(np.array([self.points[name] for name in names]))
+
+    def between(self, *names: str) -> Anchors:
+        """One anchor: the mean of the named points."""
+        points = np.array([[self.points[name] for name in names]])
+        return Anchors(points, np.full(points.shape, 1 / len(names)))
+
+    def below(self, joint: str) -> Array:
+        """(V,) whether each vertex hangs from the joint."""
+        return MOVES[JOINT[joint]][self.bones]
+
+    def keypoint_anchors(self, virtual: VirtualJoints) -> Anchors:
+        """The body's counterpart of each keypoint. On the torso, virtual joints (§3.1.2)."""
+        points = np.array([[self.points[name]] * 3 for name in NAMES])
+        shares = np.tile([1.0, 0, 0], (len(NAMES), 1))
+        for pair, middle in (("shoulder", "neck"), ("hip", "pelvis")):
+            places = {f"{side}_{pair}": getattr(virtual, pair) for side in SIDES}
+            along_altitude = getattr(virtual, middle)
+            places[middle] = ((1 - along_altitude) / 2, along_altitude)
+            for name, (twin_share, spine_share) in places.items():
+                own = f"left_{pair}" if name == middle else name
+                points[KEYPOINT[name]] = JOINT[own], JOINT[other_side(own)], JOINT["spine2"]
+                shares[KEYPOINT[name]] = 1 - twin_share - spine_share, twin_share, spine_share
+        return Anchors(points, shares)
+
+    def clearances(self, config: SilhouetteConfig) -> Array:
+        """(V,) how far a mask is expected to stand off each vertex."""
+        heights = self.t_pose[JOINT_COUNT:, 1]
+        head = self.below("head")
+        bare = head | self.below("left_wrist") | self.below("right_wrist")
+        clearances = np.where(bare, 0.0, config.clothes)
+        clearances[head & (heights > self.t_pose[self.points["left_ear"], 1])] = config.hair
+        clearances[self.below("left_ankle") | self.below("right_ankle")] = config.shoes
+        return clearances
+
+
+@lru_cache(maxsize=4)
+def anatomy_of(model: BodyModel) -> Anatomy:
+    body = pose_body(model, BodyParams.t_pose())
+    vertices = landmark_vertices_of(model) | {"crown": int(body.vertices[:, 1].argmax())}
+    on_left = body.vertices[:, 0] > body.joints[0, 0]
+    vertices["left_sole"] = int(np.where(on_left, body.vertices[:, 1], np.inf).argmin())
+    points = JOINT | {name: JOINT_COUNT + vertex for name, vertex in vertices.items()}
+    points |= {f"{side}_hand": JOINT[f"{side}_wrist"] for side in SIDES}
+    return Anatomy(points, np.vstack([body.joints, body.vertices]), model.weights.argmax(1))
+
+
+def height_term_parts(model: BodyModel, anatomy: Anatomy) -> tuple[float, Array]:
+    """The mean body's height, and its (S,) change with each shape coefficient."""
+    ends = model.with_vertices(anatomy.at("crown", "left_sole").points[:, 0] - JOINT_COUNT)
+    shapes = np.vstack([np.zeros(len(model.shape_basis)), np.eye(len(model.shape_basis))])
+    heights = np.array(
+        [np.ptp(pose_body(ends, BodyParams.t_pose(shape)).vertices[:, 1]) for shape in shapes]
+    )
+    return float(heights[0]), heights[1:] - heights[0]

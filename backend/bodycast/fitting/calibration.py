@@ -1,0 +1,98 @@
+"""Finding a detector's virtual joints (KBody §3.1.2 and §4).
+
+The body is fitted to keypoints alone for each candidate. The best one has the lowest
+(1 - IoU) × RMSE: it explains the keypoints with a body that also fills the silhouette.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bodycast_core.arrays import Array
+from bodycast_core.body import BodyModel
+from bodycast_core.camera import project
+from bodycast_core.skeleton import JOINT_COUNT
+
+from ..perception.keypoints import BODY, KEYPOINT
+from ..raster import rasterize_mesh
+from .config import Config, VirtualJoints
+from .fitter import Evidence, Fitter
+
+STEPS = (0.08, 0.04, 0.02)  # the search's levels, in barycentric shares
+_MOST_MOVES = 4  # along one share at one level
+
+
+@dataclass(frozen=True)
+class Calibration:
+    detector: str
+    joints: VirtualJoints
+    before: float  # the indicator in mm, with the regular joints
+    after: float
+
+
+def calibrate(
+    model: BodyModel,
+    cases: list[Evidence],
+    config: Config,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Calibration:
+    """A coarse-to-fine search, one share at a time. Every case needs a mask."""
+    detector = cases[0].keypoints.detector
+    fitters = [Fitter(model, case, config) for case in cases]
+    starts = [fitter.start() for fitter in fitters]
+    known: dict[VirtualJoints, float] = {}
+
+    def indicator(shares: Array) -> float:
+        if (joints := _joints(shares)) not in known:
+            pairs = zip(fitters, starts, strict=True)
+            errors = np.mean([_errors(fitter, start, joints) for fitter, start in pairs], 0)
+            known[joints] = float(errors.prod())
+        return known[joints]
+
+    has_middles = any(case.keypoints.confidence[KEYPOINT["neck"]] for case in cases)
+    directions = np.eye(6)[: 6 if has_middles else 4]
+    moves = [step * direction for step in STEPS for direction in directions]
+    best = np.zeros(6)
+    with threadpool_limits(1, "blas"):
+        for number, move in enumerate(moves):
+            progress(number / len(moves))
+            for _ in range(_MOST_MOVES):
+                best = min((best, best + move, best - move), key=indicator)
+    return Calibration(detector, _joints(best), indicator(np.zeros(6)), indicator(best))
+
+
+def calibration_toml(calibration: Calibration) -> str:
+    joints = calibration.joints
+    return (
+        f"[virtual_joints.{calibration.detector}]\n"
+        f"shoulder = {list(joints.shoulder)}\nhip = {list(joints.hip)}\n"
+        f"neck = {joints.neck}\npelvis = {joints.pelvis}\n"
+    )
+
+
+def _joints(shares: Array) -> VirtualJoints:
+    a, b, c, d, neck, pelvis = (shares.round(3) + 0.0).tolist()
+    return VirtualJoints((a, b), (c, d), neck, pelvis)
+
+
+def _errors(fitter: Fitter, unknowns: Array, joints: VirtualJoints) -> tuple[float, float]:
+    """1 - IoU, and the keypoints' RMSE in mm at the person, after the keypoint stage."""
+    fitter.anchors = fitter.anatomy.keypoint_anchors(joints)
+    stage = fitter.config.stages["keypoints"]
+    *_, unknowns = unknowns, *fitter.rounds(replace(stage, rounds=1), unknowns)
+    points, evidence = fitter.place(unknowns).points_camera, fitter.evidence
+    assert fitter.silhouette is not None
+    inside = fitter.silhouette.field[..., 0] < 0
+    body = rasterize_mesh(
+        points[JOINT_COUNT:], fitter.model.faces, fitter.silhouette.intrinsics, inside.shape[::-1]
+    ).covered
+    misses = (
+        project(fitter.anchors.locate(points), evidence.intrinsics) - evidence.keypoints.pixels
+    )
+    square = np.average(
+        (misses[BODY] ** 2).sum(1), weights=evidence.keypoints.confidence[BODY] ** 2
+    )
+    overlap = (body & inside).sum() / (body | inside).sum()
+    return 1 - overlap, 1000 * np.sqrt(square) * fitter.metres_per_pixel

@@ -1,0 +1,241 @@
+"""KBody's staged fit of one body to one photo's evidence."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from importlib import import_module
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.body import BodyModel, BodyParams
+from bodycast_core.skeleton import JOINT_COUNT
+
+from ..perception.keypoints import Keypoints, Sketch
+from . import levenberg, start
+from .anatomy import anatomy_of, height_term_parts
+from .config import Config, Stage, Weights
+from .contacts import collision_term
+from .keypoint_terms import keypoint_terms, sketch_terms
+from .priors import plain_priors, pose_prior
+from .problem import Placement, Problem
+from .silhouette import Silhouette, silhouette_terms
+from .stance import is_standing, stance_terms
+from .terms import Penalty, PriorTerm, Term
+from .unknowns import BODY_POSE, POSITION, Layout
+
+_SETTLED = 2e-3  # a stage ends early when rounds move no unknown by more than this
+_SKETCH_WEIGHT = 25.0
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What the body is fitted to. Pixels are those of `intrinsics`."""
+
+    intrinsics: Array  # (3, 3)
+    keypoints: Keypoints
+    sketch: Sketch | None = None
+    mask: Array | None = None  # (H, W) uint8
+    height: float | None = None  # metres
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A body standing on the ground at the world's origin, and the camera that saw it."""
+
+    model: BodyModel  # with only the components in use
+    params: BodyParams
+    camera_from_world: Array  # (4, 4)
+    keypoints_camera: Array  # (135, 3): the body's own
+    standing: bool
+
+
+def fit_body(
+    model: BodyModel,
+    evidence: Evidence,
+    config: Config,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Fit:
+    fitter = Fitter(model, evidence, config)
+    unknowns = fitter.start()
+    for number, stage in enumerate(config.stages.values()):
+        for turn, unknowns_now in enumerate(fitter.rounds(stage, unknowns)):
+            progress((number + turn / stage.rounds) / len(config.stages))
+            unknowns = unknowns_now
+    return fitter.finish(unknowns)
+
+
+class Fitter:
+    """Builds the terms of each round, and has them minimized."""
+
+    def __init__(self, model: BodyModel, evidence: Evidence, config: Config) -> None:
+        self.anatomy, self.evidence, self.config = anatomy_of(model), evidence, config
+        self.model = model.with_components(config.shape_components, config.expression_components)
+        self.layout = Layout.of(self.model)
+        self.anchors = self.anatomy.keypoint_anchors(
+            config.virtual_joints[evidence.keypoints.detector]
+        )
+        self.clearances = self.anatomy.clearances(config.silhouette)
+        self.silhouette = None
+        if evidence.mask is not None:
+            resolution = config.silhouette.resolution
+            self.silhouette = Silhouette.of(evidence.mask, evidence.intrinsics, resolution)
+        self.height_parts = evidence.height and height_term_parts(self.model, self.anatomy)
+        self.standing = False
+        self.metres_per_pixel = 0.0
+        # torch takes seconds to import, and only the paper's solver needs it.
+        lbfgs = config.solver == "l-bfgs"
+        self.minimize = (import_module(".lbfgs", __package__) if lbfgs else levenberg).minimize
+
+    def start(self) -> Array:
+        """Inverse kinematics on the sketch; without one, the best of four headings."""
+        sketch, config = self.evidence.sketch, self.config
+        if sketch is None:
+            starts = [
+                start.likeliest_body(self.model, self.layout, k * np.pi / 2) for k in range(4)
+            ]
+        else:
+            starts = [self._posed_as(sketch)]
+        weights = config.weights.times(next(iter(config.stages.values())).anneal)
+        free = self.layout.columns(("heading", "position", "body"))
+        outcomes = []
+        for unknowns in starts:
+            unknowns = start.placed(
+                self._at_height(unknowns),
+                self._keypoints_body(self._at_height(unknowns)),
+                self.evidence.keypoints,
+                self.evidence.intrinsics,
+            )
+            self.metres_per_pixel = unknowns[POSITION][2] / self.evidence.intrinsics[0, 0]
+            problem = self._problem(unknowns, free, weights, wide=True)
+            unknowns = levenberg.minimize(problem, unknowns, free, 6, 1e-2)
+            outcomes.append((float(problem.evaluate(unknowns).energy), unknowns))
+        unknowns = min(outcomes, key=lambda outcome: outcome[0])[1]
+        joints_camera = self.place(unknowns).points_camera[:JOINT_COUNT]
+        self.standing = is_standing(joints_camera, self.evidence.keypoints)
+        return unknowns
+
+    def rounds(self, stage: Stage, unknowns: Array) -> Iterator[Array]:
+        """The unknowns after each round. Alternating rounds move the pose, then the shape."""
+        weights = self.config.weights.times(stage.anneal)
+        blocks = [stage.free]
+        if stage.alternate:
+            blocks = [
+                tuple(group for group in stage.free if group != "shape"),
+                tuple(group for group in stage.free if group in ("shape", "position")),
+            ]
+        settled = 0
+        for turn in range(stage.rounds):
+            free, before = self.layout.columns(blocks[turn % len(blocks)]), unknowns
+            if len(free):
+                problem = self._problem(unknowns, free, weights)
+                unknowns = self.minimize(
+                    problem, unknowns, free, stage.steps, self.config.tolerance
+                )
+            yield unknowns
+            settled = settled + 1 if np.abs(unknowns - before).max() < _SETTLED else 0
+            if settled == len(blocks):
+                return
+
+    def finish(self, unknowns: Array) -> Fit:
+        unknowns = unknowns.copy()
+        unknowns[self.layout.expression] = unknowns[self.layout.expression].clip(
+            *self.model.expression_range
+        )
+        placement = Placement.of(self.model, self.layout, unknowns)
+        pelvis = np.array([0, -placement.points_body[JOINT_COUNT:, 1].min(), 0])
+        params = self.layout.params(unknowns, self.model)
+        params = replace(params, translation=pelvis - placement.body.joints[0])
+        camera_from_world = np.eye(4)
+        camera_from_world[:3, :3] = placement.rotation
+        camera_from_world[:3, 3] = unknowns[POSITION] - placement.rotation @ pelvis
+        keypoints_camera = self.anchors.locate(placement.points_camera)
+        return Fit(self.model, params, camera_from_world, keypoints_camera, self.standing)
+
+    def _problem(
+        self, unknowns: Array, free: Array, weights: Weights, wide: bool = False
+    ) -> Problem:
+        evidence, config = self.evidence, self.config
+        model = self._model_for(unknowns, free)
+        placement = Placement.of(model, self.layout, unknowns)
+        keypoint_config = replace(config.keypoints, scale=1.0) if wide else config.keypoints
+        terms = self._priors(unknowns, free, weights) + keypoint_terms(
+            evidence.keypoints,
+            self.anchors,
+            evidence.intrinsics,
+            self.metres_per_pixel,
+            weights,
+            keypoint_config,
+        )
+        if evidence.sketch is not None:
+            located = self.anchors.locate(placement.points_body)
+            terms += sketch_terms(evidence.sketch, self.anchors, located, weights)
+        if self.silhouette and (weights.field_outer or weights.field_inner or weights.mask):
+            vertices = placement.points_camera[JOINT_COUNT:]
+            outline = self.silhouette.outline(vertices, model.faces, config.silhouette.spacing)
+            terms += silhouette_terms(
+                self.silhouette,
+                outline,
+                self.clearances,
+                self.metres_per_pixel,
+                weights,
+                config.silhouette,
+            )
+        if weights.collision:
+            vertices = placement.points_body[JOINT_COUNT:]
+            terms.append(collision_term(self.anatomy, vertices, model.faces, weights.collision))
+        if self.standing:
+            terms += stance_terms(self.anatomy, weights)
+        return Problem.of(model, self.layout, terms)
+
+    def _priors(self, unknowns: Array, free: Array, weights: Weights) -> list[Term]:
+        terms = plain_priors(self.model, self.layout, free, weights)
+        terms.append(pose_prior().term(unknowns[BODY_POSE], weights.pose, self.config.pose_slack))
+        if self.height_parts:
+            mean, slopes = self.height_parts
+            target, penalty = (
+                np.array([self.evidence.height]) - mean,
+                Penalty(np.array([weights.height])),
+            )
+            terms.append(PriorTerm(self.layout.columns(("shape",)), slopes[None], target, penalty))
+        return terms
+
+    def _posed_as(self, sketch: Sketch) -> Array:
+        unknowns = start.likeliest_body(self.model, self.layout)
+        located = self._keypoints_body(unknowns)
+        unknowns = start.turned_as(sketch, unknowns, located)
+        free = self.layout.columns(("heading", "body"))
+        weights = replace(
+            self.config.weights,
+            sketch_plane=_SKETCH_WEIGHT,
+            sketch_depth=_SKETCH_WEIGHT,
+            hand_sketch=0,
+            pose=0.3,
+        )
+        for _ in range(2):
+            terms = plain_priors(self.model, self.layout, free, weights)
+            terms.append(pose_prior().term(unknowns[BODY_POSE], weights.pose, 0.15))
+            terms += sketch_terms(sketch, self.anchors, located, weights)
+            problem = Problem.of(self._model_for(unknowns, free), self.layout, terms)
+            unknowns = levenberg.minimize(problem, unknowns, free, 4, 1e-2)
+        return unknowns
+
+    def _at_height(self, unknowns: Array) -> Array:
+        """The likeliest shape of the given height."""
+        if not self.height_parts:
+            return unknowns
+        mean, slopes = self.height_parts
+        unknowns = unknowns.copy()
+        unknowns[self.layout.shape] = slopes * (self.evidence.height - mean) / (slopes @ slopes)
+        return unknowns
+
+    def _model_for(self, unknowns: Array, free: Array) -> BodyModel:
+        """The model without its expressions, while they are zero and stay so."""
+        if unknowns[self.layout.expression].any() or free[-1] >= self.layout.expression.start:
+            return self.model
+        return self.model.with_components(len(self.model.shape_basis), 0)
+
+    def place(self, unknowns: Array) -> Placement:
+        return Placement.of(self.model, self.layout, unknowns)
+
+    def _keypoints_body(self, unknowns: Array) -> Array:
+        return self.anchors.locate(self.place(unknowns).points_body)

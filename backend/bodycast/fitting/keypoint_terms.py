@@ -1,0 +1,86 @@
+"""The terms that hold the body to a detector's keypoints, and to its 3D sketch."""
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.skeleton import SIDES
+
+from ..perception.keypoints import (
+    BODY,
+    FACE,
+    HAND,
+    HANDS,
+    KEYPOINT,
+    NAMES,
+    Keypoints,
+    Sketch,
+    indices,
+)
+from .config import KeypointConfig, Weights
+from .terms import Anchors, ImageTerm, Penalty, SpaceTerm, Term
+
+_COARSE_FACE = indices("nose", "left_eye", "right_eye", "left_ear", "right_ear")
+_DETAIL_SCALE = 0.25  # of Geman-McClure's scale, on hands and faces
+_LIMBS = (
+    *(("shoulder", "hip"), ("elbow", "shoulder"), ("wrist", "elbow")),
+    *(("knee", "hip"), ("ankle", "knee"), ("big_toe", "heel")),
+)
+_BONES = np.array(
+    [
+        *(indices(f"{side}_{end}", f"{side}_{start}") for side in SIDES for end, start in _LIMBS),
+        *(indices(f"left_{name}", f"right_{name}") for name in ("shoulder", "hip", "ear")),
+    ]
+)
+
+
+def keypoint_terms(
+    keypoints: Keypoints,
+    anchors: Anchors,
+    intrinsics: Array,
+    metres_per_pixel: float,
+    weights: Weights,
+    config: KeypointConfig,
+) -> list[Term]:
+    """E_rj + E_vj: Geman-McClure on each keypoint's error in x and in y."""
+    strengths = np.where(keypoints.confidence >= config.least_confidence, keypoints.confidence, 0)
+    strengths[BODY] *= weights.body_keypoints
+    strengths[HANDS] *= weights.hand_keypoints
+    strengths[FACE] *= weights.face_keypoints
+    if strengths[FACE].any():
+        strengths[_COARSE_FACE] *= 0.3
+
+    def term(part: slice, scale: float) -> Term:
+        seen = part.start + np.flatnonzero(strengths[part])
+        directions = np.tile(np.eye(2), (len(seen), 1)) * metres_per_pixel
+        targets = keypoints.pixels[seen].ravel() * metres_per_pixel
+        penalty = Penalty(strengths[seen].repeat(2), "geman-mcclure", scale)
+        return ImageTerm(anchors[seen.repeat(2)], directions, targets, intrinsics, penalty)
+
+    details = slice(HANDS.start, len(NAMES))
+    return [term(BODY, config.scale), term(details, config.scale * _DETAIL_SCALE)]
+
+
+def sketch_terms(sketch: Sketch, anchors: Anchors, located: Array, weights: Weights) -> list[Term]:
+    """Bones point as the sketch's do, at the lengths that they have at the `located` keypoints."""
+    body_weights = np.array([weights.sketch_plane, weights.sketch_plane, weights.sketch_depth])
+    pairs = [(_BONES, body_weights, 0.1)]
+    for hand in HAND.values():
+        ends = np.arange(hand.start + 1, hand.stop)
+        starts = np.where((ends - hand.start) % 4 == 1, hand.start, ends - 1)
+        pairs.append((np.column_stack([ends, starts]), np.eye(3)[2] * weights.hand_sketch, 0.02))
+    across_face = [(16, 0), (45, 36), (54, 48), (27, 8), (24, 54), (19, 48)]
+    face = KEYPOINT["face_0"] + np.array(across_face)
+    pairs.append((face, np.eye(3)[2] * weights.face_sketch, 0.03))
+
+    terms: list[Term] = []
+    for bones, axis_weights, scale in pairs:
+        ends, starts = bones.T
+        vectors = sketch.points_camera[ends] - sketch.points_camera[starts]
+        lengths = np.linalg.norm(located[ends] - located[starts], axis=1)
+        vectors *= (lengths / np.linalg.norm(vectors, axis=1).clip(1e-9))[:, None]
+        strengths = sketch.confidence[bones].min(1)[:, None] * axis_weights
+        rows, axes = np.nonzero(strengths)
+        differences = anchors[ends[rows]] - anchors[starts[rows]]
+        penalty = Penalty(strengths[rows, axes], "l1", scale)
+        terms.append(SpaceTerm(differences, np.eye(3)[axes], vectors[rows, axes], True, penalty))
+    return terms

@@ -1,0 +1,75 @@
+"""A set of terms over only the points that they use: what both solvers minimize."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import ModuleType
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.body import BodyModel, PosedBody, pose_body
+from bodycast_core.skeleton import JOINT_COUNT
+
+from .terms import Anchors, PointTerm, PriorTerm, Term, in_camera
+from .unknowns import POSITION, Layout, camera_rotation
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """A model's points, joints first, at one value of the unknowns."""
+
+    unknowns: Array
+    body: PosedBody
+    rotation: Array  # (3, 3) from the body frame to the camera's
+    points_body: Array  # (N, 3)
+
+    @staticmethod
+    def of(model: BodyModel, layout: Layout, unknowns: Array, xp: ModuleType = np) -> "Placement":
+        body = pose_body(model, layout.params(unknowns, model), xp)
+        points = xp.concatenate([body.joints, body.vertices]) - body.joints[0]
+        return Placement(unknowns, body, camera_rotation(unknowns, xp), points)
+
+    @cached_property
+    def points_camera(self) -> Array:
+        return self.points_body @ self.rotation.T + self.unknowns[POSITION]
+
+    def locate(self, term: PointTerm) -> Array:
+        return term.anchors.locate(self.points_camera if in_camera(term) else self.points_body)
+
+    def residuals(self, term: Term) -> Array:
+        return term.residuals(self.unknowns if isinstance(term, PriorTerm) else self.locate(term))
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    placement: Placement
+    residuals: list[Array]  # of each term
+    energy: Array  # a scalar
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    model: BodyModel  # only the vertices in use
+    layout: Layout
+    terms: list[Term]  # their anchors count within `model`
+
+    @staticmethod
+    def of(model: BodyModel, layout: Layout, terms: list[Term]) -> "Problem":
+        terms = [term for term in terms if term.penalty.weights.any()]
+        anchored = [term.anchors.points.ravel() for term in terms if isinstance(term, PointTerm)]
+        used = np.unique(np.concatenate([np.arange(JOINT_COUNT), *anchored]))
+
+        def renumbered(term: Term) -> Term:
+            if isinstance(term, PriorTerm):
+                return term
+            points = np.searchsorted(used, term.anchors.points)
+            return replace(term, anchors=Anchors(points, term.anchors.shares))
+
+        vertices = used[JOINT_COUNT:] - JOINT_COUNT
+        return Problem(model.with_vertices(vertices), layout, [renumbered(t) for t in terms])
+
+    def evaluate(self, unknowns: Array, xp: ModuleType = np) -> Evaluation:
+        placement = Placement.of(self.model, self.layout, unknowns, xp)
+        residuals = [placement.residuals(term) for term in self.terms]
+        energies = [t.penalty.energy(r, xp) for t, r in zip(self.terms, residuals, strict=True)]
+        return Evaluation(placement, residuals, xp.stack(energies).sum())

@@ -1,0 +1,64 @@
+"""What holds for people who stand: an upright body, straight legs and feet on one floor.
+
+One photo hardly shows these, because they lie along the line of sight. The penalties are robust,
+so a stride, a bent knee or high heels that the photo does show win.
+"""
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.rotations import unit
+from bodycast_core.skeleton import JOINT, SIDES
+
+from ..perception.keypoints import KEYPOINT, Keypoints
+from .anatomy import Anatomy
+from .config import Weights
+from .terms import Anchors, Penalty, PriorTerm, SpaceTerm, Term
+from .unknowns import pose_columns
+
+_, _Y, _Z = np.eye(3)
+_MOST_LEAN = np.cos(np.radians(35))
+_LEAST_STRAIGHTNESS = 0.88  # hip to ankle over the leg's length: a knee bent by about 55°
+_SEEN = 0.3
+
+
+def is_standing(joints_camera: Array, keypoints: Keypoints) -> bool:
+    """Whether the trunk is upright on a straight leg. Legs out of view are taken to stand."""
+    at = {name: joints_camera[number] for name, number in JOINT.items()}
+    trunk = unit(at["neck"] - at["pelvis"])
+
+    def stands_on(side: str) -> bool:
+        if keypoints.confidence[KEYPOINT[f"{side}_knee"]] < _SEEN:
+            return True
+        thigh, shin = (
+            at[f"{side}_hip"] - at[f"{side}_knee"],
+            at[f"{side}_knee"] - at[f"{side}_ankle"],
+        )
+        leg = (thigh + shin) / (np.linalg.norm(thigh) + np.linalg.norm(shin))
+        return bool(np.linalg.norm(leg) > _LEAST_STRAIGHTNESS and unit(leg) @ trunk > _MOST_LEAN)
+
+    return bool(abs(trunk[0]) < 0.45 and trunk[1] < -0.6 and any(map(stands_on, SIDES)))
+
+
+def stance_terms(anatomy: Anatomy, weights: Weights) -> list[Term]:
+    def as_in_t_pose(anchors: Anchors, direction: Array, weight: float, scale: float) -> Term:
+        directions = np.tile(direction, (len(anchors.points), 1))
+        penalty = Penalty(np.full(len(directions), weight), "cauchy", scale)
+        return SpaceTerm(
+            anchors, directions, anchors.locate(anatomy.t_pose) @ direction, False, penalty
+        )
+
+    ankles = anatomy.between("left_ankle", "right_ankle")
+    column = anatomy.at("neck", "head") - anatomy.at("pelvis", "pelvis")
+    balance = anatomy.at("pelvis") - ankles
+    feet = anatomy.at("left_big_toe", "left_heel", "right_heel") - anatomy.at(
+        "right_big_toe", "left_big_toe", "right_big_toe"
+    )
+    knees = pose_columns(JOINT["left_knee"], JOINT["right_knee"])[::3]
+    straight = Penalty(np.full(2, weights.straight_legs), "cauchy", 0.2)
+    return [
+        as_in_t_pose(column, _Z, weights.upright, 0.05),
+        as_in_t_pose(balance, _Z, weights.upright, 0.05),
+        as_in_t_pose(feet, _Y, weights.level_feet, 0.02),
+        PriorTerm.near(knees, np.zeros(2), straight),
+    ]

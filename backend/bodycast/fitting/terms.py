@@ -1,0 +1,131 @@
+"""The three kinds of residual that the fit's energy is made of, and their robust penalties.
+
+Residuals and energies are written once, for numpy and for torch. Derivatives are numpy's only.
+A point is a joint's number, or `JOINT_COUNT` plus a vertex's number.
+"""
+
+from dataclasses import dataclass
+from types import ModuleType
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.camera import project
+
+KERNELS = ("squared", "l1", "cauchy", "geman-mcclure")
+
+
+@dataclass(frozen=True, eq=False)
+class Penalty:
+    """Σ weight² · ρ(residual), where every kernel ρ is the square well below `scale`."""
+
+    weights: Array  # (M,), one over each residual's standard deviation
+    kernel: str = "squared"
+    scale: float = 1.0
+    side: int = 0  # 1 or -1: only residuals of this sign count
+
+    def energy(self, residuals: Array, xp: ModuleType = np) -> Array:
+        if self.side:
+            residuals = (residuals * self.side).clip(min=0)
+        square = (residuals / self.scale) ** 2
+        match self.kernel:
+            case "l1":
+                square = 2 * (xp.sqrt(1 + square) - 1)
+            case "cauchy":
+                square = xp.log1p(square)
+            case "geman-mcclure":
+                square = square / (1 + square)
+        return self.scale**2 * (self.weights**2 * square).sum()
+
+    def reweighted(self, residuals: Array) -> Array:
+        """The weights of the plain squares that have the same gradient here."""
+        weights = self.weights * (residuals * self.side > 0) if self.side else self.weights
+        power = {"squared": 0, "l1": -0.25, "cauchy": -0.5, "geman-mcclure": -1}[self.kernel]
+        return weights * (1 + (residuals / self.scale) ** 2) ** power if power else weights
+
+
+@dataclass(frozen=True, eq=False)
+class Anchors:
+    """M weighted sums of up to A points: a vertex, a virtual joint or a difference."""
+
+    points: Array  # (M, A)
+    shares: Array  # (M, A)
+
+    @staticmethod
+    def at(points: Array) -> "Anchors":
+        return Anchors(points[:, None], np.ones((len(points), 1)))
+
+    def __getitem__(self, rows: Array | list[int]) -> "Anchors":
+        return Anchors(self.points[rows], self.shares[rows])
+
+    def __sub__(self, other: "Anchors") -> "Anchors":
+        return Anchors(
+            np.hstack([self.points, other.points]), np.hstack([self.shares, -other.shares])
+        )
+
+    def locate(self, points: Array) -> Array:
+        """(M, 3) from all (N, 3) points."""
+        return (points[self.points] * self.shares[:, :, None]).sum(1)
+
+
+@dataclass(frozen=True, eq=False)
+class ImageTerm:
+    """direction · projection(anchor) - target: how far points lie from lines in the photo."""
+
+    anchors: Anchors
+    directions: Array  # (M, 2)
+    targets: Array  # (M,)
+    intrinsics: Array  # (3, 3)
+    penalty: Penalty
+
+    def residuals(self, located: Array) -> Array:
+        return (project(located, self.intrinsics) * self.directions).sum(1) - self.targets
+
+    def gradients(self, located: Array) -> Array:
+        """(M, 3) derivatives by the anchors' places."""
+        gradients = self.directions @ self.intrinsics[:2] / located[:, 2:]
+        gradients[:, 2] -= (gradients * located).sum(1) / located[:, 2]
+        return gradients
+
+
+@dataclass(frozen=True, eq=False)
+class SpaceTerm:
+    """direction · anchor - target, in the camera's frame or the body's."""
+
+    anchors: Anchors
+    directions: Array  # (M, 3)
+    targets: Array  # (M,)
+    in_camera: bool
+    penalty: Penalty
+
+    def residuals(self, located: Array) -> Array:
+        return (located * self.directions).sum(1) - self.targets
+
+    def gradients(self, located: Array) -> Array:
+        return self.directions
+
+
+@dataclass(frozen=True, eq=False)
+class PriorTerm:
+    """matrix · unknowns[columns] - target."""
+
+    columns: Array  # (C,)
+    matrix: Array  # (M, C)
+    targets: Array  # (M,)
+    penalty: Penalty
+
+    @staticmethod
+    def near(columns: Array, targets: Array, penalty: Penalty) -> "PriorTerm":
+        """Each unknown's own distance from a target."""
+        return PriorTerm(columns, np.eye(len(columns)), targets, penalty)
+
+    def residuals(self, unknowns: Array) -> Array:
+        return self.matrix @ unknowns[self.columns] - self.targets
+
+
+PointTerm = ImageTerm | SpaceTerm
+Term = PointTerm | PriorTerm
+
+
+def in_camera(term: PointTerm) -> bool:
+    return isinstance(term, ImageTerm) or term.in_camera

@@ -1,0 +1,42 @@
+"""What a user chooses for a job. It imports nothing heavy, so that the CLI starts at once."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from bodycast_core.errors import BodycastError
+
+Kind = Literal["fit", "avatar"]
+KINDS = get_args(Kind)
+GENDERS = ("neutral", "female", "male")
+PRESETS = ("default", "kbody")
+HEIGHT_METRES = (1.2, 2.3)
+FOCAL_MM = (5, 2000)
+
+
+@dataclass(frozen=True)
+class Options:
+    body: Path | None = None  # an SMPL-X file or folder; the open body by default
+    gender: str = "neutral"
+    height: float | None = None  # metres
+    focal_mm: float | None = None  # 35 mm equivalent
+    keypoints: Path | None = None  # OpenPose JSON, or a folder of them
+    mask: Path | None = None  # a picture, or a folder of them
+    preset: str = "default"
+    config: Path | None = None  # TOML
+
+    def __post_init__(self) -> None:
+        for name, choices in (("gender", GENDERS), ("preset", PRESETS)):
+            if (value := getattr(self, name)) not in choices:
+                raise BodycastError(f"The {name} must be {' or '.join(choices)}, not {value!r}.")
+        for label, number, (low, high), unit in (
+            ("height", self.height, HEIGHT_METRES, "metres"),
+            ("focal length", self.focal_mm, FOCAL_MM, "mm"),
+        ):
+            if number is not None and not low <= number <= high:
+                raise BodycastError(
+                    f"The {label} must be from {low} to {high} {unit}, not {number:g}."
+                )
+        for name in ("body", "keypoints", "mask", "config"):
+            if (path := getattr(self, name)) is not None:
+                object.__setattr__(self, name, Path(path))

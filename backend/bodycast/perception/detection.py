@@ -1,0 +1,126 @@
+"""Finding the person in a photo: a first look, then a close look at them and at their mirror image.
+
+The two close looks err differently, so their mean is better and their difference says how sure it is.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.rotations import rotation_between
+
+from .holistic import Sighting, sight
+from .keypoints import BODY, FACE, HAND, KEYPOINT, MIRRORED, Keypoints, Sketch
+
+_MOST_SIDE = 1024  # of a picture given to the detector
+_CLOSE_MARGIN = 0.2
+_SURE_HAND_PIXELS, _SURE_FACE_PIXELS = 45, 50
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    keypoints: Keypoints
+    sketch: Sketch
+    mask: Array  # (H, W) uint8
+
+
+def detect(rgb: Array, intrinsics: Array, around: Array | None = None) -> Detection | None:
+    """The most prominent person, or the one around some (N, 2) pixels."""
+    height, width = rgb.shape[:2]
+    first = None
+    if around is None:
+        looks = (_look(rgb, box) for box in _search_boxes(width, height))
+        if (first := next(filter(None, looks), None)) is None:
+            return None
+        around = first.pixels[first.visibility > 0].clip(0, (width, height))
+    margin = _CLOSE_MARGIN * np.ptp(around, axis=0).max() + 8
+    corners = np.array([around.min(0) - margin, around.max(0) + margin])
+    box = corners.clip(0, (width, height)).round().astype(int).ravel()
+    close = [_look(rgb, box, mirrored) for mirrored in (False, True)]
+    sightings = list(filter(None, [*close, first]))
+    return _merged(sightings, intrinsics) if sightings else None
+
+
+def _search_boxes(width: int, height: int) -> list[Array]:
+    """The whole photo, then overlapping squares, since the detector misses small people."""
+    boxes = [np.array([0, 0, width, height])]
+    for side in (round(0.55 * max(width, height)), round(0.3 * max(width, height))):
+        sizes = np.minimum(side, (width, height))
+        lefts, tops = (
+            np.linspace(0, whole - size, int(np.ceil((whole - size) / (0.6 * size))) + 1)
+            for whole, size in zip((width, height), sizes, strict=True)
+        )
+        corners = [np.array([left, top], int) for top in tops for left in lefts]
+        corners.sort(key=lambda corner: np.hypot(*(2 * corner + sizes - (width, height))))
+        boxes += [np.append(corner, corner + sizes) for corner in corners]
+    return boxes
+
+
+def _look(rgb: Array, box: Array, mirrored: bool = False) -> Sighting | None:
+    """A sighting within (left, top, right, bottom), in the whole photo's pixels."""
+    left, top, right, bottom = box
+    crop, size = rgb[top:bottom, left:right], box[2:] - box[:2]
+    if size.min() < 16:
+        return None
+    small = np.maximum(size * min(1, _MOST_SIDE / size.max()), 1).astype(int)
+    crop = cv2.resize(crop, small.tolist(), interpolation=cv2.INTER_AREA)
+    if (seen := sight(cv2.flip(crop, 1) if mirrored else crop)) is None:
+        return None
+    if mirrored:
+        seen = Sighting(
+            (seen.pixels * (-1, 1) + (small[0], 0))[MIRRORED],
+            seen.visibility[MIRRORED],
+            (seen.points * (-1, 1, 1))[MIRRORED],
+            cv2.flip(seen.mask, 1),
+        )
+    mask = np.zeros(rgb.shape[:2], np.uint8)
+    mask[top:bottom, left:right] = cv2.resize(
+        cv2.convertScaleAbs(seen.mask, None, 255), size.tolist()
+    )
+    return Sighting(seen.pixels * size / small + box[:2], seen.visibility, seen.points, mask)
+
+
+def _merged(sightings: list[Sighting], intrinsics: Array) -> Detection:
+    body = np.flatnonzero(sightings[0].visibility[BODY])
+    extent = np.linalg.norm(np.ptp(sightings[0].pixels[body], axis=0))
+    # A sighting of someone else, or with left and right exchanged, must not be averaged in.
+    places = np.array([each.pixels[body] for each in sightings])
+    apart = np.linalg.norm(places[:, None] - places, axis=3).mean(2) / extent
+    sightings = [
+        s for s, far in zip(sightings, apart[apart.sum(1).argmin()], strict=True) if far < 0.04
+    ]
+
+    visibility = np.array([each.visibility for each in sightings])
+    shares = (visibility / visibility.sum(0).clip(1e-9))[..., None]
+    all_pixels = np.array([each.pixels for each in sightings])
+    pixels = (shares * all_pixels).sum(0)
+    points = (shares * [each.points for each in sightings]).sum(0)
+    spread = np.sqrt((shares * (all_pixels - pixels) ** 2).sum((0, 2))) / extent
+    confidence = np.sqrt(visibility.mean(0)) / np.sqrt(1 + (spread / 0.012) ** 2)
+    sketch_confidence = confidence.copy()
+
+    for part, sure in (
+        (FACE, _SURE_FACE_PIXELS),
+        *((h, _SURE_HAND_PIXELS) for h in HAND.values()),
+    ):
+        size = np.linalg.norm(np.ptp(pixels[part], axis=0))
+        confidence[part] *= min(1, size / sure)
+        sketch_confidence[part] = confidence[part]
+    for side, hand in HAND.items():
+        if np.linalg.norm(pixels[hand.start] - pixels[KEYPOINT[f"{side}_wrist"]]) > 0.06 * extent:
+            confidence[hand] = sketch_confidence[hand] = 0
+    height, width = sightings[0].mask.shape
+    outside = ((pixels < 0) | (pixels > (width, height))).any(1)
+    confidence[outside] = sketch_confidence[outside] = 0
+
+    # The detector's 3D axes are those of a camera aimed at the person.
+    ray = np.linalg.solve(intrinsics, np.append(pixels[body].mean(0).clip(0, (width, height)), 1))
+    points_camera = points @ rotation_between(np.array([0.0, 0, 1]), ray).T
+    mask = sum(each.mask.astype(np.uint16) for each in sightings) // len(sightings)
+    return Detection(
+        Keypoints("mediapipe", pixels, confidence),
+        Sketch(points_camera, sketch_confidence),
+        np.asarray(mask, np.uint8),
+    )
