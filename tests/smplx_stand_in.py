@@ -2,8 +2,8 @@
 
     write_stand_in(folder / "SMPLX_NEUTRAL.npz")
 
-Like the real body it has 10,475 vertices, an open mouth without a cavity, dense eyeballs, an origin
-in the chest, and joints that lie elsewhere in the flesh than the open body's.
+Like the real body it has 10,475 vertices, an open mouth without a cavity, dense eyeballs, an
+origin in the chest, and joints that lie elsewhere in the flesh than the open body's.
 """
 
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ SMPLX_KEYPOINT_VERTICES = {
     **{"right_thumb_tip": 8079, "right_index_tip": 7669, "right_middle_tip": 7794},
     **{"right_ring_tip": 7905, "right_pinky_tip": 8022},
 }
-# How the zero pose (radians) and the joints (metres) differ from the open body's. Both are mirrored.
+# How the zero pose (radians) and the joints (metres) differ from the open body's, on both sides.
 POSTURE = {
     "left_hip": (0.03, 0, 0.04),
     "left_knee": (0, 0, -0.1),
@@ -58,6 +58,9 @@ JOINT_SHIFTS = {
     "left_shoulder": (-0.015, 0.015, 0),
     "left_knee": (0, 0, -0.015),
     "left_ankle": (0, 0, -0.01),
+    "left_foot": (0.008, -0.005, -0.012),
+    "left_thumb1": (0.004, 0, -0.004),
+    "left_middle1": (0.003, 0.004, 0),
 }
 ATLAS_PARTS = ("neck", "left_hip", "right_hip", "left_shoulder", "right_shoulder")
 

@@ -1,4 +1,4 @@
-"""A tailor's measurements of any body, taken in the T-pose."""
+"""A tailor's measurements of any body, standing straight with the arms half lowered."""
 
 from dataclasses import dataclass, replace
 
@@ -6,15 +6,19 @@ import numpy as np
 
 from .arrays import Array
 from .body import BodyModel, BodyParams, pose_body
-from .skeleton import JOINT, MOVES
+from .skeleton import JOINT, JOINT_COUNT, MOVES
 
-# Where each girth is looked for, from 0 at the crotch to 1 at the shoulder joints.
-_HIP_LEVELS = np.linspace(0.02, 0.26, 9)
-_WAIST_LEVELS = np.linspace(0.40, 0.55, 6)
-_CHEST_LEVELS = np.linspace(0.68, 0.80, 6)
+# Where each girth is looked for, from 0 at the crotch to 1 at the crown. Joints would
+# be a worse guide: each model puts them elsewhere.
+_HIP_LEVELS = np.linspace(0.01, 0.17, 9)
+_WAIST_LEVELS = np.linspace(0.26, 0.355, 6)
+_CHEST_LEVELS = np.linspace(0.44, 0.51, 6)
 _CROTCH_METRES = 0.015  # how far above its lowest point the midline still counts as the crotch
 
+_COLLARS = [JOINT["left_collar"], JOINT["right_collar"]]
 _SHOULDERS = [JOINT["left_shoulder"], JOINT["right_shoulder"]]
+_POSE = np.zeros((JOINT_COUNT, 3))  # raised arms would widen the chest
+_POSE[_COLLARS, 2], _POSE[_SHOULDERS, 2] = (-0.17, 0.17), (-0.65, 0.65)
 _ARMS = MOVES[_SHOULDERS].any(0).astype(np.float32)
 _LEG_SIDE = MOVES[JOINT["left_hip"]].astype(np.float32) - MOVES[JOINT["right_hip"]]
 _ANGLES = np.linspace(0, 2 * np.pi, 90, endpoint=False)
@@ -34,15 +38,15 @@ class Measurements:
 
 def measure(model: BodyModel, shape: Array) -> Measurements:
     """Measure the body with these (≤ S,) shape coefficients."""
-    rigid = replace(model, corrective_basis=model.corrective_basis[:0])  # zero in the T-pose
-    body = pose_body(rigid, BodyParams.t_pose(np.asarray(shape)))
-    heights = body.vertices[:, 1]
+    rigid = replace(model, corrective_basis=model.corrective_basis[:0])
+    params = replace(BodyParams.t_pose(np.asarray(shape)), pose_rotvecs=_POSE)
+    vertices = pose_body(rigid, params).vertices
+    heights = vertices[:, 1]
     edges = _trunk_edges(model)
     crotch = _crotch_height(model, edges, heights)
-    trunk_length = body.joints[_SHOULDERS, 1].mean() - crotch
 
     def girths(levels: Array) -> Array:
-        return tape_girths(body.vertices, edges, crotch + levels * trunk_length)
+        return tape_girths(vertices, edges, crotch + levels * (heights.max() - crotch))
 
     return Measurements(
         height=float(np.ptp(heights)),

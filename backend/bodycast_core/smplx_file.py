@@ -98,7 +98,7 @@ def _find_in_folder(folder: Path, gender: str) -> Path:
         return min(fitting, key=lambda file: (not _is_named_smplx(file), len(file.parts), file))
     if others := sorted({stated for file in archives if (stated := _stated_gender(file))}):
         raise BodycastError(
-            f"{folder} has no {gender} SMPL-X model, only {' and '.join(others)}: choose that gender."
+            f"{folder} has no {gender} SMPL-X model. Set the gender to {' or '.join(others)}."
         )
     if len(models) > len(archives):
         raise BodycastError(f"{folder} has only .pkl models; {_USE_NPZ}.")
@@ -110,11 +110,8 @@ def _find_in_folder(folder: Path, gender: str) -> Path:
 
 def _is_named_smplx(file: Path) -> bool:
     """Whether the last model family that the path names is SMPL-X."""
-    return re.findall(r"smpl[-_]?x|smpl|dmpl|mano", str(file).lower())[-1:] in (
-        ["smplx"],
-        ["smpl-x"],
-        ["smpl_x"],
-    )
+    families = re.findall(r"smpl[-_]?x|smpl|dmpl|mano", str(file).lower())
+    return bool(families) and families[-1].endswith("x")
 
 
 @lru_cache(maxsize=len(GENDERS))
@@ -146,7 +143,7 @@ def _check_family(file: Path) -> None:
     tree = np.atleast_2d(arrays["kintree_table"])
     if family := _OTHER_MODELS.get(tree.shape[1]):
         raise BodycastError(
-            f"{file.name} is {family}, with {tree.shape[1]} joints; Bodycast needs SMPL-X, with 55."
+            f"{file.name} is {family}, with {tree.shape[1]} joints. Use SMPL-X, which has 55."
         )
     if tree.shape != (2, JOINT_COUNT) or tuple(tree[0, 1:]) != PARENTS[1:]:
         raise BodycastError(f"{file.name} does not have SMPL-X's skeleton of 55 joints.")

@@ -18,7 +18,7 @@ _NEARLY_STRAIGHT = 0.1  # the squared sine of a bend too slight to show its axis
 
 
 def collar_turns(upper_arms: Array, sign: int) -> Array:
-    """(..., 3, 3) turns of the left (+1) or right (-1) collar, from unit arms in the chest's frame."""
+    """(..., 3, 3) turns of the left (+1) or right (-1) collar, by arms in the chest's frame."""
     elevation = np.degrees(np.arcsin(upper_arms[..., 1:2].clip(-1, 1)))
     lift = np.radians(np.interp(elevation, _ARM_DEGREES, _COLLAR_DEGREES))
     return rotvecs_to_matrices(

@@ -96,8 +96,9 @@ _MAKEHUMAN = {
 )
 _FAMILIES = {"cmu": _CMU, "mixamo": _MIXAMO, "makehuman": _MAKEHUMAN}
 _LIMB_JOINTS = ("hip", "knee", "ankle", "shoulder", "elbow", "wrist")
-_NEEDED = ("pelvis", "spine1", "spine2", "spine3", "neck", "head") + tuple(
-    f"{side}_{joint}" for side in SIDES for joint in _LIMB_JOINTS
+_NEEDED = (
+    *("pelvis", "spine1", "spine2", "spine3", "neck", "head"),
+    *(f"{side}_{joint}" for side in SIDES for joint in _LIMB_JOINTS),
 )
 
 

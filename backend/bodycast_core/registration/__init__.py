@@ -1,7 +1,7 @@
 """Carries what is defined on the open body over to any other body.
 
-The open body is deformed onto the other's template once; that is kept in memory. For the open
-body itself every function here is the identity, and costs nothing.
+The open body is deformed onto the other's template once; that is kept in memory. The open body
+itself needs no registration.
 """
 
 from dataclasses import dataclass, field, replace
@@ -60,9 +60,12 @@ def open_uvs_on(model: BodyModel) -> tuple[Array, Array]:
 def basemesh_on(model: BodyModel, bind_vertices: Array) -> tuple[Array, Array]:
     """MakeHuman's (19158, 3) basemesh on a shaped body, and its (19158, 55) weights.
 
-    `bind_vertices` are the model's, in its bind pose. Garments bind to the result. The open body
-    has the exact answer in `open_body.basemesh()`.
+    `bind_vertices` are the model's, in its bind pose. Garments bind to the result. Helper vertices
+    follow the skin near them; for the open body, `open_body.basemesh()` shapes them exactly.
     """
+    if model.kind == "open":
+        moved = _to_basemesh(bind_vertices - open_body().template)
+        return basemesh().template + moved, basemesh().weights
     registration = _registration(model)
     moved = registration.on_model.interpolate(bind_vertices - model.template)
     return registration.basemesh_vertices + _to_basemesh(moved), registration.basemesh_weights
@@ -138,7 +141,7 @@ def _own_vertices() -> SurfacePoints:
 
 @dataclass(frozen=True, eq=False)
 class _Helpers:
-    """The H basemesh vertices that are not on the surface, and the K skin vertices each follows."""
+    """The H basemesh vertices off the surface, and the K skin vertices that each follows."""
 
     vertices: Array  # (H,)
     skin: Array  # (H, K)

@@ -15,14 +15,17 @@ _SHAPE_COUNT, _SAMPLE_COUNT = 32, 1600
 # Each round's tolerance: how far, in metres, a match is still believed.
 _BONE_ROUNDS = (0.04, 0.025, 0.015, 0.01, 0.007, 0.005)
 _FREE_ROUNDS = ((0.012, 40), (0.008, 20), (0.006, 10), (0.004, 4), (0.003, 2))  # and its smoothing
-_LANDMARK_VOTES = 20
+_LANDMARK_VOTES = 2  # for each pass of smoothing
 
 # How far, in metres, two models' joints may lie apart in the same flesh. Each model has its own
 # idea of the hips, spine and collars, so those say little.
-_JOINT_SPREADS = np.full(JOINT_COUNT, 0.003)
-_JOINT_SPREADS[:23] = 0.1
-for _name, _spread in {"knee": 0.02, "ankle": 0.02, "elbow": 0.02, "wrist": 0.01}.items():
-    _JOINT_SPREADS[[JOINT[f"{side}_{_name}"] for side in SIDES]] = _spread
+_LIMB_SPREADS = {"knee": 0.02, "ankle": 0.02, "foot": 0.01, "elbow": 0.02, "wrist": 0.01}
+_JOINT_SPREADS = np.array(
+    [
+        _LIMB_SPREADS.get(name.partition("_")[2], 0.1 if joint <= JOINT["jaw"] else 0.003)
+        for name, joint in JOINT.items()
+    ]
+)
 _LANDMARK_SPREAD, _GAP_SPREAD = 0.004, 0.002
 _STRETCH_SPREAD, _BEND_SPREAD = 0.3, 0.06
 
@@ -68,7 +71,7 @@ class _Points:
         )
 
     def equations(self, goals: Array, directions: Array) -> Array:
-        """Rows [A | b] that put each point level with its goal, along (N, 3) weighted directions."""
+        """Rows [A | b] that bring each point to its goal along (N, 3) weighted directions."""
         directions = directions.astype(np.float32)
         bones = (directions[:, :, None] * self.by_bones[:, None]).reshape(len(goals), -1)
         shape = np.einsum("snd,nd->ns", self.by_shape, directions)
@@ -115,7 +118,7 @@ def fit_freely(model: BodyModel, source: Surface, target: Surface) -> Surface:
         )
         slips = model.face_landmarks - source.vertices[landmarks]
         pulls[landmarks] += (
-            _LANDMARK_VOTES * smoothing / 10 * np.column_stack([slips, np.ones(len(slips))])
+            _LANDMARK_VOTES * smoothing * np.column_stack([slips, np.ones(len(slips))])
         )
         pulls = pulls.astype(np.float32)
         for _ in range(smoothing):
@@ -163,10 +166,12 @@ def _by_bones(points: Array, weights: Array, joints: Array) -> Array:
 
 
 def _stiffness(joints: Array) -> Array:
-    """Rows that keep bones joined, about as they were, and like their parents; and shape likely."""
+    """Rows that keep bones joined, unstretched and like their parents, and the shape likely."""
     own, parents = np.eye(JOINT_COUNT), np.eye(JOINT_COUNT)[list(PARENTS[1:])]
     gaps = _by_bones(joints[1:], own[1:] - parents, joints) / _GAP_SPREAD
-    bend_spreads = np.where(np.arange(1, JOINT_COUNT) < 23, _BEND_SPREAD, 3 * _BEND_SPREAD)
+    bend_spreads = np.where(
+        np.arange(1, JOINT_COUNT) <= JOINT["jaw"], _BEND_SPREAD, 3 * _BEND_SPREAD
+    )
     limits = np.concatenate([own / _STRETCH_SPREAD, (own[1:] - parents) / bend_spreads[:, None]])
     bones = np.kron(np.eye(3), np.concatenate([gaps, np.kron(limits, np.eye(4)[:3])]))
     rows = np.zeros((len(bones) + _SHAPE_COUNT, bones.shape[1] + _SHAPE_COUNT + 1), np.float32)

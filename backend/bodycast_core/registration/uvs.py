@@ -18,7 +18,7 @@ _METRES_PER_UV = 0.7
 
 
 def carry_uvs(source: Surface, target: Surface, on_source: SurfacePoints) -> tuple[Array, Array]:
-    """(T, 2) UVs and (F, 3) indices into them, given where the target's vertices lie on the source.
+    """(T, 2) UVs and (F, 3) indices into them, from where the target's vertices lie.
 
     A triangle belongs to the side of the seam that its centre is on. Its corners beyond the seam
     are drawn back onto it, so that no triangle spans the atlas or leaves its island.
