@@ -181,7 +181,7 @@ def _open(file: Path | BinaryIO) -> Iterator[_Archive]:
     label = file.name if isinstance(file, Path) else "The file"
     try:
         with ExitStack() as stack:
-            stream = stack.enter_context(file.open("rb")) if isinstance(file, Path) else file
+            stream: Any = stack.enter_context(file.open("rb")) if isinstance(file, Path) else file
             arrays = stack.enter_context(np.lib.npyio.NpzFile(stream, allow_pickle=False))
             if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:
                 raise BodycastError(f"{label} is over the limit of {MAX_BYTES >> 20} MB.")

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import trimesh
 
-from bodycast.export import skinned_glb
+from bodycast.export import skinned_glbs
 from bodycast_core.open_body import open_body
 from bodycast_core.skeleton import JOINT, JOINT_NAMES
 from made_results import made_result, with_correctives
@@ -17,7 +17,7 @@ def test_blender_imports_the_posed_body(tmp_path):
         tmp_path / "body.glb": made_result(model=with_correctives(open_body())),
     }
     for path, result in results.items():
-        path.write_bytes(skinned_glb(result, textured=result.texture_png is not None))
+        path.write_bytes(skinned_glbs(result)[path.name])
     script = Path(__file__).with_name("reimport_glb.py")
     subprocess.run([sys.executable, script, *results], check=True, capture_output=True)
     for path, result in results.items():
@@ -33,7 +33,7 @@ def test_blender_imports_the_posed_body(tmp_path):
 
 
 def test_a_reader_that_ignores_skins_sees_a_body_on_the_ground(tmp_path):
-    (tmp_path / "body.glb").write_bytes(skinned_glb(made_result(), textured=False))
+    (tmp_path / "body.glb").write_bytes(skinned_glbs(made_result())["body.glb"])
     low, high = trimesh.load(tmp_path / "body.glb").bounds
     assert abs(low[1]) < 1e-3
     assert 1.3 < high[1] < 2.2

@@ -16,11 +16,11 @@ from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel, PosedBody
 from bodycast_core.skeleton import HAND_JOINTS, JOINT, JOINT_COUNT, SIDES
 
-PARTS = (
-    "trunk",
-    "head",
-    *(f"{side}_{limb}" for limb in ("arm", "leg", "hand", "foot", "eye") for side in SIDES),
-)
+from .colours import ramp
+from .regions import nearest_inside
+
+PAIRED_PARTS = ("arm", "leg", "hand", "foot", "eye")
+PARTS = ("trunk", "head", *(f"{side}_{limb}" for limb in PAIRED_PARTS for side in SIDES))
 PART = {name: index for index, name in enumerate(PARTS)}
 HANDS = (PART["left_hand"], PART["right_hand"])
 EYES = (PART["left_eye"], PART["right_eye"])
@@ -35,7 +35,7 @@ _FINENESS = {"head": 1.6, "eye": 4.0, "hand": 0.5}
 class Chart:
     corners: Array  # (F, 3, 2) float32: where each of the model's triangles lies, in pixels
     raster: Raster  # the part's outermost surface under each pixel
-    points: Array  # (H, W, 3): that surface in the T-pose
+    points: Array  # (H, W, 3): that surface in the T-pose, or the nearest where there is none
     levels: Array  # (H,) metres along the part; in a head or an eye, radians from its pole
 
     @property
@@ -48,7 +48,7 @@ class Chart:
 def part_shares(model: BodyModel) -> Array:
     """(V, parts) float32: how much each vertex belongs to each part. Rows sum to one."""
     part = np.full(JOINT_COUNT, PART["trunk"])
-    part[[JOINT["neck"], JOINT["head"], JOINT["jaw"]]] = PART["head"]
+    part[[JOINT["head"], JOINT["jaw"]]] = PART["head"]
     for side in SIDES:
         part[HAND_JOINTS[side]] = PART[f"{side}_hand"]
         for limb, joints in {
@@ -83,6 +83,8 @@ def unroll(name: str, rest: PosedBody, faces: Array, shares: Array, pixel_metres
         azimuth, level, radius = _spherical(points - centre, _Z, _Y)
     else:
         azimuth, level, radius = _cylindrical(points, inside, *_AXES[kind])
+    if kind == "trunk":
+        level = level + _collar_drop(points - rest.joints[JOINT["neck"]], azimuth, radius)
     pixel_metres /= _FINENESS.get(kind, 1.0)
     typical_radius = np.percentile(radius[inside], 75)
     first, last = level[inside].min(), level[inside].max()
@@ -97,7 +99,19 @@ def unroll(name: str, rest: PosedBody, faces: Array, shares: Array, pixel_metres
     corners = np.stack([turns * width, rows * height], -1).astype(np.float32)
     raster = _draw_outermost(corners, radius[faces], inside[faces].any(1), (width, height))
     levels = first + (np.arange(height) + 0.5) / height * (last - first)
-    return Chart(corners, raster, raster.interpolate(rest.vertices, faces), levels)
+    surface = raster.interpolate(rest.vertices, faces)
+    if raster.covered.any():
+        surface = surface.reshape(-1, 3)[nearest_inside(raster.covered)[1]]
+    return Chart(corners, raster, surface, levels)
+
+
+def _collar_drop(from_neck: Array, azimuth: Array, radius: Array) -> Array:
+    """What to add to the trunk's levels so that its top rings lie as collars do.
+
+    They run round the neck and not across the shoulders, and are higher behind than in front.
+    """
+    outward = 0.6 * (np.minimum(radius, 0.16) - 0.16)
+    return (outward - 0.022 * np.cos(azimuth)) * ramp(from_neck[:, 1], -0.3, -0.08)
 
 
 def _spherical(offsets: Array, pole: Array, front: Array) -> tuple[Array, Array, Array]:

@@ -21,7 +21,7 @@ def mix(under: Array, over: Array, opacity: Array) -> Array:
 
 
 def typical_colour(colours: Array, weights: Array) -> Array | None:
-    """The (3,) colour of the largest group of (..., 3) colours, or None if they weigh nothing.
+    """The (3,) colour of the largest group of (..., 3) colours, or None if they weigh under 1.
 
     Unlike a mean or a median by channel, it is a colour that is really there.
     """
@@ -35,30 +35,31 @@ def typical_colour(colours: Array, weights: Array) -> Array | None:
     return np.average(drawn, 0, np.exp(-((from_medoid / _TYPICAL_SPREAD) ** 2)))
 
 
-def likeness(colours: Array, reference: Array) -> Array:
+def likeness(colours: Array, reference: Array, tolerance: float = 1.0) -> Array:
     """(...) from 0 to 1: whether (..., 3) colours could be one surface, in more or less light."""
     ratios = np.log((colours.astype(np.float32) + 12) / (reference.astype(np.float32) + 12))
-    red, green, blue = np.moveaxis(ratios, -1, 0)
+    red, green, blue = np.moveaxis(ratios / tolerance, -1, 0)
     return ramp(np.hypot(red - green, green - blue), 0.24, 0.12) * ramp(np.abs(green), 0.85, 0.55)
 
 
-def local_mean(colours: Array, weights: Array, radius: float) -> Array:
-    """(H, W, 3) float32: the weighted mean colour round each pixel, 0 where nothing weighs."""
-    size = (2 * round(radius) + 1,) * 2
-    weights = weights.astype(np.float32)
-    return cv2.blur(colours * weights[..., None], size) / (
-        cv2.blur(weights, size)[..., None] + 1e-5
-    )
-
-
 def spread(colours: Array, weights: Array) -> Array:
-    """(H, W, 3) float32: the colours where they weigh 1, flowing smoothly into where they weigh 0."""
+    """(H, W, 3) float32: the colours where they weigh 1, flowing smoothly on from there."""
     height, width = weights.shape
     if max(height, width) == 1:
         return colours
-    half = ((width + 1) // 2, (height + 1) // 2)
-    coarse_weights = cv2.resize(weights, half, interpolation=cv2.INTER_AREA)
-    coarse = cv2.resize(colours * weights[..., None], half, interpolation=cv2.INTER_AREA)
-    coarse /= np.maximum(coarse_weights, 1e-12)[..., None]
-    coarse = spread(coarse, np.minimum(2 * coarse_weights, 1))
+    coarse = spread(*_shrink(colours, weights, ((width + 1) // 2, (height + 1) // 2)))
     return mix(cv2.resize(coarse, (width, height)), colours, weights)
+
+
+def local_mean(colours: Array, weights: Array, cell: float) -> Array:
+    """(H, W, 3) float32: the weighted mean colour round each pixel, in cells of so many pixels."""
+    size = weights.shape[::-1]
+    cells = tuple(max(round(side / cell), 1) for side in size)
+    coarse, coarse_weights = _shrink(colours, weights.astype(np.float32), cells)
+    return cv2.resize(spread(coarse, coarse_weights), size)
+
+
+def _shrink(colours: Array, weights: Array, size: tuple[int, ...]) -> tuple[Array, Array]:
+    coarse_weights = cv2.resize(weights, size, interpolation=cv2.INTER_AREA)
+    coarse = cv2.resize(colours * weights[..., None], size, interpolation=cv2.INTER_AREA)
+    return coarse / np.maximum(coarse_weights, 1e-12)[..., None], np.minimum(2 * coarse_weights, 1)

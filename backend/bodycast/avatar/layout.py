@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from bodycast.raster import Raster, rasterize
@@ -11,8 +10,9 @@ from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel, BodyParams, pose_body
 
 from .charts import PARTS, Chart, head_centre, part_shares, unroll
+from .regions import nearest_inside
 
-_CHART_METRES = 3.4  # a chart's pixel is this over the atlas's side: as fine as the atlas
+_CHART_PIXEL_METRES = 0.0033  # about a texel of a 1024 px atlas
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,7 @@ class Layout:
     head_centre: Array  # (3,) in that pose
     shares: Array  # (V, parts)
     charts: tuple[Chart, ...]  # one for each part
+    chart_pixel_metres: float
     chart_corners: Array  # (F, parts, 3, 2): all the charts' corners together
     atlas: Raster  # the surface under each texel
     gaps: Array  # (N,) the texels outside the UV islands, as flat indices,
@@ -45,25 +46,23 @@ def layout_of(model: BodyModel, atlas_side: int) -> Layout:
 def _layout(surface: _Surface, side: int) -> Layout:
     model = surface.model
     rest, shares = pose_body(model, BodyParams.t_pose()), part_shares(model)
+    pixel_metres = _CHART_PIXEL_METRES * (1024 / side) ** 0.5  # a guess needs less than a photo
     charts = tuple(
-        unroll(name, rest, model.faces, share, _CHART_METRES / side)
+        unroll(name, rest, model.faces, share, pixel_metres)
         for name, share in zip(PARTS, shares.T, strict=True)
     )
     texels = (model.uv * (1, -1) + (0, 1)) * side
     atlas = rasterize(texels, np.ones(len(texels)), model.uv_faces, (side, side))
     is_gap = ~atlas.covered
-    # The labels number the texels inside the islands, from 1, in reading order.
-    _, nearest = cv2.distanceTransformWithLabels(
-        is_gap.view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
-    )
     return Layout(
         faces=model.faces,
         rest_vertices=rest.vertices,
         head_centre=head_centre(rest),
         shares=shares,
         charts=charts,
+        chart_pixel_metres=pixel_metres,
         chart_corners=np.stack([chart.corners for chart in charts], 1),
         atlas=atlas,
         gaps=np.flatnonzero(is_gap),
-        gap_sources=np.flatnonzero(~is_gap)[nearest[is_gap] - 1],
+        gap_sources=nearest_inside(atlas.covered)[1][is_gap],
     )

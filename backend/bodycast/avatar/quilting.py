@@ -22,50 +22,66 @@ _RING_COST = 260.0  # of moving by one patch's height
 _DOUBT_COST = 900.0  # of a source without any confidence
 _MIRROR_COST = 60.0
 _UNTYPICAL_COST = 250.0
-_MAIN_COLOUR_WEIGHT = 1.2
+_MAIN_COLOUR_WEIGHT = 1.0
+_BUSYNESS_WEIGHT = 3.0  # beside a colour channel; without it, plain patches would match best
+_PLAINNESS = 0.4  # draws every pixel to its ring's main colour, so that a fold is not repeated
 
 
-def quilt(colours: Array, confidence: Array, typical: Array, step: int) -> Array | None:
+def quilt(colours: Array, confidence: Array, typical: Array, patch_pixels: float) -> Array | None:
     """The (H, W, 3) painting of a chart, or None if too little of it was seen.
 
     `colours` (2, H, W, 3) and `confidence` (2, H, W) are the chart's and its mirror image's.
-    `typical` (W,) says, from 0 to 1, how well each column stands for the unseen ones.
+    `typical` (2, H, W) says, from 0 to 1, how well each pixel stands for the unseen ones.
     """
+    step = round(patch_pixels / _PATCH_SAMPLES)
     side = _PATCH_SAMPLES * step
     height, width = confidence.shape[1:]
     if min(height, width) <= side:
         return None
     sources = np.stack([spread(*layer) for layer in zip(colours, confidence, strict=True)])
-    means, soundness = (
+    means, soundness, typicality = (
         np.stack([cv2.blur(layer, (side, side), anchor=(0, 0)) for layer in layers])
-        for layers in (sources, confidence)
+        for layers in (sources, confidence, typical)
     )
+    busyness = np.stack([_busyness(source, side) for source in sources])[..., None]
     usable = soundness > _MIN_SOURCE_CONFIDENCE
     usable[:, height - side + 1 :] = usable[:, :, width - side + 1 :] = False
     if not usable.any():
         return None
-    typical = np.roll(typical, -side // 2)
-    costs = _DOUBT_COST * (1 - soundness) + _UNTYPICAL_COST * (1 - typical)
+    costs = _DOUBT_COST * (1 - soundness) + _UNTYPICAL_COST * (1 - typicality)
     costs[1] += _MIRROR_COST
     costs[~usable] = np.inf
-    votes = usable * (0.03 + typical) * np.array([1, 0.3])[:, None, None]
+    own_first = np.array([1, 0.3], np.float32)[:, None, None]
     unseen = np.tile(confidence[0] < 0.5, 3).view(np.uint8)
     remoteness = cv2.distanceTransform(unseen, cv2.DIST_L2, 3)[:, width : 2 * width] / side
     places = _places(remoteness, side)
     centres = np.minimum(places[:, 0] + side // 2, height - 1), (places[:, 1] + side // 2) % width
     weights = _MAIN_COLOUR_WEIGHT * (0.1 + ramp(remoteness[centres], 0.3, 2.5))
-    main_colours = _main_colours(means, votes, side)[places[:, 0]]
+    main_colours = [
+        _ring_quantiles(means, usable * typicality * own_first, 0.5, 2 * side + 1),
+        # A pattern is all over a garment, unlike a strap or a print.
+        _ring_quantiles(busyness, usable * own_first, 0.3, 4 * side + 1),
+    ]
     quilted = _lay(
         sources,
         confidence[0],
-        means,
+        np.concatenate([means, busyness], 3),
         costs.astype(np.float32),
         places,
         _candidates(usable, places, side),
-        np.column_stack([main_colours, weights]),
+        np.hstack(main_colours),
+        _ring_quantiles(sources, confidence * typical * own_first, 0.5, step + 1),
+        weights,
         step,
     )
     return mix(quilted, colours[0], confidence[0])
+
+
+def _busyness(colours: Array, side: int) -> Array:
+    """(H, W) by top left corner: how much a patch varies along its rings, as a pattern does."""
+    grey = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
+    variance = cv2.blur((grey - cv2.blur(grey, (side, 1))) ** 2, (side, side), anchor=(0, 0))
+    return _BUSYNESS_WEIGHT * np.sqrt(np.maximum(variance, 0))
 
 
 def _places(remoteness: Array, side: int) -> Array:
@@ -82,17 +98,17 @@ def _nearest_rows(has_sources: Array) -> Array:
     return rows[np.abs(np.arange(len(has_sources))[:, None] - rows).argmin(1)]
 
 
-def _main_colours(means: Array, votes: Array, side: int) -> Array:
-    """(H, 3) for each ring the colour of the patch that has the median brightness."""
-    height = means.shape[1]
-    means = means[:, :, ::2].swapaxes(0, 1).reshape(height, -1, 3)
-    votes = votes[:, :, ::2].swapaxes(0, 1).reshape(height, -1)
-    order = np.argsort(means @ np.ones(3, np.float32), 1)
+def _ring_quantiles(means: Array, votes: Array, share: float, smoothing: int) -> Array:
+    """(H, C) for each ring the value at a quantile of brightness, smoothed over so many rings."""
+    _, height, _, channels = means.shape
+    means = means[:, :, ::4].swapaxes(0, 1).reshape(height, -1, channels)
+    votes = votes[:, :, ::4].swapaxes(0, 1).reshape(height, -1)
+    order = np.argsort(means @ np.ones(channels, np.float32), 1)
     running = np.take_along_axis(votes, order, 1).cumsum(1)
     rows = np.arange(height)
-    medians = means[rows, order[rows, (running >= running[:, -1:] / 2).argmax(1)]]
+    chosen = means[rows, order[rows, (running >= share * running[:, -1:]).argmax(1)]]
     well_seen = running[:, -1] >= 0.15 * running[:, -1].max()
-    return median_filter(medians[_nearest_rows(well_seen)], (2 * side + 1, 1), mode="mirror")
+    return median_filter(chosen[_nearest_rows(well_seen)], (smoothing, 1), mode="mirror")
 
 
 def _candidates(usable: Array, places: Array, side: int) -> Array:
@@ -115,10 +131,16 @@ def _lay(
     costs: Array,
     places: Array,
     candidates: Array,
-    guides: Array,
+    main_colours: Array,
+    thin_colours: Array,
+    main_weights: Array,
     step: int,
 ) -> Array:
-    """Choose and blend the patches. `guides` (N, 4) is each place's main colour and its weight."""
+    """Choose and blend the patches.
+
+    `main_colours` (H, 3) are those of whole patches, by their top row, and `thin_colours` those of
+    single rings, which keep a belt. `main_weights` (N,) is how much both count at each place.
+    """
     height, width = confidence.shape
     side, half = _PATCH_SAMPLES * step, _PATCH_SAMPLES * step // 2
     window = np.sin((np.arange(side) + 0.5) * (np.pi / side)) ** 4
@@ -130,18 +152,22 @@ def _lay(
     for place in range(len(places)):
         top, left = places[place, 0], places[place, 1]
         cell_row, cell_column = top // half + 1, left // half + 1
+        plainness = _PLAINNESS * main_weights[place] / (1 + (main_colours[top, 3] / 30) ** 2)
         total = 1.0
         for i in range(_PATCH_SAMPLES):
             for j in range(_PATCH_SAMPLES):
                 y, x = top + i * step, (left + j * step) % width
                 seen = confidence[y, x]
                 guessed = (1 - seen) * min(4 * laid_weight[y, x], 0.6)
+                plain = (1 - seen) * plainness
+                target[i, j, 3] = seen + guessed + plain
+                total += target[i, j, 3]
                 for k in range(3):
-                    guess = laid[y, x, k] / (laid_weight[y, x] + 1e-20)
-                    target[i, j, k] = seen * sources[0, y, x, k] + guessed * guess
-                    target[i, j, k] /= seen + guessed + 1e-20
-                target[i, j, 3] = seen + guessed
-                total += seen + guessed
+                    target[i, j, k] = (
+                        seen * sources[0, y, x, k]
+                        + guessed * laid[y, x, k] / (laid_weight[y, x] + 1e-20)
+                        + plain * thin_colours[y, k]
+                    ) / target[i, j, 3]
         best, best_layer, best_row, best_column = np.inf, 0, 0, 0
         for trial in range(-10, candidates.shape[1]):
             if trial >= 0:
@@ -155,8 +181,11 @@ def _lay(
             if not 0 <= row < height:
                 continue
             cost = costs[layer, row, column] + _RING_COST * abs(row - top) / side
-            for k in range(3):
-                cost += guides[place, 3] * (means[layer, row, column, k] - guides[place, k]) ** 2
+            for k in range(4):
+                cost += (
+                    main_weights[place]
+                    * (means[layer, row, column, k] - main_colours[top, k]) ** 2
+                )
             for i in range(_PATCH_SAMPLES):
                 if cost >= best:
                     break

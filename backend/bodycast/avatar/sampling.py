@@ -1,6 +1,7 @@
 """Carrying colour onto the body's surface: from the photo, and from the painted charts."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -8,10 +9,18 @@ import numpy as np
 from bodycast.raster import Raster
 from bodycast_core.arrays import Array
 
+from .charts import Chart
 from .layout import Layout
 from .view import View
 
-_DEPTH_TOLERANCE_METRES = 0.02
+_SAME_SURFACE_METRES = 0.025  # a point is visible if its pixel shows a point this near on the body
+
+
+class Seen(NamedTuple):
+    """What the photo shows of a chart."""
+
+    colours: Array  # (H, W, 3) float32
+    confidence: Array  # (H, W) float32, from 0 to 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +32,16 @@ class Projection:
     photo: Array  # (H, W, 3) uint8
     openness: Array  # (V,) how squarely the camera sees each vertex: 0 or less not, 1 or more well
 
+    def onto_chart(self, chart: Chart) -> Seen:
+        colours, confidence = self.onto(chart.raster)
+        return Seen(colours.astype(np.float32), confidence)
+
     def onto(self, surface: Raster) -> tuple[Array, Array]:
         """(H, W, 3) uint8 colours and their (H, W) float32 confidence, for a chart or an atlas."""
         view, depths = self.view, self.view.depths[:, None]
         # Times depth, pixel coordinates are linear on a triangle.
-        vertices = np.column_stack(
-            [view.photo_pixels * depths, view.pixels * depths, depths, self.openness]
-        )
+        pixels = np.hstack([view.photo_pixels, view.pixels]) * depths
+        vertices = np.column_stack([pixels, depths, self.openness, self.layout.rest_vertices])
         return _project(
             surface.face,
             surface.barycentric,
@@ -37,7 +49,7 @@ class Projection:
             vertices,
             self.photo,
             view.trust[..., None],
-            view.raster.depth,
+            view.rest_points,
         )
 
 
@@ -82,12 +94,12 @@ def _project(
     vertices: Array,
     photo: Array,
     trust: Array,
-    nearest: Array,
+    rest_points: Array,
 ) -> tuple[Array, Array]:
     height, width = face.shape
     colours = np.zeros((height, width, 3), np.uint8)
     confidence = np.zeros((height, width), np.float32)
-    point = np.empty(6)
+    point = np.empty(9)
     for row in range(height):
         for column in range(width):
             index = face[row, column]
@@ -95,18 +107,21 @@ def _project(
                 continue
             a, b, c = faces[index, 0], faces[index, 1], faces[index, 2]
             u, v = barycentric[row, column, 0], barycentric[row, column, 1]
-            for k in range(6):
+            for k in range(9):
                 point[k] = (1 - u - v) * vertices[a, k] + u * vertices[b, k] + v * vertices[c, k]
             depth, openness = point[4], min(point[5], 1.0)
             if openness <= 0 or depth <= 0:
                 continue
             x, y = point[2] / depth, point[3] / depth
-            if not (0 <= x < nearest.shape[1] and 0 <= y < nearest.shape[0]):
+            if not (0 <= x < trust.shape[1] and 0 <= y < trust.shape[0]):
                 continue
-            behind = (depth - nearest[int(y), int(x)]) / _DEPTH_TOLERANCE_METRES
-            if behind >= 2:
+            squared = 0.0
+            for k in range(3):
+                squared += (point[6 + k] - rest_points[int(y), int(x), k]) ** 2
+            visible = min(2 - squared / _SAME_SURFACE_METRES**2, 1.0)
+            if visible <= 0:
                 continue
-            confidence[row, column] = openness * min(2 - behind, 1.0) * _bilinear(trust, x, y, 0)
+            confidence[row, column] = openness * visible * _bilinear(trust, x, y, 0)
             x, y = point[0] / depth, point[1] / depth
             for k in range(3):
                 colours[row, column, k] = _bilinear(photo, x, y, k) + 0.5

@@ -1,24 +1,23 @@
 """From a photo and the body fitted to it, to the body's texture."""
 
-import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel
-from bodycast_core.skeleton import other_side
+from bodycast_core.skeleton import SIDES, other_side
 
-from .charts import EYES, PART, PARTS
-from .colours import ramp, typical_colour
-from .head import paint_eye, paint_head, scalp
+from .charts import EYES, PAIRED_PARTS, PART, PARTS
+from .clothes import paint_foot, paint_hand, paint_limb, paint_trunk
+from .colours import ramp
+from .hair import find_hair, scalp
+from .head import paint_eye, paint_head
 from .layout import Layout, layout_of
-from .quilting import quilt
 from .sampling import Projection, paint_under
 from .view import View, look
 
 SMALL_ATLAS, LARGE_ATLAS = 1024, 2048
 _LARGE_FROM_PIXELS_A_METRE = 520  # below this, the small atlas loses little of the photo
 _FACING_COSINES = (0.25, 0.5)  # from unusably oblique to good
-_UNSEEN_CLOTHES = np.array([90.0, 92.0, 100.0])
 
 
 def make_texture(
@@ -46,59 +45,33 @@ def _openness(layout: Layout, view: View) -> Array:
     on_head = layout.shares[:, PART["head"]]
     # A nose's or an eyelid's side is too small for its stretched pixels to show.
     features = ramp(np.linalg.norm(from_centre - (0, -0.03, 0.09), axis=1), 0.075, 0.05)
+    features *= ramp(np.abs(from_centre[:, 0]), 0.05, 0.02)
     facing = view.facing + on_head * (0.6 * features - 0.1 * scalp(from_centre))
     oblique, good = _FACING_COSINES
+    # Ears face the camera, but the fit's are seldom where the photo's are.
+    ears = (
+        on_head
+        * ramp(np.abs(from_centre[:, 0]), 0.066, 0.076)
+        * ramp(from_centre[:, 1], 0.035, 0.015)
+    )
+    facing -= 0.5 * ears
     return (facing - oblique) / (good - oblique) - 10 * layout.shares[:, EYES].sum(1)
 
 
 def _paint_charts(projection: Projection) -> list[Array]:
-    """An (H, W, 3) painting of each part's whole chart."""
+    """An (H, W, 3) painting of each part's whole chart; a plain one is a single pixel."""
     layout, view = projection.layout, projection.view
-    seen = {}
-    for name, chart in zip(PARTS, layout.charts, strict=True):
-        colours, confidence = projection.onto(chart.raster)
-        seen[name] = colours.astype(np.float32), confidence
-    paintings: dict[str, Array] = {}
-    for name, chart in zip(PARTS, layout.charts, strict=True):
-        if name == "head":
-            paintings[name] = paint_head(layout, view, *seen[name])
-        elif name.endswith("eye"):
-            paintings[name] = paint_eye(chart, view)
-        elif name.endswith(("hand", "foot")) or (cloth := _cloth(name, layout, seen)) is None:
-            colour = _plain_colour(name, seen, paintings, view.skin)
-            paintings[name] = np.broadcast_to(colour, chart.points.shape)
-        else:
-            paintings[name] = cloth
-    return list(paintings.values())
-
-
-def _cloth(name: str, layout: Layout, seen: dict[str, tuple[Array, Array]]) -> Array | None:
-    azimuths = layout.charts[PART[name]].azimuths
-    if name == "trunk":
-        mirrored = [layer[:, ::-1] for layer in seen[name]]
-        # The flanks show the outer garment; the middle shows necklines, prints and what is under it.
-        typical = ramp(np.abs(azimuths), 0.3, 0.8)
-    else:
-        size = seen[name][1].shape[::-1]
-        mirrored = [cv2.resize(layer, size) for layer in seen[other_side(name)]]
-        typical = np.ones_like(azimuths)
-    colours, confidence = (np.stack(pair) for pair in zip(seen[name], mirrored, strict=True))
-    return quilt(colours, confidence, typical, 2 * len(layout.atlas.face) // SMALL_ATLAS)
-
-
-def _plain_colour(
-    name: str, seen: dict[str, tuple[Array, Array]], paintings: dict[str, Array], skin: Array
-) -> Array:
-    """One colour for a part: its own, else its twin's, else that of the part it grows from."""
-    for source in (name, other_side(name)):
-        colours, confidence = seen[source]
-        if (
-            confidence.mean() > 0.01
-            and (colour := typical_colour(colours, confidence)) is not None
-        ):
-            return colour
-    side, _, kind = name.rpartition("_")
-    if kind in ("trunk", "hand"):
-        return skin if kind == "hand" else _UNSEEN_CLOTHES
-    above = paintings[f"{side}_leg" if kind == "foot" else "trunk"]
-    return np.median(above[len(above) // 5 if kind == "arm" else -1], 0)
+    patterned = ("trunk", "head", "left_arm", "right_arm", "left_leg", "right_leg")
+    seen = {name: projection.onto_chart(layout.charts[PART[name]]) for name in patterned}
+    hair = find_hair(layout, view)
+    trunk = paint_trunk(layout, view, hair, seen["trunk"])
+    paintings = {"trunk": trunk, "head": paint_head(layout, hair, view.skin, *seen["head"])}
+    for side in SIDES:
+        arm, leg, hand, foot, eye = (f"{side}_{kind}" for kind in PAIRED_PARTS)
+        for limb in (arm, leg):
+            twin = seen[other_side(limb)]
+            paintings[limb] = paint_limb(limb, layout, view, seen[limb], twin, trunk)
+        paintings[hand] = paint_hand(hand, view)
+        paintings[foot] = paint_foot(foot, layout, view, paintings[leg])
+        paintings[eye] = paint_eye(layout.charts[PART[eye]], view)
+    return [paintings[name] for name in PARTS]

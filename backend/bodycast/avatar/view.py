@@ -1,4 +1,4 @@
-"""The photo as evidence: which of its pixels can be trusted to show the surface that is under them.
+"""The photo as evidence: which of its pixels can be trusted to show the surface under them.
 
 The fitted body and the mask are both some pixels off the person, so trust fades toward the mask's
 edge and round everything that hides something else.
@@ -10,7 +10,7 @@ import cv2
 import numba
 import numpy as np
 
-from bodycast.raster import Raster, rasterize, vertex_normals
+from bodycast.raster import rasterize, vertex_normals
 from bodycast_core.arrays import Array
 from bodycast_core.camera import project
 from bodycast_core.rotations import unit
@@ -18,6 +18,7 @@ from bodycast_core.rotations import unit
 from .charts import EYES, HANDS, PART
 from .colours import likeness, local_mean, ramp, typical_colour
 from .layout import Layout
+from .regions import metres_from
 
 _PIXEL_METRES = 0.0035  # of the working picture, at the person's distance
 _MAX_WORKING_SIDE = 900
@@ -34,8 +35,7 @@ class View:
 
     rgb: Array  # (H, W, 3) float32
     person: Array  # (H, W) float32, from 0 to 1: surely not background
-    trust: Array  # (H, W) float32, from 0 to 1: surely the surface that `raster` has there
-    raster: Raster  # of the fitted body
+    trust: Array  # (H, W) float32, from 0 to 1: surely the surface that the body has there
     parts: Array  # (H, W): the part under each pixel, -1 for none
     rest_points: Array  # (H, W, 3): where the surface under each pixel is in the T-pose
     pixels: Array  # (V, 2): the vertices in this picture
@@ -70,7 +70,7 @@ def look(
     raster = rasterize(pixels, depths, faces, (width, height))
     parts = np.where(raster.covered, layout.shares.argmax(1)[faces[:, 0]][raster.face], -1)
     rest_points = raster.interpolate(layout.rest_vertices, faces)
-    person = _surely_person(small, small_mask > 127, pixel_metres)
+    person = _surely_person(small, small_mask > 127, raster.covered, pixel_metres)
     skin = _skin_colour(small, person, parts, rest_points - layout.head_centre.astype(np.float32))
     is_hand = np.isin(parts, HANDS)
     margins = np.where(is_hand, _HAND_MARGIN_METRES, _MARGIN_METRES) / pixel_metres
@@ -81,7 +81,6 @@ def look(
         rgb=small,
         person=person,
         trust=trust,
-        raster=raster,
         parts=parts,
         rest_points=rest_points,
         pixels=pixels,
@@ -93,19 +92,14 @@ def look(
     )
 
 
-def metres_from(region: Array, pixel_metres: float) -> Array:
-    """(H, W) float32 distance to a boolean region; at most a kilometre."""
-    pixels = cv2.distanceTransform((~region).view(np.uint8), cv2.DIST_L2, 3)
-    return np.minimum(pixels * np.float32(pixel_metres), 1000)
-
-
-def _surely_person(rgb: Array, mask: Array, pixel_metres: float) -> Array:
+def _surely_person(rgb: Array, mask: Array, body: Array, pixel_metres: float) -> Array:
     """The mask, less its edge and less what near the edge looks like the background beside it."""
     inward = metres_from(~mask, pixel_metres)
-    reach = 0.045 / pixel_metres
-    background = local_mean(rgb, metres_from(mask, pixel_metres) > 0.004, reach)
-    foreground = local_mean(rgb, ramp(inward, 0.004, 0.03) ** 2, reach)
-    rim = mask & (inward < 0.03)
+    cell = 0.04 / pixel_metres
+    background = local_mean(rgb, metres_from(mask, pixel_metres) > 0.004, cell)
+    foreground = local_mean(rgb, ramp(inward, 0.004, 0.03) ** 2, cell)
+    # A mask also closes narrow gaps, as between the legs, which the body's outline still shows.
+    rim = mask & ((inward < 0.03) | (metres_from(~body, pixel_metres) < 0.015))
     to_background, to_foreground = (
         np.linalg.norm(rgb[rim] - mean[rim], axis=1) for mean in (background, foreground)
     )
@@ -125,8 +119,11 @@ def _skin_colour(rgb: Array, person: Array, parts: Array, from_head_centre: Arra
     )
     for region in (cheeks, np.isin(parts, HANDS)):
         colours = rgb[region]
+        is_lit = (0.3 + colours[:, 0] / 255) ** 3  # not the shadow of a hat or of glasses
         is_warm = ramp(colours[:, 0] - colours[:, 2], -5, 25)
-        if (skin := typical_colour(colours, person[region] * (0.05 + is_warm))) is not None:
+        if (
+            skin := typical_colour(colours, person[region] * (0.05 + is_warm) * is_lit)
+        ) is not None:
             return skin
     return _DEFAULT_SKIN
 
@@ -134,12 +131,16 @@ def _skin_colour(rgb: Array, person: Array, parts: Array, from_head_centre: Arra
 def _agrees_on_hands(rgb: Array, parts: Array, skin: Array, pixel_metres: float) -> Array:
     """0 where a hand does not show skin, and where skin shows on the clothes near a hand."""
     is_hand = np.isin(parts, HANDS)
-    near = metres_from(is_hand, pixel_metres) < _HAND_REACH_METRES
+    from_hand = metres_from(is_hand, pixel_metres)
+    near, around = from_hand < _HAND_REACH_METRES, from_hand < 2 * _HAND_REACH_METRES
     is_skin = np.zeros(parts.shape, np.float32)
-    is_skin[near] = likeness(rgb[near], skin)
+    is_skin[around] = likeness(rgb[around], skin)
     may_be_bare = np.isin(parts, (PART["left_arm"], PART["right_arm"], PART["head"], *EYES))
-    off_skin = ramp(metres_from(is_skin > 0.5, pixel_metres), 0.006, 0.016)
-    on_skin = is_skin * ramp(metres_from(is_skin < 0.5, pixel_metres), 0.002, 0.012)
+    clothes = around & ~near & ~is_hand & ~may_be_bare & (parts >= 0)
+    if is_skin[clothes].sum() > 0.35 * clothes.sum():  # bare legs or beige trousers
+        near = from_hand < _HAND_MARGIN_METRES
+    off_skin = ramp(metres_from(near & (is_skin > 0.5), pixel_metres), 0.006, 0.016)
+    on_skin = is_skin**3 * ramp(metres_from(is_skin < 0.5, pixel_metres), 0.002, 0.012)
     return np.where(is_hand, on_skin, np.where(may_be_bare, np.float32(1), off_skin))
 
 

@@ -10,7 +10,7 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.result import Result
 from bodycast_core.result_file import read_result, write_result
 
-from .gltf import skinned_glb
+from .gltf import skinned_glbs
 from .preview import preview
 
 _RESULT_FILE = "result.npz"
@@ -51,10 +51,9 @@ def _file_names(result: Result) -> list[str]:
 def _write_files(result: Result, folder: Path) -> None:
     write_result(result, folder / _RESULT_FILE)
     (folder / "mask.png").write_bytes(result.mask_png)
-    (folder / "body.glb").write_bytes(skinned_glb(result, textured=False))
     (folder / "preview.jpg").write_bytes(encode_jpeg(preview(result)))
-    if result.texture_png is not None:
-        (folder / "avatar.glb").write_bytes(skinned_glb(result, textured=True))
+    for name, content in skinned_glbs(result).items():
+        (folder / name).write_bytes(content)
 
 
 def _destination(result: Result, wanted: Path) -> tuple[Path, list[str]]:

@@ -22,28 +22,31 @@ _CLAY_LINEAR_RGBA = [0.55, 0.55, 0.58, 1.0]
 _LINEAR, _TRILINEAR, _CLAMP = 9729, 9987, 33071
 
 
-def skinned_glb(result: Result, *, textured: bool) -> bytes:
-    """Shape and this pose's correctives are baked in; expressions are morph targets."""
+def skinned_glbs(result: Result) -> dict[str, bytes]:
+    """body.glb, and an avatar's avatar.glb, by name.
+
+    Shape and this pose's correctives are baked in; expressions are morph targets.
+    """
     writer = GlbWriter()
     lift = np.array([0, -result.body.bind_vertices[:, 1].min(), 0])
     skin = {
-        "name": result.name,
+        "name": "rig",
         "joints": list(range(JOINT_COUNT)),
         "skeleton": 0,
         "inverseBindMatrices": writer.accessor(_inverse_bind_matrices(result, lift)),
     }
-    mesh_node = {"name": "avatar" if textured else "body", "mesh": 0, "skin": 0}
-    return writer.finish(
-        {
-            "asset": {"version": "2.0", "generator": f"Bodycast {__version__}"},
-            "scene": 0,
-            "scenes": [{"nodes": [0, JOINT_COUNT]}],
-            "nodes": [*_joint_nodes(result), mesh_node],
-            "skins": [skin],
-            "meshes": [_mesh(writer, result, lift)],
-            **_material(writer, result.texture_png if textured else None),
-        }
-    )
+    document = {
+        "asset": {"version": "2.0", "generator": f"Bodycast {__version__}"},
+        "scene": 0,
+        "scenes": [{"nodes": [0, JOINT_COUNT]}],
+        "nodes": [*_joint_nodes(result), {"name": "body", "mesh": 0, "skin": 0}],
+        "skins": [skin],
+        "meshes": [_mesh(writer, result, lift)],
+    }
+    files = {"body.glb": writer.finish(document | _material(writer, None))}
+    if result.texture_png is not None:
+        files["avatar.glb"] = writer.finish(document | _material(writer, result.texture_png))
+    return files
 
 
 def _joint_nodes(result: Result) -> list[dict[str, Any]]:
@@ -80,7 +83,7 @@ def _mesh(writer: GlbWriter, result: Result, lift: Array) -> dict[str, Any]:
     corners = model.faces.astype(np.int64).ravel() * len(model.uv) + model.uv_faces.ravel()
     distinct, indices = np.unique(corners, return_inverse=True)
     vertex, uv = np.divmod(distinct, len(model.uv))
-    neutral = result.body.bind_vertices + lift - blend(expression, model.expression_basis)
+    neutral: Array = result.body.bind_vertices + lift - blend(expression, model.expression_basis)
     normals = vertex_normals(neutral, model.faces)
     normals[np.linalg.norm(normals, axis=1) < 0.5] = (0, 1, 0)  # where triangles have no area
     attributes = {
@@ -96,7 +99,7 @@ def _mesh(writer: GlbWriter, result: Result, lift: Array) -> dict[str, Any]:
         "indices": writer.accessor(indices.astype(np.uint32), INDEX_DATA),
         "material": 0,
     }
-    mesh: dict[str, Any] = {"name": result.name, "primitives": [primitive]}
+    mesh: dict[str, Any] = {"name": "body", "primitives": [primitive]}
     if count := len(model.expression_basis):
         primitive["targets"] = [
             {"POSITION": writer.offsets(offsets.take(vertex, 0))}

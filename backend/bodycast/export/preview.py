@@ -101,9 +101,10 @@ def _draw(
     else:  # the atlas holds the photo's own shading, so little is added
         texels = (model.uv * (1, -1) + (0, 1)) * texture.shape[1::-1] - 0.5
         lookup = raster.interpolate(texels, model.uv_faces)
-        shade = raster.interpolate(np.tile(0.72 + 0.36 * light[:, None], 3), model.faces)
+        shade = raster.interpolate(np.minimum(0.78 + 0.3 * light[:, None], 1), model.faces)
+        grey = cv2.cvtColor(cv2.convertScaleAbs(shade, alpha=255), cv2.COLOR_GRAY2RGB)
         body = cv2.multiply(
-            cv2.remap(texture, lookup, None, cv2.INTER_LINEAR), shade, dtype=cv2.CV_8U
+            cv2.remap(texture, lookup, np.empty(0), cv2.INTER_LINEAR), grey, scale=1 / 255
         )
     picture = backdrop.copy()
     window = picture[low[1] : high[1], low[0] : high[0]]

@@ -79,9 +79,8 @@ def read_mask(path: Path, photo: Photo) -> Array:
     if not mask.any():
         raise BodycastError(f"{subject} is empty: the person should be white, on black.")
     mask = cv2.convertScaleAbs(mask, alpha=255 / mask.max())
-    return np.array(
-        Image.fromarray(mask).resize(photo.rgb.shape[1::-1], Image.Resampling.BILINEAR)
-    )
+    size = photo.rgb.shape[1], photo.rgb.shape[0]
+    return np.array(Image.fromarray(mask).resize(size, Image.Resampling.BILINEAR))
 
 
 @contextmanager
