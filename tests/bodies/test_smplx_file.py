@@ -13,7 +13,9 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.hands import relaxed_hands
 from bodycast_core.measurements import measure
 from bodycast_core.registration import landmark_vertices_of, on_open_body, open_body_on
+from bodycast_core.result_file import read_result, write_result
 from bodycast_core.smplx_file import load_smplx
+from made_results import made_result
 from smplx_stand_in import SMPLX_KEYPOINT_VERTICES, stand_in_arrays, write_stand_in
 
 POSE_PARTS = "global_orient body_pose jaw_pose leye_pose reye_pose left_hand_pose right_hand_pose"
@@ -81,6 +83,13 @@ def test_the_stand_in_has_the_real_layout(stand_in):
         assert stored["kintree_table"][0, 0] == 4294967295
         with pytest.raises(ValueError, match="allow_pickle"):
             stored["joint2num"]
+
+
+def test_a_result_reopens_without_the_model_file(stand_in, tmp_path):
+    result = made_result(model=load_smplx(stand_in))
+    write_result(result, tmp_path / "result.npz")
+    reopened = read_result(tmp_path / "result.npz")
+    np.testing.assert_allclose(reopened.body.vertices, result.body.vertices, atol=2e-5)
 
 
 def test_a_file_is_loaded_once_until_it_changes(tmp_path):
