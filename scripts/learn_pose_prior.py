@@ -1,6 +1,7 @@
 """Learn the fit's pose prior:  python scripts/learn_pose_prior.py MOTION_FOLDER...
 
-It is a Gaussian mixture over the body's joints and its lean against gravity. Needs the `bake` extra.
+It is a Gaussian mixture over the body's joints and its lean against gravity.
+Needs the `bake` extra.
 """
 
 import argparse

@@ -55,7 +55,8 @@ def gather_evidence(photo: Photo, stem: str, intrinsics: Array, options: Options
         mask = _cut_out(photo.alpha, detection.mask)
     if mask is not None and not (mask > 127).any():
         mask = None
-    return Evidence(intrinsics, keypoints, detection and detection.sketch, mask, options.height)
+    sketch = detection.sketch if detection else None
+    return Evidence(intrinsics, keypoints, sketch, mask, options.height)
 
 
 def _companion(path: Path, stem: str, ending: str, suffixes: set[str] | frozenset[str]) -> Path:
@@ -101,7 +102,7 @@ def _agree(given: Keypoints, detected: Keypoints) -> bool:
 
 
 def _cut_out(alpha: Array | None, detected: Array) -> Array:
-    """The photo's alpha if it outlines the person, not, say, rounded corners; else the detector's."""
+    """The photo's alpha if it outlines the person, not, say, a frame; else the detector's."""
     if alpha is None:
         return detected
     opaque, person = alpha > 127, detected > 127

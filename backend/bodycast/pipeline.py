@@ -54,6 +54,7 @@ def run(
     progress(0.1, "Finding the person")
     evidence = gather_evidence(photo, stem, intrinsics, options)
 
+    progress(0.4, "Fitting")
     with threadpool_limits(1, "blas"):  # the matrices are too small to share out
         fit = fit_body(model, evidence, config, lambda done: progress(0.4 + 0.3 * done, "Fitting"))
     vertices_camera = transform(fit.camera_from_world, pose_body(fit.model, fit.params).vertices)

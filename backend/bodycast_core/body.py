@@ -15,6 +15,16 @@ from .skeleton import JOINT_COUNT, MOVES, PARENTS
 
 GENDERS = ("neutral", "female", "male")
 
+_PARENTS = np.array(PARENTS[1:])
+_BONES_ABOVE = MOVES.T[:, 1:].astype(float)
+# Joints of one depth in the skeleton turn in one step. _PLACES is their order by depth.
+_DEPTHS = MOVES.sum(0)
+_PLACES = np.argsort(np.argsort(_DEPTHS, kind="stable"))
+_GENERATIONS = [
+    (np.flatnonzero(depth == _DEPTHS), _PLACES[np.array(PARENTS)[depth == _DEPTHS]])
+    for depth in np.unique(_DEPTHS)[1:]
+]
+
 
 @dataclass(frozen=True, eq=False)
 class BodyModel:
@@ -108,10 +118,10 @@ def corrective_coefficients(local_rotations: Array, xp: ModuleType = np) -> Arra
 
 def global_rotations(local_rotations: Array, xp: ModuleType = np) -> Array:
     """(55, ..., 3, 3) rotations relative to the parents, composed down the skeleton."""
-    rotations = list(local_rotations)
-    for joint in range(1, JOINT_COUNT):
-        rotations[joint] = rotations[PARENTS[joint]] @ rotations[joint]
-    return xp.stack(rotations)
+    rotations = local_rotations[:1]
+    for joints, parent_places in _GENERATIONS:
+        rotations = xp.concatenate([rotations, rotations[parent_places] @ local_rotations[joints]])
+    return rotations[_PLACES]
 
 
 def skin(
@@ -146,10 +156,6 @@ def pose_body(model: BodyModel, params: BodyParams, xp: ModuleType = np) -> Pose
     offsets = joints - (rotations @ bind_joints[:, :, None])[:, :, 0]
     vertices = skin(bind_vertices, model.weights, rotations, offsets, xp)
     return PosedBody(vertices, joints, bind_vertices, bind_joints, rotations, offsets)
-
-
-_PARENTS = np.array(PARENTS[1:])
-_BONES_ABOVE = MOVES.T[:, 1:].astype(float)
 
 
 def chain_joints(bone_rotations: Array, bind_joints: Array, xp: ModuleType = np) -> Array:

@@ -67,13 +67,3 @@ def anatomy_of(model: BodyModel) -> Anatomy:
     points = JOINT | {name: JOINT_COUNT + vertex for name, vertex in vertices.items()}
     points |= {f"{side}_hand": JOINT[f"{side}_wrist"] for side in SIDES}
     return Anatomy(points, np.vstack([body.joints, body.vertices]), model.weights.argmax(1))
-
-
-def height_term_parts(model: BodyModel, anatomy: Anatomy) -> tuple[float, Array]:
-    """The mean body's height, and its (S,) change with each shape coefficient."""
-    ends = model.with_vertices(anatomy.at("crown", "left_sole").points[:, 0] - JOINT_COUNT)
-    shapes = np.vstack([np.zeros(len(model.shape_basis)), np.eye(len(model.shape_basis))])
-    heights = np.array(
-        [np.ptp(pose_body(ends, BodyParams.t_pose(shape)).vertices[:, 1]) for shape in shapes]
-    )
-    return float(heights[0]), heights[1:] - heights[0]

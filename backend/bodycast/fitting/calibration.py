@@ -85,8 +85,9 @@ def _errors(fitter: Fitter, unknowns: Array, joints: VirtualJoints) -> tuple[flo
     points, evidence = fitter.place(unknowns).points_camera, fitter.evidence
     assert fitter.silhouette is not None
     inside = fitter.silhouette.field[..., 0] < 0
+    size = inside.shape[1], inside.shape[0]
     body = rasterize_mesh(
-        points[JOINT_COUNT:], fitter.model.faces, fitter.silhouette.intrinsics, inside.shape[::-1]
+        points[JOINT_COUNT:], fitter.model.faces, fitter.silhouette.intrinsics, size
     ).covered
     misses = (
         project(fitter.anchors.locate(points), evidence.intrinsics) - evidence.keypoints.pixels

@@ -59,6 +59,8 @@ class CameraConfig:
 @dataclass(frozen=True)
 class KeypointConfig:
     scale: float
+    hand_scale: float
+    face_scale: float
     least_confidence: float
 
 
@@ -97,6 +99,7 @@ class Stage:
 class Config:
     solver: str
     tolerance: float
+    settled: float
     shape_components: int
     expression_components: int
     pose_slack: float
@@ -118,7 +121,7 @@ def load_config(preset: str = "default", path: Path | None = None) -> Config:
         except (ValueError, RecursionError) as error:
             raise BodycastError(f"{layer.name}: {error}.") from error
     enabled = table["virtual_joints"].pop("enabled")
-    records = {
+    records: dict[str, Any] = {
         "camera": CameraConfig(**table["camera"]),
         "weights": Weights(**table["weights"]),
         "keypoints": KeypointConfig(**table["keypoints"]),
@@ -136,7 +139,8 @@ _CHOICES = {"solver": SOLVERS, "outer_kernel": KERNELS, "inner_kernel": KERNELS,
 _LENGTHS = {"intrinsics": (0, 4), "shoulder": (2,), "hip": (2,)}
 _RANGES = {
     **dict.fromkeys(("shoulder", "hip", "neck", "pelvis"), (-1, 1)),
-    **dict.fromkeys(("scale", "outer_scale", "inner_scale", "mask_reach"), (1e-4, 10)),
+    **dict.fromkeys(("scale", "hand_scale", "face_scale"), (1e-4, 10)),
+    **dict.fromkeys(("outer_scale", "inner_scale", "mask_reach"), (1e-4, 10)),
     **dict.fromkeys(("shape_components", "steps", "spacing"), (1, 1000)),
     "intrinsics": (-1e6, 1e6),
     "default_focal_mm": (5, 2000),

@@ -12,7 +12,7 @@ from bodycast_core.skeleton import JOINT_COUNT
 
 from ..perception.keypoints import Keypoints, Sketch
 from . import levenberg, start
-from .anatomy import anatomy_of, height_term_parts
+from .anatomy import anatomy_of
 from .config import Config, Stage, Weights
 from .contacts import collision_term
 from .keypoint_terms import keypoint_terms, sketch_terms
@@ -20,10 +20,10 @@ from .priors import plain_priors, pose_prior
 from .problem import Placement, Problem
 from .silhouette import Silhouette, silhouette_terms
 from .stance import is_standing, stance_terms
-from .terms import Penalty, PriorTerm, Term
+from .stature import Stature
+from .terms import Term
 from .unknowns import BODY_POSE, POSITION, Layout
 
-_SETTLED = 2e-3  # a stage ends early when rounds move no unknown by more than this
 _SKETCH_WEIGHT = 25.0
 
 
@@ -79,7 +79,9 @@ class Fitter:
         if evidence.mask is not None:
             resolution = config.silhouette.resolution
             self.silhouette = Silhouette.of(evidence.mask, evidence.intrinsics, resolution)
-        self.height_parts = evidence.height and height_term_parts(self.model, self.anatomy)
+        self.stature = None
+        if evidence.height is not None:
+            self.stature = Stature.of(self.model, self.anatomy, evidence.height)
         self.standing = False
         self.metres_per_pixel = 0.0
         # torch takes seconds to import, and only the paper's solver needs it.
@@ -99,14 +101,14 @@ class Fitter:
         free = self.layout.columns(("heading", "position", "body"))
         outcomes = []
         for unknowns in starts:
+            if self.stature:
+                unknowns[self.layout.shape] = self.stature.likeliest_shape()
+            located = self._keypoints_body(unknowns)
             unknowns = start.placed(
-                self._at_height(unknowns),
-                self._keypoints_body(self._at_height(unknowns)),
-                self.evidence.keypoints,
-                self.evidence.intrinsics,
+                unknowns, located, self.evidence.keypoints, self.evidence.intrinsics
             )
             self.metres_per_pixel = unknowns[POSITION][2] / self.evidence.intrinsics[0, 0]
-            problem = self._problem(unknowns, free, weights, wide=True)
+            problem = self.problem(unknowns, free, weights, wide=True)
             unknowns = levenberg.minimize(problem, unknowns, free, 6, 1e-2)
             outcomes.append((float(problem.evaluate(unknowns).energy), unknowns))
         unknowns = min(outcomes, key=lambda outcome: outcome[0])[1]
@@ -127,12 +129,12 @@ class Fitter:
         for turn in range(stage.rounds):
             free, before = self.layout.columns(blocks[turn % len(blocks)]), unknowns
             if len(free):
-                problem = self._problem(unknowns, free, weights)
+                problem = self.problem(unknowns, free, weights)
                 unknowns = self.minimize(
                     problem, unknowns, free, stage.steps, self.config.tolerance
                 )
             yield unknowns
-            settled = settled + 1 if np.abs(unknowns - before).max() < _SETTLED else 0
+            settled = settled + 1 if np.abs(unknowns - before).max() < self.config.settled else 0
             if settled == len(blocks):
                 return
 
@@ -151,7 +153,7 @@ class Fitter:
         keypoints_camera = self.anchors.locate(placement.points_camera)
         return Fit(self.model, params, camera_from_world, keypoints_camera, self.standing)
 
-    def _problem(
+    def problem(
         self, unknowns: Array, free: Array, weights: Weights, wide: bool = False
     ) -> Problem:
         evidence, config = self.evidence, self.config
@@ -184,19 +186,14 @@ class Fitter:
             vertices = placement.points_body[JOINT_COUNT:]
             terms.append(collision_term(self.anatomy, vertices, model.faces, weights.collision))
         if self.standing:
-            terms += stance_terms(self.anatomy, weights)
+            terms += stance_terms(self.anatomy, evidence.keypoints, weights)
         return Problem.of(model, self.layout, terms)
 
     def _priors(self, unknowns: Array, free: Array, weights: Weights) -> list[Term]:
         terms = plain_priors(self.model, self.layout, free, weights)
         terms.append(pose_prior().term(unknowns[BODY_POSE], weights.pose, self.config.pose_slack))
-        if self.height_parts:
-            mean, slopes = self.height_parts
-            target, penalty = (
-                np.array([self.evidence.height]) - mean,
-                Penalty(np.array([weights.height])),
-            )
-            terms.append(PriorTerm(self.layout.columns(("shape",)), slopes[None], target, penalty))
+        if self.stature:
+            terms.append(self.stature.term(self.layout, weights.height))
         return terms
 
     def _posed_as(self, sketch: Sketch) -> Array:
@@ -217,15 +214,6 @@ class Fitter:
             terms += sketch_terms(sketch, self.anchors, located, weights)
             problem = Problem.of(self._model_for(unknowns, free), self.layout, terms)
             unknowns = levenberg.minimize(problem, unknowns, free, 4, 1e-2)
-        return unknowns
-
-    def _at_height(self, unknowns: Array) -> Array:
-        """The likeliest shape of the given height."""
-        if not self.height_parts:
-            return unknowns
-        mean, slopes = self.height_parts
-        unknowns = unknowns.copy()
-        unknowns[self.layout.shape] = slopes * (self.evidence.height - mean) / (slopes @ slopes)
         return unknowns
 
     def _model_for(self, unknowns: Array, free: Array) -> BodyModel:

@@ -2,14 +2,15 @@
 
 import numba
 import numpy as np
+from scipy.sparse import coo_array
 
 from bodycast_core.arrays import Array
 from bodycast_core.body import chain_joints
 from bodycast_core.rotations import cross_matrices, rotvecs_to_matrices
 from bodycast_core.skeleton import JOINT_COUNT, PARENTS
 
-from .problem import Placement, Problem
-from .terms import PointTerm, PriorTerm, in_camera
+from .problem import Evaluation, Problem
+from .terms import Anchors, PointTerm, PriorTerm, in_camera
 from .unknowns import POSE, POSITION, TURN_AXES, turns
 
 _PARENTS = np.array(PARENTS)
@@ -27,32 +28,64 @@ class Jacobian:
     """A problem's derivatives by some of the unknowns, with what no step changes kept."""
 
     def __init__(self, problem: Problem, columns: Array) -> None:
-        self._problem, self._columns = problem, columns
-        model = problem.model
+        self._model = model = problem.model
+        self._global_columns = columns[columns < POSE.start]
+        places = np.full(problem.layout.size, -1)
+        places[columns] = np.arange(len(columns))
+        self._pose_places = places[POSE]
+
+        self._terms = [term for term in problem.terms if isinstance(term, PointTerm)]
+        self._anchors = Anchors.joined([term.anchors for term in self._terms])
+        counts = [len(term.targets) for term in self._terms]
+        self._in_camera = np.repeat([in_camera(term) for term in self._terms], counts)[:, None]
+        self._blank = np.zeros((sum(len(term.targets) for term in problem.terms), len(columns)))
+        row = sum(counts)
+        for prior in problem.terms[len(self._terms) :]:
+            assert isinstance(prior, PriorTerm)
+            free = places[prior.columns] >= 0
+            rows = self._blank[row : (row := row + len(prior.targets))]
+            rows[:, places[prior.columns[free]]] = prior.matrix[:, free]
+
         # A joint is a point that follows its own bone alone.
         self._weights = np.vstack([np.eye(JOINT_COUNT, dtype=np.float32), model.weights])
-        self._blends = columns[columns >= POSE.stop] - POSE.stop
+        blends = columns[columns >= POSE.stop] - POSE.stop
         joint_basis = np.concatenate([model.joint_shape_basis, model.joint_expression_basis])
-        self._joint_basis = joint_basis[self._blends].astype(float)
-        vertex_basis = np.concatenate([model.shape_basis, model.expression_basis])[self._blends]
-        basis = np.concatenate([self._joint_basis, vertex_basis], 1)
+        vertex_basis = np.concatenate([model.shape_basis, model.expression_basis])
+        self._joint_basis = joint_basis[blends].astype(float)
+        basis = np.concatenate([joint_basis[blends], vertex_basis[blends]], 1)
         self._basis = np.ascontiguousarray(basis.transpose(1, 2, 0))  # (N, 3, K)
-        self._pose_place = np.full(POSE.stop, -1)
-        turning = np.flatnonzero((columns >= POSE.start) & (columns < POSE.stop))
-        self._pose_place[columns[turning]] = turning
-        self._global_columns = columns[columns < POSE.start]
 
-    def at(self, placement: Placement) -> list[Array]:
-        """Each term's (M, columns) matrix."""
-        body, model = placement.body, self._problem.model
-        rotvecs = placement.unknowns[POSE].reshape(JOINT_COUNT, 3)
+    def at(self, evaluation: Evaluation) -> Array:
+        """The (residuals, columns) matrix."""
+        placement, anchors = evaluation.placement, self._anchors
+        body, unknowns = placement.body, placement.unknowns
+        pairs = zip(self._terms, evaluation.inputs, strict=False)
+        gradients = np.vstack([term.gradients(located) for term, located in pairs])
+        matrix = self._blank.copy()
+        rows = matrix[: len(gradients)]
+
+        in_camera_frame = gradients * self._in_camera
+        if len(self._global_columns):
+            total = anchors.shares.sum(1, keepdims=True)
+            arms = np.vstack(evaluation.inputs[: len(self._terms)]) - total * unknowns[POSITION]
+            roll, pitch, _ = turns(unknowns)
+            axes = np.array([TURN_AXES[0], roll @ TURN_AXES[1], roll @ pitch @ TURN_AXES[2]])
+            whole = np.hstack([np.cross(arms, in_camera_frame) @ axes.T, total * in_camera_frame])
+            rows[:, : len(self._global_columns)] = whole[:, self._global_columns]
+        gradients += in_camera_frame @ placement.rotation - in_camera_frame
+
+        rotvecs = unknowns[POSE].reshape(JOINT_COUNT, 3)
         rates = rotvec_rates(rotvecs)
-        parents = (body.bone_rotations @ model.bind_rotations)[_PARENTS]
+        parents = (body.bone_rotations @ self._model.bind_rotations)[_PARENTS]
         parents[0] = np.eye(3)
         # How each bone's offset moves with each coefficient, the pelvis staying put.
-        moved = chain_joints(body.bone_rotations, self._joint_basis)
-        offset_basis = moved - (body.bone_rotations @ self._joint_basis[..., None])[..., 0]
-        skinning = (
+        offset_basis = chain_joints(body.bone_rotations, self._joint_basis).transpose(1, 2, 0)
+        offset_basis = offset_basis - body.bone_rotations @ self._joint_basis.transpose(1, 2, 0)
+        _add_skinning_rows(
+            rows,
+            anchors.points,
+            anchors.shares,
+            gradients,
             np.vstack([body.bind_joints, body.bind_vertices]).astype(float),
             self._weights,
             body.bone_rotations,
@@ -60,66 +93,32 @@ class Jacobian:
             body.joints,
             parents @ rates,
             self._basis,
-            np.ascontiguousarray(offset_basis.transpose(1, 2, 0)),
-            self._pose_place[POSE],
+            np.ascontiguousarray(offset_basis),
+            self._pose_places,
             _PARENTS,
         )
-        correctives = self._corrective_rates(rotvecs, rates, body.bone_rotations)
-        return [
-            self._prior_rows(term)
-            if isinstance(term, PriorTerm)
-            else self._point_rows(term, placement, skinning, correctives)
-            for term in self._problem.terms
-        ]
+        if len(self._model.corrective_basis):
+            self._add_corrective_rows(rows, gradients, rotvecs, rates, body.bone_rotations)
+        return matrix
 
-    def _prior_rows(self, term: PriorTerm) -> Array:
-        rows = np.zeros((len(term.matrix), self._problem.layout.size))
-        rows[:, term.columns] = term.matrix
-        return rows[:, self._columns]
+    def _add_corrective_rows(
+        self, rows: Array, gradients: Array, rotvecs: Array, rates: Array, bones: Array
+    ) -> None:
+        """The pose also moves vertices through the pose correctives."""
+        model, anchors = self._model, self._anchors
+        row, slot = np.nonzero((anchors.points >= JOINT_COUNT) & (anchors.shares != 0))
+        vertices = anchors.points[row, slot] - JOINT_COUNT
+        blended = (model.weights[vertices] @ bones.reshape(-1, 9)).reshape(-1, 3, 3)
+        pulls = np.einsum("mi,mij->mj", gradients[row] * anchors.shares[row, slot, None], blended)
+        coordinates = (row.repeat(3), (3 * vertices[:, None] + np.arange(3)).ravel())
+        by_vertex = coo_array((pulls.ravel(), coordinates), (len(rows), model.template.size))
 
-    def _point_rows(
-        self,
-        term: PointTerm,
-        placement: Placement,
-        skinning: tuple[Array, ...],
-        correctives: Array | None,
-    ) -> Array:
-        located, anchors = placement.locate(term), term.anchors
-        gradients = term.gradients(located)
-        rows = np.zeros((len(located), len(self._columns)))
-        if in_camera(term):
-            total = anchors.shares.sum(1, keepdims=True)
-            roll, pitch, _ = turns(placement.unknowns)
-            axes = np.column_stack(
-                [TURN_AXES[0], roll @ TURN_AXES[1], roll @ pitch @ TURN_AXES[2]]
-            )
-            torques = np.cross(located - total * placement.unknowns[POSITION], gradients)
-            whole = np.hstack([torques @ axes, total * gradients])
-            rows[:, : len(self._global_columns)] = whole[:, self._global_columns]
-            gradients = gradients @ placement.rotation
-        gradients = np.ascontiguousarray(gradients)
-        _add_skinning_rows(rows, anchors.points, anchors.shares, gradients, *skinning)
-        if correctives is not None:
-            pulls = anchors.shares[:, :, None] * gradients[:, None]
-            by_pose = np.einsum("mac,macp->mp", pulls, correctives[anchors.points])
-            places = self._pose_place[POSE]
-            rows[:, places[places >= 0]] += by_pose[:, places >= 0]
-        return rows
-
-    def _corrective_rates(self, rotvecs: Array, rates: Array, bones: Array) -> Array | None:
-        """(N, 3, 165): how the pose correctives move each point."""
-        model = self._problem.model
-        if not len(model.corrective_basis):
-            return None
-        count = len(model.template)
         by_rotvec = cross_matrices(rates.swapaxes(1, 2)) @ rotvecs_to_matrices(rotvecs)[:, None]
         features = by_rotvec[1:].reshape(-1, 3, 9).astype(np.float32)
-        bound = features @ model.corrective_basis.reshape(JOINT_COUNT - 1, 9, 3 * count)
-        blended = (model.weights @ bones.reshape(-1, 9)).reshape(count, 3, 3).astype(np.float32)
-        moved = np.zeros((JOINT_COUNT + count, 3, 3 * JOINT_COUNT), np.float32)
-        by_vertex = bound.reshape(3 * (JOINT_COUNT - 1), count, 3).transpose(1, 2, 0)
-        moved[JOINT_COUNT:, :, 3:] = blended @ by_vertex
-        return moved
+        moves = features @ model.corrective_basis.reshape(len(features), 9, model.template.size)
+        places = self._pose_places[3:]
+        free_moves = moves.reshape(len(places), model.template.size)[places >= 0]
+        rows[:, places[places >= 0]] += by_vertex @ free_moves.T
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

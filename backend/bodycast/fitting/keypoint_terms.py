@@ -11,7 +11,6 @@ from ..perception.keypoints import (
     HAND,
     HANDS,
     KEYPOINT,
-    NAMES,
     Keypoints,
     Sketch,
     indices,
@@ -20,7 +19,6 @@ from .config import KeypointConfig, Weights
 from .terms import Anchors, ImageTerm, Penalty, SpaceTerm, Term
 
 _COARSE_FACE = indices("nose", "left_eye", "right_eye", "left_ear", "right_ear")
-_DETAIL_SCALE = 0.25  # of Geman-McClure's scale, on hands and faces
 _LIMBS = (
     *(("shoulder", "hip"), ("elbow", "shoulder"), ("wrist", "elbow")),
     *(("knee", "hip"), ("ankle", "knee"), ("big_toe", "heel")),
@@ -56,8 +54,11 @@ def keypoint_terms(
         penalty = Penalty(strengths[seen].repeat(2), "geman-mcclure", scale)
         return ImageTerm(anchors[seen.repeat(2)], directions, targets, intrinsics, penalty)
 
-    details = slice(HANDS.start, len(NAMES))
-    return [term(BODY, config.scale), term(details, config.scale * _DETAIL_SCALE)]
+    return [
+        term(BODY, config.scale),
+        term(HANDS, config.hand_scale),
+        term(FACE, config.face_scale),
+    ]
 
 
 def sketch_terms(sketch: Sketch, anchors: Anchors, located: Array, weights: Weights) -> list[Term]:

@@ -19,7 +19,7 @@ def normal_equations(
     pairs = zip(problem.terms, evaluation.residuals, strict=True)
     weights = np.concatenate([term.penalty.reweighted(residuals) for term, residuals in pairs])
     counted = weights > 0
-    rows = np.vstack(jacobian.at(evaluation.placement))[counted]
+    rows = jacobian.at(evaluation)[counted]
     rows *= weights[counted, None]
     return rows.T @ rows, (np.concatenate(evaluation.residuals) * weights)[counted] @ rows
 

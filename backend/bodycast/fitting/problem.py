@@ -33,17 +33,18 @@ class Placement:
     def points_camera(self) -> Array:
         return self.points_body @ self.rotation.T + self.unknowns[POSITION]
 
-    def locate(self, term: PointTerm) -> Array:
+    def input_of(self, term: Term) -> Array:
+        """What the term's residuals are a function of: its anchors' places, or the unknowns."""
+        if isinstance(term, PriorTerm):
+            return self.unknowns
         return term.anchors.locate(self.points_camera if in_camera(term) else self.points_body)
-
-    def residuals(self, term: Term) -> Array:
-        return term.residuals(self.unknowns if isinstance(term, PriorTerm) else self.locate(term))
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     placement: Placement
-    residuals: list[Array]  # of each term
+    inputs: list[Array]  # of each term
+    residuals: list[Array]
     energy: Array  # a scalar
 
 
@@ -51,11 +52,12 @@ class Evaluation:
 class Problem:
     model: BodyModel  # only the vertices in use
     layout: Layout
-    terms: list[Term]  # their anchors count within `model`
+    terms: list[Term]  # the priors last; anchors count within `model`
 
     @staticmethod
     def of(model: BodyModel, layout: Layout, terms: list[Term]) -> "Problem":
         terms = [term for term in terms if term.penalty.weights.any()]
+        terms.sort(key=lambda term: isinstance(term, PriorTerm))
         anchored = [term.anchors.points.ravel() for term in terms if isinstance(term, PointTerm)]
         used = np.unique(np.concatenate([np.arange(JOINT_COUNT), *anchored]))
 
@@ -70,6 +72,7 @@ class Problem:
 
     def evaluate(self, unknowns: Array, xp: ModuleType = np) -> Evaluation:
         placement = Placement.of(self.model, self.layout, unknowns, xp)
-        residuals = [placement.residuals(term) for term in self.terms]
+        inputs = [placement.input_of(term) for term in self.terms]
+        residuals = [t.residuals(each) for t, each in zip(self.terms, inputs, strict=True)]
         energies = [t.penalty.energy(r, xp) for t, r in zip(self.terms, residuals, strict=True)]
-        return Evaluation(placement, residuals, xp.stack(energies).sum())
+        return Evaluation(placement, inputs, residuals, xp.stack(energies).sum())

@@ -10,13 +10,13 @@ from bodycast_core.arrays import Array
 from bodycast_core.rotations import unit
 from bodycast_core.skeleton import JOINT, SIDES
 
-from ..perception.keypoints import KEYPOINT, Keypoints
+from ..perception.keypoints import KEYPOINT, Keypoints, indices
 from .anatomy import Anatomy
 from .config import Weights
 from .terms import Anchors, Penalty, PriorTerm, SpaceTerm, Term
 from .unknowns import pose_columns
 
-_, _Y, _Z = np.eye(3)
+_X, _Y, _Z = np.eye(3)
 _MOST_LEAN = np.cos(np.radians(35))
 _LEAST_STRAIGHTNESS = 0.88  # hip to ankle over the leg's length: a knee bent by about 55°
 _SEEN = 0.3
@@ -40,7 +40,7 @@ def is_standing(joints_camera: Array, keypoints: Keypoints) -> bool:
     return bool(abs(trunk[0]) < 0.45 and trunk[1] < -0.6 and any(map(stands_on, SIDES)))
 
 
-def stance_terms(anatomy: Anatomy, weights: Weights) -> list[Term]:
+def stance_terms(anatomy: Anatomy, keypoints: Keypoints, weights: Weights) -> list[Term]:
     def as_in_t_pose(anchors: Anchors, direction: Array, weight: float, scale: float) -> Term:
         directions = np.tile(direction, (len(anchors.points), 1))
         penalty = Penalty(np.full(len(directions), weight), "cauchy", scale)
@@ -56,7 +56,12 @@ def stance_terms(anatomy: Anatomy, weights: Weights) -> list[Term]:
     )
     knees = pose_columns(JOINT["left_knee"], JOINT["right_knee"])[::3]
     straight = Penalty(np.full(2, weights.straight_legs), "cauchy", 0.2)
+    legs_unseen = keypoints.confidence[indices("left_ankle", "right_ankle")].max() < _SEEN
+    stride = anatomy.at("left_ankle") - anatomy.at("right_ankle")
     return [
+        # What a photo with legs in it does show, one without must take for granted.
+        as_in_t_pose(Anchors.joined([balance, stride]), _X, weights.upright * legs_unseen, 0.15),
+        as_in_t_pose(stride, _Z, weights.upright * legs_unseen, 0.15),
         as_in_t_pose(column, _Z, weights.upright, 0.05),
         as_in_t_pose(balance, _Z, weights.upright, 0.05),
         as_in_t_pose(feet, _Y, weights.level_feet, 0.02),

@@ -55,6 +55,17 @@ class Anchors:
     def at(points: Array) -> "Anchors":
         return Anchors(points[:, None], np.ones((len(points), 1)))
 
+    @staticmethod
+    def joined(parts: list["Anchors"]) -> "Anchors":
+        """One after another, padded with shares of zero."""
+        ends = np.cumsum([len(part.points) for part in parts])
+        shape = ends[-1], max(part.points.shape[1] for part in parts)
+        whole = Anchors(np.zeros(shape, np.intp), np.zeros(shape))
+        for part, end in zip(parts, ends, strict=True):
+            place = slice(end - len(part.points), end), slice(part.points.shape[1])
+            whole.points[place], whole.shares[place] = part.points, part.shares
+        return whole
+
     def __getitem__(self, rows: Array | list[int]) -> "Anchors":
         return Anchors(self.points[rows], self.shares[rows])
 
@@ -65,7 +76,7 @@ class Anchors:
 
     def locate(self, points: Array) -> Array:
         """(M, 3) from all (N, 3) points."""
-        return (points[self.points] * self.shares[:, :, None]).sum(1)
+        return (self.shares[:, None] @ points[self.points])[:, 0]
 
 
 @dataclass(frozen=True, eq=False)

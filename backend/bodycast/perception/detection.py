@@ -1,8 +1,10 @@
-"""Finding the person in a photo: a first look, then a close look at them and at their mirror image.
+"""Finding the person in a photo: a first look, then close looks at them and their mirror image.
 
-The two close looks err differently, so their mean is better and their difference says how sure it is.
+The looks err differently. So their mean is better than each, their spread says how sure it is,
+and what only one of them takes for a person, such as a flower, is none.
 """
 
+import itertools
 from dataclasses import dataclass
 
 import cv2
@@ -16,6 +18,7 @@ from .keypoints import BODY, FACE, HAND, KEYPOINT, MIRRORED, Keypoints, Sketch
 
 _MOST_SIDE = 1024  # of a picture given to the detector
 _CLOSE_MARGIN = 0.2
+_AGREEMENT = 0.04  # of the person's extent
 _SURE_HAND_PIXELS, _SURE_FACE_PIXELS = 45, 50
 
 
@@ -27,20 +30,41 @@ class Detection:
 
 
 def detect(rgb: Array, intrinsics: Array, around: Array | None = None) -> Detection | None:
-    """The most prominent person, or the one around some (N, 2) pixels."""
-    height, width = rgb.shape[:2]
-    first = None
-    if around is None:
-        looks = (_look(rgb, box) for box in _search_boxes(width, height))
-        if (first := next(filter(None, looks), None)) is None:
-            return None
-        around = first.pixels[first.visibility > 0].clip(0, (width, height))
+    """The most prominent person, or the one that the user says is around some (N, 2) pixels."""
+    if around is not None:
+        sightings = _agreeing(_close_looks(rgb, around))
+        return _merged(sightings, intrinsics) if sightings else None
+    for number, box in enumerate(_search_boxes(*rgb.shape[1::-1])):
+        if (first := _look(rgb, box)) is not None:
+            sightings = _agreeing([*_close_looks(rgb, first.pixels[first.visibility > 0]), first])
+            # Searching many boxes gives many chances to be wrong, so it takes more proof.
+            if len(sightings) >= (3 if number else 2):
+                return _merged(sightings, intrinsics)
+    return None
+
+
+def _close_looks(rgb: Array, around: Array) -> list[Sighting]:
+    size = rgb.shape[1::-1]
+    around = around.clip(0, size)
     margin = _CLOSE_MARGIN * np.ptp(around, axis=0).max() + 8
-    corners = np.array([around.min(0) - margin, around.max(0) + margin])
-    box = corners.clip(0, (width, height)).round().astype(int).ravel()
-    close = [_look(rgb, box, mirrored) for mirrored in (False, True)]
-    sightings = list(filter(None, [*close, first]))
-    return _merged(sightings, intrinsics) if sightings else None
+    box = np.clip([around.min(0) - margin, around.max(0) + margin], 0, size).round().astype(int)
+    return list(filter(None, (_look(rgb, box.ravel(), mirrored) for mirrored in (False, True))))
+
+
+def _agreeing(sightings: list[Sighting]) -> list[Sighting]:
+    """Those near the most central one: not of someone else, nor with left and right exchanged."""
+    if not sightings:
+        return []
+    places = np.array([each.pixels[BODY] for each in sightings])
+    shares = np.min([each.visibility[BODY] for each in sightings], 0) + 1e-6
+    apart = np.linalg.norm(places[:, None] - places, axis=3) @ shares / shares.sum()
+    centre = apart.sum(1).argmin()
+    near = apart[centre] < _AGREEMENT * _extent(sightings[centre])
+    return list(itertools.compress(sightings, near))
+
+
+def _extent(sighting: Sighting) -> float:
+    return float(np.linalg.norm(np.ptp(sighting.pixels[sighting.visibility > 0], axis=0)))
 
 
 def _search_boxes(width: int, height: int) -> list[Array]:
@@ -84,14 +108,7 @@ def _look(rgb: Array, box: Array, mirrored: bool = False) -> Sighting | None:
 
 def _merged(sightings: list[Sighting], intrinsics: Array) -> Detection:
     body = np.flatnonzero(sightings[0].visibility[BODY])
-    extent = np.linalg.norm(np.ptp(sightings[0].pixels[body], axis=0))
-    # A sighting of someone else, or with left and right exchanged, must not be averaged in.
-    places = np.array([each.pixels[body] for each in sightings])
-    apart = np.linalg.norm(places[:, None] - places, axis=3).mean(2) / extent
-    sightings = [
-        s for s, far in zip(sightings, apart[apart.sum(1).argmin()], strict=True) if far < 0.04
-    ]
-
+    extent = _extent(sightings[0])
     visibility = np.array([each.visibility for each in sightings])
     shares = (visibility / visibility.sum(0).clip(1e-9))[..., None]
     all_pixels = np.array([each.pixels for each in sightings])

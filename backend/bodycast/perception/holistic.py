@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -63,7 +63,7 @@ def sight(rgb: Array) -> Sighting | None:
     return Sighting(pixels, visibility, points, found.segmentation_mask.copy())
 
 
-def _coordinates(landmarks: Any, numbers: range | list[int]) -> Array:
+def _coordinates(landmarks: Any, numbers: Iterable[int]) -> Array:
     return np.array([(p.x, p.y, p.z) for p in map(landmarks.landmark.__getitem__, numbers)])
 
 

@@ -1,0 +1,47 @@
+"""Exact evidence of a known body, for testing the fit apart from any detector."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bodycast.fitting.anatomy import anatomy_of
+from bodycast.fitting.config import load_config
+from bodycast.fitting.fitter import Evidence
+from bodycast.fitting.problem import Placement
+from bodycast.fitting.start import likeliest_body
+from bodycast.fitting.unknowns import PITCH, POSE, POSITION, Layout
+from bodycast.perception.keypoints import NAMES, Keypoints, Sketch
+from bodycast.raster import rasterize_mesh
+from bodycast_core.camera import intrinsics_from_focal_mm, project
+from bodycast_core.motion import mirror
+
+SIZE = (480, 640)
+INTRINSICS = intrinsics_from_focal_mm(45, *SIZE)
+
+
+@dataclass
+class Truth:
+    evidence: Evidence
+    placement: Placement
+
+
+def standing_unknowns(model, heading=0.3, pitch=0.0):
+    unknowns = likeliest_body(model, Layout.of(model), heading)
+    pose = unknowns[POSE].reshape(55, 3)
+    pose[:] = (pose + mirror(pose)) / 2
+    unknowns[PITCH] = pitch
+    unknowns[POSITION] = 0.05, 0.0, 3.0
+    return unknowns
+
+
+def truth_of(model, unknowns, virtual=None, height=None):
+    placement = Placement.of(model, Layout.of(model), unknowns)
+    virtual = virtual or load_config().virtual_joints["mediapipe"]
+    points = anatomy_of(model).keypoint_anchors(virtual).locate(placement.points_camera)
+    sure = np.ones(len(NAMES))
+    keypoints = Keypoints("mediapipe", project(points, INTRINSICS), sure)
+    covered = rasterize_mesh(placement.points_camera[55:], model.faces, INTRINSICS, SIZE).covered
+    evidence = Evidence(
+        INTRINSICS, keypoints, Sketch(points, sure), covered * np.uint8(255), height
+    )
+    return Truth(evidence, placement)
