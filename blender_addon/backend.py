@@ -55,9 +55,9 @@ class Backend:
         self._port: int | None = None
         environment = {k: v for k, v in os.environ.items() if k not in _BLENDERS_OWN_VARIABLES}
         environment |= {wire.TOKEN_VARIABLE: self.token, "PYTHONUTF8": "1"}
+        log, log_path = tempfile.mkstemp(prefix="bodycast-backend-", suffix=".log")
+        self.log_path = Path(log_path)
         try:
-            log, log_path = tempfile.mkstemp(prefix="bodycast-backend-", suffix=".log")
-            self.log_path = Path(log_path)
             with os.fdopen(log, "wb") as output:
                 self.process = subprocess.Popen(
                     [command, "serve", "--exit-with-stdin"],
@@ -68,6 +68,7 @@ class Backend:
                     creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
                 )
         except OSError as error:
+            self.log_path.unlink()
             raise BodycastError(f"The backend '{command}' could not start: {error}") from error
 
     @property

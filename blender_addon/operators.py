@@ -10,12 +10,12 @@ from bpy.types import Context, Event, Operator
 from bodycast_core import wire
 from bodycast_core.errors import BodycastError
 
-from . import preferences
+from . import preferences, viewport
 from .importer import Avatar, import_result
 from .preferences import typed_path
 from .scene import cameras
 from .session import session
-from .settings import GENDER, KIND, USE_CAMERA
+from .settings import FORGET, GENDER, KIND, USE_CAMERA
 
 
 class BODYCAST_OT_create(Operator):
@@ -25,15 +25,19 @@ class BODYCAST_OT_create(Operator):
     bl_label = "Create Person from Photo"
     bl_options: ClassVar = {"UNDO"}
 
-    filepath: StringProperty(name="Photo", subtype="FILE_PATH", options={"SKIP_SAVE"})
+    filepath: StringProperty(name="Photo", options=FORGET)
     kind: KIND
     body: StringProperty(
-        name="Body", description="An SMPL-X file or folder; if empty, the open body"
+        name="Body",
+        description="An SMPL-X file or folder; if empty, the open body",
+        options=FORGET,
     )
     gender: GENDER
-    height: FloatProperty(name="Height", description="In metres; 0 if unknown")
+    height: FloatProperty(name="Height", description="In metres; 0 if unknown", options=FORGET)
     focal_mm: FloatProperty(
-        name="Focal Length", description="The 35 mm equivalent; 0 to take it from the photo"
+        name="Focal Length",
+        description="The 35 mm equivalent; 0 to take it from the photo",
+        options=FORGET,
     )
     use_camera: USE_CAMERA
 
@@ -153,10 +157,7 @@ class BODYCAST_OT_view_photo(Operator):
         assert avatar is not None
         cameras.look_through(context.scene, avatar.camera)
         if context.area and context.area.type == "VIEW_3D":
-            context.space_data.region_3d.view_perspective = "CAMERA"
-            view = next(region for region in context.area.regions if region.type == "WINDOW")
-            with context.temp_override(region=view):
-                bpy.ops.view3d.view_center_camera()
+            viewport.enter_camera(context.area)
         return {"FINISHED"}
 
 

@@ -22,7 +22,7 @@ class SidebarPanel:
 
 
 class BODYCAST_PT_main(SidebarPanel, Panel):
-    bl_label = "Person from Photo"
+    bl_label = "Bodycast"
 
     def draw(self, context: Context) -> None:
         if session.backend is None and not _draw_backend(self.layout, context):
@@ -74,7 +74,7 @@ def _draw_backend(layout: UILayout, context: Context) -> bool:
         preferences.backend_command()
     except BodycastError as error:
         paragraph(layout, context, str(error), "ERROR")
-        layout.prop(preferences.get(), "backend_path", text="")
+        layout.prop(preferences.get(), "backend_path", text="", placeholder="Bodycast's folder")
         return False
     return True
 
@@ -107,7 +107,7 @@ def _draw_options(layout: UILayout, context: Context) -> None:
     height = row.row()
     height.enabled = settings.use_height
     height.prop(settings, "height", text="")
-    layout.row(heading="Camera").prop(settings, "use_camera", text="Set Active")
+    layout.row(heading="Camera").prop(settings, "use_camera", text="View over Photo")
 
 
 def _draw_job(layout: UILayout, context: Context) -> None:

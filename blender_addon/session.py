@@ -14,7 +14,7 @@ import bpy
 from bodycast_core import wire
 from bodycast_core.errors import BodycastError
 
-from . import preferences, thumbnail
+from . import preferences, thumbnail, viewport
 from .backend import Backend
 from .client import Job
 from .importer import import_result
@@ -37,6 +37,7 @@ class Session:
         self.thumbnail_job: Job | None = None
         self.notice: Notice | None = None
         self._use_camera = True
+        self._window = 0  # the address of the one that started the job
 
     def run(self, request: wire.Request, photo: Path) -> BinaryIO:
         """The blocking path, for scripts, in which timers never fire."""
@@ -55,6 +56,7 @@ class Session:
         self.notice = None
         self.job = self._new_job(request, photo)
         self._use_camera = use_camera
+        self._window = bpy.context.window.as_pointer() if bpy.context.window else 0
 
     def show_photo(self, photo: Path | None) -> None:
         """Fetch a thumbnail. The backend reads every format upright, and warms up meanwhile."""
@@ -130,12 +132,19 @@ class Session:
         if self.job is None or (answer := self.job.advance(_SLICE_SECONDS)) is None:
             return
         windows = bpy.context.window_manager.windows
-        with bpy.context.temp_override(window=bpy.context.window or windows[0]):
+        window = next((w for w in windows if w.as_pointer() == self._window), windows[0])
+        with bpy.context.temp_override(window=window):
             if obstacle := _obstacle_to_import():
                 self.job.progress = wire.Progress(1, obstacle)
                 return
             import_result(bpy.context, answer, self._use_camera)
             bpy.ops.ed.undo_push(message=f"Create {self.job.request.kind.title()}")
+            self.notice = None
+            if view := viewport.largest_view(window):
+                if self.job.request.kind != "fit":
+                    viewport.show_textures(view)
+                if self._use_camera:
+                    viewport.enter_camera(view)
         self._drop_job()
 
     def _shown(self) -> object:

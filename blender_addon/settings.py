@@ -8,6 +8,8 @@ from .importer import metres_per_unit
 from .preferences import typed_path
 from .session import session
 
+FORGET = {"SKIP_SAVE"}  # or an operator would reuse the last call's values
+
 KIND = EnumProperty(
     name="Result",
     items=[
@@ -15,6 +17,7 @@ KIND = EnumProperty(
         ("AVATAR", "Avatar", "The rigged body, textured from the photo"),
     ],
     default="AVATAR",
+    options=FORGET,
 )
 GENDER = EnumProperty(
     name="Gender",
@@ -24,11 +27,13 @@ GENDER = EnumProperty(
         ("FEMALE", "Female", "Expect a woman's build"),
         ("MALE", "Male", "Expect a man's build"),
     ],
+    options=FORGET,
 )
 USE_CAMERA = BoolProperty(
     name="Set Scene Camera",
-    description="Make the photo's camera the scene's, and its size the render's",
+    description="Look through the photo's camera, and give the render the photo's size",
     default=True,
+    options=FORGET,
 )
 
 
@@ -62,7 +67,7 @@ class BodycastSettings(PropertyGroup):
     use_height: BoolProperty(
         name="Known Height", description="Give the person's height. Without it, scale is a guess"
     )
-    height_metres: FloatProperty(default=1.7, min=0.5, max=2.8)
+    height_metres: FloatProperty(default=1.7, min=0.5, max=2.8, options={"HIDDEN"})
     height: FloatProperty(
         name="Height",
         description="The person's height, standing, without shoes",

@@ -25,7 +25,9 @@ from PIL import Image, ImageOps
 from bodycast_core import __version__, wire
 from bodycast_core.errors import BodycastError, CancelledError
 from bodycast_core.result_file import write_result
+from bodycast_core.system_libraries import naming_missing_packages
 
+from .options import KINDS, Kind, Options
 from .photo import read_photo
 
 _HELLO_SECONDS = 10
@@ -114,10 +116,13 @@ class Server(socketserver.ThreadingTCPServer):
     def _answer(self, request: wire.Request, photo: BinaryIO, connection: _Connection) -> BinaryIO:
         if request.kind == "thumbnail":  # needs no model, so it waits for none
             return _thumbnail(photo)
-        if request.kind not in ("fit", "avatar"):
+        if request.kind not in KINDS:
             raise BodycastError(f"This backend cannot make a '{request.kind[:40]}'.")
+        if "\0" in request.name + (request.body or ""):
+            raise BodycastError("A file's name cannot hold a null character.")
         connection.report(0, "Waiting" if self._warming.done() else "Loading the models")
-        return self._worker.submit(_run, request, photo, connection).result()
+        with naming_missing_packages():
+            return self._worker.submit(_run, request, photo, connection).result()
 
 
 def _thumbnail(photo: BinaryIO) -> BinaryIO:
@@ -138,13 +143,13 @@ def _run(request: wire.Request, photo: BinaryIO, connection: _Connection) -> Bin
     from . import pipeline
 
     connection.report(0, "Starting")  # a job that was cancelled in the queue ends here
-    options = pipeline.Options(
+    options = Options(
         body=Path(request.body) if request.body else None,
         gender=request.gender,
         height=request.height,
         focal_mm=request.focal_mm,
     )
-    kind = cast(pipeline.Kind, request.kind)
+    kind = cast(Kind, request.kind)
     result = pipeline.run(photo, kind, options, name=request.name, progress=connection.report)
     file = io.BytesIO()
     write_result(result, file)

@@ -1,0 +1,61 @@
+"""Installs the built zip as a user does. Importing this makes the add-on's modules importable."""
+
+import importlib
+import importlib.util
+import os
+import time
+from pathlib import Path
+
+import bpy
+
+INPUTS = Path(os.environ["BODYCAST_TEST_INPUTS"])
+ZIP = next(INPUTS.glob("bodycast-*.zip"))
+PHOTO = INPUTS / "person.jpg"
+PACKAGE = "bl_ext.user_default.bodycast"
+
+assert not any(map(importlib.util.find_spec, ["msgpack", "bodycast_core", "PIL", "torch"]))
+bpy.ops.extensions.package_install_files(
+    filepath=str(ZIP), repo="user_default", enable_on_install=True
+)
+
+
+def module(name):
+    return importlib.import_module(f"{PACKAGE}.{name}")
+
+
+session = module("session").session
+wire = importlib.import_module("bodycast_core.wire")
+read_result = importlib.import_module("bodycast_core.result_file").read_result
+BodycastError = importlib.import_module("bodycast_core.errors").BodycastError
+
+
+def import_file(name):
+    """Import one of the prepared results. Gives it, and the armature and mesh made of it."""
+    with (INPUTS / name).open("rb") as file:
+        rig = module("importer").import_result(bpy.context, file, True)
+    return read_result(INPUTS / name), rig, rig.children[0]
+
+
+def error_mm(mesh, vertices):
+    return 1000 * abs(module("scene.meshes").evaluated_vertices(mesh) - vertices).max()
+
+
+def wait_until(condition, step=session.poll):
+    """Stand in for Blender's timers, which do not fire in a script."""
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        step()
+        time.sleep(0.002)
+
+
+def start(kind="fit", photo=PHOTO):
+    session.start(wire.Request(kind, photo.stem), photo, True)
+
+
+def finish():
+    wait_until(lambda: session.job is None and session.thumbnail_job is None)
+
+
+def rigs():
+    return [found for found in bpy.data.objects if found.type == "ARMATURE"]

@@ -1,0 +1,91 @@
+"""Builds the zip, and runs the tests in inside/ on it in each clean Blender environment."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from bodycast_core.open_body import open_body
+from bodycast_core.result_file import write_result
+from bodycast_core.rotations import rotvecs_to_matrices
+from made_results import made_result, with_correctives
+from smplx_stand_in import write_stand_in
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+
+
+def build(folder):
+    subprocess.run([sys.executable, ROOT / "build_addon.py", "-o", folder], check=True)
+    return next(folder.glob("bodycast-*.zip"))
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory, example_photo):
+    """What the tests inside Blender cannot make without the backend's packages."""
+    folder = tmp_path_factory.mktemp("inputs")
+    build(folder)
+    shutil.copy(example_photo, folder / "person.jpg")
+    Image.new("RGB", (300, 400), "grey").save(folder / "nobody.png")
+    sideways, exif = Image.new("RGB", (400, 200), "blue"), Image.Exif()
+    sideways.paste("red", (0, 0, 200, 200))
+    exif[0x0112] = 6  # the left half is the top
+    sideways.save(folder / "sideways.jpg", exif=exif)
+    write_stand_in(folder / "smplx.npz")
+
+    avatar = made_result(avatar=True)
+    write_result(avatar, folder / "avatar.npz")
+    write_result(made_result(1, with_correctives(open_body())), folder / "correctives.npz")
+    view = avatar.camera.camera_from_world.copy()
+    view[:3, :3] = rotvecs_to_matrices(np.array([0.2, -0.1, 0.15])) @ view[:3, :3]
+    intrinsics = np.array([[420, 0, 170], [0, 390, 185], [0, 0, 1.0]])
+    odd = replace(
+        avatar,
+        camera=replace(avatar.camera, intrinsics=intrinsics, camera_from_world=view),
+        params=replace(avatar.params, shape=np.array([13.0, -7, 0, -12]), expression=-np.ones(3)),
+    )
+    write_result(odd, folder / "odd.npz")
+    return folder
+
+
+@pytest.mark.parametrize("environment", [".venv-bpy45", ".venv-bpy52"])
+def test_inside_blender(environment, request, tmp_path):
+    python = ROOT / environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    if not python.exists():
+        pytest.skip(f"needs {environment}, which scripts/make_blender_envs.py makes")
+    variables = os.environ | {
+        "BODYCAST_BACKEND": sysconfig.get_path("scripts"),
+        "BODYCAST_TEST_INPUTS": str(request.getfixturevalue("inputs")),
+        "BLENDER_USER_RESOURCES": str(tmp_path),
+    }
+    command = [python, "-I", "-m", "pytest", HERE / "inside", f"--basetemp={tmp_path / 'tmp'}"]
+    run = subprocess.run(command, env=variables, cwd=tmp_path, timeout=900)
+    assert run.returncode == 0, "see the captured output"
+
+
+def test_the_zip_is_pure_and_reproducible(tmp_path):
+    first = build(tmp_path / "first")
+    assert first.read_bytes() == build(tmp_path / "second").read_bytes()
+    with zipfile.ZipFile(first) as archive:
+        wheels = [name for name in archive.namelist() if name.endswith(".whl")]
+        assert len(wheels) == 3
+        for name in wheels:
+            assert name.endswith("-py3-none-any.whl")
+            contents = zipfile.ZipFile(archive.open(name)).namelist()
+            assert not [path for path in contents if path.endswith((".so", ".pyd", ".pyc"))]
+
+
+def test_the_scene_builders_need_no_msgpack_and_register_nothing():
+    code = (
+        "import sys, bpy, blender_addon.scene.bodies, blender_addon.scene.cameras;"
+        "assert 'msgpack' not in sys.modules and not dir(bpy.ops.bodycast)"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)

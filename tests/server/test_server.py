@@ -1,0 +1,127 @@
+"""`bodycast serve` as a process, through a client that knows only the protocol."""
+
+import contextlib
+import io
+import os
+import shutil
+import socket
+import struct
+import subprocess
+import sysconfig
+
+import pytest
+
+from bodycast_core import __version__, wire
+from bodycast_core.result_file import read_result
+
+TOKEN = "the token"
+HELLO = wire.Hello(TOKEN, wire.PROTOCOL, __version__)
+SERVE = [shutil.which("bodycast", path=sysconfig.get_path("scripts")), "serve"]
+
+
+@contextlib.contextmanager
+def serving(token):
+    with subprocess.Popen(
+        [*SERVE, "--exit-with-stdin"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {wire.TOKEN_VARIABLE: token},
+        text=True,
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def port():
+    with serving(TOKEN) as process:
+        yield wire.announced_port(process.stdout.readline())
+
+
+def connect(port, *messages):
+    client = socket.create_connection(("127.0.0.1", port), timeout=300)
+    client.sendall(b"".join(m if isinstance(m, bytes) else wire.encode(m) for m in messages))
+    return client
+
+
+def replies(client):
+    decoder = wire.Decoder()
+    with client:
+        while data := client.recv(2**20):
+            decoder.feed(data)
+            yield from iter(decoder.pop, None)
+
+
+def job(port, photo, kind="fit", **options):
+    file = wire.file_messages(io.BytesIO(photo.read_bytes()))
+    return connect(port, HELLO, wire.Request(kind, "name", **options), *file)
+
+
+def result_of(messages):
+    return read_result(io.BytesIO(b"".join(m.data for m in messages if type(m) is wire.Chunk)))
+
+
+@pytest.mark.parametrize(
+    ("messages", "cause"),
+    [
+        ([wire.Hello("wröng", wire.PROTOCOL, __version__)], "token is wrong"),
+        ([wire.Hello("", 99, "9.0")], "token is wrong"),
+        ([wire.Hello(TOKEN, 99, "9.0")], f"(version {__version__}, protocol {wire.PROTOCOL})"),
+        ([wire.Request("fit", "name")], "'hello' was due"),
+        ([b"GET / HTTP/1.1\r\n\r\n"], "over the limit"),
+        ([struct.pack(">I", wire.HELLO_LIMIT + 1)], "over the limit"),
+        ([HELLO, struct.pack(">I", wire.MESSAGE_LIMIT + 1)], "over the limit"),
+        ([HELLO, b"\0\0\0\3\xc1\xc1\xc1"], "not in Bodycast's protocol"),
+        ([HELLO, wire.Request("fit", "name"), wire.File(2**40)], "the limit is 1 GiB"),
+        ([HELLO, wire.Request("dance", "name"), wire.File(0)], "cannot make a 'dance'"),
+        ([HELLO, wire.Request("thumbnail", "name"), wire.File(0)], "is not a JPEG"),
+    ],
+)
+def test_a_refusal_names_its_cause(port, messages, cause):
+    assert cause in list(replies(connect(port, *messages)))[-1].text
+
+
+def test_a_job_gives_progress_then_the_result_while_others_stall(port, example_photo):
+    with connect(port), connect(port, HELLO, wire.Request("fit", "stalled"), wire.File(9)):
+        messages = list(replies(job(port, example_photo, "avatar", height=1.6, gender="female")))
+    assert messages[0] == wire.Welcome(__version__)
+    fractions = [m.fraction for m in messages if isinstance(m, wire.Progress)]
+    assert fractions == sorted(fractions) and 0.5 < fractions[-1] <= 1
+    result = result_of(messages)
+    assert (result.name, result.model.gender) == ("name", "female") and result.texture_png
+    assert result.measurements.height == pytest.approx(1.6, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    "options", [{"gender": "other"}, {"height": float("nan")}, {"focal_mm": -1}, {"body": "a\0"}]
+)
+def test_a_bad_option_is_refused_in_plain_words(port, example_photo, options):
+    assert "unexpectedly" not in list(replies(job(port, example_photo, **options)))[-1].text
+
+
+def test_hanging_up_cancels_a_job_and_spares_the_others(port, example_photo):
+    running, queued, kept = (job(port, example_photo, "avatar") for _ in range(3))
+    queued.shutdown(socket.SHUT_WR)
+    for message in replies(running):
+        if isinstance(message, wire.Progress) and message.fraction > 0:
+            with contextlib.suppress(OSError):  # a second time
+                running.shutdown(socket.SHUT_WR)
+    assert message == list(replies(queued))[-1] == wire.Failure("Cancelled.")
+    assert result_of(replies(kept)).texture_png
+
+
+def test_a_server_makes_its_own_token_and_ends_with_its_input():
+    with serving("") as process:
+        token = process.stdout.readline().split()[-1]
+        port = wire.announced_port(process.stdout.readline())
+        hello = wire.Hello(token, wire.PROTOCOL, __version__)
+        assert next(replies(connect(port, hello))) == wire.Welcome(__version__)
+        process.stdin.close()
+        assert process.wait(60) == 0
+
+
+def test_a_port_in_use_is_reported(port):
+    run = subprocess.run([*SERVE, "--port", str(port)], capture_output=True, text=True, timeout=60)
+    assert run.returncode == 1 and f"Cannot listen on port {port}" in run.stderr
