@@ -1,5 +1,6 @@
 """result.npz: the public arrays, and all that rebuilds a `Result`. See docs/formats.md."""
 
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -200,6 +201,8 @@ def _open(file: Path | BinaryIO) -> Iterator[_Archive]:
         EOFError,
         MemoryError,  # a header that claims a vast array
         RuntimeError,  # zipfile's word for encryption and unknown compression
+        SyntaxError,  # these two from numpy's parser of array headers
+        tokenize.TokenError,
         zipfile.BadZipFile,
         zlib.error,
     ) as error:

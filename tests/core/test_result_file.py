@@ -105,6 +105,12 @@ def test_missing_and_oversized_files_are_refused(tmp_path, monkeypatch):
         read_result(tmp_path / "result.npz")
 
 
+def test_a_garbled_array_header_is_refused(small_file):
+    garbled = small_file.replace(b", 3), }", b", 3(, }")
+    with pytest.raises(BodycastError, match="damaged"):
+        read_result(io.BytesIO(garbled))
+
+
 @given(st.floats(0, 0.9999))
 def test_a_truncated_file_is_refused(small_file, share):
     with pytest.raises(BodycastError):

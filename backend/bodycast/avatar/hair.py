@@ -55,10 +55,13 @@ def find_hair(layout: Layout, view: View) -> Hair:
     crown = typical_colour(colours, weights * scalp(places))
     crown = _DEFAULT_COLOUR if crown is None else crown
     beside_head = (off_body > 0.002) & (off_body < 0.02) & (drops > 0) & (drops < 0.12)
-    hanging = typical_colour(colours, weights * beside_head * (20 + colours[:, 1]) / 100)
+    is_lit = np.minimum(20 + colours[:, 1], 100) / 100
+    like_crown = 0.3 + likeness(colours, crown, _TOLERANCE)
+    hanging = typical_colour(colours, weights * beside_head * is_lit * like_crown)
     if hanging is None:
         return Hair(crown, crown)
-    is_hair = weights * likeness(colours, hanging, _TOLERANCE)
+    both_dark = ramp(np.maximum(colours.max(1), hanging.max()), 90, 60)
+    is_hair = weights * np.maximum(likeness(colours, hanging, _TOLERANCE), both_dark)
     # A raised collar is beside the jaw too, but not beside the ears.
     for band in (beside_head & (drops < 0.05), beside_head & (drops >= 0.05)):
         if is_hair[band].sum() <= 0.2 * band.sum():

@@ -14,7 +14,7 @@ from bodycast_core.arrays import Array
 
 from .colours import mix, ramp, spread
 
-_PATCH_SAMPLES = 6  # each way; a patch is a whole number of pixels a sample
+_PATCH_SAMPLES = 6  # each way, staggered so that every ring is compared
 _RANDOM_CANDIDATES = 40
 _MIN_SOURCE_CONFIDENCE = 0.6
 # Costs are in squared 8-bit levels, summed over the channels.
@@ -48,19 +48,21 @@ def quilt(colours: Array, confidence: Array, typical: Array, patch_pixels: float
     usable[:, height - side + 1 :] = usable[:, :, width - side + 1 :] = False
     if not usable.any():
         return None
+    # A ring that shows nothing typical borrows from the nearest that does.
+    ring_typicality = (usable * typicality).max((0, 2))
+    usable[:, ring_typicality < 0.25 * ring_typicality.max()] = False
     costs = _DOUBT_COST * (1 - soundness) + _UNTYPICAL_COST * (1 - typicality)
     costs[1] += _MIRROR_COST
     costs[~usable] = np.inf
-    own_first = np.array([1, 0.3], np.float32)[:, None, None]
     unseen = np.tile(confidence[0] < 0.5, 3).view(np.uint8)
     remoteness = cv2.distanceTransform(unseen, cv2.DIST_L2, 3)[:, width : 2 * width] / side
     places = _places(remoteness, side)
     centres = np.minimum(places[:, 0] + side // 2, height - 1), (places[:, 1] + side // 2) % width
     weights = _MAIN_COLOUR_WEIGHT * (0.1 + ramp(remoteness[centres], 0.3, 2.5))
     main_colours = [
-        _ring_quantiles(means, usable * typicality * own_first, 0.5, 2 * side + 1),
+        _ring_quantiles(means, usable * typicality, 0.5, side + 1),
         # A pattern is all over a garment, unlike a strap or a print.
-        _ring_quantiles(busyness, usable * own_first, 0.3, 4 * side + 1),
+        _ring_quantiles(busyness, usable, 0.3, 4 * side + 1),
     ]
     quilted = _lay(
         sources,
@@ -70,7 +72,7 @@ def quilt(colours: Array, confidence: Array, typical: Array, patch_pixels: float
         places,
         _candidates(usable, places, side),
         np.hstack(main_colours),
-        _ring_quantiles(sources, confidence * typical * own_first, 0.5, step + 1),
+        _ring_quantiles(sources, confidence * typical, 0.5, 3),
         weights,
         step,
     )
@@ -99,7 +101,7 @@ def _nearest_rows(has_sources: Array) -> Array:
 
 
 def _ring_quantiles(means: Array, votes: Array, share: float, smoothing: int) -> Array:
-    """(H, C) for each ring the value at a quantile of brightness, smoothed over so many rings."""
+    """(H, C) for each ring the value at a quantile of brightness, smoothed over an odd number of rings."""
     _, height, _, channels = means.shape
     means = means[:, :, ::4].swapaxes(0, 1).reshape(height, -1, channels)
     votes = votes[:, :, ::4].swapaxes(0, 1).reshape(height, -1)
@@ -156,7 +158,7 @@ def _lay(
         total = 1.0
         for i in range(_PATCH_SAMPLES):
             for j in range(_PATCH_SAMPLES):
-                y, x = top + i * step, (left + j * step) % width
+                y, x = top + i * step + j % step, (left + j * step) % width
                 seen = confidence[y, x]
                 guessed = (1 - seen) * min(4 * laid_weight[y, x], 0.6)
                 plain = (1 - seen) * plainness
@@ -192,7 +194,7 @@ def _lay(
                 mismatch = 0.0
                 for j in range(_PATCH_SAMPLES):
                     for k in range(3):
-                        source = sources[layer, row + i * step, column + j * step, k]
+                        source = sources[layer, row + i * step + j % step, column + j * step, k]
                         mismatch += target[i, j, 3] * (source - target[i, j, k]) ** 2
                 cost += mismatch / total
             if cost < best:

@@ -1,6 +1,7 @@
 """Decoding a photo or a mask, no larger than the pipeline needs."""
 
 import math
+import os
 import struct
 import warnings
 from collections.abc import Iterator
@@ -89,6 +90,7 @@ def _opened(source: Path | BinaryIO, subject: str) -> Iterator[Image.Image]:
     too_large = f"{subject} is over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
     try:
         if isinstance(source, Path) and source.is_dir():
+            os.listdir(source)  # noqa: PTH208 (raises if the folder may not be read)
             raise BodycastError("There is no photo in this folder.")
         # Pillow warns of sizes under our own limit, and of flaws in metadata that it skips.
         with warnings.catch_warnings(action="ignore"), Image.open(source, "r", _FORMATS) as image:
