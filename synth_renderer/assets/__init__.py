@@ -1,0 +1,1 @@
+"""What samples are made from: files of the user's, found, split and read."""

@@ -1,0 +1,1 @@
+"""Garments: their cut, their fit on a body, and their fabric."""

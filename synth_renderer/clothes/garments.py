@@ -1,0 +1,207 @@
+"""A garment, prepared once on the mean body: what it covers, and a mesh fine enough to wrinkle.
+
+Hair, brows and eyes are worn in the same way.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+import numpy as np
+from mathutils.bvhtree import BVHTree
+
+from bodycast_core.arrays import Array
+from bodycast_core.open_body import basemesh
+
+from ..assets.images import read_texture
+from ..assets.makehuman import Binding, Material, read_material, read_mesh, read_proxy
+from ..geometry import Refinement, components, diffuse, dot, lengths, neighbour_table, refine
+from ..people import anatomy
+from ..people.anatomy import SKIN_COUNT, limb_share, mean_skin
+from ..pixels import sample
+from .atlas import atlas_uv
+
+CLOTH_SLOTS = ("top", "bottom", "whole", "coat")
+_COVERING_SLOTS = (*CLOTH_SLOTS, "shoes", "gloves", "hat", "veil")
+_LONGEST_CLOTH_EDGE = 0.017  # metres
+_LONGEST_EDGE = 0.04
+
+# The first pattern in a garment's name or tags gives its slot. Otherwise its extent does.
+_SLOT_WORDS = {
+    "beard": r"beard|moustache|mustache",
+    "glasses": r"glasses|goggles",
+    "veil": r"hijab|turban|headscarf|niqab",
+    "pack": r"rucksack|backpack|bag\b",
+    "neckwear": r"scarf|\btie\b|necktie|bowtie|necklace",
+    "gloves": r"glove",
+    "coat": r"coat|jacket|blazer|cardigan|poncho|cloak|cape\b|bisth|longrider",
+}
+_FEMALE_WORDS = r"female|woman|\bf\b|dress|skirt|gown|heel|sari|abaya|hijab|blouse|bra\b|bikini"
+_MALE_WORDS = r"\bmale|\bm\b|\bmen"
+
+
+@dataclass(frozen=True)
+class Label:
+    """What outfits are chosen by."""
+
+    slot: str
+    female: bool = False
+    male: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Garment:
+    """N coarse vertices bind to the basemesh. The V fine ones and F faces are rendered."""
+
+    slot: str
+    binding: Binding
+    coarse_faces: Array
+    weights: Array  # (N, 55)
+    fine: Refinement  # whose corner values are the garment's own UVs
+    atlas_uv: Array  # (F, 3, 2)
+    rest: Array  # (V, 3), on the mean body
+    neighbours: Array
+    arm: Array  # (V,) the share that the arms move
+    anchors: Array  # (V,) the nearest skin vertices
+    gaps: Array  # (V,) the distances to them
+    covered: Array  # (13380,) skin under it,
+    hidden: Array  # (13380,) and skin so far under it that no one can see it
+    lower: Array  # (F,) the faces of a suit's trousers or skirt
+    skirted: bool
+    material: Material | None  # None if it is procedural
+
+    @property
+    def tight(self) -> bool:
+        return not self.skirted and float(np.percentile(self.gaps, 75)) < 0.0135
+
+
+@cache
+def read_label(path: Path) -> Label:
+    proxy = read_proxy(path)
+    words = re.sub(r"[\W_\d]+", " ", proxy.words)
+    low, high = np.percentile(proxy.binding.fit(basemesh().template)[:, 1], [1, 99])
+    slot = next((slot for slot, pattern in _SLOT_WORDS.items() if re.search(pattern, words)), None)
+    if slot is None and low > anatomy.CHIN:
+        slot = "hat"
+    elif slot is None and high < anatomy.KNEE + 0.15:
+        slot = "shoes"
+    elif slot is None and high < anatomy.BUST - 0.05:
+        slot = "bottom"
+    elif slot is None:
+        slot = "top" if low > anatomy.CROTCH else "whole"
+    female, male = (bool(re.search(each, words)) for each in (_FEMALE_WORDS, _MALE_WORDS))
+    return Label(slot, female, male)
+
+
+@lru_cache(maxsize=128)
+def read_garment(path: Path, slot: str) -> Garment:
+    proxy = read_proxy(path)
+    faces, corner_uv = read_mesh(proxy.mesh_file, len(proxy.binding.indices))
+    material = read_material(proxy.material_file) if proxy.material_file else Material()
+    opaque = np.ones(len(faces), bool)
+    if material.texture_file:
+        texture = read_texture(material.texture_file, 512)
+        if texture.shape[2] == 4:
+            opaque = sample(texture, *corner_uv.mean(1).T)[:, 3] > 127
+    return prepare(slot, proxy.binding, faces, corner_uv, opaque, proxy.deleted, material)
+
+
+def prepare(
+    slot: str,
+    binding: Binding,
+    faces: Array,
+    corner_uv: Array,
+    opaque: Array,
+    deleted: Array,
+    material: Material | None,
+) -> Garment:
+    """`opaque` marks the faces that hide skin, and `deleted` lists skin to hide in any case."""
+    skin, coarse = mean_skin(), binding.fit(basemesh().template)
+    if np.abs(coarse).max() > 2:
+        raise ValueError("it does not lie on the body")
+    weights = binding.blend(basemesh().weights).clip(0)
+    weights /= weights.sum(1, keepdims=True)
+    longest = _LONGEST_CLOTH_EDGE if slot in CLOTH_SLOTS else _LONGEST_EDGE
+    fine = refine(coarse, faces, corner_uv, longest)
+    rest = fine.linear(coarse)
+    anchors = skin.nearest.one(rest)
+    corners = coarse[faces]
+    between_legs = (np.ptp(np.sign(corners[..., 0]), axis=1) > 0) & (
+        corners[:, 0, 1] < anatomy.CROTCH - 0.1
+    )
+    skirted = slot in CLOTH_SLOTS and bool(between_legs.any())
+    if skirted:  # a skirt swings with both legs, and does not tear between them
+        loose = (coarse[:, 1:2] < anatomy.CROTCH + 0.05).astype(np.float32)
+        weights += loose * (diffuse(weights, neighbour_table(faces, len(coarse)), 6) - weights)
+    arm = fine.linear(limb_share(weights, "shoulder"))
+
+    covered = hidden = np.zeros(SKIN_COUNT, bool)
+    if slot in _COVERING_SLOTS and opaque.any():
+        covered, hidden = _cover(coarse, faces[opaque], skin.vertices[anchors[: len(coarse)]])
+        covered[deleted[deleted < SKIN_COUNT]] = hidden[deleted[deleted < SKIN_COUNT]] = True
+    lower = np.full(len(fine.faces), slot == "bottom")
+    if slot == "whole":
+        piece = components(fine.faces, len(rest))
+        tops = np.full(len(rest), -np.inf)
+        np.maximum.at(tops, piece, rest[:, 1])
+        lower = ((tops[piece] < anatomy.WAIST + 0.08) & (arm < 0.5))[fine.faces[:, 0]]
+    return Garment(
+        slot=slot,
+        binding=binding,
+        coarse_faces=faces,
+        weights=weights,
+        fine=fine,
+        atlas_uv=atlas_uv(rest, fine.faces, arm, skirted)
+        if slot in CLOTH_SLOTS
+        else fine.corner_values,
+        rest=rest,
+        neighbours=neighbour_table(fine.faces, len(rest), 6),
+        arm=arm,
+        anchors=anchors,
+        gaps=lengths(rest - skin.vertices[anchors]),
+        covered=covered,
+        hidden=hidden,
+        lower=lower,
+        skirted=skirted,
+        material=material,
+    )
+
+
+def _cover(vertices: Array, faces: Array, anchor_points: Array) -> tuple[Array, Array]:
+    """The skin under a mesh, and the part of it that lies well inside every hem."""
+    skin = mean_skin()
+    tree = BVHTree.FromPolygons(vertices.tolist(), faces.tolist(), all_triangles=True)
+
+    def cast(origins: Array, directions: Array, reach: float) -> tuple[Array, Array]:
+        rays = zip(origins.tolist(), directions.tolist(), strict=True)
+        hits = [tree.ray_cast(origin, direction, reach)[2:] for origin, direction in rays]
+        face, distance = np.array(hits, float).reshape(-1, 2).T  # None becomes NaN
+        return np.nan_to_num(face).astype(int), distance
+
+    boxed = (skin.vertices > vertices.min(0) - 0.01) & (skin.vertices < vertices.max(0) + 0.01)
+    near = np.flatnonzero(boxed.all(1))
+    points, normals = skin.vertices[near], skin.normals[near]
+    face, gap = cast(points - 0.006 * normals, normals, 0.15)
+    # A ray from a bare arm may hit the trunk's cloth, which lies over other skin.
+    gap[lengths(anchor_points[faces[face, 0]] - points) > 0.06] = np.nan
+    # Between the legs and under the arms the normals miss cloth that is both before and behind.
+    missed = np.flatnonzero(np.isnan(gap) & (skin.head[near] < 0.5))
+    forward = np.tile([0.0, 0.0, 1.0], (len(missed), 1))
+    gap[missed] = np.maximum(*(cast(points[missed], way * forward, 0.3)[1] for way in (1, -1)))
+
+    gaps = np.full(SKIN_COUNT, np.nan)
+    gaps[near] = gap
+    covered = np.isfinite(gaps)
+    from_hem = np.where(covered, np.inf, 0)
+    for _ in range(10):
+        from_hem = np.minimum(from_hem, (from_hem.take(skin.neighbours) + _steps()).min(0))
+    return covered, from_hem > (0.012 + 1.5 * np.nan_to_num(gaps)).clip(None, 0.09)
+
+
+@cache
+def _steps() -> Array:
+    """The distance from each skin vertex to each of its neighbours."""
+    skin = mean_skin()
+    offsets = (skin.vertices[skin.neighbours] - skin.vertices).reshape(-1, 3)
+    return np.sqrt(dot(offsets, offsets)).reshape(skin.neighbours.shape)

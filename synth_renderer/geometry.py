@@ -1,0 +1,223 @@
+"""Triangle meshes in numpy: normals, neighbours, cutting and refining."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.rotations import rotvecs_to_matrices
+
+_NEXT = [1, 2, 0]
+
+
+def dot(first: Array, second: Array) -> Array:
+    """(N,) products of (N, C) rows."""
+    return np.einsum("ij,ij->i", first, second)
+
+
+def lengths(vectors: Array) -> Array:
+    return np.sqrt(dot(vectors, vectors))
+
+
+def normalized(vectors: Array) -> Array:
+    return vectors / np.maximum(lengths(vectors), 1e-20)[:, None]
+
+
+def smoothstep(start: float, end: float, values: Array) -> Array:
+    """0 at the start, easing to 1 at the end, which may be the lower of the two."""
+    share = ((values - start) / (end - start)).clip(0, 1)
+    return share * share * (3 - 2 * share)
+
+
+def turn(axis: int, radians: float) -> Array:
+    """The (3, 3) rotation about x, y or z."""
+    return rotvecs_to_matrices(np.eye(3)[axis] * radians)
+
+
+def face_normals(vertices: Array, faces: Array) -> Array:
+    """(F, 3), each as long as twice its face's area."""
+    first = vertices.take(faces[:, 0], 0)
+    return np.cross(vertices.take(faces[:, 1], 0) - first, vertices.take(faces[:, 2], 0) - first)
+
+
+def vertex_normals(vertices: Array, faces: Array) -> Array:
+    """(V, 3) float32 unit normals, weighted by area."""
+    corners = faces.T.ravel().astype(np.intp)
+    sums = [
+        np.bincount(corners, np.tile(axis, 3), len(vertices))
+        for axis in face_normals(vertices, faces).T
+    ]
+    return normalized(np.stack(sums, 1).astype(np.float32))
+
+
+def neighbour_table(faces: Array, count: int, width: int = 8) -> Array:
+    """(width, V): each vertex's neighbours, filled up with the vertex itself."""
+    edges, _ = _edges(faces, count)
+    pairs = np.concatenate([edges, edges[:, ::-1]])
+    pairs = pairs[np.argsort(pairs[:, 0], kind="stable")]
+    rank = np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], np.arange(count))[pairs[:, 0]]
+    table = np.tile(np.arange(count, dtype=np.int32), (width, 1))
+    table[rank[rank < width], pairs[rank < width, 0]] = pairs[rank < width, 1]
+    return table
+
+
+def diffuse(values: Array, neighbours: Array, steps: int = 1) -> Array:
+    """(V, ...) values averaged with their neighbours."""
+    for _ in range(steps):
+        values = values.take(neighbours, 0).mean(0)
+    return values
+
+
+def dilate(values: Array, neighbours: Array, steps: int = 1) -> Array:
+    """(V,) values raised to their highest neighbour's."""
+    for _ in range(steps):
+        values = np.maximum(values, values.take(neighbours).max(0))
+    return values
+
+
+def components(faces: Array, count: int) -> Array:
+    """(V,) labels, equal within each connected piece."""
+    labels = np.arange(count)
+    while True:
+        corners = labels[faces]
+        lowest = corners.min(1)
+        if (corners == lowest[:, None]).all():
+            return labels
+        np.minimum.at(labels, corners.ravel(), np.repeat(lowest, 3))
+        for _ in range(4):
+            labels = labels[labels]
+
+
+def compact(faces: Array, count: int) -> tuple[Array, Array]:
+    """The vertices that the faces use, and the faces in their numbering."""
+    used = np.zeros(count, bool)
+    used[faces] = True
+    return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[faces]
+
+
+def boundary_edges(faces: Array, count: int) -> Array:
+    """(E, 2) edges that have one face, in that face's direction."""
+    _, edge_of = _edges(faces, count)
+    lonely = np.bincount(edge_of.ravel())[edge_of] == 1
+    return np.stack([faces[lonely], faces[:, _NEXT][lonely]], 1)
+
+
+def clip(values: Array, faces: Array, field: Array) -> tuple[Array, Array]:
+    """The part of a mesh where a (V,) field is negative, with its (V, C) values interpolated."""
+    inside = field < 0
+    faces, _, parents = _split(
+        faces, np.zeros((len(faces), 3, 0)), len(values), lambda a, b: inside[a] != inside[b]
+    )
+    a, b = parents.T
+    share = (field[a] / (field[a] - field[b])).clip(0.03, 0.97)[:, None]
+    values = np.concatenate([values, values[a] + share * (values[b] - values[a])])
+    kept = np.concatenate([inside, np.ones(len(parents), bool)])
+    used, faces = compact(faces[kept[faces].all(1)], len(values))
+    return values[used], faces
+
+
+@dataclass(frozen=True, eq=False)
+class Refinement:
+    """A finer mesh whose first vertices are the coarse one's."""
+
+    levels: tuple[Array, ...]  # each (M, 2): the ends of the edges that new vertices halve
+    faces: Array  # (F, 3)
+    corner_values: Array  # (F, 3, C), interpolated from the coarse faces' corners
+
+    def linear(self, values: Array) -> Array:
+        """(V, ...) values of the coarse vertices, at all vertices."""
+        for parents in self.levels:
+            values = np.concatenate([values, values.take(parents.T, 0).mean(0)])
+        return values
+
+    def curved(self, vertices: Array, normals: Array) -> Array:
+        """All vertices, on cubic curves through the coarse ones (PN triangles)."""
+        normals = self.linear(normals)
+        for a, b in (parents.T for parents in self.levels):
+            start, end = vertices.take(a, 0), vertices.take(b, 0)
+            edge, at_start, at_end = end - start, normals.take(a, 0), normals.take(b, 0)
+            bulge = dot(edge, at_end)[:, None] * at_end - dot(edge, at_start)[:, None] * at_start
+            vertices = np.concatenate([vertices, (start + end) / 2 + bulge / 8])
+        return vertices
+
+
+def refine(vertices: Array, faces: Array, corner_values: Array, longest: float) -> Refinement:
+    """Halve edges, at most four times, until none is longer than `longest`."""
+    levels = []
+    for _ in range(4):
+
+        def too_long(a: Array, b: Array, points: Array = vertices) -> Array:
+            return lengths(points[a] - points[b]) > longest
+
+        faces, corner_values, parents = _split(faces, corner_values, len(vertices), too_long)
+        if not len(parents):
+            break
+        levels.append(parents)
+        vertices = np.concatenate([vertices, vertices[parents].mean(1)])
+    return Refinement(tuple(levels), faces.astype(np.int32), corner_values)
+
+
+def grid_faces(rows: int, columns: int) -> Array:
+    """Triangles between rows of vertices, each row closed into a ring."""
+    here = np.arange((rows - 1) * columns).reshape(-1, columns)
+    right = np.roll(here, -1, 1)
+    corners = [here, here + columns, right + columns, here, right + columns, right]
+    return np.stack(corners, -1).reshape(-1, 3)
+
+
+def rounded_hull(points: Array, rounding: float, rings: int = 24) -> tuple[Array, Array]:
+    """Vertices and faces of a smooth surface around (N, 3) points' convex hull."""
+    polar, around = np.meshgrid(
+        np.linspace(1e-3, np.pi - 1e-3, rings),
+        np.linspace(0, 2 * np.pi, 2 * rings, endpoint=False),
+        indexing="ij",
+    )
+    sine = np.sin(polar)
+    directions = np.stack([sine * np.sin(around), np.cos(polar), sine * np.cos(around)], -1)
+    directions = directions.reshape(-1, 3)
+    reach = directions @ points.T
+    farthest = reach.max(1, keepdims=True)
+    weights = np.exp((reach - farthest) / rounding)
+    inner = weights @ points / weights.sum(1, keepdims=True)
+    vertices = inner + directions * (farthest - dot(inner, directions)[:, None] + rounding / 2)
+    return vertices, grid_faces(rings, 2 * rings)
+
+
+def _edges(faces: Array, count: int) -> tuple[Array, Array]:
+    """(E, 2) edges, and for each corner (F, 3) the edge that leads to the next corner."""
+    start, end = faces.astype(np.int64), faces[:, _NEXT]
+    keys = np.minimum(start, end) * count + np.maximum(start, end)
+    keys, edge_of = np.unique(keys.ravel(), return_inverse=True)
+    return np.stack(np.divmod(keys, count), 1).astype(np.int32), edge_of.reshape(-1, 3)
+
+
+def _split(
+    faces: Array, values: Array, count: int, wanted: Callable[[Array, Array], Array]
+) -> tuple[Array, Array, Array]:
+    """Faces and corner values with a new vertex on each wanted edge, and those (M, 2) edges."""
+    edges, edge_of = _edges(faces, count)
+    chosen = wanted(edges[:, 0], edges[:, 1])
+    middles = np.where(chosen, count - 1 + np.cumsum(chosen), -1)[edge_of]
+    case = (middles >= 0) @ np.array([1, 2, 4])
+    points = np.concatenate([faces, middles], 1)
+    values = np.concatenate([values, (values + values[:, _NEXT]) / 2], 1)
+    pieces = [(np.flatnonzero(case == key), children) for key, children in _CHILDREN.items()]
+    return (
+        np.concatenate([points[rows][:, child] for rows, each in pieces for child in each]),
+        np.concatenate([values[rows][:, child] for rows, each in pieces for child in each]),
+        edges[chosen],
+    )
+
+
+# For each set of split edges, as bits: triangles of the corners 0 to 2 and edge middles 3 to 5.
+_CHILDREN = {
+    0: [[0, 1, 2]],
+    1: [[0, 3, 2], [3, 1, 2]],
+    2: [[1, 4, 0], [4, 2, 0]],
+    4: [[2, 5, 1], [5, 0, 1]],
+    3: [[3, 1, 4], [0, 3, 4], [0, 4, 2]],
+    6: [[4, 2, 5], [1, 4, 5], [1, 5, 0]],
+    5: [[5, 0, 3], [2, 5, 3], [2, 3, 1]],
+    7: [[0, 3, 5], [3, 1, 4], [5, 4, 2], [3, 4, 5]],
+}

@@ -1,0 +1,1 @@
+"""Bodies, poses, skin and hair."""

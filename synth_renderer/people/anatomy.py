@@ -1,0 +1,105 @@
+"""Facts about the mean basemesh in its A-pose, on which every garment is prepared once."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from mathutils.kdtree import KDTree
+
+from bodycast_core.arrays import Array
+from bodycast_core.open_body import SKIN_VERTICES, basemesh
+from bodycast_core.skeleton import JOINT, MOVES
+
+from ..geometry import diffuse, lengths, neighbour_table, vertex_normals
+
+SKIN_COUNT = len(SKIN_VERTICES)
+SKIRT_HELPER = np.arange(18002, 18722)  # basemesh vertices around both legs, for skirts to bind to
+
+# Heights on the mean body, in metres above its pelvis joint.
+SOLE, ANKLE, KNEE, CROTCH, WAIST, BUST, SHOULDER, CHIN = (
+    *(-0.893, -0.817, -0.387, -0.1, 0.12, 0.33, 0.451, 0.585),
+)
+ELBOW_REACH, WRIST_REACH = 0.26, 0.462  # from the shoulder joint
+
+
+class Nearest:
+    """Finds the nearest of some fixed points."""
+
+    def __init__(self, points: Array) -> None:
+        self._tree = KDTree(len(points))
+        for index, point in enumerate(points.tolist()):
+            self._tree.insert(point, index)
+        self._tree.balance()
+
+    def one(self, points: Array) -> Array:
+        find = self._tree.find
+        return np.array([find(point)[1] for point in points.tolist()], np.int32)
+
+    def blend(self, points: Array, count: int) -> tuple[Array, Array]:
+        """(N, count) indices, and shares that fade to nothing at the farthest of them."""
+        found = np.array(
+            [[hit[1:] for hit in self._tree.find_n(p, count)] for p in points.tolist()]
+        )
+        shares = (found[:, -1:, 1] - found[..., 1]) ** 2 + 1e-12
+        shares /= shares.sum(1, keepdims=True)
+        return found[..., 0].astype(np.int32), shares.astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Skin:
+    vertices: Array  # (13380, 3)
+    faces: Array
+    normals: Array  # smoothed, so that they pass over the navel and the like
+    neighbours: Array
+    nearest: Nearest
+    arm: Array  # (13380,) the share of each vertex that the arms move
+    head: Array
+
+
+@cache
+def mean_skin() -> Skin:
+    model = basemesh()
+    vertices, weights = model.template[:SKIN_COUNT], model.weights[:SKIN_COUNT]
+    faces = model.faces[(model.faces < SKIN_COUNT).all(1)]
+    neighbours = neighbour_table(faces, SKIN_COUNT)
+    normals = diffuse(vertex_normals(vertices, faces), neighbours, 2)
+    arm, head = limb_share(weights, "shoulder"), weights @ MOVES[JOINT["head"]].astype(np.float32)
+    return Skin(vertices, faces, normals, neighbours, Nearest(vertices), arm, head)
+
+
+def limb_share(weights: Array, joint: str) -> Array:
+    """(N,): how much of (N, 55) skinning weights lies at or below a joint of either side."""
+    moved = MOVES[JOINT[f"left_{joint}"]] | MOVES[JOINT[f"right_{joint}"]]
+    return weights @ moved.astype(np.float32)
+
+
+def on_left(points: Array) -> Array:
+    """The points, with those on the body's right mirrored."""
+    return np.column_stack([np.abs(points[:, 0]), points[:, 1:]])
+
+
+def arm_reach(points: Array) -> Array:
+    """(N,) distances from the nearer shoulder joint."""
+    return lengths(on_left(points) - basemesh().joint_template[JOINT["left_shoulder"]])
+
+
+def along_body(points: Array, arm: Array) -> Array:
+    """(N,) heights, as they would be if the arms hung straight down."""
+    return points[:, 1] + arm * (SHOULDER - arm_reach(points) - points[:, 1])
+
+
+def nearest_on_limb(points: Array, joints: Array) -> Array:
+    """The (N, 3) nearest points on the two bones between (3, 3) joints, lengthened at the end."""
+    options = []
+    for start, end, limit in ((joints[0], joints[1], 1), (joints[1], joints[2], 2)):
+        bone = end - start
+        options.append(
+            start + ((points - start) @ bone / (bone @ bone)).clip(0, limit)[:, None] * bone
+        )
+    first = lengths(points - options[0]) < lengths(points - options[1])
+    return np.where(first[:, None], *options)
+
+
+def limb_joints(limb: str, side: str) -> list[int]:
+    names = ("shoulder", "elbow", "wrist") if limb == "arm" else ("hip", "knee", "ankle")
+    return [JOINT[f"{side}_{name}"] for name in names]

@@ -1,0 +1,163 @@
+"""A dataset's folder: whole samples, and a manifest that says what they were drawn from."""
+
+import hashlib
+import json
+import os
+import uuid
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bodycast_core.errors import BodycastError
+from bodycast_core.open_body import basemesh
+from bodycast_core.smplx_file import load_smplx
+
+from ..assets.catalogue import SPLITS, fingerprint
+from ..plan import Plan
+
+FORMAT_VERSION = 1  # raised whenever the same plan would give other samples or other keys
+_OWN_CREDITS = {"procedural": "Bodycast, CC0", "blender": "Poly Haven, CC0 (bundled with Blender)"}
+
+Key = tuple[str, int]  # split and index
+
+
+class Dataset:
+    """Several processes or machines may fill one folder at once."""
+
+    def __init__(self, folder: Path, plan: Plan, counts: dict[str, int]) -> None:
+        """Start a dataset, or take up one that has the same plan and no more samples."""
+        self.folder, self.counts = folder, counts
+        self._credits = {asset.name: asset.credit for asset in plan.find_assets()}
+        body = load_smplx(plan.body, plan.gender) if plan.body else basemesh()
+        self._identity = {
+            "format_version": FORMAT_VERSION,
+            "seed": plan.seed,
+            "size": "{}x{}".format(*plan.size),
+            "body": f"{body.kind} {body.digest}",
+            "assets": fingerprint(folder for _, folder in plan.folders),
+            **{
+                f"{section}.{key}": list(value) if isinstance(value, tuple) else value
+                for section, values in asdict(plan.settings).items()
+                for key, value in values.items()
+            },
+        }
+        self.digest = hashlib.sha256(json.dumps(self._identity).encode()).hexdigest()[:16]
+        self._manifest = self._read_manifest()
+        self.skipped: dict[str, str] = self._manifest.setdefault("skipped_assets", {})
+
+    def paths(self, key: Key) -> tuple[Path, Path]:
+        """The photo and the truth. Validation and test are scored sets of their own."""
+        split, index = key
+        base = self.folder if split == "train" else self.folder / split
+        return base / "photos" / f"{index:06}.jpg", base / "truth" / f"{index:06}.npz"
+
+    def keys(self) -> list[Key]:
+        """All that the dataset is to hold; the small splits first, so that they come early."""
+        return [(split, index) for split in SPLITS[::-1] for index in range(self.counts[split])]
+
+    def has(self, key: Key) -> bool:
+        return all(path.is_file() for path in self.paths(key))
+
+    def write(self, key: Key, photo: bytes, truth: bytes) -> None:
+        self._write_whole(dict(zip(self.paths(key), (photo, truth), strict=True)))
+
+    def write_contact_sheet(self, jpeg: bytes) -> None:
+        self._write_whole({self.folder / "contact_sheet.jpg": jpeg})
+
+    def write_manifest(self) -> None:
+        self._manifest |= {"digest": self.digest, "counts": self.counts, "plan": self._identity}
+        text = json.dumps(self._manifest, indent=1) + "\n"
+        self._write_whole({self.folder / "manifest.json": text.encode()})
+
+    def take_stock(self) -> None:
+        """Count the samples that are there, and credit the assets that they show."""
+        uses: dict[str, Counter[str]] = {}
+        present = Counter({split: 0 for split in SPLITS})
+        for split, names in self._assets_of_samples():
+            present[split] += 1
+            for name in names:
+                uses.setdefault(name, Counter())[split] += 1
+        self._manifest["rendered"] = dict(present)
+        self._manifest["assets_used"] = {
+            name: {"credit": self._credit(name), **uses[name]} for name in sorted(uses)
+        }
+        self.write_manifest()
+
+    def discard_unfinished(self, keys: list[Key]) -> None:
+        """Remove what a killed run left of these samples. Other shards' files stay."""
+        mine = {self._partial_name(path) for key in keys for path in self.paths(key)}
+        for path in self.folder.glob(".partial/*"):
+            if path.stem in mine:
+                path.unlink(missing_ok=True)
+
+    def _credit(self, name: str) -> str:
+        return (
+            self._credits.get(name, _OWN_CREDITS.get(name.partition("/")[0], "")) or "not stated"
+        )
+
+    def _assets_of_samples(self) -> Iterator[tuple[str, list[str]]]:
+        for key in filter(self.has, self.keys()):
+            path = self.paths(key)[1]
+            try:
+                with np.load(path) as truth:
+                    digest, names = truth["dataset"].item(), truth["assets"].tolist()
+            except (zipfile.BadZipFile, EOFError, KeyError, ValueError) as error:
+                raise BodycastError(f"{path} is damaged. Delete it and run again.") from error
+            if digest != self.digest:
+                raise BodycastError(f"{path} was rendered with other settings or assets.")
+            yield key[0], names
+
+    def _read_manifest(self) -> dict[str, Any]:
+        path = self.folder / "manifest.json"
+        if not path.is_file():
+            if self.folder.exists() and any(
+                not each.name.startswith(".") for each in self.folder.iterdir()
+            ):
+                raise BodycastError(f"{self.folder} is not empty, and is not a dataset.")
+            return {}
+        try:
+            manifest = json.loads(path.read_bytes())
+            before, counts = dict(manifest["plan"]), dict(manifest["counts"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise BodycastError(f"{path} is not a dataset's manifest.") from error
+        changes = [
+            f"other {key}"
+            if key in ("assets", "body")
+            else f"{key} = {before.get(key)}, not {value}"
+            for key, value in self._identity.items()
+            if before.get(key) != value
+        ]
+        changes += [
+            f"{counts[split]} {split} samples, not {count}"
+            for split, count in self.counts.items()
+            if count < counts.get(split, 0)
+        ]
+        if changes:
+            raise BodycastError(
+                f"{self.folder} was started with {'; '.join(changes)}. "
+                "Only the counts can change, and only upward. Use another folder."
+            )
+        return manifest
+
+    def _partial_name(self, path: Path) -> str:
+        return "-".join(path.relative_to(self.folder).parts)
+
+    def _write_whole(self, files: dict[Path, bytes]) -> None:
+        """Every file is complete on the disk before the first one takes its name."""
+        moves = {}
+        for path, content in files.items():
+            partial = self.folder / ".partial" / f"{self._partial_name(path)}.{uuid.uuid4().hex}"
+            for parent in (partial.parent, path.parent):
+                parent.mkdir(parents=True, exist_ok=True)
+            with partial.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            moves[partial] = path
+        for partial, path in moves.items():
+            partial.replace(path)

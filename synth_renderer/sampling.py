@@ -1,0 +1,128 @@
+"""What a sample shows, as pure data. It depends on the plan, the split and the index alone."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bodycast_core.open_body import open_body
+from bodycast_core.skeleton import JOINT
+from bodycast_core.smplx_file import load_smplx
+
+from .assets.library import Library
+from .dice import Dice
+from .geometry import turn
+from .people.mannequins import Mannequin
+from .people.persons import Person, draw_person
+from .plan import Plan
+from .stage.backdrop import Panel, draw_backdrop
+from .stage.lighting import Lighting, draw_lighting
+from .stage.props import draw_bag, draw_occluder
+from .stage.viewpoints import Viewpoint, draw_viewpoint
+from .surfaces import Surface
+
+_ELBOW_ROOM_METRES = 0.75  # between two people's hips
+
+
+@dataclass(frozen=True)
+class Look:
+    """How the camera develops the picture."""
+
+    exposure_stops: float
+    white_balance: float
+    contrast: float
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    person: Person
+    bag: list[Surface]
+    occluders: list[Surface]
+    bystanders: list[Person]
+    view: Viewpoint
+    lighting: Lighting
+    backdrop: list[Panel]
+    look: Look
+    noise_seed: int
+    assets: list[str]
+
+    @property
+    def groups(self) -> list[list[Surface]]:
+        """The surfaces in front of the backdrop. A group's place, from 1, is its `instance`."""
+        others = [bystander.surfaces for bystander in self.bystanders]
+        return [self.person.surfaces, self.bag, self.occluders, *others]
+
+
+class Sampler:
+    """Draws the samples of a plan, and keeps its assets and its body ready between them."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.mannequin = Mannequin(
+            load_smplx(plan.body, plan.gender) if plan.body else open_body()
+        )
+        self._assets = plan.find_assets()
+        self._libraries: dict[str, Library] = {}
+
+    @property
+    def broken(self) -> dict[str, str]:
+        """The assets that could not be read so far, with what is wrong."""
+        return {
+            name: why for each in self._libraries.values() for name, why in each.broken.items()
+        }
+
+    def draw(self, split: str, index: int) -> Sample:
+        plan, settings = self.plan, self.plan.settings
+        if split not in self._libraries:
+            self._libraries[split] = Library(
+                self._assets, split, 512 if max(plan.size) <= 640 else 1024
+            )
+        library, dice = self._libraries[split], Dice(plan.seed, split, index)
+        library.used.clear()
+        person = draw_person(dice.fork("person"), library, settings, self.mannequin)
+        view = draw_viewpoint(dice.fork("view"), settings.camera, person, plan.size)
+        has_bag, occluded = dice.chance(settings.clothes.bag), dice.chance(settings.stage.occluder)
+        bag = draw_bag(dice.fork("bag"), library, person) if has_bag else []
+        occluders = draw_occluder(dice.fork("occluder"), library, view, person) if occluded else []
+        bystanders = self._bystanders(dice.fork("bystanders"), library, view)
+        chest = person.joints[JOINT["spine2"]]
+        lighting = draw_lighting(dice.fork("light"), library, settings, view, chest)
+        near = [*bag, *(each for one in (person, *bystanders) for each in one.surfaces)]
+        points = np.concatenate([surface.vertices[::7] for surface in near])
+        backdrop = draw_backdrop(
+            dice.fork("backdrop"), library, settings.stage, view, lighting, points
+        )
+        photo = settings.photo
+        look = Look(
+            dice.peaked(*photo.exposure_stops),
+            dice.uniform(*photo.white_balance),
+            dice.uniform(*photo.contrast),
+        )
+        seed, assets = dice.integer(0, 2**30), sorted(library.used)
+        return Sample(
+            person, bag, occluders, bystanders, view, lighting, backdrop, look, seed, assets
+        )
+
+    def _bystanders(self, dice: Dice, library: Library, view: Viewpoint) -> list[Person]:
+        """People beside or behind the main one, and near the frame."""
+        settings, camera = self.plan.settings, view.camera
+        count = dice.integer(*settings.people.bystander_count) * dice.chance(
+            settings.people.bystanders
+        )
+        distance = float(np.linalg.norm(view.position[[0, 2]]))
+        half_angle = camera.image_size[0] / 2 / camera.intrinsics[0, 0]
+        places, people = [np.zeros(3)], []
+        for number in range(count):
+            behind = dice.uniform(-0.1, 0.5) if dice.chance(0.35) else dice.uniform(0.8, 5)
+            aside = max(0.45, half_angle * (distance + behind) * dice.uniform(0.4, 1.1))
+            place = np.array([aside * dice.sign(), 0, -behind])
+            while np.linalg.norm(places - place, axis=1).min() < _ELBOW_ROOM_METRES:
+                place += (0.05 * np.sign(place[0]), 0, -0.05)
+            places.append(place)
+            matrix = np.eye(4)
+            matrix[:3, :3] = view.heading @ turn(1, dice.uniform(-math.pi, math.pi))
+            matrix[:3, 3] = view.heading @ place
+            people.append(
+                draw_person(dice.fork(number), library, settings, self.mannequin).moved(matrix)
+            )
+        return people

@@ -1,0 +1,1 @@
+"""Everything around the person: camera, light, backdrop and props."""

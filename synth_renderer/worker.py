@@ -1,0 +1,56 @@
+"""A process that holds Blender and answers jobs, one JSON line each, until its input ends."""
+
+import json
+import os
+import sys
+import traceback
+from typing import Any
+
+from bodycast_core.errors import BodycastError
+from bodycast_core.system_libraries import naming_missing_packages
+
+from .plan import Plan
+from .runs.processes import REPLY_MARK
+
+
+def serve() -> None:
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Cycles reports every step there
+    jobs = None
+    for line in sys.stdin:
+        request = json.loads(line)
+        reply: dict[str, Any]
+        try:
+            if jobs is None:
+                _import_blender(request["threads"])
+                from .jobs import Jobs
+
+                jobs = Jobs(Plan.from_json(request["plan"]), request["device"], request["threads"])
+            reply = jobs.answer(request["job"])
+        except BodycastError as error:
+            reply = {"refusal": str(error)}
+        except Exception:
+            reply = {"failure": traceback.format_exc()}
+        replies.write(f"\n{REPLY_MARK}{json.dumps(reply)}\n")
+        replies.flush()
+
+
+def _import_blender(threads: int) -> None:
+    """Blender's thread pool takes its size from the cores that it may use as it starts.
+
+    Threads beyond those that Cycles is given would only spin, at the cost of the other workers.
+    """
+    cores = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
+    if cores:
+        os.sched_setaffinity(0, cores[:threads])
+    try:
+        with naming_missing_packages():
+            import bpy  # noqa: F401
+    except ModuleNotFoundError as error:
+        raise BodycastError(
+            "Rendering needs Blender. Install it as a module with "
+            "pip install 'bodycast[render]' on Python 3.11, or give --blender EXECUTABLE."
+        ) from error
+    finally:
+        if cores:
+            os.sched_setaffinity(0, cores)
