@@ -45,7 +45,7 @@ class Chart:
         return ((np.arange(width) + 0.5) / width - 0.5) * 2 * np.pi
 
 
-def part_shares(model: BodyModel) -> Array:
+def part_shares(model: BodyModel, rest: PosedBody) -> Array:
     """(V, parts) float32: how much each vertex belongs to each part. Rows sum to one."""
     part = np.full(JOINT_COUNT, PART["trunk"])
     part[[JOINT["head"], JOINT["jaw"]]] = PART["head"]
@@ -59,7 +59,14 @@ def part_shares(model: BodyModel) -> Array:
             "eye": ("eye_smplhf",),
         }.items():
             part[[JOINT[f"{side}_{joint}"] for joint in joints]] = PART[f"{side}_{limb}"]
-    shares = np.maximum(model.weights @ np.eye(len(PARTS), dtype=np.float32)[part], 0) ** 3
+    shares = np.maximum(model.weights @ np.eye(len(PARTS), dtype=np.float32)[part], 0)
+    # The seat goes with the legs: at that level the trunk shows only its crotch, and no flanks.
+    x, y, _ = (rest.vertices - rest.joints[[JOINT["left_hip"], JOINT["right_hip"]]].mean(0)).T
+    seat, leftward = shares[:, PART["trunk"]] * ramp(y, 0.05, -0.01), ramp(x, -0.01, 0.01)
+    shares[:, PART["trunk"]] -= seat
+    shares[:, PART["left_leg"]] += seat * leftward
+    shares[:, PART["right_leg"]] += seat * (1 - leftward)
+    shares **= 3
     shares[shares < 0.02 * shares.max(1, keepdims=True)] = 0
     return shares / shares.sum(1, keepdims=True)
 

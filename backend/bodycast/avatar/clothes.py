@@ -25,10 +25,6 @@ def paint_trunk(layout: Layout, view: View, hair: Hair, seen: Seen) -> Array:
     places = chart.points - layout.head_centre
     # The flanks show the outer garment; the middle shows necklines, prints and inner layers.
     flanks = 0.03 + 0.97 * ramp(np.abs(chart.azimuths), 0.3, 0.8)
-    off_crotch = np.maximum(
-        ramp(np.abs(places[..., 0]), 0.03, 0.09), ramp(places[..., 1], -0.6, -0.5)
-    )
-    flanks = flanks * (0.05 + 0.95 * off_crotch)
     typical = (flanks * (1 - 0.95 * under_hair(hair, places, seen.colours))).astype(np.float32)
     layers = [np.stack([layer, layer[:, ::-1]]) for layer in (*seen, typical)]
     painting = quilt(layers[0], layers[1], layers[2], _patch_pixels(layout, "trunk"))

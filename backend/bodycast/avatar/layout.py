@@ -45,7 +45,8 @@ def layout_of(model: BodyModel, atlas_side: int) -> Layout:
 @lru_cache(maxsize=2)
 def _layout(surface: _Surface, side: int) -> Layout:
     model = surface.model
-    rest, shares = pose_body(model, BodyParams.t_pose()), part_shares(model)
+    rest = pose_body(model, BodyParams.t_pose())
+    shares = part_shares(model, rest)
     pixel_metres = _CHART_PIXEL_METRES * (1024 / side) ** 0.5  # a guess needs less than a photo
     charts = tuple(
         unroll(name, rest, model.faces, share, pixel_metres)

@@ -101,7 +101,7 @@ def _nearest_rows(has_sources: Array) -> Array:
 
 
 def _ring_quantiles(means: Array, votes: Array, share: float, smoothing: int) -> Array:
-    """(H, C) for each ring the value at a quantile of brightness, smoothed over an odd number of rings."""
+    """(H, C) each ring's value at a quantile of brightness. `smoothing` is an odd row count."""
     _, height, _, channels = means.shape
     means = means[:, :, ::4].swapaxes(0, 1).reshape(height, -1, channels)
     votes = votes[:, :, ::4].swapaxes(0, 1).reshape(height, -1)
