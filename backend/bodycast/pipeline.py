@@ -15,7 +15,6 @@ from bodycast_core.open_body import open_body
 from bodycast_core.result import Result
 from bodycast_core.smplx_file import load_smplx
 
-from .avatar import make_texture
 from .evidence import choose_intrinsics, gather_evidence
 from .fitting.config import load_config
 from .fitting.fitter import fit_body
@@ -24,6 +23,7 @@ from .perception.holistic import load_detector
 from .perception.keypoints import COCO_ORDER
 from .photo import encode_jpeg, encode_png, read_photo
 from .raster import rasterize_mesh
+from .texturing import make_texture
 
 __all__ = ["Kind", "Options", "load_body", "run", "warm_up"]
 

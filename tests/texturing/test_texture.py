@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
-from bodycast.avatar import make_texture
 from bodycast.raster import rasterize_mesh
+from bodycast.texturing import make_texture
 from bodycast_core.body import BodyParams, pose_body
 from bodycast_core.camera import intrinsics_from_focal_mm
 from bodycast_core.open_body import EYE_VERTICES, landmark_vertices, open_body
