@@ -41,6 +41,17 @@ def paint_background(
             picture[pixels] = (
                 _texture(panel, homographies[number - 1], points) * lit / mean_colour(panel.tile)
             )
+    return _with_smooth_edges(picture, shown)
+
+
+def _with_smooth_edges(picture: Array, shown: Array) -> Array:
+    """(H, W, 3) from (H × W, 3), with the pixels along the panels' outlines blended."""
+    height, width = shown.shape
+    centre = shown[1:-1, 1:-1]
+    beside = (shown[:-2, 1:-1], shown[2:, 1:-1], shown[1:-1, :-2], shown[1:-1, 2:])
+    edge = np.flatnonzero(np.pad(np.any([each != centre for each in beside], 0), 1))
+    around = edge + np.array([0, 0, 0, -1, 1, -width, width])[:, None]
+    picture[edge] = np.sqrt(picture[around]).mean(0) ** 2  # roughly as the eye would blend them
     return picture.reshape(height, width, 3)
 
 

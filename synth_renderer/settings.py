@@ -55,7 +55,7 @@ class Clothes:
     procedural: float = _chance(0.45)  # when the assets offer a garment too
     repaint: float = _chance(0.7)
     patterned: float = _chance(0.42)
-    wrinkles: Range = _setting((0.3, 1.3), 0, 3)
+    wrinkles: Range = _setting((0.5, 1.8), 0, 4)
     shoes: float = _chance(0.93)
     accessories: float = _chance(0.13)  # each of hat, glasses and neckwear
     bag: float = _chance(0.22)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.rotations import unit
 from bodycast_core.skeleton import JOINT, SIDES
 
 from ..dice import Dice
@@ -24,13 +25,14 @@ def hang(vertices: Array, garment: Garment, joints: Array, ease: float) -> Array
     rest, arm = garment.rest[:count], garment.arm[:count]
     neighbours = neighbour_table(faces, count)
     normals = diffuse(vertex_normals(vertices, faces), neighbours, 3)
-    vertices = vertices + normals * (0.003 + 0.008 * ease)
+    resting = normals[:, 1:2].clip(0)  # on top of the shoulders, cloth lies on the skin
+    vertices = vertices + normals * (0.003 + 0.008 * ease * (1 - resting) ** 2)
     has_legs = garment.slot == "bottom" and not garment.skirted
     if has_legs:
         share = smoothstep(anatomy.CROTCH - 0.03, anatomy.KNEE + 0.1, rest[:, 1])
         vertices = _tubes(vertices, joints, "leg", share, 0.03 + 0.06 * ease)
     else:
-        share = arm * smoothstep(0.05, 0.2, anatomy.arm_reach(rest))
+        share = arm * smoothstep(0.1, 0.25, anatomy.arm_reach(rest))
         vertices = _tubes(vertices, joints, "arm", share, 0.015 + 0.04 * ease)
         trunk = smoothstep(0.4, 0.05, arm) * smoothstep(
             anatomy.BUST + 0.1, anatomy.BUST, rest[:, 1]
@@ -61,31 +63,41 @@ def wrinkles(dice: Dice, garment: Garment, pose_rotvecs: Array) -> Array:
         + bent("hip", anatomy.CROTCH + 0.04, 1 - arm)
         + dice.uniform() * limbs * smoothstep(along.min() + 0.2, along.min(), along)
     )
-    across = _ridges(dice, rest, along, slant=0.6) * (0.25 + 0.3 * limbs + gathered) * (1 - skirt)
-    drooping = _ridges(dice, rest, 0.45 * along, slant=1.0) * (0.9 - 0.5 * limbs)
-    heights = 0.006 * (across + drooping)
+    across = _folds(dice, rest, along, 1.0, 0.7) * (0.35 + 0.15 * limbs + gathered) * (1 - skirt)
+    drooping = _folds(dice, rest, along, 0.4, 1.0) * (1 - 0.3 * limbs)
+    heights = 0.016 * (across + drooping)
+    heights = (heights - diffuse(heights, garment.neighbours, 6) * 0.6).clip(0)  # no added bulk
     if garment.skirted:
         around = np.arctan2(rest[:, 0], rest[:, 2]) + dice.uniform(-0.2, 0.2) * along
         flutes = sum(np.sin(dice.integer(6, 20) * around + dice.uniform(0, 7)) for _ in range(3))
         heights += skirt * (flutes + 3) * (0.001 + 0.008 * np.abs(along))
-    return (heights * smoothstep(anatomy.SHOULDER + 0.1, anatomy.BUST, along)).astype(np.float32)
+    return (heights * smoothstep(anatomy.SHOULDER + 0.05, anatomy.BUST, along)).astype(np.float32)
 
 
-def _ridges(dice: Dice, points: Array, along: Array, slant: float, count: int = 7) -> Array:
-    """(V,) patches of wandering, parallel folds, of a height near 1."""
-    rng = dice.rng
+def _folds(dice: Dice, points: Array, along: Array, steep: float, sideways: float) -> Array:
+    """(V,) heights near 1: patches of folds, with round crests and creases between them.
 
-    def waves(wavelength: float, rows: int) -> Array:
-        vectors = rng.normal(0, 3.6 / wavelength, (rows, 3)).astype(np.float32)
-        return np.sin(vectors @ points.T + rng.uniform(0, 7, (rows, 1)).astype(np.float32))
+    Each patch is a few waves of nearly one direction, which `steep` and `sideways` weigh. They
+    beat against each other, so that folds fork and fade as in cloth.
+    """
+    rng, patches, waves = dice.rng, 5, 3
+    x, _, z = points.T
+    places = np.stack([x, along, z])
 
-    heading = rng.uniform(0, 2 * np.pi, count)
-    sideways = np.column_stack([np.cos(heading), 0 * heading, np.sin(heading)]).astype(np.float32)
-    wavelengths = rng.uniform(0.045, 0.1, (count, 1)).astype(np.float32)
-    phase = (along + slant * sideways @ points.T) * (2 * np.pi / wavelengths)
-    crests = 0.5 + 0.5 * np.sin(phase + 1.6 * waves(0.25, count))
-    patches = (waves(0.4, count) * waves(0.4, count)).clip(0)
-    return (crests * np.sqrt(crests) * patches * (wavelengths / 0.07)).sum(0)
+    def sines(vectors: Array) -> Array:
+        shifts = rng.uniform(0, 7, (*vectors.shape[:-1], 1)).astype(np.float32)
+        return np.sin(vectors.astype(np.float32) @ places + shifts)
+
+    heading = rng.uniform(0, 2 * np.pi, patches)
+    slope = steep * rng.uniform(0.3, 1, patches)
+    directions = unit(np.stack([sideways * np.cos(heading), slope, sideways * np.sin(heading)], 1))
+    spacing = rng.uniform(0.04, 0.085, (patches, 1))  # metres from crease to crease
+    vectors = (
+        (directions[:, None] + rng.normal(0, 0.2, (patches, waves, 3))) * np.pi / spacing[:, None]
+    )
+    crests = np.sqrt(sines(vectors).mean(1) ** 2 + 0.02)
+    extents = (0.15 + sines(rng.normal(0, 8, (patches, 2, 3))).prod(1)).clip(0)
+    return (crests * extents * (spacing / 0.04).astype(np.float32)).sum(0)
 
 
 def _tubes(vertices: Array, joints: Array, limb: str, share: Array, radius: float) -> Array:

@@ -9,7 +9,7 @@ from bodycast_core.body import skin as skin_points
 
 from ..dice import Dice
 from ..geometry import diffuse, dilate, dot, normalized, smoothstep, vertex_normals
-from ..people.anatomy import SKIN_COUNT, mean_skin
+from ..people.anatomy import SKIN_COUNT, mean_skin, nipple_distances
 from ..people.mannequins import Figure
 from .draping import hang, wrinkles
 from .garments import CLOTH_SLOTS, Garment
@@ -42,14 +42,20 @@ def dress(dice: Dice, figure: Figure, outfit: list[Worn], wrinkling: float) -> l
         vertices = _posed(worn, figure)
         if garment.slot in _PUSHED_SLOTS:
             heights = dot(vertices - under_skin, outward)
-            vertices = vertices + _push(garment, heights, stack, skin_normals)
+            seen = diffuse((~garment.buried).astype(np.float32), skin.neighbours, 4)
+            vertices = vertices + _push(garment, heights, stack * seen, skin_normals)
         if garment.slot in CLOTH_SLOTS:
-            pressed = _under(outer, "covered")[garment.anchors].astype(np.float32)
+            pressed = _under(outer, "covered").astype(np.float32)
+            pressed = diffuse(pressed.take(garment.anchors), garment.neighbours, 3)
+            if pressed.any() and not garment.skirted:  # an outer layer flattens an inner one
+                spare = (heights - stack[garment.anchors] - 2 * _LAYER_METRES).clip(0, 0.03)
+                flattening = outward * (0.7 * pressed * spare)[:, None]
+                vertices = vertices - diffuse(flattening, garment.neighbours, 3)
             slack = (
                 0.25 + worn.ease if garment.material is None else 0.35 if garment.tight else 0.8
             )
             heights = wrinkles(dice, garment, figure.params.pose_rotvecs) * (wrinkling * slack)
-            heights *= 1 - 0.9 * diffuse(pressed, garment.neighbours, 2)
+            heights *= 1 - 0.9 * pressed
             normals = diffuse(vertex_normals(vertices, garment.fine.faces), garment.neighbours)
             # Both sides of a lined garment move outward, whichever way their faces turn.
             side = (4 * dot(normals, outward)).clip(-1, 1)
@@ -61,7 +67,7 @@ def dress(dice: Dice, figure: Figure, outfit: list[Worn], wrinkling: float) -> l
             thickness = np.zeros(SKIN_COUNT, np.float32)
             np.maximum.at(thickness, garment.anchors, heights.clip(0, _THICKEST_METRES))
             stack = np.maximum(stack, dilate(thickness, skin.neighbours))
-        hidden = _under(outer, "hidden")[garment.anchors]
+        hidden = _under(outer, "buried")[garment.anchors]
         if garment.slot in ("shoes", "gloves"):
             hidden &= garment.gaps < 0.015
         layers.append(Layer(vertices.astype(np.float32), ~hidden[garment.fine.faces].all(1)))
@@ -70,7 +76,8 @@ def dress(dice: Dice, figure: Figure, outfit: list[Worn], wrinkling: float) -> l
 
 def hidden_skin(outfit: list[Worn]) -> Array:
     """(13380,): skin that need not be drawn, and so cannot poke through."""
-    return _under([worn.garment for worn in outfit if worn.garment.slot != "hat"], "hidden")
+    garments = [worn.garment for worn in outfit if worn.garment.slot != "hat"]
+    return _under(garments, "hidden") | (_under(garments, "covered") & (nipple_distances() < 0.02))
 
 
 def _under(garments: list[Garment], which: str) -> Array:

@@ -26,6 +26,8 @@ CLOTH_SLOTS = ("top", "bottom", "whole", "coat")
 _COVERING_SLOTS = (*CLOTH_SLOTS, "shoes", "gloves", "hat", "veil")
 _LONGEST_CLOTH_EDGE = 0.017  # metres
 _LONGEST_EDGE = 0.04
+_EASE_METRES = 0.03  # how far a procedural garment may come to stand off the skin
+_BURIED_METRES = 0.11  # from the nearest hem
 
 # The first pattern in a garment's name or tags gives its slot. Otherwise its extent does.
 _SLOT_WORDS = {
@@ -38,7 +40,7 @@ _SLOT_WORDS = {
     "coat": r"coat|jacket|blazer|cardigan|poncho|cloak|cape\b|bisth|longrider",
 }
 _FEMALE_WORDS = r"female|woman|\bf\b|dress|skirt|gown|heel|sari|abaya|hijab|blouse|bra\b|bikini"
-_MALE_WORDS = r"\bmale|\bm\b|\bmen"
+_MALE_WORDS = r"\bmale|\bm\b|\bmen|\btie\b"
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ class Garment:
     anchors: Array  # (V,) the nearest skin vertices
     gaps: Array  # (V,) the distances to them
     covered: Array  # (13380,) skin under it,
-    hidden: Array  # (13380,) and skin so far under it that no one can see it
+    hidden: Array  # (13380,) skin so far under it that no one can see it,
+    buried: Array  # (13380,) and skin over which no one can see an inner garment either
     lower: Array  # (F,) the faces of a suit's trousers or skirt
     skirted: bool
     material: Material | None  # None if it is procedural
@@ -136,9 +139,13 @@ def prepare(
         weights += loose * (diffuse(weights, neighbour_table(faces, len(coarse)), 6) - weights)
     arm = fine.linear(limb_share(weights, "shoulder"))
 
-    covered = hidden = np.zeros(SKIN_COUNT, bool)
+    covered = hidden = buried = np.zeros(SKIN_COUNT, bool)
     if slot in _COVERING_SLOTS and opaque.any():
-        covered, hidden = _cover(coarse, faces[opaque], skin.vertices[anchors[: len(coarse)]])
+        gaps, from_hem = _cover(coarse, faces[opaque], skin.vertices[anchors[: len(coarse)]])
+        if material is None and slot in CLOTH_SLOTS:
+            gaps = gaps + _EASE_METRES
+        covered, hidden = from_hem > 0, from_hem > (0.012 + 1.5 * gaps).clip(None, 0.09)
+        buried = hidden if slot in ("hat", "veil") else from_hem > _BURIED_METRES
         covered[deleted[deleted < SKIN_COUNT]] = hidden[deleted[deleted < SKIN_COUNT]] = True
     lower = np.full(len(fine.faces), slot == "bottom")
     if slot == "whole":
@@ -162,6 +169,7 @@ def prepare(
         gaps=lengths(rest - skin.vertices[anchors]),
         covered=covered,
         hidden=hidden,
+        buried=buried,
         lower=lower,
         skirted=skirted,
         material=material,
@@ -169,7 +177,7 @@ def prepare(
 
 
 def _cover(vertices: Array, faces: Array, anchor_points: Array) -> tuple[Array, Array]:
-    """The skin under a mesh, and the part of it that lies well inside every hem."""
+    """For each skin vertex, the gap to the mesh over it and the way to bare skin; 0 if bare."""
     skin = mean_skin()
     tree = BVHTree.FromPolygons(vertices.tolist(), faces.tolist(), all_triangles=True)
 
@@ -194,9 +202,9 @@ def _cover(vertices: Array, faces: Array, anchor_points: Array) -> tuple[Array, 
     gaps[near] = gap
     covered = np.isfinite(gaps)
     from_hem = np.where(covered, np.inf, 0)
-    for _ in range(10):
+    for _ in range(14):
         from_hem = np.minimum(from_hem, (from_hem.take(skin.neighbours) + _steps()).min(0))
-    return covered, from_hem > (0.012 + 1.5 * np.nan_to_num(gaps)).clip(None, 0.09)
+    return np.nan_to_num(gaps), from_hem
 
 
 @cache

@@ -33,6 +33,8 @@ def draw_outfit(
     skirts = not (male or legs_raised or style == "tight")
     robes = skirts or (male and not legs_raised and dice.chance(0.15))
 
+    boots = dice.chance(0.25 if male else 0.6)
+
     def asset(slot: str) -> Garment | None:
         def load(path: Path) -> Garment | None:
             label = read_label(path)
@@ -40,7 +42,11 @@ def draw_outfit(
                 label.female if male else label.male and slot == "whole" and dice.chance(0.5)
             ):
                 return None
+            if label.male and not male and slot == "neckwear":
+                return None
             garment = read_garment(path, slot)
+            if slot == "shoes" and garment.rest[:, 1].max() > anatomy.ANKLE + 0.15 and not boots:
+                return None
             if slot in ("top", "bottom", "whole") and style == "tight" and not garment.tight:
                 return None
             if garment.skirted and not (
@@ -71,7 +77,9 @@ def draw_outfit(
     elif clothes[0].garment.rest[:, 1].min() > anatomy.CROTCH - 0.12 and dice.chance(
         0.9 if male else 0.6
     ):
-        clothes = [Worn(draw_design(dice, library, "trousers"), 0.1), *clothes]  # under a tunic
+        trousers = Worn(draw_design(dice, library, "trousers"), 0.4 * (style != "tight"))
+        is_tunic = clothes[0].garment.slot == "whole" and not clothes[0].garment.tight
+        clothes = [trousers, *clothes] if is_tunic else [*clothes, trousers]
     if clothes[0].garment.skirted and dice.chance(0.25):
         clothes = [Worn(draw_design(dice, library, "trousers")), *clothes]  # leggings
     covered = np.any([each.garment.covered for each in clothes], 0)
@@ -80,7 +88,8 @@ def draw_outfit(
 
     shoes = []
     if dice.chance(settings.shoes):
-        shoes = [Worn(asset("shoes") or draw_design(dice, library, "shoes"))]
+        pair = None if dice.chance(0.3 * settings.procedural) else asset("shoes")
+        shoes = [Worn(pair or draw_design(dice, library, "shoes"))]
     coat = cloth("coat", "coat", 0.55) if style == "layered" else []
     if coat and legs_raised and coat[0].garment.rest[:, 1].min() < anatomy.CROTCH - 0.1:
         coat = []
@@ -90,8 +99,8 @@ def draw_outfit(
         *accessory("gloves", 0.15 * rare),
         *beneath,
         *clothes,
-        *coat,
         *accessory("neckwear", 0.6 * rare),
+        *coat,
         *accessory("pack", 0.25 * settings.bag),
         *accessory("glasses", rare),
         *(accessory("veil", 0.25 * rare * (not male)) or accessory("hat", rare)),

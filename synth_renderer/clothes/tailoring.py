@@ -25,6 +25,7 @@ from ..people.anatomy import (
     Nearest,
     arm_reach,
     mean_skin,
+    smooth_chested,
 )
 from .garments import Garment, prepare
 
@@ -144,7 +145,7 @@ def _cut(*fields: Array) -> Mesh:
 @cache
 def _ironed_skin() -> Array:
     skin = mean_skin()
-    vertices = skin.vertices
+    vertices = smooth_chested(skin.vertices)
     for _ in range(12):  # Taubin's smoothing, which does not shrink
         for step in (0.9, -0.93):
             vertices = vertices + step * (diffuse(vertices, skin.neighbours) - vertices)
@@ -204,7 +205,7 @@ def _hair(dice: Dice) -> Mesh:
 
 def _sew(slot: str, vertices: Array, faces: Array, hanging: bool = False) -> Garment:
     """Bind a mesh to the skin, and what hangs below the hips to the skirt helper."""
-    template, skin = basemesh().template, mean_skin()
+    template, skin = smooth_chested(basemesh().template), mean_skin()
     indices, shares = skin.nearest.blend(vertices, 8)
     if hanging:
         helpers, helper_shares = _skirt_helper().blend(vertices, 8)

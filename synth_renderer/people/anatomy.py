@@ -15,6 +15,8 @@ from ..geometry import diffuse, lengths, neighbour_table, vertex_normals
 SKIN_COUNT = len(SKIN_VERTICES)
 SKIRT_HELPER = np.arange(18002, 18722)  # basemesh vertices around both legs, for skirts to bind to
 
+_NIPPLE = 8453
+
 # Heights on the mean body, in metres above its pelvis joint.
 SOLE, ANKLE, KNEE, CROTCH, WAIST, BUST, SHOULDER, CHIN = (
     *(-0.893, -0.817, -0.387, -0.1, 0.12, 0.33, 0.451, 0.585),
@@ -65,6 +67,33 @@ def mean_skin() -> Skin:
     normals = diffuse(vertex_normals(vertices, faces), neighbours, 2)
     arm, head = limb_share(weights, "shoulder"), weights @ MOVES[JOINT["head"]].astype(np.float32)
     return Skin(vertices, faces, normals, neighbours, Nearest(vertices), arm, head)
+
+
+def smooth_chested(vertices: Array) -> Array:
+    """Basemesh or skin vertices without the nipples, which cloth does not follow."""
+    inner, rim, shares = _chest_patches()
+    vertices = vertices.copy()
+    vertices[inner] = shares @ vertices[rim]
+    return vertices
+
+
+@cache
+def nipple_distances() -> Array:
+    """(13380,) on the mean body."""
+    vertices = mean_skin().vertices
+    return lengths(on_left(vertices) - on_left(vertices[[_NIPPLE]]))
+
+
+@cache
+def _chest_patches() -> tuple[Array, Array, Array]:
+    """Vertices to replace, those around them, and the quadratic fit from these to those."""
+    points, distances = mean_skin().vertices, nipple_distances()
+    inner = np.flatnonzero(distances < 0.026)
+    rim = np.flatnonzero((distances >= 0.026) & (distances < 0.055))
+    x, y, _ = on_left(points).T
+    terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], 1).astype(float)
+    terms = np.hstack([terms * (points[:, :1] > 0), terms * (points[:, :1] <= 0)])
+    return inner, rim, (terms[inner] @ np.linalg.pinv(terms[rim])).astype(np.float32)
 
 
 def limb_share(weights: Array, joint: str) -> Array:

@@ -25,12 +25,12 @@ from .anatomy import SKIN_COUNT, mean_skin, on_left
 # sRGB levels of skin's albedo, evenly from the lightest to the darkest.
 _TONES = np.array(
     [
-        (238, 203, 182),
-        (222, 176, 146),
-        (196, 146, 110),
-        (158, 110, 78),
-        (112, 74, 52),
-        (68, 45, 35),
+        (232, 200, 182),
+        (216, 176, 151),
+        (190, 147, 118),
+        (155, 113, 86),
+        (112, 78, 59),
+        (68, 48, 39),
     ]
 )
 _HAIR_COLOURS = {
@@ -104,6 +104,9 @@ def draw_hair(dice: Dice, library: Library, traits: Traits) -> Garment:
     def load(path: Path) -> Garment | None:
         hair = read_garment(path, "hair")
         is_long = np.percentile(hair.rest[:, 1], 2) < 0.615
+        x, y, z = hair.rest.T
+        if ((np.abs(x) < 0.02) & (np.abs(y - 0.65) < 0.025) & (z > 0.12)).any():
+            return None  # it hangs over the face
         untextured = hair.material and hair.material.texture_file is None
         if untextured and dice.fork(path.name).chance(0.6):
             return None

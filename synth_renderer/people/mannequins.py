@@ -13,7 +13,7 @@ from bodycast_core.rotations import matrices_to_rotvecs
 from bodycast_core.skeleton import PARENTS
 
 from ..geometry import vertex_normals
-from .anatomy import SKIN_COUNT
+from .anatomy import SKIN_COUNT, smooth_chested
 
 _SMPLX_SHAPES, _SMPLX_EXPRESSIONS = 16, 10  # the components that are sampled
 _PROBE_CELL_METRES = 0.035
@@ -76,8 +76,9 @@ class Mannequin:
             whole = basemesh()
             base = whole.template + blend(params.shape, whole.shape_basis)
             base += blend(params.expression, whole.expression_basis)
+            base, posed_skin = smooth_chested(base), smooth_chested(body.vertices[:SKIN_COUNT])
             bones = body.bone_rotations, body.bone_offsets
-            return Figure(params, body, body.vertices[:SKIN_COUNT], base, body.bind_joints, *bones)
+            return Figure(params, body, posed_skin, base, body.bind_joints, *bones)
         # MakeHuman's offsets are measured in its A-pose, so that is where garments are fitted.
         turns = basemesh().bind_rotations
         local = np.concatenate([turns[:1], turns[list(PARENTS[1:])].swapaxes(1, 2) @ turns[1:]])
@@ -88,9 +89,8 @@ class Mannequin:
         rotations = body.bone_rotations @ a_posed.bone_rotations.swapaxes(1, 2)
         offsets = body.joints - np.einsum("jab,jb->ja", rotations, a_posed.joints)
         posed_skin = registration.open_body_on(self.model).interpolate(body.vertices)[:SKIN_COUNT]
-        return Figure(
-            params, body, posed_skin, base.astype(np.float32), a_posed.joints, rotations, offsets
-        )
+        base, posed_skin = smooth_chested(base.astype(np.float32)), smooth_chested(posed_skin)
+        return Figure(params, body, posed_skin, base, a_posed.joints, rotations, offsets)
 
     @cached_property
     def _probe(self) -> tuple[BodyModel, Array]:

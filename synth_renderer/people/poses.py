@@ -159,7 +159,7 @@ def _at_ease(dice: Dice, jitter: float) -> Array:
 
 def _hang_arm(pose: Array, side: str, out: float, forward: float, bend: float) -> None:
     """Radians from hanging straight down."""
-    shrug = 0.12 * np.cos(out)  # the shoulder drops with the arm
+    shrug = 0.18 * np.cos(out)  # the shoulder drops with the arm
     shoulder = turn(_X, -forward) @ turn(_Z, out + shrug - np.pi / 2) @ turn(_X, 0.25)
     rotvecs = np.array([(0, 0, -shrug), matrices_to_rotvecs(shoulder), (0, -bend, 0)])
     joints = [JOINT[f"{side}_{name}"] for name in ("collar", "shoulder", "elbow")]
@@ -233,7 +233,7 @@ def _reach(
     """Two-bone inverse kinematics, for an arm that lies along x in the T-pose."""
     sign = 1 if side == "left" else -1
     shoulder, elbow, wrist = limb_joints("arm", side)
-    pose[PARENTS[shoulder], _Z] -= 0.08 * sign
+    pose[PARENTS[shoulder], _Z] -= 0.13 * sign
     joints = pose_body(body, replace(BodyParams.t_pose(), pose_rotvecs=pose)).joints
     upper, lower = np.linalg.norm(joints[[elbow, wrist]] - joints[[shoulder, elbow]], axis=1)
     place = (wrist_at + dice.rng.normal(0, 0.04, 3)) * (sign, 1, 1)

@@ -108,7 +108,7 @@ def _framed_points(dice: Dice, person: Person, framing: str) -> Array:
         )
         return start + share * (end - start)
 
-    top = between("neck", "head", dice.uniform(2.7, 4.5))
+    top = between("neck", "head", dice.peaked(2.6, 4.8))
     bottom = between("{}_knee", "{}_ankle", dice.uniform(1.25, 1.6))
     if framing in ("headless", "torso"):
         top = between("neck", "head", dice.uniform(-0.6, 0.6))
