@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bodycast.fitting.anatomy import anatomy_of
+from bodycast.fitting.markers import keypoint_anchors, with_markers
 from bodycast.fitting.config import load_config
 from bodycast.fitting.fitter import Evidence
 from bodycast.fitting.problem import Placement
@@ -35,9 +35,10 @@ def standing_unknowns(model, heading=0.3, pitch=0.0):
 
 
 def truth_of(model, unknowns, virtual=None, height=None):
-    placement = Placement.of(model, Layout.of(model), unknowns)
+    marked = with_markers(model, "mediapipe", 400, 400)
+    placement = Placement.of(marked, Layout.of(model), unknowns)
     virtual = virtual or load_config().virtual_joints["mediapipe"]
-    points = anatomy_of(model).keypoint_anchors(virtual).locate(placement.points_camera)
+    points = keypoint_anchors(marked, virtual).locate(placement.points_camera)
     sure = np.ones(len(NAMES))
     keypoints = Keypoints("mediapipe", project(points, INTRINSICS), sure)
     covered = rasterize_mesh(placement.points_camera[55:], model.faces, INTRINSICS, SIZE).covered

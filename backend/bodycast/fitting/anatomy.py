@@ -8,10 +8,9 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel, BodyParams, pose_body
 from bodycast_core.registration import landmark_vertices_of
-from bodycast_core.skeleton import JOINT, JOINT_COUNT, MOVES, SIDES, other_side
+from bodycast_core.skeleton import JOINT, JOINT_COUNT, MOVES, SIDES
 
-from ..perception.keypoints import KEYPOINT, NAMES
-from .config import SilhouetteConfig, VirtualJoints
+from .config import SilhouetteConfig
 from .terms import Anchors
 
 
@@ -32,20 +31,6 @@ class Anatomy:
     def below(self, joint: str) -> Array:
         """(V,) whether each vertex hangs from the joint."""
         return MOVES[JOINT[joint]][self.bones]
-
-    def keypoint_anchors(self, virtual: VirtualJoints) -> Anchors:
-        """The body's counterpart of each keypoint. On the torso, virtual joints (§3.1.2)."""
-        points = np.array([[self.points[name]] * 3 for name in NAMES])
-        shares = np.tile([1.0, 0, 0], (len(NAMES), 1))
-        for pair, middle in (("shoulder", "neck"), ("hip", "pelvis")):
-            places = {f"{side}_{pair}": getattr(virtual, pair) for side in SIDES}
-            along_altitude = getattr(virtual, middle)
-            places[middle] = ((1 - along_altitude) / 2, along_altitude)
-            for name, (twin_share, spine_share) in places.items():
-                own = f"left_{pair}" if name == middle else name
-                points[KEYPOINT[name]] = JOINT[own], JOINT[other_side(own)], JOINT["spine2"]
-                shares[KEYPOINT[name]] = 1 - twin_share - spine_share, twin_share, spine_share
-        return Anchors(points, shares)
 
     def clearances(self, config: SilhouetteConfig) -> Array:
         """(V,) how far a mask is expected to stand off each vertex."""

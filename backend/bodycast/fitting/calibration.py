@@ -19,6 +19,7 @@ from ..perception.keypoints import BODY, KEYPOINT
 from ..raster import rasterize_mesh
 from .config import Config, VirtualJoints
 from .fitter import Evidence, Fitter
+from .markers import keypoint_anchors
 
 STEPS = (0.08, 0.04, 0.02)  # the search's levels, in barycentric shares
 _MOST_MOVES = 4  # along one share at one level
@@ -79,7 +80,7 @@ def _joints(shares: Array) -> VirtualJoints:
 
 def _errors(fitter: Fitter, unknowns: Array, joints: VirtualJoints) -> tuple[float, float]:
     """1 - IoU, and the keypoints' RMSE in mm at the person, after the keypoint stage."""
-    fitter.anchors = fitter.anatomy.keypoint_anchors(joints)
+    fitter.anchors = keypoint_anchors(fitter.model, joints)
     stage = fitter.config.stages["keypoints"]
     *_, unknowns = unknowns, *fitter.rounds(replace(stage, rounds=1), unknowns)
     points, evidence = fitter.place(unknowns).points_camera, fitter.evidence

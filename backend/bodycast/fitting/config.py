@@ -103,6 +103,7 @@ class Config:
     shape_components: int
     expression_components: int
     pose_slack: float
+    marker_offsets: bool
     camera: CameraConfig
     weights: Weights
     keypoints: KeypointConfig

@@ -16,6 +16,7 @@ from .anatomy import anatomy_of
 from .config import Config, Stage, Weights
 from .contacts import collision_term
 from .keypoint_terms import keypoint_terms, sketch_terms
+from .markers import keypoint_anchors, with_markers
 from .priors import plain_priors, pose_prior
 from .problem import Placement, Problem
 from .silhouette import Silhouette, silhouette_terms
@@ -69,11 +70,12 @@ class Fitter:
 
     def __init__(self, model: BodyModel, evidence: Evidence, config: Config) -> None:
         self.anatomy, self.evidence, self.config = anatomy_of(model), evidence, config
-        self.model = model.with_components(config.shape_components, config.expression_components)
+        counts = config.shape_components, config.expression_components
+        detector = evidence.keypoints.detector
+        self.plain_model = model.with_components(*counts)
+        self.model = with_markers(model, detector if config.marker_offsets else None, *counts)
         self.layout = Layout.of(self.model)
-        self.anchors = self.anatomy.keypoint_anchors(
-            config.virtual_joints[evidence.keypoints.detector]
-        )
+        self.anchors = keypoint_anchors(self.model, config.virtual_joints[detector])
         self.clearances = self.anatomy.clearances(config.silhouette)
         self.silhouette = None
         if evidence.mask is not None:
@@ -144,14 +146,15 @@ class Fitter:
             *self.model.expression_range
         )
         placement = Placement.of(self.model, self.layout, unknowns)
-        pelvis = np.array([0, -placement.points_body[JOINT_COUNT:, 1].min(), 0])
+        surface = placement.points_body[JOINT_COUNT:][: len(self.plain_model.template)]
+        pelvis = np.array([0, -surface[:, 1].min(), 0])
         params = self.layout.params(unknowns, self.model)
         params = replace(params, translation=pelvis - placement.body.joints[0])
         camera_from_world = np.eye(4)
         camera_from_world[:3, :3] = placement.rotation
         camera_from_world[:3, 3] = unknowns[POSITION] - placement.rotation @ pelvis
         keypoints_camera = self.anchors.locate(placement.points_camera)
-        return Fit(self.model, params, camera_from_world, keypoints_camera, self.standing)
+        return Fit(self.plain_model, params, camera_from_world, keypoints_camera, self.standing)
 
     def problem(
         self, unknowns: Array, free: Array, weights: Weights, wide: bool = False

@@ -144,6 +144,8 @@ def _add_skinning_rows(
         blend_row = rows[row, rows.shape[1] - count :]
         for slot in range(points.shape[1]):
             point = points[row, slot]
+            if shares[row, slot] == 0:
+                continue
             for bone in range(weights.shape[1]):
                 weight = weights[point, bone] * shares[row, slot]
                 if weight == 0:

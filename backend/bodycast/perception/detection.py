@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.rotations import rotation_between
+from bodycast_core.rotations import rotation_between, unit
 
 from .holistic import Sighting, sight
 from .keypoints import BODY, FACE, HAND, KEYPOINT, MIRRORED, Keypoints, Sketch
@@ -19,6 +19,7 @@ from .keypoints import BODY, FACE, HAND, KEYPOINT, MIRRORED, Keypoints, Sketch
 _MOST_SIDE = 1024  # of a picture given to the detector
 _CLOSE_MARGIN = 0.2
 _AGREEMENT = 0.04  # of the person's extent
+_LEAST_FACE_AGREEMENT = 0.6  # the cosine between two guesses at the head's turn
 _SURE_HAND_PIXELS, _SURE_FACE_PIXELS = 45, 50
 
 
@@ -128,6 +129,13 @@ def _merged(sightings: list[Sighting], intrinsics: Array) -> Detection:
     for side, hand in HAND.items():
         if np.linalg.norm(pixels[hand.start] - pixels[KEYPOINT[f"{side}_wrist"]]) > 0.06 * extent:
             confidence[hand] = sketch_confidence[hand] = 0
+    # The face mesh also finds faces on the backs of heads.
+    ears, cheeks = (
+        points[KEYPOINT[left]] - points[KEYPOINT[right]]
+        for left, right in (("left_ear", "right_ear"), ("face_16", "face_0"))
+    )
+    if unit(ears) @ unit(cheeks) < _LEAST_FACE_AGREEMENT:
+        confidence[FACE] = sketch_confidence[FACE] = 0
     height, width = sightings[0].mask.shape
     outside = ((pixels < 0) | (pixels > (width, height))).any(1)
     confidence[outside] = sketch_confidence[outside] = 0
