@@ -20,7 +20,7 @@ from .options import Kind, Options
 if TYPE_CHECKING:
     from bodycast_core.result import Result
 
-__all__ = ["BodycastError", "Options", "__version__", "avatar", "fit", "load", "save"]
+__all__ = ["BodycastError", "Options", "__version__", "avatar", "fit", "load", "save", "scan"]
 
 # Each function imports what it needs, so that `bodycast --help` answers at once.
 
@@ -28,6 +28,11 @@ __all__ = ["BodycastError", "Options", "__version__", "avatar", "fit", "load", "
 def fit(photo: str | PathLike[str] | BinaryIO, **options: Any) -> Result:
     """The bare, rigged body under the clothes, with its camera and measurements."""
     return _run(photo, "fit", options)
+
+
+def scan(photo: str | PathLike[str] | BinaryIO, **options: Any) -> Result:
+    """The fit, and round it the clothed surface with its de-lit colours, as `Result.scan`."""
+    return _run(photo, "scan", options)
 
 
 def avatar(photo: str | PathLike[str] | BinaryIO, **options: Any) -> Result:

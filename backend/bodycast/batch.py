@@ -27,6 +27,7 @@ def process_photos(paths: list[Path], kind: Kind, options: Options, output: Path
         result = pipeline.run(photo, kind, options, name=name, progress=progress)
         _say(f"{write_folder(result, output / name)}: {_summary(result)}")
 
+    check_options(options, kind)
     return _each_photo(paths, options, process)
 
 
@@ -46,6 +47,7 @@ def calibrate_on_photos(paths: list[Path], options: Options, output: Path) -> in
             raise BodycastError("No silhouette was found: give one with --mask.")
         cases.append(evidence)
 
+    check_options(options, "fit")
     status = _each_photo(paths, options, gather)
     if not cases:
         raise BodycastError("No photo could be used.")
@@ -61,12 +63,19 @@ def calibrate_on_photos(paths: list[Path], options: Options, output: Path) -> in
     return status
 
 
+def check_options(options: Options, kind: Kind) -> None:
+    """What would fail for every photo is said once."""
+    load_config(options.preset, options.config)
+    pipeline.load_body(options)
+    if kind == "scan":
+        from .scanning.scanner import load_networks
+
+        load_networks(options)
+
+
 def _each_photo(
     paths: list[Path], options: Options, work: Callable[[Path, str, Progress], None]
 ) -> int:
-    # What would fail for every photo is said once.
-    load_config(options.preset, options.config)
-    pipeline.load_body(options)
     photos, status = find_photos(paths), 0
     for flag, path in (("--keypoints", options.keypoints), ("--mask", options.mask)):
         if path and path.is_file() and len(photos) > 1:

@@ -5,12 +5,13 @@ import subprocess
 import sys
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from bodycast_core import __version__
 from bodycast_core.errors import BodycastError
 from bodycast_core.system_libraries import naming_missing_packages
 
-from .options import GENDERS, KINDS, PRESETS, Options
+from .options import DEVICES, GENDERS, KINDS, PRESETS, SPLITS, SURFACES, Options
 
 _INTERRUPTED = 130
 
@@ -32,6 +33,10 @@ def _dispatch(argv: list[str]) -> int:
         from . import server
 
         return server.main(argv[1:])
+    if argv[:1] == ["train"]:
+        from .training import command
+
+        return command.main(argv[1:])
     if argv[:1] == ["render"]:
         # -P keeps the current folder off the import path.
         return subprocess.call([sys.executable, "-P", "-m", "synth_renderer", *argv[1:]])
@@ -39,18 +44,27 @@ def _dispatch(argv: list[str]) -> int:
     parser = _parser()
     arguments = parser.parse_args(argv)
     try:
-        options = Options(
-            **{field.name: getattr(arguments, field.name) for field in fields(Options)}
-        )
+        options = Options(**_fields_of(Options, arguments))
     except BodycastError as error:
         parser.error(str(error))
     if arguments.command in KINDS:
         from .batch import process_photos
 
         return process_photos(arguments.photos, arguments.command, options, arguments.output)
+    if arguments.command == "evaluate":
+        if arguments.count is not None and arguments.count < 1:
+            parser.error("The count must be at least 1.")
+        from .evaluation.command import Evaluation, evaluate
+
+        return evaluate(Evaluation(**_fields_of(Evaluation, arguments)), options)
     from .batch import calibrate_on_photos
 
     return calibrate_on_photos(arguments.photos, options, arguments.output)
+
+
+def _fields_of(record: type, arguments: argparse.Namespace) -> dict[str, Any]:
+    names = {field.name for field in fields(record)}
+    return {name: value for name, value in vars(arguments).items() if name in names}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -62,6 +76,7 @@ def _parser() -> argparse.ArgumentParser:
     each_photo = "the folder that gets a subfolder for each photo"
     for name, summary, output in (
         ("fit", "fit a rigged body, with its camera and measurements", each_photo),
+        ("scan", "fit a body and scan the clothed surface, front and back", each_photo),
         ("avatar", "fit a body and give it the photo as its texture", each_photo),
         ("calibrate", "find a detector's virtual joints", "the TOML file to write, for --config"),
     ):
@@ -71,7 +86,12 @@ def _parser() -> argparse.ArgumentParser:
             "-o", "--output", type=Path, required=True, metavar="OUT", help=output
         )
         _add_options(command)
+        if name == "scan":
+            _add_scan_options(command)
+    summary = "score results against the truth of a rendered dataset or a scored set"
+    _add_evaluation(commands.add_parser("evaluate", help=summary, description=summary))
     commands.add_parser("render", help="render a synthetic dataset with Blender")
+    commands.add_parser("train", help="train the scan's networks on a rendered dataset")
     commands.add_parser("serve", help="run the backend for the Blender add-on")
     return parser
 
@@ -86,4 +106,26 @@ def _add_options(command: argparse.ArgumentParser) -> None:
     add("--mask", type=Path, metavar="PNG_OR_FOLDER", help="white on the person")
     add("--preset", choices=PRESETS, default=Options.preset, help="kbody: the paper's solver")
     add("--config", type=Path, metavar="TOML", help="any weight or switch of the fit")
-    add("--device", choices=("auto", "cpu"), default="auto", help="the fit runs on the CPU")
+    add("--device", choices=DEVICES, default=Options.device, help="for the scan's networks")
+
+
+def _add_scan_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--weights", type=Path, metavar="FILE_OR_RUN", help="from `bodycast train`")
+    spacing = "between the mesh's vertices; default: %(default)g"
+    add("--detail-mm", type=float, default=Options.detail_mm, metavar="MM", help=spacing)
+    add("--surface", choices=SURFACES, default=Options.surface, help="sheets: the raw scan")
+
+
+def _add_evaluation(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("dataset", type=Path, metavar="DATASET", help="a folder with photos/ and truth/")
+    add("--split", choices=SPLITS, help="default: the first of these that the dataset has")
+    add("--count", type=int, metavar="N", help="only the first N photos")
+    add("--kind", choices=KINDS, default="scan", help="the result to make; default: scan")
+    add("--results", type=Path, metavar="OUT", help="score these results instead of making any")
+    slow = "leave out FACSIMILE's mesh distance, which takes the most time"
+    add("--no-mesh-distance", dest="mesh_distance", action="store_false", help=slow)
+    add("-o", "--output", type=Path, metavar="JSON", help="also write each photo's figures")
+    _add_options(command)
+    _add_scan_options(command)

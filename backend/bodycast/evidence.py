@@ -52,7 +52,7 @@ def gather_evidence(photo: Photo, stem: str, intrinsics: Array, options: Options
         detection = None
     keypoints = given or _checked(_found(detection).keypoints)
     if mask is None and detection is not None:
-        mask = _cut_out(photo.alpha, detection.mask)
+        mask = cut_out(photo.alpha, detection.mask)
     if mask is not None and not (mask > 127).any():
         mask = None
     sketch = detection.sketch if detection else None
@@ -101,7 +101,7 @@ def _agree(given: Keypoints, detected: Keypoints) -> bool:
     return both.sum() >= 3 and np.median(distances) < 0.06 * given.extent
 
 
-def _cut_out(alpha: Array | None, detected: Array) -> Array:
+def cut_out(alpha: Array | None, detected: Array) -> Array:
     """The photo's alpha if it outlines the person, not, say, a frame; else the detector's."""
     if alpha is None:
         return detected

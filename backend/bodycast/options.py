@@ -6,10 +6,14 @@ from typing import Literal, get_args
 
 from bodycast_core.errors import BodycastError
 
-Kind = Literal["fit", "avatar"]
+Kind = Literal["fit", "scan", "avatar"]
 KINDS = get_args(Kind)
 GENDERS = ("neutral", "female", "male")
 PRESETS = ("default", "kbody")
+DEVICES = ("auto", "cpu", "cuda", "mps")
+SURFACES = ("closed", "sheets")
+SPLITS = ("test", "validation", "train")
+DETAIL_MM = (1, 20)
 HEIGHT_METRES = (1.2, 2.3)
 FOCAL_MM = (5, 2000)
 
@@ -24,19 +28,29 @@ class Options:
     mask: Path | None = None  # a picture, or a folder of them
     preset: str = "default"
     config: Path | None = None  # TOML
+    device: str = "auto"  # of the networks; the fit runs on the CPU
+    weights: Path | None = None  # of the scan's networks; those that ship by default
+    detail_mm: float = 3.0  # between the scan's vertices
+    surface: str = "closed"  # or the paper's raw front and back "sheets"
 
     def __post_init__(self) -> None:
-        for name, choices in (("gender", GENDERS), ("preset", PRESETS)):
+        for name, choices in (
+            ("gender", GENDERS),
+            ("preset", PRESETS),
+            ("device", DEVICES),
+            ("surface", SURFACES),
+        ):
             if (value := getattr(self, name)) not in choices:
                 raise BodycastError(f"The {name} must be {' or '.join(choices)}, not {value!r}.")
         for label, number, (low, high), unit in (
             ("height", self.height, HEIGHT_METRES, "metres"),
             ("focal length", self.focal_mm, FOCAL_MM, "mm"),
+            ("detail", self.detail_mm, DETAIL_MM, "mm"),
         ):
             if number is not None and not low <= number <= high:
                 raise BodycastError(
                     f"The {label} must be from {low} to {high} {unit}, not {number:g}."
                 )
-        for name in ("body", "keypoints", "mask", "config"):
+        for name in ("body", "keypoints", "mask", "config", "weights"):
             if (path := getattr(self, name)) is not None:
                 object.__setattr__(self, name, Path(path))

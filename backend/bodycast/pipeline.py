@@ -40,7 +40,7 @@ def run(
     name: str | None = None,
     progress: Callable[[float, str], None] = lambda share, step: None,
 ) -> Result:
-    """Make a "fit" or an "avatar". `progress` may cancel by raising `CancelledError`."""
+    """Make a "fit", a "scan" or an "avatar". `progress` may cancel by raising `CancelledError`."""
     if kind not in KINDS:
         raise BodycastError(f"The result must be {' or '.join(KINDS)}, not {kind!r}.")
     stem = source.stem if isinstance(source, Path) else name or "photo"
@@ -53,18 +53,29 @@ def run(
 
     progress(0.1, "Finding the person")
     evidence = gather_evidence(photo, stem, intrinsics, options)
+    if kind == "scan":
+        from .scanning import scanner  # it imports torch, which takes seconds
+
+        evidence, perception = scanner.outline(
+            photo, evidence, options, lambda done, step: progress(0.25 + 0.15 * done, step)
+        )
 
     progress(0.4, "Fitting")
     with threadpool_limits(1, "blas"):  # the matrices are too small to share out
         fit = fit_body(model, evidence, config, lambda done: progress(0.4 + 0.3 * done, "Fitting"))
-    vertices_camera = transform(fit.camera_from_world, pose_body(fit.model, fit.params).vertices)
+    posed = pose_body(fit.model, fit.params)
+    vertices_camera = transform(fit.camera_from_world, posed.vertices)
     mask = evidence.mask
     if mask is None:
         size = photo.rgb.shape[1], photo.rgb.shape[0]
         body = rasterize_mesh(vertices_camera, model.faces, evidence.intrinsics, size)
         mask = body.covered * np.uint8(255)
 
-    texture = None
+    texture = scan = None
+    if kind == "scan":
+        progress(0.7, "Scanning")
+        body_camera = vertices_camera, model.faces, transform(fit.camera_from_world, posed.joints)
+        scan = scanner.scan_person(perception, photo, evidence, body_camera, options)
     if kind == "avatar":
         progress(0.7, "Painting the texture")
         texture = make_texture(model, vertices_camera, evidence.intrinsics, photo.rgb, mask)
@@ -82,6 +93,7 @@ def run(
         photo_jpeg=encode_jpeg(photo.rgb),
         mask_png=encode_png((mask > 127) * np.uint8(255)),
         texture_png=None if texture is None else encode_png(texture),
+        scan=scan,
     )
 
 

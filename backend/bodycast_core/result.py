@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from .arrays import Array
 from .body import BodyModel, BodyParams, PosedBody, pose_body
 from .camera import Camera, transform
 from .measurements import Measurements
+from .scan import Scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,7 @@ class Result:
     photo_jpeg: bytes  # upright, sRGB, 2048 px at most, without metadata
     mask_png: bytes  # 255 on the person, at the size of `photo_jpeg`
     texture_png: bytes | None = None  # an avatar's sRGB atlas, in the model's UVs
+    scan: Scan | None = None
 
     @cached_property
     def body(self) -> PosedBody:
@@ -37,3 +41,11 @@ class Result:
     @property
     def joints_camera(self) -> Array:
         return transform(self.camera.camera_from_world, self.body.joints)
+
+    @cached_property
+    def scan_vertices(self) -> Array:
+        """The scan's (V, 3) float32 vertices in the world, round the body; none without a scan."""
+        if self.scan is None:
+            return np.zeros((0, 3), np.float32)
+        world_from_camera = np.linalg.inv(self.camera.camera_from_world).astype(np.float32)
+        return transform(world_from_camera, self.scan.mesh.vertices_camera)

@@ -17,6 +17,7 @@ from .camera import Camera
 from .errors import BodycastError
 from .measurements import Measurements
 from .result import Result
+from .scan import PICTURES, Scan, ScanMesh
 from .skeleton import JOINT_COUNT
 
 FORMAT_VERSION = 1
@@ -60,6 +61,16 @@ _RESULT: _Layout = {
     "keypoints": (np.float64, (17, 2)),
 }
 _PICTURES = ("photo_jpeg", "mask_png", "texture_png")
+_SCAN: _Layout = {
+    "depth_front": (np.float32, ("rows", "columns")),
+    "depth_back": (np.float32, ("rows", "columns")),
+}
+_SCAN_PICTURES = tuple(f"{name}_png" for name in PICTURES)
+_SCAN_MESH: _Layout = {
+    "faces": (np.int32, ("scan F", 3)),
+    "uv": (np.float32, ("scan V", 2)),
+    "uv_faces": (np.int32, ("scan F", 3)),
+}
 _LARGEST_STEP = np.iinfo(np.int16).max
 
 
@@ -87,6 +98,8 @@ def write_result(result: Result, file: Path | BinaryIO) -> None:
             arrays[name] = np.frombuffer(picture, np.uint8)
     if result.texture_png is not None:
         arrays |= {"avatar_vertices": arrays["body_vertices"], "avatar_faces": model.faces}
+    if result.scan is not None:
+        arrays |= _scan_arrays(result.scan)
     with ExitStack() as stack:  # given a path, numpy would add its own suffix
         np.savez(
             stack.enter_context(file.open("wb")) if isinstance(file, Path) else file, **arrays
@@ -104,6 +117,8 @@ def read_result(file: Path | BinaryIO) -> Result:
         camera = Camera(**archive.record(_CAMERA))
         if min(*camera.image_size, *camera.intrinsics.diagonal()) <= 0:
             raise ValueError("its camera is impossible")
+        if abs(np.linalg.det(camera.camera_from_world) - 1) > 1e-3:
+            raise ValueError("its camera is not rigid")
         return Result(
             model=model,
             params=params,
@@ -112,6 +127,7 @@ def read_result(file: Path | BinaryIO) -> Result:
             photo_jpeg=archive.picture("photo_jpeg"),
             mask_png=archive.picture("mask_png"),
             texture_png=archive.picture("texture_png") if archive.has("texture_png") else None,
+            scan=_read_scan(archive) if archive.has("scan_vertices") else None,
             **archive.record(_RESULT),
         )
 
@@ -120,6 +136,16 @@ def _arrays_of(record: object, layout: _Layout, prefix: str = "") -> dict[str, A
     return {
         prefix + name: np.asarray(getattr(record, name), dtype)
         for name, (dtype, _) in layout.items()
+    }
+
+
+def _scan_arrays(scan: Scan) -> dict[str, Array]:
+    return {
+        **_arrays_of(scan, _SCAN),
+        **{name: np.frombuffer(getattr(scan, name), np.uint8) for name in _SCAN_PICTURES},
+        "scan_vertices": np.asarray(scan.mesh.vertices_camera, np.float32),
+        **_arrays_of(scan.mesh, _SCAN_MESH, "scan_"),
+        "scan_texture_png": np.frombuffer(scan.mesh.texture_png, np.uint8),
     }
 
 
@@ -223,6 +249,18 @@ def _read_model(archive: _Archive) -> BodyModel:
     _check_indices("model_weights_indices", weighted, weights.size)
     weights.put(weighted, archive.array("model_weights", np.float32, ("W",)))
     return BodyModel(weights=weights, **record)
+
+
+def _read_scan(archive: _Archive) -> Scan:
+    mesh = ScanMesh(
+        vertices_camera=archive.array("scan_vertices", np.float32, ("scan V", 3)),
+        texture_png=archive.picture("scan_texture_png"),
+        **archive.record(_SCAN_MESH, "scan_"),
+    )
+    _check_indices("scan_faces", mesh.faces, len(mesh.vertices_camera))
+    _check_indices("scan_uv_faces", mesh.uv_faces, len(mesh.uv))
+    pictures: dict[str, Any] = {name: archive.picture(name) for name in _SCAN_PICTURES}
+    return Scan(mesh=mesh, **archive.record(_SCAN), **pictures)
 
 
 def _unpack_basis(archive: _Archive, key: str, count: str) -> Array:

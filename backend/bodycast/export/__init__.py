@@ -1,7 +1,7 @@
 """The files that a result becomes."""
 
 from .folder import write_folder
-from .gltf import skinned_glbs
+from .gltf import scan_glb, skinned_glbs
 from .preview import preview, render_overlay, render_view
 
-__all__ = ["preview", "render_overlay", "render_view", "skinned_glbs", "write_folder"]
+__all__ = ["preview", "render_overlay", "render_view", "scan_glb", "skinned_glbs", "write_folder"]

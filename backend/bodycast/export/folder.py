@@ -9,8 +9,9 @@ from bodycast.photo.finding import numbered_names
 from bodycast_core.errors import BodycastError
 from bodycast_core.result import Result
 from bodycast_core.result_file import read_result, write_result
+from bodycast_core.scan import PICTURES
 
-from .gltf import skinned_glbs
+from .gltf import scan_glb, skinned_glbs
 from .preview import preview
 
 _RESULT_FILE = "result.npz"
@@ -45,7 +46,8 @@ def write_folder(result: Result, folder: Path) -> Path:
 def _file_names(result: Result) -> list[str]:
     """The result file comes first: it leaves first and arrives last, so it marks a whole set."""
     avatar = [] if result.texture_png is None else ["avatar.glb"]
-    return [_RESULT_FILE, "mask.png", "body.glb", "preview.jpg", *avatar]
+    scan = [] if result.scan is None else ["scan.glb", *(f"{name}.png" for name in PICTURES)]
+    return [_RESULT_FILE, "mask.png", "body.glb", "preview.jpg", *avatar, *scan]
 
 
 def _write_files(result: Result, folder: Path) -> None:
@@ -54,6 +56,10 @@ def _write_files(result: Result, folder: Path) -> None:
     (folder / "preview.jpg").write_bytes(encode_jpeg(preview(result)))
     for name, content in skinned_glbs(result).items():
         (folder / name).write_bytes(content)
+    if result.scan is not None:
+        (folder / "scan.glb").write_bytes(scan_glb(result.scan.mesh, result.scan_vertices))
+        for name in PICTURES:
+            (folder / f"{name}.png").write_bytes(getattr(result.scan, f"{name}_png"))
 
 
 def _destination(result: Result, wanted: Path) -> tuple[Path, list[str]]:

@@ -1,6 +1,6 @@
-"""A result as a skinned glTF model. glTF's frame is the world's: Y-up, facing +Z, in metres.
+"""A result as glTF models. glTF's frame is the world's: Y-up, facing +Z, in metres.
 
-The mesh is stored in its bind pose, standing on the ground, and the joints hold the photo's pose.
+The body is stored in its bind pose, standing on the ground, and the joints hold the photo's pose.
 Their rotations are SMPL-X's own, so clearing them gives the T-pose.
 """
 
@@ -11,14 +11,16 @@ import numpy as np
 from bodycast.raster import vertex_normals
 from bodycast_core import __version__
 from bodycast_core.arrays import Array
-from bodycast_core.body import blend
+from bodycast_core.body import BodyModel, blend
 from bodycast_core.result import Result
 from bodycast_core.rotations import matrices_to_quaternions, rotvecs_to_matrices
+from bodycast_core.scan import ScanMesh
 from bodycast_core.skeleton import JOINT_COUNT, JOINT_NAMES, PARENTS
 
 from .glb import INDEX_DATA, VERTEX_DATA, GlbWriter
 
 _CLAY_LINEAR_RGBA = [0.55, 0.55, 0.58, 1.0]
+_ASSET = {"version": "2.0", "generator": f"Bodycast {__version__}"}
 _LINEAR, _TRILINEAR, _CLAMP = 9729, 9987, 33071
 
 
@@ -36,17 +38,32 @@ def skinned_glbs(result: Result) -> dict[str, bytes]:
         "inverseBindMatrices": writer.accessor(_inverse_bind_matrices(result, lift)),
     }
     document = {
-        "asset": {"version": "2.0", "generator": f"Bodycast {__version__}"},
+        "asset": _ASSET,
         "scene": 0,
         "scenes": [{"nodes": [0, JOINT_COUNT]}],
         "nodes": [*_joint_nodes(result), {"name": "body", "mesh": 0, "skin": 0}],
         "skins": [skin],
         "meshes": [_mesh(writer, result, lift)],
     }
-    files = {"body.glb": writer.finish(document | _material(writer, None))}
+    files = {"body.glb": writer.finish(document | _material(writer, "clay", None))}
     if result.texture_png is not None:
-        files["avatar.glb"] = writer.finish(document | _material(writer, result.texture_png))
+        material = _material(writer, "avatar", result.texture_png)
+        files["avatar.glb"] = writer.finish(document | material)
     return files
+
+
+def scan_glb(mesh: ScanMesh, vertices_world: Array) -> bytes:
+    """scan.glb: the textured scan, where the posed body of body.glb is."""
+    writer = GlbWriter()
+    primitive, _ = _primitive(writer, vertices_world, mesh)
+    document = {
+        "asset": _ASSET,
+        "scene": 0,
+        "scenes": [{"nodes": [0]}],
+        "nodes": [{"name": "scan", "mesh": 0}],
+        "meshes": [{"name": "scan", "primitives": [primitive]}],
+    }
+    return writer.finish(document | _material(writer, "scan", mesh.texture_png))
 
 
 def _joint_nodes(result: Result) -> list[dict[str, Any]]:
@@ -79,26 +96,10 @@ def _inverse_bind_matrices(result: Result, lift: Array) -> Array:
 
 def _mesh(writer: GlbWriter, result: Result, lift: Array) -> dict[str, Any]:
     model, expression = result.model, result.params.expression
-    # glTF has one index a corner, so a vertex on a UV seam is stored once for each side.
-    corners = model.faces.astype(np.int64).ravel() * len(model.uv) + model.uv_faces.ravel()
-    distinct, indices = np.unique(corners, return_inverse=True)
-    vertex, uv = np.divmod(distinct, len(model.uv))
     neutral: Array = result.body.bind_vertices + lift - blend(expression, model.expression_basis)
-    normals = vertex_normals(neutral, model.faces)
-    normals[np.linalg.norm(normals, axis=1) < 0.5] = (0, 1, 0)  # where triangles have no area
-    attributes = {
-        "NORMAL": normals[vertex].astype(np.float32),
-        "TEXCOORD_0": (model.uv[uv] * (1, -1) + (0, 1)).astype(np.float32),
-        **{name: values[vertex] for name, values in _influences(model.weights).items()},
-    }
-    primitive: dict[str, Any] = {
-        "attributes": {
-            "POSITION": writer.positions(neutral[vertex].astype(np.float32)),
-            **{name: writer.accessor(values, VERTEX_DATA) for name, values in attributes.items()},
-        },
-        "indices": writer.accessor(indices.astype(np.uint32), INDEX_DATA),
-        "material": 0,
-    }
+    primitive, vertex = _primitive(writer, neutral, model)
+    for name, values in _influences(model.weights).items():
+        primitive["attributes"][name] = writer.accessor(values[vertex], VERTEX_DATA)
     mesh: dict[str, Any] = {"name": "body", "primitives": [primitive]}
     if count := len(model.expression_basis):
         primitive["targets"] = [
@@ -108,6 +109,43 @@ def _mesh(writer: GlbWriter, result: Result, lift: Array) -> dict[str, Any]:
         mesh["weights"] = np.pad(expression, (0, count - len(expression))).tolist()
         mesh["extras"] = {"targetNames": model.expression_names}
     return mesh
+
+
+def _primitive(
+    writer: GlbWriter, vertices: Array, mesh: BodyModel | ScanMesh
+) -> tuple[dict[str, Any], Array]:
+    """Triangles with normals and UVs, and which of the vertices each stored one is."""
+    vertex, uv, indices = _split_at_seams(mesh.faces.ravel(), mesh.uv_faces.ravel(), len(vertices))
+    normals = vertex_normals(vertices, mesh.faces).astype(np.float32)
+    normals[np.einsum("ij,ij->i", normals, normals) < 0.5] = (0, 1, 0)  # triangles without area
+    texture_points = mesh.uv.take(uv, 0).astype(np.float32)
+    texture_points[:, 1] = 1 - texture_points[:, 1]
+    primitive = {
+        "attributes": {
+            "POSITION": writer.positions(vertices.take(vertex, 0).astype(np.float32)),
+            "NORMAL": writer.accessor(normals.take(vertex, 0), VERTEX_DATA),
+            "TEXCOORD_0": writer.accessor(texture_points, VERTEX_DATA),
+        },
+        "indices": writer.accessor(indices.astype(np.uint32), INDEX_DATA),
+        "material": 0,
+    }
+    return primitive, vertex
+
+
+def _split_at_seams(corners: Array, uv_corners: Array, count: int) -> tuple[Array, Array, Array]:
+    """glTF has one index a corner, so a vertex is stored again for each further UV that it has.
+
+    Gives the vertex and the UV of each stored one, and each corner's index.
+    """
+    usual = np.zeros(count, uv_corners.dtype)
+    usual[corners] = uv_corners
+    is_other = usual.take(corners) != uv_corners
+    pairs = uv_corners[is_other].astype(np.int64) * count + corners[is_other]
+    distinct, numbers = np.unique(pairs, return_inverse=True)
+    indices = corners.copy()
+    indices[is_other] = count + numbers
+    other_uv, other_vertex = np.divmod(distinct, count)
+    return np.append(np.arange(count), other_vertex), np.append(usual, other_uv), indices
 
 
 def _influences(weights: Array) -> dict[str, Array]:
@@ -132,15 +170,15 @@ def _influences(weights: Array) -> dict[str, Array]:
     }
 
 
-def _material(writer: GlbWriter, texture_png: bytes | None) -> dict[str, Any]:
+def _material(writer: GlbWriter, name: str, texture_png: bytes | None) -> dict[str, Any]:
     surface: dict[str, Any] = {"metallicFactor": 0.0, "roughnessFactor": 0.8}
     if texture_png is None:
         surface["baseColorFactor"] = _CLAY_LINEAR_RGBA
-        return {"materials": [{"name": "clay", "pbrMetallicRoughness": surface}]}
+        return {"materials": [{"name": name, "pbrMetallicRoughness": surface}]}
     surface["baseColorTexture"] = {"index": 0}
     sampler = {"magFilter": _LINEAR, "minFilter": _TRILINEAR, "wrapS": _CLAMP, "wrapT": _CLAMP}
     return {
-        "materials": [{"name": "avatar", "pbrMetallicRoughness": surface}],
+        "materials": [{"name": name, "pbrMetallicRoughness": surface}],
         "textures": [{"source": 0, "sampler": 0}],
         "samplers": [sampler],
         "images": [

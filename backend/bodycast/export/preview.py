@@ -1,4 +1,4 @@
-"""Quick pictures of a result: the body over its photo, and the body from any side."""
+"""Quick pictures of a result: the body over its photo, and body or scan from any side."""
 
 import math
 
@@ -12,6 +12,7 @@ from bodycast_core.body import BodyModel
 from bodycast_core.camera import project
 from bodycast_core.result import Result
 from bodycast_core.rotations import rotvecs_to_matrices, unit
+from bodycast_core.scan import ScanMesh
 
 _SUPERSAMPLING = 2
 _BACKDROP = (232, 233, 236)
@@ -24,7 +25,17 @@ _LIGHT_STRENGTHS = np.array([0.8, 0.2, 0.35])
 
 
 def preview(result: Result, height: int = 640) -> Array:
-    """(height, W, 3) RGB: the overlay, an avatar's front, then the side and the back."""
+    """(height, W, 3) RGB: the overlay, an avatar's front, then the side and the back.
+
+    A scan shows its front and back with their colours, and between them two views in clay.
+    """
+    if result.scan is not None:
+        albedo = decode(result.scan.mesh.texture_png)
+        views = [
+            render_view(result, degrees, height, texture=colours, of_scan=True)
+            for degrees, colours in ((0, albedo), (40, None), (90, None), (180, albedo))
+        ]
+        return np.hstack([render_overlay(result, height), *views])
     texture = None if result.texture_png is None else decode(result.texture_png)
     turns = (90, 180) if texture is None else (0, 90, 180)
     views = [render_view(result, degrees, height, texture=texture) for degrees in turns]
@@ -57,17 +68,20 @@ def render_view(
     width: int | None = None,
     texture: Array | None = None,
     span: tuple[float, float] | None = None,
+    of_scan: bool = False,
 ) -> Array:
-    """(height, W, 3) RGB: a level, orthographic view of the body on its ground.
+    """(height, W, 3) RGB: a level, orthographic view of the body, or the scan, on its ground.
 
     `degrees` turns from the front (0) through the person's left side (90) to the back (180).
     `texture` is an RGB atlas; without it the body is clay. `span` is the lowest and highest
     level to show, in metres, for a close-up. The width fits the body unless it is given.
     """
     turn = rotvecs_to_matrices(np.array([0, -math.radians(degrees), 0]))
-    vertices = result.body.vertices @ turn.T * (1, -1, -1)
+    mesh = result.scan.mesh if of_scan and result.scan else result.model
+    vertices = result.body.vertices if mesh is result.model else result.scan_vertices
+    vertices = vertices @ (turn.T * (1, -1, -1))
     levels = -vertices[:, 1]
-    room = 0.04 * np.ptp(vertices, axis=0).max()
+    room = 0.04 * max(np.ptp(axis) for axis in vertices.T)
     bottom, top = span or (min(levels.min(), 0) - room, levels.max() + room)
     scale = height / (top - bottom)
     shown = vertices[(levels >= bottom) & (levels <= top), 0]
@@ -78,16 +92,20 @@ def render_view(
     backdrop = np.full((height, width, 3), _BACKDROP, np.uint8)
     backdrop[max(round(top * scale), 0) :] = _GROUND
     # So far away that the rasterizer's perspective correction does nothing.
-    return _draw(result.model, vertices + np.array([0, 0, 100.0]), pixels, backdrop, texture)
+    return _draw(mesh, vertices + np.array([0, 0, 100.0]), pixels, backdrop, texture)
 
 
 def _draw(
-    model: BodyModel, vertices_camera: Array, pixels: Array, backdrop: Array, texture: Array | None
+    model: BodyModel | ScanMesh,
+    vertices_camera: Array,
+    pixels: Array,
+    backdrop: Array,
+    texture: Array | None,
 ) -> Array:
     """The lit body at (V, 2) pixels, over a copy of the backdrop."""
     size = np.array(backdrop.shape[1::-1])
-    low = np.clip(pixels.min(0), 0, size - 1).astype(int)
-    high = np.clip(pixels.max(0) + 1, low + 1, size).astype(int)
+    low = np.clip([axis.min() for axis in pixels.T], 0, size - 1).astype(int)
+    high = np.clip([axis.max() + 1 for axis in pixels.T], low + 1, size).astype(int)
     width, height = (high - low).tolist()
     fine_size = (_SUPERSAMPLING * width, _SUPERSAMPLING * height)
     raster = rasterize(
@@ -98,7 +116,7 @@ def _draw(
     if texture is None:
         colours = _CLAY * (0.1 + light[:, None]) ** 0.6
         body = cv2.convertScaleAbs(raster.interpolate(colours, model.faces))
-    else:  # the atlas holds the photo's own shading, so little is added
+    else:  # an avatar's atlas holds the photo's own shading, so little is added
         texels = (model.uv * (1, -1) + (0, 1)) * texture.shape[1::-1] - 0.5
         lookup = raster.interpolate(texels, model.uv_faces)
         shade = raster.interpolate(np.minimum(0.78 + 0.3 * light[:, None], 1), model.faces)

@@ -1,0 +1,113 @@
+"""Going through a dataset: each photo's result is made or read, and then scored."""
+
+import json
+import sys
+import zipfile
+import zlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+from tqdm import tqdm
+
+from bodycast_core.errors import BodycastError
+from bodycast_core.result import Result
+from bodycast_core.result_file import read_result
+
+from .. import pipeline
+from ..batch import check_options
+from ..options import SPLITS, Kind, Options
+from .figures import Figures, Truth, score
+from .mesh_distance import is_of_model, mesh_distances
+from .report import Scored, groups_of, summarize, table
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    dataset: Path
+    split: str | None = None  # by default the first of test, validation and train that is there
+    count: int | None = None  # of photos, the first by name
+    kind: Kind = "scan"
+    results: Path | None = None  # a folder of results to score, instead of making them
+    mesh_distance: bool = True
+    output: Path | None = None  # JSON
+
+
+def evaluate(evaluation: Evaluation, options: Options) -> int:
+    """Print the table. A photo without a result counts in it, and is not a failure."""
+    if (output := evaluation.output) and output.exists():
+        raise BodycastError(f"{output} exists already: name a new file.")
+    for folder in (output and output.parent, evaluation.results):
+        if folder and not folder.is_dir():
+            raise BodycastError(f"The folder {folder} does not exist.")
+    folder = find_split(evaluation.dataset, evaluation.split)
+    paths = sorted((folder / "truth").glob("*.npz"))[: evaluation.count]
+    check_options(options, "fit" if evaluation.results else evaluation.kind)
+    photos = [
+        _score_photo(path, evaluation, options) for path in tqdm(paths, disable=None, leave=False)
+    ]
+    summary = summarize(photos)
+    print(table(summary))
+    if output:
+        report = {
+            "set": str(folder),
+            "means": summary,
+            "photos": {p.name: p.figures for p in photos},
+        }
+        try:
+            output.write_text(json.dumps(report, indent=1) + "\n")
+        except OSError as error:
+            raise BodycastError(f"Cannot write {output}: {error.strerror}.") from error
+    return 0
+
+
+def find_split(dataset: Path, split: str | None) -> Path:
+    """The folder with photos/ and truth/. The training split is the dataset's own."""
+    for name in [split] if split else SPLITS:
+        folder = dataset if name == "train" else dataset / name
+        if any((folder / "truth").glob("*.npz")):
+            return folder
+    if split and dataset.is_dir():
+        raise BodycastError(f"{dataset} has no {split} samples.")
+    raise BodycastError(f"{dataset} is no dataset: it needs photos/NAME.jpg and truth/NAME.npz.")
+
+
+def _score_photo(path: Path, evaluation: Evaluation, options: Options) -> Scored:
+    truth = _read_truth(path)
+    try:
+        if evaluation.results:
+            result = read_result(evaluation.results / path.stem / "result.npz")
+        else:
+            photo = path.parents[1] / "photos" / f"{path.stem}.jpg"
+            result = pipeline.run(photo, evaluation.kind, options)
+    except BodycastError as error:
+        tqdm.write(f"{path.stem}: {error}", sys.stderr)
+        return Scored(path.stem, groups_of(truth), {"found": 0})
+    figures = {"found": 1.0} | score(result, truth)
+    if evaluation.mesh_distance and result.scan is not None:
+        figures |= _paper_figures(result, truth, options)
+    return Scored(path.stem, groups_of(truth), figures)
+
+
+def _paper_figures(result: Result, truth: Truth, options: Options) -> Figures:
+    """Nothing, unless the truth and the result are both of the chosen body model."""
+    if "body_gender" not in truth:
+        return {}
+    model = pipeline.load_body(replace(options, gender=result.model.gender))
+    truth_model = pipeline.load_body(replace(options, gender=truth["body_gender"].item()))
+    if model.digest != result.model.digest or not is_of_model(truth, truth_model):
+        return {}
+    with threadpool_limits(1, "blas"):
+        return mesh_distances(result, model, truth_model, truth)
+
+
+def _read_truth(path: Path) -> Truth:
+    try:
+        with np.lib.npyio.NpzFile(path, allow_pickle=False) as file:  # type: ignore[arg-type]
+            truth = dict(file)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise BodycastError(f"{path} cannot be read: {error}.") from error
+    if "mask" not in truth:
+        raise BodycastError(f"{path} is no photo's truth: it has no mask.")
+    return truth

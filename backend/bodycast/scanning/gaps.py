@@ -1,0 +1,114 @@
+"""The air that two depth maps hide, such as that between an arm and the chest behind it.
+
+Between front and back a ray may leave the person and enter them again. Space counts as solid if a
+ball covers it that fits between the maps and rests on a surface that they show. So an arm gets
+a round back and the chest goes on behind it, while the sheet that joins them touches no ball.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numba
+import numpy as np
+
+from bodycast_core.arrays import Array
+
+from .grid import Grid
+
+VOXEL_METRES = 0.012
+_MOST_VOXELS = 4_000_000  # more get larger voxels
+_LARGEST_RADIUS = 14  # of a ball, in voxels
+_SPARE_RADIUS = 0.9  # added to each, so that it cuts into no surface that it rests on
+_BONE_RADIUS = 2
+_FAR = _LARGEST_RADIUS**2
+
+
+@dataclass(frozen=True, eq=False)
+class Gaps:
+    """Coarse voxels. The first one's centre is on the grid's first ray, at `first_depth`."""
+
+    air: Array  # (H, W, D) float32, from -1 in the solid to 1 outside it
+    cells: float  # a voxel's size in the grid's cells
+    metres: float  # and in depth
+    first_depth: float
+
+
+def find_gaps(grid: Grid, bones_camera: Array) -> Gaps:
+    """(B, 2, 3) bones are solid too: they keep a hand joined whose arm is hidden behind it."""
+    inside = grid.coverage > 0.5
+    near, far = float(grid.depths[0][inside].min()), float(grid.depths[1][inside].max())
+    volume = inside.size * grid.cell_metres**2 * (far - near)
+    metres = max(VOXEL_METRES, grid.cell_metres, (volume / _MOST_VOXELS) ** (1 / 3))
+    cells, first_depth = metres / grid.cell_metres, near - 3 * metres
+    height, width = (int(side / cells) + 3 for side in inside.shape)
+    shape = height, width, int((far - first_depth) / metres) + 5
+    levels = (grid.depths - first_depth) / metres
+    to_surface, to_outside = map(
+        _lower_envelope, _seeds(levels, grid.is_surface, inside, cells, shape)
+    )
+
+    # The largest ball round a voxel rests on a seen surface if nothing else is nearer.
+    radii = np.sqrt(np.arange(_FAR + 1)) + _SPARE_RADIUS
+    squares = np.rint(radii**2).astype(np.int16)
+    rests = (to_surface <= to_outside) | (to_surface == 0)
+    balls = np.where(rests, -squares[to_surface], np.int16(_FAR))
+    shares = np.linspace(0, 1, 64)[:, None, None]
+    along = (shares * bones_camera[:, 0] + (1 - shares) * bones_camera[:, 1]).reshape(-1, 3)
+    column, row, depth = grid.from_camera(along[along[:, 2] > 0]).T
+    voxels = np.rint([row / cells, column / cells, (depth - first_depth) / metres]).astype(int)
+    voxels = voxels[:, ((voxels.T >= 0) & (shape > voxels.T)).all(1)]
+    balls[*voxels] = np.minimum(balls[*voxels], -(_BONE_RADIUS**2))
+    return Gaps(_softened(_lower_envelope(balls)), cells, metres, first_depth)
+
+
+@numba.njit(cache=True, nogil=True)
+def _seeds(
+    levels: Array, is_surface: Array, inside: Array, cells: float, shape: tuple[int, int, int]
+) -> tuple[Array, Array]:
+    """Two volumes that are 0 on the seen surfaces, and outside the maps' bounds."""
+    surface, outside = np.full(shape, _FAR, np.int16), np.zeros(shape, np.int16)
+    for side in range(2):
+        for row in range(inside.shape[0]):
+            for column in range(inside.shape[1]):
+                if is_surface[side, row, column]:
+                    level = round(levels[side, row, column])
+                    surface[round(row / cells), round(column / cells), level] = 0
+    for y in range(shape[0]):
+        for x in range(shape[1]):
+            row, column = round(y * cells), round(x * cells)
+            if row < inside.shape[0] and column < inside.shape[1] and inside[row, column]:
+                front, back = levels[0, row, column], levels[1, row, column]
+                outside[y, x, int(front) + 1 : int(back) + 1] = _FAR
+    return surface, outside
+
+
+def _lower_envelope(values: Array) -> Array:
+    """At each voxel, the least of another's value plus the squared distance to that one."""
+    shape = values.shape
+    for length in shape:  # each transposition brings the next axis first
+        values = cv2.transpose(_envelope_of_rows(values.reshape(length, -1)))
+    return values.reshape(shape)
+
+
+@numba.njit(cache=True, nogil=True)
+def _envelope_of_rows(rows: Array) -> Array:
+    least = rows.copy()
+    reach = _LARGEST_RADIUS + 2
+    for row in range(len(rows)):
+        target = least[row]
+        for other in range(max(0, row - reach), min(len(rows), row + reach + 1)):
+            source, square = rows[other], np.int16((row - other) ** 2)
+            for k in range(len(target)):
+                target[k] = min(target[k], np.int16(source[k] + square))
+    return least
+
+
+def _softened(powers: Array) -> Array:
+    """A smooth field, from each voxel's squared distance to a ball's centre less its radius's."""
+    air = np.clip(powers * np.float32(0.25), -1, 1)
+    shape = air.shape
+    weights = np.array([1, 4, 6, 4, 1], np.float32) / 16
+    for length in shape:
+        rows = air.reshape(length, -1)
+        air = cv2.transpose(cv2.filter2D(rows, -1, weights, borderType=cv2.BORDER_REPLICATE))
+    return air.reshape(shape)

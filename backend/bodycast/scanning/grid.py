@@ -1,0 +1,111 @@
+"""The two depth maps on a grid of rays, as far apart as the mesh's vertices will be."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.errors import BodycastError
+from bodycast_core.scan import ScanMaps
+
+MARGIN = 4  # empty cells round the person
+MOST_CELLS = 500_000  # on the person; more get a coarser grid
+JUMP_SLOPE = 3.5  # depth per unit across. Anything steeper is a jump between two surfaces
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """H by W rays. A position on it is (column, row, depth), with rays at whole numbers."""
+
+    coverage: Array  # (H, W) float32: the share of each cell that the person covers
+    depths: Array  # (2, H, W) float32 metres, front and back, continued a little past the outline
+    is_surface: Array  # (2, H, W) bool: on the person, and on no jump
+    cell_metres: float  # at the person's distance
+    cell_pixels: Array  # (2,) a cell's width and height
+    first_pixel: Array  # (2,) where in the maps the first ray is
+    intrinsics: Array  # (3, 3), of the maps
+
+    def to_pixels(self, positions: Array) -> Array:
+        """(2, N) columns and rows of the maps, from (N, 3) positions."""
+        return self.cell_pixels[:, None] * positions.T[:2] + self.first_pixel[:, None]
+
+    def to_camera(self, positions: Array) -> Array:
+        """(N, 3) float32 points, from (N, 3) positions."""
+        focal, centre = self.intrinsics.diagonal()[:2], self.intrinsics[:2, 2]
+        scales, offsets = self.cell_pixels / focal, (self.first_pixel - centre) / focal
+        points = positions.astype(np.float32)
+        for axis in range(2):
+            points[:, axis] *= scales[axis]
+            points[:, axis] += offsets[axis]
+            points[:, axis] *= points[:, 2]
+        return points
+
+    def from_camera(self, points_camera: Array) -> Array:
+        """(..., 3) positions, from points."""
+        depths = points_camera[..., 2:]
+        pixels = points_camera @ self.intrinsics[:2].T / depths
+        return np.concatenate([(pixels - self.first_pixel) / self.cell_pixels, depths], -1)
+
+
+def sample_grid(maps: ScanMaps, intrinsics: Array, detail_metres: float) -> Grid:
+    """Average the maps over cells of `detail_metres`, or of one pixel if that is larger."""
+    person = (maps.mask > 127) & (maps.depth_front > 0)
+    if not person.any():
+        raise BodycastError("The scan is empty: no pixel was taken for the person.")
+    left, top, width, height = cv2.boundingRect(person.view(np.uint8))
+    window = np.s_[top : top + height, left : left + width]
+    person = person[window]
+    pixel_metres = float(maps.depth_front[window][person].mean()) / intrinsics[0, 0]
+    pixels = max(1, detail_metres / pixel_metres, np.sqrt(person.sum() / MOST_CELLS))
+    size = max(1, round(width / pixels)), max(1, round(height / pixels))
+
+    def cells(picture: Array) -> Array:
+        shrunk = cv2.resize(picture.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+        return np.pad(shrunk, MARGIN)
+
+    coverage = cells(person)
+    sums = [cells(np.where(person, d[window], 0)) for d in (maps.depth_front, maps.depth_back)]
+    depths = np.stack([_continued(each, coverage) for each in sums])
+    cell_pixels = np.divide((width, height), size)
+    cell_metres = float(pixels * pixel_metres)
+    inside = coverage > 0.5
+    is_level = [_steepest_step(each, inside) < JUMP_SLOPE * cell_metres for each in depths]
+    return Grid(
+        coverage=coverage,
+        depths=depths,
+        is_surface=inside & is_level,
+        cell_metres=cell_metres,
+        cell_pixels=cell_pixels,
+        first_pixel=np.array([left, top]) + (0.5 - MARGIN) * cell_pixels,
+        intrinsics=intrinsics,
+    )
+
+
+def blurred(picture: Array, sigma: float) -> Array:
+    return cv2.GaussianBlur(picture, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT)
+
+
+def nearest_pixels(is_seed: Array) -> tuple[Array, Array]:
+    """For each pixel, the distance to the nearest of the (H, W) seeds, and its flat index."""
+    distances, labels = cv2.distanceTransformWithLabels(
+        (~is_seed).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return distances, np.append(0, np.flatnonzero(is_seed)).take(np.asarray(labels, np.intp))
+
+
+def _continued(sums: Array, coverage: Array) -> Array:
+    """Mean depths. A cell that is hardly covered takes its neighbours'."""
+    nearby = 1e-3
+    weights = coverage + nearby * blurred(coverage, 1.2)
+    return (sums + nearby * blurred(sums, 1.2)) / np.maximum(weights, 1e-30)
+
+
+def _steepest_step(depth: Array, inside: Array) -> Array:
+    """(H, W): the largest difference from a neighbour on the person."""
+    steepest = np.zeros_like(depth)
+    for before, after in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):
+        step = np.abs(depth[after] - depth[before]) * (inside[after] & inside[before])
+        for side in (before, after):
+            np.maximum(steepest[side], step, out=steepest[side])
+    return steepest

@@ -1,0 +1,69 @@
+"""The steps from a scan's maps to its mesh."""
+
+import numpy as np
+
+from bodycast.photo import encode_png
+from bodycast_core.arrays import Array
+from bodycast_core.errors import BodycastError
+from bodycast_core.scan import PICTURES, Scan, ScanMaps, ScanMesh
+from bodycast_core.skeleton import BODY_JOINT_COUNT, PARENTS
+
+from .colouring import borrow_colours, locate_on_maps, make_atlas
+from .gaps import find_gaps
+from .graph import Neighbours, find_neighbours, relax, without_specks
+from .grid import Grid, sample_grid
+from .marching import march
+from .sheets import triangulate
+from .solid import fill_solid
+
+_LEAST_PIECE = 0.002  # of the largest one's volume. A hand is about 0.005
+_HIDDEN_ROUNDS = 8
+_BONES = np.array([(joint, PARENTS[joint]) for joint in range(1, BODY_JOINT_COUNT)])
+
+
+def make_scan(maps: ScanMaps, mesh: ScanMesh) -> Scan:
+    pictures = {f"{name}_png": encode_png(getattr(maps, name)) for name in PICTURES}
+    return Scan(maps.depth_front, maps.depth_back, mesh=mesh, **pictures)
+
+
+def mesh_maps(
+    maps: ScanMaps,
+    intrinsics: Array,
+    detail_metres: float,
+    *,
+    closed: bool = True,
+    joints_camera: Array | None = None,
+) -> ScanMesh:
+    """One closed surface, or two open sheets, with vertices about `detail_metres` apart.
+
+    The intrinsics are the maps'. A fit's (55, 3) joints say how hidden limbs join up.
+    """
+    grid = sample_grid(maps, intrinsics, detail_metres)
+    _check(grid.is_surface.any())
+    if closed:
+        bones = np.zeros((0, 2, 3)) if joints_camera is None else joints_camera[_BONES]
+        positions, faces, sides, uv_faces = _closed_surface(grid, bones)
+    else:
+        positions, faces, sides = triangulate(grid)
+        uv_faces = faces
+    _check(len(faces) > 0)
+    atlas = make_atlas(maps, grid)
+    uv = atlas.uv(grid, positions, sides)
+    return ScanMesh(grid.to_camera(positions), faces, uv, uv_faces, encode_png(atlas.rgb))
+
+
+def _closed_surface(grid: Grid, bones_camera: Array) -> tuple[Array, Array, Array, Array]:
+    positions, faces = march(fill_solid(grid, find_gaps(grid, bones_camera)))
+    _check(len(faces) > 0)
+    positions, faces = without_specks(positions, faces, _LEAST_PIECE)
+    neighbours = Neighbours(*find_neighbours(faces, len(positions)))
+    # One round evens out marching cubes' slivers. More smooth the seam and what no map shows.
+    relax(positions, neighbours, np.arange(len(positions)), 1)
+    located = sides, is_seen, _ = locate_on_maps(grid, positions)
+    relax(positions, neighbours, np.flatnonzero(~is_seen), _HIDDEN_ROUNDS)
+    return positions, faces, sides, borrow_colours(grid, positions, faces, neighbours, located)
+
+
+def _check(has_surface: bool | np.bool_) -> None:
+    if not has_surface:
+        raise BodycastError("The person's mask is too small or too thin to make a scan of.")
