@@ -1,0 +1,42 @@
+"""Pretrained files from the Hugging Face Hub, each at a pinned revision."""
+
+from dataclasses import dataclass
+
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from safetensors.torch import load_file
+from torch import Tensor
+
+from bodycast_core.errors import BodycastError
+
+_FILE = "model.safetensors"
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    repository: str
+    revision: str
+    megabytes: int
+
+    @property
+    def is_cached(self) -> bool:
+        return isinstance(
+            try_to_load_from_cache(self.repository, _FILE, revision=self.revision), str
+        )
+
+    def tensors(self) -> dict[str, Tensor]:
+        """Downloads once, with a progress bar. A cached revision needs no network."""
+        try:
+            path = hf_hub_download(self.repository, _FILE, revision=self.revision)
+        except Exception as error:  # the Hub's client raises its HTTP library's errors too
+            raise BodycastError(
+                f"Cannot download {self.repository} ({self.megabytes} MB) from Hugging Face. "
+                "It is needed once: connect to the internet, with HF_HUB_OFFLINE unset, and try "
+                "again. Or copy the folder ~/.cache/huggingface from a machine that has run this. "
+                f"({type(error).__name__})"
+            ) from error
+        return load_file(path)
+
+
+DINOV2 = Pretrained("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", 88)
+RESNET = Pretrained("microsoft/resnet-50", "34c2154c194f829b11125337b98c8f5f9965ff19", 102)
+IMAGENET_MEAN, IMAGENET_SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

@@ -1,0 +1,128 @@
+"""The decoders' building blocks. Maps are (B, C, H, W), in channels-last memory."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .devices import full_precision
+
+
+def convolution(inputs: int, outputs: int, size: int = 1, stride: int = 1) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2)
+
+
+def enlarged(maps: Tensor, times: int = 2) -> Tensor:
+    return functional.interpolate(maps, scale_factor=times, mode="bilinear")
+
+
+def channels_last(maps: Tensor) -> Tensor:
+    return maps.contiguous(memory_format=torch.channels_last)
+
+
+def log_colours(rgb: Tensor) -> Tensor:
+    """Levels from 0 to 255, centred. In logarithms, dark cloth has the same folds as light."""
+    return rgb.float().add_(12).log_().sub_(4.4)
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """Attention over (..., N, C). At 400 tokens, torch's fused one takes a CPU twice as long."""
+    query, key, value = (each.contiguous() for each in (query, key, value))
+    return (query * query.shape[-1] ** -0.5 @ key.mT).softmax(-1) @ value
+
+
+class Head(nn.Conv2d):
+    """An output layer: it starts at zero, and computes in float32."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 1)
+        for parameter in self.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        with full_precision(maps.device):  # as a product of matrices, it comes out in planes
+            pixels = maps.permute(0, 2, 3, 1).flatten(1, 2).float()
+            weight = self.weight.flatten(1).expand(len(maps), -1, -1)
+            assert self.bias is not None
+            planes = torch.baddbmm(self.bias[:, None], weight, pixels.mT)
+            return planes.unflatten(2, maps.shape[2:])
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int, second_size: int = 3) -> None:
+        super().__init__()
+        self.first = convolution(width, width, 3)
+        self.second = convolution(width, width, second_size)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps + self.second(functional.silu(self.first(maps)))
+
+
+class Attention(nn.Module):
+    """Lets every token see the whole person."""
+
+    def __init__(self, width: int, heads: int = 2, head_width: int = 32) -> None:
+        super().__init__()
+        self.heads = heads
+        self.norm = nn.LayerNorm(width)
+        self.inward = nn.Linear(width, 3 * heads * head_width)
+        self.outward = nn.Linear(heads * head_width, width)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        tokens = maps.permute(0, 2, 3, 1)
+        parts = self.inward(self.norm(tokens)).flatten(1, 2).unflatten(2, (3, self.heads, -1))
+        query, key, value = parts.permute(2, 0, 3, 1, 4)
+        query, key = (functional.layer_norm(each, each.shape[-1:]) for each in (query, key))
+        mixed = attend(query, key, value)
+        mixed = self.outward(mixed.transpose(1, 2).flatten(2))
+        return maps + mixed.view_as(tokens).permute(0, 3, 1, 2)
+
+
+class UNet(nn.Module):
+    """Three levels, at 1/4, 1/8 and 1/16 of the crop. The backbone's tokens join at the last."""
+
+    def __init__(self, widths: Sequence[int], blocks: int) -> None:
+        super().__init__()
+        fine, middle, coarse = widths
+        self.down = nn.ModuleList(
+            [convolution(fine, middle, 2, 2), convolution(middle, coarse, 2, 2)]
+        )
+        self.trunk = nn.Sequential(
+            Residual(coarse, 1),
+            Attention(coarse),
+            *(Residual(coarse, 1) for _ in range(blocks - 1)),
+        )
+        self.up = nn.ModuleList([convolution(coarse, middle), convolution(middle, fine)])
+        self.blocks = nn.ModuleList([Residual(middle), Residual(fine)])
+
+    def forward(self, fine: Tensor, tokens: Tensor) -> list[Tensor]:
+        """The features of each level, the finest first."""
+        middle = functional.silu(self.down[0](fine))
+        levels = [self.trunk(tokens + self.down[1](middle))]
+        for up, block, skip in zip(self.up, self.blocks, (middle, fine), strict=True):
+            levels.insert(0, block(enlarged(up(levels[0])) + skip))
+        return levels
+
+
+class Refiner(nn.Module):
+    """From the coarse level to the crop's own pixels, by upsample-convolutions.
+
+    It sees only a few pixels around each one, so it can be trained on small windows.
+    """
+
+    def __init__(self, inputs: int, width: int, outputs: int) -> None:
+        super().__init__()
+        self.context = convolution(inputs, width)
+        self.colours = convolution(16, width, 3)
+        self.block = Residual(width)
+        self.narrow = convolution(width, 16)
+        self.pixels = convolution(4, 16, 3)
+        self.head = Head(16, outputs)
+
+    def forward(self, coarse: Tensor, rgb: Tensor, mask: Tensor) -> Tensor:
+        """From (B, C, H/4, W/4) features, (B, 3, H, W) levels and a (B, 1, H, W) mask in 0..1."""
+        pixels = channels_last(torch.cat([log_colours(rgb), mask], 1).to(coarse.dtype))
+        half = self.colours(functional.pixel_unshuffle(pixels, 2))
+        half = self.block(functional.silu(half + enlarged(self.context(coarse))))
+        return self.head(functional.silu(enlarged(self.narrow(half)) + self.pixels(pixels)))

@@ -1,0 +1,67 @@
+"""Gives coarse depth the detail of full-size normals: the δ layer in reverse, as least squares."""
+
+import numba
+import numpy as np
+
+from bodycast_core.arrays import Array
+
+_ANCHOR = 0.012  # the pull toward the coarse depth; the normals rule below 1 / √this pixels
+_STEP_PIXELS = 1.0  # a step this much larger than the normals explain counts half
+_ROUNDS, _SWEEPS, _OVERRELAXATION = 4, 16, 1.75
+
+
+def emboss(depth: Array, normals: Array, mask: Array, intrinsics: Array) -> Array:
+    """(H, W) float32 depth near the given one, whose slopes follow the (H, W, 3) normals.
+
+    Only pixels of the boolean mask change. Neighbours let go of each other across a step that the
+    normals do not explain, such as from an arm to the chest.
+    """
+    (focal_x, _, centre_x), (_, focal_y, centre_y) = intrinsics[:2]
+    y, x = np.ogrid[: depth.shape[0], : depth.shape[1]]
+    right, up, toward = np.moveaxis(normals, 2, 0)
+    # With the normal n and the ray r in the camera frame, (n · r) ∂ log z / ∂u = -n_x / f.
+    facing = right * (x + 0.5 - centre_x) / focal_x - up * (y + 0.5 - centre_y) / focal_y - toward
+    slopes = np.stack([-right, up * focal_x / focal_y])
+    usual = depth[mask].mean()
+    heights = focal_x * np.log(depth / usual)  # in pixels
+    solved = _solve(
+        *(np.pad(each, 1).astype(np.float32) for each in (heights, facing, *slopes)),
+        np.pad(mask, 1),
+    )
+    return (usual * np.exp(solved[1:-1, 1:-1] / focal_x)).astype(np.float32)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _solve(coarse: Array, facing: Array, slope_x: Array, slope_y: Array, mask: Array) -> Array:
+    """Reweighted Gauss-Seidel. The arrays have an empty border."""
+    heights = coarse.copy()
+    rows, columns = np.nonzero(mask)
+    # Each pixel's edge to the right and down adds stiffness × step² - 2 × push × step.
+    stiffness = np.zeros((2, *mask.shape), np.float32)
+    push = np.zeros((2, *mask.shape), np.float32)
+    anchor = np.zeros(mask.shape, np.float32)
+    for _ in range(_ROUNDS):
+        for k in range(len(rows)):
+            y, x = rows[k], columns[k]
+            anchor[y, x] = _ANCHOR / np.sqrt(1 + ((heights[y, x] - coarse[y, x]) / 4) ** 2)
+            for axis in range(2):
+                v, u, slope = y + axis, x + 1 - axis, slope_y if axis else slope_x
+                if mask[v, u]:
+                    face = (facing[y, x] + facing[v, u]) / 2
+                    wanted = (slope[y, x] + slope[v, u]) / 2
+                    unexplained = face * (heights[v, u] - heights[y, x]) - wanted
+                    weight = 1 / (1 + (unexplained / _STEP_PIXELS) ** 2) ** 2
+                    stiffness[axis, y, x] = weight * (face * face + 0.01)
+                    push[axis, y, x] = weight * face * wanted
+        for _ in range(_SWEEPS):
+            for k in range(len(rows)):
+                y, x = rows[k], columns[k]
+                east, west = stiffness[0, y, x], stiffness[0, y, x - 1]
+                south, north = stiffness[1, y, x], stiffness[1, y - 1, x]
+                pull = anchor[y, x] * coarse[y, x]
+                pull += east * heights[y, x + 1] + west * heights[y, x - 1]
+                pull += south * heights[y + 1, x] + north * heights[y - 1, x]
+                pull += push[0, y, x - 1] - push[0, y, x] + push[1, y - 1, x] - push[1, y, x]
+                best = pull / (anchor[y, x] + east + west + south + north)
+                heights[y, x] += _OVERRELAXATION * (best - heights[y, x])
+    return heights

@@ -1,0 +1,78 @@
+"""Weights files: half-precision safetensors that say which network they belong to."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from bodycast_core.errors import BodycastError
+
+from .decoders import Decoders
+from .generators import Generators
+
+SHIPPED = Path(__file__).parent / "data" / "default.safetensors"
+RUN_FILE = "weights.safetensors"  # in a training run's folder
+
+Network = Decoders | Generators
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """All but `kind` concern the paper's generators only."""
+
+    kind: str = "decoders"  # or "generators"
+    width: int = 64
+    blocks: int = 9
+    scales: int = 4
+    frame_width: int = 720
+    frame_height: int = 960
+
+    @property
+    def frame(self) -> tuple[int, int]:
+        return self.frame_width, self.frame_height
+
+    def build(self) -> Network:
+        network = (
+            Decoders()
+            if self.kind == "decoders"
+            else Generators(self.width, self.blocks, self.scales)
+        )
+        return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def write_tensors(path: Path, tensors: dict[str, Tensor], notes: dict[str, str]) -> None:
+    """The file is there whole or not at all, whenever the process is killed."""
+    partial = path.with_name(f"{path.name}.partial")
+    partial.write_bytes(save({name: each.contiguous() for name, each in tensors.items()}, notes))
+    partial.replace(path)
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    with safe_open(path, "pt") as file:
+        return {name: file.get_tensor(name) for name in file.offset_keys()}, file.metadata() or {}
+
+
+def write_weights(path: Path, network: Network, architecture: Architecture, **notes: str) -> None:
+    tensors = {name: each.half() for name, each in network.state_dict().items()}
+    write_tensors(path, tensors, notes | {"architecture": json.dumps(asdict(architecture))})
+
+
+def read_weights(path: Path) -> tuple[Network, Architecture]:
+    """From a weights file, or the folder of a training run."""
+    path = path / RUN_FILE if path.is_dir() else path
+    if not path.is_file():
+        raise BodycastError(f"The weights file {path} does not exist.")
+    try:
+        tensors, notes = read_tensors(path)
+        architecture = Architecture(**json.loads(notes["architecture"]))
+        network = architecture.build()
+        network.load_state_dict(tensors)
+    except (OSError, SafetensorError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        raise BodycastError(
+            f"{path} is not a {RUN_FILE} from this version's `bodycast train`."
+        ) from error
+    return network.eval().requires_grad_(False), architecture

@@ -1,0 +1,86 @@
+"""The options of `bodycast train`."""
+
+import argparse
+from dataclasses import fields, replace
+from pathlib import Path
+
+import cv2
+import torch
+from threadpoolctl import threadpool_limits
+
+from bodycast_core.errors import BodycastError
+
+from ..networks.devices import choose_device
+from ..networks.weights import RUN_FILE
+from ..options import DEVICES
+from .learner import read_recipe
+from .recipe import PRESETS, Recipe, option
+from .run import CHECKPOINT, Setup, train
+from .team import joined
+
+
+def main(argv: list[str]) -> int:
+    parser = _parser()
+    given = {key: each for key, each in vars(parser.parse_args(argv)).items() if each is not None}
+    setup = Setup(**{each.name: given[each.name] for each in fields(Setup) if each.name in given})
+    checkpoint = setup.output / CHECKPOINT
+    if "preset" not in given and checkpoint.exists():
+        recipe = read_recipe(checkpoint)
+    else:
+        recipe = PRESETS[given.get("preset", "default")]
+    try:
+        recipe = replace(recipe, **{key: given[key] for key in vars(recipe).keys() & given.keys()})
+    except BodycastError as error:
+        parser.error(str(error))
+    if "threads" in given:
+        torch.set_num_threads(given["threads"])
+    cv2.setNumThreads(1)  # samples are small, and are prepared side by side
+    try:
+        with joined(choose_device(given["device"])) as team, threadpool_limits(1, "blas"):
+            train(recipe, setup, team)
+    except OSError as error:
+        raise BodycastError(
+            f"Cannot use {error.filename or setup.output}: {error.strerror}."
+        ) from error
+    if team.leads:
+        print(f"The weights are in {setup.output / RUN_FILE}")
+    return 0
+
+
+def _count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="bodycast train",
+        description="Train the scan's networks. The same command again resumes the run.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("dataset", type=Path, help="a folder from `bodycast render`; it may still be growing")
+    add("-o", "--output", type=Path, required=True, metavar="RUN", help="the run's folder")
+    add("--preset", choices=PRESETS, help="facsimile: the paper's generators and schedule")
+    add("--start", type=Path, metavar="WEIGHTS", help="weights to begin with; default: random")
+    add("--body", type=Path, metavar="SMPLX_FILE_OR_FOLDER", help="if the dataset used one")
+    add("--device", choices=DEVICES, default="auto")
+    add("--threads", type=_count, metavar="N", help="PyTorch's; default: one for each core")
+    add("--workers", type=_count, metavar="N", help="threads that prepare batches ahead")
+    add("--cache", type=Path, metavar="FOLDER", help="of prepared samples; default: RUN/cache")
+    add("--cache-gb", type=float, metavar="GB", help=f"its limit; default: {Setup.cache_gb:g}")
+    for name in ("save_every", "validate_every", "validation_samples"):
+        add(option(name), type=_count, metavar="N", help=f"default: {getattr(Setup, name)}")
+    group = parser.add_argument_group("the recipe", "A resumed run keeps those that are left out.")
+    for each in fields(Recipe):
+        values = dict.fromkeys(str(getattr(preset, each.name)) for preset in PRESETS.values())
+        choices = each.metadata.get("choices")
+        group.add_argument(
+            option(each.name),
+            type=type(each.default),
+            choices=choices,
+            metavar=None if choices else "N",
+            help=f"{each.metadata['meaning']} ({'; facsimile: '.join(values)})",
+        )
+    return parser

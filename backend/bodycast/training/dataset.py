@@ -1,0 +1,223 @@
+"""A rendered dataset as a stream of batches, with a bounded cache of prepared examples."""
+
+import hashlib
+import json
+import os
+import zipfile
+import zlib
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from safetensors import SafetensorError
+
+from bodycast_core.arrays import Array
+from bodycast_core.body import BodyModel
+from bodycast_core.errors import BodycastError
+from bodycast_core.open_body import open_body
+from bodycast_core.smplx_file import load_smplx
+
+from ..networks.backbone import load_backbone
+from ..networks.crops import STRIDE, Size, best_size, box_of, crop_around
+from ..networks.weights import read_tensors, write_tensors
+from .examples import (
+    PERSON,
+    DecoderExample,
+    Example,
+    Sample,
+    for_decoders,
+    make_example,
+    stack,
+)
+from .recipe import Recipe
+
+_CACHE_VERSION = 1  # raised whenever the same sample would give another example
+_WHOLE_PHOTO, _NOBODY = 0.04, 0.03  # the shares of samples whose box is not the person's
+_BOX_ERROR = 0.025  # of its longer side
+
+
+class ExampleCache:
+    """Stops taking new examples when full. Epochs are shuffled, so eviction would gain nothing.
+
+    Each of a machine's processes may fill its share of the room that is left.
+    """
+
+    def __init__(self, folder: Path, gigabytes: float, processes: int = 1) -> None:
+        self._folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+        used = sum(path.stat().st_size for path in folder.glob("*.example"))
+        self._room = (gigabytes * 1e9 - used) / processes
+
+    def read(self, key: str, view: str) -> DecoderExample | None:
+        try:
+            tensors, notes = read_tensors(self._folder / f"{key}.example")
+        except (OSError, SafetensorError):
+            return None
+        return DecoderExample(**tensors) if notes["view"] == view else None
+
+    def write(self, key: str, view: str, example: DecoderExample) -> None:
+        """A sample's new view takes the place of its old one."""
+        path = self._folder / f"{key}.example"
+        size = 0 if path.exists() else sum(each.nbytes for each in vars(example).values()) + 2000
+        if size <= max(self._room, 0):
+            self._room -= size
+            write_tensors(path, vars(example), {"view": view})
+
+
+class Split:
+    """The samples in a folder's photos/ and truth/. More may arrive while it is in use."""
+
+    def __init__(
+        self,
+        folder: Path,
+        recipe: Recipe,
+        examples: ExampleCache,
+        device: torch.device,
+        body: Path | None,
+        augmented: bool,
+    ) -> None:
+        self.folder, self._recipe, self._examples = folder, recipe, examples
+        self._device, self._body, self._augmented = device, body, augmented
+        self._framing = cache(self._find_framing)
+        self._model = cache(self._load_model)
+
+    def names(self) -> list[str]:
+        photos = {path.stem for path in self.folder.glob("photos/*.jpg")}
+        return sorted(photos & {path.stem for path in self.folder.glob("truth/*.npz")})
+
+    def plan(self, names: list[str], epoch: int) -> list[list[str]]:
+        """An epoch's batches, each of one crop size. They depend on the arguments and the seed."""
+        rng = np.random.default_rng([self._recipe.seed, epoch])
+        by_size = defaultdict(list)
+        for index in rng.permutation(len(names)):
+            by_size[self._framing(names[index])[1]].append(names[index])
+        count = self._recipe.batch
+        batches = [
+            group[start : start + count]
+            for group in by_size.values()
+            for start in range(0, len(group), count)
+        ]
+        return [batches[index] for index in rng.permutation(len(batches))]
+
+    def stream(self, batches: Iterable[list[str]], epoch: int, workers: int) -> Iterator[Example]:
+        def load(names: list[str]) -> Example:
+            batch = stack([self.example(name, epoch) for name in names])
+            return batch.map(lambda each: each.to(self._device))
+
+        if not workers:
+            yield from map(load, batches)
+            return
+        with ThreadPoolExecutor(workers) as pool:
+            ahead: deque[Future[Example]] = deque()
+            for names in batches:
+                ahead.append(pool.submit(load, names))
+                if len(ahead) > workers:
+                    yield ahead.popleft().result()
+            yield from (each.result() for each in ahead)
+
+    def example(self, name: str, epoch: int) -> Example:
+        recipe = self._recipe
+        # Samples change their views in different epochs, which spreads the backbone's work.
+        view = (epoch + _number(name) % recipe.reuse) // recipe.reuse if self._augmented else 0
+        key = _digest(str(self._truth_path(name).resolve()))
+        changed = self._truth_path(name).stat().st_mtime_ns
+        state = _digest([_CACHE_VERSION, changed, recipe.seed, recipe.blur, self._augmented, view])
+        if recipe.network == "decoders" and (cached := self._examples.read(key, state)):
+            return cached
+        with self._reading(name) as stored:
+            photo = np.fromfile(self.folder / "photos" / f"{name}.jpg", np.uint8)
+            rng = np.random.default_rng([recipe.seed, _number(name), view])
+            example = self._make(
+                name, cv2.imdecode(photo, cv2.IMREAD_COLOR_RGB), dict(stored), rng
+            )
+        if isinstance(example, DecoderExample):
+            self._examples.write(key, state, example)
+        return example
+
+    def _make(self, name: str, photo: Array, sample: Sample, rng: np.random.Generator) -> Example:
+        if photo is None or photo.shape[:2] != sample["mask"].shape:
+            raise ValueError("the photo cannot be read, or is not of its truth's size")
+        box, size = self._framing(name)
+        augmenting, blur = rng if self._augmented else None, self._recipe.blur
+        if self._recipe.network == "generators":
+            return make_example(
+                photo, sample, crop_around(box, _size(photo), size), 1, augmenting, blur
+            )
+        if self._augmented:
+            extent = box[2:] - box[:2]
+            spread = np.minimum(_BOX_ERROR * extent.max(), 0.08 * np.tile(extent, 2))
+            box = box + spread * rng.normal((-0.2, -0.2, 0.2, 0.2)).clip(-2.5, 2.5)
+            box = box.clip(0, np.tile(_size(photo), 2))
+        crop = crop_around(box, _size(photo), size)
+        example = make_example(photo, sample, crop, STRIDE, augmenting, blur)
+        model = self._model(str(sample["body_kind"]), str(sample["body_gender"]))
+        features = load_backbone(self._device).features
+        return for_decoders(example, sample, crop, box, model, features, rng)
+
+    def _find_framing(self, name: str) -> tuple[Array, Size]:
+        """The box that the network is given, and its crop's size."""
+        with self._reading(name) as stored:
+            instance = stored["instance"]
+        photo_size, box = _size(instance), box_of(instance == PERSON)
+        whole = np.array([0.0, 0.0, *photo_size])
+        if self._recipe.network == "generators":
+            return whole, self._recipe.architecture.frame
+        chance = np.random.default_rng(_number(name)).random() if self._augmented else 1
+        if chance < _WHOLE_PHOTO or (box[2:] - box[:2]).min() < 4:
+            box = whole
+        elif chance < _WHOLE_PHOTO + _NOBODY:
+            box = _beside(box_of((instance > 0) & (instance != 3)), photo_size, box)
+        return box, best_size(box, photo_size)
+
+    def _load_model(self, kind: str, gender: str) -> BodyModel:
+        if kind == "open":
+            return open_body(gender)
+        if self._body is None:
+            raise BodycastError(f"{self.folder} shows SMPL-X bodies: give their file with --body.")
+        return load_smplx(self._body, gender)
+
+    def _truth_path(self, name: str) -> Path:
+        return self.folder / "truth" / f"{name}.npz"
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[Sample]:
+        path = self._truth_path(name)
+        try:
+            with np.load(path) as stored:
+                yield stored
+        except KeyError as error:
+            raise BodycastError(
+                f"{path} is not from `bodycast render`: {error.args[0]}."
+            ) from error
+        except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, OSError, cv2.error) as error:
+            raise BodycastError(
+                f"{path} or its photo is damaged ({error}). Delete both and run again."
+            ) from error
+
+
+def _beside(taken: Array, photo_size: Size, otherwise: Array) -> Array:
+    """A box in the wider free strip of the photo, if that is wide enough to show something."""
+    width, height = photo_size
+    left, right = max((0, taken[0]), (taken[2], width), key=lambda ends: ends[1] - ends[0])
+    if right - left < 0.2 * width:
+        return otherwise
+    inset, half = 0.22 * (right - left), min(0.8 * (right - left), height / 2)
+    return np.array([left + inset, height / 2 - half, right - inset, height / 2 + half])
+
+
+def _size(image: Array) -> Size:
+    return image.shape[1], image.shape[0]
+
+
+def _number(name: str) -> int:
+    return zlib.crc32(os.fsencode(name))
+
+
+def _digest(values: object) -> str:
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:24]

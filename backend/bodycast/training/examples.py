@@ -1,0 +1,203 @@
+"""One view of one sample, as the networks and the losses take it."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from bodycast_core.arrays import Array
+from bodycast_core.body import BodyModel, BodyParams
+from bodycast_core.skeleton import BODY_JOINT_COUNT
+
+from ..networks.conditioning import body_maps
+from ..networks.crops import STRIDE, Crop, mean_colours, place_of, resized
+from ..networks.decoders import BUILD_COMPONENTS
+from .augmentation import degrade, draw_recolouring
+from .misfits import misfit
+
+PERSON, BAG, FIRST_BYSTANDER = 1, 2, 4  # values of a sample's `instance`
+MISFITS = 3  # bodies for each view
+_SIDES = ("front", "back")
+_DEPTH_STEP_METRES = 1e-4
+
+Sample = Mapping[str, Array]  # a truth file; docs/rendering.md lists the keys
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """(B, C, H, W) float maps."""
+
+    mask: Tensor  # the person's share of each pixel
+    in_photo: Tensor
+    known: Tensor  # 1 where the surface is known: on the person, but not behind a bag
+    normals: Tensor  # 6
+    albedo: Tensor  # 6, in 0..1
+
+    @staticmethod
+    def unpack(packed: Tensor) -> "Truth":
+        mask, in_photo, known, normals, albedo = (packed / 255).split((1, 1, 1, 6, 6), 1)
+        return Truth(mask, in_photo, known, 2 * normals - 1, albedo)
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """Shapes are of one example; a batch has one more axis. h × w is H × W over the stride."""
+
+    rgb: Tensor  # (3, H, W) uint8
+    truth: Tensor  # (15, H, W) uint8, for `Truth.unpack`
+    coarse_truth: Tensor  # (15, h, w)
+    depth: Tensor  # (2, h, w) metres
+    intrinsics: Tensor  # (3, 3), of the h × w maps
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Example":
+        return replace(self, **{name: change(each) for name, each in vars(self).items()})
+
+
+@dataclass(frozen=True, eq=False)
+class DecoderExample(Example):
+    features: Tensor  # the backbone's
+    place: Tensor  # (4,)
+    coarse_rgb: Tensor  # (3, h, w) uint8: the mean of the person's pixels
+    bodies: Tensor  # (MISFITS, 11, h, w) float16, from `body_maps`,
+    distances: Tensor  # (MISFITS,) with their distances
+    people: Tensor  # (1, h, w) uint8
+    coordinates: Tensor  # (4, h, w) float16: metres, then 1 where they are known
+    keypoints: Tensor  # (27, 3): x and y from -1 to 1 across the crop, then 1 if in view
+    presence: Tensor  # ()
+    build: Tensor  # (13,): the last is 1 if the others are known
+    camera: Tensor  # (3,)
+
+
+def stack(examples: Sequence[Example]) -> Example:
+    names = [field.name for field in fields(examples[0])]
+    columns = {name: torch.stack([getattr(each, name) for each in examples]) for name in names}
+    return type(examples[0])(**columns)
+
+
+def make_example(
+    photo: Array,
+    sample: Sample,
+    crop: Crop,
+    stride: int,
+    rng: np.random.Generator | None,
+    blur: float,
+) -> Example:
+    """Without `rng`, nothing is augmented."""
+    person = (sample["mask"] == PERSON).astype(np.float32)
+    albedos = [sample[f"albedo_{side}"] for side in _SIDES]
+    if rng is None:
+        rgb = crop.take_photo(photo)
+    else:
+        colours = draw_recolouring(rng)
+        photo, *albedos = (cv2.transform(each, colours) for each in (photo, *albedos))
+        rgb = degrade(crop.take_photo(photo), rng, blur)
+    # A bag's strap does not cut the person in two.
+    outline = np.where(sample["mask"] == BAG, sample["mask_unoccluded"], person)
+    depths = np.dstack([sample[f"depth_{side}"] for side in _SIDES]).astype(np.float32)
+    # Surfaces are 0 off the person, so their means over `person` are not darkened at its edge.
+    layers = [
+        crop.take(each.astype(np.float32))
+        for each in (
+            np.dstack([outline, np.ones_like(person), person]),
+            *(sample[f"normal_{side}"] for side in _SIDES),
+            *albedos,
+            depths * np.float32(_DEPTH_STEP_METRES),
+        )
+    ]
+    # No photo tells its exposure, so the albedo is to be as bright as the person in the photo.
+    gain = ((rgb * layers[0][..., 2:]).sum() + 1) / (layers[3].sum() + 1)
+    layers[3:5] = [gain * each for each in layers[3:5]]
+    size = crop.size[0] // stride, crop.size[1] // stride
+    coarse_truth, depth = _packed([resized(each, size) for each in layers])
+    intrinsics = np.diag([1 / stride, 1 / stride, 1]) @ crop.from_photo @ sample["intrinsics"]
+    return Example(_planes(rgb), _packed(layers)[0], coarse_truth, depth, _floats(intrinsics))
+
+
+def for_decoders(
+    example: Example,
+    sample: Sample,
+    crop: Crop,
+    box: Array,
+    model: BodyModel,
+    features: Callable[[Array], Tensor],
+    rng: np.random.Generator,
+) -> DecoderExample:
+    rgb = np.ascontiguousarray(example.rgb.permute(1, 2, 0))
+    size = crop.size[0] // STRIDE, crop.size[1] // STRIDE
+    params = BodyParams(*(sample[field.name] for field in fields(BodyParams)))
+    bodies, distances = zip(
+        *(
+            body_maps(
+                misfit(model, params, sample["joints"], sample["camera_from_world"], rng),
+                model.faces,
+                example.intrinsics.numpy(),
+                size,
+            )
+            for _ in range(MISFITS)
+        ),
+        strict=True,
+    )
+    coarse = replace(crop, size=size)
+    anyone = (sample["instance"] == PERSON) | (sample["instance"] >= FIRST_BYSTANDER)
+    build = np.zeros(BUILD_COMPONENTS + 1)
+    present = bool((sample["mask"][crop.in_photo] == PERSON).mean() > 0.005)
+    if present and model.kind == "open":
+        build[:] = *params.shape[:BUILD_COMPONENTS], 1
+    return DecoderExample(
+        **vars(example),
+        features=features(rgb).cpu(),
+        place=_floats(place_of(box, crop)),
+        coarse_rgb=_planes(mean_colours(rgb, example.truth[0].numpy())),
+        bodies=torch.from_numpy(np.stack(bodies)).half(),
+        distances=_floats(distances),
+        people=_planes(coarse.take(np.uint8(255) * anyone[..., None])),
+        coordinates=_coordinates(sample, coarse),
+        keypoints=_keypoints(sample, crop),
+        presence=_floats(present),
+        build=_floats(build),
+        camera=_camera(sample, crop),
+    )
+
+
+def _packed(layers: list[Array]) -> tuple[Tensor, Tensor]:
+    shares, *surfaces = (_planes(each) for each in layers)
+    outline, in_photo, person = shares
+    means = torch.cat(surfaces).div_(person.clamp(min=1e-3))
+    flags = 255 * torch.stack([outline / in_photo.clamp(min=1e-3), in_photo, person > 0.3])
+    packed = torch.cat([flags, means[:-2]]).clamp_(0, 255).round_().to(torch.uint8)
+    return packed, means[-2:].clone()
+
+
+def _coordinates(sample: Sample, coarse: Crop) -> Tensor:
+    """At single pixels: a mean across an arm's edge would be a point in the air."""
+    known = (sample["body_part"] > 0) & (sample["mask"] == PERSON)
+    maps = np.dstack([sample["body_coordinates"], known * np.int16(1000)])
+    to_indices = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])
+    matrix = to_indices @ coarse.from_photo @ np.linalg.inv(to_indices)
+    nearest = cv2.warpAffine(maps, matrix[:2], coarse.size, flags=cv2.INTER_NEAREST)
+    return (_planes(nearest) / 1000).half()
+
+
+def _keypoints(sample: Sample, crop: Crop) -> Tensor:
+    points = np.concatenate([sample["keypoints"][:5], sample["joints_pixels"][:BODY_JOINT_COUNT]])
+    across = 2 * (points[:, :2] - (crop.left, crop.top)) / (crop.width, crop.height) - 1
+    in_view = (points[:, 2] > 0) & (np.abs(across) < 1).all(1)
+    return _floats(np.column_stack([across.clip(-1, 1), in_view]))
+
+
+def _camera(sample: Sample, crop: Crop) -> Tensor:
+    (focal, _, _), (_, _, centre) = sample["intrinsics"][:2]
+    pitch = sample["pitch"] + math.atan((crop.top + crop.height / 2 - centre) / focal)
+    return _floats([math.log(focal / math.hypot(crop.width, crop.height)), pitch, sample["roll"]])
+
+
+def _planes(image: Array) -> Tensor:
+    return torch.from_numpy(image).permute(2, 0, 1).contiguous()
+
+
+def _floats(values: object) -> Tensor:
+    return torch.from_numpy(np.array(values, np.float32))

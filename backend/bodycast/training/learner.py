@@ -1,0 +1,116 @@
+"""The state of a run: the weights and their optimizers, one step of them, and their checkpoint."""
+
+import copy
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from torch import nn
+
+from bodycast_core.errors import BodycastError
+
+from ..networks.devices import mixed_precision
+from ..networks.weights import read_tensors, write_tensors
+from .examples import Example
+from .losses import Objective
+from .optimizers import make_optimizers
+from .predictions import predict
+from .recipe import Recipe, option
+from .team import Team
+
+
+@dataclass
+class Position:
+    """How far a run has come."""
+
+    step: int = 0
+    epoch: int = 0
+    names: list[str] = field(default_factory=list)  # the samples of this epoch
+    batches_done: int = 0  # of this epoch, by all processes
+    cpu_seconds: float = 0  # of the leading process
+
+
+def read_recipe(checkpoint: Path) -> Recipe:
+    try:
+        return Recipe(**json.loads(read_tensors(checkpoint)[1]["recipe"]))
+    except (OSError, SafetensorError, KeyError, ValueError, TypeError) as error:
+        raise BodycastError(f"{checkpoint} is not a checkpoint of this version.") from error
+
+
+class Learner:
+    def __init__(self, recipe: Recipe, team: Team) -> None:
+        self.recipe, self.position, self._team = recipe, Position(), team
+        torch.manual_seed(recipe.seed)
+        self.network = recipe.architecture.build().to(team.device)
+        self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
+        self._objective = Objective(recipe, team.device)
+        critics = self._objective.discriminators
+        self._modules = nn.ModuleDict(
+            {"network": self.network, "average": self.average, "critics": critics}
+        )
+        self._optimizers = make_optimizers(self.network, critics, recipe)
+
+    def learn(self, batch: Example) -> dict[str, float]:
+        """One step. Its chance depends on the seed, the step and the rank alone."""
+        recipe, step = self.recipe, self.position.step
+        rng = np.random.default_rng([recipe.seed, step, self._team.rank])
+        torch.manual_seed(int(rng.integers(2**62)))
+        with mixed_precision(self._team.device):
+            made = predict(self.network, batch, recipe.window, rng)
+            losses = self._objective(made, batch, detailed=step % recipe.detail_every == 0)
+        values = torch.stack(list(losses.values()))
+        values.sum().backward()
+        self._team.average(
+            each.grad for each in self._modules.parameters() if each.grad is not None
+        )
+        if not nn.utils.clip_grad_norm_(self.network.parameters(), recipe.clip).isfinite():
+            raise BodycastError(
+                f"The gradient is not finite at step {step + 1}. The last checkpoint is intact: "
+                "resume with lower rates."
+            )
+        for optimizer in self._optimizers.values():
+            optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * recipe.rate_share(step)
+            optimizer.step()
+            optimizer.zero_grad()
+        kept = min(recipe.average, step / (step + 9))
+        for mean, weight in zip(self.average.parameters(), self.network.parameters(), strict=True):
+            mean.lerp_(weight.detach(), 1 - kept)
+        self.position.step += 1
+        return dict(zip(losses, values.tolist(), strict=True))
+
+    def save(self, checkpoint: Path) -> None:
+        tensors = dict(self._modules.state_dict())
+        for name, optimizer in self._optimizers.items():
+            for index, state in optimizer.state_dict()["state"].items():
+                tensors |= {f"{name}/{index}/{key}": each for key, each in state.items()}
+        notes = {"recipe": asdict(self.recipe), "position": asdict(self.position)}
+        write_tensors(checkpoint, tensors, {key: json.dumps(each) for key, each in notes.items()})
+
+    def resume(self, checkpoint: Path) -> None:
+        before = read_recipe(checkpoint)
+        for name in _FIXED:
+            if getattr(before, name) != getattr(self.recipe, name):
+                raise BodycastError(
+                    f"{checkpoint.parent} was started with {option(name)} "
+                    f"{getattr(before, name)}, which cannot change. Use another folder."
+                )
+        tensors, notes = read_tensors(checkpoint)
+        self.position = Position(**json.loads(notes["position"]))
+        self._modules.load_state_dict({k: each for k, each in tensors.items() if "/" not in k})
+        for name, optimizer in self._optimizers.items():
+            whole = optimizer.state_dict()
+            weights = optimizer.param_groups[0]["params"]
+            for path, each in tensors.items():
+                if path.startswith(f"{name}/"):
+                    _, index, key = path.split("/")
+                    like = weights[int(index)] if each.dim() else each  # for its order in memory
+                    whole["state"].setdefault(int(index), {})[key] = torch.empty_like(like).copy_(
+                        each
+                    )
+            optimizer.load_state_dict(whole)
+
+
+_FIXED = ("network", "width", "blocks", "scales", "optimizer", "critic_width", "critic_scales")

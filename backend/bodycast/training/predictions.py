@@ -1,0 +1,129 @@
+"""Running either kind of network on a batch, so that one set of losses serves both."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..networks.crops import STRIDE
+from ..networks.decoders import Decoders, Percept
+from ..networks.delta import depth_to_normals
+from ..networks.generators import Generators
+from ..networks.weights import Network
+from .examples import MISFITS, DecoderExample, Example, Truth
+
+
+@dataclass(frozen=True, eq=False)
+class Maps:
+    """What a network made at one scale, beside the truth there. It may lack some kinds."""
+
+    rgb: Tensor  # in 0..1
+    truth: Truth
+    mask: Tensor | None = None  # logits
+    normals: Tensor | None = None
+    albedo: Tensor | None = None
+    copied: Tensor | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    whole: Maps  # of the whole crop, at the depth's size
+    window: Maps  # of a part, at full size
+    depth: Tensor
+    depth_normals: Tensor  # from the δ layer
+    true_depth_normals: Tensor
+    percept: Percept | None = None
+
+
+@dataclass(frozen=True)
+class Windows:
+    """One window in each example of a batch."""
+
+    corners: list[tuple[int, int]]  # top and left, in multiples of STRIDE
+    height: int
+    width: int
+
+    @staticmethod
+    def draw(batch: Example, side: int | None, rng: np.random.Generator) -> "Windows":
+        """Squares on the person; or, without a side, the whole crops."""
+        count, _, height, width = batch.rgb.shape
+        if side is None:
+            return Windows([(0, 0)] * count, height, width)
+        extent, corners = np.minimum(side, (height, width)), []
+        for mask in batch.truth[:, 0, ::8, ::8].cpu().numpy():
+            places = 8 * np.argwhere(mask >= mask.max() // 2)
+            corner = rng.choice(places) + rng.integers(-side // 4, side // 4, 2) - extent // 2
+            top, left = corner.clip(0, (height, width) - extent) // STRIDE * STRIDE
+            corners.append((int(top), int(left)))
+        return Windows(corners, int(extent[0]), int(extent[1]))
+
+    def of(self, maps: Tensor, stride: int = 1) -> Tensor:
+        rows, columns = self.height // stride, self.width // stride
+        return torch.stack(
+            [
+                each.narrow(1, top // stride, rows).narrow(2, left // stride, columns)
+                for each, (top, left) in zip(maps.unbind(), self.corners, strict=True)
+            ]
+        )
+
+    def of_features(self, maps: Tensor) -> Tensor:
+        """The same of coarse channels-last maps, which stay channels-last."""
+        rows, columns = self.height // STRIDE, self.width // STRIDE
+        parts = [
+            each.narrow(0, top // STRIDE, rows).narrow(1, left // STRIDE, columns)
+            for each, (top, left) in zip(maps.permute(0, 2, 3, 1), self.corners, strict=True)
+        ]
+        return torch.stack(parts).permute(0, 3, 1, 2)
+
+
+def predict(
+    network: Network, batch: Example, window: int | None, rng: np.random.Generator
+) -> Prediction:
+    windows = Windows.draw(batch, window, rng)
+    if isinstance(network, Generators):
+        return _by_generators(network, batch, windows)
+    assert isinstance(batch, DecoderExample)
+    return _by_decoders(network, batch, windows, int(rng.integers(MISFITS)))
+
+
+def _by_generators(network: Generators, batch: Example, windows: Windows) -> Prediction:
+    """Geometry on the whole picture and albedo on a window, as in §4.1."""
+    truth, rgb = Truth.unpack(batch.truth), windows.of(batch.rgb)
+    mask, depth = network.geometry(batch.rgb)
+    return Prediction(
+        whole=Maps(batch.rgb / 255, truth, mask),
+        window=Maps(rgb / 255, Truth.unpack(windows.of(batch.truth)), albedo=network.albedo(rgb)),
+        depth=depth,
+        depth_normals=depth_to_normals(depth, truth.known > 0, batch.intrinsics),
+        true_depth_normals=truth.normals,
+    )
+
+
+def _by_decoders(
+    network: Decoders, batch: DecoderExample, windows: Windows, misfit: int
+) -> Prediction:
+    coarse_truth, coarse_rgb = Truth.unpack(batch.coarse_truth), batch.coarse_rgb / 255
+    percept = network.perception(batch.features, batch.rgb, batch.place)
+    body, distance = batch.bodies[:, misfit].float(), batch.distances[:, misfit]
+    scan = network.scan(percept, coarse_rgb, coarse_truth.mask, body, distance, batch.intrinsics)
+
+    truth, rgb = Truth.unpack(windows.of(batch.truth)), windows.of(batch.rgb)
+    mask = network.perception.refine(
+        windows.of_features(percept.levels[0]), windows.of(percept.mask, STRIDE), rgb
+    )
+    fields = network.scan.refine(
+        windows.of_features(scan.features), windows.of(scan.fields.maps, STRIDE), rgb, truth.mask
+    )
+    known, coarse = coarse_truth.known > 0, scan.fields
+    return Prediction(
+        whole=Maps(
+            coarse_rgb, coarse_truth, percept.mask, coarse.normals, *coarse.albedo(coarse_rgb)
+        ),
+        window=Maps(rgb / 255, truth, mask, fields.normals, *fields.albedo(rgb / 255)),
+        depth=scan.depth,
+        depth_normals=depth_to_normals(scan.depth, known, batch.intrinsics),
+        # At this size, mean normals would leave out the steps between limbs.
+        true_depth_normals=depth_to_normals(batch.depth, known, batch.intrinsics),
+        percept=percept,
+    )

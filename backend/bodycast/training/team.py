@@ -1,0 +1,58 @@
+"""The processes that `torchrun` started, or this one alone."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, distributed
+
+
+@dataclass(frozen=True)
+class Team:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+    local_size: int = 1  # on this machine
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def share(self, text: str) -> str:
+        """The leader's text."""
+        if self.size == 1:
+            return text
+        content = torch.tensor(list(text.encode()), dtype=torch.uint8, device=self.device)
+        length = torch.tensor(len(content), device=self.device)
+        distributed.broadcast(length, 0)
+        content = content if self.leads else content.new_empty(int(length))
+        distributed.broadcast(content, 0)
+        return content.cpu().numpy().tobytes().decode()
+
+    def average(self, tensors: Iterable[Tensor]) -> None:
+        """Give every process the mean of each tensor, in one exchange."""
+        if self.size == 1:
+            return
+        tensors = list(tensors)
+        flat = torch.cat([each.flatten() for each in tensors]) / self.size
+        distributed.all_reduce(flat)
+        for each, mean in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
+            each.copy_(mean.view_as(each))
+
+
+@contextmanager
+def joined(device: torch.device) -> Iterator[Team]:
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield Team(device)
+        return
+    if device.type == "cuda":
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(device)
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        local_size = int(os.environ["LOCAL_WORLD_SIZE"])
+        yield Team(device, distributed.get_rank(), distributed.get_world_size(), local_size)
+    finally:
+        distributed.destroy_process_group()
