@@ -51,7 +51,7 @@ def _with_smooth_edges(picture: Array, shown: Array) -> Array:
     beside = (shown[:-2, 1:-1], shown[2:, 1:-1], shown[1:-1, :-2], shown[1:-1, 2:])
     edge = np.flatnonzero(np.pad(np.any([each != centre for each in beside], 0), 1))
     around = edge + np.array([0, 0, 0, -1, 1, -width, width])[:, None]
-    picture[edge] = np.sqrt(picture[around]).mean(0) ** 2  # roughly as the eye would blend them
+    picture[edge] = (picture[around] ** 0.25).mean(0) ** 4  # roughly as the eye would blend them
     return picture.reshape(height, width, 3)
 
 

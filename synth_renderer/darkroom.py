@@ -10,7 +10,7 @@ from .sampling import Sample
 
 _CURVE_STEPS, _CURVE_END = 4096, 9.0
 _SHOULDER = 0.6  # radiance above this is squeezed toward white
-_BRIGHTEST_PERSON, _BRIGHTEST_BACKGROUND = 1.1, 0.75
+_BRIGHTEST_PERSON, _BRIGHTEST_BACKGROUND = 0.9, 0.75
 
 
 def develop(
@@ -42,7 +42,7 @@ def _metered(foreground: Array, background: Array | None, labels: dict[str, Arra
         return 1.0
     radiance = foreground.reshape(-1, 4)[pixels, :3] @ LUMA + 1e-6
     albedo = decode(labels["albedo_front"].reshape(-1, 3)[pixels]) @ LUMA
-    gain = 0.85 / np.mean(radiance / (albedo + 0.02))
+    gain = 0.85 / np.mean(radiance / (albedo + 0.01))
     gain = min(gain, _BRIGHTEST_PERSON / np.percentile(radiance, 97))
     if background is not None:
         glare = gain * np.percentile(background[::8, ::8] @ LUMA, 65) / _BRIGHTEST_BACKGROUND

@@ -52,10 +52,10 @@ class Pose:
 @dataclass(frozen=True)
 class Clothes:
     styles: Mix = _mix(tight=0.13, everyday=0.55, layered=0.32)
-    procedural: float = _chance(0.45)  # when the assets offer a garment too
+    procedural: float = _chance(0.5)  # when the assets offer a garment too
     repaint: float = _chance(0.7)
     patterned: float = _chance(0.42)
-    wrinkles: Range = _setting((0.5, 1.8), 0, 4)
+    wrinkles: Range = _setting((0.45, 1.6), 0, 4)
     shoes: float = _chance(0.93)
     accessories: float = _chance(0.13)  # each of hat, glasses and neckwear
     bag: float = _chance(0.22)

@@ -9,9 +9,11 @@ from bpy.types import Object, Scene
 
 from bodycast_core.arrays import Array
 from bodycast_core.camera import project, transform
+from bodycast_core.rotations import unit
 
 from .assets.images import read_pixels
 from .background import paint_background
+from .pixels import sample as sample_image
 from .sampling import Sample
 from .stage.lighting import SKY_WIDTH
 from .staging import stage
@@ -49,6 +51,8 @@ class Studio:
         self.clear()
         staged = stage(sample, scene, scene.collection, detailed=False)
         scene.cycles.seed = sample.noise_seed
+        for lamp in bpy.data.lights:  # nothing is smooth enough to need rays toward a lamp's image
+            lamp.cycles.use_multiple_importance_sampling = False
         scene.world.cycles.sampling_method = "MANUAL"
         scene.world.cycles.sample_map_resolution = SKY_WIDTH
         scene.render.use_persistent_data = True  # the second render reuses the first one's scene
@@ -66,7 +70,7 @@ class Studio:
             )
             render.border_min_y = (height - bottom + 0.25) / height
             render.border_max_y = (height - top + 0.25) / height
-            foreground[top:bottom, left:right] = self.render()
+            foreground[top:bottom, left:right] = _with_even_outline(self.render())
         if sample.lighting.photo is not None:
             return foreground, sample.lighting.photo
         light = None
@@ -99,10 +103,11 @@ class Studio:
         # The frame keeps its shape, whatever the rounding did.
         stretch = (width / render.resolution_x) / (height / render.resolution_y)
         render.pixel_aspect_x, render.pixel_aspect_y = max(1, stretch), max(1, 1 / stretch)
-        before = cycles.filter_width
+        before = cycles.filter_width, cycles.samples
         cycles.filter_width = 1  # each pixel sees its own block only
+        cycles.samples *= 2  # or the denoiser would take small shadows for noise
         light = self.render()
-        cycles.filter_width = before
+        cycles.filter_width, cycles.samples = before
         return light
 
 
@@ -114,9 +119,9 @@ def set_up_cycles(scene: Scene, samples: int) -> bool:
     scene.render.engine = "CYCLES"
     cycles = scene.cycles
     cycles.samples = samples * (1 if denoiser else _SAMPLES_WITHOUT_DENOISER)
-    cycles.use_adaptive_sampling = cycles.use_light_tree = False
+    cycles.use_adaptive_sampling = False
     cycles.caustics_reflective = cycles.caustics_refractive = False
-    cycles.max_bounces = cycles.diffuse_bounces = cycles.glossy_bounces = 1
+    cycles.max_bounces = cycles.diffuse_bounces = cycles.glossy_bounces = 3
     cycles.transparent_max_bounces = 24  # layers of hair
     cycles.sample_clamp_indirect = 6
     cycles.use_denoising = denoiser
@@ -138,6 +143,25 @@ def use_gpu(scene: Scene) -> str:
             scene.cycles.device = "GPU"
             return kind
     return "CPU"
+
+
+def _with_even_outline(image: Array) -> Array:
+    """Cycles does not denoise alpha, so the outline is averaged along its own direction."""
+    height, width, _ = image.shape
+    alpha = np.pad(image[..., 3], 2, "edge")
+    rows = alpha[:-2] + 2 * alpha[1:-1] + alpha[2:]
+    soft = (rows[:, :-2] + 2 * rows[:, 1:-1] + rows[:, 2:]) / 16
+    y, x = np.nonzero(np.abs(soft[1:-1, 1:-1] - 0.5) < 0.45)
+    along = unit(
+        np.stack([soft[y + 2, x + 1] - soft[y, x + 1], soft[y + 1, x] - soft[y + 1, x + 2]], 1)
+    )
+    total = 0.3 * image[y, x]
+    for step, share in ((-2, 0.1), (-1, 0.25), (1, 0.25), (2, 0.1)):
+        u = (x + step * along[:, 0]).clip(0, width - 1) + 0.5
+        v = (y + step * along[:, 1]).clip(0, height - 1) + 0.5
+        total += share * sample_image(image, u / width, 1 - v / height)
+    image[y, x] = total
+    return image
 
 
 def _show_only(shown: list[Object], unseen: list[Object]) -> None:

@@ -1,5 +1,6 @@
 """A process that holds Blender and answers jobs, one JSON line each, until its input ends."""
 
+import gc
 import json
 import os
 import sys
@@ -16,6 +17,7 @@ from .runs.processes import REPLY_MARK
 def serve() -> None:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Cycles reports every step there
+    gc.set_threshold(200_000)  # parsing meshes makes many short lists, and no cycles
     jobs = None
     for line in sys.stdin:
         request = json.loads(line)

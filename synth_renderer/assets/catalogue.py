@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import math
 import os
 import re
 from collections import defaultdict
@@ -77,7 +78,7 @@ def of_split(assets: Iterable[Asset], split: str) -> dict[str, list[Asset]]:
 def dealt(names: Iterable[str], split: str) -> list[str]:
     """A split's share of the names. Training keeps them all if there are fewer than three."""
     ranked = sorted(names, key=lambda name: hashlib.sha256(os.fsencode(name)).digest())
-    held = max(1, round(HELD_OUT_SHARE * len(ranked))) if len(ranked) >= len(SPLITS) else 0
+    held = math.ceil(HELD_OUT_SHARE * len(ranked)) if len(ranked) >= len(SPLITS) else 0
     shares = (ranked[2 * held :], ranked[:held], ranked[held : 2 * held])
     return shares[SPLITS.index(split)]
 

@@ -60,12 +60,12 @@ def wrinkles(dice: Dice, garment: Garment, pose_rotvecs: Array) -> Array:
     gathered = (
         bent("elbow", anatomy.SHOULDER - anatomy.ELBOW_REACH, arm)
         + bent("knee", anatomy.KNEE, legs - skirt)
-        + bent("hip", anatomy.CROTCH + 0.04, 1 - arm)
+        + bent("hip", anatomy.CROTCH + 0.04, (1 - arm) * (garment.slot != "coat"))
         + dice.uniform() * limbs * smoothstep(along.min() + 0.2, along.min(), along)
     )
-    across = _folds(dice, rest, along, 1.0, 0.7) * (0.35 + 0.15 * limbs + gathered) * (1 - skirt)
+    across = _folds(dice, rest, along, 1.0, 0.9) * (0.3 + 0.8 * gathered) * (1 - skirt)
     drooping = _folds(dice, rest, along, 0.4, 1.0) * (1 - 0.3 * limbs)
-    heights = 0.016 * (across + drooping)
+    heights = 0.015 * (across + drooping)
     heights = (heights - diffuse(heights, garment.neighbours, 6) * 0.6).clip(0)  # no added bulk
     if garment.skirted:
         around = np.arctan2(rest[:, 0], rest[:, 2]) + dice.uniform(-0.2, 0.2) * along

@@ -56,7 +56,7 @@ def dress(dice: Dice, figure: Figure, outfit: list[Worn], wrinkling: float) -> l
             )
             heights = wrinkles(dice, garment, figure.params.pose_rotvecs) * (wrinkling * slack)
             heights *= 1 - 0.9 * pressed
-            normals = diffuse(vertex_normals(vertices, garment.fine.faces), garment.neighbours)
+            normals = diffuse(vertex_normals(vertices, garment.fine.faces), garment.neighbours, 4)
             # Both sides of a lined garment move outward, whichever way their faces turn.
             side = (4 * dot(normals, outward)).clip(-1, 1)
             if garment.material is None:
@@ -77,7 +77,8 @@ def dress(dice: Dice, figure: Figure, outfit: list[Worn], wrinkling: float) -> l
 def hidden_skin(outfit: list[Worn]) -> Array:
     """(13380,): skin that need not be drawn, and so cannot poke through."""
     garments = [worn.garment for worn in outfit if worn.garment.slot != "hat"]
-    return _under(garments, "hidden") | (_under(garments, "covered") & (nipple_distances() < 0.02))
+    nipples = nipple_distances() < 0.03  # cloth passes under them
+    return _under(garments, "hidden") | (_under(garments, "covered") & nipples)
 
 
 def _under(garments: list[Garment], which: str) -> Array:
@@ -104,6 +105,6 @@ def _push(garment: Garment, heights: Array, stack: Array, skin_normals: Array) -
         lacking *= smoothstep(0.6, 0.1, skin.head[garment.anchors])
     lift = np.zeros(SKIN_COUNT, np.float32)
     np.maximum.at(lift, garment.anchors, lacking)
-    lift = diffuse(dilate(lift, skin.neighbours), skin.neighbours, 3)
+    lift = diffuse(dilate(lift, skin.neighbours), skin.neighbours, 4)
     offsets = (skin_normals * lift[:, None]).take(garment.anchors, 0)
-    return diffuse(offsets, garment.neighbours, 5)
+    return diffuse(offsets, garment.neighbours, 10)

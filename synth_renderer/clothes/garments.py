@@ -16,7 +16,16 @@ from bodycast_core.open_body import basemesh
 
 from ..assets.images import read_texture
 from ..assets.makehuman import Binding, Material, read_material, read_mesh, read_proxy
-from ..geometry import Refinement, components, diffuse, dot, lengths, neighbour_table, refine
+from ..geometry import (
+    Refinement,
+    components,
+    diffuse,
+    dot,
+    lengths,
+    neighbour_table,
+    refine,
+    smoothstep,
+)
 from ..people import anatomy
 from ..people.anatomy import SKIN_COUNT, limb_share, mean_skin
 from ..pixels import sample
@@ -50,6 +59,7 @@ class Label:
     slot: str
     female: bool = False
     male: bool = False
+    swimwear: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +104,7 @@ def read_label(path: Path) -> Label:
     elif slot is None:
         slot = "top" if low > anatomy.CROTCH else "whole"
     female, male = (bool(re.search(each, words)) for each in (_FEMALE_WORDS, _MALE_WORDS))
-    return Label(slot, female, male)
+    return Label(slot, female, male, bool(re.search("swim|bikini", words)))
 
 
 @lru_cache(maxsize=128)
@@ -137,6 +147,11 @@ def prepare(
     if skirted:  # a skirt swings with both legs, and does not tear between them
         loose = (coarse[:, 1:2] < anatomy.CROTCH + 0.05).astype(np.float32)
         weights += loose * (diffuse(weights, neighbour_table(faces, len(coarse)), 6) - weights)
+    if slot == "coat" and material is None:  # short tails hang from the hips, clear of the stride
+        tails = (
+            0.55 * smoothstep(-0.45, -0.15, coarse[:, 1:2]) * smoothstep(0.1, 0, coarse[:, 1:2])
+        )
+        weights += tails * (np.eye(1, weights.shape[1], dtype=np.float32) - weights)
     arm = fine.linear(limb_share(weights, "shoulder"))
 
     covered = hidden = buried = np.zeros(SKIN_COUNT, bool)
@@ -148,11 +163,13 @@ def prepare(
         buried = hidden if slot in ("hat", "veil") else from_hem > _BURIED_METRES
         covered[deleted[deleted < SKIN_COUNT]] = hidden[deleted[deleted < SKIN_COUNT]] = True
     lower = np.full(len(fine.faces), slot == "bottom")
-    if slot == "whole":
-        piece = components(fine.faces, len(rest))
-        tops = np.full(len(rest), -np.inf)
-        np.maximum.at(tops, piece, rest[:, 1])
-        lower = ((tops[piece] < anatomy.WAIST + 0.08) & (arm < 0.5))[fine.faces[:, 0]]
+    if slot == "whole" and material:
+        # A suit may be one mesh, but its trousers have UV islands of their own.
+        islands = fine.faces if skirted else _uv_faces(fine)
+        piece = components(islands, islands.max() + 1)[islands[:, 0]]
+        tops = np.full(piece.max() + 1, -np.inf)
+        np.maximum.at(tops, piece, (rest[:, 1] + arm)[fine.faces[:, 0]])
+        lower = tops[piece] < anatomy.WAIST + 0.08
     return Garment(
         slot=slot,
         binding=binding,
@@ -174,6 +191,13 @@ def prepare(
         skirted=skirted,
         material=material,
     )
+
+
+def _uv_faces(mesh: Refinement) -> Array:
+    """(F, 3) faces that share a vertex only where they share its UV too."""
+    u, v = np.moveaxis((mesh.corner_values * 4096).astype(np.int64) % 4096, -1, 0)
+    keys = (mesh.faces.astype(np.int64) << 24) + (u << 12) + v
+    return np.unique(keys.ravel(), return_inverse=True)[1].reshape(-1, 3)
 
 
 def _cover(vertices: Array, faces: Array, anchor_points: Array) -> tuple[Array, Array]:

@@ -1,7 +1,7 @@
 """Chooses garments that go together, from the assets and the procedural designs."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +13,12 @@ from ..dice import Dice
 from ..people import anatomy
 from ..people.anatomy import mean_skin
 from ..settings import Clothes
-from .garments import Garment, read_garment, read_label
+from .garments import CLOTH_SLOTS, Garment, read_garment, read_label
 from .tailoring import draw_design, underwear
 
 _DECENT_SHARE = 0.9  # of the hips and of the chest, that must be covered
+# Powers of `Clothes.procedural`: libraries have few coats, and many suits, dresses and shoes.
+_SCARCITY = {"coat": 0.35, "whole": 1.8, "shoes": 3}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,86 +27,117 @@ class Worn:
     ease: float = 0.0  # 0 is skin-tight and 1 baggy; only procedural garments follow it
 
 
+@dataclass(frozen=True)
+class Raised:
+    """What the pose rules out: skinning cannot lift a skirt or a cloak as cloth would rise."""
+
+    legs: bool
+    arms: bool
+
+
 def draw_outfit(
-    dice: Dice, library: Library, settings: Clothes, male: bool, legs_raised: bool
+    dice: Dice, library: Library, settings: Clothes, male: bool, raised: Raised
 ) -> tuple[str, list[Worn]]:
-    """The style, and the garments from the innermost outward. Raised legs rule out skirts."""
-    style = dice.pick(settings.styles)
-    skirts = not (male or legs_raised or style == "tight")
-    robes = skirts or (male and not legs_raised and dice.chance(0.15))
-
-    boots = dice.chance(0.25 if male else 0.6)
-
-    def asset(slot: str) -> Garment | None:
-        def load(path: Path) -> Garment | None:
-            label = read_label(path)
-            if label.slot != slot or (
-                label.female if male else label.male and slot == "whole" and dice.chance(0.5)
-            ):
-                return None
-            if label.male and not male and slot == "neckwear":
-                return None
-            garment = read_garment(path, slot)
-            if slot == "shoes" and garment.rest[:, 1].max() > anatomy.ANKLE + 0.15 and not boots:
-                return None
-            if slot in ("top", "bottom", "whole") and style == "tight" and not garment.tight:
-                return None
-            if garment.skirted and not (
-                skirts or (robes and slot != "bottom") or (slot == "coat" and not legs_raised)
-            ):
-                return None
-            if male and slot in ("top", "whole") and not _covers(garment.covered, "shoulders"):
-                return None
-            return garment
-
-        return library.draw(dice.fork(slot), "clothes", load)
-
-    def cloth(slot: str, kind: str | None, least_ease: float = 0.15) -> list[Worn]:
-        procedural = settings.procedural ** (0.35 if slot == "coat" else 1)  # coats are scarce
-        garment = None if kind and dice.chance(procedural) else asset(slot)
-        if garment is None and kind:
-            garment = draw_design(dice, library, kind)
-        ease = dice.uniform(0, 0.1) if style == "tight" else dice.uniform(least_ease, 1)
-        return [Worn(garment, ease)] if garment else []
-
-    def accessory(slot: str, chance: float) -> list[Worn]:
-        return cloth(slot, None) if dice.chance(chance) else []
-
-    clothes = cloth("whole", "dress" if skirts else None) if dice.chance(0.36) else []
-    if not clothes:
-        bottom = cloth("bottom", "skirt" if skirts and dice.chance(0.4) else "trousers")
-        clothes = [*bottom, *cloth("top", "shirt")]
-    elif clothes[0].garment.rest[:, 1].min() > anatomy.CROTCH - 0.12 and dice.chance(
-        0.9 if male else 0.6
-    ):
-        trousers = Worn(draw_design(dice, library, "trousers"), 0.4 * (style != "tight"))
-        is_tunic = clothes[0].garment.slot == "whole" and not clothes[0].garment.tight
-        clothes = [trousers, *clothes] if is_tunic else [*clothes, trousers]
-    if clothes[0].garment.skirted and dice.chance(0.25):
-        clothes = [Worn(draw_design(dice, library, "trousers")), *clothes]  # leggings
-    covered = np.any([each.garment.covered for each in clothes], 0)
+    """The style, and the garments from the innermost outward."""
+    wardrobe = _Wardrobe(dice, library, settings, male, raised)
+    clothes = wardrobe.clothes()
+    covered = np.any([worn.garment.covered for worn in clothes], 0)
     zones = {"bottom": "hips", "top": "chest"}
     beneath = [Worn(underwear(slot)) for slot, zone in zones.items() if not _covers(covered, zone)]
-
-    shoes = []
-    if dice.chance(settings.shoes):
-        pair = None if dice.chance(0.3 * settings.procedural) else asset("shoes")
-        shoes = [Worn(pair or draw_design(dice, library, "shoes"))]
-    coat = cloth("coat", "coat", 0.55) if style == "layered" else []
-    if coat and legs_raised and coat[0].garment.rest[:, 1].min() < anatomy.CROTCH - 0.1:
-        coat = []
     rare = settings.accessories
-    return style, [
-        *shoes,
-        *accessory("gloves", 0.15 * rare),
+    return wardrobe.style, [
+        *wardrobe.maybe("shoes", settings.shoes, "shoes"),
+        *wardrobe.maybe("gloves", 0.15 * rare),
         *beneath,
         *clothes,
-        *accessory("neckwear", 0.6 * rare),
-        *coat,
-        *accessory("pack", 0.25 * settings.bag),
-        *accessory("glasses", rare),
-        *(accessory("veil", 0.25 * rare * (not male)) or accessory("hat", rare)),
+        *wardrobe.maybe("neckwear", (0.6 if male else 0.4) * rare),
+        *wardrobe.coat(),
+        *wardrobe.maybe("pack", 0.25 * settings.bag),
+        *wardrobe.maybe("glasses", rare),
+        *(wardrobe.maybe("veil", 0.25 * rare * (not male)) or wardrobe.maybe("hat", rare)),
     ]
+
+
+class _Wardrobe:
+    """What one person might put on."""
+
+    def __init__(
+        self, dice: Dice, library: Library, settings: Clothes, male: bool, raised: Raised
+    ) -> None:
+        self._dice, self._library, self._settings = dice, library, settings
+        self._male, self._raised = male, raised
+        self.style = dice.pick(settings.styles)
+        self._skirts = not (male or raised.legs or self.style == "tight")
+        self._robes = self._skirts or (male and not raised.legs and dice.chance(0.15))
+        self._boots = dice.chance(0.25 if male else 0.6)
+        self._swimwear = dice.chance({"tight": 0.6, "everyday": 0.2, "layered": 0}[self.style])
+        self._menswear = male or dice.chance(0.35)
+
+    def clothes(self) -> list[Worn]:
+        """A suit or a dress, or a top and a bottom."""
+        dice = self._dice
+        clothes = self.maybe(
+            "whole", 0.52 if self._skirts else 0.4, "dress" if self._skirts else None
+        )
+        if not clothes:
+            skirt = self._skirts and dice.chance(0.4)
+            bottom = self.maybe("bottom", 1, "skirt" if skirt else "trousers")
+            top = self.maybe("top", 1, "shirt")
+            tucked = dice.chance(0.15) or _covers(top[0].garment.covered, "hips")
+            clothes = [*top, *bottom] if tucked else [*bottom, *top]
+        elif clothes[0].garment.rest[:, 1].min() > anatomy.CROTCH - 0.06 and dice.chance(0.8):
+            trousers = self.maybe("bottom", 1, "trousers")  # under a tunic, or over a leotard
+            clothes = [*clothes, *trousers] if clothes[0].garment.tight else [*trousers, *clothes]
+        if any(worn.garment.skirted for worn in clothes) and dice.chance(0.25):
+            clothes.insert(0, Worn(draw_design(dice, self._library, "trousers")))  # leggings
+        return clothes
+
+    def coat(self) -> list[Worn]:
+        coat = self.maybe("coat", self.style == "layered", "coat")
+        if coat and self._raised.legs and _is_long(coat[0].garment):
+            return []
+        return coat
+
+    def maybe(self, slot: str, chance: float, design: str | None = None) -> list[Worn]:
+        """One garment or none: an asset, or a procedural design where there is such a kind."""
+        dice, garment = self._dice, None
+        if not dice.chance(chance):
+            return []
+        if not (design and dice.chance(self._settings.procedural ** _SCARCITY.get(slot, 1))):
+            garment = self._library.draw(dice.fork(slot), "clothes", partial(self._suited, slot))
+        if garment is None and design:
+            garment = draw_design(dice, self._library, design)
+        ease = (0, 0.1) if self.style == "tight" else (0.55 if slot == "coat" else 0.15, 1)
+        return [Worn(garment, dice.uniform(*ease))] if garment else []
+
+    def _suited(self, slot: str, path: Path) -> Garment | None:
+        label = read_label(path)
+        menswear = self._menswear and (self._male or slot != "neckwear")
+        if (
+            label.slot != slot
+            or (label.female and self._male)
+            or (label.male and not label.female and not menswear)
+            or (label.swimwear and not self._swimwear)
+        ):
+            return None
+        garment = read_garment(path, slot)
+        if slot == "shoes":
+            suits = self._boots or garment.rest[:, 1].max() < anatomy.ANKLE + 0.15
+        elif slot == "coat":
+            suits = not (_is_long(garment) and (self._raised.legs or self._raised.arms))
+        elif slot in CLOTH_SLOTS:
+            suits = (
+                (garment.tight or self.style != "tight")
+                and (not garment.skirted or self._skirts or (self._robes and slot == "whole"))
+                and (not self._male or slot == "bottom" or _covers(garment.covered, "shoulders"))
+            )
+        else:
+            suits = True
+        return garment if suits else None
+
+
+def _is_long(coat: Garment) -> bool:
+    return bool(coat.rest[:, 1].min() < anatomy.CROTCH - 0.1)
 
 
 def _covers(covered: Array, zone: str) -> bool:

@@ -25,6 +25,7 @@ from ..people.anatomy import (
     Nearest,
     arm_reach,
     mean_skin,
+    nipple_distances,
     smooth_chested,
 )
 from .garments import Garment, prepare
@@ -41,7 +42,7 @@ DESIGNS = {
     "shoes": ("shoes", 6),
     "hair": ("hair", 14),
 }
-_HIP_LINE = -0.03  # skirts and coat tails leave the skin here
+_HIP_LINE = 0.04  # skirts and coat tails leave the skin here
 
 
 def draw_design(dice: Dice, library: Library, kind: str) -> Garment:
@@ -82,7 +83,7 @@ def _trousers(dice: Dice) -> Mesh:
 
 def _skirt(dice: Dice) -> Mesh:
     skin = mean_skin()
-    waist = dice.uniform(0.08, 0.17)
+    waist = dice.uniform(0.1, 0.17)
     band = _cut(skin.vertices[:, 1] - waist, skin.arm - 0.5, _HIP_LINE - skin.vertices[:, 1])
     return _lengthened(band, dice.uniform(-0.76, -0.24), dice.uniform(0, 0.5))
 
@@ -96,7 +97,7 @@ def _coat(dice: Dice) -> Mesh:
     sleeve = 0.0 if dice.chance(0.08) else WRIST_REACH - dice.uniform(0.005, 0.03)
     is_open = dice.chance(0.6)
     coat = _bodice(_HIP_LINE, sleeve, -0.03 if is_open else dice.uniform(-0.04, 0.15), True)
-    hem = dice.choice([dice.uniform(-0.16, -0.06), dice.uniform(-0.58, -0.2)])
+    hem = dice.choice([dice.uniform(-0.15, -0.02), dice.uniform(-0.58, -0.2)])
     vertices, faces = _lengthened(coat, hem, dice.uniform(0, 0.2))
     if not is_open:
         return vertices, faces
@@ -136,20 +137,27 @@ def _legs(waist: float, hem: float) -> Mesh:
 
 def _cut(*fields: Array) -> Mesh:
     """The skin where every field is negative, with its small features ironed out."""
-    values, faces = np.column_stack([_ironed_skin(), *fields]), mean_skin().faces
+    vertices, faces = _ironed_skin()
+    values = np.column_stack([vertices, *fields])
     for column in range(3, values.shape[1]):
         values, faces = clip(values, faces, values[:, column])
     return values[:, :3], faces
 
 
 @cache
-def _ironed_skin() -> Array:
+def _ironed_skin() -> Mesh:
     skin = mean_skin()
-    vertices = smooth_chested(skin.vertices)
+    vertices, merged = smooth_chested(skin.vertices), np.arange(len(skin.vertices))
+    for side in (1, -1):  # the dense rings of a nipple would leave a mark on smoothed cloth
+        rings = np.flatnonzero((nipple_distances() < 0.019) & (side * vertices[:, 0] > 0))
+        merged[rings] = rings[nipple_distances()[rings].argmin()]
+    faces = merged[skin.faces]
+    faces = faces[(faces != np.roll(faces, 1, 1)).all(1)]
+    neighbours = neighbour_table(faces, len(vertices))
     for _ in range(12):  # Taubin's smoothing, which does not shrink
         for step in (0.9, -0.93):
-            vertices = vertices + step * (diffuse(vertices, skin.neighbours) - vertices)
-    return vertices
+            vertices = vertices + step * (diffuse(vertices, neighbours) - vertices)
+    return vertices, faces
 
 
 def _lengthened(mesh: Mesh, hem: float, flare: float) -> Mesh:
@@ -162,13 +170,18 @@ def _lengthened(mesh: Mesh, hem: float, flare: float) -> Mesh:
     centre = vertices[ring].mean(0)
     spokes = (vertices[ring] - centre) * (1, 0, 1)
     angles = np.arctan2(spokes[:, 0], spokes[:, 2])
-    apart = np.cos(angles[:, None] - angles)
-    reach = (np.linalg.norm(spokes, axis=1) * apart).max(1)  # a convex outline
-    outline = spokes * (reach / np.linalg.norm(spokes, axis=1))[:, None]
+    # Lower down the outline becomes convex, and evenly divided.
+    even = (np.argsort(np.argsort(angles)) + 0.5) * 2 * np.pi / len(ring) - np.pi
+    directions = np.column_stack([np.sin(even), 0 * even, np.cos(even)])
+    skin = mean_skin()
+    hips = skin.vertices[
+        (np.abs(skin.vertices[:, 1] - _HIP_LINE + 0.05) < 0.05) & (skin.arm < 0.5)
+    ]
+    outline = directions * (directions @ (hips - centre).T).max(1, keepdims=True)
     all_vertices, all_faces, count = [vertices], [faces], len(vertices)
     for drop in np.linspace(0, _HIP_LINE - hem, int((_HIP_LINE - hem) / 0.025) + 2)[1:]:
-        eased = spokes + (outline - spokes) * min(1, drop / 0.12)
-        widening = 1 + drop * np.array([0.45 + 1.2 * flare, 0, 0.12 + 1.8 * flare])
+        eased = spokes + (outline - spokes) * np.sin(min(drop / 0.1, 1) * np.pi / 2)
+        widening = 1 + max(drop - 0.08, 0) * np.array([0.6 + 1.3 * flare, 0, 0.12 + 1.8 * flare])
         all_vertices.append(centre + eased * widening - (0, drop, 0))
         below = count + np.arange(len(ring))
         all_faces.append(np.column_stack([ring[end], ring[start], below[start]]))
@@ -200,7 +213,9 @@ def _hair(dice: Dice) -> Mesh:
     x, y, z = vertices.T
     brow = dice.uniform(0.725, 0.755) - dice.uniform(0, 3) * x**2 + dice.uniform(-0.15, 0.15) * x
     nape = ends if ends < 0.65 else 0.625 + 0.075 * smoothstep(-0.03, 0.03, z)
-    return clip(vertices, faces, nape + (brow - nape) * smoothstep(0.055, 0.095, z) - y)
+    throat = np.minimum(np.minimum(0.06 - np.abs(x), 0.7 - y), z + 0.01)
+    hairline = nape + (brow - nape) * smoothstep(0.055, 0.095, z)
+    return clip(vertices, faces, np.maximum(hairline - y, throat))
 
 
 def _sew(slot: str, vertices: Array, faces: Array, hanging: bool = False) -> Garment:
@@ -209,7 +224,7 @@ def _sew(slot: str, vertices: Array, faces: Array, hanging: bool = False) -> Gar
     indices, shares = skin.nearest.blend(vertices, 8)
     if hanging:
         helpers, helper_shares = _skirt_helper().blend(vertices, 8)
-        off_skin = smoothstep(_HIP_LINE + 0.06, _HIP_LINE - 0.04, vertices[:, 1:2])
+        off_skin = smoothstep(_HIP_LINE + 0.03, _HIP_LINE - 0.07, vertices[:, 1:2])
         off_skin = diffuse(off_skin, neighbour_table(faces, len(vertices)))
         indices = np.concatenate([indices, SKIRT_HELPER[helpers]], 1)
         shares = np.concatenate([shares * (1 - off_skin), helper_shares * off_skin], 1)

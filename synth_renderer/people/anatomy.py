@@ -89,7 +89,7 @@ def _chest_patches() -> tuple[Array, Array, Array]:
     """Vertices to replace, those around them, and the quadratic fit from these to those."""
     points, distances = mean_skin().vertices, nipple_distances()
     inner = np.flatnonzero(distances < 0.026)
-    rim = np.flatnonzero((distances >= 0.026) & (distances < 0.055))
+    rim = np.flatnonzero((distances >= 0.026) & (distances < 0.05))
     x, y, _ = on_left(points).T
     terms = np.stack([np.ones_like(x), x, y, x * x, x * y, y * y], 1).astype(float)
     terms = np.hstack([terms * (points[:, :1] > 0), terms * (points[:, :1] <= 0)])

@@ -101,14 +101,16 @@ def draw_hair(dice: Dice, library: Library, traits: Traits) -> Garment:
     long_allowed = dice.chance(0.12 if traits.male else 1)
     short_allowed = traits.male or dice.chance(0.3)
 
+    solid_allowed = dice.chance(0.4)  # hair without loose strands looks like a helmet
+
     def load(path: Path) -> Garment | None:
         hair = read_garment(path, "hair")
         is_long = np.percentile(hair.rest[:, 1], 2) < 0.615
         x, y, z = hair.rest.T
         if ((np.abs(x) < 0.02) & (np.abs(y - 0.65) < 0.025) & (z > 0.12)).any():
             return None  # it hangs over the face
-        untextured = hair.material and hair.material.texture_file is None
-        if untextured and dice.fork(path.name).chance(0.6):
+        file = hair.material.texture_file if hair.material else None
+        if not (file and read_texture(file, 512).shape[2] == 4) and not solid_allowed:
             return None
         return hair if (long_allowed if is_long else short_allowed) else None
 

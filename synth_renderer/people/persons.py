@@ -11,12 +11,13 @@ from bodycast_core.camera import transform
 from bodycast_core.errors import BodycastError
 from bodycast_core.open_body import open_body, population
 from bodycast_core.rotations import matrices_to_rotvecs, rotvecs_to_matrices
+from bodycast_core.skeleton import JOINT
 
 from ..assets.images import read_heights, read_texture
 from ..assets.library import Library
 from ..clothes.dressing import dress, hidden_skin
 from ..clothes.fabrics import paint_garment
-from ..clothes.outfits import Worn, draw_outfit
+from ..clothes.outfits import Raised, Worn, draw_outfit
 from ..dice import Dice
 from ..geometry import refine, vertex_normals
 from ..pixels import sample
@@ -29,6 +30,7 @@ from .poses import draw_expression, draw_pose, hip_flexion, with_limbs_clear
 
 _YOUNG_ADULT = 2 / 3  # on MakeHuman's scale of age
 _RAISED_THIGH_RADIANS = 0.85
+_ELBOWS = [JOINT["left_elbow"], JOINT["right_elbow"]]
 _DISPLACED_EDGE_METRES = 0.008
 
 
@@ -121,7 +123,10 @@ def _clothed(
     figure: Figure,
     traits: Traits,
 ) -> tuple[str, list[Surface]]:
-    raised = hip_flexion(figure.params.pose_rotvecs) > _RAISED_THIGH_RADIANS
+    raised = Raised(
+        legs=hip_flexion(figure.params.pose_rotvecs) > _RAISED_THIGH_RADIANS,
+        arms=figure.body.joints[_ELBOWS, 1].max() > figure.body.joints[JOINT["spine3"], 1],
+    )
     style, outfit = draw_outfit(
         dice.fork("outfit"), library, settings.clothes, traits.male, raised
     )

@@ -57,7 +57,7 @@ class _Worker:
                 stdout=pipe,
                 stderr=self._log,
                 env=os.environ | _ENVIRONMENT,
-                start_new_session=True,  # Ctrl-C is the parent's to handle
+                process_group=0,  # Ctrl-C is the parent's to handle
             )
         except OSError as error:
             raise BodycastError(f"Cannot start {launch.command[0]}: {error.strerror}.") from error

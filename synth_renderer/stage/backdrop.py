@@ -110,7 +110,8 @@ def _covering(dice: Dice, library: Library) -> tuple[Array, float]:
     tile = library.draw(dice, "surfaces", read_tile) if dice.chance(0.72) else None
     if tile is not None:
         return tile, dice.log_uniform(1.2, 4)
-    colour = 0.6 * draw_colour(dice) + dice.uniform(10, 90)
+    tint = dice.peaked(0.15, 0.9)
+    colour = tint * draw_colour(dice) + (1 - tint) * dice.uniform(50, 215)
     if dice.chance(0.25):
         pattern, metres = pattern_tile(dice, library, colour)
         return to_levels(resample(pattern, TILE_SIZE, TILE_SIZE)), metres * dice.uniform(2, 10)

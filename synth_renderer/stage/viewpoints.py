@@ -20,6 +20,7 @@ _PAPER_DIAGONAL_PIXELS = 1200
 _NEAREST_METRES = 0.4  # between the camera and the person
 _LOWEST_METRES = 0.2
 _SHORTEST_CROPPED_MM = 45
+_DIRECTIONS = np.mgrid[-2:3, -2:3, -2:3].reshape(3, -1).T.astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +49,7 @@ def draw_viewpoint(
     focal_mm = min(max(round(low * (high / low) ** dice.uniform() ** 1.25), low), high)
     yaws = ranges.frontal_yaw_degrees if dice.chance(ranges.frontal) else None
     yaw = math.radians(dice.peaked(*yaws) if yaws else dice.uniform(*ranges.yaw_degrees))
-    pitch = math.radians(dice.peaked(*ranges.pitch_degrees, peak=3))
+    pitch = math.radians(dice.peaked(*ranges.pitch_degrees, peak=5))
     roll = math.radians(dice.peaked(*ranges.roll_degrees)) * (1 if dice.chance(0.4) else 0.3)
     roll = float(np.clip(roll, *np.radians(ranges.roll_degrees)))
     framing = dice.pick(ranges.framings)
@@ -92,7 +93,9 @@ def _facsimile(
 
 
 def _outline(person: Person) -> Array:
-    return np.concatenate([surface.vertices[::7] for surface in person.surfaces]).astype(float)
+    """The person's outermost points, in some hundred directions."""
+    points = np.concatenate([surface.vertices[::3] for surface in person.surfaces])
+    return points[(_DIRECTIONS @ points.T).argmax(1)].astype(float)
 
 
 def _framed_points(dice: Dice, person: Person, framing: str) -> Array:
@@ -132,7 +135,7 @@ def _frame(
     frame, focal = np.array(size), intrinsics[0, 0]
     centre = (points.max(0) + points.min(0)) / 2
     shift = np.array([0, 0, max(least_depth + centre[2], 1) + 2 * focal / size[1]]) - centre
-    for _ in range(12):
+    for _ in range(40):  # small steps, since a short lens couples them all
         pixels = project(points + shift, intrinsics)
         low, extent = pixels.min(0), np.ptp(pixels, axis=0)
         depth = centre[2] + shift[2]
@@ -141,8 +144,8 @@ def _frame(
         else:
             wanted = np.array([0.25 + 0.5 * place[0], 0.5]) * frame - extent / 2
             zoom = extent[1] / frame[1]
-        shift[:2] += (wanted - low) * depth / focal
-        shift[2] = max(depth * zoom**0.8 - centre[2], least_depth)
+        shift[:2] += 0.5 * (wanted - low) * depth / focal
+        shift[2] = max(depth * zoom**0.25 - centre[2], least_depth)
     return shift
 
 
