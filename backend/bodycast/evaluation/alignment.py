@@ -17,7 +17,7 @@ from ..raster import vertex_normals
 POSE_COLUMNS = 3 * BODY_JOINT_COUNT
 _STEPS = 8
 _NOISE_METRES = 0.01  # of a point's distance; farther ones count less
-_INDEPENDENT_POINTS = 1500  # that the scan is worth against the priors
+_INDEPENDENT_POINTS = 6000  # that the scan is worth against the priors
 _POSE_RADIANS = 0.1  # how far a joint is expected to turn in one step
 _NORMAL_METRES = 0.04  # opposite normals keep a point and a vertex twice this apart
 _COUPLING, _STIFFNESS = 0.02, 3.0  # of the free vertices, against one point's pull

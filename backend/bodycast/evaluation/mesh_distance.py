@@ -22,7 +22,7 @@ from .figures import Figures, Truth, unproject
 
 _POINTS = 3000  # of each side of the scan
 _STEPS = 8
-_STRIDE = 7  # the search uses one vertex in so many; the figure uses all
+_STRIDE = 11  # the search uses one vertex in so many; the figure uses all
 _DAMPING = 1.0  # metres a squared radian
 
 

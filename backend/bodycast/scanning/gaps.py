@@ -18,7 +18,7 @@ from .grid import Grid
 VOXEL_METRES = 0.012
 _MOST_VOXELS = 4_000_000  # more get larger voxels
 _LARGEST_RADIUS = 14  # of a ball, in voxels
-_SPARE_RADIUS = 0.9  # added to each, so that it cuts into no surface that it rests on
+_LEAST_SQUARE = 2  # of a radius
 _BONE_RADIUS = 2
 _FAR = _LARGEST_RADIUS**2
 
@@ -43,15 +43,13 @@ def find_gaps(grid: Grid, bones_camera: Array) -> Gaps:
     height, width = (int(side / cells) + 3 for side in inside.shape)
     shape = height, width, int((far - first_depth) / metres) + 5
     levels = (grid.depths - first_depth) / metres
-    to_surface, to_outside = map(
-        _lower_envelope, _seeds(levels, grid.is_surface, inside, cells, shape)
-    )
+    to_outside = _lower_envelope(_between(levels, inside, cells, shape))
+    to_surface = _lower_envelope(_marked(levels, grid.is_clear, cells, shape))
 
-    # The largest ball round a voxel rests on a seen surface if nothing else is nearer.
-    radii = np.sqrt(np.arange(_FAR + 1)) + _SPARE_RADIUS
-    squares = np.rint(radii**2).astype(np.int16)
-    rests = (to_surface <= to_outside) | (to_surface == 0)
-    balls = np.where(rests, -squares[to_surface], np.int16(_FAR))
+    # The largest ball round a voxel rests on a seen surface if nothing else is nearer. At a jump
+    # it would only touch the surface's edge, so there the surface carries the smallest balls.
+    balls = _marked(levels, grid.is_surface, cells, shape) - np.int16(_LEAST_SQUARE)
+    np.minimum(balls, -to_surface, out=balls, where=to_surface <= to_outside)
     shares = np.linspace(0, 1, 64)[:, None, None]
     along = (shares * bones_camera[:, 0] + (1 - shares) * bones_camera[:, 1]).reshape(-1, 3)
     column, row, depth = grid.from_camera(along[along[:, 2] > 0]).T
@@ -62,24 +60,24 @@ def find_gaps(grid: Grid, bones_camera: Array) -> Gaps:
 
 
 @numba.njit(cache=True, nogil=True)
-def _seeds(
-    levels: Array, is_surface: Array, inside: Array, cells: float, shape: tuple[int, int, int]
-) -> tuple[Array, Array]:
-    """Two volumes that are 0 on the seen surfaces, and outside the maps' bounds."""
-    surface, outside = np.full(shape, _FAR, np.int16), np.zeros(shape, np.int16)
-    for side in range(2):
-        for row in range(inside.shape[0]):
-            for column in range(inside.shape[1]):
-                if is_surface[side, row, column]:
-                    level = round(levels[side, row, column])
-                    surface[round(row / cells), round(column / cells), level] = 0
-    for y in range(shape[0]):
-        for x in range(shape[1]):
-            row, column = round(y * cells), round(x * cells)
-            if row < inside.shape[0] and column < inside.shape[1] and inside[row, column]:
-                front, back = levels[0, row, column], levels[1, row, column]
-                outside[y, x, int(front) + 1 : int(back) + 1] = _FAR
-    return surface, outside
+def _marked(levels: Array, is_marked: Array, cells: float, shape: tuple[int, int, int]) -> Array:
+    """A volume that is 0 at some of the (2, H, W) front and back points, and far elsewhere."""
+    volume = np.full(shape, _FAR, np.int16)
+    for side, row, column in np.ndindex(is_marked.shape):
+        if is_marked[side, row, column]:
+            volume[round(row / cells), round(column / cells), round(levels[side, row, column])] = 0
+    return volume
+
+
+@numba.njit(cache=True, nogil=True)
+def _between(levels: Array, inside: Array, cells: float, shape: tuple[int, int, int]) -> Array:
+    """A volume that is far between front and back, and 0 elsewhere."""
+    volume = np.zeros(shape, np.int16)
+    for y, x in np.ndindex(shape[:2]):
+        row, column = round(y * cells), round(x * cells)
+        if row < inside.shape[0] and column < inside.shape[1] and inside[row, column]:
+            volume[y, x, int(levels[0, row, column]) + 1 : int(levels[1, row, column]) + 1] = _FAR
+    return volume
 
 
 def _lower_envelope(values: Array) -> Array:

@@ -56,23 +56,33 @@ def relax(positions: Array, neighbours: Neighbours, free: Array, rounds: int) ->
 
 
 @numba.njit(cache=True, nogil=True)
-def nearest_seeds(neighbours: Neighbours, is_seed: Array) -> Array:
-    """(V,) the seed that is the fewest edges from each vertex; itself if none is joined to it."""
+def nearest_seeds(positions: Array, cell: float, neighbours: Neighbours, is_seed: Array) -> Array:
+    """(V,) each vertex's nearest seed along the surface; itself if none is joined to it.
+
+    Seeds spread edge by edge, and a vertex changes to a nearer one that reaches it later.
+    """
     starts, others = neighbours
-    seeds, reached = np.arange(len(is_seed), dtype=np.int32), is_seed.copy()
-    queue, end = np.empty(len(is_seed), np.uint32), 0
-    for vertex in np.flatnonzero(is_seed):
-        queue[end] = vertex
-        end += 1
-    head = 0
-    while head < end:
-        vertex = queue[head]
-        head += 1
+    count = len(is_seed)
+    seeds, distances = np.arange(count, dtype=np.int32), np.where(is_seed, 0, np.inf)
+    queue, is_queued = np.empty(count + 1, np.uint32), np.zeros(count, np.bool_)
+    head = end = 0
+    for vertex in np.flatnonzero(~is_seed):
+        for other in others[starts[vertex] : starts[vertex + 1]]:
+            if is_seed[other] and not is_queued[other]:
+                queue[end], is_queued[other] = other, True
+                end += 1
+    while head != end:
+        vertex, head = queue[head], (head + 1) % len(queue)
+        seed, is_queued[vertex] = seeds[vertex], False
         for slot in range(starts[vertex], starts[vertex + 1]):
             other = others[slot]
-            if not reached[other]:
-                reached[other], seeds[other], queue[end] = True, seeds[vertex], other
-                end += 1
+            distance = ((positions[other, 2] - positions[seed, 2]) / cell) ** 2
+            for axis in range(2):
+                distance += (positions[other, axis] - positions[seed, axis]) ** 2
+            if distance < 0.97 * distances[other]:
+                seeds[other], distances[other] = seed, distance
+                if not is_queued[other]:
+                    queue[end], is_queued[other], end = other, True, (end + 1) % len(queue)
     return seeds
 
 

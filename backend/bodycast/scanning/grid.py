@@ -12,6 +12,8 @@ from bodycast_core.scan import ScanMaps
 MARGIN = 4  # empty cells round the person
 MOST_CELLS = 500_000  # on the person; more get a coarser grid
 JUMP_SLOPE = 3.5  # depth per unit across. Anything steeper is a jump between two surfaces
+_RAMP_METRES, _RAMP_SLOPE = 0.012, 2.5  # so is a slope that lasts this far to both sides
+_CLEARANCE_METRES = 0.012
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,14 +23,12 @@ class Grid:
     coverage: Array  # (H, W) float32: the share of each cell that the person covers
     depths: Array  # (2, H, W) float32 metres, front and back, continued a little past the outline
     is_surface: Array  # (2, H, W) bool: on the person, and on no jump
+    is_clear: Array  # (2, H, W) bool: that, and not near one either
+    is_rim: Array  # (H, W) bool: outside the outline or just within it
     cell_metres: float  # at the person's distance
     cell_pixels: Array  # (2,) a cell's width and height
     first_pixel: Array  # (2,) where in the maps the first ray is
     intrinsics: Array  # (3, 3), of the maps
-
-    def to_pixels(self, positions: Array) -> Array:
-        """(2, N) columns and rows of the maps, from (N, 3) positions."""
-        return self.cell_pixels[:, None] * positions.T[:2] + self.first_pixel[:, None]
 
     def to_camera(self, positions: Array) -> Array:
         """(N, 3) float32 points, from (N, 3) positions."""
@@ -70,11 +70,15 @@ def sample_grid(maps: ScanMaps, intrinsics: Array, detail_metres: float) -> Grid
     cell_pixels = np.divide((width, height), size)
     cell_metres = float(pixels * pixel_metres)
     inside = coverage > 0.5
-    is_level = [_steepest_step(each, inside) < JUMP_SLOPE * cell_metres for each in depths]
+    is_surface = inside & [~_on_jump(each, inside, cell_metres) for each in depths]
+    is_rim = _grown(~inside, 2)  # the outline is no jump, however steep the surface beside it
+    clearance = round(_CLEARANCE_METRES / cell_metres)
     return Grid(
         coverage=coverage,
         depths=depths,
-        is_surface=inside & is_level,
+        is_surface=is_surface,
+        is_clear=is_surface & [~_grown(~(each | is_rim), clearance) for each in is_surface],
+        is_rim=is_rim,
         cell_metres=cell_metres,
         cell_pixels=cell_pixels,
         first_pixel=np.array([left, top]) + (0.5 - MARGIN) * cell_pixels,
@@ -94,11 +98,27 @@ def nearest_pixels(is_seed: Array) -> tuple[Array, Array]:
     return distances, np.append(0, np.flatnonzero(is_seed)).take(np.asarray(labels, np.intp))
 
 
+def _grown(region: Array, cells: int) -> Array:
+    return cv2.dilate(region.view(np.uint8), np.ones((2 * cells + 1,) * 2, np.uint8)) > 0
+
+
 def _continued(sums: Array, coverage: Array) -> Array:
     """Mean depths. A cell that is hardly covered takes its neighbours'."""
     nearby = 1e-3
     weights = coverage + nearby * blurred(coverage, 1.2)
     return (sums + nearby * blurred(sums, 1.2)) / np.maximum(weights, 1e-30)
+
+
+def _on_jump(depth: Array, inside: Array, cell_metres: float) -> Array:
+    """(H, W): steep, or partway up a jump that a network has blurred into terraces."""
+    size = 2 * max(1, round(_RAMP_METRES / cell_metres)) + 1
+    around = np.ones((size, size), np.uint8)
+    nearest = cv2.erode(np.where(inside, depth, np.float32(1e6)), around)
+    farthest = cv2.dilate(depth * inside, around)
+    is_partway = (
+        np.minimum(depth - nearest, farthest - depth) > _RAMP_SLOPE * size / 2 * cell_metres
+    )
+    return is_partway | (_steepest_step(depth, inside) > JUMP_SLOPE * cell_metres)
 
 
 def _steepest_step(depth: Array, inside: Array) -> Array:

@@ -8,7 +8,8 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.scan import PICTURES, Scan, ScanMaps, ScanMesh
 from bodycast_core.skeleton import BODY_JOINT_COUNT, PARENTS
 
-from .colouring import borrow_colours, locate_on_maps, make_atlas
+from .atlas import make_atlas
+from .colouring import borrow_colours, locate_on_maps
 from .gaps import find_gaps
 from .graph import Neighbours, find_neighbours, relax, without_specks
 from .grid import Grid, sample_grid
@@ -33,10 +34,12 @@ def mesh_maps(
     *,
     closed: bool = True,
     joints_camera: Array | None = None,
+    photo: Array | None = None,
 ) -> ScanMesh:
     """One closed surface, or two open sheets, with vertices about `detail_metres` apart.
 
-    The intrinsics are the maps'. A fit's (55, 3) joints say how hidden limbs join up.
+    The intrinsics are the maps'. A fit's (55, 3) joints say how hidden limbs join up, and
+    the RGB photo keeps its background out of the texture.
     """
     grid = sample_grid(maps, intrinsics, detail_metres)
     _check(grid.is_surface.any())
@@ -47,7 +50,7 @@ def mesh_maps(
         positions, faces, sides = triangulate(grid)
         uv_faces = faces
     _check(len(faces) > 0)
-    atlas = make_atlas(maps, grid)
+    atlas = make_atlas(maps, grid, photo)
     uv = atlas.uv(grid, positions, sides)
     return ScanMesh(grid.to_camera(positions), faces, uv, uv_faces, encode_png(atlas.rgb))
 
@@ -59,9 +62,10 @@ def _closed_surface(grid: Grid, bones_camera: Array) -> tuple[Array, Array, Arra
     neighbours = Neighbours(*find_neighbours(faces, len(positions)))
     # One round evens out marching cubes' slivers. More smooth the seam and what no map shows.
     relax(positions, neighbours, np.arange(len(positions)), 1)
-    located = sides, is_seen, _ = locate_on_maps(grid, positions)
-    relax(positions, neighbours, np.flatnonzero(~is_seen), _HIDDEN_ROUNDS)
-    return positions, faces, sides, borrow_colours(grid, positions, faces, neighbours, located)
+    located = locate_on_maps(grid, positions)
+    relax(positions, neighbours, np.flatnonzero(~located.is_seen), _HIDDEN_ROUNDS)
+    uv_faces = borrow_colours(grid, positions, faces, neighbours, located)
+    return positions, faces, located.sides, uv_faces
 
 
 def _check(has_surface: bool | np.bool_) -> None:

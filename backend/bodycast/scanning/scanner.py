@@ -65,7 +65,12 @@ def scan_person(
     maps = inference.scan_maps(perception, photo.rgb, evidence.mask, intrinsics, vertices, faces)
     closed = options.surface == "closed"
     mesh = mesh_maps(
-        maps, intrinsics, options.detail_mm / 1000, closed=closed, joints_camera=joints
+        maps,
+        intrinsics,
+        options.detail_mm / 1000,
+        closed=closed,
+        joints_camera=joints,
+        photo=photo.rgb,
     )
     return make_scan(maps, mesh)
 

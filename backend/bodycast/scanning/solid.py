@@ -9,13 +9,14 @@ import numpy as np
 from bodycast_core.arrays import Array
 
 from .gaps import Gaps
-from .grid import Grid, blurred, nearest_pixels
+from .grid import JUMP_SLOPE, Grid, blurred, nearest_pixels
 
 _LEAST_LEVEL_METRES = 0.006  # between samples. Depth stays exact; only the sides are coarser
 _MOST_LEVELS = 1000
 _OUTLINE_SIGMAS = (1.3, 4.0)  # cells
+_STEADYING_SIGMA = 1.8  # cells
 _RIM_METRES = 0.05  # the most that the seam's rounding takes from each side's depth
-_RIM_SHARPNESS = 5.0  # the rounding's depth over its width
+_RIM_SHARPNESS = 3.0  # the rounding's depth over its width
 _AIR_GAIN = 40.0
 
 
@@ -39,11 +40,16 @@ def fill_solid(grid: Grid, gaps: Gaps) -> Solid:
     level_metres = max(_LEAST_LEVEL_METRES, grid.cell_metres, (far - near) / _MOST_LEVELS)
     first_depth = near - 4 * level_metres
     middle = (middle - first_depth) / level_metres
-    half = np.maximum(half / level_metres, 0.75)  # anything thinner could slip between samples
+    # Anything thinner could slip between samples, or part from the next ray's share of it.
+    step = np.minimum(
+        sum(map(np.abs, np.gradient(middle))), JUMP_SLOPE * grid.cell_metres / level_metres
+    )
+    half = np.maximum(half / level_metres, 0.75 + 0.6 * step)
 
     # A rim whose squared thickness grows in step with the distance from the outline is round.
     rim = np.minimum(half, _RIM_METRES / level_metres)
-    squares = rim**2 * np.tanh(_RIM_SHARPNESS * inward / level_metres / rim)
+    across = np.clip(_RIM_SHARPNESS * inward / level_metres / rim, -1, 1)
+    squares = rim**2 * across * (2 - np.abs(across))
     is_solid, around = is_near & (squares > 0), np.ones((3, 3), np.uint8)
     first = cv2.erode(np.where(is_solid, middle - half, np.float32(1e6)), around).astype(np.int32)
     last = cv2.dilate(np.where(is_solid, middle + half, np.float32(0)), around).astype(np.int32)
@@ -83,16 +89,21 @@ def _cells_inside(coverage: Array, sigma: float) -> Array:
 
 
 def _middle_and_half(grid: Grid, inward: Array) -> tuple[Array, Array]:
-    """Mid-depth and half the thickness, steadied near the outline, where depth changes fastest."""
-    front, back = grid.depths
-    middle, half = (front + back) / 2, np.maximum(back - front, 0) / 2
-    share = np.clip(1.5 - inward / np.float32(2 * grid.cell_metres), 0, 1)
-    weights = blurred(grid.coverage, 1.5)
-    share *= weights > 1e-4
-    for values in (middle, half):
-        steady = blurred(values * grid.coverage, 1.5) / np.maximum(weights, 1e-4)
-        values += share * (steady - values)
-    return middle, half
+    """Mid-depth and half the thickness. Both are blurred at the outline and at jumps.
+
+    Depth changes fastest there, so the pixels' staircase would show as ribs along the rays.
+    """
+    at_outline = np.clip(1.5 - inward / np.float32(2 * grid.cell_metres), 0, 1)
+    weights = blurred(grid.coverage, _STEADYING_SIGMA)
+
+    def steadied(depth: Array, is_surface: Array) -> Array:
+        at_jump = 3 * blurred(((grid.coverage > 0.5) & ~is_surface).astype(np.float32), 1.2)
+        share = np.minimum(at_outline + at_jump, 1) * (weights > 1e-4)
+        steady = blurred(depth * grid.coverage, _STEADYING_SIGMA) / np.maximum(weights, 1e-4)
+        return depth + share * (steady - depth)
+
+    front, back = map(steadied, grid.depths, grid.is_surface)
+    return (front + back) / 2, np.maximum(back - front, 0) / 2
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
