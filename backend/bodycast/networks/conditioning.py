@@ -35,7 +35,8 @@ def body_maps(
     distance = float(depth.sum() / (2 * covered.sum()) if covered.any() else np.median(depths))
     relief = (depth - distance) * covered / RELIEF_METRES
     weighted = np.dstack([relief, covered])
-    spread = sum(weight * cv2.GaussianBlur(weighted, (0, 0), blur) for blur, weight in _BLURS)
+    blurred = [weight * cv2.GaussianBlur(weighted, (0, 0), blur) for blur, weight in _BLURS]
+    spread = np.sum(blurred, 0)
     base = spread[..., :2] / (spread[..., 2:] + 1e-6)
     maps = np.dstack([base, (relief - base) * covered, covered, front[..., 1:], back[..., 1:]])
     return np.ascontiguousarray(maps.transpose(2, 0, 1), np.float32), distance

@@ -26,6 +26,8 @@ KEYPOINT_NAMES = (
 BUILD_COMPONENTS = 12  # the leading shape coefficients of the neutral open body
 CAMERA_UNITS = (0.5, 0.2, 0.05)  # about the spread of each of `Percept.camera`
 _PALETTE = 12
+_NECK_METRES = 0.55  # on the open body's template. Nothing above it is copied to the back
+_FAINTEST_COPY = 0.25
 _PERCEPTION_WIDTHS, _SCAN_WIDTHS = (32, 64, 160), (48, 80, 160)
 _FIELDS = (6, 3, 1, 1, 3)  # normals, log gain, glare, copy, the back's own colour
 
@@ -79,7 +81,10 @@ class Fields:
         """
         _, log_gain, glare, copy, colour = self.maps.split(_FIELDS, 1)
         front, copied = _delit(rgb, log_gain, glare), copy.sigmoid()
-        return torch.cat([front, torch.lerp(colour, front.detach(), copied)], 1), copied
+        # A faint copy would be a ghost of a print. The gradient ignores this cut.
+        cut = ((copied - _FAINTEST_COPY) / (1 - _FAINTEST_COPY)).clamp(min=0) - copied
+        back = torch.lerp(colour, front.detach(), copied + cut.detach())
+        return torch.cat([front, back], 1), copied
 
 
 def _delit(rgb: Tensor, log_gain: Tensor, glare: Tensor) -> Tensor:
@@ -91,6 +96,7 @@ class CoarseScan:
     features: Tensor
     depth: Tensor  # (B, 2, h, w) metres, front then back
     fields: Fields
+    flat: Tensor  # (B, 3, h, w): the front albedo in the palette's colours
 
 
 class PerceptionDecoder(nn.Module):
@@ -108,7 +114,7 @@ class PerceptionDecoder(nn.Module):
         self.keypoints = Head(middle, len(KEYPOINT_NAMES))
         self.summary = convolution(coarse, coarse)
         self.facts = Head(coarse, len(KEYPOINT_NAMES) + 1 + BUILD_COMPONENTS + 3)
-        self.refiner = Refiner(fine, 16, 1)
+        self.refiner = Refiner(fine, 24, 1)
 
     def forward(self, features: Tensor, rgb: Tensor, place: Tensor) -> Percept:
         """From the backbone's features, (B, 3, H, W) uint8 crops and (B, 4) places of the box."""
@@ -170,10 +176,10 @@ class ScanDecoder(nn.Module):
         self.body = convolution(BODY_CHANNELS + 5, fine)
         self.context = convolution(_PERCEPTION_WIDTHS[2], coarse)
         self.unet = UNet(_SCAN_WIDTHS, blocks=3)
-        self.head = Head(fine, 2 + sum(_FIELDS) + 2 * _PALETTE)
+        self.head = Head(fine, 3 + sum(_FIELDS) + 2 * _PALETTE)
         self.refiner = Refiner(fine, 32, sum(_FIELDS[:4]))
         with torch.no_grad():  # equal colours of the palette would stay equal
-            self.head.weight[-2 * _PALETTE :].normal_(0, 0.05)
+            self.head.weight[-2 * _PALETTE : -_PALETTE].normal_(0, 0.1)
 
     def forward(
         self,
@@ -192,17 +198,21 @@ class ScanDecoder(nn.Module):
         fine = self.body(channels_last(torch.cat(given, 1).to(percept.pixels.dtype)))
         fine = fine + self.pixels(percept.pixels) + self.seen(percept.levels[0])
         features = self.unet(fine, percept.tokens + self.context(percept.levels[2]))[0]
-        relief, normals, log_gain, glare, copy, tint, gather, paint = self.head(features).split(
-            (2, *_FIELDS, _PALETTE, _PALETTE), 1
-        )
+        outputs = self.head(features).split((2, *_FIELDS, 1, _PALETTE, _PALETTE), 1)
+        relief, normals, log_gain, glare, copy, tint, plain, regions, behind = outputs
         depth = distance[:, None, None, None] + RELIEF_METRES * (body[:, :2] + relief)
         normals = normals + normals.new_tensor([0, 0, 1, 0, 0, -1])[:, None, None]
         log_gain = 0.2 * log_gain + 0.3 * log_gain.mean(1, keepdim=True)  # light is mostly grey
+        front = _delit(rgb, log_gain, glare).clamp(min=0)
         with full_precision(rgb.device):
-            front = _delit(rgb, log_gain, glare).detach()
-            colour = _from_palette(front, mask, 3 * gather, 3 * paint) * (1 + 0.1 * tint)
-        maps = torch.cat([normals, log_gain, glare, 2 * copy - 1, colour], 1)
-        return CoarseScan(features, depth, Fields(maps))
+            flat, back = _from_palette(front, mask, 3 * regions, 3 * (regions + behind))
+        # On plain cloth or skin, whatever differs from the region's colour is shading.
+        evening = ((flat + 0.03) / (front + 0.03)).log().clamp(-1.2, 1.2)
+        log_gain = log_gain + (plain - 1).sigmoid() * evening
+        on_head = ((percept.coordinates[:, 1:2].detach() - _NECK_METRES) / 0.02).sigmoid()
+        copy = 2 * copy - 1 - 15 * on_head
+        maps = torch.cat([normals, log_gain, glare, copy, back * (1 + 0.1 * tint)], 1)
+        return CoarseScan(features, depth, Fields(maps), flat)
 
     def refine(self, features: Tensor, fields: Tensor, rgb: Tensor, mask: Tensor) -> Fields:
         """The fields at the size of the uint8 `rgb`, from the coarse maps under it."""
@@ -212,14 +222,18 @@ class ScanDecoder(nn.Module):
         return Fields(enlarged(fields, STRIDE) + detail)
 
 
-def _from_palette(front: Tensor, mask: Tensor, gather: Tensor, paint: Tensor) -> Tensor:
-    """The back, painted with a few mean colours of the front: its hair, skin and garments.
+def _from_palette(
+    front: Tensor, mask: Tensor, regions: Tensor, back_regions: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Both sides, painted with the mean colours of the front's regions: hair, skin, garments.
 
     Their tone is the person's own, and no face or print survives the averaging.
     """
-    shares = (gather + 30 * (mask - 1)).flatten(2).softmax(2)
-    palette = front.flatten(2) @ shares.mT
-    return (palette @ paint.flatten(2).softmax(1)).view_as(front)
+    shares = regions.flatten(2).softmax(1)
+    weights = shares * mask.flatten(2)
+    palette = front.flatten(2) @ (weights / (weights.sum(2, keepdim=True) + 1e-4)).mT
+    back = palette.detach() @ back_regions.flatten(2).softmax(1)
+    return (palette @ shares).view_as(front), back.view_as(front)
 
 
 class Decoders(nn.Module):

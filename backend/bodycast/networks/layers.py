@@ -41,12 +41,10 @@ class Head(nn.Conv2d):
             nn.init.zeros_(parameter)
 
     def forward(self, maps: Tensor) -> Tensor:
-        with full_precision(maps.device):  # as a product of matrices, it comes out in planes
-            pixels = maps.permute(0, 2, 3, 1).flatten(1, 2).float()
-            weight = self.weight.flatten(1).expand(len(maps), -1, -1)
-            assert self.bias is not None
-            planes = torch.baddbmm(self.bias[:, None], weight, pixels.mT)
-            return planes.unflatten(2, maps.shape[2:])
+        with full_precision(maps.device):
+            pixels = maps.permute(0, 2, 3, 1).float()
+            outputs = functional.linear(pixels, self.weight.flatten(1), self.bias)
+        return outputs.permute(0, 3, 1, 2).contiguous()  # losses are quicker on whole planes
 
 
 class Residual(nn.Module):

@@ -21,19 +21,17 @@ def emboss(depth: Array, normals: Array, mask: Array, intrinsics: Array) -> Arra
     right, up, toward = np.moveaxis(normals, 2, 0)
     # With the normal n and the ray r in the camera frame, (n · r) ∂ log z / ∂u = -n_x / f.
     facing = right * (x + 0.5 - centre_x) / focal_x - up * (y + 0.5 - centre_y) / focal_y - toward
-    slopes = np.stack([-right, up * focal_x / focal_y])
     usual = depth[mask].mean()
     heights = focal_x * np.log(depth / usual)  # in pixels
-    solved = _solve(
-        *(np.pad(each, 1).astype(np.float32) for each in (heights, facing, *slopes)),
-        np.pad(mask, 1),
-    )
+    maps = np.stack([heights, facing, -right, up * focal_x / focal_y], dtype=np.float32)
+    solved = _solve(np.pad(maps, ((0, 0), (1, 1), (1, 1))), np.pad(mask, 1))
     return (usual * np.exp(solved[1:-1, 1:-1] / focal_x)).astype(np.float32)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _solve(coarse: Array, facing: Array, slope_x: Array, slope_y: Array, mask: Array) -> Array:
+def _solve(maps: Array, mask: Array) -> Array:
     """Reweighted Gauss-Seidel. The arrays have an empty border."""
+    coarse, facing, slopes = maps[0], maps[1], maps[2:]
     heights = coarse.copy()
     rows, columns = np.nonzero(mask)
     # Each pixel's edge to the right and down adds stiffness × step² - 2 × push × step.
@@ -45,10 +43,10 @@ def _solve(coarse: Array, facing: Array, slope_x: Array, slope_y: Array, mask: A
             y, x = rows[k], columns[k]
             anchor[y, x] = _ANCHOR / np.sqrt(1 + ((heights[y, x] - coarse[y, x]) / 4) ** 2)
             for axis in range(2):
-                v, u, slope = y + axis, x + 1 - axis, slope_y if axis else slope_x
+                v, u = y + axis, x + 1 - axis
                 if mask[v, u]:
                     face = (facing[y, x] + facing[v, u]) / 2
-                    wanted = (slope[y, x] + slope[v, u]) / 2
+                    wanted = (slopes[axis, y, x] + slopes[axis, v, u]) / 2
                     unexplained = face * (heights[v, u] - heights[y, x]) - wanted
                     weight = 1 / (1 + (unexplained / _STEP_PIXELS) ** 2) ** 2
                     stiffness[axis, y, x] = weight * (face * face + 0.01)

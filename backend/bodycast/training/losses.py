@@ -14,6 +14,7 @@ from .predictions import Maps, Prediction
 from .recipe import Recipe
 
 _COPY_COST = 0.006  # in albedo error: the back copies the front only where that gains as much
+_PALETTE_SHARE = 0.3  # of the albedo's weight
 _BESIDE_OWN_NORMALS = 0.3  # the δ layer's weight, in a network that also predicts normals
 
 Losses = dict[str, Tensor]
@@ -38,8 +39,10 @@ class Objective:
 
     def __init__(self, recipe: Recipe, device: torch.device) -> None:
         self._recipe, self._device = recipe, device
-        sides = [Discriminator(recipe.critic_width, recipe.critic_scales) for _ in range(2)]
-        self.discriminators = _placed(nn.ModuleList(sides), device)
+        self._critics = [
+            Discriminator(recipe.critic_width, recipe.critic_scales) for _ in range(2)
+        ]
+        self.discriminators = _placed(nn.ModuleList(self._critics), device)
 
     @cached_property
     def _perceptual(self) -> nn.Module:
@@ -65,6 +68,9 @@ class Objective:
         losses["depth"] = recipe.depth_weight * l1(made.depth, batch.depth, known)
         weight = recipe.normal_weight * (_BESIDE_OWN_NORMALS if "normals" in terms else 1)
         losses["depth_normals"] = weight * l1(made.depth_normals, made.true_depth_normals, known)
+        if made.flat is not None:  # makes the palette's regions follow the colours
+            error = l1(made.flat, made.whole.truth.albedo[:, :3], known)
+            losses["palette"] = _PALETTE_SHARE * recipe.albedo_weight * error
         if made.percept is not None and isinstance(batch, DecoderExample):
             heads = _head_losses(made.percept, batch, made.whole.truth)
             losses |= {name: recipe.heads_weight * each for name, each in heads.items()}
@@ -99,12 +105,9 @@ class Objective:
         if recipe.albedo_perceptual:
             losses["albedo_perceptual"] = recipe.albedo_perceptual * self._perceptual(made, true)
         if recipe.is_adversarial:
-            sides = zip(
-                self.discriminators.children(), made.split(3, 1), true.split(3, 1), strict=True
-            )
-            gan, matching, own = sum(
-                torch.stack(critic.losses(rgb, ours, theirs)) for critic, ours, theirs in sides
-            )
+            sides = zip(self._critics, made.split(3, 1), true.split(3, 1), strict=True)
+            terms = [torch.stack(critic.losses(rgb, *pair)) for critic, *pair in sides]
+            gan, matching, own = terms[0] + terms[1]
             losses |= {
                 "gan": recipe.gan_weight * gan,
                 "matching": recipe.matching_weight * matching,

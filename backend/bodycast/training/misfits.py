@@ -13,7 +13,7 @@ from bodycast_core.skeleton import BODY_JOINT_COUNT, MOVES, PARENTS
 _JOINTS = BODY_JOINT_COUNT
 _BONE_SLANT = 0.2  # the spread of a bone's error in depth, over its length
 _LEAN = 0.07  # the same of the whole body
-_SIDEWAYS_METRES = 0.009
+_SIDEWAYS_METRES = 0.011
 _POSE_RADIANS = np.array([0.06] * 7 + [0.2, 0.2] + [0.06] * 6 + [0.14] * 5 + [0.3] * 35)[:, None]
 
 

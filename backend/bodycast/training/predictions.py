@@ -34,6 +34,7 @@ class Prediction:
     depth_normals: Tensor  # from the δ layer
     true_depth_normals: Tensor
     percept: Percept | None = None
+    flat: Tensor | None = None
 
 
 @dataclass(frozen=True)
@@ -126,4 +127,5 @@ def _by_decoders(
         # At this size, mean normals would leave out the steps between limbs.
         true_depth_normals=depth_to_normals(batch.depth, known, batch.intrinsics),
         percept=percept,
+        flat=scan.flat,
     )

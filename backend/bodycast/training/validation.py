@@ -23,7 +23,9 @@ def validate(
     network: Network, batches: Iterable[Example]
 ) -> tuple[dict[str, float], list[Tensor]]:
     """Mean figures over the batches' samples, and a few (3, H, W) pictures."""
-    figures, pictures, rng = defaultdict(list), [], np.random.default_rng(0)
+    figures: dict[str, list[float]] = defaultdict(list)
+    pictures: list[Tensor] = []
+    rng = np.random.default_rng(0)
     for batch in batches:
         with mixed_precision(batch.rgb.device):
             made = predict(network, batch, None, rng)

@@ -1,0 +1,120 @@
+import shutil
+from dataclasses import fields
+
+import numpy as np
+import pytest
+import torch
+
+from bodycast.networks.conditioning import RELIEF_METRES
+from bodycast.networks.delta import depth_to_normals
+from bodycast.training.augmentation import degrade, draw_recolouring
+from bodycast.training.critics import Discriminator
+from bodycast.training.dataset import ExampleCache, Split
+from bodycast.training.examples import Truth
+from bodycast.training.losses import l1, mean_over
+from bodycast.training.misfits import misfit
+from bodycast.training.optimizers import orthogonalized
+from bodycast.training.recipe import Recipe
+from bodycast_core.body import BodyParams, pose_body
+from bodycast_core.camera import transform
+from bodycast_core.errors import BodycastError
+from bodycast_core.open_body import open_body
+
+
+def split(folder, cache, gigabytes=1.0, augmented=True, **settings):
+    examples = ExampleCache(cache, gigabytes)
+    return Split(folder, Recipe(**settings), examples, torch.device("cpu"), None, augmented)
+
+
+def test_an_examples_labels_agree_with_each_other(dataset, tmp_path):
+    samples = split(dataset, tmp_path, augmented=False)
+    for batch in samples.stream(samples.plan(samples.names(), 0), 0, workers=2):
+        truth = Truth.unpack(batch.coarse_truth)
+        normals = depth_to_normals(batch.depth, truth.known > 0, batch.intrinsics)
+        agreement = (normals * truth.normals).unflatten(1, (2, 3)).sum(2)
+        assert mean_over(agreement, truth.known) > 0.8
+
+        body = batch.bodies[:, 0].float()
+        base = batch.distances[:, 0, None, None, None] + RELIEF_METRES * body[:, :2]
+        assert l1(base, batch.depth, truth.known) < 0.2
+        assert mean_over(body[:, 4:5], truth.known) > 0.5
+
+        places, in_view = batch.keypoints.split((2, 1), 2)
+        on_person = torch.grid_sampler(truth.mask, places[:, None], 0, 1, False)[:, 0, 0]
+        assert on_person[in_view[..., 0] > 0].mean() > 0.75
+
+
+def test_the_cache_returns_the_same_example_and_keeps_its_limit(dataset, tmp_path):
+    samples = split(dataset, tmp_path, gigabytes=0.007, reuse=2)
+    made = [samples.example(name, 0) for name in samples.names()]
+    sizes = [path.stat().st_size for path in tmp_path.iterdir()]
+    assert 0 < len(sizes) < len(made) and sum(sizes) <= 0.007e9
+    for name, first in zip(samples.names(), made, strict=True):
+        torch.testing.assert_close(vars(samples.example(name, 0)), vars(first), rtol=0, atol=0)
+    assert not torch.equal(samples.example("000000", 2).rgb, made[0].rgb)
+    assert len(list(tmp_path.iterdir())) == len(sizes)
+
+
+def test_an_epoch_has_every_sample_once(dataset, tmp_path):
+    samples = split(dataset, tmp_path, batch=2)
+    plans = [samples.plan(samples.names(), epoch) for epoch in range(6)]
+    assert all(
+        sorted(name for batch in plan for name in batch) == samples.names() for plan in plans
+    )
+    assert len(set(map(str, plans))) > 1
+
+
+@pytest.mark.parametrize("victim", ["truth/000001.npz", "photos/000001.jpg"])
+@pytest.mark.parametrize("kept", [0, 40])
+def test_a_damaged_sample_is_named(dataset, tmp_path, victim, kept):
+    copy = shutil.copytree(dataset, tmp_path / "copy")
+    (copy / victim).write_bytes((copy / victim).read_bytes()[:kept])
+    with pytest.raises(BodycastError, match=r"000001\.npz or its photo is damaged"):
+        split(copy, tmp_path / "cache").example("000001", 0)
+
+
+def test_misfits_err_mostly_along_the_view(dataset):
+    sample, rng = dict(np.load(dataset / "truth/000000.npz")), np.random.default_rng(0)
+    params = BodyParams(*(sample[field.name] for field in fields(BodyParams)))
+    true = transform(sample["camera_from_world"], pose_body(open_body(), params).vertices)
+    place = sample["joints"], sample["camera_from_world"]
+    errors = np.array([misfit(open_body(), params, *place, rng) - true for _ in range(30)])
+    along = (errors * true).sum(2) / np.linalg.norm(true, axis=1)
+    across = np.sqrt((errors**2).sum(2) - along**2)
+    assert np.median(across) < 0.03 < np.abs(along).mean() < 0.1
+
+
+def test_augmentation_keeps_a_skin_tone():
+    rng = np.random.default_rng(0)
+    for tone in ((70, 45, 35), (235, 195, 175)):
+        patch = np.full((16, 16, 3), tone, np.uint8)
+        seen = [
+            degrade(patch, rng, 0.3).mean((0, 1)) @ draw_recolouring(rng).T for _ in range(200)
+        ]
+        np.testing.assert_allclose(np.median(seen, 0), tone, atol=5)
+        assert np.std(seen, 0).min() > 3
+
+
+def test_generator_and_discriminator_learn_from_their_own_losses_only():
+    critic = Discriminator(4, 2)
+    rgb, true, made = torch.rand(3, 1, 3, 32, 32)
+    made.requires_grad_()
+    gan, matching, own = critic.losses(rgb, made, true)
+    (gan + matching).backward()
+    assert made.grad.any() and all(each.grad is None for each in critic.parameters())
+    made.grad = None
+    own.backward()
+    assert made.grad is None and all(each.grad is not None for each in critic.parameters())
+
+
+@pytest.mark.parametrize("shape", [(16, 90), (90, 16)])
+def test_muon_evens_out_singular_values(shape):
+    matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    values = torch.linalg.svdvals(orthogonalized(matrix * torch.logspace(-1, 0, shape[1])).float())
+    assert 0.6 < values.min() <= values.max() < 1.3
+
+
+def test_the_schedule_is_level_where_a_run_can_be_extended():
+    short, long = (Recipe(steps=steps, warm_up=10, decay=0.25) for steps in (100, 400))
+    assert all(short.rate_share(step) == long.rate_share(step) for step in range(76))
+    assert short.rate_share(0) < 0.1 and short.rate_share(50) == 1 and short.rate_share(99) < 0.05

@@ -1,0 +1,178 @@
+"""`bodycast train`, on real renders."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from bodycast.cli import main
+from bodycast.networks import inference
+from bodycast.networks.weights import read_tensors, read_weights
+from bodycast_core.open_body import open_body
+
+SMALL = ["--batch", "1", "--window", "32", "--warm-up", "1", "--device", "cpu"]
+TINY_PAPER = [
+    *("--preset", "facsimile", "--width", "4", "--blocks", "1", "--scales", "2"),
+    *("--frame-width", "48", "--frame-height", "64", "--window", "32", "--critic-width", "4"),
+    *("--device", "cpu"),
+]
+
+
+def train(dataset, run, *options):
+    return main(["train", str(dataset), "-o", str(run), *map(str, options)])
+
+
+def checkpoint(run):
+    tensors, notes = read_tensors(run / "checkpoint.safetensors")
+    return tensors, json.loads(notes["position"])
+
+
+@pytest.fixture(scope="module")
+def options(tmp_path_factory):
+    threads = ["--threads", str(torch.get_num_threads())]
+    return [*SMALL, *threads, "--cache", str(tmp_path_factory.mktemp("cache")), "--steps", "10"]
+
+
+@pytest.fixture(scope="module")
+def finished(dataset, options, tmp_path_factory):
+    run = tmp_path_factory.mktemp("run")
+    assert train(dataset, run, *options) == 0
+    return run
+
+
+def test_a_run_leaves_curves_pictures_and_scores(finished):
+    board = EventAccumulator(str(finished / "tensorboard")).Reload()
+    terms = ("mask", "depth", "depth_normals", "normals_perceptual", "gan", "matching", "build")
+    assert {f"loss/{name}" for name in terms} <= set(board.Tags()["scalars"])
+    assert board.Tags()["images"] == ["validation/0"]
+    scores = json.loads((finished / "validation.jsonl").read_text())
+    assert scores["step"] == 10 and np.isfinite(list(scores.values())).all()
+
+
+def test_a_killed_run_resumes_to_the_very_same_weights(dataset, options, finished, tmp_path):
+    command = [sys.executable, "-m", "bodycast", "train", dataset, "-o", tmp_path, *options]
+    with subprocess.Popen([*command, "--save-every", "2"]) as process:
+        while process.poll() is None and not (tmp_path / "checkpoint.safetensors").exists():
+            time.sleep(0.01)
+        process.kill()
+    assert checkpoint(tmp_path)[1]["step"] < 10
+    assert train(dataset, tmp_path, "--device", "cpu") == 0  # the recipe is the run's own
+    torch.testing.assert_close(checkpoint(tmp_path)[0], checkpoint(finished)[0], rtol=0, atol=0)
+
+
+def test_training_lowers_the_errors(dataset, options, finished, tmp_path):
+    seen = shutil.copytree(dataset, tmp_path / "seen", ignore=shutil.ignore_patterns("validation"))
+    shutil.copytree(dataset, seen / "validation")
+    run = tmp_path / "run"
+    assert train(seen, run, *options, "--steps", 30, "--validate-every", 29) == 0
+    assert train(seen, tmp_path / "start", *options, "--steps", 1) == 0
+    before, after = (
+        json.loads((each / "validation.jsonl").read_text().splitlines()[-1])
+        for each in (tmp_path / "start", run)
+    )
+    assert after["mask_iou"] > max(before["mask_iou"], 0.7)
+    for name in ("normal_front_deg", "normal_back_deg", "coordinates_mm", "keypoints_px"):
+        assert after[name] < 0.9 * before[name], name
+
+
+def test_samples_that_arrive_join_the_next_epoch(dataset, tmp_path):
+    growing = shutil.copytree(
+        dataset, tmp_path / "set", ignore=shutil.ignore_patterns("000003.jpg")
+    )
+    assert train(growing, tmp_path / "run", *TINY_PAPER, "--steps", 2) == 0
+    shutil.copy(dataset / "photos/000003.jpg", growing / "photos")
+    for steps, count in ((3, 3), (4, 4)):
+        assert train(growing, tmp_path / "run", "--steps", steps) == 0
+        assert len(checkpoint(tmp_path / "run")[1]["names"]) == count
+
+
+def test_two_processes_learn_what_one_does_from_both_batches(dataset, tmp_path):
+    # Without windows, whose places are each process's own chance, nor losses that pool a batch.
+    options = [*TINY_PAPER, "--window", "64", "--steps", "1", "--normal-weight", "0"]
+    options += ["--depth-weight", "0", "--albedo-perceptual", "0", "--threads", "1"]
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    torchrun += ["--master-addr", "127.0.0.1", "--master-port", str(port)]
+    command = ["-m", "bodycast", "train", dataset, "-o", tmp_path / "two", *options]
+    loopback = {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
+    subprocess.run([*torchrun, *command], check=True, timeout=300, env=os.environ | loopback)
+    for batch in (1, 2):
+        assert train(dataset, tmp_path / str(batch), *options[:-2], "--batch", batch) == 0
+
+    def gradient(run):
+        tensors = checkpoint(tmp_path / run)[0]
+        names = [name for name in sorted(tensors) if name.startswith("adam/")]
+        return torch.cat([tensors[name].flatten() for name in names if name.endswith("exp_avg")])
+
+    together, alone = ((gradient("two") - gradient(run)).norm() for run in "21")
+    assert together < 0.2 * alone
+    assert checkpoint(tmp_path / "two")[1]["batches_done"] == 2
+
+
+@pytest.mark.parametrize("kind", ["decoders", "generators"])
+def test_a_runs_weights_make_a_scan(dataset, finished, tmp_path, kind):
+    run = finished
+    if kind == "generators":
+        run = tmp_path
+        assert train(dataset, run, *TINY_PAPER, "--steps", 1) == 0
+    assert read_weights(run)[1].kind == kind
+    rgb, truth = (
+        np.array(Image.open(dataset / "photos/000000.jpg")),
+        np.load(dataset / "truth/000000.npz"),
+    )
+    person, body = truth["mask"] == 1, open_body()
+    vertices = body.template * (1, -1, -1) + truth["joints"][0]
+    perception = inference.perceive(rgb, (0, 0, 96, 128), weights=run, device="cpu")
+    mask = person * np.uint8(255)
+    maps = inference.scan_maps(perception, rgb, mask, truth["intrinsics"], vertices, body.faces)
+    assert np.array_equal(maps.depth_front > 0, person)
+    assert np.median(maps.depth_front[person]) == pytest.approx(truth["joints"][0, 2], abs=0.4)
+
+
+@pytest.mark.parametrize(
+    "row",
+    ["--normal-weight 0", "--depth-weight 0", "--normal-perceptual 0", "--blur 0", "--scales 3"],
+)
+def test_the_papers_ablations_change_what_is_learned(dataset, tmp_path, row):
+    for name, change in (("baseline", []), ("ablated", row.split())):
+        assert (
+            train(dataset, tmp_path / name, *TINY_PAPER, "--steps", 2, "--blur", 1, *change) == 0
+        )
+    first, second = (
+        checkpoint(tmp_path / name)[0]["network.geometry_generator.head.weight"]
+        for name in ("baseline", "ablated")
+    )
+    assert not torch.equal(first, second)
+
+
+def test_bad_input_is_refused_with_its_cause(dataset, finished, tmp_path, capsys):
+    before = (finished / "checkpoint.safetensors").read_bytes()
+    (tmp_path / "file").write_text("not weights")
+    for arguments, cause in (
+        ((tmp_path, tmp_path / "run"), "holds no samples"),
+        ((dataset, finished, *TINY_PAPER), "--network decoders, which cannot change"),
+        (
+            (dataset, tmp_path / "run", "--start", tmp_path / "file"),
+            "is not a weights.safetensors",
+        ),
+        ((dataset, tmp_path / "run", *TINY_PAPER, "--start", finished), "another network"),
+        ((dataset, tmp_path / "file"), "Cannot use"),
+    ):
+        assert train(*arguments) == 1
+        assert cause in capsys.readouterr().err
+    for wrong in ("--steps 0", "--blur nan", "--window 98", "--save-every 0"):
+        with pytest.raises(SystemExit, match="2"):
+            train(dataset, tmp_path / "run", *wrong.split())
+        assert wrong.split()[0] in capsys.readouterr().err.splitlines()[-1]
+    assert (finished / "checkpoint.safetensors").read_bytes() == before
+    assert not (tmp_path / "run").exists()
