@@ -3,6 +3,8 @@
 A preset or a user's TOML file has one table for each section here, with any of its keys.
 """
 
+# ruff: noqa: RUF009  (the calls in the defaults make dataclass fields)
+
 import math
 import tomllib
 from dataclasses import dataclass, field, fields, replace

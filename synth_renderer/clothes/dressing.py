@@ -6,6 +6,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.body import skin as skin_points
+from bodycast_core.skeleton import JOINT
 
 from ..dice import Dice
 from ..geometry import diffuse, dilate, dot, normalized, smoothstep, vertex_normals
@@ -40,6 +41,8 @@ def dress(dice: Dice, figure: Figure, outfit: list[Worn], wrinkling: float) -> l
         under_skin = figure.skin.take(garment.anchors, 0)
         outward = skin_normals.take(garment.anchors, 0)
         vertices = _posed(worn, figure)
+        if garment.slot == "hat":  # it was made for a bald head
+            vertices = vertices + 0.055 * (vertices - figure.body.joints[JOINT["head"]])
         if garment.slot in _PUSHED_SLOTS:
             heights = dot(vertices - under_skin, outward)
             seen = diffuse((~garment.buried).astype(np.float32), skin.neighbours, 4)

@@ -18,6 +18,7 @@ from .atlas import ARM, ATLAS_METRES, LEG, TRUNK
 from .garments import CLOTH_SLOTS, Garment
 
 _TILE = 64
+_BRIGHT_HUES = [(0.96, 1.02), (0.96, 1.02), (0.03, 0.16), (0.25, 0.55), (0.56, 0.66), (0.7, 0.96)]
 _PATTERNS = {"stripes": 3, "plaid": 2.5, "dots": 1, "blotches": 2.5, "swatch": 2.5, "zigzag": 0.5}
 
 
@@ -79,7 +80,7 @@ def draw_colour(dice: Dice, sober: bool = False) -> Array:
         "earth": ((0.04, 0.18), (0.2, 0.6), (0.25, 0.8)),
         "muted": ((0, 1), (0.3, 0.75), (0.2, 0.55)),
         "pastel": ((0, 1), (0.12, 0.38), (0.7, 0.92)),
-        "bright": ((0.5, 1.2), (0.6, 0.92), (0.55, 0.9)),
+        "bright": (dice.choice(_BRIGHT_HUES), (0.6, 0.92), (0.55, 0.9)),
     }[kind]
     hsv = dice.uniform(*hue) % 1, dice.uniform(*saturation), dice.uniform(*value)
     return 255 * np.array(colorsys.hsv_to_rgb(*hsv), np.float32)

@@ -124,7 +124,8 @@ class _Wardrobe:
         if slot == "shoes":
             suits = self._boots or garment.rest[:, 1].max() < anatomy.ANKLE + 0.15
         elif slot == "coat":
-            suits = not (_is_long(garment) and (self._raised.legs or self._raised.arms))
+            sweeping = _is_long(garment) or np.percentile(garment.gaps, 90) > 0.07
+            suits = not (sweeping and (self._raised.legs or self._raised.arms))
         elif slot in CLOTH_SLOTS:
             suits = (
                 (garment.tight or self.style != "tight")

@@ -98,7 +98,7 @@ def _lamp(dice: Dice, ranges: Light, kind: str, view: Viewpoint, chest: Array) -
         size = (2 * dice.log_uniform(*ranges.point_radius_metres),) * 2
     else:
         size = (dice.uniform(*ranges.area_size_metres), dice.uniform(*ranges.area_size_metres))
-    # A sky of radiance 1 gives an irradiance of π. A point spreads its watts over 4π, an area over π.
+    # A sky of radiance 1 gives an irradiance of π. A point shines over 4π, an area over π.
     watts = strength * math.pi * distance**2 * math.pi * (4 if kind == "point" else 1)
     kelvin = 1 / dice.peaked(1 / ranges.kelvin[1], 1 / ranges.kelvin[0], peak=1 / 6000)
     target = chest + dice.rng.normal(0, 0.2 * distance, 3)

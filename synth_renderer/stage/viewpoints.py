@@ -77,7 +77,7 @@ def draw_viewpoint(
 def _facsimile(
     dice: Dice, ranges: settings.Camera, person: Person, size: tuple[int, int]
 ) -> Camera:
-    """The body turns about its pelvis, by y, then x, then z, before a camera that looks along -z."""
+    """The body turns about its pelvis, by y, x, then z, before a camera that looks along -z."""
     shift = [
         dice.uniform(*each)
         for each in (ranges.facsimile_x, ranges.facsimile_y, ranges.facsimile_z)
