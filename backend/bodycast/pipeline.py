@@ -54,6 +54,7 @@ def run(
     progress(0.1, "Finding the person")
     evidence = gather_evidence(photo, stem, intrinsics, options)
     if kind == "scan":
+        progress(0.2, "Loading the networks")
         from .scanning import scanner  # it imports torch, which takes seconds
 
         evidence, perception = scanner.outline(
@@ -73,9 +74,15 @@ def run(
 
     texture = scan = None
     if kind == "scan":
-        progress(0.7, "Scanning")
         body_camera = vertices_camera, model.faces, transform(fit.camera_from_world, posed.joints)
-        scan = scanner.scan_person(perception, photo, evidence, body_camera, options)
+        scan = scanner.scan_person(
+            perception,
+            photo,
+            evidence,
+            body_camera,
+            options,
+            lambda done, step: progress(0.7 + 0.25 * done, step),
+        )
     if kind == "avatar":
         progress(0.7, "Painting the texture")
         texture = make_texture(model, vertices_camera, evidence.intrinsics, photo.rgb, mask)

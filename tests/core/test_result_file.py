@@ -12,6 +12,7 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.open_body import open_body
 from bodycast_core.result_file import read_result, write_result
 from made_results import made_result, with_correctives
+from made_scans import with_scan
 
 
 def written(result):
@@ -35,7 +36,7 @@ def altered(file, **changes):
 
 @pytest.mark.parametrize("prepare", [lambda model: model, with_correctives])
 def test_a_result_comes_back_whole(prepare, tmp_path):
-    result = made_result(model=prepare(open_body()), avatar=True)
+    result = with_scan(made_result(model=prepare(open_body()), avatar=True))
     write_result(result, tmp_path / "no suffix")
     again = read_result(tmp_path / "no suffix")
     assert np.abs(again.body.vertices - result.body.vertices).max() < 2e-5
@@ -126,3 +127,20 @@ def test_a_flipped_byte_is_refused_or_harmless(small_file, position, flip):
     except BodycastError:
         return
     assert result.measurements.height == 1.7
+
+
+def test_a_scans_depth_is_public_and_a_damaged_scan_is_named():
+    result = with_scan(made_result(model=open_body().with_components(2, 1)), 0.02)
+    file = written(result)
+    arrays = np.load(io.BytesIO(file))
+    assert np.array_equal(arrays["depth_back"], result.scan.depth_back)
+    for changes, cause in (
+        ({"scan_faces": arrays["scan_faces"] + 1}, "scan_faces points outside"),
+        ({"scan_uv_faces": -1 - arrays["scan_uv_faces"]}, "scan_uv_faces points outside"),
+        ({"scan_uv": arrays["scan_uv"][1:]}, "scan_uv has the wrong shape"),
+        ({"depth_back": arrays["depth_back"].T}, "depth_back has the wrong shape"),
+        ({"albedo_back_png": None}, "lacks albedo_back_png"),
+        ({"camera_from_world": np.zeros((4, 4))}, "not rigid"),
+    ):
+        with pytest.raises(BodycastError, match=cause):
+            read_result(altered(file, **changes))

@@ -7,6 +7,7 @@ from bodycast.export import write_folder
 from bodycast_core.errors import BodycastError
 from bodycast_core.result_file import read_result
 from made_results import made_result
+from made_scans import with_scan
 
 FIT_FILES = {"result.npz", "mask.png", "body.glb", "preview.jpg"}
 
@@ -28,6 +29,13 @@ def test_the_same_photo_replaces_its_own_files_only(tmp_path):
     assert names(folder) == FIT_FILES | {"scene.blend"}
     assert read_result(folder / "result.npz").texture_png is None
     assert names(folder.parent) == {"a"}
+
+
+def test_a_scan_adds_its_maps_and_mesh_and_a_later_fit_removes_them(tmp_path):
+    maps = {f"{kind}_{side}.png" for kind in ("normal", "albedo") for side in ("front", "back")}
+    folder = write_folder(with_scan(made_result()), tmp_path / "a")
+    assert names(folder) == FIT_FILES | maps | {"scan.glb"}
+    assert names(write_folder(made_result(), folder)) == FIT_FILES
 
 
 def test_another_photo_gets_its_own_folder_and_finds_it_again(tmp_path):

@@ -2,6 +2,7 @@ import numpy as np
 
 from bodycast.export import preview, render_overlay, render_view
 from made_results import made_result
+from made_scans import with_scan
 
 
 def test_the_overlay_draws_a_pale_body_on_the_dark_photo():
@@ -26,3 +27,10 @@ def test_only_an_avatars_preview_shows_its_texture():
 
     assert red_share(preview(made_result(avatar=True), 200)) > 0.05
     assert red_share(preview(made_result(), 200)) == 0
+
+
+def test_a_scans_preview_shows_its_red_front_and_then_its_blue_back():
+    red, _, blue = np.moveaxis(preview(with_scan(made_result()), 200).astype(int), 2, 0)
+    fronts, backs = (np.nonzero(one > other + 100)[1] for one, other in ((red, blue), (blue, red)))
+    assert min(len(fronts), len(backs)) > 1000
+    assert np.median(fronts) < np.median(backs)

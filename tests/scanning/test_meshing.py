@@ -102,7 +102,7 @@ def test_a_round_shape_comes_back_round_and_smooth_at_the_seam(shape):
 
 def test_the_pixels_staircase_leaves_no_ribs_on_the_side():
     mesh = mesh_maps(maps_of(*capsule_depths(*LEG)), INTRINSICS, 0.003)
-    x, y, z = mesh.vertices_camera.T
+    _, y, z = mesh.vertices_camera.T
     normals = vertex_normals(mesh.vertices_camera, mesh.faces)[
         (abs(y) < 0.3) & (abs(z - 2) < 0.03)
     ]

@@ -77,7 +77,7 @@ def _unlike_background(photo: Array, inward: Array, reach: float, cell: int) -> 
 
 
 def _smooth_colours(rgb: Array, weights: Array, cell: int) -> Array:
-    """(H, W, 3) uint8: the mean colours in cells of so many pixels, flowing on where none weighs."""
+    """(H, W, 3) uint8: mean colours in cells of so many pixels, flowing on where none weighs."""
     shares = cv2.convertScaleAbs(weights.astype(np.float32), alpha=255)
     weighted = cv2.multiply(rgb, cv2.cvtColor(shares, cv2.COLOR_GRAY2RGB), scale=1 / 255)
     height, width = shares.shape

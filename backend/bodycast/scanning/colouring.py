@@ -12,6 +12,7 @@ from .grid import Grid
 
 _SEEN_METRES = 0.01  # how far a vertex may be from a map's depth, and be on that map
 _SEAM_METRES = 0.07  # the same along the outline, where the seam is
+_STEP_METRES = 0.08  # a larger one is between two things, whose colours must not mix
 _LONGEST_CELLS = 6  # of a triangle in the texture
 
 
@@ -20,7 +21,7 @@ class Located(NamedTuple):
 
     sides: Array  # 0 if nearer the front, 1 if nearer the back
     is_seen: Array  # on that map
-    is_seam: Array  # between the maps, along the outline
+    is_projected: Array  # that, or on the seam or a step, which stretch the map's colours
     is_sure: Array  # seen, and clear of any jump
 
 
@@ -37,7 +38,7 @@ def borrow_colours(
     """
     nearest = nearest_seeds(positions, grid.cell_metres, neighbours, located.is_sure)
     own = np.arange(len(positions), dtype=np.int32)
-    sources = np.where(located.is_seen | located.is_seam, own, nearest)
+    sources = np.where(located.is_projected, own, nearest)
     return _corner_sources(faces, sources, positions, located.sides)
 
 
@@ -46,7 +47,7 @@ def _locate(
     positions: Array, depths: Array, is_surface: Array, is_clear: Array, is_rim: Array
 ) -> tuple[Array, Array, Array, Array]:
     sides = np.empty(len(positions), np.uint8)
-    is_seen, is_seam, is_sure = np.empty((3, len(positions)), np.bool_)
+    is_seen, is_projected, is_sure = np.empty((3, len(positions)), np.bool_)
     for vertex in range(len(positions)):
         column, row = int(positions[vertex, 0] + 0.5), int(positions[vertex, 1] + 0.5)
         depth = positions[vertex, 2]
@@ -54,9 +55,14 @@ def _locate(
         sides[vertex] = side
         distance = abs(depth - depths[side, row, column])
         is_seen[vertex] = distance < _SEEN_METRES and is_surface[side, row, column]
-        is_seam[vertex] = distance < _SEAM_METRES and is_rim[row, column]
+        is_projected[vertex] = distance < (_SEAM_METRES if is_rim[row, column] else _SEEN_METRES)
+        if not is_projected[vertex]:
+            around = depths[side, row - 1 : row + 2, column - 1 : column + 2]
+            is_projected[vertex] = (
+                around.min() < depth < around.max() < around.min() + _STEP_METRES
+            )
         is_sure[vertex] = is_seen[vertex] and is_clear[side, row, column]
-    return sides, is_seen, is_seam, is_sure
+    return sides, is_seen, is_projected, is_sure
 
 
 @numba.njit(cache=True, nogil=True)

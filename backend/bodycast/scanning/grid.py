@@ -61,8 +61,11 @@ def sample_grid(maps: ScanMaps, intrinsics: Array, detail_metres: float) -> Grid
     size = max(1, round(width / pixels)), max(1, round(height / pixels))
 
     def cells(picture: Array) -> Array:
-        shrunk = cv2.resize(picture.astype(np.float32), size, interpolation=cv2.INTER_AREA)
-        return np.pad(shrunk, MARGIN)
+        # Averaging over areas would shift each cell a little, and so put ripples on every slope.
+        values = picture.astype(np.float32)
+        if pixels > 1:
+            values = cv2.GaussianBlur(values, (0, 0), 0.35 * np.sqrt(pixels**2 - 1) + 0.01)
+        return np.pad(cv2.resize(values, size), MARGIN)
 
     coverage = cells(person)
     sums = [cells(np.where(person, d[window], 0)) for d in (maps.depth_front, maps.depth_back)]

@@ -57,12 +57,15 @@ def scan_person(
     evidence: Evidence,
     body_camera: tuple[Array, Array, Array],
     options: Options,
+    progress: Callable[[float, str], None],
 ) -> Scan:
     """The clothed surface round a fitted body, given as its vertices, faces and joints."""
     assert evidence.mask is not None
     vertices, faces, joints = body_camera
     intrinsics = evidence.intrinsics
+    progress(0.0, "Scanning")
     maps = inference.scan_maps(perception, photo.rgb, evidence.mask, intrinsics, vertices, faces)
+    progress(0.6, "Meshing")
     closed = options.surface == "closed"
     mesh = mesh_maps(
         maps,
