@@ -51,8 +51,9 @@ def fill_solid(grid: Grid, gaps: Gaps) -> Solid:
     across = np.clip(_RIM_SHARPNESS * inward / level_metres / rim, -1, 1)
     squares = rim**2 * across * (2 - np.abs(across))
     is_solid, around = is_near & (squares > 0), np.ones((3, 3), np.uint8)
-    first = cv2.erode(np.where(is_solid, middle - half, np.float32(1e6)), around).astype(np.int32)
-    last = cv2.dilate(np.where(is_solid, middle + half, np.float32(0)), around).astype(np.int32)
+    reach = half + np.float32(0.01)  # each ray starts and ends outside, however it is rounded
+    first = cv2.erode(np.where(is_solid, middle - reach, np.float32(1e6)), around).astype(np.int32)
+    last = cv2.dilate(np.where(is_solid, middle + reach, np.float32(0)), around).astype(np.int32)
     starts = np.append(0, np.maximum(last + 2 - first, 0).cumsum())
     values = _sample(
         first,
