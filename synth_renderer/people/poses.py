@@ -159,7 +159,7 @@ def _at_ease(dice: Dice, jitter: float) -> Array:
 
 def _hang_arm(pose: Array, side: str, out: float, forward: float, bend: float) -> None:
     """Radians from hanging straight down."""
-    shrug = 0.18 * np.cos(out)  # the shoulder drops with the arm
+    shrug = 0.3 * np.cos(out) ** 2  # the shoulder drops with the arm
     shoulder = turn(_X, -forward) @ turn(_Z, out + shrug - np.pi / 2) @ turn(_X, 0.25)
     rotvecs = np.array([(0, 0, -shrug), matrices_to_rotvecs(shoulder), (0, -bend, 0)])
     joints = [JOINT[f"{side}_{name}"] for name in ("collar", "shoulder", "elbow")]
@@ -189,7 +189,7 @@ def _a_pose(dice: Dice, arms_out: float) -> Array:
 def _standing(dice: Dice, body: BodyModel) -> Array:
     """Standing with the weight on both legs or on the right one, or walking."""
     pose = _at_ease(dice, 0.035)
-    pose[JOINT["head"]] = dice.rng.normal(0, (0.1, 0.2, 0.06))
+    pose[JOINT["head"]] = dice.rng.normal((0.04, 0, 0), (0.08, 0.2, 0.05))
     pose[JOINT["neck"]] = 0.7 * pose[JOINT["head"]]
     stance = dice.choice(["square", "resting", "walking"], [3, 4, 3])
     stride = dice.uniform(0.05, 0.4) * (stance == "walking")
@@ -233,7 +233,7 @@ def _reach(
     """Two-bone inverse kinematics, for an arm that lies along x in the T-pose."""
     sign = 1 if side == "left" else -1
     shoulder, elbow, wrist = limb_joints("arm", side)
-    pose[PARENTS[shoulder], _Z] -= 0.13 * sign
+    pose[PARENTS[shoulder], _Z] -= np.interp(wrist_at[_Y], (0.4, 1.4), (0.27, 0.08)) * sign
     joints = pose_body(body, replace(BodyParams.t_pose(), pose_rotvecs=pose)).joints
     upper, lower = np.linalg.norm(joints[[elbow, wrist]] - joints[[shoulder, elbow]], axis=1)
     place = (wrist_at + dice.rng.normal(0, 0.04, 3)) * (sign, 1, 1)
