@@ -45,6 +45,8 @@ class Weights:
     upright: float
     straight_legs: float
     level_feet: float
+    hanging_arms: float
+    resting_hands: float
 
     def times(self, factors: dict[str, float]) -> "Weights":
         return replace(self, **{key: getattr(self, key) * each for key, each in factors.items()})

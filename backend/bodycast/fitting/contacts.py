@@ -1,4 +1,5 @@
-"""The collision term: no arm through the trunk or the head, and no leg through the other."""
+"""Where the body meets itself: no arm through the trunk, no leg through the other, and hands
+that seem to lie on the body do lie on it."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -7,65 +8,119 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from bodycast_core.arrays import Array
+from bodycast_core.rotations import unit
 from bodycast_core.skeleton import JOINT, JOINT_COUNT, SIDES
 
 from ..raster import vertex_normals
 from .anatomy import Anatomy
+from .problem import Placement
 from .terms import Anchors, Penalty, SpaceTerm, Term
 
 SEARCH_METRES = 0.15
 NEAR_METRES = 0.02  # pairs farther apart than this cannot meet within a round
 GIVE_METRES = 0.006  # flesh gives this much
-_PROBE_SPACING, _OBSTACLE_SPACING = 0.045, 0.03
+_PROBE_SPACING, _TRUNK_SPACING = 0.045, 0.03
+# A leg as a chain of spheres: from and to which points, over what part of the way, and its radii.
+_LEG_BONES = (
+    ("hip", "knee", (0.55, 1.0), (0.06, 0.048)),
+    ("knee", "ankle", (0.0, 1.0), (0.052, 0.034)),
+    ("heel", "big_toe", (0.15, 0.85), (0.032, 0.026)),
+)
+_SPHERES = 16
+_RESTING_GAP, _RESTING_BESIDE, _RESTING_REACH = 0.04, 0.07, 0.4
 
 
 @dataclass(frozen=True, eq=False)
-class Pairing:
-    probes: Array  # vertices that must stay out of
-    obstacle: Array  # the surface through these
+class Samples:
+    arms: Array  # vertices that must stay out of
+    trunk: Array  # the surface through these, which takes in the legs and the skull
 
 
 @lru_cache(maxsize=4)
-def pairings(anatomy: Anatomy) -> list[Pairing]:
+def samples_of(anatomy: Anatomy) -> Samples:
     vertices, joints = anatomy.t_pose[JOINT_COUNT:], anatomy.t_pose[:JOINT_COUNT]
 
     def thinned(chosen: Array, spacing: float) -> Array:
         cells = np.floor(vertices[chosen] / spacing)
         return np.flatnonzero(chosen)[np.unique(cells, axis=0, return_index=True)[1]]
 
-    def far_from(joint: str, metres: float) -> Array:
-        return np.linalg.norm(vertices - joints[JOINT[joint]], axis=1) > metres
-
     arms = np.any([anatomy.below(f"{side}_shoulder") for side in SIDES], 0)
-    free_arms = arms & far_from("left_shoulder", 0.2) & far_from("right_shoulder", 0.2)
+    free_arms = arms & (np.abs(vertices[:, 0]) > joints[JOINT["left_shoulder"], 0] + 0.2)
     # The face's cavities point inward, so only the skull above the eyes counts.
     face = anatomy.below("head") & (vertices[:, 1] < joints[JOINT["left_eye_smplhf"], 1] + 0.03)
-    left, right = (anatomy.below(f"{side}_hip") & far_from("pelvis", 0.3) for side in SIDES)
+    return Samples(thinned(free_arms, _PROBE_SPACING), thinned(~arms & ~face, _TRUNK_SPACING))
+
+
+def arm_contacts(anatomy: Anatomy, points: Array, faces: Array) -> tuple[Anchors, Array, Array]:
+    """Each arm vertex near the trunk, less its nearest point there; directions; least gaps."""
+    samples, vertices = samples_of(anatomy), points[JOINT_COUNT:]
+    tree = KDTree(vertices[samples.trunk], balanced_tree=False)
+    distances, nearest = tree.query(vertices[samples.arms], distance_upper_bound=SEARCH_METRES)
+    found = np.isfinite(distances)
+    probes, touched = samples.arms[found], samples.trunk[nearest[found]]
+    normals, apart = vertex_normals(vertices, faces)[touched], vertices[probes] - vertices[touched]
+    gaps = (apart * normals).sum(1)
+    # Beside an open rim of the trunk, a probe can be behind the surface without being inside.
+    sideways = np.linalg.norm(apart - gaps[:, None] * normals, axis=1)
+    near = (gaps < NEAR_METRES) & (sideways < _TRUNK_SPACING + 0.3 * np.abs(gaps))
+    anchors = Anchors.at(JOINT_COUNT + probes[near]) - Anchors.at(JOINT_COUNT + touched[near])
+    return anchors, normals[near], np.zeros(near.sum())
+
+
+def leg_contacts(anatomy: Anatomy, points: Array) -> tuple[Anchors, Array, Array]:
+    """The same for the nearest spheres of each two bones. Crossed legs thus part in depth."""
+
+    def spheres(side: str) -> Anchors:
+        ends = [anatomy.at(f"{side}_{a}", f"{side}_{b}").points.T for a, b, *_ in _LEG_BONES]
+        along = np.concatenate([np.linspace(*part, _SPHERES) for _, _, part, _ in _LEG_BONES])
+        return Anchors(np.vstack(ends).repeat(_SPHERES, 0), np.column_stack([1 - along, along]))
+
+    left, right = map(spheres, SIDES)
+    radii = np.concatenate([np.linspace(*bone[-1], _SPHERES) for bone in _LEG_BONES])
+    apart, least = left.locate(points)[:, None] - right.locate(points), radii[:, None] + radii
+    gaps, count = np.linalg.norm(apart, axis=2) - least, len(_LEG_BONES)
+    by_bones = gaps.reshape(count, _SPHERES, count, _SPHERES).swapaxes(1, 2).reshape(count**2, -1)
+    bones = np.array(np.divmod(np.arange(count**2), count))
+    a, b = bones * _SPHERES + np.divmod(by_bones.argmin(1), _SPHERES)
+    a, b = np.array([a, b])[:, gaps[a, b] < 2 * NEAR_METRES]
+    return left[a] - right[b], unit(apart[a, b]), least[a, b]
+
+
+def collision_terms(
+    anatomy: Anatomy, points_body: Array, faces: Array, weight: float
+) -> list[Term]:
+    # An arm touches at many probes and two bones at one, which must weigh as much.
+    found = (arm_contacts(anatomy, points_body, faces), 1), (leg_contacts(anatomy, points_body), 2)
     return [
-        Pairing(thinned(free_arms, _PROBE_SPACING), thinned(~arms & ~face, _OBSTACLE_SPACING)),
-        Pairing(thinned(left, _PROBE_SPACING), thinned(right, _OBSTACLE_SPACING)),
+        SpaceTerm(
+            anchors,
+            directions,
+            least - GIVE_METRES,
+            False,
+            Penalty(np.full(len(least), weight * factor), "l1", NEAR_METRES, side=-1),
+        )
+        for (anchors, directions, least), factor in found
     ]
 
 
-def contacts(anatomy: Anatomy, vertices: Array, faces: Array) -> tuple[Anchors, Array, Array]:
-    """Each probe near an obstacle, less its nearest point there; the normals; the signed gaps."""
+def resting_hands_term(anatomy: Anatomy, placement: Placement, weight: float) -> Term:
+    """A low hand seen against the trunk is likely on a hip, in a pocket or on the belly.
+
+    Detectors put such hands too far forward. The term acts along the line of sight only.
+    """
+    points, trunk = placement.points_camera, JOINT_COUNT + samples_of(anatomy).trunk
     pairs = []
-    for pairing in pairings(anatomy):
-        tree = KDTree(vertices[pairing.obstacle], balanced_tree=False)
-        distances, nearest = tree.query(vertices[pairing.probes], 1, 0, 2, SEARCH_METRES)
-        found = np.isfinite(distances)
-        pairs.append((pairing.probes[found], pairing.obstacle[nearest[found]]))
-    probes, touched = np.hstack(pairs)
-    normals, apart = vertex_normals(vertices, faces)[touched], vertices[probes] - vertices[touched]
-    gaps = (apart * normals).sum(1)
-    # Beside an obstacle's open rim, a probe can be behind the surface without being inside.
-    sideways = np.linalg.norm(apart - gaps[:, None] * normals, axis=1)
-    near = (gaps < NEAR_METRES) & (sideways < _OBSTACLE_SPACING + 0.3 * np.abs(gaps))
-    anchors = Anchors.at(JOINT_COUNT + probes[near]) - Anchors.at(JOINT_COUNT + touched[near])
-    return anchors, normals[near], gaps[near]
-
-
-def collision_term(anatomy: Anatomy, vertices_body: Array, faces: Array, weight: float) -> Term:
-    anchors, normals, gaps = contacts(anatomy, vertices_body, faces)
-    penalty = Penalty(np.full(len(gaps), weight), "l1", NEAR_METRES, side=-1)
-    return SpaceTerm(anchors, normals, np.full(len(gaps), -GIVE_METRES), False, penalty)
+    for hand in anatomy.at("left_middle1", "right_middle1").points[:, 0]:
+        sight, apart = unit(points[hand]), points[trunk] - points[hand]
+        behind = apart @ sight
+        beside = np.linalg.norm(apart - behind[:, None] * sight, axis=1)
+        nearest = np.where(beside < _RESTING_BESIDE, behind + 2 * beside, np.inf).argmin()
+        is_low = placement.points_body[hand, 1] < placement.points_body[JOINT["spine2"], 1]
+        if is_low and beside[nearest] < _RESTING_BESIDE and 0 < behind[nearest] < _RESTING_REACH:
+            pairs.append((trunk[nearest], hand))
+    touched, hands = np.array(pairs, np.intp).reshape(-1, 2).T
+    penalty = Penalty(np.full(len(hands), weight), "cauchy", 0.15, side=1)
+    gaps = np.full(len(hands), _RESTING_GAP)
+    return SpaceTerm(
+        Anchors.at(touched) - Anchors.at(hands), unit(points[hands]), gaps, True, penalty
+    )

@@ -14,7 +14,7 @@ from ..perception.keypoints import Keypoints, Sketch
 from . import levenberg, start
 from .anatomy import anatomy_of
 from .config import Config, Stage, Weights
-from .contacts import collision_term
+from .contacts import collision_terms, resting_hands_term
 from .keypoint_terms import keypoint_terms, sketch_terms
 from .markers import keypoint_anchors, with_markers
 from .priors import plain_priors, pose_prior
@@ -186,10 +186,12 @@ class Fitter:
                 config.silhouette,
             )
         if weights.collision:
-            vertices = placement.points_body[JOINT_COUNT:]
-            terms.append(collision_term(self.anatomy, vertices, model.faces, weights.collision))
+            terms += collision_terms(
+                self.anatomy, placement.points_body, model.faces, weights.collision
+            )
         if self.standing:
-            terms += stance_terms(self.anatomy, evidence.keypoints, weights)
+            terms += stance_terms(self.anatomy, placement.points_body, evidence.keypoints, weights)
+            terms.append(resting_hands_term(self.anatomy, placement, weights.resting_hands))
         return Problem.of(model, self.layout, terms)
 
     def _priors(self, unknowns: Array, free: Array, weights: Weights) -> list[Term]:

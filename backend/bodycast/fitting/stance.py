@@ -20,6 +20,7 @@ _X, _Y, _Z = np.eye(3)
 _MOST_LEAN = np.cos(np.radians(35))
 _LEAST_STRAIGHTNESS = 0.88  # hip to ankle over the leg's length: a knee bent by about 55°
 _SEEN = 0.3
+_HAND_AHEAD_METRES = 0.05  # of the shoulder, on a hanging arm
 
 
 def is_standing(joints_camera: Array, keypoints: Keypoints) -> bool:
@@ -40,7 +41,9 @@ def is_standing(joints_camera: Array, keypoints: Keypoints) -> bool:
     return bool(abs(trunk[0]) < 0.45 and trunk[1] < -0.6 and any(map(stands_on, SIDES)))
 
 
-def stance_terms(anatomy: Anatomy, keypoints: Keypoints, weights: Weights) -> list[Term]:
+def stance_terms(
+    anatomy: Anatomy, points_body: Array, keypoints: Keypoints, weights: Weights
+) -> list[Term]:
     def as_in_t_pose(anchors: Anchors, direction: Array, weight: float, scale: float) -> Term:
         directions = np.tile(direction, (len(anchors.points), 1))
         penalty = Penalty(np.full(len(directions), weight), "cauchy", scale)
@@ -58,7 +61,13 @@ def stance_terms(anatomy: Anatomy, keypoints: Keypoints, weights: Weights) -> li
     straight = Penalty(np.full(2, weights.straight_legs), "cauchy", 0.2)
     legs_unseen = keypoints.confidence[indices("left_ankle", "right_ankle")].max() < _SEEN
     stride = anatomy.at("left_ankle") - anatomy.at("right_ankle")
+    wrists = anatomy.at("left_wrist", "right_wrist")
+    reach = wrists - anatomy.at("left_shoulder", "right_shoulder")
+    hanging = Penalty(
+        weights.hanging_arms * (wrists.locate(points_body)[:, 1] < 0.05), "cauchy", 0.1
+    )
     return [
+        SpaceTerm(reach, np.array([_Z, _Z]), np.full(2, _HAND_AHEAD_METRES), False, hanging),
         # What a photo with legs in it does show, one without must take for granted.
         as_in_t_pose(Anchors.joined([balance, stride]), _X, weights.upright * legs_unseen, 0.15),
         as_in_t_pose(stride, _Z, weights.upright * legs_unseen, 0.15),
