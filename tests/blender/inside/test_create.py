@@ -17,18 +17,19 @@ from addon import (
     session,
     start,
     wait_until,
-    wire,
 )
 
 Avatar = module("importer").Avatar
 
 
 @pytest.mark.parametrize("body", [None, str(INPUTS / "smplx.npz")], ids=["open", "smplx"])
-def test_the_scene_holds_what_the_backend_fitted(body):
+def test_the_scene_holds_what_the_backend_fitted(body, monkeypatch):
+    answers, run = [], session.run
+    monkeypatch.setattr(session, "run", lambda *job: answers.append(run(*job)) or answers[0])
     status = bpy.ops.bodycast.create(filepath=str(PHOTO), kind="FIT", body=body or "")
     assert status == {"FINISHED"}
     (rig,) = rigs()
-    result = read_result(session.run(wire.Request("fit", "person", body), PHOTO))
+    result = read_result(answers[0])
     assert result.model.kind == ("smplx" if body else "open")
     assert error_mm(rig.children[0], result.body.vertices) < 1
     assert Avatar.of(rig).scale_is_guess
