@@ -7,7 +7,7 @@ import torch
 
 from bodycast.networks.conditioning import RELIEF_METRES
 from bodycast.networks.delta import depth_to_normals
-from bodycast.training.augmentation import degrade, draw_recolouring
+from bodycast.training.augmentation import degrade, draw_recolouring, mirrored
 from bodycast.training.critics import Discriminator
 from bodycast.training.dataset import ExampleCache, Split
 from bodycast.training.examples import Truth
@@ -16,7 +16,7 @@ from bodycast.training.misfits import misfit
 from bodycast.training.optimizers import orthogonalized
 from bodycast.training.recipe import Recipe
 from bodycast_core.body import BodyParams, pose_body
-from bodycast_core.camera import transform
+from bodycast_core.camera import project, transform
 from bodycast_core.errors import BodycastError
 from bodycast_core.open_body import open_body
 
@@ -26,9 +26,12 @@ def split(folder, cache, gigabytes=1.0, augmented=True, **settings):
     return Split(folder, Recipe(**settings), examples, torch.device("cpu"), None, augmented)
 
 
-def test_an_examples_labels_agree_with_each_other(dataset, tmp_path):
-    samples = split(dataset, tmp_path, augmented=False)
-    for batch in samples.stream(samples.plan(samples.names(), 0), 0, workers=2):
+@pytest.mark.parametrize("epoch", [0, 1])  # each sample is mirrored in one of them
+def test_an_examples_labels_agree_with_each_other(dataset, tmp_path, epoch):
+    samples = split(dataset, tmp_path, reuse=1)
+    for batch in samples.stream(samples.plan(samples.names(), epoch), epoch, workers=2):
+        if not batch.presence.all():
+            continue
         truth = Truth.unpack(batch.coarse_truth)
         normals = depth_to_normals(batch.depth, truth.known > 0, batch.intrinsics)
         agreement = (normals * truth.normals).unflatten(1, (2, 3)).sum(2)
@@ -82,6 +85,23 @@ def test_misfits_err_mostly_along_the_view(dataset):
     along = (errors * true).sum(2) / np.linalg.norm(true, axis=1)
     across = np.sqrt((errors**2).sum(2) - along**2)
     assert np.median(across) < 0.03 < np.abs(along).mean() < 0.1
+
+
+def test_a_mirrored_sample_is_a_true_one(dataset):
+    stored = dict(np.load(dataset / "truth/000000.npz"))
+    photo, sample = mirrored(stored["albedo_front"], stored)
+    params = BodyParams(*(sample[field.name] for field in fields(BodyParams)))
+    joints = transform(sample["camera_from_world"], pose_body(open_body(), params).joints)
+    np.testing.assert_allclose(joints, sample["joints"], atol=2e-3)
+    pixels = project(joints, sample["intrinsics"])
+    np.testing.assert_allclose(pixels, sample["joints_pixels"][:, :2], atol=0.5)
+    np.testing.assert_allclose(
+        pixels[[16, 17, 7, 8]], sample["keypoints"][[5, 6, 15, 16], :2], atol=0.5
+    )
+    for key, again in mirrored(photo, sample)[1].items():
+        assert np.array_equal(again, stored[key]) or np.allclose(again, stored[key], atol=1e-4), (
+            key
+        )
 
 
 def test_augmentation_keeps_a_skin_tone():

@@ -1,14 +1,42 @@
-"""What cameras and editors do to a photo: FACSIMILE's augmentations, white balance and JPEG."""
+"""Other views of a sample: FACSIMILE's augmentations, white balance, JPEG and a mirror."""
 
 import math
+from collections.abc import Mapping
 
 import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.rotations import rotvecs_to_matrices
+from bodycast_core.rotations import mirror_rotvecs, rotvecs_to_matrices
+from bodycast_core.skeleton import MIRRORED
 
 _LUMA = np.array([0.299, 0.587, 0.114])
+
+
+def mirrored(photo: Array, sample: Mapping[str, Array]) -> tuple[Array, dict[str, Array]]:
+    """A photo and its truth in a mirror: the person's left hand becomes a right hand."""
+    height, width = photo.shape[:2]
+    flip, others = np.array([-1, 1, 1]), list(MIRRORED)
+    turned = {
+        key: np.ascontiguousarray(each[:, ::-1]) if each.shape[:2] == (height, width) else each
+        for key, each in sample.items()
+    }
+    for key in ("normal_front", "normal_back"):
+        x = turned[key][..., 0]
+        x[...] = (255 - x) * turned[key].any(2)
+    turned["body_coordinates"][..., 0] *= -1
+    pixels = np.array([[-1, 0, width], [0, 1, 0], [0, 0, 1]])
+    coco = [0, *(index + (1 if index % 2 else -1) for index in range(1, 17))]
+    return np.ascontiguousarray(photo[:, ::-1]), turned | {
+        "intrinsics": pixels @ sample["intrinsics"] * flip,
+        "camera_from_world": sample["camera_from_world"] * np.outer([*flip, 1], [*flip, 1]),
+        "roll": -sample["roll"],
+        "pose_rotvecs": mirror_rotvecs(sample["pose_rotvecs"][others]),
+        "translation": sample["translation"] * flip,
+        "joints": sample["joints"][others] * flip,
+        "joints_pixels": sample["joints_pixels"][others] * flip + (width, 0, 0),
+        "keypoints": sample["keypoints"][coco] * flip + (width, 0, 0),
+    }
 
 
 def draw_recolouring(rng: np.random.Generator) -> Array:

@@ -26,12 +26,14 @@ from bodycast_core.smplx_file import load_smplx
 from ..networks.backbone import load_backbone
 from ..networks.crops import STRIDE, Size, best_size, box_of, crop_around
 from ..networks.weights import read_tensors, write_tensors
+from .augmentation import mirrored
 from .examples import (
     PERSON,
     DecoderExample,
     Example,
     Sample,
     for_decoders,
+    is_anyone,
     make_example,
     stack,
 )
@@ -84,7 +86,7 @@ class Split:
     ) -> None:
         self.folder, self._recipe, self._examples = folder, recipe, examples
         self._device, self._body, self._augmented = device, body, augmented
-        self._framing = cache(self._find_framing)
+        self._boxes = cache(self._find_boxes)
         self._model = cache(self._load_model)
 
     def names(self) -> list[str]:
@@ -95,8 +97,8 @@ class Split:
         """An epoch's batches, each of one crop size. They depend on the arguments and the seed."""
         rng = np.random.default_rng([self._recipe.seed, epoch])
         by_size = defaultdict(list)
-        for index in rng.permutation(len(names)):
-            by_size[self._framing(names[index])[1]].append(names[index])
+        for name in rng.permutation(names).tolist():
+            by_size[self._framing(name, self._view(name, epoch))[1]].append(name)
         count = self._recipe.batch
         batches = [
             group[start : start + count]
@@ -122,58 +124,65 @@ class Split:
             yield from (each.result() for each in ahead)
 
     def example(self, name: str, epoch: int) -> Example:
-        recipe = self._recipe
-        # Samples change their views in different epochs, which spreads the backbone's work.
-        view = (epoch + _number(name) % recipe.reuse) // recipe.reuse if self._augmented else 0
-        key = _digest(str(self._truth_path(name).resolve()))
-        changed = self._truth_path(name).stat().st_mtime_ns
+        recipe, view, path = self._recipe, self._view(name, epoch), self._truth_path(name)
+        key, changed = _digest(str(path.resolve())), path.stat().st_mtime_ns
         state = _digest([_CACHE_VERSION, changed, recipe.seed, recipe.blur, self._augmented, view])
         if recipe.network == "decoders" and (cached := self._examples.read(key, state)):
             return cached
         with self._reading(name) as stored:
-            photo = np.fromfile(self.folder / "photos" / f"{name}.jpg", np.uint8)
-            rng = np.random.default_rng([recipe.seed, _number(name), view])
-            example = self._make(
-                name, cv2.imdecode(photo, cv2.IMREAD_COLOR_RGB), dict(stored), rng
-            )
+            jpeg = np.fromfile(self.folder / "photos" / f"{name}.jpg", np.uint8)
+            photo, sample = cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB), dict(stored)
+            if photo is None or photo.shape[:2] != sample["mask"].shape:
+                raise ValueError("the photo cannot be read, or is not of its truth's size")
+            example = self._make(name, view, photo, sample)
         if isinstance(example, DecoderExample):
             self._examples.write(key, state, example)
         return example
 
-    def _make(self, name: str, photo: Array, sample: Sample, rng: np.random.Generator) -> Example:
-        if photo is None or photo.shape[:2] != sample["mask"].shape:
-            raise ValueError("the photo cannot be read, or is not of its truth's size")
-        box, size = self._framing(name)
+    def _view(self, name: str, epoch: int) -> int:
+        """Samples change their views in different epochs, which spreads the backbone's work."""
+        reuse = self._recipe.reuse
+        return (epoch + _number(name) % (2 * reuse)) // reuse if self._augmented else 0
+
+    def _make(self, name: str, view: int, photo: Array, sample: Sample) -> Example:
+        rng = np.random.default_rng([self._recipe.seed, _number(name), view])
         augmenting, blur = rng if self._augmented else None, self._recipe.blur
+        (box, size), photo_size = self._framing(name, view), _size(photo)
+        if view % 2:
+            photo, sample = mirrored(photo, sample)
+            box = box[[2, 1, 0, 3]] * (-1, 1, -1, 1) + (photo_size[0], 0) * 2
         if self._recipe.network == "generators":
-            return make_example(
-                photo, sample, crop_around(box, _size(photo), size), 1, augmenting, blur
-            )
+            crop = crop_around(box, photo_size, size)
+            return make_example(photo, sample, crop, 1, augmenting, blur)
         if self._augmented:
             extent = box[2:] - box[:2]
             spread = np.minimum(_BOX_ERROR * extent.max(), 0.08 * np.tile(extent, 2))
             box = box + spread * rng.normal((-0.2, -0.2, 0.2, 0.2)).clip(-2.5, 2.5)
-            box = box.clip(0, np.tile(_size(photo), 2))
-        crop = crop_around(box, _size(photo), size)
+            box = box.clip(0, photo_size * 2)
+        crop = crop_around(box, photo_size, size)
         example = make_example(photo, sample, crop, STRIDE, augmenting, blur)
         model = self._model(str(sample["body_kind"]), str(sample["body_gender"]))
         features = load_backbone(self._device).features
         return for_decoders(example, sample, crop, box, model, features, rng)
 
-    def _find_framing(self, name: str) -> tuple[Array, Size]:
+    def _framing(self, name: str, view: int) -> tuple[Array, Size]:
         """The box that the network is given, and its crop's size."""
-        with self._reading(name) as stored:
-            instance = stored["instance"]
-        photo_size, box = _size(instance), box_of(instance == PERSON)
+        photo_size, box, anyone = self._boxes(name)
         whole = np.array([0.0, 0.0, *photo_size])
         if self._recipe.network == "generators":
             return whole, self._recipe.architecture.frame
-        chance = np.random.default_rng(_number(name)).random() if self._augmented else 1
+        chance = np.random.default_rng([_number(name), view]).random() if self._augmented else 1
         if chance < _WHOLE_PHOTO or (box[2:] - box[:2]).min() < 4:
             box = whole
         elif chance < _WHOLE_PHOTO + _NOBODY:
-            box = _beside(box_of((instance > 0) & (instance != 3)), photo_size, box)
+            box = _beside(anyone, photo_size, box)
         return box, best_size(box, photo_size)
+
+    def _find_boxes(self, name: str) -> tuple[Size, Array, Array]:
+        """The photo's size, the person's box, and the box around everyone."""
+        with self._reading(name) as stored:
+            instance = stored["instance"]
+        return _size(instance), box_of(instance == PERSON), box_of(is_anyone(instance))
 
     def _load_model(self, kind: str, gender: str) -> BodyModel:
         if kind == "open":

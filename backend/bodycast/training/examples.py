@@ -72,6 +72,10 @@ class DecoderExample(Example):
     camera: Tensor  # (3,)
 
 
+def is_anyone(instance: Array) -> Array:
+    return (instance == PERSON) | (instance >= FIRST_BYSTANDER)
+
+
 def stack(examples: Sequence[Example]) -> Example:
     names = [field.name for field in fields(examples[0])]
     columns = {name: torch.stack([getattr(each, name) for each in examples]) for name in names}
@@ -142,7 +146,6 @@ def for_decoders(
         strict=True,
     )
     coarse = replace(crop, size=size)
-    anyone = (sample["instance"] == PERSON) | (sample["instance"] >= FIRST_BYSTANDER)
     build = np.zeros(BUILD_COMPONENTS + 1)
     present = bool((sample["mask"][crop.in_photo] == PERSON).mean() > 0.005)
     if present and model.kind == "open":
@@ -154,7 +157,7 @@ def for_decoders(
         coarse_rgb=_planes(mean_colours(rgb, example.truth[0].numpy())),
         bodies=torch.from_numpy(np.stack(bodies)).half(),
         distances=_floats(distances),
-        people=_planes(coarse.take(np.uint8(255) * anyone[..., None])),
+        people=_planes(coarse.take(np.uint8(255) * is_anyone(sample["instance"])[..., None])),
         coordinates=_coordinates(sample, coarse),
         keypoints=_keypoints(sample, crop),
         presence=_floats(present),

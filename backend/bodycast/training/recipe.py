@@ -39,7 +39,7 @@ class Recipe:
     decay: float = _setting(0.4, "the last share of the steps, where the rate falls to 0", 0, 1)
     average: float = _setting(0.995, "the saved weights' moving average; 0 for none", 0, 0.99999)
 
-    reuse: int = _setting(20, "epochs for which an augmented view is kept in the cache", 1)
+    reuse: int = _setting(5, "epochs for which an augmented view is kept in the cache", 1)
     blur: float = _setting(0.3, "the share of photos that are blurred", 0, 1)
     window: int = _setting(96, "the side of the window for full-size losses", 32, 4096)
     detail_every: int = _setting(4, "steps between perceptual and adversarial losses", 1)
