@@ -1,7 +1,7 @@
 """The renderer's speed, memory and picture quality.
 
     python benchmarks/render.py throughput --assets DIR [--size 384x512] [--count 200]
-    python benchmarks/render.py compare    --assets DIR [--size 384x512] [--count 6] [--picture JPG]
+    python benchmarks/render.py compare    --assets DIR [--size 384x512] [--picture JPG]
     python benchmarks/render.py memory     PID
 
 `throughput` times the command as a user runs it. `compare` renders the same samples with the
@@ -48,7 +48,7 @@ def compare(options: list[str], count: int, picture: Path | None) -> None:
 
     from synth_renderer.assets.images import encode_jpeg
     from synth_renderer.cli import parse_plan
-    from synth_renderer.darkroom import develop
+    from synth_renderer.darkroom import develop, expose
     from synth_renderer.jobs import Jobs
     from synth_renderer.labels import truth
 
@@ -57,14 +57,15 @@ def compare(options: list[str], count: int, picture: Path | None) -> None:
     samples = [jobs.sampler.draw("train", index) for index in range(count)]  # reads the assets
     labels = [truth(sample, jobs.sampler.mannequin) for sample in samples]
     tuned_cost, _ = _timed(lambda index: jobs.sample_files("train", index, ""), count)
-    tuned = [
-        develop(sample, *jobs.studio.photograph(sample), each)
-        for sample, each in zip(samples, labels, strict=True)
-    ]
+    tuned, gains = [], []
+    for sample, each in zip(samples, labels, strict=True):
+        layers = jobs.studio.photograph(sample)
+        gains.append(expose(sample, *layers, each))
+        tuned.append(develop(sample, *layers, gains[-1]))
 
     def photo(index: int, paths: int = paths) -> Array:
         radiance = plain_photo(jobs.sampler.draw("train", index), paths, scratch)
-        return develop(samples[index], radiance, radiance[..., :3], labels[index])
+        return develop(samples[index], radiance, radiance[..., :3], gains[index])
 
     photo_cost, plain = _timed(photo, count)
     labels_cost, _ = _timed(
@@ -118,6 +119,6 @@ if __name__ == "__main__":
     if known.what == "throughput":
         throughput(["--size", "384x512", *rest], known.count or 200)
     elif known.what == "compare":
-        compare(["--size", "384x512", *rest], known.count or 6, known.picture)
+        compare(["--size", "384x512", *rest], known.count or 3, known.picture)
     else:
         memory(int(rest[0]))

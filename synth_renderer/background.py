@@ -15,6 +15,7 @@ from .stage.lighting import Lighting
 from .staging import mean_colour
 
 _MIP_LEVELS = 7
+_SUBPIXELS = np.array([np.arange(8), np.arange(8) * 3 % 8]) / 8 + 1 / 16  # one a row and a column
 
 
 def paint_background(
@@ -41,18 +42,38 @@ def paint_background(
             picture[pixels] = (
                 _texture(panel, homographies[number - 1], points) * lit / mean_colour(panel.tile)
             )
-    return _with_smooth_edges(picture, shown)
+    return _with_smooth_edges(picture, shown, homographies)
 
 
-def _with_smooth_edges(picture: Array, shown: Array) -> Array:
-    """(H, W, 3) from (H × W, 3), with the pixels along the panels' outlines blended."""
+def _with_smooth_edges(picture: Array, shown: Array, homographies: list[Array]) -> Array:
+    """(H, W, 3) from (H × W, 3), antialiased along the panels' outlines.
+
+    Each of eight points in such a pixel takes the colour of a neighbour that shows what it hits.
+    """
     height, width = shown.shape
     centre = shown[1:-1, 1:-1]
     beside = (shown[:-2, 1:-1], shown[2:, 1:-1], shown[1:-1, :-2], shown[1:-1, 2:])
     edge = np.flatnonzero(np.pad(np.any([each != centre for each in beside], 0), 1))
-    around = edge + np.array([0, 0, 0, -1, 1, -width, width])[:, None]
-    picture[edge] = (picture[around] ** 0.25).mean(0) ** 4  # roughly as the eye would blend them
+    y, x = (np.array(np.divmod(edge, width))[:, None] + _SUBPIXELS[..., None]).astype(np.float32)
+    hit, nearness = np.zeros(x.shape, np.uint8), np.zeros(x.shape, np.float32)
+    for number in np.unique(shown.ravel()[edge]):
+        if number:
+            _draw_panel(number, homographies[number - 1], x, y, hit, nearness)
+    around = edge + np.array([0, -1, 1, -width, width])[:, None]
+    donor = (shown.ravel()[around][:, None] == hit).argmax(0)
+    colours = picture[np.take_along_axis(around, donor, 0)]
+    picture[edge] = (colours**0.25).mean(0) ** 4  # or a bright sky would swamp the blend
     return picture.reshape(height, width, 3)
+
+
+def _draw_panel(
+    number: int, homography: Array, x: Array, y: Array, shown: Array, nearness: Array
+) -> None:
+    """Write its number and 1 / z at the points where it is the nearest so far."""
+    u, v, near = (a * x + (b * y + c) for a, b, c in homography)
+    hit = (near > nearness) & (u >= 0) & (u <= near) & (v >= 0) & (v <= near)
+    np.copyto(nearness, near, where=hit)
+    shown[hit] = number
 
 
 def _sky(camera: Camera, lighting: Lighting, points: Array) -> Array:
@@ -64,7 +85,7 @@ def _sky(camera: Camera, lighting: Lighting, points: Array) -> Array:
 
 
 def _visible_panels(camera: Camera, panels: list[Panel]) -> tuple[Array, list[Array]]:
-    """(H, W) numbers from 1 of the nearest panel, and each one's map from pixels to (u, v, 1) / z."""
+    """(H, W) numbers, from 1, of the nearest panel; and maps from pixels to (u, v, 1) / z."""
     width, height = camera.image_size
     shown, nearness = np.zeros((height, width), np.uint8), np.zeros((height, width), np.float32)
     rotation, shift = camera.camera_from_world[:3, :3], camera.camera_from_world[:3, 3]
@@ -84,17 +105,14 @@ def _visible_panels(camera: Camera, panels: list[Panel]) -> tuple[Array, list[Ar
             np.arange(start, end, dtype=np.float32) + 0.5
             for start, end in zip(low, high, strict=True)
         )
-        u, v, near = (a * x + (b * y + c)[:, None] for a, b, c in homography)
         box = np.s_[low[1] : high[1], low[0] : high[0]]
-        hit = (near > nearness[box]) & (u >= 0) & (u <= near) & (v >= 0) & (v <= near)
-        np.copyto(nearness[box], near, where=hit)
-        shown[box][hit] = number
+        _draw_panel(number, homography, x, y[:, None], shown[box], nearness[box])
     return shown, homographies
 
 
 def _texture(panel: Panel, homography: Array, points: Array) -> Array:
     """(N, 3) linear colours, from the mip level that matches each pixel's footprint."""
-    scaled = homography * np.float32((*panel.repeats, 1))[:, None]
+    scaled = homography * np.array((*panel.repeats, 1), np.float32)[:, None]
     u, v, near = scaled @ points
     u, v = u / near, v / near
     steps = [

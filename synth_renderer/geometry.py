@@ -202,12 +202,10 @@ def _split(
     case = (middles >= 0) @ np.array([1, 2, 4])
     points = np.concatenate([faces, middles], 1)
     values = np.concatenate([values, (values + values[:, _NEXT]) / 2], 1)
-    pieces = [(np.flatnonzero(case == key), children) for key, children in _CHILDREN.items()]
-    return (
-        np.concatenate([points[rows][:, child] for rows, each in pieces for child in each]),
-        np.concatenate([values[rows][:, child] for rows, each in pieces for child in each]),
-        edges[chosen],
-    )
+    pieces = [(6 * np.flatnonzero(case == key)[:, None], each) for key, each in _CHILDREN.items()]
+    corners = np.concatenate([starts + child for starts, each in pieces for child in each])
+    values = values.reshape(points.size, values.shape[2])
+    return points.take(corners), values.take(corners, 0), edges[chosen]
 
 
 # For each set of split edges, as bits: triangles of the corners 0 to 2 and edge middles 3 to 5.

@@ -14,7 +14,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.camera import Camera, intrinsics_from_focal_mm
 
 from .assets.images import encode_jpeg, read_photo
-from .darkroom import develop
+from .darkroom import develop, expose
 from .exif import with_focal_length
 from .labels import truth
 from .plan import Plan
@@ -48,7 +48,8 @@ class Jobs:
         """The JPEG and the .npz. `dataset` is the digest that ties a sample to its plan."""
         sample = self.sampler.draw(split, index)
         labels = truth(sample, self.sampler.mannequin) | {"dataset": np.array(dataset)}
-        picture = develop(sample, *self.studio.photograph(sample), labels)
+        layers = self.studio.photograph(sample)
+        picture = develop(sample, *layers, expose(sample, *layers, labels))
         jpeg = encode_jpeg(picture, self.sampler.plan.settings.photo.jpeg_quality, self._scratch)
         focal_mm = _exif_focal_mm(sample.view.camera)
         return with_focal_length(jpeg, focal_mm) if focal_mm else jpeg, _npz(labels)

@@ -29,6 +29,7 @@ DEPTH_STEP_METRES = 1e-4
 PERSON, BAG, OCCLUDER, FIRST_BYSTANDER = 1, 2, 3, 4  # values of `instance`
 OUTSIDE, HIDDEN, VISIBLE = 0, 1, 2  # as COCO's
 
+_IMAGE_AXES = np.array([1, -1, -1], np.float32)  # normal images have y up and z toward the camera
 _LIMB_JOINTS = [
     JOINT[f"{side}_{name}"]
     for name in ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
@@ -90,9 +91,7 @@ def surface_maps(groups: list[list[Surface]], camera: Camera) -> dict[str, Array
         ):
             found = each.fragments.take(chosen[(chosen >= start) & (chosen < end)] - start)
             toward = _normals_toward_camera(each, found, at_vertices)
-            normal[found.pixel] = to_levels(
-                127.5 + 127.5 * sign * toward * np.float32((1, -1, -1))
-            )
+            normal[found.pixel] = to_levels(127.5 + 127.5 * sign * toward * _IMAGE_AXES)
             albedo[found.pixel] = to_levels(_texels(each.surface, found)[:, :3])
         maps |= {f"depth_{side}": steps, f"normal_{side}": normal, f"albedo_{side}": albedo}
     return {name: flat.reshape(height, width, *flat.shape[1:]) for name, flat in maps.items()}

@@ -6,7 +6,7 @@ import numpy as np
 from bpy.types import Collection, Material, Object, Scene
 
 from blender_addon.scene.cameras import build_camera, look_through
-from blender_addon.scene.lights import build_lamp, build_world
+from blender_addon.scene.lights import build_lamp, build_world, show_behind
 from blender_addon.scene.materials import build_material
 from blender_addon.scene.meshes import add_object, build_mesh
 from blender_addon.scene.textures import build_image, cut_out
@@ -38,6 +38,8 @@ def stage(sample: Sample, scene: Scene, collection: Collection, detailed: bool) 
     lighting = sample.lighting
     sky = shrink(lighting.panorama, 1 if detailed else lighting.panorama.shape[1] // SKY_WIDTH)
     scene.world = build_world("Sample sky", build_image("Sample sky", sky), lighting.strength)
+    if detailed and lighting.photo is not None:
+        show_behind(scene.world, build_image("Sample background", lighting.photo))
     for lamp in lighting.lamps:
         if lamp.watts:
             build_lamp(

@@ -140,7 +140,7 @@ def use_gpu(scene: Scene) -> str:
             preferences.compute_device_type = kind
             for device in devices:
                 device.use = device.type == kind
-            scene.cycles.device = "GPU"
+            scene.cycles.device, scene.cycles.denoising_use_gpu = "GPU", True
             return kind
     return "CPU"
 

@@ -42,3 +42,18 @@ def build_world(name: str, panorama: Image, strength: float) -> World:
     texture.location = (background.location.x - 320, background.location.y)
     tree.links.new(texture.outputs["Color"], background.inputs["Color"])
     return world
+
+
+def show_behind(world: World, photo: Image) -> None:
+    """Let the camera see a photo fill its frame, while the panorama still gives the light."""
+    tree = node_tree(world)
+    nodes, link = tree.nodes, tree.links.new
+    output = next(node for node in nodes if node.type == "OUTPUT_WORLD").inputs["Surface"]
+    texture, mix = nodes.new("ShaderNodeTexImage"), nodes.new("ShaderNodeMixShader")
+    texture.image = photo
+    link(nodes.new("ShaderNodeTexCoord").outputs["Window"], texture.inputs["Vector"])
+    seen = nodes.new("ShaderNodeLightPath").outputs["Is Camera Ray"]
+    sources = (seen, output.links[0].from_socket, texture.outputs["Color"])
+    for source, target in zip(sources, mix.inputs, strict=True):
+        link(source, target)
+    link(mix.outputs[0], output)

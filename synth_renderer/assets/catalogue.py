@@ -26,6 +26,8 @@ _DATA_MAP = re.compile(  # Poly Haven's and ambientCG's names for maps that are 
     r"_(nor|normal(gl|dx)?|rough(ness)?|disp(lacement)?|ao|arm|bump|metal(ness)?|spec|mask"
     r"|opacity|ambientocclusion|anisotropy|sheen)(_|$)"
 )
+_HEADER_CREDIT = re.compile(r"^(?:#\s*)?(?:author|licen[cs]e):?[ \t]+(.+)$", re.I | re.M)
+_NOTICE = re.compile(r"(source|credits?|licen[cs]e|readme)[\w-]*\.(md|txt)", re.I)
 _FABRIC = re.compile("fabric|cloth|denim|leather|wool|cotton|linen|knit|fleece|jersey|satin")
 
 
@@ -35,6 +37,7 @@ class Asset:
     name: str  # its path inside the folder that was given
     path: Path
     family: str  # assets that are too alike to be in different splits share this
+    folder: Path  # that was given
     credit: str = ""  # author and licence, where an index.csv gives them
 
 
@@ -53,15 +56,32 @@ def find_assets(folder: Path) -> list[Asset]:
         if kind := _kind(Path(folder.name) / relative):
             family = row.get("subject") or _family(kind, path, relative)
             credit = ", ".join(row[key] for key in ("author", "licence") if row.get(key))
-            assets.append(Asset(kind, relative.as_posix(), path, family, credit))
+            assets.append(Asset(kind, relative.as_posix(), path, family, folder, credit))
     return assets
+
+
+def credit_of(asset: Asset) -> tuple[str, Path | None]:
+    """An asset's author and licence, and the nearest notice above it within its folder.
+
+    They come from an index.csv, or else from the header of a MakeHuman file.
+    """
+    credit = asset.credit
+    if not credit and asset.path.suffix.lower() in (".mhclo", ".mhmat"):
+        with suppress(OSError):
+            header = _HEADER_CREDIT.findall(asset.path.read_text("utf-8-sig", "replace")[:4000])
+            credit = ", ".join(value.strip() for value in header)
+    for parent in asset.path.parents:
+        notices = [path for path in sorted(parent.iterdir()) if _NOTICE.fullmatch(path.name)]
+        if notices or parent == asset.folder:
+            return credit, notices[-1] if notices else None
+    return credit, None
 
 
 def find_pictures(folder: Path, kind: str) -> list[Asset]:
     suffixes = (*PICTURE_SUFFIXES, ".exr") if kind == "displacements" else PICTURE_SUFFIXES
     paths = [path for path in _files(folder) if path.suffix.lower() in suffixes]
     names = [f"{kind}/{path.relative_to(folder).as_posix()}" for path in paths]
-    return [Asset(kind, name, path, name) for name, path in zip(names, paths, strict=True)]
+    return [Asset(kind, name, path, name, folder) for name, path in zip(names, paths, strict=True)]
 
 
 def of_split(assets: Iterable[Asset], split: str) -> dict[str, list[Asset]]:

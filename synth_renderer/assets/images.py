@@ -29,12 +29,13 @@ def read_pixels(path: Path) -> Array:
 def read_texture(path: Path, size: int) -> Array:
     """(size, size, C) uint8. C is 4 only if a part is transparent."""
     with _opened(path) as image:
-        image.scale(size, size)
+        if tuple(image.size) != (size, size):
+            image.scale(size, size)
         levels = to_levels(255 * _pixels(image))
     return np.ascontiguousarray(levels if levels[..., 3].min() < 128 else levels[..., :3])
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=4)
 def read_heights(path: Path, size: int) -> Array:
     """(size, size, 1) float32 of a grey displacement map: black is -1 and white is 1."""
     with _opened(path) as image:

@@ -54,4 +54,7 @@ def _bundled_hdris() -> list[Asset]:
     paths = [
         Path(light.path) for light in lights if light.type == "WORLD" and not light.is_user_defined
     ]
-    return [Asset("hdri", f"blender/{path.name}", path, path.name) for path in sorted(paths)]
+    return [
+        Asset("hdri", f"blender/{path.name}", path, path.name, path.parent)
+        for path in sorted(paths)
+    ]

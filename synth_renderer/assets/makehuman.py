@@ -55,7 +55,7 @@ class Material:
 def read_proxy(path: Path) -> Proxy:
     keys: dict[str, list[str]] = {"tag": [path.stem]}
     rows: dict[str, list[list[str]]] = {"verts": [], "delete_verts": []}
-    section = None
+    section = ""
     for words in _lines(path):
         if words[0][0] in "0123456789-":
             if section in rows:
@@ -71,10 +71,16 @@ def read_proxy(path: Path) -> Proxy:
     if any(len(row) not in (1, 9) for row in rows["verts"]):
         raise ValueError("a vertex line has neither 1 nor 9 numbers")
     alone = ["1", "0", "0", "0", "0", "0"]
-    table = np.array([row * 3 + alone if len(row) == 1 else row for row in rows["verts"]], float)
+    full = (row * 3 + alone if len(row) == 1 else row for row in rows["verts"])
+    table = np.array([float(number) for row in full for number in row]).reshape(-1, 9)
     gauges = tuple(_gauge(keys.get(f"{axis}_scale")) for axis in "xyz")
     indices, deleted = table[:, :3].astype(np.int32), _ranges(rows["delete_verts"])
-    named = [*indices.ravel(), *deleted, *(end for gauge in gauges if gauge for end in gauge[:2])]
+    named = [
+        indices.min(),
+        indices.max(),
+        *deleted.tolist(),
+        *(end for gauge in gauges if gauge for end in gauge[:2]),
+    ]
     if not np.isfinite(table).all() or np.min(named) < 0 or np.max(named) >= BASEMESH_VERTICES:
         raise ValueError("it binds to vertices that the basemesh does not have")
     shares, offsets = table[:, 3:6].astype(np.float32), table[:, 6:].astype(np.float32)
@@ -89,22 +95,24 @@ def read_proxy(path: Path) -> Proxy:
 
 def read_mesh(path: Path, vertex_count: int) -> tuple[Array, Array]:
     """An .obj's (F, 3) triangles and (F, 3, 2) UVs, which are 0 where it has none."""
-    uv, corners, count = [["0", "0"]], [], 0
+    uv, count = [0.0, 0.0], 0
+    corners: list[str] = []
     for words in _lines(path):
         count += words[0] == "v"
         if words[0] == "vt":
-            uv.append(words[1:3])
+            uv += float(words[1]), float(words[2])
         elif words[0] == "f":
-            polygon = [(word + "/").split("/")[:2] for word in words[1:]]
-            polygon_ids = [(int(vertex) - 1, int(texel or 0)) for vertex, texel in polygon]
-            for last in range(2, len(polygon_ids)):
-                corners += [polygon_ids[0], polygon_ids[last - 1], polygon_ids[last]]
+            for last in range(3, len(words)):
+                corners += words[1], words[last - 1], words[last]
     if count != vertex_count or not corners:
         raise ValueError(f"{path.name} has {count} vertices and its binding {vertex_count}")
-    table = np.array(corners, np.int32).reshape(-1, 3, 2)
-    if table.min() < 0 or (table.max((0, 1)) >= (count, len(uv))).any():
+    parts = [corner.partition("/") for corner in corners]  # "vertex/texel/normal", from 1
+    vertices = [int(vertex) - 1 for vertex, _, _ in parts]
+    texels = [int(rest.partition("/")[0] or 0) for _, _, rest in parts]
+    table = np.column_stack([vertices, texels]).astype(np.int32).reshape(-1, 3, 2)
+    if table.min() < 0 or (table.max((0, 1)) >= (count, len(uv) // 2)).any():
         raise ValueError(f"a face of {path.name} names a vertex that it does not have")
-    return table[..., 0], np.array(uv, np.float32)[table[..., 1]]
+    return table[..., 0], np.array(uv, np.float32).reshape(-1, 2)[table[..., 1]]
 
 
 def read_material(path: Path) -> Material:

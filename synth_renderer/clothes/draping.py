@@ -54,7 +54,7 @@ def wrinkles(dice: Dice, garment: Garment, pose_rotvecs: Array) -> Array:
 
     def bent(joint: str, height: float, share: Array) -> Array:
         angles = np.linalg.norm(pose_rotvecs[[JOINT[f"{side}_{joint}"] for side in SIDES]], axis=1)
-        angle = np.where(rest[:, 0] > 0, *angles).clip(0, 1.3)
+        angle = np.where(rest[:, 0] > 0, angles[0], angles[1]).clip(0, 1.3)
         return share * (0.3 + angle) * np.exp(-(((along - height) / 0.09) ** 2))
 
     gathered = (

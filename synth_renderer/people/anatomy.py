@@ -39,9 +39,8 @@ class Nearest:
 
     def blend(self, points: Array, count: int) -> tuple[Array, Array]:
         """(N, count) indices, and shares that fade to nothing at the farthest of them."""
-        found = np.array(
-            [[hit[1:] for hit in self._tree.find_n(p, count)] for p in points.tolist()]
-        )
+        hits = (hit for point in points.tolist() for hit in self._tree.find_n(point, count))
+        found = np.array([number for hit in hits for number in hit[1:]]).reshape(-1, count, 2)
         shares = (found[:, -1:, 1] - found[..., 1]) ** 2 + 1e-12
         shares /= shares.sum(1, keepdims=True)
         return found[..., 0].astype(np.int32), shares.astype(np.float32)
@@ -126,7 +125,7 @@ def nearest_on_limb(points: Array, joints: Array) -> Array:
             start + ((points - start) @ bone / (bone @ bone)).clip(0, limit)[:, None] * bone
         )
     first = lengths(points - options[0]) < lengths(points - options[1])
-    return np.where(first[:, None], *options)
+    return np.where(first[:, None], options[0], options[1])
 
 
 def limb_joints(limb: str, side: str) -> list[int]:

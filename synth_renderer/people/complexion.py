@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.open_body import basemesh, landmark_vertices
+from bodycast_core.open_body import EYE_VERTICES, basemesh, landmark_vertices
 
 from ..assets.images import read_texture
 from ..assets.library import Library
@@ -154,8 +154,8 @@ def draw_eyes(dice: Dice, library: Library, traits: Traits) -> tuple[Garment, Ar
 
 
 def paint_eyeballs(dice: Dice, points: Array) -> tuple[Array, Array]:
-    """UVs and a texture for the body's own eyeballs, from (..., 3) points on the mean open body."""
-    centre = on_left(basemesh().template[14598:14742]).mean(0)
+    """UVs and a texture for the body's own eyeballs, from (..., 3) points on the mean body."""
+    centre = on_left(basemesh().template[EYE_VERTICES]).mean(0)
     uv = 0.5 + (on_left(points.reshape(-1, 3)) - centre)[:, :2] / 0.032
     y, x = np.ogrid[-16:16:64j, -16:16:64j]  # millimetres
     iris = dice.choice([(70, 42, 25), (40, 26, 18), (75, 105, 130), (85, 100, 65)], [4, 3, 2, 1])

@@ -182,11 +182,11 @@ def _clothed(
 def _in_user_texture(
     dice: Dice, library: Library, settings: Settings, mannequin: Mannequin, figure: Figure
 ) -> Surface | None:
-    """The body with one of the user's textures and displacement maps, drawn apart as in the paper."""
+    """The body in one of the user's textures and displacement maps, drawn independently."""
     size, model = 2 * library.texture_size, mannequin.model
 
     def colours(path: Path) -> Array:
-        return read_texture(path, size)[..., :3]
+        return read_texture.__wrapped__(path, size)[..., :3]  # too large and many to keep
 
     texture = library.draw(dice, "textures", colours)
     if texture is None:

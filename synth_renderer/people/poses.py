@@ -27,6 +27,10 @@ from .anatomy import limb_joints
 
 _FRAMES_KEPT = 300  # of each clip, evenly spaced
 _X, _Y, _Z = range(3)
+_TRUNK = [
+    JOINT[name]
+    for name in ("pelvis", "left_hip", "right_hip", "spine1", "spine2", "spine3", "head")
+]
 
 # Where a standing person holds the left wrist, from the pelvis joint and in shoulder heights above
 # it, and which way the elbow points.
@@ -89,7 +93,8 @@ def with_limbs_clear(body: BodyModel, normals: Array, params: BodyParams) -> Bod
     """
     bone = body.weights.argmax(1)
     pose = params.pose_rotvecs.copy()
-    trunk = np.isin(bone, [0, 1, 2, 3, 6, 9, JOINT["head"]])
+    # A hand deep inside a thigh must not leave by its inner side.
+    trunk = np.isin(bone, _TRUNK) & (normals[:, _X] * np.sign(body.template[:, _X]) > -0.2)
     limbs = []
     for side, other in (("left", "right"), ("right", "left")):
         shoulder, elbow, wrist = limb_joints("arm", side)

@@ -17,7 +17,7 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.open_body import basemesh
 from bodycast_core.smplx_file import load_smplx
 
-from ..assets.catalogue import SPLITS, fingerprint
+from ..assets.catalogue import SPLITS, credit_of, fingerprint
 from ..plan import Plan
 
 FORMAT_VERSION = 1  # raised whenever the same plan would give other samples or other keys
@@ -32,7 +32,7 @@ class Dataset:
     def __init__(self, folder: Path, plan: Plan, counts: dict[str, int]) -> None:
         """Start a dataset, or take up one that has the same plan and no more samples."""
         self.folder, self.counts = folder, counts
-        self._credits = {asset.name: asset.credit for asset in plan.find_assets()}
+        self._assets = {asset.name: asset for asset in plan.find_assets()}
         body = load_smplx(plan.body, plan.gender) if plan.body else basemesh()
         self._identity = {
             "format_version": FORMAT_VERSION,
@@ -56,12 +56,20 @@ class Dataset:
         base = self.folder if split == "train" else self.folder / split
         return base / "photos" / f"{index:06}.jpg", base / "truth" / f"{index:06}.npz"
 
-    def keys(self) -> list[Key]:
+    def wanted(self) -> list[Key]:
         """All that the dataset is to hold; the small splits first, so that they come early."""
         return [(split, index) for split in SPLITS[::-1] for index in range(self.counts[split])]
 
-    def has(self, key: Key) -> bool:
-        return all(path.is_file() for path in self.paths(key))
+    def present(self) -> list[Key]:
+        """The samples that have both their files, the training ones first."""
+        keys = []
+        for split in SPLITS:
+            photos, truths = (
+                {each.stem for each in first.parent.glob(f"{'[0-9]' * 6}{first.suffix}")}
+                for first in self.paths((split, 0))
+            )
+            keys += [(split, int(name)) for name in sorted(photos & truths)]
+        return [key for key in keys if key[1] < self.counts[key[0]]]
 
     def write(self, key: Key, photo: bytes, truth: bytes) -> None:
         self._write_whole(dict(zip(self.paths(key), (photo, truth), strict=True)))
@@ -77,31 +85,33 @@ class Dataset:
     def take_stock(self) -> None:
         """Count the samples that are there, and credit the assets that they show."""
         uses: dict[str, Counter[str]] = {}
-        present = Counter({split: 0 for split in SPLITS})
+        present = dict.fromkeys(SPLITS, 0)
         for split, names in self._assets_of_samples():
             present[split] += 1
             for name in names:
                 uses.setdefault(name, Counter())[split] += 1
-        self._manifest["rendered"] = dict(present)
-        self._manifest["assets_used"] = {
-            name: {"credit": self._credit(name), **uses[name]} for name in sorted(uses)
-        }
+        used: dict[str, dict[str, Any]] = {}
+        notices = {}
+        for name in sorted(uses):
+            used[name] = {"credit": _OWN_CREDITS.get(name.partition("/")[0], ""), **uses[name]}
+            if asset := self._assets.get(name):
+                used[name]["credit"], notice = credit_of(asset)
+                if notice:
+                    used[name]["notice"] = title = notice.relative_to(asset.folder).as_posix()
+                    notices[title] = notice.read_text("utf-8-sig", "replace")
+        self._manifest |= {"rendered": present, "assets_used": used, "notices": notices}
         self.write_manifest()
 
     def discard_unfinished(self, keys: list[Key]) -> None:
         """Remove what a killed run left of these samples. Other shards' files stay."""
-        mine = {self._partial_name(path) for key in keys for path in self.paths(key)}
-        for path in self.folder.glob(".partial/*"):
+        left = list(self.folder.glob(".partial/*"))
+        mine = {self._partial_name(path) for key in keys if left for path in self.paths(key)}
+        for path in left:
             if path.stem in mine:
                 path.unlink(missing_ok=True)
 
-    def _credit(self, name: str) -> str:
-        return (
-            self._credits.get(name, _OWN_CREDITS.get(name.partition("/")[0], "")) or "not stated"
-        )
-
     def _assets_of_samples(self) -> Iterator[tuple[str, list[str]]]:
-        for key in filter(self.has, self.keys()):
+        for key in self.present():
             path = self.paths(key)[1]
             try:
                 with np.load(path) as truth:

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 from bodycast_core.errors import BodycastError
 
-from ..assets.catalogue import SPLITS
 from ..plan import Plan
+from ..settings import Photo
 from . import executors
 from .dataset import Dataset, Key
 from .processes import Launch, Message, run_job
@@ -39,8 +39,9 @@ class Hosts:
 def fill(dataset: Dataset, plan: Plan, hosts: Hosts) -> list[Key]:
     """Returns the samples that failed."""
     which, shards = hosts.shard
-    mine = [key for key in dataset.keys() if key[1] % shards == which - 1]  # noqa: SIM118
-    missing = [key for key in mine if not dataset.has(key)]
+    mine = [key for key in dataset.wanted() if key[1] % shards == which - 1]
+    present = set(dataset.present())
+    missing = [key for key in mine if key not in present]
     cores = executors.available_cores()
     workers = max(1, min(hosts.workers or min(cores, MOST_WORKERS), len(missing)))
     threads = 1 if hosts.scheduler or hosts.workers else max(1, cores // workers)
@@ -57,8 +58,7 @@ def fill(dataset: Dataset, plan: Plan, hosts: Hosts) -> list[Key]:
             dataset, _replies(executor, slots, launch, dataset, missing), len(missing)
         )
         dataset.take_stock()
-        ordered = sorted(filter(dataset.has, dataset.keys()), key=lambda key: SPLITS.index(key[0]))
-        photos = [dataset.paths(key)[0].read_bytes() for key in ordered[:_SHEET_SAMPLES]]
+        photos = [dataset.paths(key)[0].read_bytes() for key in dataset.present()[:_SHEET_SAMPLES]]
         if photos:
             job = {"photos": [b64encode(photo).decode() for photo in photos]}
             reply = executor.submit(run_job, launch, job).result()
@@ -71,15 +71,17 @@ def fill(dataset: Dataset, plan: Plan, hosts: Hosts) -> list[Key]:
 
 
 def _state_cost(dataset: Dataset, plan: Plan, missing: int, total: int, slots: int) -> None:
-    megapixels = plan.size[0] * plan.size[1] / 1e6
-    seconds = missing * (_SECONDS + _SECONDS_PER_MEGAPIXEL * megapixels) / slots + 10
+    width, height = plan.size
+    megapixels, effort = width * height / 1e6, plan.settings.photo.samples / Photo.samples
+    each = _SECONDS + _SECONDS_PER_MEGAPIXEL * megapixels * (0.3 + 0.7 * effort)
+    seconds = missing * each / slots + min(missing, 30) + 3  # assets are prepared on first use
     needed = missing * (_BYTES + _BYTES_PER_MEGAPIXEL * megapixels)
     folder = dataset.folder.absolute()
     free = shutil.disk_usage(
         next(each for each in (folder, *folder.parents) if each.exists())
     ).free
     _say(
-        f"{missing:,} of {total:,} samples to render at {plan.size[0]}x{plan.size[1]}, {slots} at a time: "
+        f"{missing:,} of {total:,} samples to render at {width}x{height}, {slots} at a time: "
         f"about {_duration(seconds)} and {_amount(needed)} ({_amount(free)} is free)."
     )
     if needed > free:

@@ -89,7 +89,7 @@ def draw_backdrop(
             corner = np.array([x, y, back + 0.004 * (layer + 1)])
             panels.append(panel(corner, width * _X, tall * _Y, tile, metres))
     for _ in range(dice.integer(*ranges.clutter)):
-        pillar = (dice.uniform(0.05, 0.5), dice.uniform(1.5, 4), dice.uniform(0.05, 0.4))
+        pillar = dice.rng.uniform((0.05, 1.5, 0.05), (0.5, 4, 0.4))
         width, tall, depth = dice.choice(
             [pillar, dice.rng.uniform((0.3, 0.3, 0.3), (1.8, 1.9, 0.8))], [1, 2]
         )

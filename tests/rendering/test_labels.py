@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from made_samples import sampler_with
 from scipy.ndimage import binary_dilation, binary_erosion, center_of_mass
 
 from bodycast.raster import rasterize_mesh
@@ -15,8 +14,9 @@ from bodycast_core.camera import Camera, intrinsics_from_focal_mm, project, tran
 from bodycast_core.open_body import open_body
 from bodycast_core.rotations import unit
 from bodycast_core.skeleton import JOINT
+from made_samples import sampler_with
 from synth_renderer import labels as module
-from synth_renderer.darkroom import develop
+from synth_renderer.darkroom import develop, expose
 from synth_renderer.fragments import nearest, rasterize
 from synth_renderer.geometry import rounded_hull
 from synth_renderer.labels import surface_maps, truth
@@ -184,7 +184,11 @@ def test_the_parameters_give_the_joints_and_the_body_maps(labelled):
 def test_visibility_follows_the_view(yaw, seen, hidden):
     sampler = sampler_with(
         f"""pose = {{kinds = "a_pose", a_pose_arm_degrees = 12}}
-        camera = {{frontal = 0, yaw_degrees = {yaw}, pitch_degrees = 0, framings = "legless", focal_mm = 100}}
+        camera.frontal = 0
+        camera.yaw_degrees = {yaw}
+        camera.pitch_degrees = 0
+        camera.framings = "legless"
+        camera.focal_mm = 100
         clothes.bag = 0
         stage.occluder = 0
         people.bystanders = 0"""
@@ -238,13 +242,15 @@ def test_the_albedo_is_cycles_own_diffuse_colour(labelled, studio):
 
 def test_the_quick_background_is_what_cycles_shows_of_the_whole_scene(studio):
     sampler = sampler_with(
-        'stage = {floor = 1, walls = 0, clutter = 3}\ncamera = {focal_mm = 24, framings = "whole", pitch_degrees = 0}',
+        "stage = {floor = 1, walls = 0, clutter = 3}\n"
+        'camera = {focal_mm = 24, framings = "whole", pitch_degrees = 0}',
         size=(120, 160),
     )
     sample = sampler.draw("train", 2)
     labels = truth(sample, sampler.mannequin)
     foreground, background = studio.photograph(sample)
-    quick = develop(sample, foreground, background, labels)
+    gain = expose(sample, foreground, background, labels)
+    quick = develop(sample, foreground, background, gain)
     studio.clear()
     stage(sample, studio.scene, studio.scene.collection, detailed=True)
     studio.scene.render.use_border = studio.scene.render.film_transparent = False
@@ -256,7 +262,7 @@ def test_the_quick_background_is_what_cycles_shows_of_the_whole_scene(studio):
     assert (
         np.median(np.abs(np.log(whole[..., :3] + 0.01) - np.log(background + 0.01))[behind]) < 0.08
     )
-    assert np.abs(develop(sample, whole, background, labels) - quick.astype(float)).mean() < 8
+    assert np.abs(develop(sample, whole, background, gain) - quick.astype(float)).mean() < 8
     brightness = (
         decode(quick)[labels["mask"] == 1].mean()
         / decode(labels["albedo_front"])[labels["mask"] == 1].mean()
