@@ -1,4 +1,4 @@
-"""A result becomes a collection: the armature, the skinned body and the photo's camera."""
+"""A result becomes a collection: the armature, the skinned body, any scan, and the camera."""
 
 from dataclasses import asdict, dataclass, fields, replace
 from typing import BinaryIO
@@ -10,8 +10,8 @@ from bodycast_core.measurements import Measurements
 from bodycast_core.result import Result
 from bodycast_core.result_file import read_result
 
-from .scene import cameras, materials
-from .scene.bodies import build_body
+from .scene import cameras, materials, meshes
+from .scene.bodies import RiggedBody, build_body
 from .scene.correctives import corrective_keys
 
 _RECORD = "bodycast"  # a plain custom property of the armature, so it needs no add-on
@@ -60,6 +60,8 @@ def import_result(context: Context, file: BinaryIO, use_camera: bool) -> Object:
     body.rig.data.display_type = "STICK"
     body.rig.show_in_front = True
     body.rig.select_set(True)
+    if result.scan is not None:
+        _add_scan(f"{name} scan", result, body, collection)
     camera = _camera(name, result, collection, metres_per_unit(context))
     if use_camera:
         cameras.look_through(context.scene, camera)
@@ -81,6 +83,21 @@ def _material(name: str, result: Result) -> Material:
         return materials.build_material(name)
     texture = materials.packed_image(f"{name} texture", result.texture_png, ".png")
     return materials.build_material(name, texture=texture)
+
+
+def _add_scan(name: str, result: Result, body: RiggedBody, collection: Collection) -> None:
+    """The scan moves with the armature as a whole. The body is hidden, or it would poke out."""
+    assert result.scan is not None
+    mesh = result.scan.mesh
+    data = meshes.build_mesh(
+        name, result.scan_vertices, mesh.faces, mesh.uv.take(mesh.uv_faces, 0)
+    )
+    texture = materials.packed_image(f"{name} texture", mesh.texture_png, ".png")
+    data.materials.append(materials.build_material(name, texture=texture))
+    meshes.add_object(data.name, data, collection).parent = body.rig
+    body.mesh.hide_set(True)
+    body.mesh.hide_render = True
+    body.rig.show_in_front = False
 
 
 def _camera(name: str, result: Result, collection: Collection, unit: float) -> Object:
@@ -105,4 +122,7 @@ def _in_units(result: Result, unit: float) -> Result:
     view = result.camera.camera_from_world.copy()
     view[:3, 3] /= unit
     camera = replace(result.camera, camera_from_world=view)
-    return replace(result, model=model, params=params, camera=camera)
+    if scan := result.scan:
+        mesh = replace(scan.mesh, vertices_camera=scan.mesh.vertices_camera / unit)
+        scan = replace(scan, mesh=mesh)
+    return replace(result, model=model, params=params, camera=camera, scan=scan)

@@ -15,7 +15,7 @@ from .importer import Avatar, import_result
 from .preferences import typed_path
 from .scene import cameras
 from .session import session
-from .settings import FORGET, GENDER, KIND, USE_CAMERA
+from .settings import DETAIL_MM, FORGET, GENDER, KIND, SURFACE, USE_CAMERA
 
 
 class BODYCAST_OT_create(Operator):
@@ -39,6 +39,8 @@ class BODYCAST_OT_create(Operator):
         description="The 35 mm equivalent; 0 to take it from the photo",
         options=FORGET,
     )
+    detail_mm: DETAIL_MM
+    surface: SURFACE
     use_camera: USE_CAMERA
 
     def execute(self, context: Context) -> set[str]:
@@ -65,6 +67,7 @@ class BODYCAST_OT_create(Operator):
         panel = context.window_manager.bodycast
         self.filepath, self.kind, self.gender = panel.photo, panel.kind, panel.gender
         self.height = panel.height_metres if panel.use_height else 0
+        self.detail_mm, self.surface = panel.detail_mm, panel.surface
         self.use_camera = panel.use_camera
         self.body = preferences.get().smplx_path if panel.body == "SMPLX" else ""
         if panel.body == "SMPLX" and not typed_path(self.body):
@@ -81,6 +84,8 @@ class BODYCAST_OT_create(Operator):
             gender=self.gender.lower(),
             height=self.height or None,
             focal_mm=self.focal_mm or None,
+            detail_mm=self.detail_mm,
+            surface=self.surface.lower(),
         )
         return request, photo
 

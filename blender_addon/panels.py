@@ -98,6 +98,9 @@ def _draw_options(layout: UILayout, context: Context) -> None:
     layout = layout.column()
     layout.use_property_split, layout.use_property_decorate = True, False
     layout.row().prop(settings, "kind", expand=True)
+    if settings.kind == "SCAN":
+        layout.prop(settings, "detail_mm")
+        layout.row().prop(settings, "surface", expand=True)
     layout.prop(settings, "body")
     if settings.body == "SMPLX":
         layout.prop(preferences.get(), "smplx_path", text="File")

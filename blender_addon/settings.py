@@ -14,6 +14,7 @@ KIND = EnumProperty(
     name="Result",
     items=[
         ("FIT", "Fit", "The bare body under the clothes, rigged"),
+        ("SCAN", "Scan", "The clothed surface in detail, with de-lit colours; not rigged"),
         ("AVATAR", "Avatar", "The rigged body, textured from the photo"),
     ],
     default="AVATAR",
@@ -26,6 +27,24 @@ GENDER = EnumProperty(
         ("NEUTRAL", "Neutral", "Any adult"),
         ("FEMALE", "Female", "Expect a woman's build"),
         ("MALE", "Male", "Expect a man's build"),
+    ],
+    options=FORGET,
+)
+DETAIL_MM = FloatProperty(
+    name="Detail (mm)",
+    description="The distance between the scan's vertices. Larger gives a lighter mesh",
+    default=3,
+    min=1,
+    max=20,
+    step=50,
+    precision=1,
+    options=FORGET,
+)
+SURFACE = EnumProperty(
+    name="Surface",
+    items=[
+        ("CLOSED", "Closed", "Front and back joined into a watertight surface"),
+        ("SHEETS", "Sheets", "The raw front and back, with an open seam between them"),
     ],
     options=FORGET,
 )
@@ -56,6 +75,8 @@ class BodycastSettings(PropertyGroup):
         update=_photo_changed,
     )
     kind: KIND
+    detail_mm: DETAIL_MM
+    surface: SURFACE
     body: EnumProperty(
         name="Body",
         items=[

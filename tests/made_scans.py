@@ -7,7 +7,7 @@ import numpy as np
 from bodycast.evaluation.figures import depth_range
 from bodycast.photo import encode_png
 from bodycast.raster import rasterize_mesh, vertex_normals
-from bodycast.scanning import make_scan, mesh_maps
+from bodycast.scanning import make_scan
 from bodycast_core.rotations import unit
 from bodycast_core.scan import ScanMaps
 
@@ -64,7 +64,7 @@ def body_maps(result):
 def with_scan(result, detail_metres=0.01):
     """The result with an exact scan of its body, red in front and blue behind."""
     maps = body_maps(result)
-    mesh = mesh_maps(
+    scan = make_scan(
         maps, result.camera.intrinsics, detail_metres, joints_camera=result.joints_camera
     )
-    return replace(result, scan=make_scan(maps, mesh), mask_png=encode_png(maps.mask))
+    return replace(result, scan=scan, mask_png=encode_png(maps.mask))

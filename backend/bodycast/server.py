@@ -148,6 +148,8 @@ def _run(request: wire.Request, photo: BinaryIO, connection: _Connection) -> Bin
         gender=request.gender,
         height=request.height,
         focal_mm=request.focal_mm,
+        detail_mm=request.detail_mm,
+        surface=request.surface,
     )
     kind = cast(Kind, request.kind)
     result = pipeline.run(photo, kind, options, name=request.name, progress=connection.report)

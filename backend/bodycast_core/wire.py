@@ -46,12 +46,14 @@ class Hello:
 class Request:
     """The connection's one job. The photo's file follows."""
 
-    kind: str  # "fit", "avatar" or "thumbnail"
+    kind: str  # "fit", "scan", "avatar" or "thumbnail"
     name: str  # the photo's stem
     body: str | None = None  # an SMPL-X file or folder, on the backend's machine
     gender: str = "neutral"
     height: float | None = None  # metres
     focal_mm: float | None = None
+    detail_mm: float = 3.0  # of a scan
+    surface: str = "closed"
 
 
 @dataclass(frozen=True)

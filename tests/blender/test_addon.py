@@ -17,6 +17,7 @@ from bodycast_core.open_body import open_body
 from bodycast_core.result_file import write_result
 from bodycast_core.rotations import rotvecs_to_matrices
 from made_results import made_result, with_correctives
+from made_scans import with_scan
 from smplx_stand_in import write_stand_in
 
 HERE = Path(__file__).resolve().parent
@@ -53,6 +54,8 @@ def inputs(tmp_path_factory, example_photo):
         params=replace(avatar.params, shape=np.array([13.0, -7, 0, -12]), expression=-np.ones(3)),
     )
     write_result(odd, folder / "odd.npz")
+    scanned = replace(made_result(), camera=odd.camera)
+    write_result(with_scan(scanned), folder / "scan.npz")
     return folder
 
 

@@ -125,3 +125,12 @@ def test_a_server_makes_its_own_token_and_ends_with_its_input():
 def test_a_port_in_use_is_reported(port):
     run = subprocess.run([*SERVE, "--port", str(port)], capture_output=True, text=True, timeout=60)
     assert run.returncode == 1 and f"Cannot listen on port {port}" in run.stderr
+
+
+def test_a_scan_comes_at_the_detail_asked_for(port, example_photo):
+    messages = list(replies(job(port, example_photo, "scan", detail_mm=15.0)))
+    fractions = [m.fraction for m in messages if type(m) is wire.Progress]
+    assert fractions == sorted(fractions)
+    assert 3000 < len(result_of(messages).scan.mesh.faces) < 40_000
+    *_, failure = replies(job(port, example_photo, "scan", surface="solid"))
+    assert "closed or sheets" in failure.text

@@ -1,5 +1,8 @@
 """The steps from a scan's maps to its mesh."""
 
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
 import numpy as np
 
 from bodycast.photo import encode_png
@@ -22,8 +25,12 @@ _HIDDEN_ROUNDS = 8
 _BONES = np.array([(joint, PARENTS[joint]) for joint in range(1, BODY_JOINT_COUNT)])
 
 
-def make_scan(maps: ScanMaps, mesh: ScanMesh) -> Scan:
-    pictures = {f"{name}_png": encode_png(getattr(maps, name)) for name in PICTURES}
+def make_scan(maps: ScanMaps, intrinsics: Array, detail_metres: float, **choices: Any) -> Scan:
+    """The maps and their mesh. The arguments are those of `mesh_maps`."""
+    with ThreadPoolExecutor(1) as beside:
+        encoded = beside.map(encode_png, [getattr(maps, name) for name in PICTURES])
+        mesh = mesh_maps(maps, intrinsics, detail_metres, **choices)
+    pictures = {f"{name}_png": png for name, png in zip(PICTURES, encoded, strict=True)}
     return Scan(maps.depth_front, maps.depth_back, mesh=mesh, **pictures)
 
 

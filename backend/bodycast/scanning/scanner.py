@@ -18,7 +18,7 @@ from ..networks.decoders import Decoders
 from ..networks.devices import choose_device
 from ..options import Options
 from ..photo import Photo
-from .meshing import make_scan, mesh_maps
+from .meshing import make_scan
 
 _LEAST_SHARED = 0.1  # of a piece of the network's mask, for it to be of the person who was found
 
@@ -67,15 +67,10 @@ def scan_person(
     maps = inference.scan_maps(perception, photo.rgb, evidence.mask, intrinsics, vertices, faces)
     progress(0.6, "Meshing")
     closed = options.surface == "closed"
-    mesh = mesh_maps(
-        maps,
-        intrinsics,
-        options.detail_mm / 1000,
-        closed=closed,
-        joints_camera=joints,
-        photo=photo.rgb,
+    detail = options.detail_mm / 1000
+    return make_scan(
+        maps, intrinsics, detail, closed=closed, joints_camera=joints, photo=photo.rgb
     )
-    return make_scan(maps, mesh)
 
 
 def found_person(evidence: Evidence, shape: tuple[int, ...]) -> Array:

@@ -84,6 +84,18 @@ def test_errors_are_shown_whole():
     assert "Choose your SMPL-X file, or use the open body." in drawn(panels.BODYCAST_PT_main)
 
 
+def test_the_scans_fields_show_only_for_a_scan_and_reach_the_backend():
+    settings = bpy.context.window_manager.bodycast
+    settings.photo, settings.kind, settings.body = str(PHOTO), "FIT", "OPEN"
+    assert "detail_mm" not in drawn(panels.BODYCAST_PT_main)
+    settings.kind, settings.detail_mm = "SCAN", 20
+    shown = drawn(panels.BODYCAST_PT_main)
+    assert "detail_mm" in shown and "Create Scan" in shown
+    press_create()
+    finish()
+    assert 2000 < len(bpy.data.meshes["person scan"].polygons) < 20_000
+
+
 def test_a_missing_backend_is_asked_for(monkeypatch, tmp_path):
     session.stop_backend()
     monkeypatch.setenv("BODYCAST_BACKEND", str(tmp_path))
