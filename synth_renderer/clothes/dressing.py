@@ -70,9 +70,9 @@ def dress(dice: Dice, figure: Figure, outfit: list[Worn], wrinkling: float) -> l
             thickness = np.zeros(SKIN_COUNT, np.float32)
             np.maximum.at(thickness, garment.anchors, heights.clip(0, _THICKEST_METRES))
             stack = np.maximum(stack, dilate(thickness, skin.neighbours))
+        if garment.slot == "shoes":  # boots show under a skirt, but not inside trousers
+            outer = [each for each in outer if not each.skirted]
         hidden = _under(outer, "buried")[garment.anchors]
-        if garment.slot in ("shoes", "gloves"):
-            hidden &= garment.gaps < 0.015
         layers.append(Layer(vertices.astype(np.float32), ~hidden[garment.fine.faces].all(1)))
     return layers
 

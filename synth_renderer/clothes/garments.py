@@ -32,6 +32,7 @@ from ..pixels import sample
 from .atlas import atlas_uv
 
 CLOTH_SLOTS = ("top", "bottom", "whole", "coat")
+TIGHT_METRES = 0.0135
 _COVERING_SLOTS = (*CLOTH_SLOTS, "shoes", "gloves", "hat", "veil")
 _LONGEST_CLOTH_EDGE = 0.017  # metres
 _LONGEST_EDGE = 0.04
@@ -54,12 +55,15 @@ _MALE_WORDS = r"\bmale|\bm\b|\bmen|\btie\b"
 
 @dataclass(frozen=True)
 class Label:
-    """What outfits are chosen by."""
+    """What outfits are chosen by. It is much quicker to read than the garment."""
 
     slot: str
-    female: bool = False
-    male: bool = False
-    swimwear: bool = False
+    female: bool
+    male: bool
+    swimwear: bool
+    low: float  # its extent on the mean body, in metres above the pelvis joint
+    high: float
+    gap: float  # most of it is this near a skin vertex
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,14 +90,17 @@ class Garment:
 
     @property
     def tight(self) -> bool:
-        return not self.skirted and float(np.percentile(self.gaps, 75)) < 0.0135
+        return not self.skirted and float(np.percentile(self.gaps, 75)) < TIGHT_METRES
 
 
 @cache
 def read_label(path: Path) -> Label:
     proxy = read_proxy(path)
     words = re.sub(r"[\W_\d]+", " ", proxy.words)
-    low, high = np.percentile(proxy.binding.fit(basemesh().template)[:, 1], [1, 99])
+    points, skin = proxy.binding.fit(basemesh().template), mean_skin()
+    low, high = np.percentile(points[:, 1], [1, 99])
+    some = points[:: 1 + len(points) // 200]
+    gap = np.percentile(lengths(some - skin.vertices[skin.nearest.one(some)]), 75)
     slot = next((slot for slot, pattern in _SLOT_WORDS.items() if re.search(pattern, words)), None)
     if slot is None and low > anatomy.CHIN:
         slot = "hat"
@@ -104,7 +111,7 @@ def read_label(path: Path) -> Label:
     elif slot is None:
         slot = "top" if low > anatomy.CROTCH else "whole"
     female, male = (bool(re.search(each, words)) for each in (_FEMALE_WORDS, _MALE_WORDS))
-    return Label(slot, female, male, bool(re.search("swim|bikini", words)))
+    return Label(slot, female, male, bool(re.search("swim|bikini", words)), low, high, float(gap))
 
 
 @lru_cache(maxsize=128)

@@ -13,9 +13,10 @@ from ..dice import Dice
 from ..people import anatomy
 from ..people.anatomy import mean_skin
 from ..settings import Clothes
-from .garments import CLOTH_SLOTS, Garment, read_garment, read_label
+from .garments import CLOTH_SLOTS, TIGHT_METRES, Garment, read_garment, read_label
 from .tailoring import draw_design, underwear
 
+_LONG_COAT = anatomy.CROTCH - 0.1
 _DECENT_SHARE = 0.9  # of the hips and of the chest, that must be covered
 # Powers of `Clothes.procedural`: libraries have few coats, and many suits, dresses and shoes.
 _SCARCITY = {"coat": 0.35, "whole": 1.8, "shoes": 3}
@@ -67,9 +68,11 @@ class _Wardrobe:
         self._dice, self._library, self._settings = dice, library, settings
         self._male, self._raised = male, raised
         self.style = dice.pick(settings.styles)
-        self._skirts = not (male or raised.legs or self.style == "tight")
-        self._robes = self._skirts or (male and not raised.legs and dice.chance(0.15))
-        self._boots = dice.chance(0.25 if male else 0.6)
+        may_sweep = not (raised.legs or self.style == "tight")
+        self._skirts = may_sweep and not male
+        self._cloaks = may_sweep and not raised.arms
+        self._robes = self._skirts or (male and may_sweep and dice.chance(0.15))
+        self._boots = dice.chance(0.25 if male else 0.6) and self.style != "tight"
         self._swimwear = dice.chance({"tight": 0.6, "everyday": 0.2, "layered": 0}[self.style])
         self._menswear = male or dice.chance(0.35)
 
@@ -88,13 +91,15 @@ class _Wardrobe:
         elif clothes[0].garment.rest[:, 1].min() > anatomy.CROTCH - 0.06 and dice.chance(0.8):
             trousers = self.maybe("bottom", 1, "trousers")  # under a tunic, or over a leotard
             clothes = [*clothes, *trousers] if clothes[0].garment.tight else [*trousers, *clothes]
-        if any(worn.garment.skirted for worn in clothes) and dice.chance(0.25):
+        skirted = any(worn.garment.skirted for worn in clothes)
+        self._cloaks &= not skirted  # two skirts that swing apart cut through each other
+        if skirted and dice.chance(0.25):
             clothes.insert(0, Worn(draw_design(dice, self._library, "trousers")))  # leggings
         return clothes
 
     def coat(self) -> list[Worn]:
         coat = self.maybe("coat", self.style == "layered", "coat")
-        if coat and self._raised.legs and _is_long(coat[0].garment):
+        if coat and self._raised.legs and coat[0].garment.rest[:, 1].min() < _LONG_COAT:
             return []
         return coat
 
@@ -112,33 +117,24 @@ class _Wardrobe:
 
     def _suited(self, slot: str, path: Path) -> Garment | None:
         label = read_label(path)
+        sweeping = label.low < _LONG_COAT or label.gap > 0.05
         menswear = self._menswear and (self._male or slot != "neckwear")
         if (
             label.slot != slot
             or (label.female and self._male)
             or (label.male and not label.female and not menswear)
             or (label.swimwear and not self._swimwear)
+            or (slot == "shoes" and label.high > anatomy.ANKLE + 0.15 and not self._boots)
+            or (slot == "coat" and sweeping and not self._cloaks)
+            or (slot in CLOTH_SLOTS and self.style == "tight" and label.gap > TIGHT_METRES)
         ):
             return None
         garment = read_garment(path, slot)
-        if slot == "shoes":
-            suits = self._boots or garment.rest[:, 1].max() < anatomy.ANKLE + 0.15
-        elif slot == "coat":
-            sweeping = _is_long(garment) or np.percentile(garment.gaps, 90) > 0.07
-            suits = not (sweeping and (self._raised.legs or self._raised.arms))
-        elif slot in CLOTH_SLOTS:
-            suits = (
-                (garment.tight or self.style != "tight")
-                and (not garment.skirted or self._skirts or (self._robes and slot == "whole"))
-                and (not self._male or slot == "bottom" or _covers(garment.covered, "shoulders"))
-            )
-        else:
-            suits = True
+        suits = slot not in ("top", "bottom", "whole") or (
+            (not garment.skirted or self._skirts or (self._robes and slot == "whole"))
+            and (not self._male or slot == "bottom" or _covers(garment.covered, "shoulders"))
+        )
         return garment if suits else None
-
-
-def _is_long(coat: Garment) -> bool:
-    return bool(coat.rest[:, 1].min() < anatomy.CROTCH - 0.1)
 
 
 def _covers(covered: Array, zone: str) -> bool:

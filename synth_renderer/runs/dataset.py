@@ -57,8 +57,9 @@ class Dataset:
         return base / "photos" / f"{index:06}.jpg", base / "truth" / f"{index:06}.npz"
 
     def wanted(self) -> list[Key]:
-        """All that the dataset is to hold; the small splits first, so that they come early."""
-        return [(split, index) for split in SPLITS[::-1] for index in range(self.counts[split])]
+        """All that the dataset is to hold, in an order that keeps the splits in proportion."""
+        keys = [(split, index) for split in SPLITS for index in range(self.counts[split])]
+        return sorted(keys, key=lambda key: key[1] / self.counts[key[0]])
 
     def present(self) -> list[Key]:
         """The samples that have both their files, the training ones first."""
