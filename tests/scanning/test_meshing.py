@@ -218,6 +218,14 @@ def test_ragged_maps_that_run_off_the_photo_still_close(seed, detail, depth_spre
     assert 0 <= mesh.uv_faces.min() <= mesh.uv_faces.max() < len(mesh.uv)
 
 
+def test_a_back_before_the_front_or_not_finite_still_closes():
+    front, back = capsule_depths(*BALL)
+    back[:170], back[200, 190] = 0.5 * back[:170], np.nan
+    mesh = mesh_maps(maps_of(front, back), INTRINSICS, 0.003)
+    assert_closed(mesh.faces)
+    assert mesh.vertices_camera[:, 2].min() > 1.83
+
+
 @pytest.mark.parametrize("closed", [True, False])
 @pytest.mark.parametrize("pixels", [0, 1])
 def test_a_mask_of_next_to_nothing_is_refused(pixels, closed):

@@ -15,7 +15,7 @@ from bodycast_core.arrays import Array
 
 from .grid import Grid
 
-VOXEL_METRES = 0.012
+_VOXEL_METRES = 0.012
 _MOST_VOXELS = 4_000_000  # more get larger voxels
 _LARGEST_RADIUS = 14  # of a ball, in voxels
 _LEAST_SQUARE = 2  # of a radius
@@ -38,7 +38,7 @@ def find_gaps(grid: Grid, bones_camera: Array) -> Gaps:
     inside = grid.coverage > 0.5
     near, far = float(grid.depths[0][inside].min()), float(grid.depths[1][inside].max())
     volume = inside.size * grid.cell_metres**2 * (far - near)
-    metres = max(VOXEL_METRES, grid.cell_metres, (volume / _MOST_VOXELS) ** (1 / 3))
+    metres = max(_VOXEL_METRES, grid.cell_metres, (volume / _MOST_VOXELS) ** (1 / 3))
     cells, first_depth = metres / grid.cell_metres, near - 3 * metres
     height, width = (int(side / cells) + 3 for side in inside.shape)
     shape = height, width, int((far - first_depth) / metres) + 5

@@ -51,6 +51,7 @@ class Grid:
 def sample_grid(maps: ScanMaps, intrinsics: Array, detail_metres: float) -> Grid:
     """Average the maps over cells of `detail_metres`, or of one pixel if that is larger."""
     person = (maps.mask > 127) & (maps.depth_front > 0)
+    person &= np.isfinite(maps.depth_front + maps.depth_back)
     if not person.any():
         raise BodycastError("The scan is empty: no pixel was taken for the person.")
     left, top, width, height = cv2.boundingRect(person.view(np.uint8))
@@ -62,7 +63,7 @@ def sample_grid(maps: ScanMaps, intrinsics: Array, detail_metres: float) -> Grid
 
     def cells(picture: Array) -> Array:
         # Averaging over areas would shift each cell a little, and so put ripples on every slope.
-        values = picture.astype(np.float32)
+        values: Array = picture.astype(np.float32)
         if pixels > 1:
             values = cv2.GaussianBlur(values, (0, 0), 0.35 * np.sqrt(pixels**2 - 1) + 0.01)
         return np.pad(cv2.resize(values, size), MARGIN)
@@ -70,6 +71,7 @@ def sample_grid(maps: ScanMaps, intrinsics: Array, detail_metres: float) -> Grid
     coverage = cells(person)
     sums = [cells(np.where(person, d[window], 0)) for d in (maps.depth_front, maps.depth_back)]
     depths = np.stack([_continued(each, coverage) for each in sums])
+    np.maximum(depths[0], depths[1], out=depths[1])  # the compiled code's indices rely on it
     cell_pixels = np.divide((width, height), size)
     cell_metres = float(pixels * pixel_metres)
     inside = coverage > 0.5
@@ -117,7 +119,7 @@ def _on_jump(depth: Array, inside: Array, cell_metres: float) -> Array:
     size = 2 * max(1, round(_RAMP_METRES / cell_metres)) + 1
     around = np.ones((size, size), np.uint8)
     nearest = cv2.erode(np.where(inside, depth, np.float32(1e6)), around)
-    farthest = cv2.dilate(depth * inside, around)
+    farthest = cv2.dilate(np.where(inside, depth, np.float32(0)), around)
     is_partway = (
         np.minimum(depth - nearest, farthest - depth) > _RAMP_SLOPE * size / 2 * cell_metres
     )
