@@ -51,9 +51,10 @@ def compare(options: list[str], count: int, picture: Path | None) -> None:
     from synth_renderer.darkroom import develop, expose
     from synth_renderer.jobs import Jobs
     from synth_renderer.labels import truth
+    from synth_renderer.studio import paths_for
 
     plan = parse_plan(["-o", "unused", "--count", str(count), *options])
-    jobs, scratch, paths = Jobs(plan, "cpu", 0), Path(bpy.app.tempdir), plan.settings.photo.samples
+    jobs, scratch = Jobs(plan, "cpu", 0), Path(bpy.app.tempdir)
     samples = [jobs.sampler.draw("train", index) for index in range(count)]  # reads the assets
     labels = [truth(sample, jobs.sampler.mannequin) for sample in samples]
     tuned_cost, _ = _timed(lambda index: jobs.sample_files("train", index, ""), count)
@@ -63,13 +64,16 @@ def compare(options: list[str], count: int, picture: Path | None) -> None:
         gains.append(expose(sample, *layers, each))
         tuned.append(develop(sample, *layers, gains[-1]))
 
-    def photo(index: int, paths: int = paths) -> Array:
-        radiance = plain_photo(jobs.sampler.draw("train", index), paths, scratch)
+    paths = [paths_for(sample, plan.settings.photo.samples) for sample in samples]
+
+    def photo(index: int, more: int = 0) -> Array:
+        radiance = plain_photo(jobs.sampler.draw("train", index), more or paths[index], scratch)
         return develop(samples[index], radiance, radiance[..., :3], gains[index])
 
     photo_cost, plain = _timed(photo, count)
     labels_cost, _ = _timed(
-        lambda index: plain_labels(samples[index], jobs.sampler.mannequin, paths, scratch), count
+        lambda index: plain_labels(samples[index], jobs.sampler.mannequin, paths[index], scratch),
+        count,
     )
     reference = [photo(index, REFERENCE_SAMPLES) for index in range(count)]
 

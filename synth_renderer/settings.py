@@ -117,7 +117,7 @@ class Photo:
     white_balance: Range = _setting((0.55, 1.0), 0, 1)  # the share of the light's cast removed
     contrast: Range = _setting((0.97, 1.2), 0.5, 2)
     jpeg_quality: int = _setting(93, 10, 100)
-    samples: int = _setting(4, 1, 4096)  # Cycles' paths for each pixel
+    samples: int = _setting(4, 1, 4096)  # Cycles' paths a pixel; large subjects get half
 
 
 @dataclass(frozen=True)

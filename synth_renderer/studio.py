@@ -1,5 +1,6 @@
 """Photographs samples with Cycles, tracing as few pixels as the picture needs."""
 
+import bisect
 import math
 from pathlib import Path
 
@@ -20,8 +21,10 @@ from .staging import stage
 
 _GPU_KINDS = ("OPTIX", "CUDA", "HIP", "METAL", "ONEAPI")
 _SAMPLES_WITHOUT_DENOISER = 8  # times as many
-_BACKDROP_PIXELS = 12000  # at least; and a twentieth of a larger picture
+_BACKDROP_PIXELS = 11000  # at least; and a thirtieth of a larger picture
 _BOX_MARGIN_PIXELS = 4
+# A large subject has large features, which the denoiser recovers from fewer paths a pixel.
+_BOX_PIXELS, _SHARES_OF_PATHS = (85_000, 250_000), (1, 0.75, 0.5)
 
 
 class Studio:
@@ -34,7 +37,8 @@ class Studio:
         self.scene = bpy.context.scene
         device = use_gpu(self.scene) if device == "auto" else "CPU"
         denoising = "denoised" if set_up_cycles(self.scene, samples) else "without a denoiser"
-        paths = f"{self.scene.cycles.samples} paths a pixel"
+        self._paths = self.scene.cycles.samples
+        paths = f"up to {self._paths} paths a pixel"
         self.description = f"Blender {bpy.app.version_string} on {device}: {paths}, {denoising}."
         render = self.scene.render
         render.film_transparent = True
@@ -62,6 +66,7 @@ class Studio:
         foreground = np.zeros((height, width, 4), np.float32)
         if left < right and top < bottom:
             _show_only(staged.foreground, staged.backdrop)
+            scene.cycles.samples = paths_for(sample, self._paths)
             render = scene.render
             render.use_border = True  # a quarter of a pixel more, since Blender rounds down
             render.border_min_x, render.border_max_x = (
@@ -97,18 +102,25 @@ class Studio:
 
     def _render_small(self, width: int, height: int) -> Array:
         render, cycles = self.scene.render, self.scene.cycles
-        scale = min(1, math.sqrt(max(_BACKDROP_PIXELS / (width * height), 1 / 20)))
+        scale = min(1, math.sqrt(max(_BACKDROP_PIXELS / (width * height), 1 / 30)))
         render.use_border = False
         render.resolution_x, render.resolution_y = round(width * scale), round(height * scale)
         # The frame keeps its shape, whatever the rounding did.
         stretch = (width / render.resolution_x) / (height / render.resolution_y)
         render.pixel_aspect_x, render.pixel_aspect_y = max(1, stretch), max(1, 1 / stretch)
-        before = cycles.filter_width, cycles.samples
+        before = cycles.filter_width
         cycles.filter_width = 1  # each pixel sees its own block only
-        cycles.samples *= 2  # or the denoiser would take small shadows for noise
+        cycles.samples = 2 * self._paths  # or the denoiser would take small shadows for noise
         light = self.render()
-        cycles.filter_width, cycles.samples = before
+        cycles.filter_width = before
         return light
+
+
+def paths_for(sample: Sample, most: int) -> int:
+    """How many paths each pixel of the foreground gets."""
+    left, top, right, bottom = _box(sample)
+    share = _SHARES_OF_PATHS[bisect.bisect(_BOX_PIXELS, (right - left) * (bottom - top))]
+    return math.ceil(share * most)
 
 
 def set_up_cycles(scene: Scene, samples: int) -> bool:

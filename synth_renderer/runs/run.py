@@ -21,8 +21,8 @@ MOST_WORKERS = 8  # unless more are asked for: each holds up to 2 GB
 _SHEET_SAMPLES = 100
 _FAILURES_IN_A_ROW = 3
 # A sample's cost on one core, and its size: a fixed part, and a part for each megapixel.
-_SECONDS, _SECONDS_PER_MEGAPIXEL = 0.3, 4.0
-_BYTES, _BYTES_PER_MEGAPIXEL = 60e3, 3.0e6
+_SECONDS, _SECONDS_PER_MEGAPIXEL = 0.5, 4.0
+_BYTES, _BYTES_PER_MEGAPIXEL = 100e3, 4.3e6
 
 
 @dataclass(frozen=True)
