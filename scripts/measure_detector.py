@@ -33,11 +33,15 @@ def observe(photo: Path) -> tuple[Array, Array, Array] | None:
     intrinsics, camera = truth["intrinsics"], truth["camera_from_world"]
     if (found := detect(read_photo(photo).rgb, intrinsics)) is None:
         return None
-    params = BodyParams(*(truth[k] for k in ("pose_rotvecs", "shape", "expression", "translation")))
+    params = BodyParams(
+        *(truth[k] for k in ("pose_rotvecs", "shape", "expression", "translation"))
+    )
     posed = pose_body(body, params)
     points = transform(camera, np.vstack([posed.joints, posed.vertices]))
     points = anatomy_of(body).at(*NAMES).locate(points)
-    misses = (found.keypoints.pixels - project(points, intrinsics)) * points[:, 2:] / intrinsics[0, 0]
+    misses = (
+        (found.keypoints.pixels - project(points, intrinsics)) * points[:, 2:] / intrinsics[0, 0]
+    )
     turns = camera[:3, :3] @ (posed.bone_rotations @ body.bind_rotations)[marker_bones(body)]
     rates = turns[:, :2] - (points[:, :2] / points[:, 2:])[..., None] * turns[:, 2:]
     return misses, rates, found.keypoints.confidence > LEAST_CONFIDENCE
@@ -53,7 +57,9 @@ def robust_offset(misses: Array, rates: Array) -> Array:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", type=Path, nargs="+")
-    photos = [p for each in parser.parse_args().datasets for p in sorted(each.glob("photos/*.jpg"))]
+    photos = [
+        p for each in parser.parse_args().datasets for p in sorted(each.glob("photos/*.jpg"))
+    ]
     observed = list(filter(None, map(observe, photos)))
     misses, rates, counted = (np.stack(each, 1) for each in zip(*observed, strict=True))
     offsets = np.array(

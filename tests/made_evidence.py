@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bodycast.fitting.markers import keypoint_anchors, with_markers
 from bodycast.fitting.config import load_config
 from bodycast.fitting.fitter import Evidence
+from bodycast.fitting.markers import keypoint_anchors, with_markers
 from bodycast.fitting.problem import Placement
 from bodycast.fitting.start import likeliest_body
 from bodycast.fitting.unknowns import PITCH, POSE, POSITION, Layout

@@ -197,3 +197,8 @@ def test_real_openpose_files_are_followed(shared):
     given = json.loads((folder / "00891_00_keypoints.json").read_text())["people"][0]
     shoulders = np.reshape(given["pose_keypoints_2d"], (25, 3))[[5, 2], :2]
     assert np.abs(result.keypoints[[5, 6]] - shoulders).max() < 25
+
+
+def test_a_fit_does_not_depend_on_the_photo_before_it(plain, example_photo):
+    for _ in range(2):
+        assert (bodycast.fit(example_photo, focal_mm=50).keypoints == plain.keypoints).all()

@@ -2,11 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from bodycast.fitting.anatomy import anatomy_of
 from bodycast.fitting.calibration import calibrate, calibration_toml
 from bodycast.fitting.config import VirtualJoints, load_config
-from bodycast.fitting.contacts import contacts
+from bodycast.fitting.contacts import arm_contacts
 from bodycast.fitting.fitter import fit_body
 from bodycast.fitting.priors import joint_limits
 from bodycast.fitting.unknowns import POSE, POSITION, Layout, pose_columns
@@ -112,11 +114,26 @@ def test_an_arm_is_kept_out_of_the_torso():
 
     def depth(config):
         fit = fit_body(BODY, evidence, config)
-        vertices = pose_body(fit.model, fit.params).vertices.astype(float)
-        return -contacts(anatomy_of(BODY), vertices, BODY.faces)[2].min(initial=0)
+        posed = pose_body(fit.model, fit.params)
+        points = np.vstack([posed.joints, posed.vertices])
+        pairs, normals, _ = arm_contacts(anatomy_of(BODY), points, BODY.faces)
+        return -(pairs.locate(points) * normals).sum(1).min(initial=0)
 
     assert depth(with_weights(CONFIG, collision=0)) > 0.04
     assert depth(CONFIG) < 0.02
+
+
+def test_crossed_legs_pass_one_before_the_other():
+    unknowns = standing_unknowns(BODY, 0)
+    unknowns[pose_columns(JOINT["left_hip"], JOINT["right_hip"])[2::3]] = -0.2, 0.2
+    fit = fit_body(BODY, truth_of(BODY, unknowns).evidence, BARE)
+    joints, along = pose_body(fit.model, fit.params).joints, np.linspace(0, 1, 30)[:, None]
+    left, right = (
+        joints[JOINT[f"{side}_knee"]] * along + joints[JOINT[f"{side}_ankle"]] * (1 - along)
+        for side in ("left", "right")
+    )
+    assert left[0, 0] < right[0, 0]
+    assert np.linalg.norm(left[:, None] - right, axis=2).min() > 0.06
 
 
 def test_a_knee_does_not_bend_backward():
@@ -167,3 +184,17 @@ def test_calibration_finds_where_a_detector_puts_the_hips(tmp_path):
     assert found.joints.hip == pytest.approx(habit.hip, abs=0.05)
     (tmp_path / "found.toml").write_text(calibration_toml(found))
     assert load_config(path=tmp_path / "found.toml").virtual_joints["mediapipe"] == found.joints
+
+
+@settings(max_examples=12)
+@given(seed=st.integers(0, 10**6), missing=st.floats(0, 0.8), scatter=st.floats(0, 300))
+def test_any_keypoints_give_a_finite_body_before_the_camera(seed, missing, scatter):
+    random, evidence = (
+        np.random.default_rng(seed),
+        truth_of(BODY, standing_unknowns(BODY)).evidence,
+    )
+    evidence.keypoints.pixels[:] += random.normal(0, scatter, (135, 2))
+    evidence.keypoints.confidence[5:] = random.random(130) > missing
+    fit = fit_body(BODY, replace(evidence, sketch=None), CONFIG)
+    assert np.isfinite(joints_camera(fit)).all()
+    assert joints_camera(fit)[0, 2] > 0

@@ -23,7 +23,8 @@ MAX_BYTES = 10**6
 @dataclass(frozen=True)
 class Weights:
     body_keypoints: float
-    hand_keypoints: float
+    palm_keypoints: float
+    finger_keypoints: float
     face_keypoints: float
     sketch_plane: float
     sketch_depth: float

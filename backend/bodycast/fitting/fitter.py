@@ -16,6 +16,7 @@ from .anatomy import anatomy_of
 from .config import Config, Stage, Weights
 from .contacts import collision_terms, resting_hands_term
 from .keypoint_terms import keypoint_terms, sketch_terms
+from .lifting import lift
 from .markers import keypoint_anchors, with_markers
 from .priors import plain_priors, pose_prior
 from .problem import Placement, Problem
@@ -76,6 +77,7 @@ class Fitter:
         self.model = with_markers(model, detector if config.marker_offsets else None, *counts)
         self.layout = Layout.of(self.model)
         self.anchors = keypoint_anchors(self.model, config.virtual_joints[detector])
+        self.sketch = lift(evidence.keypoints, evidence.sketch, evidence.intrinsics)
         self.clearances = self.anatomy.clearances(config.silhouette)
         self.silhouette = None
         if evidence.mask is not None:
@@ -91,29 +93,18 @@ class Fitter:
         self.minimize = (import_module(".lbfgs", __package__) if lbfgs else levenberg).minimize
 
     def start(self) -> Array:
-        """Inverse kinematics on the sketch; without one, the best of four headings."""
-        sketch, config = self.evidence.sketch, self.config
-        if sketch is None:
-            starts = [
-                start.likeliest_body(self.model, self.layout, k * np.pi / 2) for k in range(4)
-            ]
-        else:
-            starts = [self._posed_as(sketch)]
-        weights = config.weights.times(next(iter(config.stages.values())).anneal)
+        """Inverse kinematics on the lifted keypoints, then a rough fit to the keypoints."""
+        evidence, config = self.evidence, self.config
+        unknowns = self._posed_as(self.sketch)
+        if self.stature:
+            unknowns[self.layout.shape] = self.stature.likeliest_shape()
+        located = self._keypoints_body(unknowns)
+        unknowns = start.placed(unknowns, located, evidence.keypoints, evidence.intrinsics)
+        self.metres_per_pixel = unknowns[POSITION][2] / evidence.intrinsics[0, 0]
+        weights = config.weights.times(config.stages["keypoints"].anneal)
         free = self.layout.columns(("heading", "position", "body"))
-        outcomes = []
-        for unknowns in starts:
-            if self.stature:
-                unknowns[self.layout.shape] = self.stature.likeliest_shape()
-            located = self._keypoints_body(unknowns)
-            unknowns = start.placed(
-                unknowns, located, self.evidence.keypoints, self.evidence.intrinsics
-            )
-            self.metres_per_pixel = unknowns[POSITION][2] / self.evidence.intrinsics[0, 0]
-            problem = self.problem(unknowns, free, weights, wide=True)
-            unknowns = levenberg.minimize(problem, unknowns, free, 6, 1e-2)
-            outcomes.append((float(problem.evaluate(unknowns).energy), unknowns))
-        unknowns = min(outcomes, key=lambda outcome: outcome[0])[1]
+        problem = self.problem(unknowns, free, weights, wide=True)
+        unknowns = levenberg.minimize(problem, unknowns, free, 6, 1e-2)
         joints_camera = self.place(unknowns).points_camera[:JOINT_COUNT]
         self.standing = is_standing(joints_camera, self.evidence.keypoints)
         return unknowns
@@ -171,9 +162,8 @@ class Fitter:
             weights,
             keypoint_config,
         )
-        if evidence.sketch is not None:
-            located = self.anchors.locate(placement.points_body)
-            terms += sketch_terms(evidence.sketch, self.anchors, located, weights)
+        located = self.anchors.locate(placement.points_body)
+        terms += sketch_terms(self.sketch, self.anchors, located, weights)
         if self.silhouette and (weights.field_outer or weights.field_inner or weights.mask):
             vertices = placement.points_camera[JOINT_COUNT:]
             outline = self.silhouette.outline(vertices, model.faces, config.silhouette.spacing)

@@ -11,6 +11,7 @@ from ..perception.keypoints import (
     HAND,
     HANDS,
     KEYPOINT,
+    NAMES,
     Keypoints,
     Sketch,
     indices,
@@ -19,6 +20,7 @@ from .config import KeypointConfig, Weights
 from .terms import Anchors, ImageTerm, Penalty, SpaceTerm, Term
 
 _COARSE_FACE = indices("nose", "left_eye", "right_eye", "left_ear", "right_ear")
+_ON_PALM = np.array([name.endswith(("hand", "1")) for name in NAMES[HANDS]])
 _LIMBS = (
     *(("shoulder", "hip"), ("elbow", "shoulder"), ("wrist", "elbow")),
     *(("knee", "hip"), ("ankle", "knee"), ("big_toe", "heel")),
@@ -42,7 +44,7 @@ def keypoint_terms(
     """E_rj + E_vj: Geman-McClure on each keypoint's error in x and in y."""
     strengths = np.where(keypoints.confidence >= config.least_confidence, keypoints.confidence, 0)
     strengths[BODY] *= weights.body_keypoints
-    strengths[HANDS] *= weights.hand_keypoints
+    strengths[HANDS] *= np.where(_ON_PALM, weights.palm_keypoints, weights.finger_keypoints)
     strengths[FACE] *= weights.face_keypoints
     if strengths[FACE].any():
         strengths[_COARSE_FACE] *= 0.3

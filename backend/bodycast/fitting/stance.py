@@ -17,8 +17,8 @@ from .terms import Anchors, Penalty, PriorTerm, SpaceTerm, Term
 from .unknowns import pose_columns
 
 _X, _Y, _Z = np.eye(3)
-_MOST_LEAN = np.cos(np.radians(35))
-_LEAST_STRAIGHTNESS = 0.88  # hip to ankle over the leg's length: a knee bent by about 55°
+_MOST_LEAN = np.cos(np.radians(30))
+_LEAST_STRAIGHTNESS = 0.92  # hip to ankle over the leg's length: a knee bent by 46°
 _SEEN = 0.3
 _HAND_AHEAD_METRES = 0.05  # of the shoulder, on a hanging arm
 

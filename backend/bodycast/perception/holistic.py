@@ -30,6 +30,7 @@ _POSE_POINTS = {"nose": 0, "left_eye": 2, "right_eye": 5} | {
     for offset, side in enumerate(SIDES)
 }
 _OURS, _THEIRS = [KEYPOINT[name] for name in _POSE_POINTS], list(_POSE_POINTS.values())
+_BLANK = np.zeros((64, 64, 3), np.uint8)
 _IN_USE = threading.Lock()  # the graph takes one picture at a time
 
 
@@ -46,6 +47,8 @@ class Sighting:
 def sight(rgb: Array) -> Sighting | None:
     """The most prominent person whose face shows."""
     with _IN_USE, _quiet_stderr():
+        # Even for still pictures the graph follows hands from the last one, unless that is blank.
+        load_detector().process(_BLANK)
         found = load_detector().process(np.ascontiguousarray(rgb))
     if found.pose_landmarks is None:
         return None
@@ -75,7 +78,7 @@ def load_detector() -> Any:
         graph = Holistic(
             static_image_mode=True, enable_segmentation=True, refine_face_landmarks=True
         )
-        graph.process(np.zeros((64, 64, 3), np.uint8))
+        graph.process(_BLANK)
     return graph
 
 
