@@ -20,6 +20,8 @@ from .viewpoints import Viewpoint
 _X, _Y, _Z = np.eye(3)
 _MARGIN_METRES = 0.15  # between the people and anything behind them
 
+_Look = tuple[Array, float | None]  # a tile, and its side in metres; None to fill the panel
+
 
 @dataclass(frozen=True, eq=False)
 class Panel:
@@ -48,61 +50,84 @@ def draw_backdrop(
     """Panels that never come between the camera and the (N, 3) foreground points."""
     if lighting.photo is not None or not dice.chance(ranges.floor) or view.position[1] <= 0:
         return []
-    axes = view.heading @ turn(1, dice.peaked(-0.9, 0.9))  # the room's: right, up and forward
-    everyone = np.concatenate([foreground, view.position[None]]) @ axes
-    low, high = everyone.min(0) - _MARGIN_METRES, everyone.max(0) + _MARGIN_METRES
-    distance = float(np.linalg.norm(view.position))
-    sight = everyone[-1, 0] / max(everyone[-1, 2], 0.1)  # x for each z, on the line to the person
-
-    def covering() -> tuple[Array, float]:
-        return _covering(dice, library)
-
-    def panel(corner: Array, across: Array, up: Array, tile: Array, metres: float | None) -> Panel:
-        across_repeats, up_repeats = np.linalg.norm([across, up], axis=1) / (metres or 1)
-        repeats = (across_repeats, up_repeats) if metres else (1.0, 1.0)
-        return Panel(axes @ corner, axes @ across, axes @ up, tile, repeats)
-
-    half = distance + dice.log_uniform(3, 40)
-    panels = [panel(half * (_Z - _X), 2 * half * _X, -2 * half * _Z, *covering())]
-    back = low[2] - dice.log_uniform(0.1, 7)
+    room = _Room(dice, library, view, lighting, foreground)
+    panels = [room.floor]
     if dice.chance(ranges.walls):
-        height, walling = (
-            dice.choice([dice.uniform(2.3, 4.5), dice.uniform(0.6, 1.6)], [5, 1]),
-            covering(),
-        )
-        left, right = low[0] - dice.log_uniform(0.3, 8), high[0] + dice.log_uniform(0.3, 8)
+        panels += room.walls()
+    for _ in range(dice.integer(*ranges.clutter)):
+        panels += room.box()
+    return panels
+
+
+class _Room:
+    """Places panels in its own level axes: right, up, and roughly toward the camera."""
+
+    def __init__(
+        self, dice: Dice, library: Library, view: Viewpoint, lighting: Lighting, foreground: Array
+    ) -> None:
+        self._dice, self._library, self._lighting = dice, library, lighting
+        self._axes = view.heading @ turn(1, dice.peaked(-0.9, 0.9))
+        self._camera = view.position @ self._axes
+        everyone = np.vstack([foreground @ self._axes, self._camera])
+        self._low, self._high = everyone.min(0) - _MARGIN_METRES, everyone.max(0) + _MARGIN_METRES
+        half = float(np.linalg.norm(self._camera)) + dice.log_uniform(3, 40)
+        self.floor = self._panel(half * (_Z - _X), 2 * half * _X, -2 * half * _Z, self._look())
+        self._back = self._low[2] - dice.log_uniform(0.1, 7)
+
+    def walls(self) -> list[Panel]:
+        """A back wall with doors, windows and posters on it, and perhaps one at a side."""
+        dice, back = self._dice, self._back
+        height = dice.choice([dice.uniform(2.3, 4.5), dice.uniform(0.6, 1.6)], [5, 1])
+        look = self._look()
+        left = self._low[0] - dice.log_uniform(0.3, 8)
+        right = self._high[0] + dice.log_uniform(0.3, 8)
         walls = [(left * _X + back * _Z, (right - left) * _X)]
         depth = dice.uniform(0.5, 1) * (2 - back)
         if dice.chance(0.3):
             walls.append((left * _X + (back + depth) * _Z, -depth * _Z))
         elif dice.chance(0.4):
             walls.append((right * _X + back * _Z, depth * _Z))
-        for corner, across in walls:
-            panels.append(panel(corner, across, height * _Y, *walling))
-        for layer in range(dice.integer(0, 5)):  # doors, windows, posters and signs
+        panels = [self._panel(corner, across, height * _Y, look) for corner, across in walls]
+        for layer in range(dice.integer(0, 5)):
             width, tall = dice.uniform(0.4, 2.4), dice.uniform(0.2, 0.95) * height
-            x = np.clip(
-                back * sight + dice.rng.normal(0, 1.5) - width / 2, left, max(left, right - width)
-            )
+            x = np.clip(self._in_view(back, 1.5) - width / 2, left, max(left, right - width))
             y = dice.uniform(0, height - tall) * dice.chance(0.7)
-            tile, metres = (_poster(dice, lighting), None) if dice.chance(0.7) else covering()
+            look = self._picture() if dice.chance(0.7) else self._look()
             corner = np.array([x, y, back + 0.004 * (layer + 1)])
-            panels.append(panel(corner, width * _X, tall * _Y, tile, metres))
-    for _ in range(dice.integer(*ranges.clutter)):
+            panels.append(self._panel(corner, width * _X, tall * _Y, look))
+        return panels
+
+    def box(self) -> list[Panel]:
+        """A pillar or a piece of furniture, without its back and its underside."""
+        dice = self._dice
         pillar = dice.rng.uniform((0.05, 1.5, 0.05), (0.5, 4, 0.4))
-        width, tall, depth = dice.choice(
-            [pillar, dice.rng.uniform((0.3, 0.3, 0.3), (1.8, 1.9, 0.8))], [1, 2]
-        )
-        z = dice.uniform(back, low[2])
-        x = z * sight + dice.rng.normal(0, 1.8)
-        corner, look = np.array([x - width / 2, 0, z]), covering()
+        furniture = dice.rng.uniform((0.3, 0.3, 0.3), (1.8, 1.9, 0.8))
+        width, tall, depth = dice.choice([pillar, furniture], [1, 2])
+        z = dice.uniform(self._back, self._low[2])
+        corner, look = np.array([self._in_view(z, 1.8) - width / 2, 0, z]), self._look()
         across, up, deep = width * _X, tall * _Y, -depth * _Z
-        front = (_poster(dice, lighting), None) if dice.chance(0.35) else look
-        panels.append(panel(corner, across, up, *front))
-        panels.append(panel(corner + deep, -deep, up, *look))
-        panels.append(panel(corner + across, deep, up, *look))
-        panels.append(panel(corner + up, across, deep, *look))
-    return panels
+        return [
+            self._panel(corner, across, up, self._picture() if dice.chance(0.35) else look),
+            self._panel(corner + deep, -deep, up, look),
+            self._panel(corner + across, deep, up, look),
+            self._panel(corner + up, across, deep, look),
+        ]
+
+    def _in_view(self, z: float, spread: float) -> float:
+        """An x near the line from the camera through the person."""
+        return z * self._camera[0] / max(self._camera[2], 0.1) + self._dice.rng.normal(0, spread)
+
+    def _look(self) -> _Look:
+        return _covering(self._dice, self._library)
+
+    def _picture(self) -> _Look:
+        return _poster(self._dice, self._lighting), None
+
+    def _panel(self, corner: Array, across: Array, up: Array, look: _Look) -> Panel:
+        tile, metres = look
+        width, height = np.linalg.norm([across, up], axis=1) / metres if metres else (1.0, 1.0)
+        axes = self._axes
+        return Panel(axes @ corner, axes @ across, axes @ up, tile, (width, height))
 
 
 def _covering(dice: Dice, library: Library) -> tuple[Array, float]:

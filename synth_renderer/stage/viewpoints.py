@@ -62,7 +62,7 @@ def draw_viewpoint(
         intrinsics[1, 2] += size[1] * np.clip(above_hips / np.ptp(points[:, 1]), -0.8, 0.8)
     everything = _outline(person)
     for _ in range(60):  # raise a camera that would be underground
-        rotation = _OPENCV_FROM_OPENGL @ turn(2, roll) @ turn(0, pitch) @ turn(1, -yaw)
+        rotation = _OPENCV_FROM_OPENGL @ turn(2, -roll) @ turn(0, pitch) @ turn(1, -yaw)
         least_depth = _NEAREST_METRES - (everything @ rotation[2]).min()
         turned = points @ rotation.T
         shift = _frame(

@@ -144,7 +144,7 @@ def test_framings_show_what_they_say(person, seed, framing, size):
 def test_pitch_and_roll_are_the_cameras():
     sampler = sampler_with("camera = {pitch_degrees = 20, roll_degrees = 10}")
     labels = truth(sampler.draw("train", 0), sampler.mannequin)
-    assert np.allclose(np.degrees([labels["pitch"], labels["roll"]]), (20, -10))
+    assert np.allclose(np.degrees([labels["pitch"], labels["roll"]]), (20, 10))
 
 
 def test_bystanders_bags_and_occluders_stay_out_of_the_mask():
