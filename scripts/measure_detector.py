@@ -28,7 +28,7 @@ TYPICAL_MISS_METRES = 0.008
 
 
 def observe(photo: Path) -> tuple[Array, Array, Array] | None:
-    """The (135, 2) misses in metres, their (135, 2, 3) change with the offsets, and which count."""
+    """(135, 2) misses in metres, their (135, 2, 3) change with the offsets, and which count."""
     body, truth = open_body(), np.load(photo.parents[1] / "truth" / f"{photo.stem}.npz")
     intrinsics, camera = truth["intrinsics"], truth["camera_from_world"]
     if (found := detect(read_photo(photo).rgb, intrinsics)) is None:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bodycast_core.body import BodyModel, pose_body
 from bodycast_core.camera import Camera, project, transform
@@ -62,8 +61,7 @@ def run(
         )
 
     progress(0.4, "Fitting")
-    with threadpool_limits(1, "blas"):  # the matrices are too small to share out
-        fit = fit_body(model, evidence, config, lambda done: progress(0.4 + 0.3 * done, "Fitting"))
+    fit = fit_body(model, evidence, config, lambda done: progress(0.4 + 0.3 * done, "Fitting"))
     posed = pose_body(fit.model, fit.params)
     vertices_camera = transform(fit.camera_from_world, posed.vertices)
     mask = evidence.mask

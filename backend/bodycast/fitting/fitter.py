@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel, BodyParams
+from bodycast_core.camera import project
 from bodycast_core.skeleton import JOINT_COUNT
 
 from ..perception.keypoints import Keypoints, Sketch
@@ -58,12 +60,14 @@ def fit_body(
     progress: Callable[[float], None] = lambda share: None,
 ) -> Fit:
     fitter = Fitter(model, evidence, config)
-    unknowns = fitter.start()
-    for number, stage in enumerate(config.stages.values()):
-        for turn, unknowns_now in enumerate(fitter.rounds(stage, unknowns)):
-            progress((number + turn / stage.rounds) / len(config.stages))
-            unknowns = unknowns_now
-    return fitter.finish(unknowns)
+    with threadpool_limits(1):  # the matrices are too small to share out
+        unknowns = fitter.start()
+        for number, stage in enumerate(config.stages.values()):
+            for turn, moved in enumerate(fitter.rounds(stage, unknowns)):
+                progress((number + turn / stage.rounds) / len(config.stages))
+                unknowns = moved
+            fitter.lift_without_outliers(unknowns)
+        return fitter.finish(unknowns)
 
 
 class Fitter:
@@ -130,6 +134,14 @@ class Fitter:
             settled = settled + 1 if np.abs(unknowns - before).max() < self.config.settled else 0
             if settled == len(blocks):
                 return
+
+    def lift_without_outliers(self, unknowns: Array) -> None:
+        """The keypoints that the fit has given up on must not shape the sketch either."""
+        keypoints, intrinsics = self.evidence.keypoints, self.evidence.intrinsics
+        pixels = project(self.anchors.locate(self.place(unknowns).points_camera), intrinsics)
+        misses = np.linalg.norm(pixels - keypoints.pixels, axis=1) * self.metres_per_pixel
+        kept = keypoints.confidence * (misses < 2 * self.config.keypoints.scale)
+        self.sketch = lift(replace(keypoints, confidence=kept), self.evidence.sketch, intrinsics)
 
     def finish(self, unknowns: Array) -> Fit:
         unknowns = unknowns.copy()
