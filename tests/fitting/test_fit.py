@@ -59,7 +59,11 @@ def test_recovers_a_known_person_at_their_height(person):
 
 @pytest.mark.parametrize("pitch", [-0.25, 0.35])
 def test_a_standing_person_is_upright_under_a_tilted_camera(pitch):
-    fit = fit_body(BODY, truth_of(BODY, standing_unknowns(BODY, 0, pitch)).evidence, BARE)
+    unknowns = standing_unknowns(BODY, 0, pitch)
+    points = truth_of(BODY, unknowns).placement.points_body
+    _, up, forward = points[JOINT["neck"]] - points[JOINT["left_ankle"]]
+    unknowns[POSE.start] -= np.arctan2(forward, up)  # the commonest pose leans a little
+    fit = fit_body(BODY, truth_of(BODY, unknowns).evidence, BARE)
     joints = pose_body(fit.model, fit.params).joints
     column = joints[JOINT["neck"]] - joints[[JOINT["left_ankle"], JOINT["right_ankle"]]].mean(0)
     assert np.degrees(np.arccos(column[1] / np.linalg.norm(column))) < 3
