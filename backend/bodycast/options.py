@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from bodycast_core.errors import BodycastError
+from bodycast_core.genders import GENDERS
 
 Kind = Literal["fit", "scan", "avatar"]
 KINDS = get_args(Kind)
-GENDERS = ("neutral", "female", "male")
 PRESETS = ("default", "kbody")
 DEVICES = ("auto", "cpu", "cuda", "mps")
 SURFACES = ("closed", "sheets")

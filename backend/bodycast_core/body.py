@@ -13,8 +13,6 @@ from .arrays import Array
 from .rotations import rotvecs_to_matrices
 from .skeleton import JOINT_COUNT, MOVES, PARENTS
 
-GENDERS = ("neutral", "female", "male")
-
 _PARENTS = np.array(PARENTS[1:])
 _BONES_ABOVE = MOVES.T[:, 1:].astype(float)
 # Joints of one depth in the skeleton turn in one step. _PLACES is their order by depth.

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from .arrays import Array
-from .body import GENDERS, BodyModel, blend
+from .body import BodyModel, blend
 from .errors import BodycastError
+from .genders import GENDERS
 from .hands import relaxed_hands
 from .skeleton import JOINT_COUNT
 

@@ -13,8 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from .arrays import Array
-from .body import GENDERS, BodyModel
+from .body import BodyModel
 from .errors import BodycastError
+from .genders import GENDERS
 from .hands import relaxed_hands
 from .numeric_file import read_numeric
 from .registration import open_uvs_on
