@@ -1,34 +1,36 @@
-"""Time both presets on the same photos, in turns, in one run.
+"""Time and score the fit on a scored set; with --baseline, `--preset kbody` too, photo by photo.
 
-    python benchmarks/fit.py PHOTO_FOLDER OUT
+    python benchmarks/fit.py SET OUT [--baseline]
 
-OUT/default and OUT/kbody get the results, for scoring. Times are wall-clock and warm.
+OUT gets each recipe's results. Times are wall-clock and warm.
 """
 
 import argparse
 import resource
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from bodycast import pipeline
+from bodycast import cli, pipeline
 from bodycast.export import write_folder
-from bodycast.options import PRESETS, Options
+from bodycast.options import Options
 from bodycast.photo import find_photos
 
 DETECTION, SOLVER = "Finding the person", "Fitting"
+# The paper's solver, stopped early: as few rounds as the default, of 30 iterations each.
+HURRIED = "stages = {keypoints.rounds=2, silhouette.rounds=5, shape.rounds=4, details.rounds=1}"
 
 
-def timed(photo: Path, preset: str, folder: Path) -> dict[str, float]:
-    """Seconds in each step of the pipeline. The baseline makes only the fit."""
+def timed(photo: Path, options: Options, folder: Path) -> dict[str, float]:
+    """Seconds in each step of making an avatar."""
     starts: dict[str, float] = {}
 
     def note(share: float, step: str) -> None:
         starts.setdefault(step, time.perf_counter())
 
-    kind: pipeline.Kind = "avatar" if preset == "default" else "fit"
-    result = pipeline.run(photo, kind, Options(preset=preset), progress=note)
+    result = pipeline.run(photo, "avatar", options, progress=note)
     note(1, "Writing")
     write_folder(result, folder)
     return dict(zip(starts, np.diff([*starts.values(), time.perf_counter()]), strict=True))
@@ -36,26 +38,34 @@ def timed(photo: Path, preset: str, folder: Path) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("photos", type=Path)
+    parser.add_argument("set", type=Path)
     parser.add_argument("output", type=Path)
+    parser.add_argument("--baseline", action="store_true")
     arguments = parser.parse_args()
-    photos = find_photos([arguments.photos])
-    timed(photos[0][0], "default", arguments.output / "default" / photos[0][1])
-    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    timed(photos[0][0], "kbody", arguments.output / "kbody" / photos[0][1])
+    output, photos = arguments.output, find_photos([arguments.set / "photos"])
+    recipes = {"default": Options()}
+    if arguments.baseline:
+        output.mkdir(parents=True, exist_ok=True)
+        (output / "hurried.toml").write_text(HURRIED)
+        recipes["kbody"] = Options(preset="kbody")
+        recipes["hurried"] = replace(recipes["kbody"], config=output / "hurried.toml")
+    for recipe in recipes.keys() - {"kbody"}:  # warm up
+        timed(photos[0][0], recipes[recipe], output / recipe / photos[0][1])
 
-    times: dict[str, list[dict[str, float]]] = {preset: [] for preset in PRESETS}
+    times: dict[str, list[dict[str, float]]] = {recipe: [] for recipe in recipes}
     for photo, name in photos:
-        for preset in PRESETS:
-            times[preset].append(timed(photo, preset, arguments.output / preset / name))
-    means = {p: {s: np.mean([t[s] for t in each]) for s in each[0]} for p, each in times.items()}
-    for preset, steps in means.items():
-        print(f"{preset}: " + ", ".join(f"{step} {mean:.3f} s" for step, mean in steps.items()))
-    both = [each[DETECTION] + each[SOLVER] for each in times["default"]]
-    print(f"detection and fit: mean {np.mean(both):.2f} s, slowest {max(both):.2f} s")
-    print(f"solver: {means['kbody'][SOLVER] / means['default'][SOLVER]:.0f} times faster")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"peak memory: {memory:.2f} GB, and {peak:.2f} GB with the baseline's torch")
+        for recipe, options in recipes.items():
+            times[recipe].append(timed(photo, options, output / recipe / name))
+    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
+    tuned = np.mean([each[SOLVER] for each in times["default"]])
+    for recipe, runs in times.items():
+        means = {step: np.mean([each[step] for each in runs]) for step in runs[0]}
+        both = [each[DETECTION] + each[SOLVER] for each in runs]
+        print(f"\n{recipe}: " + ", ".join(f"{step} {mean:.3f} s" for step, mean in means.items()))
+        print(f"detection and fit: mean {np.mean(both):.2f} s, slowest {max(both):.2f} s")
+        print(f"solver: {means[SOLVER] / tuned:.1f} times the default's time", flush=True)
+        results = str(output / recipe)
+        cli.main(["evaluate", str(arguments.set), "--results", results, "--no-mesh-distance"])
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, PointerProperty, StringProperty
 from bpy.types import Context, PropertyGroup
 
+from bodycast_core.choices import HEIGHT_METRES
+
 from .importer import metres_per_unit
 from .preferences import typed_path
 from .session import session
@@ -88,7 +90,9 @@ class BodycastSettings(PropertyGroup):
     use_height: BoolProperty(
         name="Known Height", description="Give the person's height. Without it, scale is a guess"
     )
-    height_metres: FloatProperty(default=1.7, min=0.5, max=2.8, options={"HIDDEN"})
+    height_metres: FloatProperty(
+        default=1.7, min=HEIGHT_METRES[0], max=HEIGHT_METRES[1], options={"HIDDEN"}
+    )
     height: FloatProperty(
         name="Height",
         description="The person's height, standing, without shoes",

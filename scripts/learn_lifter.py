@@ -6,7 +6,7 @@ cameras, and their keypoints are spoiled about as much as MediaPipe's are on ren
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -91,7 +91,8 @@ def main() -> None:
     parser.add_argument("folders", type=Path, nargs="+")
     random = np.random.default_rng(0)
     torch.manual_seed(0)
-    bodies = make_bodies(*read_poses(parser.parse_args().folders), random)
+    poses, chances = read_poses(parser.parse_args().folders)
+    bodies = make_bodies(poses, chances, random)
     sizes = {
         "in": (make_batch(bodies, random)[0].shape[1], WIDTH),
         "out": (WIDTH, 3 * len(LIFTED)),
@@ -106,7 +107,7 @@ def main() -> None:
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 2e-3, STEPS, pct_start=0.05)
     for _ in trange(STEPS, disable=None):
         batch, truth = (torch.tensor(each).float() for each in make_batch(bodies, random))
-        error = forward(weights, batch) - truth  # type: ignore[arg-type, operator]
+        error: Any = forward(weights, cast(Array, batch)) - cast(Array, truth)
         loss = error.norm(dim=2).mean() + (error - error[:, PARENTS]).norm(dim=2).mean()
         optimizer.zero_grad()
         loss.backward()

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from bodycast_core.choices import GENDERS
 from bodycast_core.errors import BodycastError
-from bodycast_core.genders import GENDERS
 
 from .plan import Plan
 from .runs.dataset import Dataset

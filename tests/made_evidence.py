@@ -9,7 +9,7 @@ from bodycast.fitting.fitter import Evidence
 from bodycast.fitting.markers import keypoint_anchors, with_markers
 from bodycast.fitting.problem import Placement
 from bodycast.fitting.start import likeliest_body
-from bodycast.fitting.unknowns import PITCH, POSE, POSITION, Layout
+from bodycast.fitting.unknowns import HEADING, PITCH, POSE, POSITION, Layout
 from bodycast.perception.keypoints import NAMES, Keypoints, Sketch
 from bodycast.raster import rasterize_mesh
 from bodycast_core.camera import intrinsics_from_focal_mm, project
@@ -26,7 +26,8 @@ class Truth:
 
 
 def standing_unknowns(model, heading=0.3, pitch=0.0):
-    unknowns = likeliest_body(model, Layout.of(model), heading)
+    unknowns = likeliest_body(model, Layout.of(model))
+    unknowns[HEADING] = heading
     pose = unknowns[POSE].reshape(55, 3)
     pose[:] = (pose + mirror(pose)) / 2
     unknowns[PITCH] = pitch

@@ -44,7 +44,7 @@ def save(result: Result, folder: str | PathLike[str]) -> Path:
     """Write the files that the CLI writes for one photo, and return their folder."""
     from .export import write_folder
 
-    return write_folder(result, Path(folder))
+    return write_folder(result, Path(folder).resolve())
 
 
 def load(file: str | PathLike[str]) -> Result:

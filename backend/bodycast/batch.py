@@ -1,12 +1,13 @@
 """The commands that go through many photos, with progress, carrying on past those that fail."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
 from tqdm import tqdm
 
-from bodycast_core.errors import BodycastError
+from bodycast_core.errors import BodycastError, explain
 from bodycast_core.result import Result
 
 from . import pipeline
@@ -27,6 +28,8 @@ def process_photos(paths: list[Path], kind: Kind, options: Options, output: Path
         result = pipeline.run(photo, kind, options, name=name, progress=progress)
         _say(f"{write_folder(result, output / name)}: {_summary(result)}")
 
+    if output.is_file():
+        raise BodycastError(f"{output} is a file: the output must be a folder.")
     check_options(options, kind)
     return _each_photo(paths, options, process)
 
@@ -42,7 +45,7 @@ def calibrate_on_photos(paths: list[Path], options: Options, output: Path) -> in
         progress(0, "Finding the person")
         photo = read_photo(path)
         intrinsics, _ = choose_intrinsics(photo, options, config.camera)
-        evidence = gather_evidence(photo, path.stem, intrinsics, options)
+        evidence = gather_evidence(photo, path, intrinsics, options)
         if evidence.mask is None:
             raise BodycastError("No silhouette was found: give one with --mask.")
         cases.append(evidence)
@@ -76,10 +79,7 @@ def check_options(options: Options, kind: Kind) -> None:
 def _each_photo(
     paths: list[Path], options: Options, work: Callable[[Path, str, Progress], None]
 ) -> int:
-    photos, status = find_photos(paths), 0
-    for flag, path in (("--keypoints", options.keypoints), ("--mask", options.mask)):
-        if path and path.is_file() and len(photos) > 1:
-            raise BodycastError(f"With several photos, {flag} must be a folder: a file for each.")
+    photos, status = _photos_with_companions(paths, options), 0
     with tqdm(total=len(photos), bar_format=_BAR, disable=None, leave=False) as bar:
         for number, (photo, name) in enumerate(photos):
 
@@ -89,10 +89,30 @@ def _each_photo(
 
             try:
                 work(photo, name, progress)
-            except BodycastError as error:
-                tqdm.write(f"{photo}: {error}", sys.stderr)
+            except ImportError:  # a missing library fails every photo
+                raise
+            except Exception as error:
+                tqdm.write(f"{photo}: {explain(error)}", sys.stderr)
                 status = 1
     return status
+
+
+def _photos_with_companions(paths: list[Path], options: Options) -> list[tuple[Path, str]]:
+    """The photos and their output names, if each can have its own keypoints and mask."""
+    photos = find_photos(paths)
+    if options.mask:  # masks that lie among the photos are not photos
+        stems = {photo.stem for photo, _ in photos}
+        masks = {f"{stem}_mask" for stem in stems}
+        photos = [(photo, name) for photo, name in photos if photo.stem not in masks]
+    stem, count = Counter(photo.stem for photo, _ in photos).most_common(1)[0]
+    for flag, path in (("--keypoints", options.keypoints), ("--mask", options.mask)):
+        if path and not path.exists():
+            raise BodycastError(f"{flag} {path} does not exist.")
+        if path and path.is_file() and len(photos) > 1:
+            raise BodycastError(f"With several photos, {flag} must be a folder: a file for each.")
+        if path and count > 1:
+            raise BodycastError(f"{count} photos are named {stem}: {flag} cannot tell them apart.")
+    return photos
 
 
 def _summary(result: Result) -> str:

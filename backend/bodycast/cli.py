@@ -102,7 +102,7 @@ def _add_options(command: argparse.ArgumentParser) -> None:
     add("--gender", choices=GENDERS, default=Options.gender)
     add("--height", type=float, metavar="METRES", help="without it, the scale is a guess")
     add("--focal-mm", type=float, metavar="MM", help="35 mm equivalent; default: from EXIF")
-    add("--keypoints", type=Path, metavar="JSON_OR_FOLDER", help="OpenPose's, for MediaPipe's")
+    add("--keypoints", type=Path, metavar="JSON_OR_FOLDER", help="OpenPose's output to fit to")
     add("--mask", type=Path, metavar="PNG_OR_FOLDER", help="white on the person")
     add("--preset", choices=PRESETS, default=Options.preset, help="kbody: the paper's solver")
     add("--config", type=Path, metavar="TOML", help="any weight or switch of the fit")

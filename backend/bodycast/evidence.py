@@ -12,14 +12,11 @@ from bodycast_core.errors import BodycastError
 from .fitting.config import CameraConfig
 from .fitting.fitter import Evidence
 from .options import Options
+from .perception import checks
 from .perception.detection import Detection, detect
-from .perception.keypoints import BODY, Keypoints
 from .perception.openpose import read_openpose
 from .photo import Photo, read_mask
 from .photo.finding import SUFFIXES
-
-LEAST_PIXELS = 64  # across the person's keypoints
-LEAST_KEYPOINTS = 5
 
 
 def choose_intrinsics(photo: Photo, options: Options, config: CameraConfig) -> tuple[Array, str]:
@@ -32,40 +29,42 @@ def choose_intrinsics(photo: Photo, options: Options, config: CameraConfig) -> t
     return intrinsics_from_focal_mm(focal_mm, *photo.size), source
 
 
-def gather_evidence(photo: Photo, stem: str, intrinsics: Array, options: Options) -> Evidence:
+def gather_evidence(photo: Photo, source: Path, intrinsics: Array, options: Options) -> Evidence:
     """The evidence in the pixels of `photo.rgb`, given the intrinsics of the photo's own size."""
     shrink = np.array(photo.rgb.shape[1::-1]) / photo.size
     intrinsics = np.diag([*shrink, 1]) @ intrinsics
-    given, mask = None, None
-    if options.keypoints:
-        path = _companion(options.keypoints, stem, "_keypoints", {".json"})
-        given = read_openpose(path, photo.size)
-        given = _checked(replace(given, pixels=given.pixels * shrink))
+    given = mask = around = None
     if options.mask:
-        mask = read_mask(_companion(options.mask, stem, "_mask", SUFFIXES), photo)
-
-    around = None if given is None else given.pixels[given.confidence > 0]
-    if around is None and mask is not None:
+        mask = read_mask(_companion(options.mask, source, "_mask", SUFFIXES), photo)
         around = np.argwhere(mask > 127)[:, ::-1]
+    if options.keypoints:
+        path = _companion(options.keypoints, source, "_keypoints", {".json"})
+        given = read_openpose(path, photo.size)
+        given = checks.usable(replace(given, pixels=given.pixels * shrink), shrink[0])
+        around = given.pixels[given.confidence > 0]
+
     detection = detect(photo.rgb, intrinsics, around)
-    if given is not None and detection is not None and not _agree(given, detection.keypoints):
+    if given and not (detection and checks.same_person(given, detection.keypoints)):
         detection = None
-    keypoints = given or _checked(_found(detection).keypoints)
-    if mask is None and detection is not None:
-        mask = cut_out(photo.alpha, detection.mask)
-    if mask is not None and not (mask > 127).any():
-        mask = None
+        if elsewhere := detect(photo.rgb, intrinsics):
+            checks.not_of_a_copy(given, elsewhere.keypoints)
+    keypoints = given or checks.usable(_found(detection).keypoints, shrink[0])
+    if mask is not None:
+        checks.covers(mask, keypoints)
+    elif detection and (outline := cut_out(photo.alpha, detection.mask)).max() > 127:
+        mask = outline
     sketch = detection.sketch if detection else None
     return Evidence(intrinsics, keypoints, sketch, mask, options.height)
 
 
-def _companion(path: Path, stem: str, ending: str, suffixes: set[str] | frozenset[str]) -> Path:
+def _companion(path: Path, photo: Path, ending: str, suffixes: set[str] | frozenset[str]) -> Path:
     """The file itself, or the one in a folder that is named after the photo."""
     if not path.is_dir():
         return path
+    stem, itself = photo.stem, photo.resolve()
     files = [each for each in path.iterdir() if each.suffix.lower() in suffixes]
     for name in (stem + ending, stem):
-        matches = sorted(each for each in files if each.stem == name)
+        matches = sorted(each for each in files if each.stem == name and each.resolve() != itself)
         if len(matches) > 1:
             raise BodycastError(f"{path} has both {matches[0].name} and {matches[1].name}.")
         if matches:
@@ -77,28 +76,10 @@ def _companion(path: Path, stem: str, ending: str, suffixes: set[str] | frozense
 def _found(detection: Detection | None) -> Detection:
     if detection is None:
         raise BodycastError(
-            "No person was found. The face must show, and the person must not be too small "
-            "in the photo: crop it closer."
+            "No person was found. The head must show. If the person is too small in the photo, "
+            "crop it closer."
         )
     return detection
-
-
-def _checked(keypoints: Keypoints) -> Keypoints:
-    if (keypoints.confidence[BODY] > 0.3).sum() < LEAST_KEYPOINTS:
-        raise BodycastError("Too little of the person shows to fit a body.")
-    if keypoints.extent < LEAST_PIXELS:
-        raise BodycastError(
-            f"The person is too small: {keypoints.extent:.0f} pixels, where a fit needs "
-            f"{LEAST_PIXELS}. Use a larger photo, or crop a large one closer."
-        )
-    return keypoints
-
-
-def _agree(given: Keypoints, detected: Keypoints) -> bool:
-    """Whether the detector saw the person that the user's keypoints are of."""
-    both = np.minimum(given.confidence, detected.confidence)[BODY] > 0.3
-    distances = np.linalg.norm(given.pixels - detected.pixels, axis=1)[BODY][both]
-    return both.sum() >= 3 and np.median(distances) < 0.06 * given.extent
 
 
 def cut_out(alpha: Array | None, detected: Array) -> Array:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
+from bodycast_core.choices import FOCAL_MM, GENDERS, HEIGHT_METRES
 from bodycast_core.errors import BodycastError
-from bodycast_core.genders import GENDERS
 
 Kind = Literal["fit", "scan", "avatar"]
 KINDS = get_args(Kind)
@@ -14,8 +14,6 @@ DEVICES = ("auto", "cpu", "cuda", "mps")
 SURFACES = ("closed", "sheets")
 SPLITS = ("test", "validation", "train")
 DETAIL_MM = (1, 20)
-HEIGHT_METRES = (1.2, 2.3)
-FOCAL_MM = (5, 2000)
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def run(
     """Make a "fit", a "scan" or an "avatar". `progress` may cancel by raising `CancelledError`."""
     if kind not in KINDS:
         raise BodycastError(f"The result must be {' or '.join(KINDS)}, not {kind!r}.")
-    stem = source.stem if isinstance(source, Path) else name or "photo"
+    path = source if isinstance(source, Path) else Path(f"{name or 'photo'}.jpg")
 
     progress(0.0, "Reading the photo")
     config = load_config(options.preset, options.config)
@@ -51,7 +51,7 @@ def run(
     intrinsics, focal_source = choose_intrinsics(photo, options, config.camera)
 
     progress(0.1, "Finding the person")
-    evidence = gather_evidence(photo, stem, intrinsics, options)
+    evidence = gather_evidence(photo, path, intrinsics, options)
     if kind == "scan":
         progress(0.2, "Loading the networks")
         from .scanning import scanner  # it imports torch, which takes seconds
@@ -87,13 +87,13 @@ def run(
 
     progress(0.95, "Finishing")
     return Result(
-        name=name or stem,
+        name=name or path.stem,
         model=fit.model,
         params=fit.params,
         camera=Camera(intrinsics, photo.size, fit.camera_from_world),
         focal_source=focal_source,
         scale_is_guess=options.height is None,
-        measurements=measure(model, fit.params.shape),
+        measurements=measure(fit.model, fit.params.shape),
         keypoints=project(fit.keypoints_camera[COCO_ORDER], intrinsics),
         photo_jpeg=encode_jpeg(photo.rgb),
         mask_png=encode_png((mask > 127) * np.uint8(255)),

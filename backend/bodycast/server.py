@@ -23,7 +23,7 @@ from typing import BinaryIO, cast
 from PIL import Image, ImageOps
 
 from bodycast_core import __version__, wire
-from bodycast_core.errors import BodycastError, CancelledError
+from bodycast_core.errors import BodycastError, CancelledError, explain
 from bodycast_core.result_file import write_result
 from bodycast_core.system_libraries import naming_missing_packages
 
@@ -159,10 +159,9 @@ def _run(request: wire.Request, photo: BinaryIO, connection: _Connection) -> Bin
 
 
 def _explain(error: Exception) -> str:
-    if isinstance(error, BodycastError):
-        return str(error)
-    _log.error("A job failed", exc_info=error)
-    return f"The backend failed unexpectedly ({type(error).__name__}: {error!s:.500})."
+    if not isinstance(error, BodycastError):
+        _log.error("A job failed", exc_info=error)
+    return explain(error)
 
 
 def _exit_when_stdin_closes() -> None:

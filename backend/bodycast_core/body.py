@@ -4,7 +4,7 @@ Bodies are in metres, Y-up and face +Z. The zero pose is SMPL-X's T-pose. The me
 another pose, which `bind_rotations` relates to the T-pose.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from types import ModuleType
 
 import numpy as np
@@ -60,6 +60,12 @@ class BodyModel:
             weights=self.weights[indices],
             faces=self.faces[:0],
             uv_faces=self.uv_faces[:0],
+        )
+
+    def scaled(self, factor: float) -> "BodyModel":
+        lengths = (f.name for f in fields(self) if f.name.endswith(("template", "basis")))
+        return replace(
+            self, **{name: getattr(self, name) * np.float32(factor) for name in lengths}
         )
 
     def with_components(self, shape_count: int, expression_count: int) -> "BodyModel":

@@ -11,8 +11,8 @@ import numpy as np
 
 from .arrays import Array
 from .body import BodyModel, blend
+from .choices import GENDERS
 from .errors import BodycastError
-from .genders import GENDERS
 from .hands import relaxed_hands
 from .skeleton import JOINT_COUNT
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from .arrays import Array
 from .body import BodyModel
+from .choices import GENDERS
 from .errors import BodycastError
-from .genders import GENDERS
 from .hands import relaxed_hands
 from .numeric_file import read_numeric
 from .registration import open_uvs_on

@@ -136,15 +136,55 @@ def test_the_camera_is_the_configs_then_the_users_then_exifs(example_photo, tmp_
         np.testing.assert_allclose(result.camera.intrinsics, expected)
 
 
+def write_keypoints(path, coco_pixels):
+    order = [0, 0, 6, 8, 10, 5, 7, 9, 12, 14, 16, 11, 13, 15, 2, 1, 4, 3]
+    points = np.column_stack([coco_pixels, np.ones(17)])[order]
+    points[1] = 0
+    path.write_text(json.dumps({"people": [{"pose_keypoints_2d": points.ravel().tolist()}]}))
+    return path
+
+
+def test_keypoints_of_a_resized_or_turned_copy_are_refused(plain, example_photo, tmp_path):
+    turned = plain.camera.image_size - plain.keypoints
+    for pixels, cause in ((plain.keypoints / 2, "50% of its size"), (turned, "turned copy")):
+        with pytest.raises(bodycast.BodycastError, match=cause):
+            bodycast.fit(example_photo, keypoints=write_keypoints(tmp_path / "k.json", pixels))
+
+
+def test_masks_are_read_as_meant_or_refused(plain, example_photo, tmp_path):
+    person, path = decode(plain.mask_png)[..., 0], tmp_path / "m.png"
+    labels = (person > 0) * np.where(np.arange(len(person)) < 300, 13, 4)[:, None]
+    nearly_opaque = np.dstack([person] * 3 + [np.full_like(person, 255)])
+    nearly_opaque[0, 0, 3] = 254
+    for pixels in (labels.astype(np.uint8), nearly_opaque):
+        Image.fromarray(pixels).save(path)
+        assert bodycast.fit(example_photo, mask=path).mask_png == plain.mask_png
+    Image.fromarray(255 - person).save(path)
+    with pytest.raises(bodycast.BodycastError, match="does not outline"):
+        bodycast.fit(example_photo, mask=path)
+    with pytest.raises(bodycast.BodycastError, match="has no person_mask"):
+        bodycast.fit(example_photo, mask=example_photo.parent)
+
+
+def test_photos_of_one_name_cannot_share_a_mask(tmp_path, capsys):
+    assert command("fit", "a/x.jpg", "b/x.jpg", "-o", tmp_path, "--mask", tmp_path) == 1
+    assert "cannot tell them apart" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("height", [1.2, 2.2])
+def test_an_unusual_height_changes_the_scale_not_the_build(height, plain, example_photo):
+    result = bodycast.fit(example_photo, focal_mm=50, height=height)
+    assert result.measurements.height == pytest.approx(height, abs=0.002)
+    usual = plain.measurements.waist / plain.measurements.height
+    assert result.measurements.waist / height == pytest.approx(usual, abs=0.025)
+    assert np.linalg.norm(result.keypoints - plain.keypoints, axis=1).mean() < 4
+
+
 def test_the_users_keypoints_and_mask_need_no_detector(plain, tmp_path):
     Image.new("RGB", plain.camera.image_size, "grey").save(tmp_path / "a.png")
     (tmp_path / "given").mkdir()
     (tmp_path / "given" / "a.png").write_bytes(plain.mask_png)
-    order = [0, 0, 6, 8, 10, 5, 7, 9, 12, 14, 16, 11, 13, 15, 2, 1, 4, 3]
-    points = np.column_stack([plain.keypoints, np.ones(17)])[order]
-    points[1] = 0
-    people = [{"pose_keypoints_2d": points.ravel().tolist()}]
-    (tmp_path / "given" / "a_keypoints.json").write_text(json.dumps({"people": people}))
+    write_keypoints(tmp_path / "given" / "a_keypoints.json", plain.keypoints)
     given = tmp_path / "given"
     result = bodycast.fit(tmp_path / "a.png", keypoints=given, mask=given)
     assert result.mask_png == plain.mask_png

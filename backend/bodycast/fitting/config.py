@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
+from bodycast_core.choices import FOCAL_MM
 from bodycast_core.errors import BodycastError
 
 from ..textfile import read_text
@@ -146,8 +147,9 @@ _RANGES = {
     **dict.fromkeys(("scale", "hand_scale", "face_scale"), (1e-4, 10)),
     **dict.fromkeys(("outer_scale", "inner_scale", "mask_reach"), (1e-4, 10)),
     **dict.fromkeys(("shape_components", "steps", "spacing"), (1, 1000)),
+    "height": (1, 1e6),  # a given height is always met
     "intrinsics": (-1e6, 1e6),
-    "default_focal_mm": (5, 2000),
+    "default_focal_mm": FOCAL_MM,
     "resolution": (32, 2048),
     "rounds": (0, 1000),
 }

@@ -50,7 +50,6 @@ class Fit:
     params: BodyParams
     camera_from_world: Array  # (4, 4)
     keypoints_camera: Array  # (135, 3): the body's own
-    standing: bool
 
 
 def fit_body(
@@ -151,13 +150,15 @@ class Fitter:
         placement = Placement.of(self.model, self.layout, unknowns)
         surface = placement.points_body[JOINT_COUNT:][: len(self.plain_model.template)]
         pelvis = np.array([0, -surface[:, 1].min(), 0])
+        scale = self.stature.scale if self.stature else 1.0
         params = self.layout.params(unknowns, self.model)
-        params = replace(params, translation=pelvis - placement.body.joints[0])
+        params = replace(params, translation=scale * (pelvis - placement.body.joints[0]))
         camera_from_world = np.eye(4)
         camera_from_world[:3, :3] = placement.rotation
-        camera_from_world[:3, 3] = unknowns[POSITION] - placement.rotation @ pelvis
-        keypoints_camera = self.anchors.locate(placement.points_camera)
-        return Fit(self.plain_model, params, camera_from_world, keypoints_camera, self.standing)
+        camera_from_world[:3, 3] = scale * (unknowns[POSITION] - placement.rotation @ pelvis)
+        keypoints_camera = scale * self.anchors.locate(placement.points_camera)
+        model = self.plain_model if scale == 1 else self.plain_model.scaled(scale)
+        return Fit(model, params, camera_from_world, keypoints_camera)
 
     def problem(
         self, unknowns: Array, free: Array, weights: Weights, wide: bool = False

@@ -65,7 +65,7 @@ def lift(keypoints: Keypoints, guess: Sketch | None, intrinsics: Array) -> Sketc
     points, confidence = np.zeros((len(NAMES), 3)), np.zeros(len(NAMES))
     if guess is not None:
         points[:], confidence[:] = guess.points_camera, guess.confidence
-        body += _GUESS_SHARE * (points[LIFTED] - body)
+        body = body + _GUESS_SHARE * (points[LIFTED] - body)
     points[LIFTED] = body
     confidence[BODY] = 0
     confidence[LIFTED] = 0.5 + 0.5 * seen

@@ -1,7 +1,7 @@
 """What holds for people who stand: an upright body, straight legs and feet on one floor.
 
 One photo hardly shows these, because they lie along the line of sight. The penalties are robust,
-so a stride, a bent knee or high heels that the photo does show win.
+so a stride or a bent knee that the photo does show wins.
 """
 
 import numpy as np

@@ -13,10 +13,9 @@ from .unknowns import BODY_POSE, HEADING, POSE, POSITION, Layout, camera_rotatio
 _TORSO = indices("left_shoulder", "right_shoulder", "left_hip", "right_hip")
 
 
-def likeliest_body(model: BodyModel, layout: Layout, heading: float = 0.0) -> Array:
+def likeliest_body(model: BodyModel, layout: Layout) -> Array:
     """The unknowns of the mean body, in the pose prior's commonest pose."""
     unknowns, prior = np.zeros(layout.size), pose_prior()
-    unknowns[HEADING] = heading
     unknowns[BODY_POSE] = prior.means[prior.shares.argmax()]
     unknowns[layout.columns(("fingers",))] = model.relaxed_hands.ravel()
     return unknowns

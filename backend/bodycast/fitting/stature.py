@@ -12,13 +12,20 @@ from .anatomy import Anatomy
 from .terms import Penalty, PriorTerm, Term
 from .unknowns import Layout
 
+_MOST_DEVIATIONS = 0.8
+
 
 @dataclass(frozen=True, eq=False)
 class Stature:
-    """The shapes of one height: those for which slopes · shape = excess."""
+    """A height as a shape for which slopes · shape = excess, times a scale.
+
+    In a shape space, short means female and tall means male. So the open body takes only a little
+    of an unusual height in its shape. SMPL-X is never scaled: its parameters must reproduce it.
+    """
 
     slopes: Array  # (S,) metres for each shape coefficient
     excess: float  # over the mean body's height
+    scale: float
 
     @staticmethod
     def of(model: BodyModel, anatomy: Anatomy, height: float) -> "Stature":
@@ -26,7 +33,11 @@ class Stature:
         count = len(model.shape_basis)
         bodies = [pose_body(ends, BodyParams.t_pose(s)) for s in np.eye(count + 1, count, -1)]
         mean, *others = (float(np.ptp(body.vertices[:, 1])) for body in bodies)
-        return Stature(np.array(others) - mean, height - mean)
+        slopes, excess = np.array(others) - mean, height - mean
+        if model.kind == "open":
+            most = _MOST_DEVIATIONS * np.linalg.norm(slopes)
+            excess = most * np.tanh(excess / (2 * most))
+        return Stature(slopes, excess, height / (mean + excess) if model.kind == "open" else 1.0)
 
     def likeliest_shape(self) -> Array:
         return self.slopes * self.excess / (self.slopes @ self.slopes)

@@ -24,6 +24,8 @@ MAX_SIDE = 2048
 MAX_PIXELS = 120_000_000
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF")
+_LEAST_CUT_AWAY = 0.01  # of a mask file, for its alpha to be the mask
+_MOST_LABELS = 32  # a mask with more levels than this is a soft matte
 _BACKDROP = (150, 150, 150)  # behind a cut-out: both black and white clothes stand out from it
 _DRAFT_SHARE = 0.97  # 12 and 48 megapixels decode fastest at 2016 and 2000 px, just under MAX_SIDE
 _KEEPS_AXES = (
@@ -61,7 +63,7 @@ def read_photo(source: Path | BinaryIO) -> Photo:
 def read_mask(path: Path, photo: Photo) -> Array:
     """(H, W) uint8 at the size of `photo.rgb`, 255 on the person.
 
-    The file is a cut-out with alpha, or black with the person in any other one colour.
+    The file is a cut-out with alpha, or black with the person in one other colour or in labels.
     """
     subject = f"The mask {path.name}"
     with _opened(path, subject) as image:
@@ -75,13 +77,16 @@ def read_mask(path: Path, photo: Photo) -> Array:
             f"({photo.size[0]}×{photo.size[1]})."
         )
     mask = _alpha(upright)
-    if mask is None:
+    if mask is None or (mask < 128).mean() < _LEAST_CUT_AWAY:
         mask = np.maximum.reduce([np.asarray(band) for band in upright.convert("RGB").split()])
-    if not mask.any():
-        raise BodycastError(f"{subject} is empty: the person should be white, on black.")
-    mask = cv2.convertScaleAbs(mask, alpha=255 / mask.max())
+        if np.count_nonzero(np.bincount(mask.ravel())) <= _MOST_LABELS:
+            mask = (mask > 0).view(np.uint8)
     size = photo.rgb.shape[1], photo.rgb.shape[0]
-    return np.array(Image.fromarray(mask).resize(size, Image.Resampling.BILINEAR))
+    mask = cv2.convertScaleAbs(mask, alpha=255 / max(mask.max(), 1))
+    mask = np.array(Image.fromarray(mask).resize(size, Image.Resampling.BILINEAR))
+    if mask.max() <= 127:
+        raise BodycastError(f"{subject} is empty: the person should be white, on black.")
+    return mask
 
 
 @contextmanager

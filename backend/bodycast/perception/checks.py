@@ -1,0 +1,74 @@
+"""Refusing keypoints and masks that would give a wrong body without a word."""
+
+import cv2
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.errors import BodycastError
+
+from .keypoints import BODY, Keypoints
+
+LEAST_PIXELS = 64  # across the person's keypoints
+LEAST_KEYPOINTS = 5
+_SURE = 0.3
+_SAME_PLACE = 0.06  # of the person's extent
+_LEAST_INSIDE, _MOST_FILLED = 0.6, 0.97
+
+
+def usable(keypoints: Keypoints, shrink: float) -> Keypoints:
+    """The keypoints, found in a copy `shrink` times the photo's size, if they can carry a fit."""
+    if (keypoints.confidence[BODY] > _SURE).sum() < LEAST_KEYPOINTS:
+        raise BodycastError("Too little of the person shows to fit a body.")
+    if keypoints.extent < LEAST_PIXELS:
+        advice = "Crop it closer." if shrink < 1 else "Use a larger photo."
+        raise BodycastError(
+            f"The person is too small: {keypoints.extent / shrink:.0f} pixels, where this photo "
+            f"needs {LEAST_PIXELS / shrink:.0f}. {advice}"
+        )
+    return keypoints
+
+
+def same_person(given: Keypoints, detected: Keypoints) -> bool:
+    ours, theirs = _shared(given, detected)
+    return len(ours) >= 3 and bool(np.median(np.abs(ours - theirs)) < _SAME_PLACE * given.extent)
+
+
+def not_of_a_copy(given: Keypoints, detected: Keypoints) -> None:
+    """Refuse keypoints that are the detected person's in a resized or a turned photo."""
+    ours, theirs = _shared(given, detected)
+    if len(ours) < LEAST_KEYPOINTS or same_person(given, detected):
+        return
+
+    def explained(ours: Array, theirs: Array, factor: complex) -> bool:
+        return bool(np.median(np.abs(ours - factor * theirs)) < 0.5 * _SAME_PLACE * given.extent)
+
+    scale = float(np.vdot(theirs, ours).real / np.vdot(theirs, theirs).real)
+    if explained(ours, theirs, scale):
+        raise BodycastError(
+            f"The keypoints are of a copy of the photo at {scale:.0%} of its size."
+        )
+    ours, theirs = ours - ours.mean(), theirs - theirs.mean()
+    turn = np.vdot(theirs, ours) / np.vdot(theirs, theirs)
+    if abs(np.angle(turn, deg=True)) > 70 and explained(ours, theirs, turn):
+        raise BodycastError(
+            "The keypoints are of a turned copy of the photo, not the upright one."
+        )
+
+
+def covers(mask: Array, keypoints: Keypoints) -> None:
+    """Refuse a user's mask that is not of this person."""
+    person = (mask > 127).view(np.uint8)
+    reach = 1 + 2 * round(0.01 * keypoints.extent)
+    points = keypoints.pixels[BODY][keypoints.confidence[BODY] > _SURE]
+    columns, rows = points.astype(int).clip(0, np.array(mask.shape[::-1]) - 1).T
+    inside = cv2.dilate(person, np.ones((reach, reach)))[rows, columns].mean()
+    if inside < _LEAST_INSIDE or person.mean() > _MOST_FILLED:
+        raise BodycastError(
+            "The mask does not outline the person: they should be white, on black."
+        )
+
+
+def _shared(given: Keypoints, detected: Keypoints) -> tuple[Array, Array]:
+    """The body keypoints that both are sure of, as complex numbers."""
+    both = np.minimum(given.confidence, detected.confidence)[BODY] > _SURE
+    return given.pixels[BODY][both] @ (1, 1j), detected.pixels[BODY][both] @ (1, 1j)
