@@ -68,7 +68,9 @@ def main() -> None:
                 with timed(f"{name}: maps"):
                     maps = scan_maps(seen, rgb, mask, intrinsics, vertices, fit.model.faces)
             with timed("mesh"):
-                mesh_maps(maps, intrinsics, Options.detail_mm / 1000, joints_camera=joints)
+                mesh_maps(
+                    maps, intrinsics, Options.detail_mm / 1000, joints_camera=joints, photo=rgb
+                )
 
     medians = {name: np.median(each[1:], 0) for name, each in times.items()}
     default, generators = (

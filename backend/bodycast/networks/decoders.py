@@ -104,7 +104,7 @@ class PerceptionDecoder(nn.Module):
         super().__init__()
         fine, middle, coarse = _PERCEPTION_WIDTHS
         self.projection = nn.Linear(len(LAYERS) * WIDTH, coarse + _SCAN_WIDTHS[2])
-        self.dropout = nn.Dropout1d(0.1)
+        self.dropout = nn.Dropout1d(0.15)
         self.place = convolution(6, coarse)
         self.stem = nn.Sequential(
             convolution(3 * STRIDE**2, fine), nn.SiLU(), convolution(fine, fine, 3)
@@ -206,10 +206,12 @@ class ScanDecoder(nn.Module):
         front = _delit(rgb, log_gain, glare).clamp(min=0)
         with full_precision(rgb.device):
             flat, back = _from_palette(front, mask, 3 * regions, 3 * (regions + behind))
-        # On plain cloth or skin, whatever differs from the region's colour is shading.
-        evening = ((flat + 0.03) / (front + 0.03)).log().clamp(-1.2, 1.2)
-        log_gain = log_gain + (plain - 1).sigmoid() * evening
         on_head = ((percept.coordinates[:, 1:2].detach() - _NECK_METRES) / 0.02).sigmoid()
+        # On plain cloth or skin, what is darker or lighter than its region is shading. Hues stay,
+        # and so do a face's eyes and brows.
+        evening = (flat.mean(1, keepdim=True) + 0.03) / (front.mean(1, keepdim=True) + 0.03)
+        plain = (plain - 1).sigmoid() * (1 - on_head)
+        log_gain = log_gain + plain * evening.log().clamp(-1.2, 1.2)
         copy = 2 * copy - 1 - 15 * on_head
         maps = torch.cat([normals, log_gain, glare, copy, back * (1 + 0.1 * tint)], 1)
         return CoarseScan(features, depth, Fields(maps), flat)

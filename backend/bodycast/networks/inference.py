@@ -22,6 +22,7 @@ from .crops import STRIDE, Box, Crop, box_of, crop_around, mean_colours, place_o
 from .decoders import Decoders, Fields, Percept
 from .delta import depth_to_normals
 from .devices import choose_device, mixed_precision
+from .faces import with_fitted_face
 from .generators import Generators
 from .hub import DINOV2
 from .relief import emboss
@@ -159,14 +160,15 @@ def _by_decoders(
     intrinsics: Array,
 ) -> tuple[Array, Array, Array]:
     """(h, w, 2) depth of the crop, then (H, W, 6) normals and albedo of its part of the photo."""
-    crop, device = perception.crop, perception.device
+    crop, device, percept = perception.crop, perception.device, perception.found
+    assert isinstance(percept, Percept)
     size = crop.size[0] // STRIDE, crop.size[1] // STRIDE
     coarse_intrinsics = np.diag([1 / STRIDE, 1 / STRIDE, 1]) @ intrinsics
     body, distance = body_maps(vertices_camera, faces, coarse_intrinsics, size)
     coarse_mask = resized(mask, size)
     with mixed_precision(device):
         scan = network.scan(
-            perception.found,
+            percept,
             _batch(mean_colours(perception.crop_rgb, mask), device) / 255,
             _batch(coarse_mask[..., None], device) / 255,
             *(
@@ -180,19 +182,18 @@ def _by_decoders(
             _batch(perception.crop_rgb, device),
             _batch(mask[..., None], device) / 255,
         )
-    coarse_depth = spread(_image(scan.depth).clip(0.05), coarse_mask >= min(77, coarse_mask.max()))
-    smooth, normals = resized(coarse_depth, crop.size), _image(fields.normals)
+    maps = fields.maps[0].cpu().numpy()
+    front, back = np.split(_image(fields.normals), 2, 2)
+    coordinates = resized(_image(percept.coordinates), crop.size)
+    front = with_fitted_face(front, coordinates, vertices_camera, faces, intrinsics)
+    maps[:3] = front.transpose(2, 0, 1)
+    coarse = spread(_image(scan.depth).clip(0.05), coarse_mask >= min(77, coarse_mask.max()))
     depth = [
-        emboss(smooth[..., side], normals[..., 3 * side : 3 * side + 3], mask > 127, intrinsics)
-        for side in range(2)
+        emboss(resized(coarse[..., side], crop.size), normals, mask > 127, intrinsics)
+        for side, normals in enumerate((front, back))
     ]
-    cpu = torch.device("cpu")
-    restored = Fields(
-        torch.from_numpy(np.stack([crop.restore(each) for each in fields.maps[0].cpu().numpy()]))[
-            None
-        ]
-    )
-    albedo, _ = restored.albedo(_batch(rgb[crop.in_photo], cpu) / 255)
+    restored = Fields(torch.from_numpy(np.stack([crop.restore(each) for each in maps]))[None])
+    albedo, _ = restored.albedo(_batch(rgb[crop.in_photo], torch.device("cpu")) / 255)
     return np.dstack(depth), _image(restored.normals), _image(albedo)
 
 

@@ -41,7 +41,7 @@ class Recipe:
 
     reuse: int = _setting(5, "epochs for which an augmented view is kept in the cache", 1)
     blur: float = _setting(0.3, "the share of photos that are blurred", 0, 1)
-    window: int = _setting(96, "the side of the window for full-size losses", 32, 4096)
+    window: int = _setting(128, "the side of the window for full-size losses", 32, 4096)
     detail_every: int = _setting(4, "steps between perceptual and adversarial losses", 1)
     detail_samples: int = _setting(2, "of a batch, for those losses", 1)
     critic_width: int = _setting(16, "the discriminators' first channels", 1, 256)
@@ -49,7 +49,7 @@ class Recipe:
 
     mask_weight: float = _setting(5.0, "cross-entropy on the mask")
     depth_weight: float = _setting(5.0, "L1 on depth, in metres")
-    normal_weight: float = _setting(1.5, "L1 and perceptual loss on normals")
+    normal_weight: float = _setting(2.5, "L1 and perceptual loss on normals")
     normal_perceptual: float = _setting(0.3, "the perceptual loss, as a multiple of that")
     albedo_weight: float = _setting(4.0, "L1 on albedo")
     albedo_perceptual: float = _setting(0.3, "the perceptual loss on albedo")
