@@ -32,6 +32,7 @@ from .weights import RUN_FILE, SHIPPED, Architecture, Network, read_weights
 _SMALLEST_PIECE = 0.01  # of the mask's largest
 _TOUCHING_PIXELS = 6  # along the crop's edge, for the person to count as cut by it
 _GROWTH = 0.12  # of the box's longer side
+_MOST_WIDENINGS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,9 @@ def perceive(
     load_backbone(where)
     progress(0.5, "Outlining the person")
     perception = _look(rgb, np.concatenate([low, high]), network, where)
-    if (wider := _widened(perception)) is not None:
+    for _ in range(_MOST_WIDENINGS):
+        if (wider := _widened(perception)) is None:
+            break
         perception = _look(rgb, wider, network, where)
     return perception
 
