@@ -62,10 +62,11 @@ def fit_body(
     with threadpool_limits(1):  # the matrices are too small to share out
         unknowns = fitter.start()
         for number, stage in enumerate(config.stages.values()):
+            if number:
+                fitter.lift_without_outliers(unknowns)
             for turn, moved in enumerate(fitter.rounds(stage, unknowns)):
                 progress((number + turn / stage.rounds) / len(config.stages))
                 unknowns = moved
-            fitter.lift_without_outliers(unknowns)
         return fitter.finish(unknowns)
 
 

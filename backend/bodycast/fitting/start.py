@@ -29,11 +29,8 @@ def turned_as(sketch: Sketch, unknowns: Array, keypoints_body: Array) -> Array:
     w, _, y, _ = matrices_to_quaternions(rotation)
     turned = unknowns.copy()
     turned[HEADING] = 2 * np.arctan2(y, w)
-    turned[POSE][:3] = matrices_to_rotvecs(camera_rotation(turned).T @ level @ rotation) * (
-        1,
-        0,
-        1,
-    )
+    lean = matrices_to_rotvecs(camera_rotation(turned).T @ level @ rotation)
+    turned[POSE][:3] = lean * (1, 0, 1)
     return turned
 
 

@@ -34,10 +34,11 @@ class Stature:
         bodies = [pose_body(ends, BodyParams.t_pose(s)) for s in np.eye(count + 1, count, -1)]
         mean, *others = (float(np.ptp(body.vertices[:, 1])) for body in bodies)
         slopes, excess = np.array(others) - mean, height - mean
-        if model.kind == "open":
-            most = _MOST_DEVIATIONS * np.linalg.norm(slopes)
-            excess = most * np.tanh(excess / (2 * most))
-        return Stature(slopes, excess, height / (mean + excess) if model.kind == "open" else 1.0)
+        if model.kind != "open":
+            return Stature(slopes, excess, 1.0)
+        most = _MOST_DEVIATIONS * np.linalg.norm(slopes)
+        excess = most * np.tanh(excess / (2 * most))
+        return Stature(slopes, excess, height / (mean + excess))
 
     def likeliest_shape(self) -> Array:
         return self.slopes * self.excess / (self.slopes @ self.slopes)
