@@ -1,6 +1,6 @@
 """What Bodycast makes of one photo."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +20,7 @@ class Result:
     model: BodyModel  # with only the components that `params` uses
     params: BodyParams  # in the world: upright, on the ground
     camera: Camera
-    focal_source: str  # "given", "exif" or "default"
+    focal_source: str  # "given", "exif", "estimated" or "default"
     scale_is_guess: bool  # true unless the person's height was given
     measurements: Measurements
     keypoints: Array  # (17, 2): the body's own, in COCO's order, in the photo's pixels
@@ -28,6 +28,13 @@ class Result:
     mask_png: bytes  # 255 on the person, at the size of `photo_jpeg`
     texture_png: bytes | None = None  # an avatar's sRGB atlas, in the model's UVs
     scan: Scan | None = None
+    # (N, 4) left, top, right and bottom of everyone found, in the photo's pixels, by their numbers
+    people_boxes: Array = field(default_factory=lambda: np.zeros((0, 4)))
+    person: int = 1  # whose result this is; 1 is the most prominent
+    # (135, 3) x, y and confidence of what the body was fitted to, in the photo's pixels
+    found_keypoints: Array = field(default_factory=lambda: np.zeros((0, 3)))
+    warnings: tuple[str, ...] = ()  # where the fit does not match the photo, and the likely cause
+    completed_png: bytes | None = None  # a partial photo's person, made whole by the generator
 
     @cached_property
     def body(self) -> PosedBody:

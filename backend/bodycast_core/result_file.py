@@ -59,8 +59,12 @@ _RESULT: _Layout = {
     "focal_source": (np.str_, ()),
     "scale_is_guess": (np.bool_, ()),
     "keypoints": (np.float64, (17, 2)),
+    "people_boxes": (np.float64, ("people", 4)),
+    "person": (np.int32, ()),
+    "found_keypoints": (np.float64, ("found", 3)),
+    "warnings": (np.str_, ("warnings",)),
 }
-_PICTURES = ("photo_jpeg", "mask_png", "texture_png")
+_PICTURES = ("photo_jpeg", "mask_png", "texture_png", "completed_png")
 _SCAN: _Layout = {
     "depth_front": (np.float32, ("rows", "columns")),
     "depth_back": (np.float32, ("rows", "columns")),
@@ -124,6 +128,9 @@ def read_result(file: Path | BinaryIO) -> Result:
             params=params,
             camera=camera,
             measurements=Measurements(**archive.record(_MEASUREMENTS)),
+            completed_png=archive.picture("completed_png")
+            if archive.has("completed_png")
+            else None,
             photo_jpeg=archive.picture("photo_jpeg"),
             mask_png=archive.picture("mask_png"),
             texture_png=archive.picture("texture_png") if archive.has("texture_png") else None,
@@ -195,7 +202,7 @@ class _Archive:
         record = {}
         for name, (dtype, shape) in layout.items():
             array = self.array(prefix + name, dtype, shape)
-            is_tuple = name in ("expression_names", "expression_range", "image_size")
+            is_tuple = name in ("expression_names", "expression_range", "image_size", "warnings")
             record[name] = tuple(array.tolist()) if is_tuple else array if shape else array.item()
         return record
 
