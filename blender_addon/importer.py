@@ -1,11 +1,12 @@
 """A result becomes a collection: the armature, the skinned body, any scan, and the camera."""
 
 from dataclasses import asdict, dataclass, fields, replace
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import bpy
 from bpy.types import Collection, Context, Material, Object, ShapeKey
 
+from bodycast_core.avatar import Avatar as DressedBody
 from bodycast_core.measurements import Measurements
 from bodycast_core.result import Result
 from bodycast_core.result_file import read_result
@@ -15,6 +16,7 @@ from .scene.bodies import RiggedBody, build_body
 from .scene.correctives import corrective_keys
 
 _RECORD = "bodycast"  # a plain custom property of the armature, so it needs no add-on
+_Body = TypeVar("_Body", Result, DressedBody)
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,8 @@ def import_result(context: Context, file: BinaryIO, use_camera: bool) -> Object:
     context.scene.collection.children.link(collection)
     name = collection.name  # numbered, if the photo was used before
 
-    body = build_body(name, result.model, result.params, collection)
+    shown = result.avatar or result
+    body = build_body(name, shown.model, shown.params, collection)
     body.mesh.data.materials.append(_material(name, result))
     body.rig.data.display_type = "STICK"
     body.rig.show_in_front = True
@@ -79,10 +82,15 @@ def metres_per_unit(context: Context) -> float:
 
 
 def _material(name: str, result: Result) -> Material:
-    if result.texture_png is None:
+    if result.avatar is None:
         return materials.build_material(name)
-    texture = materials.packed_image(f"{name} texture", result.texture_png, ".png")
-    return materials.build_material(name, texture=texture)
+    texture = materials.packed_image(f"{name} texture", result.avatar.albedo_png, ".png")
+    material = materials.build_material(name, texture=texture)
+    if (normal_png := result.avatar.normal_png) is not None:
+        materials.add_normal_map(
+            material, materials.packed_image(f"{name} normals", normal_png, ".png")
+        )
+    return material
 
 
 def _add_scan(name: str, result: Result, body: RiggedBody, collection: Collection) -> None:
@@ -113,16 +121,16 @@ def _in_units(result: Result, unit: float) -> Result:
     """The same person where one unit is not a metre, so that objects keep a scale of one."""
     if unit == 1:
         return result
-    lengths = (
-        *("template", "shape_basis", "expression_basis", "corrective_basis"),
-        *("joint_template", "joint_shape_basis", "joint_expression_basis"),
-    )
-    model = replace(result.model, **{key: getattr(result.model, key) / unit for key in lengths})
-    params = replace(result.params, translation=result.params.translation / unit)
     view = result.camera.camera_from_world.copy()
     view[:3, 3] /= unit
     camera = replace(result.camera, camera_from_world=view)
     if scan := result.scan:
         mesh = replace(scan.mesh, vertices_camera=scan.mesh.vertices_camera / unit)
         scan = replace(scan, mesh=mesh)
-    return replace(result, model=model, params=params, camera=camera, scan=scan)
+    avatar = result.avatar and _body_in_units(result.avatar, unit)
+    return replace(_body_in_units(result, unit), camera=camera, scan=scan, avatar=avatar)
+
+
+def _body_in_units(body: _Body, unit: float) -> _Body:
+    params = replace(body.params, translation=body.params.translation / unit)
+    return replace(body, model=body.model.scaled(1 / unit), params=params)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bodycast.photo import encode_jpeg, encode_png
+from bodycast_core.avatar import Avatar
 from bodycast_core.body import BodyParams, pose_body
 from bodycast_core.camera import Camera, intrinsics_from_focal_mm
 from bodycast_core.measurements import Measurements
@@ -39,11 +40,13 @@ def made_result(seed=0, model=None, avatar=False):
         np.zeros(3),
     )
     lowest = pose_body(model, params).vertices[:, 1].min()
+    params = replace(params, translation=np.array([0, -lowest, 0]))
+    red = encode_png(np.full((64, 64, 3), (200, 30, 30), np.uint8))
     camera_from_world = np.array([[1, 0, 0, 0], [0, -1, 0, 1], [0, 0, -1, 3], [0, 0, 0, 1.0]])
     return Result(
         name="Zoë 写真",
         model=model,
-        params=replace(params, translation=np.array([0, -lowest, 0])),
+        params=params,
         camera=Camera(intrinsics_from_focal_mm(40, *SIZE), SIZE, camera_from_world),
         focal_source="exif",
         scale_is_guess=True,
@@ -51,5 +54,5 @@ def made_result(seed=0, model=None, avatar=False):
         keypoints=rng.uniform(0, 300, (17, 2)),
         photo_jpeg=encode_jpeg(rng.integers(0, 60, (*SIZE[::-1], 3), np.uint8)),
         mask_png=encode_png(np.full(SIZE[::-1], 255, np.uint8)),
-        texture_png=encode_png(np.full((64, 64, 3), (200, 30, 30), np.uint8)) if avatar else None,
+        avatar=Avatar(model, params, red) if avatar else None,
     )

@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from bodycast_core.avatar import Avatar
 from bodycast_core.body import BodyModel, pose_body
 from bodycast_core.camera import Camera, project, transform
 from bodycast_core.errors import BodycastError
@@ -97,7 +98,7 @@ def run(
         keypoints=project(fit.keypoints_camera[COCO_ORDER], intrinsics),
         photo_jpeg=encode_jpeg(photo.rgb),
         mask_png=encode_png((mask > 127) * np.uint8(255)),
-        texture_png=None if texture is None else encode_png(texture),
+        avatar=None if texture is None else Avatar(fit.model, fit.params, encode_png(texture)),
         scan=scan,
     )
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .arrays import Array
+from .avatar import Avatar
 from .body import BodyModel, BodyParams, PosedBody, pose_body
 from .camera import Camera, transform
 from .measurements import Measurements
@@ -26,7 +27,7 @@ class Result:
     keypoints: Array  # (17, 2): the body's own, in COCO's order, in the photo's pixels
     photo_jpeg: bytes  # upright, sRGB, 2048 px at most, without metadata
     mask_png: bytes  # 255 on the person, at the size of `photo_jpeg`
-    texture_png: bytes | None = None  # an avatar's sRGB atlas, in the model's UVs
+    avatar: Avatar | None = None
     scan: Scan | None = None
     # (N, 4) left, top, right and bottom of everyone found, in the photo's pixels, by their numbers
     people_boxes: Array = field(default_factory=lambda: np.zeros((0, 4)))

@@ -12,8 +12,9 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from .arrays import Array
+from .avatar import Avatar
 from .body import BodyModel, BodyParams
-from .camera import Camera
+from .camera import Camera, transform
 from .errors import BodycastError
 from .measurements import Measurements
 from .result import Result
@@ -64,7 +65,8 @@ _RESULT: _Layout = {
     "found_keypoints": (np.float64, ("found", 3)),
     "warnings": (np.str_, ("warnings",)),
 }
-_PICTURES = ("photo_jpeg", "mask_png", "texture_png", "completed_png")
+_PICTURES = ("photo_jpeg", "mask_png", "completed_png")
+_AVATAR_PICTURES = ("albedo_png", "normal_png")
 _SCAN: _Layout = {
     "depth_front": (np.float32, ("rows", "columns")),
     "depth_back": (np.float32, ("rows", "columns")),
@@ -80,28 +82,20 @@ _LARGEST_STEP = np.iinfo(np.int16).max
 
 def write_result(result: Result, file: Path | BinaryIO) -> None:
     """Write the archive. Its large arrays are packed already, so it is not compressed."""
-    model = result.model
-    weighted = np.flatnonzero(model.weights).astype(np.int32)
     arrays: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "body_vertices": result.vertices_camera.astype(np.float32),
-        "body_faces": model.faces,
+        "body_faces": result.model.faces,
         "joints": result.joints_camera.astype(np.float32),
         **_arrays_of(result, _RESULT),
         **_arrays_of(result.params, _PARAMS),
         **_arrays_of(result.camera, _CAMERA),
         **_arrays_of(result.measurements, _MEASUREMENTS),
-        **_arrays_of(model, _MODEL, "model_"),
-        "model_weights_indices": weighted,
-        "model_weights": model.weights.take(weighted),
+        **_model_arrays(result.model, "model_"),
+        **_pictures_of(result, _PICTURES),
     }
-    for name in _BASES:
-        arrays |= _pack_basis(f"model_{name}", getattr(model, name))
-    for name in _PICTURES:
-        if (picture := getattr(result, name)) is not None:
-            arrays[name] = np.frombuffer(picture, np.uint8)
-    if result.texture_png is not None:
-        arrays |= {"avatar_vertices": arrays["body_vertices"], "avatar_faces": model.faces}
+    if result.avatar is not None:
+        arrays |= _avatar_arrays(result.avatar, result.camera)
     if result.scan is not None:
         arrays |= _scan_arrays(result.scan)
     with ExitStack() as stack:  # given a path, numpy would add its own suffix
@@ -113,11 +107,7 @@ def write_result(result: Result, file: Path | BinaryIO) -> None:
 def read_result(file: Path | BinaryIO) -> Result:
     """Rebuild a result. Every shape, index and number is checked, so it is safe to build on."""
     with _open(file) as archive:
-        params = BodyParams(**archive.record(_PARAMS))
-        model = _read_model(archive)
-        lengths = archive.lengths
-        if lengths["s"] > lengths["S"] or lengths["e"] > lengths["E"]:
-            raise ValueError("it has more coefficients than its body has components")
+        model, params = _read_body(archive)
         camera = Camera(**archive.record(_CAMERA))
         if min(*camera.image_size, *camera.intrinsics.diagonal()) <= 0:
             raise ValueError("its camera is impossible")
@@ -128,12 +118,10 @@ def read_result(file: Path | BinaryIO) -> Result:
             params=params,
             camera=camera,
             measurements=Measurements(**archive.record(_MEASUREMENTS)),
-            completed_png=archive.picture("completed_png")
-            if archive.has("completed_png")
-            else None,
+            completed_png=archive.optional_picture("completed_png"),
             photo_jpeg=archive.picture("photo_jpeg"),
             mask_png=archive.picture("mask_png"),
-            texture_png=archive.picture("texture_png") if archive.has("texture_png") else None,
+            avatar=_read_avatar(archive) if archive.has("avatar_vertices") else None,
             scan=_read_scan(archive) if archive.has("scan_vertices") else None,
             **archive.record(_RESULT),
         )
@@ -146,10 +134,40 @@ def _arrays_of(record: object, layout: _Layout, prefix: str = "") -> dict[str, A
     }
 
 
+def _pictures_of(record: object, names: tuple[str, ...], prefix: str = "") -> dict[str, Array]:
+    return {
+        prefix + name: np.frombuffer(picture, np.uint8)
+        for name in names
+        if (picture := getattr(record, name)) is not None
+    }
+
+
+def _model_arrays(model: BodyModel, prefix: str) -> dict[str, Array]:
+    weighted = np.flatnonzero(model.weights).astype(np.int32)
+    arrays = _arrays_of(model, _MODEL, prefix) | {
+        f"{prefix}weights_indices": weighted,
+        f"{prefix}weights": model.weights.take(weighted),
+    }
+    for name in _BASES:
+        arrays |= _pack_basis(prefix + name, getattr(model, name))
+    return arrays
+
+
+def _avatar_arrays(avatar: Avatar, camera: Camera) -> dict[str, Array]:
+    vertices_camera = transform(camera.camera_from_world, avatar.body.vertices)
+    return {
+        "avatar_vertices": vertices_camera.astype(np.float32),
+        "avatar_faces": avatar.model.faces,
+        **_model_arrays(avatar.model, "avatar_model_"),
+        **_arrays_of(avatar.params, _PARAMS, "avatar_"),
+        **_pictures_of(avatar, _AVATAR_PICTURES, "avatar_"),
+    }
+
+
 def _scan_arrays(scan: Scan) -> dict[str, Array]:
     return {
         **_arrays_of(scan, _SCAN),
-        **{name: np.frombuffer(getattr(scan, name), np.uint8) for name in _SCAN_PICTURES},
+        **_pictures_of(scan, _SCAN_PICTURES),
         "scan_vertices": np.asarray(scan.mesh.vertices_camera, np.float32),
         **_arrays_of(scan.mesh, _SCAN_MESH, "scan_"),
         "scan_texture_png": np.frombuffer(scan.mesh.texture_png, np.uint8),
@@ -173,15 +191,21 @@ def _pack_basis(key: str, basis: Array) -> dict[str, Array]:
 class _Archive:
     """Reads arrays of a stated type and shape, and raises ValueError on any other."""
 
-    def __init__(self, arrays: Mapping[str, Array]) -> None:
+    def __init__(self, arrays: Mapping[str, Array], prefix: str = "") -> None:
         self._arrays = arrays
+        self._prefix = prefix
         self.lengths: dict[str, int] = {}
 
+    def part(self, prefix: str) -> "_Archive":
+        """The arrays whose keys start so, with lengths of their own."""
+        return _Archive(self._arrays, prefix)
+
     def has(self, key: str) -> bool:
-        return key in self._arrays
+        return self._prefix + key in self._arrays
 
     def array(self, key: str, dtype: type, shape: tuple[int | str, ...]) -> Array:
-        if not self.has(key):
+        key = self._prefix + key
+        if key not in self._arrays:
             raise ValueError(f"it lacks {key}")
         array = np.asarray(self._arrays[key])
         expected = tuple(
@@ -208,6 +232,9 @@ class _Archive:
 
     def picture(self, key: str) -> bytes:
         return self.array(key, np.uint8, (key,)).tobytes()
+
+    def optional_picture(self, key: str) -> bytes | None:
+        return self.picture(key) if self.has(key) else None
 
 
 @contextmanager
@@ -240,6 +267,21 @@ def _open(file: Path | BinaryIO) -> Iterator[_Archive]:
         zlib.error,
     ) as error:
         raise BodycastError(f"{label} is damaged or is no Bodycast result: {error}.") from error
+
+
+def _read_body(archive: _Archive) -> tuple[BodyModel, BodyParams]:
+    params = BodyParams(**archive.record(_PARAMS))
+    model = _read_model(archive)
+    lengths = archive.lengths
+    if lengths["s"] > lengths["S"] or lengths["e"] > lengths["E"]:
+        raise ValueError("it has more coefficients than its body has components")
+    return model, params
+
+
+def _read_avatar(archive: _Archive) -> Avatar:
+    part = archive.part("avatar_")
+    model, params = _read_body(part)
+    return Avatar(model, params, part.picture("albedo_png"), part.optional_picture("normal_png"))
 
 
 def _read_model(archive: _Archive) -> BodyModel:

@@ -42,6 +42,21 @@ def build_material(
     return material
 
 
+def add_normal_map(material: Material, normals: Image) -> None:
+    """Tilt a Principled material's shading by a tangent-space normal map."""
+    tree, shader = node_tree(material), principled_node(material)
+    shown = tree.nodes.active
+    normals.colorspace_settings.is_data = True
+    texture = tree.nodes.new("ShaderNodeTexImage")
+    texture.image = normals
+    texture.location = (shader.location.x - 520, shader.location.y - 320)
+    tilt = tree.nodes.new("ShaderNodeNormalMap")
+    tilt.location = (shader.location.x - 220, shader.location.y - 320)
+    tree.links.new(texture.outputs["Color"], tilt.inputs["Color"])
+    tree.links.new(tilt.outputs["Normal"], shader.inputs["Normal"])
+    tree.nodes.active = shown
+
+
 def principled_node(material: Material) -> Node:
     """Found by type, because its name follows the user's language."""
     return next(node for node in node_tree(material).nodes if node.type == "BSDF_PRINCIPLED")

@@ -197,7 +197,7 @@ def test_an_smplx_avatar_keeps_its_vertex_order_and_uvs(example_photo, tmp_path)
     with np.load(model) as stored:
         assert (result.model.faces == stored["f"]).all()
         np.testing.assert_allclose(result.model.uv, stored["vt"], atol=1e-6)
-    assert decode(result.texture_png).std() > 10
+    assert decode(result.avatar.albedo_png).std() > 10
 
 
 def test_calibrate_writes_a_config(example_photo, tmp_path):

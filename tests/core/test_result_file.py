@@ -68,7 +68,7 @@ def test_public_keys_need_only_numpy():
 
 def test_a_fit_has_no_avatar(small_file):
     assert "avatar_vertices" not in np.load(io.BytesIO(small_file))
-    assert read_result(io.BytesIO(small_file)).texture_png is None
+    assert read_result(io.BytesIO(small_file)).avatar is None
 
 
 def test_a_body_without_components_comes_back():

@@ -27,7 +27,7 @@ def test_the_same_photo_replaces_its_own_files_only(tmp_path):
     (folder / "scene.blend").write_text("mine")
     assert write_folder(made_result(), folder) == folder
     assert names(folder) == FIT_FILES | {"scene.blend"}
-    assert read_result(folder / "result.npz").texture_png is None
+    assert read_result(folder / "result.npz").avatar is None
     assert names(folder.parent) == {"a"}
 
 

@@ -30,7 +30,7 @@ def test_blender_imports_the_posed_body(tmp_path):
         joints = result.body.joints[[JOINT[name] for name in found["bones"]]]
         assert np.abs(heads - joints).max() < 1e-4
         assert tuple(found["keys"]) == model.expression_names
-        assert found["images"].tolist() == ([64] if result.texture_png else [])
+        assert found["images"].tolist() == ([64] if result.avatar else [])
 
 
 def test_a_reader_that_ignores_skins_sees_a_body_on_the_ground(tmp_path):

@@ -90,7 +90,7 @@ def test_a_job_gives_progress_then_the_result_while_others_stall(port, example_p
     fractions = [m.fraction for m in messages if isinstance(m, wire.Progress)]
     assert fractions == sorted(fractions) and 0.5 < fractions[-1] <= 1
     result = result_of(messages)
-    assert (result.name, result.model.gender) == ("name", "female") and result.texture_png
+    assert (result.name, result.model.gender) == ("name", "female") and result.avatar
     assert result.measurements.height == pytest.approx(1.6, abs=0.005)
 
 
@@ -109,7 +109,7 @@ def test_hanging_up_cancels_a_job_and_spares_the_others(port, example_photo):
             with contextlib.suppress(OSError):  # a second time
                 running.shutdown(socket.SHUT_WR)
     assert message == list(replies(queued))[-1] == wire.Failure("Cancelled.")
-    assert result_of(replies(kept)).texture_png
+    assert result_of(replies(kept)).avatar
 
 
 def test_a_server_makes_its_own_token_and_ends_with_its_input():

@@ -45,7 +45,7 @@ def write_folder(result: Result, folder: Path) -> Path:
 
 def _file_names(result: Result) -> list[str]:
     """The result file comes first: it leaves first and arrives last, so it marks a whole set."""
-    avatar = [] if result.texture_png is None else ["avatar.glb"]
+    avatar = [] if result.avatar is None else ["avatar.glb"]
     scan = [] if result.scan is None else ["scan.glb", *(f"{name}.png" for name in PICTURES)]
     return [_RESULT_FILE, "mask.png", "body.glb", "preview.jpg", *avatar, *scan]
 

@@ -4,6 +4,7 @@ The body is stored in its bind pose, standing on the ground, and the joints hold
 Their rotations are SMPL-X's own, so clearing them gives the T-pose.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,14 @@ def skinned_glbs(result: Result) -> dict[str, bytes]:
 
     Shape and this pose's correctives are baked in; expressions are morph targets.
     """
+    files = {"body.glb": _skinned_glb(result, "clay", None)}
+    if avatar := result.avatar:
+        dressed = replace(result, model=avatar.model, params=avatar.params)
+        files["avatar.glb"] = _skinned_glb(dressed, "avatar", avatar.albedo_png)
+    return files
+
+
+def _skinned_glb(result: Result, material: str, texture_png: bytes | None) -> bytes:
     writer = GlbWriter()
     lift = np.array([0, -result.body.bind_vertices[:, 1].min(), 0])
     skin = {
@@ -45,11 +54,7 @@ def skinned_glbs(result: Result) -> dict[str, bytes]:
         "skins": [skin],
         "meshes": [_mesh(writer, result, lift)],
     }
-    files = {"body.glb": writer.finish(document | _material(writer, "clay", None))}
-    if result.texture_png is not None:
-        material = _material(writer, "avatar", result.texture_png)
-        files["avatar.glb"] = writer.finish(document | material)
-    return files
+    return writer.finish(document | _material(writer, material, texture_png))
 
 
 def scan_glb(mesh: ScanMesh, vertices_world: Array) -> bytes:

@@ -36,7 +36,7 @@ def preview(result: Result, height: int = 640) -> Array:
             for degrees, colours in ((0, albedo), (40, None), (90, None), (180, albedo))
         ]
         return np.hstack([render_overlay(result, height), *views])
-    texture = None if result.texture_png is None else decode(result.texture_png)
+    texture = None if result.avatar is None else decode(result.avatar.albedo_png)
     turns = (90, 180) if texture is None else (0, 90, 180)
     views = [render_view(result, degrees, height, texture=texture) for degrees in turns]
     return np.hstack([render_overlay(result, height), *views])
