@@ -24,6 +24,7 @@ class Options:
     focal_mm: float | None = None  # 35 mm equivalent
     keypoints: Path | None = None  # OpenPose JSON, or a folder of them
     mask: Path | None = None  # a picture, or a folder of them
+    person: int | str = 1  # by prominence, from 1; or "all"
     preset: str = "default"
     config: Path | None = None  # TOML
     device: str = "auto"  # of the networks; the fit runs on the CPU
@@ -49,6 +50,10 @@ class Options:
                 raise BodycastError(
                     f"The {label} must be from {low} to {high} {unit}, not {number:g}."
                 )
+        if self.person != "all" and not (type(self.person) is int and self.person >= 1):
+            raise BodycastError(
+                f"The person must be a number from 1, or all, not {self.person!r}."
+            )
         for name in ("body", "keypoints", "mask", "config", "weights"):
             if (path := getattr(self, name)) is not None:
                 object.__setattr__(self, name, Path(path))

@@ -1,6 +1,5 @@
-"""From a photo to a result. The CLI, the server and the Python API all call `run`."""
+"""From a photo to results. The CLI, the server and the Python API all call this."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,17 +14,24 @@ from bodycast_core.open_body import open_body
 from bodycast_core.result import Result
 from bodycast_core.smplx_file import load_smplx
 
-from .evidence import choose_intrinsics, gather_evidence
-from .fitting.config import load_config
-from .fitting.fitter import fit_body
+from .fitting.fitter import Fit, fit_body
+from .observation import Progress, Scene, Subject, observe, quietly
 from .options import KINDS, Kind, Options
 from .perception.holistic import load_detector
 from .perception.keypoints import COCO_ORDER
-from .photo import encode_jpeg, encode_png, read_photo
-from .raster import rasterize_mesh
+from .photo import encode_jpeg, encode_png
 from .texturing import make_texture
 
-__all__ = ["Kind", "Options", "load_body", "run", "warm_up"]
+__all__ = [
+    "Kind",
+    "Options",
+    "load_body",
+    "make_result",
+    "observe",
+    "run",
+    "run_people",
+    "warm_up",
+]
 
 
 def load_body(options: Options) -> BodyModel:
@@ -38,68 +44,84 @@ def run(
     options: Options,
     *,
     name: str | None = None,
-    progress: Callable[[float, str], None] = lambda share, step: None,
+    progress: Progress = quietly,
 ) -> Result:
     """Make a "fit", a "scan" or an "avatar". `progress` may cancel by raising `CancelledError`."""
+    if options.person == "all":
+        raise BodycastError("One result is of one person: give a number, or use `everyone`.")
+    return run_people(source, kind, options, name=name, progress=progress)[0]
+
+
+def run_people(
+    source: Path | BinaryIO,
+    kind: Kind,
+    options: Options,
+    *,
+    name: str | None = None,
+    progress: Progress = quietly,
+) -> list[Result]:
+    """The result of `options.person`, or those of all, who then share the camera and the floor."""
     if kind not in KINDS:
         raise BodycastError(f"The result must be {' or '.join(KINDS)}, not {kind!r}.")
-    path = source if isinstance(source, Path) else Path(f"{name or 'photo'}.jpg")
-
-    progress(0.0, "Reading the photo")
-    config = load_config(options.preset, options.config)
-    photo = read_photo(source)
     model = load_body(options)
-    intrinsics, focal_source = choose_intrinsics(photo, options, config.camera)
-
-    progress(0.1, "Finding the person")
-    evidence = gather_evidence(photo, path, intrinsics, options)
-    if kind == "scan":
-        progress(0.2, "Loading the networks")
-        from .scanning import scanner  # it imports torch, which takes seconds
-
-        evidence, perception = scanner.outline(
-            photo, evidence, options, lambda done, step: progress(0.25 + 0.15 * done, step)
-        )
-
+    scene = observe(source, options, name=name, progress=progress)
+    subject = scene.subject(1 if options.person == "all" else int(options.person))
     progress(0.4, "Fitting")
-    fit = fit_body(model, evidence, config, lambda done: progress(0.4 + 0.3 * done, "Fitting"))
+    fit = fit_body(
+        model, subject.evidence, scene.config, lambda done: progress(0.4 + 0.3 * done, "Fitting")
+    )
+    return [make_result(scene, subject, fit, kind, options, progress)]
+
+
+def make_result(
+    scene: Scene,
+    subject: Subject,
+    fit: Fit,
+    kind: Kind,
+    options: Options,
+    progress: Progress = quietly,
+) -> Result:
+    """All that follows the fit. Takes the progress from 0.7 to 0.95."""
+    photo, evidence, faces = scene.photo, subject.evidence, fit.model.faces
+    assert evidence.mask is not None
     posed = pose_body(fit.model, fit.params)
     vertices_camera = transform(fit.camera_from_world, posed.vertices)
-    mask = evidence.mask
-    if mask is None:
-        size = photo.rgb.shape[1], photo.rgb.shape[0]
-        body = rasterize_mesh(vertices_camera, model.faces, evidence.intrinsics, size)
-        mask = body.covered * np.uint8(255)
-
     texture = scan = None
     if kind == "scan":
-        body_camera = vertices_camera, model.faces, transform(fit.camera_from_world, posed.joints)
+        from .scanning import scanner
+
         scan = scanner.scan_person(
-            perception,
+            subject.perception,
             photo,
             evidence,
-            body_camera,
+            (vertices_camera, faces, transform(fit.camera_from_world, posed.joints)),
             options,
             lambda done, step: progress(0.7 + 0.25 * done, step),
         )
     if kind == "avatar":
         progress(0.7, "Painting the texture")
-        texture = make_texture(model, vertices_camera, evidence.intrinsics, photo.rgb, mask)
+        texture = make_texture(
+            fit.model, vertices_camera, evidence.intrinsics, photo.rgb, evidence.mask
+        )
 
     progress(0.95, "Finishing")
+    enlarge, found = np.divide(photo.size, photo.rgb.shape[1::-1]), evidence.keypoints
     return Result(
-        name=name or path.stem,
+        name=scene.name,
         model=fit.model,
         params=fit.params,
-        camera=Camera(intrinsics, photo.size, fit.camera_from_world),
-        focal_source=focal_source,
+        camera=Camera(scene.intrinsics, photo.size, fit.camera_from_world),
+        focal_source=scene.focal_source,
         scale_is_guess=options.height is None,
         measurements=measure(fit.model, fit.params.shape),
-        keypoints=project(fit.keypoints_camera[COCO_ORDER], intrinsics),
+        keypoints=project(fit.keypoints_camera[COCO_ORDER], scene.intrinsics),
         photo_jpeg=encode_jpeg(photo.rgb),
-        mask_png=encode_png((mask > 127) * np.uint8(255)),
+        mask_png=encode_png((evidence.mask > 127) * np.uint8(255)),
         avatar=None if texture is None else Avatar(fit.model, fit.params, encode_png(texture)),
         scan=scan,
+        people_boxes=scene.boxes * np.tile(enlarge, 2),
+        person=subject.number,
+        found_keypoints=np.column_stack([found.pixels * enlarge, found.confidence]),
     )
 
 
