@@ -48,7 +48,12 @@ class Avatar:
 
 def import_result(context: Context, file: BinaryIO, use_camera: bool) -> Object:
     """Add a result file to the scene, and give its armature, selected and active."""
-    result = _in_units(read_result(file), metres_per_unit(context))
+    return add_result(context, read_result(file), use_camera)
+
+
+def add_result(context: Context, result: Result, use_camera: bool) -> Object:
+    """The same for a result that has been read."""
+    result = _in_units(result, metres_per_unit(context))
     if context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     for selected in tuple(context.view_layer.objects.selected):
@@ -63,9 +68,10 @@ def import_result(context: Context, file: BinaryIO, use_camera: bool) -> Object:
     body.rig.data.display_type = "STICK"
     body.rig.show_in_front = True
     body.rig.select_set(True)
-    if result.scan is not None:
+    if result.scan is not None and result.avatar is None:
         _add_scan(f"{name} scan", result, body, collection)
     camera = _camera(name, result, collection, metres_per_unit(context))
+    camera.parent = body.rig
     if use_camera:
         cameras.look_through(context.scene, camera)
     body.rig[_RECORD] = {
