@@ -14,7 +14,16 @@ _UP = np.array([0.0, 1.0, 0.0])
 _FIST_RADIANS = np.array([1.4, 1.65, 1.0])
 _THUMB_FIST_RADIANS = np.array([0.15, 0.6, 0.9])
 _SPREAD_RADIANS = {"index": -0.25, "middle": -0.03, "ring": 0.17, "pinky": 0.4, "thumb": -0.4}
-_RELAXED_CURLS = np.array([0.17, 0.22, 0.3, 0.26, 0.2])
+
+# The controls of `left_hand`: curls, spread and opposition.
+HAND_PRESETS = {
+    "relaxed": ((0.17, 0.22, 0.3, 0.26, 0.2), 0.0, 0.3),
+    "flat": ((0, 0, 0, 0, 0), 0.0, 0.0),
+    "spread": ((0, 0, 0, 0, 0), 1.0, 0.0),
+    "grip": ((0.55, 0.58, 0.62, 0.6, 0.5), 0.0, 0.9),
+    "fist": ((1, 1, 1, 1, 0.9), 0.0, 0.7),
+    "point": ((0.03, 1, 1, 1, 0.9), 0.0, 0.7),
+}
 
 
 def left_hand(curls: Array, spread: float = 0.0, opposition: float = 0.0) -> Array:
@@ -34,10 +43,16 @@ def left_hand(curls: Array, spread: float = 0.0, opposition: float = 0.0) -> Arr
     return rotvecs.reshape(15, 3)
 
 
+def preset_hands(name: str) -> Array:
+    """(30, 3): both hands in one of `HAND_PRESETS`."""
+    curls, spread, opposition = HAND_PRESETS[name]
+    left = left_hand(np.array(curls), spread, opposition)
+    return np.concatenate([left, mirror_rotvecs(left)])
+
+
 def relaxed_hands() -> Array:
     """(30, 3): both hands as they hang at rest."""
-    left = left_hand(_RELAXED_CURLS, opposition=0.3)
-    return np.concatenate([left, mirror_rotvecs(left)])
+    return preset_hands("relaxed")
 
 
 def left_hand_modes() -> Array:

@@ -37,9 +37,32 @@ def matrices_to_quaternions(matrices: Array) -> Array:
 
 def matrices_to_rotvecs(matrices: Array) -> Array:
     """(..., 3, 3) to (..., 3), with angles up to π."""
-    quaternions = matrices_to_quaternions(matrices)
-    sine = np.linalg.norm(quaternions[..., 1:], axis=-1, keepdims=True)
-    return unit(quaternions[..., 1:]) * 2 * np.arctan2(sine, quaternions[..., :1])
+    return quaternions_to_rotvecs(matrices_to_quaternions(matrices))
+
+
+def quaternions_to_rotvecs(quaternions: Array) -> Array:
+    """(..., 4) of any length and sign to (..., 3), with angles up to π."""
+    cosine, axes = quaternions[..., :1], quaternions[..., 1:]
+    sine = np.linalg.norm(axes, axis=-1, keepdims=True)
+    return unit(axes) * np.copysign(2 * np.arctan2(sine, np.abs(cosine)), cosine)
+
+
+def rotvecs_to_quaternions(rotvecs: Array) -> Array:
+    half = np.linalg.norm(rotvecs, axis=-1, keepdims=True) / 2
+    return np.concatenate([np.cos(half), np.sin(half) * unit(rotvecs)], -1)
+
+
+def quaternion_product(first: Array, second: Array) -> Array:
+    """(..., 4): the turn of the product of their matrices."""
+    w, v, other_w, other_v = first[..., :1], first[..., 1:], second[..., :1], second[..., 1:]
+    scalar = w * other_w - (v * other_v).sum(-1, keepdims=True)
+    return np.concatenate([scalar, w * other_v + other_w * v + np.cross(v, other_v)], -1)
+
+
+def without_flips(quaternions: Array) -> Array:
+    """(N, ..., 4) frames, signed so that blending each into the next takes the short way."""
+    flips = (quaternions[1:] * quaternions[:-1]).sum(-1, keepdims=True) < 0
+    return np.concatenate([quaternions[:1], quaternions[1:] * (1 - 2 * (flips.cumsum(0) % 2))])
 
 
 def unit(vectors: Array) -> Array:

@@ -1,7 +1,10 @@
 """Everything that differs between Blender 4.2 and 5.x."""
 
+from typing import Any
+
 import bpy
-from bpy.types import Material, NodeTree, World
+from bpy.types import ID, Material, NodeTree, World
+from bpy_extras import anim_utils
 
 
 def node_tree(owner: Material | World) -> NodeTree:
@@ -9,3 +12,25 @@ def node_tree(owner: Material | World) -> NodeTree:
     if bpy.app.version < (5, 0):
         owner.use_nodes = True
     return owner.node_tree
+
+
+def action_curves(owner: ID) -> Any:
+    """The F-curves by which its action animates an object, or None. 4.4 put them in slots."""
+    playing = owner.animation_data
+    if playing is None or playing.action is None:
+        return None
+    if bpy.app.version < (4, 4):
+        return playing.action.fcurves
+    bag = anim_utils.action_get_channelbag_for_slot(playing.action, playing.action_slot)
+    return bag and bag.fcurves
+
+
+def new_action(owner: ID, name: str) -> tuple[Any, Any]:
+    """Give an object an empty action, and return that action's F-curves and their groups."""
+    playing = owner.animation_data_create()
+    action = playing.action = bpy.data.actions.new(name)
+    if bpy.app.version < (4, 4):
+        return action.fcurves, action.groups
+    slot = playing.action_slot = action.slots.new(owner.id_type, owner.name)
+    bag = action.layers.new("Layer").strips.new(type="KEYFRAME").channelbags.new(slot)
+    return bag.fcurves, bag.groups

@@ -13,10 +13,10 @@ from bpy.types import Object, ShapeKey
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel
 from bodycast_core.rotations import cross_matrices
-from bodycast_core.skeleton import JOINT_NAMES, PARENTS
+from bodycast_core.skeleton import JOINT_NAMES
 
 from .meshes import add_shape_keys
-from .rigs import rest_frames
+from .rigs import bone_from_joint
 
 _PREFIX = "Pose"  # Pose000 to Pose485, as in the SMPL-X add-on
 _PRODUCTS = list(itertools.combinations_with_replacement("wxyz", 2))
@@ -26,9 +26,7 @@ def add_correctives(mesh_object: Object, rig: Object, model: BodyModel) -> None:
     count = len(model.corrective_basis)
     names = [f"{_PREFIX}{index:03}" for index in range(count)]
     keys = add_shape_keys(mesh_object, names, model.corrective_basis, np.zeros(count), (-2, 1))
-    frames = rest_frames(rig)[1:]
-    before = model.bind_rotations[list(PARENTS[1:])].swapaxes(1, 2) @ frames
-    after = frames.swapaxes(1, 2) @ model.bind_rotations[1:]
+    before, after = (turns[1:].swapaxes(1, 2) for turns in bone_from_joint(rig))
     forms = np.einsum("jab,pbc,jcd->jadp", before, _rotation_terms(), after)
     forms -= np.eye(3)[:, :, None] * [first == second for first, second in _PRODUCTS]  # |q|² = 1
     for index, (key, form) in enumerate(zip(keys, forms.reshape(count, -1).tolist(), strict=True)):

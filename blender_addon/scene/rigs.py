@@ -4,19 +4,33 @@ Each bone's Y runs along it, and a positive turn about its X bends it the natura
 and elbows forward, the knees back, the fingers into the palm, the jaw open.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import bpy
 import numpy as np
-from bpy.types import Collection, Object
+from bpy.types import ArmatureEditBones, Bone, Collection, Object
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import PosedBody
-from bodycast_core.rotations import matrices_to_quaternions
-from bodycast_core.skeleton import JOINT, JOINT_NAMES, PARENTS, SIDES
+from bodycast_core.body import PosedBody, chain_joints, global_rotations
+from bodycast_core.errors import BodycastError
+from bodycast_core.motion import Motion
+from bodycast_core.rotations import (
+    matrices_to_quaternions,
+    matrices_to_rotvecs,
+    quaternion_product,
+    rotvecs_to_matrices,
+    rotvecs_to_quaternions,
+    unit,
+    without_flips,
+)
+from bodycast_core.skeleton import JOINT, JOINT_COUNT, JOINT_NAMES, PARENTS, SIDES
 
 from .axes import from_blender, to_blender
 from .meshes import add_object
 
 _UP, _DOWN, _FORWARD, _BACK = (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)
+_BIND_ROTATIONS, _PHOTO_POSE = "bind_rotations", "photo_pose"  # properties of the armature's data
 _SHORTEST_BONE = 1e-3  # Blender deletes a bone without length
 
 # The joint that each bone ends at: its only child, or the one that carries the chain on.
@@ -42,21 +56,42 @@ def build_armature(
     """An armature at rest on (55, 3) joints, made active. Needs object mode and a visible
     collection, since only edit mode makes bones."""
     rig = add_object(name, bpy.data.armatures.new(name), collection)
-    heads = to_blender(bind_joints)
-    tails = to_blender(_tails(bind_joints, bind_rotations))
     groups = {group: rig.data.collections.new(group) for group in ("Body", "Face", "Fingers")}
     bpy.context.view_layer.objects.active = rig
-    bpy.ops.object.mode_set(mode="EDIT")
-    bones = [rig.data.edit_bones.new(joint_name) for joint_name in JOINT_NAMES]
-    for joint, (bone, parent) in enumerate(zip(bones, PARENTS, strict=True)):
-        bone.head, bone.tail = heads[joint], tails[joint]
-        bone.align_roll(to_blender(bind_rotations[joint] @ _bend_direction(bone.name)))
-        if parent >= 0:
-            bone.parent = bones[parent]
-            bone.use_connect = bool((tails[parent] == heads[joint]).all())
-        groups[_group(joint)].assign(bone)
-    bpy.ops.object.mode_set(mode="OBJECT")
+    with editing(rig) as edit_bones:
+        bones = [edit_bones.new(joint_name) for joint_name in JOINT_NAMES]
+        for joint, (bone, parent) in enumerate(zip(bones, PARENTS, strict=True)):
+            bone.parent = bones[parent] if parent >= 0 else None
+            groups[_group(joint)].assign(bone)
+        _place_bones(rig, bind_joints, bind_rotations)
     return rig
+
+
+def move_joints(rig: Object, bind_joints: Array, bind_rotations: Array) -> None:
+    """Let an armature rest on other (55, 3) joints, as if it had been built on them."""
+    with editing(rig):
+        _place_bones(rig, bind_joints, bind_rotations)
+
+
+@contextmanager
+def editing(rig: Object) -> Iterator[ArmatureEditBones]:
+    """Edit mode on an armature, even a hidden one. The mode and the active object come back."""
+    objects = bpy.context.view_layer.objects
+    active, was_hidden = objects.active, rig.hide_get()
+    mode = active.mode if active else "OBJECT"
+    if mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    rig.hide_set(False)
+    objects.active = rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    try:
+        yield rig.data.edit_bones
+    finally:
+        bpy.ops.object.mode_set(mode="OBJECT")
+        rig.hide_set(was_hidden)
+        objects.active = active
+        if mode != "OBJECT":
+            bpy.ops.object.mode_set(mode=mode)
 
 
 def skin_to(mesh_object: Object, rig: Object, weights: Array) -> None:
@@ -72,19 +107,94 @@ def skin_to(mesh_object: Object, rig: Object, weights: Array) -> None:
 
 def rest_frames(rig: Object) -> Array:
     """(55, 3, 3): each bone's X, Y and Z at rest, as columns, in the Y-up frame."""
-    matrices = np.array([rig.data.bones[name].matrix_local.to_3x3() for name in JOINT_NAMES])
+    matrices = np.array([bone.matrix_local.to_3x3() for bone in _joint_bones(rig)])
     return from_blender(matrices.swapaxes(1, 2)).swapaxes(1, 2)
 
 
+def rest_joints(rig: Object) -> Array:
+    """(55, 3), in the armature's own Y-up frame."""
+    return from_blender(np.array([bone.head_local for bone in _joint_bones(rig)]))
+
+
+def rest_rotations(rig: Object) -> Array:
+    """(55, 3, 3): the bind rotations that the armature was built with."""
+    return np.reshape(rig.data[_BIND_ROTATIONS], (JOINT_COUNT, 3, 3))
+
+
+def bone_from_joint(rig: Object) -> tuple[Array, Array]:
+    """(55, 3, 3) twice: a bone's own rotation is before · the joint's · after."""
+    frames, bind = rest_frames(rig), rest_rotations(rig)
+    return frames.swapaxes(1, 2) @ _of_parents(bind), bind.swapaxes(1, 2) @ frames
+
+
+def bone_channels(rig: Object, motion: Motion) -> tuple[Array, Array]:
+    """A motion as the bones' (N, 55, 4) quaternions and the pelvis bone's (N, 3) location."""
+    before, after = map(matrices_to_quaternions, bone_from_joint(rig))
+    turns = quaternion_product(rotvecs_to_quaternions(motion.pose_rotvecs), after)
+    locations = (motion.translation - rest_joints(rig)[0]) @ rest_frames(rig)[0]
+    return without_flips(quaternion_product(before, turns)), locations
+
+
+def motion_of_bones(rig: Object, matrices: Array, fps: float) -> Motion:
+    """The motion that gives the 55 bones these (N, 55, 4, 4) poses in the armature's space."""
+    frames = unit(from_blender(matrices[..., :3, :3].swapaxes(2, 3))).swapaxes(2, 3)
+    turns = frames @ rest_frames(rig).swapaxes(1, 2) @ rest_rotations(rig)
+    poses = matrices_to_rotvecs(_of_parents(turns).swapaxes(2, 3) @ turns)
+    return Motion(poses, from_blender(matrices[:, 0, :3, 3]), fps)
+
+
+def hold(rig: Object, pose: Motion) -> None:
+    """Give the bones a motion's first pose."""
+    quaternions, locations = bone_channels(rig, pose)
+    for name, quaternion in zip(JOINT_NAMES, quaternions[0], strict=True):
+        bone = rig.pose.bones[name]
+        bone.rotation_mode, bone.rotation_quaternion = "QUATERNION", quaternion
+        bone.location = locations[0] if name == "pelvis" else (0, 0, 0)
+
+
 def set_pose(rig: Object, body: PosedBody) -> None:
-    """Pose an armature that was built on this body's bind joints."""
-    frames = rest_frames(rig)
-    above = body.bone_rotations[list(PARENTS)]
-    above[0] = np.eye(3)
-    turns = (above @ frames).swapaxes(1, 2) @ body.bone_rotations @ frames
-    for name, quaternion in zip(JOINT_NAMES, matrices_to_quaternions(turns), strict=True):
-        rig.pose.bones[name].rotation_quaternion = quaternion
-    rig.pose.bones["pelvis"].location = (body.joints[0] - body.bind_joints[0]) @ frames[0]
+    """Pose an armature that was built on this body's bind joints. It is then `photo_pose`."""
+    turns = body.bone_rotations @ rest_rotations(rig)
+    pose = matrices_to_rotvecs(_of_parents(turns).swapaxes(1, 2) @ turns)
+    hold(rig, Motion.still(pose, body.joints[0]))
+    x, _, z = body.joints[0].tolist()
+    place = [x, float(body.joints[:, 1].min()), z]
+    rig.data[_PHOTO_POSE] = {"rotvecs": pose.ravel().tolist(), "place": place}
+
+
+def photo_pose(rig: Object) -> Motion:
+    """The lowest joint keeps its level, so a body that was reshaped since still stands."""
+    record = rig.data[_PHOTO_POSE]
+    pose = np.reshape(record["rotvecs"], (JOINT_COUNT, 3))
+    turns = global_rotations(rotvecs_to_matrices(pose)) @ rest_rotations(rig).swapaxes(1, 2)
+    lowest = chain_joints(turns, rest_joints(rig))[:, 1].min()
+    return Motion.still(pose, np.array(record["place"]) - (0, lowest, 0))
+
+
+def _joint_bones(rig: Object) -> list[Bone]:
+    if missing := [name for name in JOINT_NAMES if name not in rig.data.bones]:
+        raise BodycastError(f"The bone {missing[0]} of {rig.name} was renamed or deleted.")
+    return [rig.data.bones[name] for name in JOINT_NAMES]
+
+
+def _of_parents(rotations: Array) -> Array:
+    """(..., 55, 3, 3): each joint's parent's; the pelvis has the identity."""
+    above = rotations[..., list(PARENTS), :, :]
+    above[..., 0, :, :] = np.eye(3)
+    return above
+
+
+def _place_bones(rig: Object, bind_joints: Array, bind_rotations: Array) -> None:
+    heads = to_blender(bind_joints)
+    tails = to_blender(_tails(bind_joints, bind_rotations))
+    bones = [rig.data.edit_bones[name] for name in JOINT_NAMES]
+    for bone in bones:
+        bone.use_connect = False
+    for joint, (bone, parent) in enumerate(zip(bones, PARENTS, strict=True)):
+        bone.head, bone.tail = heads[joint], tails[joint]
+        bone.align_roll(to_blender(bind_rotations[joint] @ _bend_direction(bone.name)))
+        bone.use_connect = bool(parent >= 0 and (tails[parent] == heads[joint]).all())
+    rig.data[_BIND_ROTATIONS] = bind_rotations.ravel().tolist()
 
 
 def _tails(joints: Array, bind_rotations: Array) -> Array:

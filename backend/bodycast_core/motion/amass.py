@@ -1,5 +1,6 @@
-"""AMASS clips, and the .npz files that other tools write for SMPL, SMPL-H and SMPL-X."""
+"""AMASS clips, and the files that other tools write for SMPL, SMPL-H and SMPL-X."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -11,18 +12,11 @@ from ..hands import relaxed_hands
 from ..numeric_file import read_numeric
 from ..rotations import matrices_to_rotvecs, rotvecs_to_matrices
 from ..skeleton import JOINT_COUNT
-from .clip import MAX_FILE_BYTES, Motion, check_timing, on_floor
-
-DEFAULT_FPS = 30.0
+from .clip import DEFAULT_FPS, MAX_FILE_BYTES, Motion, check_timing, on_floor, read_limited
 
 _BODY, _FACE, _HANDS = list(range(22)), [22, 23, 24], list(range(25, 55))
 _JOINTS_BY_WIDTH = {66: _BODY, 72: _BODY, 156: _BODY + _HANDS, 165: _BODY + _FACE + _HANDS}
-_JOINTS_BY_KEY = {
-    "root_orient": _BODY[:1],
-    "pose_body": _BODY[1:],
-    "pose_jaw": _FACE[:1],
-    "pose_eye": _FACE[1:],
-    "pose_hand": _HANDS,
+SMPLX_PACKAGE_JOINTS = {
     "global_orient": _BODY[:1],
     "body_pose": _BODY[1:],
     "jaw_pose": _FACE[:1],
@@ -31,30 +25,61 @@ _JOINTS_BY_KEY = {
     "left_hand_pose": _HANDS[:15],
     "right_hand_pose": _HANDS[15:],
 }
+_JOINTS_BY_KEY = {
+    "root_orient": _BODY[:1],
+    "pose_body": _BODY[1:],
+    "pose_jaw": _FACE[:1],
+    "pose_eye": _FACE[1:],
+    "pose_hand": _HANDS,
+    **SMPLX_PACKAGE_JOINTS,
+    "bodyPose": _BODY,  # SMPLCodec's
+    "headPose": _FACE,
+    "leftHandPose": _HANDS[:15],
+    "rightHandPose": _HANDS[15:],
+}
 _RATE_KEYS = ("mocap_framerate", "mocap_frame_rate", "fps", "frameRate")
-_TRANSLATION_KEYS = ("trans", "transl")
-_KEYS = ("poses", *_JOINTS_BY_KEY, *_RATE_KEYS, *_TRANSLATION_KEYS)
+_TRANSLATION_KEYS = ("trans", "transl", "bodyTranslation")
+_KEYS = ("poses", "pose_rotvecs", *_JOINTS_BY_KEY, *_RATE_KEYS, *_TRANSLATION_KEYS)
+_MAX_JSON_BYTES = 10**6
 _KEYS_OF_AMASS_ITSELF = {"dmpls", "markers", "marker_data"}
-_Y_UP_FROM_Z_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
+Y_UP_FROM_Z_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 
 
 def read_amass(path: Path) -> Motion:
+    """An .npz or SMPLCodec file. A Bodycast result gives its photo's pose."""
     arrays, keys = read_numeric(path, _KEYS, MAX_FILE_BYTES)
-    if not arrays.keys() & {"poses", "pose_body", "body_pose"}:
+    if "pose_rotvecs" in arrays:
+        return _motion({"poses": arrays["pose_rotvecs"]}, path.name, np.eye(3))
+    if not arrays.keys() & {"poses", "pose_body", "body_pose", "bodyPose"}:
         what = "a body model" if "v_template" in keys else "an .npz file without 'poses'"
         raise BodycastError(f"{path.name} is {what}, not a motion.")
+    return _motion(arrays, path.name, Y_UP_FROM_Z_UP if keys & _KEYS_OF_AMASS_ITSELF else None)
+
+
+def read_json_pose(path: Path) -> Motion:
+    """Meshcapade's single pose: {"pose": [165 numbers]}."""
+    content = read_limited(path, _MAX_JSON_BYTES)
+    try:
+        pose = np.asarray_chkfinite(json.loads(content)["pose"], float)
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
+        raise BodycastError(f"{path.name} is not JSON with numbers under 'pose'.") from error
+    return _motion({"poses": pose}, path.name, None)
+
+
+def _motion(arrays: dict[str, Array], name: str, upright: Array | None) -> Motion:
+    """`upright` turns the file's world into a Y-up one, if that is known."""
     rate = next((arrays[key] for key in _RATE_KEYS if key in arrays), np.array(DEFAULT_FPS))
     fps = float(rate.flat[0]) if rate.size else 0.0
-    poses = _poses(arrays, path.name, fps)
+    poses = _poses(arrays, name, fps)
     if not poses[:, _HANDS].any():
         poses[:, _HANDS] = relaxed_hands()
     pelvis = next((arrays[key] for key in _TRANSLATION_KEYS if key in arrays), np.zeros(3))
     if pelvis.size not in (3, 3 * len(poses)):
-        raise BodycastError(f"The translations of {path.name} do not match its poses.")
+        raise BodycastError(f"The translations of {name} do not match its poses.")
     pelvis = np.broadcast_to(pelvis.reshape(-1, 3), (len(poses), 3))
 
     rotations = rotvecs_to_matrices(poses.swapaxes(0, 1).astype(np.float32))
-    upright = _Y_UP_FROM_Z_UP if keys & _KEYS_OF_AMASS_ITSELF else _upright(rotations[0])
+    upright = _upright(rotations[0]) if upright is None else upright
     rotations[0] = upright @ rotations[0]
     poses[:, 0] = matrices_to_rotvecs(rotations[0])
     return Motion(poses, on_floor(pelvis @ upright.T, global_rotations(rotations)), fps)
@@ -93,5 +118,5 @@ def _upright(root_rotations: Array) -> Array:
     trunk = root_rotations[:, :, 1]
     along_y, along_z = (trunk[:, 1] ** 2).mean(), (trunk[:, 2].clip(0) ** 2).mean()
     if along_y < 2 * along_z:
-        return _Y_UP_FROM_Z_UP
+        return Y_UP_FROM_Z_UP
     return np.eye(3) if trunk[:, 1].mean() >= 0 else np.diag([1.0, -1, -1])  # a camera's frame

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import BodycastError
-from .clip import MAX_FILE_BYTES, check_timing
+from .clip import MAX_FILE_BYTES, check_timing, read_limited
 from .rigs import RigMotion
 
 MAX_JOINTS = 1000
@@ -28,12 +28,7 @@ class _Joint:
 
 
 def read_bvh(path: Path) -> RigMotion:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise BodycastError(f"{path.name} is larger than {MAX_FILE_BYTES // 10**6} MB.")
-        text = path.read_text("utf-8-sig", "replace")
-    except OSError as error:
-        raise BodycastError(f"Cannot read {path}: {error.strerror}.") from error
+    text = read_limited(path, MAX_FILE_BYTES)
     if not re.match(r"\s*HIERARCHY", text, re.I):
         raise BodycastError(f"{path.name} is not a BVH file: it does not start with HIERARCHY.")
     try:

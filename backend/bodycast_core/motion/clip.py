@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -9,13 +10,20 @@ from ..arrays import Array
 from ..body import BodyParams, PosedBody, pose_body
 from ..errors import BodycastError
 from ..open_body import open_body
-from ..rotations import mirror_rotvecs
+from ..rotations import (
+    mirror_rotvecs,
+    quaternions_to_rotvecs,
+    rotvecs_to_quaternions,
+    without_flips,
+)
 from ..skeleton import BODY_JOINT_COUNT, JOINT, MIRRORED, PARENTS
 
+DEFAULT_FPS = 30.0
 MAX_FRAMES = 100_000
 MAX_FILE_BYTES = 256 * 10**6
 
-_FLESH_METRES = 0.05  # between a joint and the floor that it rests on
+FLESH_METRES = 0.05  # between a joint and the floor that it rests on
+_LEG_JOINTS = [JOINT[name] for name in ("left_knee", "right_knee", "left_ankle", "right_ankle")]
 _FOOT_JOINTS = [JOINT[name] for name in ("left_ankle", "right_ankle", "left_foot", "right_foot")]
 
 
@@ -24,13 +32,46 @@ class Motion:
     """N frames in a Y-up world, in metres, with the floor at y = 0."""
 
     pose_rotvecs: Array  # (N, 55, 3), as `BodyParams.pose_rotvecs`
-    translation: Array  # (N, 3): where the pelvis joint of the mean open body is
+    translation: Array  # (N, 3): the pelvis joint; as read from a file, the mean open body's
     fps: float
+
+    @staticmethod
+    def still(pose_rotvecs: Array, pelvis: Array | None = None) -> "Motion":
+        """One (55, 3) pose. Without a (3,) pelvis, it has yet to be stood on the floor."""
+        path = np.zeros((1, 3)) if pelvis is None else pelvis[None]
+        return Motion(pose_rotvecs[None], path, DEFAULT_FPS)
+
+    def __len__(self) -> int:
+        return len(self.translation)
+
+
+def resample(motion: Motion, fps: float) -> Motion:
+    """The same motion at the same speed, at another frame rate."""
+    count = int((len(motion) - 1) * fps / motion.fps + 1e-6) + 1
+    check_timing(f"At {fps:g} frames a second, the motion", count, fps)
+    places = np.arange(count) * (motion.fps / fps)
+    before = np.minimum(places.astype(int), len(motion) - 1)
+    pairs = np.stack([before, np.minimum(before + 1, len(motion) - 1)])
+    share = (places - before)[:, None]
+    start, end = without_flips(rotvecs_to_quaternions(motion.pose_rotvecs[pairs]))
+    poses = quaternions_to_rotvecs(start + share[:, None] * (end - start))
+    start, end = motion.translation[pairs]
+    return Motion(poses, start + share * (end - start), fps)
 
 
 def mirror(pose_rotvecs: Array) -> Array:
     """(..., 55, 3) poses with left and right exchanged."""
     return mirror_rotvecs(pose_rotvecs[..., MIRRORED, :])
+
+
+def read_limited(path: Path, max_bytes: int) -> str:
+    """A user's text file."""
+    try:
+        if path.stat().st_size > max_bytes:
+            raise BodycastError(f"{path.name} is larger than {max_bytes // 10**6} MB.")
+        return path.read_text("utf-8-sig", "replace")
+    except OSError as error:
+        raise BodycastError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def check_timing(name: str, frame_count: int, fps: float) -> None:
@@ -48,9 +89,21 @@ def t_posed_body() -> PosedBody:
     return pose_body(open_body(), BodyParams.t_pose())
 
 
-def joint_paths(pelvis: Array, turns: Array) -> Array:
-    """(22, N, 3) joints, from the pelvis's path and (≥ 22, N, 3, 3) turns from the T-pose."""
-    joints, paths = t_posed_body().joints, [pelvis]
+def leg_scale(joints: Array | dict[int, Array]) -> float:
+    """How many times longer than the mean open body's a skeleton's legs are."""
+    theirs, ours = (
+        sum(np.linalg.norm(each[joint] - each[PARENTS[joint]]) for joint in _LEG_JOINTS)
+        for each in (joints, t_posed_body().joints)
+    )
+    return float(theirs / ours)
+
+
+def joint_paths(pelvis: Array, turns: Array, joints: Array | None = None) -> Array:
+    """(22, N, 3) joints, from the pelvis's path and (≥ 22, N, 3, 3) turns from the T-pose.
+
+    The T-pose's (55, 3) joints are the mean open body's, unless they are given.
+    """
+    joints, paths = t_posed_body().joints if joints is None else joints, [pelvis]
     for joint in range(1, BODY_JOINT_COUNT):
         parent = PARENTS[joint]
         paths.append(paths[parent] + turns[parent] @ (joints[joint] - joints[parent]))
@@ -60,7 +113,12 @@ def joint_paths(pelvis: Array, turns: Array) -> Array:
 def on_floor(pelvis: Array, turns: Array) -> Array:
     """The (N, 3) path of the pelvis, lifted so that the body's low moments touch y = 0."""
     body = t_posed_body()
-    clearances = np.full(BODY_JOINT_COUNT, _FLESH_METRES)
+    clearances = np.full(BODY_JOINT_COUNT, FLESH_METRES)
     clearances[_FOOT_JOINTS] = body.joints[_FOOT_JOINTS, 1] - body.vertices[:, 1].min()
     heights = joint_paths(pelvis, turns)[..., 1] - clearances[:, None]
-    return pelvis - (0, np.quantile(heights.min(0), 0.1), 0)
+    return pelvis - (0, floor_level(heights), 0)
+
+
+def floor_level(heights: Array) -> float:
+    """Where the floor is, by the (K, N) heights of a body's parts in each frame."""
+    return float(np.quantile(heights.min(0), 0.1))

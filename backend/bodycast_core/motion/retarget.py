@@ -20,7 +20,7 @@ from ..rotations import (
 )
 from ..skeleton import FINGERS, HAND_JOINTS, JOINT, JOINT_COUNT, MOVES, PARENTS, SIDES
 from .anatomy import collar_turns, hinge_limb, share_forearm_twist
-from .clip import Motion, on_floor, t_posed_body
+from .clip import Motion, leg_scale, on_floor, t_posed_body
 from .cmu import remove_marker_biases
 from .rigs import Rig, RigMotion, recognise
 
@@ -179,8 +179,5 @@ def _aim(turns: Array, joint: int, bone: Array, directions: Array) -> None:
 def _pelvis_path(source: _Source, pelvis_turns: Array) -> Array:
     """(N, 3) metres, scaled by leg length so that the steps are as long as our legs make them."""
     hips = [JOINT["left_hip"], JOINT["right_hip"]]
-    legs = [(joint, child) for joint, child in _NEXT_JOINT.items() if MOVES[hips, joint].any()]
-    ours = sum(np.linalg.norm(_our_bone(joint, child)) for joint, child in legs)
-    theirs = sum(np.linalg.norm(source.rest[child] - source.rest[joint]) for joint, child in legs)
-    between_hips = np.mean([source.heads[hip] for hip in hips], 0) * ours / theirs
+    between_hips = np.mean([source.heads[hip] for hip in hips], 0) / leg_scale(source.rest)
     return between_hips - pelvis_turns @ np.mean([_our_bone(0, hip) for hip in hips], 0)

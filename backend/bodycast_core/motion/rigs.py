@@ -31,7 +31,8 @@ class Rig:
     bone_of_joint: dict[int, int]  # joints without a bone are absent
 
 
-def _both_sides(bones: dict[str, str], marks: tuple[str, str]) -> dict[str, str]:
+def both_sides(bones: dict[str, str], marks: tuple[str, str]) -> dict[str, str]:
+    """Bone names by joint name, for the left and the right, from patterns for either."""
     return {
         f"{side}_{joint}": bone.format(mark)
         for side, mark in zip(SIDES, marks, strict=True)
@@ -39,33 +40,45 @@ def _both_sides(bones: dict[str, str], marks: tuple[str, str]) -> dict[str, str]
     }
 
 
-# Joint names to bone names in lower case. Of several, the first that the rig has is taken.
-_MIXAMO = {
-    "pelvis": "hips",
-    "spine1": "spine",
-    "spine2": "spine1 spine",
-    "spine3": "spine4 spine3 spine2 spine1 spine",
-    "neck": "neck",
-    "head": "head",
-} | _both_sides(
+MIXAMO_NAMES = {
+    "pelvis": "Hips",
+    "spine1": "Spine",
+    "spine2": "Spine1",
+    "spine3": "Spine2",
+    "neck": "Neck",
+    "head": "Head",
+    "jaw": "Jaw",  # Mixamo's own rigs have none
+} | both_sides(
     {
-        "hip": "{}upleg",
-        "knee": "{}leg",
-        "ankle": "{}foot",
-        "foot": "{0}toebase {0}toe",
-        "collar": "{}shoulder",
-        "shoulder": "{}arm",
-        "elbow": "{}forearm",
-        "wrist": "{}hand",
+        "hip": "{}UpLeg",
+        "knee": "{}Leg",
+        "ankle": "{}Foot",
+        "foot": "{}ToeBase",
+        "collar": "{}Shoulder",
+        "shoulder": "{}Arm",
+        "elbow": "{}ForeArm",
+        "wrist": "{}Hand",
+        "eye_smplhf": "{}Eye",
     }
-    | {f"{finger}{link}": f"{{}}hand{finger}{link}" for finger in FINGERS for link in (1, 2, 3)},
-    ("left", "right"),
+    | {
+        f"{finger}{link}": f"{{}}Hand{finger.title()}{link}"
+        for finger in FINGERS
+        for link in (1, 2, 3)
+    },
+    ("Left", "Right"),
+)
+
+# Joint names to bone names in lower case. Of several, the first that the rig has is taken.
+_MIXAMO = (
+    {joint: bone.lower() for joint, bone in MIXAMO_NAMES.items()}
+    | {"spine2": "spine1 spine", "spine3": "spine4 spine3 spine2 spine1 spine"}
+    | both_sides({"foot": "{0}toebase {0}toe"}, SIDES)
 )
 # CMU's "hand" bone only twists the forearm, and its fingers were never captured.
 _CMU = (
     {joint: bones for joint, bones in _MIXAMO.items() if "hand" not in bones}
     | {"spine1": "lowerback", "spine2": "spine", "spine3": "spine1"}
-    | _both_sides({"wrist": "{}fingerbase"}, ("left", "right"))
+    | both_sides({"wrist": "{}fingerbase"}, ("left", "right"))
 )
 _MAKEHUMAN = {
     "pelvis": "spine05",
@@ -75,7 +88,7 @@ _MAKEHUMAN = {
     "neck": "neck01",
     "head": "head",
     "jaw": "jaw",
-} | _both_sides(
+} | both_sides(
     {
         "hip": "upperleg01.{}",
         "knee": "lowerleg01.{}",

@@ -1,0 +1,195 @@
+"""Putting a motion on one person's skeleton, with their feet on the floor.
+
+The work is done at the size of the mean open body, so that a figure may be in any unit. Arrays
+have the joint or the foot first and the frame second.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..arrays import Array
+from ..body import chain_joints, global_rotations
+from ..rotations import matrices_to_rotvecs, rotation_between, rotvecs_to_matrices, unit
+from ..skeleton import BODY_JOINT_COUNT, JOINT, SIDES
+from .clip import FLESH_METRES, Motion, floor_level, joint_paths, leg_scale, t_posed_body
+
+_HIPS, _KNEES, _ANKLES, _TOES = (
+    [JOINT[f"{side}_{name}"] for side in SIDES] for name in ("hip", "knee", "ankle", "foot")
+)
+_ABOVE_FEET = [joint for joint in range(BODY_JOINT_COUNT) if joint not in _ANKLES + _TOES]
+_UP = np.array([0.0, 1.0, 0.0])
+_FOOT_BOX = (-0.09, -0.25, -0.13), (0.09, 0.0, 0.3)  # metres from the ankle, with room for a shoe
+# A foot is planted if it is this near the floor, this near the body's lowest point, and slow.
+_NEAR_FLOOR_METRES, _NEAR_LOWEST_METRES = 0.08, 0.03
+_SLOW_METRES_PER_SECOND, _SLOW_SHARE_OF_PACE = 0.3, 0.2
+_MOST_SLIDE_METRES = 0.06  # what is undone of it; a slide past this was meant
+_SOLE_SOFTNESS_METRES = 0.005
+_FULL_REACH = 0.997  # of a leg's length: a knee is not pulled straighter
+_NEARLY_STRAIGHT_RADIANS = 0.55
+_SMOOTHING_SECONDS = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """What a motion needs to know of a body: its T-pose, at the mean open body's leg length."""
+
+    scale: float  # the body's own size, in its own unit, over this one
+    joints: Array  # (55, 3) from the pelvis
+    soles: Array  # (2, 2, K, 3): of each foot, its outermost points from the ankle and the toes
+
+    @staticmethod
+    def of(bind_vertices: Array, bind_joints: Array, bind_rotations: Array) -> "Figure":
+        scale = leg_scale(bind_joints)
+        joints = chain_joints(bind_rotations.swapaxes(1, 2), bind_joints) / scale
+        soles = []
+        for ankle, toes in zip(_ANKLES, _TOES, strict=True):
+            points = (bind_vertices - bind_joints[ankle]) @ bind_rotations[ankle] / scale
+            points = points[((points > _FOOT_BOX[0]) & (points < _FOOT_BOX[1])).all(1)]
+            ball = joints[toes] - joints[ankle]
+            ahead = points[:, 2] > ball[2]
+            soles.append([_outermost(points[~ahead]), _outermost(points[ahead] - ball)])
+        return Figure(scale, joints, np.array(soles))
+
+
+def place(motion: Motion, figure: Figure, plant_feet: bool = True) -> Motion:
+    """A file's motion as this figure makes it. It starts over the origin.
+
+    With `plant_feet`, the legs bend so that a planted foot neither floats, sinks nor slides.
+    """
+    poses = motion.pose_rotvecs.copy()
+    turns = global_rotations(rotvecs_to_matrices(poses.swapaxes(0, 1).astype(np.float32)))
+    # The same legs take the same steps, wherever the pelvis joint lies above the hips.
+    higher = t_posed_body().joints[_HIPS].mean(0) - figure.joints[_HIPS].mean(0)
+    has_path = bool(np.ptp(motion.translation[:, 1]) > 1e-6)
+    pelvis = motion.translation + turns[0] @ higher
+    pelvis -= pelvis[0]
+    paths = joint_paths(pelvis, turns, figure.joints)
+    soles = _sole_paths(figure, paths, turns)
+    heights = np.vstack([soles[..., 1].min(2), paths[_ABOVE_FEET, :, 1].min(0) - FLESH_METRES])
+    # A clip that never rises or falls holds poses only, each of which rests on the floor.
+    floor = np.full(len(motion), floor_level(heights)) if has_path else heights.min(0)
+    lift = -floor
+    if plant_feet and len(motion) > 1:
+        rise, shifts = _plant(soles, heights - floor, paths, motion.fps)
+        moved = _bend_legs(poses, turns, paths, shifts - rise[:, None] * _UP, motion.fps)
+        lift += rise
+        lift -= (heights[:2] + lift + moved[..., 1]).min(0).clip(max=0)  # what the knees left
+    return Motion(poses, figure.scale * (pelvis + lift[:, None] * _UP), motion.fps)
+
+
+def _outermost(points: Array, count: int = 96) -> Array:
+    """The points that reach farthest in directions all round, the first straight down."""
+    levels = np.linspace(-1, 1, count)
+    rings = np.sqrt(1 - levels**2) * np.exp(1j * np.pi * (3 - 5**0.5) * np.arange(count))
+    points = np.vstack([points, np.zeros(3)])
+    return points[(points @ np.stack([rings.real, levels, rings.imag])).argmax(0)]
+
+
+def _sole_paths(figure: Figure, paths: Array, turns: Array) -> Array:
+    """(2, N, 2K, 3)"""
+    parts = [
+        paths[joints][:, :, None] + figure.soles[:, None, part] @ turns[joints].swapaxes(2, 3)
+        for part, joints in enumerate((_ANKLES, _TOES))
+    ]
+    return np.concatenate(parts, 2)
+
+
+def _plant(soles: Array, heights: Array, paths: Array, fps: float) -> tuple[Array, Array]:
+    """How far the body must rise, (N,), and each foot must move, (2, N, 3).
+
+    The (3, N) heights over the floor are each foot's and the rest of the body's.
+    """
+    levels = soles[..., 1]
+    contact = np.exp((levels.min(2, keepdims=True) - levels) / _SOLE_SOFTNESS_METRES)
+    contact /= contact.sum(2, keepdims=True)
+    slips = (
+        np.einsum("fnk,fnkd->fnd", contact[:, 1:] + contact[:, :-1], np.diff(soles, axis=1)) / 2
+    )
+    speeds = np.linalg.norm(slips, axis=2) * fps
+    pace = np.linalg.norm(np.diff(paths[0], axis=0), axis=1) * fps
+    slow = np.pad(speeds < _SLOW_METRES_PER_SECOND + _SLOW_SHARE_OF_PACE * pace, ((0, 0), (1, 1)))
+    feet, lowest = heights[:2], heights.min(0)
+    planted = (slow[:, 1:] | slow[:, :-1]) & (feet < _NEAR_FLOOR_METRES)
+    planted &= feet - lowest < _NEAR_LOWEST_METRES
+    planted = _windows(planted, fps).mean(-1) > 0.5
+
+    shifts = np.zeros((*feet.shape, 3))
+    for shift, foot, slip, is_planted in zip(shifts, feet, slips, planted, strict=True):
+        shift[:, 1] = np.maximum(_bridged(-foot, is_planted), -foot)
+        for axis in (0, 2):
+            shift[:, axis] = _bridged(-_slide(slip[:, axis], is_planted), is_planted)
+    rise = _windows(_bridged(-lowest, planted.any(0)), fps).mean(-1)
+    rise = rise - _covering(
+        (_overreach(paths, shifts - rise[:, None] * _UP) * planted).max(0), fps
+    )
+    return rise + _covering((-heights[2] - rise).clip(0), fps), shifts
+
+
+def _slide(slips: Array, planted: Array) -> Array:
+    """(N,): how far a foot has slid from the middle of its stay, by (N - 1,) steps."""
+    slid = np.concatenate([[0], slips.cumsum()])
+    stay = np.concatenate([[0], np.diff(planted).cumsum()])
+    middles = np.bincount(stay, slid) / np.bincount(stay)
+    return (slid - middles[stay]).clip(-_MOST_SLIDE_METRES, _MOST_SLIDE_METRES)
+
+
+def _overreach(paths: Array, shifts: Array) -> Array:
+    """(2, N): by how much each leg is too short for its foot's shift."""
+    hips, knees, ankles = paths[_HIPS], paths[_KNEES], paths[_ANKLES]
+    thigh, shin, now, wanted = np.linalg.norm(
+        [knees - hips, ankles - knees, ankles - hips, ankles + shifts - hips], axis=-1
+    )
+    return (wanted - np.maximum(now, _FULL_REACH * (thigh + shin))).clip(0)
+
+
+def _bend_legs(poses: Array, turns: Array, paths: Array, shifts: Array, fps: float) -> Array:
+    """Change (N, 55, 3) poses so that the ankles shift and the feet do not turn.
+
+    Gives the (2, N, 3) shifts that were reached.
+    """
+    thigh, shin = paths[_KNEES] - paths[_HIPS], paths[_ANKLES] - paths[_KNEES]
+    hinge = turns[_HIPS][..., 0]
+
+    def dot(first: Array, second: Array) -> Array:
+        return (first * second).sum(-1)
+
+    goal = thigh + shin + shifts
+    along_hinge = dot(thigh, hinge) * dot(shin, hinge)
+    bend = (dot(thigh, shin) - along_hinge) + 1j * dot(np.cross(thigh, shin), hinge)
+    wanted = (dot(goal, goal) - dot(thigh, thigh) - dot(shin, shin)) / 2 - along_hinge
+    more = np.arccos((wanted / np.abs(bend)).clip(-1, 1)) - np.abs(np.angle(bend))
+    # Near its full reach, a knee would jerk by degrees to gain a millimetre.
+    steady = _windows(_windows(more, fps).mean(-1), fps).mean(-1)
+    more += (steady - more) * np.exp(-((np.angle(bend) / _NEARLY_STRAIGHT_RADIANS) ** 4))
+    flex = rotvecs_to_matrices(more[..., None] * unit(hinge))
+    leg = thigh + (flex @ shin[..., None])[..., 0]
+    swing = rotation_between(leg, goal)
+    above = turns[0]
+    for joints, turn in (
+        (_HIPS, swing @ turns[_HIPS]),
+        (_KNEES, swing @ flex @ turns[_KNEES]),
+        (_ANKLES, turns[_ANKLES]),
+    ):
+        poses[:, joints] = matrices_to_rotvecs(above.swapaxes(-1, -2) @ turn).swapaxes(0, 1)
+        above = turn
+    return (swing @ leg[..., None])[..., 0] - thigh - shin
+
+
+def _bridged(values: Array, known: Array) -> Array:
+    """(N,) values, with straight lines between the known ones; zero if none is."""
+    frames = np.arange(len(values))
+    return np.interp(frames, frames[known], values[known]) if known.any() else 0 * values
+
+
+def _covering(values: Array, fps: float) -> Array:
+    """A smooth curve that is nowhere under the (N,) values."""
+    return _windows(_windows(values, fps).max(-1), fps).mean(-1)
+
+
+def _windows(values: Array, fps: float) -> Array:
+    """(..., N, W): the values of the moment round each frame."""
+    half = min(max(round(_SMOOTHING_SECONDS * fps / 2), 1), values.shape[-1])
+    padding = [(0, 0)] * (values.ndim - 1) + [(half, half)]
+    return sliding_window_view(np.pad(values, padding, "edge"), 2 * half + 1, axis=-1)
