@@ -43,7 +43,8 @@ def truth_of(model, unknowns, virtual=None, height=None):
     sure = np.ones(len(NAMES))
     keypoints = Keypoints("mediapipe", project(points, INTRINSICS), sure)
     covered = rasterize_mesh(placement.points_camera[55:], model.faces, INTRINSICS, SIZE).covered
+    sizes = {"height": height} if height else {}
     evidence = Evidence(
-        INTRINSICS, keypoints, Sketch(points, sure), covered * np.uint8(255), height
+        INTRINSICS, keypoints, Sketch(points, sure), covered * np.uint8(255), sizes
     )
     return Truth(evidence, placement)

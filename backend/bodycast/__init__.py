@@ -20,7 +20,7 @@ from .options import Kind, Options
 if TYPE_CHECKING:
     from bodycast_core.result import Result
 
-__all__ = ["BodycastError", "Options", "__version__", "avatar", "fit", "load", "save", "scan"]
+__all__ = ["BodycastError", "Options", "__version__", "avatar", "fit", "load", "reshape", "save", "scan"]
 
 # Each function imports what it needs, so that `bodycast --help` answers at once.
 
@@ -38,6 +38,13 @@ def scan(photo: str | PathLike[str] | BinaryIO, **options: Any) -> Result:
 def avatar(photo: str | PathLike[str] | BinaryIO, **options: Any) -> Result:
     """The fit, wearing the photo as its texture."""
     return _run(photo, "avatar", options)
+
+
+def reshape(result: Result, **sizes: float) -> Result:
+    """The same person with another `height`, `chest`, `waist`, `hips` or `inseam`, in metres."""
+    from bodycast_core import reshaping
+
+    return reshaping.reshape(result, sizes)
 
 
 def save(result: Result, folder: str | PathLike[str]) -> Path:

@@ -15,6 +15,7 @@ from .evidence import choose_intrinsics, gather_evidence
 from .export import write_folder
 from .fitting.calibration import calibrate, calibration_toml
 from .fitting.config import load_config
+from .fitting.stature import Stature
 from .options import Kind, Options
 from .photo import find_photos, read_photo
 
@@ -68,8 +69,9 @@ def calibrate_on_photos(paths: list[Path], options: Options, output: Path) -> in
 
 def check_options(options: Options, kind: Kind) -> None:
     """What would fail for every photo is said once."""
-    load_config(options.preset, options.config)
-    pipeline.load_body(options)
+    config, model = load_config(options.preset, options.config), pipeline.load_body(options)
+    if options.sizes:
+        Stature.of(model.with_components(config.shape_components, 0), options.sizes)
     if kind == "scan":
         from .scanning.scanner import load_networks
 

@@ -101,6 +101,8 @@ def _add_options(command: argparse.ArgumentParser) -> None:
     add("--body", type=Path, metavar="SMPLX_FILE_OR_FOLDER", help="default: the open body")
     add("--gender", choices=GENDERS, default=Options.gender)
     add("--height", type=float, metavar="METRES", help="without it, the scale is a guess")
+    for name in ("chest", "waist", "hips", "inseam"):
+        add(f"--{name}", type=float, metavar="METRES", help="of the bare body, if you know it")
     add("--focal-mm", type=float, metavar="MM", help="35 mm equivalent; default: from EXIF")
     add("--keypoints", type=Path, metavar="JSON_OR_FOLDER", help="OpenPose's output to fit to")
     add("--mask", type=Path, metavar="PNG_OR_FOLDER", help="white on the person")

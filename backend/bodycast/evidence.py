@@ -54,7 +54,7 @@ def gather_evidence(photo: Photo, source: Path, intrinsics: Array, options: Opti
     elif detection and (outline := cut_out(photo.alpha, detection.mask)).max() > 127:
         mask = outline
     sketch = detection.sketch if detection else None
-    return Evidence(intrinsics, keypoints, sketch, mask, options.height)
+    return Evidence(intrinsics, keypoints, sketch, mask, options.sizes)
 
 
 def _companion(path: Path, photo: Path, ending: str, suffixes: set[str] | frozenset[str]) -> Path:

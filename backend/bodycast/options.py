@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
-from bodycast_core.choices import FOCAL_MM, GENDERS, HEIGHT_METRES
+from bodycast_core.choices import FOCAL_MM, GENDERS, SIZE_METRES
 from bodycast_core.errors import BodycastError
 
 Kind = Literal["fit", "scan", "avatar"]
@@ -20,7 +20,11 @@ DETAIL_MM = (1, 20)
 class Options:
     body: Path | None = None  # an SMPL-X file or folder; the open body by default
     gender: str = "neutral"
-    height: float | None = None  # metres
+    height: float | None = None  # metres, as are the next four
+    chest: float | None = None
+    waist: float | None = None
+    hips: float | None = None
+    inseam: float | None = None
     focal_mm: float | None = None  # 35 mm equivalent
     keypoints: Path | None = None  # OpenPose JSON, or a folder of them
     mask: Path | None = None  # a picture, or a folder of them
@@ -32,6 +36,11 @@ class Options:
     detail_mm: float = 3.0  # between the scan's vertices
     surface: str = "closed"  # or the paper's raw front and back "sheets"
 
+    @property
+    def sizes(self) -> dict[str, float]:
+        """The measurements that were given."""
+        return {name: size for name in SIZE_METRES if (size := getattr(self, name)) is not None}
+
     def __post_init__(self) -> None:
         for name, choices in (
             ("gender", GENDERS),
@@ -42,7 +51,7 @@ class Options:
             if (value := getattr(self, name)) not in choices:
                 raise BodycastError(f"The {name} must be {' or '.join(choices)}, not {value!r}.")
         for label, number, (low, high), unit in (
-            ("height", self.height, HEIGHT_METRES, "metres"),
+            *((name, size, SIZE_METRES[name], "metres") for name, size in self.sizes.items()),
             ("focal length", self.focal_mm, FOCAL_MM, "mm"),
             ("detail", self.detail_mm, DETAIL_MM, "mm"),
         ):

@@ -1,7 +1,7 @@
 """KBody's staged fit of one body to one photo's evidence."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 
 import numpy as np
@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel, BodyParams
 from bodycast_core.camera import project
+from bodycast_core.reshaping import Sizes
 from bodycast_core.skeleton import JOINT_COUNT
 
 from ..perception.keypoints import Keypoints, Sketch
@@ -39,7 +40,7 @@ class Evidence:
     keypoints: Keypoints
     sketch: Sketch | None = None
     mask: Array | None = None  # (H, W) uint8
-    height: float | None = None  # metres
+    sizes: Sizes = field(default_factory=dict)  # those that the user typed
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +88,7 @@ class Fitter:
         if evidence.mask is not None:
             resolution = config.silhouette.resolution
             self.silhouette = Silhouette.of(evidence.mask, evidence.intrinsics, resolution)
-        self.stature = None
-        if evidence.height is not None:
-            self.stature = Stature.of(self.model, self.anatomy, evidence.height)
+        self.stature = Stature.of(self.plain_model, evidence.sizes) if evidence.sizes else None
         self.standing = False
         self.metres_per_pixel = 0.0
         # torch takes seconds to import, and only the paper's solver needs it.
@@ -101,7 +100,7 @@ class Fitter:
         evidence, config = self.evidence, self.config
         unknowns = self._posed_as(self.sketch)
         if self.stature:
-            unknowns[self.layout.shape] = self.stature.likeliest_shape()
+            unknowns[self.layout.shape] = self.stature.likeliest
         located = self._keypoints_body(unknowns)
         unknowns = start.placed(unknowns, located, evidence.keypoints, evidence.intrinsics)
         self.metres_per_pixel = unknowns[POSITION][2] / evidence.intrinsics[0, 0]
@@ -145,6 +144,8 @@ class Fitter:
 
     def finish(self, unknowns: Array) -> Fit:
         unknowns = unknowns.copy()
+        if self.stature:
+            unknowns[self.layout.shape] = self.stature.met(unknowns[self.layout.shape])
         unknowns[self.layout.expression] = unknowns[self.layout.expression].clip(
             *self.model.expression_range
         )

@@ -1,14 +1,14 @@
-"""A known height, which fixes the metric scale that one photo leaves open."""
+"""Typed sizes as constraints of the fit. A height fixes the scale that one photo leaves open."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, BodyParams, pose_body
-from bodycast_core.skeleton import JOINT_COUNT
+from bodycast_core.body import BodyModel
+from bodycast_core.measurements import ROW, Dummy, dummy_of
+from bodycast_core.reshaping import Sizes, can_scale, tailor
 
-from .anatomy import Anatomy
 from .terms import Penalty, PriorTerm, Term
 from .unknowns import Layout
 
@@ -17,32 +17,36 @@ _MOST_DEVIATIONS = 0.8
 
 @dataclass(frozen=True, eq=False)
 class Stature:
-    """A height as a shape for which slopes · shape = excess, times a scale.
+    """The shapes that have the sizes, once the body is scaled.
 
     In a shape space, short means female and tall means male. So the open body takes only a little
-    of an unusual height in its shape. SMPL-X is never scaled: its parameters must reproduce it.
+    of an unusual height in its shape, and the rest in its scale.
     """
 
-    slopes: Array  # (S,) metres for each shape coefficient
-    excess: float  # over the mean body's height
+    dummy: Dummy
+    sizes: Sizes
     scale: float
+    likeliest: Array  # (S,) of those shapes
+    slopes: Array  # (sizes, S) metres for each shape coefficient, there
 
     @staticmethod
-    def of(model: BodyModel, anatomy: Anatomy, height: float) -> "Stature":
-        ends = model.with_vertices(anatomy.at("crown", "left_sole").points[:, 0] - JOINT_COUNT)
-        count = len(model.shape_basis)
-        bodies = [pose_body(ends, BodyParams.t_pose(s)) for s in np.eye(count + 1, count, -1)]
-        mean, *others = (float(np.ptp(body.vertices[:, 1])) for body in bodies)
-        slopes, excess = np.array(others) - mean, height - mean
-        if model.kind != "open":
-            return Stature(slopes, excess, 1.0)
-        most = _MOST_DEVIATIONS * np.linalg.norm(slopes)
-        excess = most * np.tanh(excess / (2 * most))
-        return Stature(slopes, excess, height / (mean + excess))
-
-    def likeliest_shape(self) -> Array:
-        return self.slopes * self.excess / (self.slopes @ self.slopes)
+    def of(model: BodyModel, sizes: Sizes) -> "Stature":
+        """Raises `BodycastError` if the model has no such shape."""
+        dummy, mean, scale = dummy_of(model), np.zeros(len(model.shape_basis)), 1.0
+        length = "height" if "height" in sizes else "inseam"
+        if can_scale(model) and length in sizes:
+            usual, rises = (each[ROW[length]] for each in dummy.linearized(mean))
+            most = _MOST_DEVIATIONS * np.linalg.norm(rises)
+            excess = most * np.tanh((sizes[length] - usual) / (2 * most))
+            scale = float(sizes[length] / (usual + excess))
+        likeliest = tailor(dummy, mean, scale, sizes).require(sizes).shape
+        rows = [ROW[name] for name in sizes]
+        return Stature(dummy, sizes, scale, likeliest, dummy.linearized(likeliest)[1][rows])
 
     def term(self, layout: Layout, weight: float) -> Term:
-        columns, penalty = layout.columns(("shape",)), Penalty(np.array([weight]))
-        return PriorTerm(columns, self.slopes[None], np.array([self.excess]), penalty)
+        columns, penalty = layout.columns(("shape",)), Penalty(np.full(len(self.sizes), weight))
+        return PriorTerm(columns, self.slopes, self.slopes @ self.likeliest, penalty)
+
+    def met(self, shape: Array) -> Array:
+        """A fitted shape without the last millimetres of error: girths are not quite linear."""
+        return tailor(self.dummy, shape, self.scale, self.sizes, np.inf).require(self.sizes).shape
