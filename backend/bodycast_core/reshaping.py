@@ -38,17 +38,19 @@ class Tailored:
     scale: float
     measurements: Measurements
 
+    def missed(self, sizes: Sizes) -> list[str]:
+        found = vars(self.measurements)
+        return [name for name in sizes if abs(found[name] - sizes[name]) > TOLERANCE_METRES]
+
     def complaint(
         self, sizes: Sizes, text: Callable[[float], str] = lambda metres: f"{metres:.3f} m"
     ) -> str:
         """What to tell the user of the sizes that were not met. Empty if all were."""
-        found = vars(self.measurements)
-        missed = [name for name in sizes if abs(found[name] - sizes[name]) > TOLERANCE_METRES]
-        if not missed:
+        if not (missed := self.missed(sizes)):
             return ""
         wanted, nearest = (
             " and ".join(f"{name} {text(values[name])}" for name in missed)
-            for values in (sizes, found)
+            for values in (sizes, vars(self.measurements))
         )
         return f"The body cannot have {wanted} with its other sizes. The nearest is {nearest}."
 
@@ -72,6 +74,11 @@ def can_scale(model: BodyModel) -> bool:
     return model.kind == "open"
 
 
+def whole_shape(shape: Array, dummy: Dummy) -> Array:
+    """(S,) coefficients, from the leading ones."""
+    return np.pad(shape.astype(float), (0, len(dummy.shape_basis) - len(shape)))
+
+
 def tailor(
     dummy: Dummy, shape: Array, scale: float, sizes: Sizes, deviations: float = _MOST_DEVIATIONS
 ) -> Tailored:
@@ -79,7 +86,7 @@ def tailor(
 
     If no person is built like that, it goes as far toward the sizes as people do.
     """
-    shape = _padded(shape, len(dummy.shape_basis))
+    shape = whole_shape(shape, dummy)
     values, slopes = dummy.linearized(shape)
     rows = [ROW[name] for name in sizes]
     now, goal = values[rows], np.array([*sizes.values()]) / scale
@@ -121,12 +128,12 @@ def reshape(result: Result, sizes: Sizes) -> Result:
     """
     check_sizes(sizes)
     model, params = result.model, result.params
-    found = alter(dummy_of(model), params.shape, 1.0, sizes, can_scale(model)).require(sizes)
-    scale, count = found.scale, len(found.shape)
-    change = found.shape - _padded(params.shape, count)
+    dummy = dummy_of(model)
+    found = alter(dummy, params.shape, 1.0, sizes, can_scale(model)).require(sizes)
+    scale, change = found.scale, found.shape - whole_shape(params.shape, dummy)
 
     def changed(params: BodyParams, shift: Array) -> BodyParams:
-        shape = _padded(params.shape, count) + change
+        shape = whole_shape(params.shape, dummy) + change
         return replace(params, shape=shape, translation=scale * (params.translation + shift))
 
     before = result.body
@@ -176,10 +183,6 @@ def _meet(
 def _step(slopes: Array, change: Array) -> Array:
     """The shortest (S,) step that changes K measurements as wanted, given their (K, S) slopes."""
     return np.linalg.lstsq(slopes, change, rcond=1e-3)[0]
-
-
-def _padded(shape: Array, count: int) -> Array:
-    return np.pad(shape.astype(float), (0, count - len(shape)))
 
 
 def _scaled_scan(scan: Scan, scale: np.float32) -> Scan:

@@ -1,0 +1,255 @@
+"""A person's shape in the scene: their sliders, skeleton and measurements, kept in step.
+
+Bones are moved but never turned, so poses, actions and the correctives' drivers stay right.
+"""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+import numpy as np
+from bpy.types import EditBone, Mesh, Object, ShapeKey
+from mathutils import Matrix, Vector
+
+from bodycast_core.arrays import Array
+from bodycast_core.body import blend
+from bodycast_core.measurements import Dummy, Measurements, dummy_of
+from bodycast_core.reshaping import Sizes, Tailored, alter, can_scale, whole_shape
+from bodycast_core.result import Result
+from bodycast_core.skeleton import JOINT_NAMES
+
+from .scene import compat, rigs
+from .scene.axes import to_blender
+from .scene.meshes import SLIDER_LIMIT
+
+# Custom properties of the armature's data and of each mesh's. The underscore hides them.
+_RECORD, _SLIDERS = "_bodycast_figure", "_bodycast_sliders"
+_PELVIS_PATH = 'pose.bones["pelvis"].location'
+_UNMOVED = 1e-4
+
+
+@dataclass(frozen=True)
+class Figure:
+    """All that it needs is saved with the armature, so it works with no backend and no file."""
+
+    rig: Object
+
+    @staticmethod
+    def attach(rig: Object, result: Result, metres_per_unit: float) -> None:
+        """Let a rig that was just built from a result, with its meshes, be reshaped."""
+        model, dummy = result.model, dummy_of(result.model)
+        shape = whole_shape(result.params.shape, dummy).tolist()
+        arrays = vars(dummy) | {"joint_basis": model.joint_shape_basis}
+        rig.data[_RECORD] = {
+            "arrays": {name: array.ravel() for name, array in arrays.items()},
+            "dimensions": {name: array.shape for name, array in arrays.items()},
+            "pelvis_height": float(model.joint_template[0, 1]),
+            "can_scale": can_scale(model),
+            "metres_per_unit": metres_per_unit,
+            "scale_is_guess": result.scale_is_guess,
+            "fitted_shape": shape,
+            "shape": shape,
+            "scale": 1.0,
+            "measurements": asdict(result.measurements),
+            "typed": {},
+        }
+        for mesh in (child.data for child in rig.children if child.type == "MESH"):
+            if keys := _shape_keys(mesh, len(shape)):
+                mesh[_SLIDERS] = [key.value if key else 0.0 for key in keys]
+
+    @staticmethod
+    def is_on(candidate: Object) -> bool:
+        return candidate.type == "ARMATURE" and _RECORD in candidate.data
+
+    @property
+    def shape(self) -> Array:
+        """(S,) coefficients of the bare body."""
+        return np.array(self._record["shape"])
+
+    @property
+    def scale(self) -> float:
+        """How much the whole person has grown since the fit."""
+        return self._record["scale"]
+
+    @property
+    def measurements(self) -> Measurements:
+        return Measurements(**self._record["measurements"])
+
+    @property
+    def units_per_metre(self) -> float:
+        """In the scene, also if the user has scaled the object."""
+        return self.rig.matrix_world.median_scale / self._record["metres_per_unit"]
+
+    @property
+    def typed(self) -> dict[str, float]:
+        """The sizes that stay while others change."""
+        return self._record["typed"].to_dict()
+
+    @property
+    def scale_is_guess(self) -> bool:
+        return bool(self._record["scale_is_guess"]) and "height" not in self.typed
+
+    @property
+    def was_reshaped(self) -> bool:
+        change = np.append(self.shape - self._record["fitted_shape"], self.scale - 1)
+        return bool(np.abs(change).max() > _UNMOVED)
+
+    def hold(self, name: str, held: bool) -> None:
+        others = {each: metres for each, metres in self.typed.items() if each != name}
+        self._record["typed"] = others | ({name: vars(self.measurements)[name]} if held else {})
+
+    def tailored(self, sizes: Sizes) -> Tailored:
+        """The nearest that the person can come to these sizes, with the held ones kept."""
+        scalable = self._record["can_scale"]
+        return alter(self._dummy(), self.shape, self.scale, {**self.typed, **sizes}, scalable)
+
+    def become(self, tailored: Tailored, sizes: Sizes) -> None:
+        """Take on what `tailored(sizes)` gave, and hold those sizes from now on."""
+        self._change_to(tailored.shape, tailored.scale)
+        wanted, reached = {**self.typed, **sizes}, vars(tailored.measurements)
+        self._record["typed"] = wanted | {name: reached[name] for name in tailored.missed(wanted)}
+
+    def refit(self, shape: Array) -> None:
+        """Take on the shape of a new fit, at the scale that the person has."""
+        self._change_to(whole_shape(shape, self._dummy()), self.scale)
+        self._record["fitted_shape"] = self._record["shape"]
+
+    def reset(self) -> None:
+        self._change_to(np.array(self._record["fitted_shape"]), 1.0)
+        self._record["typed"] = {}
+
+    def slider_change(self) -> Array | None:
+        """(S,) how far the shape keys were moved by hand since the skeleton last followed."""
+        for mesh in self._meshes():
+            pairs = zip(_shape_keys(mesh, len(self.shape)), mesh[_SLIDERS], strict=False)
+            change = np.array([key.value - seen if key else 0 for key, seen in pairs])
+            if np.abs(change).max(initial=0) > _UNMOVED:
+                return change
+        return None
+
+    def follow_sliders(self) -> None:
+        if (change := self.slider_change()) is not None:
+            self._change_to(self.shape + change, self.scale)
+            self._record["typed"] = {}
+
+    @property
+    def _record(self) -> Any:
+        return self.rig.data[_RECORD]
+
+    def _array(self, name: str) -> Array:
+        return np.array(self._record["arrays"][name]).reshape(self._record["dimensions"][name])
+
+    def _dummy(self) -> Dummy:
+        return Dummy(**{field.name: self._array(field.name) for field in fields(Dummy)})
+
+    def _meshes(self) -> list[Mesh]:
+        children = (child.data for child in self.rig.children if child.type == "MESH")
+        return list(dict.fromkeys(mesh for mesh in children if _SLIDERS in mesh))
+
+    def _change_to(self, shape: Array, scale: float) -> None:
+        record, dummy, joint_basis = self._record, self._dummy(), self._array("joint_basis")
+        change, growth = shape - self.shape, scale / self.scale
+
+        def leg_length(shape: Array) -> float:
+            pelvis = record["pelvis_height"] + shape @ joint_basis[:, 0, 1]
+            return pelvis - dummy.sole_height(shape)
+
+        stride = growth * leg_length(shape) / leg_length(self.shape)
+        shifts = scale / record["metres_per_unit"] * blend(change, joint_basis)
+        old_pelvis = rigs.rest_joints(self.rig)[0]
+        _move_bones(self.rig, growth, to_blender(shifts))
+        sunk = (stride - growth) * old_pelvis - shifts[0]
+        _scale_path(self.rig, stride, sunk @ rigs.rest_frames(self.rig)[0])
+        for mesh in self._meshes():
+            _move_sliders(mesh, change)
+        if abs(growth - 1) > 1e-7:
+            self._grow_children(growth)
+        metres = {name: scale * each for name, each in vars(dummy.measure(shape)).items()}
+        self._record.update({"shape": shape.tolist(), "scale": scale, "measurements": metres})
+
+    def _grow_children(self, growth: float) -> None:
+        """The person's own meshes keep a scale of one. The camera stays over the photo."""
+        matrix, own = Matrix.Scale(growth, 4), self._meshes()
+        for mesh in own:
+            mesh.transform(matrix, shape_keys=True)
+            mesh.update()
+        for child in self.rig.children:
+            if child.parent_type == "OBJECT" and child.data not in own:
+                above = child.matrix_parent_inverse
+                child.location = above.inverted_safe() @ (growth * (above @ child.location))
+                if child.type != "CAMERA":
+                    child.scale *= growth
+
+
+def _shape_keys(mesh: Mesh, count: int) -> list[ShapeKey | None]:
+    """None for a key that the user has deleted."""
+    if mesh.shape_keys is None:
+        return []
+    return [mesh.shape_keys.key_blocks.get(f"Shape{index:03}") for index in range(count)]
+
+
+def _move_sliders(mesh: Mesh, change: Array) -> None:
+    values = (mesh[_SLIDERS] + change).clip(-SLIDER_LIMIT, SLIDER_LIMIT).tolist()
+    for key, value in zip(_shape_keys(mesh, len(values)), values, strict=False):
+        if key and abs(key.value - value) > 1e-7:
+            key.slider_min, key.slider_max = min(key.slider_min, value), max(key.slider_max, value)
+            key.value = value
+    mesh[_SLIDERS] = values
+
+
+def _move_bones(rig: Object, growth: float, shifts: Array) -> None:
+    """Scale about the origin, then shift the 55 joints. Other bones follow their parents."""
+    of_joint = dict(zip(JOINT_NAMES, map(Vector, shifts), strict=True))
+
+    def head(bone: EditBone) -> Vector:
+        line = (each.name for each in (bone, *bone.parent_recursive))
+        return growth * bone.head + next((of_joint[n] for n in line if n in of_joint), Vector())
+
+    def length(bone: EditBone) -> float:
+        for child in bone.children:
+            if (child.head - bone.tail).length < 0.3 * bone.length:
+                reach = (head(child) - head(bone)).dot(bone.vector) / bone.length
+                return max(reach, 0.2 * bone.length)
+        return growth * bone.length
+
+    with rigs.editing(rig) as bones:
+        places = [(bone, bone.matrix.copy(), head(bone), length(bone)) for bone in bones]
+        for bone in bones:
+            bone.use_connect = False  # or a child's head would turn its parent
+        for bone, matrix, new_head, new_length in places:
+            matrix.translation = new_head
+            bone.matrix, bone.length = matrix, new_length
+
+
+def _scale_path(rig: Object, factor: float, offset: Array) -> None:
+    """The pelvis's location becomes factor · location + offset, in the pose and in every key."""
+    pelvis = rig.pose.bones["pelvis"]
+    pelvis.location = factor * pelvis.location + Vector(offset)
+    for curve in (
+        each for player in _own_players(rig) for each in compat.played_curves(player) or ()
+    ):
+        if curve.data_path == _PELVIS_PATH:
+            points = np.empty((len(curve.keyframe_points), 2), np.float32)
+            for part in ("co", "handle_left", "handle_right"):
+                curve.keyframe_points.foreach_get(part, points.ravel())
+                points[:, 1] = factor * points[:, 1] + offset[curve.array_index]
+                curve.keyframe_points.foreach_set(part, points.ravel())
+            curve.update()
+
+
+def _own_players(rig: Object) -> list[Any]:
+    """For each action of the rig, its animation data or a strip that plays it.
+
+    An action that someone else plays too is copied first.
+    """
+    if (animation := rig.animation_data) is None:
+        return []
+    players = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)]
+    firsts = []
+    for action in {player.action for player in players} - {None}:
+        own = [player for player in players if player.action == action]
+        if action.users - action.use_fake_user > len(own):
+            copy = action.copy()
+            for player in own:
+                player.action = copy
+        firsts.append(own[0])
+    return firsts
