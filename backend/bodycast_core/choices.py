@@ -3,6 +3,7 @@
 GENDERS = ("neutral", "female", "male")
 HEIGHT_METRES = (1.2, 2.3)
 FOCAL_MM = (5, 2000)
+ATLAS_SIZES = (1024, 2048, 4096)
 # The measurements that can be typed. Whether they go together is for `reshaping` to say.
 SIZE_METRES = {
     "height": HEIGHT_METRES,

@@ -20,8 +20,8 @@ _RESULT_FILE = "result.npz"
 def write_folder(result: Result, folder: Path) -> Path:
     """Write a result's files and return their folder.
 
-    An earlier result of the same photo is replaced, and other files beside it are left alone. If
-    that would overwrite anything else, such as another photo's result, `folder`-2 is used.
+    An earlier result of the same photo and person is replaced, and other files are left alone.
+    If that would overwrite anything else, such as another photo's result, `folder`-2 is used.
     """
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -47,13 +47,16 @@ def _file_names(result: Result) -> list[str]:
     """The result file comes first: it leaves first and arrives last, so it marks a whole set."""
     avatar = [] if result.avatar is None else ["avatar.glb"]
     scan = [] if result.scan is None else ["scan.glb", *(f"{name}.png" for name in PICTURES)]
-    return [_RESULT_FILE, "mask.png", "body.glb", "preview.jpg", *avatar, *scan]
+    completed = [] if result.completed_png is None else ["completed.png"]
+    return [_RESULT_FILE, "mask.png", "body.glb", "preview.jpg", *avatar, *scan, *completed]
 
 
 def _write_files(result: Result, folder: Path) -> None:
     write_result(result, folder / _RESULT_FILE)
     (folder / "mask.png").write_bytes(result.mask_png)
     (folder / "preview.jpg").write_bytes(encode_jpeg(preview(result)))
+    if result.completed_png is not None:
+        (folder / "completed.png").write_bytes(result.completed_png)
     for name, content in skinned_glbs(result).items():
         (folder / name).write_bytes(content)
     if result.scan is not None:
@@ -81,7 +84,7 @@ def _earlier_files(result: Result, folder: Path) -> list[str]:
         earlier = read_result(folder / _RESULT_FILE)
     except BodycastError:
         return []
-    if earlier.photo_jpeg != result.photo_jpeg:
+    if (earlier.photo_jpeg, earlier.person) != (result.photo_jpeg, result.person):
         return []
     return [name for name in _file_names(earlier) if (folder / name).is_file()]
 

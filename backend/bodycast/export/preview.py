@@ -1,6 +1,7 @@
 """Quick pictures of a result: the body over its photo, and body or scan from any side."""
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -25,20 +26,22 @@ _LIGHT_STRENGTHS = np.array([0.8, 0.2, 0.35])
 
 
 def preview(result: Result, height: int = 640) -> Array:
-    """(height, W, 3) RGB: the overlay, an avatar's front, then the side and the back.
+    """(height, W, 3) RGB: the overlay, then the side and the back.
 
-    A scan shows its front and back with their colours, and between them two views in clay.
+    An avatar turns from its front to its back. So does a scan, with the middle two views in clay.
     """
-    if result.scan is not None:
+    if (avatar := result.avatar) is not None:
+        dressed = replace(result, model=avatar.model, params=avatar.params)
+        albedo = decode(avatar.albedo_png)
+        views = [render_view(dressed, turn, height, texture=albedo) for turn in (0, 40, 90, 180)]
+    elif result.scan is not None:
         albedo = decode(result.scan.mesh.texture_png)
         views = [
             render_view(result, degrees, height, texture=colours, of_scan=True)
             for degrees, colours in ((0, albedo), (40, None), (90, None), (180, albedo))
         ]
-        return np.hstack([render_overlay(result, height), *views])
-    texture = None if result.avatar is None else decode(result.avatar.albedo_png)
-    turns = (90, 180) if texture is None else (0, 90, 180)
-    views = [render_view(result, degrees, height, texture=texture) for degrees in turns]
+    else:
+        views = [render_view(result, degrees, height) for degrees in (90, 180)]
     return np.hstack([render_overlay(result, height), *views])
 
 
@@ -116,10 +119,10 @@ def _draw(
     if texture is None:
         colours = _CLAY * (0.1 + light[:, None]) ** 0.6
         body = cv2.convertScaleAbs(raster.interpolate(colours, model.faces))
-    else:  # an avatar's atlas holds the photo's own shading, so little is added
+    else:
         texels = (model.uv * (1, -1) + (0, 1)) * texture.shape[1::-1] - 0.5
         lookup = raster.interpolate(texels, model.uv_faces)
-        shade = raster.interpolate(np.minimum(0.78 + 0.3 * light[:, None], 1), model.faces)
+        shade = raster.interpolate(np.minimum(0.66 + 0.45 * light[:, None], 1), model.faces)
         grey = cv2.cvtColor(cv2.convertScaleAbs(shade, alpha=255), cv2.COLOR_GRAY2RGB)
         body = cv2.multiply(
             cv2.remap(texture, lookup, np.empty(0), cv2.INTER_LINEAR), grey, scale=1 / 255
