@@ -1,7 +1,7 @@
 """Write dist/bodycast-VERSION.zip: one extension for every platform and for Blender 4.2 to 5.x.
 
 Blender lets an extension import a top-level package only from a wheel, so the core, the renderer
-and msgpack travel as pure-Python wheels.
+and msgpack travel as pure-Python wheels. The zip also carries what set-up needs to make a backend.
 """
 
 import argparse
@@ -9,6 +9,7 @@ import base64
 import hashlib
 import io
 import json
+import os
 import runpy
 import subprocess
 import sys
@@ -19,12 +20,15 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 VERSION = runpy.run_path(str(ROOT / "backend/bodycast_core/__init__.py"))["__version__"]
+PAYLOAD = "install/payload"
+TOOLS = ("hatchling==1.33.0", "msgpack==1.2.4", "pip==26.3.1")
 
 Files = dict[str, bytes]  # by path within an archive
 
 
 def build(folder: Path) -> Path:
     licence = (ROOT / "LICENSE").read_bytes()
+    tools = _fetch_tools()
     core = _files_under(ROOT / "backend", "bodycast_core")
     # The renderer imports the scene builders by their name in the checkout.
     renderer = _files_under(ROOT, "synth_renderer") | _files_under(ROOT, "blender_addon/scene")
@@ -32,9 +36,10 @@ def build(folder: Path) -> Path:
     wheels = {
         **_wheel("bodycast_core", _version_of(core), core, licence),
         **_wheel("bodycast_renderer", _version_of(renderer), renderer, licence),
-        **_msgpack_wheel(),
+        **_msgpack_wheel(tools),
     }
     files = _files_under(ROOT / "blender_addon", ".") | wheels | {"LICENSE": licence}
+    files |= {f"{PAYLOAD}/{name}": data for name, data in _payload(tools).items()}
     wheel_paths = json.dumps([f"./{path}" for path in wheels])
     additions = f'version = "{VERSION}"\nwheels = {wheel_paths}\n'
     files["blender_manifest.toml"] = additions.encode() + files["blender_manifest.toml"]
@@ -54,21 +59,55 @@ def _files_under(base: Path, folder: str) -> Files:
 
 def _version_of(files: Files) -> str:
     """Blender keeps an installed wheel of the same version, so other contents need another."""
-    digest = hashlib.sha256(b"".join(files[path] for path in sorted(files)))
-    return f"{VERSION}+h{digest.hexdigest()[:8]}"
+    return f"{VERSION}+h{_digest(files)[:8]}"
 
 
-def _msgpack_wheel() -> Files:
+def _digest(files: Files) -> str:
+    return hashlib.sha256(b"".join(files[path] for path in sorted(files))).hexdigest()
+
+
+def _fetch_tools() -> Path:
+    """Installs them once, in build/, apart from the environment that runs this."""
+    folder = ROOT / "build" / "-".join(TOOLS).replace("==", "")
+    if not folder.exists():
+        folder.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as partial:
+            target = Path(partial, "tools")
+            install = "-m", "pip", "install", "-qq", "--no-compile", "--target", str(target)
+            subprocess.run([sys.executable, *install, *TOOLS], check=True)
+            target.rename(folder)
+    return folder
+
+
+def _payload(tools: Path) -> Files:
+    """The backend's wheel with its weights, pip to fetch uv with, and a photo for the trial."""
+    with tempfile.TemporaryDirectory() as built:
+        run = subprocess.run(
+            [sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={built}"],
+            cwd=ROOT,
+            env=os.environ | {"PYTHONPATH": str(tools)},
+            capture_output=True,
+            text=True,
+        )
+        if run.returncode:
+            raise SystemExit(run.stderr)
+        backend = _files_under(Path(built), ".")
+    pip = _files_under(tools, "pip") | _files_under(next(tools.glob("pip-*-info")), "licenses")
+    pip["__main__.py"] = b"import runpy\nrunpy.run_module('pip', run_name='__main__')\n"
+    return backend | {
+        "digest.txt": _digest(backend).encode(),
+        "pip.pyz": _zip(pip),
+        "sample.jpg": (ROOT / "examples/person.jpg").read_bytes(),
+    }
+
+
+def _msgpack_wheel(tools: Path) -> Files:
     """msgpack without its compiled part, in which case it uses its own pure-Python one."""
-    with tempfile.TemporaryDirectory() as fetched:
-        if not list(metadata.distributions(name="msgpack")):
-            install = [sys.executable, "-m", "pip", "install", "-q", "--target", fetched]
-            subprocess.run([*install, "msgpack"], check=True)
-        package, *_ = metadata.distributions(name="msgpack", path=[fetched, *sys.path])
-        paths = package.files or []
-        sources = {path.as_posix(): path.read_binary() for path in paths if path.suffix == ".py"}
-        licence = next(path for path in paths if path.name == "COPYING").read_binary()
-        return _wheel("msgpack", package.version, sources, licence)
+    package, *_ = metadata.distributions(name="msgpack", path=[str(tools)])
+    paths = package.files or []
+    sources = {path.as_posix(): path.read_binary() for path in paths if path.suffix == ".py"}
+    licence = next(path for path in paths if path.name == "COPYING").read_binary()
+    return _wheel("msgpack", package.version, sources, licence)
 
 
 def _wheel(name: str, version: str, files: Files, licence: bytes) -> Files:
@@ -94,7 +133,9 @@ def _zip(files: Files) -> bytes:
         for path in sorted(files):
             entry = zipfile.ZipInfo(path)
             entry.external_attr = 0o100644 << 16
-            archive.writestr(entry, files[path], zipfile.ZIP_DEFLATED)
+            packed = path.endswith((".whl", ".pyz", ".npz", ".jpg"))
+            method = zipfile.ZIP_STORED if packed else zipfile.ZIP_DEFLATED
+            archive.writestr(entry, files[path], method)
     return stream.getvalue()
 
 

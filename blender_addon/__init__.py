@@ -6,7 +6,17 @@ Importing this package loads nothing else, so that the renderer can use `scene` 
 from importlib import import_module
 
 # Each has a `register` and an `unregister`. A sub-panel's module comes after "panels".
-_MODULES = ("preferences", "thumbnail", "session", "settings", "operators", "panels", "dataset")
+_MODULES = (
+    "preferences",
+    "thumbnail",
+    "session",
+    "settings",
+    "operators",
+    "opening",
+    "install.ui",
+    "panels",
+    "dataset",
+)
 
 
 def register() -> None:

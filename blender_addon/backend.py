@@ -1,28 +1,34 @@
-"""The backend's process: finding it, starting it, noticing its death and ending it."""
+"""The backend: finding it, starting it, noticing its death and ending it."""
 
-import contextlib
 import os
 import secrets
 import shutil
 import signal
-import subprocess
-import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 from bodycast_core import wire
 from bodycast_core.errors import BodycastError
+
+from .install.folder import Installation, State
+from .process import LoggedProcess
 
 BACKEND_VARIABLE = "BODYCAST_BACKEND"
 
 # Where the command lies in an environment's folder, and in a checkout.
 _COMMAND_FOLDERS = ("", "bin", "Scripts", ".venv/bin", ".venv/Scripts")
-_BLENDERS_OWN_VARIABLES = ("PYTHONHOME", "PYTHONPATH")
 
 
-def find_command(preference: str) -> Path:
-    """The `bodycast` command: by the preference, else BODYCAST_BACKEND, else PATH.
+class NotSetUpError(BodycastError):
+    """There is no backend, and set-up is the remedy."""
 
-    A setting that is wrong is reported, never passed over for another backend.
+
+def find_command(preference: str, installation: Installation) -> Path:
+    """The `bodycast` command: by the preference, BODYCAST_BACKEND, the add-on's own, or PATH.
+
+    One that is wrong or unfinished is reported, never passed over for another backend.
     """
     settings = {"the preferences": preference, BACKEND_VARIABLE: os.environ.get(BACKEND_VARIABLE)}
     for source, setting in settings.items():
@@ -30,10 +36,14 @@ def find_command(preference: str) -> Path:
             if command := _command_at(setting):
                 return command
             raise BodycastError(f"There is no bodycast command at '{setting}' (from {source}).")
-    if on_path := shutil.which("bodycast"):
+    state = installation.state()
+    if state == State.READY:
+        return installation.command
+    if state == State.ABSENT and (on_path := shutil.which("bodycast")):
         return Path(on_path)
-    raise BodycastError(
-        "The backend was not found. Install it as Bodycast's README says, then choose its folder."
+    raise NotSetUpError(
+        f"The backend is {state.name.lower()}. Set it up in the sidebar's Bodycast tab, "
+        "or by bpy.ops.bodycast.set_up_backend()."
     )
 
 
@@ -43,41 +53,20 @@ def _command_at(setting: str) -> Path | None:
     return Path(found).absolute() if found else None
 
 
-class Backend:
-    """One run of `bodycast serve`. It ends by itself when Blender does, even by a crash.
+class Backend(LoggedProcess):
+    """One run of `bodycast serve`. It ends by itself when Blender does, even by a crash."""
 
-    Its output goes to a file: a pipe would fill up, and Windows cannot poll one.
-    """
-
-    def __init__(self, command: Path) -> None:
-        self.command = command
+    def __init__(self, command: Path, variables: Mapping[str, str] | None = None) -> None:
+        self.command, self.variables, self.label = command, variables, f"'{command}'"
         self.token = secrets.token_urlsafe()
         self._port: int | None = None
-        environment = {k: v for k, v in os.environ.items() if k not in _BLENDERS_OWN_VARIABLES}
-        environment |= {wire.TOKEN_VARIABLE: self.token, "PYTHONUTF8": "1"}
-        log, log_path = tempfile.mkstemp(prefix="bodycast-backend-", suffix=".log")
-        self.log_path = Path(log_path)
-        try:
-            with os.fdopen(log, "wb") as output:
-                self.process = subprocess.Popen(
-                    [command, "serve", "--exit-with-stdin"],
-                    stdin=subprocess.PIPE,
-                    stdout=output,
-                    stderr=subprocess.STDOUT,
-                    env=environment,
-                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-                )
-        except OSError as error:
-            self.log_path.unlink()
-            raise BodycastError(f"The backend '{command}' could not start: {error}") from error
-
-    @property
-    def alive(self) -> bool:
-        return self.process.poll() is None
+        secret = {wire.TOKEN_VARIABLE: self.token}
+        arguments = command, "serve", "--exit-with-stdin"
+        super().__init__("backend", arguments, {**(variables or {}), **secret})
 
     def port(self) -> int | None:
         """None until the server listens."""
-        self._port = self._port or wire.announced_port(self._output())
+        self._port = self._port or wire.announced_port(self.output())
         return self._port
 
     def obituary(self) -> str:
@@ -88,26 +77,33 @@ class Backend:
         elif status < 0:
             cause = f"signal {-status}"
         else:
-            last_line = self._output().strip().rpartition("\n")[2]
-            cause = f"exit status {status}: {last_line[:300]}".rstrip(": ")
+            cause = f"exit status {status}: {self.last_line()}".rstrip(": ")
         return (
             f"The backend stopped ({cause}). The next job starts it again. "
             f"Its log is {self.log_path}"
         )
 
-    def stop(self) -> None:
-        """End it now. The log of a backend that died is kept."""
-        was_alive = self.alive
-        assert self.process.stdin is not None
-        self.process.stdin.close()  # this reaches the server behind a launcher script too
-        self.process.kill()
-        self.process.wait()
-        if was_alive:
-            with contextlib.suppress(OSError):  # Windows holds it until the server has gone
-                self.log_path.unlink()
 
-    def _output(self) -> str:
-        try:
-            return self.log_path.read_text("utf-8", "replace")
-        except FileNotFoundError:  # systems clean their temporary folders
-            return ""
+@dataclass(frozen=True)
+class RemoteBackend:
+    """One that the user started, here or at the far end of a tunnel. Its life is theirs."""
+
+    local_port: int
+    token: str
+    alive = True
+
+    @property
+    def label(self) -> str:
+        return f"{wire.HOST}:{self.local_port}"
+
+    def port(self) -> int:
+        return self.local_port
+
+    def obituary(self) -> str:
+        return f"No backend answers at {self.label}. Start `bodycast serve`, and any tunnel to it."
+
+    def stop(self) -> None:
+        """It is only forgotten."""
+
+
+AnyBackend: TypeAlias = Backend | RemoteBackend

@@ -1,28 +1,57 @@
-"""What stays the same from file to file: where the backend and the SMPL-X model are."""
+"""What stays the same from file to file: which backend to use, and where the SMPL-X model is."""
 
 import os
 from pathlib import Path
 
 import bpy
-from bpy.props import StringProperty
+from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 from bpy.types import AddonPreferences, Context
 
 from bodycast_core.errors import BodycastError
 
-from .backend import find_command
+from .backend import AnyBackend, Backend, RemoteBackend, find_command
+from .install.folder import Installation, installation_in
 from .widgets import paragraph
 
 
 class BodycastPreferences(AddonPreferences):
     bl_idname = __package__
 
-    backend_path: StringProperty(
+    source: EnumProperty(
         name="Backend",
+        description="Where the work is done",
+        items=[
+            ("LOCAL", "This Computer", "The add-on starts and ends the backend by itself"),
+            ("REMOTE", "Started by Hand", "One that you run, here or through an SSH tunnel"),
+        ],
+    )
+    backend_folder: StringProperty(
+        name="Folder",
+        description="Where set-up puts the backend. If empty, in this extension's user folder",
+        subtype="DIR_PATH",
+    )
+    use_nvidia: BoolProperty(
+        name="Use NVIDIA Card",
+        description="Set up PyTorch's build for the card, a much larger download than the CPU's",
+        default=True,
+    )
+    backend_path: StringProperty(
+        name="Own Install",
         description=(
-            "The bodycast command, or the folder that Bodycast was installed in. "
-            "If empty, BODYCAST_BACKEND and then PATH are tried"
+            "To use a Bodycast that you installed yourself: its command, or its folder. "
+            "If empty, BODYCAST_BACKEND, the backend from set-up and then PATH are tried"
         ),
         subtype="FILE_PATH",
+    )
+    port: IntProperty(
+        name="Port",
+        description="On this computer: the backend's own port, or the tunnel's near end",
+        default=7878,
+        min=1,
+        max=65535,
+    )
+    token: StringProperty(
+        name="Token", description="The one that `bodycast serve` printed", subtype="PASSWORD"
     )
     smplx_path: StringProperty(
         name="SMPL-X",
@@ -31,21 +60,67 @@ class BodycastPreferences(AddonPreferences):
     )
 
     def draw(self, context: Context) -> None:
-        self.layout.prop(self, "backend_path")
-        try:
-            paragraph(self.layout, context, f"Found: {backend_command()}", "CHECKMARK")
-        except BodycastError as error:
-            paragraph(self.layout, context, str(error), "ERROR")
-        self.layout.prop(self, "smplx_path")
-        self.layout.operator("bodycast.stop_backend")
+        from .install.ui import draw_local_backend  # which imports this module
+
+        layout = self.layout
+        layout.row().prop(self, "source", expand=True)
+        if self.source == "LOCAL":
+            draw_local_backend(layout, context)
+        else:
+            port = self.port
+            paragraph(layout, context, f"Where the backend is, run: bodycast serve --port {port}")
+            tunnel = f"ssh -N -L {port}:127.0.0.1:{port} COMPUTER"
+            paragraph(layout, context, f"If that is another computer, run here: {tunnel}")
+            layout.prop(self, "port")
+            layout.prop(self, "token")
+        layout.separator()
+        layout.prop(self, "smplx_path", placeholder="Optional")
 
 
 def get() -> BodycastPreferences:
     return bpy.context.preferences.addons[__package__].preferences
 
 
+def installation() -> Installation:
+    chosen = typed_path(get().backend_folder)
+    return installation_in(chosen or Path(bpy.utils.extension_path_user(__package__, create=True)))
+
+
 def backend_command() -> Path:
-    return find_command(str(typed_path(get().backend_path) or ""))
+    return find_command(str(typed_path(get().backend_path) or ""), installation())
+
+
+def backend_variables(command: Path) -> dict[str, str]:
+    own = installation()
+    offline = {} if bpy.app.online_access else {"HF_HUB_OFFLINE": "1"}
+    return (own.variables if command == own.command else {}) | offline
+
+
+def chosen_backend() -> Path | RemoteBackend:
+    """Raises if the preferences lead to none."""
+    settings = get()
+    if settings.source == "LOCAL":
+        return backend_command()
+    if not settings.token.strip():
+        raise BodycastError("Give the token that `bodycast serve` printed.")
+    return RemoteBackend(settings.port, settings.token.strip())
+
+
+def backend_for(current: AnyBackend | None) -> AnyBackend:
+    """`current` if it is alive and still what the preferences ask for, else a new one."""
+    chosen = chosen_backend()
+    if isinstance(chosen, RemoteBackend):
+        return current if current is not None and current == chosen else chosen
+    wanted = chosen, backend_variables(chosen)
+    same = isinstance(current, Backend) and (current.command, current.variables) == wanted
+    return current if current is not None and same and current.alive else Backend(*wanted)
+
+
+def path_for_backend(text: str) -> str | None:
+    """A backend started by hand may be on another computer, whose paths mean nothing here."""
+    if get().source == "REMOTE" and not text.startswith("//"):
+        return text.strip().strip('"') or None
+    return str(typed_path(text) or "") or None
 
 
 def typed_path(text: str) -> Path | None:

@@ -1,6 +1,8 @@
 """Builds the zip, and runs the tests in inside/ on it in each clean Blender environment."""
 
+import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -16,6 +18,7 @@ from PIL import Image
 from bodycast_core.open_body import open_body
 from bodycast_core.result_file import write_result
 from bodycast_core.rotations import rotvecs_to_matrices
+from made_backend import local_sources, write_backend
 from made_results import made_result, with_correctives
 from made_scans import with_scan
 from smplx_stand_in import write_stand_in
@@ -41,6 +44,8 @@ def inputs(tmp_path_factory, example_photo):
     exif[0x0112] = 6  # the left half is the top
     sideways.save(folder / "sideways.jpg", exif=exif)
     write_stand_in(folder / "smplx.npz")
+    write_backend(folder / "small_backend")
+    (folder / "sources.json").write_text(json.dumps(local_sources(folder / "sources")))
 
     avatar = made_result(avatar=True)
     write_result(avatar, folder / "avatar.npz")
@@ -70,6 +75,7 @@ def test_inside_blender(environment, request, tmp_path):
         "BLENDER_USER_RESOURCES": str(tmp_path),
     }
     command = [python, "-I", "-m", "pytest", HERE / "inside", f"--basetemp={tmp_path / 'tmp'}"]
+    command += shlex.split(os.environ.get("PYTEST_INSIDE", ""))  # such as "-k import"
     run = subprocess.run(command, env=variables, cwd=tmp_path, timeout=900)
     assert run.returncode == 0, "see the captured output"
 
@@ -79,7 +85,10 @@ def test_the_zip_is_pure_and_reproducible(tmp_path):
     assert first.read_bytes() == build(tmp_path / "second").read_bytes()
     with zipfile.ZipFile(first) as archive:
         wheels = [name for name in archive.namelist() if name.endswith(".whl")]
-        assert len(wheels) == 3
+        assert len(wheels) == 4
+        backend = zipfile.ZipFile(archive.open(next(w for w in wheels if "payload" in w)))
+        weights = [path.relative_to(ROOT / "backend") for path in ROOT.glob("backend/**/data/*")]
+        assert weights and {path.as_posix() for path in weights} <= set(backend.namelist())
         for name in wheels:
             assert name.endswith("-py3-none-any.whl")
             contents = zipfile.ZipFile(archive.open(name)).namelist()

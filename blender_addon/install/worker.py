@@ -1,0 +1,156 @@
+"""The process that sets up, repairs or removes the backend, and prints how far it is.
+
+It may be ended at any moment. Finished downloads stay, and the environment is made anew from
+them each time, so there is no half-done state to reason about.
+"""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import threading
+from dataclasses import asdict
+from pathlib import Path
+
+import bodycast_core
+from bodycast_core.errors import BodycastError
+from bodycast_core.findings import findings_in
+
+from . import steps
+from .folder import Installation
+from .machine import Needs
+from .steps import Step
+
+SET_UP, REPAIR, REMOVE = "set-up", "repair", "removal"
+
+_REPORT_SECONDS = 1
+_CAUSE_CHARACTERS = 300
+
+
+def command_line(action: str, installation: Installation, needs: Needs | None) -> list[str]:
+    """The add-on's modules go last on the path, where they cannot hide the standard library's."""
+    code = (
+        "import sys; sys.path += sys.argv[1:3]; "
+        "from install.worker import main; sys.exit(main(*sys.argv[3:]))"
+    )
+    roots = Path(__file__).parents[1], Path(bodycast_core.__file__).parents[1]
+    wanted = json.dumps(needs and asdict(needs))
+    arguments = *roots, action, installation.folder, installation.payload, wanted
+    return [sys.executable, "-I", "-S", "-B", "-X", "utf8", "-c", code, *map(str, arguments)]
+
+
+def progress_in(output: str) -> tuple[float, str]:
+    reports = re.findall(r"^progress ([\d.]+) (.*?)\r?\n", output, re.MULTILINE)
+    return (float(reports[-1][0]), reports[-1][1]) if reports else (0, "Starting")
+
+
+def failure_in(output: str) -> str | None:
+    found = re.search(r"^failure (.*)", output, re.MULTILINE | re.DOTALL)
+    return found[1].strip() if found else None
+
+
+def main(action: str, folder: str, payload: str, needs: str) -> int:
+    installation = Installation(Path(folder), Path(payload))
+    try:
+        if action == REMOVE:
+            _remove(installation)
+        else:
+            with installation.locked():
+                _SetUp(installation, Needs(**json.loads(needs))).run(afresh=action == REPAIR)
+    except OSError as error:
+        print(f"failure Cannot write in '{folder}': {error.strerror or error}.")
+        return 1
+    except BodycastError as error:
+        print(f"failure {error}")
+        return 1
+    return 0
+
+
+def _remove(installation: Installation) -> None:
+    _report(0.5, "Removing")
+    with installation.locked():
+        installation.clear()
+    shutil.rmtree(installation.folder, ignore_errors=True)  # Windows kept the lock until now
+    if installation.folder.exists():
+        raise BodycastError(f"Some files in '{installation.folder}' are in use. Try again later.")
+
+
+class _SetUp:
+    def __init__(self, installation: Installation, needs: Needs) -> None:
+        self._installation, self._needs = installation, needs
+        self._variables = steps.variables(installation, needs, dict(os.environ))
+        self._child: subprocess.Popen[bytes] | None = None
+        self._starting = threading.Lock()
+        self._done_mb = self._total_mb = 0.0
+        threading.Thread(target=self._end_with_input, daemon=True).start()
+
+    def run(self, afresh: bool) -> None:
+        installation = self._installation
+        steps.check_place(installation, self._needs)
+        scratch, tool = installation.folder / "scratch", installation.uv.parents[1]
+        fetch = steps.fetch_uv(scratch)
+        rest = steps.fill_environment(installation, self._needs, scratch)
+        self._total_mb = sum(step.megabytes for step in (fetch, *rest))
+        installation.delete(scratch, installation.log)
+        # This comes before any loss, so that a repair with no network leaves all as it was.
+        self._run_step(fetch)
+        _report(self._done_mb / self._total_mb, "Clearing the folder")
+        if afresh:
+            installation.clear(scratch, installation.log)
+        installation.delete(installation.environment, tool)
+        scratch.rename(tool)
+        for step in rest:
+            self._run_step(step)
+        installation.delete(scratch)
+        installation.seal()
+
+    def _run_step(self, step: Step) -> None:
+        with self._installation.log.open("a+b") as log:
+            start = log.tell()
+            with self._starting:
+                self._child = child = subprocess.Popen(
+                    step.command,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=subprocess.STDOUT,
+                    cwd=self._installation.payload,
+                    env=self._variables,
+                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                )
+            while child.poll() is None:
+                added = max(0, self._installation.megabytes() - self._done_mb)
+                _report((self._done_mb + min(added, step.megabytes)) / self._total_mb, step.label)
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    child.wait(_REPORT_SECONDS)
+            if child.returncode:
+                log.seek(start)
+                cause = _cause(step, log.read().decode(errors="replace"), child.returncode)
+                raise BodycastError(f"{cause} The log is {self._installation.log}")
+        self._done_mb += step.megabytes
+
+    def _end_with_input(self) -> None:
+        """Blender cancels by closing our input, as the system does for it when it crashes."""
+        while os.read(0, 4096):
+            pass
+        with self._starting:
+            if self._child is not None:
+                self._child.kill()
+                self._child.wait()
+            os._exit(1)
+
+
+def _cause(step: Step, output: str, status: int) -> str:
+    if problems := [finding.text for finding in findings_in(output) if not finding.ok]:
+        return problems[0]
+    said = " ".join(output.split()) or f"exit status {status}"
+    if len(said) > _CAUSE_CHARACTERS:
+        said = "..." + said[-_CAUSE_CHARACTERS:].partition(" ")[2]
+    advice = " Check the internet connection and the disk's free room." if step.downloads else ""
+    return f"{step.label} failed.{advice} ({said})"
+
+
+def _report(fraction: float, label: str) -> None:
+    print(f"progress {fraction:.3f} {label}", flush=True)

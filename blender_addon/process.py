@@ -1,0 +1,72 @@
+"""A program that runs beside Blender, with no console window and no thread to watch it."""
+
+import contextlib
+import os
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from bodycast_core.errors import BodycastError
+
+_BLENDERS_OWN_VARIABLES = ("PYTHONHOME", "PYTHONPATH")
+_TAIL_BYTES = 2**16
+
+
+class LoggedProcess:
+    """Its output goes to a file: a pipe would fill up, and Windows cannot poll one.
+
+    Its standard input is a pipe, which the system closes however Blender ends.
+    """
+
+    def __init__(
+        self, name: str, command: Sequence[str | Path], variables: Mapping[str, str] | None = None
+    ) -> None:
+        environment = {k: v for k, v in os.environ.items() if k not in _BLENDERS_OWN_VARIABLES}
+        log, log_path = tempfile.mkstemp(prefix=f"bodycast-{name}-", suffix=".log")
+        self.log_path = Path(log_path)
+        try:
+            with os.fdopen(log, "wb") as output:
+                self.process = subprocess.Popen(
+                    command,
+                    stdin=subprocess.PIPE,
+                    stdout=output,
+                    stderr=subprocess.STDOUT,
+                    env={**environment, **(variables or {}), "PYTHONUTF8": "1"},
+                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+                )
+        except OSError as error:
+            self.log_path.unlink()
+            raise BodycastError(f"The {name} '{command[0]}' could not start: {error}") from error
+
+    @property
+    def alive(self) -> bool:
+        return self.process.poll() is None
+
+    def output(self) -> str:
+        """The end of what it has printed."""
+        try:
+            with self.log_path.open("rb") as log:
+                log.seek(max(0, log.seek(0, os.SEEK_END) - _TAIL_BYTES))
+                return log.read().decode(errors="replace")
+        except FileNotFoundError:  # systems clean their temporary folders
+            return ""
+
+    def last_line(self) -> str:
+        return self.output().strip().rpartition("\n")[2][:300]
+
+    def stop(self, patience: float = 0) -> None:
+        """End it, after so many seconds in which it may see its input close and tidy up.
+
+        The log of a process that had failed is kept.
+        """
+        failed = self.process.poll()
+        assert self.process.stdin is not None
+        self.process.stdin.close()  # this reaches a program behind a launcher too
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(patience)
+        self.process.kill()
+        self.process.wait()
+        if not failed:
+            with contextlib.suppress(OSError):  # Windows holds it until all writers have gone
+                self.log_path.unlink()
