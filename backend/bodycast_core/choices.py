@@ -12,3 +12,4 @@ SIZE_METRES = {
     "hips": (0.55, 2.0),
     "inseam": (0.45, 1.2),
 }
+MOST_PHOTOS = 8  # of one person
