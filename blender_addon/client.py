@@ -1,17 +1,18 @@
 """One job on the backend, advanced in short slices so that Blender needs no thread."""
 
-import io
 import select
 import socket
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, TypeAlias, TypeVar
 
 from bodycast_core import __version__, wire
 from bodycast_core.errors import BodycastError
 
-from .backend import Backend
+from .backend import AnyBackend, RemoteBackend
 
 _Value = TypeVar("_Value")
 _Steps: TypeAlias = Generator[bool, None, _Value]
@@ -23,16 +24,18 @@ _DYING_SECONDS = 1  # a process's sockets close a moment before its end shows
 
 
 class Job:
-    """Sends a photo and receives a file. Closing it before the end cancels it."""
+    """Sends files and receives files. Closing it before the end cancels it."""
 
-    def __init__(self, backend: Backend, request: wire.Request, photo: Path) -> None:
-        self.request = request
+    def __init__(
+        self, backend: AnyBackend, request: wire.Request, files: Sequence[Path | bytes]
+    ) -> None:
+        self.request, self.files = request, files
         self.progress = wire.Progress(0, "Starting the backend")
-        self.answer: BinaryIO | None = None
-        self._backend = backend
-        self._steps = self._run(photo)
+        self.answer: list[BinaryIO] | None = None
+        self._backend, self._was_welcomed = backend, False
+        self._steps = self._run()
 
-    def advance(self, seconds: float) -> BinaryIO | None:
+    def advance(self, seconds: float) -> list[BinaryIO] | None:
         """Work for about this long at most. Gives the answer once it is whole, or raises."""
         deadline = time.monotonic() + seconds
         while self.answer is None and next(self._steps, False) and time.monotonic() < deadline:
@@ -42,16 +45,23 @@ class Job:
     def close(self) -> None:
         self._steps.close()
 
-    def _run(self, path: Path) -> _Steps[None]:
+    def _run(self) -> _Steps[None]:
         try:
-            with path.open("rb") as photo:
+            with ExitStack() as stack:
+                files = [
+                    stack.enter_context(
+                        file.open("rb") if isinstance(file, Path) else BytesIO(file)
+                    )
+                    for file in self.files
+                ]
                 port = yield from self._await_port()
                 with socket.create_connection((wire.HOST, port), _DYING_SECONDS) as connection:
-                    self.answer = yield from self._converse(_Channel(connection), photo)
+                    self.answer = yield from self._converse(_Channel(connection), files)
         except (ConnectionError, TimeoutError) as error:
             raise BodycastError((yield from self._explain_silence())) from error
         except OSError as error:
-            raise BodycastError(f"Cannot read '{path.name}': {error.strerror}.") from error
+            name = Path(error.filename or self.request.name).name
+            raise BodycastError(f"Cannot read '{name}': {error.strerror}.") from error
 
     def _await_port(self) -> _Steps[int]:
         deadline = time.monotonic() + _START_SECONDS
@@ -59,30 +69,31 @@ class Job:
             if port := self._backend.port():
                 return port
             if time.monotonic() > deadline:
-                raise BodycastError(f"'{self._backend.command}' did not start as a backend does.")
+                raise BodycastError(f"'{self._backend.label}' did not start as a backend does.")
             yield False
         raise BodycastError(self._backend.obituary())
 
-    def _converse(self, channel: "_Channel", photo: BinaryIO) -> _Steps[BinaryIO]:
+    def _converse(self, channel: "_Channel", files: list[BinaryIO]) -> _Steps[list[BinaryIO]]:
         yield from channel.send(wire.Hello(self._backend.token, wire.PROTOCOL, __version__))
         wire.expect((yield from channel.receive()), wire.Welcome)
-        self.progress = wire.Progress(0, "Sending the photo")
+        self.progress, self._was_welcomed = wire.Progress(0, "Sending the photo"), True
         yield from channel.send(self.request)
-        for message in wire.file_messages(photo):
+        for message in wire.file_messages(*files):
             yield from channel.send(message)
-        while isinstance(message := (yield from channel.receive()), wire.Progress):
-            self.progress = message
-        answer = io.BytesIO()
-        receiver = wire.FileReceiver(message, answer)
-        while receiver.missing:
-            receiver.add((yield from channel.receive()))
-        answer.seek(0)
-        return answer
+        receiver = wire.FileReceiver(BytesIO)
+        while not receiver.done:
+            if isinstance(message := (yield from channel.receive()), wire.Progress):
+                self.progress = message
+            else:
+                receiver.add(message)
+        return receiver.files
 
     def _explain_silence(self) -> _Steps[str]:
         deadline = time.monotonic() + _DYING_SECONDS
         while self._backend.alive:
             if time.monotonic() > deadline:
+                if not self._was_welcomed and isinstance(self._backend, RemoteBackend):
+                    break
                 return "The connection to the backend was lost. Try again."
             yield False
         return self._backend.obituary()

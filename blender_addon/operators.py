@@ -4,18 +4,29 @@ from pathlib import Path
 from typing import ClassVar
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
-from bpy.types import Context, Event, Operator
+from bpy.props import BoolProperty, CollectionProperty, FloatProperty, IntProperty, StringProperty
+from bpy.types import Context, Event, Operator, OperatorFileListElement
 
-from bodycast_core import wire
 from bodycast_core.errors import BodycastError
 
-from . import preferences, viewport
-from .importer import Avatar, import_result
-from .preferences import typed_path
+from . import viewport
+from .creating import EVERYONE, tasks_of_operator, tasks_of_panel
+from .importer import Avatar
 from .scene import cameras
 from .session import session
-from .settings import DETAIL_MM, FORGET, GENDER, KIND, SURFACE, USE_CAMERA
+from .settings import (
+    DETAIL_MM,
+    FORGET,
+    GENDER,
+    HIDDEN,
+    KIND,
+    PHOTO_FILTER,
+    SURFACE,
+    THUMBNAILS,
+    USE_CAMERA,
+)
+
+_METRES = FloatProperty(description="In metres; 0 if unknown", options=FORGET)
 
 
 class BODYCAST_OT_create(Operator):
@@ -25,15 +36,33 @@ class BODYCAST_OT_create(Operator):
     bl_label = "Create Person from Photo"
     bl_options: ClassVar = {"UNDO"}
 
-    filepath: StringProperty(name="Photo", options=FORGET)
+    filepath: StringProperty(
+        name="Photo", description="A photo, or a folder of photos", options=FORGET
+    )
+    more_photos: CollectionProperty(
+        type=OperatorFileListElement,
+        description="More photos of the same person, each with its path as its name",
+        options=FORGET,
+    )
     kind: KIND
+    person: IntProperty(
+        name="Person",
+        description="Whom to make, counting from the most prominent; 0 for everyone",
+        default=1,
+        min=EVERYONE,
+        options=FORGET,
+    )
     body: StringProperty(
         name="Body",
         description="An SMPL-X file or folder; if empty, the open body",
         options=FORGET,
     )
     gender: GENDER
-    height: FloatProperty(name="Height", description="In metres; 0 if unknown", options=FORGET)
+    height: _METRES
+    chest: _METRES
+    waist: _METRES
+    hips: _METRES
+    inseam: _METRES
     focal_mm: FloatProperty(
         name="Focal Length",
         description="The 35 mm equivalent; 0 to take it from the photo",
@@ -43,79 +72,104 @@ class BODYCAST_OT_create(Operator):
     surface: SURFACE
     use_camera: USE_CAMERA
 
-    def execute(self, context: Context) -> set[str]:
+    def execute(self, _: Context) -> set[str]:
         """From a script: block until the person is in the scene."""
         try:
-            import_result(context, session.run(*self._request()), self.use_camera)
+            tasks = tasks_of_operator(self)
         except BodycastError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
-        return {"FINISHED"}
+        made = 0
+        for task in tasks:
+            try:
+                session.run(task)
+                made += 1
+            except BodycastError as error:
+                name = f"{task.request.name}: " if len(tasks) > 1 else ""
+                self.report({"ERROR"}, f"{name}{error}")
+        return {"FINISHED"} if made else {"CANCELLED"}
 
     def invoke(self, context: Context, _: Event) -> set[str]:
-        """From the interface: start the job and return. Its import will be the undo step."""
+        """From the interface: queue the job and return. Its import will be the undo step."""
         try:
-            if not self.filepath:
-                self._copy_panel(context)
-            session.start(*self._request(), self.use_camera)
+            session.start(*tasks_of_operator(self) if self.filepath else tasks_of_panel(context))
         except BodycastError as error:
             session.fail(error)
             return {"CANCELLED"}
         return {"INTERFACE"}
 
-    def _copy_panel(self, context: Context) -> None:
-        panel = context.window_manager.bodycast
-        self.filepath, self.kind, self.gender = panel.photo, panel.kind, panel.gender
-        self.height = panel.height_metres if panel.use_height else 0
-        self.detail_mm, self.surface = panel.detail_mm, panel.surface
-        self.use_camera = panel.use_camera
-        self.body = preferences.get().smplx_path if panel.body == "SMPLX" else ""
-        if panel.body == "SMPLX" and not typed_path(self.body):
-            raise BodycastError("Choose your SMPL-X file, or use the open body.")
 
-    def _request(self) -> tuple[wire.Request, Path]:
-        photo, body = typed_path(self.filepath), typed_path(self.body)
-        if photo is None:
-            raise BodycastError("Choose a photo first.")
-        request = wire.Request(
-            kind=self.kind.lower(),
-            name=photo.stem,
-            body=str(body) if body else None,
-            gender=self.gender.lower(),
-            height=self.height or None,
-            focal_mm=self.focal_mm or None,
-            detail_mm=self.detail_mm,
-            surface=self.surface.lower(),
-        )
-        return request, photo
-
-
-class BODYCAST_OT_choose_photo(Operator):
-    """Browse for a photo of one person"""
-
-    bl_idname = "bodycast.choose_photo"
-    bl_label = "Choose Photo"
+class _PhotoBrowser:
     bl_options: ClassVar = {"INTERNAL"}
 
-    filepath: StringProperty(subtype="FILE_PATH")
-    filter_folder: BoolProperty(default=True, options={"HIDDEN"})
-    filter_glob: StringProperty(
-        default="*.jpg;*.jpeg;*.jfif;*.png;*.webp;*.heic;*.heif;*.hif;*.avif;*.tif;*.tiff",
-        options={"HIDDEN"},
-    )
-    display_type: EnumProperty(items=[("THUMBNAIL", "Thumbnails", "", 3)], options={"HIDDEN"})
+    filter_folder: BoolProperty(default=True, options=HIDDEN)
+    filter_glob: PHOTO_FILTER
+    display_type: THUMBNAILS
 
     def invoke(self, context: Context, _: Event) -> set[str]:
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
+
+
+class BODYCAST_OT_choose_photo(_PhotoBrowser, Operator):
+    """Browse for a photo"""
+
+    bl_idname = "bodycast.choose_photo"
+    bl_label = "Choose Photo"
+
+    filepath: StringProperty(subtype="FILE_PATH", options={"HIDDEN"})
 
     def execute(self, context: Context) -> set[str]:
         context.window_manager.bodycast.photo = self.filepath
         return {"FINISHED"}
 
 
+class BODYCAST_OT_choose_folder(_PhotoBrowser, Operator):
+    """Browse for a folder. Each of its photos becomes a person"""
+
+    bl_idname = "bodycast.choose_folder"
+    bl_label = "Choose Folder"
+
+    directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN"})
+
+    def execute(self, context: Context) -> set[str]:
+        context.window_manager.bodycast.photo = self.directory
+        return {"FINISHED"}
+
+
+class BODYCAST_OT_add_photos(_PhotoBrowser, Operator):
+    """Add photos of the same person, in the same clothes: from the side, the back or close up"""
+
+    bl_idname = "bodycast.add_photos"
+    bl_label = "Add Photos"
+
+    directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN"})
+    files: CollectionProperty(type=OperatorFileListElement, options=HIDDEN)
+
+    def execute(self, context: Context) -> set[str]:
+        panel = context.window_manager.bodycast
+        for path in (str(Path(self.directory, file.name)) for file in self.files if file.name):
+            if path != panel.photo and path not in panel.more_photos:
+                panel.more_photos.add().name = path
+        return {"FINISHED"}
+
+
+class BODYCAST_OT_remove_photo(Operator):
+    """Take this photo off the list"""
+
+    bl_idname = "bodycast.remove_photo"
+    bl_label = "Remove Photo"
+    bl_options: ClassVar = {"INTERNAL"}
+
+    index: IntProperty(options=HIDDEN)
+
+    def execute(self, context: Context) -> set[str]:
+        context.window_manager.bodycast.more_photos.remove(self.index)
+        return {"FINISHED"}
+
+
 class BODYCAST_OT_cancel(Operator):
-    """Stop the job. Nothing is added to the scene"""
+    """Stop the job, and those that wait. People who are finished stay"""
 
     bl_idname = "bodycast.cancel"
     bl_label = "Cancel"
@@ -173,7 +227,7 @@ class BODYCAST_OT_use_correctives(Operator):
     bl_label = "Pose Correctives"
     bl_options: ClassVar = {"UNDO", "INTERNAL"}
 
-    enable: BoolProperty(name="Enable", default=True)
+    enable: BoolProperty(name="Enable", description="Use them, or mute them", default=True)
 
     @classmethod
     def poll(cls, context: Context) -> bool:
@@ -191,6 +245,9 @@ register, unregister = bpy.utils.register_classes_factory(
     [
         BODYCAST_OT_create,
         BODYCAST_OT_choose_photo,
+        BODYCAST_OT_choose_folder,
+        BODYCAST_OT_add_photos,
+        BODYCAST_OT_remove_photo,
         BODYCAST_OT_cancel,
         BODYCAST_OT_stop_backend,
         BODYCAST_OT_view_photo,

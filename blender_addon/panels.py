@@ -1,37 +1,38 @@
 """The Bodycast tab of the 3D view's sidebar."""
 
 from dataclasses import asdict
+from pathlib import Path
 
 import bpy
 from bpy.types import Context, Panel, UILayout
 
-from bodycast_core.errors import BodycastError
+from bodycast_core.choices import SIZE_METRES
 
-from . import preferences, thumbnail
+from . import preferences, thumbnail, viewport
 from .importer import Avatar
+from .install.ui import draw_backend
 from .session import session
 from .widgets import paragraph
 
 _METRES_PER_INCH = 0.0254
+_MOST_BUTTONS = 5  # more people than this are chosen from a menu
 
 
 class SidebarPanel:
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
-    bl_category = "Bodycast"
+    bl_category = viewport.TAB
 
 
 class BODYCAST_PT_main(SidebarPanel, Panel):
     bl_label = "Bodycast"
 
     def draw(self, context: Context) -> None:
-        if session.backend is None and not _draw_backend(self.layout, context):
-            return
-        fields = self.layout.column()
-        fields.enabled = session.job is None
-        _draw_photo(fields, context)
-        _draw_options(fields, context)
-        _draw_job(self.layout, context)
+        if draw_backend(self.layout, context):
+            _draw_photo(self.layout, context)
+            _draw_options(self.layout, context)
+            _draw_job(self.layout, context)
+        self.layout.operator("bodycast.open_result", icon="IMPORT")
 
 
 class BODYCAST_PT_avatar(SidebarPanel, Panel):
@@ -68,61 +69,90 @@ def length_text(metres: float, unit_system: str) -> str:
     return f"{100 * metres:.0f} cm"
 
 
-def _draw_backend(layout: UILayout, context: Context) -> bool:
-    """Ask for the backend if it cannot be found, and say whether it can."""
-    try:
-        preferences.backend_command()
-    except BodycastError as error:
-        paragraph(layout, context, str(error), "ERROR")
-        layout.prop(preferences.get(), "backend_path", text="", placeholder="Bodycast's folder")
-        return False
-    return True
-
-
 def _draw_photo(layout: UILayout, context: Context) -> None:
     settings = context.window_manager.bodycast
     row = layout.row(align=True)
     row.prop(settings, "photo", text="", placeholder="Photo")
-    row.operator("bodycast.choose_photo", text="", icon="FILEBROWSER")
+    row.operator("bodycast.choose_photo", text="", icon="FILE_IMAGE")
+    row.operator("bodycast.choose_folder", text="", icon="FILE_FOLDER")
     if icon := thumbnail.icon():
         layout.box().template_icon(icon, scale=8)
     elif session.thumbnail_job is not None:
         box = layout.box().row()
         box.scale_y, box.alignment = 8, "CENTER"
         box.label(text="Reading the photo...")
-    layout.separator()
+    elif not settings.photo:
+        paragraph(layout, context, "Choose a photo, or drop one on the view.")
+    if settings.photo_count == 1:
+        _draw_more_photos(layout.column(align=True), context)
+
+
+def _draw_more_photos(layout: UILayout, context: Context) -> None:
+    for index, photo in enumerate(context.window_manager.bodycast.more_photos):
+        row = layout.row()
+        row.label(text=Path(photo.name).name, icon="IMAGE_DATA", translate=False)
+        row.operator("bodycast.remove_photo", text="", icon="X", emboss=False).index = index
+    layout.operator("bodycast.add_photos", text="More Photos of This Person", icon="ADD")
 
 
 def _draw_options(layout: UILayout, context: Context) -> None:
     settings = context.window_manager.bodycast
-    layout = layout.column()
-    layout.use_property_split, layout.use_property_decorate = True, False
-    layout.row().prop(settings, "kind", expand=True)
+    fields = _fields(layout)
+    if session.people > 1 or settings.photo_count > 1:
+        fields.row().prop(settings, "person", expand=session.people <= _MOST_BUTTONS)
+    fields.row().prop(settings, "kind", expand=True)
     if settings.kind == "SCAN":
-        layout.prop(settings, "detail_mm")
-        layout.row().prop(settings, "surface", expand=True)
-    layout.prop(settings, "body")
-    if settings.body == "SMPLX":
-        layout.prop(preferences.get(), "smplx_path", text="File")
-    layout.prop(settings, "gender")
-    row = layout.row(heading="Height", align=True)
-    row.prop(settings, "use_height", text="")
-    height = row.row()
-    height.enabled = settings.use_height
-    height.prop(settings, "height", text="")
-    layout.row(heading="Camera").prop(settings, "use_camera", text="View over Photo")
+        fields.prop(settings, "detail_mm")
+        fields.row().prop(settings, "surface", expand=True)
+    fields.prop(settings, "gender")
+    _draw_size(fields, context, "height")
+
+    header, body = layout.panel("BODYCAST_options", default_closed=True)
+    header.label(text="More Options")
+    if body is not None:
+        fields = _fields(body)
+        for name in SIZE_METRES:
+            if name != "height":
+                _draw_size(fields, context, name)
+        fields.prop(settings, "body")
+        if settings.body == "SMPLX":
+            fields.prop(preferences.get(), "smplx_path", text="File")
+        fields.row(heading="Camera").prop(settings, "use_camera", text="View over Photo")
+
+
+def _fields(layout: UILayout) -> UILayout:
+    column = layout.column()
+    column.use_property_split, column.use_property_decorate = True, False
+    return column
+
+
+def _draw_size(layout: UILayout, context: Context, name: str) -> None:
+    settings = context.window_manager.bodycast
+    row = layout.row(heading=name.title(), align=True)
+    row.prop(settings, f"use_{name}", text="")
+    size = row.row()
+    size.enabled = getattr(settings, f"use_{name}")
+    size.prop(settings, name, text="")
 
 
 def _draw_job(layout: UILayout, context: Context) -> None:
-    settings = context.window_manager.bodycast
+    settings, job = context.window_manager.bodycast, session.job
     row = layout.row(align=True)
     row.scale_y = 1.5
-    if session.job is None:
+    if job is None:
+        count, kind = settings.photo_count, settings.kind.title()
         row.enabled = bool(settings.photo)
-        row.operator("bodycast.create", text=f"Create {settings.kind.title()}", icon="USER")
+        text = f"Create from {count} Photos" if count > 1 else f"Create {kind}"
+        row.operator("bodycast.create", text=text, icon="USER")
     else:
-        row.progress(factor=session.job.progress.fraction, text=session.job.progress.stage)
+        total = session.ended + len(session.queue)
+        row.progress(
+            factor=(session.ended + job.progress.fraction) / total, text=job.progress.stage
+        )
         row.operator("bodycast.cancel", text="", icon="X")
+        if total > 1:
+            text = f"{session.ended + 1} of {total}: {job.request.name}"
+            layout.label(text=text, translate=False)
     if notice := session.notice:
         paragraph(layout.box(), context, notice.text, "ERROR" if notice.is_error else "INFO")
 

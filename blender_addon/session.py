@@ -1,10 +1,13 @@
-"""What this Blender has going on: its backend, its job and the last thing to tell the user.
+"""What this Blender has going on: its backend, its queue and the last thing to tell the user.
 
 None of it is Blender data and none of it refers to any, so undo and deletion cannot break it.
 """
 
+import json
 import time
 import traceback
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -14,14 +17,16 @@ import bpy
 from bodycast_core import wire
 from bodycast_core.errors import BodycastError
 
-from . import preferences, thumbnail, viewport
-from .backend import Backend
+from . import preferences, thumbnail
+from .backend import AnyBackend
 from .client import Job
-from .importer import import_result
+from .jobs import Task
+from .widgets import redraw_panels
 
-_SLICE_SECONDS = 0.015  # the longest that a poll holds the interface
+SLICE_SECONDS = 0.015  # the longest that a poll holds the interface
 _BUSY_INTERVAL, _IDLE_INTERVAL = 0.02, 1.0
-_DRAGS = ("TRANSFORM_OT_", "VIEW3D_OT_", "GIZMOGROUP_OT_")
+_DRAGS = ("TRANSFORM_OT_", "VIEW3D_OT_", "GIZMOGROUP_OT_", "BODYCAST_OT_")
+_FAILURES_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -32,54 +37,65 @@ class Notice:
 
 class Session:
     def __init__(self) -> None:
-        self.backend: Backend | None = None
+        self.backend: AnyBackend | None = None
+        self.queue: deque[Task] = deque()  # the first is running
+        self.ended = 0  # tasks, since the queue was last empty
         self.job: Job | None = None
         self.thumbnail_job: Job | None = None
+        self.people = 0  # in the chosen photo, once they have been looked for
         self.notice: Notice | None = None
-        self._use_camera = True
-        self._window = 0  # the address of the one that started the job
+        self._failures: list[tuple[str, str]] = []  # photos' names and causes
+        self._window = 0  # the address of the one that last added to the queue
 
-    def run(self, request: wire.Request, photo: Path) -> BinaryIO:
+    def run(self, task: Task) -> None:
         """The blocking path, for scripts, in which timers never fire."""
-        job = self._new_job(request, photo)
+        job = self.new_job(task.request, task.files)
         try:
-            while (answer := job.advance(_SLICE_SECONDS)) is None:
-                time.sleep(0.005)
-            return answer
+            while (answer := job.advance(SLICE_SECONDS)) is None:
+                time.sleep(0.002)
         finally:
             job.close()
+        task.apply(bpy.context, answer)
 
-    def start(self, request: wire.Request, photo: Path, use_camera: bool) -> None:
-        """Start a job whose result `poll` imports."""
-        if self.job is not None:
-            raise BodycastError("A job is running already. Wait for it, or cancel it.")
-        self.notice = None
-        self.job = self._new_job(request, photo)
-        self._use_camera = use_camera
+    def start(self, *tasks: Task) -> None:
+        """Add to the queue. `poll` applies each answer as an undo step of its own."""
+        if self.job is None:
+            self.job = self.new_job(tasks[0].request, tasks[0].files)
+            self.notice = None
+        self.queue += tasks
         self._window = bpy.context.window.as_pointer() if bpy.context.window else 0
+        redraw_panels()
+
+    def new_job(self, request: wire.Request, files: Sequence[Path | bytes]) -> Job:
+        """A job for the caller to advance and close. It starts the backend if need be."""
+        backend = preferences.backend_for(self.backend)
+        if self.backend is not None and self.backend is not backend:
+            self.backend.stop()
+        self.backend = backend
+        _wake_timer()
+        return Job(self.backend, request, files)
 
     def show_photo(self, photo: Path | None) -> None:
-        """Fetch a thumbnail. The backend reads every format upright, and warms up meanwhile."""
+        """Fetch a thumbnail, then one with the people numbered. The backend warms up meanwhile."""
         self._drop_thumbnail_job()
         thumbnail.clear()
-        self.notice = None
+        self.notice, self.people = None, 0
         if photo is not None:
             try:
-                self.thumbnail_job = self._new_job(wire.Request("thumbnail", photo.stem), photo)
+                self.thumbnail_job = self.new_job(wire.Request("thumbnail", photo.stem), [photo])
             except BodycastError as error:
                 self.fail(error)
 
     def cancel(self, reason: str) -> None:
+        """End the running job, and those that wait."""
         if self.job is not None:
-            self._drop_job()
+            self.job.close()
+            self._empty_queue()
             self.notice = Notice(reason)
 
     def fail(self, error: Exception) -> None:
-        if not isinstance(error, BodycastError):
-            traceback.print_exception(error)
-            error = BodycastError(f"Unexpected error ({type(error).__name__}: {error}).")
-        self.notice = Notice(str(error), is_error=True)
-        _redraw_panels()
+        self.notice = Notice(_explain(error), is_error=True)
+        redraw_panels()
 
     def stop_backend(self) -> None:
         self.cancel("Cancelled, because the backend was stopped.")
@@ -97,63 +113,71 @@ class Session:
             self._drop_thumbnail_job()
             self.fail(error)
         try:
-            self._poll_job()
+            ended = self._poll_job()
         except Exception as error:
-            self._drop_job()
-            self.fail(error)
+            self._failures.append((self.queue[0].request.name, _explain(error)))
+            ended = True
+        if ended:
+            self._start_next()
         busy = self.job is not None or self.thumbnail_job is not None
         if not busy and self.backend is not None and not self.backend.alive:
             self.notice = Notice(self.backend.obituary(), is_error=True)
             self.stop_backend()
         if self._shown() != before:
-            _redraw_panels()
+            redraw_panels()
         return _BUSY_INTERVAL if busy else _IDLE_INTERVAL if self.backend else None
 
-    def _new_job(self, request: wire.Request, photo: Path) -> Job:
-        if not photo.is_file():
-            raise BodycastError(f"There is no photo at '{photo}'.")
-        command = preferences.backend_command()
-        if self.backend is not None and not self.backend.alive:
-            self.backend.stop()
-            self.backend = None
-        if self.backend is not None and self.backend.command != command:
-            self.stop_backend()
-        self.backend = self.backend or Backend(command)
-        _stop_timer()
-        bpy.app.timers.register(_tick, persistent=True)
-        return Job(self.backend, request, photo)
-
     def _poll_thumbnail(self) -> None:
-        if self.thumbnail_job and (pixels := self.thumbnail_job.advance(_SLICE_SECONDS)):
-            thumbnail.show(pixels.read())
-            self._drop_thumbnail_job()
-
-    def _poll_job(self) -> None:
-        if self.job is None or (answer := self.job.advance(_SLICE_SECONDS)) is None:
+        job = self.thumbnail_job
+        if job is None or (answer := job.advance(SLICE_SECONDS)) is None:
             return
+        thumbnail.show(answer[0].read())
+        self._drop_thumbnail_job()
+        if job.request.kind == "thumbnail":
+            self.thumbnail_job = self.new_job(wire.Request("people", job.request.name), job.files)
+        else:
+            self.people = len(json.load(answer[1]))
+
+    def _poll_job(self) -> bool:
+        """Whether the running task has ended."""
+        if self.job is None or (answer := self.job.advance(SLICE_SECONDS)) is None:
+            return False
         windows = bpy.context.window_manager.windows
         window = next((w for w in windows if w.as_pointer() == self._window), windows[0])
         with bpy.context.temp_override(window=window):
             if obstacle := _obstacle_to_import():
                 self.job.progress = wire.Progress(1, obstacle)
+                return False
+            self._apply(self.queue[0], answer)
+        return True
+
+    def _apply(self, task: Task, answer: list[BinaryIO]) -> None:
+        self.notice = None
+        task.apply(bpy.context, answer)
+        if task.undo_name is not None:
+            bpy.ops.ed.undo_push(message=task.undo_name)
+
+    def _start_next(self) -> None:
+        assert self.job is not None
+        self.job.close()
+        self.queue.popleft()
+        self.ended += 1
+        if self.queue:
+            try:
+                self.job = self.new_job(self.queue[0].request, self.queue[0].files)
                 return
-            import_result(bpy.context, answer, self._use_camera)
-            bpy.ops.ed.undo_push(message=f"Create {self.job.request.kind.title()}")
-            self.notice = None
-            if view := viewport.largest_view(window):
-                if self.job.request.kind != "fit":
-                    viewport.show_textures(view)
-                if self._use_camera:
-                    viewport.enter_camera(view)
-        self._drop_job()
+            except BodycastError as error:
+                self._failures += [(task.request.name, str(error)) for task in self.queue]
+        if self._failures:
+            self.notice = Notice(_summary(self._failures, self.ended + len(self.queue)), True)
+        self._empty_queue()
+
+    def _empty_queue(self) -> None:
+        self.job, self.ended, self._failures = None, 0, []
+        self.queue.clear()
 
     def _shown(self) -> object:
-        return self.job and self.job.progress, self.thumbnail_job, self.notice, self.backend
-
-    def _drop_job(self) -> None:
-        if self.job is not None:
-            self.job.close()
-            self.job = None
+        return self.job, self.job and self.job.progress, self.thumbnail_job, self.notice
 
     def _drop_thumbnail_job(self) -> None:
         if self.thumbnail_job is not None:
@@ -162,6 +186,22 @@ class Session:
 
 
 session = Session()
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, BodycastError):
+        return str(error)
+    traceback.print_exception(error)
+    return f"Unexpected error ({type(error).__name__}: {error})."
+
+
+def _summary(failures: list[tuple[str, str]], total: int) -> str:
+    if total == 1:
+        return failures[0][1]
+    lines = [f"{name}: {cause}" for name, cause in failures[:_FAILURES_SHOWN]]
+    if rest := [name for name, _ in failures[_FAILURES_SHOWN:]]:
+        lines.append(f"Also: {', '.join(rest):.300}")
+    return "\n".join([f"{len(failures)} of {total} failed.", *lines])
 
 
 def _obstacle_to_import() -> str | None:
@@ -176,16 +216,23 @@ def _obstacle_to_import() -> str | None:
     return None
 
 
-def _redraw_panels() -> None:
-    for window in bpy.context.window_manager.windows:
-        for area in window.screen.areas:
-            for region in area.regions:
-                if (area.type, region.type) == ("VIEW_3D", "UI") or area.type == "PREFERENCES":
-                    region.tag_redraw()
+_ticking = False
 
 
 def _tick() -> float | None:
-    return session.poll()  # Blender knows a timer by identity, which a bound method lacks
+    global _ticking
+    _ticking = True
+    try:
+        return session.poll()
+    finally:
+        _ticking = False
+
+
+def _wake_timer() -> None:
+    """Have `_tick` run at once. Within it, its own return value does that."""
+    if not _ticking:
+        _stop_timer()
+        bpy.app.timers.register(_tick, persistent=True)
 
 
 def _stop_timer() -> None:

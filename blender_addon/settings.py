@@ -1,23 +1,41 @@
 """The panel's fields. The window manager holds them, so undo and saved files leave them out."""
 
+from typing import Any
+
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, PointerProperty, StringProperty
-from bpy.types import Context, PropertyGroup
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+from bpy.types import Context, OperatorFileListElement, PropertyGroup
 
-from bodycast_core.choices import HEIGHT_METRES
+from bodycast_core.choices import SIZE_METRES
+from bodycast_core.errors import BodycastError
+from bodycast_core.photo_files import SUFFIXES
 
+from .creating import EVERYONE, photos_named
 from .importer import metres_per_unit
-from .preferences import typed_path
 from .session import session
 
 FORGET = {"SKIP_SAVE"}  # or an operator would reuse the last call's values
+HIDDEN = {"HIDDEN", "SKIP_SAVE"}
 
+PHOTO_FILTER = StringProperty(
+    default=";".join(f"*{suffix}" for suffix in sorted(SUFFIXES)), options=HIDDEN
+)
+THUMBNAILS = EnumProperty(items=[("THUMBNAIL", "Thumbnails", "", 3)], options=HIDDEN)
 KIND = EnumProperty(
     name="Result",
+    description="What to make",
     items=[
         ("FIT", "Fit", "The bare body under the clothes, rigged"),
         ("SCAN", "Scan", "The clothed surface in detail, with de-lit colours; not rigged"),
-        ("AVATAR", "Avatar", "The rigged body, textured from the photo"),
+        ("AVATAR", "Avatar", "The clothed person, rigged and textured"),
     ],
     default="AVATAR",
     options=FORGET,
@@ -44,6 +62,7 @@ DETAIL_MM = FloatProperty(
 )
 SURFACE = EnumProperty(
     name="Surface",
+    description="How the scan's front and back meet",
     items=[
         ("CLOSED", "Closed", "Front and back joined into a watertight surface"),
         ("SHEETS", "Sheets", "The raw front and back, with an open seam between them"),
@@ -58,51 +77,95 @@ USE_CAMERA = BoolProperty(
 )
 
 
+_SIZES = {  # where each field starts, in metres, and how it is measured
+    "height": (1.7, "The person's height, standing, without shoes"),
+    "chest": (0.95, "The largest girth below the armpits, without clothes"),
+    "waist": (0.8, "The smallest girth between the ribs and the hip bones, without clothes"),
+    "hips": (1.0, "The largest girth around the seat, without clothes"),
+    "inseam": (0.78, "From the crotch to the floor, without shoes"),
+}
+# Blender keeps no copy of the texts that a callback gives it, so they live here.
+_PEOPLE = [(str(n), str(n), f"The person in box {n}", n - 1) for n in range(1, 100)]
+_ALL = (str(EVERYONE), "All", "Everyone in the photo, standing as they do there", len(_PEOPLE))
+
+
 def _photo_changed(self: "BodycastSettings", _: Context) -> None:
-    session.show_photo(typed_path(self.photo))
+    self.more_photos.clear()
+    self.property_unset("person")
+    self.photo_count = 0
+    session.show_photo(None)
+    if self.photo:
+        try:
+            photos = photos_named(self.photo)
+        except BodycastError as error:
+            session.fail(error)
+        else:
+            self.photo_count = len(photos)
+            session.show_photo(photos[0])
 
 
-def _get_height(self: "BodycastSettings") -> float:
-    return self.height_metres / metres_per_unit(bpy.context)
-
-
-def _set_height(self: "BodycastSettings", units: float) -> None:
-    self.height_metres = units * metres_per_unit(bpy.context)
+def _people(self: "BodycastSettings", _: Context | None) -> list[tuple[str, str, str, int]]:
+    return [*_PEOPLE[: max(session.people if self.photo_count == 1 else 1, 1)], _ALL]
 
 
 class BodycastSettings(PropertyGroup):
     photo: StringProperty(
         name="Photo",
-        description="A JPEG, PNG, WebP, HEIC, AVIF or TIFF photo of one person",
+        description="A JPEG, PNG, WebP, HEIC, AVIF or TIFF photo, or a folder of them",
         update=_photo_changed,
+    )
+    photo_count: IntProperty(options={"HIDDEN"})
+    more_photos: CollectionProperty(type=OperatorFileListElement, options={"HIDDEN"})
+    person: EnumProperty(
+        name="Person", description="Whom to make; 1 is the most prominent", items=_people
     )
     kind: KIND
     detail_mm: DETAIL_MM
     surface: SURFACE
     body: EnumProperty(
         name="Body",
+        description="The body model that is fitted",
         items=[
             ("OPEN", "Open", "The body that comes with Bodycast"),
             ("SMPLX", "SMPL-X", "Your own licensed SMPL-X file"),
         ],
     )
     gender: GENDER
-    use_height: BoolProperty(
-        name="Known Height", description="Give the person's height. Without it, scale is a guess"
-    )
-    height_metres: FloatProperty(
-        default=1.7, min=HEIGHT_METRES[0], max=HEIGHT_METRES[1], options={"HIDDEN"}
-    )
-    height: FloatProperty(
-        name="Height",
-        description="The person's height, standing, without shoes",
-        unit="LENGTH",
-        step=1,
-        precision=3,
-        get=_get_height,
-        set=_set_height,
-    )
     use_camera: USE_CAMERA
+    show_pins: BoolProperty(options={"HIDDEN"})
+
+
+def _size_fields(name: str) -> dict[str, Any]:
+    """A size's checkbox, its metres, and the field that shows those in the scene's units."""
+    (default, description), (low, high) = _SIZES[name], SIZE_METRES[name]
+    stored = f"{name}_metres"
+
+    def get(self: BodycastSettings) -> float:
+        return getattr(self, stored) / metres_per_unit(bpy.context)
+
+    def set_(self: BodycastSettings, units: float) -> None:
+        setattr(self, stored, units * metres_per_unit(bpy.context))
+
+    why = "Without it, scale is a guess" if name == "height" else "The fit then meets it"
+    return {
+        f"use_{name}": BoolProperty(
+            name=f"Known {name.title()}", description=f"Give the person's {name}. {why}"
+        ),
+        stored: FloatProperty(default=default, min=low, max=high, options={"HIDDEN"}),
+        name: FloatProperty(
+            name=name.title(),
+            description=description,
+            unit="LENGTH",
+            step=1,
+            precision=3,
+            get=get,
+            set=set_,
+        ),
+    }
+
+
+for _name in SIZE_METRES:
+    BodycastSettings.__annotations__.update(_size_fields(_name))
 
 
 def register() -> None:

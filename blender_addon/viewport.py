@@ -1,7 +1,56 @@
-"""Turning a 3D view toward a new person."""
+"""Turning a 3D view toward a person, and opening its sidebar."""
+
+from collections.abc import Callable
+from contextlib import suppress
 
 import bpy
-from bpy.types import Area, Window
+from bpy.types import Area, Region, Window
+
+TAB = "Bodycast"
+_TRIES, _TRY_SECONDS = 20, 0.1
+
+
+def open_sidebar(area: Area) -> None:
+    """Show the Bodycast tab. A sidebar learns of its tabs only when it is drawn."""
+
+    def choose_tab(area: Area) -> bool:
+        region = _region(area, "UI")
+        with suppress(TypeError, AttributeError):
+            region.active_panel_category = TAB
+        region.tag_redraw()
+        return region.active_panel_category == TAB
+
+    area.spaces.active.show_region_ui = True
+    _soon(area, choose_tab)
+
+
+def fit_image(area: Area) -> None:
+    """Let an Image Editor that was just opened show the whole of its image."""
+
+    def fit(area: Area) -> bool:
+        with bpy.context.temp_override(area=area, region=_region(area, "WINDOW")):
+            return bpy.ops.image.view_all.poll() and bool(bpy.ops.image.view_all(fit_view=True))
+
+    _soon(area, fit)
+
+
+def _soon(area: Area, attempt: Callable[[Area], bool]) -> None:
+    """Try a few times after the next redraw, while the area is still there and of its type."""
+    identity, tries = (area.as_pointer(), area.type), iter(range(_TRIES))
+
+    def turn() -> float | None:
+        for window in bpy.context.window_manager.windows:
+            for each in window.screen.areas:
+                if (each.as_pointer(), each.type) == identity and next(tries, None) is not None:
+                    with bpy.context.temp_override(window=window):
+                        return None if attempt(each) else _TRY_SECONDS
+        return None
+
+    bpy.app.timers.register(turn, first_interval=_TRY_SECONDS)
+
+
+def _region(area: Area, kind: str) -> Region:
+    return next(region for region in area.regions if region.type == kind)
 
 
 def largest_view(window: Window) -> Area | None:
@@ -12,8 +61,7 @@ def largest_view(window: Window) -> Area | None:
 def enter_camera(view: Area) -> None:
     """Look through the scene's camera, with its frame filling the view."""
     view.spaces.active.region_3d.view_perspective = "CAMERA"
-    region = next(region for region in view.regions if region.type == "WINDOW")
-    with bpy.context.temp_override(area=view, region=region):
+    with bpy.context.temp_override(area=view, region=_region(view, "WINDOW")):
         if bpy.ops.view3d.view_center_camera.poll():
             bpy.ops.view3d.view_center_camera()
 

@@ -2,10 +2,19 @@
 
 import textwrap
 
+import bpy
 from bpy.types import Context, UILayout
 
 _CHARACTER_PIXELS = 6.2
 _MARGIN_PIXELS = 85  # the panel's and a box's edges, an icon and the sidebar's tabs
+
+
+def redraw_panels() -> None:
+    for window in bpy.context.window_manager.windows:
+        for area in window.screen.areas:
+            for region in area.regions:
+                if (area.type, region.type) == ("VIEW_3D", "UI") or area.type == "PREFERENCES":
+                    region.tag_redraw()
 
 
 def paragraph(layout: UILayout, context: Context, text: str, icon: str = "INFO") -> None:
@@ -14,5 +23,6 @@ def paragraph(layout: UILayout, context: Context, text: str, icon: str = "INFO")
     width = max(12, int((pixels - _MARGIN_PIXELS) / _CHARACTER_PIXELS))
     column = layout.column(align=True)
     column.scale_y = 0.85
-    for number, line in enumerate(textwrap.wrap(text, width, break_on_hyphens=False)):
+    parts = (textwrap.wrap(part, width, break_on_hyphens=False) for part in text.splitlines())
+    for number, line in enumerate(line for part in parts for line in part):
         column.label(text=line, icon="BLANK1" if number else icon, translate=False)

@@ -17,18 +17,15 @@ import sys
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import BinaryIO, cast
-
-from PIL import Image, ImageOps
 
 from bodycast_core import __version__, wire
 from bodycast_core.errors import BodycastError, CancelledError, explain
-from bodycast_core.result_file import write_result
 from bodycast_core.system_libraries import naming_missing_packages
 
-from .options import KINDS, Kind, Options
+from .options import KINDS
 from .photo import read_photo
+from .thumbnails import thumbnail
 
 _HELLO_SECONDS = 10
 _PHOTO_BYTES_IN_MEMORY = 64 * 2**20
@@ -104,33 +101,31 @@ class Server(socketserver.ThreadingTCPServer):
 
     def _serve(self, connection: _Connection) -> None:
         request = wire.expect(connection.receive(), wire.Request)
-        with tempfile.SpooledTemporaryFile(_PHOTO_BYTES_IN_MEMORY) as spool:
-            receiver = wire.FileReceiver(connection.receive(), spool)
-            while receiver.missing:
+        with contextlib.ExitStack() as stack:
+
+            def spool() -> BinaryIO:
+                file = stack.enter_context(tempfile.SpooledTemporaryFile(_PHOTO_BYTES_IN_MEMORY))
+                return cast(BinaryIO, file)
+
+            receiver = wire.FileReceiver(spool, wire.REQUEST_FILE_COUNT)
+            while not receiver.done:
                 receiver.add(connection.receive())
-            spool.seek(0)
-            answer = self._answer(request, cast(BinaryIO, spool), connection)
-        for message in wire.file_messages(answer):
+            answer = self._answer(request, receiver.files, connection)
+        for message in wire.file_messages(*answer):
             connection.send(message)
 
-    def _answer(self, request: wire.Request, photo: BinaryIO, connection: _Connection) -> BinaryIO:
+    def _answer(
+        self, request: wire.Request, files: list[BinaryIO], connection: _Connection
+    ) -> list[BinaryIO]:
         if request.kind == "thumbnail":  # needs no model, so it waits for none
-            return _thumbnail(photo)
-        if request.kind not in KINDS:
+            return [io.BytesIO(thumbnail(read_photo(files[0]).rgb))]
+        if request.kind not in (*KINDS, "people", "refit"):
             raise BodycastError(f"This backend cannot make a '{request.kind[:40]}'.")
         if "\0" in request.name + (request.body or ""):
             raise BodycastError("A file's name cannot hold a null character.")
         connection.report(0, "Waiting" if self._warming.done() else "Loading the models")
         with naming_missing_packages():
-            return self._worker.submit(_run, request, photo, connection).result()
-
-
-def _thumbnail(photo: BinaryIO) -> BinaryIO:
-    picture = Image.fromarray(read_photo(photo).rgb)
-    side = wire.THUMBNAIL_PIXELS
-    picture.thumbnail((side, side))
-    square = ImageOps.pad(picture.convert("RGBA"), (side, side))
-    return io.BytesIO(square.tobytes())
+            return self._worker.submit(_run, request, files, connection).result()
 
 
 def _warm_up() -> None:
@@ -139,23 +134,11 @@ def _warm_up() -> None:
     pipeline.warm_up()
 
 
-def _run(request: wire.Request, photo: BinaryIO, connection: _Connection) -> BinaryIO:
-    from . import pipeline
+def _run(request: wire.Request, files: list[BinaryIO], connection: _Connection) -> list[BinaryIO]:
+    from .answers import answer
 
     connection.report(0, "Starting")  # a job that was cancelled in the queue ends here
-    options = Options(
-        body=Path(request.body) if request.body else None,
-        gender=request.gender,
-        height=request.height,
-        focal_mm=request.focal_mm,
-        detail_mm=request.detail_mm,
-        surface=request.surface,
-    )
-    kind = cast(Kind, request.kind)
-    result = pipeline.run(photo, kind, options, name=request.name, progress=connection.report)
-    file = io.BytesIO()
-    write_result(result, file)
-    return file
+    return answer(request, files, connection.report)
 
 
 def _explain(error: Exception) -> str:

@@ -4,12 +4,13 @@ A frame is a four-byte big-endian length, then a msgpack map of "type" and the m
 Nothing here touches a socket, so the blocking server and the polling client share all of it.
 """
 
+import math
 import re
 import struct
 import typing
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
-from typing import IO, TypeAlias, TypeVar
+from typing import BinaryIO, TypeAlias, TypeVar
 
 import msgpack
 
@@ -23,6 +24,7 @@ CHUNK_BYTES = 2**20
 MESSAGE_LIMIT = CHUNK_BYTES + 2**10
 HELLO_LIMIT = 2**10  # all that a peer may send before it has shown the token
 FILE_LIMIT = 2**30  # a photo or a result
+REQUEST_FILE_COUNT = 16
 THUMBNAIL_PIXELS = 256
 
 _LENGTH = struct.Struct(">I")
@@ -44,13 +46,20 @@ class Hello:
 
 @dataclass(frozen=True)
 class Request:
-    """The connection's one job. The photo's file follows."""
+    """The connection's one job. Its files follow: the photos, or a photo and a corrected mask."""
 
-    kind: str  # "fit", "scan", "avatar" or "thumbnail"
+    kind: str  # "fit", "scan", "avatar", "refit", "people" or "thumbnail"
     name: str  # the photo's stem
+    correction: str | None = None  # an earlier fit with its pins, as `pins.Correction`'s text
+    # The rest are the backend's options of the same names.
     body: str | None = None  # an SMPL-X file or folder, on the backend's machine
     gender: str = "neutral"
-    height: float | None = None  # metres
+    person: int | str = 1  # or "all"
+    height: float | None = None  # metres, as the next four
+    chest: float | None = None
+    waist: float | None = None
+    hips: float | None = None
+    inseam: float | None = None
     focal_mm: float | None = None
     detail_mm: float = 3.0  # of a scan
     surface: str = "closed"
@@ -66,6 +75,7 @@ class File:
     """Chunks that add up to this many bytes follow."""
 
     size: int
+    last: bool = True  # or another file follows this one
 
 
 @dataclass(frozen=True)
@@ -127,34 +137,49 @@ def expect(message: Message, message_type: type[Expected]) -> Expected:
     return message
 
 
-def file_messages(file: IO[bytes]) -> Iterator[Message]:
-    """A whole seekable file, read a chunk at a time."""
-    size = file.seek(0, 2)
-    _check_file_size(size)
-    file.seek(0)
-    yield File(size)
-    while size:
-        data = file.read(min(size, CHUNK_BYTES))
-        if not data:
-            raise BodycastError("The file changed while it was being read.")
-        size -= len(data)
-        yield Chunk(data)
+def file_messages(*files: BinaryIO) -> Iterator[Message]:
+    """Whole seekable files, read a chunk at a time."""
+    for number, file in enumerate(files, 1):
+        size = file.seek(0, 2)
+        _check_file_size(size)
+        file.seek(0)
+        yield File(size, number == len(files))
+        while size:
+            data = file.read(min(size, CHUNK_BYTES))
+            if not data:
+                raise BodycastError("The file changed while it was being read.")
+            size -= len(data)
+            yield Chunk(data)
 
 
 class FileReceiver:
-    """Writes the chunks that follow a `File` message, and no more than it announced."""
+    """Writes what `file_messages` sends, and no more than is announced. Files end up rewound."""
 
-    def __init__(self, announcement: Message, destination: IO[bytes]) -> None:
-        self.missing = expect(announcement, File).size
-        _check_file_size(self.missing)
-        self._destination = destination
+    def __init__(self, new_file: Callable[[], BinaryIO], most_files: float = math.inf) -> None:
+        self.files: list[BinaryIO] = []
+        self._new_file, self._most_files = new_file, most_files
+        self._missing, self._last = 0, False
+
+    @property
+    def done(self) -> bool:
+        return self._last and not self._missing
 
     def add(self, message: Message) -> None:
-        data = expect(message, Chunk).data
-        if not 0 < len(data) <= self.missing:
-            raise ProtocolError("The chunks do not add up to the file's size.")
-        self._destination.write(data)
-        self.missing -= len(data)
+        if self._missing:
+            data = expect(message, Chunk).data
+            if not 0 < len(data) <= self._missing:
+                raise ProtocolError("The chunks do not add up to the file's size.")
+            self.files[-1].write(data)
+            self._missing -= len(data)
+        else:
+            file = expect(message, File)
+            _check_file_size(file.size)
+            if len(self.files) >= self._most_files:
+                raise BodycastError(f"One job takes {self._most_files} photos at most.")
+            self.files.append(self._new_file())
+            self._missing, self._last = file.size, file.last
+        if not self._missing:
+            self.files[-1].seek(0)
 
 
 def announcement(port: int) -> str:

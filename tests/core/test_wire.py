@@ -81,21 +81,22 @@ def test_a_name_that_is_not_unicode_is_sent():
 
 
 @pytest.mark.parametrize("size", [0, 1, wire.CHUNK_BYTES, 2 * wire.CHUNK_BYTES + 1])
-def test_a_file_arrives_whole(size):
-    data, copy = (bytes(range(251)) * (size // 251 + 1))[:size], io.BytesIO()
-    first, *chunks = (decode(wire.encode(m)[4:]) for m in wire.file_messages(io.BytesIO(data)))
-    receiver = wire.FileReceiver(first, copy)
-    for chunk in chunks:
-        receiver.add(chunk)
-    assert receiver.missing == 0 and copy.getvalue() == data
+def test_files_arrive_whole(size):
+    data, receiver = (bytes(range(251)) * (size // 251 + 1))[:size], wire.FileReceiver(io.BytesIO)
+    for message in wire.file_messages(*map(io.BytesIO, [data, b"", data])):
+        assert not receiver.done
+        receiver.add(decode(wire.encode(message)[4:]))
+    assert receiver.done and [file.read() for file in receiver.files] == [data, b"", data]
 
 
 def test_a_file_is_held_to_its_size():
     for size in (-1, wire.FILE_LIMIT + 1):
         with pytest.raises(BodycastError, match="limit"):
-            wire.FileReceiver(wire.File(size), io.BytesIO())
+            wire.FileReceiver(io.BytesIO).add(wire.File(size))
+    receiver = wire.FileReceiver(io.BytesIO)
+    receiver.add(wire.File(1))
     with pytest.raises(wire.ProtocolError, match="add up"):
-        wire.FileReceiver(wire.File(1), io.BytesIO()).add(wire.Chunk(b"ab"))
+        receiver.add(wire.Chunk(b"ab"))
 
 
 def test_a_port_is_read_only_from_a_finished_line():

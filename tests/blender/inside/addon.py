@@ -17,6 +17,7 @@ assert not any(map(importlib.util.find_spec, ["msgpack", "bodycast_core", "PIL",
 bpy.ops.extensions.package_install_files(
     filepath=str(ZIP), repo="user_default", enable_on_install=True
 )
+bpy.context.preferences.system.use_online_access = True  # a new machine lacks the backbone
 
 
 def module(name):
@@ -50,7 +51,7 @@ def wait_until(condition, step=session.poll):
 
 
 def start(kind="fit", photo=PHOTO):
-    session.start(wire.Request(kind, photo.stem), photo, True)
+    session.start(module("creating").creation(wire.Request(kind, photo.stem), [photo], True))
 
 
 def finish():

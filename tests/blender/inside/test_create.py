@@ -24,12 +24,14 @@ Avatar = module("importer").Avatar
 
 @pytest.mark.parametrize("body", [None, str(INPUTS / "smplx.npz")], ids=["open", "smplx"])
 def test_the_scene_holds_what_the_backend_fitted(body, monkeypatch):
-    answers, run = [], session.run
-    monkeypatch.setattr(session, "run", lambda *job: answers.append(run(*job)) or answers[0])
+    results = []
+    monkeypatch.setattr(
+        module("creating"), "read_result", lambda f: results.append(read_result(f)) or results[0]
+    )
     status = bpy.ops.bodycast.create(filepath=str(PHOTO), kind="FIT", body=body or "")
     assert status == {"FINISHED"}
     (rig,) = rigs()
-    result = read_result(answers[0])
+    (result,) = results
     assert result.model.kind == ("smplx" if body else "open")
     assert error_mm(rig.children[0], result.body.vertices) < 1
     assert Avatar.of(rig).scale_is_guess

@@ -1,51 +1,18 @@
-"""The bpy module has no window, so a recorder takes the layout's place."""
+"""What the panels show, and what their buttons do."""
 
 from types import SimpleNamespace
 
 import bpy
 from addon import INPUTS, PHOTO, finish, import_file, module, rigs, session
+from recorder import drawn
 
 panels = module("panels")
 
 
-class Recorder:
-    """Notes what is drawn, and checks each call against this Blender's own UILayout."""
-
-    def __init__(self, shown):
-        self.shown = shown
-
-    def __getattr__(self, name):
-        parameters = bpy.types.UILayout.bl_rna.functions[name].parameters
-
-        def call(*arguments, **options):
-            assert set(options) <= set(parameters.keys())
-            if "icon" in options:
-                assert options["icon"] in parameters["icon"].enum_items
-            if name == "prop":
-                assert arguments[1] in arguments[0].bl_rna.properties
-            if name == "operator":
-                getattr(bpy.ops.bodycast, arguments[0].partition(".")[2]).get_rna_type()
-            words = [word for word in (*arguments, options.get("text")) if isinstance(word, str)]
-            self.shown += words if name == "label" else [name, *words]
-            return Recorder(self.shown)
-
-        return call
-
-
-def drawn(panel):
-    shown, region = [], SimpleNamespace(width=280)
-    context = SimpleNamespace(**bpy.context.copy() | {"region": region})
-    panel.draw(SimpleNamespace(layout=Recorder(shown), bl_rna=panel.bl_rna), context)
-    return " ".join(word for word in shown if word not in ("row", "column", "box"))
-
-
 def press_create():
     """Without a window Blender never calls `invoke`, so call it on a plain object."""
-    methods = vars(module("operators").BODYCAST_OT_create)
-    names = ("invoke", "_copy_panel", "_request")
-    button = type("Button", (), {name: methods[name] for name in names})()
-    button.filepath, button.focal_mm = "", 0
-    return button.invoke(bpy.context, None)
+    button = SimpleNamespace(filepath="")
+    return module("operators").BODYCAST_OT_create.invoke(button, bpy.context, None)
 
 
 def test_from_a_photo_to_measurements():
@@ -59,7 +26,6 @@ def test_from_a_photo_to_measurements():
     assert press_create() == {"INTERFACE"} and not rigs()
     busy = drawn(panels.BODYCAST_PT_main)
     assert "progress" in busy and "bodycast.cancel" in busy and "bodycast.create" not in busy
-    assert press_create() == {"CANCELLED"}
     assert not panels.BODYCAST_PT_avatar.poll(bpy.context)
     finish()
     person = drawn(panels.BODYCAST_PT_avatar)
@@ -99,5 +65,6 @@ def test_the_scans_fields_show_only_for_a_scan_and_reach_the_backend():
 def test_a_missing_backend_is_asked_for(monkeypatch, tmp_path):
     session.stop_backend()
     monkeypatch.setenv("BODYCAST_BACKEND", str(tmp_path))
-    for panel in (panels.BODYCAST_PT_main, module("preferences").BodycastPreferences):
-        assert "no bodycast command" in drawn(panel) and "backend_path" in drawn(panel)
+    shown = drawn(panels.BODYCAST_PT_main)
+    assert "no bodycast command" in shown and "bodycast.open_result" in shown
+    assert "bodycast.create" not in shown

@@ -1,0 +1,23 @@
+"""Which files are photos, by their names."""
+
+from pathlib import Path
+
+SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"}
+    | {".heic", ".heif", ".hif", ".avif"}
+)
+
+
+def photos_in(folder: Path) -> list[Path]:
+    """Those directly in a folder, sorted. None if it is no folder, or cannot be read."""
+    try:
+        entries = sorted(folder.iterdir())
+    except OSError:
+        return []
+    return [
+        entry
+        for entry in entries
+        if entry.suffix.lower() in SUFFIXES
+        and not entry.name.startswith("._")  # macOS leaves these beside files on foreign disks
+        and not entry.is_dir()
+    ]

@@ -1,0 +1,64 @@
+"""Finished people enter the scene: beside those already there, and with the view on them."""
+
+import itertools
+from collections.abc import Sequence
+
+from bpy.types import Context, Object
+from mathutils import Matrix, Vector
+
+from bodycast_core.result import Result
+
+from . import viewport
+from .importer import Avatar, add_result, metres_per_unit
+
+_SPACING_METRES = 1.5
+_ROOM_METRES = 1.0  # that a newcomer keeps from everyone else
+
+
+def add_people(context: Context, results: Sequence[Result], use_camera: bool) -> list[Object]:
+    """Add the people of one photo, standing as they do in it. The first ends up active."""
+    taken = [rig.matrix_world.translation.copy() for rig in rigs_in(context)]
+    rigs = [
+        add_result(context, result, use_camera and result is results[0])
+        for result in reversed(results)
+    ][::-1]
+    views = [camera_of(rig).matrix_basis for rig in rigs]
+    places = [views[0] @ view.inverted() for view in views[1:]]
+    places.insert(0, Matrix())
+    shift = Matrix.Translation(_free_shift(places, taken, metres_per_unit(context)))
+    for rig, place in zip(rigs, places, strict=True):
+        rig.matrix_world = shift @ place
+        rig.select_set(True)
+    context.view_layer.update()
+    if context.window and (view := viewport.largest_view(context.window)):
+        if results[0].avatar or results[0].scan:
+            viewport.show_textures(view)
+        if use_camera:
+            viewport.enter_camera(view)
+    return rigs
+
+
+def rigs_in(context: Context) -> list[Object]:
+    """The armature of every person in the scene."""
+    armatures = (each for each in context.scene.objects if each.type == "ARMATURE")
+    return [each for each in armatures if (avatar := Avatar.of(each)) and avatar.rig == each]
+
+
+def camera_of(rig: Object) -> Object:
+    avatar = Avatar.of(rig)
+    assert avatar is not None
+    return avatar.camera
+
+
+def _free_shift(places: list[Matrix], taken: list[Vector], unit: float) -> Vector:
+    """The first step to the right at which none of the newcomers stands on anybody."""
+    shifts = (Vector((step * _SPACING_METRES / unit, 0, 0)) for step in itertools.count())
+    return next(
+        shift
+        for shift in shifts
+        if not any(
+            (place.translation + shift - other).length < _ROOM_METRES / unit
+            for place in places
+            for other in taken
+        )
+    )
