@@ -1,0 +1,30 @@
+"""The completed picture as a PNG file that knows where it lies on the photo."""
+
+import io
+import json
+
+import numpy as np
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+
+from bodycast_core.arrays import Array
+from bodycast_core.errors import BodycastError
+
+_BOX = "photo_box"  # the text chunk
+
+
+def write_completed(rgba: Array, box: Array) -> bytes:
+    stream, notes = io.BytesIO(), PngInfo()
+    notes.add_text(_BOX, json.dumps(box.round(3).tolist()))
+    Image.fromarray(rgba).save(stream, "PNG", pnginfo=notes, compress_level=1)
+    return stream.getvalue()
+
+
+def read_completed(png: bytes) -> tuple[Array, Array]:
+    """The (H, W, 4) uint8 picture, and its left, top, right and bottom in the photo's pixels."""
+    try:
+        picture = Image.open(io.BytesIO(png), formats=["PNG"])
+        box = np.array(json.loads(picture.info[_BOX]), float).reshape(4)
+        return np.array(picture.convert("RGBA")), box
+    except (OSError, KeyError, ValueError, TypeError) as error:
+        raise BodycastError("The result's completed picture is damaged.") from error
