@@ -1,6 +1,6 @@
 """A result becomes a collection: the armature, the skinned body, any scan, and the camera."""
 
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import BinaryIO, TypeVar
 
 import bpy
@@ -11,6 +11,7 @@ from bodycast_core.measurements import Measurements
 from bodycast_core.result import Result
 from bodycast_core.result_file import read_result
 
+from .reshape_figure import Figure
 from .scene import cameras, materials, meshes
 from .scene.bodies import RiggedBody, build_body
 from .scene.correctives import corrective_keys
@@ -31,15 +32,13 @@ class Avatar:
     @staticmethod
     def of(member: Object | None) -> "Avatar | None":
         """The avatar that an armature, or any object parented to it, belongs to."""
-        while member is not None and _RECORD not in member:
+        while member is not None and not (_RECORD in member and Figure.is_on(member)):
             member = member.parent
         if member is None:
             return None
-        record = member[_RECORD]
-        metres = Measurements(**{field.name: record[field.name] for field in fields(Measurements)})
-        camera = record.get("camera")
+        figure, camera = Figure(member), member[_RECORD].get("camera")
         camera = camera if camera is not None and camera.users_collection else None
-        return Avatar(member, camera, metres, bool(record["scale_is_guess"]))
+        return Avatar(member, camera, figure.measurements, figure.scale_is_guess)
 
     def correctives(self) -> list[ShapeKey]:
         meshes = [child for child in self.rig.children if child.type == "MESH"]
@@ -53,7 +52,7 @@ def import_result(context: Context, file: BinaryIO, use_camera: bool) -> Object:
 
 def add_result(context: Context, result: Result, use_camera: bool) -> Object:
     """The same for a result that has been read."""
-    result = _in_units(result, metres_per_unit(context))
+    in_metres, result = result, _in_units(result, metres_per_unit(context))
     if context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     for selected in tuple(context.view_layer.objects.selected):
@@ -74,11 +73,8 @@ def add_result(context: Context, result: Result, use_camera: bool) -> Object:
     camera.parent = body.rig
     if use_camera:
         cameras.look_through(context.scene, camera)
-    body.rig[_RECORD] = {
-        **asdict(result.measurements),
-        "scale_is_guess": result.scale_is_guess,
-        "camera": camera,
-    }
+    body.rig[_RECORD] = {"camera": camera}
+    Figure.attach(body.rig, in_metres, metres_per_unit(context))
     return body.rig
 
 
