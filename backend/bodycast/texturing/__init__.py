@@ -1,5 +1,5 @@
-"""The avatar's texture: the photo where it shows the body, and a plausible guess elsewhere."""
+"""An avatar's atlases: what the scans show, and what they do not, painted to match."""
 
-from .texture import make_texture
+from .first import make_texture
 
 __all__ = ["make_texture"]

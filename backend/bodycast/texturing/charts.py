@@ -20,15 +20,20 @@ from .colours import ramp
 from .regions import nearest_inside
 
 PAIRED_PARTS = ("arm", "leg", "hand", "foot", "eye")
-PARTS = ("trunk", "head", *(f"{side}_{limb}" for limb in PAIRED_PARTS for side in SIDES))
+PARTS = (
+    *("trunk", "head", "skirt", "mouth", "teeth"),
+    *(f"{side}_{limb}" for limb in PAIRED_PARTS for side in SIDES),
+)
+CHARTED = tuple(name for name in PARTS if not name.endswith(("hand", "foot", "mouth", "teeth")))
 PART = {name: index for index, name in enumerate(PARTS)}
 HANDS = (PART["left_hand"], PART["right_hand"])
 EYES = (PART["left_eye"], PART["right_eye"])
+HEAD = (PART["head"], PART["mouth"], PART["teeth"], *EYES)
 
 _X, _Y, _Z = np.eye(3)
 # For a left part: the direction in which the rows follow each other, and that of its front.
-_AXES = {"trunk": (-_Y, _Z), "arm": (_X, _Z), "leg": (-_Y, _Z), "hand": (_X, _Y), "foot": (_Z, _Y)}
-_FINENESS = {"head": 1.6, "eye": 4.0, "hand": 0.5}
+_AXES = {"trunk": (-_Y, _Z), "arm": (_X, _Z), "leg": (-_Y, _Z), "skirt": (-_Y, _Z)}
+_FINENESS = {"head": 1.6, "eye": 4.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,12 +82,13 @@ def head_centre(rest: PosedBody) -> Array:
     return eyes.mean(0) - 0.065 * _Z
 
 
-def unroll(name: str, rest: PosedBody, faces: Array, shares: Array, pixel_metres: float) -> Chart:
-    """The chart of the part to which the vertices belong by their (V,) shares."""
+def unroll(
+    name: str, vertices: Array, rest: PosedBody, faces: Array, shares: Array, pixel_metres: float
+) -> Chart:
+    """The chart of the part to which T-posed vertices belong by their (V,) shares."""
     side, _, kind = name.rpartition("_")
     flip = np.array([-1 if side == "right" else 1, 1, 1])
-    points = rest.vertices * flip
-    inside = shares > 0 if shares.any() else np.ones(len(shares), bool)
+    points, inside = vertices * flip, shares > 0
     if kind == "head":
         azimuth, level, radius = _spherical(points - head_centre(rest), _Y, _Z)
     elif kind == "eye":
@@ -106,7 +112,7 @@ def unroll(name: str, rest: PosedBody, faces: Array, shares: Array, pixel_metres
     corners = np.stack([turns * width, rows * height], -1).astype(np.float32)
     raster = _draw_outermost(corners, radius[faces], inside[faces].any(1), (width, height))
     levels = first + (np.arange(height) + 0.5) / height * (last - first)
-    surface = raster.interpolate(rest.vertices, faces)
+    surface = raster.interpolate(vertices, faces)
     if raster.covered.any():
         surface = surface.reshape(-1, 3)[nearest_inside(raster.covered)[1]]
     return Chart(corners, raster, surface, levels)

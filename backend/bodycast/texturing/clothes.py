@@ -1,4 +1,8 @@
-"""Painting the unseen side of the trunk, the limbs, the hands and the feet."""
+"""Painting the unseen side of the trunk, the limbs, a skirt, the hands and the feet.
+
+The back albedo says which colours are where, and patches of the front give them their weave, their
+pattern and their crisp edges.
+"""
 
 import cv2
 import numpy as np
@@ -7,82 +11,111 @@ from bodycast_core.arrays import Array
 from bodycast_core.skeleton import other_side
 
 from .charts import PART
-from .colours import likeness, mix, ramp, typical_colour
-from .hair import Hair, paint_hair, under_hair
-from .layout import Layout
+from .colours import local_mean, ramp, spread, typical_colour
+from .hair import Hair, over_trunk, paint_hair
+from .projections import Pictures
 from .quilting import quilt
 from .sampling import Seen
-from .view import View
 
 _LEAST_SQUARE_METRES = 8e-4  # of a part, to judge its colour by
-_UNSEEN_CLOTHES = np.array([90.0, 92.0, 100.0])
-_PATCH_METRES = {"trunk": 0.06, "leg": 0.06, "arm": 0.04}
+_UNSEEN_TOP, _UNSEEN_TROUSERS, _UNSEEN_SHOES = np.array(
+    [(90.0, 92, 100), (52, 58, 74), (40, 36, 36)]
+)
+_PATCH_METRES = {"trunk": 0.06, "skirt": 0.08, "leg": 0.06, "arm": 0.04}
+_TINT_METRES = 0.06  # the patches' colours approach the guess over no less than this
+_TINT = 0.6
 
 
-def paint_trunk(layout: Layout, view: View, hair: Hair, seen: Seen) -> Array:
+def paint_trunk(pictures: Pictures, hair: Hair) -> Array:
     """The (H, W, 3) painting of the trunk's chart, which takes in the neck."""
-    chart = layout.charts[PART["trunk"]]
-    places = chart.points - layout.head_centre
+    chart = pictures.layout.charts["trunk"]
+    seen, guessed = pictures.seen("trunk"), pictures.guessed("trunk")
+    places = chart.points - pictures.layout.head_centre
     # The flanks show the outer garment; the middle shows necklines, prints and inner layers.
     flanks = 0.03 + 0.97 * ramp(np.abs(chart.azimuths), 0.3, 0.8)
-    typical = (flanks * (1 - 0.95 * under_hair(hair, places, seen.colours))).astype(np.float32)
-    layers = [np.stack([layer, layer[:, ::-1]]) for layer in (*seen, typical)]
-    painting = quilt(layers[0], layers[1], layers[2], _patch_pixels(layout, "trunk"))
+    cover = over_trunk(hair, places, guessed)
+    typical = flanks * (1 - 0.95 * over_trunk(hair, places, seen))
+    guessed = Seen(guessed.colours, (guessed.confidence * (1 - cover)).astype(np.float32))
+    painting = _continue(pictures, "trunk", seen, _mirrored(seen), typical, guessed)
     if painting is None:
-        painting = _filled(_main_colour(view, "trunk"), _UNSEEN_CLOTHES)
-    # A bare neck's edges often show the collar behind it, which must not speckle the nape.
-    is_skin = seen.confidence * likeness(seen.colours, view.skin, 1.3)
-    bare = ramp(is_skin.sum(1) / (seen.confidence.sum(1) + 1e-3), 0.2, 0.45)
-    neck = ramp(places[..., 1], -0.165, -0.145) * ramp(np.abs(places[..., 0]), 0.075, 0.06)
-    bare = np.maximum.accumulate((bare * neck.mean(1).round())[::-1])[::-1]  # and all above it
-    nape = neck * bare[:, None] * ramp(np.abs(chart.azimuths), 0.8, 1.3)
-    colour = typical_colour(seen.colours, is_skin * neck)
-    painting = mix(
-        painting, 0.9 * view.skin if colour is None else (colour + view.skin) / 2.1, nape
-    )
-    return paint_hair(hair, places, painting)
+        painting = _filled(_main_colour(pictures, "trunk"), _UNSEEN_TOP)
+    return paint_hair(hair, painting, cover)
 
 
-def paint_limb(
-    name: str, layout: Layout, view: View, seen: Seen, twin: Seen, trunk: Array
-) -> Array:
-    """An arm's or a leg's painting. If neither it nor its twin shows, it continues the trunk's."""
-    kind, size = name.rpartition("_")[2], seen.confidence.shape[::-1]
-    colours, confidence = (
-        np.stack([own, cv2.resize(other, size)]) for own, other in zip(seen, twin, strict=True)
-    )
-    typical = np.ones_like(confidence)
-    if kind == "leg":  # an open coat hangs over the outer side
-        typical *= 0.15 + 0.85 * ramp(np.sin(layout.charts[PART[name]].azimuths), -0.1, 0.6)
-    painting = quilt(colours, confidence, typical, _patch_pixels(layout, kind))
+def paint_skirt(pictures: Pictures, trunk: Array) -> Array:
+    painting = None
+    if "skirt" in pictures.layout.charts:
+        seen, azimuths = pictures.seen("skirt"), pictures.layout.charts["skirt"].azimuths
+        flanks = 0.05 + 0.95 * ramp(np.abs(azimuths), 0.3, 0.8)  # an open coat shows legs between
+        guessed = pictures.guessed("skirt")
+        painting = _continue(pictures, "skirt", seen, _mirrored(seen), flanks, guessed)
+    return _filled(None, np.median(trunk[-1], 0)) if painting is None else painting
+
+
+def paint_limb(name: str, pictures: Pictures, seen: Seen, twin: Seen, trunk: Array) -> Array:
+    """An arm's or a leg's painting. A sleeve that nothing shows continues the trunk's."""
+    chart, size = pictures.layout.charts[name], seen.confidence.shape[::-1]
+    twin = Seen(*(cv2.resize(layer, size) for layer in twin))
+    is_leg = name.endswith("leg")
+    outer = 0.15 + 0.85 * ramp(np.sin(chart.azimuths), -0.1, 0.6)  # where an open coat hangs
+    typical = outer if is_leg else np.ones_like(outer)
+    painting = _continue(pictures, name, seen, twin, typical, pictures.guessed(name))
     if painting is not None:
         return painting
-    root = trunk[len(trunk) // 3 if kind == "arm" else -1]
-    return _filled(_main_colour(view, name), np.median(root, 0))
+    usual = _UNSEEN_TROUSERS if is_leg else np.median(trunk[len(trunk) // 3], 0)
+    return _filled(_main_colour(pictures, name), usual)
 
 
-def paint_hand(name: str, view: View) -> Array:
+def paint_hand(name: str, pictures: Pictures) -> Array:
     """Skin. A hand in a pocket lies on cloth in the photo, so the face's colour counts too."""
-    colour = _main_colour(view, name)
-    return _filled(None if colour is None else (colour + view.skin) / 2, 0.92 * view.skin)
+    colour = _main_colour(pictures, name)
+    return _filled(None if colour is None else (colour + pictures.skin) / 2, 0.92 * pictures.skin)
 
 
-def paint_foot(name: str, layout: Layout, view: View, leg: Array) -> Array:
+def paint_foot(name: str, pictures: Pictures) -> Array:
     """The colour near the sole: the instep may be bare, or under a trouser leg."""
-    low = view.rest_points[..., 1] < layout.rest_vertices[:, 1].min() + 0.035
-    colour = _main_colour(view, name, np.where(low, 1, 0.15))
-    return _filled(colour, np.median(leg[-1], 0))
+    layout = pictures.layout
+    colour = _main_colour(pictures, name, layout.rest_vertices[:, 1].min() + 0.04)
+    if colour is None:
+        drawn = pictures.drawn
+        colour = typical_colour(drawn[:, :3], drawn[:, 3] * layout.shares[:, PART[name]] / 100)
+    return _filled(colour, _UNSEEN_SHOES)
 
 
-def _patch_pixels(layout: Layout, kind: str) -> float:
-    return _PATCH_METRES[kind] / layout.chart_pixel_metres
+def _continue(
+    pictures: Pictures, part: str, seen: Seen, twin: Seen, typical: Array, guessed: Seen
+) -> Array | None:
+    """A part's painting, or None if there is too little to go by."""
+    pixel_metres = pictures.layout.chart_pixel_metres
+    colours, confidence = (np.stack(both) for both in zip(seen, twin, strict=True))
+    typical = np.broadcast_to(typical, confidence.shape).astype(np.float32)
+    patch_pixels = _PATCH_METRES[part.rpartition("_")[2]] / pixel_metres
+    # A photo of the back outranks a guess at it.
+    guessed = Seen(guessed.colours, guessed.confidence * (1 - seen.confidence))
+    painting = quilt(colours, confidence, typical, guessed, patch_pixels)
+    if painting is None:
+        return spread(*guessed) if guessed.confidence.mean() > 0.05 else None
+    known = guessed.confidence + seen.confidence + 0.02
+    differences = (guessed.colours - painting) * (guessed.confidence / known)[..., None]
+    cell = _TINT_METRES / pixel_metres
+    # Three turns of the chart, so that the back's midline is no edge.
+    tints = local_mean(np.tile(differences, (1, 3, 1)), np.tile(known, 3), cell)
+    return painting + _TINT * np.split(tints, 3, 1)[1]
 
 
-def _main_colour(view: View, name: str, emphasis: Array | None = None) -> Array | None:
-    """The colour of a part and its twin together, if enough of them shows."""
-    shown = (view.parts == PART[name]) | (view.parts == PART[other_side(name)])
-    area = view.trust[shown] * view.pixel_metres**2 * (1 if emphasis is None else emphasis[shown])
-    return typical_colour(view.rgb[shown], area / _LEAST_SQUARE_METRES)
+def _mirrored(seen: Seen) -> Seen:
+    return Seen(seen.colours[:, ::-1], seen.confidence[:, ::-1])
+
+
+def _main_colour(pictures: Pictures, name: str, below: float = np.inf) -> Array | None:
+    """The colour of a part and its twin together, if enough shows; most of all below a level."""
+    colours, weights = [], []
+    for view in pictures.views:
+        shown = (view.parts == PART[name]) | (view.parts == PART[other_side(name)])
+        emphasis = np.where(view.rest_points[shown, 1] < below, 1, 0.15)
+        colours.append(view.rgb[shown])
+        weights.append(view.trust[shown] * emphasis * view.pixel_metres**2 / _LEAST_SQUARE_METRES)
+    return typical_colour(np.concatenate(colours), np.concatenate(weights))
 
 
 def _filled(colour: Array | None, otherwise: Array) -> Array:

@@ -2,24 +2,25 @@
 
 import cv2
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from bodycast_core.arrays import Array
 
-from .charts import EYES, PART, Chart
+from .charts import EYES, Chart
 from .colours import likeness, local_mean, mix, ramp, spread, typical_colour
 from .hair import Hair, paint_hair
-from .layout import Layout
+from .projections import Pictures
 from .regions import metres_from
-from .view import View
 
 _PUPIL_RADIANS, _IRIS_RADIANS = 0.17, 0.46
+_LIPS = np.array([0.88, 0.7, 0.72])  # times the skin
+_CAVITY, _TEETH = np.array([(88.0, 34, 34), (224, 214, 198)])
 
 
-def paint_head(
-    layout: Layout, hair: Hair, skin: Array, colours: Array, confidence: Array
-) -> Array:
-    """The (H, W, 3) painting of the head's chart, given what the photo shows of it."""
-    chart = layout.charts[PART["head"]]
+def paint_head(pictures: Pictures, hair: Hair) -> Array:
+    """The (H, W, 3) painting of the head's chart."""
+    layout, skin, chart = pictures.layout, pictures.skin, pictures.layout.charts["head"]
+    colours, confidence = pictures.seen("head")
     borrowed = (1 - confidence) * confidence[:, ::-1]
     # The other half is lit differently: where both show, that difference is known.
     mirrored = colours[:, ::-1]
@@ -35,18 +36,40 @@ def paint_head(
     cheeks = confidence * likeness(colours, skin) * ramp(np.abs(chart.azimuths), 0.2, 0.7)
     shaded = typical_colour(colours, cheeks)
     bare = 0.92 * (skin if shaded is None else (skin + shaded) / 2)
-    painting = paint_hair(hair, chart.points - layout.head_centre, bare)
+    places = chart.points - layout.head_centre
+    painting = paint_hair(hair, _plain_face(places, layout.face_places, bare, hair), hair.cover)
     # What was seen fades into the guess over some centimetres.
-    nearness = cv2.GaussianBlur(confidence, (0, 0), len(confidence) / 30)
+    nearness = cv2.GaussianBlur(confidence, (0, 0), len(confidence) / 45)
     painting = mix(painting, spread(colours, confidence**2), ramp(nearness, 0.03, 0.6))
     return mix(painting, colours, confidence)
 
 
-def paint_eye(chart: Chart, view: View) -> Array:
+def _plain_face(places: Array, landmarks: Array, skin: Array, hair: Hair) -> Array:
+    """(H, W, 3) skin with brows and lips, for a face that no photo shows."""
+    painting = np.tile(skin, (*places.shape[:2], 1))
+    front = (places[..., 2] > 0.04) & (np.abs(places[..., 1] + 0.025) < 0.075)
+    for lines, colour, metres in (
+        ((landmarks[17:22], landmarks[22:27]), (skin + 2 * hair.colour) / 3, 0.0045),
+        ((landmarks[[60, 61, 62, 63, 64]], landmarks[[60, 67, 66, 65, 64]]), skin * _LIPS, 0.009),
+    ):
+        points = np.vstack([np.linspace(line[:-1], line[1:], 5).reshape(-1, 3) for line in lines])
+        distances = cdist(places[front], points).min(1)
+        painting[front] = mix(painting[front], colour, ramp(distances, metres, metres / 3))
+    return painting
+
+
+def paint_mouth(skin: Array) -> dict[str, Array]:
+    """A pixel each for the cavity and the teeth, at the exposure that the skin suggests."""
+    light = np.clip(skin.max() / 200, 0.8, 1.05)
+    return {"mouth": light * _CAVITY[None, None], "teeth": light * _TEETH[None, None]}
+
+
+def paint_eye(chart: Chart, pictures: Pictures) -> Array:
     """A clean (H, W, 3) eyeball, as bright as the photo's eyes: dark behind sunglasses."""
+    view = max(pictures.views, key=lambda each: np.isin(each.parts, EYES).sum())
     around = metres_from(np.isin(view.parts, EYES), view.pixel_metres) < 0.004
     seen = view.rgb[around & (view.person > 0.5)]
-    white, iris = np.full(3, view.skin.max()), 0.35 * view.skin
+    white, iris = np.full(3, pictures.skin.max()), 0.35 * pictures.skin
     if len(seen):
         seen = seen[np.argsort(seen.sum(1))]
         iris, brightest = seen[: len(seen) // 5 + 1].mean(0), seen[-len(seen) // 5 :].mean(0)

@@ -2,7 +2,8 @@
 
 After Efros and Freeman's image quilting: patches are laid outward from the seen region, each
 chosen to match what it overlaps. A patch prefers to stay in its own ring, which keeps hems and
-stripes level. The farther it is from anything seen, the more it must have that ring's main colour.
+stripes level. The farther it is from anything seen, the more it must have the colour expected
+there: between that ring's main colour and the scan's guess.
 """
 
 import cv2
@@ -13,6 +14,7 @@ from scipy.ndimage import median_filter
 from bodycast_core.arrays import Array
 
 from .colours import mix, ramp, spread
+from .sampling import Seen
 
 _PATCH_SAMPLES = 6  # each way, staggered so that every ring is compared
 _RANDOM_CANDIDATES = 40
@@ -24,10 +26,13 @@ _MIRROR_COST = 60.0
 _UNTYPICAL_COST = 250.0
 _MAIN_COLOUR_WEIGHT = 1.0
 _BUSYNESS_WEIGHT = 3.0  # beside a colour channel; without it, plain patches would match best
-_PLAINNESS = 0.4  # draws every pixel to its ring's main colour, so that a fold is not repeated
+_GUESS_SHARE = 0.6
+_PLAINNESS = 0.4  # draws every pixel to its expected colour, so that a fold is not repeated
 
 
-def quilt(colours: Array, confidence: Array, typical: Array, patch_pixels: float) -> Array | None:
+def quilt(
+    colours: Array, confidence: Array, typical: Array, guessed: Seen, patch_pixels: float
+) -> Array | None:
     """The (H, W, 3) painting of a chart, or None if too little of it was seen.
 
     `colours` (2, H, W, 3) and `confidence` (2, H, W) are the chart's and its mirror image's.
@@ -59,10 +64,13 @@ def quilt(colours: Array, confidence: Array, typical: Array, patch_pixels: float
     places = _places(remoteness, side)
     centres = np.minimum(places[:, 0] + side // 2, height - 1), (places[:, 1] + side // 2) % width
     weights = _MAIN_COLOUR_WEIGHT * (0.1 + ramp(remoteness[centres], 0.3, 2.5))
+    rings = _ring_quantiles(sources, confidence * typical, 0.5, 3)[:, None]
+    expected = mix(rings, guessed.colours, _GUESS_SHARE * guessed.confidence)
+    wrapped = np.hstack([expected, expected[:, :side]])
     main_colours = [
-        _ring_quantiles(means, usable * typicality, 0.5, side + 1),
+        cv2.blur(wrapped, (side, side), anchor=(0, 0))[:, :width],
         # A pattern is all over a garment, unlike a strap or a print.
-        _ring_quantiles(busyness, usable, 0.3, 4 * side + 1),
+        _ring_quantiles(busyness, usable, 0.3, 4 * side + 1).repeat(width, 1),
     ]
     quilted = _lay(
         sources,
@@ -71,8 +79,8 @@ def quilt(colours: Array, confidence: Array, typical: Array, patch_pixels: float
         costs.astype(np.float32),
         places,
         _candidates(usable, places, side),
-        np.hstack(main_colours),
-        _ring_quantiles(sources, confidence * typical, 0.5, 3),
+        np.dstack(main_colours),
+        expected,
         weights,
         step,
     )
@@ -140,8 +148,8 @@ def _lay(
 ) -> Array:
     """Choose and blend the patches.
 
-    `main_colours` (H, 3) are those of whole patches, by their top row, and `thin_colours` those of
-    single rings, which keep a belt. `main_weights` (N,) is how much both count at each place.
+    `main_colours` (H, W, 4) are expected of whole patches, by their corner, and `thin_colours` of
+    single pixels, which keep a belt. `main_weights` (N,) is how much both count at each place.
     """
     height, width = confidence.shape
     side, half = _PATCH_SAMPLES * step, _PATCH_SAMPLES * step // 2
@@ -154,7 +162,7 @@ def _lay(
     for place in range(len(places)):
         top, left = places[place, 0], places[place, 1]
         cell_row, cell_column = top // half + 1, left // half + 1
-        plainness = _PLAINNESS * main_weights[place] / (1 + (main_colours[top, 3] / 30) ** 2)
+        plainness = _PLAINNESS * main_weights[place] / (1 + (main_colours[top, left, 3] / 30) ** 2)
         total = 1.0
         for i in range(_PATCH_SAMPLES):
             for j in range(_PATCH_SAMPLES):
@@ -168,7 +176,7 @@ def _lay(
                     target[i, j, k] = (
                         seen * sources[0, y, x, k]
                         + guessed * laid[y, x, k] / (laid_weight[y, x] + 1e-20)
-                        + plain * thin_colours[y, k]
+                        + plain * thin_colours[y, x, k]
                     ) / target[i, j, 3]
         best, best_layer, best_row, best_column = np.inf, 0, 0, 0
         for trial in range(-10, candidates.shape[1]):
@@ -186,7 +194,7 @@ def _lay(
             for k in range(4):
                 cost += (
                     main_weights[place]
-                    * (means[layer, row, column, k] - main_colours[top, k]) ** 2
+                    * (means[layer, row, column, k] - main_colours[top, left, k]) ** 2
                 )
             for i in range(_PATCH_SAMPLES):
                 if cost >= best:

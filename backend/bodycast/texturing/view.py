@@ -1,6 +1,6 @@
-"""The photo as evidence: which of its pixels can be trusted to show the surface under them.
+"""A scan as evidence: which of its pixels can be trusted to show the surface under them.
 
-The fitted body and the mask are both some pixels off the person, so trust fades toward the mask's
+The mesh and the mask are both some pixels off the person, so trust fades toward the mask's
 edge and round everything that hides something else.
 """
 
@@ -15,91 +15,98 @@ from bodycast_core.arrays import Array
 from bodycast_core.camera import project
 from bodycast_core.rotations import unit
 
-from .charts import EYES, HANDS, PART
+from .charts import EYES, HANDS, HEAD, PART
 from .colours import likeness, local_mean, ramp, typical_colour
 from .layout import Layout
 from .regions import metres_from
 
 _PIXEL_METRES = 0.0035  # of the working picture, at the person's distance
 _MAX_WORKING_SIDE = 900
-_ROOM_METRES = 0.15  # round the body, for hair and for the background's colours
 _UNRELATED_METRES = 0.12  # points farther apart on the body do not share their colour
-_MARGIN_METRES, _HAND_MARGIN_METRES = 0.022, 0.035  # how far a sleeve or a finger may be off
+_MARGIN_METRES, _HAND_MARGIN_METRES = 0.018, 0.03  # how far a sleeve or a finger may be off
 _HAND_REACH_METRES = 0.11
-_DEFAULT_SKIN = np.array([190.0, 150.0, 128.0])
+DEFAULT_SKIN = np.array([190.0, 150.0, 128.0])
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """One scan's pictures, the front's before the back's, and the avatar as it stands in them."""
+
+    vertices_camera: Array  # (V, 3)
+    intrinsics: Array  # (3, 3) of the pictures
+    mask: Array  # (H, W) bool
+    photo: Array  # (H, W, 3) uint8
+    albedo: Array  # (2, H, W, 3) uint8
+    normals: Array  # (2, H, W, 3) uint8, as in `ScanMaps`
+    is_close_up: bool = False  # only the head is where the pictures have it
+
+    @property
+    def pixels_a_metre(self) -> float:
+        return float(self.intrinsics[0, 0] / abs(np.median(self.vertices_camera[:, 2])))
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A working picture: the photo round the person, at a fixed number of pixels a metre."""
+    """A working picture: one side's albedo, at a fixed number of pixels a metre."""
 
     rgb: Array  # (H, W, 3) float32
     person: Array  # (H, W) float32, from 0 to 1: surely not background
-    trust: Array  # (H, W) float32, from 0 to 1: surely the surface that the body has there
+    trust: Array  # (H, W) float32, from 0 to 1: surely the surface that the mesh has there
     parts: Array  # (H, W): the part under each pixel, -1 for none
     rest_points: Array  # (H, W, 3): where the surface under each pixel is in the T-pose
-    pixels: Array  # (V, 2): the vertices in this picture
-    photo_pixels: Array  # (V, 2): and in the photo
+    places: Array  # (V, 2): the vertices, as shares of the picture's width and height
     depths: Array  # (V,)
-    facing: Array  # (V,) the cosine between the normal and the way to the camera
+    facing: Array  # (V,) the cosine between the normal and the way to this side's viewer
     pixel_metres: float
-    skin: Array  # (3,) the colour of the person's skin
+    skin: Array | None  # (3,) the colour of the person's skin, if any shows
 
 
-def look(
-    layout: Layout, vertices_camera: Array, intrinsics: Array, rgb: Array, mask: Array
-) -> View:
-    faces, depths = layout.faces, vertices_camera[:, 2]
-    photo_pixels = project(vertices_camera, intrinsics)
-    per_metre = intrinsics[0, 0] / abs(np.median(depths))
-    photo_size, room = np.array(mask.shape[::-1]), _ROOM_METRES * per_metre
-    low = np.clip(photo_pixels.min(0) - room, 0, photo_size - 1).astype(int)
-    high = np.clip(photo_pixels.max(0) + room, low + 1, photo_size).astype(int)
-    scale = min(1 / (per_metre * _PIXEL_METRES), _MAX_WORKING_SIDE / (high - low).max())
-    width, height = np.maximum(np.rint((high - low) * scale), 2).astype(int).tolist()
-    small, small_mask = (
-        cv2.resize(
-            picture[low[1] : high[1], low[0] : high[0]],
-            (width, height),
-            interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR,
-        ).astype(np.float32)
-        for picture in (rgb, mask)
+def look(layout: Layout, shot: Shot) -> tuple[View, View]:
+    """The front and the back."""
+    faces, vertices, full = layout.faces, shot.vertices_camera, np.array(shot.mask.shape[::-1])
+    scale = min(1 / (shot.pixels_a_metre * _PIXEL_METRES), _MAX_WORKING_SIDE / full.max())
+    width, height = np.maximum(np.rint(full * scale), 2).astype(int).tolist()
+    filtering = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    mask, photo, *albedo = (
+        cv2.resize(picture, (width, height), interpolation=filtering).astype(np.float32)
+        for picture in (shot.mask * np.uint8(255), shot.photo, *shot.albedo)
     )
-    pixel_metres = 1 / (per_metre * scale)
-    pixels = (photo_pixels - low) * (width, height) / (high - low)
-    raster = rasterize(pixels, depths, faces, (width, height))
-    parts = np.where(raster.covered, layout.shares.argmax(1)[faces[:, 0]][raster.face], -1)
-    rest_points = raster.interpolate(layout.rest_vertices, faces)
-    person = _surely_person(small, small_mask > 127, raster.covered, pixel_metres)
-    skin = _skin_colour(small, person, parts, rest_points - layout.head_centre.astype(np.float32))
-    is_hand = np.isin(parts, HANDS)
-    margins = np.where(is_hand, _HAND_MARGIN_METRES, _MARGIN_METRES) / pixel_metres
-    trust = person * _clear_of_occluders(raster.depth, rest_points, margins)
-    trust *= _agrees_on_hands(small, parts, skin, pixel_metres)
-    normals = vertex_normals(vertices_camera.astype(np.float64), faces)
-    return View(
-        rgb=small,
-        person=person,
-        trust=trust,
-        parts=parts,
-        rest_points=rest_points,
-        pixels=pixels,
-        photo_pixels=photo_pixels,
-        depths=depths,
-        facing=-(normals * unit(vertices_camera)).sum(1),
-        pixel_metres=pixel_metres,
-        skin=skin,
-    )
+    pixel_metres, depths = 1 / (shot.pixels_a_metre * scale), vertices[:, 2]
+    places = project(vertices, shot.intrinsics) / full
+    facing = -(vertex_normals(vertices.astype(np.float64), faces) * unit(vertices)).sum(1)
+    person = _surely_person(photo, mask > 127, pixel_metres)
+    part_of_face = layout.shares.argmax(1)[faces[:, 0]]
+    views, skin = [], None
+    for rgb, sign in zip(albedo, (1, -1), strict=True):
+        from_viewer = depths if sign > 0 else depths.min() + depths.max() - depths
+        raster = rasterize(places * (width, height), from_viewer, faces, (width, height))
+        parts = np.where(raster.covered, part_of_face[raster.face], -1)
+        rest_points = raster.interpolate(layout.rest_vertices, faces)
+        if sign > 0:
+            skin = _skin_colour(rgb, person, parts, rest_points - layout.head_centre)
+        margins = np.where(np.isin(parts, HANDS), _HAND_MARGIN_METRES, _MARGIN_METRES)
+        trust = person * _clear_of_occluders(raster.depth, rest_points, margins / pixel_metres)
+        if shot.is_close_up:
+            trust *= ramp(
+                metres_from((parts >= 0) & ~np.isin(parts, HEAD), pixel_metres), 0, 0.015
+            )
+        trust *= _agrees_on_hands(rgb, parts, DEFAULT_SKIN if skin is None else skin, pixel_metres)
+        views.append(
+            View(
+                rgb, person, trust, parts, rest_points, places, depths, sign * facing,
+                pixel_metres, skin,
+            )
+        )  # fmt: skip
+    return views[0], views[1]
 
 
-def _surely_person(rgb: Array, mask: Array, body: Array, pixel_metres: float) -> Array:
+def _surely_person(rgb: Array, mask: Array, pixel_metres: float) -> Array:
     """The mask, less its edge and less what near the edge looks like the background beside it."""
     inward = metres_from(~mask, pixel_metres)
     cell = 0.04 / pixel_metres
     background = local_mean(rgb, metres_from(mask, pixel_metres) > 0.004, cell)
     foreground = local_mean(rgb, ramp(inward, 0.004, 0.03) ** 2, cell)
-    # A mask also closes narrow gaps, as between the legs, which the body's outline still shows.
-    rim = mask & ((inward < 0.03) | (metres_from(~body, pixel_metres) < 0.015))
+    rim = mask & (inward < 0.02)
     to_background, to_foreground = (
         np.linalg.norm(rgb[rim] - mean[rim], axis=1) for mean in (background, foreground)
     )
@@ -108,10 +115,10 @@ def _surely_person(rgb: Array, mask: Array, body: Array, pixel_metres: float) ->
     # Only what touches the background is background: a white button stays.
     _, regions = cv2.connectedComponents(outside.view(np.uint8))
     outside &= np.bincount(regions[~mask], minlength=regions.max() + 1)[regions] > 0
-    return ramp(metres_from(outside, pixel_metres), 0.005, 0.012)
+    return ramp(metres_from(outside, pixel_metres), 0.004, 0.009)
 
 
-def _skin_colour(rgb: Array, person: Array, parts: Array, from_head_centre: Array) -> Array:
+def _skin_colour(rgb: Array, person: Array, parts: Array, from_head_centre: Array) -> Array | None:
     """From the nose and the cheeks, which glasses, hair and beards cover least; else the hands."""
     x, y, z = np.moveaxis(from_head_centre, -1, 0)
     cheeks = (
@@ -125,7 +132,7 @@ def _skin_colour(rgb: Array, person: Array, parts: Array, from_head_centre: Arra
             skin := typical_colour(colours, person[region] * (0.05 + is_warm) * is_lit)
         ) is not None:
             return skin
-    return _DEFAULT_SKIN
+    return None
 
 
 def _agrees_on_hands(rgb: Array, parts: Array, skin: Array, pixel_metres: float) -> Array:

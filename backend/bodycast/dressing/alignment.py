@@ -1,0 +1,192 @@
+"""The fit's mesh deformed onto one or more scans and unposed (FACSIMILE §3.3)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.body import BodyModel, BodyParams, PosedBody, pose_body
+from bodycast_core.result import Result
+from bodycast_core.skeleton import JOINT, SIDES
+
+from ..perception.keypoints import KEYPOINT
+from ..texturing.colours import ramp
+from .face import MESH_METRES, face_landmarks, toward_landmarks
+from .hems import skirt_drop
+from .mannequin import Mannequin, mannequin_of
+from .offsets import Shell, Sighting, find_offsets
+from .settling import Freedom, Landmarks, settle
+from .skirts import Skirt, drops_below_hips, make_skirt, posed_skirt
+from .solid import Solid
+
+_CLOTHED = Freedom(pose_radians=0.03, shape=False, back_scale=False, points=1200, steps=3)
+_BARE = Freedom(pose_radians=0.1, shape=True, back_scale=False, points=3000, steps=8)
+_USUAL_METRES = 0.008  # of clothes that no photo shows
+_COHERENT = (0.1, 0.5)  # metres between a person's front and back, in the median
+_HAND_WEIGHT = 2.0
+_LOPSIDED_METRES = (0.05, 0.025)  # of hair, and of clothes: more is a bag or a hand
+_TORSO_KEYPOINTS = [KEYPOINT[f"{side}_{name}"] for side in SIDES for name in ("shoulder", "hip")]
+_EYE_JOINTS = [JOINT[f"{side}_eye_smplhf"] for side in SIDES]
+
+
+@dataclass(frozen=True, eq=False)
+class Stance:
+    """The model as it stands in one scan."""
+
+    solid: Solid
+    params: BodyParams
+    body: PosedBody
+    face: Landmarks
+    is_close_up: bool = False  # only its head is where the photo's is
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    model: BodyModel  # the fit's, with the clothes and the face in its template
+    skirt: Skirt | None
+    stances: tuple[Stance, ...]
+
+
+def align(scanned: Sequence[Result]) -> Alignment:
+    """The fit's shape is held, so that the avatar keeps its measurements and its skeleton."""
+    model = scanned[0].model
+    mannequin, solids = mannequin_of(model), [Solid.of(result) for result in scanned]
+    # A close-up says nothing of a skirt, so the photo that shows the most of the legs decides.
+    tailor = int(np.argmax([_legs_shown(*both) for both in zip(scanned, solids, strict=True)]))
+    drop = skirt_drop(scanned[tailor].body, solids[tailor])
+    heeded = 1 - mannequin.kept + mannequin.face
+    if drop is not None:
+        heeded *= ~_under_skirt(mannequin, scanned[0].body, drop)
+    stances = tuple(
+        Stance(solid, result.params, result.body, face_landmarks(result, mannequin), True)
+        if result is not scanned[0] and _is_close_up(result)
+        else _stance(
+            result, model, solid, heeded, replace(_CLOTHED, back_scale=_is_incoherent(solid))
+        )
+        for result, solid in zip(scanned, solids, strict=True)
+    )
+    skirt = None
+    if drop is not None:
+        skirt = make_skirt(model, mannequin, stances[tailor].body, stances[tailor].solid, drop)
+    moves = _clothes(model, mannequin, stances, skirt)
+    model = replace(model, template=(model.template + moves).astype(np.float32))
+    return Alignment(_with_face(model, mannequin, stances), skirt, stances)
+
+
+def align_bare(result: Result, model: BodyModel, back_scale: bool) -> BodyModel:
+    """The same with the shape free and nothing draped, as the paper's people wear tight clothes.
+
+    `model` is the result's, with all its components. The answer has no shape components left.
+    """
+    mannequin = mannequin_of(model)
+    freedom = replace(_BARE, back_scale=back_scale)
+    stance = _stance(result, model, Solid.of(result), np.ones(len(model.template)), freedom)
+    shell = _shell(model, mannequin, stance.body.bind_vertices, usual_metres=0)
+    offsets = find_offsets(shell, [Sighting(stance.solid, stance.body)]) * (1 - mannequin.kept)
+    bind = pose_body(model, BodyParams.t_pose(stance.params.shape))
+    template = bind.bind_vertices + offsets[:, None] * mannequin.directions
+    unshaped = model.with_components(0, len(model.expression_basis))
+    return replace(unshaped, template=template.astype(np.float32), joint_template=bind.bind_joints)
+
+
+def _stance(
+    result: Result, model: BodyModel, solid: Solid, heeded: Array, freedom: Freedom
+) -> Stance:
+    mannequin = mannequin_of(model)
+    face = face_landmarks(result, mannequin)
+    # A scan has no fingers to speak of, so the hands stay where the fit has them in the photo.
+    tips = [vertex for name, vertex in mannequin.landmarks.items() if name.endswith("_tip")]
+    landmarks = Landmarks(
+        np.append(face.vertices, tips),
+        np.vstack([face.rays, solid.rays_to(result.body.vertices[tips])]),
+        np.append(face.weights, np.full(len(tips), _HAND_WEIGHT)),
+    )
+    params, solid = settle(model, result.params, solid, landmarks, heeded, freedom)
+    return Stance(solid, params, pose_body(model, params), face)
+
+
+def _shell(model: BodyModel, mannequin: Mannequin, vertices: Array, usual_metres: float) -> Shell:
+    return Shell(
+        vertices=vertices,
+        faces=model.faces,
+        weights=model.weights,
+        directions=mannequin.directions,
+        operators=mannequin.operators,
+        limits=mannequin.limits,
+        mirror=mannequin.mirror,
+        lopsided=np.where(mannequin.places[:, 1] > -0.2, *_LOPSIDED_METRES),
+        heeded=(1 - mannequin.kept) * (1 - mannequin.ears),
+        free=mannequin.kept < 1,
+        held=mannequin.face**2,
+        usual_metres=usual_metres,
+    )
+
+
+def _clothes(
+    model: BodyModel, mannequin: Mannequin, stances: Sequence[Stance], skirt: Skirt | None
+) -> Array:
+    """(V, 3) from the bare body to the clothes and the hair, in the bind pose."""
+    bare = stances[0].body.bind_vertices
+    draped = mannequin.draped(bare)
+    earless = mannequin.without_ears(draped)
+    shell = _shell(model, mannequin, earless, _USUAL_METRES)
+    sightings = [Sighting(each.solid, each.body) for each in stances if not each.is_close_up]
+    if skirt is not None:
+        shell = replace(shell, heeded=shell.heeded * (1 - skirt.near))
+        sightings = [replace(each, other=posed_skirt(skirt, each.body)) for each in sightings]
+    offsets = find_offsets(shell, sightings) * (1 - mannequin.kept)
+    if skirt is not None:  # thin legs keep inside it in a stride
+        offsets += skirt.hidden * (skirt.deep * 1.3 * mannequin.limits[0] - offsets)
+    ears_show = ramp(offsets[mannequin.ears > 0].mean(), 0.02, 0.012)
+    return (
+        earless + ears_show * (draped - earless) + offsets[:, None] * mannequin.directions - bare
+    )
+
+
+def _with_face(model: BodyModel, mannequin: Mannequin, stances: Sequence[Stance]) -> BodyModel:
+    """The model with the proportions of the face, from the photo that shows it best."""
+    stance = max(stances, key=_face_pixels)
+    body, head = pose_body(model, stance.params), JOINT["head"]
+    points = np.vstack([body.vertices, body.joints[_EYE_JOINTS]])
+    moves = toward_landmarks(points, body.vertices, stance.face, stance.solid, MESH_METRES)
+    moves = (moves @ body.bone_rotations[head]).astype(np.float32)
+    moves, of_eyes = moves[: len(model.template)], moves[len(model.template) :]
+    moves *= ramp(mannequin.places[:, 1:2], -0.2, -0.12)
+    for joint, move in zip(_EYE_JOINTS, of_eyes, strict=True):  # an eyeball stays round
+        moves[model.weights[:, joint] > 0.5] = move
+    joints = model.joint_template.copy()
+    joints[_EYE_JOINTS] += of_eyes
+    return replace(model, template=model.template + moves, joint_template=joints)
+
+
+def _face_pixels(stance: Stance) -> float:
+    head = stance.body.bone_rotations[JOINT["head"]]
+    facing = -head[:, 2] @ stance.solid.rays_to(stance.body.joints[JOINT["head"]])
+    return len(stance.face.vertices) * facing**3 / stance.solid.pixel_metres
+
+
+def _legs_shown(result: Result, solid: Solid) -> float:
+    """How far apart the legs' joints that are in the frame lie in the picture, in metres."""
+    left, right = (
+        result.body.joints[[JOINT[f"{side}_{name}"] for name in ("hip", "knee", "ankle")]]
+        for side in SIDES
+    )
+    apart = np.linalg.norm(np.cross(left[0] - right[0], solid.rays_to(left[0])))
+    return float(solid.under(left)[2].sum() * (0.1 + apart))
+
+
+def _under_skirt(mannequin: Mannequin, body: PosedBody, drop: float) -> Array:
+    drops = drops_below_hips(body)
+    return mannequin.trousers & (drops > 0.05) & (drops < drop + 0.05)
+
+
+def _is_close_up(result: Result) -> bool:
+    confidence = result.found_keypoints[:, 2]
+    return len(confidence) > 0 and not confidence[_TORSO_KEYPOINTS].any()
+
+
+def _is_incoherent(solid: Solid) -> bool:
+    """Whether the back is at another scale than the front, as without the paper's depth loss."""
+    front, back = solid.depths[:, solid.mask]
+    return not _COHERENT[0] < np.median(back - front) < _COHERENT[1]

@@ -1,0 +1,53 @@
+"""The face brought onto the photo's landmarks: the mesh smoothly, and the texture exactly."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from bodycast_core.arrays import Array
+from bodycast_core.result import Result
+from bodycast_core.rotations import unit
+
+from ..perception.keypoints import FACE, FACE_NAMES, JAW_LINE
+from .mannequin import Mannequin
+from .settling import Landmarks
+from .solid import Solid
+
+MESH_METRES, TEXTURE_METRES = 0.03, 0.011  # the finest change of each
+_NOISE = 0.08  # of a landmark's variance
+_JAW_WEIGHT = 0.15  # a detector's jaw line slides with the view
+_ASTRAY_METRES = 0.03  # landmarks that are so far off the fit are not of this face
+
+
+def face_landmarks(result: Result, mannequin: Mannequin) -> Landmarks:
+    """Those that were found; none for a face that is turned away or out of the frame."""
+    vertices = np.array([mannequin.landmarks[name] for name in FACE_NAMES])
+    found = result.found_keypoints[FACE] if len(result.found_keypoints) else np.zeros((68, 3))
+    pixels = np.column_stack([found[:, :2], np.ones(len(found))])
+    rays = unit(pixels @ np.linalg.inv(result.camera.intrinsics).T)
+    weights = (found[:, 2] > 0.3).astype(float)
+    weights[: JAW_LINE.stop - JAW_LINE.start] *= _JAW_WEIGHT
+    points = result.vertices_camera[vertices]
+    weights *= np.linalg.norm(np.cross(points, rays), axis=1) < _ASTRAY_METRES
+    is_used = (weights > 0) & (np.mean(weights > 0) > 0.5)
+    rays = rays @ result.camera.camera_from_world[:3, :3]
+    return Landmarks(vertices[is_used], rays[is_used], weights[is_used])
+
+
+def toward_landmarks(
+    points: Array, vertices: Array, landmarks: Landmarks, solid: Solid, reach_metres: float
+) -> Array:
+    """(N, 3) moves of points: a smooth field that takes the mesh's landmarks onto their rays."""
+    marked = vertices[landmarks.vertices]
+    from_camera = solid.to_camera(marked) @ solid.rotation
+    gaps = landmarks.rays * (from_camera * landmarks.rays).sum(1, keepdims=True) - from_camera
+
+    def nearness(places: Array) -> Array:
+        distances = cdist(places, marked, "sqeuclidean") / reach_metres**2
+        return np.exp(-distances / 2) + 0.5 * np.exp(-distances / 12)
+
+    moves = np.zeros(points.shape)
+    if len(marked):
+        near = np.linalg.norm(points - marked.mean(0), axis=1) < 0.1 + 5 * reach_metres
+        system = nearness(marked) + np.diag(_NOISE / landmarks.weights)
+        moves[near] = nearness(points[near]) @ np.linalg.solve(system, gaps)
+    return moves

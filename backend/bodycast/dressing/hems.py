@@ -1,0 +1,104 @@
+"""Whether a skirt, a dress or a long coat hangs round both legs, and where it ends."""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter, gaussian_filter1d, uniform_filter1d
+
+from bodycast_core.arrays import Array
+from bodycast_core.body import PosedBody
+from bodycast_core.rotations import unit
+from bodycast_core.skeleton import JOINT, SIDES
+
+from ..texturing.colours import ramp
+from .solid import Solid
+
+_STEP_METRES = 0.01
+_CROTCH_METRES = 0.11  # below the hip joints
+_LEAST_METRES = 0.035  # of sure evidence
+_KNEE_METRES = 0.4  # where a skirt ends that the frame cuts higher up
+_ACROSS = np.linspace(-0.4, 0.4, 81)  # metres from between the legs
+_SEARCH_METRES = 0.14  # round the level that the outline suggests
+_CLEAR_CONTRAST = 60.0  # levels, summed over the channels
+
+
+def skirt_drop(body: PosedBody, solid: Solid) -> float | None:
+    """Metres down the legs from the hip joints to the hem, or None if there is no skirt.
+
+    Two trouser legs leave a gap in the mask or a crease in the normals; a skirt leaves neither.
+    """
+    drops, left, right = _leg_lines(body)
+    middles, rays = (left + right) / 2, solid.rays_to((left + right) / 2)
+    sideways = unit(np.cross(rays, middles[0] - middles[-1]))
+    apart = np.abs(np.einsum("ij,ij->i", left - right, sideways))[:, None]
+    rows, columns, in_frame = solid.under(middles[:, None] + _ACROSS[:, None] * sideways[:, None])
+    is_shown, on_person = in_frame[:, len(_ACROSS) // 2], solid.mask[rows, columns] & in_frame
+    between = np.abs(_ACROSS) < apart / 2 + 0.02
+    is_open = (between & ~on_person).any(1)
+    creases = []
+    for side in (0, 1):
+        slopes = np.einsum("kij,kj->ki", solid.normals_at(side, rows, columns), sideways)
+        slopes = gaussian_filter(slopes, (2.5, 1))
+        # Across one round form the slope only rises.
+        highest = np.maximum.accumulate(np.where(between, slopes, -1), 1)
+        creases.append(np.where(between, highest - slopes, 0).max(1))
+    evidence = (1 - 2 * ramp(np.mean(creases, 0), 0.15, 0.55)) * ramp(apart[:, 0], 0.03, 0.09)
+    # Legs that hide each other show no crease: then the cloth must be too wide for a leg.
+    spare = on_person.sum(1) * np.diff(_ACROSS)[0] - apart[:, 0] - (0.22 - 0.12 * drops)
+    evidence += (1 - ramp(apart[:, 0], 0.03, 0.09)) * (2 * ramp(spare, 0.02, 0.12) - 1)
+    totals = np.cumsum(np.where(is_open, -1.5, evidence) * is_shown) * _STEP_METRES
+    last = totals.argmax()
+    if totals[last] < _LEAST_METRES:
+        return None
+    is_cut = not is_shown[min(last + 3, len(drops) - 1)]
+    return float(max(drops[last] + 0.03, _KNEE_METRES) if is_cut else drops[last])
+
+
+def find_hem(tube: Array, expected: float, solid: Solid) -> Array:
+    """(C,) the ring, as a fraction, at which each column of an (R, C, 3) tube ends.
+
+    It is the gentle curve near the expected ring along which the colour or the mask changes most.
+    """
+    middles = tube.mean(1)
+    ring_metres = np.linalg.norm(np.diff(middles, axis=0), axis=1).mean()
+    rings = np.arange(0, len(tube) - 1, _STEP_METRES / ring_metres)
+    points = between_rings(tube, np.tile(rings[:, None], tube.shape[1]))
+    rows, columns, in_frame = solid.under(points)
+    on_person = solid.mask[rows, columns][..., None]
+    features = np.dstack([solid.albedo[0][rows, columns] * on_person, 100.0 * on_person])
+    means = uniform_filter1d(features, 3, 0, mode="nearest")
+    padded = np.pad(means, ((2, 1), (0, 0), (0, 0)), "edge")
+    contrast = np.abs(padded[3:] - padded[:-3]).sum(2)
+    contrast = np.tanh(contrast / _CLEAR_CONTRAST) * in_frame * np.roll(on_person[..., 0], 2, 0)
+
+    ring = min(round(expected), len(tube) - 1)
+    outward, ray = unit(tube[ring] - middles[ring]), solid.rays_to(middles[ring])
+    across = outward @ unit(np.cross(ray, middles[0] - middles[-1]))
+    facing = (-outward @ ray).clip(0) ** 0.5
+    reach = round(_SEARCH_METRES / _STEP_METRES)
+    level, tilt, bow = (
+        each.reshape(-1, 1)
+        for each in np.meshgrid(np.arange(-reach, reach + 1), *[np.arange(-6, 7, 1.5)] * 2)
+    )
+    curves = expected / rings[1] + level + tilt * across + bow * (across**2 - 0.5)
+    steps = np.rint(curves).astype(int).clip(0, len(rings) - 1)
+    scores = contrast[steps, np.arange(len(across))] @ facing / facing.sum()
+    scores -= (0.3 * (level / reach) ** 2 + 0.002 * (tilt**2 + bow**2))[:, 0]
+    hem = (curves[scores.argmax()] - 0.5) * rings[1]
+    return gaussian_filter1d(hem, 1, mode="wrap").clip(0.5 * expected, len(tube) - 1)
+
+
+def between_rings(grid: Array, rings: Array) -> Array:
+    """(K, C, N) values of an (R, C, N) grid at (K, C) fractional rings."""
+    upper = np.minimum(rings.astype(int), len(grid) - 2)
+    share, columns = (rings - upper)[..., None], np.arange(grid.shape[1])
+    return (1 - share) * grid[upper, columns] + share * grid[upper + 1, columns]
+
+
+def _leg_lines(body: PosedBody) -> tuple[Array, Array, Array]:
+    """(K,) drops from the crotch to the ankles, and each leg's (K, 3) points there."""
+    legs = [body.joints[[JOINT[f"{s}_{j}"] for j in ("hip", "knee", "ankle")]] for s in SIDES]
+    lengths = np.append(0, np.linalg.norm(np.diff(legs[0], axis=0), axis=1).cumsum())
+    drops = np.arange(_CROTCH_METRES, lengths[-1], _STEP_METRES)
+    left, right = (
+        np.column_stack([np.interp(drops, lengths, axis) for axis in leg.T]) for leg in legs
+    )
+    return drops, left, right

@@ -1,0 +1,137 @@
+"""A body model as a tailor's dummy: where clothes and hair may lie on it, and what they hide."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import ConvexHull, cKDTree
+
+from bodycast_core.arrays import Array
+from bodycast_core.body import BodyModel, BodyParams, PosedBody, pose_body
+from bodycast_core.registration import landmark_vertices_of
+from bodycast_core.rotations import unit
+from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT, PARENTS, SIDES
+
+from ..raster import vertex_normals
+from ..texturing.charts import EYES, HANDS, PART, head_centre, part_shares
+from ..texturing.colours import ramp
+from ..texturing.surfaces import for_each_surface
+from .operators import Operators, membrane, solver
+
+_FAIRING_METRES = 0.022  # cloth does not show forms smaller than about twice this
+_DIRECTION_METRES = 0.03  # over which normals are averaged, so that thick clothes do not fold
+_TOE_METRES = 0.075  # from a foot's tip
+_EAR_METRES = 0.036
+_MOST_METRES = {"trunk": 0.16, "head": 0.1, "arm": 0.07, "leg": 0.1, "foot": 0.03}
+_SINKING = 0.35  # of the way to the bone: how far a fit that is too large may shrink
+
+
+@dataclass(frozen=True, eq=False)
+class Mannequin:
+    """Arrays are over the V vertices. Regions are from 0 to 1."""
+
+    parts: Array  # (V, parts) shares, as in `texturing.charts`
+    places: Array  # (V, 3) from the middle of the skull, in the T-pose
+    mirror: Array  # the vertex on the other side
+    landmarks: dict[str, int]
+    directions: Array  # (V, 3) in which cloth stands off, in the bind pose
+    limits: Array  # (2, V) metres that it may sink and stand off
+    kept: Array  # the face, eyes and hands, which stay the model's
+    face: Array
+    ears: Array
+    trousers: Array  # bool: the legs and the trunk, round which a skirt may hang
+    operators: Operators
+    _fair: Callable[[Array], Array]
+    _without_ears: Callable[[Array], Array]
+    _without_toes: Callable[[Array], Array]
+    _toes: Array
+
+    def draped(self, vertices: Array) -> Array:
+        """(V, 3) bind vertices as under thin cloth: no navel, nipples or toes."""
+        smooth = self._fair(vertices)
+        spanned = self._without_toes(vertices)
+        for side in SIDES:
+            foot = self.parts[:, PART[f"{side}_foot"]] > 0.5
+            toes = self._toes & foot
+            smooth[toes] = _onto_hull(spanned[toes], vertices[toes], vertices[foot])
+        return smooth
+
+    def without_ears(self, vertices: Array) -> Array:
+        return self._without_ears(vertices)
+
+
+@for_each_surface
+def mannequin_of(model: BodyModel) -> Mannequin:
+    rest = pose_body(model, BodyParams.t_pose())
+    parts, landmarks = part_shares(model, rest), landmark_vertices_of(model)
+    places = rest.vertices - head_centre(rest)
+    head, eyes = parts[:, PART["head"]], parts[:, EYES].sum(1)
+    face = np.maximum(_face(places) * ramp(head, 0.05, 0.5), eyes > 0)
+    kept = np.maximum(face, ramp(parts[:, HANDS].sum(1), 0.05, 0.6))
+    ears = _ears(places, head)
+    feet = sum(parts[:, PART[f"{side}_foot"]] for side in SIDES)
+    toes = (feet > 0.5) & (places[:, 2] > places[feet > 0.5, 2].max() - _TOE_METRES)
+    without_ears, without_toes = membrane(model.faces, ears > 0), membrane(model.faces, toes)
+
+    operators = Operators.of(model.template, model.faces)
+    areas = operators.areas[:, None]
+    # Skin that clothes seldom cover is a hundred times as hard to move.
+    firmness = operators.areas * (1 + 100 * np.maximum(np.maximum(kept, head), feet))
+    fair = solver(sparse.diags(firmness) + _FAIRING_METRES**4 * operators.bending)
+    loose = 1 - np.maximum(np.maximum(kept, head), toes)[:, None]
+    average = solver(sparse.diags(operators.areas) + _DIRECTION_METRES**2 * operators.stretching)
+    most = sum(
+        metres * parts[:, index]
+        for name, index in PART.items()
+        if (metres := _MOST_METRES.get(name.rpartition("_")[2]))
+    )
+    lower = [PART[name] for name in PART if name.endswith(("trunk", "leg", "foot"))]
+    return Mannequin(
+        parts=parts,
+        places=places,
+        mirror=cKDTree(places).query(places * (-1, 1, 1))[1],
+        landmarks=landmarks,
+        directions=unit(average(areas * vertex_normals(model.template, model.faces))),
+        limits=np.stack(
+            [-_SINKING * _from_bones(rest) * (1 - 0.7 * np.maximum(head, feet)), most]
+        ),
+        kept=kept,
+        face=face,
+        ears=ears,
+        trousers=parts[:, lower].sum(1) > 0.9,
+        operators=operators,
+        _fair=lambda points: points + loose * (fair(firmness[:, None] * points) - points),
+        _without_ears=without_ears,
+        _without_toes=without_toes,
+        _toes=toes,
+    )
+
+
+def _face(places: Array) -> Array:
+    """From the brows to under the chin, with the mouth and the eye sockets behind."""
+    x, y, z = places.T
+    return ramp(z - 0.55 * np.abs(x), -0.02, 0.018) * ramp(y + 6 * x**2, 0.075, 0.035)
+
+
+def _ears(places: Array, head: Array) -> Array:
+    beside = np.abs(places[:, 0]) * (head > 0.9)
+    tips = places[beside > beside.max() - 0.008]
+    centre = np.array([beside.max() - 0.014, *tips[:, 1:].mean(0)]) + (0, -0.008, 0.008)
+    distances = np.linalg.norm(np.column_stack([beside, places[:, 1:]]) - centre, axis=1)
+    return ramp(distances, _EAR_METRES, _EAR_METRES - 0.006)
+
+
+def _from_bones(rest: PosedBody) -> Array:
+    joints = np.append(np.arange(1, BODY_JOINT_COUNT), JOINT["jaw"])
+    bones = np.linspace(rest.joints[joints], rest.joints[np.array(PARENTS)[joints]], 12)
+    return cKDTree(bones.reshape(-1, 3)).query(rest.vertices)[0]
+
+
+def _onto_hull(sheet: Array, toes: Array, foot: Array) -> Array:
+    """The sheet across the toes' roots, blown up from behind into the cap of a shoe."""
+    middle = (sheet.min(0) + sheet.max(0)) / 2
+    centre = middle + unit(middle - toes.mean(0)) * 0.018
+    planes = ConvexHull(foot - centre).equations
+    rays = sheet - centre
+    return centre + rays / (rays @ planes[:, :3].T / -planes[:, 3]).max(1, keepdims=True)

@@ -1,0 +1,60 @@
+"""Sparse operators on a triangle mesh, which do not depend on how finely it is divided."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from bodycast_core.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Operators:
+    """Of a function f on the vertices: f @ stretching @ f is the integral of its squared slope."""
+
+    areas: Array  # (V,) square metres
+    stretching: sparse.csr_array  # the cotangent Laplacian
+    bending: sparse.csr_array  # the same for its squared Laplacian
+
+    @staticmethod
+    def of(vertices: Array, faces: Array) -> "Operators":
+        corners, count = vertices[faces].astype(float), len(vertices)
+        ahead, behind = (np.roll(corners, turn, 1) - corners for turn in (-1, 1))
+        doubled = np.linalg.norm(np.cross(ahead[:, 0], behind[:, 0]), axis=1) + 1e-12
+        cotangents = ((ahead * behind).sum(2) / doubled[:, None]).clip(-20, 20)
+        ends = np.roll(faces, -1, 1).ravel(), np.roll(faces, 1, 1).ravel()
+        halves = sparse.csr_array((cotangents.ravel() / 2, ends), (count, count))
+        edges = halves + halves.T
+        stretching = sparse.csr_array(sparse.diags(edges.sum(1)) - edges)
+        areas = np.bincount(faces.ravel(), doubled.repeat(3) / 6, count) + 1e-9
+        bending = sparse.csr_array(stretching @ sparse.diags(1 / areas) @ stretching)
+        return Operators(areas, stretching, bending)
+
+
+def solver(system: sparse.sparray) -> Callable[[Array], Array]:
+    """Solves a symmetric, positive definite system for any right side."""
+    options = {"SymmetricMode": True}
+    return splu(
+        sparse.csc_matrix(system), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options
+    ).solve
+
+
+def membrane(faces: Array, loose: Array) -> Callable[[Array], Array]:
+    """Gives (V, C) values again, with each (V,) loose vertex's at the mean of its neighbours'.
+
+    A toe or an ear sinks into a sheet across its root, without any fold.
+    """
+    count = len(loose)
+    ends = faces.ravel(), np.roll(faces, 1, 1).ravel()
+    edges = sparse.csr_array((np.ones(faces.size), ends), (count, count))
+    rows = sparse.csr_array(sparse.csgraph.laplacian(edges.maximum(edges.T)))[loose]
+    solve = solver(rows[:, loose] + 1e-9 * sparse.identity(loose.sum()))
+
+    def spanned(values: Array) -> Array:
+        values = values.astype(float)
+        values[loose] -= solve(rows @ values)
+        return values
+
+    return spanned

@@ -1,0 +1,171 @@
+"""A skirt's own geometry: one tube round both legs, which no offset of the legs could make.
+
+It is fitted to the scan like the body, cut at the hem, and closed from below by a lining. Each side
+follows its leg and the middle both, so a stride stretches it and cannot tear it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter, gaussian_filter1d
+
+from bodycast_core.arrays import Array
+from bodycast_core.body import BodyModel, PosedBody, skin
+from bodycast_core.rotations import unit
+from bodycast_core.skeleton import JOINT
+
+from ..texturing.colours import ramp
+from ..texturing.patterns import (
+    SKIRT_AZIMUTHS,
+    SKIRT_COLUMNS,
+    SKIRT_OUTWARD,
+    SKIRT_RINGS,
+    SKIRT_TOP_METRES,
+    grid_faces,
+    lined,
+)
+from .hems import between_rings, find_hem
+from .mannequin import Mannequin
+from .offsets import Shell, Sighting, find_offsets
+from .operators import Operators
+from .pieces import Piece
+from .settling import blended_rotations
+from .solid import Solid
+
+_SPARE_METRES = 0.14  # below the expected hem, in which to look for the true one
+_TAPER = 0.08  # at most, before the scan has a say
+_HEM_TAPER = 0.12  # and afterwards, as a scan rounds off a skirt's end
+_FACES = grid_faces(SKIRT_RINGS, SKIRT_COLUMNS, closed=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Skirt:
+    piece: Piece
+    hidden: Array  # (V,) from 0 to 1: whether it covers each of the body's vertices
+    near: Array  # (V,) the same, down to where the scan has surely left it
+    deep: Array  # (V,) the same, but 0 near the hem, where a step may show the legs
+
+
+def make_skirt(
+    model: BodyModel, mannequin: Mannequin, body: PosedBody, solid: Solid, drop: float
+) -> Skirt:
+    """Round the posed body, to about `drop` metres below its hip joints."""
+    drops = drops_below_hips(body)
+    longest = drops[mannequin.trousers].max() - 0.02
+    ring_drops = np.linspace(-SKIRT_TOP_METRES, min(drop + _SPARE_METRES, longest), SKIRT_RINGS)
+    sources, shares = _followed(mannequin, body, drops, ring_drops)
+    weights = _strongest(shares @ model.weights[sources])
+    tube, outward, tight, slack = _hull(mannequin, body, drops, ring_drops)
+    back = np.linalg.inv(blended_rotations(weights, body))
+    vertices = np.einsum("nab,nb->na", back, tube - weights @ body.bone_offsets)
+    directions = np.einsum("nab,nb->na", back, outward)
+    faces, levels = _FACES, ring_drops.repeat(SKIRT_COLUMNS)
+    shell = Shell(
+        vertices=vertices,
+        faces=faces,
+        weights=weights,
+        directions=directions,
+        operators=Operators.of(tube, faces),
+        limits=np.stack([-0.01 - slack.ravel(), np.full(len(tube), 0.3)]),
+        mirror=np.roll(np.arange(len(tube)).reshape(SKIRT_RINGS, -1)[:, ::-1], 1, 1).ravel(),
+        lopsided=np.interp(levels, (0.1, 0.4), (0.025, 0.08)),
+        heeded=ramp(levels, drop, drop - 0.04),
+        free=np.ones(len(tube), bool),
+        held=np.zeros(len(tube)),
+        usual_metres=0.03,
+    )
+    arms = model.faces[~mannequin.trousers[model.faces].any(1)]
+    offsets = find_offsets(shell, [Sighting(solid, body, (body.vertices, arms))])
+    radii = tight + slack + offsets.reshape(SKIRT_RINGS, -1)
+    taper = _HEM_TAPER * ring_drops[:, None]
+    hung = gaussian_filter1d(
+        np.maximum.accumulate(radii + taper) - taper - radii, 1, 1, mode="wrap"
+    )
+    offsets += (hung * ramp(ring_drops, drop - 0.25, drop - 0.12)[:, None]).ravel()
+    expected = float(np.interp(drop, ring_drops, np.arange(SKIRT_RINGS)))
+    hem = find_hem(
+        (tube + offsets[:, None] * outward).reshape(SKIRT_RINGS, -1, 3), expected, solid
+    )
+    offsets -= 0.015 * ramp(levels, 0.05 - SKIRT_TOP_METRES, -SKIRT_TOP_METRES)
+    vertices = vertices + offsets[:, None] * directions
+
+    def cut(values: Array) -> Array:
+        return between_rings(
+            values.reshape(SKIRT_RINGS, SKIRT_COLUMNS, -1), np.linspace(0, hem, SKIRT_RINGS)
+        )
+
+    piece = Piece(
+        vertices=lined(cut(vertices)),
+        weights=_strongest(lined(cut(weights))),
+        sources=sources,
+        shares=lined(cut(shares)).astype(np.float32),
+    )
+    hem_drop = np.interp(hem, np.arange(SKIRT_RINGS), ring_drops)
+    under = mannequin.trousers * ramp(drops, 0.06 - SKIRT_TOP_METRES, 0.14 - SKIRT_TOP_METRES)
+    return Skirt(
+        piece,
+        under * ramp(drops, hem_drop.max() + 0.02, hem_drop.max() - 0.01),
+        under * ramp(drops, max(hem_drop.max(), drop) + 0.1, max(hem_drop.max(), drop) + 0.06),
+        under * ramp(drops, hem_drop.min() - 0.04, hem_drop.min() - 0.14),
+    )
+
+
+def posed_skirt(skirt: Skirt, body: PosedBody) -> tuple[Array, Array]:
+    """Its outside's vertices and faces."""
+    outside, piece = slice(SKIRT_RINGS * SKIRT_COLUMNS), skirt.piece
+    bones = body.bone_rotations, body.bone_offsets
+    return skin(piece.vertices[outside], piece.weights[outside], *bones), _FACES
+
+
+def drops_below_hips(body: PosedBody) -> Array:
+    """(V,) how far each vertex is below the hip joints, in the bind pose."""
+    return body.bind_joints[JOINT["left_hip"], 1] - body.bind_vertices[:, 1]
+
+
+def _followed(
+    mannequin: Mannequin, body: PosedBody, drops: Array, ring_drops: Array
+) -> tuple[Array, Array]:
+    """The (S,) vertices of the body that the tube follows, and its (N, S) shares in them."""
+    feet = (
+        drops > body.bind_joints[JOINT["left_hip"], 1] - body.bind_joints[JOINT["left_ankle"], 1]
+    )
+    sources = np.flatnonzero(mannequin.trousers & (drops > -SKIRT_TOP_METRES - 0.05) & ~feet)
+    x, _, z = (body.bind_vertices[sources] - body.bind_joints[0]).T
+    level = np.minimum(ring_drops, drops[sources].max() - 0.12)[:, None] - drops[sources]
+    spread = 0.015 + 0.03 * ramp(ring_drops, -0.05, 0.15)[:, None]
+    near = mannequin.operators.areas[sources] * np.exp(-0.5 * (level / spread) ** 2)
+    cosines = np.cos(SKIRT_AZIMUTHS[:, None] - np.arctan2(x, z - 0.02)).astype(np.float32) - 1
+    sharpness = np.exp(np.interp(ring_drops, (-0.08, 0.15), np.log([40, 2.5]))).astype(np.float32)
+    shares = near[:, None].astype(np.float32) * np.exp(sharpness[:, None, None] * cosines)
+    return sources, (shares / shares.sum(2, keepdims=True)).reshape(-1, len(sources))
+
+
+def _hull(
+    mannequin: Mannequin, body: PosedBody, drops: Array, ring_drops: Array
+) -> tuple[Array, ...]:
+    """A tube that hangs from the posed hips.
+
+    Gives its (N, 3) vertices and directions, the legs' (R, C) radii, and its own beyond those.
+    """
+    points, drops = body.vertices[mannequin.trousers], drops[mannequin.trousers]
+    bands = [points[np.abs(drops - level) < 0.025] for level in ring_drops]
+    middles = np.array([(band.min(0) + band.max(0)) / 2 for band in bands])
+    up = unit(middles[0] - middles[-1])
+    front = unit(np.cross(body.bone_rotations[0, :, 0], up))
+    outward = SKIRT_OUTWARD @ np.array([np.cross(up, front), up, front])
+    straight = np.linspace(middles[0], middles[-1], SKIRT_RINGS)
+    middles = straight + gaussian_filter1d(middles - straight, 2, 0, mode="nearest")
+    reaches = np.array([((b - m) @ outward.T).max(0) for b, m in zip(bands, middles, strict=True)])
+    cosines = (SKIRT_OUTWARD @ SKIRT_OUTWARD.T).clip(1e-3)
+    tight = (reaches.clip(0.02)[:, None] / cosines).min(2)
+    taper = _TAPER * ring_drops[:, None]
+    radii = np.maximum.accumulate(tight + taper) - taper
+    radii = gaussian_filter(radii, 1, mode=("nearest", "wrap"))
+    tube = middles[:, None] + radii[..., None] * outward
+    return tube.reshape(-1, 3), np.tile(outward, (SKIRT_RINGS, 1)), tight, radii - tight
+
+
+def _strongest(weights: Array) -> Array:
+    """(N, 55) float32 weights with four a vertex. Taking off the fifth keeps them continuous."""
+    weights = (weights - np.sort(weights, 1)[:, -5:-4]).clip(0)
+    return (weights / weights.sum(1, keepdims=True)).astype(np.float32)

@@ -1,0 +1,65 @@
+"""Small statistics of colours. Colours are sRGB, from 0 to 255."""
+
+import cv2
+import numpy as np
+
+from bodycast_core.arrays import Array
+
+_MEDOID_SAMPLES = 200
+_TYPICAL_SPREAD = 35.0
+
+
+def ramp(values: Array, zero: float, one: float) -> Array:
+    """A smooth step from 0 at `zero` to 1 at `one`, which may be the smaller."""
+    share = np.clip((values - zero) / (one - zero), 0, 1)
+    return share * share * (3 - 2 * share)
+
+
+def mix(under: Array, over: Array, opacity: Array) -> Array:
+    """(..., 3) colours with others over them, at a (...) opacity."""
+    return under + (over - under) * opacity[..., None]
+
+
+def typical_colour(colours: Array, weights: Array) -> Array | None:
+    """The (3,) colour of the largest group of (..., 3) colours, or None if they weigh under 1.
+
+    Unlike a mean or a median by channel, it is a colour that is really there.
+    """
+    total = np.cumsum(weights, dtype=float)
+    if not total.size or total[-1] < 1:
+        return None
+    quantiles = (np.arange(_MEDOID_SAMPLES) + 0.5) / _MEDOID_SAMPLES
+    drawn = colours.reshape(-1, 3)[np.searchsorted(total, quantiles * total[-1])].astype(float)
+    distances = np.linalg.norm(drawn[:, None] - drawn, axis=2)
+    from_medoid = distances[distances.sum(1).argmin()]
+    return np.average(drawn, 0, np.exp(-((from_medoid / _TYPICAL_SPREAD) ** 2)))
+
+
+def likeness(colours: Array, reference: Array, tolerance: float = 1.0) -> Array:
+    """(...) from 0 to 1: whether (..., 3) colours could be one surface, in more or less light."""
+    ratios = np.log((colours.astype(np.float32) + 12) / (reference.astype(np.float32) + 12))
+    red, green, blue = np.moveaxis(ratios / tolerance, -1, 0)
+    return ramp(np.hypot(red - green, green - blue), 0.24, 0.12) * ramp(np.abs(green), 0.85, 0.55)
+
+
+def spread(colours: Array, weights: Array) -> Array:
+    """(H, W, 3) float32: the colours where they weigh 1, flowing smoothly on from there."""
+    height, width = weights.shape
+    if max(height, width) == 1:
+        return colours
+    coarse = spread(*_shrink(colours, weights, ((width + 1) // 2, (height + 1) // 2)))
+    return mix(cv2.resize(coarse, (width, height)), colours, weights)
+
+
+def local_mean(colours: Array, weights: Array, cell: float) -> Array:
+    """(H, W, 3) float32: the weighted mean colour round each pixel, in cells of so many pixels."""
+    size = weights.shape[::-1]
+    cells = tuple(max(round(side / cell), 1) for side in size)
+    coarse, coarse_weights = _shrink(colours, weights.astype(np.float32), cells)
+    return cv2.resize(spread(coarse, coarse_weights), size)
+
+
+def _shrink(colours: Array, weights: Array, size: tuple[int, ...]) -> tuple[Array, Array]:
+    coarse_weights = cv2.resize(weights, size, interpolation=cv2.INTER_AREA)
+    coarse = cv2.resize(colours * weights[..., None], size, interpolation=cv2.INTER_AREA)
+    return coarse / np.maximum(coarse_weights, 1e-12)[..., None], np.minimum(2 * coarse_weights, 1)

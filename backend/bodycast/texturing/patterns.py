@@ -1,0 +1,83 @@
+"""The pieces that an avatar has beyond the body model: their triangles, and their place in the atlas.
+
+Each has one topology, whatever its size, so that one layout serves every person.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.body import PosedBody
+from bodycast_core.skeleton import JOINT
+
+SKIRT_RINGS, SKIRT_COLUMNS = 26, 56
+SKIRT_TOP_METRES = 0.12  # above the hip joints, where it comes out of the body
+SKIRT_AZIMUTHS = np.linspace(-np.pi, np.pi, SKIRT_COLUMNS, endpoint=False)  # 0 is the front
+SKIRT_OUTWARD = np.column_stack(
+    [np.sin(SKIRT_AZIMUTHS), np.zeros(SKIRT_COLUMNS), np.cos(SKIRT_AZIMUTHS)]
+)
+SKIRT_BAND = 0.24  # of the atlas's height, along its bottom
+TEETH_COLUMNS = 11
+
+_LINING = ((0.97, 0.0), (0.8, 0.2), (0.05, 0.5))  # each further ring's radius and rise, as shares
+_MARGIN = 0.004
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    rest_vertices: Array  # (N, 3) of a typical one, in the T-pose
+    faces: Array  # (F, 3)
+    uv: Array  # (T, 2)
+    uv_faces: Array  # (F, 3)
+
+
+def skirt_pattern(rest: PosedBody) -> Pattern:
+    """A flared tube, and the lining that closes it from below."""
+    drops = np.linspace(-SKIRT_TOP_METRES, 0.45, SKIRT_RINGS)[:, None, None]
+    centre = rest.joints[JOINT["left_hip"]] * (0, 1, 1) + (0, 0, 0.03)
+    radii = np.array([0.18, 0, 0.135]) + 0.3 * drops
+    rings = SKIRT_RINGS + len(_LINING)
+    u, v = np.meshgrid(
+        np.linspace(_MARGIN, 1 - _MARGIN, SKIRT_COLUMNS + 1),
+        np.linspace(SKIRT_BAND - _MARGIN, _MARGIN, rings),
+    )
+    return Pattern(
+        lined(centre + radii * SKIRT_OUTWARD - drops * (0, 1, 0)),
+        grid_faces(rings, SKIRT_COLUMNS, closed=True),
+        np.column_stack([u.ravel(), v.ravel()]),
+        grid_faces(rings, SKIRT_COLUMNS + 1),
+    )
+
+
+def lined(tube: Array) -> Array:
+    """(N, K) values at a skirt's vertices, from those on its (R, C, K) outside."""
+    rings = [(radius, tube[round((1 - rise) * (len(tube) - 1))]) for radius, rise in _LINING]
+    lining = [ring.mean(0) + radius * (ring - ring.mean(0)) for radius, ring in rings]
+    return np.concatenate([tube, lining]).reshape(-1, tube.shape[2])
+
+
+def teeth_pattern(lips: Array, place: Array) -> Pattern:
+    """Two arches behind (3,) lips, in a plain patch of the atlas round a (2,) place."""
+    arch = grid_faces(2, TEETH_COLUMNS)
+    faces = np.vstack([arch, arch + 2 * TEETH_COLUMNS])
+    u, v = np.meshgrid(np.linspace(-1, 1, TEETH_COLUMNS), np.linspace(1, -1, 4))
+    return Pattern(
+        lips + teeth(), faces, place + 2 * _MARGIN * np.column_stack([u.ravel(), v.ravel()]), faces
+    )
+
+
+def teeth() -> Array:
+    """(N, 3) from where the lips meet: the upper arch's two rows, then the lower's."""
+    angles = np.linspace(-1.4, 1.4, TEETH_COLUMNS)
+    arch = np.column_stack([0.022 * np.sin(angles), 0 * angles, 0.026 * (np.cos(angles) - 1)])
+    rows = [(0, 0.008, -0.011), (0, -0.003, -0.01), (0, -0.002, -0.014), (0, -0.011, -0.015)]
+    return (np.array(rows)[:, None] + arch).reshape(-1, 3)
+
+
+def grid_faces(rows: int, columns: int, closed: bool = False) -> Array:
+    """(F, 3) int32 over a grid that is seen with its first row on top. A closed one is a tube."""
+    numbers = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
+    numbers = np.hstack([numbers, numbers[:, :1]]) if closed else numbers
+    a, b, c, d = numbers[:-1, :-1], numbers[1:, :-1], numbers[1:, 1:], numbers[:-1, 1:]
+    return np.stack([a, b, c, a, c, d], -1).reshape(-1, 3)
