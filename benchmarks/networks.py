@@ -23,7 +23,9 @@ from PIL import Image, ImageOps
 from bodycast import pipeline
 from bodycast.networks.crops import box_of
 from bodycast.networks.devices import fast_dtype
-from bodycast.networks.inference import perceive, scan_maps
+from bodycast.networks.inference import scan_maps
+from bodycast.networks.loading import load_networks
+from bodycast.networks.looking import perceive
 from bodycast.networks.weights import SHIPPED, write_weights
 from bodycast.options import Options
 from bodycast.photo import encode_png
@@ -61,26 +63,26 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         paper, architecture = Path(folder, "paper.safetensors"), PRESETS["facsimile"].architecture
         write_weights(paper, architecture.build(), architecture)
+        generators, default = load_networks(paper, "cpu"), load_networks(SHIPPED, "cpu")
+        body = intrinsics, vertices, fit.model.faces
         for _ in range(1 + arguments.rounds):
-            for name, weights in (("generators", paper), ("default", SHIPPED)):
-                with timed(f"{name}: mask"):
-                    seen = perceive(rgb, box_of(mask > 127), weights=weights, device="cpu")
-                with timed(f"{name}: maps"):
-                    maps = scan_maps(seen, rgb, mask, intrinsics, vertices, fit.model.faces)
+            with timed("default"):
+                seen = perceive(rgb, box_of(mask > 127), default.decoders)
+                maps = scan_maps(default, seen, rgb, mask, *body)
+            with timed("generators"):
+                scan_maps(generators, seen, rgb, mask, *body)
             with timed("mesh"):
                 mesh_maps(
                     maps, intrinsics, Options.detail_mm / 1000, joints_camera=joints, photo=rgb
                 )
 
     medians = {name: np.median(each[1:], 0) for name, each in times.items()}
-    default, generators = (
-        medians[f"{name}: mask"] + medians[f"{name}: maps"] for name in ("default", "generators")
-    )
+    ours, theirs = medians["default"], medians["generators"]
     medians |= {
-        "default: photo to mesh": default + medians["mesh"],
-        "generators: photo to mesh": generators + medians["mesh"],
-        "times faster, to the maps": generators / default,
-        "times faster, to the mesh": (generators + medians["mesh"]) / (default + medians["mesh"]),
+        "default: photo to mesh": ours + medians["mesh"],
+        "generators: photo to mesh": theirs + medians["mesh"],
+        "times faster, to the maps": theirs / ours,
+        "times faster, to the mesh": (theirs + medians["mesh"]) / (ours + medians["mesh"]),
     }
     print(f"{arguments.threads} threads, {fast_dtype(torch.device('cpu'))}; seconds")
     print(f"{'':28}{'wall':>8}{'CPU':>8}")

@@ -15,7 +15,7 @@ from scipy.optimize import least_squares
 
 from bodycast.fitting.anatomy import anatomy_of
 from bodycast.fitting.markers import OFFSET_FILE, TORSO, marker_bones
-from bodycast.perception.detection import detect
+from bodycast.perception.detection import search
 from bodycast.perception.keypoints import MIRRORED, NAMES
 from bodycast.photo import read_photo
 from bodycast_core.arrays import Array
@@ -31,7 +31,7 @@ def observe(photo: Path) -> tuple[Array, Array, Array] | None:
     """(135, 2) misses in metres, their (135, 2, 3) change with the offsets, and which count."""
     body, truth = open_body(), np.load(photo.parents[1] / "truth" / f"{photo.stem}.npz")
     intrinsics, camera = truth["intrinsics"], truth["camera_from_world"]
-    if (found := detect(read_photo(photo).rgb, intrinsics)) is None:
+    if (found := search(read_photo(photo).rgb, intrinsics)) is None:
         return None
     params = BodyParams(
         *(truth[k] for k in ("pose_rotvecs", "shape", "expression", "translation"))

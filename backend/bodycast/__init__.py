@@ -20,7 +20,18 @@ from .options import Kind, Options
 if TYPE_CHECKING:
     from bodycast_core.result import Result
 
-__all__ = ["BodycastError", "Options", "__version__", "avatar", "fit", "load", "reshape", "save", "scan"]
+__all__ = [
+    "BodycastError",
+    "Options",
+    "__version__",
+    "avatar",
+    "everyone",
+    "fit",
+    "load",
+    "reshape",
+    "save",
+    "scan",
+]
 
 # Each function imports what it needs, so that `bodycast --help` answers at once.
 
@@ -38,6 +49,15 @@ def scan(photo: str | PathLike[str] | BinaryIO, **options: Any) -> Result:
 def avatar(photo: str | PathLike[str] | BinaryIO, **options: Any) -> Result:
     """The fit, wearing the photo as its texture."""
     return _run(photo, "avatar", options)
+
+
+def everyone(
+    photo: str | PathLike[str] | BinaryIO, kind: Kind = "avatar", **options: Any
+) -> list[Result]:
+    """A result for each person, the most prominent first. They share the camera and the floor."""
+    from .pipeline import run_people
+
+    return run_people(_source(photo), kind, Options(**options, person="all"))
 
 
 def reshape(result: Result, **sizes: float) -> Result:
@@ -64,6 +84,8 @@ def load(file: str | PathLike[str]) -> Result:
 def _run(photo: str | PathLike[str] | BinaryIO, kind: Kind, options: dict[str, Any]) -> Result:
     from .pipeline import run
 
-    return run(
-        Path(photo) if isinstance(photo, str | PathLike) else photo, kind, Options(**options)
-    )
+    return run(_source(photo), kind, Options(**options))
+
+
+def _source(photo: str | PathLike[str] | BinaryIO) -> Path | BinaryIO:
+    return Path(photo) if isinstance(photo, str | PathLike) else photo

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -11,27 +12,32 @@ from bodycast_core.errors import BodycastError, explain
 from bodycast_core.result import Result
 
 from . import pipeline
-from .evidence import choose_intrinsics, gather_evidence
 from .export import write_folder
 from .fitting.calibration import calibrate, calibration_toml
 from .fitting.config import load_config
 from .fitting.stature import Stature
+from .networks.loading import load_networks
+from .observation import Progress
 from .options import Kind, Options
-from .photo import find_photos, read_photo
+from .photo import find_photos
 
 _BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
-
-Progress = Callable[[float, str], None]
 
 
 def process_photos(paths: list[Path], kind: Kind, options: Options, output: Path) -> int:
     def process(photo: Path, name: str, progress: Progress) -> None:
-        result = pipeline.run(photo, kind, options, name=name, progress=progress)
-        _say(f"{write_folder(result, output / name)}: {_summary(result)}")
+        for result in pipeline.run_people(photo, kind, options, name=name, progress=progress):
+            several = options.person == "all" and result.person > 1
+            folder = write_folder(result, output / (name + several * f"_person{result.person}"))
+            _say(f"{folder}: {_summary(result)}")
+            for warning in result.warnings:
+                tqdm.write(f"{folder}: warning: {warning}", sys.stderr)
+        if options.person == 1 and (others := len(result.people_boxes) - 1):
+            _say(f"{photo}: {others} more found; choose with --person N or --person all")
 
     if output.is_file():
         raise BodycastError(f"{output} is a file: the output must be a folder.")
-    check_options(options, kind)
+    check_options(options)
     return _each_photo(paths, options, process)
 
 
@@ -43,15 +49,14 @@ def calibrate_on_photos(paths: list[Path], options: Options, output: Path) -> in
     config, cases = load_config(options.preset, options.config), []
 
     def gather(path: Path, name: str, progress: Progress) -> None:
-        progress(0, "Finding the person")
-        photo = read_photo(path)
-        intrinsics, _ = choose_intrinsics(photo, options, config.camera)
-        evidence = gather_evidence(photo, path, intrinsics, options)
+        evidence = pipeline.observe(path, options, progress=progress).subject().evidence
         if evidence.mask is None:
             raise BodycastError("No silhouette was found: give one with --mask.")
-        cases.append(evidence)
+        if evidence.keypoints.detector == "network":
+            raise BodycastError("MediaPipe found nobody.")
+        cases.append(replace(evidence, dense=None))  # or it would hide the detector's habits
 
-    check_options(options, "fit")
+    check_options(options)
     status = _each_photo(paths, options, gather)
     if not cases:
         raise BodycastError("No photo could be used.")
@@ -67,15 +72,12 @@ def calibrate_on_photos(paths: list[Path], options: Options, output: Path) -> in
     return status
 
 
-def check_options(options: Options, kind: Kind) -> None:
+def check_options(options: Options) -> None:
     """What would fail for every photo is said once."""
     config, model = load_config(options.preset, options.config), pipeline.load_body(options)
     if options.sizes:
         Stature.of(model.with_components(config.shape_components, 0), options.sizes)
-    if kind == "scan":
-        from .scanning.scanner import load_networks
-
-        load_networks(options)
+    load_networks(options.weights, options.device, _say)
 
 
 def _each_photo(

@@ -4,6 +4,7 @@ import argparse
 import subprocess
 import sys
 from dataclasses import fields
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,15 @@ from bodycast_core import __version__
 from bodycast_core.errors import BodycastError
 from bodycast_core.system_libraries import naming_missing_packages
 
-from .options import DEVICES, GENDERS, KINDS, PRESETS, SPLITS, SURFACES, Options
+from .options import BENCHMARKS, DEVICES, GENDERS, KINDS, PRESETS, SPLITS, SURFACES, Options
 
 _INTERRUPTED = 130
+_COMMANDS = {  # those that read their own options: the module with their `main`, and a summary
+    "train": (".training.command", "train the networks on a rendered dataset"),
+    "train-completion": (".completion.command", "train the generator for partial photos"),
+    "serve": (".server", "run the backend for the Blender add-on"),
+    "doctor": (".doctor", "test the installation, and say how to mend it"),
+}
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -29,14 +36,9 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _dispatch(argv: list[str]) -> int:
-    if argv[:1] == ["serve"]:
-        from . import server
-
-        return server.main(argv[1:])
-    if argv[:1] == ["train"]:
-        from .training import command
-
-        return command.main(argv[1:])
+    if argv and argv[0] in _COMMANDS:
+        status: int = import_module(_COMMANDS[argv[0]][0], __package__).main(argv[1:])
+        return status
     if argv[:1] == ["render"]:
         # -P keeps the current folder off the import path.
         return subprocess.call([sys.executable, "-P", "-m", "synth_renderer", *argv[1:]])
@@ -54,6 +56,10 @@ def _dispatch(argv: list[str]) -> int:
     if arguments.command == "evaluate":
         if arguments.count is not None and arguments.count < 1:
             parser.error("The count must be at least 1.")
+        if arguments.benchmark and (arguments.split or arguments.results):
+            parser.error("--split and --results do not go with --dataset.")
+        if arguments.files and not arguments.benchmark:
+            parser.error("--files goes with --dataset.")
         from .evaluation.command import Evaluation, evaluate
 
         return evaluate(Evaluation(**_fields_of(Evaluation, arguments)), options)
@@ -86,14 +92,21 @@ def _parser() -> argparse.ArgumentParser:
             "-o", "--output", type=Path, required=True, metavar="OUT", help=output
         )
         _add_options(command)
+        if name in KINDS:
+            choice = "by prominence; default: 1. With all, the others go in NAME_person2, ..."
+            command.add_argument("--person", type=_person, default=1, metavar="N|all", help=choice)
         if name == "scan":
             _add_scan_options(command)
     summary = "score results against the truth of a rendered dataset or a scored set"
     _add_evaluation(commands.add_parser("evaluate", help=summary, description=summary))
     commands.add_parser("render", help="render a synthetic dataset with Blender")
-    commands.add_parser("train", help="train the scan's networks on a rendered dataset")
-    commands.add_parser("serve", help="run the backend for the Blender add-on")
+    for name, (_, summary) in _COMMANDS.items():
+        commands.add_parser(name, help=summary)
     return parser
+
+
+def _person(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
 
 
 def _add_options(command: argparse.ArgumentParser) -> None:
@@ -108,12 +121,12 @@ def _add_options(command: argparse.ArgumentParser) -> None:
     add("--mask", type=Path, metavar="PNG_OR_FOLDER", help="white on the person")
     add("--preset", choices=PRESETS, default=Options.preset, help="kbody: the paper's solver")
     add("--config", type=Path, metavar="TOML", help="any weight or switch of the fit")
-    add("--device", choices=DEVICES, default=Options.device, help="for the scan's networks")
+    add("--device", choices=DEVICES, default=Options.device, help="for the networks")
+    add("--weights", type=Path, metavar="FILE_OR_RUN", help="from `bodycast train`")
 
 
 def _add_scan_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("--weights", type=Path, metavar="FILE_OR_RUN", help="from `bodycast train`")
     spacing = "between the mesh's vertices; default: %(default)g"
     add("--detail-mm", type=float, default=Options.detail_mm, metavar="MM", help=spacing)
     add("--surface", choices=SURFACES, default=Options.surface, help="sheets: the raw scan")
@@ -123,6 +136,10 @@ def _add_evaluation(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("dataset", type=Path, metavar="DATASET", help="a folder with photos/ and truth/")
     add("--split", choices=SPLITS, help="default: the first of these that the dataset has")
+    own_copy = "DATASET is your copy of one of KBody's benchmarks; needs --body"
+    add("--dataset", dest="benchmark", choices=BENCHMARKS, help=own_copy)
+    licensed = "a folder with the other licensed files that --dataset needs; may be repeated"
+    add("--files", type=Path, action="append", default=[], metavar="DIR", help=licensed)
     add("--count", type=int, metavar="N", help="only the first N photos")
     add("--kind", choices=KINDS, default="scan", help="the result to make; default: scan")
     add("--results", type=Path, metavar="OUT", help="score these results instead of making any")

@@ -1,60 +1,112 @@
-"""Gathering what a photo is fitted to: its camera, and the user's or the detector's findings."""
+"""Gathering what one person is fitted to: the network's findings, MediaPipe's and the user's."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import intrinsics_from_focal_mm
 from bodycast_core.errors import BodycastError
 
-from .fitting.config import CameraConfig
+from .fitting.config import Config
 from .fitting.fitter import Evidence
+from .fitting.sides import settled_sides
+from .networks.crops import box_of
+from .networks.looking import Perception
 from .options import Options
 from .perception import checks
-from .perception.detection import Detection, detect
+from .perception.detection import detect, search
+from .perception.keypoints import Keypoints
+from .perception.lens import Tilt
 from .perception.openpose import read_openpose
 from .photo import Photo, read_mask
 from .photo.finding import SUFFIXES
 
-
-def choose_intrinsics(photo: Photo, options: Options, config: CameraConfig) -> tuple[Array, str]:
-    """The camera of the photo at its own size, and where it came from."""
-    if config.intrinsics:
-        focal_x, focal_y, centre_x, centre_y = config.intrinsics
-        return np.array([[focal_x, 0, centre_x], [0, focal_y, centre_y], [0, 0, 1]]), "given"
-    source = "given" if options.focal_mm else "exif" if photo.focal_mm else "default"
-    focal_mm = options.focal_mm or photo.focal_mm or config.default_focal_mm
-    return intrinsics_from_focal_mm(focal_mm, *photo.size), source
+_BEYOND_KEYPOINTS = 0.08  # of their extent: about how far a person reaches past them
 
 
-def gather_evidence(photo: Photo, source: Path, intrinsics: Array, options: Options) -> Evidence:
-    """The evidence in the pixels of `photo.rgb`, given the intrinsics of the photo's own size."""
-    shrink = np.array(photo.rgb.shape[1::-1]) / photo.size
-    intrinsics = np.diag([*shrink, 1]) @ intrinsics
-    given = mask = around = None
-    if options.mask:
-        mask = read_mask(_companion(options.mask, source, "_mask", SUFFIXES), photo)
-        around = np.argwhere(mask > 127)[:, ::-1]
-    if options.keypoints:
-        path = _companion(options.keypoints, source, "_keypoints", {".json"})
-        given = read_openpose(path, photo.size)
-        given = checks.usable(replace(given, pixels=given.pixels * shrink), shrink[0])
-        around = given.pixels[given.confidence > 0]
+@dataclass(frozen=True, eq=False)
+class Given:
+    """The user's own keypoints and mask, in the pixels of `Photo.rgb`."""
 
+    keypoints: Keypoints | None = None
+    mask: Array | None = None
+
+    @staticmethod
+    def read(photo: Photo, source: Path, options: Options) -> "Given":
+        keypoints = mask = None
+        if options.mask:
+            mask = read_mask(_companion(options.mask, source, "_mask", SUFFIXES), photo)
+            checks.outlines_someone(mask)
+        if options.keypoints:
+            path = _companion(options.keypoints, source, "_keypoints", {".json"})
+            keypoints, shrink = read_openpose(path, photo.size), shrink_of(photo)
+            keypoints = replace(keypoints, pixels=keypoints.pixels * shrink)
+            checks.usable(keypoints, shrink[0])
+        return Given(keypoints, mask)
+
+    @property
+    def box(self) -> Array | None:
+        if self.keypoints:
+            return box_around(self.keypoints)
+        return None if self.mask is None else box_of(self.mask > 127)
+
+
+def shrink_of(photo: Photo) -> Array:
+    """(2,) the size of `photo.rgb` over the photo's own."""
+    return np.array(photo.rgb.shape[1::-1]) / photo.size
+
+
+def box_around(keypoints: Keypoints) -> Array:
+    seen, margin = keypoints.pixels[keypoints.confidence > 0], _BEYOND_KEYPOINTS * keypoints.extent
+    return np.concatenate([seen.min(0) - margin, seen.max(0) + margin])
+
+
+def gather_evidence(
+    photo: Photo,
+    perception: Perception,
+    given: Given,
+    intrinsics: Array,
+    tilt: Tilt,
+    config: Config,
+) -> Evidence:
+    """The intrinsics are those of `photo.rgb`."""
+    dense, keypoints = perception.dense, given.keypoints
+    mask = given.mask
+    if mask is None:
+        mask = cut_out(photo.alpha, pieces_on(perception.mask, dense.cells.pixels))
+    has_outline = (mask > 127).any()
+    around = np.reshape(box_of(mask > 127) if has_outline else given.box, (2, 2))
     detection = detect(photo.rgb, intrinsics, around)
-    if given and not (detection and checks.same_person(given, detection.keypoints)):
+    witness = keypoints or (detection and detection.keypoints)
+    if keypoints and not any(
+        checks.same_person(keypoints, each.keypoints) for each in (dense, dense.flipped())
+    ):
+        if elsewhere := search(photo.rgb, intrinsics):
+            checks.not_of_a_copy(keypoints, elsewhere.keypoints)
+        dense = None
+    if dense:
+        evidence = Evidence(intrinsics, dense.keypoints, dense=dense, tilt=tilt)
+        dense = settled_sides(evidence, witness, config)
+    trusted = keypoints or dense.keypoints
+    if detection and not checks.same_person(trusted, detection.keypoints):
         detection = None
-        if elsewhere := detect(photo.rgb, intrinsics):
-            checks.not_of_a_copy(given, elsewhere.keypoints)
-    keypoints = given or checks.usable(_found(detection).keypoints, shrink[0])
-    if mask is not None:
+    keypoints = keypoints or (detection.keypoints if detection else trusted)
+    checks.large_enough(keypoints, shrink_of(photo)[0])
+    if given.mask is not None:
         checks.covers(mask, keypoints)
-    elif detection and (outline := cut_out(photo.alpha, detection.mask)).max() > 127:
-        mask = outline
     sketch = detection.sketch if detection else None
-    return Evidence(intrinsics, keypoints, sketch, mask, options.sizes)
+    return Evidence(intrinsics, keypoints, sketch, mask if has_outline else None, {}, dense, tilt)
+
+
+def pieces_on(mask: Array, pixels: Array) -> Array:
+    """An (H, W) uint8 mask without the pieces that none of the body's (N, 2) pixels lie on."""
+    _, pieces = cv2.connectedComponents((mask > 127).view(np.uint8))
+    columns, rows = pixels.astype(int).T
+    is_off = np.bincount(pieces[rows, columns], minlength=pieces.max() + 1) == 0
+    is_off[0] = False
+    return np.where(is_off[pieces], np.uint8(0), mask) if is_off.any() else mask
 
 
 def _companion(path: Path, photo: Path, ending: str, suffixes: set[str] | frozenset[str]) -> Path:
@@ -73,17 +125,8 @@ def _companion(path: Path, photo: Path, ending: str, suffixes: set[str] | frozen
     raise BodycastError(f"{path} has no {stem}{ending}{example} or {stem}{example}.")
 
 
-def _found(detection: Detection | None) -> Detection:
-    if detection is None:
-        raise BodycastError(
-            "No person was found. The head must show. If the person is too small in the photo, "
-            "crop it closer."
-        )
-    return detection
-
-
 def cut_out(alpha: Array | None, detected: Array) -> Array:
-    """The photo's alpha if it outlines the person, not, say, a frame; else the detector's."""
+    """The photo's alpha if it outlines the person, not, say, a frame; else the network's."""
     if alpha is None:
         return detected
     opaque, person = alpha > 127, detected > 127

@@ -1,23 +1,27 @@
 """What is seen in a photo before any body is fitted: its camera, and the people in it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.camera import intrinsics_from_focal_mm
 from bodycast_core.errors import BodycastError
 
-from .evidence import choose_intrinsics, gather_evidence
-from .fitting.config import Config, load_config
+from .evidence import Given, box_around, gather_evidence, shrink_of
+from .fitting.config import CameraConfig, Config, load_config
 from .fitting.fitter import Evidence
+from .networks.loading import Networks, load_networks
+from .networks.looking import Perception, perceive, survey
 from .options import Options
+from .perception import checks
+from .perception.detection import search
+from .perception.lens import CameraGuess, Tilt, estimate_focal, estimate_tilt
+from .perception.people import people_boxes
 from .photo import Photo, read_photo
-
-if TYPE_CHECKING:
-    from .networks.inference import Perception
 
 Progress = Callable[[float, str], None]
 
@@ -32,23 +36,42 @@ class Subject:
 
     number: int
     evidence: Evidence
-    perception: "Perception"  # the network's look at them, which their scan goes on from
+    perception: Perception  # the network's look at them, which their scan goes on from
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
     name: str
     photo: Photo
+    options: Options
     config: Config
+    networks: Networks
     intrinsics: Array  # of the photo at its own size
     focal_source: str
+    tilt: Tilt
     boxes: Array  # (N, 4) around each person, in `Photo.rgb`'s pixels, the most prominent first
-    _first: Subject
+    given: Given
+    first_look: Perception  # at the first person
+    _subjects: dict[int, Subject] = field(default_factory=dict, init=False)
 
     def subject(self, number: int = 1) -> Subject:
+        """Each person is looked at closely when first asked for."""
         if not 1 <= number <= len(self.boxes):
-            raise BodycastError(f"There is no person {number}: {len(self.boxes)} were found.")
-        return self._first
+            found = "1 was" if len(self.boxes) == 1 else f"{len(self.boxes)} were"
+            raise BodycastError(f"There is no person {number}: {found} found.")
+        if number not in self._subjects:
+            look = self.first_look
+            if number > 1:
+                look = perceive(self.photo.rgb, self.boxes[number - 1], self.networks.decoders)
+                if not _shows_someone(look):
+                    raise BodycastError(f"Too little of person {number} shows to fit a body.")
+            intrinsics = np.diag([*shrink_of(self.photo), 1]) @ self.intrinsics
+            evidence = gather_evidence(
+                self.photo, look, self.given, intrinsics, self.tilt, self.config
+            )
+            evidence = replace(evidence, sizes=self.options.sizes)
+            self._subjects[number] = Subject(number, evidence, look)
+        return self._subjects[number]
 
 
 def observe(
@@ -57,21 +80,62 @@ def observe(
     *,
     name: str | None = None,
     progress: Progress = quietly,
+    photo: Photo | None = None,
 ) -> Scene:
-    """Takes the progress from 0 to 0.4."""
+    """Takes the progress from 0 to 0.3. `photo` is the source's, if that has been read."""
     path = source if isinstance(source, Path) else Path(f"{name or 'photo'}.jpg")
     progress(0.0, "Reading the photo")
     config = load_config(options.preset, options.config)
-    photo = read_photo(source)
-    intrinsics, focal_source = choose_intrinsics(photo, options, config.camera)
-    progress(0.1, "Finding the person")
-    evidence = gather_evidence(photo, path, intrinsics, options)
-    from .networks.crops import box_of
-    from .scanning import scanner  # it imports torch, which takes seconds
+    photo = photo or read_photo(source)
+    given = Given.read(photo, path, options)
+    networks = load_networks(options.weights, options.device, lambda step: progress(0.05, step))
 
-    evidence, perception = scanner.outline(
-        photo, evidence, options, lambda done, step: progress(0.25 + 0.15 * done, step)
-    )
-    boxes = np.array([box_of(perception.mask > 127)])
-    first = Subject(1, evidence, perception)
-    return Scene(name or path.stem, photo, config, intrinsics, focal_source, boxes, first)
+    progress(0.1, "Finding the person")
+    votes, whole_guess = survey(photo.rgb, networks.decoders)
+    progress(0.2, "Finding the person")
+    if (box := given.box) is not None:
+        boxes, look = box[None], perceive(photo.rgb, box, networks.decoders)
+        if not given.keypoints and not _shows_someone(look):
+            raise BodycastError(checks.WRONG_MASK)
+    else:
+        boxes, look = _confirmed(photo.rgb, people_boxes(votes, photo.rgb.shape[1]), networks)
+
+    guesses, shrink = (whole_guess, look.camera), shrink_of(photo)
+    intrinsics, focal_source = choose_intrinsics(photo, options, config.camera, guesses)
+    tilt = estimate_tilt(guesses, np.diag([*shrink, 1]) @ intrinsics)
+    camera = intrinsics, focal_source, tilt
+    return Scene(name or path.stem, photo, options, config, networks, *camera, boxes, given, look)
+
+
+def _confirmed(rgb: Array, boxes: Array, networks: Networks) -> tuple[Array, Perception]:
+    """The boxes from the first that a close look confirms, and that look."""
+    for index, box in enumerate(boxes):
+        if _shows_someone(look := perceive(rgb, box, networks.decoders)):
+            return boxes[index:], look
+    # One look at the whole photo misses a person who is very small in it.
+    if found := search(rgb, intrinsics_from_focal_mm(50, *rgb.shape[1::-1])):
+        box = box_around(found.keypoints).clip(0, rgb.shape[1::-1] * 2)
+        if _shows_someone(look := perceive(rgb, box, networks.decoders)):
+            return box[None], look
+    raise BodycastError("No person was found. If they are small in the photo, crop it closer.")
+
+
+def _shows_someone(look: Perception) -> bool:
+    return look.presence > 0.5 and (look.mask > 127).any() and checks.is_a_body(look.dense)
+
+
+def choose_intrinsics(
+    photo: Photo, options: Options, config: CameraConfig, guesses: tuple[CameraGuess, ...]
+) -> tuple[Array, str]:
+    """The camera of the photo at its own size, and where it came from."""
+    if config.intrinsics:
+        focal_x, focal_y, centre_x, centre_y = config.intrinsics
+        return np.array([[focal_x, 0, centre_x], [0, focal_y, centre_y], [0, 0, 1]]), "given"
+    if focal_mm := options.focal_mm or photo.focal_mm:
+        source = "given" if options.focal_mm else "exif"
+        return intrinsics_from_focal_mm(focal_mm, *photo.size), source
+    focal_mm, source = config.default_focal_mm, "default"
+    if config.estimate:
+        default = intrinsics_from_focal_mm(focal_mm, *photo.rgb.shape[1::-1])[0, 0]
+        focal_mm, source = focal_mm * estimate_focal(guesses, default) / default, "estimated"
+    return intrinsics_from_focal_mm(focal_mm, *photo.size), source

@@ -13,6 +13,7 @@ PRESETS = ("default", "kbody")
 DEVICES = ("auto", "cpu", "cuda", "mps")
 SURFACES = ("closed", "sheets")
 SPLITS = ("test", "validation", "train")
+BENCHMARKS = ("ehf", "ssp3d", "hbw")
 DETAIL_MM = (1, 20)
 
 
@@ -32,7 +33,7 @@ class Options:
     preset: str = "default"
     config: Path | None = None  # TOML
     device: str = "auto"  # of the networks; the fit runs on the CPU
-    weights: Path | None = None  # of the scan's networks; those that ship by default
+    weights: Path | None = None  # of the networks; those that ship by default
     detail_mm: float = 3.0  # between the scan's vertices
     surface: str = "closed"  # or the paper's raw front and back "sheets"
 
@@ -63,6 +64,8 @@ class Options:
             raise BodycastError(
                 f"The person must be a number from 1, or all, not {self.person!r}."
             )
+        if self.person == "all" and self.sizes:
+            raise BodycastError("Measurements are one person's: choose them by their number.")
         for name in ("body", "keypoints", "mask", "config", "weights"):
             if (path := getattr(self, name)) is not None:
                 object.__setattr__(self, name, Path(path))

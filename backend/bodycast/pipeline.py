@@ -1,5 +1,6 @@
 """From a photo to results. The CLI, the server and the Python API all call this."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,12 +15,17 @@ from bodycast_core.open_body import open_body
 from bodycast_core.result import Result
 from bodycast_core.smplx_file import load_smplx
 
+from .fitting.company import fit_together
 from .fitting.fitter import Fit, fit_body
+from .fitting.verdict import doubts
+from .networks.loading import load_networks
 from .observation import Progress, Scene, Subject, observe, quietly
 from .options import KINDS, Kind, Options
 from .perception.holistic import load_detector
 from .perception.keypoints import COCO_ORDER
 from .photo import encode_jpeg, encode_png
+from .raster import rasterize_mesh
+from .scanning.scanner import scan_person
 from .texturing import make_texture
 
 __all__ = [
@@ -63,14 +69,54 @@ def run_people(
     """The result of `options.person`, or those of all, who then share the camera and the floor."""
     if kind not in KINDS:
         raise BodycastError(f"The result must be {' or '.join(KINDS)}, not {kind!r}.")
-    model = load_body(options)
-    scene = observe(source, options, name=name, progress=progress)
-    subject = scene.subject(1 if options.person == "all" else int(options.person))
-    progress(0.4, "Fitting")
-    fit = fit_body(
-        model, subject.evidence, scene.config, lambda done: progress(0.4 + 0.3 * done, "Fitting")
+    load_body(options)  # so that a wrong file is named at once
+    return results_of(
+        observe(source, options, name=name, progress=progress), kind, options, progress
     )
-    return [make_result(scene, subject, fit, kind, options, progress)]
+
+
+def results_of(
+    scene: Scene, kind: Kind, options: Options, progress: Progress = quietly
+) -> list[Result]:
+    """All that follows `observe`."""
+    model = load_body(options)
+    subjects = (
+        _everyone(scene, progress)
+        if options.person == "all"
+        else [scene.subject(int(options.person))]
+    )
+    fits = []
+    for index, subject in enumerate(subjects):
+        own = share_of(progress, 0.4, 0.7, index, len(subjects))
+        own(0, "Fitting")
+        fits.append(
+            fit_body(
+                model, subject.evidence, scene.config, lambda done, own=own: own(done, "Fitting")
+            )
+        )
+    if len(fits) > 1:
+        fits = fit_together(model, [each.evidence for each in subjects], fits, scene.config)
+    return [
+        make_result(
+            scene, subject, fit, kind, options, share_of(progress, 0.7, 1, index, len(fits))
+        )
+        for index, (subject, fit) in enumerate(zip(subjects, fits, strict=True))
+    ]
+
+
+def _everyone(scene: Scene, progress: Progress) -> list[Subject]:
+    """Without those of whom too little shows. The others keep their numbers."""
+    subjects = [scene.subject(1)]
+    for number in range(2, len(scene.boxes) + 1):
+        progress(0.3 + 0.1 * number / len(scene.boxes), f"Finding person {number}")
+        with suppress(BodycastError):
+            subjects.append(scene.subject(number))
+    return subjects
+
+
+def share_of(progress: Progress, low: float, high: float, index: int, count: int) -> Progress:
+    """The progress of one of `count` equal parts of a span."""
+    return lambda done, step: progress(low + (high - low) * (index + done) / count, step)
 
 
 def make_result(
@@ -81,30 +127,25 @@ def make_result(
     options: Options,
     progress: Progress = quietly,
 ) -> Result:
-    """All that follows the fit. Takes the progress from 0.7 to 0.95."""
+    """All that follows the fit."""
     photo, evidence, faces = scene.photo, subject.evidence, fit.model.faces
-    assert evidence.mask is not None
     posed = pose_body(fit.model, fit.params)
     vertices_camera = transform(fit.camera_from_world, posed.vertices)
+    mask = evidence.mask
+    if mask is None:
+        size = photo.rgb.shape[1], photo.rgb.shape[0]
+        mask = rasterize_mesh(
+            vertices_camera, faces, evidence.intrinsics, size
+        ).covered * np.uint8(255)
     texture = scan = None
     if kind == "scan":
-        from .scanning import scanner
-
-        scan = scanner.scan_person(
-            subject.perception,
-            photo,
-            evidence,
-            (vertices_camera, faces, transform(fit.camera_from_world, posed.joints)),
-            options,
-            lambda done, step: progress(0.7 + 0.25 * done, step),
-        )
+        body_camera = vertices_camera, faces, transform(fit.camera_from_world, posed.joints)
+        scan = scan_person(scene, subject, body_camera, options, share_of(progress, 0, 0.8, 0, 1))
     if kind == "avatar":
-        progress(0.7, "Painting the texture")
-        texture = make_texture(
-            fit.model, vertices_camera, evidence.intrinsics, photo.rgb, evidence.mask
-        )
+        progress(0.0, "Painting the texture")
+        texture = make_texture(fit.model, vertices_camera, evidence.intrinsics, photo.rgb, mask)
 
-    progress(0.95, "Finishing")
+    progress(0.8, "Finishing")
     enlarge, found = np.divide(photo.size, photo.rgb.shape[1::-1]), evidence.keypoints
     return Result(
         name=scene.name,
@@ -116,16 +157,18 @@ def make_result(
         measurements=measure(fit.model, fit.params.shape),
         keypoints=project(fit.keypoints_camera[COCO_ORDER], scene.intrinsics),
         photo_jpeg=encode_jpeg(photo.rgb),
-        mask_png=encode_png((evidence.mask > 127) * np.uint8(255)),
+        mask_png=encode_png((mask > 127) * np.uint8(255)),
         avatar=None if texture is None else Avatar(fit.model, fit.params, encode_png(texture)),
         scan=scan,
         people_boxes=scene.boxes * np.tile(enlarge, 2),
         person=subject.number,
         found_keypoints=np.column_stack([found.pixels * enlarge, found.confidence]),
+        warnings=doubts(fit, vertices_camera, evidence),
     )
 
 
 def warm_up() -> None:
-    """Load the body and the detector, so that the first photo does not wait for them."""
+    """Load the body, the detector and the networks, so that the first photo need not wait."""
     open_body()
     load_detector()
+    load_networks()

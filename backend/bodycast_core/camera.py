@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Array
+from .rotations import rotation_between
 
 FULL_FRAME_DIAGONAL_MM = 43.27
 
@@ -19,6 +20,12 @@ def intrinsics_from_focal_mm(focal_mm: float, width: int, height: int) -> Array:
 def project(points_camera: Array, intrinsics: Array) -> Array:
     """(..., 3) points to (..., 2) pixels. Works on tensors too."""
     return points_camera @ intrinsics[:2].T / points_camera[..., 2:]
+
+
+def cell_frames(pixels: Array, intrinsics: Array) -> Array:
+    """(..., 3, 3) turns to the camera's frame, from cameras aimed through (..., 2) pixels."""
+    rays = np.insert((pixels - intrinsics[:2, 2]) / np.diag(intrinsics)[:2], 2, 1, -1)
+    return rotation_between(np.array([0.0, 0, 1]), rays)
 
 
 def transform(matrix: Array, points: Array) -> Array:

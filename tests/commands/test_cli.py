@@ -120,8 +120,14 @@ def test_the_camera_is_the_configs_then_the_users_then_exifs(example_photo, tmp_
     image.save(tmp_path / "exif.jpg", exif=exif)
     Image.fromarray(np.asarray(image)).save(tmp_path / "bare.png")
     (tmp_path / "c.toml").write_text("camera.intrinsics = [1500, 1510, 300, 500]")
+    (tmp_path / "d.toml").write_text("camera.estimate = false")
     for name, options, source, expected in [
-        ("bare.png", {}, "default", intrinsics_from_focal_mm(50, *image.size)),
+        (
+            "bare.png",
+            {"config": tmp_path / "d.toml"},
+            "default",
+            intrinsics_from_focal_mm(50, *image.size),
+        ),
         ("exif.jpg", {}, "exif", intrinsics_from_focal_mm(85, *image.size)),
         ("exif.jpg", {"focal_mm": 35}, "given", intrinsics_from_focal_mm(35, *image.size)),
         (

@@ -12,8 +12,8 @@ from PIL import Image
 import bodycast
 from bodycast.cli import main
 from bodycast.evaluation.figures import depth_range
+from bodycast.evidence import pieces_on
 from bodycast.photo import decode
-from bodycast.scanning.scanner import pieces_on
 from bodycast_core.scan import PICTURES
 
 
@@ -102,9 +102,9 @@ def test_the_users_outline_wins(example_photo, plain, tmp_path, given_as):
 
 
 def test_a_bystanders_piece_of_the_mask_is_dropped():
-    mask, person = np.zeros((2, 40, 60), np.uint8)
+    mask = np.zeros((40, 60), np.uint8)
     mask[5:20, 5:15] = mask[22:35, 5:15] = mask[:, 30:] = 255
-    person[10:30, 8:31] = 1
+    person = np.array([(10, 10), (10, 21), (10, 30)])
     assert np.array_equal(pieces_on(mask, person), mask * (np.arange(60) < 30))
 
 
@@ -122,12 +122,3 @@ def test_what_would_fail_for_every_photo_is_said_once(example_photo, tmp_path, c
     with pytest.raises(SystemExit, match="2"):
         command("scan", example_photo, "-o", tmp_path, "--detail-mm", 0)
     assert not list(tmp_path.iterdir())
-
-
-def test_a_fit_and_an_avatar_need_no_torch(example_photo, tmp_path):
-    code = (
-        "import sys; from bodycast.cli import main;"
-        "assert not any(main([kind, *sys.argv[1:]]) for kind in ('fit', 'avatar'));"
-        "assert not {'torch', 'huggingface_hub'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", code, example_photo, "-o", tmp_path], check=True)

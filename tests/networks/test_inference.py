@@ -8,11 +8,12 @@ import torch
 from PIL import Image
 
 from bodycast import pipeline
-from bodycast.networks import devices
+from bodycast.networks import devices, looking
 from bodycast.networks.crops import box_of
-from bodycast.networks.decoders import KEYPOINT_NAMES, keypoint_places
-from bodycast.networks.inference import perceive, scan_maps
+from bodycast.networks.inference import scan_maps
+from bodycast.networks.loading import load_networks
 from bodycast.options import Options
+from bodycast.perception.dense import JOINTS
 from bodycast_core.body import pose_body
 from bodycast_core.camera import transform
 from bodycast_core.errors import BodycastError
@@ -33,11 +34,17 @@ def person(fit):
     return np.array(Image.open(io.BytesIO(fit.mask_png))) > 127
 
 
+def perceive(rgb, box):
+    return looking.perceive(rgb, box, load_networks().decoders)
+
+
 def scanned(rgb, person, fit, mask=None):
-    perception = perceive(rgb, box_of(person), device="cpu")
+    perception = perceive(rgb, box_of(person))
     vertices = transform(fit.camera.camera_from_world, pose_body(fit.model, fit.params).vertices)
     mask = perception.mask if mask is None else mask
-    return scan_maps(perception, rgb, mask, fit.camera.intrinsics, vertices, fit.model.faces)
+    return scan_maps(
+        load_networks(), perception, rgb, mask, fit.camera.intrinsics, vertices, fit.model.faces
+    )
 
 
 def overlap(first, second):
@@ -98,12 +105,11 @@ def test_the_back_has_no_face(rgb, person, fit):
 
 
 def test_the_keypoint_head_agrees_with_the_fit(rgb, person, fit):
-    perception = perceive(rgb, box_of(person), device="cpu")
-    crop, places = perception.crop, keypoint_places(perception.found.heatmaps)[0].numpy()
-    pixels = (places + 1) / 2 * (crop.width, crop.height) + (crop.left, crop.top)
+    perception = perceive(rgb, box_of(person))
+    crop, pixels = perception.crop, perception.dense.joints
     coco = {"nose": 0, "left_shoulder": 5, "right_elbow": 8, "left_knee": 13, "right_ankle": 16}
     for name, index in coco.items():
-        apart = np.linalg.norm(pixels[KEYPOINT_NAMES.index(name)] - fit.keypoints[index])
+        apart = np.linalg.norm(pixels[JOINTS.index(name)] - fit.keypoints[index])
         assert apart < 0.04 * crop.height, name
 
 
@@ -114,9 +120,9 @@ def test_a_box_that_misses_the_feet_is_widened(rgb, person):
 
 
 def test_float32_gives_the_same_mask(rgb, person, monkeypatch):
-    quick = perceive(rgb, box_of(person), device="cpu").mask > 127
+    quick = perceive(rgb, box_of(person)).mask > 127
     monkeypatch.setattr(devices, "fast_dtype", lambda device: torch.float32)
-    assert overlap(perceive(rgb, box_of(person), device="cpu").mask > 127, quick) > 0.99
+    assert overlap(perceive(rgb, box_of(person)).mask > 127, quick) > 0.99
 
 
 def test_a_users_mask_may_reach_past_the_crop(rgb, person, fit):
@@ -131,4 +137,4 @@ def test_bad_input_is_refused(rgb, person, fit, tmp_path):
     with pytest.raises(BodycastError, match="no person"):
         scanned(rgb, person, fit, np.zeros(person.shape, np.uint8))
     with pytest.raises(BodycastError, match="does not exist"):
-        perceive(rgb, box_of(person), weights=tmp_path)
+        load_networks(tmp_path)

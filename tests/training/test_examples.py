@@ -8,10 +8,11 @@ import torch
 from bodycast.networks.conditioning import RELIEF_METRES
 from bodycast.networks.delta import depth_to_normals
 from bodycast.training.augmentation import degrade, draw_recolouring, mirrored
+from bodycast.training.body_labels import Cells
 from bodycast.training.critics import Discriminator
 from bodycast.training.dataset import ExampleCache, Split
 from bodycast.training.examples import Truth
-from bodycast.training.losses import l1, mean_over
+from bodycast.training.means import l1, mean_over
 from bodycast.training.misfits import misfit
 from bodycast.training.optimizers import orthogonalized
 from bodycast.training.recipe import Recipe
@@ -45,6 +46,14 @@ def test_an_examples_labels_agree_with_each_other(dataset, tmp_path, epoch):
         places, in_view = batch.keypoints.split((2, 1), 2)
         on_person = torch.grid_sampler(truth.mask, places[:, None], 0, 1, False)[:, 0, 0]
         assert on_person[in_view[..., 0] > 0].mean() > 0.75
+
+        cells = Cells.unpack(batch.cells)
+        on_body = (cells.part > 0).float()
+        along, forward = cells.axes.split(3, 1)
+        assert mean_over((along * forward).sum(1, keepdim=True).abs(), on_body) < 0.01
+        assert mean_over(cells.relief.abs(), on_body) < 0.3
+        left_leg = torch.isin(cells.part, torch.tensor([2, 5, 8]))
+        assert (cells.coordinates[:, :1][left_leg] > 0).all()
 
 
 def test_the_cache_returns_the_same_example_and_keeps_its_limit(dataset, tmp_path):

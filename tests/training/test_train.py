@@ -16,6 +16,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from bodycast.cli import main
 from bodycast.networks import inference
+from bodycast.networks.loading import load_networks
+from bodycast.networks.looking import perceive
 from bodycast.networks.weights import read_tensors, read_weights
 from bodycast_core.open_body import open_body
 
@@ -132,9 +134,12 @@ def test_a_runs_weights_make_a_scan(dataset, finished, tmp_path, kind):
     )
     person, body = truth["mask"] == 1, open_body()
     vertices = body.template * (1, -1, -1) + truth["joints"][0]
-    perception = inference.perceive(rgb, (0, 0, 96, 128), weights=run, device="cpu")
+    networks = load_networks(run, "cpu")
+    perception = perceive(rgb, (0, 0, 96, 128), networks.decoders)
     mask = person * np.uint8(255)
-    maps = inference.scan_maps(perception, rgb, mask, truth["intrinsics"], vertices, body.faces)
+    maps = inference.scan_maps(
+        networks, perception, rgb, mask, truth["intrinsics"], vertices, body.faces
+    )
     assert np.array_equal(maps.depth_front > 0, person)
     assert np.median(maps.depth_front[person]) == pytest.approx(truth["joints"][0, 2], abs=0.4)
 

@@ -4,6 +4,7 @@ import json
 import sys
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from bodycast_core.result_file import read_result
 from .. import pipeline
 from ..batch import check_options
 from ..options import SPLITS, Kind, Options
+from .benchmarks.scoring import score_benchmark
 from .figures import Figures, Truth, score
 from .mesh_distance import is_of_model, mesh_distances
 from .report import Scored, groups_of, summarize, table
@@ -32,6 +34,8 @@ class Evaluation:
     results: Path | None = None  # a folder of results to score, instead of making them
     mesh_distance: bool = True
     output: Path | None = None  # JSON
+    benchmark: str | None = None  # the dataset is the user's copy of this one of KBody's
+    files: Sequence[Path] = ()  # folders with the licensed files that it needs
 
 
 def evaluate(evaluation: Evaluation, options: Options) -> int:
@@ -41,12 +45,16 @@ def evaluate(evaluation: Evaluation, options: Options) -> int:
     for folder in (output and output.parent, evaluation.results):
         if folder and not folder.is_dir():
             raise BodycastError(f"The folder {folder} does not exist.")
-    folder = find_split(evaluation.dataset, evaluation.split)
-    paths = sorted((folder / "truth").glob("*.npz"))[: evaluation.count]
-    check_options(options, "fit" if evaluation.results else evaluation.kind)
-    photos = [
-        _score_photo(path, evaluation, options) for path in tqdm(paths, disable=None, leave=False)
-    ]
+    check_options(options)
+    if name := evaluation.benchmark:
+        folder = evaluation.dataset
+        photos = score_benchmark(name, folder, evaluation.files, evaluation.count, options)
+    else:
+        folder = find_split(evaluation.dataset, evaluation.split)
+        paths = sorted((folder / "truth").glob("*.npz"))[: evaluation.count]
+        photos = [
+            _score_photo(p, evaluation, options) for p in tqdm(paths, disable=None, leave=False)
+        ]
     summary = summarize(photos)
     print(table(summary))
     if output:

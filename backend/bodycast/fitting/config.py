@@ -31,6 +31,15 @@ class Weights:
     sketch_depth: float
     hand_sketch: float
     face_sketch: float
+    joints: float
+    coordinates: float
+    relief: float
+    bone_directions: float
+    bone_twists: float
+    normals: float
+    build: float
+    tilt: float
+    floor: float
     field_outer: float
     field_inner: float
     mask: float
@@ -57,6 +66,7 @@ class Weights:
 @dataclass(frozen=True)
 class CameraConfig:
     default_focal_mm: float
+    estimate: bool
     intrinsics: list[float]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from importlib import import_module
 
 import numpy as np
@@ -13,21 +14,25 @@ from bodycast_core.camera import project
 from bodycast_core.reshaping import Sizes
 from bodycast_core.skeleton import JOINT_COUNT
 
+from ..perception.dense import Dense
 from ..perception.keypoints import Keypoints, Sketch
+from ..perception.lens import Tilt
 from . import levenberg, start
 from .anatomy import anatomy_of
+from .build import build_term
 from .config import Config, Stage, Weights
 from .contacts import collision_terms, resting_hands_term
+from .dense_terms import DenseTerms
 from .keypoint_terms import keypoint_terms, sketch_terms
 from .lifting import lift
 from .markers import keypoint_anchors, with_markers
-from .priors import plain_priors, pose_prior
+from .priors import plain_priors, pose_prior, tilt_term
 from .problem import Placement, Problem
 from .silhouette import Silhouette, silhouette_terms
 from .stance import is_standing, stance_terms
 from .stature import Stature
 from .terms import Term
-from .unknowns import BODY_POSE, POSITION, Layout
+from .unknowns import BODY_POSE, HEADING, POSITION, Layout
 
 _SKETCH_WEIGHT = 25.0
 
@@ -41,6 +46,8 @@ class Evidence:
     sketch: Sketch | None = None
     mask: Array | None = None  # (H, W) uint8
     sizes: Sizes = field(default_factory=dict)  # those that the user typed
+    dense: Dense | None = None
+    tilt: Tilt | None = None  # the camera's
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +58,7 @@ class Fit:
     params: BodyParams
     camera_from_world: Array  # (4, 4)
     keypoints_camera: Array  # (135, 3): the body's own
+    unknowns: Array  # the solver's, for another fit to start from
 
 
 def fit_body(
@@ -60,15 +68,10 @@ def fit_body(
     progress: Callable[[float], None] = lambda share: None,
 ) -> Fit:
     fitter = Fitter(model, evidence, config)
-    with threadpool_limits(1):  # the matrices are too small to share out
-        unknowns = fitter.start()
-        for number, stage in enumerate(config.stages.values()):
-            if number:
-                fitter.lift_without_outliers(unknowns)
-            for turn, moved in enumerate(fitter.rounds(stage, unknowns)):
-                progress((number + turn / stage.rounds) / len(config.stages))
-                unknowns = moved
-        return fitter.finish(unknowns)
+    return fitter.finish(fitter.solve(progress))
+
+
+_leading = lru_cache(maxsize=4)(BodyModel.with_components)  # so that what is cached by model stays
 
 
 class Fitter:
@@ -78,25 +81,44 @@ class Fitter:
         self.anatomy, self.evidence, self.config = anatomy_of(model), evidence, config
         counts = config.shape_components, config.expression_components
         detector = evidence.keypoints.detector
-        self.plain_model = model.with_components(*counts)
+        self.plain_model = _leading(model, *counts)
         self.model = with_markers(model, detector if config.marker_offsets else None, *counts)
         self.layout = Layout.of(self.model)
         self.anchors = keypoint_anchors(self.model, config.virtual_joints[detector])
         self.sketch = lift(evidence.keypoints, evidence.sketch, evidence.intrinsics)
+        self.dense = None
+        if evidence.dense is not None:
+            self.dense = DenseTerms(
+                evidence.dense, self.model, model, self.anatomy, evidence.intrinsics
+            )
         self.clearances = self.anatomy.clearances(config.silhouette)
         self.silhouette = None
         if evidence.mask is not None:
             resolution = config.silhouette.resolution
             self.silhouette = Silhouette.of(evidence.mask, evidence.intrinsics, resolution)
         self.stature = Stature.of(self.plain_model, evidence.sizes) if evidence.sizes else None
+        self.extra_terms: list[Term] = []  # in every round; their anchors count in `self.model`
         self.standing = False
         self.metres_per_pixel = 0.0
         # torch takes seconds to import, and only the paper's solver needs it.
         lbfgs = config.solver == "l-bfgs"
         self.minimize = (import_module(".lbfgs", __package__) if lbfgs else levenberg).minimize
 
+    def solve(self, progress: Callable[[float], None] = lambda share: None) -> Array:
+        """The unknowns after the start and every stage."""
+        stages = self.config.stages.values()
+        with threadpool_limits(1):  # the matrices are too small to share out
+            unknowns = self.start()
+            for number, stage in enumerate(stages):
+                if number:
+                    self.lift_without_outliers(unknowns)
+                for turn, moved in enumerate(self.rounds(stage, unknowns)):
+                    progress((number + turn / stage.rounds) / len(stages))
+                    unknowns = moved
+        return unknowns
+
     def start(self) -> Array:
-        """Inverse kinematics on the lifted keypoints, then a rough fit to the keypoints."""
+        """Inverse kinematics on the bones' axes and lifted keypoints, then a rough fit."""
         evidence, config = self.evidence, self.config
         unknowns = self._posed_as(self.sketch)
         if self.stature:
@@ -108,9 +130,14 @@ class Fitter:
         free = self.layout.columns(("heading", "position", "body"))
         problem = self.problem(unknowns, free, weights, wide=True)
         unknowns = levenberg.minimize(problem, unknowns, free, 6, 1e-2)
+        self.resume(unknowns)
+        return unknowns
+
+    def resume(self, unknowns: Array) -> None:
+        """Go on from a body that is roughly in place, as `start` or another fit leaves it."""
+        self.metres_per_pixel = unknowns[POSITION][2] / self.evidence.intrinsics[0, 0]
         joints_camera = self.place(unknowns).points_camera[:JOINT_COUNT]
         self.standing = is_standing(joints_camera, self.evidence.keypoints)
-        return unknowns
 
     def rounds(self, stage: Stage, unknowns: Array) -> Iterator[Array]:
         """The unknowns after each round. Alternating rounds move the pose, then the shape."""
@@ -160,7 +187,7 @@ class Fitter:
         camera_from_world[:3, 3] = scale * (unknowns[POSITION] - placement.rotation @ pelvis)
         keypoints_camera = scale * self.anchors.locate(placement.points_camera)
         model = self.plain_model if scale == 1 else self.plain_model.scaled(scale)
-        return Fit(model, params, camera_from_world, keypoints_camera)
+        return Fit(model, params, camera_from_world, keypoints_camera, unknowns)
 
     def problem(
         self, unknowns: Array, free: Array, weights: Weights, wide: bool = False
@@ -179,6 +206,10 @@ class Fitter:
         )
         located = self.anchors.locate(placement.points_body)
         terms += sketch_terms(self.sketch, self.anchors, located, weights)
+        if self.dense:
+            terms += self.dense.axes(weights) + self.dense.places(weights, self.metres_per_pixel)
+            if weights.normals:
+                terms += self.dense.normals(weights, placement.points_camera)
         if self.silhouette and (weights.field_outer or weights.field_inner or weights.mask):
             vertices = placement.points_camera[JOINT_COUNT:]
             outline = self.silhouette.outline(vertices, model.faces, config.silhouette.spacing)
@@ -197,11 +228,15 @@ class Fitter:
         if self.standing:
             terms += stance_terms(self.anatomy, placement.points_body, evidence.keypoints, weights)
             terms.append(resting_hands_term(self.anatomy, placement, weights.resting_hands))
-        return Problem.of(model, self.layout, terms)
+        return Problem.of(model, self.layout, terms + self.extra_terms)
 
     def _priors(self, unknowns: Array, free: Array, weights: Weights) -> list[Term]:
         terms = plain_priors(self.model, self.layout, free, weights)
         terms.append(pose_prior().term(unknowns[BODY_POSE], weights.pose, self.config.pose_slack))
+        if dense := self.evidence.dense:
+            terms.append(build_term(self.plain_model, self.layout, dense, weights.build))
+        if tilt := self.evidence.tilt:
+            terms.append(tilt_term(tilt, weights.tilt))
         if self.stature:
             terms.append(self.stature.term(self.layout, weights.height))
         return terms
@@ -209,7 +244,12 @@ class Fitter:
     def _posed_as(self, sketch: Sketch) -> Array:
         unknowns = start.likeliest_body(self.model, self.layout)
         located = self._keypoints_body(unknowns)
-        unknowns = start.turned_as(sketch, unknowns, located)
+        if self.evidence.tilt and self.config.weights.tilt:
+            unknowns[:HEADING] = self.evidence.tilt.radians
+        if self.dense and self.config.weights.bone_twists:
+            unknowns = start.turned(unknowns, start.trunk_of_bones(self.dense.bones))
+        else:
+            unknowns = start.turned(unknowns, start.trunk_of_sketch(sketch, located))
         free = self.layout.columns(("heading", "body"))
         weights = replace(
             self.config.weights,
@@ -222,6 +262,7 @@ class Fitter:
             terms = plain_priors(self.model, self.layout, free, weights)
             terms.append(pose_prior().term(unknowns[BODY_POSE], weights.pose, 0.15))
             terms += sketch_terms(sketch, self.anchors, located, weights)
+            terms += self.dense.axes(weights) if self.dense else []
             problem = Problem.of(self._model_for(unknowns, free), self.layout, terms)
             unknowns = levenberg.minimize(problem, unknowns, free, 4, 1e-2)
         return unknowns

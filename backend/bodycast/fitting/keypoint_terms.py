@@ -50,11 +50,9 @@ def keypoint_terms(
         strengths[_COARSE_FACE] *= 0.3
 
     def term(part: slice, scale: float) -> Term:
-        seen = part.start + np.flatnonzero(strengths[part])
-        directions = np.tile(np.eye(2), (len(seen), 1)) * metres_per_pixel
-        targets = keypoints.pixels[seen].ravel() * metres_per_pixel
-        penalty = Penalty(strengths[seen].repeat(2), "geman-mcclure", scale)
-        return ImageTerm(anchors[seen.repeat(2)], directions, targets, intrinsics, penalty)
+        penalty = Penalty(strengths[part], "geman-mcclure", scale)
+        pixels = keypoints.pixels[part]
+        return ImageTerm.at(anchors[part], pixels, intrinsics, metres_per_pixel, penalty)
 
     return [
         term(BODY, config.scale),

@@ -13,8 +13,9 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel
-from bodycast_core.skeleton import JOINT, JOINT_COUNT, PARENTS, SIDES, other_side
+from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT, JOINT_COUNT, PARENTS, SIDES, other_side
 
+from ..perception.dense import BONE_AXES
 from ..perception.keypoints import KEYPOINT, NAMES
 from .anatomy import anatomy_of
 from .config import DATA, VirtualJoints
@@ -22,6 +23,7 @@ from .terms import Anchors
 
 OFFSET_FILE = DATA / "marker_offsets.json"  # by detector and keypoint: mm in the T-pose's axes
 TORSO = tuple(f"{side}_{name}" for side in SIDES for name in ("shoulder", "hip"))
+_AXIS_BONES, _AXIS_METRES = np.arange(BODY_JOINT_COUNT).repeat(2), 0.2
 
 
 def marker_bones(model: BodyModel) -> Array:
@@ -37,10 +39,12 @@ def marker_bones(model: BodyModel) -> Array:
 def with_markers(
     model: BodyModel, detector: str | None, shape_count: int, expression_count: int
 ) -> BodyModel:
-    """The model's leading components, with one more vertex for each keypoint."""
-    points, bones = anatomy_of(model).at(*NAMES).points[:, 0], marker_bones(model)
+    """The model's leading components, with a vertex for each bone's axis, then each keypoint."""
+    points = np.append(_AXIS_BONES, anatomy_of(model).at(*NAMES).points[:, 0])
+    bones = np.append(_AXIS_BONES, marker_bones(model))
     known = json.loads(OFFSET_FILE.read_bytes()).get(detector, {})
-    offsets = np.array([known.get(name, (0, 0, 0)) for name in NAMES], np.float32) / 1000
+    offsets = np.array([known.get(name, (0, 0, 0)) for name in NAMES]) / 1000
+    offsets = np.vstack([_AXIS_METRES * BONE_AXES.reshape(-1, 3), offsets]).astype(np.float32)
     model = model.with_components(shape_count, expression_count)
 
     def extended(of_joints: Array, of_vertices: Array) -> Array:
@@ -48,10 +52,10 @@ def with_markers(
         return np.concatenate([of_vertices, markers], -2)
 
     template = extended(model.joint_template, model.template)
-    template[-len(NAMES) :] += (model.bind_rotations[bones] @ offsets[..., None])[..., 0]
+    template[-len(points) :] += (model.bind_rotations[bones] @ offsets[..., None])[..., 0]
     own_bone = np.eye(JOINT_COUNT, dtype=np.float32)
     weights = extended(own_bone, model.weights)
-    weights[-len(NAMES) :][points < JOINT_COUNT] = own_bone[bones[points < JOINT_COUNT]]
+    weights[-len(points) :][points < JOINT_COUNT] = own_bone[bones[points < JOINT_COUNT]]
     no_correctives = np.zeros((len(model.corrective_basis), JOINT_COUNT, 3), np.float32)
     return replace(
         model,
@@ -61,6 +65,14 @@ def with_markers(
         expression_basis=extended(model.joint_expression_basis, model.expression_basis),
         corrective_basis=extended(no_correctives, model.corrective_basis),
     )
+
+
+def axis_anchors(marked: BodyModel) -> Anchors:
+    """The 44 unit vectors of `BONE_AXES` on a model `with_markers`."""
+    end = JOINT_COUNT + len(marked.template) - len(NAMES)
+    tips = np.arange(end - len(_AXIS_BONES), end)
+    shares = np.tile([1 / _AXIS_METRES, -1 / _AXIS_METRES], (len(tips), 1))
+    return Anchors(np.column_stack([tips, _AXIS_BONES]), shares)
 
 
 def keypoint_anchors(marked: BodyModel, virtual: VirtualJoints) -> Anchors:

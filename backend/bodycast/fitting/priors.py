@@ -11,6 +11,7 @@ from bodycast_core.hands import left_hand_modes
 from bodycast_core.rotations import mirror_rotvecs
 from bodycast_core.skeleton import FINGERS, JOINT, JOINT_COUNT, MIRRORED
 
+from ..perception.lens import Tilt
 from .config import DATA, Weights
 from .terms import Penalty, PriorTerm, Term
 from .unknowns import BODY_POSE, PITCH, POSE, ROLL, Layout, pose_columns
@@ -89,6 +90,11 @@ def _hand_whitening() -> Array:
     modes[0, :, 0], modes[1, :, 1] = left.reshape(-1, 45), mirror_rotvecs(left).reshape(-1, 45)
     modes = modes.reshape(-1, 90)
     return np.linalg.inv(np.linalg.cholesky(modes.T @ modes + _FINGER_SLACK**2 * np.eye(90)))
+
+
+def tilt_term(tilt: Tilt, weight: float) -> Term:
+    penalty = Penalty(weight / tilt.spreads)
+    return PriorTerm.near(np.array([ROLL, PITCH]), tilt.radians, penalty)
 
 
 def plain_priors(model: BodyModel, layout: Layout, free: Array, weights: Weights) -> list[Term]:

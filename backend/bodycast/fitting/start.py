@@ -5,12 +5,21 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel
 from bodycast_core.rotations import best_rotation, matrices_to_quaternions, matrices_to_rotvecs
+from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT_NAMES
 
+from ..perception.dense import BONE_AXES
 from ..perception.keypoints import BODY, Keypoints, Sketch, indices
+from .dense_terms import BoneAxes
 from .priors import pose_prior
 from .unknowns import BODY_POSE, HEADING, POSE, POSITION, Layout, camera_rotation
 
 _TORSO = indices("left_shoulder", "right_shoulder", "left_hip", "right_hip")
+_TRUNK_SHARES = np.array(
+    [
+        1 if name.startswith(("pelvis", "spine")) else 0.01
+        for name in JOINT_NAMES[:BODY_JOINT_COUNT]
+    ]
+)
 
 
 def likeliest_body(model: BodyModel, layout: Layout) -> Array:
@@ -21,17 +30,26 @@ def likeliest_body(model: BodyModel, layout: Layout) -> Array:
     return unknowns
 
 
-def turned_as(sketch: Sketch, unknowns: Array, keypoints_body: Array) -> Array:
-    """The unknowns with the heading and lean that lay the torso on the sketch's."""
+def trunk_of_sketch(sketch: Sketch, keypoints_body: Array) -> Array:
+    """The (3, 3) turn from the body's frame to the camera's that lays it on the sketch's torso."""
     own, seen = keypoints_body[_TORSO], sketch.points_camera[_TORSO]
-    level = camera_rotation(0 * unknowns)
-    rotation = best_rotation(own - own.mean(0), (seen - seen.mean(0)) @ level)
+    return best_rotation(own - own.mean(0), seen - seen.mean(0))
+
+
+def trunk_of_bones(bones: BoneAxes) -> Array:
+    """The same from the network's bones. The head and legs count only where no trunk shows."""
+    shares = (bones.strengths * _TRUNK_SHARES)[:, None, None]
+    return best_rotation((shares * BONE_AXES).reshape(-1, 3), bones.axes_camera.reshape(-1, 3))
+
+
+def turned(unknowns: Array, trunk: Array) -> Array:
+    """The unknowns with the heading and lean that turn the trunk so."""
+    rotation = camera_rotation(unknowns).T @ trunk
     w, _, y, _ = matrices_to_quaternions(rotation)
-    turned = unknowns.copy()
-    turned[HEADING] = 2 * np.arctan2(y, w)
-    lean = matrices_to_rotvecs(camera_rotation(turned).T @ level @ rotation)
-    turned[POSE][:3] = lean * (1, 0, 1)
-    return turned
+    moved = unknowns.copy()
+    moved[HEADING] += 2 * np.arctan2(y, w)
+    moved[POSE][:3] = matrices_to_rotvecs(camera_rotation(moved).T @ trunk) * (1, 0, 1)
+    return moved
 
 
 def placed(

@@ -4,7 +4,7 @@ Residuals and energies are written once, for numpy and for torch. Derivatives ar
 A point is a joint's number, or `JOINT_COUNT` plus a vertex's number.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import ModuleType
 
 import numpy as np
@@ -66,7 +66,7 @@ class Anchors:
             whole.points[place], whole.shares[place] = part.points, part.shares
         return whole
 
-    def __getitem__(self, rows: Array | list[int]) -> "Anchors":
+    def __getitem__(self, rows: Array | list[int] | slice) -> "Anchors":
         return Anchors(self.points[rows], self.shares[rows])
 
     def __sub__(self, other: "Anchors") -> "Anchors":
@@ -88,6 +88,17 @@ class ImageTerm:
     targets: Array  # (M,)
     intrinsics: Array  # (3, 3)
     penalty: Penalty
+
+    @staticmethod
+    def at(
+        anchors: Anchors, pixels: Array, intrinsics: Array, metres_per_pixel: float, each: Penalty
+    ) -> "ImageTerm":
+        """Errors in x and in y from (M, 2) pixels, in metres, with a weight for each anchor."""
+        seen = np.flatnonzero(each.weights)
+        directions = np.tile(np.eye(2), (len(seen), 1)) * metres_per_pixel
+        targets = pixels[seen].ravel() * metres_per_pixel
+        penalty = replace(each, weights=each.weights[seen].repeat(2))
+        return ImageTerm(anchors[seen.repeat(2)], directions, targets, intrinsics, penalty)
 
     def residuals(self, located: Array) -> Array:
         return (project(located, self.intrinsics) * self.directions).sum(1) - self.targets

@@ -1,6 +1,6 @@
 """The part of a photo that a network sees, and the way there and back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -56,6 +56,22 @@ class Crop:
             slice(max(self.top, 0), min(self.top + self.height, self.photo_size[1])),
             slice(max(self.left, 0), min(self.left + self.width, self.photo_size[0])),
         )
+
+    def cell_centres(self, stride: int) -> Array:
+        """(h, w, 2) pixels of the photo, for a map `stride` times smaller than the crop."""
+        across = [(np.arange(side // stride) + 0.5) * stride / side for side in self.size]
+        return np.dstack(np.meshgrid(*across)) * (self.width, self.height) + (self.left, self.top)
+
+    def shows(self, pixels: Array) -> Array:
+        """Whether (..., 2) pixels are in the photo."""
+        return ((pixels >= 0) & (pixels < self.photo_size)).all(-1)
+
+    def grown(self, factor: float, shares: Array) -> "Crop":
+        """A larger crop, with these shares of what it gains to the left and above."""
+        gains = np.rint((factor - 1) * np.array([self.width, self.height])).astype(int)
+        left, top = ((self.left, self.top) - np.rint(shares * gains).astype(int)).tolist()
+        width, height = np.add(gains, (self.width, self.height)).tolist()
+        return replace(self, left=left, top=top, width=width, height=height)
 
     def take(self, image: Array, beyond: float = 0, enlarging: int = cv2.INTER_LINEAR) -> Array:
         """The crop of an image of the photo's size."""

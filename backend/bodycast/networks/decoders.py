@@ -1,7 +1,8 @@
-"""The default network: two decoders on one pass of the frozen backbone.
+"""The default network: three decoders on one pass of the frozen backbone.
 
-The first sees only the photo. The second also sees the mask and the fitted body. Both work on
-coarse maps, a quarter of the crop's size, and a refiner brings what needs it to full size.
+The finder and the outliner see only the photo. The scan's decoder also sees the mask and the
+fitted body. Those two work on coarse maps, a quarter of the crop's size, and a refiner brings what
+needs it to full size.
 """
 
 from dataclasses import dataclass
@@ -10,56 +11,40 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT_NAMES
-
+from . import finder
 from .backbone import LAYERS, WIDTH
 from .conditioning import BODY_CHANNELS, RELIEF_METRES
 from .crops import STRIDE
 from .delta import pixel_rays, unit_normals
-from .devices import full_precision
-from .layers import Head, Refiner, UNet, channels_last, convolution, enlarged, log_colours
-
-KEYPOINT_NAMES = (
-    *("nose", "left_eye", "right_eye", "left_ear", "right_ear"),
-    *JOINT_NAMES[:BODY_JOINT_COUNT],
+from .devices import fast_dtype, full_precision
+from .layers import (
+    Head,
+    Refiner,
+    UNet,
+    box_maps,
+    channels_last,
+    convolution,
+    enlarged,
+    log_colours,
 )
-BUILD_COMPONENTS = 12  # the leading shape coefficients of the neutral open body
-CAMERA_UNITS = (0.5, 0.2, 0.05)  # about the spread of each of `Percept.camera`
+
 _PALETTE = 12
 _NECK_METRES = 0.55  # on the open body's template. Nothing above it is copied to the back
 _FAINTEST_COPY = 0.25
-_PERCEPTION_WIDTHS, _SCAN_WIDTHS = (32, 64, 160), (48, 80, 160)
+_OUTLINER_WIDTHS, _SCAN_WIDTHS = (32, 64, 160), (48, 80, 160)
 _FIELDS = (6, 3, 1, 1, 3)  # normals, log gain, glare, copy, the back's own colour
 
 
 @dataclass(frozen=True, eq=False)
-class Percept:
-    """What the first decoder finds. Maps are coarse: (B, C, h, w)."""
+class Outline:
+    """What the second decoder finds. Maps are coarse: (B, C, h, w)."""
 
     levels: list[Tensor]  # its features, at 1/4, 1/8 and 1/16
     pixels: Tensor  # the photo's own features at 1/4
-    tokens: Tensor  # the backbone's, projected for the second decoder
+    tokens: Tensor  # the backbone's, and the finder's, projected for the scan's decoder
     mask: Tensor  # 1 logit: the person in the box
-    people: Tensor  # 1 logit: anyone
-    coordinates: Tensor  # 3: the bare body's point, on the open body's template, in metres
-    log_spread: Tensor  # 1: the logarithm of the coordinates' expected error on each axis
     normals: Tensor  # 3: the front's
-    heatmaps: Tensor  # (B, 27, h/2, w/2) logits over the crop, in the order of KEYPOINT_NAMES
-    in_view: Tensor  # (B, 27) logits: the keypoint is in the crop and the photo
-    presence: Tensor  # (B,) logit: the box holds a person
-    build: Tensor  # (B, 12)
-    camera: Tensor  # (B, 3): log(focal / crop's diagonal); pitch at the crop's centre; roll
-
-
-def keypoint_places(heatmaps: Tensor) -> Tensor:
-    """(B, K, 2) x and y, from -1 to 1 across the crop: the mean around each heatmap's peak."""
-    rows, columns = heatmaps.shape[2:]
-    y, x = torch.meshgrid(torch.arange(rows), torch.arange(columns), indexing="ij")
-    cells = torch.stack([x, y], 2).flatten(0, 1).to(heatmaps)
-    logits = heatmaps.flatten(2)
-    far = (cells - cells[logits.argmax(2)][:, :, None]).abs().amax(3) > 2
-    mean = (logits.masked_fill(far, -torch.inf).softmax(2)[..., None] * cells).sum(2)
-    return (2 * mean + 1) / cells.new_tensor([columns, rows]) - 1
+    coordinates: Tensor  # 3: the finder's
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,55 +84,34 @@ class CoarseScan:
     flat: Tensor  # (B, 3, h, w): the front albedo in the palette's colours
 
 
-class PerceptionDecoder(nn.Module):
+class Outliner(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        fine, middle, coarse = _PERCEPTION_WIDTHS
+        fine, _, coarse = _OUTLINER_WIDTHS
         self.projection = nn.Linear(len(LAYERS) * WIDTH, coarse + _SCAN_WIDTHS[2])
-        self.dropout = nn.Dropout1d(0.15)
+        self.found = convolution(finder.WIDTH, coarse + _SCAN_WIDTHS[2])
         self.place = convolution(6, coarse)
         self.stem = nn.Sequential(
             convolution(3 * STRIDE**2, fine), nn.SiLU(), convolution(fine, fine, 3)
         )
-        self.unet = UNet(_PERCEPTION_WIDTHS, blocks=2)
-        self.dense = Head(fine, 9)
-        self.keypoints = Head(middle, len(KEYPOINT_NAMES))
-        self.summary = convolution(coarse, coarse)
-        self.facts = Head(coarse, len(KEYPOINT_NAMES) + 1 + BUILD_COMPONENTS + 3)
+        self.unet = UNet(_OUTLINER_WIDTHS, blocks=2)
+        self.head = Head(fine, 4)
         self.refiner = Refiner(fine, 24, 1)
 
-    def forward(self, features: Tensor, rgb: Tensor, place: Tensor) -> Percept:
-        """From the backbone's features, (B, 3, H, W) uint8 crops and (B, 4) places of the box."""
+    def forward(
+        self, features: Tensor, findings: finder.Findings, rgb: Tensor, place: Tensor
+    ) -> Outline:
+        """From the finder's input and what it made of that, which may have more samples."""
         pixels = self.stem(log_colours(channels_last(functional.pixel_unshuffle(rgb, STRIDE))))
-        normed = functional.layer_norm(features.to(pixels.dtype), (WIDTH,)).flatten(3)
-        normed = (
-            normed * self.dropout(normed.new_ones(len(normed), normed.shape[3], 1)).mT[:, None]
+        found, coordinates = (
+            each[: len(rgb)].detach() for each in (findings.tokens, findings.coordinates)
         )
-        tokens = self.projection(normed).permute(0, 3, 1, 2)
-        own, others = map(channels_last, tokens.split([_PERCEPTION_WIDTHS[2], _SCAN_WIDTHS[2]], 1))
-        levels = self.unet(pixels, own + self.place(_box_maps(place, *own.shape[2:])))
-        mask, people, coordinates, log_spread, normals = self.dense(levels[0]).split(
-            (1, 1, 3, 1, 3), 1
-        )
-        summary = functional.silu(self.summary(levels[2])).mean((2, 3), keepdim=True)
-        in_view, presence, build, camera = (
-            self.facts(summary).flatten(1).split((len(KEYPOINT_NAMES), 1, BUILD_COMPONENTS, 3), 1)
-        )
-        return Percept(
-            levels=levels,
-            pixels=pixels,
-            tokens=others,
-            mask=4 * mask,
-            people=4 * people,
-            coordinates=0.3 * coordinates,
-            log_spread=log_spread - 2,
-            normals=unit_normals(normals + normals.new_tensor([0, 0, 1])[:, None, None]),
-            heatmaps=4 * self.keypoints(levels[1]),
-            in_view=in_view,
-            presence=presence[:, 0],
-            build=build,
-            camera=camera * camera.new_tensor(CAMERA_UNITS),
-        )
+        tokens = self.projection(features).permute(0, 3, 1, 2) + self.found(found)
+        own, others = map(channels_last, tokens.split([_OUTLINER_WIDTHS[2], _SCAN_WIDTHS[2]], 1))
+        levels = self.unet(pixels, own + self.place(box_maps(place, *own.shape[2:])))
+        mask, normals = self.head(levels[0]).split((1, 3), 1)
+        normals = unit_normals(normals + normals.new_tensor([0, 0, 1])[:, None, None])
+        return Outline(levels, pixels, others, 4 * mask, normals, enlarged(coordinates))
 
     def refine(self, features: Tensor, mask: Tensor, rgb: Tensor) -> Tensor:
         """The mask's logits at the size of `rgb`, from the coarse features and logits under it."""
@@ -155,26 +119,14 @@ class PerceptionDecoder(nn.Module):
         return mask + 4 * self.refiner(features, rgb, mask.detach().sigmoid())
 
 
-def _box_maps(place: Tensor, rows: int, columns: int) -> Tensor:
-    """(B, 6, rows, columns): where each token is in the box, and how far from its sides."""
-    maps = []
-    for axis, count in enumerate((columns, rows)):
-        low, high = place[:, axis, None], place[:, axis + 2, None]
-        at = (torch.arange(count, device=place.device) + 0.5) / count
-        across = ((2 * at - low - high) / (high - low + 1e-3)).clamp(-2, 2)
-        for each in (across, (count * (at - low) / 2).tanh(), (count * (high - at) / 2).tanh()):
-            maps.append(each.unsqueeze(1 + axis).expand(-1, rows, columns))
-    return channels_last(torch.stack(maps, 1))
-
-
 class ScanDecoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         fine, _, coarse = _SCAN_WIDTHS
-        self.pixels = convolution(_PERCEPTION_WIDTHS[0], fine)
-        self.seen = convolution(_PERCEPTION_WIDTHS[0], fine)
+        self.pixels = convolution(_OUTLINER_WIDTHS[0], fine)
+        self.seen = convolution(_OUTLINER_WIDTHS[0], fine)
         self.body = convolution(BODY_CHANNELS + 5, fine)
-        self.context = convolution(_PERCEPTION_WIDTHS[2], coarse)
+        self.context = convolution(_OUTLINER_WIDTHS[2], coarse)
         self.unet = UNet(_SCAN_WIDTHS, blocks=3)
         self.head = Head(fine, 3 + sum(_FIELDS) + 2 * _PALETTE)
         self.refiner = Refiner(fine, 32, sum(_FIELDS[:4]))
@@ -183,7 +135,7 @@ class ScanDecoder(nn.Module):
 
     def forward(
         self,
-        percept: Percept,
+        outline: Outline,
         rgb: Tensor,
         mask: Tensor,
         body: Tensor,
@@ -195,9 +147,9 @@ class ScanDecoder(nn.Module):
         pixel_size = (distance / intrinsics[:, 0, 0] / 0.014).log()[:, None, None, None]
         given = [0.5 * body[:, :2], body[:, 2:], 2 * mask - 1, 3 * rays]
         given += [pixel_size.expand_as(mask), 4 * mask * (1 - mask)]
-        fine = self.body(channels_last(torch.cat(given, 1).to(percept.pixels.dtype)))
-        fine = fine + self.pixels(percept.pixels) + self.seen(percept.levels[0])
-        features = self.unet(fine, percept.tokens + self.context(percept.levels[2]))[0]
+        fine = self.body(channels_last(torch.cat(given, 1).to(outline.pixels.dtype)))
+        fine = fine + self.pixels(outline.pixels) + self.seen(outline.levels[0])
+        features = self.unet(fine, outline.tokens + self.context(outline.levels[2]))[0]
         outputs = self.head(features).split((2, *_FIELDS, 1, _PALETTE, _PALETTE), 1)
         relief, normals, log_gain, glare, copy, tint, plain, regions, behind = outputs
         depth = distance[:, None, None, None] + RELIEF_METRES * (body[:, :2] + relief)
@@ -206,7 +158,7 @@ class ScanDecoder(nn.Module):
         front = _delit(rgb, log_gain, glare).clamp(min=0)
         with full_precision(rgb.device):
             flat, back = _from_palette(front, mask, 3 * regions, 3 * (regions + behind))
-        on_head = ((percept.coordinates[:, 1:2].detach() - _NECK_METRES) / 0.02).sigmoid()
+        on_head = ((outline.coordinates[:, 1:2] - _NECK_METRES) / 0.02).sigmoid()
         # On plain cloth or skin, what is darker or lighter than its region is shading. Hues stay,
         # and so do a face's eyes and brows.
         evening = (flat.mean(1, keepdim=True) + 0.03) / (front.mean(1, keepdim=True) + 0.03)
@@ -241,5 +193,18 @@ def _from_palette(
 class Decoders(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.perception = PerceptionDecoder()
+        self.dropout = nn.Dropout1d(0.15)
+        self.finder = finder.Finder(len(LAYERS) * WIDTH)
+        self.outliner = Outliner()
         self.scan = ScanDecoder()
+
+    @property
+    def device(self) -> torch.device:
+        return self.finder.projection.weight.device
+
+    def normalized(self, features: Tensor) -> Tensor:
+        """(B, rows, columns, C) from the backbone's features."""
+        normed = functional.layer_norm(features.to(fast_dtype(features.device)), (WIDTH,)).flatten(
+            3
+        )
+        return normed * self.dropout(normed.new_ones(len(normed), normed.shape[3], 1)).mT[:, None]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
@@ -23,18 +24,26 @@ class Pretrained:
             try_to_load_from_cache(self.repository, _FILE, revision=self.revision), str
         )
 
-    def tensors(self) -> dict[str, Tensor]:
+    def tensors(self, download_again: bool = False) -> dict[str, Tensor]:
         """Downloads once, with a progress bar. A cached revision needs no network."""
         try:
-            path = hf_hub_download(self.repository, _FILE, revision=self.revision)
+            path = hf_hub_download(
+                self.repository, _FILE, revision=self.revision, force_download=download_again
+            )
         except Exception as error:  # the Hub's client raises its HTTP library's errors too
             raise BodycastError(
                 f"Cannot download {self.repository} ({self.megabytes} MB) from Hugging Face. "
-                "It is needed once: connect to the internet, with HF_HUB_OFFLINE unset, and try "
-                "again. Or copy the folder ~/.cache/huggingface from a machine that has run this. "
-                f"({type(error).__name__})"
+                "It is needed once: connect to the internet, with HF_HUB_OFFLINE unset (in "
+                "Blender, allow online access), and try again. Or copy the folder "
+                f"~/.cache/huggingface from a machine that has run this. ({type(error).__name__})"
             ) from error
-        return load_file(path)
+        try:
+            return load_file(path)
+        except SafetensorError as error:
+            raise BodycastError(
+                f"The download of {self.repository} is damaged. Run `bodycast doctor --mend`, or "
+                "press Repair in Blender."
+            ) from error
 
 
 DINOV2 = Pretrained("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", 88)

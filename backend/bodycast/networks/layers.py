@@ -32,6 +32,18 @@ def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     return (query * query.shape[-1] ** -0.5 @ key.mT).softmax(-1) @ value
 
 
+def box_maps(place: Tensor, rows: int, columns: int) -> Tensor:
+    """(B, 6, rows, columns): where each token is in the box, and how far from its sides."""
+    maps = []
+    for axis, count in enumerate((columns, rows)):
+        low, high = place[:, axis, None], place[:, axis + 2, None]
+        at = (torch.arange(count, device=place.device) + 0.5) / count
+        across = ((2 * at - low - high) / (high - low + 1e-3)).clamp(-2, 2)
+        for each in (across, (count * (at - low) / 2).tanh(), (count * (high - at) / 2).tanh()):
+            maps.append(each.unsqueeze(1 + axis).expand(-1, rows, columns))
+    return channels_last(torch.stack(maps, 1))
+
+
 class Head(nn.Conv2d):
     """An output layer: it starts at zero, and computes in float32."""
 
@@ -75,6 +87,20 @@ class Attention(nn.Module):
         mixed = attend(query, key, value)
         mixed = self.outward(mixed.transpose(1, 2).flatten(2))
         return maps + mixed.view_as(tokens).permute(0, 3, 1, 2)
+
+
+class Perceptron(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.LayerNorm(width),
+            nn.Linear(width, 2 * width),
+            nn.SiLU(),
+            nn.Linear(2 * width, width),
+        )
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps + self.layers(maps.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
 
 
 class UNet(nn.Module):

@@ -6,26 +6,47 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
 
+from .dense import Dense
 from .keypoints import BODY, Keypoints
 
 LEAST_PIXELS = 64  # across the person's keypoints
 LEAST_KEYPOINTS = 5
+WRONG_MASK = "The mask does not outline the person: they should be white, on black."
 _SURE = 0.3
+_LEAST_OWN_KEYPOINTS, _LEAST_CELLS, _LEAST_CERTAINTY = 3, 30, 0.5
 _SAME_PLACE = 0.06  # of the person's extent
 _LEAST_INSIDE, _MOST_FILLED = 0.6, 0.97
 
 
-def usable(keypoints: Keypoints, shrink: float) -> Keypoints:
-    """The keypoints, found in a copy `shrink` times the photo's size, if they can carry a fit."""
+def usable(keypoints: Keypoints, shrink: float) -> None:
+    """Refuse keypoints that cannot carry a fit. `shrink` is their pixels' over the photo's."""
     if (keypoints.confidence[BODY] > _SURE).sum() < LEAST_KEYPOINTS:
         raise BodycastError("Too little of the person shows to fit a body.")
+    large_enough(keypoints, shrink)
+
+
+def large_enough(keypoints: Keypoints, shrink: float) -> None:
     if keypoints.extent < LEAST_PIXELS:
         advice = "Crop it closer." if shrink < 1 else "Use a larger photo."
         raise BodycastError(
             f"The person is too small: {keypoints.extent / shrink:.0f} pixels, where this photo "
             f"needs {LEAST_PIXELS / shrink:.0f}. {advice}"
         )
-    return keypoints
+
+
+def is_a_body(dense: Dense) -> bool:
+    """Of an animal or a thing, the network may find an outline, but few joints and no parts."""
+    return bool(
+        (dense.keypoints.confidence > _SURE).sum() >= _LEAST_OWN_KEYPOINTS
+        and len(dense.cells.bones) >= _LEAST_CELLS
+        and dense.cells.certainty.mean() > _LEAST_CERTAINTY
+    )
+
+
+def disagreement(first: Keypoints, second: Keypoints) -> float:
+    """The mean distance between the keypoints that both are sure of; infinite without three."""
+    ours, theirs = _shared(first, second)
+    return float(np.abs(ours - theirs).mean()) if len(ours) >= 3 else np.inf
 
 
 def same_person(given: Keypoints, detected: Keypoints) -> bool:
@@ -55,6 +76,11 @@ def not_of_a_copy(given: Keypoints, detected: Keypoints) -> None:
         )
 
 
+def outlines_someone(mask: Array) -> None:
+    if not 0 < (mask > 127).mean() <= _MOST_FILLED:
+        raise BodycastError(WRONG_MASK)
+
+
 def covers(mask: Array, keypoints: Keypoints) -> None:
     """Refuse a user's mask that is not of this person."""
     person = (mask > 127).view(np.uint8)
@@ -62,10 +88,8 @@ def covers(mask: Array, keypoints: Keypoints) -> None:
     points = keypoints.pixels[BODY][keypoints.confidence[BODY] > _SURE]
     columns, rows = points.astype(int).clip(0, np.array(mask.shape[::-1]) - 1).T
     inside = cv2.dilate(person, np.ones((reach, reach)))[rows, columns].mean()
-    if inside < _LEAST_INSIDE or person.mean() > _MOST_FILLED:
-        raise BodycastError(
-            "The mask does not outline the person: they should be white, on black."
-        )
+    if inside < _LEAST_INSIDE:
+        raise BodycastError(WRONG_MASK)
 
 
 def _shared(given: Keypoints, detected: Keypoints) -> tuple[Array, Array]:

@@ -1,4 +1,4 @@
-"""Finding the person in a photo: a first look, then close looks at them and their mirror image.
+"""MediaPipe's keypoints, from close looks at a person and at their mirror image.
 
 The looks err differently. So their mean is better than each, their spread says how sure it is,
 and what only one of them takes for a person, such as a flower, is none.
@@ -17,7 +17,7 @@ from .holistic import Sighting, sight
 from .keypoints import BODY, FACE, HAND, KEYPOINT, MIRRORED, Keypoints, Sketch
 
 _MOST_SIDE = 1024  # of a picture given to the detector
-_CLOSE_MARGIN = 0.2
+_CLOSE_MARGIN = 0.16
 _AGREEMENT = 0.04  # of the person's extent
 _LEAST_FACE_AGREEMENT = 0.6  # the cosine between two guesses at the head's turn
 _SURE_HAND_PIXELS, _SURE_FACE_PIXELS = 45, 50
@@ -27,20 +27,22 @@ _SURE_HAND_PIXELS, _SURE_FACE_PIXELS = 45, 50
 class Detection:
     keypoints: Keypoints
     sketch: Sketch
-    mask: Array  # (H, W) uint8
 
 
-def detect(rgb: Array, intrinsics: Array, around: Array | None = None) -> Detection | None:
-    """The most prominent person, or the one that the user says is around some (N, 2) pixels."""
-    if around is not None:
-        sightings = _agreeing(_close_looks(rgb, around))
-        return _merged(sightings, intrinsics) if sightings else None
+def detect(rgb: Array, intrinsics: Array, around: Array) -> Detection | None:
+    """The person around some (N, 2) pixels."""
+    sightings = _agreeing(_close_looks(rgb, around))
+    return _merged(sightings, intrinsics, rgb) if sightings else None
+
+
+def search(rgb: Array, intrinsics: Array) -> Detection | None:
+    """The most prominent person whose face shows, however small."""
     for number, box in enumerate(_search_boxes(*rgb.shape[1::-1])):
         if (first := _look(rgb, box)) is not None:
             sightings = _agreeing([*_close_looks(rgb, first.pixels[first.visibility > 0]), first])
             # Searching many boxes gives many chances to be wrong, so it takes more proof.
             if len(sightings) >= (3 if number else 2):
-                return _merged(sightings, intrinsics)
+                return _merged(sightings, intrinsics, rgb)
     return None
 
 
@@ -98,16 +100,11 @@ def _look(rgb: Array, box: Array, mirrored: bool = False) -> Sighting | None:
             (seen.pixels * (-1, 1) + (small[0], 0))[MIRRORED],
             seen.visibility[MIRRORED],
             (seen.points * (-1, 1, 1))[MIRRORED],
-            cv2.flip(seen.mask, 1),
         )
-    mask = np.zeros(rgb.shape[:2], np.uint8)
-    mask[top:bottom, left:right] = cv2.resize(
-        cv2.convertScaleAbs(seen.mask, None, 255), size.tolist()
-    )
-    return Sighting(seen.pixels * size / small + box[:2], seen.visibility, seen.points, mask)
+    return Sighting(seen.pixels * size / small + box[:2], seen.visibility, seen.points)
 
 
-def _merged(sightings: list[Sighting], intrinsics: Array) -> Detection:
+def _merged(sightings: list[Sighting], intrinsics: Array, rgb: Array) -> Detection:
     body = np.flatnonzero(sightings[0].visibility[BODY])
     extent = _extent(sightings[0])
     visibility = np.array([each.visibility for each in sightings])
@@ -136,16 +133,13 @@ def _merged(sightings: list[Sighting], intrinsics: Array) -> Detection:
     )
     if unit(ears) @ unit(cheeks) < _LEAST_FACE_AGREEMENT:
         confidence[FACE] = sketch_confidence[FACE] = 0
-    height, width = sightings[0].mask.shape
+    height, width = rgb.shape[:2]
     outside = ((pixels < 0) | (pixels > (width, height))).any(1)
     confidence[outside] = sketch_confidence[outside] = 0
 
     # The detector's 3D axes are those of a camera aimed at the person.
     ray = np.linalg.solve(intrinsics, np.append(pixels[body].mean(0).clip(0, (width, height)), 1))
     points_camera = points @ rotation_between(np.array([0.0, 0, 1]), ray).T
-    mask = sum(each.mask.astype(np.uint16) for each in sightings) // len(sightings)
     return Detection(
-        Keypoints("mediapipe", pixels, confidence),
-        Sketch(points_camera, sketch_confidence),
-        np.asarray(mask, np.uint8),
+        Keypoints("mediapipe", pixels, confidence), Sketch(points_camera, sketch_confidence)
     )

@@ -41,7 +41,6 @@ class Sighting:
     pixels: Array  # (135, 2)
     visibility: Array  # (135,), 0 where nothing was found
     points: Array  # (135, 3) in the picture's axes: metres for the body, else pixels
-    mask: Array  # (H, W) float32 probability
 
 
 def sight(rgb: Array) -> Sighting | None:
@@ -63,7 +62,7 @@ def sight(rgb: Array) -> Sighting | None:
     points *= (width, height, width)
     pixels = points[:, :2].copy()
     points[_OURS] = _coordinates(found.pose_world_landmarks, _THEIRS)
-    return Sighting(pixels, visibility, points, found.segmentation_mask.copy())
+    return Sighting(pixels, visibility, points)
 
 
 def _coordinates(landmarks: Any, numbers: Iterable[int]) -> Array:
@@ -75,9 +74,7 @@ def load_detector() -> Any:
     from mediapipe.python.solutions.holistic import Holistic  # a second, which --help must not pay
 
     with _quiet_stderr():
-        graph = Holistic(
-            static_image_mode=True, enable_segmentation=True, refine_face_landmarks=True
-        )
+        graph = Holistic(static_image_mode=True, refine_face_landmarks=True)
         graph.process(_BLANK)
     return graph
 

@@ -25,6 +25,7 @@ def mirrored(photo: Array, sample: Mapping[str, Array]) -> tuple[Array, dict[str
         x = turned[key][..., 0]
         x[...] = (255 - x) * turned[key].any(2)
     turned["body_coordinates"][..., 0] *= -1
+    turned["body_part"] = np.array([0, *np.add(others, 1)], np.uint8)[turned["body_part"]]
     pixels = np.array([[-1, 0, width], [0, 1, 0], [0, 0, 1]])
     coco = [0, *(index + (1 if index % 2 else -1) for index in range(1, 17))]
     return np.ascontiguousarray(photo[:, ::-1]), turned | {
@@ -46,13 +47,37 @@ def draw_recolouring(rng: np.random.Generator) -> Array:
     return (saturation * np.eye(3) + (1 - saturation) * _LUMA) @ hue
 
 
+def with_other_contrast(
+    photo: Array, albedos: list[Array], camera_contrast: float, rng: np.random.Generator
+) -> tuple[Array, list[Array]]:
+    """The same person in lighter and darker colours, and through another tone curve.
+
+    No photo tells a camera's contrast from the clothes', so the albedos take it on. A network that
+    had to undo it would wash out every photo.
+    """
+    front, _ = lumas = [cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in albedos]
+    usual = front.sum() / max(np.count_nonzero(front), 1)
+    gains = ((np.arange(256) + 10) / (usual + 10)) ** rng.normal(0.1, 0.14)
+    gains = np.minimum(gains, 255 / np.maximum(np.arange(256), 1)).astype(np.float32)
+    gains[0] = 1  # off the person
+    levels = np.linspace(0, 1, 256) ** math.exp(rng.normal(0, 0.08))
+    levels += rng.normal(0.05, 0.2) * levels * (1 - levels) * (2 * levels - 1)
+
+    def toned(image: Array, luma: Array, power: float) -> Array:
+        curve = np.interp(np.linspace(0, 1, 256) ** power, np.linspace(0, 1, 256), levels)
+        scaled = cv2.convertScaleAbs(image * cv2.LUT(luma, gains)[..., None])
+        return cv2.LUT(scaled, np.rint(255 * curve.clip(0, 1)).astype(np.uint8))
+
+    pairs = zip(albedos, lumas, strict=True)
+    return toned(photo, front, 1), [toned(*pair, camera_contrast) for pair in pairs]
+
+
 def degrade(rgb: Array, rng: np.random.Generator, blur: float) -> Array:
-    """An (H, W, 3) uint8 photo with other white balance, tone, sharpness, noise and JPEG loss."""
-    levels = np.linspace(0, 1, 256)[:, None] * np.exp(rng.normal(0, 0.02, 3) + rng.normal(0, 0.08))
-    levels = levels.clip(0, 1) ** math.exp(rng.normal(0, 0.08))
-    levels += rng.normal(0.1, 0.2) * levels * (1 - levels) * (2 * levels - 1)  # contrast
+    """An (H, W, 3) uint8 photo with other white balance, haze, sharpness, noise and JPEG loss."""
+    cast = rng.normal(0, 0.015, 3) + rng.normal(0, 0.03) * np.array([1, 0, -1])
+    levels = (np.linspace(0, 1, 256)[:, None] * np.exp(cast + rng.normal(0, 0.08))).clip(0, 1)
     levels += max(rng.normal(0, 0.025), 0) * (1 - levels)  # haze
-    rgb = cv2.LUT(rgb, np.rint(255 * levels.clip(0, 1)).astype(np.uint8)[:, None])
+    rgb = cv2.LUT(rgb, np.rint(255 * levels).astype(np.uint8)[:, None])
     chance, radius, amount = rng.random(), rng.uniform(0.4, 1.4), rng.uniform(0, 1.3)
     soft = cv2.GaussianBlur(rgb, (0, 0), radius)
     if chance < blur:

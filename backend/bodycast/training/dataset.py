@@ -27,20 +27,13 @@ from ..networks.backbone import load_backbone
 from ..networks.crops import STRIDE, Size, best_size, box_of, crop_around
 from ..networks.weights import read_tensors, write_tensors
 from .augmentation import mirrored
-from .examples import (
-    PERSON,
-    DecoderExample,
-    Example,
-    Sample,
-    for_decoders,
-    is_anyone,
-    make_example,
-    stack,
-)
+from .body_labels import PERSON, Sample, is_anyone
+from .examples import DecoderExample, Example, for_decoders, make_example, stack
 from .recipe import Recipe
 
-_CACHE_VERSION = 1  # raised whenever the same sample would give another example
-_WHOLE_PHOTO, _NOBODY = 0.04, 0.03  # the shares of samples whose box is not the person's
+_CACHE_VERSION = 2  # raised whenever the same sample would give another example
+_WHOLE_PHOTO, _NOBODY = 0.13, 0.02  # the shares of samples whose box is not the person's
+_MOST_SHRINKING = 2.5  # of a whole photo, so that the people in it may be small
 _BOX_ERROR = 0.025  # of its longer side
 
 
@@ -154,12 +147,17 @@ class Split:
         if self._recipe.network == "generators":
             crop = crop_around(box, photo_size, size)
             return make_example(photo, sample, crop, 1, augmenting, blur)
-        if self._augmented:
+        if self._augmented and (box[2:] - box[:2] == photo_size).all():
+            crop = crop_around(box, photo_size, size)
+            crop = crop.grown(max(rng.uniform(0, _MOST_SHRINKING), 1), rng.random(2))
+        elif self._augmented:
             extent = box[2:] - box[:2]
             spread = np.minimum(_BOX_ERROR * extent.max(), 0.08 * np.tile(extent, 2))
             box = box + spread * rng.normal((-0.2, -0.2, 0.2, 0.2)).clip(-2.5, 2.5)
             box = box.clip(0, photo_size * 2)
-        crop = crop_around(box, photo_size, size)
+            crop = crop_around(box, photo_size, size)
+        else:
+            crop = crop_around(box, photo_size, size)
         example = make_example(photo, sample, crop, STRIDE, augmenting, blur)
         model = self._model(str(sample["body_kind"]), str(sample["body_gender"]))
         features = load_backbone(self._device).features

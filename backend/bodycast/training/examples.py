@@ -1,8 +1,9 @@
 """One view of one sample, as the networks and the losses take it."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from typing import Self
 
 import cv2
 import numpy as np
@@ -11,20 +12,15 @@ from torch import Tensor
 
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel, BodyParams
-from bodycast_core.skeleton import BODY_JOINT_COUNT
 
 from ..networks.conditioning import body_maps
 from ..networks.crops import STRIDE, Crop, mean_colours, place_of, resized
-from ..networks.decoders import BUILD_COMPONENTS
-from .augmentation import degrade, draw_recolouring
+from .augmentation import degrade, draw_recolouring, with_other_contrast
+from .body_labels import BAG, DEPTH_STEP_METRES, PERSON, Sample, body_labels
 from .misfits import misfit
 
-PERSON, BAG, FIRST_BYSTANDER = 1, 2, 4  # values of a sample's `instance`
-MISFITS = 3  # bodies for each view
+MISFITS = 2  # bodies for each view
 _SIDES = ("front", "back")
-_DEPTH_STEP_METRES = 1e-4
-
-Sample = Mapping[str, Array]  # a truth file; docs/rendering.md lists the keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +49,7 @@ class Example:
     depth: Tensor  # (2, h, w) metres
     intrinsics: Tensor  # (3, 3), of the h × w maps
 
-    def map(self, change: Callable[[Tensor], Tensor]) -> "Example":
+    def map(self, change: Callable[[Tensor], Tensor]) -> Self:
         return replace(self, **{name: change(each) for name, each in vars(self).items()})
 
 
@@ -64,16 +60,11 @@ class DecoderExample(Example):
     coarse_rgb: Tensor  # (3, h, w) uint8: the mean of the person's pixels
     bodies: Tensor  # (MISFITS, 11, h, w) float16, from `body_maps`,
     distances: Tensor  # (MISFITS,) with their distances
-    people: Tensor  # (1, h, w) uint8
-    coordinates: Tensor  # (4, h, w) float16: metres, then 1 where they are known
+    cells: Tensor  # float16, for `Cells.unpack`
     keypoints: Tensor  # (27, 3): x and y from -1 to 1 across the crop, then 1 if in view
     presence: Tensor  # ()
-    build: Tensor  # (13,): the last is 1 if the others are known
+    build: Tensor  # (17,): the last is 1 if the others are known
     camera: Tensor  # (3,)
-
-
-def is_anyone(instance: Array) -> Array:
-    return (instance == PERSON) | (instance >= FIRST_BYSTANDER)
 
 
 def stack(examples: Sequence[Example]) -> Example:
@@ -98,6 +89,8 @@ def make_example(
     else:
         colours = draw_recolouring(rng)
         photo, *albedos = (cv2.transform(each, colours) for each in (photo, *albedos))
+        contrast = json.loads(str(sample["lights"]))["look"]["contrast"]
+        photo, albedos = with_other_contrast(photo, albedos, contrast, rng)
         rgb = degrade(crop.take_photo(photo), rng, blur)
     # A bag's strap does not cut the person in two.
     outline = np.where(sample["mask"] == BAG, sample["mask_unoccluded"], person)
@@ -109,7 +102,7 @@ def make_example(
             np.dstack([outline, np.ones_like(person), person]),
             *(sample[f"normal_{side}"] for side in _SIDES),
             *albedos,
-            depths * np.float32(_DEPTH_STEP_METRES),
+            depths * np.float32(DEPTH_STEP_METRES),
         )
     ]
     # No photo tells its exposure, so the albedo is to be as bright as the person in the photo.
@@ -145,11 +138,6 @@ def for_decoders(
         ),
         strict=True,
     )
-    coarse = replace(crop, size=size)
-    build = np.zeros(BUILD_COMPONENTS + 1)
-    present = bool((sample["mask"][crop.in_photo] == PERSON).mean() > 0.005)
-    if present and model.kind == "open":
-        build[:] = *params.shape[:BUILD_COMPONENTS], 1
     return DecoderExample(
         **vars(example),
         features=features(rgb).cpu(),
@@ -157,12 +145,7 @@ def for_decoders(
         coarse_rgb=_planes(mean_colours(rgb, example.truth[0].numpy())),
         bodies=torch.from_numpy(np.stack(bodies)).half(),
         distances=_floats(distances),
-        people=_planes(coarse.take(np.uint8(255) * is_anyone(sample["instance"])[..., None])),
-        coordinates=_coordinates(sample, coarse),
-        keypoints=_keypoints(sample, crop),
-        presence=_floats(present),
-        build=_floats(build),
-        camera=_camera(sample, crop),
+        **body_labels(sample, crop),
     )
 
 
@@ -173,29 +156,6 @@ def _packed(layers: list[Array]) -> tuple[Tensor, Tensor]:
     flags = 255 * torch.stack([outline / in_photo.clamp(min=1e-3), in_photo, person > 0.3])
     packed = torch.cat([flags, means[:-2]]).clamp_(0, 255).round_().to(torch.uint8)
     return packed, means[-2:].clone()
-
-
-def _coordinates(sample: Sample, coarse: Crop) -> Tensor:
-    """At single pixels: a mean across an arm's edge would be a point in the air."""
-    known = (sample["body_part"] > 0) & (sample["mask"] == PERSON)
-    maps = np.dstack([sample["body_coordinates"], known * np.int16(1000)])
-    to_indices = np.array([[1, 0, -0.5], [0, 1, -0.5], [0, 0, 1]])
-    matrix = to_indices @ coarse.from_photo @ np.linalg.inv(to_indices)
-    nearest = cv2.warpAffine(maps, matrix[:2], coarse.size, flags=cv2.INTER_NEAREST)
-    return (_planes(nearest) / 1000).half()
-
-
-def _keypoints(sample: Sample, crop: Crop) -> Tensor:
-    points = np.concatenate([sample["keypoints"][:5], sample["joints_pixels"][:BODY_JOINT_COUNT]])
-    across = 2 * (points[:, :2] - (crop.left, crop.top)) / (crop.width, crop.height) - 1
-    in_view = (points[:, 2] > 0) & (np.abs(across) < 1).all(1)
-    return _floats(np.column_stack([across.clip(-1, 1), in_view]))
-
-
-def _camera(sample: Sample, crop: Crop) -> Tensor:
-    (focal, _, _), (_, _, centre) = sample["intrinsics"][:2]
-    pitch = sample["pitch"] + math.atan((crop.top + crop.height / 2 - centre) / focal)
-    return _floats([math.log(focal / math.hypot(crop.width, crop.height)), pitch, sample["roll"]])
 
 
 def _planes(image: Array) -> Tensor:

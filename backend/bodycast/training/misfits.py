@@ -11,9 +11,9 @@ from bodycast_core.rotations import unit
 from bodycast_core.skeleton import BODY_JOINT_COUNT, MOVES, PARENTS
 
 _JOINTS = BODY_JOINT_COUNT
-_BONE_SLANT = 0.2  # the spread of a bone's error in depth, over its length
-_LEAN = 0.07  # the same of the whole body
-_SIDEWAYS_METRES = 0.011
+_BONE_SLANT = 0.15  # the spread of a bone's error in depth, over its length
+_LEAN = 0.055  # the same of the whole body
+_SIDEWAYS_METRES = 0.009
 _POSE_RADIANS = np.array([0.06] * 7 + [0.2, 0.2] + [0.06] * 6 + [0.14] * 5 + [0.3] * 35)[:, None]
 
 
@@ -26,7 +26,7 @@ def misfit(
 ) -> Array:
     """(V, 3) vertices in the camera frame, of a body that a fit to the true one might give."""
     badness = np.exp(rng.normal(-0.1, 0.4))
-    shape = params.shape * rng.uniform(0.3, 1.1) + rng.normal(0, 0.55, len(params.shape))
+    shape = params.shape * rng.uniform(0.5, 1.1) + rng.normal(0, 0.5, len(params.shape))
     pose = params.pose_rotvecs + badness * _POSE_RADIANS * rng.normal(size=(len(PARENTS), 3))
     posed = pose_body(model, BodyParams(pose, shape, np.zeros(0), params.translation))
     vertices = transform(camera_from_world, posed.vertices)

@@ -1,14 +1,15 @@
 """Running either kind of network on a batch, so that one set of losses serves both."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ..networks.crops import STRIDE
-from ..networks.decoders import Decoders, Percept
+from ..networks.decoders import Decoders, Outline
 from ..networks.delta import depth_to_normals
+from ..networks.finder import Findings
 from ..networks.generators import Generators
 from ..networks.weights import Network
 from .examples import MISFITS, DecoderExample, Example, Truth
@@ -31,9 +32,11 @@ class Prediction:
     whole: Maps  # of the whole crop, at the depth's size
     window: Maps  # of a part, at full size
     depth: Tensor
+    true_depth: Tensor
     depth_normals: Tensor  # from the δ layer
     true_depth_normals: Tensor
-    percept: Percept | None = None
+    findings: Findings | None = None  # of the whole batch; the rest may be of its first samples
+    outline: Outline | None = None
     flat: Tensor | None = None
 
 
@@ -79,13 +82,18 @@ class Windows:
 
 
 def predict(
-    network: Network, batch: Example, window: int | None, rng: np.random.Generator
+    network: Network, batch: Example, window: int | None, surfaces: int, rng: np.random.Generator
 ) -> Prediction:
-    windows = Windows.draw(batch, window, rng)
+    """Only the first `surfaces` samples go past the first decoder, which needs more of them."""
     if isinstance(network, Generators):
-        return _by_generators(network, batch, windows)
+        return _by_generators(network, batch, Windows.draw(batch, window, rng))
     assert isinstance(batch, DecoderExample)
-    return _by_decoders(network, batch, windows, int(rng.integers(MISFITS)))
+    features = network.normalized(batch.features)
+    findings = network.finder(features, batch.rgb, batch.place)
+    batch, features = batch.map(lambda each: each[:surfaces]), features[:surfaces]
+    outline = network.outliner(features, findings, batch.rgb, batch.place)
+    windows, misfit = Windows.draw(batch, window, rng), int(rng.integers(MISFITS))
+    return replace(_by_decoders(network, batch, outline, windows, misfit), findings=findings)
 
 
 def _by_generators(network: Generators, batch: Example, windows: Windows) -> Prediction:
@@ -96,22 +104,22 @@ def _by_generators(network: Generators, batch: Example, windows: Windows) -> Pre
         whole=Maps(batch.rgb / 255, truth, mask),
         window=Maps(rgb / 255, Truth.unpack(windows.of(batch.truth)), albedo=network.albedo(rgb)),
         depth=depth,
+        true_depth=batch.depth,
         depth_normals=depth_to_normals(depth, truth.known > 0, batch.intrinsics),
         true_depth_normals=truth.normals,
     )
 
 
 def _by_decoders(
-    network: Decoders, batch: DecoderExample, windows: Windows, misfit: int
+    network: Decoders, batch: DecoderExample, outline: Outline, windows: Windows, misfit: int
 ) -> Prediction:
     coarse_truth, coarse_rgb = Truth.unpack(batch.coarse_truth), batch.coarse_rgb / 255
-    percept = network.perception(batch.features, batch.rgb, batch.place)
     body, distance = batch.bodies[:, misfit].float(), batch.distances[:, misfit]
-    scan = network.scan(percept, coarse_rgb, coarse_truth.mask, body, distance, batch.intrinsics)
+    scan = network.scan(outline, coarse_rgb, coarse_truth.mask, body, distance, batch.intrinsics)
 
     truth, rgb = Truth.unpack(windows.of(batch.truth)), windows.of(batch.rgb)
-    mask = network.perception.refine(
-        windows.of_features(percept.levels[0]), windows.of(percept.mask, STRIDE), rgb
+    mask = network.outliner.refine(
+        windows.of_features(outline.levels[0]), windows.of(outline.mask, STRIDE), rgb
     )
     fields = network.scan.refine(
         windows.of_features(scan.features), windows.of(scan.fields.maps, STRIDE), rgb, truth.mask
@@ -119,13 +127,14 @@ def _by_decoders(
     known, coarse = coarse_truth.known > 0, scan.fields
     return Prediction(
         whole=Maps(
-            coarse_rgb, coarse_truth, percept.mask, coarse.normals, *coarse.albedo(coarse_rgb)
+            coarse_rgb, coarse_truth, outline.mask, coarse.normals, *coarse.albedo(coarse_rgb)
         ),
         window=Maps(rgb / 255, truth, mask, fields.normals, *fields.albedo(rgb / 255)),
         depth=scan.depth,
+        true_depth=batch.depth,
         depth_normals=depth_to_normals(scan.depth, known, batch.intrinsics),
         # At this size, mean normals would leave out the steps between limbs.
         true_depth_normals=depth_to_normals(batch.depth, known, batch.intrinsics),
-        percept=percept,
+        outline=outline,
         flat=scan.flat,
     )

@@ -28,7 +28,8 @@ class Recipe:
 
     seed: int = _setting(0, "of the first weights, the order and the augmentations", 0, 2**31)
     steps: int = _setting(20000, "raise it to extend a run", 1)
-    batch: int = _setting(6, "samples for each step and process", 1, 1024)
+    batch: int = _setting(8, "samples for each step and process", 1, 1024)
+    surface_samples: int = _setting(3, "of a batch, for the second and third decoder", 1)
     optimizer: str = _choice("muon leaves heads and biases to Adam", "muon", "adam")
     muon_rate: float = _setting(0.01, "Muon's learning rate", 0, 1)
     adam_rate: float = _setting(0.004, "Adam's learning rate", 0, 1)
@@ -55,7 +56,7 @@ class Recipe:
     albedo_perceptual: float = _setting(0.3, "the perceptual loss on albedo")
     gan_weight: float = _setting(0.01, "the LSGAN loss on albedo")
     matching_weight: float = _setting(0.1, "the discriminators' feature matching")
-    heads_weight: float = _setting(1.0, "coordinates, keypoints, presence, build and camera")
+    heads_weight: float = _setting(1.0, "all of the first decoder's losses")
 
     def __post_init__(self) -> None:
         for each in fields(self):

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..networks.decoders import Percept, keypoint_places
 from ..networks.devices import mixed_precision
 from ..networks.weights import Network
+from .body_losses import body_figures
 from .examples import DecoderExample, Example
-from .losses import l1, mean_over
+from .means import l1, mean_over
 from .predictions import Prediction, predict
 
 _PICTURES, _PICTURE_HEIGHT = 4, 384
@@ -28,7 +28,7 @@ def validate(
     rng = np.random.default_rng(0)
     for batch in batches:
         with mixed_precision(batch.rgb.device):
-            made = predict(network, batch, None, rng)
+            made = predict(network, batch, None, len(batch.rgb), rng)
         for name, value in _figures(made, batch).items():
             figures[name] += [float(value)] * len(batch.rgb)
         if len(pictures) < _PICTURES:
@@ -52,7 +52,7 @@ def _figures(made: Prediction, batch: Example) -> dict[str, Tensor]:
     both, either = (each(found, true).sum((1, 2, 3)) for each in (torch.minimum, torch.maximum))
     figures = {
         "mask_iou": (both / either.clamp(min=1)).mean(),
-        "depth_mm": 1000 * l1(made.depth, batch.depth, coarse.known),
+        "depth_mm": 1000 * l1(made.depth, made.true_depth, coarse.known),
     }
     for side, part in (("front", slice(0, 3)), ("back", slice(3, 6))):
         figures |= {
@@ -62,27 +62,9 @@ def _figures(made: Prediction, batch: Example) -> dict[str, Tensor]:
             ),
             f"albedo_{side}_error": 255 * l1(albedo[:, part], truth.albedo[:, part], truth.known),
         }
-    if made.percept is not None and isinstance(batch, DecoderExample):
-        figures |= _head_figures(made.percept, batch)
+    if made.findings is not None and isinstance(batch, DecoderExample):
+        figures |= body_figures(made.findings, batch)
     return figures
-
-
-def _head_figures(percept: Percept, batch: DecoderExample) -> dict[str, Tensor]:
-    coordinates, on_body = batch.coordinates.float().split((3, 1), 1)
-    places, in_view = batch.keypoints.split((2, 1), 2)
-    size = places.new_tensor(batch.rgb.shape[:1:-1])
-    apart = ((keypoint_places(percept.heatmaps) - places) * size / 2).norm(dim=2)
-    focal, pitch, roll = (percept.camera - batch.camera).abs().mean(0)
-    error = (percept.coordinates - coordinates).norm(dim=1, keepdim=True)
-    return {
-        "coordinates_mm": 1000 * mean_over(error, on_body),
-        "keypoints_px": mean_over(apart.reshape(-1, 1), in_view.reshape(-1, 1)),
-        "presence_right": ((percept.presence > 0) == (batch.presence > 0)).float().mean(),
-        "build_error": l1(percept.build, batch.build[:, :-1], batch.build[:, -1:]),
-        "log_focal_error": focal,
-        "pitch_deg": pitch.rad2deg(),
-        "roll_deg": roll.rad2deg(),
-    }
 
 
 def _degrees(found: Tensor, true: Tensor, known: Tensor) -> Tensor:

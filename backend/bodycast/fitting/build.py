@@ -1,0 +1,54 @@
+"""The network's estimate of a person's build, as a prior on any model's shape."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.body import BodyModel, BodyParams, pose_body
+from bodycast_core.open_body import SKIN_VERTICES, open_body
+from bodycast_core.registration import open_body_on
+
+from ..perception.dense import BUILD_COMPONENTS, Dense
+from .terms import Penalty, PriorTerm, Term
+from .unknowns import Layout
+
+_LAPLACE_TO_NORMAL = 1.25  # a normal error's deviation over its mean size
+_SAMPLED_VERTICES = SKIN_VERTICES[::7]
+_FOREIGN_METRES = 0.05  # over the sampled vertices: how unlike another model's shapes may be
+
+
+def build_term(model: BodyModel, layout: Layout, dense: Dense, weight: float) -> Term:
+    """What the estimate knows beyond the standard normal prior, which has a term of its own."""
+    precision = (_LAPLACE_TO_NORMAL * dense.build_spread) ** -2
+    gain = (precision - 1).clip(0.1)
+    matrix, offset = _as_open_shape(model)
+    targets = dense.build * (1 + 1 / gain.clip(1)) - offset
+    return PriorTerm(layout.columns(("shape",)), matrix, targets, Penalty(weight * np.sqrt(gain)))
+
+
+@lru_cache(maxsize=4)
+def _as_open_shape(model: BodyModel) -> tuple[Array, Array]:
+    """The (16, S) matrix and the offset that take the model's shape to the neutral open body's."""
+    surface = open_body_on(model)
+    vertices = surface.corners[_SAMPLED_VERTICES, surface.shares[_SAMPLED_VERTICES].argmax(1)]
+    (mean, basis), (open_mean, open_basis) = (
+        _t_pose_shapes(each)
+        for each in (model.with_vertices(vertices), open_body().with_vertices(_SAMPLED_VERTICES))
+    )
+    slack = 1e-9 if model.kind == "open" else _FOREIGN_METRES**2
+    inverse = np.linalg.solve(
+        open_basis @ open_basis.T + slack * np.eye(len(open_basis)), open_basis
+    )
+    inverse = inverse[:BUILD_COMPONENTS]
+    return inverse @ basis.T, inverse @ (mean - open_mean)
+
+
+def _t_pose_shapes(model: BodyModel) -> tuple[Array, Array]:
+    """The centred mean body's coordinates, flattened, and each component's change to them."""
+    count = len(model.shape_basis)
+    model = model.with_components(count, 0)
+    shapes = np.eye(count + 1, count, -1)
+    bodies = np.array([pose_body(model, BodyParams.t_pose(s)).vertices for s in shapes], float)
+    flat = (bodies - bodies.mean(1, keepdims=True)).reshape(count + 1, -1)
+    return flat[0], flat[1:] - flat[0]

@@ -1,0 +1,128 @@
+"""The terms that hold the body to what the network says of each cell."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from bodycast_core.arrays import Array
+from bodycast_core.body import BodyModel
+from bodycast_core.camera import cell_frames, project
+from bodycast_core.open_body import SKIN_VERTICES, open_body
+from bodycast_core.registration import open_body_on
+from bodycast_core.rotations import unit
+from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT_COUNT
+
+from ..perception.dense import JOINTS, Dense
+from .anatomy import Anatomy
+from .config import Weights
+from .markers import axis_anchors
+from .patches import patches_of
+from .terms import Anchors, ImageTerm, Penalty, SpaceTerm, Term
+
+_CELLS_A_BONE = 7
+_LEAST_CERTAINTY = 0.3
+_HALF_SURE_CELLS = 3  # a bone with so many cells has half the weight of one with very many
+_USUAL_SPREADS = np.array(
+    [0.02, 0.15, 0.05]
+)  # of coordinates, axes and relief; weights are theirs
+
+
+@dataclass(frozen=True, eq=False)
+class BoneAxes:
+    """The mean of each bone's cells."""
+
+    axes_camera: Array  # (22, 2, 3)
+    strengths: Array  # (22,), 0 for a bone that does not show
+
+    @staticmethod
+    def of(dense: Dense, intrinsics: Array) -> "BoneAxes":
+        cells = dense.cells
+        axes = cells.axes @ cell_frames(cells.pixels, intrinsics).swapaxes(1, 2)
+        votes = (cells.bones == np.arange(BODY_JOINT_COUNT)[:, None]) * cells.certainty
+        shares = votes * (_USUAL_SPREADS[1] / cells.spreads[:, 1]) ** 2
+        strengths = np.sqrt(shares.sum(1) / (votes.sum(1) + _HALF_SURE_CELLS))
+        return BoneAxes(unit(np.tensordot(shares, axes, 1)), strengths)
+
+
+class DenseTerms:
+    """All but the normals' term is the same in every round."""
+
+    def __init__(
+        self,
+        dense: Dense,
+        marked: BodyModel,
+        plain: BodyModel,
+        anatomy: Anatomy,
+        intrinsics: Array,
+    ) -> None:
+        self._dense, self._intrinsics = dense, intrinsics
+        self.bones = BoneAxes.of(dense, intrinsics)
+        self._axes, self._joints = axis_anchors(marked), anatomy.at(*JOINTS)
+        self._patches, self._tree = patches_of(plain), KDTree(dense.cells.pixels)
+        self._chosen = _chosen_cells(dense)
+        vertices = _template_tree().query(dense.cells.coordinates[self._chosen])[1]
+        surface = open_body_on(plain)
+        corners, shares = surface.corners[vertices], surface.shares[vertices]
+        self._surface = Anchors.at(JOINT_COUNT + corners[np.arange(len(shares)), shares.argmax(1)])
+
+    def axes(self, weights: Weights) -> list[Term]:
+        """Each bone points, and is twisted, as its cells say."""
+        strengths = np.outer(self.bones.strengths, (weights.bone_directions, weights.bone_twists))
+        rows = np.flatnonzero(strengths)
+        penalty = Penalty(strengths.ravel()[rows].repeat(3), "cauchy", 0.35)
+        targets = self.bones.axes_camera.reshape(-1, 3)[rows].ravel()
+        directions = np.tile(np.eye(3), (len(rows), 1))
+        return [SpaceTerm(self._axes[rows.repeat(3)], directions, targets, True, penalty)]
+
+    def places(self, weights: Weights, metres_per_pixel: float) -> list[Term]:
+        """The joints and the surface lie at their pixels, and as deep as the relief says."""
+        dense, cells, chosen = self._dense, self._dense.cells, self._chosen
+        sure = cells.certainty[chosen, None] * _USUAL_SPREADS / cells.spreads[chosen]
+        rays = cell_frames(cells.pixels[chosen], self._intrinsics)[..., 2]
+        from_pelvis = self._surface - Anchors.at(0 * chosen)
+        relief = Penalty(weights.relief * sure[:, 2], "l1", 0.05)
+        joints = dense.joint_confidence * (dense.joint_confidence > 0.1) * weights.joints
+        camera = self._intrinsics, metres_per_pixel
+        return [
+            ImageTerm.at(self._joints, dense.joints, *camera, Penalty(joints, "cauchy", 0.06)),
+            ImageTerm.at(
+                self._surface,
+                cells.pixels[chosen],
+                *camera,
+                Penalty(weights.coordinates * sure[:, 0], "cauchy", 0.04),
+            ),
+            SpaceTerm(from_pelvis, rays, cells.relief[chosen], True, relief),
+        ]
+
+    def normals(self, weights: Weights, points_camera: Array) -> list[Term]:
+        """Where a patch of skin shows, both its tangents are square to the normal there."""
+        patches = self._patches
+        cells, centres = self._dense.cells, patches.centres.locate(points_camera)
+        tangents = patches.tangents.locate(points_camera).reshape(-1, 2, 3)
+        facing = -(unit(np.cross(tangents[:, 0], tangents[:, 1])) * unit(centres)).sum(1)
+        apart, near = self._tree.query(np.nan_to_num(project(centres, self._intrinsics)), 4)
+        shares = (1 - apart / self._dense.spacing).clip(0)
+        shares *= patches.bones[np.arange(len(near))[:, None], cells.bones[near]]
+        seen = np.flatnonzero((facing > 0.35) & (shares.sum(1) > 0.7))
+        normals = unit((shares[seen, None] @ cells.normals[near[seen]])[:, 0]).repeat(2, 0)
+        rows = (2 * seen[:, None] + (0, 1)).ravel()
+        penalty = Penalty(np.full(len(rows), weights.normals), "cauchy", 0.25)
+        return [SpaceTerm(patches.tangents[rows], normals, 0.0 * rows, True, penalty)]
+
+
+def _chosen_cells(dense: Dense) -> Array:
+    """A few cells of each bone, spread over it, so that small parts count too."""
+    cells, chosen = dense.cells, []
+    for bone in range(BODY_JOINT_COUNT):
+        own = np.flatnonzero((cells.bones == bone) & (cells.certainty > _LEAST_CERTAINTY))
+        count = min(len(own), _CELLS_A_BONE + len(own) // 12)
+        # Steps of the golden ratio do not fall into one column.
+        chosen.append(own[np.unique((np.arange(count) * 0.618 % 1 * len(own)).astype(int))])
+    return np.concatenate(chosen)
+
+
+@cache
+def _template_tree() -> KDTree:
+    return KDTree(open_body().template[SKIN_VERTICES])

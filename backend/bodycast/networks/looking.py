@@ -1,0 +1,174 @@
+"""The networks' looks at a photo: at all of it to find people, then at one of them."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from scipy.special import expit
+from torch import Tensor
+from torch.nn import functional
+
+from bodycast_core.arrays import Array
+from bodycast_core.errors import BodycastError
+
+from ..perception.dense import Cells, Dense
+from ..perception.lens import CameraGuess
+from ..perception.people import Votes
+from . import finder
+from .backbone import load_backbone
+from .crops import Box, Crop, box_of, crop_around, place_of
+from .decoders import Decoders, Outline
+from .devices import mixed_precision
+from .finder import CAMERA_UNITS, Findings, heatmap_peaks
+from .tensors import as_batch, as_image
+
+_SMALLEST_PIECE = 0.01  # of the mask's largest
+_TOUCHING_PIXELS = 6  # along the crop's edge, for the person to count as cut by it
+_GROWTH = 0.12  # of the box's longer side
+_MOST_WIDENINGS = 4
+_SURE_PEAK = 0.9  # of a heatmap, within a cell of its peak
+
+
+@dataclass(frozen=True, eq=False)
+class Perception:
+    """What one look at a person gives, and keeps for their scan."""
+
+    mask: Array  # (H, W) uint8 at the photo's size: the confidence, above 127 on the person
+    presence: float  # the chance that the box holds a person
+    dense: Dense
+    camera: CameraGuess
+    crop: Crop
+    crop_rgb: Array
+    outline: Outline
+
+
+@torch.inference_mode()
+def survey(rgb: Array, network: Decoders) -> tuple[Votes, CameraGuess]:
+    """Where anyone is in an (H, W, 3) uint8 photo, and what the whole of it says of its camera."""
+    size = rgb.shape[1], rgb.shape[0]
+    crop = crop_around((0, 0, *size), size)
+    with mixed_precision(network.device):
+        found = network.finder(*_inputs(crop.take_photo(rgb), (0, 0, *size), crop, network))
+    pixels, chances = crop.cell_centres(finder.STRIDE), expit(as_image(found.people))[..., 0]
+    reaches = np.expm1(as_image(found.reaches)).clip(0) * _spacing(crop) * (-1, -1, 1, 1)
+    boxes = (np.tile(pixels, 2) + reaches).clip(0, size * 2)
+    kept = (chances > 0.5) & crop.shows(pixels)
+    return Votes(boxes[kept], chances[kept]), _camera(found, crop)
+
+
+@torch.inference_mode()
+def perceive(rgb: Array, box: Box, network: Decoders) -> Perception:
+    """The person in a box (left, top, right, bottom) of an (H, W, 3) uint8 photo."""
+    low, high = np.clip(np.reshape(box, (2, 2)), 0, (rgb.shape[1], rgb.shape[0]))
+    if not (high - low >= 1).all():
+        raise BodycastError("The person's box is empty, or outside the photo.")
+    perception = _look(rgb, np.concatenate([low, high]), network)
+    for _ in range(_MOST_WIDENINGS):
+        if (wider := _widened(perception)) is None:
+            break
+        perception = _look(rgb, wider, network)
+    return perception
+
+
+def _inputs(
+    crop_rgb: Array, box: Box, crop: Crop, network: Decoders
+) -> tuple[Tensor, Tensor, Tensor]:
+    device = network.device
+    features = network.normalized(load_backbone(device).features(crop_rgb)[None])
+    place = torch.from_numpy(place_of(box, crop))[None].to(device)
+    return features, as_batch(crop_rgb, device), place
+
+
+def _look(rgb: Array, box: Array, network: Decoders) -> Perception:
+    crop = crop_around(box, (rgb.shape[1], rgb.shape[0]))
+    crop_rgb = crop.take_photo(rgb)
+    features, pixels, place = _inputs(crop_rgb, box, crop, network)
+    with mixed_precision(network.device):
+        found = network.finder(features, pixels, place)
+        outline = network.outliner(features, found, pixels, place)
+        logits = network.outliner.refine(outline.levels[0], outline.mask, pixels)
+    return Perception(
+        _photo_mask(logits, crop),
+        float(found.presence.sigmoid()),
+        _dense(found, outline, crop),
+        _camera(found, crop),
+        crop,
+        crop_rgb,
+        outline,
+    )
+
+
+def _dense(found: Findings, outline: Outline, crop: Crop) -> Dense:
+    pixels, parts = crop.cell_centres(finder.STRIDE), as_image(found.parts.softmax(1))
+    on_body = (parts[..., 0] < 0.5) & crop.shows(pixels)
+
+    def at_cells(maps: Tensor) -> Array:
+        return as_image(maps)[on_body].astype(float)
+
+    cells = Cells(
+        pixels=pixels[on_body],
+        bones=parts[on_body, 1:].argmax(1),
+        certainty=parts[on_body, 1:].max(1),
+        coordinates=at_cells(found.coordinates),
+        axes=at_cells(found.axes).reshape(-1, 2, 3),
+        relief=at_cells(found.relief)[:, 0],
+        spreads=at_cells(found.log_spreads.exp()),
+        normals=at_cells(functional.avg_pool2d(outline.normals, 2)) * (1, -1, -1),
+    )
+    places, shares = (_first(each) for each in heatmap_peaks(found.heatmaps))
+    off_middle = np.abs(cells.coordinates[:, 0])
+    sides = np.abs(at_cells((found.on_left / 2).tanh())[:, 0])
+    return Dense(
+        cells=cells,
+        spacing=_spacing(crop),
+        joints=(places + 1) / 2 * (crop.width, crop.height) + (crop.left, crop.top),
+        joint_confidence=(shares / _SURE_PEAK).clip(0, 1) * expit(_first(found.in_view)),
+        side_certainty=float(sides @ off_middle / (off_middle.sum() + 1e-9)),
+        build=_first(found.build),
+        build_spread=np.exp(_first(found.build_log_spread)),
+    )
+
+
+def _camera(found: Findings, crop: Crop) -> CameraGuess:
+    log_focal, pitch, roll = _first(found.camera)
+    return CameraGuess(
+        np.array([log_focal + np.log(np.hypot(crop.width, crop.height)), pitch, roll]),
+        np.exp(_first(found.camera_log_spread)) * CAMERA_UNITS,
+        crop.top + crop.height / 2,
+    )
+
+
+def _spacing(crop: Crop) -> float:
+    return float(finder.STRIDE / crop.from_photo[0, 0])
+
+
+def _first(batch: Tensor) -> Array:
+    return batch[0].cpu().numpy().astype(float)
+
+
+def _widened(perception: Perception) -> Array | None:
+    """A larger box, if the crop cut the person where the photo goes on."""
+    rows, columns = perception.crop.in_photo
+    person, (height, width) = perception.mask > 127, perception.mask.shape
+    seen = person[rows, columns]
+    edges = np.array([each.sum() for each in (seen[:, 0], seen[0], seen[:, -1], seen[-1])])
+    room = np.array([columns.start, rows.start, width - columns.stop, height - rows.stop])
+    cut = (edges * perception.crop.from_photo[0, 0] > _TOUCHING_PIXELS) & (room > 0)
+    if not cut.any():
+        return None
+    box = box_of(person)
+    box += cut * (-1, -1, 1, 1) * _GROWTH * (box[2:] - box[:2]).max()
+    return box.clip(0, (width, height) * 2)
+
+
+def _photo_mask(logits: Tensor, crop: Crop) -> Array:
+    """Without specks. An occluder may cut the person into pieces, which stay."""
+    values = logits[0, 0].cpu().numpy()
+    _, pieces, statistics, _ = cv2.connectedComponentsWithStats((values > 0).view(np.uint8))
+    areas = statistics[:, cv2.CC_STAT_AREA]
+    specks = areas < _SMALLEST_PIECE * areas[1:].max(initial=0)
+    values = np.where(specks[pieces], -np.abs(values), values)
+    mask = np.zeros(crop.photo_size[::-1], np.uint8)
+    mask[crop.in_photo] = 255.5 * expit(crop.restore(values))
+    return mask

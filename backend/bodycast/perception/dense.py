@@ -1,0 +1,80 @@
+"""What the network says of one person's body, as plain arrays."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT_NAMES, MIRRORED, other_side
+
+from .keypoints import KEYPOINT, NAMES, Keypoints
+
+JOINTS = (
+    *("nose", "left_eye", "right_eye", "left_ear", "right_ear"),
+    *JOINT_NAMES[:BODY_JOINT_COUNT],
+)
+BUILD_COMPONENTS = 16
+
+_MIRRORED_JOINTS = [JOINTS.index(other_side(name)) for name in JOINTS]
+# The keypoints' neck and pelvis are not the rig's.
+_SHARED = [name for name in JOINTS if name in KEYPOINT and name not in ("neck", "pelvis")]
+_TURNED = np.array([-1, 1, -1])
+_TRUNK_Z_METRES = 0.02  # the plane between the open template's front and back
+
+
+def _bone_axes(name: str) -> list[tuple[int, int, int]]:
+    if name.endswith(("collar", "shoulder", "elbow", "wrist")):
+        return [(1 if name.startswith("left") else -1, 0, 0), (0, 0, 1)]
+    return [(0, -1 if name.startswith(("left", "right")) else 1, 0), (0, 0, 1)]
+
+
+BONE_AXES = np.array([_bone_axes(name) for name in JOINT_NAMES[:BODY_JOINT_COUNT]], float)
+"""(22, 2, 3) in the T-pose: each bone's direction away from the pelvis, and forward."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """N places in the photo where the bare body is. `networks.finder.Findings` defines them."""
+
+    pixels: Array  # (N, 2)
+    bones: Array  # (N,)
+    certainty: Array  # (N,) that the body is there, with that bone
+    coordinates: Array  # (N, 3)
+    axes: Array  # (N, 2, 3)
+    relief: Array  # (N,)
+    spreads: Array  # (N, 3) the expected errors of the last three
+    normals: Array  # (N, 3) of the clothed surface, in the camera frame
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    cells: Cells
+    spacing: float  # of the cells, in pixels
+    joints: Array  # (27, 2) pixels, in the order of JOINTS
+    joint_confidence: Array  # (27,), near 0 out of view
+    side_certainty: float  # from 0 to 1: how sure it is of left and right
+    build: Array  # (16,) leading shape coefficients of the neutral open body
+    build_spread: Array
+
+    @property
+    def keypoints(self) -> Keypoints:
+        pixels, confidence = np.zeros((len(NAMES), 2)), np.zeros(len(NAMES))
+        ours, theirs = [JOINTS.index(n) for n in _SHARED], [KEYPOINT[n] for n in _SHARED]
+        pixels[theirs], confidence[theirs] = self.joints[ours], self.joint_confidence[ours]
+        return Keypoints("network", pixels, confidence)
+
+    def flipped(self) -> "Dense":
+        """The other reading of the same outline: seen from behind, if this one is from before."""
+        cells = self.cells
+        forward = cells.axes[:, 1] * (1, 1, -1)
+        return replace(
+            self,
+            cells=replace(
+                cells,
+                bones=np.take(MIRRORED, cells.bones),
+                coordinates=cells.coordinates * _TURNED + (0, 0, 2 * _TRUNK_Z_METRES),
+                axes=np.stack([cells.axes[:, 0], forward], 1),
+            ),
+            joints=self.joints[_MIRRORED_JOINTS],
+            joint_confidence=self.joint_confidence[_MIRRORED_JOINTS],
+        )

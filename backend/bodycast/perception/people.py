@@ -1,0 +1,51 @@
+"""Telling people apart: each cell of anyone votes for the box around its own person."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+
+MOST_PEOPLE = 30
+_SAME, _NEAR = 0.6, 0.35  # overlaps: of votes for one person, and of those that go with them
+_LEAST_VOTES = 5
+_LEAST_FILL = 0.15  # of the votes that the most prominent person has, for as much of a box
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    boxes: Array  # (N, 4) left, top, right, bottom
+    chances: Array  # (N,) that the cell shows anyone
+
+
+def areas(boxes: Array) -> Array:
+    return (boxes[..., 2:] - boxes[..., :2]).clip(0).prod(-1)
+
+
+def overlaps(first: Array, second: Array) -> Array:
+    """(N, M) intersections over unions, of (N, 4) and (M, 4) boxes."""
+    low = np.maximum(first[:, None, :2], second[:, :2])
+    high = np.minimum(first[:, None, 2:], second[:, 2:])
+    shared = (high - low).clip(0).prod(2)
+    return shared / (areas(first)[:, None] + areas(second) - shared + 1e-9)
+
+
+def people_boxes(votes: Votes, width: int) -> Array:
+    """(N, 4), the most prominent first: whoever is large, and near the middle."""
+    boxes = votes.boxes.astype(np.float32)
+    agreement, left = overlaps(boxes, boxes), votes.chances.astype(np.float32)
+    same, found = (agreement > _SAME).astype(np.float32), []
+    while (
+        len(found) < MOST_PEOPLE
+        and (support := (same @ left) * (left > 0)).max(initial=0) >= _LEAST_VOTES
+    ):
+        best = support.argmax()
+        box = np.average(boxes, 0, same[best] * left)
+        left = left * (agreement[best] < _NEAR)
+        # Cells between two people, or on a stray limb, vote for boxes that are mostly empty.
+        if not found or support[best] / areas(box) > _LEAST_FILL * found[0][1] / areas(
+            found[0][0]
+        ):
+            found.append((box, support[best]))
+    found.sort(key=lambda each: -each[1] * (1 - 0.5 * abs(each[0][::2].sum() / width - 1)))
+    return np.array([box for box, _ in found], float).reshape(-1, 4)

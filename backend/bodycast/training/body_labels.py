@@ -1,0 +1,109 @@
+"""The truth for the first decoder, as `Findings` defines it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bodycast_core.arrays import Array
+from bodycast_core.body import global_rotations
+from bodycast_core.camera import cell_frames
+from bodycast_core.rotations import rotvecs_to_matrices
+from bodycast_core.skeleton import BODY_JOINT_COUNT
+
+from ..networks.crops import Crop, box_of
+from ..networks.finder import STRIDE
+from ..perception.dense import BONE_AXES, BUILD_COMPONENTS
+
+PERSON, BAG, FIRST_BYSTANDER = 1, 2, 4  # values of a sample's `instance`
+DEPTH_STEP_METRES = 1e-4
+
+Sample = Mapping[str, Array]  # a truth file; docs/rendering.md lists the keys
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """(B, C, h, w), at each cell's centre: a mean across an arm's edge would be in the air."""
+
+    in_photo: Tensor
+    people: Tensor
+    reaches: Tensor
+    part: Tensor  # 0 off the bare body, else its bone plus 1
+    coordinates: Tensor
+    axes: Tensor
+    relief: Tensor
+
+    @staticmethod
+    def unpack(packed: Tensor) -> "Cells":
+        return Cells(*packed.float().split((1, 1, 4, 1, 3, 6, 1), 1))
+
+
+def is_anyone(instance: Array) -> Array:
+    return (instance == PERSON) | (instance >= FIRST_BYSTANDER)
+
+
+def body_labels(sample: Sample, crop: Crop) -> dict[str, Tensor]:
+    """The fields of a `DecoderExample` that the first decoder learns from."""
+    present = bool((sample["mask"][crop.in_photo] == PERSON).mean() > 0.002)
+    build = np.zeros(BUILD_COMPONENTS + 1)
+    if present and (sample["body_kind"], sample["body_gender"]) == ("open", "neutral"):
+        build[:] = *sample["shape"][:BUILD_COMPONENTS], 1
+    labels = {
+        "keypoints": _keypoints(sample, crop),
+        "presence": np.array(present),
+        "build": build,
+        "camera": _camera(sample, crop),
+    }
+    cells = torch.from_numpy(_cells(sample, crop)).permute(2, 0, 1).contiguous().half()
+    return {name: torch.tensor(each).float() for name, each in labels.items()} | {"cells": cells}
+
+
+def _cells(sample: Sample, crop: Crop) -> Array:
+    pixels = crop.cell_centres(STRIDE)
+    in_photo = crop.shows(pixels)
+    x, y = np.moveaxis(pixels.astype(int).clip(0, np.subtract(crop.photo_size, 1)), 2, 0)
+    instance, part = (sample[key][y, x] * in_photo for key in ("instance", "body_part"))
+
+    reaches = np.zeros((*part.shape, 4))
+    corners = np.array([crop.left, crop.top, crop.left + crop.width, crop.top + crop.height])
+    for number in np.unique(instance[is_anyone(instance)]):
+        box = box_of(sample["instance"] == number).clip(
+            np.tile(corners[:2], 2), np.tile(corners[2:], 2)
+        )
+        apart = np.abs(box - np.tile(pixels[instance == number], 2))
+        reaches[instance == number] = np.log1p(apart * crop.from_photo[0, 0] / STRIDE)
+
+    frames = cell_frames(pixels, sample["intrinsics"])
+    bones = global_rotations(rotvecs_to_matrices(sample["pose_rotvecs"]))[:BODY_JOINT_COUNT]
+    axes_camera = BONE_AXES @ (sample["camera_from_world"][:3, :3] @ bones).swapaxes(1, 2)
+    axes = axes_camera[np.maximum(part, 1) - 1] @ frames
+    distance = sample["body_depth"][y, x] * DEPTH_STEP_METRES / frames[..., 2, 2]
+    relief = (distance - frames[..., 2] @ sample["joints"][0]) * (part > 0)
+    coordinates = sample["body_coordinates"][y, x] / 1000
+    return np.dstack(
+        [
+            in_photo,
+            is_anyone(instance),
+            reaches,
+            part,
+            coordinates,
+            axes.reshape(*x.shape, 6),
+            relief,
+        ]
+    )
+
+
+def _keypoints(sample: Sample, crop: Crop) -> Array:
+    points = np.concatenate([sample["keypoints"][:5], sample["joints_pixels"][:BODY_JOINT_COUNT]])
+    across = 2 * (points[:, :2] - (crop.left, crop.top)) / (crop.width, crop.height) - 1
+    in_view = (points[:, 2] > 0) & (np.abs(across) < 1).all(1)
+    return np.column_stack([across.clip(-1, 1), in_view])
+
+
+def _camera(sample: Sample, crop: Crop) -> Array:
+    (focal, _, _), (_, _, centre) = sample["intrinsics"][:2]
+    pitch = sample["pitch"] + math.atan((crop.top + crop.height / 2 - centre) / focal)
+    return np.array([math.log(focal / math.hypot(crop.width, crop.height)), pitch, sample["roll"]])

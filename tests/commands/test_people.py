@@ -1,0 +1,103 @@
+"""Partial photos, several people, estimated cameras and warnings, with the weights that ship."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+import bodycast
+from bodycast import pipeline
+from bodycast.cli import main
+from bodycast.fitting.sides import settled_sides
+from bodycast.photo import decode
+
+
+@pytest.fixture(scope="module")
+def whole(example_photo):
+    return bodycast.fit(example_photo)
+
+
+@pytest.fixture(scope="module")
+def pair(example_photo, tmp_path_factory):
+    """The example, and to its right its mirror image, smaller."""
+    photo = Image.open(example_photo).crop((160, 0, 580, 960))
+    canvas = photo.resize((840, 960))
+    canvas.paste(photo, (0, 0))
+    canvas.paste(ImageOps.mirror(photo), (420, 0))
+    canvas.paste(ImageOps.mirror(photo).resize((378, 864)), (440, 30))
+    path = tmp_path_factory.mktemp("pair") / "pair.png"
+    canvas.save(path)
+    return path
+
+
+@pytest.mark.parametrize("part", ["headless", "legless", "torso"])
+def test_a_part_of_a_person_gives_a_whole_standing_body(part, whole, example_photo, tmp_path):
+    shoulders, hips = whole.keypoints[5:7, 1].mean(), whole.keypoints[11:13, 1].mean()
+    top = 0 if part == "legless" else int(shoulders - 0.15 * (hips - shoulders))
+    bottom = 960 if part == "headless" else int(hips + 0.3 * (hips - shoulders))
+    Image.open(example_photo).crop((0, top, 720, bottom)).save(tmp_path / "part.png")
+    result = bodycast.fit(tmp_path / "part.png")
+    apart = np.linalg.norm(result.keypoints + np.array([0, top]) - whole.keypoints, axis=1)
+    assert apart[5:13].mean() < 20 and apart.max() < 130
+    assert np.ptp(result.body.vertices[:, 1]) > 0.95 * result.measurements.height
+
+
+def test_everyone_shares_the_camera_and_the_floor(pair):
+    first, second = bodycast.everyone(pair, "fit")
+    assert (first.person, second.person, len(first.people_boxes)) == (1, 2, 2)
+    assert first.keypoints[:, 0].max() < 420 < second.keypoints[:, 0].min()
+    masks = [decode(each.mask_png)[..., 0] > 127 for each in (first, second)]
+    assert not masks[0][:, 420:].any() and not masks[1][:, :420].any()
+    np.testing.assert_array_equal(first.camera.intrinsics, second.camera.intrinsics)
+    between = np.linalg.inv(first.camera.camera_from_world) @ second.camera.camera_from_world
+    np.testing.assert_allclose(between[1, :3], (0, 1, 0), atol=1e-6)
+    assert abs(between[1, 3]) < 0.02
+
+
+def test_the_command_chooses_among_people(pair, tmp_path, capsys):
+    def fit(*options):
+        return main(["fit", str(pair), "-o", str(tmp_path), *options])
+
+    assert fit() == 0 and "1 more found" in capsys.readouterr().out
+    assert fit("--person", "3") == 1 and "no person 3: 2 were found" in capsys.readouterr().err
+    assert fit("--person", "all") == 0
+    people = [bodycast.load(each / "result.npz").person for each in sorted(tmp_path.iterdir())]
+    assert people == [1, 2]
+    for wrong in (("--person", "0"), ("--person", "x"), ("--person", "all", "--height", "1.7")):
+        with pytest.raises(SystemExit, match="2"):
+            fit(*wrong)
+
+
+def test_a_flipped_reading_is_put_right(example_photo):
+    scene = pipeline.observe(example_photo, bodycast.Options())
+    evidence = scene.subject().evidence
+    wrong = replace(evidence.dense.flipped(), side_certainty=0.3)
+    settled = settled_sides(replace(evidence, dense=wrong), None, scene.config)
+    np.testing.assert_array_equal(settled.joints, evidence.dense.joints)
+
+
+def test_without_exif_the_camera_is_estimated(whole, example_photo, tmp_path):
+    Image.fromarray(np.asarray(Image.open(example_photo))).save(tmp_path / "bare.png")
+    result = bodycast.fit(tmp_path / "bare.png")
+    assert (whole.focal_source, result.focal_source) == ("exif", "estimated")
+    assert result.camera.intrinsics[0, 0] == pytest.approx(whole.camera.intrinsics[0, 0], rel=0.4)
+
+
+def test_a_fit_that_misses_its_mask_says_so(whole, example_photo, tmp_path):
+    mask = decode(whole.mask_png)[..., 0].copy()
+    mask[300:, 100:620] = 255
+    Image.fromarray(mask).save(tmp_path / "mask.png")
+    assert whole.warnings == ()
+    assert "fills only" in "".join(
+        bodycast.fit(example_photo, mask=tmp_path / "mask.png").warnings
+    )
+
+
+def test_real_crops_are_found(shared):
+    for name in ("headless", "torso"):
+        for photo in sorted((shared / "eval" / name / "photos").iterdir())[::12]:
+            truth = np.load(photo.parents[1] / "truth" / f"{photo.stem}.npz")
+            labels = truth["mask"][slice(*truth["rows"])]
+            found = pipeline.observe(photo, bodycast.Options()).first_look.mask > 127
+            assert (found == (labels == 1))[labels != 2].mean() > 0.97
