@@ -47,7 +47,7 @@ def scan(photo: str | PathLike[str] | BinaryIO, **options: Any) -> Result:
 
 
 def avatar(photo: str | PathLike[str] | BinaryIO, **options: Any) -> Result:
-    """The fit, wearing the photo as its texture."""
+    """The scan, and the rigged, clothed and textured mesh made of it, as `Result.avatar`."""
     return _run(photo, "avatar", options)
 
 

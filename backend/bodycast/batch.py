@@ -16,6 +16,7 @@ from .export import write_folder
 from .fitting.calibration import calibrate, calibration_toml
 from .fitting.config import load_config
 from .fitting.stature import Stature
+from .kernel_cache import drop_truncated
 from .networks.loading import load_networks
 from .observation import Progress
 from .options import Kind, Options
@@ -75,6 +76,7 @@ def calibrate_on_photos(paths: list[Path], options: Options, output: Path) -> in
 def check_options(options: Options) -> None:
     """What would fail for every photo is said once."""
     config, model = load_config(options.preset, options.config), pipeline.load_body(options)
+    drop_truncated()
     if options.sizes:
         Stature.of(model.with_components(config.shape_components, 0), options.sizes)
     load_networks(options.weights, options.device, _say)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bodycast_core import __version__
+from bodycast_core.choices import ATLAS_SIZES
 from bodycast_core.errors import BodycastError
 from bodycast_core.system_libraries import naming_missing_packages
 
@@ -83,7 +84,7 @@ def _parser() -> argparse.ArgumentParser:
     for name, summary, output in (
         ("fit", "fit a rigged body, with its camera and measurements", each_photo),
         ("scan", "fit a body and scan the clothed surface, front and back", each_photo),
-        ("avatar", "fit a body and give it the photo as its texture", each_photo),
+        ("avatar", "make a rigged, clothed and textured mesh of the scan", each_photo),
         ("calibrate", "find a detector's virtual joints", "the TOML file to write, for --config"),
     ):
         command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
@@ -95,8 +96,11 @@ def _parser() -> argparse.ArgumentParser:
         if name in KINDS:
             choice = "by prominence; default: 1. With all, the others go in NAME_person2, ..."
             command.add_argument("--person", type=_person, default=1, metavar="N|all", help=choice)
-        if name == "scan":
+        if name in ("scan", "avatar"):
             _add_scan_options(command)
+        if name == "avatar":
+            side = "the texture's side; by default it follows the photo"
+            command.add_argument("--atlas", type=int, choices=ATLAS_SIZES, help=side)
     summary = "score results against the truth of a rendered dataset or a scored set"
     _add_evaluation(commands.add_parser("evaluate", help=summary, description=summary))
     commands.add_parser("render", help="render a synthetic dataset with Blender")

@@ -11,6 +11,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.camera import intrinsics_from_focal_mm
 from bodycast_core.errors import BodycastError
 
+from .completion.completer import Completion, complete
 from .evidence import Given, box_around, gather_evidence, shrink_of
 from .fitting.config import CameraConfig, Config, load_config
 from .fitting.fitter import Evidence
@@ -19,6 +20,7 @@ from .networks.looking import Perception, perceive, survey
 from .options import Options
 from .perception import checks
 from .perception.detection import search
+from .perception.keypoints import Keypoints
 from .perception.lens import CameraGuess, Tilt, estimate_focal, estimate_tilt
 from .perception.people import people_boxes
 from .photo import Photo, read_photo
@@ -37,6 +39,7 @@ class Subject:
     number: int
     evidence: Evidence
     perception: Perception  # the network's look at them, which their scan goes on from
+    completion: Completion | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +73,24 @@ class Scene:
                 self.photo, look, self.given, intrinsics, self.tilt, self.config
             )
             evidence = replace(evidence, sizes=self.options.sizes)
-            self._subjects[number] = Subject(number, evidence, look)
+            self._subjects[number] = self._completed(Subject(number, evidence, look))
         return self._subjects[number]
+
+    def _completed(self, subject: Subject) -> Subject:
+        """With the keypoints that a partial photo lacks, if the settings ask for them."""
+        evidence, device = subject.evidence, self.options.device
+        if not self.config.completion or evidence.mask is None:
+            return subject
+
+        def detect(rgb: Array, box: Array) -> Keypoints:
+            return perceive(rgb, box, self.networks.decoders).dense.keypoints
+
+        made = complete(self.photo.rgb, evidence.mask, evidence.keypoints, detect, device=device)
+        if made is None:
+            return subject
+        return replace(
+            subject, evidence=replace(evidence, keypoints=made.keypoints), completion=made
+        )
 
 
 def observe(

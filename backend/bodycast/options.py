@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
-from bodycast_core.choices import FOCAL_MM, GENDERS, SIZE_METRES
+from bodycast_core.choices import ATLAS_SIZES, FOCAL_MM, GENDERS, SIZE_METRES
 from bodycast_core.errors import BodycastError
 
 Kind = Literal["fit", "scan", "avatar"]
@@ -35,6 +35,7 @@ class Options:
     device: str = "auto"  # of the networks; the fit runs on the CPU
     weights: Path | None = None  # of the networks; those that ship by default
     detail_mm: float = 3.0  # between the scan's vertices
+    atlas: int | None = None  # the avatar texture's side; by default it follows the photo
     surface: str = "closed"  # or the paper's raw front and back "sheets"
 
     @property
@@ -60,6 +61,9 @@ class Options:
                 raise BodycastError(
                     f"The {label} must be from {low} to {high} {unit}, not {number:g}."
                 )
+        if self.atlas not in (None, *ATLAS_SIZES):
+            sizes = " or ".join(map(str, ATLAS_SIZES))
+            raise BodycastError(f"The atlas must be {sizes} pixels, not {self.atlas!r}.")
         if self.person != "all" and not (type(self.person) is int and self.person >= 1):
             raise BodycastError(
                 f"The person must be a number from 1, or all, not {self.person!r}."

@@ -1,12 +1,13 @@
 """From a photo to results. The CLI, the server and the Python API all call this."""
 
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
-from bodycast_core.avatar import Avatar
 from bodycast_core.body import BodyModel, pose_body
 from bodycast_core.camera import Camera, project, transform
 from bodycast_core.errors import BodycastError
@@ -15,9 +16,11 @@ from bodycast_core.open_body import open_body
 from bodycast_core.result import Result
 from bodycast_core.smplx_file import load_smplx
 
+from .dressing import make_avatar
 from .fitting.company import fit_together
 from .fitting.fitter import Fit, fit_body
 from .fitting.verdict import doubts
+from .kernel_cache import drop_truncated
 from .networks.loading import load_networks
 from .observation import Progress, Scene, Subject, observe, quietly
 from .options import KINDS, Kind, Options
@@ -26,7 +29,6 @@ from .perception.keypoints import COCO_ORDER
 from .photo import encode_jpeg, encode_png
 from .raster import rasterize_mesh
 from .scanning.scanner import scan_person
-from .texturing import make_texture
 
 __all__ = [
     "Kind",
@@ -126,26 +128,26 @@ def make_result(
     kind: Kind,
     options: Options,
     progress: Progress = quietly,
+    others: Sequence[Result] = (),
 ) -> Result:
-    """All that follows the fit."""
+    """All that follows the fit. An avatar also wears the scans of `others`, of the same person."""
+    if kind == "avatar":
+        scanned = make_result(
+            scene, subject, fit, "scan", options, share_of(progress, 0, 0.5, 0, 1)
+        )
+        dressing = share_of(progress, 0.5, 1, 0, 1)
+        avatar = make_avatar([scanned, *others], atlas_size=options.atlas, progress=dressing)
+        return replace(scanned, avatar=avatar)
     photo, evidence, faces = scene.photo, subject.evidence, fit.model.faces
     posed = pose_body(fit.model, fit.params)
     vertices_camera = transform(fit.camera_from_world, posed.vertices)
-    mask = evidence.mask
-    if mask is None:
-        size = photo.rgb.shape[1], photo.rgb.shape[0]
-        mask = rasterize_mesh(
-            vertices_camera, faces, evidence.intrinsics, size
-        ).covered * np.uint8(255)
-    texture = scan = None
+    mask, scan = evidence.mask, None
     if kind == "scan":
         body_camera = vertices_camera, faces, transform(fit.camera_from_world, posed.joints)
-        scan = scan_person(scene, subject, body_camera, options, share_of(progress, 0, 0.8, 0, 1))
-    if kind == "avatar":
-        progress(0.0, "Painting the texture")
-        texture = make_texture(fit.model, vertices_camera, evidence.intrinsics, photo.rgb, mask)
-
-    progress(0.8, "Finishing")
+        scan = scan_person(scene, subject, body_camera, options, progress)
+    if mask is None:
+        size = photo.rgb.shape[1], photo.rgb.shape[0]
+        mask = 255 * rasterize_mesh(vertices_camera, faces, evidence.intrinsics, size).covered
     enlarge, found = np.divide(photo.size, photo.rgb.shape[1::-1]), evidence.keypoints
     return Result(
         name=scene.name,
@@ -158,17 +160,18 @@ def make_result(
         keypoints=project(fit.keypoints_camera[COCO_ORDER], scene.intrinsics),
         photo_jpeg=encode_jpeg(photo.rgb),
         mask_png=encode_png((mask > 127) * np.uint8(255)),
-        avatar=None if texture is None else Avatar(fit.model, fit.params, encode_png(texture)),
         scan=scan,
         people_boxes=scene.boxes * np.tile(enlarge, 2),
         person=subject.number,
         found_keypoints=np.column_stack([found.pixels * enlarge, found.confidence]),
         warnings=doubts(fit, vertices_camera, evidence),
+        completed_png=subject.completion.png(photo.size) if subject.completion else None,
     )
 
 
 def warm_up() -> None:
     """Load the body, the detector and the networks, so that the first photo need not wait."""
+    drop_truncated()
     open_body()
     load_detector()
     load_networks()

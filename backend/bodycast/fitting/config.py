@@ -118,6 +118,7 @@ class Config:
     expression_components: int
     pose_slack: float
     marker_offsets: bool
+    completion: bool
     camera: CameraConfig
     weights: Weights
     keypoints: KeypointConfig

@@ -1,8 +1,9 @@
 """Pretrained files from the Hugging Face Hub, each at a pinned revision."""
 
+import errno
 from dataclasses import dataclass
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
@@ -10,6 +11,7 @@ from torch import Tensor
 from bodycast_core.errors import BodycastError
 
 _FILE = "model.safetensors"
+_CANNOT_STORE = (errno.ENOSPC, errno.EACCES, errno.EROFS)
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,12 @@ class Pretrained:
                 self.repository, _FILE, revision=self.revision, force_download=download_again
             )
         except Exception as error:  # the Hub's client raises its HTTP library's errors too
+            if isinstance(error, OSError) and error.errno in _CANNOT_STORE:
+                raise BodycastError(
+                    f"Cannot store {self.repository} ({self.megabytes} MB) in "
+                    f"{constants.HF_HUB_CACHE}: {error.strerror}. Free some room, or set HF_HOME "
+                    "to another folder."
+                ) from error
             raise BodycastError(
                 f"Cannot download {self.repository} ({self.megabytes} MB) from Hugging Face. "
                 "It is needed once: connect to the internet, with HF_HUB_OFFLINE unset (in "
