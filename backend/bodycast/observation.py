@@ -52,17 +52,18 @@ class Scene:
     intrinsics: Array  # of the photo at its own size
     focal_source: str
     tilt: Tilt
+    guesses: tuple[CameraGuess, ...]  # that the tilt, and an estimated lens, come from
     boxes: Array  # (N, 4) around each person, in `Photo.rgb`'s pixels, the most prominent first
     given: Given
     first_look: Perception  # at the first person
-    _subjects: dict[int, Subject] = field(default_factory=dict, init=False)
+    subjects: dict[int, Subject] = field(default_factory=dict, init=False)
 
     def subject(self, number: int = 1) -> Subject:
         """Each person is looked at closely when first asked for."""
         if not 1 <= number <= len(self.boxes):
             found = "1 was" if len(self.boxes) == 1 else f"{len(self.boxes)} were"
             raise BodycastError(f"There is no person {number}: {found} found.")
-        if number not in self._subjects:
+        if number not in self.subjects:
             look = self.first_look
             if number > 1:
                 look = perceive(self.photo.rgb, self.boxes[number - 1], self.networks.decoders)
@@ -73,8 +74,8 @@ class Scene:
                 self.photo, look, self.given, intrinsics, self.tilt, self.config
             )
             evidence = replace(evidence, sizes=self.options.sizes)
-            self._subjects[number] = self._completed(Subject(number, evidence, look))
-        return self._subjects[number]
+            self.subjects[number] = self._completed(Subject(number, evidence, look))
+        return self.subjects[number]
 
     def _completed(self, subject: Subject) -> Subject:
         """With the keypoints that a partial photo lacks, if the settings ask for them."""
@@ -122,7 +123,7 @@ def observe(
     guesses, shrink = (whole_guess, look.camera), shrink_of(photo)
     intrinsics, focal_source = choose_intrinsics(photo, options, config.camera, guesses)
     tilt = estimate_tilt(guesses, np.diag([*shrink, 1]) @ intrinsics)
-    camera = intrinsics, focal_source, tilt
+    camera = intrinsics, focal_source, tilt, guesses
     return Scene(name or path.stem, photo, options, config, networks, *camera, boxes, given, look)
 
 

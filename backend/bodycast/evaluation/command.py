@@ -20,6 +20,7 @@ from .. import pipeline
 from ..batch import check_options
 from ..options import SPLITS, Kind, Options
 from .benchmarks.scoring import score_benchmark
+from .body_figures import body_figures
 from .figures import Figures, Truth, score
 from .mesh_distance import is_of_model, mesh_distances
 from .report import Scored, groups_of, summarize, table
@@ -92,7 +93,7 @@ def _score_photo(path: Path, evaluation: Evaluation, options: Options) -> Scored
     except BodycastError as error:
         tqdm.write(f"{path.stem}: {error}", sys.stderr)
         return Scored(path.stem, groups_of(truth), {"found": 0})
-    figures = {"found": 1.0} | score(result, truth)
+    figures = {"found": 1.0} | score(result, truth) | body_figures(result, truth)
     if evaluation.mesh_distance and result.scan is not None:
         figures |= _paper_figures(result, truth, options)
     return Scored(path.stem, groups_of(truth), figures)

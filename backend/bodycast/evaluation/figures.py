@@ -40,6 +40,12 @@ def score(result: Result, truth: Truth) -> Figures:
         "mask_iou": overlap(_resized(result.mask_png, labels)[..., 0] > 127, labels),
         "body_iou": overlap(body[0, rows] > 0, labels),
     }
+    covered = body[0] > 0
+    figures["body_inside"] = (covered[rows] & (labels > 0)).sum() / max(covered[rows].sum(), 1)
+    if "rows" in truth:
+        unseen = truth["mask"].copy()
+        unseen[rows] = IGNORED
+        figures["body_unseen_iou"] = overlap(covered, unseen)
     if "limb_joints" in truth:
         joints = result.joints_camera[_LIMB_JOINTS]
         figures["joints_mm"] = 1000 * aligned_distance(joints, truth["limb_joints"])

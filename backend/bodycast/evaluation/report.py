@@ -11,7 +11,7 @@ _GROUPS = {
     "skin": ("skin_tone", ("light", "medium", "dark"), (1 / 3, 2 / 3)),
     "build": ("weight", ("slim", "average", "heavy"), (0.4, 0.8)),
 }
-_SHARES = ("found", "_iou", "_covered")  # a photo that lacks one of these scores 0
+_SHARES = ("found", "_iou", "_inside", "_covered")  # a photo that lacks one of these scores 0
 
 
 @dataclass(frozen=True)

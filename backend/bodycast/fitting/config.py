@@ -11,8 +11,8 @@ from typing import Any
 
 from bodycast_core.choices import FOCAL_MM
 from bodycast_core.errors import BodycastError
+from bodycast_core.textfile import read_text
 
-from ..textfile import read_text
 from .terms import KERNELS
 from .unknowns import GROUPS
 
