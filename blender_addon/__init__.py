@@ -15,6 +15,7 @@ _MODULES = (
     "opening",
     "install.ui",
     "panels",
+    "pins",
     "dataset",
 )
 

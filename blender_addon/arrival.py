@@ -3,32 +3,45 @@
 import itertools
 from collections.abc import Sequence
 
+import bpy
 from bpy.types import Context, Object
 from mathutils import Matrix, Vector
 
+from bodycast_core import wire
 from bodycast_core.result import Result
 
 from . import viewport
 from .importer import Avatar, add_result, metres_per_unit
+from .pins.record import Record
 
 _SPACING_METRES = 1.5
 _ROOM_METRES = 1.0  # that a newcomer keeps from everyone else
 
 
-def add_people(context: Context, results: Sequence[Result], use_camera: bool) -> list[Object]:
+def add_people(
+    context: Context,
+    results: Sequence[Result],
+    use_camera: bool,
+    request: wire.Request | None = None,
+    photo_count: int = 1,
+) -> list[Object]:
     """Add the people of one photo, standing as they do in it. The first ends up active."""
-    taken = [rig.matrix_world.translation.copy() for rig in rigs_in(context)]
+    taken = [rig.matrix_world.translation.copy() for rig in _rigs_in(context)]
     rigs = [
         add_result(context, result, use_camera and result is results[0])
         for result in reversed(results)
     ][::-1]
-    views = [camera_of(rig).matrix_basis for rig in rigs]
-    places = [views[0] @ view.inverted() for view in views[1:]]
-    places.insert(0, Matrix())
+    views = [_camera_of(rig).matrix_basis for rig in rigs]
+    places = [Matrix(), *(views[0] @ view.inverted() for view in views[1:])]
     shift = Matrix.Translation(_free_shift(places, taken, metres_per_unit(context)))
-    for rig, place in zip(rigs, places, strict=True):
+    photo, *copies = (_camera_of(rig).data.background_images[0].image for rig in rigs)
+    for copy in copies:
+        copy.user_remap(photo)
+        bpy.data.images.remove(copy)
+    for rig, result, place in zip(rigs, results, places, strict=True):
         rig.matrix_world = shift @ place
         rig.select_set(True)
+        Record.attach(rig, result, request, len(rigs) > 1, photo_count)
     context.view_layer.update()
     if context.window and (view := viewport.largest_view(context.window)):
         if results[0].avatar or results[0].scan:
@@ -38,13 +51,13 @@ def add_people(context: Context, results: Sequence[Result], use_camera: bool) ->
     return rigs
 
 
-def rigs_in(context: Context) -> list[Object]:
+def _rigs_in(context: Context) -> list[Object]:
     """The armature of every person in the scene."""
     armatures = (each for each in context.scene.objects if each.type == "ARMATURE")
     return [each for each in armatures if (avatar := Avatar.of(each)) and avatar.rig == each]
 
 
-def camera_of(rig: Object) -> Object:
+def _camera_of(rig: Object) -> Object:
     avatar = Avatar.of(rig)
     assert avatar is not None
     return avatar.camera

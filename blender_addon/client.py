@@ -80,7 +80,7 @@ class Job:
         yield from channel.send(self.request)
         for message in wire.file_messages(*files):
             yield from channel.send(message)
-        receiver = wire.FileReceiver(BytesIO)
+        receiver = wire.FileReceiver()
         while not receiver.done:
             if isinstance(message := (yield from channel.receive()), wire.Progress):
                 self.progress = message

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 from bpy.types import Context
 
 from bodycast_core import wire
-from bodycast_core.choices import SIZE_METRES
+from bodycast_core.choices import MOST_PHOTOS, SIZE_METRES
 from bodycast_core.errors import BodycastError
 from bodycast_core.photo_files import photos_in
 from bodycast_core.result_file import read_result
@@ -60,7 +60,8 @@ def tasks_of_panel(context: Context, photos: Sequence[Path] = ()) -> list[Task]:
 
 def building_options(fields: Any) -> dict[str, Any]:
     """Those that act after the fit."""
-    return {"detail_mm": fields.detail_mm, "surface": fields.surface.lower()}
+    atlas = None if fields.atlas == "AUTO" else int(fields.atlas)
+    return {"detail_mm": fields.detail_mm, "surface": fields.surface.lower(), "atlas": atlas}
 
 
 def _common(fields: Any) -> dict[str, Any]:
@@ -82,6 +83,8 @@ def _tasks(
     """One for each photo. Only the first takes the camera, or the view would keep jumping."""
     if more and len(photos) > 1:
         raise BodycastError("More photos of one person go with one main photo, not with a folder.")
+    if len(more) >= MOST_PHOTOS:
+        raise BodycastError(f"One person takes {MOST_PHOTOS} photos at most.")
     return [
         creation(
             wire.Request(name=photo.stem, **options),
@@ -94,6 +97,8 @@ def _tasks(
 
 def creation(request: wire.Request, photos: list[Path], use_camera: bool) -> Task:
     def apply(context: Context, files: list[BinaryIO]) -> None:
-        add_people(context, [read_result(file) for file in files], use_camera)
+        add_people(
+            context, [read_result(file) for file in files], use_camera, request, len(photos)
+        )
 
     return Task(request, photos, apply, f"Create {request.kind.title()}")

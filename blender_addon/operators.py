@@ -15,6 +15,7 @@ from .importer import Avatar
 from .scene import cameras
 from .session import session
 from .settings import (
+    ATLAS,
     DETAIL_MM,
     FORGET,
     GENDER,
@@ -70,6 +71,7 @@ class BODYCAST_OT_create(Operator):
     )
     detail_mm: DETAIL_MM
     surface: SURFACE
+    atlas: ATLAS
     use_camera: USE_CAMERA
 
     def execute(self, _: Context) -> set[str]:

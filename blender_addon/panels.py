@@ -114,6 +114,8 @@ def _draw_options(layout: UILayout, context: Context) -> None:
         for name in SIZE_METRES:
             if name != "height":
                 _draw_size(fields, context, name)
+        if settings.kind == "AVATAR":
+            fields.prop(settings, "atlas")
         fields.prop(settings, "body")
         if settings.body == "SMPLX":
             fields.prop(preferences.get(), "smplx_path", text="File")

@@ -14,7 +14,7 @@ from bpy.props import (
 )
 from bpy.types import Context, OperatorFileListElement, PropertyGroup
 
-from bodycast_core.choices import SIZE_METRES
+from bodycast_core.choices import ATLAS_SIZES, SIZE_METRES
 from bodycast_core.errors import BodycastError
 from bodycast_core.photo_files import SUFFIXES
 
@@ -66,6 +66,15 @@ SURFACE = EnumProperty(
     items=[
         ("CLOSED", "Closed", "Front and back joined into a watertight surface"),
         ("SHEETS", "Sheets", "The raw front and back, with an open seam between them"),
+    ],
+    options=FORGET,
+)
+ATLAS = EnumProperty(
+    name="Texture",
+    description="The size of the avatar's texture",
+    items=[
+        ("AUTO", "Automatic", "As large as the photo's detail calls for"),
+        *((str(side), f"{side} px", f"{side} × {side} pixels") for side in ATLAS_SIZES),
     ],
     options=FORGET,
 )
@@ -122,6 +131,7 @@ class BodycastSettings(PropertyGroup):
     kind: KIND
     detail_mm: DETAIL_MM
     surface: SURFACE
+    atlas: ATLAS
     body: EnumProperty(
         name="Body",
         description="The body model that is fitted",

@@ -2,33 +2,95 @@
 
 import io
 import json
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import BinaryIO, cast
 
+from threadpoolctl import ThreadpoolController
+
 from bodycast_core import wire
+from bodycast_core.body import pose_body
+from bodycast_core.camera import transform
+from bodycast_core.errors import BodycastError
+from bodycast_core.pins import Correction
 from bodycast_core.result import Result
 from bodycast_core.result_file import write_result
 
 from . import pipeline
-from .observation import Progress
+from .fitting.verdict import doubts
+from .observation import Progress, Scene, Subject
 from .options import Kind, Options
+from .refitting.corrected import corrected
+from .refitting.solving import corrected_to, last_fit, refit
+from .scenes import Scenes
 from .thumbnails import thumbnail
 
-
-def options_of(request: wire.Request) -> Options:
-    names = {field.name for field in fields(Options)}
-    return Options(**{name: value for name, value in vars(request).items() if name in names})
+_scenes = Scenes()
+_thread_pools = ThreadpoolController()  # finding them anew would take a tenth of a refit
 
 
 def answer(request: wire.Request, files: list[BinaryIO], progress: Progress) -> list[BinaryIO]:
-    options = options_of(request)
+    """One call at a time."""
+    names = {field.name for field in fields(Options)}
+    options = Options(**{name: value for name, value in vars(request).items() if name in names})
     if request.kind == "people":
-        scene = pipeline.observe(files[0], options, name=request.name, progress=progress)
+        scene = _scenes.observe(files[0], options, request.name, progress)
         boxes = json.dumps(scene.boxes.tolist()).encode()
         return [io.BytesIO(thumbnail(scene.photo.rgb, scene.boxes)), io.BytesIO(boxes)]
+    if request.kind == "refit":
+        return [io.BytesIO(_refitted(request, files, options, progress).text().encode())]
+    if request.correction is not None:
+        return [_file_of(_rebuilt(request, files, options, progress))]
+    return [_file_of(result) for result in _made(request, files, options, progress)]
+
+
+def _made(
+    request: wire.Request, photos: list[BinaryIO], options: Options, progress: Progress
+) -> list[Result]:
     kind = cast(Kind, request.kind)
-    results = pipeline.run_people(files[0], kind, options, name=request.name, progress=progress)
-    return [_file_of(result) for result in results]
+    pipeline.load_body(options)  # so that a wrong file is named at once
+    scene = _scenes.observe(photos[0], options, request.name, progress)
+    results = pipeline.results_of(scene, kind, options, progress)
+    _scenes.remember(scene, results[0])
+    return results
+
+
+def _refitted(
+    request: wire.Request, files: list[BinaryIO], options: Options, progress: Progress
+) -> Correction:
+    last, scene, subject = _corrected(request, files, options, progress)
+    with _thread_pools.limit(limits=1):  # the matrices are too small to share out
+        fit = refit(pipeline.load_body(options), subject.evidence, scene.config, last)
+        vertices = transform(fit.camera_from_world, pose_body(fit.model, fit.params).vertices)
+        return replace(corrected_to(last, fit), warnings=doubts(fit, vertices, subject.evidence))
+
+
+def _rebuilt(
+    request: wire.Request, files: list[BinaryIO], options: Options, progress: Progress
+) -> Result:
+    last, scene, subject = _corrected(request, files, options, progress)
+    fit = last_fit(pipeline.load_body(options), subject.evidence, scene.config, last)
+    result = pipeline.make_result(
+        replace(scene, name=request.name),
+        subject,
+        fit,
+        cast(Kind, request.kind),
+        options,
+        pipeline.share_of(progress, 0.3, 1, 0, 1),
+    )
+    files[0].seek(0)
+    return replace(result, photo_jpeg=files[0].read())  # encoding it again would wear it down
+
+
+def _corrected(
+    request: wire.Request, files: list[BinaryIO], options: Options, progress: Progress
+) -> tuple[Correction, Scene, Subject]:
+    if request.correction is None or len(files) != 2:
+        raise BodycastError("A corrected fit comes as a correction, a photo and a mask.")
+    last = Correction.read(request.correction)
+    scene, subject = _scenes.behind(files[0], last, progress)
+    height, width = scene.photo.rgb.shape[:2]
+    evidence = corrected(subject.evidence, last, files[1].read(), (width, height))
+    return last, scene, replace(subject, evidence=replace(evidence, sizes=options.sizes))
 
 
 def _file_of(result: Result) -> BinaryIO:

@@ -14,7 +14,6 @@ import select
 import socket
 import socketserver
 import sys
-import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO, cast
@@ -28,7 +27,6 @@ from .photo import read_photo
 from .thumbnails import thumbnail
 
 _HELLO_SECONDS = 10
-_PHOTO_BYTES_IN_MEMORY = 64 * 2**20
 
 _log = logging.getLogger(__name__)
 
@@ -101,17 +99,10 @@ class Server(socketserver.ThreadingTCPServer):
 
     def _serve(self, connection: _Connection) -> None:
         request = wire.expect(connection.receive(), wire.Request)
-        with contextlib.ExitStack() as stack:
-
-            def spool() -> BinaryIO:
-                file = stack.enter_context(tempfile.SpooledTemporaryFile(_PHOTO_BYTES_IN_MEMORY))
-                return cast(BinaryIO, file)
-
-            receiver = wire.FileReceiver(spool, wire.REQUEST_FILE_COUNT)
-            while not receiver.done:
-                receiver.add(connection.receive())
-            answer = self._answer(request, receiver.files, connection)
-        for message in wire.file_messages(*answer):
+        receiver = wire.FileReceiver()
+        while not receiver.done:
+            receiver.add(connection.receive())
+        for message in wire.file_messages(*self._answer(request, receiver.files, connection)):
             connection.send(message)
 
     def _answer(

@@ -4,11 +4,11 @@ A frame is a four-byte big-endian length, then a msgpack map of "type" and the m
 Nothing here touches a socket, so the blocking server and the polling client share all of it.
 """
 
-import math
+import io
 import re
 import struct
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import BinaryIO, TypeAlias, TypeVar
 
@@ -23,8 +23,8 @@ TOKEN_VARIABLE = "BODYCAST_TOKEN"
 CHUNK_BYTES = 2**20
 MESSAGE_LIMIT = CHUNK_BYTES + 2**10
 HELLO_LIMIT = 2**10  # all that a peer may send before it has shown the token
-FILE_LIMIT = 2**30  # a photo or a result
-REQUEST_FILE_COUNT = 16
+FILE_LIMIT = 2**30  # of a job's photos together, and of its results
+MOST_FILES = 256
 THUMBNAIL_PIXELS = 256
 
 _LENGTH = struct.Struct(">I")
@@ -63,6 +63,7 @@ class Request:
     focal_mm: float | None = None
     detail_mm: float = 3.0  # of a scan
     surface: str = "closed"
+    atlas: int | None = None  # the side of an avatar's texture
 
 
 @dataclass(frozen=True)
@@ -153,12 +154,11 @@ def file_messages(*files: BinaryIO) -> Iterator[Message]:
 
 
 class FileReceiver:
-    """Writes what `file_messages` sends, and no more than is announced. Files end up rewound."""
+    """Keeps what `file_messages` sends, and no more than is announced. Files end up rewound."""
 
-    def __init__(self, new_file: Callable[[], BinaryIO], most_files: float = math.inf) -> None:
+    def __init__(self) -> None:
         self.files: list[BinaryIO] = []
-        self._new_file, self._most_files = new_file, most_files
-        self._missing, self._last = 0, False
+        self._size, self._missing, self._last = 0, 0, False
 
     @property
     def done(self) -> bool:
@@ -173,10 +173,12 @@ class FileReceiver:
             self._missing -= len(data)
         else:
             file = expect(message, File)
+            self._size += file.size
             _check_file_size(file.size)
-            if len(self.files) >= self._most_files:
-                raise BodycastError(f"One job takes {self._most_files} photos at most.")
-            self.files.append(self._new_file())
+            _check_file_size(self._size)
+            if len(self.files) == MOST_FILES:
+                raise ProtocolError(f"There are more than {MOST_FILES} files.")
+            self.files.append(io.BytesIO())
             self._missing, self._last = file.size, file.last
         if not self._missing:
             self.files[-1].seek(0)

@@ -82,7 +82,7 @@ def test_a_name_that_is_not_unicode_is_sent():
 
 @pytest.mark.parametrize("size", [0, 1, wire.CHUNK_BYTES, 2 * wire.CHUNK_BYTES + 1])
 def test_files_arrive_whole(size):
-    data, receiver = (bytes(range(251)) * (size // 251 + 1))[:size], wire.FileReceiver(io.BytesIO)
+    data, receiver = (bytes(range(251)) * (size // 251 + 1))[:size], wire.FileReceiver()
     for message in wire.file_messages(*map(io.BytesIO, [data, b"", data])):
         assert not receiver.done
         receiver.add(decode(wire.encode(message)[4:]))
@@ -92,8 +92,8 @@ def test_files_arrive_whole(size):
 def test_a_file_is_held_to_its_size():
     for size in (-1, wire.FILE_LIMIT + 1):
         with pytest.raises(BodycastError, match="limit"):
-            wire.FileReceiver(io.BytesIO).add(wire.File(size))
-    receiver = wire.FileReceiver(io.BytesIO)
+            wire.FileReceiver().add(wire.File(size))
+    receiver = wire.FileReceiver()
     receiver.add(wire.File(1))
     with pytest.raises(wire.ProtocolError, match="add up"):
         receiver.add(wire.Chunk(b"ab"))
@@ -103,3 +103,12 @@ def test_a_port_is_read_only_from_a_finished_line():
     line = wire.announcement(50123)
     assert wire.announced_port(f"noise\n{line}\r\nnoise") == 50123
     assert wire.announced_port(line[:-1]) is None
+
+
+def test_a_jobs_files_are_limited_together(monkeypatch):
+    monkeypatch.setattr(wire, "FILE_LIMIT", 5)
+    for contents, cause in (([b"abc"] * 2, "6 bytes"), ([b""] * 257, "more than 256")):
+        receiver = wire.FileReceiver()
+        with pytest.raises(BodycastError, match=cause):
+            for message in wire.file_messages(*map(io.BytesIO, contents)):
+                receiver.add(message)

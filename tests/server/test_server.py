@@ -7,9 +7,13 @@ import shutil
 import socket
 import struct
 import subprocess
+import sys
 import sysconfig
+from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from bodycast_core import __version__, wire
 from bodycast_core.result_file import read_result
@@ -35,9 +39,14 @@ def serving(token):
 
 
 @pytest.fixture(scope="module")
-def port():
+def server():
     with serving(TOKEN) as process:
-        yield wire.announced_port(process.stdout.readline())
+        yield process
+
+
+@pytest.fixture(scope="module")
+def port(server):
+    return wire.announced_port(server.stdout.readline())
 
 
 def connect(port, *messages):
@@ -134,3 +143,30 @@ def test_a_scan_comes_at_the_detail_asked_for(port, example_photo):
     assert 3000 < len(result_of(messages).scan.mesh.faces) < 40_000
     *_, failure = replies(job(port, example_photo, "scan", surface="solid"))
     assert "closed or sheets" in failure.text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_500_jobs_leave_memory_files_and_threads_flat(server, port, example_photo):
+    """Jobs that end in every way. benchmarks/refit.py does the same with 500 fits of a pin."""
+    small = io.BytesIO()
+    Image.open(example_photo).resize((90, 120)).save(small, "JPEG")
+    padded = io.BytesIO(small.getvalue() + bytes(300_000))
+
+    def hundred_jobs():
+        for _ in range(25):
+            for kind, last in (("thumbnail", wire.Chunk), ("refit", wire.Failure)):
+                request = wire.Request(kind, "name")
+                *_, end = replies(connect(port, HELLO, request, *wire.file_messages(padded)))
+                assert type(end) is last
+            assert "protocol" in list(replies(connect(port, HELLO, b"\0\0\0\1\xc1")))[-1].text
+            half_sent = connect(port, HELLO, request, wire.File(2**20), wire.Chunk(bytes(2**19)))
+            half_sent.shutdown(socket.SHUT_WR)
+            assert list(replies(half_sent)) == [wire.Welcome(__version__)]
+        folder = Path(f"/proc/{server.pid}")
+        megabytes = (
+            int((folder / "statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+        )
+        return np.array([megabytes, *(len(list((folder / n).iterdir())) for n in ("fd", "task"))])
+
+    first, *_, last = (hundred_jobs() for _ in range(5))
+    assert (last - first < (15, 4, 4)).all()

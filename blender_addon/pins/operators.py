@@ -1,0 +1,283 @@
+"""The pins' operators. Each is one undo step; from a script it blocks until the body has moved."""
+
+import time
+from typing import ClassVar
+
+import bpy
+from bpy.props import EnumProperty, FloatVectorProperty
+from bpy.types import Context, Event, Operator
+
+from bodycast_core.errors import BodycastError
+from bodycast_core.pins import PARTS, PINS, Edits
+
+from .. import viewport
+from ..creating import building_options
+from ..jobs import Task
+from ..scene import cameras
+from ..session import session
+from ..settings import FORGET, KIND
+from . import overlay
+from .rebuilding import rebuilding
+from .record import Record
+from .refitter import Refitter
+
+_POLL_SECONDS = 0.005
+_LEAST_DRAG_PIXELS = 3
+_CANCELLING = ("ESC", "RIGHTMOUSE")
+_NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "TRACKPAD", "NDOF")
+
+_PIN = EnumProperty(
+    name="Pin",
+    description="The keypoint, by the person's own left and right",
+    items=[(name, overlay.label(name), f"The {overlay.label(name).lower()}") for name in PINS],
+    options=FORGET,
+)
+
+
+class OnFit:
+    """An operator on the active person's fit."""
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        record = Record.of(context.active_object)
+        if record is None or context.mode not in ("OBJECT", "POSE"):
+            return False
+        if obstacle := record.obstacle():
+            cls.poll_message_set(obstacle)  # type: ignore[attr-defined]
+        return not obstacle
+
+
+def active_record(context: Context) -> Record:
+    record = Record.of(context.active_object)
+    assert record is not None
+    return record
+
+
+class Refitting(OnFit):
+    """In the interface it is modal until the answer is in, so nothing comes between the two."""
+
+    bl_options: ClassVar = {"UNDO"}
+    effort = "nudge"
+
+    def edited(self, edits: Edits) -> Edits:
+        return edits
+
+    def begin(self, context: Context) -> Refitter:
+        refitter = Refitter(active_record(context), self.effort)
+        refitter.edits = self.edited(refitter.edits)
+        return refitter
+
+    def end(self, context: Context) -> None:
+        self._refitter.finish()
+
+    def execute(self, context: Context) -> set[str]:
+        self._refitter = self.begin(context)
+        while (status := self._advance(context)) == {"RUNNING_MODAL"}:
+            time.sleep(0.001)
+        return status
+
+    def invoke(self, context: Context, _: Event) -> set[str]:
+        overlay.live = self._refitter = self.begin(context)
+        self._timer = context.window_manager.event_timer_add(_POLL_SECONDS, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Context, event: Event) -> set[str]:
+        if event.type in _CANCELLING:
+            self.cancel(context)
+            return {"CANCELLED"}
+        if event.type.startswith(_NAVIGATION) and not self._refitter.is_dragging:
+            return {"PASS_THROUGH"}
+        if event.type != "TIMER":
+            return {"RUNNING_MODAL"}
+        if (status := self._advance(context)) == {"RUNNING_MODAL"}:
+            stage = self._refitter.stage or "Fitting"
+            context.workspace.status_text_set(f"Bodycast: {stage}. Esc cancels.")
+        else:
+            self._leave(context)
+        return status
+
+    def cancel(self, context: Context) -> None:
+        self._refitter.abandon(context)
+        self._leave(context)
+
+    def _advance(self, context: Context) -> set[str]:
+        try:
+            if not self._refitter.advance(context):
+                return {"RUNNING_MODAL"}
+        except BodycastError as error:
+            self._refitter.abandon(context)
+            self.report({"ERROR"}, str(error))  # type: ignore[attr-defined]
+            return {"CANCELLED"}
+        self.end(context)
+        return {"FINISHED"}
+
+    def _leave(self, context: Context) -> None:
+        overlay.live = None
+        context.window_manager.event_timer_remove(self._timer)
+        if context.area:
+            context.workspace.status_text_set(None)
+            context.area.tag_redraw()
+
+
+class BODYCAST_OT_move_pin(Refitting, Operator):
+    """Put a pin where it belongs in the photo, and fit the body to it"""
+
+    bl_idname = "bodycast.move_pin"
+    bl_label = "Move Pin"
+
+    pin: _PIN
+    pixel: FloatVectorProperty(
+        name="Pixel", description="From the photo's top left corner", size=2, options=FORGET
+    )
+
+    @classmethod
+    def description(cls, _: Context, properties: "BODYCAST_OT_move_pin") -> str:
+        return f"{overlay.label(properties.pin)}. Drag it, or Ctrl-click to switch it off or on"
+
+    def edited(self, edits: Edits) -> Edits:
+        return edits.drag(self.pin, tuple(self.pixel))
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        if event.ctrl or event.oskey:
+            bpy.ops.bodycast.switch_pin("INVOKE_DEFAULT", True, pin=self.pin)
+            return {"CANCELLED"}
+        self._start = self.pixel = overlay.places(active_record(context))[self.pin].pixel
+        self._press, self._has_moved = (event.mouse_region_x, event.mouse_region_y), False
+        status = super().invoke(context, event)
+        self._refitter.is_dragging = True
+        return status
+
+    def modal(self, context: Context, event: Event) -> set[str]:
+        refitter = self._refitter
+        if refitter.is_dragging and event.type == "MOUSEMOVE":
+            shift = event.mouse_region_x - self._press[0], event.mouse_region_y - self._press[1]
+            self._has_moved |= max(map(abs, shift)) >= _LEAST_DRAG_PIXELS
+            self.pixel = overlay.Frame.of(context, refitter.record).moved(self._start, shift)
+            refitter.edits = self.edited(refitter.edits)
+            context.region.tag_redraw()
+        if (event.type, event.value) == ("LEFTMOUSE", "RELEASE"):
+            refitter.is_dragging = False
+        if self._has_moved or event.type in _CANCELLING:
+            return super().modal(context, event)
+        if refitter.is_dragging:
+            return {"RUNNING_MODAL"}
+        self.cancel(context)  # a mere click changes nothing
+        return {"CANCELLED"}
+
+
+class BODYCAST_OT_switch_pin(Refitting, Operator):
+    """Have the fit ignore a pin that is wrong, or heed it again"""
+
+    bl_idname = "bodycast.switch_pin"
+    bl_label = "Switch Pin"
+    effort = "settle"
+
+    pin: _PIN
+
+    def edited(self, edits: Edits) -> Edits:
+        return edits.switch(self.pin)
+
+
+class BODYCAST_OT_swap_sides(Refitting, Operator):
+    """Exchange left and right, and fit the body anew"""
+
+    bl_idname = "bodycast.swap_sides"
+    bl_label = "Swap Left and Right"
+    effort = "restart"
+
+    part: EnumProperty(
+        name="Part",
+        description="Whose sides were mistaken",
+        items=[
+            ("ALL", "All", "The person faces the other way"),
+            ("ARMS", "Arms", "Elbows, wrists and hands"),
+            ("LEGS", "Legs", "Knees, ankles and feet"),
+        ],
+        options=FORGET,
+    )
+
+    def edited(self, edits: Edits) -> Edits:
+        return edits.swap(PARTS if self.part == "ALL" else [self.part.lower()])
+
+
+class BODYCAST_OT_reset_pins(Refitting, Operator):
+    """Put every pin back where it was found, and fit the body anew. The mask stays"""
+
+    bl_idname = "bodycast.reset_pins"
+    bl_label = "Reset Pins"
+    effort = "restart"
+
+    def edited(self, _: Edits) -> Edits:
+        return Edits()
+
+
+class BODYCAST_OT_show_pins(OnFit, Operator):
+    """Show the pins over the photo, to drag them where they belong; or hide them"""
+
+    bl_idname = "bodycast.show_pins"
+    bl_label = "Edit Pins"
+
+    def execute(self, context: Context) -> set[str]:
+        record, settings = active_record(context), context.window_manager.bodycast
+        settings.show_pins = not overlay.is_shown(context)
+        view = context.area if context.area and context.area.type == "VIEW_3D" else None
+        if view:
+            view.tag_redraw()
+        if not settings.show_pins:
+            return {"FINISHED"}
+        if context.scene.camera != record.camera:
+            cameras.look_through(context.scene, record.camera)
+            bpy.ops.ed.undo_push(message="View over Photo")
+        if view:
+            view.spaces.active.show_gizmo = True
+            viewport.enter_camera(view)
+        try:  # so that the first drag finds the backend ready
+            request = record.request("refit", record.as_it_stands())
+            session.start(Task(request, record.files(), lambda *_: None, None))
+        except BodycastError as error:
+            session.fail(error)
+        return {"FINISHED"}
+
+
+class BODYCAST_OT_rebuild(OnFit, Operator):
+    """Make the person again from the corrected fit. Changes to their mesh and material are lost"""
+
+    bl_idname = "bodycast.rebuild"
+    bl_label = "Rebuild"
+    bl_options: ClassVar = {"UNDO"}
+
+    kind: KIND
+
+    def execute(self, context: Context) -> set[str]:
+        try:
+            session.run(self._task(context))
+        except BodycastError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+    def invoke(self, context: Context, _: Event) -> set[str]:
+        try:
+            session.start(self._task(context))
+        except BodycastError as error:
+            session.fail(error)
+            return {"CANCELLED"}
+        context.window_manager.bodycast.show_pins = False
+        return {"INTERFACE"}
+
+    def _task(self, context: Context) -> Task:
+        options = building_options(context.window_manager.bodycast)
+        return rebuilding(active_record(context), self.kind.lower(), **options)
+
+
+register, unregister = bpy.utils.register_classes_factory(
+    [
+        BODYCAST_OT_move_pin,
+        BODYCAST_OT_switch_pin,
+        BODYCAST_OT_swap_sides,
+        BODYCAST_OT_reset_pins,
+        BODYCAST_OT_show_pins,
+        BODYCAST_OT_rebuild,
+    ]
+)

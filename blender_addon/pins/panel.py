@@ -1,0 +1,53 @@
+"""The selected person's sub-panel for correcting their fit."""
+
+import bpy
+from bpy.types import Context, Panel
+
+from ..panels import SidebarPanel
+from ..widgets import paragraph
+from . import overlay
+from .operators import active_record
+from .record import Record
+
+_HINT = (
+    "Drag a pin where it belongs. Ctrl-click switches it off. "
+    "Orange is the person's left, and blue their right."
+)
+
+
+class BODYCAST_PT_pins(SidebarPanel, Panel):
+    bl_label = "Correct the Fit"
+    bl_parent_id = "BODYCAST_PT_avatar"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return Record.of(context.active_object) is not None
+
+    def draw(self, context: Context) -> None:
+        record, layout = active_record(context), self.layout
+        for warning in record.correction.warnings:
+            paragraph(layout.box(), context, warning, "ERROR")
+        if obstacle := record.obstacle():
+            paragraph(layout, context, obstacle)
+            return
+        is_shown = overlay.is_shown(context)
+        row = layout.row(align=True)
+        row.operator("bodycast.show_pins", icon="PINNED", depress=is_shown)
+        row.operator("bodycast.paint_mask", icon="BRUSH_DATA")
+        if is_shown:
+            paragraph(layout, context, _HINT)
+            row = layout.row(align=True)
+            row.operator_menu_enum("bodycast.swap_sides", "part", text="Swap Sides")
+            row.operator("bodycast.reset_pins")
+
+        kind = record.fields["kind"]
+        if record.fields["is_stale"]:
+            lost = " It will use the main photo alone." if record.fields["photos"] > 1 else ""
+            paragraph(layout, context, f"The {kind} was made before these corrections.{lost}")
+            rebuild = layout.operator("bodycast.rebuild", text=f"Rebuild {kind.title()}")
+            rebuild.kind = kind.upper()
+        else:
+            layout.operator_menu_enum("bodycast.rebuild", "kind", text="Rebuild As")
+
+
+register, unregister = bpy.utils.register_classes_factory([BODYCAST_PT_pins])

@@ -1,0 +1,133 @@
+"""What a person's armature keeps, so that their fit can be corrected in any later session."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from bpy.types import Image, Object
+
+from bodycast_core import wire
+from bodycast_core.choices import SIZE_METRES
+from bodycast_core.errors import BodycastError
+from bodycast_core.pins import Correction
+from bodycast_core.result import Result
+
+from .. import preferences
+from ..importer import Avatar
+from ..reshape_figure import Figure
+
+_KEY = "_bodycast_fit"  # the underscore hides it
+_KEPT_OPTIONS = ("body", "gender", *SIZE_METRES)
+
+_read = lru_cache(maxsize=4)(Correction.read)  # every redraw asks
+
+
+@dataclass(frozen=True)
+class Record:
+    """A custom property, so undo and saving cover it. It is at the scale of the first fit."""
+
+    rig: Object
+
+    @staticmethod
+    def attach(
+        rig: Object, result: Result, request: wire.Request | None, in_group: bool, photos: int
+    ) -> None:
+        """A result that was opened from a file comes without its request."""
+        if not len(result.found_keypoints):
+            return
+        options: dict[str, Any] = {"gender": result.model.gender}
+        if request is not None:
+            options = {name: getattr(request, name) for name in _KEPT_OPTIONS}
+        elif not result.scale_is_guess:
+            options["height"] = round(result.measurements.height, 4)
+        avatar = Avatar.of(rig)
+        assert avatar is not None
+        rig[_KEY] = {
+            "correction": replace(Correction.of(result), hold_shape=photos > 1).text(),
+            "options": json.dumps(options),
+            "kind": "avatar" if result.avatar else "scan" if result.scan else "fit",
+            "is_smplx": result.model.kind == "smplx",
+            "photo": avatar.camera.data.background_images[0].image,
+            "mask_png": result.mask_png,
+            "parts": {str(number): child for number, child in enumerate(rig.children)},
+            "in_group": in_group,
+            "photos": photos,
+            "is_stale": False,
+        }
+
+    @staticmethod
+    def of(member: Object | None) -> "Record | None":
+        avatar = Avatar.of(member)
+        return Record(avatar.rig) if avatar and _KEY in avatar.rig else None
+
+    @property
+    def fields(self) -> Any:
+        return self.rig[_KEY]
+
+    @property
+    def correction(self) -> Correction:
+        return _read(self.fields["correction"])
+
+    @property
+    def camera(self) -> Object | None:
+        avatar = Avatar.of(self.rig)
+        return avatar and avatar.camera
+
+    @property
+    def photo(self) -> Image | None:
+        return self.fields.get("photo")
+
+    @property
+    def parts(self) -> list[Object]:
+        """What came with the armature and still belongs to it."""
+        parts = self.fields["parts"].values()
+        return [part for part in parts if part is not None and part.parent == self.rig]
+
+    def obstacle(self) -> str | None:
+        """Why the fit cannot be corrected now."""
+        animation = self.rig.animation_data
+        if self.camera is None or self.photo is None:
+            return "Pins need the person's camera and photo, and one of them was deleted."
+        if self.photo.packed_file is None:
+            return "Pins need the photo packed: use File > External Data > Pack Resources."
+        if not self.rig.is_editable:
+            return "Pins cannot change a linked person."
+        if animation and (animation.action or animation.nla_tracks):
+            return "Pins work on the photo's pose. Remove the person's animation first."
+        if any(bone.constraints for bone in self.rig.pose.bones):
+            return "Pins cannot pose bones that have constraints, as a control rig gives them."
+        return None
+
+    def as_it_stands(self) -> Correction:
+        """A person who was reshaped keeps that shape, and pins then change the pose alone."""
+        correction, figure = self.correction, Figure(self.rig)
+        if not figure.was_reshaped:
+            return correction
+        params = replace(correction.params, shape=figure.shape)
+        return replace(correction.scaled(figure.scale), params=params, hold_shape=True)
+
+    def keep(self, correction: Correction) -> None:
+        """Store one that is at the scale at which the person stands."""
+        last = self.correction
+        unscaled = correction.scaled(last.model_size / correction.model_size)
+        self.fields["correction"] = replace(unscaled, hold_shape=last.hold_shape).text()
+
+    def keep_mask(self, mask_png: bytes) -> None:
+        del self.fields["mask_png"]  # bytes that replace others are cut at their first zero
+        self.fields["mask_png"] = mask_png
+
+    def request(self, kind: str, correction: Correction, **more: Any) -> wire.Request:
+        options = json.loads(self.fields["options"]) | more
+        if self.fields["is_smplx"] and not Path(options.get("body") or "\0").exists():
+            chosen = preferences.path_for_backend(preferences.get().smplx_path)
+            options["body"] = chosen or options.get("body")
+            if not options["body"]:
+                raise BodycastError("Choose your SMPL-X file in the add-on's preferences.")
+        return wire.Request(kind, self.rig.name, correction.text(), **options)
+
+    def files(self, mask_png: bytes | None = None) -> Sequence[bytes]:
+        assert self.photo is not None
+        return self.photo.packed_file.data, mask_png or self.fields["mask_png"]

@@ -1,0 +1,168 @@
+"""Correcting a fit in the scene, through the real backend."""
+
+import bpy
+import numpy as np
+import pytest
+from addon import PHOTO, error_mm, finish, module, rigs, session, wait_until
+from bpy_extras.object_utils import world_to_camera_view
+from recorder import drawn
+
+Record = module("pins.record").Record
+evaluated_vertices = module("scene.meshes").evaluated_vertices
+PANEL = module("pins.panel").BODYCAST_PT_pins
+RAISED = (610, 250)  # for the left wrist, which hangs at about (470, 430)
+
+
+def create(kind="FIT", **options):
+    bpy.ops.ed.undo_push()
+    bpy.ops.bodycast.create("EXEC_DEFAULT", True, filepath=str(PHOTO), kind=kind, **options)
+
+
+def edit(name, **arguments):
+    assert getattr(bpy.ops.bodycast, name)("EXEC_DEFAULT", True, **arguments) == {"FINISHED"}
+
+
+def record():
+    return Record.of(bpy.context.active_object)
+
+
+def body():
+    return next(part for part in record().parts if part.type == "MESH" and part.data.shape_keys)
+
+
+def seen_at(bone):
+    """Where Blender's own camera shows a joint, in the photo's pixels."""
+    rig = record().rig
+    bpy.context.view_layer.update()
+    point = rig.matrix_world @ rig.pose.bones[bone].head
+    x, y, _ = world_to_camera_view(bpy.context.scene, record().camera, point)
+    return np.array([720 * x, 960 * (1 - y)])
+
+
+def is_at(bone, pixel):
+    return np.linalg.norm(seen_at(bone) - pixel) < 15  # a keypoint stands off its joint
+
+
+def test_each_edit_is_one_undo_step():
+    create()
+    steps = [evaluated_vertices(body())]
+    for name, arguments in (
+        ("move_pin", {"pin": "left_wrist", "pixel": RAISED}),
+        ("switch_pin", {"pin": "left_wrist"}),
+        ("swap_sides", {"part": "LEGS"}),
+        ("reset_pins", {}),
+    ):
+        edit(name, **arguments)
+        assert is_at("left_wrist", RAISED) == (name == "move_pin")
+        assert error_mm(body(), steps[-1]) > 50
+        steps.append(evaluated_vertices(body()))
+    assert error_mm(body(), steps[0]) < 30
+    for vertices in steps[-2::-1]:
+        bpy.ops.ed.undo()
+        assert error_mm(body(), vertices) < 0.01
+    assert not record().correction.edits.dragged
+
+
+def test_pins_outlive_the_file_and_the_backend_and_the_avatar_is_rebuilt(tmp_path):
+    bpy.context.scene.unit_settings.scale_length = 0.01
+    create(height=1.8)
+    record().rig.location, record().rig.rotation_euler.z = (200, 100, 0), 1
+    bpy.context.view_layer.update()
+    edit("move_pin", pin="left_wrist", pixel=RAISED)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"))
+    session.stop_backend()
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "scene.blend"))
+
+    edit("move_pin", pin="right_elbow", pixel=(180, 280))
+    assert is_at("left_wrist", RAISED) and is_at("right_elbow", (180, 280))
+    shown, names = evaluated_vertices(body()), sorted(bpy.data.objects.keys())
+    hat = bpy.data.objects.new("hat", None)
+    bpy.context.scene.collection.objects.link(hat)
+    hat.parent, hat.parent_type, hat.parent_bone = record().rig, "BONE", "head"
+    edit("rebuild", kind="FIT")
+    assert error_mm(body(), shown) < 100 * 0.5  # the scene had what the backend fitted, to 0.5 mm
+    assert sorted(bpy.data.objects.keys()) == sorted([*names, "hat"])
+    assert hat.parent == record().rig and bpy.context.scene.camera == record().camera
+    assert record().rig.users_collection == tuple(bpy.data.collections)
+    assert (len(bpy.data.meshes), len(bpy.data.images), len(bpy.data.armatures)) == (1, 1, 1)
+
+    edit("rebuild", kind="AVATAR")
+    assert is_at("left_wrist", RAISED) and "person texture" in bpy.data.images
+    assert "Rebuild Avatar" not in drawn(PANEL)
+    edit("move_pin", pin="left_wrist", pixel=(560, 380))
+    assert is_at("left_wrist", (560, 380)) and is_at("right_elbow", (180, 280))
+    assert "Rebuild Avatar" in drawn(PANEL)
+
+
+def test_a_reshaped_person_keeps_their_sizes():
+    create()
+    figure = module("reshape_figure").Figure(record().rig)
+    sizes = {"height": 2.0, "waist": 1.0}
+    figure.become(figure.tailored(sizes), sizes)
+    edit("move_pin", pin="left_wrist", pixel=RAISED)
+    assert is_at("left_wrist", RAISED) and abs(evaluated_vertices(body())[:, 1].min()) < 0.005
+    edit("rebuild", kind="FIT")
+    measurements = module("reshape_figure").Figure(record().rig).measurements
+    assert (measurements.height, measurements.waist) == pytest.approx((2.0, 1.0), abs=0.005)
+
+
+def paint(rows, columns, value):
+    canvas = record().fields["canvas"]
+    pixels = np.empty((960, 720, 4), np.float32)
+    canvas.pixels.foreach_get(pixels.ravel())
+    pixels[::-1][rows, columns, :3] = value
+    canvas.pixels.foreach_set(pixels.ravel())
+
+
+def test_a_painted_mask_is_applied_undone_or_refused():
+    create("SCAN", detail_mm=20)
+    before, hips = record().fields["mask_png"], module("importer").Avatar.of(body()).measurements
+    edit("paint_mask")
+    paint(slice(None), slice(None), 0)
+    with pytest.raises(RuntimeError, match="mask is empty"):
+        edit("apply_mask")
+    edit("discard_mask")
+    assert record().fields["mask_png"] == before and body().hide_get()
+
+    edit("paint_mask")
+    for columns in (slice(225, 292), slice(452, 510)):
+        paint(slice(530, 660), columns, 0)
+    edit("apply_mask")
+    assert module("importer").Avatar.of(body()).measurements.hips < hips.hips - 0.01
+    assert "person mask" not in bpy.data.images and not body().hide_get()
+    assert bpy.data.objects["person scan"].hide_get() and "Rebuild Scan" in drawn(PANEL)
+    assert record().fields["mask_png"].endswith(b"IEND\xaeB`\x82")
+    bpy.ops.ed.undo()
+    assert record().fields["mask_png"] == before
+
+
+def test_a_drag_sends_only_its_newest_place_and_can_be_abandoned():
+    create()
+    before = evaluated_vertices(body())
+    refitter = module("pins.refitter").Refitter(record(), "nudge")
+    refitter.is_dragging = True
+    for x in range(480, 611):
+        refitter.edits = refitter.edits.drag("left_wrist", (x, 250))
+        if x == 480:
+            refitter.advance(bpy.context)
+    refitter.is_dragging = False
+    wait_until(lambda: refitter.advance(bpy.context), lambda: None)
+    assert is_at("left_wrist", RAISED)
+    refitter.abandon(bpy.context)
+    assert error_mm(body(), before) < 0.05 and not record().correction.edits.dragged
+
+
+def test_a_person_who_is_deleted_during_their_rebuild_stays_deleted():
+    create()
+    session.start(module("pins.rebuilding").rebuilding(record(), "fit"))
+    bpy.data.objects.remove(record().rig)
+    finish()
+    assert "no longer in the scene" in session.notice.text and not rigs()
+
+
+def test_what_stands_in_the_way_of_pins_is_said():
+    create()
+    record().rig.pose.bones["head"].keyframe_insert("location")
+    assert "Remove the person's animation" in drawn(PANEL) and not bpy.ops.bodycast.move_pin.poll()
+    bpy.data.objects.remove(record().camera)
+    assert "was deleted" in drawn(PANEL)
