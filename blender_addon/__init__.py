@@ -15,6 +15,7 @@ _MODULES = (
     "opening",
     "install.ui",
     "panels",
+    "reshape",
     "pins",
     "dataset",
 )

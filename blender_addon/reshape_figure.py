@@ -234,6 +234,7 @@ def _scale_path(rig: Object, factor: float, offset: Array) -> None:
                 points[:, 1] = factor * points[:, 1] + offset[curve.array_index]
                 curve.keyframe_points.foreach_set(part, points.ravel())
             curve.update()
+            curve.id_data.update_tag()
 
 
 def _own_players(rig: Object) -> list[Any]:
