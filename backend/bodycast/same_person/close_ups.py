@@ -1,0 +1,62 @@
+"""Photos of little more than a face. The networks know bodies, so these go by the face mesh."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from bodycast_core.arrays import Array
+
+from ..evidence import Given, shrink_of
+from ..fitting.fitter import Evidence
+from ..networks.looking import perceive
+from ..observation import Scene, Subject, choose_intrinsics
+from ..perception.holistic import sight
+from ..perception.keypoints import FACE, NAMES, Keypoints, indices
+from ..photo import Photo
+
+_LEAST_FACE_SHARE = 0.22  # its diagonal, of the photo's longer side: a frame under about 0.9 m
+_LOOK_PIXELS = 768
+_BORDER = 0.25  # the detector misses a face that fills the frame
+_ON_HEAD = [*indices("nose", "left_eye", "right_eye", "left_ear", "right_ear")]
+
+
+def large_face(rgb: Array) -> Keypoints | None:
+    """The head's keypoints, if an (H, W, 3) photo is a close-up."""
+    size = np.array(rgb.shape[1::-1])
+    small = np.maximum(size * min(1, _LOOK_PIXELS / size.max()), 1).astype(int)
+    border = round(_BORDER * small.max())
+    picture = cv2.resize(rgb, small.tolist(), interpolation=cv2.INTER_AREA)
+    seen = sight(np.pad(picture, ((border, border), (border, border), (0, 0)), "mean"))
+    if seen is None or not seen.visibility[FACE].any():
+        return None
+    pixels, confidence = (seen.pixels - border) * size / small, np.zeros(len(NAMES))
+    if np.linalg.norm(np.ptp(pixels[FACE], axis=0)) < _LEAST_FACE_SHARE * size.max():
+        return None
+    confidence[FACE] = ((pixels[FACE] > 0) & (pixels[FACE] < size)).all(1)
+    confidence[_ON_HEAD] = 1
+    return Keypoints("mediapipe", pixels, confidence)
+
+
+def observe_close_up(
+    photo: Photo, face: Keypoints, name: str, like: Scene
+) -> tuple[Scene, Subject]:
+    """With the options and the networks of another photo's scene."""
+    box = np.array([0.0, 0, *photo.rgb.shape[1::-1]])
+    look = perceive(photo.rgb, box, like.networks.decoders)
+    mask = look.mask.copy()
+    cv2.fillConvexPoly(mask, cv2.convexHull(face.pixels[FACE].astype(np.int32)), (255,))
+    lens = replace(like.config.camera, estimate=False)
+    intrinsics, focal_source = choose_intrinsics(photo, like.options, lens, ())
+    scene = replace(
+        like,
+        name=name,
+        photo=photo,
+        intrinsics=intrinsics,
+        focal_source=focal_source,
+        boxes=box[None],
+        given=Given(),
+        first_look=look,
+    )
+    shrunk = np.diag([*shrink_of(photo), 1]) @ intrinsics
+    return scene, Subject(1, Evidence(shrunk, face, mask=mask, sizes=like.options.sizes), look)
