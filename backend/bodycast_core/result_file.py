@@ -1,8 +1,5 @@
 """result.npz: the public arrays, and all that rebuilds a `Result`. See docs/formats.md."""
 
-import tokenize
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
@@ -17,6 +14,7 @@ from .body import BodyModel, BodyParams
 from .camera import Camera, transform
 from .errors import BodycastError
 from .measurements import Measurements
+from .numeric_file import NPZ_DAMAGE, is_moderate, unpacked_bytes
 from .result import Result
 from .scan import PICTURES, Scan, ScanMesh
 from .skeleton import JOINT_COUNT
@@ -216,10 +214,9 @@ class _Archive:
             raise ValueError(f"{key} has the wrong type")
         if array.ndim != len(shape) or array.shape != expected:
             raise ValueError(f"{key} has the wrong shape")
-        array = array.astype(dtype, copy=False)
-        if array.dtype.kind == "f" and not np.isfinite(array).all():
-            raise ValueError(f"{key} is not finite")
-        return array
+        if array.dtype.kind == "f" and not is_moderate(array):
+            raise ValueError(f"{key} is vast or not finite")
+        return array.astype(dtype, copy=False)
 
     def record(self, layout: _Layout, prefix: str = "") -> dict[str, Any]:
         """The fields of a dataclass, with Python's own scalars and tuples where it has those."""
@@ -244,7 +241,7 @@ def _open(file: Path | BinaryIO) -> Iterator[_Archive]:
         with ExitStack() as stack:
             stream: Any = stack.enter_context(file.open("rb")) if isinstance(file, Path) else file
             arrays = stack.enter_context(np.lib.npyio.NpzFile(stream, allow_pickle=False))
-            if sum(member.file_size for member in arrays.zip.infolist()) > MAX_BYTES:
+            if unpacked_bytes(arrays.zip.infolist()) > MAX_BYTES:
                 raise BodycastError(f"{label} is over the limit of {MAX_BYTES >> 20} MB.")
             archive = _Archive(arrays)
             version = archive.array("format_version", np.int64, ()).item()
@@ -256,16 +253,7 @@ def _open(file: Path | BinaryIO) -> Iterator[_Archive]:
             yield archive
     except OSError as error:
         raise BodycastError(f"{label} cannot be read: {error.strerror or error}.") from error
-    except (
-        ValueError,
-        EOFError,
-        MemoryError,  # a header that claims a vast array
-        RuntimeError,  # zipfile's word for encryption and unknown compression
-        SyntaxError,  # these two from numpy's parser of array headers
-        tokenize.TokenError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except NPZ_DAMAGE as error:
         raise BodycastError(f"{label} is damaged or is no Bodycast result: {error}.") from error
 
 

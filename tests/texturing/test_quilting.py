@@ -1,6 +1,6 @@
 import numpy as np
 
-from bodycast.texturing.first.quilting import quilt
+from bodycast.texturing.quilting import quilt
 
 ROWS, COLUMNS = np.mgrid[:120, :180]
 FRONT = (np.abs(COLUMNS - 90) < 35).astype(np.float32)

@@ -16,14 +16,16 @@ from .face import MESH_METRES, face_landmarks, toward_landmarks
 from .hems import skirt_drop
 from .mannequin import Mannequin, mannequin_of
 from .offsets import Shell, Sighting, find_offsets
+from .operators import relaxed
 from .settling import Freedom, Landmarks, settle
 from .skirts import Skirt, drops_below_hips, make_skirt, posed_skirt
 from .solid import Solid
 
 _CLOTHED = Freedom(pose_radians=0.03, shape=False, back_scale=False, points=1200, steps=3)
-_BARE = Freedom(pose_radians=0.1, shape=True, back_scale=False, points=3000, steps=8)
+_BARE = Freedom(pose_radians=0.3, shape=True, back_scale=False, points=3000, steps=8)
 _USUAL_METRES = 0.008  # of clothes that no photo shows
 _COHERENT = (0.1, 0.5)  # metres between a person's front and back, in the median
+_RELAXING_ROUNDS = 10
 _HAND_WEIGHT = 2.0
 _LOPSIDED_METRES = (0.05, 0.025)  # of hair, and of clothes: more is a bag or a hand
 _TORSO_KEYPOINTS = [KEYPOINT[f"{side}_{name}"] for side in SIDES for name in ("shoulder", "hip")]
@@ -100,7 +102,7 @@ def _stance(
     landmarks = Landmarks(
         np.append(face.vertices, tips),
         np.vstack([face.rays, solid.rays_to(result.body.vertices[tips])]),
-        np.append(face.weights, np.full(len(tips), _HAND_WEIGHT)),
+        np.append(face.weights, np.full(len(tips), 0.01 if freedom.shape else _HAND_WEIGHT)),
     )
     params, solid = settle(model, result.params, solid, landmarks, heeded, freedom)
     return Stance(solid, params, pose_body(model, params), face)
@@ -133,15 +135,15 @@ def _clothes(
     shell = _shell(model, mannequin, earless, _USUAL_METRES)
     sightings = [Sighting(each.solid, each.body) for each in stances if not each.is_close_up]
     if skirt is not None:
-        shell = replace(shell, heeded=shell.heeded * (1 - skirt.near))
+        shell = replace(shell, heeded=shell.heeded * (1 - np.maximum(skirt.hidden, skirt.by_hem)))
         sightings = [replace(each, other=posed_skirt(skirt, each.body)) for each in sightings]
     offsets = find_offsets(shell, sightings) * (1 - mannequin.kept)
     if skirt is not None:  # thin legs keep inside it in a stride
         offsets += skirt.hidden * (skirt.deep * 1.3 * mannequin.limits[0] - offsets)
     ears_show = ramp(offsets[mannequin.ears > 0].mean(), 0.02, 0.012)
-    return (
-        earless + ears_show * (draped - earless) + offsets[:, None] * mannequin.directions - bare
-    )
+    clothed = earless + offsets[:, None] * mannequin.directions
+    clothed = relaxed(clothed, model.faces, ramp(offsets, 0.01, 0.04), _RELAXING_ROUNDS)
+    return clothed + ears_show * (draped - earless) - bare
 
 
 def _with_face(model: BodyModel, mannequin: Mannequin, stances: Sequence[Stance]) -> BodyModel:

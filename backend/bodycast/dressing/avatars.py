@@ -51,9 +51,12 @@ def make_avatar(
     progress(0.4, "Painting the texture")
     shots = [_shot(model, stance) for stance in alignment.stances]
     side = atlas_size or _enough_for(shots)
-    pictures = throw(layout, shots, side, _drawn(scanned[0], shots[0].vertices_camera))
     added = (0, len(model.template) - len(bare.template))
-    under_skirt = np.pad(np.zeros_like(mannequin.kept) if skirt is None else skirt.deep, added)
+    by_hem, under_skirt = (
+        np.pad(each, added)
+        for each in ((skirt.by_hem, skirt.deep) if skirt else np.zeros((2, len(bare.template))))
+    )
+    pictures = throw(layout, shots, side, _drawn(scanned[0], shots[0].vertices_camera), by_hem)
     albedo_sheet, relief_sheet = (
         sheet_of(bare, skirt is not None, each) for each in (side, max(side // 2, ATLAS_SIZES[0]))
     )

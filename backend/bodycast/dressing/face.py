@@ -15,7 +15,8 @@ from .solid import Solid
 MESH_METRES, TEXTURE_METRES = 0.03, 0.011  # the finest change of each
 _NOISE = 0.08  # of a landmark's variance
 _JAW_WEIGHT = 0.15  # a detector's jaw line slides with the view
-_ASTRAY_METRES = 0.03  # landmarks that are so far off the fit are not of this face
+_DOUBTED_METRES = 0.008  # a longer way counts less
+_ASTRAY_METRES = 0.08  # landmarks that are so far off the fit are not of this face
 
 
 def face_landmarks(result: Result, mannequin: Mannequin) -> Landmarks:
@@ -45,9 +46,10 @@ def toward_landmarks(
         distances = cdist(places, marked, "sqeuclidean") / reach_metres**2
         return np.exp(-distances / 2) + 0.5 * np.exp(-distances / 12)
 
+    weights = landmarks.weights / (1 + (gaps**2).sum(1) ** 2 / _DOUBTED_METRES**4)
     moves = np.zeros(points.shape)
     if len(marked):
         near = np.linalg.norm(points - marked.mean(0), axis=1) < 0.1 + 5 * reach_metres
-        system = nearness(marked) + np.diag(_NOISE / landmarks.weights)
+        system = nearness(marked) + np.diag(_NOISE / weights)
         moves[near] = nearness(points[near]) @ np.linalg.solve(system, gaps)
     return moves

@@ -17,6 +17,7 @@ _LEAST_METRES = 0.035  # of sure evidence
 _KNEE_METRES = 0.4  # where a skirt ends that the frame cuts higher up
 _ACROSS = np.linspace(-0.4, 0.4, 81)  # metres from between the legs
 _SEARCH_METRES = 0.14  # round the level that the outline suggests
+_REGION_WEIGHT = 0.12  # of each step that looks like the skirt, beside a clear edge
 _CLEAR_CONTRAST = 60.0  # levels, summed over the channels
 
 
@@ -40,10 +41,13 @@ def skirt_drop(body: PosedBody, solid: Solid) -> float | None:
         # Across one round form the slope only rises.
         highest = np.maximum.accumulate(np.where(between, slopes, -1), 1)
         creases.append(np.where(between, highest - slopes, 0).max(1))
-    evidence = (1 - 2 * ramp(np.mean(creases, 0), 0.15, 0.55)) * ramp(apart[:, 0], 0.03, 0.09)
-    # Legs that hide each other show no crease: then the cloth must be too wide for a leg.
-    spare = on_person.sum(1) * np.diff(_ACROSS)[0] - apart[:, 0] - (0.22 - 0.12 * drops)
-    evidence += (1 - ramp(apart[:, 0], 0.03, 0.09)) * (2 * ramp(spare, 0.02, 0.12) - 1)
+    # Legs that hide each other show no crease, and an open coat shows that of the legs within,
+    # but both are too wide for trousers. Higher up, that could be the hands.
+    halves = [on_person[:, sign * _ACROSS > 0].sum(1) * np.diff(_ACROSS)[0] for sign in (1, -1)]
+    spare = 2 * np.minimum(*halves) - apart[:, 0] - (0.22 - 0.12 * drops)
+    is_wide = ramp(spare, 0.02, 0.09) * ramp(drops, 0.16, 0.22)
+    is_round = ramp(np.mean(creases, 0), 0.95, 0.3) * ramp(apart[:, 0], 0.02, 0.09)
+    evidence = 2 * np.maximum(is_wide, is_round) - 1
     totals = np.cumsum(np.where(is_open, -1.5, evidence) * is_shown) * _STEP_METRES
     last = totals.argmax()
     if totals[last] < _LEAST_METRES:
@@ -55,7 +59,8 @@ def skirt_drop(body: PosedBody, solid: Solid) -> float | None:
 def find_hem(tube: Array, expected: float, solid: Solid) -> Array:
     """(C,) the ring, as a fraction, at which each column of an (R, C, 3) tube ends.
 
-    It is the gentle curve near the expected ring along which the colour or the mask changes most.
+    It is the gentle curve near the expected ring along which the colour or the mask changes most,
+    with the skirt's colours above it and others below.
     """
     middles = tube.mean(1)
     ring_metres = np.linalg.norm(np.diff(middles, axis=0), axis=1).mean()
@@ -80,10 +85,25 @@ def find_hem(tube: Array, expected: float, solid: Solid) -> Array:
     )
     curves = expected / rings[1] + level + tilt * across + bow * (across**2 - 0.5)
     steps = np.rint(curves).astype(int).clip(0, len(rings) - 1)
-    scores = contrast[steps, np.arange(len(across))] @ facing / facing.sum()
+    merits = contrast + _REGION_WEIGHT * _like_skirt(
+        features, in_frame, expected / rings[1]
+    ).cumsum(0)
+    scores = merits[steps, np.arange(len(across))] @ facing / facing.sum()
     scores -= (0.3 * (level / reach) ** 2 + 0.002 * (tilt**2 + bow**2))[:, 0]
     hem = (curves[scores.argmax()] - 0.5) * rings[1]
     return gaussian_filter1d(hem, 1, mode="wrap").clip(0.5 * expected, len(tube) - 1)
+
+
+def _like_skirt(features: Array, in_frame: Array, hem: float) -> Array:
+    """(K, C) from -1 to 1: whether each colour is commoner well above a step than well below."""
+    bins = (np.sqrt(features[..., :3]) // 2.3 @ (1, 7, 49)).astype(int)
+    steps, on_person = np.arange(len(bins))[:, None] - hem, features[..., 3] > 0
+    above, below = (
+        (np.bincount(bins[on_person & where], minlength=7**3) + 0.5)
+        / (where.sum() * len(bins.T) + 20)
+        for where in ((steps < -3) & (steps > -25), steps > 6)
+    )
+    return np.where(on_person, np.tanh(np.log(above / below))[bins], -1) * in_frame
 
 
 def between_rings(grid: Array, rings: Array) -> Array:

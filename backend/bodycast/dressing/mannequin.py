@@ -15,15 +15,16 @@ from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT, PARENTS, SIDES
 
 from ..raster import vertex_normals
 from ..texturing.charts import EYES, HANDS, PART, head_centre, part_shares
-from ..texturing.colours import ramp
+from ..texturing.colours import mix, ramp
 from ..texturing.surfaces import for_each_surface
 from .operators import Operators, membrane, solver
 
 _FAIRING_METRES = 0.022  # cloth does not show forms smaller than about twice this
-_DIRECTION_METRES = 0.03  # over which normals are averaged, so that thick clothes do not fold
+_DIRECTION_METRES = (0.03, 0.08)  # over which normals are averaged, so that cloth does not fold
 _TOE_METRES = 0.075  # from a foot's tip
+_TOE_TAPER = 0.35  # a shoe is narrower there than spread toes
 _EAR_METRES = 0.036
-_MOST_METRES = {"trunk": 0.16, "head": 0.1, "arm": 0.07, "leg": 0.1, "foot": 0.03}
+_MOST_METRES = {"trunk": 0.16, "head": 0.1, "arm": 0.07, "leg": 0.1, "foot": 0.018}
 _SINKING = 0.35  # of the way to the bone: how far a fit that is too large may shrink
 
 
@@ -80,19 +81,27 @@ def mannequin_of(model: BodyModel) -> Mannequin:
     firmness = operators.areas * (1 + 100 * np.maximum(np.maximum(kept, head), feet))
     fair = solver(sparse.diags(firmness) + _FAIRING_METRES**4 * operators.bending)
     loose = 1 - np.maximum(np.maximum(kept, head), toes)[:, None]
-    average = solver(sparse.diags(operators.areas) + _DIRECTION_METRES**2 * operators.stretching)
+    normals = areas * vertex_normals(model.template, model.faces)
+    near, wide = (
+        unit(solver(sparse.diags(operators.areas) + metres**2 * operators.stretching)(normals))
+        for metres in _DIRECTION_METRES
+    )
+    # Hair fills the hollow from the jaw to the shoulder, whose own normals would cross.
+    neck = ramp(np.abs(places[:, 1] + 0.12), 0.16, 0.08) * ramp(np.abs(places[:, 0]), 0.22, 0.12)
+    wide[:, 1] = np.where(wide[:, 1] < 0.25, 0.25, wide[:, 1].clip(max=0.6))
     most = sum(
         metres * parts[:, index]
         for name, index in PART.items()
         if (metres := _MOST_METRES.get(name.rpartition("_")[2]))
     )
+    most = most * (1 - 0.85 * feet * ramp(near[:, 1], -0.2, -0.7))  # soles stay on the ground
     lower = [PART[name] for name in PART if name.endswith(("trunk", "leg", "foot"))]
     return Mannequin(
         parts=parts,
         places=places,
         mirror=cKDTree(places).query(places * (-1, 1, 1))[1],
         landmarks=landmarks,
-        directions=unit(average(areas * vertex_normals(model.template, model.faces))),
+        directions=unit(mix(near, unit(wide), neck * (1 - face))),
         limits=np.stack(
             [-_SINKING * _from_bones(rest) * (1 - 0.7 * np.maximum(head, feet)), most]
         ),
@@ -117,7 +126,7 @@ def _face(places: Array) -> Array:
 def _ears(places: Array, head: Array) -> Array:
     beside = np.abs(places[:, 0]) * (head > 0.9)
     tips = places[beside > beside.max() - 0.008]
-    centre = np.array([beside.max() - 0.014, *tips[:, 1:].mean(0)]) + (0, -0.008, 0.008)
+    centre = np.append(beside.max(), tips[:, 1:].mean(0)) - (0.014, 0.008, -0.008)
     distances = np.linalg.norm(np.column_stack([beside, places[:, 1:]]) - centre, axis=1)
     return ramp(distances, _EAR_METRES, _EAR_METRES - 0.006)
 
@@ -134,4 +143,6 @@ def _onto_hull(sheet: Array, toes: Array, foot: Array) -> Array:
     centre = middle + unit(middle - toes.mean(0)) * 0.018
     planes = ConvexHull(foot - centre).equations
     rays = sheet - centre
-    return centre + rays / (rays @ planes[:, :3].T / -planes[:, 3]).max(1, keepdims=True)
+    cap = rays / (rays @ planes[:, :3].T / -planes[:, 3]).max(1, keepdims=True)
+    cap[:, 0] *= 1 - _TOE_TAPER * ramp(cap[:, 2], 0.02, _TOE_METRES + 0.02)
+    return centre + cap

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 
 from bodycast_core.arrays import Array
 from bodycast_core.body import PosedBody, skin
@@ -27,6 +28,7 @@ _STRETCH_METRES, _BEND_METRES = 0.008, 0.017  # over which a scan's noise is eve
 _COUPLING = 0.008  # to the model, beside a scan's pull of about 1
 _OUTLINE_WEIGHT = 3.0  # the mask is surer than the depths
 _BACK_WEIGHT = 0.5  # the back is a guess
+_HAND_METRES = (0.05, 0.09)  # from the fingers' joints
 _PIXEL_METRES = 0.005  # of the mesh's silhouette
 
 Mesh = tuple[Array, Array]  # (N, 3) vertices and (F, 3) faces
@@ -91,6 +93,7 @@ class _Placed:
     other: Mesh
     vertices: Array
     directions: Array
+    fingers: Array  # (30, 3) joints
     facing: Array  # (N,) the unsigned cosine between a direction and the camera's ray
 
     @staticmethod
@@ -100,7 +103,7 @@ class _Placed:
         turns = blended_rotations(shell.weights, body)
         directions = np.einsum("nab,nb->na", turns, shell.directions)
         facing = np.abs(np.einsum("ij,ij->i", unit(directions), solid.rays_to(vertices)))
-        return _Placed(solid, sighting.other, vertices, directions, facing)
+        return _Placed(solid, sighting.other, vertices, directions, body.joints[-30:], facing)
 
     def ceiling(self, shell: Shell) -> Array:
         """(N,) the offsets at which vertices would leave the mask."""
@@ -120,6 +123,8 @@ class _Placed:
         sums, wanted = np.zeros((2, len(moved))), shell.free & (shell.heeded > 0)
 
         def add(rays: Array, ways: Array, clearances: Array, weights: Array) -> None:
+            ends = moved[rays] + ways[:, None] * self.directions[rays]
+            weights = weights * self._clear_of_hands(ends)
             weights = weights * ramp((clearances + 0.012) / (ways.clip(0) + 0.012), 0.45, 0.75)
             sums[:, rays] += weights * ways, weights
 
@@ -139,6 +144,11 @@ class _Placed:
         sideways = _OUTLINE_WEIGHT * ramp(self.facing[rays], 0.3, 0.1)
         add(rays, ways, _beyond_silhouette(solid, (vertices, faces), ends), sideways)
         return sums
+
+    def _clear_of_hands(self, points: Array) -> Array:
+        """(N,) 0 round a hand in the picture: the scan fuses it with the hip that it touches."""
+        angles = cdist(self.solid.rays_to(points), self.solid.rays_to(self.fingers)).min(1)
+        return ramp(angles * self.solid.to_camera(points)[:, 2], *_HAND_METRES)
 
 
 def _beyond_silhouette(solid: Solid, mesh: Mesh, points: Array) -> Array:

@@ -41,15 +41,27 @@ def solver(system: sparse.sparray) -> Callable[[Array], Array]:
     ).solve
 
 
+def relaxed(vertices: Array, faces: Array, shares: Array, rounds: int) -> Array:
+    """(V, 3) vertices without folds, as far as their (V,) shares say, and not shrunk (Taubin)."""
+    edges = _edges(faces, len(vertices))
+    means = sparse.diags(1 / edges.sum(1).clip(1)) @ edges
+    for factor in (0.6, -0.55) * rounds:
+        vertices = vertices + factor * shares[:, None] * (means @ vertices - vertices)
+    return vertices
+
+
+def _edges(faces: Array, count: int) -> sparse.csr_array:
+    ends = faces.ravel(), np.roll(faces, 1, 1).ravel()
+    edges = sparse.csr_array((np.ones(faces.size), ends), (count, count))
+    return edges.maximum(edges.T)
+
+
 def membrane(faces: Array, loose: Array) -> Callable[[Array], Array]:
     """Gives (V, C) values again, with each (V,) loose vertex's at the mean of its neighbours'.
 
     A toe or an ear sinks into a sheet across its root, without any fold.
     """
-    count = len(loose)
-    ends = faces.ravel(), np.roll(faces, 1, 1).ravel()
-    edges = sparse.csr_array((np.ones(faces.size), ends), (count, count))
-    rows = sparse.csr_array(sparse.csgraph.laplacian(edges.maximum(edges.T)))[loose]
+    rows = sparse.csr_array(sparse.csgraph.laplacian(_edges(faces, len(loose))))[loose]
     solve = solver(rows[:, loose] + 1e-9 * sparse.identity(loose.sum()))
 
     def spanned(values: Array) -> Array:

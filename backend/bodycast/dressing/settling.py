@@ -11,12 +11,14 @@ from scipy.spatial import cKDTree
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel, BodyParams, PosedBody, chain_joints, pose_body
 from bodycast_core.rotations import matrices_to_rotvecs, rotvecs_to_matrices, unit
-from bodycast_core.skeleton import BODY_JOINT_COUNT, MOVES, PARENTS
+from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT, MOVES, PARENTS
 
 from ..raster import vertex_normals
 from .solid import Solid
 
 POSE_COLUMNS = 3 * BODY_JOINT_COUNT
+_HEAD_COLUMNS = [3 * JOINT[name] + axis for name in ("neck", "head") for axis in range(3)]
+_HEAD_RADIANS = 0.15  # where a face's landmarks say how it is turned
 _NOISE_METRES = 0.01  # of a point's distance; farther ones count less
 _LANDMARK_METRES = 0.003
 _NORMAL_METRES = 0.04  # opposite normals keep a point and a vertex twice this apart
@@ -61,6 +63,9 @@ def settle(
     parts = np.cumsum([POSE_COLUMNS, count, 3, 1])
     prior = np.ones(parts[-1] + 1)
     prior[:POSE_COLUMNS] = freedom.pose_radians**-2
+    prior[_HEAD_COLUMNS] = (
+        min(_HEAD_RADIANS**-2, prior[0]) if len(landmarks.vertices) > 20 else prior[0]
+    )
     prior[-2:] = 1 if freedom.back_scale else _HELD, _HELD if freedom.shape else 1
     total = np.zeros(len(prior))
     total[parts[0] : parts[1]] = params.shape[:count]

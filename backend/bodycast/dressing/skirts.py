@@ -1,7 +1,7 @@
 """A skirt's own geometry: one tube round both legs, which no offset of the legs could make.
 
-It is fitted to the scan like the body, cut at the hem, and closed from below by a lining. Each side
-follows its leg and the middle both, so a stride stretches it and cannot tear it.
+It is fitted to the scan like the body, cut at the hem, and closed from below by a lining. Each
+side follows its leg and the middle both, so a stride stretches it and cannot tear it.
 """
 
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ from .pieces import Piece
 from .settling import blended_rotations
 from .solid import Solid
 
-_SPARE_METRES = 0.14  # below the expected hem, in which to look for the true one
+_SPARE_METRES = 0.18  # below the expected hem, in which to look for the true one
 _TAPER = 0.08  # at most, before the scan has a say
 _HEM_TAPER = 0.12  # and afterwards, as a scan rounds off a skirt's end
 _FACES = grid_faces(SKIRT_RINGS, SKIRT_COLUMNS, closed=True)
@@ -42,7 +42,7 @@ _FACES = grid_faces(SKIRT_RINGS, SKIRT_COLUMNS, closed=True)
 class Skirt:
     piece: Piece
     hidden: Array  # (V,) from 0 to 1: whether it covers each of the body's vertices
-    near: Array  # (V,) the same, down to where the scan has surely left it
+    by_hem: Array  # (V,) the legs, down to where the photo surely shows them and not the hem
     deep: Array  # (V,) the same, but 0 near the hem, where a step may show the legs
 
 
@@ -105,7 +105,7 @@ def make_skirt(
     return Skirt(
         piece,
         under * ramp(drops, hem_drop.max() + 0.02, hem_drop.max() - 0.01),
-        under * ramp(drops, max(hem_drop.max(), drop) + 0.1, max(hem_drop.max(), drop) + 0.06),
+        ramp(drops, 0, 0.05) * under * ramp(drops, hem_drop.max() + 0.08, hem_drop.max() + 0.04),
         under * ramp(drops, hem_drop.min() - 0.04, hem_drop.min() - 0.14),
     )
 

@@ -14,13 +14,11 @@ from bodycast_core.body import BodyModel, BodyParams, pose_body
 from bodycast_core.registration.surface import SurfacePoints, closest_on_faces, faces_around
 from bodycast_core.result import Result
 from bodycast_core.rotations import unit
-from bodycast_core.scan import SIDES
 
-from ..photo import decode
-from .alignment import POSE_COLUMNS, Cloud, align, pose_rows, turned
-from .figures import Figures, Truth, unproject
+from ..dressing.alignment import align_bare
+from ..dressing.settling import POSE_COLUMNS, pose_rows, turned
+from .figures import Figures, Truth
 
-_POINTS = 3000  # of each side of the scan
 _STEPS = 8
 _STRIDE = 11  # the search uses one vertex in so many; the figure uses all
 _DAMPING = 1.0  # metres a squared radian
@@ -36,36 +34,12 @@ def mesh_distances(
 ) -> Figures:
     """The four columns of the paper's Table 2. `model` is the result's, with all components."""
     true = BodyParams(*(truth[field.name] for field in fields(BodyParams)))
-    cloud = scan_cloud(result)
     figures: Figures = {}
     for name, scale_back in (("mesh", False), ("mesh_opt_back", True)):
-        aligned = align(model, result.params, cloud, scale_back)
+        aligned = align_bare(result, model, scale_back)
         plain, posed = distances_to_truth(aligned, truth_model, true)
         figures |= {f"{name}_mm": 1000 * plain, f"{name}_opt_pose_mm": 1000 * posed}
     return figures
-
-
-def scan_cloud(result: Result) -> Cloud:
-    """Points spread evenly over both of the scan's depth maps, in the result's world."""
-    scan, camera = result.scan, result.camera
-    assert scan is not None
-    shrink = np.divide(scan.depth_front.shape[::-1], camera.image_size)
-    intrinsics = np.diag([*shrink, 1]) @ camera.intrinsics
-    rows, columns = np.nonzero(scan.depth_front)
-    chosen = np.random.default_rng(0).permutation(len(rows))[:_POINTS]
-    rows, columns = rows[chosen], columns[chosen]
-    rays, normals = [], []
-    for side in SIDES:
-        depths = getattr(scan, f"depth_{side}")[rows, columns]
-        rays.append(unproject(rows, columns, depths, intrinsics))
-        levels = decode(getattr(scan, f"normal_{side}_png"))[rows, columns]
-        normals.append(unit((levels - 127.5) * (1, -1, -1)))
-    rotation, translation = camera.camera_from_world[:3, :3], camera.camera_from_world[:3, 3]
-    return Cloud(
-        (np.vstack(rays) - translation) @ rotation,
-        np.vstack(normals) @ rotation,
-        np.vstack([0 * rays[0], rays[1]]) @ rotation,
-    )
 
 
 def distances_to_truth(

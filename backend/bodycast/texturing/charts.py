@@ -24,7 +24,7 @@ PARTS = (
     *("trunk", "head", "skirt", "mouth", "teeth"),
     *(f"{side}_{limb}" for limb in PAIRED_PARTS for side in SIDES),
 )
-CHARTED = tuple(name for name in PARTS if not name.endswith(("hand", "foot", "mouth", "teeth")))
+CHARTED = tuple(name for name in PARTS if name.endswith(("trunk", "head", "skirt", "arm", "leg")))
 PART = {name: index for index, name in enumerate(PARTS)}
 HANDS = (PART["left_hand"], PART["right_hand"])
 EYES = (PART["left_eye"], PART["right_eye"])
@@ -33,7 +33,7 @@ HEAD = (PART["head"], PART["mouth"], PART["teeth"], *EYES)
 _X, _Y, _Z = np.eye(3)
 # For a left part: the direction in which the rows follow each other, and that of its front.
 _AXES = {"trunk": (-_Y, _Z), "arm": (_X, _Z), "leg": (-_Y, _Z), "skirt": (-_Y, _Z)}
-_FINENESS = {"head": 1.6, "eye": 4.0}
+_HEAD_FINENESS = 1.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Chart:
     corners: Array  # (F, 3, 2) float32: where each of the model's triangles lies, in pixels
     raster: Raster  # the part's outermost surface under each pixel
     points: Array  # (H, W, 3): that surface in the T-pose, or the nearest where there is none
-    levels: Array  # (H,) metres along the part; in a head or an eye, radians from its pole
+    levels: Array  # (H,) metres along the part; in the head, radians from its pole
 
     @property
     def azimuths(self) -> Array:
@@ -91,17 +91,14 @@ def unroll(
     points, inside = vertices * flip, shares > 0
     if kind == "head":
         azimuth, level, radius = _spherical(points - head_centre(rest), _Y, _Z)
-    elif kind == "eye":
-        centre = rest.joints[JOINT[f"{side}_eye_smplhf"]] * flip
-        azimuth, level, radius = _spherical(points - centre, _Z, _Y)
+        pixel_metres /= _HEAD_FINENESS
     else:
         azimuth, level, radius = _cylindrical(points, inside, *_AXES[kind])
     if kind == "trunk":
         level = level + _collar_drop(points - rest.joints[JOINT["neck"]], azimuth, radius)
-    pixel_metres /= _FINENESS.get(kind, 1.0)
     typical_radius = np.percentile(radius[inside], 75)
     first, last = level[inside].min(), level[inside].max()
-    length = (last - first) * (typical_radius if kind in ("head", "eye") else 1)
+    length = (last - first) * (typical_radius if kind == "head" else 1)
     width, height = (
         int(np.clip(metres / pixel_metres, 16, 1024))
         for metres in (2 * np.pi * typical_radius, length)

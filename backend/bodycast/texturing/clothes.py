@@ -6,12 +6,13 @@ pattern and their crisp edges.
 
 import cv2
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from bodycast_core.arrays import Array
 from bodycast_core.skeleton import other_side
 
 from .charts import PART
-from .colours import local_mean, ramp, spread, typical_colour
+from .colours import likeness, local_mean, mix, ramp, spread, typical_colour
 from .hair import Hair, over_trunk, paint_hair
 from .projections import Pictures
 from .quilting import quilt
@@ -22,8 +23,8 @@ _UNSEEN_TOP, _UNSEEN_TROUSERS, _UNSEEN_SHOES = np.array(
     [(90.0, 92, 100), (52, 58, 74), (40, 36, 36)]
 )
 _PATCH_METRES = {"trunk": 0.06, "skirt": 0.08, "leg": 0.06, "arm": 0.04}
-_TINT_METRES = 0.06  # the patches' colours approach the guess over no less than this
-_TINT = 0.6
+_TINT_METRES = 0.09  # the patches' colours approach the guess over no less than this
+_TINT = 0.5
 
 
 def paint_trunk(pictures: Pictures, hair: Hair) -> Array:
@@ -39,6 +40,10 @@ def paint_trunk(pictures: Pictures, hair: Hair) -> Array:
     painting = _continue(pictures, "trunk", seen, _mirrored(seen), typical, guessed)
     if painting is None:
         painting = _filled(_main_colour(pictures, "trunk"), _UNSEEN_TOP)
+    else:  # patches would fray a collar's edge
+        width = len(chart.azimuths) // 8
+        level = uniform_filter1d(painting, width, 1, mode="wrap")
+        painting = mix(painting, level, ramp(chart.levels - chart.levels[0], 0.17, 0.12)[:, None])
     return paint_hair(hair, painting, cover)
 
 
@@ -75,7 +80,7 @@ def paint_hand(name: str, pictures: Pictures) -> Array:
 def paint_foot(name: str, pictures: Pictures) -> Array:
     """The colour near the sole: the instep may be bare, or under a trouser leg."""
     layout = pictures.layout
-    colour = _main_colour(pictures, name, layout.rest_vertices[:, 1].min() + 0.04)
+    colour = _main_colour(pictures, name, layout.rest_vertices[:, 1].min())
     if colour is None:
         drawn = pictures.drawn
         colour = typical_colour(drawn[:, :3], drawn[:, 3] * layout.shares[:, PART[name]] / 100)
@@ -107,12 +112,15 @@ def _mirrored(seen: Seen) -> Seen:
     return Seen(seen.colours[:, ::-1], seen.confidence[:, ::-1])
 
 
-def _main_colour(pictures: Pictures, name: str, below: float = np.inf) -> Array | None:
-    """The colour of a part and its twin together, if enough shows; most of all below a level."""
+def _main_colour(pictures: Pictures, name: str, sole: float | None = None) -> Array | None:
+    """The colour of a part and its twin together, if enough shows. A shoe's is by its sole."""
     colours, weights = [], []
     for view in pictures.views:
         shown = (view.parts == PART[name]) | (view.parts == PART[other_side(name)])
-        emphasis = np.where(view.rest_points[shown, 1] < below, 1, 0.15)
+        emphasis = np.ones(shown.sum())
+        if sole is not None:
+            emphasis = np.where(view.rest_points[shown, 1] < sole + 0.04, 1, 0.3)
+            emphasis *= 1 - 0.9 * likeness(view.rgb[shown], pictures.skin, 1.5)
         colours.append(view.rgb[shown])
         weights.append(view.trust[shown] * emphasis * view.pixel_metres**2 / _LEAST_SQUARE_METRES)
     return typical_colour(np.concatenate(colours), np.concatenate(weights))

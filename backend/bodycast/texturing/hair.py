@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _HAIRLINE_DEGREES = (0, 35, 55, 68, 78, 86, 104, 116, 140, 180)
 _HAIRLINE_METRES = (0.072, 0.068, 0.045, 0.0, -0.012, 0.016, 0.012, -0.03, -0.062, -0.07)
 _DEFAULT_COLOUR = np.array([58.0, 46.0, 40.0])
-_LONGEST_METRES = 0.42  # below the eyes
+_LONGEST_METRES = 0.38  # below the eyes
 _TOLERANCE = 1.5  # hair has deep shadows and highlights
 
 
@@ -30,6 +30,7 @@ class Hair:
     colour: Array  # (3,) on top of the head in the photo, be it hair, a hat or skin
     guessed: Array  # (3,) there in the back albedo
     cover: Array  # (H, W) from 0 to 1, on the head's chart
+    streaks: float  # from 0, a bald head, to 1
     is_long: bool  # whether it covers the nape
 
 
@@ -38,6 +39,12 @@ def scalp(places: Array) -> Array:
     x, y, z = np.moveaxis(places, -1, 0)
     hairline = np.interp(np.degrees(np.abs(np.arctan2(x, z))), _HAIRLINE_DEGREES, _HAIRLINE_METRES)
     return ramp(y - hairline, -0.012, 0.012)
+
+
+def ears(places: Array) -> Array:
+    """(...) from 0 to 1, of places on the head."""
+    x, y, z = np.moveaxis(places, -1, 0)
+    return ramp(np.abs(x), 0.068, 0.076) * ramp(np.hypot(y + 0.015, z + 0.005), 0.045, 0.033)
 
 
 def find_hair(pictures: "Pictures") -> Hair:
@@ -62,7 +69,11 @@ def find_hair(pictures: "Pictures") -> Hair:
     hanging = beside * ramp(hanging[..., 0] + strands, 0.4, 0.6)
     nape = (places[..., 1] < -0.07) & (places[..., 2] < 0)
     cover = np.maximum(scalp(places + np.multiply.outer(strands, (0, -0.035, 0))), hanging)
-    return Hair(colour, behind, cover, bool(hanging[nape].sum() > 0.6 * nape.sum()))
+    is_long = bool(hanging[nape].sum() > 0.6 * nape.sum())
+    if not is_long:
+        cover *= 1 - ears(places)
+    streaks = 1 if is_long else 1 - 0.8 * float(likeness(colour, skin))
+    return Hair(colour, behind, cover, streaks, is_long)
 
 
 def over_trunk(hair: Hair, places: Array, seen: Seen) -> Array:
@@ -74,6 +85,8 @@ def over_trunk(hair: Hair, places: Array, seen: Seen) -> Array:
     alike = spread(_grey(alike), seen.confidence)[..., 0]
     x, y, _ = np.moveaxis(places, -1, 0)
     alike *= ramp(np.abs(x), 0.17, 0.11) * ramp(-y, _LONGEST_METRES, _LONGEST_METRES - 0.1)
+    middle = np.abs(x) < 0.08  # a streak that is much narrower is a pattern or a shadow
+    alike *= ramp((alike * middle).sum(1) / middle.sum(1).clip(1), 0.25, 0.5)[:, None]
     alike = np.minimum.accumulate(np.maximum(cv2.blur(alike, (9, 9)), ramp(y, -0.14, -0.11)))
     return ramp(alike + 1.5 * _strands(*y.shape), 0.4, 0.7) * ramp(alike, 0, 0.2)
 
@@ -81,7 +94,9 @@ def over_trunk(hair: Hair, places: Array, seen: Seen) -> Array:
 def paint_hair(hair: Hair, painting: Array, cover: Array) -> Array:
     """The painting of the head or the trunk, with hair over it."""
     colour = (2 * hair.colour + hair.guessed) / 3
-    return mix(painting, colour + (colour + 15) * _strands(*cover.shape)[..., None], cover)
+    return mix(
+        painting, colour + hair.streaks * (colour + 15) * _strands(*cover.shape)[..., None], cover
+    )
 
 
 def _grey(values: Array) -> Array:

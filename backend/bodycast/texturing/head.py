@@ -1,4 +1,4 @@
-"""Painting the head's unseen side: the face from its other half, skin, hair and eyeballs."""
+"""Painting the head's unseen side: the face from its other half, skin and hair."""
 
 import cv2
 import numpy as np
@@ -6,13 +6,10 @@ from scipy.spatial.distance import cdist
 
 from bodycast_core.arrays import Array
 
-from .charts import EYES, Chart
 from .colours import likeness, local_mean, mix, ramp, spread, typical_colour
 from .hair import Hair, paint_hair
 from .projections import Pictures
-from .regions import metres_from
 
-_PUPIL_RADIANS, _IRIS_RADIANS = 0.17, 0.46
 _LIPS = np.array([0.88, 0.7, 0.72])  # times the skin
 _CAVITY, _TEETH = np.array([(88.0, 34, 34), (224, 214, 198)])
 
@@ -60,21 +57,5 @@ def _plain_face(places: Array, landmarks: Array, skin: Array, hair: Hair) -> Arr
 
 def paint_mouth(skin: Array) -> dict[str, Array]:
     """A pixel each for the cavity and the teeth, at the exposure that the skin suggests."""
-    light = np.clip(skin.max() / 200, 0.8, 1.05)
+    light = np.clip(skin.max() / 200, 0.75, 1.05)
     return {"mouth": light * _CAVITY[None, None], "teeth": light * _TEETH[None, None]}
-
-
-def paint_eye(chart: Chart, pictures: Pictures) -> Array:
-    """A clean (H, W, 3) eyeball, as bright as the photo's eyes: dark behind sunglasses."""
-    view = max(pictures.views, key=lambda each: np.isin(each.parts, EYES).sum())
-    around = metres_from(np.isin(view.parts, EYES), view.pixel_metres) < 0.004
-    seen = view.rgb[around & (view.person > 0.5)]
-    white, iris = np.full(3, pictures.skin.max()), 0.35 * pictures.skin
-    if len(seen):
-        seen = seen[np.argsort(seen.sum(1))]
-        iris, brightest = seen[: len(seen) // 5 + 1].mean(0), seen[-len(seen) // 5 :].mean(0)
-        white = (brightest + 2 * brightest.max()) / 3
-        iris = iris * min(0.55 * white.max() / max(iris.max(), 1), 1)  # also if the eyes are shut
-    rings = mix(white, iris, ramp(chart.levels, _IRIS_RADIANS + 0.05, _IRIS_RADIANS - 0.05))
-    rings = mix(rings, 0.35 * iris, ramp(chart.levels, _PUPIL_RADIANS + 0.05, _PUPIL_RADIANS))
-    return np.broadcast_to(rings[:, None], chart.points.shape)

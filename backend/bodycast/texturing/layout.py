@@ -3,25 +3,28 @@
 The mesh is the body's, then the teeth, then any skirt.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
-from bodycast.raster import Raster, rasterize, vertex_normals
+from bodycast.raster import Raster, rasterize
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, BodyParams, pose_body
+from bodycast_core.body import BodyModel, BodyParams, PosedBody, pose_body
 from bodycast_core.registration import landmark_vertices_of
-from bodycast_core.rotations import unit
+from bodycast_core.rotations import rotvecs_to_matrices
+from bodycast_core.skeleton import JOINT, SIDES
 
 from ..perception.keypoints import FACE_NAMES
 from .charts import CHARTED, PART, PARTS, Chart, head_centre, part_shares, unroll
 from .colours import ramp
+from .eyes import disc_places
 from .patterns import SKIRT_BAND, Pattern, skirt_pattern, teeth_pattern
 from .regions import metres_from, nearest_inside
 from .surfaces import for_each_surface
 
 _CHART_PIXEL_METRES = 0.003  # a guess needs less than a photo
-_MOUTH_METRES = 0.06  # from the middle of its cavity
+_LARGEST_DISC = 0.05  # an eyeball's radius in the atlas
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,7 @@ class Layout:
     rest_vertices: Array  # (V, 3): the mean body in the T-pose
     head_centre: Array  # (3,) in that pose
     face_places: Array  # (68, 3) the face's landmarks, from there
+    eye_discs: Array  # (2, 3) u, v and radius
     shares: Array  # (V, parts)
     charts: dict[str, Chart]  # of the parts that are not of one colour
     chart_corners: Array  # (F, parts, 3, 2): all the charts' corners together
@@ -58,10 +62,12 @@ def layout_of(model: BodyModel, has_skirt: bool) -> Layout:
     face = rest.vertices[[landmarks[name] for name in FACE_NAMES]]
     uv = model.uv * (1, 1 - SKIRT_BAND) + (0, SKIRT_BAND) if has_skirt else model.uv
     body = Pattern(rest.vertices, model.faces, uv, model.uv_faces)
-    patterns = {"teeth": teeth_pattern(lips_of(face), _emptiest(body, has_skirt * SKIRT_BAND))}
+    shares = [_with_mouth(part_shares(model, rest), body, lips_of(face))]
+    discs = _free_discs(body, has_skirt * SKIRT_BAND, 3)
+    body = _with_eye_discs(body, shares[0], rest, discs[:2])
+    patterns = {"teeth": teeth_pattern(lips_of(face), discs[2])}
     patterns |= {"skirt": skirt_pattern(rest)} if has_skirt else {}
     whole = _joined([body, *patterns.values()])
-    shares = [_with_mouth(part_shares(model, rest), body, lips_of(face))]
     for name, pattern in patterns.items():
         own = np.zeros((len(pattern.rest_vertices), len(PARTS)), np.float32)
         own[:, PART[name]] = 1
@@ -82,6 +88,7 @@ def layout_of(model: BodyModel, has_skirt: bool) -> Layout:
         rest_vertices=whole.rest_vertices,
         head_centre=head_centre(rest),
         face_places=face - head_centre(rest),
+        eye_discs=discs[:2],
         shares=all_shares,
         charts=charts,
         chart_corners=corners,
@@ -105,12 +112,30 @@ def _draw(uv: Array, uv_faces: Array, side: int) -> Raster:
     return rasterize((uv * (1, -1) + (0, 1)) * side, np.ones(len(uv)), uv_faces, (side, side))
 
 
-def _emptiest(body: Pattern, lowest: float, side: int = 256) -> Array:
-    """(2,) the UV that is farthest from any island, the border, and the band below `lowest`."""
+def _free_discs(body: Pattern, lowest: float, count: int, side: int = 256) -> Array:
+    """(count, 3) u, v and radius: the roomiest places off the islands and above `lowest`."""
     taken = _draw(body.uv, body.uv_faces, side).covered
     taken[0] = taken[:, 0] = taken[:, -1] = taken[int((1 - lowest) * side) - 1 :] = True
-    row, column = np.divmod(metres_from(taken, 1).argmax(), side)
-    return np.array([column + 0.5, side - row - 0.5]) / side
+    discs = []
+    for _ in range(count):
+        room = metres_from(taken, 1)
+        row, column = map(int, np.divmod(room.argmax(), side))
+        radius = np.clip(room.max() - 2, 1, _LARGEST_DISC * side)
+        cv2.circle(taken.view(np.uint8), (column, row), int(radius) + 2, (1,), -1)
+        discs.append((column + 0.5, side - row - 0.5, radius))
+    return np.array(discs) / side
+
+
+def _with_eye_discs(body: Pattern, shares: Array, rest: PosedBody, discs: Array) -> Pattern:
+    """A model's own islands give an iris only a few texels."""
+    uv, uv_faces = [body.uv], body.uv_faces.copy()
+    for side, disc in zip(SIDES, discs, strict=True):
+        is_eye = shares[:, PART[f"{side}_eye"]] > 0.99
+        is_own = is_eye[body.faces].all(1)
+        uv_faces[is_own] = sum(map(len, uv)) + is_eye.cumsum()[body.faces[is_own]] - 1
+        from_centre = body.rest_vertices[is_eye] - rest.joints[JOINT[f"{side}_eye_smplhf"]]
+        uv.append(disc[:2] + disc[2] * disc_places(from_centre))
+    return replace(body, uv=np.vstack(uv), uv_faces=uv_faces)
 
 
 def _joined(patterns: list[Pattern]) -> Pattern:
@@ -125,11 +150,21 @@ def _joined(patterns: list[Pattern]) -> Pattern:
 
 
 def _with_mouth(shares: Array, body: Pattern, lips: Array) -> Array:
-    """The inside of the mouth is what faces the middle of its cavity."""
-    inward = lips - (0, 0.004, 0.035) - body.rest_vertices
-    normals = vertex_normals(body.rest_vertices, body.faces)
-    inside = ramp(np.einsum("ij,ij->i", normals, unit(inward)), 0, 0.4)
-    inside *= (np.linalg.norm(inward, axis=1) < _MOUTH_METRES) & (inward[:, 1] > -0.036)
+    """The inside of the mouth is what lies behind the lips and shows from no side."""
+    places = body.rest_vertices - lips
+    is_near = (np.abs(places - (0, -0.025, -0.06)) < (0.05, 0.055, 0.065)).all(1)
+    is_near &= shares[:, [PART["head"], PART["trunk"]]].sum(1) > 0.5
+    faces = body.faces[(np.abs(places[body.faces[:, 0]]) < 0.2).all(1)]
+    buried = np.full(is_near.sum(), np.inf)
+    for turn in ((0.3, 0, 0), (-0.3, 0, 0), (-1.1, 0, 0), (0, 1.2, 0), (0, -1.2, 0), (0, 3.1, 0)):
+        turned = places @ rotvecs_to_matrices(np.array(turn, float)).T
+        pixels, depths = 1000 * turned[:, :2] + 128, 100 - turned[:, 2]
+        columns, rows = pixels[is_near].astype(int).clip(0, 255).T
+        drawn = rasterize(pixels, depths, faces, (256, 256)).depth
+        nearest = cv2.erode(drawn, np.ones((7, 1), np.uint8))[rows, columns]  # lips shut
+        buried = np.minimum(buried, depths[is_near] - nearest)
+    inside = np.zeros(len(places), np.float32)
+    inside[is_near] = ramp(buried.clip(0, 1), 0.006, 0.011)
     shares = shares * (1 - inside[:, None])
     shares[:, PART["mouth"]] = inside
-    return shares.astype(np.float32)
+    return shares

@@ -1,4 +1,4 @@
-"""The pieces that an avatar has beyond the body model: their triangles, and their place in the atlas.
+"""The pieces that an avatar has beyond the body model: their triangles and their UVs.
 
 Each has one topology, whatever its size, so that one layout serves every person.
 """
@@ -57,20 +57,19 @@ def lined(tube: Array) -> Array:
     return np.concatenate([tube, lining]).reshape(-1, tube.shape[2])
 
 
-def teeth_pattern(lips: Array, place: Array) -> Pattern:
-    """Two arches behind (3,) lips, in a plain patch of the atlas round a (2,) place."""
+def teeth_pattern(lips: Array, disc: Array) -> Pattern:
+    """Two arches behind (3,) lips, in a plain disc of the atlas, given by u, v and radius."""
     arch = grid_faces(2, TEETH_COLUMNS)
     faces = np.vstack([arch, arch + 2 * TEETH_COLUMNS])
-    u, v = np.meshgrid(np.linspace(-1, 1, TEETH_COLUMNS), np.linspace(1, -1, 4))
-    return Pattern(
-        lips + teeth(), faces, place + 2 * _MARGIN * np.column_stack([u.ravel(), v.ravel()]), faces
-    )
+    u, v = np.meshgrid(np.linspace(-0.5, 0.5, TEETH_COLUMNS), np.linspace(0.5, -0.5, 4))
+    uv = disc[:2] + disc[2] * np.column_stack([u.ravel(), v.ravel()])
+    return Pattern(lips + teeth(), faces, uv, faces)
 
 
 def teeth() -> Array:
     """(N, 3) from where the lips meet: the upper arch's two rows, then the lower's."""
     angles = np.linspace(-1.4, 1.4, TEETH_COLUMNS)
-    arch = np.column_stack([0.022 * np.sin(angles), 0 * angles, 0.026 * (np.cos(angles) - 1)])
+    arch = np.column_stack([0.025 * np.sin(angles), 0 * angles, 0.026 * (np.cos(angles) - 1)])
     rows = [(0, 0.008, -0.011), (0, -0.003, -0.01), (0, -0.002, -0.014), (0, -0.011, -0.015)]
     return (np.array(rows)[:, None] + arch).reshape(-1, 3)
 

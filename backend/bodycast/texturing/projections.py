@@ -10,7 +10,7 @@ from bodycast_core.arrays import Array
 
 from .charts import EYES, PART
 from .colours import ramp
-from .hair import scalp
+from .hair import ears, scalp
 from .layout import Layout
 from .sampling import Projection, Seen, gather
 from .view import DEFAULT_SKIN, Shot, View, look
@@ -57,8 +57,8 @@ class Pictures:
         return Seen(colours, confidence)
 
 
-def throw(layout: Layout, shots: Sequence[Shot], side: int, drawn: Array) -> Pictures:
-    """Later photos take the first one's exposure and colour cast."""
+def throw(layout: Layout, shots: Sequence[Shot], side: int, drawn: Array, shut: Array) -> Pictures:
+    """Later photos take the first one's exposure and colour cast. (V,) shut vertices get none."""
     fronts: list[Projection] = []
     backs: list[Projection] = []
     for shot in shots:
@@ -77,7 +77,9 @@ def throw(layout: Layout, shots: Sequence[Shot], side: int, drawn: Array) -> Pic
             (fronts, backs), views, (sharp, shot.albedo[1]), strict=True
         ):
             priority = view.facing.clip(0.1) ** _FACING_POWER * (shot.pixels_a_metre / 1e3) ** 3
-            projections.append(Projection(view, picture, _openness(layout, view), priority))
+            projections.append(
+                Projection(view, picture, _openness(layout, view) - 4 * shut, priority)
+            )
     return Pictures(layout, fronts, backs, drawn)
 
 
@@ -89,6 +91,14 @@ def _openness(layout: Layout, view: View) -> Array:
     features = ramp(np.linalg.norm(from_centre - (0, -0.03, 0.09), axis=1), 0.075, 0.05)
     features *= ramp(np.abs(from_centre[:, 0]), 0.055, 0.03)
     facing = view.facing + on_head * (0.6 * features - 0.05 * scalp(from_centre))
+    facing -= 0.5 * on_head * ears(from_centre)  # the model's are seldom where the photo's are
+    # A turned face's far half is thin and borders on hair; the near half, mirrored, does better.
+    cheeks = (on_head > 0.9) & (from_centre[:, 2] > 0.04)
+    left, right = (
+        view.facing[cheeks & (sign * from_centre[:, 0] > 0.02)].mean() for sign in (1, -1)
+    )
+    is_far = ramp(from_centre[:, 0] * np.sign(right - left), 0.008, 0.03)
+    facing -= on_head * is_far * ramp(abs(right - left), 0.25, 0.5)
     oblique, good = _FACING_COSINES
     drawn = layout.shares[:, [*EYES, PART["teeth"], PART["mouth"]]].sum(1)
     return np.minimum((facing - oblique) / (good - oblique), 3) - 6 * drawn
@@ -96,13 +106,13 @@ def _openness(layout: Layout, view: View) -> Array:
 
 def _gains(layout: Layout, views: tuple[View, View], earlier: list[View]) -> Array:
     """(3,) by what both photos show, or else by what one shows and the other's back guesses."""
-    colours, weights = _at_vertices(layout, views[0])
+    colours, weights = np.hsplit(_at_vertices(layout, views[0]), [3])
     half = len(earlier) // 2
     for others in (earlier[:half], earlier[half:]):
-        theirs, their_weights = map(
-            np.concatenate, zip(*(_at_vertices(layout, v) for v in others))
+        theirs, their_weights = np.hsplit(
+            np.vstack([_at_vertices(layout, v) for v in others]), [3]
         )
-        is_shared = (np.tile(weights, len(others)) > 0.5) & (their_weights > 0.5)
+        is_shared = np.minimum(np.tile(weights, (len(others), 1)), their_weights)[:, 0] > 0.5
         if is_shared.sum() >= _LEAST_OVERLAP:
             ours = np.tile(colours, (len(others), 1))[is_shared]
             ratios = np.median((theirs[is_shared] + 8) / (ours + 8), 0)
@@ -110,9 +120,10 @@ def _gains(layout: Layout, views: tuple[View, View], earlier: list[View]) -> Arr
     return np.ones(3, np.float32)
 
 
-def _at_vertices(layout: Layout, view: View) -> tuple[Array, Array]:
-    """(V, 3) a view's colours, and (V,) whether it shows each vertex well."""
+def _at_vertices(layout: Layout, view: View) -> Array:
+    """(V, 4) a view's colours, and whether it shows each vertex well."""
     size = np.array(view.trust.shape[::-1])
     columns, rows = (view.places * size).astype(int).clip(0, size - 1).T
     is_own = np.linalg.norm(view.rest_points[rows, columns] - layout.rest_vertices, axis=1) < 0.02
-    return view.rgb[rows, columns], view.trust[rows, columns] * is_own * (view.facing > 0.4)
+    weights = view.trust[rows, columns] * is_own * (view.facing > 0.4)
+    return np.column_stack([view.rgb[rows, columns], weights])

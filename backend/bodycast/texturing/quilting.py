@@ -26,6 +26,7 @@ _MIRROR_COST = 60.0
 _UNTYPICAL_COST = 250.0
 _MAIN_COLOUR_WEIGHT = 1.0
 _BUSYNESS_WEIGHT = 3.0  # beside a colour channel; without it, plain patches would match best
+_LEAST_CONTRAST, _PATTERN_CONTRAST = 8.0, 1.3
 _GUESS_SHARE = 0.6
 _PLAINNESS = 0.4  # draws every pixel to its expected colour, so that a fold is not repeated
 
@@ -65,7 +66,9 @@ def quilt(
     centres = np.minimum(places[:, 0] + side // 2, height - 1), (places[:, 1] + side // 2) % width
     weights = _MAIN_COLOUR_WEIGHT * (0.1 + ramp(remoteness[centres], 0.3, 2.5))
     rings = _ring_quantiles(sources, confidence * typical, 0.5, 3)[:, None]
-    expected = mix(rings, guessed.colours, _GUESS_SHARE * guessed.confidence)
+    # By ring, as the guess has blotches where a print or a bag shows through from the front.
+    guesses = _ring_quantiles(guessed.colours[None], guessed.confidence[None] + 1e-6, 0.5, 3)
+    expected = mix(rings, guesses[:, None], _GUESS_SHARE * guessed.confidence)
     wrapped = np.hstack([expected, expected[:, :side]])
     main_colours = [
         cv2.blur(wrapped, (side, side), anchor=(0, 0))[:, :width],
@@ -84,7 +87,12 @@ def quilt(
         weights,
         step,
     )
-    return mix(quilted, colours[0], confidence[0])
+    # Far from the seen, nothing stands out from its ring much more than the garment's pattern.
+    level = _ring_quantiles(quilted[None], (remoteness[None] > 0) + 1e-6, 0.5, 3)[:, None]
+    limits = _LEAST_CONTRAST + _PATTERN_CONTRAST * main_colours[1][:, :1]
+    excess = np.linalg.norm(quilted - level, axis=2) / np.roll(limits, side // 2, 0)
+    calming = (1 - (1 + excess**4) ** -0.25) * ramp(remoteness, 0.3, 1.5)
+    return mix(mix(quilted, level, calming), colours[0], confidence[0])
 
 
 def _busyness(colours: Array, side: int) -> Array:

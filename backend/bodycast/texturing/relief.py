@@ -19,7 +19,7 @@ _PIXEL_METRES = 0.002
 
 
 def paint_relief(pictures: Pictures, shot: Shot, sheet: Sheet, carved: Array) -> Array:
-    """(N, N, 3) uint8, from the main photo's scan. (V,) carved vertices have forms of their own."""
+    """(N, N, 3) uint8, from the main scan. (V,) carved vertices have forms of their own."""
     layout = pictures.layout
     projections = [
         replace(each, picture=_detail(shot, side), openness=each.openness - 3 * carved)

@@ -7,8 +7,9 @@ from bodycast_core.skeleton import SIDES, other_side
 
 from .charts import PAIRED_PARTS, PART, PARTS
 from .clothes import paint_foot, paint_hand, paint_limb, paint_skirt, paint_trunk
+from .eyes import paint_eyes
 from .hair import find_hair
-from .head import paint_eye, paint_head, paint_mouth
+from .head import paint_head, paint_mouth
 from .layout import Sheet
 from .projections import Pictures
 from .sampling import gather, paint_under
@@ -24,6 +25,7 @@ def paint_albedo(pictures: Pictures, sheet: Sheet, under_skirt: Array) -> Array:
     shares[:, PART["skirt"]] += under_skirt
     atlas = gather(layout, pictures.fronts, sheet.surface)
     paint_under(atlas, sheet.surface, layout, shares.astype(np.float32), _paint_charts(pictures))
+    paint_eyes(atlas.colours, pictures)
     sheet.pad(atlas.colours)
     return atlas.colours
 
@@ -47,5 +49,5 @@ def _paint_charts(pictures: Pictures) -> list[Array]:
             )
         paintings[hand] = paint_hand(hand, pictures)
         paintings[foot] = paint_foot(foot, pictures)
-        paintings[eye] = paint_eye(pictures.layout.charts[eye], pictures)
+        paintings[eye] = paintings["mouth"]  # round the disc that is painted later
     return [paintings[name] for name in PARTS]

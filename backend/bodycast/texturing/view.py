@@ -15,7 +15,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.camera import project
 from bodycast_core.rotations import unit
 
-from .charts import EYES, HANDS, HEAD, PART
+from .charts import HANDS, HEAD, PART
 from .colours import likeness, local_mean, ramp, typical_colour
 from .layout import Layout
 from .regions import metres_from
@@ -25,6 +25,7 @@ _MAX_WORKING_SIDE = 900
 _UNRELATED_METRES = 0.12  # points farther apart on the body do not share their colour
 _MARGIN_METRES, _HAND_MARGIN_METRES = 0.018, 0.03  # how far a sleeve or a finger may be off
 _HAND_REACH_METRES = 0.11
+_NECKLINE_METRES = 0.36  # below the eyes, at the lowest
 DEFAULT_SKIN = np.array([190.0, 150.0, 128.0])
 
 
@@ -90,7 +91,11 @@ def look(layout: Layout, shot: Shot) -> tuple[View, View]:
             trust *= ramp(
                 metres_from((parts >= 0) & ~np.isin(parts, HEAD), pixel_metres), 0, 0.015
             )
-        trust *= _agrees_on_hands(rgb, parts, DEFAULT_SKIN if skin is None else skin, pixel_metres)
+        levels, likely_skin = (
+            rest_points[..., 1] - layout.head_centre[1],
+            DEFAULT_SKIN if skin is None else skin,
+        )
+        trust *= _agrees_on_skin(rgb, parts, levels, likely_skin, pixel_metres)
         views.append(
             View(
                 rgb, person, trust, parts, rest_points, places, depths, sign * facing,
@@ -135,18 +140,26 @@ def _skin_colour(rgb: Array, person: Array, parts: Array, from_head_centre: Arra
     return None
 
 
-def _agrees_on_hands(rgb: Array, parts: Array, skin: Array, pixel_metres: float) -> Array:
-    """0 where a hand does not show skin, and where skin shows on the clothes near a hand."""
-    is_hand = np.isin(parts, HANDS)
+def _agrees_on_skin(
+    rgb: Array, parts: Array, levels: Array, skin: Array, pixel_metres: float
+) -> Array:
+    """0 where a hand does not show skin, and where skin on the clothes is likely a hand's.
+
+    (H, W) levels are metres above the eyes.
+    """
+    is_hand, is_skin = np.isin(parts, HANDS), np.zeros(parts.shape, np.float32)
+    is_skin[parts >= 0] = likeness(rgb[parts >= 0], skin)
     from_hand = metres_from(is_hand, pixel_metres)
     near, around = from_hand < _HAND_REACH_METRES, from_hand < 2 * _HAND_REACH_METRES
-    is_skin = np.zeros(parts.shape, np.float32)
-    is_skin[around] = likeness(rgb[around], skin)
-    may_be_bare = np.isin(parts, (PART["left_arm"], PART["right_arm"], PART["head"], *EYES))
+    may_be_bare = np.isin(parts, (PART["left_arm"], PART["right_arm"], *HEAD))
     clothes = around & ~near & ~is_hand & ~may_be_bare & (parts >= 0)
     if is_skin[clothes].sum() > 0.35 * clothes.sum():  # bare legs or beige trousers
         near = from_hand < _HAND_MARGIN_METRES
-    off_skin = ramp(metres_from(near & (is_skin > 0.5), pixel_metres), 0.006, 0.016)
+    # An arm that the fit has missed crosses the trunk, but unlike a midriff fills no row of it.
+    trunk = np.isin(parts, (PART["trunk"], PART["skirt"])) & (levels < -_NECKLINE_METRES)
+    near |= trunk & ((is_skin * trunk).sum(1) < 0.25 * trunk.sum(1))[:, None]
+    blots = cv2.blur(is_skin, (3, 3)) > 0.5
+    off_skin = ramp(metres_from(near & blots, pixel_metres), 0.006, 0.016)
     on_skin = is_skin**3 * ramp(metres_from(is_skin < 0.5, pixel_metres), 0.002, 0.012)
     return np.where(is_hand, on_skin, np.where(may_be_bare, np.float32(1), off_skin))
 
