@@ -8,6 +8,7 @@ Keyword arguments are the fields of `Options`. Failures raise `BodycastError`.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -28,6 +29,7 @@ __all__ = [
     "everyone",
     "fit",
     "load",
+    "one_person",
     "reshape",
     "save",
     "scan",
@@ -58,6 +60,17 @@ def everyone(
     from .pipeline import run_people
 
     return run_people(_source(photo), kind, Options(**options, person="all"))
+
+
+def one_person(
+    photos: Sequence[str | PathLike[str] | BinaryIO], kind: Kind = "avatar", **options: Any
+) -> Result:
+    """One result from several photos. Its `warnings` name any photo that was left out."""
+    from .same_person import combine
+
+    if isinstance(photos, str):
+        raise BodycastError("Give the photos as a list.")
+    return combine([_source(photo) for photo in photos], kind, Options(**options)).result
 
 
 def reshape(result: Result, **sizes: float) -> Result:

@@ -21,6 +21,7 @@ from .networks.loading import load_networks
 from .observation import Progress
 from .options import Kind, Options
 from .photo import find_photos
+from .same_person import check_photos, combine
 
 _BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
 
@@ -29,17 +30,41 @@ def process_photos(paths: list[Path], kind: Kind, options: Options, output: Path
     def process(photo: Path, name: str, progress: Progress) -> None:
         for result in pipeline.run_people(photo, kind, options, name=name, progress=progress):
             several = options.person == "all" and result.person > 1
-            folder = write_folder(result, output / (name + several * f"_person{result.person}"))
-            _say(f"{folder}: {_summary(result)}")
-            for warning in result.warnings:
-                tqdm.write(f"{folder}: warning: {warning}", sys.stderr)
+            _deliver(result, output / (name + several * f"_person{result.person}"))
         if options.person == 1 and (others := len(result.people_boxes) - 1):
             _say(f"{photo}: {others} more found; choose with --person N or --person all")
 
-    if output.is_file():
-        raise BodycastError(f"{output} is a file: the output must be a folder.")
+    _check_output(output)
     check_options(options)
     return _each_photo(paths, options, process)
+
+
+def process_one_person(paths: list[Path], kind: Kind, options: Options, output: Path) -> int:
+    _check_output(output)
+    photos, names = zip(*_photos_with_companions(paths, options), strict=True)
+    check_photos(len(photos), options)
+    check_options(options)
+    with tqdm(total=1.0, bar_format=_BAR, disable=None, leave=False) as bar:
+
+        def progress(share: float, step: str) -> None:
+            bar.set_description(step, refresh=False)
+            bar.update(share - bar.n)
+
+        combined = combine(photos, kind, options, progress=progress)
+    _deliver(replace(combined.result, name=names[0]), output / names[0])
+    return 1 if combined.left_out else 0
+
+
+def _check_output(output: Path) -> None:
+    if output.is_file():
+        raise BodycastError(f"{output} is a file: the output must be a folder.")
+
+
+def _deliver(result: Result, folder: Path) -> None:
+    folder = write_folder(result, folder)
+    _say(f"{folder}: {_summary(result)}")
+    for warning in result.warnings:
+        tqdm.write(f"{folder}: warning: {warning}", sys.stderr)
 
 
 def calibrate_on_photos(paths: list[Path], options: Options, output: Path) -> int:

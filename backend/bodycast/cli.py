@@ -51,9 +51,12 @@ def _dispatch(argv: list[str]) -> int:
     except BodycastError as error:
         parser.error(str(error))
     if arguments.command in KINDS:
-        from .batch import process_photos
+        if arguments.same_person and options.person == "all":
+            parser.error("--person all does not go with --same-person.")
+        from .batch import process_one_person, process_photos
 
-        return process_photos(arguments.photos, arguments.command, options, arguments.output)
+        process = process_one_person if arguments.same_person else process_photos
+        return process(arguments.photos, arguments.command, options, arguments.output)
     if arguments.command == "evaluate":
         if arguments.count is not None and arguments.count < 1:
             parser.error("The count must be at least 1.")
@@ -96,6 +99,8 @@ def _parser() -> argparse.ArgumentParser:
         if name in KINDS:
             choice = "by prominence; default: 1. With all, the others go in NAME_person2, ..."
             command.add_argument("--person", type=_person, default=1, metavar="N|all", help=choice)
+            joined = "one result from all the photos, in the first one's folder"
+            command.add_argument("--same-person", action="store_true", help=joined)
         if name in ("scan", "avatar"):
             _add_scan_options(command)
         if name == "avatar":
@@ -123,6 +128,7 @@ def _add_options(command: argparse.ArgumentParser) -> None:
     add("--focal-mm", type=float, metavar="MM", help="35 mm equivalent; default: from EXIF")
     add("--keypoints", type=Path, metavar="JSON_OR_FOLDER", help="OpenPose's output to fit to")
     add("--mask", type=Path, metavar="PNG_OR_FOLDER", help="white on the person")
+    add("--completion", action="store_true", help="draw what a partial photo lacks, and fit to it")
     add("--preset", choices=PRESETS, default=Options.preset, help="kbody: the paper's solver")
     add("--config", type=Path, metavar="TOML", help="any weight or switch of the fit")
     add("--device", choices=DEVICES, default=Options.device, help="for the networks")

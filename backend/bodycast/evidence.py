@@ -8,6 +8,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
+from bodycast_core.photo_files import SUFFIXES
 
 from .fitting.config import Config
 from .fitting.fitter import Evidence
@@ -21,7 +22,6 @@ from .perception.keypoints import Keypoints
 from .perception.lens import Tilt
 from .perception.openpose import read_openpose
 from .photo import Photo, read_mask
-from .photo.finding import SUFFIXES
 
 _BEYOND_KEYPOINTS = 0.08  # of their extent: about how far a person reaches past them
 

@@ -80,7 +80,7 @@ class Scene:
     def _completed(self, subject: Subject) -> Subject:
         """With the keypoints that a partial photo lacks, if the settings ask for them."""
         evidence, device = subject.evidence, self.options.device
-        if not self.config.completion or evidence.mask is None:
+        if not (self.options.completion or self.config.completion) or evidence.mask is None:
             return subject
 
         def detect(rgb: Array, box: Array) -> Keypoints:

@@ -30,6 +30,7 @@ class Options:
     keypoints: Path | None = None  # OpenPose JSON, or a folder of them
     mask: Path | None = None  # a picture, or a folder of them
     person: int | str = 1  # by prominence, from 1; or "all"
+    completion: bool = False  # draw what a partial photo lacks, and fit to that too
     preset: str = "default"
     config: Path | None = None  # TOML
     device: str = "auto"  # of the networks; the fit runs on the CPU

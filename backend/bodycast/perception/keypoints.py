@@ -5,15 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.keypoints import BODY_NAMES
 from bodycast_core.skeleton import SIDES, other_side
 
-BODY_NAMES = (
-    *("nose", "neck", "right_shoulder", "right_elbow", "right_wrist"),
-    *("left_shoulder", "left_elbow", "left_wrist", "pelvis"),
-    *("right_hip", "right_knee", "right_ankle", "left_hip", "left_knee", "left_ankle"),
-    *("right_eye", "left_eye", "right_ear", "left_ear"),
-    *(f"{side}_{point}" for side in SIDES for point in ("big_toe", "small_toe", "heel")),
-)
 HAND_NAMES = (
     "hand",  # the wrist, as the hand's own detector sees it
     *(

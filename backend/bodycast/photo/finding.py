@@ -7,10 +7,9 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-SUFFIXES = frozenset(
-    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"}
-    | {".heic", ".heif", ".hif", ".avif"}
-)
+from bodycast_core.photo_files import SUFFIXES as SUFFIXES
+from bodycast_core.photo_files import photos_in
+
 _MAX_NAME_BYTES = 240  # file systems allow 255, and a number may follow
 _UNPORTABLE = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]')
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
@@ -24,7 +23,7 @@ def find_photos(paths: Iterable[Path]) -> list[tuple[Path, str]]:
     """
     photos: dict[str, Path] = {}
     for path in paths:
-        for photo in _photos_in(path) or [path]:
+        for photo in photos_in(path) or [path]:
             photos.setdefault(os.path.abspath(photo), photo)  # noqa: PTH100 (links keep their names)
     stems = [output_name(photo.stem) for photo in photos.values()]
     reserved = {_folded(stem) for stem in stems}
@@ -52,20 +51,6 @@ def numbered_names(name: str) -> Iterator[str]:
     """name, name-2, name-3 and so on."""
     yield name
     yield from (f"{name}-{number}" for number in itertools.count(2))
-
-
-def _photos_in(path: Path) -> list[Path]:
-    try:
-        entries = sorted(path.iterdir())
-    except OSError:
-        return []
-    return [
-        entry
-        for entry in entries
-        if entry.suffix.lower() in SUFFIXES
-        and not entry.name.startswith("._")  # macOS leaves these beside files on foreign disks
-        and not entry.is_dir()
-    ]
 
 
 def _folded(name: str) -> str:
