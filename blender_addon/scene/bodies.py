@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from bpy.types import Collection, Object
+from bpy.types import Collection, Object, ShapeKey
 
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel, BodyParams, blend, pose_body
 
-from .correctives import add_correctives
+from .correctives import add_correctives, corrective_keys
 from .meshes import SLIDER_LIMIT, add_object, add_shape_keys, build_mesh
 from .rigs import build_armature, set_pose, skin_to
 
+_MODEL = "model"  # a property of the armature's data
+_SHAPE_PREFIX = "Shape"  # Shape000 and on, as in the SMPL-X add-on
 _SHAPE_RANGE = (-5.0, 5.0)  # standard deviations
 
 
@@ -28,6 +30,8 @@ def build_body(
     body = pose_body(model, params)
     rig = build_armature(name, body.bind_joints, model.bind_rotations, collection)
     set_pose(rig, body)
+    hands = model.relaxed_hands.ravel().tolist()
+    rig.data[_MODEL] = {"kind": model.kind, "gender": model.gender, "relaxed_hands": hands}
 
     shape, shape_excess = _sliders(params.shape, model.shape_basis)
     expression, expression_excess = _sliders(params.expression, model.expression_basis)
@@ -35,7 +39,7 @@ def build_body(
     data = build_mesh(f"{name} body", template, model.faces, model.uv[model.uv_faces])
     mesh = add_object(data.name, data, collection)
     skin_to(mesh, rig, model.weights)
-    shape_names = [f"Shape{index:03}" for index in range(len(shape))]
+    shape_names = [f"{_SHAPE_PREFIX}{index:03}" for index in range(len(shape))]
     add_shape_keys(mesh, shape_names, model.shape_basis, shape, _SHAPE_RANGE)
     add_shape_keys(
         mesh, model.expression_names, model.expression_basis, expression, model.expression_range
@@ -43,6 +47,35 @@ def build_body(
     if len(model.corrective_basis):
         add_correctives(mesh, rig, model)
     return RiggedBody(rig, mesh)
+
+
+def model_of(rig: Object) -> tuple[str, str, Array]:
+    """The kind, the gender and the (30, 3) relaxed hands of the model that a rig was built of."""
+    record = rig.data[_MODEL]
+    return record["kind"], record["gender"], np.reshape(record["relaxed_hands"], (-1, 3))
+
+
+def skinned_meshes(rig: Object) -> list[Object]:
+    """The rig's children that it deforms. The body, which has the most shape keys, is first."""
+    meshes = [
+        child for child in rig.children if child.type == "MESH" and child.find_armature() == rig
+    ]
+    return sorted(meshes, key=lambda mesh: -len(_keys(mesh)))
+
+
+def shape_keys(mesh: Object) -> list[ShapeKey]:
+    """The keys of the body's build."""
+    return [key for key in _keys(mesh) if key.name.removeprefix(_SHAPE_PREFIX).isdigit()]
+
+
+def expression_keys(mesh: Object) -> list[ShapeKey]:
+    """The model's expressions, and any keys that the user has added."""
+    others = {key.name for key in shape_keys(mesh) + corrective_keys(mesh)}
+    return [key for key in _keys(mesh) if key.name not in others]
+
+
+def _keys(mesh: Object) -> list[ShapeKey]:
+    return mesh.data.shape_keys.key_blocks[1:] if mesh.data.shape_keys else []
 
 
 def _sliders(coefficients: Array, basis: Array) -> tuple[Array, Array]:

@@ -15,14 +15,26 @@ def node_tree(owner: Material | World) -> NodeTree:
 
 
 def action_curves(owner: ID) -> Any:
-    """The F-curves by which its action animates an object, or None. 4.4 put them in slots."""
-    playing = owner.animation_data
-    if playing is None or playing.action is None:
+    """The F-curves by which its action animates an object, or None."""
+    return owner.animation_data and played_curves(owner.animation_data)
+
+
+def played_curves(player: Any) -> Any:
+    """The F-curves that animation data or an NLA strip plays, or None. 4.4 put them in slots."""
+    if player.action is None:
         return None
     if bpy.app.version < (4, 4):
-        return playing.action.fcurves
-    bag = anim_utils.action_get_channelbag_for_slot(playing.action, playing.action_slot)
+        return player.action.fcurves
+    bag = anim_utils.action_get_channelbag_for_slot(player.action, player.action_slot)
     return bag and bag.fcurves
+
+
+def share_action(source: ID, owner: ID) -> None:
+    """Let one data-block play what another does."""
+    if action_curves(source):
+        owner.animation_data_create().action = source.animation_data.action
+        if bpy.app.version >= (4, 4):
+            owner.animation_data.action_slot = source.animation_data.action_slot
 
 
 def new_action(owner: ID, name: str) -> tuple[Any, Any]:

@@ -1,6 +1,6 @@
 """Objects, meshes and shape keys."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import bpy
 import numpy as np
@@ -74,6 +74,29 @@ def add_shape_keys(
         key.value = value
         keys.append(key)
     return keys
+
+
+def shape_key_offsets(key: ShapeKey) -> Array:
+    """(V, 3): what a key adds at a value of one."""
+    return from_blender(_key_points(key) - _key_points(key.relative_key))
+
+
+def mixed_vertices(mesh: Mesh, without: Container[str] = ()) -> Array:
+    """The (V, 3) vertices with the shape keys as they are set, but for the named ones."""
+    if mesh.shape_keys is None:
+        return from_blender(_positions(mesh))
+    basis, *keys = mesh.shape_keys.key_blocks
+    vertices = from_blender(_key_points(basis))
+    for key in keys:
+        if key.value and not key.mute and key.name not in without:
+            vertices += key.value * shape_key_offsets(key)
+    return vertices
+
+
+def _key_points(key: ShapeKey) -> Array:
+    points = np.empty((len(key.points), 3), np.float32)
+    key.points.foreach_get("co", points.ravel())
+    return points
 
 
 def _positions(mesh: Mesh) -> Array:

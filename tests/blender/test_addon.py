@@ -19,6 +19,7 @@ from bodycast_core.open_body import open_body
 from bodycast_core.result_file import write_result
 from bodycast_core.rotations import rotvecs_to_matrices
 from made_backend import local_sources, write_backend
+from made_motions import write_walk
 from made_results import made_result, with_correctives
 from made_scans import with_scan
 from smplx_stand_in import write_stand_in
@@ -44,6 +45,7 @@ def inputs(tmp_path_factory, example_photo):
     exif[0x0112] = 6  # the left half is the top
     sideways.save(folder / "sideways.jpg", exif=exif)
     write_stand_in(folder / "smplx.npz")
+    write_walk(folder / "walk.npz")
     write_backend(folder / "small_backend")
     (folder / "sources.json").write_text(json.dumps(local_sources(folder / "sources")))
 

@@ -36,6 +36,11 @@ class GlbWriter:
         view = self.view(points.tobytes(), VERTEX_DATA)
         return self._add(points, bufferView=view, **_bounds(points))
 
+    def times(self, seconds: Array) -> int:
+        """(N,) rising float32 times of keyframes."""
+        view = self.view(seconds.tobytes())
+        return self._add(seconds, bufferView=view, **_bounds(seconds[:, None]))
+
     def offsets(self, offsets: Array) -> int:
         """(N, 3) float32 offsets of a morph target. Only those that are not zero are stored."""
         is_moved = offsets != 0

@@ -9,10 +9,11 @@ from ..arrays import Array
 from ..body import global_rotations
 from ..errors import BodycastError
 from ..hands import relaxed_hands
-from ..numeric_file import read_numeric
+from ..numeric_file import is_moderate, read_numeric
 from ..rotations import matrices_to_rotvecs, rotvecs_to_matrices
 from ..skeleton import JOINT_COUNT
-from .clip import DEFAULT_FPS, MAX_FILE_BYTES, Motion, check_timing, on_floor, read_limited
+from ..textfile import read_text
+from .clip import DEFAULT_FPS, MAX_FILE_BYTES, Motion, check_timing, on_floor
 
 _BODY, _FACE, _HANDS = list(range(22)), [22, 23, 24], list(range(25, 55))
 _JOINTS_BY_WIDTH = {66: _BODY, 72: _BODY, 156: _BODY + _HANDS, 165: _BODY + _FACE + _HANDS}
@@ -58,9 +59,11 @@ def read_amass(path: Path) -> Motion:
 
 def read_json_pose(path: Path) -> Motion:
     """Meshcapade's single pose: {"pose": [165 numbers]}."""
-    content = read_limited(path, _MAX_JSON_BYTES)
+    content = read_text(path, _MAX_JSON_BYTES)
     try:
-        pose = np.asarray_chkfinite(json.loads(content)["pose"], float)
+        pose = np.array(json.loads(content)["pose"], float)
+        if not is_moderate(pose):
+            raise ValueError
     except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
         raise BodycastError(f"{path.name} is not JSON with numbers under 'pose'.") from error
     return _motion({"poses": pose}, path.name, None)

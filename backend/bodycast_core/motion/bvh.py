@@ -9,7 +9,9 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import BodycastError
-from .clip import MAX_FILE_BYTES, check_timing, read_limited
+from ..numeric_file import is_moderate
+from ..textfile import read_text
+from .clip import MAX_FILE_BYTES, check_timing
 from .rigs import RigMotion
 
 MAX_JOINTS = 1000
@@ -28,7 +30,7 @@ class _Joint:
 
 
 def read_bvh(path: Path) -> RigMotion:
-    text = read_limited(path, MAX_FILE_BYTES)
+    text = read_text(path, MAX_FILE_BYTES, "replace")
     if not re.match(r"\s*HIERARCHY", text, re.I):
         raise BodycastError(f"{path.name} is not a BVH file: it does not start with HIERARCHY.")
     try:
@@ -69,7 +71,7 @@ def _parse(text: str, name: str) -> tuple[list[_Joint], Array, float]:
         raise ValueError(f"it has {channel_count} channels but {values.shape[1]} values a frame")
     if len(values) < frame_count - 1:  # exporters often count one too many
         raise ValueError(f"it ends after {len(values)} of its {frame_count} frames")
-    if not np.isfinite(values).all():
+    if not is_moderate(values):
         raise ValueError("some of its values are not finite")
     return joints, values[:frame_count], fps
 
@@ -102,7 +104,7 @@ def _parse_hierarchy(text: str) -> list[_Joint]:
     if open_joints or not joints:
         raise ValueError("its hierarchy is incomplete")
     offsets = [joint.offset for joint in joints]
-    if any(len(offset) != 3 for offset in offsets) or not np.isfinite(offsets).all():
+    if any(len(offset) != 3 for offset in offsets) or not is_moderate(np.array(offsets)):
         raise ValueError("a joint lacks an OFFSET of three numbers")
     return joints
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
@@ -62,16 +61,6 @@ def resample(motion: Motion, fps: float) -> Motion:
 def mirror(pose_rotvecs: Array) -> Array:
     """(..., 55, 3) poses with left and right exchanged."""
     return mirror_rotvecs(pose_rotvecs[..., MIRRORED, :])
-
-
-def read_limited(path: Path, max_bytes: int) -> str:
-    """A user's text file."""
-    try:
-        if path.stat().st_size > max_bytes:
-            raise BodycastError(f"{path.name} is larger than {max_bytes // 10**6} MB.")
-        return path.read_text("utf-8-sig", "replace")
-    except OSError as error:
-        raise BodycastError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def check_timing(name: str, frame_count: int, fps: float) -> None:

@@ -1,0 +1,111 @@
+"""The parts of a glTF document that describe a surface: triangles, weights and a material."""
+
+from typing import Any
+
+import numpy as np
+
+from bodycast.raster import vertex_normals
+from bodycast_core.arrays import Array
+from bodycast_core.body import BodyModel
+from bodycast_core.rotations import unit
+from bodycast_core.scan import ScanMesh
+
+from .glb import INDEX_DATA, VERTEX_DATA, GlbWriter
+
+_CLAY_LINEAR_RGBA = [0.55, 0.55, 0.58, 1.0]
+_LINEAR, _TRILINEAR, _CLAMP = 9729, 9987, 33071
+
+
+def primitive(
+    writer: GlbWriter, vertices: Array, mesh: BodyModel | ScanMesh, tangents: bool = False
+) -> tuple[dict[str, Any], Array]:
+    """Triangles with normals and UVs, and which of the vertices each stored one is."""
+    vertex, uv, indices = _split_at_seams(mesh.faces.ravel(), mesh.uv_faces.ravel(), len(vertices))
+    normals = vertex_normals(vertices, mesh.faces).astype(np.float32)
+    normals[np.einsum("ij,ij->i", normals, normals) < 0.5] = (0, 1, 0)  # triangles without area
+    points, normals = vertices.take(vertex, 0).astype(np.float32), normals.take(vertex, 0)
+    texture_points = mesh.uv.take(uv, 0).astype(np.float32)
+    values = {"NORMAL": normals}
+    if tangents:
+        values["TANGENT"] = _tangents(points, normals, texture_points, indices.reshape(-1, 3))
+    values["TEXCOORD_0"] = np.column_stack([texture_points[:, 0], 1 - texture_points[:, 1]])
+    attributes = {name: writer.accessor(rows, VERTEX_DATA) for name, rows in values.items()}
+    return {
+        "attributes": {"POSITION": writer.positions(points), **attributes},
+        "indices": writer.accessor(indices.astype(np.uint32), INDEX_DATA),
+        "material": 0,
+    }, vertex
+
+
+def influences(weights: Array) -> dict[str, Array]:
+    """(V, 55) weights as (V, 4) sets of joints and weights, the strongest first."""
+    vertices, joints = np.nonzero(weights > 0)
+    order = np.lexsort((-weights[vertices, joints], vertices))
+    vertices, joints = vertices[order], joints[order]
+    ranks = np.arange(len(vertices)) - np.searchsorted(vertices, vertices)
+    set_count = int(ranks.max()) // 4 + 1
+    ranked_joints = np.zeros((len(weights), 4 * set_count), np.uint8)
+    ranked_weights = np.zeros(ranked_joints.shape)
+    ranked_joints[vertices, ranks] = joints
+    ranked_weights[vertices, ranks] = weights[vertices, joints]
+    ranked_weights /= ranked_weights.sum(1, keepdims=True)
+    return {
+        f"{name}_{index}": values[:, 4 * index : 4 * index + 4]
+        for name, values in (
+            ("JOINTS", ranked_joints),
+            ("WEIGHTS", ranked_weights.astype(np.float32)),
+        )
+        for index in range(set_count)
+    }
+
+
+def material(
+    writer: GlbWriter, name: str, albedo_png: bytes | None = None, normal_png: bytes | None = None
+) -> dict[str, Any]:
+    """The document's one material, and its pictures."""
+    surface: dict[str, Any] = {"metallicFactor": 0.0, "roughnessFactor": 0.8}
+    only: dict[str, Any] = {"name": name, "pbrMetallicRoughness": surface}
+    if albedo_png is None:
+        surface["baseColorFactor"] = _CLAY_LINEAR_RGBA
+        return {"materials": [only]}
+    surface["baseColorTexture"], pictures = {"index": 0}, {"albedo": albedo_png}
+    if normal_png is not None:
+        only["normalTexture"], pictures["normals"] = {"index": 1}, normal_png
+    sampler = {"magFilter": _LINEAR, "minFilter": _TRILINEAR, "wrapS": _CLAMP, "wrapT": _CLAMP}
+    return {
+        "materials": [only],
+        "textures": [{"source": index, "sampler": 0} for index in range(len(pictures))],
+        "samplers": [sampler],
+        "images": [
+            {"name": label, "mimeType": "image/png", "bufferView": writer.view(png)}
+            for label, png in pictures.items()
+        ],
+    }
+
+
+def _split_at_seams(corners: Array, uv_corners: Array, count: int) -> tuple[Array, Array, Array]:
+    """glTF has one index a corner, so a vertex is stored again for each further UV that it has.
+
+    Gives the vertex and the UV of each stored one, and each corner's index.
+    """
+    usual = np.zeros(count, uv_corners.dtype)
+    usual[corners] = uv_corners
+    is_other = usual.take(corners) != uv_corners
+    pairs = uv_corners[is_other].astype(np.int64) * count + corners[is_other]
+    distinct, numbers = np.unique(pairs, return_inverse=True)
+    indices = corners.copy()
+    indices[is_other] = count + numbers
+    other_uv, other_vertex = np.divmod(distinct, count)
+    return np.append(np.arange(count), other_vertex), np.append(usual, other_uv), indices
+
+
+def _tangents(points: Array, normals: Array, uv: Array, faces: Array) -> Array:
+    """(V, 4): the direction of u in the surface, and on which side of it v rises."""
+    edges, steps = (values[faces[:, 1:]] - values[faces[:, :1]] for values in (points, uv))
+    sides = np.sign(np.linalg.det(steps))[:, None]
+    along_u = sides * unit(steps[:, 1, 1:] * edges[:, 0] - steps[:, 0, 1:] * edges[:, 1])
+    columns = np.hstack([along_u, sides]).repeat(3, 0).T
+    sums = np.column_stack([np.bincount(faces.ravel(), each, len(points)) for each in columns])
+    sums[:, :3] += (1e-4, 2e-4, 3e-4)  # some direction, where the UVs give none
+    tangents = unit(np.cross(normals, np.cross(sums[:, :3], normals)))
+    return np.column_stack([tangents, np.where(sums[:, 3] < 0, -1, 1)]).astype(np.float32)

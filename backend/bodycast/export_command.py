@@ -1,0 +1,54 @@
+"""`bodycast export`: a saved result as one file."""
+
+import argparse
+from pathlib import Path
+
+from bodycast_core.errors import BodycastError
+from bodycast_core.export_options import EXPORT_SUFFIXES, FPS_RANGE, PARTS, ExportOptions
+
+from .exporting import save_as
+
+_MOTION_HELP = "a BVH, AMASS or SMPL-X clip; or a pose: a photo, another result or a pose file"
+
+
+def main(argv: list[str], command: str = "export") -> int:
+    parser = _parser(command)
+    arguments = vars(parser.parse_args(argv))
+    try:
+        choices = {name: arguments[name] for name in vars(ExportOptions())}
+        ExportOptions(**choices).check(arguments["file"])
+    except BodycastError as error:
+        parser.error(str(error))
+    if not FPS_RANGE[0] <= arguments["fps"] <= FPS_RANGE[1]:
+        parser.error(f"The frame rate must be between {FPS_RANGE[0]} and {FPS_RANGE[1]}.")
+    print(save_as(**arguments))
+    return 0
+
+
+def _parser(command: str) -> argparse.ArgumentParser:
+    animates = command == "animate"
+    parser = argparse.ArgumentParser(
+        prog=f"bodycast {command}",
+        description="Give a result a motion or a pose." if animates else "Convert a result.",
+    )
+    add = parser.add_argument
+    add("result", type=Path, metavar="RESULT", help="a result.npz, or its folder")
+    add("motion" if animates else "--motion", type=Path, metavar="MOTION", help=_MOTION_HELP)
+    formats = f"its extension chooses the format: {', '.join(EXPORT_SUFFIXES)}"
+    add("-o", "--output", dest="file", type=Path, required=True, metavar="FILE", help=formats)
+    add("--part", choices=PARTS, help="default: the avatar, if there is one")
+    add("--fps", type=float, default=30, help="default: %(default)s")
+    free = "keep the clip's legs as they are, though its feet may float or slide"
+    add("--free-feet", dest="plant_feet", action="store_false", help=free)
+    add("--game", action="store_true", help="for Unity and Unreal: T-pose rest, four weights")
+    add("--mixamo-names", action="store_true", help="name the bones as Mixamo does")
+    baked = "at most so many, such as 5k or 15k, with the rest baked to normals; default: all"
+    add("--triangles", type=count, metavar="N", help=baked)
+    add("--amass", action="store_true", help="an .npz in AMASS's layout, not the smplx package's")
+    add("--blender", metavar="EXE", help="default: the bpy module, else `blender` on the PATH")
+    return parser
+
+
+def count(text: str) -> int | None:
+    text = text.lower()
+    return None if text == "all" else int(text[:-1]) * 1000 if text.endswith("k") else int(text)

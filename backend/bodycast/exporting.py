@@ -1,0 +1,88 @@
+"""`bodycast.save_as` and `bodycast.animate`. They import what they need when they are called."""
+
+from __future__ import annotations
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bodycast_core import photo_files
+from bodycast_core.errors import BodycastError
+from bodycast_core.export_options import FPS_RANGE, PARTS, ExportOptions
+
+if TYPE_CHECKING:
+    from bodycast_core.motion import Motion
+    from bodycast_core.result import Result
+
+
+def save_as(
+    result: Result | str | PathLike[str],
+    file: str | PathLike[str],
+    *,
+    motion: Motion | Result | str | PathLike[str] | None = None,
+    part: str | None = None,
+    fps: float = 30,
+    plant_feet: bool = True,
+    blender: str | None = None,
+    **options: Any,
+) -> Path:
+    """Write a result, or a saved one, as the file that the extension names, and return its path.
+
+    `motion` is a motion file, or a photo or a result whose pose to take. `part` is "avatar",
+    "scan" or "body". The other keyword arguments are the fields of `ExportOptions`.
+    """
+    from bodycast_core.motion import resample
+    from bodycast_core.result_file import read_result
+
+    from .export.single_file import write_file
+
+    path, choices = Path(file), ExportOptions(**options)
+    choices.check(path)
+    if not FPS_RANGE[0] <= fps <= FPS_RANGE[1]:
+        raise BodycastError(f"The frame rate must be between {FPS_RANGE[0]} and {FPS_RANGE[1]}.")
+    if part not in (None, *PARTS):
+        raise BodycastError(f"The part must be one of {', '.join(PARTS)}, not {part!r}.")
+    for source in (result, motion):
+        if isinstance(source, str | PathLike) and _file_of(source).resolve() == path.resolve():
+            raise BodycastError(f"{path} is an input. Choose another name for the output.")
+    if isinstance(result, str | PathLike):
+        result = read_result(_file_of(result))
+    write_file(
+        result,
+        path,
+        choices,
+        motion=None if motion is None else resample(_motion_of(motion), fps),
+        clip=Path(motion).stem if isinstance(motion, str | PathLike) else "motion",
+        plant_feet=plant_feet,
+        part=part,
+        blender=blender,
+    )
+    return path
+
+
+def animate(
+    result: Result | str | PathLike[str],
+    motion: Motion | Result | str | PathLike[str],
+    file: str | PathLike[str],
+    **options: Any,
+) -> Path:
+    """`save_as` with a motion or a pose."""
+    return save_as(result, file, motion=motion, **options)
+
+
+def _file_of(source: str | PathLike[str]) -> Path:
+    """A folder stands for its result."""
+    path = Path(source)
+    return path / "result.npz" if path.is_dir() else path
+
+
+def _motion_of(source: Motion | Result | str | PathLike[str]) -> Motion:
+    from bodycast_core.motion import Motion, read_motion
+
+    if isinstance(source, str | PathLike):
+        if Path(source).suffix.lower() not in photo_files.SUFFIXES:
+            return read_motion(_file_of(source))
+        from . import fit
+
+        source = fit(source)
+    return source if isinstance(source, Motion) else Motion.still(source.params.pose_rotvecs)

@@ -1,0 +1,187 @@
+"""The operators that pose and animate."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.types import Context, Event, Object, Operator
+
+from bodycast_core import wire
+from bodycast_core.errors import BodycastError
+from bodycast_core.hands import HAND_PRESETS
+from bodycast_core.motion import MOTION_SUFFIXES, read_motion
+from bodycast_core.motion.stances import a_pose, t_pose
+from bodycast_core.result_file import read_result
+from bodycast_core.skeleton import SIDES
+
+from ..importer import Avatar
+from ..jobs import Task, find_object, photo_at
+from ..person_operator import PersonFileOperator, PersonOperator, selected_rig
+from ..preferences import typed_path
+from ..scene.bodies import expression_keys, model_of, skinned_meshes
+from ..scene.rigs import photo_pose
+from ..session import session
+from ..settings import FORGET, PHOTO_FILTER
+from . import posing
+from .armatures import motion_of_armature
+
+_PLANT_FEET = BoolProperty(
+    name="Plant Feet",
+    description="Bend the legs so that a standing foot neither floats, sinks nor slides",
+    default=True,
+)
+SIDE = EnumProperty(
+    name="Hands",
+    items=[
+        ("BOTH", "Both", "Shape both hands"),
+        ("LEFT", "Left", "Shape the person's left hand"),
+        ("RIGHT", "Right", "Shape the person's right hand"),
+    ],
+    options=FORGET,
+)
+
+
+class BODYCAST_OT_load_motion(PersonFileOperator, Operator):
+    """Animate the person with a BVH, AMASS or SMPL-X clip, or pose them from a file"""
+
+    bl_idname = "bodycast.load_motion"
+    bl_label = "Load Motion"
+
+    filepath: StringProperty(name="Motion", subtype="FILE_PATH")
+    filter_glob: StringProperty(
+        default=";".join(f"*{suffix}" for suffix in MOTION_SUFFIXES), options={"HIDDEN"}
+    )
+    plant_feet: _PLANT_FEET
+
+    def act(self, context: Context, rig: Object) -> None:
+        path = typed_path(self.filepath)
+        if path is None:
+            raise BodycastError("Choose a motion file first.")
+        posing.animate(context.scene, rig, read_motion(path), path.stem, self.plant_feet)
+
+
+def _other_armatures(_: object, context: Context, __: str) -> list[str]:
+    armatures = [each for each in context.scene.objects if each.type == "ARMATURE"]
+    return [each.name for each in armatures if Avatar.of(each) is None]
+
+
+class BODYCAST_OT_retarget(PersonOperator, Operator):
+    """Copy the animation of an armature in the scene whose bones have Mixamo's or CMU's names"""
+
+    bl_idname = "bodycast.retarget"
+    bl_label = "Retarget from Armature"
+
+    source: StringProperty(
+        name="Source", description="The armature to copy from", search=_other_armatures
+    )
+    plant_feet: _PLANT_FEET
+
+    def invoke(self, context: Context, _: Event) -> set[str]:
+        names = _other_armatures(self, context, "")
+        if not names:
+            self.report({"ERROR"}, "The scene has no other armature. Import one first.")
+            return {"CANCELLED"}
+        self.source = self.source if self.source in names else names[0]
+        return context.window_manager.invoke_props_dialog(self)
+
+    def act(self, context: Context, rig: Object) -> None:
+        source = context.scene.objects.get(self.source)
+        if source is None or source.type != "ARMATURE":
+            raise BodycastError(f"The scene has no armature named '{self.source}'.")
+        motion = motion_of_armature(source, context.scene)
+        posing.animate(context.scene, rig, motion, f"{rig.name} as {source.name}", self.plant_feet)
+
+
+class BODYCAST_OT_pose(PersonOperator, Operator):
+    """Pose the person. A motion that they play is put aside, and stays in the file"""
+
+    bl_idname = "bodycast.pose"
+    bl_label = "Pose"
+
+    pose: EnumProperty(
+        name="Pose",
+        items=[
+            ("T", "T-Pose", "The arms level and the hands flat"),
+            ("A", "A-Pose", "The arms half lowered and the hands relaxed"),
+            ("PHOTO", "Photo", "As in the photo that the person was made from"),
+        ],
+    )
+
+    def act(self, _: Context, rig: Object) -> None:
+        if self.pose == "PHOTO":
+            posing.take_pose(rig, photo_pose(rig))
+        else:
+            posing.stand(rig, t_pose() if self.pose == "T" else a_pose())
+
+
+class BODYCAST_OT_pose_from_photo(PersonFileOperator, Operator):
+    """Give the person the pose and expression of whoever is in another photo"""
+
+    bl_idname = "bodycast.pose_from_photo"
+    bl_label = "Pose from Photo"
+
+    filepath: StringProperty(name="Photo", subtype="FILE_PATH")
+    filter_glob: PHOTO_FILTER
+
+    def execute(self, context: Context) -> set[str]:
+        """A script waits for the pose. The interface does not, and the job is the undo step."""
+        try:
+            task = _pose_task(selected_rig(context), photo_at(self.filepath))
+            if self.options.is_invoke:
+                session.start(task)
+                return {"INTERFACE"}
+            session.run(task)
+        except BodycastError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+
+def _pose_task(rig: Object, photo: Path) -> Task:
+    number, (_, gender, _) = rig.session_uid, model_of(rig)
+
+    def apply(_: Context, files: list[BinaryIO]) -> None:
+        posing.imitate(find_object(number), read_result(files[0]))
+
+    return Task(wire.Request("fit", photo.stem, gender=gender), [photo], apply, "Pose from Photo")
+
+
+class BODYCAST_OT_shape_hands(PersonOperator, Operator):
+    """Give the hands a gesture. It lasts through a motion whose fingers do not move"""
+
+    bl_idname = "bodycast.shape_hands"
+    bl_label = "Shape Hands"
+
+    preset: EnumProperty(
+        name="Gesture", items=[(name.upper(), name.title(), "") for name in HAND_PRESETS]
+    )
+    side: SIDE
+
+    def act(self, _: Context, rig: Object) -> None:
+        sides = SIDES if self.side == "BOTH" else (self.side.lower(),)
+        posing.shape_hands(rig, self.preset.lower(), sides)
+
+
+class BODYCAST_OT_clear_expression(PersonOperator, Operator):
+    """Set every expression slider to zero"""
+
+    bl_idname = "bodycast.clear_expression"
+    bl_label = "Neutral Face"
+
+    def act(self, _: Context, rig: Object) -> None:
+        for mesh in skinned_meshes(rig):
+            for key in expression_keys(mesh):
+                key.value = 0
+
+
+register, unregister = bpy.utils.register_classes_factory(
+    [
+        BODYCAST_OT_load_motion,
+        BODYCAST_OT_retarget,
+        BODYCAST_OT_pose,
+        BODYCAST_OT_pose_from_photo,
+        BODYCAST_OT_shape_hands,
+        BODYCAST_OT_clear_expression,
+    ]
+)

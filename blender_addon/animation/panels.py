@@ -1,0 +1,96 @@
+"""The selected person's sub-panels for poses, motion and the face."""
+
+import re
+from itertools import groupby
+from typing import ClassVar
+
+import bpy
+from bpy.types import Context, Panel, WindowManager
+
+from bodycast_core.hands import HAND_PRESETS
+
+from .. import rigify
+from ..panels import SidebarPanel
+from ..person_operator import selected_rig
+from ..scene.bodies import expression_keys, skinned_meshes
+from .operators import SIDE
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|\d+")
+_FACE_PARTS = {"brow": "Brows", "cheek": "Cheeks", "eye": "Eyes", "jaw": "Jaw", "mouth": "Mouth"}
+
+
+class BODYCAST_PT_pose(SidebarPanel, Panel):
+    bl_label = "Pose and Motion"
+    bl_parent_id = "BODYCAST_PT_avatar"
+
+    def draw(self, context: Context) -> None:
+        layout, rig = self.layout, selected_rig(context)
+        column = layout.column(align=True)
+        row = column.row(align=True)
+        for pose, text in (("T", "T-Pose"), ("A", "A-Pose"), ("PHOTO", "Photo")):
+            row.operator("bodycast.pose", text=text).pose = pose
+        column.operator("bodycast.pose_from_photo", text="From Another Photo", icon="FILE_IMAGE")
+
+        column = layout.column(align=True)
+        column.operator("bodycast.load_motion", icon="ANIM")
+        column.operator("bodycast.retarget", icon="ARMATURE_DATA")
+        if rig.animation_data:
+            layout.template_ID(rig.animation_data, "action")
+
+        if rigify.controls_of(rig) is None:
+            layout.operator("bodycast.add_controls", icon="CON_KINEMATIC")
+        else:
+            driven = rigify.is_driven(rig)
+            icon = "CHECKBOX_HLT" if driven else "CHECKBOX_DEHLT"
+            layout.operator("bodycast.use_controls", icon=icon).enable = not driven
+
+
+class BODYCAST_PT_hands(SidebarPanel, Panel):
+    bl_label = "Hands"
+    bl_parent_id = "BODYCAST_PT_avatar"
+    bl_options: ClassVar = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        self.layout.row().prop(context.window_manager, "bodycast_hands", expand=True)
+        grid = self.layout.grid_flow(row_major=True, columns=3, even_columns=True, align=True)
+        for name in HAND_PRESETS:
+            button = grid.operator("bodycast.shape_hands", text=name.title())
+            button.preset, button.side = name.upper(), context.window_manager.bodycast_hands
+
+
+class BODYCAST_PT_expression(SidebarPanel, Panel):
+    bl_label = "Expression"
+    bl_parent_id = "BODYCAST_PT_avatar"
+    bl_options: ClassVar = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        self.layout.operator("bodycast.clear_expression")
+        meshes = skinned_meshes(selected_rig(context))
+        keys = sorted(expression_keys(meshes[0]), key=_face_part) if meshes else []
+        for part, group in groupby(keys, _face_part):
+            header, body = self.layout.panel(f"BODYCAST_face_{part}", default_closed=True)
+            header.label(text=part)
+            if body is not None:
+                column = body.column(align=True)
+                for key in group:
+                    text = " ".join(_WORD.findall(key.name)).title() or key.name
+                    column.prop(key, "value", text=text, slider=True)
+
+
+def _face_part(key: bpy.types.ShapeKey) -> str:
+    return next((part for word, part in _FACE_PARTS.items() if key.name.startswith(word)), "Other")
+
+
+_register, _unregister = bpy.utils.register_classes_factory(
+    [BODYCAST_PT_pose, BODYCAST_PT_hands, BODYCAST_PT_expression]
+)
+
+
+def register() -> None:
+    WindowManager.bodycast_hands = SIDE
+    _register()
+
+
+def unregister() -> None:
+    _unregister()
+    del WindowManager.bodycast_hands

@@ -1,0 +1,81 @@
+"""Giving a person a motion, a pose or a gesture."""
+
+from dataclasses import replace
+
+import numpy as np
+from bpy.types import Object, Scene
+
+from bodycast_core.arrays import Array
+from bodycast_core.hands import preset_hands
+from bodycast_core.motion import Figure, Motion, place, resample
+from bodycast_core.result import Result
+from bodycast_core.skeleton import HAND_JOINTS, JOINT_NAMES
+
+from .. import rigify
+from ..scene import actions, rigs
+from ..scene.bodies import expression_keys, model_of, skinned_meshes
+from ..scene.correctives import corrective_keys
+from ..scene.meshes import mixed_vertices
+
+
+def animate(scene: Scene, rig: Object, motion: Motion, name: str, plant_feet: bool) -> None:
+    """Key a file's motion from the scene's first frame, at its rate. One frame is a pose."""
+    motion = place(resample(motion, actions.frame_rate(scene)), figure_of(rig), plant_feet)
+    if len(motion) == 1:
+        take_pose(rig, motion)
+        return
+    rigify.drive(rig, False)
+    actions.key_motion(rig, motion, name, scene.frame_start)
+    last = scene.frame_start + len(motion) - 1
+    others = [each for each in scene.objects if each != rig and actions.is_animated(each)]
+    scene.frame_end = max(last, scene.frame_end) if others else last
+    scene.frame_set(scene.frame_start)
+
+
+def stand(rig: Object, pose_rotvecs: Array) -> None:
+    """Take a (55, 3) pose, on the floor over the armature's origin."""
+    take_pose(rig, place(Motion.still(pose_rotvecs), figure_of(rig)))
+
+
+def take_pose(rig: Object, pose: Motion) -> None:
+    """An action would undo it in the next frame, so that is put aside."""
+    actions.put_action_aside(rig)
+    _hold(rig, pose)
+
+
+def imitate(rig: Object, result: Result) -> None:
+    """Take the pose of another result, and those of its expressions that this body has."""
+    stand(rig, result.params.pose_rotvecs)
+    values = dict(zip(result.model.expression_names, result.params.expression, strict=False))
+    for mesh in skinned_meshes(rig):
+        for key in expression_keys(mesh):
+            if key.name in result.model.expression_names:
+                key.value = values.get(key.name, 0)
+
+
+def shape_hands(rig: Object, preset: str, sides: tuple[str, ...]) -> None:
+    """The gesture also lasts through a clip whose fingers do not move."""
+    pose = actions.present_pose(rig)
+    gesture = np.zeros_like(pose.pose_rotvecs[0])
+    hands = model_of(rig)[2] if preset == "relaxed" else preset_hands(preset)
+    gesture[-len(hands) :] = hands
+    rotvecs = pose.pose_rotvecs.copy()
+    for side in sides:
+        rotvecs[0, HAND_JOINTS[side]] = gesture[HAND_JOINTS[side]]
+    _hold(rig, replace(pose, pose_rotvecs=rotvecs))
+    for side in sides:
+        actions.rekey_still_bones(rig, JOINT_NAMES[HAND_JOINTS[side]])
+
+
+def figure_of(rig: Object) -> Figure:
+    """The person as they are now, after any reshaping."""
+    vertices = np.zeros((0, 3))
+    for body in skinned_meshes(rig)[:1]:
+        vertices = mixed_vertices(body.data, {key.name for key in corrective_keys(body)})
+    return Figure.of(vertices, rigs.rest_joints(rig), rigs.rest_rotations(rig))
+
+
+def _hold(rig: Object, pose: Motion) -> None:
+    rigs.hold(rig, pose)
+    if rigify.is_driven(rig):
+        rigify.pose_controls(rig, pose)

@@ -1,0 +1,104 @@
+"""Fewer triangles, with the lost relief baked into the normal map.
+
+The light mesh keeps the heavy one's UVs, so the two meet in the atlas and no rays are cast
+between them: fingers and lips cannot print on each other.
+"""
+
+import bpy
+import numpy as np
+from bpy.types import Image, Material, Mesh, Node, Object
+
+from bodycast_core.arrays import Array
+
+from ..scene.compat import node_tree
+from ..scene.materials import add_normal_map, principled_node
+
+_CARRIER = "bodycast_carried_{}"
+_SIZES = 1024, 2048  # of the normal map: the largest texture's, within these
+_MARGIN_SHARE = 1 / 128
+
+
+def triangle_count(mesh: Mesh) -> int:
+    return len(mesh.loops) - 2 * len(mesh.polygons)
+
+
+def simplify(mesh_object: Object, share: float, values: Array) -> Array:
+    """Keep a share of the triangles. Gives the (V, C) values at the vertices that remain."""
+    mesh = mesh_object.data
+    if not mesh.uv_layers or not mesh.materials or not all(mesh.materials):
+        return _collapse(mesh_object, share, values)
+    materials = [material.copy() for material in mesh.materials]
+    for index, material in enumerate(materials):
+        mesh.materials[index] = material
+    nodes = (node for material in materials for node in node_tree(material).nodes)
+    widths = [node.image.size[0] for node in nodes if node.type == "TEX_IMAGE" and node.image]
+    size = int(np.clip(max(widths, default=0), *_SIZES))
+
+    true_normals = _bake(mesh_object, size, "OBJECT")
+    values = _collapse(mesh_object, share, values)
+    for material in materials:
+        _replace_normal_map(material, true_normals).space = "OBJECT"
+    normal_map = _bake(mesh_object, size, "TANGENT")
+    normal_map.pack()
+    normal_map.filepath_raw = f"//textures/{bpy.path.clean_name(mesh.name)}_normals.png"
+    for material in materials:
+        _replace_normal_map(material, normal_map)
+    return values
+
+
+def _collapse(mesh_object: Object, share: float, values: Array) -> Array:
+    """The values travel as attributes, which the modifier interpolates."""
+    width = values.shape[1]
+    vectors = np.pad(values, ((0, 0), (0, -width % 3))).reshape(len(values), -1, 3).swapaxes(0, 1)
+    for index, vector in enumerate(vectors):
+        carrier = mesh_object.data.attributes.new(_CARRIER.format(index), "FLOAT_VECTOR", "POINT")
+        carrier.data.foreach_set("vector", vector.astype(np.float32).ravel())
+    modifier = mesh_object.modifiers.new("Decimate", "DECIMATE")
+    modifier.ratio, modifier.use_collapse_triangulate = share, True
+    graph = bpy.context.evaluated_depsgraph_get()
+    light = bpy.data.meshes.new_from_object(
+        mesh_object.evaluated_get(graph), preserve_all_data_layers=True, depsgraph=graph
+    )
+    mesh_object.modifiers.remove(modifier)
+    mesh_object.data = light
+    vectors = np.empty((len(vectors), len(light.vertices), 3), np.float32)
+    for index, vector in enumerate(vectors):
+        carrier = light.attributes[_CARRIER.format(index)]
+        carrier.data.foreach_get("vector", vector.ravel())
+        light.attributes.remove(carrier)
+    light.validate()  # a collapse can leave two faces on the same vertices
+    return np.hstack(list(vectors))[:, :width]
+
+
+def _bake(mesh_object: Object, size: int, space: str) -> Image:
+    """The normals that the object is shaded with, in "OBJECT" or "TANGENT" space."""
+    image = bpy.data.images.new(
+        "normals", size, size, float_buffer=space == "OBJECT", is_data=True
+    )
+    targets = []
+    for material in mesh_object.data.materials:
+        nodes = node_tree(material).nodes
+        target = nodes.active = nodes.new("ShaderNodeTexImage")
+        target.image = image
+        targets.append((nodes, target))
+    scene, layer = bpy.context.scene, bpy.context.view_layer
+    scene.render.engine, scene.cycles.samples = "CYCLES", 1
+    for each in layer.objects:
+        each.select_set(each == mesh_object)
+    layer.objects.active = mesh_object
+    margin = int(size * _MARGIN_SHARE)
+    bpy.ops.object.bake(type="NORMAL", normal_space=space, margin=margin, margin_type="EXTEND")
+    for nodes, target in targets:
+        nodes.remove(target)
+    return image
+
+
+def _replace_normal_map(material: Material, normals: Image) -> Node:
+    """Gives the new Normal Map node."""
+    socket = principled_node(material).inputs["Normal"]
+    for old in [link.from_node for link in socket.links]:
+        pictures = [link.from_node for each in old.inputs for link in each.links]
+        for node in (old, *(each for each in pictures if each.type == "TEX_IMAGE")):
+            node_tree(material).nodes.remove(node)
+    add_normal_map(material, normals)
+    return socket.links[0].from_node

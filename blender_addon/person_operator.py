@@ -1,0 +1,45 @@
+"""The base of the operators that act on the selected person."""
+
+from typing import ClassVar
+
+from bpy.types import Context, Event, Object
+
+from bodycast_core.errors import BodycastError
+
+from .importer import Avatar
+
+
+class PersonOperator:
+    """A subclass has `act`. Its BodycastError is reported, and cancels it."""
+
+    bl_options: ClassVar = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return context.mode in ("OBJECT", "POSE") and Avatar.of(context.active_object) is not None
+
+    def act(self, context: Context, rig: Object) -> None:
+        raise NotImplementedError
+
+    def execute(self, context: Context) -> set[str]:
+        try:
+            self.act(context, selected_rig(context))
+        except BodycastError as error:
+            self.report({"ERROR"}, str(error))  # type: ignore[attr-defined]
+            return {"CANCELLED"}
+        return {"FINISHED"}
+
+
+class PersonFileOperator(PersonOperator):
+    """From the interface, it first asks for its `filepath`."""
+
+    def invoke(self, context: Context, _: Event) -> set[str]:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+
+def selected_rig(context: Context) -> Object:
+    avatar = Avatar.of(context.active_object)
+    if avatar is None:
+        raise BodycastError("Select a person first.")
+    return avatar.rig

@@ -1,0 +1,114 @@
+"""Motions to keyframes, and the poses that Blender evaluates back to arrays."""
+
+from collections.abc import Iterable, Sequence
+
+import bpy
+import numpy as np
+from bpy.types import Action, FCurve, Object, Scene
+
+from bodycast_core.arrays import Array
+from bodycast_core.motion import Motion
+from bodycast_core.motion.clip import DEFAULT_FPS, check_timing
+from bodycast_core.skeleton import JOINT_NAMES
+
+from .compat import action_curves, new_action
+from .rigs import bone_channels, hold, motion_of_bones
+
+_LINEAR = 1  # the number of that interpolation
+_STILL = 1e-6  # a channel that changes less gets one key
+
+
+def frame_rate(scene: Scene) -> float:
+    return scene.render.fps / scene.render.fps_base
+
+
+def key_motion(rig: Object, motion: Motion, name: str, first_frame: int) -> Action:
+    """Give the rig a new action with a key in every frame. Its last one stays in the file."""
+    put_action_aside(rig)
+    hold(rig, motion)
+    quaternions, locations = bone_channels(rig, motion)
+    curves, groups = new_action(rig, name)
+    frames = first_frame + np.arange(len(motion))
+    for joint, bone_name in enumerate(JOINT_NAMES):
+        bone, group = rig.pose.bones[bone_name], groups.new(bone_name)
+        channels = {"rotation_quaternion": quaternions[:, joint]}
+        if joint == 0:
+            channels["location"] = locations
+        for channel, rows in channels.items():
+            for index, values in enumerate(rows.T):
+                curve = curves.new(bone.path_from_id(channel), index=index)
+                curve.group = group
+                count = len(values) if joint == 0 or np.ptp(values) > _STILL else 1
+                _set_keys(curve, frames[:count], values[:count])
+    return rig.animation_data.action
+
+
+def put_action_aside(rig: Object) -> None:
+    """Stop playing the rig's action, and keep it from being dropped when the file is saved."""
+    if rig.animation_data and rig.animation_data.action:
+        rig.animation_data.action.use_fake_user = True
+        rig.animation_data.action = None
+
+
+def rekey_still_bones(rig: Object, names: Iterable[str]) -> None:
+    """Where the action only holds these bones in one turn, let it hold their present turn."""
+    if curves := action_curves(rig):
+        for bone in map(rig.pose.bones.get, names):
+            for index, value in enumerate(bone.rotation_quaternion):
+                curve = curves.find(bone.path_from_id("rotation_quaternion"), index=index)
+                if curve and len(curve.keyframe_points) == 1:
+                    curve.keyframe_points[0].co_ui.y = value
+
+
+def is_animated(armature: Object) -> bool:
+    playing = armature.animation_data
+    return bool(playing and (action_curves(armature) or playing.nla_tracks))
+
+
+def present_pose(rig: Object) -> Motion:
+    """The pose that the rig shows, with its constraints."""
+    evaluated = rig.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    return motion_of_bones(rig, _bone_matrices(evaluated)[None, _joint_bones(rig)], DEFAULT_FPS)
+
+
+def played_motion(rig: Object, frames: Sequence[int], fps: float) -> Motion:
+    matrices, _ = sample_bones(rig, frames, fps)
+    return motion_of_bones(rig, matrices[:, _joint_bones(rig)], fps)
+
+
+def sample_bones(armature: Object, frames: Sequence[int], fps: float) -> tuple[Array, Array]:
+    """The (N, B, 4, 4) matrices of any armature's pose bones, and its own (N, 4, 4).
+
+    It plays in a scene of its own, so that no mesh is deformed for it.
+    """
+    check_timing(f"The animation of {armature.name}", len(frames), fps)
+    scene = bpy.data.scenes.new("Sampling")
+    try:
+        scene.collection.objects.link(armature)
+        bones, places = [], []
+        for frame in frames:
+            scene.frame_set(frame)
+            evaluated = armature.evaluated_get(scene.view_layers[0].depsgraph)
+            bones.append(_bone_matrices(evaluated))
+            places.append(np.array(evaluated.matrix_world))
+        return np.array(bones), np.array(places)
+    finally:
+        bpy.data.scenes.remove(scene)
+
+
+def _joint_bones(rig: Object) -> list[int]:
+    return [rig.pose.bones.find(name) for name in JOINT_NAMES]
+
+
+def _bone_matrices(armature: Object) -> Array:
+    columns = np.empty((len(armature.pose.bones), 4, 4), np.float32)
+    armature.pose.bones.foreach_get("matrix", columns.ravel())
+    return columns.swapaxes(1, 2)
+
+
+def _set_keys(curve: FCurve, frames: Array, values: Array) -> None:
+    keys = curve.keyframe_points
+    keys.add(len(frames))
+    keys.foreach_set("co", np.column_stack([frames, values]).astype(np.float32).ravel())
+    keys.foreach_set("interpolation", np.full(len(frames), _LINEAR, np.int32))
+    curve.update()
