@@ -1,5 +1,7 @@
 """Whether a skirt, a dress or a long coat hangs round both legs, and where it ends."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.ndimage import gaussian_filter, gaussian_filter1d, uniform_filter1d
 
@@ -14,6 +16,7 @@ from .solid import Solid
 _STEP_METRES = 0.01
 _CROTCH_METRES = 0.11  # below the hip joints
 _LEAST_METRES = 0.035  # of sure evidence
+_STEP_WORTH = 0.1  # metres of it, for a step in the outline
 _KNEE_METRES = 0.4  # where a skirt ends that the frame cuts higher up
 _ACROSS = np.linspace(-0.4, 0.4, 81)  # metres from between the legs
 _SEARCH_METRES = 0.14  # round the level that the outline suggests
@@ -21,19 +24,54 @@ _REGION_WEIGHT = 0.12  # of each step that looks like the skirt, beside a clear 
 _CLEAR_CONTRAST = 60.0  # levels, summed over the channels
 
 
+@dataclass(frozen=True, eq=False)
+class _Levels:
+    """What a scan shows across both legs, at K levels from the crotch to the ankles."""
+
+    drops: Array  # metres down the legs from the hip joints
+    is_shown: Array  # in the frame
+    is_open: Array  # the mask has a gap between the legs
+    apart: Array  # metres between the legs' middles, as the camera sees them
+    spare: Array  # metres by which the mask is wider than trousers, on both sides
+    crease: Array  # from 0, for one round form, to 2 for two
+
+
 def skirt_drop(body: PosedBody, solid: Solid) -> float | None:
     """Metres down the legs from the hip joints to the hem, or None if there is no skirt.
 
     Two trouser legs leave a gap in the mask or a crease in the normals; a skirt leaves neither.
+    An open coat shows the crease of the legs within, but is too wide and ends in a step.
     """
+    levels = _look_across(body, solid)
+    below_hands = ramp(levels.drops, 0.16, 0.22)
+    is_round = ramp(levels.crease, 0.95, 0.3) * ramp(levels.apart, 0.05, 0.13)
+    is_wide = ramp(levels.spare, 0, 0.08) * below_hands
+    padded = np.pad(levels.spare, 3, "edge")
+    steps = ramp(padded[:-6] - padded[6:], 0.04, 0.1) * below_hands * np.roll(levels.is_shown, -3)
+    is_below = np.maximum.accumulate((steps > 0.9) & (np.roll(steps, 2) > 0.9) & ~levels.is_open)
+    evidence = np.where(levels.is_open | is_below, -1.5, 2 * np.maximum(is_wide, is_round) - 1)
+    totals = np.cumsum(evidence * levels.is_shown) * _STEP_METRES
+    totals += _STEP_WORTH * steps * (levels.is_open.cumsum() == 0) * ramp(levels.crease, 1.6, 1.3)
+    last = totals.argmax()
+    if totals[last] < _LEAST_METRES:
+        return None
+    drop, onward = float(levels.drops[last]), slice(last, last + 10)
+    if not levels.is_shown[onward].all():
+        return max(drop + 0.03, _KNEE_METRES)
+    has_end = steps[onward].max() > 0.3 or levels.crease[onward].max() > 0.8
+    return drop if has_end or last + 10 > len(totals) else None  # else one leg hides the other
+
+
+def _look_across(body: PosedBody, solid: Solid) -> _Levels:
     drops, left, right = _leg_lines(body)
-    middles, rays = (left + right) / 2, solid.rays_to((left + right) / 2)
-    sideways = unit(np.cross(rays, middles[0] - middles[-1]))
-    apart = np.abs(np.einsum("ij,ij->i", left - right, sideways))[:, None]
+    middles = (left + right) / 2
+    sideways = unit(np.cross(solid.rays_to(middles), middles[0] - middles[-1]))
+    apart = np.abs(np.einsum("ij,ij->i", left - right, sideways))
     rows, columns, in_frame = solid.under(middles[:, None] + _ACROSS[:, None] * sideways[:, None])
-    is_shown, on_person = in_frame[:, len(_ACROSS) // 2], solid.mask[rows, columns] & in_frame
-    between = np.abs(_ACROSS) < apart / 2 + 0.02
-    is_open = (between & ~on_person).any(1)
+    on_person, between = (
+        solid.mask[rows, columns] & in_frame,
+        np.abs(_ACROSS) < apart[:, None] / 2 + 0.02,
+    )
     creases = []
     for side in (0, 1):
         slopes = np.einsum("kij,kj->ki", solid.normals_at(side, rows, columns), sideways)
@@ -41,19 +79,15 @@ def skirt_drop(body: PosedBody, solid: Solid) -> float | None:
         # Across one round form the slope only rises.
         highest = np.maximum.accumulate(np.where(between, slopes, -1), 1)
         creases.append(np.where(between, highest - slopes, 0).max(1))
-    # Legs that hide each other show no crease, and an open coat shows that of the legs within,
-    # but both are too wide for trousers. Higher up, that could be the hands.
     halves = [on_person[:, sign * _ACROSS > 0].sum(1) * np.diff(_ACROSS)[0] for sign in (1, -1)]
-    spare = 2 * np.minimum(*halves) - apart[:, 0] - (0.22 - 0.12 * drops)
-    is_wide = ramp(spare, 0.02, 0.09) * ramp(drops, 0.16, 0.22)
-    is_round = ramp(np.mean(creases, 0), 0.95, 0.3) * ramp(apart[:, 0], 0.02, 0.09)
-    evidence = 2 * np.maximum(is_wide, is_round) - 1
-    totals = np.cumsum(np.where(is_open, -1.5, evidence) * is_shown) * _STEP_METRES
-    last = totals.argmax()
-    if totals[last] < _LEAST_METRES:
-        return None
-    is_cut = not is_shown[min(last + 3, len(drops) - 1)]
-    return float(max(drops[last] + 0.03, _KNEE_METRES) if is_cut else drops[last])
+    return _Levels(
+        drops=drops,
+        is_shown=in_frame[:, len(_ACROSS) // 2],
+        is_open=(between & ~on_person).any(1),
+        apart=apart,
+        spare=2 * np.minimum(*halves) - apart - (0.22 - 0.12 * drops),
+        crease=np.mean(creases, 0),
+    )
 
 
 def find_hem(tube: Array, expected: float, solid: Solid) -> Array:
