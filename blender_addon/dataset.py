@@ -7,17 +7,22 @@ import bpy
 from bpy.props import EnumProperty, IntProperty, IntVectorProperty, PointerProperty, StringProperty
 from bpy.types import Context, Operator, Panel, PropertyGroup, Scene
 
+from bodycast_core.choices import GENDERS
 from bodycast_core.errors import BodycastError
 
 from . import preferences, viewport
 from .dataset_run import DatasetRun
 from .panels import SidebarPanel
 from .preferences import typed_path
-from .widgets import paragraph
+from .widgets import paragraph, redraw_panels
 
 _MARK = "bodycast_sample"  # on the collection that the next sample replaces
-_MOST_SAMPLES = 1_000_000
 _run: DatasetRun | None = None
+
+
+def _count(split: str, kind: str, default: int = 0) -> object:
+    description = f"How many samples {kind}"
+    return IntProperty(name=split, description=description, default=default, min=0, max=10**6)
 
 
 class DatasetSettings(PropertyGroup):
@@ -43,13 +48,25 @@ class DatasetSettings(PropertyGroup):
             ("SMPLX", "SMPL-X", "Your own licensed SMPL-X file"),
         ],
     )
-    size: IntVectorProperty(name="Size", size=2, default=(720, 960), min=32, max=4096)
-    seed: IntProperty(name="Seed", min=0)
+    gender: EnumProperty(
+        name="Gender",
+        description="Which of the folder's SMPL-X files to use",
+        items=[(gender, gender.title(), f"The {gender} model") for gender in GENDERS],
+    )
+    size: IntVectorProperty(
+        name="Size",
+        description="Each picture's width and height, in pixels",
+        size=2,
+        default=(720, 960),
+        min=32,
+        max=4096,
+    )
+    seed: IntProperty(name="Seed", description="Another seed gives other people", min=0)
     index: IntProperty(name="Sample", description="Its number in the dataset", min=0)
     output: StringProperty(name="Folder", description="Where the dataset goes", subtype="DIR_PATH")
-    count: IntProperty(name="Training", default=1000, min=0, max=_MOST_SAMPLES)
-    validation: IntProperty(name="Validation", min=0, max=_MOST_SAMPLES)
-    test: IntProperty(name="Test", min=0, max=_MOST_SAMPLES)
+    count: _count("Training", "to train on", 1000)
+    validation: _count("Validation", "of assets that training never sees")
+    test: _count("Test", "of assets that neither training nor validation sees")
 
 
 def command_line(settings: DatasetSettings, output: Path) -> list[str]:
@@ -66,6 +83,7 @@ def command_line(settings: DatasetSettings, output: Path) -> list[str]:
         "assets": typed_path(settings.assets),
         "config": typed_path(settings.config),
         "body": body,
+        "gender": settings.gender if body else None,
         "output": output,
     }
     return [f"--{name}={value}" for name, value in options.items() if value is not None]
@@ -77,6 +95,11 @@ class BODYCAST_OT_build_sample(Operator):
     bl_idname = "bodycast.build_sample"
     bl_label = "Build Sample"
     bl_options: ClassVar = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        cls.poll_message_set("Go to Object Mode")  # the sample to be replaced may be in Edit Mode
+        return context.mode == "OBJECT"
 
     def execute(self, context: Context) -> set[str]:
         # Imported here, so that enabling the add-on stays quick.
@@ -121,6 +144,8 @@ class BODYCAST_OT_render_dataset(Operator):
         try:
             if not (output := typed_path(settings.output)):
                 raise BodycastError("Choose a folder for the dataset.")
+            if _run:
+                _run.stop()  # it has ended, but still has its log and pipe
             _run = DatasetRun(command_line(settings, output))
         except BodycastError as error:
             self.report({"ERROR"}, str(error))
@@ -155,6 +180,7 @@ class BODYCAST_PT_dataset(SidebarPanel, Panel):
             fields.prop(settings, name)
         if settings.body == "SMPLX":
             fields.prop(preferences.get(), "smplx_path", text="File")
+            fields.prop(settings, "gender")
         for name in ("size", "seed", "index"):
             fields.prop(settings, name)
         layout.operator("bodycast.build_sample", icon="SCENE_DATA")
@@ -184,9 +210,7 @@ def _earlier_sample(scene: Scene) -> set[bpy.types.ID]:
 
 
 def _tick() -> float | None:
-    for window in bpy.context.window_manager.windows:
-        for area in (area for area in window.screen.areas if area.type == "VIEW_3D"):
-            next(region for region in area.regions if region.type == "UI").tag_redraw()
+    redraw_panels()
     return 1.0 if _run and _run.alive else None
 
 

@@ -20,18 +20,26 @@ class LoggedProcess:
     """
 
     def __init__(
-        self, name: str, command: Sequence[str | Path], variables: Mapping[str, str] | None = None
+        self,
+        name: str,
+        command: Sequence[str | Path],
+        variables: Mapping[str, str] | None = None,
+        *,
+        stderr_only: bool = False,
     ) -> None:
         environment = {k: v for k, v in os.environ.items() if k not in _BLENDERS_OWN_VARIABLES}
-        log, log_path = tempfile.mkstemp(prefix=f"bodycast-{name}-", suffix=".log")
+        try:
+            log, log_path = tempfile.mkstemp(prefix=f"bodycast-{name}-", suffix=".log")
+        except OSError as error:
+            raise BodycastError(f"The {name} has no room for its log: {error}") from error
         self.log_path = Path(log_path)
         try:
             with os.fdopen(log, "wb") as output:
                 self.process = subprocess.Popen(
                     command,
                     stdin=subprocess.PIPE,
-                    stdout=output,
-                    stderr=subprocess.STDOUT,
+                    stdout=subprocess.DEVNULL if stderr_only else output,
+                    stderr=output,
                     env={**environment, **(variables or {}), "PYTHONUTF8": "1"},
                     creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
                 )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bodycast_core.choices import GENDERS
 from bodycast_core.errors import BodycastError
+from bodycast_core.lifeline import exit_when_stdin_closes
 
 from .plan import Plan
 from .runs.dataset import Dataset
@@ -21,6 +22,8 @@ def main(argv: list[str]) -> int:
     """0 when all is done, 1 when something failed, 2 for wrong usage."""
     parser = _parser()
     arguments = parser.parse_args(argv)
+    if arguments.exit_with_stdin:
+        exit_when_stdin_closes()
     counts = {"train": arguments.count, "validation": arguments.validation, "test": arguments.test}
     if not any(counts.values()):
         parser.error("there is nothing to render: give a --count above 0")
@@ -115,6 +118,7 @@ def _parser() -> argparse.ArgumentParser:
         help="only part I, from 1, of N",
     )
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler, whose workers do the rendering")
+    add("--exit-with-stdin", action="store_true", help="end when standard input closes")
     return parser
 
 

@@ -1,7 +1,7 @@
 """Everything that decides what a dataset's samples show."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -48,15 +48,18 @@ class Plan:
         return [*(("assets", each) for each in self.assets), *pictures]
 
     def find_assets(self) -> list[Asset]:
-        assets = []
-        for kind, folder in self.folders:
+        """Each has a name of its own, by which it is credited or skipped."""
+        assets: dict[str, Asset] = {}
+        for number, (kind, folder) in enumerate(self.folders, 1):
             if not folder.is_dir():
                 raise BodycastError(f"The {kind} folder {folder} does not exist.")
             found = find_assets(folder) if kind == "assets" else find_pictures(folder, kind)
             if not found:
                 raise BodycastError(f"{folder} holds no {kind} that the renderer can use.")
-            assets += found
-        return assets
+            for asset in found:
+                name = f"{asset.name} (folder {number})" if asset.name in assets else asset.name
+                assets[name] = replace(asset, name=name)
+        return list(assets.values())
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), default=lambda path: str(path.absolute()))

@@ -6,6 +6,7 @@ Nothing else is taken from there: a virtual environment's numpy would not suit B
 
 import importlib.util
 import sys
+import traceback
 from pathlib import Path
 
 
@@ -30,4 +31,8 @@ if __name__ == "__main__":
     else:
         from synth_renderer.cli import main
 
-        sys.exit(main(arguments))
+        try:
+            sys.exit(main(arguments))
+        except Exception:  # Blender would print it, and exit as if all were well
+            traceback.print_exc()
+            sys.exit(1)

@@ -12,10 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from bodycast_core.errors import BodycastError
+from bodycast_core.textfile import read_text
 
 from .dice import Mix, Range
 
 PRESETS = ("wild", "facsimile")
+MAX_BYTES = 10**5
 
 
 def _setting(default: Any, least: float, most: float) -> Any:
@@ -27,7 +29,7 @@ def _chance(default: float) -> Any:
 
 
 def _mix(**weights: float) -> Any:
-    return field(default_factory=lambda: weights, metadata={"limits": (0, math.inf)})
+    return field(default_factory=lambda: weights, metadata={"limits": (0, 10**6)})
 
 
 @dataclass(frozen=True)
@@ -135,9 +137,10 @@ def load_settings(preset: str, config: Path | None = None) -> Settings:
     settings = Settings()
     files = [] if preset == "wild" else [Path(__file__).with_name("presets") / f"{preset}.toml"]
     for path in [*files, *([config] if config else [])]:
+        text = read_text(path, MAX_BYTES)
         try:
-            settings = overridden(settings, tomllib.loads(path.read_text("utf-8-sig")))
-        except (OSError, ValueError, BodycastError) as error:
+            settings = overridden(settings, tomllib.loads(text))
+        except (ValueError, OverflowError, RecursionError, BodycastError) as error:
             raise BodycastError(f"Cannot use the settings in {path}: {error}") from error
     return settings
 

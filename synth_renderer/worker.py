@@ -5,6 +5,8 @@ import json
 import os
 import sys
 import traceback
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from bodycast_core.errors import BodycastError
@@ -12,6 +14,8 @@ from bodycast_core.system_libraries import naming_missing_packages
 
 from .plan import Plan
 from .runs.processes import REPLY_MARK
+
+_CORES = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
 
 
 def serve() -> None:
@@ -33,6 +37,7 @@ def serve() -> None:
             reply = {"refusal": str(error)}
         except Exception:
             reply = {"failure": traceback.format_exc()}
+        _free_threads()
         replies.write(f"\n{REPLY_MARK}{json.dumps(reply)}\n")
         replies.flush()
 
@@ -42,17 +47,22 @@ def _import_blender(threads: int) -> None:
 
     Threads beyond those that Cycles is given would only spin, at the cost of the other workers.
     """
-    cores = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
-    if cores:
-        os.sched_setaffinity(0, cores[:threads])
+    if _CORES:
+        os.sched_setaffinity(0, _CORES[:threads])
     try:
         with naming_missing_packages():
             import bpy  # noqa: F401
     except ModuleNotFoundError as error:
         raise BodycastError(
             "Rendering needs Blender. Install it as a module with "
-            "pip install 'bodycast[render]' on Python 3.11, or give --blender EXECUTABLE."
+            'pip install ".[render]" in the checkout, on Python 3.11, or give --blender EXE.'
         ) from error
     finally:
-        if cores:
-            os.sched_setaffinity(0, cores)
+        _free_threads()
+
+
+def _free_threads() -> None:
+    """Blender's threads keep to the cores that it started on, which all workers would share."""
+    for thread in Path("/proc/self/task").iterdir() if _CORES else ():
+        with suppress(ProcessLookupError):
+            os.sched_setaffinity(int(thread.name), _CORES)

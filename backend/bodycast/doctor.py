@@ -18,7 +18,7 @@ from bodycast_core.findings import Finding
 from bodycast_core.system_libraries import naming_missing_packages
 
 _REINSTALL = "Install Bodycast again: in Blender, press Repair in the add-on's preferences."
-_MODULE_OF = {"pillow": "PIL"}  # where a library's name does not give it
+_MODULE_OF = {"pillow": "PIL", "pyyaml": "yaml"}  # where a library's name does not give it
 
 
 def main(argv: list[str]) -> int:

@@ -1,5 +1,6 @@
 """Reading the numbers in a user's .npz file, with pickle off and within a size limit."""
 
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Collection
@@ -10,6 +11,33 @@ import numpy as np
 from .arrays import Array
 from .errors import BodycastError
 
+NPZ_DAMAGE = (
+    ValueError,
+    EOFError,
+    MemoryError,  # these two from a header that claims a vast array
+    OverflowError,
+    RuntimeError,  # zipfile's word for encryption and unknown compression
+    SyntaxError,  # these four from numpy's parser of array headers
+    TypeError,
+    IndexError,
+    tokenize.TokenError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+"""What zipfile and numpy raise for a damaged .npz file."""
+
+
+def is_moderate(numbers: Array) -> bool:
+    """Finite, and small enough that a product of three stays so in single precision."""
+    return all(abs(float(end)) < 1e10 for end in (numbers.min(initial=0), numbers.max(initial=0)))
+
+
+def unpacked_bytes(members: Collection[zipfile.ZipInfo]) -> int:
+    """zipfile holds a member to its stated size only for the two methods that numpy writes."""
+    if {each.compress_type for each in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise ValueError("it is not packed as numpy packs")
+    return sum(each.file_size for each in members)
+
 
 def read_numeric(
     path: Path, wanted: Collection[str], max_bytes: int
@@ -19,13 +47,13 @@ def read_numeric(
         with zipfile.ZipFile(path) as archive:
             members = {each.filename.removesuffix(".npy"): each for each in archive.infolist()}
             chosen = {key: members[key] for key in wanted if key in members}
-            if sum(member.file_size for member in chosen.values()) > max_bytes:
+            if unpacked_bytes(chosen.values()) > max_bytes:
                 raise BodycastError(f"{path.name} holds more than {max_bytes // 10**6} MB.")
             arrays = {key: _read_member(archive, member, path) for key, member in chosen.items()}
             return arrays, set(members)
     except OSError as error:
         raise BodycastError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except NPZ_DAMAGE as error:
         raise BodycastError(f"{path.name} is cut short, damaged or not an .npz file.") from error
 
 
@@ -36,6 +64,6 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path) 
             array = np.lib.format.read_array(stream, allow_pickle=False)
     except (ValueError, MemoryError) as error:
         raise BodycastError(f"{problem} is damaged, or a pickle, which is unsafe.") from error
-    if array.dtype.kind not in "fiu" or not np.isfinite(array).all():
-        raise BodycastError(f"{problem} holds values that are not finite numbers.")
+    if array.dtype.kind not in "fiu" or not is_moderate(array):
+        raise BodycastError(f"{problem} holds values that are vast, or are not finite numbers.")
     return array

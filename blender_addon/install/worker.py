@@ -12,12 +12,14 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from dataclasses import asdict
 from pathlib import Path
 
 import bodycast_core
 from bodycast_core.errors import BodycastError
 from bodycast_core.findings import findings_in
+from bodycast_core.lifeline import exit_when_stdin_closes
 
 from . import steps
 from .folder import Installation
@@ -85,7 +87,7 @@ class _SetUp:
         self._child: subprocess.Popen[bytes] | None = None
         self._starting = threading.Lock()
         self._done_mb = self._total_mb = 0.0
-        threading.Thread(target=self._end_with_input, daemon=True).start()
+        exit_when_stdin_closes(self._end_child)
 
     def run(self, afresh: bool) -> None:
         installation = self._installation
@@ -121,25 +123,24 @@ class _SetUp:
                     creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
                 )
             while child.poll() is None:
+                began = time.monotonic()
                 added = max(0, self._installation.megabytes() - self._done_mb)
                 _report((self._done_mb + min(added, step.megabytes)) / self._total_mb, step.label)
+                measuring = time.monotonic() - began  # which must not slow a slow disk down
                 with contextlib.suppress(subprocess.TimeoutExpired):
-                    child.wait(_REPORT_SECONDS)
+                    child.wait(max(_REPORT_SECONDS, 20 * measuring))
             if child.returncode:
                 log.seek(start)
                 cause = _cause(step, log.read().decode(errors="replace"), child.returncode)
                 raise BodycastError(f"{cause} The log is {self._installation.log}")
         self._done_mb += step.megabytes
 
-    def _end_with_input(self) -> None:
+    def _end_child(self) -> None:
         """Blender cancels by closing our input, as the system does for it when it crashes."""
-        while os.read(0, 4096):
-            pass
-        with self._starting:
-            if self._child is not None:
-                self._child.kill()
-                self._child.wait()
-            os._exit(1)
+        self._starting.acquire()  # for good, so that no other starts
+        if self._child is not None:
+            self._child.kill()
+            self._child.wait()
 
 
 def _cause(step: Step, output: str, status: int) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import io
 import math
 import os
 import re
@@ -11,7 +12,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .makehuman import read_material
+from bodycast_core.errors import BodycastError
+from bodycast_core.textfile import read_text
+
+from .makehuman import MAX_BYTES, read_material
 
 SPLITS = ("train", "validation", "test")
 HELD_OUT_SHARE = 0.08  # of each kind, for validation and again for test
@@ -21,6 +25,7 @@ PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp")
 
 _SUFFIXES = (*PICTURE_SUFFIXES, ".exr", ".hdr", ".mhclo", ".mhmat", ".obj", ".bvh", ".npz")
 _FINGERPRINT_BYTES = 1 << 16
+_CREDIT_COLUMNS = ("author", "licence", "license")
 _PROXY_FOLDERS = ("hair", "eyebrows", "eyelashes", "eyes", "teeth", "tongue", "genitals")
 _DATA_MAP = re.compile(  # Poly Haven's and ambientCG's names for maps that are not colour
     r"_(nor|normal(gl|dx)?|rough(ness)?|disp(lacement)?|ao|arm|bump|metal(ness)?|spec|mask"
@@ -45,17 +50,18 @@ def find_assets(folder: Path) -> list[Asset]:
     """Everything usable under a folder, laid out as MakeHuman, Poly Haven, CMU or AMASS do."""
     files = list(_files(folder))
     listed = {
-        index.parent / (row.get("file") or ""): row
+        index.parent / (row.get("file") or "").replace("\\", "/"): row
         for index in files
-        if index.name == "index.csv"
-        for row in csv.DictReader(index.read_text("utf-8-sig", "replace").splitlines())
+        if index.name.lower() == "index.csv"
+        for row in _rows(index)
     }
+    own_name = Path(folder.absolute().name)  # "." has one too
     assets = []
     for path in files:
         relative, row = path.relative_to(folder), listed.get(path, {})
-        if kind := _kind(Path(folder.name) / relative):
+        if kind := _kind(own_name / relative):
             family = row.get("subject") or _family(kind, path, relative)
-            credit = ", ".join(row[key] for key in ("author", "licence") if row.get(key))
+            credit = ", ".join(row[key] for key in _CREDIT_COLUMNS if row.get(key))
             assets.append(Asset(kind, relative.as_posix(), path, family, folder, credit))
     return assets
 
@@ -67,8 +73,8 @@ def credit_of(asset: Asset) -> tuple[str, Path | None]:
     """
     credit = asset.credit
     if not credit and asset.path.suffix.lower() in (".mhclo", ".mhmat"):
-        with suppress(OSError):
-            header = _HEADER_CREDIT.findall(asset.path.read_text("utf-8-sig", "replace")[:4000])
+        with suppress(BodycastError):
+            header = _HEADER_CREDIT.findall(read_text(asset.path, MAX_BYTES, "replace")[:4000])
             credit = ", ".join(value.strip() for value in header)
     for parent in asset.path.parents:
         notices = [path for path in sorted(parent.iterdir()) if _NOTICE.fullmatch(path.name)]
@@ -119,6 +125,13 @@ def fingerprint(folders: Iterable[Path]) -> str:
     return digest.hexdigest()
 
 
+def _rows(index: Path) -> list[dict[str, str]]:
+    try:
+        return list(csv.DictReader(io.StringIO(read_text(index, MAX_BYTES, "replace"))))
+    except csv.Error as error:
+        raise BodycastError(f"{index} is not a CSV file: {error}.") from error
+
+
 def _files(folder: Path) -> Iterator[Path]:
     """In a fixed order, through links but never twice, and without hidden files."""
     seen = set()
@@ -158,7 +171,7 @@ def _kind(path: Path) -> str | None:
 
 def _family(kind: str, path: Path, relative: Path) -> str:
     if kind == "skins":  # several materials may share one picture
-        with suppress(OSError, ValueError):
+        with suppress(BodycastError):
             return (read_material(path).texture_file or path).name
     if kind == "motion" and (subject := re.match(r"(\d+)_\d+", path.stem)):  # as CMU names them
         return subject[1]

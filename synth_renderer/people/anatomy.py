@@ -18,9 +18,7 @@ SKIRT_HELPER = np.arange(18002, 18722)  # basemesh vertices around both legs, fo
 _NIPPLE = 8453
 
 # Heights on the mean body, in metres above its pelvis joint.
-SOLE, ANKLE, KNEE, CROTCH, WAIST, BUST, SHOULDER, CHIN = (
-    *(-0.893, -0.817, -0.387, -0.1, 0.12, 0.33, 0.451, 0.585),
-)
+ANKLE, KNEE, CROTCH, WAIST, BUST, SHOULDER, CHIN = -0.817, -0.387, -0.1, 0.12, 0.33, 0.451, 0.585
 ELBOW_REACH, WRIST_REACH = 0.26, 0.462  # from the shoulder joint
 
 

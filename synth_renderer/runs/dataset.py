@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import uuid
-import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -14,14 +13,17 @@ from typing import Any
 import numpy as np
 
 from bodycast_core.errors import BodycastError
+from bodycast_core.numeric_file import NPZ_DAMAGE
 from bodycast_core.open_body import basemesh
 from bodycast_core.smplx_file import load_smplx
+from bodycast_core.textfile import read_text
 
 from ..assets.catalogue import SPLITS, credit_of, fingerprint
 from ..plan import Plan
 
 FORMAT_VERSION = 1  # raised whenever the same plan would give other samples or other keys
 _OWN_CREDITS = {"procedural": "Bodycast, CC0", "blender": "Poly Haven, CC0 (bundled with Blender)"}
+_MANIFEST_BYTES = 100 * 10**6
 
 Key = tuple[str, int]  # split and index
 
@@ -47,7 +49,10 @@ class Dataset:
             },
         }
         self.digest = hashlib.sha256(json.dumps(self._identity).encode()).hexdigest()[:16]
-        self._manifest = self._read_manifest()
+        # An index.csv or a folder's name can move assets between kinds and splits.
+        dealing = [(each.kind, each.family) for each in self._assets.values()]
+        self._dealing = hashlib.sha256(json.dumps(dealing).encode()).hexdigest()[:16]
+        self._manifest = self._read_manifest() | {"dealing": self._dealing}
         self.skipped: dict[str, str] = self._manifest.setdefault("skipped_assets", {})
 
     def paths(self, key: Key) -> tuple[Path, Path]:
@@ -117,7 +122,7 @@ class Dataset:
             try:
                 with np.load(path) as truth:
                     digest, names = truth["dataset"].item(), truth["assets"].tolist()
-            except (zipfile.BadZipFile, EOFError, KeyError, ValueError) as error:
+            except (*NPZ_DAMAGE, KeyError) as error:
                 raise BodycastError(f"{path} is damaged. Delete it and run again.") from error
             if digest != self.digest:
                 raise BodycastError(f"{path} was rendered with other settings or assets.")
@@ -132,9 +137,11 @@ class Dataset:
                 raise BodycastError(f"{self.folder} is not empty, and is not a dataset.")
             return {}
         try:
-            manifest = json.loads(path.read_bytes())
-            before, counts = dict(manifest["plan"]), dict(manifest["counts"])
-        except (ValueError, KeyError, TypeError) as error:
+            manifest = json.loads(read_text(path, _MANIFEST_BYTES))
+            before = dict(manifest["plan"])
+            counts = {split: int(manifest["counts"][split]) for split in SPLITS}
+            manifest["skipped_assets"] = dict(manifest["skipped_assets"])
+        except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
             raise BodycastError(f"{path} is not a dataset's manifest.") from error
         changes = [
             f"other {key}"
@@ -146,8 +153,10 @@ class Dataset:
         changes += [
             f"{counts[split]} {split} samples, not {count}"
             for split, count in self.counts.items()
-            if count < counts.get(split, 0)
+            if count < counts[split]
         ]
+        if not changes and manifest.get("dealing", self._dealing) != self._dealing:
+            changes.append("other subjects in an index.csv, or another name for an assets folder")
         if changes:
             raise BodycastError(
                 f"{self.folder} was started with {'; '.join(changes)}. "

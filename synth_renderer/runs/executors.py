@@ -37,7 +37,8 @@ def cluster(launch: Launch, address: str) -> Iterator[tuple[Executor, int]]:
     try:
         from dask.distributed import Client
     except ImportError as error:
-        raise BodycastError("--scheduler needs Dask: pip install 'bodycast[cluster]'.") from error
+        remedy = 'pip install ".[cluster]" in the checkout'
+        raise BodycastError(f"--scheduler needs Dask: {remedy}.") from error
     try:
         client = Client(address, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:

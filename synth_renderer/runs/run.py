@@ -61,7 +61,7 @@ def fill(dataset: Dataset, plan: Plan, hosts: Hosts) -> list[Key]:
         photos = [dataset.paths(key)[0].read_bytes() for key in dataset.present()[:_SHEET_SAMPLES]]
         if photos:
             job = {"photos": [b64encode(photo).decode() for photo in photos]}
-            reply = executor.submit(run_job, launch, job).result()
+            reply = _reply_of(executor.submit(run_job, launch, job))
             if "sheet" not in reply:
                 raise BodycastError(
                     f"The contact sheet failed: {reply.get('refusal') or reply['failure']}"
@@ -101,7 +101,16 @@ def _replies(
         if not running:
             return
         for future in wait(running, return_when=FIRST_COMPLETED).done:
-            yield running.pop(future), future.result()
+            yield running.pop(future), _reply_of(future)
+
+
+def _reply_of(future: Future[Message]) -> Message:
+    try:
+        return future.result()
+    except BodycastError as error:
+        return {"refusal": str(error)}
+    except Exception as error:  # a cluster's: a worker without Bodycast, or too many that died
+        return {"failure": f"{type(error).__name__}: {error}"}
 
 
 def _render(dataset: Dataset, replies: Iterator[tuple[Key, Message]], total: int) -> list[Key]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
+from bodycast_core.textfile import read_text
 
-from ..textfile import read_text
 from .keypoints import BODY, FACE, HAND, JAW_LINE, NAMES, Keypoints
 
 MAX_BYTES = 10**7

@@ -1,0 +1,21 @@
+"""Reading a user's text file, within a size limit."""
+
+import stat
+from pathlib import Path
+
+from .errors import BodycastError
+
+
+def read_text(path: Path, max_bytes: int, errors: str = "strict") -> str:
+    """UTF-8, with or without a BOM. `errors="replace"` suits formats that name no encoding."""
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):  # a device or a pipe has no size, and may never end
+            raise BodycastError(f"{path} is not a file.")
+        if status.st_size > max_bytes:
+            raise BodycastError(f"{path.name} is larger than {max_bytes / 1e6:g} MB.")
+        return path.read_text("utf-8-sig", errors)
+    except OSError as error:
+        raise BodycastError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except UnicodeDecodeError as error:
+        raise BodycastError(f"{path.name} is not UTF-8 text.") from error
