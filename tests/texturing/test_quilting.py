@@ -1,16 +1,20 @@
 import numpy as np
 
 from bodycast.texturing.quilting import quilt
+from bodycast.texturing.sampling import Seen
 
 ROWS, COLUMNS = np.mgrid[:120, :180]
 FRONT = (np.abs(COLUMNS - 90) < 35).astype(np.float32)
+NO_GUESS = Seen(np.zeros((120, 180, 3), np.float32), 0 * FRONT)
 
 
 def continued(grey):
     """The back of a chart of which the front was seen."""
     colours = np.dstack([grey * FRONT] * 3).astype(np.float32)
     confidence = np.stack([FRONT, FRONT])
-    painting = quilt(np.stack([colours, colours]), confidence, np.ones_like(confidence), 18)
+    painting = quilt(
+        np.stack([colours, colours]), confidence, np.ones_like(confidence), NO_GUESS, 18
+    )
     np.testing.assert_allclose(painting[FRONT > 0], colours[FRONT > 0], atol=0.01)
     return painting[:, :40, 0]
 
@@ -27,4 +31,6 @@ def test_a_pattern_stays_a_pattern():
 
 def test_nothing_seen_gives_no_painting():
     nothing = np.zeros((2, 120, 180), np.float32)
-    assert quilt(np.zeros((2, 120, 180, 3), np.float32), nothing, nothing + 1, 18) is None
+    assert (
+        quilt(np.zeros((2, 120, 180, 3), np.float32), nothing, nothing + 1, NO_GUESS, 18) is None
+    )

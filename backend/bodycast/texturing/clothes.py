@@ -105,7 +105,14 @@ def _continue(
     cell = _TINT_METRES / pixel_metres
     # Three turns of the chart, so that the back's midline is no edge.
     tints = local_mean(np.tile(differences, (1, 3, 1)), np.tile(known, 3), cell)
-    return painting + _TINT * np.split(tints, 3, 1)[1]
+    painting = painting + _TINT * np.split(tints, 3, 1)[1]
+    # Rings that no photo shows may be of another garment, which only the guess knows of.
+    is_new = ramp(confidence.max((0, 2)), 0.5, 0.1) * ramp(guessed.confidence.mean(1), 0.1, 0.3)
+    if not is_new.any():
+        return painting
+    guess = spread(*guessed)
+    is_new *= 1 - likeness(painting.mean(1).clip(0), guess.mean(1))
+    return mix(painting, guess, is_new[:, None])
 
 
 def _mirrored(seen: Seen) -> Seen:

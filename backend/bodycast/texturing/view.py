@@ -23,7 +23,7 @@ from .regions import metres_from
 _PIXEL_METRES = 0.0035  # of the working picture, at the person's distance
 _MAX_WORKING_SIDE = 900
 _UNRELATED_METRES = 0.12  # points farther apart on the body do not share their colour
-_MARGIN_METRES, _HAND_MARGIN_METRES = 0.018, 0.03  # how far a sleeve or a finger may be off
+_MARGIN_METRES, _HAND_MARGIN_METRES = 0.018, 0.035  # how far a sleeve or a finger may be off
 _HAND_REACH_METRES = 0.11
 _NECKLINE_METRES = 0.36  # below the eyes, at the lowest
 DEFAULT_SKIN = np.array([190.0, 150.0, 128.0])

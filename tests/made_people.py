@@ -1,0 +1,143 @@
+"""A person in known clothes and colours, with exact scans of them from any side."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from bodycast.evaluation.figures import depth_range
+from bodycast.perception.keypoints import FACE, FACE_NAMES
+from bodycast.photo import decode, encode_jpeg, encode_png
+from bodycast.raster import rasterize, vertex_normals
+from bodycast.texturing.patterns import grid_faces
+from bodycast_core.body import BodyParams, pose_body, skin
+from bodycast_core.camera import Camera, intrinsics_from_focal_mm, project, transform
+from bodycast_core.registration import landmark_vertices_of
+from bodycast_core.rotations import rotvecs_to_matrices, unit
+from bodycast_core.scan import Scan
+from bodycast_core.skeleton import JOINT
+from made_results import made_result
+
+SKIN, HAIR, SHIRT, PRINT = (215, 160, 130), (70, 45, 20), (40, 150, 60), (250, 250, 250)
+TROUSERS, SHOES, PAINT, SKIRT = (40, 60, 150), (20, 20, 20), (0, 255, 255), (200, 200, 30)
+BACKGROUND = (255, 0, 255)
+PADDING_METRES, HEM_METRES = 0.02, 0.36  # of the shirt; below the hip joints
+
+
+class Person:
+    """Regions of the body, as boolean arrays over its vertices. The left hand hides the hip."""
+
+    def __init__(self, model, has_skirt=False):
+        self.model, self.has_skirt = model, has_skirt
+        self.rest = rest = pose_body(model, BodyParams.t_pose())
+        x, y, z = rest.vertices.T
+        level = {name: rest.joints[index, 1] for name, index in JOINT.items()}
+        wrist, eyes = rest.joints[JOINT["left_wrist"], 0], level["left_eye_smplhf"]
+        waist, collar, ankle = level["spine1"], level["neck"], level["left_ankle"]
+        behind = z < rest.joints[JOINT["head"], 2] - 0.03
+        badge = (np.abs(x) < 0.04) & (np.abs(y - waist - 0.2) < 0.06)
+        self.print, self.back_print = badge & (z > 0.05), badge & (z < 0)
+        self.nose = (np.abs(x) < 0.012) & (np.abs(y - eyes + 0.01) < 0.02) & ~behind
+        self.shirt = (y > waist + 0.06) & (y < collar - 0.09) & (np.abs(x) < wrist - 0.08)
+        self.trousers = (y < waist - 0.06) & (y > ankle + 0.12)
+        self.hands = np.abs(x) > wrist + 0.04
+        self.back = z < -0.02
+        self.back_of_head = (z < rest.joints[JOINT["head"], 2] - 0.045) & (y > eyes + 0.015)
+        self.colours = np.full((len(x), 3), SHIRT)
+        for region, colour in [
+            (y < waist, SKIN if has_skirt else TROUSERS),
+            (y < ankle + 0.04, SHOES),
+            ((y > collar) | (np.abs(x) > wrist), SKIN),
+            ((y > eyes + 0.06) | (behind & (y > eyes - 0.03)), HAIR),
+            (self.print, PRINT),
+            (self.nose, PAINT),
+        ]:
+            self.colours[region] = colour
+        inside = np.minimum.reduce([y - waist, collar - 0.02 - y, wrist - np.abs(x)])
+        self.padding = PADDING_METRES * (inside / 0.05).clip(0, 1)
+        pose = np.zeros((55, 3))
+        pose[JOINT["left_shoulder"]] = (0, -0.75, -1.45)
+        pose[JOINT["right_shoulder"]] = (0, 0, 1.0)
+        self.params = BodyParams(pose, np.zeros(0), np.zeros(0), np.array([0, -y.min(), 0]))
+
+    def mesh(self):
+        """The dressed person's vertices in the world, faces and colours."""
+        model, body = self.model, pose_body(self.model, self.params)
+        padded = model.template + self.padding[:, None] * vertex_normals(
+            model.template, model.faces
+        )
+        vertices = skin(padded, model.weights, body.bone_rotations, body.bone_offsets)
+        if not self.has_skirt:
+            return vertices, model.faces, self.colours
+        drops, turns = np.meshgrid(
+            np.linspace(-0.13, HEM_METRES, 8), np.linspace(0, 2 * np.pi, 32, False), indexing="ij"
+        )
+        cone = np.dstack(
+            [(0.2 + 0.25 * drops) * np.sin(turns), -drops, (0.15 + 0.2 * drops) * np.cos(turns)]
+        ).reshape(-1, 3)
+        cone += (0, body.joints[JOINT["left_hip"], 1], 0.02)
+        return (
+            np.vstack([vertices, cone]),
+            np.vstack([model.faces, grid_faces(8, 32, closed=True) + len(vertices)]),
+            np.vstack([self.colours, np.tile(SKIRT, (len(cone), 1))]),
+        )
+
+    def scanned(self, turn=0.0, *, size=(400, 600), rows=None, error=0, face=False, tint=None):
+        """A result with an exact scan, whose back albedo lacks any print.
+
+        `error` shifts the fit by so many pixels and swells the mask. `face` makes it a close-up.
+        `tint` is a function of the vertices' colours.
+        """
+        vertices, faces, colours = self.mesh()
+        camera_from_world = np.eye(4)
+        camera_from_world[:3, :3] = rotvecs_to_matrices(np.array([0, turn, 0])) * [[1], [-1], [-1]]
+        camera_from_world[:3, 3] = (
+            (0, np.ptp(vertices[:, 1]) - 0.12, 0.8) if face else (0, 0.85, 3)
+        )
+        intrinsics = intrinsics_from_focal_mm(52, *size)
+        size = size[0], rows or size[1]
+        seen = transform(camera_from_world, vertices)
+        depths = depth_range(seen, faces, intrinsics, size[::-1]).astype(np.float32)
+        normals, pixels = vertex_normals(seen, faces), project(seen, intrinsics)
+        plain = np.where((colours == PRINT).all(1, keepdims=True), SHIRT, colours)
+        pictures = []
+        for from_viewer, shown in ((seen[:, 2], colours), (9 - seen[:, 2], plain)):
+            raster = rasterize(pixels, from_viewer, faces, size)
+            rgb = np.rint(raster.interpolate(tint(shown) if tint else shown, faces))
+            rgb[~raster.covered] = BACKGROUND
+            levels = 127.5 + 127.5 * unit(raster.interpolate(normals, faces)) * (1, -1, -1)
+            pictures.append([levels.astype(np.uint8), rgb.astype(np.uint8)])
+        if error:
+            depths = np.stack(
+                [np.where(d > 0, d, cv2.dilate(d, None, iterations=error)) for d in depths]
+            )
+        found = np.zeros((135, 3))
+        found[: FACE.start, 2] = not face
+        if abs(turn) < 1:
+            marked = [landmark_vertices_of(self.model)[name] for name in FACE_NAMES]
+            found[FACE] = np.column_stack([pixels[marked], np.ones(68)])
+        intrinsics[0, 2] += error
+        encoded = [encode_png(pictures[side][kind]) for kind in (0, 1) for side in (0, 1)]
+        return replace(
+            made_result(model=self.model.with_components(0, 0)),
+            model=self.model,
+            params=self.params,
+            camera=Camera(intrinsics, size, camera_from_world),
+            photo_jpeg=encode_jpeg(pictures[0][1]),
+            mask_png=encode_png((depths[0] > 0) * np.uint8(255)),
+            found_keypoints=found,
+            scan=Scan(*depths, *encoded, mesh=None),
+        )
+
+    def share(self, avatar, region, colour):
+        """The share of a region of the body that has about this colour on the avatar."""
+        found = corner_colours(avatar)[: len(self.model.faces)][region[self.model.faces]]
+        return (np.abs(found - colour).max(1) < 30).mean()
+
+
+def corner_colours(avatar, png=None):
+    """(F, 3, 3) the albedo, or another atlas, at each triangle's corners."""
+    atlas = decode(png or avatar.albedo_png)
+    texels = (avatar.model.uv * (1, -1) + (0, 1)) * len(atlas)
+    columns, rows = texels.astype(int).clip(0, len(atlas) - 1).T
+    return atlas[rows, columns][avatar.model.uv_faces].astype(int)
