@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 from bodycast_core import __version__
 from bodycast_core.errors import BodycastError
 
+from .exporting import animate, save_as
 from .options import Kind, Options
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ __all__ = [
     "BodycastError",
     "Options",
     "__version__",
+    "animate",
     "avatar",
     "everyone",
     "fit",
@@ -32,6 +34,7 @@ __all__ = [
     "one_person",
     "reshape",
     "save",
+    "save_as",
     "scan",
 ]
 

@@ -17,6 +17,14 @@ from .options import BENCHMARKS, DEVICES, GENDERS, KINDS, PRESETS, SPLITS, SURFA
 
 _INTERRUPTED = 130
 _COMMANDS = {  # those that read their own options: the module with their `main`, and a summary
+    "animate": (
+        ".animate_command",
+        "give a result a motion or a pose, as glTF, FBX, USD or Alembic",
+    ),
+    "export": (
+        ".export_command",
+        "write a result as glTF, FBX, USD, OBJ, PLY or SMPL-X parameters",
+    ),
     "train": (".training.command", "train the networks on a rendered dataset"),
     "train-completion": (".completion.command", "train the generator for partial photos"),
     "serve": (".server", "run the backend for the Blender add-on"),

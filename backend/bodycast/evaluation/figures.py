@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import project
+from bodycast_core.camera import project, transform
 from bodycast_core.result import Result
 from bodycast_core.rotations import best_rotation, unit
 from bodycast_core.scan import SIDES, Scan
@@ -15,6 +15,7 @@ from bodycast_core.skeleton import SIDES as BODY_SIDES
 
 from ..photo import decode
 from ..raster import rasterize, rasterize_mesh
+from .avatar_views import rendered_albedo
 
 Truth = Mapping[str, Array]
 Figures = dict[str, float]
@@ -53,6 +54,18 @@ def score(result: Result, truth: Truth) -> Figures:
         figures |= _surface_figures("body", body, intrinsics, truth)
     if result.scan is not None:
         figures |= _scan_figures(result.scan, intrinsics, truth, labels)
+    if (avatar := result.avatar) is not None:
+        vertices = transform(result.camera.camera_from_world, avatar.body.vertices)
+        depths = depth_range(vertices, avatar.model.faces, intrinsics, truth["mask"].shape)
+        figures["avatar_iou"] = overlap(depths[0, rows] > 0, labels)
+        if "depth_front" in truth:
+            figures |= _surface_figures("avatar", depths, intrinsics, truth)
+        if "albedo_front" in truth:
+            colours, drawn = rendered_albedo(avatar, vertices, intrinsics, labels.shape)
+            if (inner := _inner(labels) & drawn).any():
+                for side, found in zip(SIDES, colours, strict=True):
+                    error = albedo_error(found[inner], truth[f"albedo_{side}"][inner])
+                    figures[f"avatar_albedo_{side}_error"] = error
     return figures
 
 
@@ -105,7 +118,7 @@ def unproject(rows: Array, columns: Array, depths: Array, intrinsics: Array) -> 
 
 def _scan_figures(scan: Scan, intrinsics: Array, truth: Truth, labels: Array) -> Figures:
     figures: Figures = {}
-    inner = cv2.erode((labels == PERSON).view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+    inner = _inner(labels)
     for kind, unit_name, error in (
         ("normal", "deg", mean_angle),
         ("albedo", "error", albedo_error),
@@ -121,6 +134,10 @@ def _scan_figures(scan: Scan, intrinsics: Array, truth: Truth, labels: Array) ->
         ]
         figures |= _surface_figures("scan", np.stack(depths), intrinsics, truth)
     return figures
+
+
+def _inner(labels: Array) -> Array:
+    return cv2.erode((labels == PERSON).view(np.uint8), np.ones((5, 5), np.uint8)) > 0
 
 
 def _surface_figures(name: str, depths: Array, intrinsics: Array, truth: Truth) -> Figures:
