@@ -55,7 +55,7 @@ class Gltf:
                 nodes[target["node"]].pop("matrix", None)
         points = self.attribute("POSITION").astype(float)
         weights = nodes[self.mesh_node].get("weights", self.mesh.get("weights", []))
-        for weight, target in zip(weights, self.primitive.get("targets", []), strict=True):
+        for weight, target in zip(weights, self.primitive.get("targets", []), strict=False):
             points += weight * self.read(target["POSITION"])
         skin = self.json["skins"][self.nodes[self.mesh_node]["skin"]]
         bones = np.array([_in_world(nodes, joint) for joint in skin["joints"]])

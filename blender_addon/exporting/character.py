@@ -6,7 +6,7 @@ import numpy as np
 from bpy.types import Collection, Object
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import chain_joints, skin
+from bodycast_core.body import chain_joints
 from bodycast_core.export_options import ExportOptions
 from bodycast_core.motion import Motion
 from bodycast_core.motion.rigs import MIXAMO_NAMES
@@ -50,8 +50,8 @@ def build_character(
     if options.game:
         turns = rotations.swapaxes(1, 2)
         straight = chain_joints(turns, joints) + joints[0]
-        offsets = straight - (turns @ joints[..., None])[..., 0]
-        skins = [_rebound(each, turns, offsets) for each in skins]
+        offsets = joints - (rotations @ straight[..., None])[..., 0]
+        skins = [_unposed(each, rotations, offsets) for each in skins]
         joints, rotations = straight, turns @ rotations
     origin = joints[0] * (1, 0, 1) + (0, min(each.vertices[:, 1].min() for each in skins), 0)
 
@@ -97,11 +97,14 @@ def _read(source: Object, with_correctives: bool) -> _Skin:
     return _Skin(source, vertices @ linear + from_blender(place[:3, 3]), morphs @ linear, weights)
 
 
-def _rebound(bound: _Skin, turns: Array, offsets: Array) -> _Skin:
-    """The mesh as the bones' (55, 3, 3) turns and (55, 3) offsets pose it."""
-    vertices = skin(bound.vertices, bound.weights, turns, offsets)
-    linear = np.tensordot(bound.weights, turns, 1).astype(np.float32)
-    morphs = (linear @ bound.morphs.transpose(1, 2, 0)).transpose(2, 0, 1)
+def _unposed(bound: _Skin, turns: Array, offsets: Array) -> _Skin:
+    """The mesh that the bones' (55, 3, 3) turns and (55, 3) offsets would pose as this one.
+
+    Unlike a mesh that is posed into the T-pose, it is exact again when the arms come down.
+    """
+    undo = np.linalg.inv(np.tensordot(bound.weights, turns, 1)).astype(np.float32)
+    vertices = (undo @ (bound.vertices - bound.weights @ offsets)[..., None])[..., 0]
+    morphs = (undo @ bound.morphs.transpose(1, 2, 0)).transpose(2, 0, 1)
     return _Skin(bound.source, vertices, morphs, bound.weights)
 
 

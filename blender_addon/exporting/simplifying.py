@@ -83,8 +83,9 @@ def _bake(mesh_object: Object, size: int, space: str) -> Image:
         targets.append((nodes, target))
     scene, layer = bpy.context.scene, bpy.context.view_layer
     scene.render.engine, scene.cycles.samples = "CYCLES", 1
-    for each in layer.objects:
-        each.select_set(each == mesh_object)
+    for each in bpy.context.selected_objects:
+        each.select_set(False)
+    mesh_object.select_set(True)
     layer.objects.active = mesh_object
     margin = int(size * _MARGIN_SHARE)
     bpy.ops.object.bake(type="NORMAL", normal_space=space, margin=margin, margin_type="EXTEND")

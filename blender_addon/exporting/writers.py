@@ -144,10 +144,12 @@ def _write_fbx(shop: Workshop, root: Object, path: Path, moves: bool, game: bool
         mesh.modifiers[0].show_viewport = False  # or each frame would deform it, for nothing
     root.matrix_world = _Z_UP_FROM_Y_UP
     if game and moves:  # engines take the pose of the present frame for the model's own
-        shop.scene.frame_current = shop.scene.frame_end + 1
+        last = shop.scene.frame_end
+        shop.scene.frame_current = last + 1
         for curve in action_curves(root):
             is_w = curve.data_path.endswith("quaternion") and curve.array_index == 0
-            curve.keyframe_points.insert(shop.scene.frame_current, float(is_w))
+            curve.keyframe_points.insert(last, curve.evaluate(last))
+            curve.keyframe_points.insert(last + 1, float(is_w))
     shop.scene.frame_set(shop.scene.frame_current)
     bpy.ops.export_scene.fbx(
         filepath=str(path),

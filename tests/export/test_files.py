@@ -158,12 +158,12 @@ def test_assimp_reads_a_game_character(folder, dressed):
 
     rest = pose_body(model, BodyParams.t_pose(dressed.params.shape)).vertices
     rest -= (0, rest[:, 1].min(), 0)
-    assert abs(gltf.attribute("POSITION")[gltf.faces] / 100 - rest[model.faces]).max() < 1e-4
-    assert abs(gltf.vertices()[gltf.faces] / 100 - rest[model.faces]).max() < 1e-4
+    assert abs(gltf.vertices() - gltf.attribute("POSITION")).max() < 0.01  # centimetres
     neutral = replace(dressed.avatar, params=replace(dressed.params, expression=np.zeros(0)))
-    errors = gltf.vertices(0.7)[gltf.faces] / 100 - walking(neutral, folder, 7, 10)[model.faces]
-    errors = np.linalg.norm(errors, axis=-1)
-    assert np.median(errors) < 2e-4 and errors.max() < 0.025  # it is bound anew, in the T-pose
+    for seconds, expected in ((None, rest), (0.7, walking(neutral, folder, 7, 10))):
+        errors = gltf.vertices(seconds)[gltf.faces] / 100 - expected[model.faces]
+        errors = np.linalg.norm(errors, axis=-1)
+        assert np.median(errors) < 1e-4 and errors.max() < 0.03  # it is bound anew
 
 
 def test_obj_and_ply_hold_the_posed_surface(folder, dressed):

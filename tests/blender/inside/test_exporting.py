@@ -97,7 +97,8 @@ def test_a_game_character_rests_in_a_t_pose_and_retargets_as_mixamos_do(tmp_path
     assert len(source.data.bones) == 55 and "mixamorig:LeftHandPinky3" in source.data.bones
     source.data.pose_position = "REST"
     rest = pose_body(avatar.model, BodyParams.t_pose(avatar.params.shape)).vertices
-    assert abs(evaluated_vertices(found) - rest + (0, rest[:, 1].min(), 0)).max() < 2e-4
+    errors = abs(evaluated_vertices(found) - rest + (0, rest[:, 1].min(), 0))
+    assert np.median(errors) < 1e-4 and errors.max() < 0.03  # it is bound anew
 
     source.data.pose_position = "POSE"
     source.location.x, source.rotation_euler.z = 3, 0.6
