@@ -57,6 +57,7 @@ def inputs(tmp_path_factory, example_photo):
     intrinsics = np.array([[420, 0, 170], [0, 390, 185], [0, 0, 1.0]])
     odd = replace(
         avatar,
+        avatar=None,
         camera=replace(avatar.camera, intrinsics=intrinsics, camera_from_world=view),
         params=replace(avatar.params, shape=np.array([13.0, -7, 0, -12]), expression=-np.ones(3)),
     )

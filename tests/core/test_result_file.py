@@ -1,6 +1,6 @@
 import io
 import zipfile
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pytest
@@ -64,6 +64,15 @@ def test_public_keys_need_only_numpy():
     for mesh in ("body", "avatar"):
         np.testing.assert_allclose(arrays[f"{mesh}_vertices"], result.vertices_camera, atol=1e-6)
         np.testing.assert_array_equal(arrays[f"{mesh}_faces"], result.model.faces)
+
+
+def test_an_avatar_comes_back_with_a_mesh_of_its_own():
+    result = made_result(model=open_body().with_components(2, 1), avatar=True)
+    fewer = result.model.with_vertices(np.arange(100))
+    avatar = replace(result.avatar, model=fewer, normal_png=result.mask_png)
+    again = read_result(io.BytesIO(written(replace(result, avatar=avatar)))).avatar
+    np.testing.assert_allclose(again.body.vertices, result.body.vertices[:100], atol=2e-5)
+    assert again.normal_png == result.mask_png
 
 
 def test_a_fit_has_no_avatar(small_file):

@@ -1,4 +1,5 @@
 import errno
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,14 @@ def test_another_photo_gets_its_own_folder_and_finds_it_again(tmp_path):
     for _ in range(2):
         assert write_folder(made_result(1), tmp_path / "a") == tmp_path / "a-2"
     assert contents(tmp_path / "a") == first
+
+
+def test_another_person_of_the_same_photo_gets_their_own_folder(tmp_path):
+    result = made_result()
+    write_folder(result, tmp_path / "a")
+    second = replace(result, person=2, completed_png=result.mask_png)
+    assert names(write_folder(second, tmp_path / "a")) == FIT_FILES | {"completed.png"}
+    assert names(tmp_path) == {"a", "a-2"}
 
 
 def test_the_users_files_are_never_overwritten(tmp_path):

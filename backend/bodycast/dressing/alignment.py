@@ -12,7 +12,7 @@ from bodycast_core.skeleton import JOINT, SIDES
 
 from ..perception.keypoints import KEYPOINT
 from ..texturing.colours import ramp
-from .face import MESH_METRES, face_landmarks, toward_landmarks
+from .face import MESH_METRES, closing_of_mouth, face_landmarks, toward_landmarks
 from .hems import skirt_drop
 from .mannequin import Mannequin, mannequin_of
 from .offsets import Shell, Sighting, find_offsets
@@ -24,9 +24,9 @@ from .solid import Solid
 _CLOTHED = Freedom(pose_radians=0.03, shape=False, back_scale=False, points=1200, steps=3)
 _BARE = Freedom(pose_radians=0.3, shape=True, back_scale=False, points=3000, steps=8)
 _USUAL_METRES = 0.008  # of clothes that no photo shows
-_COHERENT = (0.1, 0.5)  # metres between a person's front and back, in the median
+_COHERENT = (0.06, 0.5)  # metres between a person's front and back, in the median
 _RELAXING_ROUNDS = 10
-_HAND_WEIGHT = 2.0
+_HAND_WEIGHT = 2.0  # beside a face's landmark
 _LOPSIDED_METRES = (0.05, 0.025)  # of hair, and of clothes: more is a bag or a hand
 _TORSO_KEYPOINTS = [KEYPOINT[f"{side}_{name}"] for side in SIDES for name in ("shoulder", "hip")]
 _EYE_JOINTS = [JOINT[f"{side}_eye_smplhf"] for side in SIDES]
@@ -47,7 +47,7 @@ class Stance:
 class Alignment:
     model: BodyModel  # the fit's, with the clothes and the face in its template
     skirt: Skirt | None
-    stances: tuple[Stance, ...]
+    stances: Sequence[Stance]
 
 
 def align(scanned: Sequence[Result]) -> Alignment:
@@ -60,14 +60,14 @@ def align(scanned: Sequence[Result]) -> Alignment:
     heeded = 1 - mannequin.kept + mannequin.face
     if drop is not None:
         heeded *= ~_under_skirt(mannequin, scanned[0].body, drop)
-    stances = tuple(
-        Stance(solid, result.params, result.body, face_landmarks(result, mannequin), True)
-        if result is not scanned[0] and _is_close_up(result)
-        else _stance(
-            result, model, solid, heeded, replace(_CLOTHED, back_scale=_is_incoherent(solid))
-        )
-        for result, solid in zip(scanned, solids, strict=True)
-    )
+    stances: list[Stance] = []
+    for result, solid in zip(scanned, solids, strict=True):
+        if stances and _is_close_up(result):
+            face = face_landmarks(result, mannequin)
+            stances.append(Stance(solid, result.params, result.body, face, is_close_up=True))
+        else:
+            freedom = replace(_CLOTHED, back_scale=_is_incoherent(solid))
+            stances.append(_stance(result, model, solid, heeded, freedom))
     skirt = None
     if drop is not None:
         skirt = make_skirt(model, mannequin, stances[tailor].body, stances[tailor].solid, drop)
@@ -97,7 +97,8 @@ def _stance(
 ) -> Stance:
     mannequin = mannequin_of(model)
     face = face_landmarks(result, mannequin)
-    # A scan has no fingers to speak of, so the hands stay where the fit has them in the photo.
+    # A scan has no fingers to speak of, so the hands stay where the fit has them in the photo,
+    # unless arms may change their length.
     tips = [vertex for name, vertex in mannequin.landmarks.items() if name.endswith("_tip")]
     landmarks = Landmarks(
         np.append(face.vertices, tips),
@@ -149,6 +150,8 @@ def _clothes(
 def _with_face(model: BodyModel, mannequin: Mannequin, stances: Sequence[Stance]) -> BodyModel:
     """The model with the proportions of the face, from the photo that shows it best."""
     stance = max(stances, key=_face_pixels)
+    closing = closing_of_mouth(model, stance.body, stance.face, stance.solid, mannequin.landmarks)
+    model = replace(model, template=(model.template + closing).astype(np.float32))
     body, head = pose_body(model, stance.params), JOINT["head"]
     points = np.vstack([body.vertices, body.joints[_EYE_JOINTS]])
     moves = toward_landmarks(points, body.vertices, stance.face, stance.solid, MESH_METRES)
@@ -169,7 +172,7 @@ def _face_pixels(stance: Stance) -> float:
 
 
 def _legs_shown(result: Result, solid: Solid) -> float:
-    """How far apart the legs' joints that are in the frame lie in the picture, in metres."""
+    """More for each of a leg's joints in the frame, and for a view from the front or back."""
     left, right = (
         result.body.joints[[JOINT[f"{side}_{name}"] for name in ("hip", "knee", "ankle")]]
         for side in SIDES

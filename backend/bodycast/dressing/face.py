@@ -4,8 +4,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from bodycast_core.arrays import Array
+from bodycast_core.body import BodyModel, PosedBody
 from bodycast_core.result import Result
 from bodycast_core.rotations import unit
+from bodycast_core.skeleton import JOINT
 
 from ..perception.keypoints import FACE, FACE_NAMES, JAW_LINE
 from .mannequin import Mannequin
@@ -15,6 +17,7 @@ from .solid import Solid
 MESH_METRES, TEXTURE_METRES = 0.03, 0.011  # the finest change of each
 _NOISE = 0.08  # of a landmark's variance
 _JAW_WEIGHT = 0.15  # a detector's jaw line slides with the view
+_CLOSING_METRES = 0.006  # at most
 _DOUBTED_METRES = 0.008  # a longer way counts less
 _ASTRAY_METRES = 0.08  # landmarks that are so far off the fit are not of this face
 
@@ -34,13 +37,25 @@ def face_landmarks(result: Result, mannequin: Mannequin) -> Landmarks:
     return Landmarks(vertices[is_used], rays[is_used], weights[is_used])
 
 
+def closing_of_mouth(
+    model: BodyModel, body: PosedBody, landmarks: Landmarks, solid: Solid, named: dict[str, int]
+) -> Array:
+    """(V, 3) bind moves of the jaw, if the fit's lips are farther apart than the photo's."""
+    gaps = dict(zip(landmarks.vertices, _gaps(body.vertices, landmarks, solid), strict=True))
+    upper, lower, jaw = named["face_62"], named["face_66"], JOINT["jaw"]
+    up, metres = body.bone_rotations[JOINT["head"], :, 1], 0.0
+    if upper in gaps and lower in gaps:
+        parted = (body.vertices[upper] - body.vertices[lower]) @ up
+        metres = np.clip((gaps[lower] - gaps[upper]) @ up, 0, np.clip(parted, 0, _CLOSING_METRES))
+    arms = body.bind_vertices - body.bind_joints[jaw]
+    return model.weights[:, jaw, None] * np.cross((-metres / arms[lower, 2], 0, 0), arms)
+
+
 def toward_landmarks(
     points: Array, vertices: Array, landmarks: Landmarks, solid: Solid, reach_metres: float
 ) -> Array:
     """(N, 3) moves of points: a smooth field that takes the mesh's landmarks onto their rays."""
-    marked = vertices[landmarks.vertices]
-    from_camera = solid.to_camera(marked) @ solid.rotation
-    gaps = landmarks.rays * (from_camera * landmarks.rays).sum(1, keepdims=True) - from_camera
+    marked, gaps = vertices[landmarks.vertices], _gaps(vertices, landmarks, solid)
 
     def nearness(places: Array) -> Array:
         distances = cdist(places, marked, "sqeuclidean") / reach_metres**2
@@ -53,3 +68,9 @@ def toward_landmarks(
         system = nearness(marked) + np.diag(_NOISE / weights)
         moves[near] = nearness(points[near]) @ np.linalg.solve(system, gaps)
     return moves
+
+
+def _gaps(vertices: Array, landmarks: Landmarks, solid: Solid) -> Array:
+    """(N, 3) the shortest way from each landmark's vertex to its ray."""
+    from_camera = solid.to_camera(vertices[landmarks.vertices]) @ solid.rotation
+    return landmarks.rays * (from_camera * landmarks.rays).sum(1, keepdims=True) - from_camera

@@ -105,7 +105,7 @@ def make_skirt(
     return Skirt(
         piece,
         under * ramp(drops, hem_drop.max() + 0.02, hem_drop.max() - 0.01),
-        ramp(drops, 0, 0.05) * under * ramp(drops, hem_drop.max() + 0.08, hem_drop.max() + 0.04),
+        under * ramp(drops, 0, 0.05) * ramp(drops, hem_drop.max() + 0.08, hem_drop.max() + 0.04),
         under * ramp(drops, hem_drop.min() - 0.04, hem_drop.min() - 0.14),
     )
 

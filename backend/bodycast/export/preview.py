@@ -19,7 +19,6 @@ _SUPERSAMPLING = 2
 _BACKDROP = (232, 233, 236)
 _GROUND = (206, 207, 212)
 _CLAY = np.array([176, 196, 226])
-_OVERLAY_OPACITY = 0.8
 # Toward the lights, in the camera's frame, and their strengths: key, fill and rim.
 _LIGHTS = unit(np.array([[-0.45, -0.55, -0.7], [0.8, 0.1, -0.5], [0.5, -0.6, 0.6]]))
 _LIGHT_STRENGTHS = np.array([0.8, 0.2, 0.35])
@@ -45,7 +44,7 @@ def preview(result: Result, height: int = 640) -> Array:
     return np.hstack([render_overlay(result, height), *views])
 
 
-def render_overlay(result: Result, height: int = 640) -> Array:
+def render_overlay(result: Result, height: int = 640, opacity: float = 0.8) -> Array:
     """(height, W, 3) RGB: the bare body over the part of the photo that is around it."""
     photo, vertices = decode(result.photo_jpeg), result.vertices_camera
     photo_size = np.array(photo.shape[1::-1])
@@ -60,7 +59,7 @@ def render_overlay(result: Result, height: int = 640) -> Array:
         crop, size, interpolation=cv2.INTER_AREA if is_shrunk else cv2.INTER_CUBIC
     )
     drawn = _draw(result.model, vertices, (pixels - low) * size / (high - low), backdrop, None)
-    return cv2.addWeighted(drawn, _OVERLAY_OPACITY, backdrop, 1 - _OVERLAY_OPACITY, 0)
+    return cv2.addWeighted(drawn, opacity, backdrop, 1 - opacity, 0)
 
 
 def render_view(

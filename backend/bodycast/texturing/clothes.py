@@ -44,6 +44,9 @@ def paint_trunk(pictures: Pictures, hair: Hair) -> Array:
         width = len(chart.azimuths) // 8
         level = uniform_filter1d(painting, width, 1, mode="wrap")
         painting = mix(painting, level, ramp(chart.levels - chart.levels[0], 0.17, 0.12)[:, None])
+    neck = ramp(places[..., 1], -0.165, -0.145) * ramp(np.abs(places[..., 0]), 0.085, 0.07)
+    if (seen.confidence * neck).sum() < 0.01 * neck.sum():  # the photo ends below it
+        painting = mix(painting, 0.92 * pictures.skin, neck)
     return paint_hair(hair, painting, cover)
 
 
@@ -64,7 +67,12 @@ def paint_limb(name: str, pictures: Pictures, seen: Seen, twin: Seen, trunk: Arr
     is_leg = name.endswith("leg")
     outer = 0.15 + 0.85 * ramp(np.sin(chart.azimuths), -0.1, 0.6)  # where an open coat hangs
     typical = outer if is_leg else np.ones_like(outer)
-    painting = _continue(pictures, name, seen, twin, typical, pictures.guessed(name))
+    guessed, below_hip = pictures.guessed(name), slice(size[1] // 3, None)
+    if is_leg and "skirt" in pictures.layout.charts:
+        known = seen.confidence + twin.confidence + guessed.confidence
+        if known[below_hip].mean() < 0.01:  # the photo ends above the hem
+            return _filled(None, 0.92 * pictures.skin)
+    painting = _continue(pictures, name, seen, twin, typical, guessed)
     if painting is not None:
         return painting
     usual = _UNSEEN_TROUSERS if is_leg else np.median(trunk[len(trunk) // 3], 0)

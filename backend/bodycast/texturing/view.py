@@ -75,7 +75,6 @@ def look(layout: Layout, shot: Shot) -> tuple[View, View]:
     pixel_metres, depths = 1 / (shot.pixels_a_metre * scale), vertices[:, 2]
     places = project(vertices, shot.intrinsics) / full
     facing = -(vertex_normals(vertices.astype(np.float64), faces) * unit(vertices)).sum(1)
-    person = _surely_person(photo, mask > 127, pixel_metres)
     part_of_face = layout.shares.argmax(1)[faces[:, 0]]
     views, skin = [], None
     for rgb, sign in zip(albedo, (1, -1), strict=True):
@@ -83,8 +82,10 @@ def look(layout: Layout, shot: Shot) -> tuple[View, View]:
         raster = rasterize(places * (width, height), from_viewer, faces, (width, height))
         parts = np.where(raster.covered, part_of_face[raster.face], -1)
         rest_points = raster.interpolate(layout.rest_vertices, faces)
+        from_head = rest_points - layout.head_centre.astype(np.float32)
         if sign > 0:
-            skin = _skin_colour(rgb, person, parts, rest_points - layout.head_centre)
+            person = _surely_person(photo, mask > 127, _is_inseam(parts, from_head), pixel_metres)
+            skin = _skin_colour(rgb, person, parts, from_head)
         margins = np.where(np.isin(parts, HANDS), _HAND_MARGIN_METRES, _MARGIN_METRES)
         trust = person * _clear_of_occluders(raster.depth, rest_points, margins / pixel_metres)
         if shot.is_close_up:
@@ -92,7 +93,7 @@ def look(layout: Layout, shot: Shot) -> tuple[View, View]:
                 metres_from((parts >= 0) & ~np.isin(parts, HEAD), pixel_metres), 0, 0.015
             )
         levels, likely_skin = (
-            rest_points[..., 1] - layout.head_centre[1],
+            from_head[..., 1],
             DEFAULT_SKIN if skin is None else skin,
         )
         trust *= _agrees_on_skin(rgb, parts, levels, likely_skin, pixel_metres)
@@ -105,13 +106,20 @@ def look(layout: Layout, shot: Shot) -> tuple[View, View]:
     return views[0], views[1]
 
 
-def _surely_person(rgb: Array, mask: Array, pixel_metres: float) -> Array:
+def _is_inseam(parts: Array, from_head: Array) -> Array:
+    """(H, W) the inner sides of the legs, between which a mask often closes a narrow gap."""
+    return np.isin(parts, (PART["left_leg"], PART["right_leg"])) & (
+        np.abs(from_head[..., 0]) < 0.05
+    )
+
+
+def _surely_person(rgb: Array, mask: Array, doubted: Array, pixel_metres: float) -> Array:
     """The mask, less its edge and less what near the edge looks like the background beside it."""
     inward = metres_from(~mask, pixel_metres)
     cell = 0.04 / pixel_metres
     background = local_mean(rgb, metres_from(mask, pixel_metres) > 0.004, cell)
     foreground = local_mean(rgb, ramp(inward, 0.004, 0.03) ** 2, cell)
-    rim = mask & (inward < 0.02)
+    rim = mask & ((inward < 0.025) | doubted)
     to_background, to_foreground = (
         np.linalg.norm(rgb[rim] - mean[rim], axis=1) for mean in (background, foreground)
     )

@@ -112,6 +112,22 @@ def test_only_an_avatar_has_a_texture():
     assert [round(255 * value) for value in image.pixels[:3]] == [200, 30, 30]
 
 
+def test_an_avatar_shows_its_own_mesh_with_its_normal_map_and_not_its_scan():
+    result, _, _ = import_file("avatar.npz")
+    model = replace(result.model, template=result.model.template + np.float32(0.01))
+    avatar = replace(result.avatar, model=model, normal_png=result.avatar.albedo_png)
+    scan = import_file("scan.npz")[0].scan
+    dressed = replace(result, avatar=avatar, scan=scan)
+    rig = module("importer").add_result(bpy.context, dressed, False)
+    (mesh,) = (child for child in rig.children if child.type == "MESH")
+    assert error_mm(mesh, avatar.body.vertices) < 0.1
+    shader = module("scene.materials").principled_node(mesh.active_material)
+    tilt = shader.inputs["Normal"].links[0].from_node
+    assert tilt.space == "TANGENT"
+    assert tilt.inputs["Color"].links[0].from_node.image.colorspace_settings.is_data
+    assert shader.id_data.nodes.active == shader.inputs["Base Color"].links[0].from_node
+
+
 def test_a_scene_in_centimetres_gets_a_person_of_true_size():
     bpy.context.scene.unit_settings.scale_length = 0.01
     result, rig, mesh = import_file("avatar.npz")

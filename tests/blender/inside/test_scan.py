@@ -23,7 +23,7 @@ def test_the_scan_is_textured_round_the_hidden_body_and_under_its_pixels(unit):
     scene = bpy.context.scene
     scene.unit_settings.scale_length = unit
     result, rig, _ = import_file("scan.npz")
-    (body, scan), mesh = rig.children, result.scan.mesh
+    (body, _, scan), mesh = rig.children, result.scan.mesh
     assert scan.name == f"{result.name} scan"
     assert scan.visible_get() and not body.visible_get() and body.hide_render
     assert error_mm(scan, result.scan_vertices / unit) * unit < 0.01
@@ -54,7 +54,7 @@ def test_a_scan_from_a_photo_is_one_undo_step(surface):
     assert bpy.ops.bodycast.create("EXEC_DEFAULT", True, filepath=str(PHOTO), **options) == {
         "FINISHED"
     }
-    body, scan = rigs()[0].children
+    body, _, scan = rigs()[0].children
     assert is_closed(scan) == (surface == "CLOSED")
     assert 10_000 < len(scan.data.polygons) < 150_000
     clothed, bare = evaluated_vertices(scan), evaluated_vertices(body)
