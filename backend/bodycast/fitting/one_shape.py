@@ -30,30 +30,40 @@ def fit_one_shape(
 ) -> list[Fit]:
     """From each photo's own fit, with all the poses and the shape in one system of equations."""
     fitters = [Fitter(model, evidence, config) for evidence in evidences]
-    shape = np.mean([fit.params.shape for fit in fits], 0)
+    shape = np.median([fit.params.shape for fit in fits], 0)
     unknowns = np.array([_with_shape(*pair, shape) for pair in zip(fitters, fits, strict=True)])
     for fitter, own in zip(fitters, unknowns, strict=True):
         fitter.resume(own)
         fitter.lift_without_outliers(own)
-    stage, details = config.stages["shape"], config.stages["details"]
+    stage = config.stages["shape"]
     # What is known of people in general counts once, however many photos there are.
     weights = config.weights.times(stage.anneal).times({"shape": len(fitters) ** -0.5})
     with threadpool_limits(1):
         for turn in range(_ROUNDS):
             progress(turn / (_ROUNDS + 1))
             unknowns = _joint_round(fitters, unknowns, stage, weights)
-        details = replace(details, free=tuple(each for each in details.free if each != "shape"))
         return [
-            fitter.finish([own, *fitter.rounds(details, own)][-1])
+            fitter.finish(_reposed(fitter, own, "details"))
             for fitter, own in zip(fitters, unknowns, strict=True)
         ]
 
 
-def fit_face(model: BodyModel, evidence: Evidence, shape: Array, config: Config) -> Fit:
-    """The camera and the expression of a close-up, on a standing body of a known shape."""
+def fit_pose(model: BodyModel, evidence: Evidence, own: Fit, like: Fit, config: Config) -> Fit:
+    """A photo's own fit again, with the shape and the size of another fit."""
+    fitter = Fitter(model, replace(evidence, sizes={}), config)
+    unknowns = _with_shape(fitter, own, like.params.shape)
+    fitter.resume(unknowns)
+    with threadpool_limits(1):
+        for stage in ("silhouette", "details"):
+            unknowns = _reposed(fitter, unknowns, stage)
+        return _as_large_as(like, fitter.finish(unknowns))
+
+
+def fit_face(model: BodyModel, evidence: Evidence, like: Fit, config: Config) -> Fit:
+    """The camera and the expression of a close-up, on a standing body shaped as another fit's."""
     fitter = Fitter(model, evidence, config)
     unknowns = start.likeliest_body(fitter.model, fitter.layout)
-    unknowns[fitter.layout.shape] = shape
+    unknowns[fitter.layout.shape] = like.params.shape
     located = fitter.anchors.locate(fitter.place(unknowns).points_body)
     unknowns = start.placed(unknowns, located, evidence.keypoints, evidence.intrinsics)
     unused = dict.fromkeys(("sketch_depth", "face_sketch", "collision", "pitch", "roll"), 0.0)
@@ -66,7 +76,28 @@ def fit_face(model: BodyModel, evidence: Evidence, shape: Array, config: Config)
             free = fitter.layout.columns(groups)
             problem = fitter.problem(unknowns, free, weights, wide=True)
             unknowns = levenberg.minimize(problem, unknowns, free, 12, config.tolerance)
-        return fitter.finish(unknowns)
+        return _as_large_as(like, fitter.finish(unknowns))
+
+
+def _reposed(fitter: Fitter, unknowns: Array, stage_name: str) -> Array:
+    """After a stage in which the shape is held."""
+    stage = fitter.config.stages[stage_name]
+    stage = replace(stage, free=tuple(group for group in stage.free if group != "shape"))
+    return [unknowns, *fitter.rounds(stage, unknowns)][-1]
+
+
+def _as_large_as(like: Fit, fit: Fit) -> Fit:
+    """The fit on the other's model, which may have been scaled."""
+    scale = float(np.ptp(like.model.joint_template) / np.ptp(fit.model.joint_template))
+    camera_from_world = fit.camera_from_world.copy()
+    camera_from_world[:3, 3] *= scale
+    return replace(
+        fit,
+        model=like.model,
+        params=replace(fit.params, translation=scale * fit.params.translation),
+        camera_from_world=camera_from_world,
+        keypoints_camera=scale * fit.keypoints_camera,
+    )
 
 
 def _with_shape(fitter: Fitter, fit: Fit, shape: Array) -> Array:

@@ -11,6 +11,7 @@ from ..evidence import Given, shrink_of
 from ..fitting.fitter import Evidence
 from ..networks.looking import perceive
 from ..observation import Scene, Subject, choose_intrinsics
+from ..options import Options
 from ..perception.holistic import sight
 from ..perception.keypoints import FACE, NAMES, Keypoints, indices
 from ..photo import Photo
@@ -39,15 +40,15 @@ def large_face(rgb: Array) -> Keypoints | None:
 
 
 def observe_close_up(
-    photo: Photo, face: Keypoints, name: str, like: Scene
+    photo: Photo, face: Keypoints, name: str, like: Scene, options: Options
 ) -> tuple[Scene, Subject]:
-    """With the options and the networks of another photo's scene."""
+    """With the settings and the networks of another photo's scene."""
     box = np.array([0.0, 0, *photo.rgb.shape[1::-1]])
     look = perceive(photo.rgb, box, like.networks.decoders)
     mask = look.mask.copy()
     cv2.fillConvexPoly(mask, cv2.convexHull(face.pixels[FACE].astype(np.int32)), (255,))
     lens = replace(like.config.camera, estimate=False)
-    intrinsics, focal_source = choose_intrinsics(photo, like.options, lens, ())
+    intrinsics, focal_source = choose_intrinsics(photo, options, lens, ())
     scene = replace(
         like,
         name=name,
@@ -59,4 +60,4 @@ def observe_close_up(
         first_look=look,
     )
     shrunk = np.diag([*shrink_of(photo), 1]) @ intrinsics
-    return scene, Subject(1, Evidence(shrunk, face, mask=mask, sizes=like.options.sizes), look)
+    return scene, Subject(1, Evidence(shrunk, face, mask=mask), look)

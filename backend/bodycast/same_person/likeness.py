@@ -3,11 +3,11 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import pose_body
-from bodycast_core.camera import transform
+from bodycast_core.body import BodyModel
+from bodycast_core.camera import project
 from bodycast_core.skeleton import JOINT, JOINT_COUNT, SIDES
 
-from ..fitting.fitter import Evidence, Fit
+from ..fitting.fitter import Evidence
 from ..perception.keypoints import FACE
 from ..raster import rasterize_mesh
 
@@ -23,23 +23,27 @@ _PIXELS, _LEAST_PIXELS = 256, 12
 _BLACK = 12  # levels: darker colours are all alike
 _MOST_EXPOSURE, _MOST_CAST = 0.35, 0.08  # between two photos, in the logarithm of sRGB levels
 _HUE_WEIGHT = 2.0  # shadows change brightness far more than hue
-MOST_UNLIKENESS = 0.4
+DOUBTFUL, PLAINLY_UNLIKE = 0.35, 0.6
 
 
-def colours_of(rgb: Array, evidence: Evidence, fit: Fit) -> Array:
-    """(6, 3) mean colours of the trunk, the limbs and the face. What does not show is NaN."""
+def colours_of(rgb: Array, evidence: Evidence, model: BodyModel, vertices_camera: Array) -> Array:
+    """(6, 3) mean colours of the trunk, the limbs and the face. NaN if hidden or cut off."""
     step = max(1, max(rgb.shape[:2]) // _PIXELS)
     small = rgb[::step, ::step]
-    vertices = transform(fit.camera_from_world, pose_body(fit.model, fit.params).vertices)
     intrinsics = np.diag([1 / step, 1 / step, 1]) @ evidence.intrinsics
-    raster = rasterize_mesh(vertices, fit.model.faces, intrinsics, (len(small[0]), len(small)))
+    raster = rasterize_mesh(vertices_camera, model.faces, intrinsics, (len(small[0]), len(small)))
     shown = raster.covered
     if evidence.mask is not None:
         shown = shown & (evidence.mask[::step, ::step] > 127)
-    parts = _PART_OF_BONE[fit.model.weights[fit.model.faces[raster.face[shown], 0]].argmax(1)]
+    of_vertex, pixels = (
+        _PART_OF_BONE[model.weights.argmax(1)],
+        project(vertices_camera, intrinsics),
+    )
+    in_frame = ((pixels > 0) & (pixels < small.shape[1::-1])).all(1)
+    parts = of_vertex[model.faces[raster.face[shown], 0]]
     colours = np.full((len(_PARTS) + 1, 3), np.nan)
     for part in range(len(_PARTS)):
-        if (parts == part).sum() >= _LEAST_PIXELS:
+        if (parts == part).sum() >= _LEAST_PIXELS and in_frame[of_vertex == part].mean() > 0.8:
             colours[part] = small[shown][parts == part].mean(0)
     face = evidence.keypoints
     if face.confidence[FACE][_CHEEKS].all():
