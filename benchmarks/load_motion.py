@@ -51,7 +51,7 @@ def time_loads(result: Result, clip: Path, repeats: int) -> list[tuple[float, fl
     bpy.ops.ed.undo_push()
     for _ in range(repeats):
         wall, cpu = time.perf_counter(), time.process_time()
-        animate(scene, rig, read_motion(clip), clip.stem, plant_feet=True)
+        animate(scene, rig, read_motion(clip), clip.stem, adapt=True)
         bpy.ops.ed.undo_push()
         evaluated_vertices(skinned_meshes(rig)[0])
         times.append((time.perf_counter() - wall, time.process_time() - cpu))

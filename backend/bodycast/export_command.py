@@ -38,8 +38,8 @@ def _parser(command: str) -> argparse.ArgumentParser:
     add("-o", "--output", dest="file", type=Path, required=True, metavar="FILE", help=formats)
     add("--part", choices=PARTS, help="default: the avatar, if there is one")
     add("--fps", type=float, default=30, help="default: %(default)s")
-    free = "keep the clip's legs as they are, though its feet may float or slide"
-    add("--free-feet", dest="plant_feet", action="store_false", help=free)
+    raw = "keep the clip's joint angles, though feet may float or slide and arms enter the hips"
+    add("--no-adapt", dest="adapt", action="store_false", help=raw)
     add("--game", action="store_true", help="for Unity and Unreal: T-pose rest, four weights")
     add("--mixamo-names", action="store_true", help="name the bones as Mixamo does")
     baked = "at most so many, such as 5k or 15k, with the rest baked to normals; default: all"

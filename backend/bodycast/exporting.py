@@ -22,7 +22,7 @@ def save_as(
     motion: Motion | Result | str | PathLike[str] | None = None,
     part: str | None = None,
     fps: float = 30,
-    plant_feet: bool = True,
+    adapt: bool = True,
     blender: str | None = None,
     **options: Any,
 ) -> Path:
@@ -53,7 +53,7 @@ def save_as(
         choices,
         motion=None if motion is None else resample(_motion_of(motion), fps),
         clip=Path(motion).stem if isinstance(motion, str | PathLike) else "motion",
-        plant_feet=plant_feet,
+        adapt=adapt,
         part=part,
         blender=blender,
     )

@@ -17,7 +17,7 @@ _SPREAD_RADIANS = {"index": -0.25, "middle": -0.03, "ring": 0.17, "pinky": 0.4, 
 
 # The controls of `left_hand`: curls, spread and opposition.
 HAND_PRESETS = {
-    "relaxed": ((0.17, 0.22, 0.3, 0.26, 0.2), 0.0, 0.3),
+    "relaxed": ((0.17, 0.22, 0.3, 0.26, 0.2), -0.35, 0.3),
     "flat": ((0, 0, 0, 0, 0), 0.0, 0.0),
     "spread": ((0, 0, 0, 0, 0), 1.0, 0.0),
     "grip": ((0.55, 0.58, 0.62, 0.6, 0.5), -0.4, 0.9),

@@ -26,9 +26,9 @@ from ..settings import FORGET, PHOTO_FILTER
 from . import posing
 from .armatures import motion_of_armature
 
-_PLANT_FEET = BoolProperty(
-    name="Plant Feet",
-    description="Bend the legs so that a standing foot neither floats, sinks nor slides",
+_ADAPT = BoolProperty(
+    name="Adapt to Body",
+    description="Keep standing feet from floating or sliding, and arms clear of wide hips",
     default=True,
 )
 SIDE = EnumProperty(
@@ -52,13 +52,13 @@ class BODYCAST_OT_load_motion(PersonFileOperator, Operator):
     filter_glob: StringProperty(
         default=";".join(f"*{suffix}" for suffix in MOTION_SUFFIXES), options={"HIDDEN"}
     )
-    plant_feet: _PLANT_FEET
+    adapt: _ADAPT
 
     def act(self, context: Context, rig: Object) -> None:
         path = typed_path(self.filepath)
         if path is None:
             raise BodycastError("Choose a motion file first.")
-        posing.animate(context.scene, rig, read_motion(path), path.stem, self.plant_feet)
+        posing.animate(context.scene, rig, read_motion(path), path.stem, self.adapt)
 
 
 def _other_armatures(_: object, context: Context, __: str) -> list[str]:
@@ -75,7 +75,7 @@ class BODYCAST_OT_retarget(PersonOperator, Operator):
     source: StringProperty(
         name="Source", description="The armature to copy from", search=_other_armatures
     )
-    plant_feet: _PLANT_FEET
+    adapt: _ADAPT
 
     def invoke(self, context: Context, _: Event) -> set[str]:
         names = _other_armatures(self, context, "")
@@ -90,7 +90,7 @@ class BODYCAST_OT_retarget(PersonOperator, Operator):
         if source is None or source.type != "ARMATURE":
             raise BodycastError(f"The scene has no armature named '{self.source}'.")
         motion = motion_of_armature(source, context.scene)
-        posing.animate(context.scene, rig, motion, f"{rig.name} as {source.name}", self.plant_feet)
+        posing.animate(context.scene, rig, motion, f"{rig.name} as {source.name}", self.adapt)
 
 
 class BODYCAST_OT_pose(PersonOperator, Operator):

@@ -18,9 +18,9 @@ from ..scene.correctives import corrective_keys
 from ..scene.meshes import mixed_vertices
 
 
-def animate(scene: Scene, rig: Object, motion: Motion, name: str, plant_feet: bool) -> None:
+def animate(scene: Scene, rig: Object, motion: Motion, name: str, adapt: bool) -> None:
     """Key a file's motion from the scene's first frame, at its rate. One frame is a pose."""
-    motion = place(resample(motion, actions.frame_rate(scene)), figure_of(rig), plant_feet)
+    motion = place(resample(motion, actions.frame_rate(scene)), figure_of(rig), adapt)
     if len(motion) == 1:
         take_pose(rig, motion)
         return

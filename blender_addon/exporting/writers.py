@@ -160,7 +160,7 @@ def _write_fbx(shop: Workshop, root: Object, path: Path, moves: bool, game: bool
         bake_anim=moves,
         bake_anim_use_nla_strips=False,
         bake_anim_use_all_actions=False,
-        bake_anim_simplify_factor=0,
+        bake_anim_simplify_factor=0.01,  # at 0, the clip would also hold every expression still
         path_mode="COPY",
         embed_textures=True,
     )

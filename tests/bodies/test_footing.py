@@ -44,14 +44,29 @@ def floating_mm_and_sliding_cm_per_second(feet, fps):
 @pytest.mark.parametrize(("seed", "scale"), [(0, 1), (1, 0.7), (2, 100)])
 def test_planted_feet_neither_float_nor_slide(seed, scale):
     walk = resample(made_walk(), 30)
-    free, _ = feet_of(walk, seed, scale, plant_feet=False)
+    free, _ = feet_of(walk, seed, scale, adapt=False)
     floating, sliding = floating_mm_and_sliding_cm_per_second(free, 30)
     assert floating > 20 and sliding > 10
     feet, placed = feet_of(walk, seed, scale)
     floating, sliding = floating_mm_and_sliding_cm_per_second(feet, 30)
     assert floating < 6 and sliding < 2
     assert not placed.translation[0, ::2].any()
-    np.testing.assert_array_equal(placed.pose_rotvecs[:, 12:], walk.pose_rotvecs[:, 12:])
+    np.testing.assert_array_equal(placed.pose_rotvecs[:, 18:], walk.pose_rotvecs[:, 18:])
+
+
+def test_arms_keep_the_mean_bodys_distance_from_wide_hips():
+    model, poses = open_body(), np.zeros((2, 55, 3))
+    poses[:, [16, 17], 2] = -1.45, 1.45
+    hanging, gaps = Motion(poses, np.zeros((2, 3)), 30), {}
+    hips = (abs(model.template - (0, -0.05, 0)) < (0.3, 0.1, 1)).all(1)
+    for width, adapt in ((1, True), (1.4, True), (1.4, False)):
+        template = np.where(hips[:, None], model.template * (width, 1, 1), model.template)
+        figure = Figure.of(template, model.joint_template, model.bind_rotations)
+        pose = place(hanging, figure, adapt).pose_rotvecs[0]
+        wrists = pose_body(model, replace(BodyParams.t_pose(), pose_rotvecs=pose)).joints[[20, 21]]
+        gaps[width, adapt] = abs(wrists[:, 0]).min() - template[hips, 0].max()
+    assert gaps[1.4, False] < 0 < gaps[1, True]
+    assert gaps[1.4, True] == pytest.approx(gaps[1, True], abs=0.02)
 
 
 def test_a_captured_walk_stays_on_the_floor(shared):

@@ -151,6 +151,7 @@ def test_assimp_reads_a_game_character(folder, dressed):
     assert len(names) == 55 and names[0] == "mixamorig:Hips"
     assert len(gltf.primitive["targets"]) == 12 and "JOINTS_1" not in gltf.primitive["attributes"]
     assert len(gltf.json["images"]) == 2 and gltf.json["animations"][0]["name"] == "walk"
+    assert "weights" not in str(gltf.json["animations"])  # the face stays free during the clip
     for node in gltf.nodes:
         matrix = own_matrix(node)
         assert np.allclose(np.linalg.norm(matrix[:3, :3], axis=0), 1, atol=1e-4)

@@ -29,7 +29,7 @@ def write_file(
     *,
     motion: Motion | None,
     clip: str,
-    plant_feet: bool,
+    adapt: bool,
     part: str | None,
     blender: str | None,
 ) -> None:
@@ -43,7 +43,7 @@ def write_file(
     if motion is not None:
         if len(motion) > 1 and suffix in STILL_SUFFIXES:
             raise BodycastError(f"A {suffix} file holds one pose, not {len(motion):,} frames.")
-        motion = place(motion, _figure(result.avatar or result), plant_feet)
+        motion = place(motion, _figure(result.avatar or result), adapt)
         if len(motion) == 1:
             result, motion = _in_pose(result, motion), None
 

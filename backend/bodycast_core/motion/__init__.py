@@ -6,7 +6,8 @@ from ..errors import BodycastError
 from .amass import read_amass, read_json_pose
 from .bvh import read_bvh
 from .clip import Motion, mirror, resample
-from .footing import Figure, place
+from .figure import Figure
+from .footing import place
 from .retarget import retarget
 
 __all__ = ["MOTION_SUFFIXES", "Figure", "Motion", "mirror", "place", "read_motion", "resample"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..rotations import matrices_to_quaternions, rotvecs_to_matrices, unit
-from ..skeleton import PARENTS
+from ..skeleton import JOINT, PARENTS
 from .clip import t_posed_body
 
 _Y, _Z = np.eye(3)[1:]
@@ -52,6 +52,14 @@ def hinge_limb(turns: Array, upper: int, lower: int) -> None:
 def share_forearm_twist(turns: Array, elbow: int, wrist: int) -> None:
     """Give the forearm half the hand's twist, as there is no twist bone to keep its volume."""
     _twist_toward(turns, elbow, turns[wrist], 0.5)
+
+
+def clear_hips(turns: Array, arm: list[int], sign: int, radians: float) -> None:
+    """Swing a hanging arm away from the body, by so much if it hangs straight down."""
+    chest = turns[JOINT["spine3"]]
+    hanging = (-sign * turns[arm[0], :, :, 0] * chest[:, :, 1]).sum(1, keepdims=True).clip(0) ** 2
+    swing = rotvecs_to_matrices(sign * radians * hanging * (chest @ _Z))
+    turns[arm] = swing @ turns[arm]
 
 
 def _twist_toward(turns: Array, joint: int, goal: Array, share: float) -> None:

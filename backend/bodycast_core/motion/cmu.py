@@ -11,9 +11,10 @@ import numpy as np
 from ..arrays import Array
 from ..rotations import matrices_to_rotvecs, rotation_between, rotvecs_to_matrices, unit
 from ..skeleton import JOINT, MOVES, PARENTS, SIDES
+from .anatomy import clear_hips
 from .clip import joint_paths
 
-_X, _Y, _Z = np.eye(3)
+_X, _Y = np.eye(3)[:2]
 _STOOP_DEGREES = {"pelvis": 4, "spine1": 7, "spine2": 6, "spine3": 3, "neck": -1, "head": 14}
 # A joint's captured bend, and how much of it is too much.
 _KNEE_DEGREES, _KNEE_EXCESS = (-10, 10, 22, 45, 100), (-6, 10, 14, 11, 0)
@@ -46,7 +47,7 @@ def remove_marker_biases(turns: Array, pelvis: Array, fps: float) -> None:
         _straighten(turns, shoulder, elbow, -sign * _Y, _ELBOW_DEGREES, _ELBOW_EXCESS)
         _recentre(turns, wrist, elbow, _WRIST_SHARE * (1 - _X))
         _drop_failures(turns, wrist, *_WRIST_LIMITS)
-        _clear_hips(turns, [shoulder, elbow, wrist], sign)
+        clear_hips(turns, [shoulder, elbow, wrist], sign, _ARM_CLEARANCE_RADIANS)
         _unflip_foot(turns, ankle, toes)
         _drop_failures(turns, ankle, *_ANKLE_LIMITS)
         level = turns[ankle, :, 1, 1] > _PLANTED_COSINE
@@ -86,14 +87,6 @@ def _drop_failures(turns: Array, joint: int, possible: float, failed: float) -> 
         back = turns[joint, beyond] @ rotvecs_to_matrices(-dropped[:, None] * rotvecs)
         moved = MOVES[joint, : len(turns)].nonzero()[0][:, None], beyond.nonzero()[0]
         turns[moved] = back @ turns[joint, beyond].swapaxes(1, 2) @ turns[moved]
-
-
-def _clear_hips(turns: Array, arm: list[int], sign: int) -> None:
-    """Swing a hanging arm a little away from the body."""
-    chest = turns[JOINT["spine3"]]
-    hanging = (-sign * turns[arm[0], :, :, 0] * chest[:, :, 1]).sum(1, keepdims=True).clip(0) ** 2
-    swing = rotvecs_to_matrices(sign * _ARM_CLEARANCE_RADIANS * hanging * (chest @ _Z))
-    turns[arm] = swing @ turns[arm]
 
 
 def _unflip_foot(turns: Array, ankle: int, toes: int) -> None:

@@ -4,23 +4,19 @@ The work is done at the size of the mean open body, so that a figure may be in a
 have the joint or the foot first and the frame second.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arrays import Array
-from ..body import chain_joints, global_rotations
+from ..body import global_rotations
 from ..rotations import matrices_to_rotvecs, rotation_between, rotvecs_to_matrices, unit
 from ..skeleton import BODY_JOINT_COUNT, JOINT, SIDES
-from .clip import FLESH_METRES, Motion, floor_level, joint_paths, leg_scale, t_posed_body
+from .anatomy import clear_hips
+from .clip import FLESH_METRES, Motion, floor_level, joint_paths, t_posed_body
+from .figure import ANKLES, HIPS, KNEES, TOES, Figure
 
-_HIPS, _KNEES, _ANKLES, _TOES = (
-    [JOINT[f"{side}_{name}"] for side in SIDES] for name in ("hip", "knee", "ankle", "foot")
-)
-_ABOVE_FEET = [joint for joint in range(BODY_JOINT_COUNT) if joint not in _ANKLES + _TOES]
+_ABOVE_FEET = [joint for joint in range(BODY_JOINT_COUNT) if joint not in ANKLES + TOES]
 _UP = np.array([0.0, 1.0, 0.0])
-_FOOT_BOX = (-0.09, -0.25, -0.13), (0.09, 0.0, 0.3)  # metres from the ankle, with room for a shoe
 # A foot is planted if it is this near the floor, this near the body's lowest point, and slow.
 _NEAR_FLOOR_METRES, _NEAR_LOWEST_METRES = 0.08, 0.03
 _SLOW_METRES_PER_SECOND, _SLOW_SHARE_OF_PACE = 0.3, 0.2
@@ -31,37 +27,16 @@ _NEARLY_STRAIGHT_RADIANS = 0.55
 _SMOOTHING_SECONDS = 0.1
 
 
-@dataclass(frozen=True, eq=False)
-class Figure:
-    """What a motion needs to know of a body: its T-pose, at the mean open body's leg length."""
-
-    scale: float  # the body's own size, in its own unit, over this one
-    joints: Array  # (55, 3) from the pelvis
-    soles: Array  # (2, 2, K, 3): of each foot, its outermost points from the ankle and the toes
-
-    @staticmethod
-    def of(bind_vertices: Array, bind_joints: Array, bind_rotations: Array) -> "Figure":
-        scale = leg_scale(bind_joints)
-        joints = chain_joints(bind_rotations.swapaxes(1, 2), bind_joints) / scale
-        soles = []
-        for ankle, toes in zip(_ANKLES, _TOES, strict=True):
-            points = (bind_vertices - bind_joints[ankle]) @ bind_rotations[ankle] / scale
-            points = points[((points > _FOOT_BOX[0]) & (points < _FOOT_BOX[1])).all(1)]
-            ball = joints[toes] - joints[ankle]
-            ahead = points[:, 2] > ball[2]
-            soles.append([_outermost(points[~ahead]), _outermost(points[ahead] - ball)])
-        return Figure(scale, joints, np.array(soles))
-
-
-def place(motion: Motion, figure: Figure, plant_feet: bool = True) -> Motion:
+def place(motion: Motion, figure: Figure, adapt: bool = True) -> Motion:
     """A file's motion as this figure makes it. It starts over the origin.
 
-    With `plant_feet`, the legs bend so that a planted foot neither floats, sinks nor slides.
+    With `adapt`, the legs bend so that a planted foot neither floats, sinks nor slides,
+    and hanging arms swing clear of wide hips. A single pose is only stood on the floor.
     """
     poses = motion.pose_rotvecs.copy()
     turns = global_rotations(rotvecs_to_matrices(poses.swapaxes(0, 1).astype(np.float32)))
     # The same legs take the same steps, wherever the pelvis joint lies above the hips.
-    higher = t_posed_body().joints[_HIPS].mean(0) - figure.joints[_HIPS].mean(0)
+    higher = t_posed_body().joints[HIPS].mean(0) - figure.joints[HIPS].mean(0)
     has_path = bool(np.ptp(motion.translation[:, 1]) > 1e-6)
     pelvis = motion.translation + turns[0] @ higher
     pelvis -= pelvis[0]
@@ -71,27 +46,20 @@ def place(motion: Motion, figure: Figure, plant_feet: bool = True) -> Motion:
     # A clip that never rises or falls holds poses only, each of which rests on the floor.
     floor = np.full(len(motion), floor_level(heights)) if has_path else heights.min(0)
     lift = -floor
-    if plant_feet and len(motion) > 1:
+    if adapt and len(motion) > 1:
         rise, shifts = _plant(soles, heights - floor, paths, motion.fps)
         moved = _bend_legs(poses, turns, paths, shifts - rise[:, None] * _UP, motion.fps)
         lift += rise
         lift -= (heights[:2] + lift + moved[..., 1]).min(0).clip(max=0)  # what the knees left
+        _spread_arms(poses, turns, figure.arm_spread)
     return Motion(poses, figure.scale * (pelvis + lift[:, None] * _UP), motion.fps)
-
-
-def _outermost(points: Array, count: int = 96) -> Array:
-    """The points that reach farthest in directions all round, the first straight down."""
-    levels = np.linspace(-1, 1, count)
-    rings = np.sqrt(1 - levels**2) * np.exp(1j * np.pi * (3 - 5**0.5) * np.arange(count))
-    points = np.vstack([points, np.zeros(3)])
-    return points[(points @ np.stack([rings.real, levels, rings.imag])).argmax(0)]
 
 
 def _sole_paths(figure: Figure, paths: Array, turns: Array) -> Array:
     """(2, N, 2K, 3)"""
     parts = [
         paths[joints][:, :, None] + figure.soles[:, None, part] @ turns[joints].swapaxes(2, 3)
-        for part, joints in enumerate((_ANKLES, _TOES))
+        for part, joints in enumerate((ANKLES, TOES))
     ]
     return np.concatenate(parts, 2)
 
@@ -137,7 +105,7 @@ def _slide(slips: Array, planted: Array) -> Array:
 
 def _overreach(paths: Array, shifts: Array) -> Array:
     """(2, N): by how much each leg is too short for its foot's shift."""
-    hips, knees, ankles = paths[_HIPS], paths[_KNEES], paths[_ANKLES]
+    hips, knees, ankles = paths[HIPS], paths[KNEES], paths[ANKLES]
     thigh, shin, now, wanted = np.linalg.norm(
         [knees - hips, ankles - knees, ankles - hips, ankles + shifts - hips], axis=-1
     )
@@ -149,8 +117,8 @@ def _bend_legs(poses: Array, turns: Array, paths: Array, shifts: Array, fps: flo
 
     Gives the (2, N, 3) shifts that were reached.
     """
-    thigh, shin = paths[_KNEES] - paths[_HIPS], paths[_ANKLES] - paths[_KNEES]
-    hinge = turns[_HIPS][..., 0]
+    thigh, shin = paths[KNEES] - paths[HIPS], paths[ANKLES] - paths[KNEES]
+    hinge = turns[HIPS][..., 0]
 
     def dot(first: Array, second: Array) -> Array:
         return (first * second).sum(-1)
@@ -168,13 +136,20 @@ def _bend_legs(poses: Array, turns: Array, paths: Array, shifts: Array, fps: flo
     swing = rotation_between(leg, goal)
     above = turns[0]
     for joints, turn in (
-        (_HIPS, swing @ turns[_HIPS]),
-        (_KNEES, swing @ flex @ turns[_KNEES]),
-        (_ANKLES, turns[_ANKLES]),
+        (HIPS, swing @ turns[HIPS]),
+        (KNEES, swing @ flex @ turns[KNEES]),
+        (ANKLES, turns[ANKLES]),
     ):
         poses[:, joints] = matrices_to_rotvecs(above.swapaxes(-1, -2) @ turn).swapaxes(0, 1)
         above = turn
     return (swing @ leg[..., None])[..., 0] - thigh - shin
+
+
+def _spread_arms(poses: Array, turns: Array, radians: float) -> None:
+    for side, sign in zip(SIDES, (1, -1), strict=True):
+        collar, shoulder = JOINT[f"{side}_collar"], JOINT[f"{side}_shoulder"]
+        clear_hips(turns, [shoulder], sign, radians)
+        poses[:, shoulder] = matrices_to_rotvecs(turns[collar].swapaxes(1, 2) @ turns[shoulder])
 
 
 def _bridged(values: Array, known: Array) -> Array:

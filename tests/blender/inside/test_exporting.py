@@ -5,7 +5,7 @@ from dataclasses import replace
 import bpy
 import numpy as np
 import pytest
-from addon import INPUTS, module, read_result
+from addon import INPUTS, import_file, module, read_result
 from mathutils.kdtree import KDTree
 from recorder import drawn
 
@@ -103,9 +103,35 @@ def test_a_game_character_rests_in_a_t_pose_and_retargets_as_mixamos_do(tmp_path
     source.data.pose_position = "POSE"
     source.location.x, source.rotation_euler.z = 3, 0.6
     _, rig, _ = walker()
-    assert bpy.ops.bodycast.retarget(source=source.name, plant_feet=False) == {"FINISHED"}
+    assert bpy.ops.bodycast.retarget(source=source.name, adapt=False) == {"FINISHED"}
     copied, _ = actions.sample_bones(rig, range(10), 24)
     copied[..., :3, 3] -= copied[0, 0, :3, 3] - walk[0, 0, :3, 3]
     assert abs(copied - walk)[..., :3, 3].max() < 0.04  # collarbones are given a share of the arms
     legs = [rig.pose.bones.find(name) for name in JOINT_NAMES[:12]]
     assert abs(copied - walk)[:, legs, :3, 3].max() < 0.006
+
+
+def test_a_scan_is_exported_without_a_rig(tmp_path):
+    result, _, _ = import_file("scan.npz")
+    bpy.ops.bodycast.export(filepath=str(tmp_path / "scan.fbx"))
+    found = reimport(tmp_path / "scan.fbx")
+    assert abs(evaluated_vertices(found) - result.scan_vertices).max() < 1e-4
+    assert len(bpy.data.objects) == 1
+
+
+def test_smplx_parameters_are_read_off_the_rig(tmp_path):
+    result = read_result(INPUTS / "avatar.npz")
+    model = replace(result.model.with_components(3, 1), kind="smplx", expression_names=("Exp000",))
+    params = replace(result.params, shape=result.params.shape[:3], expression=np.ones(1))
+    result = replace(result, model=model, params=params, avatar=None)
+    bpy.context.scene.unit_settings.scale_length = 0.01
+    module("importer").add_result(bpy.context, result, False)
+    bpy.ops.bodycast.export(filepath=str(tmp_path / "pose.npz"))
+    found = np.load(tmp_path / "pose.npz")
+    for key, expected in (
+        ("body_pose", params.pose_rotvecs[1:22].ravel()),
+        ("transl", params.translation),
+        ("betas", params.shape),
+        ("expression", params.expression),
+    ):
+        np.testing.assert_allclose(found[key], [expected], atol=1e-4)
