@@ -14,12 +14,12 @@ from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel
 from bodycast_core.errors import BodycastError
 from bodycast_core.measurements import tape_girths
+from bodycast_core.photo_files import SUFFIXES
 from bodycast_core.result import Result
 from bodycast_core.textfile import read_text
 
 from ...perception.openpose import MAX_BYTES
 from ...photo import decode
-from ...photo.finding import SUFFIXES
 from ..figures import Figures
 from .cases import Case, Downloads, checked_vertices, read_vertex_map
 from .metrics import body_iou, centred_distance, t_pose_vertices
