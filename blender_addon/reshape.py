@@ -122,6 +122,7 @@ class FigureOperator:
         try:
             figure.follow_sliders()
             self.change(figure)
+            figure.refit_controls()
         except BodycastError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
@@ -130,7 +131,7 @@ class FigureOperator:
 
 
 class BODYCAST_OT_reshape(FigureOperator, Operator):
-    """Give the selected person these sizes, and move the skeleton to fit their shape keys"""
+    """Give the selected person these sizes, and fit the skeleton and any control rig to them"""
 
     bl_idname = "bodycast.reshape"
     bl_label = "Reshape"
@@ -185,6 +186,8 @@ class BODYCAST_PT_reshape(SidebarPanel, Panel):
             paragraph(layout, context, "Sizes can be changed in Object Mode and Pose Mode.")
         elif figure.scale_is_guess:
             paragraph(layout, context, "Scale is a guess. Type the height for true sizes.")
+        if figure.controls_lag:
+            layout.operator("bodycast.reshape", text="Refit Control Rig", icon="ARMATURE_DATA")
         if figure.was_reshaped:
             layout.operator("bodycast.reset_shape", icon="LOOP_BACK")
 

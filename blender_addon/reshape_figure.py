@@ -1,29 +1,26 @@
-"""A person's shape in the scene: their sliders, skeleton and measurements, kept in step.
-
-Bones are moved but never turned, so poses, actions and the correctives' drivers stay right.
-"""
+"""A person's shape in the scene: their sliders, skeleton and measurements, kept in step."""
 
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import numpy as np
-from bpy.types import EditBone, Mesh, Object, ShapeKey
-from mathutils import Matrix, Vector
+from bpy.types import Mesh, Object, ShapeKey
+from mathutils import Matrix
 
 from bodycast_core.arrays import Array
 from bodycast_core.body import blend
 from bodycast_core.measurements import Dummy, Measurements, dummy_of
 from bodycast_core.reshaping import Sizes, Tailored, alter, can_scale, whole_shape
 from bodycast_core.result import Result
-from bodycast_core.skeleton import JOINT_NAMES
 
-from .scene import compat, rigs
+from . import rigify
+from .reshape_rig import move_bones, scale_paths
+from .scene import rigs
 from .scene.axes import to_blender
 from .scene.meshes import SLIDER_LIMIT
 
 # Custom properties of the armature's data and of each mesh's. The underscore hides them.
 _RECORD, _SLIDERS = "_bodycast_figure", "_bodycast_sliders"
-_PELVIS_PATH = 'pose.bones["pelvis"].location'
 _UNMOVED = 1e-4
 
 
@@ -51,6 +48,7 @@ class Figure:
             "scale": 1.0,
             "measurements": asdict(result.measurements),
             "typed": {},
+            "controls_lag": False,
         }
         for mesh in (child.data for child in rig.children if child.type == "MESH"):
             if keys := _shape_keys(mesh, len(shape)):
@@ -92,6 +90,21 @@ class Figure:
     def was_reshaped(self) -> bool:
         change = np.append(self.shape - self._record["fitted_shape"], self.scale - 1)
         return bool(np.abs(change).max() > _UNMOVED)
+
+    @property
+    def controls_lag(self) -> bool:
+        """Whether a control rig still has the proportions of an earlier shape."""
+        return bool(self._record["controls_lag"] and rigify.controls_of(self.rig))
+
+    def refit_controls(self) -> None:
+        if self.controls_lag and (controls := rigify.controls_of(self.rig)):
+            was_driven = rigify.is_driven(self.rig)
+            rigify.drive(self.rig, False)
+            scale_paths(controls, controls.scale.z, {})
+            controls.scale = (1, 1, 1)
+            rigify.refit_controls(self.rig)
+            rigify.drive(self.rig, was_driven)
+        self._record["controls_lag"] = False
 
     def hold(self, name: str, held: bool) -> None:
         others = {each: metres for each, metres in self.typed.items() if each != name}
@@ -156,15 +169,18 @@ class Figure:
         stride = growth * leg_length(shape) / leg_length(self.shape)
         shifts = scale / record["metres_per_unit"] * blend(change, joint_basis)
         old_pelvis = rigs.rest_joints(self.rig)[0]
-        _move_bones(self.rig, growth, to_blender(shifts))
+        move_bones(self.rig, growth, to_blender(shifts))
         sunk = (stride - growth) * old_pelvis - shifts[0]
-        _scale_path(self.rig, stride, sunk @ rigs.rest_frames(self.rig)[0])
+        scale_paths(self.rig, stride, {"pelvis": sunk @ rigs.rest_frames(self.rig)[0]})
+        if controls := rigify.controls_of(self.rig):
+            controls.scale *= stride  # near enough until `refit_controls`, which takes seconds
         for mesh in self._meshes():
             _move_sliders(mesh, change)
         if abs(growth - 1) > 1e-7:
             self._grow_children(growth)
         metres = {name: scale * each for name, each in vars(dummy.measure(shape)).items()}
         self._record.update({"shape": shape.tolist(), "scale": scale, "measurements": metres})
+        self._record["controls_lag"] = controls is not None
 
     def _grow_children(self, growth: float) -> None:
         """The person's own meshes keep a scale of one. The camera stays over the photo."""
@@ -173,7 +189,11 @@ class Figure:
             mesh.transform(matrix, shape_keys=True)
             mesh.update()
         for child in self.rig.children:
-            if child.parent_type == "OBJECT" and child.data not in own:
+            if (
+                child.parent_type == "OBJECT"
+                and child.type != "ARMATURE"
+                and child.data not in own
+            ):
                 above = child.matrix_parent_inverse
                 child.location = above.inverted_safe() @ (growth * (above @ child.location))
                 if child.type != "CAMERA":
@@ -194,63 +214,3 @@ def _move_sliders(mesh: Mesh, change: Array) -> None:
             key.slider_min, key.slider_max = min(key.slider_min, value), max(key.slider_max, value)
             key.value = value
     mesh[_SLIDERS] = values
-
-
-def _move_bones(rig: Object, growth: float, shifts: Array) -> None:
-    """Scale about the origin, then shift the 55 joints. Other bones follow their parents."""
-    of_joint = dict(zip(JOINT_NAMES, map(Vector, shifts), strict=True))
-
-    def head(bone: EditBone) -> Vector:
-        line = (each.name for each in (bone, *bone.parent_recursive))
-        return growth * bone.head + next((of_joint[n] for n in line if n in of_joint), Vector())
-
-    def length(bone: EditBone) -> float:
-        for child in bone.children:
-            if (child.head - bone.tail).length < 0.3 * bone.length:
-                reach = (head(child) - head(bone)).dot(bone.vector) / bone.length
-                return max(reach, 0.2 * bone.length)
-        return growth * bone.length
-
-    with rigs.editing(rig) as bones:
-        places = [(bone, bone.matrix.copy(), head(bone), length(bone)) for bone in bones]
-        for bone in bones:
-            bone.use_connect = False  # or a child's head would turn its parent
-        for bone, matrix, new_head, new_length in places:
-            matrix.translation = new_head
-            bone.matrix, bone.length = matrix, new_length
-
-
-def _scale_path(rig: Object, factor: float, offset: Array) -> None:
-    """The pelvis's location becomes factor · location + offset, in the pose and in every key."""
-    pelvis = rig.pose.bones["pelvis"]
-    pelvis.location = factor * pelvis.location + Vector(offset)
-    for curve in (
-        each for player in _own_players(rig) for each in compat.played_curves(player) or ()
-    ):
-        if curve.data_path == _PELVIS_PATH:
-            points = np.empty((len(curve.keyframe_points), 2), np.float32)
-            for part in ("co", "handle_left", "handle_right"):
-                curve.keyframe_points.foreach_get(part, points.ravel())
-                points[:, 1] = factor * points[:, 1] + offset[curve.array_index]
-                curve.keyframe_points.foreach_set(part, points.ravel())
-            curve.update()
-            curve.id_data.update_tag()
-
-
-def _own_players(rig: Object) -> list[Any]:
-    """For each action of the rig, its animation data or a strip that plays it.
-
-    An action that someone else plays too is copied first.
-    """
-    if (animation := rig.animation_data) is None:
-        return []
-    players = [animation, *(strip for track in animation.nla_tracks for strip in track.strips)]
-    firsts = []
-    for action in {player.action for player in players} - {None}:
-        own = [player for player in players if player.action == action]
-        if action.users - action.use_fake_user > len(own):
-            copy = action.copy()
-            for player in own:
-                player.action = copy
-        firsts.append(own[0])
-    return firsts

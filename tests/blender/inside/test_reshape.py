@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 import pytest
 from addon import error_mm, import_file, module
+from recorder import drawn
 
 from bodycast_core.body import pose_body
 from bodycast_core.measurements import measure
@@ -117,3 +118,18 @@ def test_a_height_scales_the_animation_the_scan_and_the_camera_but_not_a_twin():
     for each, vertices in zip(shown, before, strict=True):
         assert error_mm(each, (1.1 if each.parent == rig else 1) * vertices) < 0.2
     assert (camera.location - 1.1 * place).length < 1e-4
+
+
+def test_the_panel_offers_what_applies_and_a_control_rig_is_fitted_again():
+    _, rig, mesh = person()
+    panel = module("reshape").BODYCAST_PT_reshape
+    assert "guess" in drawn(panel) and "reset_shape" not in drawn(panel)
+    bpy.ops.bodycast.add_controls()
+    rig.bodycast_sizes.height = 1.2 * rig.bodycast_sizes.height
+    assert "Refit Control Rig" in drawn(panel) and "guess" not in drawn(panel)
+    before = evaluated_vertices(mesh)
+    assert before[:, 1].min() == pytest.approx(0, abs=0.01)
+    bpy.ops.bodycast.reshape()
+    assert "Refit Control Rig" not in drawn(panel) and "reset_shape" in drawn(panel)
+    assert error_mm(mesh, before) < 10
+    assert module("rigify").is_driven(rig) and bpy.context.active_object.scale.z == 1
