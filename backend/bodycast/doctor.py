@@ -64,7 +64,7 @@ def _version() -> str:
 def _own_files() -> str:
     """Against the hashes that the installer recorded."""
     for file in metadata.files("bodycast") or []:
-        if file.hash is None:
+        if file.hash is None or file.parts[0] not in ("bodycast", "bodycast_core"):
             continue
         path = Path(str(file.locate()))
         digest = hashlib.new(file.hash.mode, path.read_bytes() if path.is_file() else b"").digest()

@@ -26,9 +26,9 @@ class _Platform:
 
 _NVIDIA = Needs(3200, 6500, "auto")
 _PLATFORMS = {  # those that PyTorch and MediaPipe both have wheels for
-    "Windows": _Platform("amd64", (10,), "Windows 10", Needs(520, 1600, None)),
-    "Darwin": _Platform("arm64", (23,), "macOS 14", Needs(500, 1600, None)),
-    "Linux": _Platform("x86_64", (2, 28), "a Linux with glibc 2.28", Needs(620, 2000, "cpu")),
+    "Windows": _Platform("amd64", (10,), "Windows 10", Needs(520, 1900, None)),
+    "Darwin": _Platform("arm64", (23,), "macOS 14", Needs(500, 1900, None)),
+    "Linux": _Platform("x86_64", (2, 28), "a Linux with glibc 2.28", Needs(620, 1900, "cpu")),
 }
 
 

@@ -1,4 +1,6 @@
 import io
+import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,16 +8,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
+from bodycast_core.errors import BodycastError
 from bodycast_core.open_body import basemesh
 from made_samples import write_vest
 from synth_renderer import exif
 from synth_renderer.assets import catalogue
 from synth_renderer.assets.images import encode_jpeg, read_heights, read_photo, read_texture
 from synth_renderer.assets.library import Library
-from synth_renderer.assets.makehuman import read_proxy
+from synth_renderer.assets.makehuman import read_mesh, read_proxy
 from synth_renderer.clothes.garments import read_garment, read_label
 from synth_renderer.dice import Dice
 from synth_renderer.people.anatomy import mean_skin
+from synth_renderer.plan import Plan
 
 
 def test_a_binding_blends_three_vertices_and_scales_its_offset(tmp_path):
@@ -160,3 +164,45 @@ def test_a_photo_keeps_its_levels_and_carries_its_focal_length(tmp_path):
     photo = Image.open(io.BytesIO(exif.with_focal_length(encode_jpeg(levels, 95, tmp_path), 85)))
     assert photo.getexif().get_ifd(0x8769) == {0xA405: 85}
     assert np.abs(np.array(photo, float) - levels).max() <= 2
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("delete_verts\n0 - 99999999999", "does not have"),
+        ("delete_verts\n3 -", "cut short"),
+        ("x_scale 1 2", "cut short"),
+        ("x_scale 1 2 inf", "not finite"),
+        ("1 2 3 0 0 0 1 1 1", "bound to nothing"),
+        ("1 2 3 1 0 0 1e300 0 0", "vast"),
+    ],
+)
+def test_a_binding_that_cannot_be_worn_is_refused(tmp_path, line, cause):
+    (tmp_path / "pin.mhclo").write_text(f"obj_file pin.obj\nverts 0\n7\n{line}")
+    with pytest.raises(BodycastError, match=cause):
+        read_proxy(tmp_path / "pin.mhclo")
+
+
+def test_files_are_found_in_another_case_and_a_pipe_is_not_read(tmp_path):
+    path = write_vest(tmp_path)
+    (tmp_path / "vest.obj").rename(tmp_path / "Vest.OBJ")
+    assert read_proxy(path).mesh_file.is_file()
+    os.mkfifo(tmp_path / "pipe.obj")
+    with pytest.raises(BodycastError, match="not a file"):
+        read_mesh(tmp_path / "pipe.obj", 1)
+
+
+def test_an_index_as_windows_saves_it_gives_credit(tmp_path, monkeypatch):
+    write_vest(tmp_path / "hair" / "a")
+    index = 'file,author,license\r\na\\vest.mhclo,"A, B",CC0\r\n'
+    (tmp_path / "hair" / "Index.CSV").write_bytes(index.encode("utf-8-sig"))
+    monkeypatch.chdir(tmp_path / "hair")
+    (asset,) = catalogue.find_assets(Path())
+    assert (asset.kind, asset.credit) == ("hair", "A, B, CC0")
+
+
+def test_two_folders_may_hold_the_same_name(tmp_path):
+    for pack in "ab":
+        write_vest(tmp_path / pack)
+    found = Plan(assets=(tmp_path / "a", tmp_path / "b")).find_assets()
+    assert [each.name for each in found] == ["vest.mhclo", "vest.mhclo (folder 2)"]

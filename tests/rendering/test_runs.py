@@ -13,8 +13,11 @@ import pytest
 from PIL import Image
 
 from bodycast_core.camera import intrinsics_from_focal_mm
+from bodycast_core.errors import BodycastError
 from made_samples import write_vest
 from synth_renderer.cli import main
+from synth_renderer.plan import Plan
+from synth_renderer.runs.dataset import Dataset
 from synth_renderer.runs.processes import SCRIPT
 
 COUNT = 6
@@ -104,6 +107,29 @@ def test_a_killed_run_resumes_with_nothing_lost_or_redone(reference, tmp_path):
     assert before.items() <= stamps(tmp_path).items()
     assert contents(tmp_path) == contents(reference)
     assert not list(tmp_path.glob(".partial/*"))
+
+
+def test_a_run_that_the_addon_started_ends_with_it(tmp_path):
+    arguments = ["-o", tmp_path, "--count", "500", *TINY, "--workers", "1", "--exit-with-stdin"]
+    with subprocess.Popen([*COMMAND, *arguments], stdin=subprocess.PIPE) as run:
+        wait_until(lambda: stamps(tmp_path))
+        (worker,) = psutil.Process(run.pid).children()
+        if sys.platform == "linux":  # Blender's threads may use every core
+            cores = {frozenset(os.sched_getaffinity(each.id)) for each in worker.threads()}
+            assert frozenset([min(os.sched_getaffinity(0))]) not in cores or len(cores) == 1
+    assert len(stamps(tmp_path)) < 500
+    wait_until(lambda: not worker.is_running() or worker.status() == "zombie")
+
+
+def test_other_subjects_are_refused_since_they_move_assets_between_splits(tmp_path):
+    write_vest(tmp_path / "assets")
+    plan, counts = Plan(assets=(tmp_path / "assets",)), {"train": 1, "validation": 0, "test": 0}
+    Dataset(tmp_path / "data", plan, counts).write_manifest()
+    (tmp_path / "assets" / "index.csv").write_text("file,author\nvest.mhclo,A maker")
+    Dataset(tmp_path / "data", plan, counts)
+    (tmp_path / "assets" / "index.csv").write_text("file,subject\nvest.mhclo,another")
+    with pytest.raises(BodycastError, match="other subjects"):
+        Dataset(tmp_path / "data", plan, counts)
 
 
 def test_a_crashed_blender_is_replaced(reference, tmp_path):

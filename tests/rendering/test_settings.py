@@ -38,6 +38,9 @@ def test_a_file_overrides_the_preset_and_survives_the_trip_to_a_worker(tmp_path)
         ("pose.kinds = 'flying'", "'flying' is not among"),
         ("pose.kinds = {motion = 0}", "weight above 0"),
         ("[camera", "mine.toml"),
+        ("pose.kinds = {motion = 1e308, standing = 1e308}", "must lie between"),
+        pytest.param("photo.samples = " + "9" * 400, "mine.toml", id="vast"),
+        pytest.param("camera.fill = " + "[" * 3000, "mine.toml", id="deep"),
     ],
 )
 def test_mistakes_are_named(tmp_path, text, cause):

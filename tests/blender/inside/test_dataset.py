@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 import pytest
 from addon import module, wait_until
-from test_panels import drawn
+from recorder import drawn
 
 dataset = module("dataset")
 

@@ -1,14 +1,20 @@
-"""The zip, and how the add-on finds its backend."""
+"""The zip, the set-up's buttons, and how the add-on finds its backend."""
 
+import json
 import os
+import re
+import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import bl_pkg
 import bpy
 import pytest
-from addon import ZIP, BodycastError, module
+from addon import INPUTS, PHOTO, ZIP, BodycastError, module, rigs, session, wire
+from recorder import Recorder, drawn
 
 
 def test_blender_finds_the_zip_valid():
@@ -19,8 +25,14 @@ def test_blender_finds_the_zip_valid():
 def test_every_operator_and_field_has_a_tooltip():
     for name in dir(bpy.ops.bodycast):
         assert getattr(bpy.ops.bodycast, name).get_rna_type().description
-    for field in bpy.context.window_manager.bodycast.bl_rna.properties:
-        if field.is_runtime and not field.is_hidden and field.identifier != "name":
+    manager = bpy.context.window_manager
+    groups = manager.bodycast, manager.bodycast_dataset, module("preferences").get()
+    for field in (field for group in groups for field in group.bl_rna.properties):
+        if (
+            field.is_runtime
+            and not field.is_hidden
+            and field.identifier not in ("name", "bl_idname")
+        ):
             assert field.description or all(item.description for item in field.enum_items)
 
 
@@ -46,5 +58,84 @@ def test_the_backend_is_found_by_preference_then_variable_then_path(tmp_path, mo
     monkeypatch.delenv("BODYCAST_BACKEND")
     assert preferences.backend_command() == commands[2]
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(BodycastError, match="not found"):
+    with pytest.raises(BodycastError, match="is absent"):
         preferences.backend_command()
+
+
+def draw_sidebar():
+    return drawn(module("panels").BODYCAST_PT_main)
+
+
+def draw_preferences():
+    settings = module("preferences").get()
+    layout = Recorder([])
+    settings.layout, context = layout, SimpleNamespace(region=SimpleNamespace(width=2000))
+    context.preferences = bpy.context.preferences
+    type(settings).draw(settings, context)
+    del settings.layout
+    return " ".join(layout.shown)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the local wheel of uv is a shell script")
+def test_one_button_sets_up_a_backend_and_another_removes_it(monkeypatch):
+    """With the zip's own pip and a real uv, from local sources, but a backend of a few lines."""
+    for name, value in json.loads((INPUTS / "sources.json").read_text()).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.delenv("BODYCAST_BACKEND")
+    session.stop_backend()
+    preferences, system = module("preferences"), bpy.context.preferences.system
+    installation = preferences.installation()
+    assert installation.folder.is_relative_to(os.environ["BLENDER_USER_RESOURCES"])
+    shutil.copytree(INPUTS / "small_backend", installation.payload, dirs_exist_ok=True)
+
+    system.use_online_access = False
+    try:
+        assert "userpref_allow_online" in draw_sidebar()
+        assert preferences.backend_variables(installation.command)["HF_HUB_OFFLINE"] == "1"
+        with pytest.raises(RuntimeError, match="online access"):
+            bpy.ops.bodycast.set_up_backend()
+        assert not installation.folder.exists()
+    finally:
+        system.use_online_access = True
+    assert re.search(r"about \d.* [MG]B.*bodycast.set_up_backend", draw_sidebar())
+
+    assert bpy.ops.bodycast.set_up_backend() == {"FINISHED"}
+    assert preferences.backend_command() == installation.command
+    assert "bodycast.create" in draw_sidebar() and "set_up" not in draw_sidebar()
+    bpy.ops.bodycast.check_backend()
+    assert re.search("repair_backend.*remove_backend.*All is well", draw_preferences())
+
+    (installation.payload / "digest.txt").write_text("of the next zip")
+    assert "Update Backend" in draw_sidebar()
+
+    bpy.ops.bodycast.remove_backend()
+    assert not installation.folder.exists() and "Set Up Backend" in draw_preferences()
+
+
+def test_a_backend_started_by_hand_is_used_and_left_running(monkeypatch):
+    preferences = module("preferences")
+    settings, server = preferences.get(), preferences.backend_for(session.backend)
+    session.backend = None  # from now on it is the user's, and warm if an earlier test ran
+    try:
+        while not server.port():
+            assert server.alive
+            time.sleep(0.05)
+        monkeypatch.delenv("BODYCAST_BACKEND")
+        settings.source, settings.port = "REMOTE", server.port()
+        assert "Give the token" in draw_sidebar()
+        assert f"--port {server.port()}" in draw_preferences()
+        assert preferences.path_for_backend(" ~/models ") == "~/models"
+        settings.token = "wrong"
+        with pytest.raises(RuntimeError, match="token is wrong"):
+            bpy.ops.bodycast.create(filepath=str(PHOTO), kind="FIT")
+        settings.token = f" {server.token}\n"
+        bpy.ops.bodycast.create(filepath=str(PHOTO), kind="FIT")
+        session.stop_backend()
+        assert len(rigs()) == 1 and server.alive
+        server.stop()
+        with pytest.raises(RuntimeError, match=f"answers at {wire.HOST}:{settings.port}"):
+            bpy.ops.bodycast.create(filepath=str(PHOTO), kind="FIT")
+    finally:
+        server.stop()
+        session.stop_backend()
+        settings.source, settings.token = "LOCAL", ""
