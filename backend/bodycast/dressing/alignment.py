@@ -21,8 +21,11 @@ from .settling import Freedom, Landmarks, settle
 from .skirts import Skirt, drops_below_hips, make_skirt, posed_skirt
 from .solid import Solid
 
-_CLOTHED = Freedom(pose_radians=0.03, shape=False, back_scale=False, points=1200, steps=3)
-_BARE = Freedom(pose_radians=0.3, shape=True, back_scale=False, points=3000, steps=8)
+_CLOTHED = Freedom(
+    pose_radians=0.03, shape_spread=0, back_scale=False, points=1200, worth=1, steps=3
+)
+_BARE = Freedom(0.1, shape_spread=0.45, back_scale=False, points=2000, worth=0.03, steps=8)
+_BARE_COUPLING = 2.0  # tight clothes stand off the body less than a scan errs
 _USUAL_METRES = 0.008  # of clothes that no photo shows
 _COHERENT = (0.06, 0.5)  # metres between a person's front and back, in the median
 _RELAXING_ROUNDS = 10
@@ -77,15 +80,18 @@ def align(scanned: Sequence[Result]) -> Alignment:
 
 
 def align_bare(result: Result, model: BodyModel, back_scale: bool) -> BodyModel:
-    """The same with the shape free and nothing draped, as the paper's people wear tight clothes.
+    """The same for the paper's people, in tight clothes: the shape is free, and hair is left out.
 
     `model` is the result's, with all its components. The answer has no shape components left.
     """
     mannequin = mannequin_of(model)
     freedom = replace(_BARE, back_scale=back_scale)
-    stance = _stance(result, model, Solid.of(result), np.ones(len(model.template)), freedom)
+    heeded = 1 - mannequin.hair_and_shoes
+    stance = _stance(result, model, Solid.of(result), heeded, freedom)
     shell = _shell(model, mannequin, stance.body.bind_vertices, usual_metres=0)
-    offsets = find_offsets(shell, [Sighting(stance.solid, stance.body)]) * (1 - mannequin.kept)
+    shell = replace(shell, heeded=shell.heeded * heeded, coupling=_BARE_COUPLING)
+    sightings = [Sighting(stance.solid, stance.body)]
+    offsets = find_offsets(shell, sightings, rounds=1) * (1 - mannequin.kept)
     bind = pose_body(model, BodyParams.t_pose(stance.params.shape))
     template = bind.bind_vertices + offsets[:, None] * mannequin.directions
     unshaped = model.with_components(0, len(model.expression_basis))
@@ -103,7 +109,9 @@ def _stance(
     landmarks = Landmarks(
         np.append(face.vertices, tips),
         np.vstack([face.rays, solid.rays_to(result.body.vertices[tips])]),
-        np.append(face.weights, np.full(len(tips), 0.01 if freedom.shape else _HAND_WEIGHT)),
+        np.append(
+            face.weights, np.full(len(tips), 0.01 if freedom.shape_spread else _HAND_WEIGHT)
+        ),
     )
     params, solid = settle(model, result.params, solid, landmarks, heeded, freedom)
     return Stance(solid, params, pose_body(model, params), face)

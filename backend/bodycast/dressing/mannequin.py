@@ -41,6 +41,7 @@ class Mannequin:
     kept: Array  # the face, eyes and hands, which stay the model's
     face: Array
     ears: Array
+    hair_and_shoes: Array
     trousers: Array  # bool: the legs and the trunk, round which a skirt may hang
     operators: Operators
     _fair: Callable[[Array], Array]
@@ -108,6 +109,7 @@ def mannequin_of(model: BodyModel) -> Mannequin:
         kept=kept,
         face=face,
         ears=ears,
+        hair_and_shoes=np.maximum(ramp(places[:, 1], -0.17, -0.12) * (1 - face), feet),
         trousers=parts[:, lower].sum(1) > 0.9,
         operators=operators,
         _fair=lambda points: points + loose * (fair(firmness[:, None] * points) - points),

@@ -25,7 +25,6 @@ from .settling import blended_rotations
 from .solid import Solid
 
 _STRETCH_METRES, _BEND_METRES = 0.008, 0.017  # over which a scan's noise is evened out
-_COUPLING = 0.008  # to the model, beside a scan's pull of about 1
 _OUTLINE_WEIGHT = 3.0  # the mask is surer than the depths
 _BACK_WEIGHT = 0.5  # the back is a guess
 _HAND_METRES = (0.05, 0.09)  # from the fingers' joints
@@ -50,6 +49,7 @@ class Shell:
     free: Array  # (N,) bool
     held: Array  # (N,) from 0 to 1: whether it is known to lie on the model
     usual_metres: float  # the offset far from anything seen
+    coupling: float = 0.008  # to that, beside a scan's pull of about 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,8 +77,10 @@ def find_offsets(shell: Shell, sightings: Sequence[Sighting], rounds: int = 3) -
         targets = (offsets + pulls / (weights + 1e-9)).clip(shell.limits[0], highest)
         weights *= shell.heeded
         usual = shell.usual_metres + seen * (offsets - shell.usual_metres)
-        system = stiffness + sparse.diags((areas * (weights + _COUPLING + 3 * shell.held))[free])
-        pulled = areas * (weights * targets + _COUPLING * usual[shell.mirror])
+        system = stiffness + sparse.diags(
+            (areas * (weights + shell.coupling + 3 * shell.held))[free]
+        )
+        pulled = areas * (weights * targets + shell.coupling * usual[shell.mirror])
         offsets[free] = solver(system)(pulled[free])
         offsets, seen = offsets.clip(shell.limits[0], ceiling), weights.clip(0, 0.2) / 0.2
         highest = np.minimum(ceiling, offsets[shell.mirror].clip(0) + shell.lopsided)

@@ -19,7 +19,7 @@ from .solid import Solid
 POSE_COLUMNS = 3 * BODY_JOINT_COUNT
 _HEAD_COLUMNS = [3 * JOINT[name] + axis for name in ("neck", "head") for axis in range(3)]
 _HEAD_RADIANS = 0.15  # where a face's landmarks say how it is turned
-_NOISE_METRES = 0.01  # of a point's distance; farther ones count less
+_LEAST_NOISE_METRES = 0.002
 _LANDMARK_METRES = 0.003
 _NORMAL_METRES = 0.04  # opposite normals keep a point and a vertex twice this apart
 _CELL_METRES = 0.012  # the search keeps one vertex in each
@@ -31,9 +31,10 @@ class Freedom:
     """What may change, and how hard it is looked for."""
 
     pose_radians: float  # the prior's spread about the fit's pose
-    shape: bool  # without it, one thickness of clothes takes up the difference
+    shape_spread: float  # the same of each coefficient; 0 holds the shape
     back_scale: bool  # the back's distance from the camera: the paper's "opt back"
     points: int  # of each side of the scan
+    worth: float  # of a point against the priors, as its neighbours share its error
     steps: int
 
 
@@ -55,26 +56,28 @@ def settle(
     freedom: Freedom,
 ) -> tuple[BodyParams, Solid]:
     """The parameters, and the scan with its back rescaled. Only (V,) heeded vertices pull."""
-    count = len(model.shape_basis) if freedom.shape else 0
+    count = len(model.shape_basis) if freedom.shape_spread else 0
     params = replace(start, shape=np.pad(start.shape, (0, max(count - len(start.shape), 0))))
     points, point_normals, back_rays = _cloud(solid, freedom.points)
     searched = np.unique(model.template // _CELL_METRES @ (1, 2**10, 2**20), return_index=True)[1]
-    # The unknowns: turns, shape, translation, the back's scale and the thickness.
+    # The unknowns: turns, shape, translation, the back's scale and the clothes' thickness.
     parts = np.cumsum([POSE_COLUMNS, count, 3, 1])
     prior = np.ones(parts[-1] + 1)
     prior[:POSE_COLUMNS] = freedom.pose_radians**-2
     prior[_HEAD_COLUMNS] = (
         min(_HEAD_RADIANS**-2, prior[0]) if len(landmarks.vertices) > 20 else prior[0]
     )
-    prior[-2:] = 1 if freedom.back_scale else _HELD, _HELD if freedom.shape else 1
+    prior[parts[0] : parts[1]] = (freedom.shape_spread or 1) ** -2
+    prior[-2] = 1 if freedom.back_scale else _HELD
     total = np.zeros(len(prior))
-    total[parts[0] : parts[1]] = params.shape[:count]
     for _ in range(freedom.steps):
         body = pose_body(model, params)
         moved = points + total[-2] * back_rays
         vertices, normals = _matches(body, model.faces, searched, moved, point_normals)
         gaps = np.einsum("ij,ij->i", moved - body.vertices[vertices], normals) - total[-1]
-        weights = heeded[vertices] / (_NOISE_METRES**2 + (gaps / 2) ** 2)
+        # The better the model explains the scan, the more the scan counts. Far points count less.
+        noise = max(2 * np.median(np.abs(gaps - np.median(gaps))), _LEAST_NOISE_METRES)
+        weights = freedom.worth * heeded[vertices] / (noise**2 + (gaps / 2) ** 2)
         of_scan = np.column_stack([-np.einsum("ij,ij->i", back_rays, normals), np.ones(len(gaps))])
         vertices, directions, gaps, weights = (
             np.concatenate(both)

@@ -106,7 +106,7 @@ def make_skirt(
         piece,
         under * ramp(drops, hem_drop.max() + 0.02, hem_drop.max() - 0.01),
         under * ramp(drops, 0, 0.05) * ramp(drops, hem_drop.max() + 0.08, hem_drop.max() + 0.04),
-        under * ramp(drops, hem_drop.min() - 0.04, hem_drop.min() - 0.14),
+        under * ramp(drops, hem_drop.min() - 0.005, hem_drop.min() - 0.07),
     )
 
 
@@ -135,7 +135,7 @@ def _followed(
     spread = 0.015 + 0.03 * ramp(ring_drops, -0.05, 0.15)[:, None]
     near = mannequin.operators.areas[sources] * np.exp(-0.5 * (level / spread) ** 2)
     cosines = np.cos(SKIRT_AZIMUTHS[:, None] - np.arctan2(x, z - 0.02)).astype(np.float32) - 1
-    sharpness = np.exp(np.interp(ring_drops, (-0.08, 0.15), np.log([40, 2.5]))).astype(np.float32)
+    sharpness = np.exp(np.interp(ring_drops, (-0.08, 0.15), np.log([40, 4]))).astype(np.float32)
     shares = near[:, None].astype(np.float32) * np.exp(sharpness[:, None, None] * cosines)
     return sources, (shares / shares.sum(2, keepdims=True)).reshape(-1, len(sources))
 

@@ -12,6 +12,7 @@ from .charts import EYES, PART
 from .colours import ramp
 from .hair import ears, scalp
 from .layout import Layout
+from .rings import ring_quantiles
 from .sampling import Projection, Seen, gather
 from .view import DEFAULT_SKIN, Shot, View, look
 
@@ -49,10 +50,10 @@ class Pictures:
         colours, confidence = gather(self.layout, self.backs, raster)
         colours = colours.astype(np.float32)
         if self.drawn[:, 3].any():
-            weighted = self.drawn * np.where(np.arange(4) < 3, self.drawn[:, 3:], 1)
-            rings = raster.interpolate(weighted, self.layout.faces).mean(1)
-            is_drawn = (rings[:, 3] > 0.3) & (confidence.max(1) < 0.5)
-            colours[is_drawn] = (rings[is_drawn, :3] / rings[is_drawn, 3:])[:, None]
+            drawn = raster.interpolate(self.drawn, self.layout.faces)[None]
+            votes = drawn[..., 3] > 0.99
+            is_drawn = (votes[0].mean(1) > 0.3) & (confidence.max(1) < 0.5)
+            colours[is_drawn] = ring_quantiles(drawn[..., :3], votes, 0.5, 3)[is_drawn, None]
             confidence[is_drawn] = 1
         return Seen(colours, confidence)
 

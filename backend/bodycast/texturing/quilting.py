@@ -9,11 +9,11 @@ there: between that ring's main colour and the scan's guess.
 import cv2
 import numba
 import numpy as np
-from scipy.ndimage import median_filter
 
 from bodycast_core.arrays import Array
 
 from .colours import mix, ramp, spread
+from .rings import nearest_rows, ring_quantiles
 from .sampling import Seen
 
 _PATCH_SAMPLES = 6  # each way, staggered so that every ring is compared
@@ -65,15 +65,15 @@ def quilt(
     places = _places(remoteness, side)
     centres = np.minimum(places[:, 0] + side // 2, height - 1), (places[:, 1] + side // 2) % width
     weights = _MAIN_COLOUR_WEIGHT * (0.1 + ramp(remoteness[centres], 0.3, 2.5))
-    rings = _ring_quantiles(sources, confidence * typical, 0.5, 3)[:, None]
+    rings = ring_quantiles(sources, confidence * typical, 0.5, 3)[:, None]
     # By ring, as the guess has blotches where a print or a bag shows through from the front.
-    guesses = _ring_quantiles(guessed.colours[None], guessed.confidence[None] + 1e-6, 0.5, 3)
+    guesses = ring_quantiles(guessed.colours[None], guessed.confidence[None] + 1e-6, 0.5, 3)
     expected = mix(rings, guesses[:, None], _GUESS_SHARE * guessed.confidence)
     wrapped = np.hstack([expected, expected[:, :side]])
     main_colours = [
         cv2.blur(wrapped, (side, side), anchor=(0, 0))[:, :width],
         # A pattern is all over a garment, unlike a strap or a print.
-        _ring_quantiles(busyness, usable, 0.3, 4 * side + 1).repeat(width, 1),
+        ring_quantiles(busyness, usable, 0.3, 4 * side + 1).repeat(width, 1),
     ]
     quilted = _lay(
         sources,
@@ -88,7 +88,7 @@ def quilt(
         step,
     )
     # Far from the seen, nothing stands out from its ring much more than the garment's pattern.
-    level = _ring_quantiles(quilted[None], (remoteness[None] > 0) + 1e-6, 0.5, 3)[:, None]
+    level = ring_quantiles(quilted[None], (remoteness[None] > 0) + 1e-6, 0.5, 3)[:, None]
     limits = _LEAST_CONTRAST + _PATTERN_CONTRAST * main_colours[1][:, :1]
     excess = np.linalg.norm(quilted - level, axis=2) / np.roll(limits, side // 2, 0)
     calming = (1 - (1 + excess**4) ** -0.25) * ramp(remoteness, 0.3, 1.5)
@@ -111,31 +111,13 @@ def _places(remoteness: Array, side: int) -> Array:
     return places[np.argsort(distances, kind="stable")]
 
 
-def _nearest_rows(has_sources: Array) -> Array:
-    rows = np.flatnonzero(has_sources)
-    return rows[np.abs(np.arange(len(has_sources))[:, None] - rows).argmin(1)]
-
-
-def _ring_quantiles(means: Array, votes: Array, share: float, smoothing: int) -> Array:
-    """(H, C) each ring's value at a quantile of brightness. `smoothing` is an odd row count."""
-    _, height, _, channels = means.shape
-    means = means[:, :, ::4].swapaxes(0, 1).reshape(height, -1, channels)
-    votes = votes[:, :, ::4].swapaxes(0, 1).reshape(height, -1)
-    order = np.argsort(means @ np.ones(channels, np.float32), 1)
-    running = np.take_along_axis(votes, order, 1).cumsum(1)
-    rows = np.arange(height)
-    chosen = means[rows, order[rows, (running >= share * running[:, -1:]).argmax(1)]]
-    well_seen = running[:, -1] >= 0.15 * running[:, -1].max()
-    return median_filter(chosen[_nearest_rows(well_seen)], (smoothing, 1), mode="mirror")
-
-
 def _candidates(usable: Array, places: Array, side: int) -> Array:
     """(N, K, 3) layer, row and column of usable patches, drawn from near each place's ring."""
     rng = np.random.default_rng(0)
     shape = (len(places), _RANDOM_CANDIDATES)
     by_row = np.argwhere(usable.swapaxes(0, 1))[:, [1, 0, 2]]
     counts = np.bincount(by_row[:, 1], minlength=usable.shape[1])
-    nearest = _nearest_rows(counts > 0)
+    nearest = nearest_rows(counts > 0)
     moves = np.rint(side * rng.standard_normal(shape) ** 3 / 2).astype(int)
     rows = nearest[np.clip(nearest[places[:, :1]] + moves, 0, len(counts) - 1)]
     return by_row[(counts.cumsum() - counts)[rows] + rng.integers(counts[rows])]

@@ -84,7 +84,8 @@ def look(layout: Layout, shot: Shot) -> tuple[View, View]:
         rest_points = raster.interpolate(layout.rest_vertices, faces)
         from_head = rest_points - layout.head_centre.astype(np.float32)
         if sign > 0:
-            person = _surely_person(photo, mask > 127, _is_inseam(parts, from_head), pixel_metres)
+            doubted = _may_be_gap(parts, from_head, pixel_metres)
+            person = _surely_person(photo, mask > 127, doubted, pixel_metres)
             skin = _skin_colour(rgb, person, parts, from_head)
         margins = np.where(np.isin(parts, HANDS), _HAND_MARGIN_METRES, _MARGIN_METRES)
         trust = person * _clear_of_occluders(raster.depth, rest_points, margins / pixel_metres)
@@ -106,11 +107,11 @@ def look(layout: Layout, shot: Shot) -> tuple[View, View]:
     return views[0], views[1]
 
 
-def _is_inseam(parts: Array, from_head: Array) -> Array:
-    """(H, W) the inner sides of the legs, between which a mask often closes a narrow gap."""
-    return np.isin(parts, (PART["left_leg"], PART["right_leg"])) & (
-        np.abs(from_head[..., 0]) < 0.05
-    )
+def _may_be_gap(parts: Array, from_head: Array, pixel_metres: float) -> Array:
+    """(H, W) the mesh's outline and the inseams, as a mask often closes a narrow gap."""
+    on_legs = np.isin(parts, (PART["left_leg"], PART["right_leg"]))
+    is_inseam = on_legs & (np.abs(from_head[..., 0]) < 0.05)
+    return is_inseam | (metres_from(parts < 0, pixel_metres) < 0.015)
 
 
 def _surely_person(rgb: Array, mask: Array, doubted: Array, pixel_metres: float) -> Array:
