@@ -9,6 +9,8 @@ from pathlib import Path
 import bpy
 from bpy.types import ID, Context, Scene
 
+from bodycast_core.errors import BodycastError
+
 from ..scene.compat import node_tree
 
 _KINDS = ("scenes", "objects", "meshes", "armatures", "actions", "materials", "images")
@@ -58,6 +60,8 @@ def workshop(context: Context) -> Iterator[Workshop]:
         scene.frame_end, scene.frame_start = home.frame_end, home.frame_start
         scene.frame_current = home.frame_current
         yield shop
+    except RuntimeError as error:  # how Blender's operators fail
+        raise BodycastError(f"Blender's export failed: {str(error).strip()[-500:]}") from error
     finally:
         shop.pictures_back.close()
         window.scene, window.view_layer = home, layer

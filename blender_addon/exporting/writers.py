@@ -25,11 +25,12 @@ from .. import rigify
 from ..importer import metres_per_unit
 from ..scene import actions
 from ..scene.bodies import expression_keys, model_of, shape_keys, skinned_meshes
-from ..scene.compat import action_curves
+from ..scene.compat import action_curves, require_addon
 from ..scene.rigs import rest_joints
 from .character import build_character
 from .workshop import Workshop, workshop
 
+_ADDONS = {".fbx": "io_scene_fbx", ".glb": "io_scene_gltf2"}
 _CENTIMETRE = 0.01
 _Z_UP_FROM_Y_UP = Matrix.Rotation(math.pi / 2, 4, "X")
 
@@ -37,6 +38,7 @@ _Z_UP_FROM_Y_UP = Matrix.Rotation(math.pi / 2, 4, "X")
 def export_person(context: Context, rig: Object, path: Path, options: ExportOptions) -> None:
     """Write the file that the suffix names. An animated person plays the scene's frames."""
     suffix, unit = options.check(path), metres_per_unit(context)
+    _require_writer(suffix)
     shown = [each for each in rig.children if each.type == "MESH" and not each.hide_render]
     skinned = [each for each in skinned_meshes(rig) if each in shown]
     if not shown:
@@ -66,6 +68,14 @@ def export_person(context: Context, rig: Object, path: Path, options: ExportOpti
                 _write_rigged(shop, _scan_copy(shop, shown[0], unit), stand_in, False, clip, False)
             else:
                 _write_as_shown(shop, shown, stand_in, moves, unit)
+
+
+def _require_writer(suffix: str) -> None:
+    built = bpy.app.build_options
+    if (suffix.startswith(".usd") and not built.usd) or (suffix == ".abc" and not built.alembic):
+        raise BodycastError(f"This build of Blender cannot write {suffix}. blender.org's can.")
+    if suffix in _ADDONS:
+        require_addon(_ADDONS[suffix])
 
 
 def _motion(context: Context, rig: Object, moves: bool) -> Motion:

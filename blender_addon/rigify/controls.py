@@ -3,7 +3,6 @@
 import contextlib
 import io
 
-import addon_utils
 import bpy
 from bpy.types import Constraint, Object
 
@@ -11,7 +10,7 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.skeleton import JOINT_NAMES
 
 from ..scene.actions import present_pose
-from ..scene.compat import share_action
+from ..scene.compat import require_addon, share_action
 from ..scene.rigs import editing, hold
 from .matching import CONTROLS, controls_of, pose_controls
 from .metarig import guide_name, lay_bones, new_metarig
@@ -35,6 +34,8 @@ def add_controls(rig: Object) -> Object:
     metarig.parent = controls.parent = rig
     controls[CONTROLS], controls[_METARIG] = True, metarig
     controls.show_in_front = True
+    for group in controls.data.collections_all:
+        group.is_visible &= not group.name.endswith(("(FK)", "(Tweak)", "(Detail)"))
     _tie(rig, controls)
     pose_controls(rig, pose)
     _show(rig, controls, True)
@@ -44,8 +45,10 @@ def add_controls(rig: Object) -> Object:
 def refit_controls(rig: Object) -> None:
     """Generate any control rig again, after the joints have moved. It keeps its animation."""
     controls = controls_of(rig)
-    if controls is None or controls.get(_METARIG) is None:
+    if controls is None:
         return
+    if controls.get(_METARIG) is None or not controls[_METARIG].users_collection:
+        raise BodycastError("The metarig was deleted. Delete the control rig and add it again.")
     pose, driven = present_pose(rig), is_driven(rig)
     _prepare()
     metarig = controls[_METARIG]
@@ -70,6 +73,8 @@ def drive(rig: Object, enable: bool) -> None:
     controls = controls_of(rig)
     if controls is None:
         return
+    if enable and not _ties(rig):  # the person was rebuilt under it
+        refit_controls(rig)
     pose = present_pose(rig)
     _show(rig, controls, enable)
     if enable:
@@ -79,8 +84,7 @@ def drive(rig: Object, enable: bool) -> None:
 
 
 def _prepare() -> None:
-    if not addon_utils.check("rigify")[1] and not addon_utils.enable("rigify", default_set=True):
-        raise BodycastError("This Blender lacks the Rigify add-on.")
+    require_addon("rigify")
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
 

@@ -6,6 +6,8 @@ import bpy
 from bpy.types import ID, Material, NodeTree, World
 from bpy_extras import anim_utils
 
+from bodycast_core.errors import BodycastError
+
 
 def node_tree(owner: Material | World) -> NodeTree:
     """The shader nodes of a material or world. Before 5.0 they have to be switched on."""
@@ -46,3 +48,11 @@ def new_action(owner: ID, name: str) -> tuple[Any, Any]:
     slot = playing.action_slot = action.slots.new(owner.id_type, owner.name)
     bag = action.layers.new("Layer").strips.new(type="KEYFRAME").channelbags.new(slot)
     return bag.fcurves, bag.groups
+
+
+def require_addon(module: str) -> None:
+    """Switch on an add-on that comes with Blender, which a user or a build may have left out."""
+    import addon_utils  # it is on the path only once bpy is loaded
+
+    if not addon_utils.check(module)[1] and not addon_utils.enable(module, default_set=True):
+        raise BodycastError(f"This Blender lacks its {module} add-on.")

@@ -56,21 +56,21 @@ def build_armature(
     """An armature at rest on (55, 3) joints, made active. Needs object mode and a visible
     collection, since only edit mode makes bones."""
     rig = add_object(name, bpy.data.armatures.new(name), collection)
+    rig.data[_BIND_ROTATIONS] = bind_rotations.ravel().tolist()
+    heads = to_blender(bind_joints)
+    tails = to_blender(_tails(bind_joints, bind_rotations))
     groups = {group: rig.data.collections.new(group) for group in ("Body", "Face", "Fingers")}
     bpy.context.view_layer.objects.active = rig
     with editing(rig) as edit_bones:
         bones = [edit_bones.new(joint_name) for joint_name in JOINT_NAMES]
         for joint, (bone, parent) in enumerate(zip(bones, PARENTS, strict=True)):
-            bone.parent = bones[parent] if parent >= 0 else None
+            bone.head, bone.tail = heads[joint], tails[joint]
+            bone.align_roll(to_blender(bind_rotations[joint] @ _bend_direction(bone.name)))
+            if parent >= 0:
+                bone.parent = bones[parent]
+                bone.use_connect = bool((tails[parent] == heads[joint]).all())
             groups[_group(joint)].assign(bone)
-        _place_bones(rig, bind_joints, bind_rotations)
     return rig
-
-
-def move_joints(rig: Object, bind_joints: Array, bind_rotations: Array) -> None:
-    """Let an armature rest on other (55, 3) joints, as if it had been built on them."""
-    with editing(rig):
-        _place_bones(rig, bind_joints, bind_rotations)
 
 
 @contextmanager
@@ -182,19 +182,6 @@ def _of_parents(rotations: Array) -> Array:
     above = rotations[..., list(PARENTS), :, :]
     above[..., 0, :, :] = np.eye(3)
     return above
-
-
-def _place_bones(rig: Object, bind_joints: Array, bind_rotations: Array) -> None:
-    heads = to_blender(bind_joints)
-    tails = to_blender(_tails(bind_joints, bind_rotations))
-    bones = [rig.data.edit_bones[name] for name in JOINT_NAMES]
-    for bone in bones:
-        bone.use_connect = False
-    for joint, (bone, parent) in enumerate(zip(bones, PARENTS, strict=True)):
-        bone.head, bone.tail = heads[joint], tails[joint]
-        bone.align_roll(to_blender(bind_rotations[joint] @ _bend_direction(bone.name)))
-        bone.use_connect = bool(parent >= 0 and (tails[parent] == heads[joint]).all())
-    rig.data[_BIND_ROTATIONS] = bind_rotations.ravel().tolist()
 
 
 def _tails(joints: Array, bind_rotations: Array) -> Array:

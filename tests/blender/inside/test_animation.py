@@ -132,3 +132,12 @@ def test_a_control_rig_takes_the_pose_and_drives_the_person():
     bpy.ops.bodycast.use_controls(enable=True)
     bpy.context.scene.frame_set(20)
     assert distances_mm(mesh, walking).max() < 10
+
+    torso = controls.pose.bones["torso"]
+    for frame in (1, 3):
+        torso.keyframe_insert("location", frame=frame)
+        torso.location.z -= 0.1
+    squat = actions.played_motion(rig, range(1, 4), 24)  # as an export reads it
+    np.testing.assert_allclose(
+        squat.translation[2] - squat.translation[0], (0, -0.1, 0), atol=1e-4
+    )
