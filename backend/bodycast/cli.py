@@ -137,6 +137,8 @@ def _add_options(command: argparse.ArgumentParser) -> None:
     add("--keypoints", type=Path, metavar="JSON_OR_FOLDER", help="OpenPose's output to fit to")
     add("--mask", type=Path, metavar="PNG_OR_FOLDER", help="white on the person")
     add("--completion", action="store_true", help="draw what a partial photo lacks, and fit to it")
+    own = "from `bodycast train-completion`; implies --completion"
+    add("--completion-weights", type=Path, metavar="FILE_OR_RUN", help=own)
     add("--preset", choices=PRESETS, default=Options.preset, help="kbody: the paper's solver")
     add("--config", type=Path, metavar="TOML", help="any weight or switch of the fit")
     add("--device", choices=DEVICES, default=Options.device, help="for the networks")

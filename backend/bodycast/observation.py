@@ -79,14 +79,27 @@ class Scene:
 
     def _completed(self, subject: Subject) -> Subject:
         """With the keypoints that a partial photo lacks, if the settings ask for them."""
-        evidence, device = subject.evidence, self.options.device
-        if not (self.options.completion or self.config.completion) or evidence.mask is None:
+        evidence, device, weights = (
+            subject.evidence,
+            self.options.device,
+            self.options.completion_weights,
+        )
+        if evidence.mask is None or not (
+            self.options.completion or self.config.completion or weights
+        ):
             return subject
 
         def detect(rgb: Array, box: Array) -> Keypoints:
             return perceive(rgb, box, self.networks.decoders).dense.keypoints
 
-        made = complete(self.photo.rgb, evidence.mask, evidence.keypoints, detect, device=device)
+        made = complete(
+            self.photo.rgb,
+            evidence.mask,
+            evidence.keypoints,
+            detect,
+            device=device,
+            weights=weights,
+        )
         if made is None:
             return subject
         return replace(

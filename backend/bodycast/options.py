@@ -31,6 +31,7 @@ class Options:
     mask: Path | None = None  # a picture, or a folder of them
     person: int | str = 1  # by prominence, from 1; or "all"
     completion: bool = False  # draw what a partial photo lacks, and fit to that too
+    completion_weights: Path | None = None  # from `bodycast train-completion`; turns that on
     preset: str = "default"
     config: Path | None = None  # TOML
     device: str = "auto"  # of the networks; the fit runs on the CPU
@@ -71,6 +72,6 @@ class Options:
             )
         if self.person == "all" and self.sizes:
             raise BodycastError("Measurements are one person's: choose them by their number.")
-        for name in ("body", "keypoints", "mask", "config", "weights"):
+        for name in ("body", "keypoints", "mask", "config", "weights", "completion_weights"):
             if (path := getattr(self, name)) is not None:
                 object.__setattr__(self, name, Path(path))

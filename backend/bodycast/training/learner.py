@@ -13,7 +13,8 @@ from torch import nn
 from bodycast_core.errors import BodycastError
 
 from ..networks.devices import mixed_precision
-from ..networks.weights import read_tensors, write_tensors
+from ..networks.weights import read_tensors
+from .checkpoints import read_checkpoint, write_checkpoint
 from .examples import Example
 from .losses import Objective
 from .optimizers import make_optimizers
@@ -82,12 +83,8 @@ class Learner:
         return dict(zip(losses, values.tolist(), strict=True))
 
     def save(self, checkpoint: Path) -> None:
-        tensors = dict(self._modules.state_dict())
-        for name, optimizer in self._optimizers.items():
-            for index, state in optimizer.state_dict()["state"].items():
-                tensors |= {f"{name}/{index}/{key}": each for key, each in state.items()}
         notes = {"recipe": asdict(self.recipe), "position": asdict(self.position)}
-        write_tensors(checkpoint, tensors, {key: json.dumps(each) for key, each in notes.items()})
+        write_checkpoint(checkpoint, self._modules, self._optimizers, **notes)
 
     def resume(self, checkpoint: Path) -> None:
         before = read_recipe(checkpoint)
@@ -97,20 +94,8 @@ class Learner:
                     f"{checkpoint.parent} was started with {option(name)} "
                     f"{getattr(before, name)}, which cannot change. Use another folder."
                 )
-        tensors, notes = read_tensors(checkpoint)
-        self.position = Position(**json.loads(notes["position"]))
-        self._modules.load_state_dict({k: each for k, each in tensors.items() if "/" not in k})
-        for name, optimizer in self._optimizers.items():
-            whole = optimizer.state_dict()
-            weights = optimizer.param_groups[0]["params"]
-            for path, each in tensors.items():
-                if path.startswith(f"{name}/"):
-                    _, index, key = path.split("/")
-                    like = weights[int(index)] if each.dim() else each  # for its order in memory
-                    whole["state"].setdefault(int(index), {})[key] = torch.empty_like(like).copy_(
-                        each
-                    )
-            optimizer.load_state_dict(whole)
+        notes = read_checkpoint(checkpoint, self._modules, self._optimizers)
+        self.position = Position(**notes["position"])
 
 
 _FIXED = ("network", "width", "blocks", "scales", "optimizer", "critic_width", "critic_scales")
