@@ -15,12 +15,12 @@ _MODULES = (
     "opening",
     "install.ui",
     "panels",
+    "pins",
     "animation.operators",
     "animation.panels",
     "rigify.operators",
     "exporting.operators",
     "reshape",
-    "pins",
     "dataset",
 )
 

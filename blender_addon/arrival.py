@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from pathlib import Path
 
 import bpy
 from bpy.types import Context, Object
@@ -23,14 +24,12 @@ def add_people(
     results: Sequence[Result],
     use_camera: bool,
     request: wire.Request | None = None,
-    photo_count: int = 1,
+    more_photos: Sequence[Path] = (),
 ) -> list[Object]:
     """Add the people of one photo, standing as they do in it. The first ends up active."""
     taken = [rig.matrix_world.translation.copy() for rig in _rigs_in(context)]
-    rigs = [
-        add_result(context, result, use_camera and result is results[0])
-        for result in reversed(results)
-    ][::-1]
+    rigs = [add_result(context, result, use_camera and result is results[0]) for result in results]
+    context.view_layer.objects.active = rigs[0]
     views = [_camera_of(rig).matrix_basis for rig in rigs]
     places = [Matrix(), *(views[0] @ view.inverted() for view in views[1:])]
     shift = Matrix.Translation(_free_shift(places, taken, metres_per_unit(context)))
@@ -41,7 +40,7 @@ def add_people(
     for rig, result, place in zip(rigs, results, places, strict=True):
         rig.matrix_world = shift @ place
         rig.select_set(True)
-        Record.attach(rig, result, request, len(rigs) > 1, photo_count)
+        Record.attach(rig, result, request, len(rigs) > 1, more_photos)
     context.view_layer.update()
     if context.window and (view := viewport.largest_view(context.window)):
         if results[0].avatar or results[0].scan:

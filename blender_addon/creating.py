@@ -68,6 +68,7 @@ def _common(fields: Any) -> dict[str, Any]:
     return {
         "kind": fields.kind.lower(),
         "gender": fields.gender.lower(),
+        "completion": fields.completion,
         **building_options(fields),
     }
 
@@ -97,8 +98,6 @@ def _tasks(
 
 def creation(request: wire.Request, photos: list[Path], use_camera: bool) -> Task:
     def apply(context: Context, files: list[BinaryIO]) -> None:
-        add_people(
-            context, [read_result(file) for file in files], use_camera, request, len(photos)
-        )
+        add_people(context, [read_result(file) for file in files], use_camera, request, photos[1:])
 
     return Task(request, photos, apply, f"Create {request.kind.title()}")

@@ -16,6 +16,7 @@ from .scene import cameras
 from .session import session
 from .settings import (
     ATLAS,
+    COMPLETION,
     DETAIL_MM,
     FORGET,
     GENDER,
@@ -72,6 +73,7 @@ class BODYCAST_OT_create(Operator):
     detail_mm: DETAIL_MM
     surface: SURFACE
     atlas: ATLAS
+    completion: COMPLETION
     use_camera: USE_CAMERA
 
     def execute(self, _: Context) -> set[str]:

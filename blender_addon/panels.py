@@ -1,6 +1,5 @@
 """The Bodycast tab of the 3D view's sidebar."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import bpy
@@ -14,7 +13,7 @@ from .install.ui import draw_backend
 from .session import session
 from .widgets import paragraph
 
-_METRES_PER_INCH = 0.0254
+_THUMBNAIL_ROWS = 6
 _MOST_BUTTONS = 5  # more people than this are chosen from a menu
 
 
@@ -26,6 +25,13 @@ class SidebarPanel:
 
 class BODYCAST_PT_main(SidebarPanel, Panel):
     bl_label = "Bodycast"
+
+    def draw_header_preset(self, _: Context) -> None:
+        """So that a job and its failure show while the panel is folded."""
+        if session.job is not None:
+            self.layout.label(text=f"{_share_done():.0%} ")
+        elif session.notice and session.notice.is_error:
+            self.layout.label(icon="ERROR")
 
     def draw(self, context: Context) -> None:
         if draw_backend(self.layout, context):
@@ -46,27 +52,11 @@ class BODYCAST_PT_avatar(SidebarPanel, Panel):
         avatar, layout = Avatar.of(context.active_object), self.layout
         assert avatar is not None
         layout.label(text=avatar.rig.name, icon="OUTLINER_OB_ARMATURE", translate=False)
-        table = layout.box().column(align=True)
-        for name, metres in asdict(avatar.measurements).items():
-            row = table.row()
-            row.label(text=name.title())
-            value = row.row()
-            value.alignment = "RIGHT"
-            value.label(text=length_text(metres, context.scene.unit_settings.system))
-        if avatar.scale_is_guess:
-            paragraph(layout, context, "Scale is a guess. Give the height for true sizes.")
         layout.operator("bodycast.view_photo", icon="VIEW_CAMERA")
         if correctives := avatar.correctives():
             muted = correctives[0].mute
             icon = "CHECKBOX_DEHLT" if muted else "CHECKBOX_HLT"
             layout.operator("bodycast.use_correctives", icon=icon).enable = muted
-
-
-def length_text(metres: float, unit_system: str) -> str:
-    """As a tailor writes it."""
-    if unit_system == "IMPERIAL":
-        return f"{metres / _METRES_PER_INCH:.1f} in"
-    return f"{100 * metres:.0f} cm"
 
 
 def _draw_photo(layout: UILayout, context: Context) -> None:
@@ -76,10 +66,10 @@ def _draw_photo(layout: UILayout, context: Context) -> None:
     row.operator("bodycast.choose_photo", text="", icon="FILE_IMAGE")
     row.operator("bodycast.choose_folder", text="", icon="FILE_FOLDER")
     if icon := thumbnail.icon():
-        layout.box().template_icon(icon, scale=8)
+        layout.box().template_icon(icon, scale=10 if session.people > 1 else _THUMBNAIL_ROWS)
     elif session.thumbnail_job is not None:
         box = layout.box().row()
-        box.scale_y, box.alignment = 8, "CENTER"
+        box.scale_y, box.alignment = _THUMBNAIL_ROWS, "CENTER"
         box.label(text="Reading the photo...")
     elif not settings.photo:
         paragraph(layout, context, "Choose a photo, or drop one on the view.")
@@ -90,7 +80,7 @@ def _draw_photo(layout: UILayout, context: Context) -> None:
 def _draw_more_photos(layout: UILayout, context: Context) -> None:
     for index, photo in enumerate(context.window_manager.bodycast.more_photos):
         row = layout.row()
-        row.label(text=Path(photo.name).name, icon="IMAGE_DATA", translate=False)
+        row.label(text=f"Photo {index + 2}: {Path(photo.name).name}", translate=False)
         row.operator("bodycast.remove_photo", text="", icon="X", emboss=False).index = index
     layout.operator("bodycast.add_photos", text="More Photos of This Person", icon="ADD")
 
@@ -116,6 +106,7 @@ def _draw_options(layout: UILayout, context: Context) -> None:
                 _draw_size(fields, context, name)
         if settings.kind == "AVATAR":
             fields.prop(settings, "atlas")
+        fields.row(heading="Partial Photo").prop(settings, "completion")
         fields.prop(settings, "body")
         if settings.body == "SMPLX":
             fields.prop(preferences.get(), "smplx_path", text="File")
@@ -137,6 +128,11 @@ def _draw_size(layout: UILayout, context: Context, name: str) -> None:
     size.prop(settings, name, text="")
 
 
+def _share_done() -> float:
+    assert session.job is not None
+    return (session.ended + session.job.progress.fraction) / (session.ended + len(session.queue))
+
+
 def _draw_job(layout: UILayout, context: Context) -> None:
     settings, job = context.window_manager.bodycast, session.job
     row = layout.row(align=True)
@@ -147,12 +143,9 @@ def _draw_job(layout: UILayout, context: Context) -> None:
         text = f"Create from {count} Photos" if count > 1 else f"Create {kind}"
         row.operator("bodycast.create", text=text, icon="USER")
     else:
-        total = session.ended + len(session.queue)
-        row.progress(
-            factor=(session.ended + job.progress.fraction) / total, text=job.progress.stage
-        )
+        row.progress(factor=_share_done(), text=job.progress.stage)
         row.operator("bodycast.cancel", text="", icon="X")
-        if total > 1:
+        if (total := session.ended + len(session.queue)) > 1:
             text = f"{session.ended + 1} of {total}: {job.request.name}"
             layout.label(text=text, translate=False)
     if notice := session.notice:

@@ -78,6 +78,11 @@ ATLAS = EnumProperty(
     ],
     options=FORGET,
 )
+COMPLETION = BoolProperty(
+    name="Complete",
+    description="Where the photo cuts the person off, have a generator imagine the rest. Slower",
+    options=FORGET,
+)
 USE_CAMERA = BoolProperty(
     name="Set Scene Camera",
     description="Look through the photo's camera, and give the render the photo's size",
@@ -132,6 +137,7 @@ class BodycastSettings(PropertyGroup):
     detail_mm: DETAIL_MM
     surface: SURFACE
     atlas: ATLAS
+    completion: COMPLETION
     body: EnumProperty(
         name="Body",
         description="The body model that is fitted",

@@ -21,6 +21,7 @@ from .observation import Progress, Scene, Subject
 from .options import Kind, Options
 from .refitting.corrected import corrected
 from .refitting.solving import corrected_to, last_fit, refit
+from .same_person import View, combine, combine_with
 from .scenes import Scenes
 from .thumbnails import thumbnail
 
@@ -47,6 +48,9 @@ def _made(
     request: wire.Request, photos: list[BinaryIO], options: Options, progress: Progress
 ) -> list[Result]:
     kind = cast(Kind, request.kind)
+    if len(photos) > 1:
+        names = [request.name, *(f"Photo {number}" for number in range(2, len(photos) + 1))]
+        return [combine(photos, kind, options, names=names, progress=progress).result]
     pipeline.load_body(options)  # so that a wrong file is named at once
     scene = _scenes.observe(photos[0], options, request.name, progress)
     results = pipeline.results_of(scene, kind, options, progress)
@@ -69,14 +73,12 @@ def _rebuilt(
 ) -> Result:
     last, scene, subject = _corrected(request, files, options, progress)
     fit = last_fit(pipeline.load_body(options), subject.evidence, scene.config, last)
-    result = pipeline.make_result(
-        replace(scene, name=request.name),
-        subject,
-        fit,
-        cast(Kind, request.kind),
-        options,
-        pipeline.share_of(progress, 0.3, 1, 0, 1),
-    )
+    main = View(request.name, replace(scene, name=request.name), subject, fit)
+    kind, rest = cast(Kind, request.kind), pipeline.share_of(progress, 0.3, 1, 0, 1)
+    if others := files[2:]:
+        result = combine_with(main, others, kind, options, progress=rest).result
+    else:
+        result = pipeline.make_result(main.scene, subject, fit, kind, options, rest)
     files[0].seek(0)
     return replace(result, photo_jpeg=files[0].read())  # encoding it again would wear it down
 
@@ -84,10 +86,10 @@ def _rebuilt(
 def _corrected(
     request: wire.Request, files: list[BinaryIO], options: Options, progress: Progress
 ) -> tuple[Correction, Scene, Subject]:
-    if request.correction is None or len(files) != 2:
+    if request.correction is None or len(files) < 2:
         raise BodycastError("A corrected fit comes as a correction, a photo and a mask.")
     last = Correction.read(request.correction)
-    scene, subject = _scenes.behind(files[0], last, progress)
+    scene, subject = _scenes.behind(files[0], last, options.completion, progress)
     height, width = scene.photo.rgb.shape[:2]
     evidence = corrected(subject.evidence, last, files[1].read(), (width, height))
     return last, scene, replace(subject, evidence=replace(evidence, sizes=options.sizes))

@@ -37,14 +37,15 @@ class Scenes:
         self._keep(hashlib.sha256(result.photo_jpeg).digest(), scene)
 
     def behind(
-        self, photo_jpeg: BinaryIO, correction: Correction, progress: Progress
+        self, photo_jpeg: BinaryIO, correction: Correction, completion: bool, progress: Progress
     ) -> tuple[Scene, Subject]:
         """What a fit was made from. A new backend has to look at the result's JPEG for it."""
         key, camera = _digest(photo_jpeg), correction.camera
         if (scene := self._scenes.get(key)) is None:
             one_mm = intrinsics_from_focal_mm(1, *camera.image_size)[0, 0]
             focal_mm = float(np.clip(camera.intrinsics[0, 0] / one_mm, *FOCAL_MM))
-            scene = observe(photo_jpeg, Options(focal_mm=focal_mm), progress=progress)
+            options = Options(focal_mm=focal_mm, completion=completion)
+            scene = observe(photo_jpeg, options, progress=progress)
         subject = self._keep(key, scene).subject(_number_of(correction, scene))
         photo = replace(scene.photo, size=camera.image_size)
         return replace(scene, photo=photo, intrinsics=camera.intrinsics), subject

@@ -14,12 +14,12 @@ import select
 import socket
 import socketserver
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO, cast
 
 from bodycast_core import __version__, wire
 from bodycast_core.errors import BodycastError, CancelledError, explain
+from bodycast_core.lifeline import exit_when_stdin_closes
 from bodycast_core.system_libraries import naming_missing_packages
 
 from .options import KINDS
@@ -138,20 +138,6 @@ def _explain(error: Exception) -> str:
     return explain(error)
 
 
-def _exit_when_stdin_closes() -> None:
-    """The system closes the parent's end of the pipe however the parent ends."""
-    lifeline = os.dup(0)
-    # On Windows, libraries that inspect standard input as they load hang while it is being read.
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-
-    def wait() -> None:
-        while os.read(lifeline, 4096):
-            pass
-        os._exit(0)  # at once, mid-job too: the server has no files to finish
-
-    threading.Thread(target=wait, daemon=True).start()
-
-
 def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="bodycast serve",
@@ -164,7 +150,7 @@ def main(argv: list[str]) -> int:
     )
     arguments = parser.parse_args(argv)
     if arguments.exit_with_stdin:
-        _exit_when_stdin_closes()
+        exit_when_stdin_closes()
     given_token = os.environ.pop(wire.TOKEN_VARIABLE, "")
     token = given_token or secrets.token_urlsafe()
     try:

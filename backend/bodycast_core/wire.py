@@ -5,6 +5,7 @@ Nothing here touches a socket, so the blocking server and the polling client sha
 """
 
 import io
+import math
 import re
 import struct
 import typing
@@ -46,7 +47,7 @@ class Hello:
 
 @dataclass(frozen=True)
 class Request:
-    """The connection's one job. Its files follow: the photos, or a photo and a corrected mask."""
+    """The connection's one job. Its photos follow. With a correction, a mask is second."""
 
     kind: str  # "fit", "scan", "avatar", "refit", "people" or "thumbnail"
     name: str  # the photo's stem
@@ -61,6 +62,7 @@ class Request:
     hips: float | None = None
     inseam: float | None = None
     focal_mm: float | None = None
+    completion: bool = False
     detail_mm: float = 3.0  # of a scan
     surface: str = "closed"
     atlas: int | None = None  # the side of an avatar's texture
@@ -209,4 +211,6 @@ def _decode(body: bytearray) -> Message:
         allowed, value = typing.get_args(field.type) or (field.type,), getattr(message, field.name)
         if type(value) not in allowed and not (type(value) is int and float in allowed):
             raise ProtocolError(f"A message's '{field.name}' has the wrong type.")
+        if type(value) is float and not math.isfinite(value):
+            raise ProtocolError(f"A message's '{field.name}' is not a finite number.")
     return message

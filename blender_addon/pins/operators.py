@@ -84,22 +84,32 @@ class Refitting(OnFit):
 
     def modal(self, context: Context, event: Event) -> set[str]:
         if event.type in _CANCELLING:
+            self._refitter.abandon(context)
             self.cancel(context)
             return {"CANCELLED"}
         if event.type.startswith(_NAVIGATION) and not self._refitter.is_dragging:
             return {"PASS_THROUGH"}
         if event.type != "TIMER":
             return {"RUNNING_MODAL"}
-        if (status := self._advance(context)) == {"RUNNING_MODAL"}:
-            stage = self._refitter.stage or "Fitting"
-            context.workspace.status_text_set(f"Bodycast: {stage}. Esc cancels.")
-        else:
-            self._leave(context)
+        status = {"CANCELLED"}
+        try:
+            status = self._advance(context)
+        finally:
+            if status == {"RUNNING_MODAL"}:
+                stage = self._refitter.stage or "Fitting"
+                context.workspace.status_text_set(f"Bodycast: {stage}. Esc cancels.")
+            else:
+                self.cancel(context)
         return status
 
     def cancel(self, context: Context) -> None:
-        self._refitter.abandon(context)
-        self._leave(context)
+        """Leave the modal state. Blender calls this too, when a file is opened."""
+        self._refitter.close()
+        overlay.live = None
+        context.window_manager.event_timer_remove(self._timer)
+        if context.area:
+            context.workspace.status_text_set(None)
+            context.area.tag_redraw()
 
     def _advance(self, context: Context) -> set[str]:
         try:
@@ -111,13 +121,6 @@ class Refitting(OnFit):
             return {"CANCELLED"}
         self.end(context)
         return {"FINISHED"}
-
-    def _leave(self, context: Context) -> None:
-        overlay.live = None
-        context.window_manager.event_timer_remove(self._timer)
-        if context.area:
-            context.workspace.status_text_set(None)
-            context.area.tag_redraw()
 
 
 class BODYCAST_OT_move_pin(Refitting, Operator):

@@ -25,8 +25,8 @@ live: Refitter | None = None
 
 _RADIUS, _REACH = 5, 12  # pixels, before the interface's scale
 _SEEN = 0.1
-_PHOTO_ALPHA = 0.55
-_COLOURS = {"left": (1.0, 0.55, 0.1), "right": (0.15, 0.75, 1.0), "nose": (0.9, 0.9, 0.9)}
+_PHOTO_ALPHA = 0.45
+_COLOURS = {"left": (0.45, 0.95, 0.2), "right": (0.15, 0.75, 1.0), "nose": (0.9, 0.9, 0.9)}
 _CHAINS = (("shoulder", "elbow", "wrist"), ("shoulder", "hip", "knee", "ankle", "heel", "big_toe"))
 _LINKS = [
     (f"{side}_{start}", f"{side}_{end}")

@@ -16,7 +16,7 @@ from .operators import OnFit, Refitting, active_record
 from .record import Record
 from .refitter import Refitter
 
-_PHOTO_ALPHA = 0.6
+_PHOTO_ALPHA = 0.75
 _handlers: list[object] = []
 
 
@@ -40,7 +40,8 @@ class BODYCAST_OT_paint_mask(OnFit, Operator):
             record.fields["canvas"] = canvas
         if area := context.area:
             area.ui_type = "IMAGE_EDITOR"
-            area.spaces.active.image, area.spaces.active.ui_mode = canvas, "PAINT"
+            space = area.spaces.active
+            space.image, space.ui_mode, space.show_region_tool_header = canvas, "PAINT", True
             viewport.open_sidebar(area)
             viewport.fit_image(area)
         return {"FINISHED"}

@@ -11,7 +11,7 @@ from .record import Record
 
 _HINT = (
     "Drag a pin where it belongs. Ctrl-click switches it off. "
-    "Orange is the person's left, and blue their right."
+    "Green is the person's left, and blue their right."
 )
 
 
@@ -42,8 +42,7 @@ class BODYCAST_PT_pins(SidebarPanel, Panel):
 
         kind = record.fields["kind"]
         if record.fields["is_stale"]:
-            lost = " It will use the main photo alone." if record.fields["photos"] > 1 else ""
-            paragraph(layout, context, f"The {kind} was made before these corrections.{lost}")
+            paragraph(layout, context, f"The {kind} was made before these corrections.")
             rebuild = layout.operator("bodycast.rebuild", text=f"Rebuild {kind.title()}")
             rebuild.kind = kind.upper()
         else:

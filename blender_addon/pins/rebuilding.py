@@ -6,6 +6,7 @@ from typing import Any, BinaryIO
 import bpy
 from bpy.types import ID, Context, Object
 
+from bodycast_core.errors import BodycastError
 from bodycast_core.result import Result
 from bodycast_core.result_file import read_result
 
@@ -17,20 +18,27 @@ from .record import Record
 
 def rebuilding(record: Record, kind: str, **options: Any) -> Task:
     correction, uid = record.as_it_stands(), record.rig.session_uid
-    kept = {name: record.fields[name] for name in ("options", "in_group")}
+    kept = {name: record.fields[name] for name in ("options", "in_group", "more_photos")}
+    wanted = record.more_photos if kind == "avatar" else []
+    others = [path for path in wanted if path.is_file()]
+    lost = [
+        f"The photo '{path}' is gone, so it was left out." for path in wanted if path not in others
+    ]
+    request = record.request(kind, correction, **options)
 
     def apply(context: Context, files: list[BinaryIO]) -> None:
-        result = read_result(files[0])
-        new = _replace_person(context, Record(find_object(uid)), result)
+        result, old = read_result(files[0]), Record(find_object(uid))
+        if old.obstacle() or old.as_it_stands().text() != request.correction:
+            raise BodycastError("The person was changed during their rebuild, so it was dropped.")
+        new = _replace_person(context, old, result)
         new.fields.update(kept)
         new.fields["correction"] = replace(
-            correction, params=result.params, warnings=result.warnings
+            correction, params=result.params, warnings=(*result.warnings, *lost)
         ).text()
         if kind != "fit" and context.window and (view := viewport.largest_view(context.window)):
             viewport.show_textures(view)
 
-    request = record.request(kind, correction, **options)
-    return Task(request, record.files(), apply, f"Rebuild {kind.title()}")
+    return Task(request, [*record.files(), *others], apply, f"Rebuild {kind.title()}")
 
 
 def _replace_person(context: Context, old: Record, result: Result) -> Record:
@@ -39,7 +47,7 @@ def _replace_person(context: Context, old: Record, result: Result) -> Record:
     old_objects = [old.rig, *old.parts]
     old_data = _data_of(old_objects)
     rig = add_result(context, replace(result, name=f"new {old.rig.session_uid}"), False)
-    Record.attach(rig, result, None, in_group=False, photos=1)
+    Record.attach(rig, result, None, in_group=False, more_photos=())
     new, (collection,) = Record(rig), rig.users_collection
     rig.parent, rig.matrix_parent_inverse = old.rig.parent, old.rig.matrix_parent_inverse
     rig.matrix_basis = old.rig.matrix_basis

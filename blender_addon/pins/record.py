@@ -20,7 +20,7 @@ from ..importer import Avatar
 from ..reshape_figure import Figure
 
 _KEY = "_bodycast_fit"  # the underscore hides it
-_KEPT_OPTIONS = ("body", "gender", *SIZE_METRES)
+_KEPT_OPTIONS = ("body", "gender", "completion", *SIZE_METRES)
 
 _read = lru_cache(maxsize=4)(Correction.read)  # every redraw asks
 
@@ -33,7 +33,11 @@ class Record:
 
     @staticmethod
     def attach(
-        rig: Object, result: Result, request: wire.Request | None, in_group: bool, photos: int
+        rig: Object,
+        result: Result,
+        request: wire.Request | None,
+        in_group: bool,
+        more_photos: Sequence[Path],
     ) -> None:
         """A result that was opened from a file comes without its request."""
         if not len(result.found_keypoints):
@@ -46,7 +50,7 @@ class Record:
         avatar = Avatar.of(rig)
         assert avatar is not None
         rig[_KEY] = {
-            "correction": replace(Correction.of(result), hold_shape=photos > 1).text(),
+            "correction": replace(Correction.of(result), hold_shape=bool(more_photos)).text(),
             "options": json.dumps(options),
             "kind": "avatar" if result.avatar else "scan" if result.scan else "fit",
             "is_smplx": result.model.kind == "smplx",
@@ -54,7 +58,7 @@ class Record:
             "mask_png": result.mask_png,
             "parts": {str(number): child for number, child in enumerate(rig.children)},
             "in_group": in_group,
-            "photos": photos,
+            "more_photos": json.dumps([str(path) for path in more_photos]),
             "is_stale": False,
         }
 
@@ -85,6 +89,11 @@ class Record:
         """What came with the armature and still belongs to it."""
         parts = self.fields["parts"].values()
         return [part for part in parts if part is not None and part.parent == self.rig]
+
+    @property
+    def more_photos(self) -> list[Path]:
+        """The person's other photos, which the .blend does not hold."""
+        return [Path(path) for path in json.loads(self.fields["more_photos"])]
 
     def obstacle(self) -> str | None:
         """Why the fit cannot be corrected now."""

@@ -49,7 +49,7 @@ class Refitter:
             self._job = session.new_job(self.record.request("refit", last), self._files)
             self._sent = wish
         if self._job is not None and (answer := self._job.advance(SLICE_SECONDS)):
-            self._drop_job()
+            self.close()
             show(context, self.record, Correction.read(answer[0].read().decode()))
         return self._job is None and self._sent == (self.edits, False)
 
@@ -66,14 +66,14 @@ class Refitter:
 
     def abandon(self, context: Context) -> None:
         """Leave the person as they were."""
-        self._drop_job()
+        self.close()
         if self.record.fields["correction"] != self._first_text:
             show(context, self.record, self._first)
             self.record.fields["correction"] = self._first_text
             for bone, matrix in zip(self.record.rig.pose.bones, self._first_pose, strict=True):
                 bone.matrix_basis = matrix
 
-    def _drop_job(self) -> None:
+    def close(self) -> None:
         if self._job is not None:
             self._job.close()
             self._job = None

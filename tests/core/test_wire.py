@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from bodycast_core import wire
 from bodycast_core.errors import BodycastError
 
-numbers = st.floats(allow_nan=False)
+numbers = st.floats(allow_nan=False, allow_infinity=False)
 messages = st.one_of(
     st.builds(wire.Hello, st.text(), st.integers(0, 2**32), st.text()),
     st.builds(wire.Request, st.text(), st.text(), st.none() | st.text(), height=numbers),
@@ -62,6 +62,7 @@ def test_a_damaged_message_is_refused_or_is_a_message(message, data):
         {"type": "file", "size": True},
         {"type": "file", "size": 1, "path": "x"},
         {"type": "request", "kind": "fit", "name": "x", "height": "tall"},
+        {"type": "progress", "fraction": float("nan"), "stage": ""},
     ],
 )
 def test_fields_are_checked(record):

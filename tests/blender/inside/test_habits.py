@@ -54,7 +54,7 @@ def test_people_stand_side_by_side_and_the_panel_follows_the_selection():
     for rig in people:
         for member in (rig, *rig.children):
             bpy.context.view_layer.objects.active = member
-            assert drawn(panels.BODYCAST_PT_avatar).startswith(f"{rig.name} Height")
+            assert drawn(panels.BODYCAST_PT_avatar).startswith(f"{rig.name} operator")
     people[1].location.y = 5
     bpy.context.view_layer.update()
     assert open_result().location.x == 1.5
@@ -113,4 +113,4 @@ def test_every_control_has_a_tooltip():
                 items = field.enum_items if field.type == "ENUM" else ()
                 if not all(each.description for each in (field, *items)):
                     bare.append(f"{owner.identifier}.{field.identifier}")
-    assert not bare
+    assert not bare, " ".join(bare)

@@ -3,6 +3,8 @@
 from types import SimpleNamespace
 
 import bpy
+import numpy as np
+import pytest
 from addon import INPUTS, PHOTO, finish, import_file, module, rigs, session
 from recorder import drawn
 
@@ -19,6 +21,7 @@ def test_from_a_photo_to_measurements():
     settings = bpy.context.window_manager.bodycast
     settings.photo, settings.kind = str(PHOTO), "FIT"
     settings.use_height, settings.height = True, 1.91
+    settings.use_waist, settings.waist = True, 0.9
     assert "Reading the photo" in drawn(panels.BODYCAST_PT_main)
     finish()
     assert "Create Fit" in drawn(panels.BODYCAST_PT_main)
@@ -28,17 +31,17 @@ def test_from_a_photo_to_measurements():
     assert "progress" in busy and "bodycast.cancel" in busy and "bodycast.create" not in busy
     assert not panels.BODYCAST_PT_avatar.poll(bpy.context)
     finish()
-    person = drawn(panels.BODYCAST_PT_avatar)
-    assert "Height 191 cm" in person and "guess" not in person and len(rigs()) == 1
+    assert panels.BODYCAST_PT_avatar.poll(bpy.context) and len(rigs()) == 1
+    person = module("importer").Avatar.of(bpy.context.active_object)
+    sizes = person.measurements.height, person.measurements.waist
+    assert sizes == pytest.approx((1.91, 0.9), abs=0.005) and not person.scale_is_guess
     assert session.notice is None
 
 
-def test_a_guessed_scale_is_said_and_inches_follow_the_scene():
-    import_file("correctives.npz")
-    bpy.context.scene.unit_settings.system = "IMPERIAL"
-    person = drawn(panels.BODYCAST_PT_avatar)
-    assert "Waist 31.5 in" in person and "Scale is a guess" in person
-    assert "bodycast.use_correctives" in person
+def test_correctives_can_be_muted_where_there_are_any():
+    for name, is_offered in (("avatar.npz", False), ("correctives.npz", True)):
+        import_file(name)
+        assert ("bodycast.use_correctives" in drawn(panels.BODYCAST_PT_avatar)) == is_offered
 
 
 def test_errors_are_shown_whole():
@@ -62,8 +65,31 @@ def test_the_scans_fields_show_only_for_a_scan_and_reach_the_backend():
     assert 2000 < len(bpy.data.meshes["person scan"].polygons) < 20_000
 
 
+def test_one_of_several_people_or_all_are_chosen(tmp_path):
+    image = bpy.data.images.load(str(PHOTO))
+    person = np.reshape(image.pixels[:], (960, 720, 4))[:, 140:590]
+    pair = bpy.data.images.new("pair", 900, 960)
+    pair.pixels.foreach_set(np.hstack([person, person[:, ::-1]]).astype(np.float32).ravel())
+    pair.save(filepath=str(tmp_path / "pair.png"))
+    settings = bpy.context.window_manager.bodycast
+    settings.photo, settings.kind = str(tmp_path / "pair.png"), "FIT"
+    assert "prop person" not in drawn(panels.BODYCAST_PT_main)
+    finish()
+    assert session.people == 2 and "prop person" in drawn(panels.BODYCAST_PT_main)
+    for settings.person in ("0", "2"):
+        press_create()
+    finish()
+    first, second, again = (module("pins.record").Record(rig) for rig in rigs())
+    assert (again.correction.found == second.correction.found).all()
+    assert 0.7 < (first.rig.location - second.rig.location).length < 1.4
+    assert first.photo == second.photo and abs(second.rig.location.z) < 0.05
+
+    bpy.context.view_layer.objects.active = second.rig
+    bpy.ops.bodycast.switch_pin(pin="left_knee")
+    np.testing.assert_allclose(first.camera.matrix_world, second.camera.matrix_world, atol=1e-4)
+
+
 def test_a_missing_backend_is_asked_for(monkeypatch, tmp_path):
-    session.stop_backend()
     monkeypatch.setenv("BODYCAST_BACKEND", str(tmp_path))
     shown = drawn(panels.BODYCAST_PT_main)
     assert "no bodycast command" in shown and "bodycast.open_result" in shown

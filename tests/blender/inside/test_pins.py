@@ -1,9 +1,12 @@
 """Correcting a fit in the scene, through the real backend."""
 
+import shutil
+from pathlib import Path
+
 import bpy
 import numpy as np
 import pytest
-from addon import PHOTO, error_mm, finish, module, rigs, session, wait_until
+from addon import INPUTS, PHOTO, error_mm, finish, module, rigs, session, wait_until
 from bpy_extras.object_utils import world_to_camera_view
 from recorder import drawn
 
@@ -104,6 +107,20 @@ def test_a_reshaped_person_keeps_their_sizes():
     edit("rebuild", kind="FIT")
     measurements = module("reshape_figure").Figure(record().rig).measurements
     assert (measurements.height, measurements.waist) == pytest.approx((2.0, 1.0), abs=0.005)
+
+
+def test_a_person_of_several_photos_keeps_their_shape_and_is_rebuilt_from_all(tmp_path):
+    gone = Path(shutil.copy(PHOTO, tmp_path / "again.jpg"))
+    create(more_photos=[{"name": str(gone)}, {"name": str(INPUTS / "nobody.png")}])
+    assert "Photo 3 was left out" in drawn(PANEL)
+    shape = record().correction.params.shape
+    edit("move_pin", pin="left_elbow", pixel=(460, 320))
+    np.testing.assert_array_equal(record().correction.params.shape, shape)
+    gone.unlink()
+    task = module("pins.rebuilding").rebuilding(record(), "avatar", atlas=1024)
+    session.run(task)
+    assert task.files[2:] == [INPUTS / "nobody.png"]
+    assert "Photo 2 was left out" in drawn(PANEL) and "is gone" in drawn(PANEL)
 
 
 def paint(rows, columns, value):
