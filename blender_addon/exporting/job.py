@@ -5,7 +5,6 @@ script adds outcome.txt, which is empty if all went well.
 """
 
 import json
-import os
 import runpy
 import sys
 from pathlib import Path
@@ -47,4 +46,3 @@ if __name__ == "__main__":
     except BodycastError as error:
         problem = str(error)
     (folder / "outcome.txt").write_text(problem, "utf-8")
-    os._exit(0)  # the bpy module can hang in its own clean-up

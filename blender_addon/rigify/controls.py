@@ -1,5 +1,6 @@
 """Generating the control rig, and tying the person's bones to it."""
 
+import atexit
 import contextlib
 import io
 
@@ -101,11 +102,20 @@ def _generate(metarig: Object) -> Object:
     finally:
         metarig.hide_set(True)
     controls = metarig.data.rigify_target_rig
+    if bpy.app.background:
+        atexit.register(_unregister_interface, controls.data["rig_id"])
     for bone in controls.pose.bones:
         bone.ik_stretch = 0  # the person's bones copy turns only, as exports hold no more
         if "IK_Stretch" in bone:
             bone["IK_Stretch"], bone["pole_vector"] = 0.0, True
     return controls
+
+
+def _unregister_interface(rig_id: str) -> None:
+    """Rigify never does, and the bpy 4.5 module hangs at exit while any class is registered."""
+    for each in (*bpy.types.Operator.__subclasses__(), *bpy.types.Panel.__subclasses__()):
+        if rig_id in getattr(each, "bl_idname", "") and each.is_registered:
+            bpy.utils.unregister_class(each)
 
 
 def _tie(rig: Object, controls: Object) -> None:
