@@ -21,10 +21,8 @@ from .settling import Freedom, Landmarks, settle
 from .skirts import Skirt, drops_below_hips, make_skirt, posed_skirt
 from .solid import Solid
 
-_CLOTHED = Freedom(
-    pose_radians=0.03, shape_spread=0, back_scale=False, points=1200, worth=1, steps=3
-)
-_BARE = Freedom(0.1, shape_spread=0.45, back_scale=False, points=2000, worth=0.03, steps=8)
+_CLOTHED = Freedom(0.03, shape_spread=0, points=1200, worth=1, noise_metres=0.01, steps=3)
+_BARE = Freedom(0.1, shape_spread=0.45, points=2000, worth=0.03, noise_metres=0.002, steps=8)
 _BARE_COUPLING = 2.0  # tight clothes stand off the body less than a scan errs
 _USUAL_METRES = 0.008  # of clothes that no photo shows
 _COHERENT = (0.06, 0.5)  # metres between a person's front and back, in the median

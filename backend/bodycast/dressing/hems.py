@@ -17,6 +17,7 @@ _STEP_METRES = 0.01
 _CROTCH_METRES = 0.11  # below the hip joints
 _LEAST_METRES = 0.035  # of sure evidence
 _STEP_WORTH = 0.1  # metres of it, for a step in the outline
+_LEAST_SINE = 0.6  # between the legs and a ray
 _KNEE_METRES = 0.4  # where a skirt ends that the frame cuts higher up
 _ACROSS = np.linspace(-0.4, 0.4, 81)  # metres from between the legs
 _SEARCH_METRES = 0.14  # round the level that the outline suggests
@@ -29,7 +30,7 @@ class _Levels:
     """What a scan shows across both legs, at K levels from the crotch to the ankles."""
 
     drops: Array  # metres down the legs from the hip joints
-    is_shown: Array  # in the frame
+    is_shown: Array  # in the frame, and not pointing along the camera's ray
     is_open: Array  # the mask has a gap between the legs
     apart: Array  # metres between the legs' middles, as the camera sees them
     spare: Array  # metres by which the mask is wider than trousers, on both sides
@@ -65,7 +66,8 @@ def skirt_drop(body: PosedBody, solid: Solid) -> float | None:
 def _look_across(body: PosedBody, solid: Solid) -> _Levels:
     drops, left, right = _leg_lines(body)
     middles = (left + right) / 2
-    sideways = unit(np.cross(solid.rays_to(middles), middles[0] - middles[-1]))
+    across = np.cross(solid.rays_to(middles), unit(middles[0] - middles[-1]))
+    sideways, is_side_on = unit(across), np.linalg.norm(across, axis=1) > _LEAST_SINE
     apart = np.abs(np.einsum("ij,ij->i", left - right, sideways))
     rows, columns, in_frame = solid.under(middles[:, None] + _ACROSS[:, None] * sideways[:, None])
     on_person, between = (
@@ -82,7 +84,7 @@ def _look_across(body: PosedBody, solid: Solid) -> _Levels:
     halves = [on_person[:, sign * _ACROSS > 0].sum(1) * np.diff(_ACROSS)[0] for sign in (1, -1)]
     return _Levels(
         drops=drops,
-        is_shown=in_frame[:, len(_ACROSS) // 2],
+        is_shown=in_frame[:, len(_ACROSS) // 2] & is_side_on,
         is_open=(between & ~on_person).any(1),
         apart=apart,
         spare=2 * np.minimum(*halves) - apart - (0.22 - 0.12 * drops),

@@ -19,7 +19,6 @@ from .solid import Solid
 POSE_COLUMNS = 3 * BODY_JOINT_COUNT
 _HEAD_COLUMNS = [3 * JOINT[name] + axis for name in ("neck", "head") for axis in range(3)]
 _HEAD_RADIANS = 0.15  # where a face's landmarks say how it is turned
-_LEAST_NOISE_METRES = 0.002
 _LANDMARK_METRES = 0.003
 _NORMAL_METRES = 0.04  # opposite normals keep a point and a vertex twice this apart
 _CELL_METRES = 0.012  # the search keeps one vertex in each
@@ -32,10 +31,11 @@ class Freedom:
 
     pose_radians: float  # the prior's spread about the fit's pose
     shape_spread: float  # the same of each coefficient; 0 holds the shape
-    back_scale: bool  # the back's distance from the camera: the paper's "opt back"
     points: int  # of each side of the scan
     worth: float  # of a point against the priors, as its neighbours share its error
+    noise_metres: float  # at least, of a point's distance
     steps: int
+    back_scale: bool = False  # the back's distance from the camera: the paper's "opt back"
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ def settle(
         vertices, normals = _matches(body, model.faces, searched, moved, point_normals)
         gaps = np.einsum("ij,ij->i", moved - body.vertices[vertices], normals) - total[-1]
         # The better the model explains the scan, the more the scan counts. Far points count less.
-        noise = max(2 * np.median(np.abs(gaps - np.median(gaps))), _LEAST_NOISE_METRES)
+        noise = max(2 * np.median(np.abs(gaps - np.median(gaps))), freedom.noise_metres)
         weights = freedom.worth * heeded[vertices] / (noise**2 + (gaps / 2) ** 2)
         of_scan = np.column_stack([-np.einsum("ij,ij->i", back_rays, normals), np.ones(len(gaps))])
         vertices, directions, gaps, weights = (

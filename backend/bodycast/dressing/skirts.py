@@ -35,6 +35,7 @@ from .solid import Solid
 _SPARE_METRES = 0.18  # below the expected hem, in which to look for the true one
 _TAPER = 0.08  # at most, before the scan has a say
 _HEM_TAPER = 0.12  # and afterwards, as a scan rounds off a skirt's end
+_TUCK_METRES = 0.015  # of its top, into the body
 _FACES = grid_faces(SKIRT_RINGS, SKIRT_COLUMNS, closed=True)
 
 
@@ -42,8 +43,8 @@ _FACES = grid_faces(SKIRT_RINGS, SKIRT_COLUMNS, closed=True)
 class Skirt:
     piece: Piece
     hidden: Array  # (V,) from 0 to 1: whether it covers each of the body's vertices
+    deep: Array  # (V,) the same, but 0 at the hem, where the legs come out
     by_hem: Array  # (V,) the legs, down to where the photo surely shows them and not the hem
-    deep: Array  # (V,) the same, but 0 near the hem, where a step may show the legs
 
 
 def make_skirt(
@@ -59,13 +60,13 @@ def make_skirt(
     back = np.linalg.inv(blended_rotations(weights, body))
     vertices = np.einsum("nab,nb->na", back, tube - weights @ body.bone_offsets)
     directions = np.einsum("nab,nb->na", back, outward)
-    faces, levels = _FACES, ring_drops.repeat(SKIRT_COLUMNS)
+    levels = ring_drops.repeat(SKIRT_COLUMNS)
     shell = Shell(
         vertices=vertices,
-        faces=faces,
+        faces=_FACES,
         weights=weights,
         directions=directions,
-        operators=Operators.of(tube, faces),
+        operators=Operators.of(tube, _FACES),
         limits=np.stack([-0.01 - slack.ravel(), np.full(len(tube), 0.3)]),
         mirror=np.roll(np.arange(len(tube)).reshape(SKIRT_RINGS, -1)[:, ::-1], 1, 1).ravel(),
         lopsided=np.interp(levels, (0.1, 0.4), (0.025, 0.08)),
@@ -76,37 +77,23 @@ def make_skirt(
     )
     arms = model.faces[~mannequin.trousers[model.faces].any(1)]
     offsets = find_offsets(shell, [Sighting(solid, body, (body.vertices, arms))])
-    radii = tight + slack + offsets.reshape(SKIRT_RINGS, -1)
-    taper = _HEM_TAPER * ring_drops[:, None]
-    hung = gaussian_filter1d(
-        np.maximum.accumulate(radii + taper) - taper - radii, 1, 1, mode="wrap"
-    )
-    offsets += (hung * ramp(ring_drops, drop - 0.25, drop - 0.12)[:, None]).ravel()
-    expected = float(np.interp(drop, ring_drops, np.arange(SKIRT_RINGS)))
-    hem = find_hem(
-        (tube + offsets[:, None] * outward).reshape(SKIRT_RINGS, -1, 3), expected, solid
-    )
-    offsets -= 0.015 * ramp(levels, 0.05 - SKIRT_TOP_METRES, -SKIRT_TOP_METRES)
-    vertices = vertices + offsets[:, None] * directions
-
-    def cut(values: Array) -> Array:
-        return between_rings(
-            values.reshape(SKIRT_RINGS, SKIRT_COLUMNS, -1), np.linspace(0, hem, SKIRT_RINGS)
-        )
-
+    offsets += _hanging(tight + slack + offsets.reshape(tight.shape), ring_drops, drop).ravel()
+    fitted = (tube + offsets[:, None] * outward).reshape(*tight.shape, 3)
+    hem = find_hem(fitted, float(np.interp(drop, ring_drops, np.arange(SKIRT_RINGS))), solid)
+    offsets -= _TUCK_METRES * ramp(levels, 0.05 - SKIRT_TOP_METRES, -SKIRT_TOP_METRES)
     piece = Piece(
-        vertices=lined(cut(vertices)),
-        weights=_strongest(lined(cut(weights))),
+        vertices=_cut(vertices + offsets[:, None] * directions, hem),
+        weights=_strongest(_cut(weights, hem)),
         sources=sources,
-        shares=lined(cut(shares)).astype(np.float32),
+        shares=_cut(shares, hem).astype(np.float32),
     )
-    hem_drop = np.interp(hem, np.arange(SKIRT_RINGS), ring_drops)
+    highest, lowest = np.interp((hem.min(), hem.max()), np.arange(SKIRT_RINGS), ring_drops)
     under = mannequin.trousers * ramp(drops, 0.06 - SKIRT_TOP_METRES, 0.14 - SKIRT_TOP_METRES)
     return Skirt(
         piece,
-        under * ramp(drops, hem_drop.max() + 0.02, hem_drop.max() - 0.01),
-        under * ramp(drops, 0, 0.05) * ramp(drops, hem_drop.max() + 0.08, hem_drop.max() + 0.04),
-        under * ramp(drops, hem_drop.min() - 0.005, hem_drop.min() - 0.07),
+        hidden=under * ramp(drops, lowest + 0.02, lowest - 0.01),
+        deep=under * ramp(drops, highest - 0.005, highest - 0.07),
+        by_hem=under * ramp(drops, 0, 0.05) * ramp(drops, lowest + 0.08, lowest + 0.04),
     )
 
 
@@ -163,6 +150,20 @@ def _hull(
     radii = gaussian_filter(radii, 1, mode=("nearest", "wrap"))
     tube = middles[:, None] + radii[..., None] * outward
     return tube.reshape(-1, 3), np.tile(outward, (SKIRT_RINGS, 1)), tight, radii - tight
+
+
+def _hanging(radii: Array, ring_drops: Array, drop: float) -> Array:
+    """What to add to (R, C) radii so that the last rings fall, and do not curl in to the legs."""
+    taper = _HEM_TAPER * ring_drops[:, None]
+    lacking = np.maximum.accumulate(radii + taper) - taper - radii
+    near_hem = ramp(ring_drops, drop - 0.25, drop - 0.12)[:, None]
+    return near_hem * gaussian_filter1d(lacking, 1, 1, mode="wrap")
+
+
+def _cut(values: Array, hem: Array) -> Array:
+    """The tube's (N, K) values, respaced to end at the (C,) hem's rings, and its lining's."""
+    grid = values.reshape(SKIRT_RINGS, SKIRT_COLUMNS, -1)
+    return lined(between_rings(grid, np.linspace(0, hem, SKIRT_RINGS)))
 
 
 def _strongest(weights: Array) -> Array:

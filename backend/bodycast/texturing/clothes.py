@@ -119,7 +119,7 @@ def _continue(
     if not is_new.any():
         return painting
     guess = spread(*guessed)
-    is_new *= 1 - likeness(painting.mean(1).clip(0), guess.mean(1))
+    is_new = is_new * (1 - likeness(painting.mean(1).clip(0), guess.mean(1)))
     return mix(painting, guess, is_new[:, None])
 
 

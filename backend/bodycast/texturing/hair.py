@@ -58,13 +58,13 @@ def find_hair(pictures: "Pictures") -> Hair:
     colour = next(each for each in (colour, behind, _DEFAULT_COLOUR) if each is not None)
     behind = colour if behind is None else behind
     # Beside the face and behind it, each pixel votes for the nearer of hair and skin.
-    votes = weights = 0
+    votes, weights = np.zeros((2, *grows.shape), np.float32)
     for (colours, confidence), hair in ((seen, colour), (guessed, behind)):
         to_hair, to_skin = (np.linalg.norm(colours - c, axis=2) for c in (hair, 0.9 * skin))
         votes += confidence * ramp(to_skin / (to_hair + to_skin + 1), 0.4, 0.6)
         weights += confidence
     beside = ramp(places[..., 2] + 0.3 * places[..., 1], 0.04, 0.015)
-    hanging = spread(_grey(votes / (weights + 1e-6)), (weights * beside).clip(0, 1).astype("f"))
+    hanging = spread(_grey(votes / (weights + 1e-6)), (weights * beside).clip(0, 1))
     strands = _strands(*grows.shape)
     hanging = beside * ramp(hanging[..., 0] + strands, 0.4, 0.6)
     nape = (places[..., 1] < -0.07) & (places[..., 2] < 0)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar, cast
 
 from bodycast_core.body import BodyModel
 
@@ -22,14 +22,14 @@ class _Surface:
 def for_each_surface(
     make: Callable[Concatenate[BodyModel, _Others], _Made],
 ) -> Callable[Concatenate[BodyModel, _Others], _Made]:
-    """Keep the last few answers of a function of a model, and of hashable arguments."""
+    """Keep the last few answers of a function of a model, and of hashable, unnamed arguments."""
 
     @lru_cache(maxsize=3)
     def remembered(surface: _Surface, *others: Hashable) -> _Made:
         return make(surface.model, *others)  # type: ignore[arg-type, call-arg]
 
-    def lookup(model: BodyModel, /, *others: _Others.args, **named: _Others.kwargs) -> _Made:
+    def lookup(model: BodyModel, /, *others: Hashable) -> _Made:
         arrays = (model.template, model.faces, model.uv, model.uv_faces)
-        return remembered(_Surface(tuple(a.tobytes() for a in arrays), model), *others, **named)
+        return remembered(_Surface(tuple(a.tobytes() for a in arrays), model), *others)
 
-    return lookup
+    return cast("Callable[Concatenate[BodyModel, _Others], _Made]", lookup)

@@ -82,28 +82,19 @@ def look(layout: Layout, shot: Shot) -> tuple[View, View]:
         raster = rasterize(places * (width, height), from_viewer, faces, (width, height))
         parts = np.where(raster.covered, part_of_face[raster.face], -1)
         rest_points = raster.interpolate(layout.rest_vertices, faces)
-        from_head = rest_points - layout.head_centre.astype(np.float32)
+        from_head: Array = rest_points - layout.head_centre.astype(np.float32)
         if sign > 0:
             doubted = _may_be_gap(parts, from_head, pixel_metres)
             person = _surely_person(photo, mask > 127, doubted, pixel_metres)
             skin = _skin_colour(rgb, person, parts, from_head)
         margins = np.where(np.isin(parts, HANDS), _HAND_MARGIN_METRES, _MARGIN_METRES)
         trust = person * _clear_of_occluders(raster.depth, rest_points, margins / pixel_metres)
+        trust *= _agrees_on_skin(rgb, parts, from_head[..., 1], skin, pixel_metres)
         if shot.is_close_up:
-            trust *= ramp(
-                metres_from((parts >= 0) & ~np.isin(parts, HEAD), pixel_metres), 0, 0.015
-            )
-        levels, likely_skin = (
-            from_head[..., 1],
-            DEFAULT_SKIN if skin is None else skin,
-        )
-        trust *= _agrees_on_skin(rgb, parts, levels, likely_skin, pixel_metres)
-        views.append(
-            View(
-                rgb, person, trust, parts, rest_points, places, depths, sign * facing,
-                pixel_metres, skin,
-            )
-        )  # fmt: skip
+            below_head = (parts >= 0) & ~np.isin(parts, HEAD)
+            trust *= ramp(metres_from(below_head, pixel_metres), 0, 0.015)
+        mesh = places, depths, sign * facing
+        views.append(View(rgb, person, trust, parts, rest_points, *mesh, pixel_metres, skin))
     return views[0], views[1]
 
 
@@ -150,14 +141,14 @@ def _skin_colour(rgb: Array, person: Array, parts: Array, from_head_centre: Arra
 
 
 def _agrees_on_skin(
-    rgb: Array, parts: Array, levels: Array, skin: Array, pixel_metres: float
+    rgb: Array, parts: Array, levels: Array, skin: Array | None, pixel_metres: float
 ) -> Array:
     """0 where a hand does not show skin, and where skin on the clothes is likely a hand's.
 
     (H, W) levels are metres above the eyes.
     """
     is_hand, is_skin = np.isin(parts, HANDS), np.zeros(parts.shape, np.float32)
-    is_skin[parts >= 0] = likeness(rgb[parts >= 0], skin)
+    is_skin[parts >= 0] = likeness(rgb[parts >= 0], DEFAULT_SKIN if skin is None else skin)
     from_hand = metres_from(is_hand, pixel_metres)
     near, around = from_hand < _HAND_REACH_METRES, from_hand < 2 * _HAND_REACH_METRES
     may_be_bare = np.isin(parts, (PART["left_arm"], PART["right_arm"], *HEAD))
