@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bodycast_core.measurements import measure
+from bodycast_core.measurements import dummy_of, measure
 from bodycast_core.motion import read_motion
 from bodycast_core.open_body import open_body, population
 from bodycast_core.registration import landmark_vertices_of, on_open_body
+from bodycast_core.reshaping import alter
 from bodycast_core.smplx_file import load_smplx
 
 
@@ -32,6 +33,17 @@ def main(motion_folder: Path) -> None:
     with timed("measuring a body", len(shapes)):
         for shape in shapes:
             measure(body, shape)
+
+    wishes = [vars(measure(body, shape)) for shape in shapes[::-1]]
+    with timed("giving a person another's five sizes", len(shapes)):
+        pairs = zip(shapes, wishes, strict=True)
+        made = [alter(dummy_of(body), shape, 1.0, sizes, True) for shape, sizes in pairs]
+    misses = [
+        max(abs(vars(each.measurements)[name] - sizes[name]) for name in sizes)
+        for each, sizes in zip(made, wishes, strict=True)
+    ]
+    met = [miss for miss in misses if miss <= 0.005]
+    print(f"met: {len(met)} of {len(misses)}, within {1000 * max(met):.1f} mm")
 
     clips = sorted(motion_folder.rglob("*.bvh"))
     with timed(f"reading {len(clips)} clips"):

@@ -47,12 +47,13 @@ def scale_paths(rig: Object, factor: float, offsets: dict[str, Array]) -> None:
         bone.location = factor * bone.location + Vector(offset)
     for player in _own_players(rig):
         for curve in compat.played_curves(player) or ():
-            if (offset := of_path.get(curve.data_path)) is None:
+            if curve.data_path not in of_path:
                 continue
+            shift = of_path[curve.data_path][curve.array_index]
             points = np.empty((len(curve.keyframe_points), 2), np.float32)
             for part in ("co", "handle_left", "handle_right"):
                 curve.keyframe_points.foreach_get(part, points.ravel())
-                points[:, 1] = factor * points[:, 1] + offset[curve.array_index]
+                points[:, 1] = factor * points[:, 1] + shift
                 curve.keyframe_points.foreach_set(part, points.ravel())
             curve.update()
         player.action.update_tag()
