@@ -193,7 +193,7 @@ def _draw_offer(layout: UILayout, context: Context) -> None:
     if this_machine().has_nvidia:
         layout.prop(settings, "use_nvidia")
     if state == State.ABSENT:
-        layout.prop(settings, "backend_folder", text="", placeholder="Folder (optional)")
+        layout.prop(settings, "backend_folder", text="", placeholder="Install in (optional)")
     if not bpy.app.online_access:
         paragraph(layout, context, _OFFLINE, "INTERNET_OFFLINE")
         layout.operator("extensions.userpref_allow_online", text="Allow Online Access")

@@ -52,7 +52,8 @@ class Dataset:
         # An index.csv or a folder's name can move assets between kinds and splits.
         dealing = [(each.kind, each.family) for each in self._assets.values()]
         self._dealing = hashlib.sha256(json.dumps(dealing).encode()).hexdigest()[:16]
-        self._manifest = self._read_manifest() | {"dealing": self._dealing}
+        self._manifest = self._read_manifest()
+        self._manifest["dealing"] = self._dealing
         self.skipped: dict[str, str] = self._manifest.setdefault("skipped_assets", {})
 
     def paths(self, key: Key) -> tuple[Path, Path]:
