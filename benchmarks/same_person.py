@@ -13,6 +13,7 @@ import bodycast
 from bodycast.evaluation.avatar_views import rendered_albedo
 from bodycast.evaluation.benchmarks.metrics import pve_t_sc
 from bodycast.evaluation.figures import albedo_error
+from bodycast.pipeline import warm_up
 from bodycast_core.body import BodyParams, pose_body
 from bodycast_core.camera import transform
 from bodycast_core.measurements import measure
@@ -47,14 +48,15 @@ def main() -> None:
     parser.add_argument("--kind", choices=("fit", "avatar"), default="avatar")
     parser.add_argument("--people", type=int, help="only the first so many")
     parser.add_argument("-o", "--output", type=Path, help="a folder to keep the results in")
+    parser.add_argument("--weights", type=Path, help="default: those that ship")
     arguments = parser.parse_args()
+    warm_up()
     table: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for folder in sorted(arguments.renders.iterdir())[: arguments.people]:
         for case, views in CASES.items():
+            photos = [folder / f"{view}.jpg" for view in views]
             start = time.process_time()
-            result = bodycast.one_person(
-                [folder / f"{view}.jpg" for view in views], arguments.kind
-            )
+            result = bodycast.one_person(photos, arguments.kind, weights=arguments.weights)
             seconds = time.process_time() - start
             scores = figures(result, folder / "front.npz") | {"CPU seconds": seconds}
             for name, value in scores.items():

@@ -18,6 +18,10 @@ from .levenberg import Linearizer, Objective
 from .unknowns import POSITION
 
 _ROUNDS = 5
+# Outlines from several sides check each other, so they count for more than one alone does. They
+# then pull the body out into the clothes, unless those are given more room.
+_JOINT_FACTORS = {"field_outer": 2.0, "field_inner": 2.0, "mask": 2.0, "shape": 1.5}
+_ROOM_FACTORS = {"clothes": 3.0, "hair": 1.5, "shoes": 1.5}
 _FACE_WEIGHT = 400.0  # a close-up's landmarks are good to 2.5 mm
 
 
@@ -29,6 +33,8 @@ def fit_one_shape(
     progress: Callable[[float], None] = lambda share: None,
 ) -> list[Fit]:
     """From each photo's own fit, with all the poses and the shape in one system of equations."""
+    room = {name: factor * vars(config.silhouette)[name] for name, factor in _ROOM_FACTORS.items()}
+    config = replace(config, silhouette=replace(config.silhouette, **room))
     fitters = [Fitter(model, evidence, config) for evidence in evidences]
     shape = np.median([fit.params.shape for fit in fits], 0)
     unknowns = np.array([_with_shape(*pair, shape) for pair in zip(fitters, fits, strict=True)])
@@ -36,8 +42,9 @@ def fit_one_shape(
         fitter.resume(own)
         fitter.lift_without_outliers(own)
     stage = config.stages["shape"]
+    weights = config.weights.times(stage.anneal).times(_JOINT_FACTORS)
     # What is known of people in general counts once, however many photos there are.
-    weights = config.weights.times(stage.anneal).times({"shape": len(fitters) ** -0.5})
+    weights = weights.times({"shape": len(fitters) ** -0.5})
     with threadpool_limits(1):
         for turn in range(_ROUNDS):
             progress(turn / (_ROUNDS + 1))

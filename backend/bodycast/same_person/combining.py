@@ -10,6 +10,7 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.result import Result
 
 from ..fitting.one_shape import fit_face, fit_one_shape, fit_pose
+from ..fitting.verdict import doubts
 from ..observation import Progress, quietly
 from ..options import DETAIL_MM, KINDS, Kind, Options
 from ..pipeline import load_body, make_result, share_of
@@ -41,7 +42,7 @@ def combine(
     if not views:
         faces = [f"{each.label} shows only a face." for each in close_ups]
         raise BodycastError(" ".join(["No photo shows a body to fit.", *notes.left_out, *faces]))
-    views = [views[0], *_agreeing(views[1:], views[0], notes)]
+    views = [views[0], *(view for view in views[1:] if notes.is_alike(view, views[0]))]
     if len(views) > 1:
         evidences, fits = [view.subject.evidence for view in views], [view.fit for view in views]
         joining, config = share_of(progress, 0.5, 0.6, 0, 1), views[0].scene.config
@@ -67,7 +68,7 @@ def combine_with(
     looking = share_of(progress, 0, 0.6, 0, 1)
     others, close_ups = look_at(model, sources, labels, replace(options, person=1), notes, looking)
     views = [main]
-    for view in _agreeing(others, main, notes):
+    for view in (each for each in others if notes.is_alike(each, main)):
         fit = fit_pose(model, view.subject.evidence, view.fit, main.fit, view.scene.config)
         views.append(replace(view, fit=fit))
     return _finish(model, views, close_ups, kind, options, notes, progress)
@@ -88,12 +89,6 @@ def _labels(sources: Sequence[Source], first_number: int) -> list[str]:
     return [each.name if isinstance(each, Path) else f"Photo {at}" for at, each in numbered]
 
 
-def _agreeing(views: list[View], main: View, notes: Notes) -> list[View]:
-    return [
-        each for each in views if notes.fits_as_well(each, main) and notes.is_alike(each, main)
-    ]
-
-
 def _finish(
     model: BodyModel,
     views: list[View],
@@ -105,6 +100,9 @@ def _finish(
 ) -> Combined:
     """Takes the progress from 0.6. Only an avatar has a use for the other photos' colours."""
     main, *others = views
+    for view in others:
+        found = doubts(view.fit, view.vertices_camera, view.subject.evidence)
+        notes.warnings.extend(f"{view.label}: {doubt}" for doubt in found)
     for each in close_ups:
         if kind != "avatar":
             notes.warnings.append(f"{each.label} is a close-up, which only an avatar uses.")

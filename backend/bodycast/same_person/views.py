@@ -13,7 +13,6 @@ from bodycast_core.camera import transform
 from bodycast_core.errors import BodycastError, CancelledError
 
 from ..fitting.fitter import Fit, fit_body
-from ..fitting.verdict import doubts
 from ..observation import Progress, Scene, Subject, observe
 from ..options import Options
 from ..perception.keypoints import Keypoints
@@ -43,10 +42,6 @@ class View:
     def colours(self) -> Array:
         rgb, evidence = self.scene.photo.rgb, self.subject.evidence
         return colours_of(rgb, evidence, self.fit.model, self.vertices_camera)
-
-    @cached_property
-    def doubts(self) -> tuple[str, ...]:
-        return doubts(self.fit, self.vertices_camera, self.subject.evidence)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,12 +80,6 @@ class Notes:
         elif apart > DOUBTFUL:
             self.warnings.append(f"{view.label} was used, but may show someone else. {unlike}")
         return apart <= PLAINLY_UNLIKE
-
-    def fits_as_well(self, view: View, main: View) -> bool:
-        """What troubles the main photo too, such as a wide coat, is not this one's fault."""
-        if fails := bool(view.doubts and not main.doubts):
-            self.leave_out(view.label, view.doubts[0])
-        return not fails
 
 
 def look_at(
