@@ -159,7 +159,7 @@ class BODYCAST_OT_shape_hands(PersonOperator, Operator):
     side: SIDE
 
     def act(self, _: Context, rig: Object) -> None:
-        sides = SIDES if self.side == "BOTH" else (self.side.lower(),)
+        sides = SIDES if self.side == "BOTH" else (str(self.side).lower(),)
         posing.shape_hands(rig, self.preset.lower(), sides)
 
 

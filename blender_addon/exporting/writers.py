@@ -45,10 +45,11 @@ def export_person(context: Context, rig: Object, path: Path, options: ExportOpti
         raise BodycastError(f"{rig.name} has no mesh that renders.")
     if suffix in RIGGED_SUFFIXES and not skinned and options != ExportOptions():
         raise BodycastError("A scan has no rig. These options are for an avatar or a body.")
-    player = rigify.controls_of(rig) if rigify.is_driven(rig) else rig
+    player = (rigify.is_driven(rig) and rigify.controls_of(rig)) or rig
     faces = [each.data.shape_keys for each in skinned if each.data.shape_keys]
     moves = actions.is_animated(player) or any(map(action_curves, faces))
-    moves = moves and bool(skinned) and suffix not in STILL_SUFFIXES
+    moves &= bool(skinned) and suffix not in STILL_SUFFIXES
+    moves &= context.scene.frame_end > context.scene.frame_start
     action = player.animation_data and player.animation_data.action
 
     with staged(path) as stand_in:

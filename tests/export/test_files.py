@@ -149,7 +149,7 @@ def test_assimp_reads_a_game_character(folder, dressed):
     gltf, model = Gltf(converted), dressed.avatar.model
     names = [node["name"] for node in gltf.nodes if node["name"].startswith("mixamorig:")]
     assert len(names) == 55 and names[0] == "mixamorig:Hips"
-    assert len(gltf.primitive["targets"]) == 12 and "JOINTS_1" not in gltf.primitive["attributes"]
+    assert len(gltf.primitive["targets"]) == 12
     assert len(gltf.json["images"]) == 2 and gltf.json["animations"][0]["name"] == "walk"
     assert "weights" not in str(gltf.json["animations"])  # the face stays free during the clip
     for node in gltf.nodes:

@@ -106,6 +106,6 @@ def _tangents(points: Array, normals: Array, uv: Array, faces: Array) -> Array:
     along_u = sides * unit(steps[:, 1, 1:] * edges[:, 0] - steps[:, 0, 1:] * edges[:, 1])
     columns = np.hstack([along_u, sides]).repeat(3, 0).T
     sums = np.column_stack([np.bincount(faces.ravel(), each, len(points)) for each in columns])
-    sums[:, :3] += (1e-4, 2e-4, 3e-4)  # some direction, where the UVs give none
+    sums[:, :3] += np.array([1e-4, 2e-4, 3e-4])  # some direction, where the UVs give none
     tangents = unit(np.cross(normals, np.cross(sums[:, :3], normals)))
     return np.column_stack([tangents, np.where(sums[:, 3] < 0, -1, 1)]).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Putting a motion on one person's skeleton, with their feet on the floor.
+"""Putting a motion on one person's body, with their feet on the floor.
 
 The work is done at the size of the mean open body, so that a figure may be in any unit. Arrays
 have the joint or the foot first and the frame second.

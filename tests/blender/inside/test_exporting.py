@@ -29,7 +29,9 @@ def walker(unit=1):
     scene, result = bpy.context.scene, read_result(INPUTS / "avatar.npz")
     scene.unit_settings.scale_length, scene.frame_start = unit, 0
     params = replace(result.params, shape=result.params.shape[:3], expression=np.full(2, 0.8))
-    avatar = replace(result.avatar, model=result.model.with_components(3, 2), params=params)
+    weights = result.model.weights + 1e-6 * np.eye(55, dtype=np.float32)[3]  # a fifth
+    model = replace(result.model.with_components(3, 2), weights=weights)
+    avatar = replace(result.avatar, model=model, params=params)
     rig = module("importer").add_result(bpy.context, replace(result, avatar=avatar), False)
     bpy.ops.bodycast.load_motion(filepath=str(INPUTS / "walk.npz"))
     scene.frame_end = 9
@@ -95,6 +97,7 @@ def test_a_game_character_rests_in_a_t_pose_and_retargets_as_mixamos_do(tmp_path
     found = reimport(tmp_path / "game.fbx")
     source = found.find_armature()
     assert len(source.data.bones) == 55 and "mixamorig:LeftHandPinky3" in source.data.bones
+    assert max(len(vertex.groups) for vertex in found.data.vertices) == 4
     source.data.pose_position = "REST"
     rest = pose_body(avatar.model, BodyParams.t_pose(avatar.params.shape)).vertices
     errors = abs(evaluated_vertices(found) - rest + (0, rest[:, 1].min(), 0))
