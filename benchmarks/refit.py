@@ -8,14 +8,15 @@ It runs the add-on from this checkout, with the backend of this environment.
 import argparse
 import os
 import sysconfig
+import tempfile
 import time
 from pathlib import Path
 
-import addon_utils
 import bpy
 import numpy as np
 import psutil
 
+from blender_addon import preferences
 from blender_addon.pins.overlay import places
 from blender_addon.pins.record import Record
 from blender_addon.session import session
@@ -30,7 +31,8 @@ def main() -> None:
     parser.add_argument("--kind", default="FIT", choices=("FIT", "AVATAR"))
     arguments = parser.parse_args()
     os.environ["BODYCAST_BACKEND"] = sysconfig.get_path("scripts")
-    addon_utils.enable("blender_addon", default_set=True)
+    bpy.ops.preferences.addon_enable(module="blender_addon")
+    preferences.get().backend_folder = tempfile.gettempdir()  # a checkout has no user folder
     bpy.ops.bodycast.create(filepath=str(arguments.photo), kind=arguments.kind)
     record = Record(bpy.context.active_object)
     (backend,) = psutil.Process().children()

@@ -48,12 +48,7 @@ class Job:
     def _run(self) -> _Steps[None]:
         try:
             with ExitStack() as stack:
-                files = [
-                    stack.enter_context(
-                        file.open("rb") if isinstance(file, Path) else BytesIO(file)
-                    )
-                    for file in self.files
-                ]
+                files = [stack.enter_context(_opened(file)) for file in self.files]
                 port = yield from self._await_port()
                 with socket.create_connection((wire.HOST, port), _DYING_SECONDS) as connection:
                     self.answer = yield from self._converse(_Channel(connection), files)
@@ -97,6 +92,10 @@ class Job:
                 return "The connection to the backend was lost. Try again."
             yield False
         return self._backend.obituary()
+
+
+def _opened(file: Path | bytes) -> BinaryIO:
+    return file.open("rb") if isinstance(file, Path) else BytesIO(file)
 
 
 class _Channel:

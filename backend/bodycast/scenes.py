@@ -59,7 +59,7 @@ class Scenes:
 
 
 def _digest(file: BinaryIO) -> bytes:
-    digest = hashlib.file_digest(file, "sha256").digest()  # type: ignore[arg-type]
+    digest = hashlib.sha256(file.read()).digest()
     file.seek(0)
     return digest
 

@@ -27,11 +27,9 @@ def blending() -> Iterator[None]:
         gpu.state.blend_set(before)
 
 
-def ghost(
-    image: Image, bottom_left: Sequence[float], top_right: Sequence[float], alpha: float
-) -> None:
-    """A picture that lets what is behind it show."""
-    corners = bottom_left + _SQUARE * np.subtract(top_right, bottom_left)
+def ghost(image: Image, ends: Sequence[Array], alpha: float) -> None:
+    """A picture that lets what is behind it show, from its bottom left to its top right."""
+    corners = ends[0] + _SQUARE * np.subtract(ends[1], ends[0])
     shader = gpu.shader.from_builtin("IMAGE_COLOR")
     shader.bind()
     shader.uniform_sampler("image", gpu.texture.from_image(image))

@@ -141,7 +141,9 @@ class BODYCAST_GT_pins(Gizmo):
         width, height = record.correction.camera.image_size
         size = context.preferences.system.ui_scale
         with drawing.blending():
-            drawing.ghost(record.photo, frame.at((0, height)), frame.at((width, 0)), _PHOTO_ALPHA)
+            drawing.ghost(
+                record.photo, [frame.at((0, height)), frame.at((width, 0))], _PHOTO_ALPHA
+            )
             for names in _LINKS:
                 if all(name in pins and pins[name].is_on for name in names):
                     start, end = (frame.at(pins[name].pixel) for name in names)

@@ -118,9 +118,9 @@ class BODYCAST_PT_mask(Panel):
 def _draw_photo() -> None:
     context = bpy.context
     if _is_painting(context) and (photo := active_record(context).photo):
-        corners = (context.region.view2d.view_to_region(at, at, clip=False) for at in (0, 1))
+        corners = [context.region.view2d.view_to_region(at, at, clip=False) for at in (0, 1)]
         with drawing.blending():
-            drawing.ghost(photo, *corners, alpha=_PHOTO_ALPHA)
+            drawing.ghost(photo, corners, _PHOTO_ALPHA)
 
 
 _register, _unregister = bpy.utils.register_classes_factory(

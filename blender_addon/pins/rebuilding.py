@@ -56,7 +56,7 @@ def _replace_person(context: Context, old: Record, result: Result) -> Record:
     for member in old_objects:
         for home in member.users_collection:
             home.objects.unlink(member)
-    if old_camera in old_objects:
+    if old_camera is not None and old_camera in old_objects:
         old_camera.user_remap(new.camera)
     old.rig.user_remap(rig)
     bpy.data.batch_remove(old_objects)

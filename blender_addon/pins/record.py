@@ -48,7 +48,7 @@ class Record:
         elif not result.scale_is_guess:
             options["height"] = round(result.measurements.height, 4)
         avatar = Avatar.of(rig)
-        assert avatar is not None
+        assert avatar is not None and avatar.camera is not None
         rig[_KEY] = {
             "correction": replace(Correction.of(result), hold_shape=bool(more_photos)).text(),
             "options": json.dumps(options),

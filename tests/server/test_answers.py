@@ -4,9 +4,10 @@ import io
 import json
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from bodycast import answers
 from bodycast.perception import keypoints
@@ -103,9 +104,8 @@ def png(image):
 
 
 def test_a_painted_mask_changes_the_shape_and_a_held_shape_stays(first):
-    mask = Image.open(io.BytesIO(first.mask_png)).convert("RGBA")
-    for thigh in ((225, 530, 292, 660), (452, 530, 510, 660)):
-        ImageDraw.Draw(mask).rectangle(thigh, "black")
+    thinner = cv2.erode(np.array(Image.open(io.BytesIO(first.mask_png))), np.ones((1, 25)))
+    mask = Image.fromarray(thinner).convert("RGBA")
     after = rebuilt(first, refit(first, mask=png(mask), effort="settle"))
     assert after.measurements.hips < first.measurements.hips - 0.01
     held = refit(first, mask=png(mask), effort="settle", hold_shape=True)

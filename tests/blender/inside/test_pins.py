@@ -123,11 +123,11 @@ def test_a_person_of_several_photos_keeps_their_shape_and_is_rebuilt_from_all(tm
     assert "Photo 2 was left out" in drawn(PANEL) and "is gone" in drawn(PANEL)
 
 
-def paint(rows, columns, value):
+def paint(change):
     canvas = record().fields["canvas"]
     pixels = np.empty((960, 720, 4), np.float32)
     canvas.pixels.foreach_get(pixels.ravel())
-    pixels[::-1][rows, columns, :3] = value
+    pixels[..., :3] = change(pixels[..., :3])
     canvas.pixels.foreach_set(pixels.ravel())
 
 
@@ -135,15 +135,14 @@ def test_a_painted_mask_is_applied_undone_or_refused():
     create("SCAN", detail_mm=20)
     before, hips = record().fields["mask_png"], module("importer").Avatar.of(body()).measurements
     edit("paint_mask")
-    paint(slice(None), slice(None), 0)
+    paint(np.zeros_like)
     with pytest.raises(RuntimeError, match="mask is empty"):
         edit("apply_mask")
     edit("discard_mask")
     assert record().fields["mask_png"] == before and body().hide_get()
 
     edit("paint_mask")
-    for columns in (slice(225, 292), slice(452, 510)):
-        paint(slice(530, 660), columns, 0)
+    paint(lambda mask: mask * np.roll(mask, 12, 1) * np.roll(mask, -12, 1))  # thinner
     edit("apply_mask")
     assert module("importer").Avatar.of(body()).measurements.hips < hips.hips - 0.01
     assert "person mask" not in bpy.data.images and not body().hide_get()
