@@ -24,7 +24,7 @@ _DIRECTION_METRES = (0.03, 0.08)  # over which normals are averaged, so that clo
 _TOE_METRES = 0.075  # from a foot's tip
 _TOE_TAPER = 0.35  # a shoe is narrower there than spread toes
 _EAR_METRES = 0.036
-_MOST_METRES = {"trunk": 0.16, "head": 0.1, "arm": 0.07, "leg": 0.1, "foot": 0.018}
+_MOST_METRES = {"trunk": 0.16, "head": 0.1, "arm": 0.07, "leg": 0.1, "foot": 0.027}
 _SINKING = 0.35  # of the way to the bone: how far a fit that is too large may shrink
 
 

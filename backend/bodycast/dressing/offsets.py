@@ -16,6 +16,7 @@ from scipy.spatial.distance import cdist
 from bodycast_core.arrays import Array
 from bodycast_core.body import PosedBody, skin
 from bodycast_core.rotations import unit
+from bodycast_core.skeleton import JOINT, SIDES
 
 from ..raster import rasterize_mesh
 from ..texturing.colours import ramp
@@ -27,7 +28,8 @@ from .solid import Solid
 _STRETCH_METRES, _BEND_METRES = 0.008, 0.017  # over which a scan's noise is evened out
 _OUTLINE_WEIGHT = 3.0  # the mask is surer than the depths
 _BACK_WEIGHT = 0.5  # the back is a guess
-_HAND_METRES = (0.05, 0.09)  # from the fingers' joints
+_HAND_METRES = (0.04, 0.07)  # from the fingers' joints
+_ARM_JOINTS = [JOINT[f"{side}_{name}"] for side in SIDES for name in ("elbow", "wrist")]
 _PIXEL_METRES = 0.005  # of the mesh's silhouette
 
 Mesh = tuple[Array, Array]  # (N, 3) vertices and (F, 3) faces
@@ -123,10 +125,11 @@ class _Placed:
         vertices = np.vstack([moved, others])
         faces = np.vstack([shell.faces, other_faces + len(moved)])
         sums, wanted = np.zeros((2, len(moved))), shell.free & (shell.heeded > 0)
+        on_arm = shell.weights[:, _ARM_JOINTS].sum(1)
 
         def add(rays: Array, ways: Array, clearances: Array, weights: Array) -> None:
             ends = moved[rays] + ways[:, None] * self.directions[rays]
-            weights = weights * self._clear_of_hands(ends)
+            weights = weights * np.maximum(self._clear_of_hands(ends), on_arm[rays])
             weights = weights * ramp((clearances + 0.012) / (ways.clip(0) + 0.012), 0.45, 0.75)
             sums[:, rays] += weights * ways, weights
 

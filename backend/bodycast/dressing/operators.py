@@ -45,7 +45,7 @@ def relaxed(vertices: Array, faces: Array, shares: Array, rounds: int) -> Array:
     """(V, 3) vertices without folds, as far as their (V,) shares say, and not shrunk (Taubin)."""
     edges = _edges(faces, len(vertices))
     means = sparse.diags(1 / edges.sum(1).clip(1)) @ edges
-    for factor in (0.6, -0.55) * rounds:
+    for factor in (0.5, -0.53) * rounds:
         vertices = vertices + factor * shares[:, None] * (means @ vertices - vertices)
     return vertices
 
