@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+from pathlib import Path
 
 import bpy
 import numpy as np
@@ -99,7 +100,7 @@ def test_the_thumbnail_is_upright_and_adds_no_image():
     [
         ({}, "Choose a photo"),
         ({"filepath": str(INPUTS / "absent.jpg")}, "no photo at"),
-        ({"filepath": str(INPUTS)}, "no photo at"),
+        ({"filepath": str(Path(__file__).parent)}, "no photo in"),
         ({"filepath": str(INPUTS / "avatar.npz")}, "is not a JPEG"),
         ({"filepath": str(INPUTS / "nobody.png")}, "(?i)no person"),
         ({"filepath": str(PHOTO), "body": str(INPUTS / "avatar.npz")}, "SMPL-X"),
