@@ -16,6 +16,7 @@ from scipy import sparse
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
+from bodycast import cli
 from bodycast.evaluation.benchmarks import ehf, hbw, ssp3d
 from bodycast.evaluation.benchmarks.cases import Downloads
 from bodycast.evaluation.benchmarks.metrics import pve_t_sc, t_pose_vertices
@@ -145,12 +146,14 @@ def test_ssp3d_means_the_person_in_its_box(root, truth):
     assert person_in(box, np.array([(0, 0, 90, 300), (150, 20, 250, 280), (0, 0, 9, 9)])) == 2
 
 
-def test_a_set_is_fitted_and_scored(root, body_file):
-    (scored,) = score_benchmark("hbw", root / "hbw", [root], None, Options(body=body_file))
-    assert scored.name == HBW_PHOTO
-    assert scored.figures["found"] == 1
-    assert scored.figures["own_mask_iou"] > 0.6
-    assert 1 < scored.figures["p2p20k_mm"] < 150
+def test_the_command_fits_and_scores_a_set(root, body_file, tmp_path, capsys):
+    files = [root / "hbw", "--body", body_file, "--files", root, "-o", tmp_path / "hbw.json"]
+    assert cli.main(["evaluate", "--dataset", "hbw", *map(str, files)]) == 0
+    assert "p2p20k_mm" in capsys.readouterr().out
+    photos = json.loads((tmp_path / "hbw.json").read_text())["photos"]
+    assert list(photos) == [HBW_PHOTO]
+    assert photos[HBW_PHOTO]["own_mask_iou"] > 0.6
+    assert 1 < photos[HBW_PHOTO]["p2p20k_mm"] < 150
 
 
 def test_a_photo_without_a_fit_is_counted(root, body_file, capsys):

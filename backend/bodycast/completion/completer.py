@@ -14,7 +14,7 @@ from ..networks.devices import choose_device
 from ..perception.keypoints import BODY, COCO_ORDER, MIRRORED, NAMES, Keypoints, indices
 from .frame import BACKGROUND, END_JOINTS, HEIGHT, POINT, SIZE, WIDTH, Placing, pair
 from .inversion import Inversion, invert
-from .networks import SHIPPED, Prior, load_prior
+from .networks import Prior, load_prior
 from .picture import write_completed
 from .poses import PoseGuess, guess_pose
 
@@ -25,6 +25,7 @@ _SURE = 0.3  # the confidence from which a keypoint counts as seen
 _ADDED_CONFIDENCE = 0.5  # times the detector's: the generator guessed
 _ENLARGED = 3  # the completed picture's size over the generator's
 _SEAM_PIXELS = 6  # of the completed picture, over which the photo fades into the drawing
+_LEAST_PIECE = 0.03  # of the person's area; a head has about 0.07
 _BODY_ENDS = [POINT["nose"], *pair("ankle")]
 _FRONT_ONLY = indices("nose", "left_eye", "right_eye", "left_big_toe", "right_big_toe")
 _FRONT_ONLY += indices("left_small_toe", "right_small_toe")
@@ -42,11 +43,6 @@ class Completion:
         return write_completed(self.rgba, self.box * np.tile(photo_size, 2))
 
 
-def is_partial(keypoints: Keypoints, photo_size: Size, weights: Path = SHIPPED) -> bool:
-    """Whether these are an upright person's, whose face or an ankle lies beyond the photo."""
-    return _partial_pose(keypoints, photo_size, load_prior(weights)) is not None
-
-
 def complete(
     rgb: Array,
     mask: Array,
@@ -54,12 +50,12 @@ def complete(
     detect: Detector,
     *,
     device: str = "auto",
-    weights: Path = SHIPPED,
+    weights: Path | None = None,
     inversion: Inversion | None = None,
 ) -> Completion | None:
     """None unless the photo is partial. The mask is (H, W) uint8, in the keypoints' pixels."""
     size, prior = (rgb.shape[1], rgb.shape[0]), load_prior(weights).to(choose_device(device))
-    if (guess := _partial_pose(keypoints, size, prior)) is None:
+    if (guess := partial_pose(keypoints, size, prior)) is None:
         return None
     placing, large = guess.placing.enlarged(_ENLARGED), (_ENLARGED * WIDTH, _ENLARGED * HEIGHT)
     photo = placing.warp(np.dstack([rgb, mask]), large) / np.float32(255)
@@ -70,6 +66,7 @@ def complete(
     drawn = invert(prior, small, shown > 1, guess, inversion or Inversion())
     drawn = _outlined(drawn, large)
     rgba = _joined(photo, drawn, (within / _SEAM_PIXELS).clip(0, 1)[..., None])
+    rgba = _without_strays(rgba, within > _SEAM_PIXELS)
 
     on_grey = _levels(BACKGROUND + (rgba[..., :3] - BACKGROUND) * rgba[..., 3:])
     found = detect(on_grey, box_of(rgba[..., 3] > 0.5))
@@ -81,7 +78,8 @@ def complete(
     return Completion(keypoints, added, _levels(rgba), box.ravel())
 
 
-def _partial_pose(keypoints: Keypoints, size: Size, prior: Prior) -> PoseGuess | None:
+def partial_pose(keypoints: Keypoints, size: Size, prior: Prior) -> PoseGuess | None:
+    """None unless these are an upright person's, whose nose or an ankle lies beyond the photo."""
     seen = np.pad(_seen(keypoints, size)[COCO_ORDER], (0, len(END_JOINTS)))
     if seen[_BODY_ENDS].all():
         return None
@@ -112,10 +110,7 @@ def _within_photo(placing: Placing, photo_size: Size, size: Size) -> Array:
 
 
 def _outlined(drawn: Array, size: Size) -> Array:
-    """The drawing at this size, in one piece, with an edge where its alpha fades in doubt."""
-    _, pieces = cv2.connectedComponents((drawn[..., 3] > 0.4).view(np.uint8))
-    person = np.bincount(pieces[pieces > 0], minlength=1).argmax()
-    drawn[(pieces > 0) & (pieces != person), 3] = 0
+    """The drawing at this size, with an edge where its alpha fades in doubt."""
     drawn = cv2.resize(drawn, size, interpolation=cv2.INTER_CUBIC)
     drawn[..., 3] = (drawn[..., 3] - 0.4) / 0.2
     return drawn.clip(0, 1)
@@ -126,6 +121,16 @@ def _joined(photo: Array, drawn: Array, photo_share: Array) -> Array:
     ours, theirs = photo[..., 3:] * photo_share, drawn[..., 3:] * (1 - photo_share)
     colours = photo[..., :3] * ours + drawn[..., :3] * theirs + 1e-3 * BACKGROUND
     return np.dstack([colours / (ours + theirs + 1e-3), ours + theirs])
+
+
+def _without_strays(rgba: Array, shown: Array) -> Array:
+    """Without the small drawn pieces that hang on nothing of the photo."""
+    solid = rgba[..., 3] > 0.25
+    count, pieces = cv2.connectedComponents(solid.view(np.uint8))
+    kept = np.bincount(pieces[solid & shown], minlength=count) > 0
+    areas = np.bincount(pieces[solid], minlength=count)
+    kept |= areas > _LEAST_PIECE * areas.sum()
+    return np.dstack([rgba[..., :3], rgba[..., 3] * kept[pieces]])
 
 
 def _levels(picture: Array) -> Array:

@@ -26,7 +26,15 @@ from .figures import Figures, draw_view, gather_figures, mirrored_poses
 from .networks import Prior, bone_maps, near_face, on_background, skeleton
 
 _CHECKPOINT, _FIGURES, _SAMPLES = "checkpoint.safetensors", "figures.safetensors", "samples.png"
-_WEIGHTS = {"colour": 2, "alpha": 3, "perceptual": 1.5, "gan": 0.03, "matching": 0.1, "critic": 1}
+_WEIGHTS = {
+    "colour": 2,
+    "chroma": 12,  # it varies far less than lightness, and is otherwise learned last
+    "alpha": 3,
+    "perceptual": 1.5,
+    "gan": 0.03,
+    "matching": 0.1,
+    "critic": 1,
+}
 _STYLE_NOISE = 0.25  # makes the styles around an encoder's guess give people too
 _JUDGED_SHARE = 3  # one picture in so many gets the perceptual and the adversarial loss
 _FACE_WEIGHT = 4
@@ -37,7 +45,7 @@ _Batch = tuple[Tensor, Tensor, Tensor]  # the pictures, the masks of what shows,
 
 @dataclass(frozen=True)
 class Schedule:
-    steps: int = 4400
+    steps: int = 3200
     batch: int = 6
     seed: int = 0
 
@@ -115,8 +123,10 @@ def _losses(
     judged = max(len(rgba) // _JUDGED_SHARE, 1)
     made, true = on_background(drawn[:judged]), on_background(rgba[:judged])
     weights = alpha * (1 + _FACE_WEIGHT * near_face(bones))
+    errors = (drawn[:, :3] - rgba[:, :3]) * (weights / weights.mean())
     losses = {
-        "colour": ((drawn[:, :3] - rgba[:, :3]).abs() * weights).mean() / weights.mean(),
+        "colour": errors.abs().mean(),
+        "chroma": (errors - errors.mean(1, keepdim=True)).abs().mean(),
         "alpha": functional.binary_cross_entropy_with_logits(logits[:, 3:], alpha),
         "perceptual": perceptual(made, true),
     }

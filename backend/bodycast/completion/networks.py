@@ -21,7 +21,7 @@ from ..networks.weights import RUN_FILE, read_tensors
 from ..training.critics import Discriminator
 from .frame import BACKGROUND, HEIGHT, POINT, POINTS, WIDTH, pair
 
-SHIPPED = Path(__file__).parent / "data" / "prior.safetensors"
+_SHIPPED = Path(__file__).parent / "data" / "prior.safetensors"
 STYLE = 128
 _STRIDE = 4  # pixels for each cell of the bones' maps
 _LIMBS = (
@@ -160,8 +160,9 @@ class Prior(nn.Module):
 
 
 @lru_cache(maxsize=1)
-def load_prior(path: Path = SHIPPED) -> Prior:
-    """From a weights file, or the folder of a training run."""
+def load_prior(path: Path | None = None) -> Prior:
+    """From a weights file, or the folder of a training run; by default, the one that ships."""
+    path = path or _SHIPPED
     path, prior = path / RUN_FILE if path.is_dir() else path, Prior()
     try:
         prior.load_state_dict(read_tensors(path)[0])

@@ -1,0 +1,118 @@
+"""The shipped generator on cuts of the example photo, whose whole person is the truth."""
+
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bodycast import pipeline
+from bodycast.completion import completer
+from bodycast.completion.completer import complete
+from bodycast.completion.inversion import Inversion
+from bodycast.completion.networks import load_prior
+from bodycast.completion.picture import read_completed
+from bodycast.networks.looking import perceive
+from bodycast.options import Options
+from bodycast.perception.keypoints import MIRRORED, indices
+from bodycast.photo import encode_png
+from bodycast_core.errors import BodycastError
+
+LEGS = indices("left_knee", "right_knee", "left_ankle", "right_ankle")
+HEAD = indices("nose", "left_eye", "right_eye")
+ENCODER_ALONE = Inversion(latent_steps=0, tuning_steps=0)
+
+
+@pytest.fixture(scope="module")
+def scene(example_photo):
+    return pipeline.observe(example_photo, Options())
+
+
+@pytest.fixture(scope="module")
+def detect(scene):
+    return lambda rgb, box: perceive(rgb, box, scene.networks.decoders).dense.keypoints
+
+
+def cut(scene, start, end):
+    """The photo, mask and keypoints between two shares of the person's height, and the top row."""
+    evidence, (_, crown, _, soles) = scene.subject().evidence, scene.boxes[0]
+    top, bottom = (max(int(crown + share * (soles - crown)), 0) for share in (start, end))
+    pixels = evidence.keypoints.pixels - (0, top)
+    shown = (pixels[:, 1] > 0) & (pixels[:, 1] < bottom - top)
+    confidence = evidence.keypoints.confidence * shown
+    keypoints = replace(evidence.keypoints, pixels=pixels * shown[:, None], confidence=confidence)
+    return (scene.photo.rgb[top:bottom], evidence.mask[top:bottom], keypoints), top
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "missing"), [(0.17, 1.1, HEAD), (-0.1, 0.6, LEGS), (0.17, 0.6, HEAD + LEGS)]
+)
+def test_the_missing_keypoints_are_added_near_the_true_ones(scene, detect, start, end, missing):
+    (rgb, mask, seen), top = cut(scene, start, end)
+    completion, whole = complete(rgb, mask, seen, detect), scene.subject().evidence.keypoints
+    found, kept = completion.keypoints, ~completion.added
+    assert completion.added[missing].all()
+    misses = np.linalg.norm(whole.pixels - (0, top) - found.pixels, axis=1)[missing]
+    assert misses.mean() < 0.1 * whole.extent  # unseen legs are 4 to 9% off on held-out renders
+    assert not completion.added[seen.confidence > 0.3].any()
+    np.testing.assert_array_equal(found.pixels[kept], seen.pixels[kept])
+    np.testing.assert_array_equal(found.confidence[kept], seen.confidence[kept])
+
+
+def test_a_result_keeps_the_picture_and_the_added_keypoints(scene):
+    (rgb, _, _), _ = cut(scene, -0.1, 0.6)
+    result = pipeline.run(io.BytesIO(encode_png(rgb)), "fit", Options(completion=True))
+    _, y, confidence = result.found_keypoints[LEGS].T
+    assert (confidence > 0).all()
+    assert len(rgb) < y.min() < y.max() < read_completed(result.completed_png)[1][3]
+
+
+def test_a_whole_photo_is_left_alone(scene, detect):
+    assert complete(*cut(scene, -1, 2)[0], detect) is None
+
+
+def test_sides_follow_the_photo_when_the_detector_exchanges_them(scene, detect):
+    def confused(rgb, box):
+        found = detect(rgb, box)
+        return replace(found, pixels=found.pixels[MIRRORED], confidence=found.confidence[MIRRORED])
+
+    photo = cut(scene, -0.1, 0.6)[0]
+    one, other = (complete(*photo, each, inversion=ENCODER_ALONE) for each in (detect, confused))
+    assert one.added[LEGS].all()
+    np.testing.assert_array_equal(one.keypoints.pixels, other.keypoints.pixels)
+
+
+def test_the_picture_lies_on_the_photo_and_goes_on_below_it(scene):
+    (rgb, mask, seen), _ = cut(scene, -0.1, 0.6)
+    completion = complete(rgb, mask, seen, lambda *_: None, inversion=ENCODER_ALONE)
+    assert not completion.added.any()
+    height, width = mask.shape
+    rgba, box = read_completed(completion.png((2 * width, 2 * height)))
+    np.testing.assert_array_equal(rgba, completion.rgba)
+    rows, columns = np.nonzero(rgba[..., 3] > 250)
+    shares = (np.column_stack([columns, rows]) + 0.5) / rgba.shape[1::-1]
+    x, y = ((box[:2] + shares * (box[2:] - box[:2])) / 2).astype(int).T
+    inside = y < 0.95 * height
+    assert np.abs(rgba[rows, columns, :3][inside] - 1.0 * rgb[y[inside], x[inside]]).mean() < 5
+    assert y.max() == pytest.approx(height / 0.7 * 1.1, rel=0.15)
+
+
+def test_each_stage_comes_closer_to_the_photo_and_leaves_the_prior_unchanged(scene, monkeypatch):
+    real, errors = completer.invert, []
+
+    def measured(prior, rgba, shown, guess, how):
+        drawn = real(prior, rgba, shown, guess, how)
+        errors.append(np.abs(drawn - rgba)[shown & (rgba[..., 3] > 0.5)].mean())
+        return drawn
+
+    monkeypatch.setattr(completer, "invert", measured)
+    for how in (ENCODER_ALONE, Inversion(tuning_steps=0), Inversion(), ENCODER_ALONE):
+        complete(*cut(scene, 0.17, 0.6)[0], lambda *_: None, inversion=how)
+    assert errors[3] == errors[0] > errors[1] > errors[2]
+
+
+def test_other_files_are_refused(example_photo):
+    with pytest.raises(BodycastError, match="train-completion"):
+        load_prior(example_photo)
+    with pytest.raises(BodycastError, match="damaged"):
+        read_completed(example_photo.read_bytes())
