@@ -72,24 +72,21 @@ def gather_evidence(
     config: Config,
 ) -> Evidence:
     """The intrinsics are those of `photo.rgb`."""
-    dense, keypoints = perception.dense, given.keypoints
-    mask = given.mask
+    keypoints, mask = given.keypoints, given.mask
     if mask is None:
-        mask = cut_out(photo.alpha, pieces_on(perception.mask, dense.cells.pixels))
+        mask = cut_out(photo.alpha, pieces_on(perception.mask, perception.dense.cells.pixels))
     has_outline = (mask > 127).any()
-    around = np.reshape(box_of(mask > 127) if has_outline else given.box, (2, 2))
-    detection = detect(photo.rgb, intrinsics, around)
-    witness = keypoints or (detection and detection.keypoints)
-    if keypoints and not any(
-        checks.same_person(keypoints, each.keypoints) for each in (dense, dense.flipped())
-    ):
-        if elsewhere := search(photo.rgb, intrinsics):
-            checks.not_of_a_copy(keypoints, elsewhere.keypoints)
-        dense = None
-    if dense:
-        evidence = Evidence(intrinsics, dense.keypoints, dense=dense, tilt=tilt)
-        dense = settled_sides(evidence, witness, config)
-    trusted = keypoints or dense.keypoints
+    around = box_around(keypoints) if keypoints else box_of(mask > 127)
+    detection = None
+    if perception.dense.shows_head:  # without one, MediaPipe makes one up
+        detection = detect(photo.rgb, intrinsics, around.reshape(2, 2))
+    witness = keypoints or (detection.keypoints if detection else None)
+    own = Evidence(intrinsics, perception.dense.keypoints, dense=perception.dense, tilt=tilt)
+    settled = settled_sides(own, witness, config)
+    dense = settled if not keypoints or checks.same_person(keypoints, settled.keypoints) else None
+    if keypoints and not dense and (elsewhere := search(photo.rgb, intrinsics)):
+        checks.not_of_a_copy(keypoints, elsewhere.keypoints)
+    trusted = keypoints or settled.keypoints
     if detection and not checks.same_person(trusted, detection.keypoints):
         detection = None
     keypoints = keypoints or (detection.keypoints if detection else trusted)

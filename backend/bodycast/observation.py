@@ -154,7 +154,7 @@ def _confirmed(rgb: Array, boxes: Array, networks: Networks) -> tuple[Array, Per
 
 
 def _shows_someone(look: Perception) -> bool:
-    return look.presence > 0.5 and (look.mask > 127).any() and checks.is_a_body(look.dense)
+    return checks.is_a_body(look.dense, look.presence) and bool((look.mask > 127).any())
 
 
 def choose_intrinsics(

@@ -87,15 +87,10 @@ def results_of(
         if options.person == "all"
         else [scene.subject(int(options.person))]
     )
-    fits = []
-    for index, subject in enumerate(subjects):
-        own = share_of(progress, 0.4, 0.7, index, len(subjects))
-        own(0, "Fitting")
-        fits.append(
-            fit_body(
-                model, subject.evidence, scene.config, lambda done, own=own: own(done, "Fitting")
-            )
-        )
+    fits = [
+        _fit(model, subject, scene, share_of(progress, 0.4, 0.7, index, len(subjects)))
+        for index, subject in enumerate(subjects)
+    ]
     if len(fits) > 1:
         fits = fit_together(model, [each.evidence for each in subjects], fits, scene.config)
     return [
@@ -104,6 +99,11 @@ def results_of(
         )
         for index, (subject, fit) in enumerate(zip(subjects, fits, strict=True))
     ]
+
+
+def _fit(model: BodyModel, subject: Subject, scene: Scene, progress: Progress) -> Fit:
+    progress(0.0, "Fitting")
+    return fit_body(model, subject.evidence, scene.config, lambda done: progress(done, "Fitting"))
 
 
 def _everyone(scene: Scene, progress: Progress) -> list[Subject]:

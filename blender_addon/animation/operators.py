@@ -33,6 +33,7 @@ _ADAPT = BoolProperty(
 )
 SIDE = EnumProperty(
     name="Hands",
+    description="Which hands to shape",
     items=[
         ("BOTH", "Both", "Shape both hands"),
         ("LEFT", "Left", "Shape the person's left hand"),
@@ -48,7 +49,9 @@ class BODYCAST_OT_load_motion(PersonFileOperator, Operator):
     bl_idname = "bodycast.load_motion"
     bl_label = "Load Motion"
 
-    filepath: StringProperty(name="Motion", subtype="FILE_PATH")
+    filepath: StringProperty(
+        name="Motion", description="A clip or a single pose", subtype="FILE_PATH"
+    )
     filter_glob: StringProperty(
         default=";".join(f"*{suffix}" for suffix in MOTION_SUFFIXES), options={"HIDDEN"}
     )
@@ -101,6 +104,7 @@ class BODYCAST_OT_pose(PersonOperator, Operator):
 
     pose: EnumProperty(
         name="Pose",
+        description="The pose to take",
         items=[
             ("T", "T-Pose", "The arms level and the hands flat"),
             ("A", "A-Pose", "The arms half lowered and the hands relaxed"),
@@ -121,7 +125,9 @@ class BODYCAST_OT_pose_from_photo(PersonFileOperator, Operator):
     bl_idname = "bodycast.pose_from_photo"
     bl_label = "Pose from Photo"
 
-    filepath: StringProperty(name="Photo", subtype="FILE_PATH")
+    filepath: StringProperty(
+        name="Photo", description="Of anyone in the wanted pose", subtype="FILE_PATH"
+    )
     filter_glob: PHOTO_FILTER
 
     def execute(self, context: Context) -> set[str]:
@@ -154,7 +160,11 @@ class BODYCAST_OT_shape_hands(PersonOperator, Operator):
     bl_label = "Shape Hands"
 
     preset: EnumProperty(
-        name="Gesture", items=[(name.upper(), name.title(), "") for name in HAND_PRESETS]
+        name="Gesture",
+        description="The shape to give the fingers",
+        items=[
+            (name.upper(), name.title(), f"Shape the fingers: {name}") for name in HAND_PRESETS
+        ],
     )
     side: SIDE
 

@@ -38,7 +38,9 @@ class BODYCAST_OT_export(PersonFileOperator, Operator):
     bl_label = "Export Person"
     bl_options: ClassVar = set()
 
-    filepath: StringProperty(name="File", subtype="FILE_PATH")
+    filepath: StringProperty(
+        name="File", description="Its suffix chooses the format", subtype="FILE_PATH"
+    )
     check_existing: BoolProperty(default=True, options={"HIDDEN"})
     filter_glob: StringProperty(
         default=";".join(f"*{suffix}" for suffix in EXPORT_SUFFIXES), options={"HIDDEN"}
@@ -54,6 +56,7 @@ class BODYCAST_OT_export(PersonFileOperator, Operator):
     )
     triangles: EnumProperty(
         name="Triangles",
+        description="How much of the mesh to keep",
         items=[
             ("ALL", "All", "Keep the whole mesh"),
             ("15000", "15k", "At most 15,000; the rest is baked into the normal map"),

@@ -24,7 +24,9 @@ class BODYCAST_OT_use_controls(PersonOperator, Operator):
     bl_idname = "bodycast.use_controls"
     bl_label = "Use Control Rig"
 
-    enable: BoolProperty(name="Enable", default=True)
+    enable: BoolProperty(
+        name="Enable", description="Let the controls drive the person", default=True
+    )
 
     def act(self, _: Context, rig: Object) -> None:
         drive(rig, self.enable)

@@ -6,7 +6,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel, BodyParams, pose_body
-from bodycast_core.open_body import SKIN_VERTICES, open_body
+from bodycast_core.open_body import SKIN_VERTICES, open_body, population
 from bodycast_core.registration import open_body_on
 
 from ..perception.dense import BUILD_COMPONENTS, Dense
@@ -14,22 +14,33 @@ from .terms import Penalty, PriorTerm, Term
 from .unknowns import Layout
 
 _LAPLACE_TO_NORMAL = 1.25  # a normal error's deviation over its mean size
+_WITHIN_SEX = 0.015  # the variance of the population's builds between the two means
 _SAMPLED_VERTICES = SKIN_VERTICES[::7]
 _FOREIGN_METRES = 0.05  # over the sampled vertices: how unlike another model's shapes may be
 
 
 def build_term(model: BodyModel, layout: Layout, dense: Dense, weight: float) -> Term:
-    """What the estimate knows beyond the standard normal prior, which has a term of its own."""
-    precision = (_LAPLACE_TO_NORMAL * dense.build_spread) ** -2
-    gain = (precision - 1).clip(0.1)
+    """What the estimate knows beyond the standard normal prior, which has a term of its own.
+
+    Builds gather round a female and a male mean. That prior alone would put everyone between.
+    """
+    lean = 2 * dense.masculine - 1
+    variances = np.append(
+        (_LAPLACE_TO_NORMAL * dense.build_spread) ** 2, _WITHIN_SEX + 1 - lean**2
+    )
+    gain = (1 / variances - 1).clip(0.1)
     matrix, offset = _as_open_shape(model)
-    targets = dense.build * (1 + 1 / gain.clip(1)) - offset
+    targets = np.append(dense.build, lean) * (1 + 1 / gain.clip(1)) - offset
+    gain[-1] *= model.gender == "neutral"
     return PriorTerm(layout.columns(("shape",)), matrix, targets, Penalty(weight * np.sqrt(gain)))
 
 
 @lru_cache(maxsize=4)
 def _as_open_shape(model: BodyModel) -> tuple[Array, Array]:
-    """The (16, S) matrix and the offset that take the model's shape to the neutral open body's."""
+    """The (17, S) matrix and the offset that take the model's shape to the neutral open body's.
+
+    The last row is -1 for the female mean, and 1 for the male.
+    """
     surface = open_body_on(model)
     vertices = surface.corners[_SAMPLED_VERTICES, surface.shares[_SAMPLED_VERTICES].argmax(1)]
     (mean, basis), (open_mean, open_basis) = (
@@ -40,7 +51,9 @@ def _as_open_shape(model: BodyModel) -> tuple[Array, Array]:
     inverse = np.linalg.solve(
         open_basis @ open_basis.T + slack * np.eye(len(open_basis)), open_basis
     )
-    inverse = inverse[:BUILD_COMPONENTS]
+    people = population()
+    sex = np.linalg.lstsq(people.shapes, 2.0 * people.male - 1, rcond=None)[0]
+    inverse = np.vstack([inverse[:BUILD_COMPONENTS], sex @ inverse])
     return inverse @ basis.T, inverse @ (mean - open_mean)
 
 

@@ -20,6 +20,7 @@ _X, _Y, _Z = np.eye(3)
 _MOST_LEAN = np.cos(np.radians(30))
 _LEAST_STRAIGHTNESS = 0.92  # hip to ankle over the leg's length: a knee bent by 46°
 _SEEN = 0.3
+_STANCE_METRES = np.array([0.16, 0.15])  # between the knees, and the ankles, of someone at ease
 _HAND_AHEAD_METRES = 0.05  # of the shoulder, on a hanging arm
 
 
@@ -60,7 +61,8 @@ def stance_terms(
     knees = pose_columns(JOINT["left_knee"], JOINT["right_knee"])[::3]
     straight = Penalty(np.full(2, weights.straight_legs), "cauchy", 0.2)
     legs_unseen = keypoints.confidence[indices("left_ankle", "right_ankle")].max() < _SEEN
-    stride = anatomy.at("left_ankle") - anatomy.at("right_ankle")
+    stride = anatomy.at("left_knee", "left_ankle") - anatomy.at("right_knee", "right_ankle")
+    at_ease = Penalty(np.full(2, 2 * weights.upright * legs_unseen), "cauchy", 0.15)
     wrists = anatomy.at("left_wrist", "right_wrist")
     reach = wrists - anatomy.at("left_shoulder", "right_shoulder")
     hanging = Penalty(
@@ -69,7 +71,8 @@ def stance_terms(
     return [
         SpaceTerm(reach, np.array([_Z, _Z]), np.full(2, _HAND_AHEAD_METRES), False, hanging),
         # What a photo with legs in it does show, one without must take for granted.
-        as_in_t_pose(Anchors.joined([balance, stride]), _X, weights.upright * legs_unseen, 0.15),
+        SpaceTerm(stride, np.array([_X, _X]), _STANCE_METRES, False, at_ease),
+        as_in_t_pose(balance, _X, weights.upright * legs_unseen, 0.15),
         as_in_t_pose(stride, _Z, weights.upright * legs_unseen, 0.15),
         as_in_t_pose(column, _Z, weights.upright, 0.05),
         as_in_t_pose(balance, _Z, weights.upright, 0.05),

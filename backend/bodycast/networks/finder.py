@@ -31,7 +31,7 @@ CAMERA_UNITS = (0.5, 0.2, 0.05)  # about the spread of each of `Findings.camera`
 _CELL_WIDTH = 96
 _WAVES = (1, 2, 4, 8)  # half periods across the crop, which tell a token its place
 _MAPS = (1, 4, 1 + BODY_JOINT_COUNT, 3, 1, 6, 1, 3, len(JOINTS))
-_FACTS = (len(JOINTS), 1, BUILD_COMPONENTS, BUILD_COMPONENTS, 3, 3)
+_FACTS = (len(JOINTS), 1, BUILD_COMPONENTS, BUILD_COMPONENTS, 3, 3, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +57,7 @@ class Findings:
     build_log_spread: Tensor
     camera: Tensor  # (B, 3): log(focal / crop's diagonal); pitch at the crop's centre; roll
     camera_log_spread: Tensor  # in CAMERA_UNITS
+    masculine: Tensor  # (B, 1) logit: the build is of the open body's male half
 
     @property
     def coordinates(self) -> Tensor:
@@ -111,7 +112,7 @@ class Finder(nn.Module):
         body = functional.avg_pool2d(1 - parts.detach().softmax(1)[:, :1], 2)
         body = body / (body.sum((2, 3), keepdim=True) + 1e-3)
         pooled = [summary.mean((2, 3), keepdim=True), (summary * body).sum((2, 3), keepdim=True)]
-        in_view, presence, build, build_log_spread, camera, camera_log_spread = (
+        in_view, presence, build, build_log_spread, camera, camera_log_spread, masculine = (
             self.facts(torch.cat(pooled, 1)).flatten(1).split(_FACTS, 1)
         )
         return Findings(
@@ -131,6 +132,7 @@ class Finder(nn.Module):
             build_log_spread=0.2 * build_log_spread,
             camera=0.3 * camera * camera.new_tensor(CAMERA_UNITS),
             camera_log_spread=0.2 * camera_log_spread,
+            masculine=0.5 * masculine,
         )
 
 

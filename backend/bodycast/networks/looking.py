@@ -14,7 +14,7 @@ from bodycast_core.errors import BodycastError
 
 from ..perception.dense import Cells, Dense
 from ..perception.lens import CameraGuess
-from ..perception.people import Votes
+from ..perception.people import Votes, overlaps
 from . import finder
 from .backbone import load_backbone
 from .crops import Box, Crop, box_of, crop_around, place_of
@@ -27,6 +27,7 @@ _SMALLEST_PIECE = 0.01  # of the mask's largest
 _TOUCHING_PIXELS = 6  # along the crop's edge, for the person to count as cut by it
 _GROWTH = 0.12  # of the box's longer side
 _MOST_WIDENINGS = 4
+_LEAST_BOX_OVERLAP = 0.55  # of the box given and the mask's; below it, the look is taken again
 _SURE_PEAK = 0.9  # of a heatmap, within a cell of its peak
 
 
@@ -64,6 +65,9 @@ def perceive(rgb: Array, box: Box, network: Decoders) -> Perception:
     if not (high - low >= 1).all():
         raise BodycastError("The person's box is empty, or outside the photo.")
     perception = _look(rgb, np.concatenate([low, high]), network)
+    seen = box_of(perception.mask > 127)
+    if 0 < overlaps(seen[None], np.concatenate([low, high])[None]) < _LEAST_BOX_OVERLAP:
+        perception = _look(rgb, seen, network)
     for _ in range(_MOST_WIDENINGS):
         if (wider := _widened(perception)) is None:
             break
@@ -127,6 +131,7 @@ def _dense(found: Findings, outline: Outline, crop: Crop) -> Dense:
         side_certainty=float(sides @ off_middle / (off_middle.sum() + 1e-9)),
         build=_first(found.build),
         build_spread=np.exp(_first(found.build_log_spread)),
+        masculine=float(found.masculine.sigmoid()),
     )
 
 

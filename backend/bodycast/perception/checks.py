@@ -13,7 +13,7 @@ LEAST_PIXELS = 64  # across the person's keypoints
 LEAST_KEYPOINTS = 5
 WRONG_MASK = "The mask does not outline the person: they should be white, on black."
 _SURE = 0.3
-_LEAST_OWN_KEYPOINTS, _LEAST_CELLS, _LEAST_CERTAINTY = 3, 30, 0.5
+_LEAST_JOINTS, _LEAST_CELLS, _LEAST_CERTAINTY, _SURE_PRESENCE = 4, 30, 0.5, 0.99
 _SAME_PLACE = 0.06  # of the person's extent
 _LEAST_INSIDE, _MOST_FILLED = 0.6, 0.97
 
@@ -34,10 +34,12 @@ def large_enough(keypoints: Keypoints, shrink: float) -> None:
         )
 
 
-def is_a_body(dense: Dense) -> bool:
+def is_a_body(dense: Dense, presence: float) -> bool:
     """Of an animal or a thing, the network may find an outline, but few joints and no parts."""
+    joints = _LEAST_JOINTS if presence > _SURE_PRESENCE else 2 * _LEAST_JOINTS
     return bool(
-        (dense.keypoints.confidence > _SURE).sum() >= _LEAST_OWN_KEYPOINTS
+        presence > 0.5
+        and (dense.keypoints.confidence > _SURE).sum() >= joints
         and len(dense.cells.bones) >= _LEAST_CELLS
         and dense.cells.certainty.mean() > _LEAST_CERTAINTY
     )

@@ -18,6 +18,7 @@ BUILD_COMPONENTS = 16
 _MIRRORED_JOINTS = [JOINTS.index(other_side(name)) for name in JOINTS]
 # The keypoints' neck and pelvis are not the rig's.
 _SHARED = [name for name in JOINTS if name in KEYPOINT and name not in ("neck", "pelvis")]
+_HEAD_POINTS = 5
 _TURNED = np.array([-1, 1, -1])
 _TRUNK_Z_METRES = 0.02  # the plane between the open template's front and back
 
@@ -55,6 +56,7 @@ class Dense:
     side_certainty: float  # from 0 to 1: how sure it is of left and right
     build: Array  # (16,) leading shape coefficients of the neutral open body
     build_spread: Array
+    masculine: float  # the chance that the build is of the open body's male half
 
     @property
     def keypoints(self) -> Keypoints:
@@ -62,6 +64,10 @@ class Dense:
         ours, theirs = [JOINTS.index(n) for n in _SHARED], [KEYPOINT[n] for n in _SHARED]
         pixels[theirs], confidence[theirs] = self.joints[ours], self.joint_confidence[ours]
         return Keypoints("network", pixels, confidence)
+
+    @property
+    def shows_head(self) -> bool:
+        return bool(self.joint_confidence[:_HEAD_POINTS].mean() > 0.2)
 
     def flipped(self) -> "Dense":
         """The other reading of the same outline: seen from behind, if this one is from before."""

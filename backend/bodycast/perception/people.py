@@ -34,7 +34,8 @@ def people_boxes(votes: Votes, width: int) -> Array:
     """(N, 4), the most prominent first: whoever is large, and near the middle."""
     boxes = votes.boxes.astype(np.float32)
     agreement, left = overlaps(boxes, boxes), votes.chances.astype(np.float32)
-    same, found = (agreement > _SAME).astype(np.float32), []
+    same = (agreement > _SAME).astype(np.float32)
+    found: list[tuple[Array, float]] = []  # each box, and the votes for it
     while (
         len(found) < MOST_PEOPLE
         and (support := (same @ left) * (left > 0)).max(initial=0) >= _LEAST_VOTES

@@ -7,7 +7,6 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from bodycast_core.photo_files import SUFFIXES as SUFFIXES
 from bodycast_core.photo_files import photos_in
 
 _MAX_NAME_BYTES = 240  # file systems allow 255, and a number may follow

@@ -18,7 +18,7 @@ from ..networks.crops import Crop, box_of
 from ..networks.finder import STRIDE
 from ..perception.dense import BONE_AXES, BUILD_COMPONENTS
 
-PERSON, BAG, FIRST_BYSTANDER = 1, 2, 4  # values of a sample's `instance`
+PERSON, BAG, OCCLUDER, FIRST_BYSTANDER = 1, 2, 3, 4  # values of a sample's `instance`
 DEPTH_STEP_METRES = 1e-4
 
 Sample = Mapping[str, Array]  # a truth file; docs/rendering.md lists the keys
@@ -55,6 +55,7 @@ def body_labels(sample: Sample, crop: Crop) -> dict[str, Tensor]:
         "keypoints": _keypoints(sample, crop),
         "presence": np.array(present),
         "build": build,
+        "male": np.array([sample["male"]]),
         "camera": _camera(sample, crop),
     }
     cells = torch.from_numpy(_cells(sample, crop)).permute(2, 0, 1).contiguous().half()

@@ -54,6 +54,7 @@ def body_losses(found: Findings, batch: DecoderExample) -> Losses:
         "keypoints": 0.1 * mean_over(-at_truth.view(-1, 1), in_view.reshape(-1, 1)),
         "presence": 0.1 * cross_entropy(flags, true_flags, torch.ones_like(present)),
         "build": 0.25 * mean_over(build, has_build),
+        "masculine": 0.15 * cross_entropy(found.masculine, 0.02 + 0.96 * batch.male, present),
         "camera": 0.08 * mean_over(camera, present),
         "spreads": _SPREAD_WEIGHT * spreads,
     }
@@ -80,6 +81,7 @@ def body_figures(found: Findings, batch: DecoderExample) -> dict[str, Tensor]:
         "keypoints_px": mean_over(apart.reshape(-1, 1), in_view.reshape(-1, 1)),
         "presence_right": ((found.presence > 0) == (batch.presence > 0)).float().mean(),
         "build_error": l1(found.build, batch.build[:, :-1], batch.build[:, -1:]),
+        "masculine_right": ((found.masculine > 0) == (batch.male > 0)).float().mean(),
         "log_focal_error": focal,
         "pitch_deg": pitch.rad2deg(),
         "roll_deg": roll.rad2deg(),

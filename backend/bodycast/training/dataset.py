@@ -28,13 +28,15 @@ from ..networks.crops import STRIDE, Size, best_size, box_of, crop_around
 from ..networks.weights import read_tensors, write_tensors
 from .augmentation import mirrored
 from .body_labels import PERSON, Sample, is_anyone
+from .crowding import crowded
 from .examples import DecoderExample, Example, for_decoders, make_example, stack
 from .recipe import Recipe
 
 _CACHE_VERSION = 2  # raised whenever the same sample would give another example
 _WHOLE_PHOTO, _NOBODY = 0.13, 0.02  # the shares of samples whose box is not the person's
 _MOST_SHRINKING = 2.5  # of a whole photo, so that the people in it may be small
-_BOX_ERROR = 0.025  # of its longer side
+_BOX_ERRORS = (0.02, 0.02, 0.03, 0.06)  # of its longer side: each is as likely
+_CROWDED, _CROWDED_WHOLE = 0.35, 0.75  # the shares of views that get more bystanders
 
 
 class ExampleCache:
@@ -80,6 +82,7 @@ class Split:
         self.folder, self._recipe, self._examples = folder, recipe, examples
         self._device, self._body, self._augmented = device, body, augmented
         self._boxes = cache(self._find_boxes)
+        self._donors = cache(self.names)
         self._model = cache(self._load_model)
 
     def names(self) -> list[str]:
@@ -123,10 +126,7 @@ class Split:
         if recipe.network == "decoders" and (cached := self._examples.read(key, state)):
             return cached
         with self._reading(name) as stored:
-            jpeg = np.fromfile(self.folder / "photos" / f"{name}.jpg", np.uint8)
-            photo, sample = cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB), dict(stored)
-            if photo is None or photo.shape[:2] != sample["mask"].shape:
-                raise ValueError("the photo cannot be read, or is not of its truth's size")
+            photo, sample = self._photo(name, stored["mask"]), dict(stored)
             example = self._make(name, view, photo, sample)
         if isinstance(example, DecoderExample):
             self._examples.write(key, state, example)
@@ -141,18 +141,22 @@ class Split:
         rng = np.random.default_rng([self._recipe.seed, _number(name), view])
         augmenting, blur = rng if self._augmented else None, self._recipe.blur
         (box, size), photo_size = self._framing(name, view), _size(photo)
+        is_whole = (box[2:] - box[:2] == photo_size).all()
+        chance = _CROWDED_WHOLE if is_whole else _CROWDED * (box == self._boxes(name)[1]).all()
+        if self._recipe.network == "decoders" and self._augmented and rng.random() < chance:
+            photo, sample = crowded(photo, sample, lambda: self._other(rng), rng)
         if view % 2:
             photo, sample = mirrored(photo, sample)
             box = box[[2, 1, 0, 3]] * (-1, 1, -1, 1) + (photo_size[0], 0) * 2
         if self._recipe.network == "generators":
             crop = crop_around(box, photo_size, size)
             return make_example(photo, sample, crop, 1, augmenting, blur)
-        if self._augmented and (box[2:] - box[:2] == photo_size).all():
+        if self._augmented and is_whole:
             crop = crop_around(box, photo_size, size)
             crop = crop.grown(max(rng.uniform(0, _MOST_SHRINKING), 1), rng.random(2))
         elif self._augmented:
             extent = box[2:] - box[:2]
-            spread = np.minimum(_BOX_ERROR * extent.max(), 0.08 * np.tile(extent, 2))
+            spread = rng.choice(_BOX_ERRORS) * np.minimum(extent.max(), 3 * np.tile(extent, 2))
             box = box + spread * rng.normal((-0.2, -0.2, 0.2, 0.2)).clip(-2.5, 2.5)
             box = box.clip(0, photo_size * 2)
             crop = crop_around(box, photo_size, size)
@@ -162,6 +166,20 @@ class Split:
         model = self._model(str(sample["body_kind"]), str(sample["body_gender"]))
         features = load_backbone(self._device).features
         return for_decoders(example, sample, crop, box, model, features, rng)
+
+    def _other(self, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Some sample's photo and `instance`."""
+        name = str(rng.choice(self._donors()))
+        with self._reading(name) as stored:
+            instance = stored["instance"]
+            return self._photo(name, instance), instance
+
+    def _photo(self, name: str, like: Array) -> Array:
+        jpeg = np.fromfile(self.folder / "photos" / f"{name}.jpg", np.uint8)
+        photo = cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB)
+        if photo is None or photo.shape[:2] != like.shape:
+            raise ValueError("the photo cannot be read, or is not of its truth's size")
+        return photo
 
     def _framing(self, name: str, view: int) -> tuple[Array, Size]:
         """The box that the network is given, and its crop's size."""

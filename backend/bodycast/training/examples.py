@@ -64,6 +64,7 @@ class DecoderExample(Example):
     keypoints: Tensor  # (27, 3): x and y from -1 to 1 across the crop, then 1 if in view
     presence: Tensor  # ()
     build: Tensor  # (17,): the last is 1 if the others are known
+    male: Tensor  # (1,)
     camera: Tensor  # (3,)
 
 
