@@ -18,10 +18,9 @@ from .levenberg import Linearizer, Objective
 from .unknowns import POSITION
 
 _ROUNDS = 5
-# Outlines from several sides check each other, so they count for more than one alone does. They
-# then pull the body out into the clothes, unless those are given more room.
-_JOINT_FACTORS = {"field_outer": 2.0, "field_inner": 2.0, "mask": 2.0, "shape": 1.5}
-_ROOM_FACTORS = {"clothes": 3.0, "hair": 1.5, "shoes": 1.5}
+# Outlines from several sides pull the body out into the clothes, unless those get more room.
+_JOINT_FACTORS = {"shape": 1.5}
+_ROOM_FACTORS = {"clothes": 2.25, "hair": 1.5, "shoes": 1.5}
 _FACE_WEIGHT = 400.0  # a close-up's landmarks are good to 2.5 mm
 
 

@@ -106,19 +106,17 @@ def _openness(layout: Layout, view: View) -> Array:
 
 
 def _gains(layout: Layout, views: tuple[View, View], earlier: list[View]) -> Array:
-    """(3,) by what both photos show, or else by what one shows and the other's back guesses."""
-    colours, weights = np.hsplit(_at_vertices(layout, views[0]), [3])
-    half = len(earlier) // 2
-    for others in (earlier[:half], earlier[half:]):
-        theirs, their_weights = np.hsplit(
-            np.vstack([_at_vertices(layout, v) for v in others]), [3]
-        )
-        is_shared = np.minimum(np.tile(weights, (len(others), 1)), their_weights)[:, 0] > 0.5
-        if is_shared.sum() >= _LEAST_OVERLAP:
-            ours = np.tile(colours, (len(others), 1))[is_shared]
-            ratios = np.median((theirs[is_shared] + 8) / (ours + 8), 0)
-            return ratios.clip(1 / _MOST_GAIN, _MOST_GAIN).astype(np.float32)
-    return np.ones(3, np.float32)
+    """(3,) by all that this photo shows, and the earlier ones show or their backs guess.
+
+    What two photos both show is too little: it is oblique to each, and keeps the most shading.
+    """
+    ours = np.tile(_at_vertices(layout, views[0]), (len(earlier), 1))
+    theirs = np.vstack([_at_vertices(layout, view) for view in earlier])
+    is_shared = np.minimum(ours[:, 3], theirs[:, 3]) > 0.5
+    if is_shared.sum() < _LEAST_OVERLAP:
+        return np.ones(3, np.float32)
+    ratios = np.median((theirs[is_shared, :3] + 8) / (ours[is_shared, :3] + 8), 0)
+    return ratios.clip(1 / _MOST_GAIN, _MOST_GAIN).astype(np.float32)
 
 
 def _at_vertices(layout: Layout, view: View) -> Array:
