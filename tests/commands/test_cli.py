@@ -14,6 +14,7 @@ from bodycast.fitting.config import load_config
 from bodycast.photo import decode
 from bodycast.raster import rasterize_mesh
 from bodycast_core.camera import intrinsics_from_focal_mm
+from bodycast_core.scan import PICTURES
 from smplx_stand_in import write_stand_in
 
 
@@ -31,7 +32,8 @@ def test_the_installed_command_makes_an_avatar_quietly(example_photo, tmp_path):
     done = subprocess.run([sys.executable, "-m", "bodycast", *arguments], capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
     folder = tmp_path / "person"
-    files = {"result.npz", "mask.png", "body.glb", "avatar.glb", "preview.jpg"}
+    files = {"result.npz", "mask.png", "body.glb", "avatar.glb", "preview.jpg", "scan.glb"}
+    files |= {f"{name}.png" for name in PICTURES}
     assert {each.name for each in folder.iterdir()} == files
     result = bodycast.load(folder / "result.npz")
     assert not result.scale_is_guess

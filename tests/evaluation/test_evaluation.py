@@ -99,7 +99,7 @@ def test_the_figures_are_those_of_the_sets_own_scorer(dataset, shared, tmp_path)
     scorer = [sys.executable, shared / "tools" / "score.py", dataset / "test", dataset / "out"]
     theirs = json.loads(subprocess.run(scorer, capture_output=True, check=True).stdout)
     ours = json.loads((tmp_path / "report.json").read_text())["means"]["all"]
-    assert len(ours) == 13
+    assert len(ours) == 14
     assert ours == pytest.approx({name: theirs[name] for name in ours}, abs=0.005, rel=1e-3)
 
 

@@ -16,7 +16,7 @@ from .backbone import LAYERS, WIDTH
 from .conditioning import BODY_CHANNELS, RELIEF_METRES
 from .crops import STRIDE
 from .delta import pixel_rays, unit_normals
-from .devices import fast_dtype, full_precision
+from .devices import current_dtype, full_precision
 from .layers import (
     Head,
     Refiner,
@@ -204,7 +204,7 @@ class Decoders(nn.Module):
 
     def normalized(self, features: Tensor) -> Tensor:
         """(B, rows, columns, C) from the backbone's features."""
-        normed = functional.layer_norm(features.to(fast_dtype(features.device)), (WIDTH,)).flatten(
-            3
-        )
+        normed = functional.layer_norm(
+            features.to(current_dtype(features.device)), (WIDTH,)
+        ).flatten(3)
         return normed * self.dropout(normed.new_ones(len(normed), normed.shape[3], 1)).mT[:, None]

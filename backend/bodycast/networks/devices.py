@@ -27,5 +27,11 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, fast_dtype(device) == torch.bfloat16)
 
 
+def current_dtype(device: torch.device) -> torch.dtype:
+    """What layers compute in here: within `mixed_precision`, or outside it."""
+    is_mixed = torch.is_autocast_enabled(device.type)
+    return torch.get_autocast_dtype(device.type) if is_mixed else torch.float32
+
+
 def full_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, enabled=False)

@@ -19,7 +19,7 @@ from . import finder
 from .backbone import load_backbone
 from .crops import Box, Crop, box_of, crop_around, place_of
 from .decoders import Decoders, Outline
-from .devices import mixed_precision
+from .devices import full_precision, mixed_precision
 from .finder import CAMERA_UNITS, Findings, heatmap_peaks
 from .tensors import as_batch, as_image
 
@@ -79,16 +79,17 @@ def _inputs(
     crop_rgb: Array, box: Box, crop: Crop, network: Decoders
 ) -> tuple[Tensor, Tensor, Tensor]:
     device = network.device
-    features = network.normalized(load_backbone(device).features(crop_rgb)[None])
+    with full_precision(device):  # the backbone chooses its own
+        features = load_backbone(device).features(crop_rgb)[None]
     place = torch.from_numpy(place_of(box, crop))[None].to(device)
-    return features, as_batch(crop_rgb, device), place
+    return network.normalized(features), as_batch(crop_rgb, device), place
 
 
 def _look(rgb: Array, box: Array, network: Decoders) -> Perception:
     crop = crop_around(box, (rgb.shape[1], rgb.shape[0]))
     crop_rgb = crop.take_photo(rgb)
-    features, pixels, place = _inputs(crop_rgb, box, crop, network)
     with mixed_precision(network.device):
+        features, pixels, place = _inputs(crop_rgb, box, crop, network)
         found = network.finder(features, pixels, place)
         outline = network.outliner(features, found, pixels, place)
         logits = network.outliner.refine(outline.levels[0], outline.mask, pixels)

@@ -20,7 +20,7 @@ from ..fitting.unknowns import POSE, POSITION, camera_rotation, pose_columns
 from ..perception.keypoints import indices
 
 # Up to its scale a pin is a spring, and beyond it a pull that no other term matches.
-_PIN_WEIGHT, _PIN_SCALE_METRES = 1000.0, 0.005
+_PIN_WEIGHT, _PIN_SCALE_METRES = 2000.0, 0.005
 _SHAPE_ROUNDS = {"nudge": 1, "settle": 4, "restart": 0}
 _LIMB_STEPS = 10
 _ARM, _LEG = ("collar", "shoulder", "elbow"), ("hip", "knee", "ankle")
