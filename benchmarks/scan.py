@@ -22,7 +22,7 @@ from bodycast.options import DEVICES, Options
 from bodycast.photo import encode_jpeg, find_photos, read_photo
 
 SIZE = (720, 960)
-OF_THE_FIT = ("Finding the person", "Fitting")
+OF_THE_FIT = ("Fitting",)  # finding the person counts, since it gives the mask
 WRITING = "Writing the files"
 
 

@@ -1,1 +1,1 @@
-"""The networks of the scan. `inference` is the way in; importing it loads torch."""
+"""The networks. `loading` gives them; `looking` runs them before the fit, `inference` after."""
