@@ -43,10 +43,7 @@ def refit(model: BodyModel, evidence: Evidence, config: Config, last: Correction
     pins = _pin_terms(fitter, dragged)
 
     fitter.extra_terms = pins
-    if len(limbs := _limb_columns({*last.edits.dragged, *last.edits.off})):
-        weights = config.weights.times(config.stages["keypoints"].anneal)
-        problem = fitter.problem(unknowns, limbs, weights)
-        unknowns = levenberg.minimize(problem, unknowns, limbs, _LIMB_STEPS, 1e-2)
+    unknowns = _limbs_moved(fitter, unknowns, {*last.edits.dragged, *last.edits.off})
     fitter.lift_without_outliers(unknowns)
 
     def after(stage: str, free: tuple[str, ...], rounds: int, steps: int) -> Array:
@@ -62,6 +59,8 @@ def refit(model: BodyModel, evidence: Evidence, config: Config, last: Correction
     unknowns = after(
         "shape", ("heading", "position", "body"), 1 if last.effort == "nudge" else 3, 3
     )
+    if _off_the_mask(evidence, dragged):  # the outline has pulled the limb back toward it
+        unknowns = _limbs_moved(fitter, unknowns, set(last.edits.dragged))
     unknowns = after("details", ("head", "wrists"), 1, 3)
     return fitter.finish(unknowns)
 
@@ -133,6 +132,15 @@ def _pin_terms(fitter: Fitter, rows: list[int]) -> list[Term]:
     penalty = Penalty(np.full(len(rows), _PIN_WEIGHT), "l1", _PIN_SCALE_METRES)
     camera = evidence.intrinsics, fitter.metres_per_pixel
     return [ImageTerm.at(fitter.anchors[rows], evidence.keypoints.pixels[rows], *camera, penalty)]
+
+
+def _limbs_moved(fitter: Fitter, unknowns: Array, pins: set[str]) -> Array:
+    """The limbs that carry these pins, fitted without the outline."""
+    if not len(limbs := _limb_columns(pins)):
+        return unknowns
+    weights = fitter.config.weights.times(fitter.config.stages["keypoints"].anneal)
+    problem = fitter.problem(unknowns, limbs, weights)
+    return levenberg.minimize(problem, unknowns, limbs, _LIMB_STEPS, 1e-2)
 
 
 def _limb_columns(pins: set[str]) -> Array:
