@@ -3,8 +3,8 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.truth import PERSON
 
-from .labels import PERSON
 from .pixels import LUMA, decode, linear_to_srgb, to_levels
 from .sampling import Sample
 

@@ -16,6 +16,7 @@ from bodycast_core.camera import Camera, project, transform
 from bodycast_core.measurements import measure
 from bodycast_core.open_body import open_body
 from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT, PARENTS, SIDES
+from bodycast_core.truth import BAG, DEPTH_STEP_METRES, PERSON
 
 from .fragments import Fragments, nearest, rasterize
 from .geometry import dot, face_normals, normalized, vertex_normals
@@ -25,8 +26,6 @@ from .pixels import to_levels
 from .sampling import Sample
 from .surfaces import Surface
 
-DEPTH_STEP_METRES = 1e-4
-PERSON, BAG, OCCLUDER, FIRST_BYSTANDER = 1, 2, 3, 4  # values of `instance`
 OUTSIDE, HIDDEN, VISIBLE = 0, 1, 2  # as COCO's
 
 _IMAGE_AXES = np.array([1, -1, -1], np.float32)  # normal images have y up and z toward the camera

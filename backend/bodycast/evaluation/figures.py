@@ -12,6 +12,7 @@ from bodycast_core.rotations import best_rotation, unit
 from bodycast_core.scan import SIDES, Scan
 from bodycast_core.skeleton import JOINT
 from bodycast_core.skeleton import SIDES as BODY_SIDES
+from bodycast_core.truth import BAG, DEPTH_STEP_METRES, PERSON
 
 from ..photo import decode
 from ..raster import rasterize, rasterize_mesh
@@ -20,8 +21,7 @@ from .avatar_views import rendered_albedo
 Truth = Mapping[str, Array]
 Figures = dict[str, float]
 
-PERSON, IGNORED = 1, 2  # in the truth's mask
-DEPTH_STEP_METRES = 1e-4
+IGNORED = BAG  # in the truth's mask
 _LEAST_COVERED = 0.6  # a smaller patch of the surface would be too easy to align
 _GAINS = np.geomspace(0.4, 2.5, 61)
 _LIMB_JOINTS = [

@@ -13,13 +13,11 @@ from bodycast_core.body import global_rotations
 from bodycast_core.camera import cell_frames
 from bodycast_core.rotations import rotvecs_to_matrices
 from bodycast_core.skeleton import BODY_JOINT_COUNT
+from bodycast_core.truth import DEPTH_STEP_METRES, FIRST_BYSTANDER, PERSON
 
 from ..networks.crops import Crop, box_of
 from ..networks.finder import STRIDE
 from ..perception.dense import BONE_AXES, BUILD_COMPONENTS
-
-PERSON, BAG, OCCLUDER, FIRST_BYSTANDER = 1, 2, 3, 4  # values of a sample's `instance`
-DEPTH_STEP_METRES = 1e-4
 
 Sample = Mapping[str, Array]  # a truth file; docs/rendering.md lists the keys
 

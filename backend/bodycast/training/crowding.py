@@ -10,9 +10,10 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.truth import OCCLUDER, PERSON
 
 from ..networks.crops import box_of
-from .body_labels import OCCLUDER, PERSON, Sample
+from .body_labels import Sample
 
 _FIRST_PASTED = 100  # of `instance`, above any rendered bystander
 _IN_FRONT, _THING = 0.2, 0.25  # shares of what is pasted

@@ -22,12 +22,13 @@ from bodycast_core.body import BodyModel
 from bodycast_core.errors import BodycastError
 from bodycast_core.open_body import open_body
 from bodycast_core.smplx_file import load_smplx
+from bodycast_core.truth import PERSON
 
 from ..networks.backbone import load_backbone
 from ..networks.crops import STRIDE, Size, best_size, box_of, crop_around
 from ..networks.weights import read_tensors, write_tensors
 from .augmentation import mirrored
-from .body_labels import PERSON, Sample, is_anyone
+from .body_labels import Sample, is_anyone
 from .crowding import crowded
 from .examples import DecoderExample, Example, for_decoders, make_example, stack
 from .recipe import Recipe

@@ -12,11 +12,12 @@ from torch import Tensor
 
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel, BodyParams
+from bodycast_core.truth import BAG, DEPTH_STEP_METRES, PERSON
 
 from ..networks.conditioning import body_maps
 from ..networks.crops import STRIDE, Crop, mean_colours, place_of, resized
 from .augmentation import degrade, draw_recolouring, with_other_contrast
-from .body_labels import BAG, DEPTH_STEP_METRES, PERSON, Sample, body_labels
+from .body_labels import Sample, body_labels
 from .misfits import misfit
 
 MISFITS = 2  # bodies for each view
