@@ -29,7 +29,7 @@ def split(folder, cache, gigabytes=1.0, augmented=True, **settings):
 
 @pytest.mark.parametrize("epoch", [0, 1])  # each sample is mirrored in one of them
 def test_an_examples_labels_agree_with_each_other(dataset, tmp_path, epoch):
-    samples = split(dataset, tmp_path, reuse=1)
+    samples = split(dataset, tmp_path, reuse=1, surface_samples=4)
     for batch in samples.stream(samples.plan(samples.names(), epoch), epoch, workers=2):
         if not batch.presence.all():
             continue
@@ -57,14 +57,33 @@ def test_an_examples_labels_agree_with_each_other(dataset, tmp_path, epoch):
 
 
 def test_the_cache_returns_the_same_example_and_keeps_its_limit(dataset, tmp_path):
-    samples = split(dataset, tmp_path, gigabytes=0.007, reuse=2)
+    samples = split(dataset, tmp_path, gigabytes=0.007, reuse=1000)
     made = [samples.example(name, 0) for name in samples.names()]
     sizes = [path.stat().st_size for path in tmp_path.iterdir()]
     assert 0 < len(sizes) < len(made) and sum(sizes) <= 0.007e9
     for name, first in zip(samples.names(), made, strict=True):
-        torch.testing.assert_close(vars(samples.example(name, 0)), vars(first), rtol=0, atol=0)
-    assert not torch.equal(samples.example("000000", 2).rgb, made[0].rgb)
+        torch.testing.assert_close(samples.example(name, 0), first, rtol=0, atol=0)
+    assert not torch.equal(samples.example("000000", 1000)["rgb"], made[0]["rgb"])
     assert len(list(tmp_path.iterdir())) == len(sizes)
+
+
+@pytest.mark.parametrize("epoch", [0, 1000])  # mirrored in one of them
+def test_a_view_without_surfaces_is_small_and_can_gain_them(dataset, tmp_path, epoch):
+    whole = split(dataset, tmp_path / "none", gigabytes=0, reuse=1000).example("000000", epoch)
+    samples = split(dataset, tmp_path / "cache", reuse=1000)
+    plain = samples.example("000000", epoch, surfaces=False)
+    (entry,) = (tmp_path / "cache").iterdir()
+    assert entry.stat().st_size < 1.1e6
+    torch.testing.assert_close(plain, {name: whole[name] for name in plain}, rtol=0, atol=0)
+    torch.testing.assert_close(samples.example("000000", epoch), whole, rtol=0, atol=0)
+    assert samples.example("000000", epoch, surfaces=False).keys() == plain.keys()
+
+
+def test_a_view_that_is_used_once_is_not_cached(dataset, tmp_path):
+    samples = split(dataset, tmp_path, reuse=1, surface_samples=1)
+    (batch,) = samples.stream([2 * ["000000"]], 0, workers=0)
+    assert (len(batch.rgb), len(batch.cells), len(batch.truth), len(batch.bodies)) == (2, 2, 1, 1)
+    assert not any(tmp_path.iterdir())
 
 
 def test_an_epoch_has_every_sample_once(dataset, tmp_path):

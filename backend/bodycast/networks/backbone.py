@@ -16,6 +16,7 @@ from .layers import attend
 
 PATCH, WIDTH, HEADS = 14, 384, 6
 LAYERS = (3, 6, 9, 12)  # whose outputs are the features
+_USUAL_TOKENS = 392
 
 
 class Backbone:
@@ -26,6 +27,16 @@ class Backbone:
             name: each.to(device, torch.float32 if _on_stream(name) else dtype)
             for name, each in DINOV2.tensors().items()
         }
+        # oneDNN, which computes bfloat16 on a CPU, would rearrange each matrix at each use.
+        self._is_packed = device.type == "cpu" and dtype == torch.bfloat16
+        for name, each in self._weights.items():
+            if each.dim() > 1 and name.endswith(".weight"):
+                matrix = each.flatten(1)
+                self._weights[name] = (
+                    torch.ops.mkldnn._reorder_linear_weight(matrix, _USUAL_TOKENS)
+                    if self._is_packed
+                    else matrix
+                )
         self._positions = cache(self._interpolate_positions)
 
     def features(self, crop_rgb: Array) -> Tensor:
@@ -76,7 +87,10 @@ class Backbone:
 
     def _linear(self, values: Tensor, name: str) -> Tensor:
         weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
-        return functional.linear(values.to(self._dtype), weight.flatten(1), bias)
+        values = values.to(self._dtype)
+        if self._is_packed:
+            return torch.ops.mkldnn._linear_pointwise(values, weight, bias, "none", [], "")
+        return functional.linear(values, weight, bias)
 
     def _norm(self, values: Tensor, name: str) -> Tensor:
         weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]

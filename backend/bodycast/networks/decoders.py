@@ -23,9 +23,9 @@ from .layers import (
     UNet,
     box_maps,
     channels_last,
+    colour_cells,
     convolution,
     enlarged,
-    log_colours,
 )
 
 _PALETTE = 12
@@ -102,7 +102,7 @@ class Outliner(nn.Module):
         self, features: Tensor, findings: finder.Findings, rgb: Tensor, place: Tensor
     ) -> Outline:
         """From the finder's input and what it made of that, which may have more samples."""
-        pixels = self.stem(log_colours(channels_last(functional.pixel_unshuffle(rgb, STRIDE))))
+        pixels = self.stem(colour_cells(rgb, STRIDE))
         found, coordinates = (
             each[: len(rgb)].detach() for each in (findings.tokens, findings.coordinates)
         )

@@ -21,8 +21,8 @@ from .layers import (
     Residual,
     box_maps,
     channels_last,
+    colour_cells,
     convolution,
-    log_colours,
 )
 
 STRIDE = 8  # crop pixels for each cell of its maps
@@ -102,7 +102,7 @@ class Finder(nn.Module):
         where = [box_maps(place, *tokens.shape[2:]), _waves(place, *tokens.shape[2:])]
         tokens = self.trunk(tokens + self.place(channels_last(torch.cat(where, 1))))
         tokens = self.norm(tokens.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
-        pixels = self.pixels(log_colours(channels_last(functional.pixel_unshuffle(rgb, STRIDE))))
+        pixels = self.pixels(colour_cells(rgb, STRIDE))
         cells = self.block(functional.pixel_shuffle(self.split(tokens), 2) + 0.3 * pixels)
         people, reaches, parts, folded, on_left, axes, relief, log_spreads, heatmaps = self.maps(
             cells

@@ -26,8 +26,17 @@ def log_colours(rgb: Tensor) -> Tensor:
     return rgb.float().add_(12).log_().sub_(4.4)
 
 
+def colour_cells(rgb: Tensor, side: int) -> Tensor:
+    """`log_colours` of `pixel_unshuffle`, which takes four times as long to be channels-last."""
+    cells = rgb.unflatten(3, (-1, side)).unflatten(2, (-1, side)).permute(0, 2, 4, 1, 3, 5)
+    return log_colours(cells.flatten(3)).permute(0, 3, 1, 2)
+
+
 def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    """Attention over (..., N, C). At 400 tokens, torch's fused one takes a CPU twice as long."""
+    """Attention over (B, heads, N, C). At 400 tokens, torch's own takes a CPU twice as long."""
+    if query.is_cpu and len(query) > 1:  # one sample's weights stay in the processor's cache
+        samples = zip(query.split(1), key.split(1), value.split(1), strict=True)
+        return torch.cat([attend(*each) for each in samples])
     query, key, value = (each.contiguous() for each in (query, key, value))
     return (query * query.shape[-1] ** -0.5 @ key.mT).softmax(-1) @ value
 

@@ -18,17 +18,17 @@ def mirrored(photo: Array, sample: Mapping[str, Array]) -> tuple[Array, dict[str
     height, width = photo.shape[:2]
     flip, others = np.array([-1, 1, 1]), list(MIRRORED)
     turned = {
-        key: np.ascontiguousarray(each[:, ::-1]) if each.shape[:2] == (height, width) else each
+        key: _flipped(each) if each.shape[:2] == (height, width) else each
         for key, each in sample.items()
     }
-    for key in ("normal_front", "normal_back"):
-        x = turned[key][..., 0]
-        x[...] = (255 - x) * turned[key].any(2)
+    for key in turned.keys() & {"normal_front", "normal_back"}:
+        x, y, z = np.moveaxis(turned[key], 2, 0)
+        x[...] = (255 - x) * (x | y | z > 0)
     turned["body_coordinates"][..., 0] *= -1
-    turned["body_part"] = np.array([0, *np.add(others, 1)], np.uint8)[turned["body_part"]]
+    turned["body_part"] = np.array([0, *np.add(others, 1)], np.uint8).take(turned["body_part"])
     pixels = np.array([[-1, 0, width], [0, 1, 0], [0, 0, 1]])
     coco = [0, *(index + (1 if index % 2 else -1) for index in range(1, 17))]
-    return np.ascontiguousarray(photo[:, ::-1]), turned | {
+    return _flipped(photo), turned | {
         "intrinsics": pixels @ sample["intrinsics"] * flip,
         "camera_from_world": sample["camera_from_world"] * np.outer([*flip, 1], [*flip, 1]),
         "roll": -sample["roll"],
@@ -38,6 +38,11 @@ def mirrored(photo: Array, sample: Mapping[str, Array]) -> tuple[Array, dict[str
         "joints_pixels": sample["joints_pixels"][others] * flip + (width, 0, 0),
         "keypoints": sample["keypoints"][coco] * flip + (width, 0, 0),
     }
+
+
+def _flipped(image: Array) -> Array:
+    """NumPy is slow with a short last axis, and OpenCV lacks the depth maps' uint32."""
+    return cv2.flip(image, 1) if image.ndim == 3 else image[:, ::-1].copy()
 
 
 def draw_recolouring(rng: np.random.Generator) -> Array:
@@ -55,7 +60,7 @@ def with_other_contrast(
     No photo tells a camera's contrast from the clothes', so the albedos take it on. A network that
     had to undo it would wash out every photo.
     """
-    front, _ = lumas = [cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in albedos]
+    front, *_ = lumas = [cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in albedos]
     usual = front.sum() / max(np.count_nonzero(front), 1)
     gains = ((np.arange(256) + 10) / (usual + 10)) ** rng.normal(0.1, 0.14)
     gains = np.minimum(gains, 255 / np.maximum(np.arange(256), 1)).astype(np.float32)
@@ -65,7 +70,7 @@ def with_other_contrast(
 
     def toned(image: Array, luma: Array, power: float) -> Array:
         curve = np.interp(np.linspace(0, 1, 256) ** power, np.linspace(0, 1, 256), levels)
-        scaled = cv2.convertScaleAbs(image * cv2.LUT(luma, gains)[..., None])
+        scaled = cv2.multiply(image, cv2.merge(3 * [cv2.LUT(luma, gains)]), dtype=cv2.CV_8U)
         return cv2.LUT(scaled, np.rint(255 * curve.clip(0, 1)).astype(np.uint8))
 
     pairs = zip(albedos, lumas, strict=True)

@@ -1,6 +1,8 @@
 """The options of `bodycast train`."""
 
 import argparse
+import ctypes
+import platform
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -17,6 +19,8 @@ from .learner import read_recipe
 from .recipe import PRESETS, Recipe, option
 from .run import CHECKPOINT, Setup, train
 from .team import joined
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # of malloc.h
 
 
 def main(argv: list[str]) -> int:
@@ -35,6 +39,7 @@ def main(argv: list[str]) -> int:
     if "threads" in given:
         torch.set_num_threads(given["threads"])
     cv2.setNumThreads(1)  # samples are small, and are prepared side by side
+    keep_freed_memory()
     try:
         with joined(choose_device(given["device"])) as team, threadpool_limits(1, "blas"):
             train(recipe, setup, team)
@@ -45,6 +50,14 @@ def main(argv: list[str]) -> int:
     if team.leads:
         print(f"The weights are in {setup.output / RUN_FILE}")
     return 0
+
+
+def keep_freed_memory() -> None:
+    """glibc would return each step's tensors to the system, and fault them in for the next."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 2**25)  # the most that it takes
+        mallopt(_M_TRIM_THRESHOLD, 2**30)
 
 
 def _count(text: str) -> int:

@@ -58,8 +58,10 @@ def crowded(
         pasted = cv2.warpAffine(other, matrix, size, borderMode=cv2.BORDER_REFLECT)
         photo = cv2.blendLinear(pasted, photo, alpha, 1 - alpha)
         instance[alpha > 0.5] = OCCLUDER if is_thing else number
-    shown = instance == sample["instance"]
-    hidden = {key: (sample[key].T * shown.T).T.copy() for key in ("mask", *_SURFACES)}
+    covered = np.nonzero(instance != sample["instance"])
+    hidden = {key: sample[key].copy() for key in sample.keys() & {"mask", *_SURFACES}}
+    for each in hidden.values():
+        each[covered] = 0
     return photo, {**sample, **hidden, "instance": instance}
 
 

@@ -25,19 +25,39 @@ from bodycast_core.smplx_file import load_smplx
 from bodycast_core.truth import PERSON
 
 from ..networks.backbone import load_backbone
-from ..networks.crops import STRIDE, Size, best_size, box_of, crop_around
+from ..networks.crops import Crop, Size, best_size, box_of, crop_around
 from ..networks.weights import read_tensors, write_tensors
 from .augmentation import mirrored
 from .body_labels import Sample, is_anyone
 from .crowding import crowded
-from .examples import DecoderExample, Example, for_decoders, make_example, stack
+from .examples import (
+    FINDER_FIELDS,
+    DecoderExample,
+    Example,
+    Fields,
+    finder_fields,
+    scan_fields,
+    seen,
+    stack,
+    surface_fields,
+)
 from .recipe import Recipe
 
-_CACHE_VERSION = 2  # raised whenever the same sample would give another example
+_CACHE_VERSION = 3  # raised whenever the same sample would give another example
 _WHOLE_PHOTO, _NOBODY = 0.13, 0.02  # the shares of samples whose box is not the person's
 _MOST_SHRINKING = 2.5  # of a whole photo, so that the people in it may be small
 _BOX_ERRORS = (0.02, 0.02, 0.03, 0.06)  # of its longer side: each is as likely
 _CROWDED, _CROWDED_WHOLE = 0.35, 0.75  # the shares of views that get more bystanders
+# What a view reads of a truth file. The front's albedo steers the photo's change of contrast.
+_FINDER_KEYS = (
+    *("mask", "instance", "albedo_front", "body_part", "body_coordinates", "body_depth", "lights"),
+    *("intrinsics", "camera_from_world", "pitch", "roll", "joints", "joints_pixels", "keypoints"),
+    *("pose_rotvecs", "translation", "shape", "male", "body_kind", "body_gender"),
+)
+_SURFACE_KEYS = (
+    *("mask_unoccluded", "depth_front", "depth_back", "normal_front", "normal_back"),
+    *("albedo_back", "expression"),
+)
 
 
 class ExampleCache:
@@ -52,20 +72,22 @@ class ExampleCache:
         used = sum(path.stat().st_size for path in folder.glob("*.example"))
         self._room = (gigabytes * 1e9 - used) / processes
 
-    def read(self, key: str, view: str) -> DecoderExample | None:
+    def read(self, key: str, view: str) -> Fields:
+        """What it has of that view, which may be nothing."""
         try:
             tensors, notes = read_tensors(self._folder / f"{key}.example")
         except (OSError, SafetensorError):
-            return None
-        return DecoderExample(**tensors) if notes["view"] == view else None
+            return {}
+        return tensors if notes["view"] == view else {}
 
-    def write(self, key: str, view: str, example: DecoderExample) -> None:
+    def write(self, key: str, view: str, example: Fields) -> None:
         """A sample's new view takes the place of its old one."""
         path = self._folder / f"{key}.example"
-        size = 0 if path.exists() else sum(each.nbytes for each in vars(example).values()) + 2000
-        if size <= max(self._room, 0):
-            self._room -= size
-            write_tensors(path, vars(example), {"view": view})
+        growth = sum(each.nbytes for each in example.values()) + 2000
+        growth -= path.stat().st_size if path.exists() else 0
+        if growth <= max(self._room, 0):
+            self._room -= growth
+            write_tensors(path, example, {"view": view})
 
 
 class Split:
@@ -105,9 +127,13 @@ class Split:
         return [batches[index] for index in rng.permutation(len(batches))]
 
     def stream(self, batches: Iterable[list[str]], epoch: int, workers: int) -> Iterator[Example]:
+        recipe = self._recipe
+        kind = DecoderExample if recipe.network == "decoders" else Example
+        surfaces = recipe.surface_samples if self._augmented else recipe.batch
+
         def load(names: list[str]) -> Example:
-            batch = stack([self.example(name, epoch) for name in names])
-            return batch.map(lambda each: each.to(self._device))
+            views = [self.example(name, epoch, at < surfaces) for at, name in enumerate(names)]
+            return stack(kind, views).map(lambda each: each.to(self._device))
 
         if not workers:
             yield from map(load, batches)
@@ -120,53 +146,67 @@ class Split:
                     yield ahead.popleft().result()
             yield from (each.result() for each in ahead)
 
-    def example(self, name: str, epoch: int) -> Example:
+    def example(self, name: str, epoch: int, surfaces: bool = True) -> Fields:
+        """Without `surfaces`, only what the finder needs. The cache changes nothing in it."""
         recipe, view, path = self._recipe, self._view(name, epoch), self._truth_path(name)
+        rng = np.random.default_rng([recipe.seed, _number(name), view])
+        if recipe.network == "generators":
+            with self._reading(name) as stored:
+                return surface_fields(*self._seen(name, view, dict(stored), rng)[:3], 1)
+        is_reused = not self._augmented or recipe.reuse > 1
         key, changed = _digest(str(path.resolve())), path.stat().st_mtime_ns
-        state = _digest([_CACHE_VERSION, changed, recipe.seed, recipe.blur, self._augmented, view])
-        if recipe.network == "decoders" and (cached := self._examples.read(key, state)):
-            return cached
+        state = _digest(
+            [_CACHE_VERSION, changed, recipe.seed, recipe.blur, self._augmented, is_reused, view]
+        )
+        kept = self._examples.read(key, state)
+        if ("truth" if surfaces else "features") in kept:
+            return kept if surfaces else {each: kept[each] for each in FINDER_FIELDS}
+        wanted = _FINDER_KEYS + surfaces * _SURFACE_KEYS
         with self._reading(name) as stored:
-            photo, sample = self._photo(name, stored["mask"]), dict(stored)
-            example = self._make(name, view, photo, sample)
-        if isinstance(example, DecoderExample):
-            self._examples.write(key, state, example)
-        return example
+            sample: Sample = {each: stored[each] for each in wanted}
+            rgb, sample, crop, box = self._seen(name, view, sample, rng)
+            made: Fields = {}
+            if surfaces:
+                model = self._model(str(sample["body_kind"]), str(sample["body_gender"]))
+                made = scan_fields(rgb, sample, crop, model, 1 + is_reused, rng)
+            # Once the dataset has grown, other people are pasted into the same view.
+            if kept and torch.equal(kept["rgb"], made["rgb"]):
+                made |= kept
+            else:
+                made |= finder_fields(rgb, sample, crop, box, load_backbone(self._device))
+        if self._view(name, epoch + 1) == view:
+            self._examples.write(key, state, made)
+        return made
 
     def _view(self, name: str, epoch: int) -> int:
         """Samples change their views in different epochs, which spreads the backbone's work."""
         reuse = self._recipe.reuse
         return (epoch + _number(name) % (2 * reuse)) // reuse if self._augmented else 0
 
-    def _make(self, name: str, view: int, photo: Array, sample: Sample) -> Example:
-        rng = np.random.default_rng([self._recipe.seed, _number(name), view])
-        augmenting, blur = rng if self._augmented else None, self._recipe.blur
+    def _seen(
+        self, name: str, view: int, sample: Sample, rng: np.random.Generator
+    ) -> tuple[Array, Sample, Crop, Array]:
+        """The view's pixels, its truth, its crop, and the box that the network is given."""
+        photo = self._photo(name, sample["mask"])
         (box, size), photo_size = self._framing(name, view), _size(photo)
         is_whole = (box[2:] - box[:2] == photo_size).all()
+        is_varied = self._augmented and self._recipe.network == "decoders"
         chance = _CROWDED_WHOLE if is_whole else _CROWDED * (box == self._boxes(name)[1]).all()
-        if self._recipe.network == "decoders" and self._augmented and rng.random() < chance:
+        if is_varied and rng.random() < chance:
             photo, sample = crowded(photo, sample, lambda: self._other(rng), rng)
         if view % 2:
             photo, sample = mirrored(photo, sample)
             box = box[[2, 1, 0, 3]] * (-1, 1, -1, 1) + (photo_size[0], 0) * 2
-        if self._recipe.network == "generators":
-            crop = crop_around(box, photo_size, size)
-            return make_example(photo, sample, crop, 1, augmenting, blur)
-        if self._augmented and is_whole:
-            crop = crop_around(box, photo_size, size)
-            crop = crop.grown(max(rng.uniform(0, _MOST_SHRINKING), 1), rng.random(2))
-        elif self._augmented:
+        if is_varied and not is_whole:
             extent = box[2:] - box[:2]
             spread = rng.choice(_BOX_ERRORS) * np.minimum(extent.max(), 3 * np.tile(extent, 2))
             box = box + spread * rng.normal((-0.2, -0.2, 0.2, 0.2)).clip(-2.5, 2.5)
             box = box.clip(0, photo_size * 2)
-            crop = crop_around(box, photo_size, size)
-        else:
-            crop = crop_around(box, photo_size, size)
-        example = make_example(photo, sample, crop, STRIDE, augmenting, blur)
-        model = self._model(str(sample["body_kind"]), str(sample["body_gender"]))
-        features = load_backbone(self._device).features
-        return for_decoders(example, sample, crop, box, model, features, rng)
+        crop = crop_around(box, photo_size, size)
+        if is_varied and is_whole:
+            crop = crop.grown(max(rng.uniform(0, _MOST_SHRINKING), 1), rng.random(2))
+        augmenting = rng if self._augmented else None
+        return *seen(photo, sample, crop, augmenting, self._recipe.blur), crop, box
 
     def _other(self, rng: np.random.Generator) -> tuple[Array, Array]:
         """Some sample's photo and `instance`."""

@@ -14,14 +14,20 @@ from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel, BodyParams
 from bodycast_core.truth import BAG, DEPTH_STEP_METRES, PERSON
 
+from ..networks.backbone import Backbone
 from ..networks.conditioning import body_maps
 from ..networks.crops import STRIDE, Crop, mean_colours, place_of, resized
 from .augmentation import degrade, draw_recolouring, with_other_contrast
 from .body_labels import Sample, body_labels
 from .misfits import misfit
 
-MISFITS = 2  # bodies for each view
 _SIDES = ("front", "back")
+_ALBEDOS = [f"albedo_{side}" for side in _SIDES]
+
+Fields = dict[str, Tensor]  # some of one example's, by name
+FINDER_FIELDS = (
+    *("rgb", "features", "place", "cells", "keypoints", "presence", "build", "male", "camera"),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +62,15 @@ class Example:
 
 @dataclass(frozen=True, eq=False)
 class DecoderExample(Example):
+    """Only a batch's first views go past the finder. The others have `rgb` and its fields."""
+
+    coarse_rgb: Tensor  # (3, h, w) uint8: the mean of the person's pixels
+    bodies: Tensor  # (N, 11, h, w) float16, from `body_maps`,
+    distances: Tensor  # (N,) with their distances
+
+    # The finder's:
     features: Tensor  # the backbone's
     place: Tensor  # (4,)
-    coarse_rgb: Tensor  # (3, h, w) uint8: the mean of the person's pixels
-    bodies: Tensor  # (MISFITS, 11, h, w) float16, from `body_maps`,
-    distances: Tensor  # (MISFITS,) with their distances
     cells: Tensor  # float16, for `Cells.unpack`
     keypoints: Tensor  # (27, 3): x and y from -1 to 1 across the crop, then 1 if in view
     presence: Tensor  # ()
@@ -69,41 +79,42 @@ class DecoderExample(Example):
     camera: Tensor  # (3,)
 
 
-def stack(examples: Sequence[Example]) -> Example:
-    names = [field.name for field in fields(examples[0])]
-    columns = {name: torch.stack([getattr(each, name) for each in examples]) for name in names}
-    return type(examples[0])(**columns)
+def stack(kind: type[Example], views: Sequence[Fields]) -> Example:
+    """A batch. The first view has every field, and the last may have only the finder's."""
+    return kind(
+        **{name: torch.stack([each[name] for each in views if name in each]) for name in views[0]}
+    )
 
 
-def make_example(
-    photo: Array,
-    sample: Sample,
-    crop: Crop,
-    stride: int,
-    rng: np.random.Generator | None,
-    blur: float,
-) -> Example:
-    """Without `rng`, nothing is augmented."""
-    person = (sample["mask"] == PERSON).astype(np.float32)
-    albedos = [sample[f"albedo_{side}"] for side in _SIDES]
+def seen(
+    photo: Array, sample: Sample, crop: Crop, rng: np.random.Generator | None, blur: float
+) -> tuple[Array, Sample]:
+    """The photo's crop, and the sample with its albedos to match. No `rng`, no augmentation."""
     if rng is None:
-        rgb = crop.take_photo(photo)
-    else:
-        colours = draw_recolouring(rng)
-        photo, *albedos = (cv2.transform(each, colours) for each in (photo, *albedos))
-        contrast = json.loads(str(sample["lights"]))["look"]["contrast"]
-        photo, albedos = with_other_contrast(photo, albedos, contrast, rng)
-        rgb = degrade(crop.take_photo(photo), rng, blur)
+        return crop.take_photo(photo), sample
+    colours, keys = draw_recolouring(rng), [key for key in _ALBEDOS if key in sample]
+    photo, *albedos = (
+        cv2.transform(each, colours) for each in (photo, *(sample[key] for key in keys))
+    )
+    contrast = json.loads(str(sample["lights"]))["look"]["contrast"]
+    photo, albedos = with_other_contrast(photo, albedos, contrast, rng)
+    rgb = degrade(crop.take_photo(photo), rng, blur)
+    return rgb, {**sample, **dict(zip(keys, albedos, strict=True))}
+
+
+def surface_fields(rgb: Array, sample: Sample, crop: Crop, stride: int) -> Fields:
+    """Those of an `Example`."""
+    person = (sample["mask"] == PERSON).astype(np.float32)
     # A bag's strap does not cut the person in two.
     outline = np.where(sample["mask"] == BAG, sample["mask_unoccluded"], person)
     depths = np.dstack([sample[f"depth_{side}"] for side in _SIDES]).astype(np.float32)
     # Surfaces are 0 off the person, so their means over `person` are not darkened at its edge.
     layers = [
-        crop.take(each.astype(np.float32))
+        crop.take(each.astype(np.float32, copy=False))
         for each in (
             np.dstack([outline, np.ones_like(person), person]),
             *(sample[f"normal_{side}"] for side in _SIDES),
-            *albedos,
+            *(sample[key] for key in _ALBEDOS),
             depths * np.float32(DEPTH_STEP_METRES),
         )
     ]
@@ -113,19 +124,36 @@ def make_example(
     size = crop.size[0] // stride, crop.size[1] // stride
     coarse_truth, depth = _packed([resized(each, size) for each in layers])
     intrinsics = np.diag([1 / stride, 1 / stride, 1]) @ crop.from_photo @ sample["intrinsics"]
-    return Example(_planes(rgb), _packed(layers)[0], coarse_truth, depth, _floats(intrinsics))
+    return {
+        "rgb": _planes(rgb),
+        "truth": _packed(layers)[0],
+        "coarse_truth": coarse_truth,
+        "depth": depth,
+        "intrinsics": _floats(intrinsics),
+    }
 
 
-def for_decoders(
-    example: Example,
+def finder_fields(
+    rgb: Array, sample: Sample, crop: Crop, box: Array, backbone: Backbone
+) -> Fields:
+    """Those of a `DecoderExample` that every view has."""
+    return body_labels(sample, crop) | {
+        "rgb": _planes(rgb),
+        "features": backbone.features(rgb).cpu(),
+        "place": _floats(place_of(box, crop)),
+    }
+
+
+def scan_fields(
+    rgb: Array,
     sample: Sample,
     crop: Crop,
-    box: Array,
     model: BodyModel,
-    features: Callable[[Array], Tensor],
+    misfits: int,
     rng: np.random.Generator,
-) -> DecoderExample:
-    rgb = np.ascontiguousarray(example.rgb.permute(1, 2, 0))
+) -> Fields:
+    """The rest of a `DecoderExample`."""
+    surfaces = surface_fields(rgb, sample, crop, STRIDE)
     size = crop.size[0] // STRIDE, crop.size[1] // STRIDE
     params = BodyParams(*(sample[field.name] for field in fields(BodyParams)))
     bodies, distances = zip(
@@ -133,22 +161,18 @@ def for_decoders(
             body_maps(
                 misfit(model, params, sample["joints"], sample["camera_from_world"], rng),
                 model.faces,
-                example.intrinsics.numpy(),
+                surfaces["intrinsics"].numpy(),
                 size,
             )
-            for _ in range(MISFITS)
+            for _ in range(misfits)
         ),
         strict=True,
     )
-    return DecoderExample(
-        **vars(example),
-        features=features(rgb).cpu(),
-        place=_floats(place_of(box, crop)),
-        coarse_rgb=_planes(mean_colours(rgb, example.truth[0].numpy())),
-        bodies=torch.from_numpy(np.stack(bodies)).half(),
-        distances=_floats(distances),
-        **body_labels(sample, crop),
-    )
+    return surfaces | {
+        "coarse_rgb": _planes(mean_colours(rgb, surfaces["truth"][0].numpy())),
+        "bodies": torch.from_numpy(np.stack(bodies)).half(),
+        "distances": _floats(distances),
+    }
 
 
 def _packed(layers: list[Array]) -> tuple[Tensor, Tensor]:

@@ -60,7 +60,7 @@ class Learner:
         rng = np.random.default_rng([recipe.seed, step, self._team.rank])
         torch.manual_seed(int(rng.integers(2**62)))
         with mixed_precision(self._team.device):
-            made = predict(self.network, batch, recipe.window, recipe.surface_samples, rng)
+            made = predict(self.network, batch, recipe.window, rng)
             losses = self._objective(made, batch, detailed=step % recipe.detail_every == 0)
         values = torch.stack(list(losses.values()))
         values.sum().backward()

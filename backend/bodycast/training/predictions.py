@@ -12,7 +12,7 @@ from ..networks.delta import depth_to_normals
 from ..networks.finder import Findings
 from ..networks.generators import Generators
 from ..networks.weights import Network
-from .examples import MISFITS, DecoderExample, Example, Truth
+from .examples import DecoderExample, Example, Truth
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,17 +82,18 @@ class Windows:
 
 
 def predict(
-    network: Network, batch: Example, window: int | None, surfaces: int, rng: np.random.Generator
+    network: Network, batch: Example, window: int | None, rng: np.random.Generator
 ) -> Prediction:
-    """Only the first `surfaces` samples go past the first decoder, which needs more of them."""
+    """Only the views with surfaces go past the first decoder, which needs more of them."""
     if isinstance(network, Generators):
         return _by_generators(network, batch, Windows.draw(batch, window, rng))
     assert isinstance(batch, DecoderExample)
     features = network.normalized(batch.features)
     findings = network.finder(features, batch.rgb, batch.place)
+    surfaces = len(batch.truth)
     batch, features = batch.map(lambda each: each[:surfaces]), features[:surfaces]
     outline = network.outliner(features, findings, batch.rgb, batch.place)
-    windows, misfit = Windows.draw(batch, window, rng), int(rng.integers(MISFITS))
+    windows, misfit = Windows.draw(batch, window, rng), int(rng.integers(batch.bodies.shape[1]))
     return replace(_by_decoders(network, batch, outline, windows, misfit), findings=findings)
 
 

@@ -28,7 +28,7 @@ def validate(
     rng = np.random.default_rng(0)
     for batch in batches:
         with mixed_precision(batch.rgb.device):
-            made = predict(network, batch, None, len(batch.rgb), rng)
+            made = predict(network, batch, None, rng)
         for name, value in _figures(made, batch).items():
             figures[name] += [float(value)] * len(batch.rgb)
         if len(pictures) < _PICTURES:
