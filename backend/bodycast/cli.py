@@ -13,6 +13,7 @@ from bodycast_core.choices import ATLAS_SIZES
 from bodycast_core.errors import BodycastError
 from bodycast_core.system_libraries import naming_missing_packages
 
+from .lasting import lasting_objects
 from .options import BENCHMARKS, DEVICES, GENDERS, KINDS, PRESETS, SPLITS, SURFACES, Options
 
 _INTERRUPTED = 130
@@ -46,7 +47,9 @@ def main(argv: list[str] | None = None) -> int:
 
 def _dispatch(argv: list[str]) -> int:
     if argv and argv[0] in _COMMANDS:
-        status: int = import_module(_COMMANDS[argv[0]][0], __package__).main(argv[1:])
+        with lasting_objects():
+            command = import_module(_COMMANDS[argv[0]][0], __package__)
+        status: int = command.main(argv[1:])
         return status
     if argv[:1] == ["render"]:
         # -P keeps the current folder off the import path.
@@ -61,8 +64,8 @@ def _dispatch(argv: list[str]) -> int:
     if arguments.command in KINDS:
         if arguments.same_person and options.person == "all":
             parser.error("--person all does not go with --same-person.")
-        from .batch import process_one_person, process_photos
-
+        with lasting_objects():
+            from .batch import process_one_person, process_photos
         process = process_one_person if arguments.same_person else process_photos
         return process(arguments.photos, arguments.command, options, arguments.output)
     if arguments.command == "evaluate":
