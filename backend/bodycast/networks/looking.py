@@ -1,6 +1,7 @@
 """The networks' looks at a photo: at all of it to find people, then at one of them."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -28,6 +29,7 @@ _TOUCHING_PIXELS = 6  # along the crop's edge, for the person to count as cut by
 _GROWTH = 0.12  # of the box's longer side
 _MOST_WIDENINGS = 4
 _LEAST_BOX_OVERLAP = 0.55  # of the box given and the mask's; below it, the look is taken again
+_LEAST_CELLS = 10  # between two empty columns, to be someone and not a stray hand
 _SURE_PEAK = 0.9  # of a heatmap, within a cell of its peak
 
 
@@ -55,7 +57,23 @@ def survey(rgb: Array, network: Decoders) -> tuple[Votes, CameraGuess]:
     reaches = np.expm1(as_image(found.reaches)).clip(0) * _spacing(crop) * (-1, -1, 1, 1)
     boxes = (np.tile(pixels, 2) + reaches).clip(0, size * 2)
     kept = (chances > 0.5) & crop.shows(pixels)
+    boxes[..., ::2] = boxes[..., ::2].clip(*_walls(kept, pixels[0, :, 0])[..., None])
     return Votes(boxes[kept], chances[kept]), _camera(found, crop)
+
+
+def _walls(anyone: Array, across: Array) -> Array:
+    """(2, w) the left and right that no box of a column passes: the gaps between people.
+
+    The network's boxes of people in a row reach over their neighbours, who would then merge.
+    `anyone` is (h, w) cells, whose columns lie at `across`.
+    """
+    pieces = np.split(np.arange(len(across)), np.flatnonzero(~anyone.any(0)))
+    people = [
+        each[anyone.any(0)[each]] for each in pieces if anyone[:, each].sum() >= _LEAST_CELLS
+    ]
+    gaps = [(across[left[-1]] + across[right[0]]) / 2 for left, right in pairwise(people)]
+    walls, places = np.array([-np.inf, *gaps, np.inf]), np.searchsorted(gaps, across)
+    return np.array([walls[places], walls[places + 1]])
 
 
 @torch.inference_mode()
