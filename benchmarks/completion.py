@@ -1,14 +1,13 @@
-"""Score the fit of partial photos with and without completion, and time the completion.
+"""Score the fit of partial photos with and without completion.
 
     python benchmarks/completion.py SET... [--count N] [--pictures OUT]
 
 A set's photos are crops, like those of eval/headless. Or it is a split of `bodycast render`, whose
-whole people are cut in turn below the chin, at the thighs, and both. Times are warm.
+whole people are cut in turn below the chin, at the thighs, and both.
 """
 
 import argparse
 import io
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle, islice
@@ -25,6 +24,7 @@ from bodycast.networks.looking import perceive
 from bodycast.options import Options
 from bodycast.perception.keypoints import COCO_ORDER, Keypoints, indices
 from bodycast.photo import encode_png, read_photo
+from bodycast.truth_files import photo_path, read_truth, truth_paths
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
 from bodycast_core.result import Result
@@ -39,8 +39,8 @@ JOINTS = indices(
 
 def partial_photos(folder: Path) -> Iterator[tuple[str, bytes, Truth]]:
     cuts = cycle(CUTS)
-    for path in sorted(folder.glob("truth/*.npz")):
-        photo, truth = folder / "photos" / f"{path.stem}.jpg", dict(np.load(path))
+    for path in truth_paths(folder):
+        photo, truth = photo_path(path), read_truth(path)
         if "rows" in truth:
             yield path.stem, photo.read_bytes(), truth
         elif truth["framing"] == "whole" and truth["keypoints"][:, 2].all():
@@ -79,10 +79,9 @@ def compare(photo: bytes, truth: Truth, picture: Path | None) -> tuple[Figures, 
         result = pipeline.make_result(scene, subject, fit, "fit", options)
         return {"found": 1.0} | unseen_figures(result, truth)
 
-    alone, started = figures_with(evidence.keypoints), (time.perf_counter(), time.process_time())
+    alone = figures_with(evidence.keypoints)
     if not (completion := complete(scene.photo.rgb, evidence.mask, evidence.keypoints, detect)):
         return alone, alone | {"partial_found": 0}
-    wall, cpu = np.subtract((time.perf_counter(), time.process_time()), started)
     if picture:
         picture.write_bytes(completion.png(scene.photo.size))
     surest = np.maximum(evidence.keypoints.confidence, sightings[0].confidence)
@@ -90,8 +89,6 @@ def compare(photo: bytes, truth: Truth, picture: Path | None) -> tuple[Figures, 
         "partial_found": 1.0,
         "missing_joints_found": float((surest[JOINTS] > 0.3).all()),
         "keypoints_added": completion.added[COCO_ORDER].sum(),
-        "completion_seconds": wall,
-        "completion_cpu_seconds": cpu,
     }
 
 
@@ -103,7 +100,6 @@ def main() -> None:
     given = parser.parse_args()
     if given.pictures:
         given.pictures.mkdir(parents=True, exist_ok=True)
-    compare(*next(partial_photos(given.sets[0]))[1:], None)  # warm up
     for folder in given.sets:
         columns: dict[str, list[Scored]] = {"pose prior": [], "completion": []}
         for name, photo, truth in islice(partial_photos(folder), given.count):

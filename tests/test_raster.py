@@ -20,6 +20,8 @@ def test_a_sphere_shows_its_near_side_with_outward_normals():
     faces = sphere.faces.astype(np.int32)
     raster = rasterize_mesh(sphere.vertices + np.array([0, 0, 2]), faces, INTRINSICS, (100, 80))
     assert abs(raster.depth.min() - 1.7) < 1e-3
+    far = rasterize_mesh(sphere.vertices + np.array([0, 0, 2]), faces, INTRINSICS, (100, 80), True)
+    assert abs(far.depth.max() - 2.3) < 1e-3 and np.array_equal(far.covered, raster.covered)
     assert abs(raster.covered.sum() / (np.pi * 200**2 * 0.09 / 3.91) - 1) < 0.01
     normals = vertex_normals(np.array(sphere.vertices), faces)
     np.testing.assert_allclose(normals, sphere.vertices / 0.3, atol=0.02)

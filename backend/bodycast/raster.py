@@ -13,10 +13,10 @@ NEAR_METRES = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Raster:
-    """The nearest surface under each pixel."""
+    """The nearest surface, or the farthest, under each pixel."""
 
     face: Array  # (H, W) int32, -1 where there is none
-    depth: Array  # (H, W) float32, infinite where there is none
+    depth: Array  # (H, W) float32, infinite, or minus that if farthest, where there is none
     barycentric: Array  # (H, W, 2) float32: the shares of the face's second and third corners
 
     @property
@@ -28,25 +28,34 @@ class Raster:
         return _interpolate(self.face, self.barycentric, values.astype(np.float32), faces)
 
 
-def rasterize(pixels: Array, depths: Array, faces: Array, size: tuple[int, int]) -> Raster:
+def rasterize(
+    pixels: Array, depths: Array, faces: Array, size: tuple[int, int], farthest: bool = False
+) -> Raster:
     """Draw both sides of triangles, given (V, 2) pixels and (V,) depths, at (width, height).
 
     Interpolation is perspective-correct; equal depths make it affine, as a UV atlas needs.
     """
     corners = np.column_stack([pixels, depths]).astype(np.float64, copy=False)
-    return Raster(*_rasterize(corners, faces, *size))
+    return Raster(*_rasterize(corners, faces, *size, -1.0 if farthest else 1.0))
 
 
 def rasterize_mesh(
-    vertices_camera: Array, faces: Array, intrinsics: Array, size: tuple[int, int]
+    vertices_camera: Array,
+    faces: Array,
+    intrinsics: Array,
+    size: tuple[int, int],
+    farthest: bool = False,
 ) -> Raster:
-    return rasterize(project(vertices_camera, intrinsics), vertices_camera[:, 2], faces, size)
+    pixels = project(vertices_camera, intrinsics)
+    return rasterize(pixels, vertices_camera[:, 2], faces, size, farthest)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
-def _rasterize(corners: Array, faces: Array, width: int, height: int) -> tuple[Array, ...]:
+def _rasterize(
+    corners: Array, faces: Array, width: int, height: int, sign: float
+) -> tuple[Array, ...]:
     nearest = np.full((height, width), -1, np.int32)
-    depth = np.full((height, width), np.inf, np.float32)
+    depth = np.full((height, width), sign * np.inf, np.float32)
     barycentric = np.zeros((height, width, 2), np.float32)
     for face in range(len(faces)):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
@@ -69,7 +78,7 @@ def _rasterize(corners: Array, faces: Array, width: int, height: int) -> tuple[A
                 v = ((bx - ax) * y - x * (by - ay)) / area
                 if u >= -1e-9 and v >= -1e-9 and u + v <= 1 + 1e-9:
                     z = 1 / ((1 - u - v) / az + u / bz + v / cz)
-                    if z < depth[row, column]:
+                    if sign * z < sign * depth[row, column]:
                         depth[row, column] = z
                         nearest[row, column] = face
                         barycentric[row, column, 0] = u * z / bz

@@ -1,22 +1,26 @@
 """The shipped generator on cuts of the example photo, whose whole person is the truth."""
 
 import io
+import os
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 from bodycast import pipeline
 from bodycast.completion import completer
 from bodycast.completion.completer import complete
 from bodycast.completion.inversion import Inversion
 from bodycast.completion.networks import load_prior
-from bodycast.completion.picture import read_completed
+from bodycast.completion.picture import read_completed, write_completed
 from bodycast.networks.looking import perceive
+from bodycast.networks.weights import RUN_FILE, halved, write_tensors
 from bodycast.options import Options
 from bodycast.perception.keypoints import MIRRORED, indices
 from bodycast.photo import encode_png
 from bodycast_core.errors import BodycastError
+from gpus import GPUS
 
 LEGS = indices("left_knee", "right_knee", "left_ankle", "right_ankle")
 HEAD = indices("nose", "left_eye", "right_eye")
@@ -59,9 +63,11 @@ def test_the_missing_keypoints_are_added_near_the_true_ones(scene, detect, start
     np.testing.assert_array_equal(found.confidence[kept], seen.confidence[kept])
 
 
-def test_a_result_keeps_the_picture_and_the_added_keypoints(scene):
+@pytest.mark.parametrize("device", ["cpu", *GPUS])
+def test_a_result_keeps_the_picture_and_the_added_keypoints(scene, device):
     (rgb, _, _), _ = cut(scene, -0.1, 0.6)
-    result = pipeline.run(io.BytesIO(encode_png(rgb)), "fit", Options(completion=True))
+    options = Options(completion=True, device=device)
+    result = pipeline.run(io.BytesIO(encode_png(rgb)), "fit", options)
     _, y, confidence = result.found_keypoints[LEGS].T
     assert (confidence > 0).all()
     assert len(rgb) < y.min() < y.max() < read_completed(result.completed_png)[1][3]
@@ -114,5 +120,19 @@ def test_each_stage_comes_closer_to_the_photo_and_leaves_the_prior_unchanged(sce
 def test_other_files_are_refused(example_photo):
     with pytest.raises(BodycastError, match="train-completion"):
         load_prior(example_photo)
-    with pytest.raises(BodycastError, match="damaged"):
-        read_completed(example_photo.read_bytes())
+    for file in (
+        example_photo.read_bytes(),
+        write_completed(np.zeros((1, 5000, 4), np.uint8), np.arange(4.0)),
+        write_completed(np.zeros((2, 2, 4), np.uint8), np.zeros(4)),
+        write_completed(np.zeros((2, 2, 4), np.uint8), np.array([0, 0, 1, np.inf])),
+    ):
+        with pytest.raises(BodycastError, match="damaged"):
+            read_completed(file)
+
+
+def test_weights_are_read_again_once_they_change(tmp_path):
+    tensors = halved(load_prior())
+    for value in (1, 2):
+        write_tensors(tmp_path / RUN_FILE, tensors | {"pose_mean": torch.full((42,), value)}, {})
+        os.utime(tmp_path / RUN_FILE, (value, value))
+        assert load_prior(tmp_path).pose_mean[0] == value

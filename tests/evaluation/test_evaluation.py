@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 import bodycast
+from bodycast import truth_files
 from bodycast.cli import main
-from bodycast.evaluation.figures import albedo_error, aligned_distance, mean_angle, overlap
+from bodycast.evaluation.figures import albedo_error, aligned_distance, mean_angle, overlap, score
 from bodycast.evaluation.mesh_distance import distances_to_truth, mesh_distances
 from bodycast.photo import encode_png
 from bodycast_core.body import BodyParams, pose_body
+from bodycast_core.errors import BodycastError
 from bodycast_core.open_body import open_body
 from bodycast_core.rotations import rotvecs_to_matrices
 from made_results import made_result
@@ -132,6 +134,27 @@ def test_alignment_mends_a_poor_fit_and_opt_back_a_back_at_the_wrong_scale():
 def test_a_count_takes_the_first_photos(dataset, capsys):
     assert evaluate(dataset, "--count", 1, "--split", "test", "--no-mesh-distance") == 0
     assert capsys.readouterr().out.splitlines()[1].split() == ["photos", "1", "1", "1"]
+
+
+def test_a_partial_truth_gives_what_it_allows_and_one_of_another_size_is_refused():
+    result = made_result()
+    truth = truth_of(result)
+    partial = {key: truth[key] for key in ("mask", "depth_front")}
+    assert list(score(result, partial)) == ["mask_iou", "body_iou", "body_inside"]
+    with pytest.raises(BodycastError, match="but its truth is"):
+        score(result, {"mask": truth["mask"][::2, ::2]})
+
+
+def test_a_truth_file_is_held_to_its_limit_and_hidden_files_are_not_samples(tmp_path, monkeypatch):
+    (tmp_path / "truth").mkdir()
+    np.savez_compressed(path := tmp_path / "truth" / "a.npz", mask=np.zeros(2_000_000, np.uint8))
+    (tmp_path / "truth" / "._a.npz").write_text("macOS's")
+    assert truth_files.truth_paths(tmp_path) == [path]
+    with pytest.raises(BodycastError, match="lacks `joints`"):
+        truth_files.read_truth(path, ["mask", "joints"])
+    monkeypatch.setattr(truth_files, "MAX_BYTES", 10**6)
+    with pytest.raises(BodycastError, match="more than 1 MB"):
+        truth_files.read_truth(path)
 
 
 def test_what_is_wrong_is_named_and_nothing_is_overwritten(dataset, tmp_path, capsys):

@@ -8,7 +8,9 @@ import torch
 from PIL import Image
 
 from bodycast import pipeline
+from bodycast.evaluation.figures import mean_angle
 from bodycast.networks import devices, looking
+from bodycast.networks.backbone import Backbone
 from bodycast.networks.crops import box_of
 from bodycast.networks.inference import scan_maps
 from bodycast.networks.loading import load_networks
@@ -17,6 +19,7 @@ from bodycast.perception.dense import JOINTS
 from bodycast_core.body import pose_body
 from bodycast_core.camera import transform
 from bodycast_core.errors import BodycastError
+from gpus import GPUS
 
 
 @pytest.fixture(scope="module")
@@ -38,12 +41,13 @@ def perceive(rgb, box):
     return looking.perceive(rgb, box, load_networks().decoders)
 
 
-def scanned(rgb, person, fit, mask=None):
-    perception = perceive(rgb, box_of(person))
+def scanned(rgb, person, fit, mask=None, device="auto"):
+    networks = load_networks(None, device)
+    perception = looking.perceive(rgb, box_of(person), networks.decoders)
     vertices = transform(fit.camera.camera_from_world, pose_body(fit.model, fit.params).vertices)
     mask = perception.mask if mask is None else mask
     return scan_maps(
-        load_networks(), perception, rgb, mask, fit.camera.intrinsics, vertices, fit.model.faces
+        networks, perception, rgb, mask, fit.camera.intrinsics, vertices, fit.model.faces
     )
 
 
@@ -119,10 +123,22 @@ def test_a_box_that_misses_the_feet_is_widened(rgb, person):
     assert box_of(perceive(rgb, box).mask > 127)[3] == pytest.approx(box_of(person)[3], rel=0.02)
 
 
-def test_float32_gives_the_same_mask(rgb, person, monkeypatch):
-    quick = perceive(rgb, box_of(person)).mask > 127
+@pytest.mark.parametrize("device", ["cpu", *GPUS])
+def test_each_device_agrees_with_the_cpu_in_float32(rgb, person, fit, monkeypatch, device):
+    found = scanned(rgb, person, fit, device=device)
     monkeypatch.setattr(devices, "fast_dtype", lambda device: torch.float32)
-    assert overlap(perceive(rgb, box_of(person)).mask > 127, quick) > 0.99
+    monkeypatch.setattr(looking, "load_backbone", lambda device: Backbone(device, torch.float32))
+    exact = scanned(rgb, person, fit, device="cpu")
+    assert overlap(found.mask > 0, exact.mask > 0) > 0.99
+    both = (found.mask & exact.mask) > 0
+    for side in ("front", "back"):
+        depths, normals, albedos = (
+            [getattr(each, f"{kind}_{side}")[both] for each in (found, exact)]
+            for kind in ("depth", "normal", "albedo")
+        )
+        assert np.abs(depths[0] - depths[1]).mean() < 0.003
+        assert mean_angle(*normals) < 2
+        assert np.abs(albedos[0] - albedos[1].astype(float)).mean() < 2
 
 
 def test_a_users_mask_may_reach_past_the_crop(rgb, person, fit):

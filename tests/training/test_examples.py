@@ -9,8 +9,9 @@ from bodycast.networks.conditioning import RELIEF_METRES
 from bodycast.networks.delta import depth_to_normals
 from bodycast.training.augmentation import degrade, draw_recolouring, mirrored
 from bodycast.training.body_labels import Cells
+from bodycast.training.cache import ExampleCache
 from bodycast.training.critics import Discriminator
-from bodycast.training.dataset import ExampleCache, Split
+from bodycast.training.dataset import Split
 from bodycast.training.examples import Truth
 from bodycast.training.means import l1, mean_over
 from bodycast.training.misfits import misfit
@@ -100,7 +101,7 @@ def test_an_epoch_has_every_sample_once(dataset, tmp_path):
 def test_a_damaged_sample_is_named(dataset, tmp_path, victim, kept):
     copy = shutil.copytree(dataset, tmp_path / "copy")
     (copy / victim).write_bytes((copy / victim).read_bytes()[:kept])
-    with pytest.raises(BodycastError, match=r"000001\.npz or its photo is damaged"):
+    with pytest.raises(BodycastError, match=f"{victim[-10:]} cannot be read.*Delete it"):
         split(copy, tmp_path / "cache").example("000001", 0)
 
 

@@ -18,8 +18,9 @@ from bodycast.cli import main
 from bodycast.networks import inference
 from bodycast.networks.loading import load_networks
 from bodycast.networks.looking import perceive
-from bodycast.networks.weights import read_tensors, read_weights
+from bodycast.networks.weights import SHIPPED, read_tensors, read_weights
 from bodycast_core.open_body import open_body
+from gpus import GPUS
 
 SMALL = ["--batch", "1", "--window", "32", "--warm-up", "1", "--device", "cpu"]
 TINY_PAPER = [
@@ -71,6 +72,22 @@ def test_a_killed_run_resumes_to_the_very_same_weights(dataset, options, finishe
     torch.testing.assert_close(checkpoint(tmp_path)[0], checkpoint(finished)[0], rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("device", GPUS)
+def test_a_gpu_trains_resumes_and_validates_as_the_cpu_does(dataset, tmp_path, device):
+    # Each device draws its own dropout, so the rates are 0 and the scores are the shipped ones'.
+    options = ["--batch", 2, "--start", SHIPPED, "--muon-rate", 0, "--adam-rate", 0]
+    scores = []
+    for name in ("cpu", device):
+        for steps in (1, 2):
+            assert (
+                train(dataset, tmp_path / name, *options, "--device", name, "--steps", steps) == 0
+            )
+        lines = (tmp_path / name / "validation.jsonl").read_text().splitlines()
+        scores.append(json.loads(lines[-1]))
+    for figure in ("mask_iou", "depth_mm", "normal_front_deg", "albedo_front_error", "relief_mm"):
+        assert scores[1][figure] == pytest.approx(scores[0][figure], rel=0.1), figure
+
+
 def test_training_lowers_the_errors(dataset, options, finished, tmp_path):
     seen = shutil.copytree(dataset, tmp_path / "seen", ignore=shutil.ignore_patterns("validation"))
     shutil.copytree(dataset, seen / "validation")
@@ -95,6 +112,14 @@ def test_samples_that_arrive_join_the_next_epoch(dataset, tmp_path):
     for steps, count in ((3, 3), (4, 4)):
         assert train(growing, tmp_path / "run", "--steps", steps) == 0
         assert len(checkpoint(tmp_path / "run")[1]["names"]) == count
+
+
+def test_a_run_goes_on_without_a_sample_that_was_deleted_in_its_epoch(dataset, tmp_path):
+    copy = shutil.copytree(dataset, tmp_path / "set", ignore=shutil.ignore_patterns("validation"))
+    assert train(copy, tmp_path / "run", *TINY_PAPER, "--steps", 1) == 0
+    (copy / "truth/000001.npz").unlink()
+    assert train(copy, tmp_path / "run", "--steps", 2) == 0
+    assert checkpoint(tmp_path / "run")[1]["names"] == ["000000", "000002", "000003"]
 
 
 def test_two_processes_learn_what_one_does_from_both_batches(dataset, tmp_path):

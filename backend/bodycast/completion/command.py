@@ -8,6 +8,7 @@ from bodycast_core.errors import BodycastError
 from ..networks.devices import choose_device
 from ..networks.weights import RUN_FILE
 from ..options import DEVICES
+from ..truth_files import check_has_samples
 from .learning import Schedule, train
 
 
@@ -29,8 +30,7 @@ def main(argv: list[str]) -> int:
     if given.steps < 1 or not 1 <= given.batch <= 1024 or not 0 <= given.seed <= 2**31:
         parser.error("Give at least 1 step, a batch from 1 to 1024, and a seed from 0 to 2³¹.")
     for dataset in given.datasets:
-        if not any(dataset.glob("truth/*.npz")):
-            raise BodycastError(f"{dataset} holds no samples. Make some with `bodycast render`.")
+        check_has_samples(dataset)
     schedule = Schedule(given.steps, given.batch, given.seed)
     try:
         train(given.datasets, given.output, schedule, choose_device(given.device))

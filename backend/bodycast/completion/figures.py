@@ -10,17 +10,16 @@ from tqdm import tqdm
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
-from bodycast_core.numeric_file import read_numeric
 from bodycast_core.skeleton import JOINT
+from bodycast_core.truth import PERSON
 
-from ..photo import read_photo
 from ..training.augmentation import draw_recolouring
+from ..truth_files import read_rendered_photo, read_truth, truth_paths
 from .frame import END_JOINTS, HEIGHT, MIRRORED_POINTS, SIZE, WIDTH, Placing, pair, torso_placing
 
 _MOST_TURN_DEGREES, _MOST_LEAN_DEGREES = 70, 20
 _LEAST_VISIBLE = 0.95
 _SKIN_LEVELS = 22  # between an albedo and the head's, below which it counts as skin
-_MOST_BYTES = 10**9
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +29,7 @@ class Figures:
 
 
 def gather_figures(datasets: Sequence[Path]) -> Figures:
-    paths = [path for dataset in datasets for path in sorted(dataset.glob("truth/*.npz"))]
+    paths = [path for dataset in datasets for path in truth_paths(dataset)]
     found = list(filter(None, map(_figure, tqdm(paths, "Aligning", disable=None, leave=False))))
     if not found:
         raise BodycastError(
@@ -44,20 +43,20 @@ def gather_figures(datasets: Sequence[Path]) -> Figures:
 def _figure(path: Path) -> tuple[Array, Array] | None:
     keypoints, joints, limbs = _read(path, "keypoints", "joints_pixels", "limb_joints")
     points = np.concatenate([keypoints, joints[[JOINT[name] for name in END_JOINTS]]])
+    if not points[:, 2].all():
+        return None
     placing = torso_placing(points[:, :2])
     pose = placing.to_picture(points[:, :2])
-    if not (points[:, 2].all() and _stands_facing(pose, limbs)):
+    if not _stands_facing(pose, limbs):
         return None
     mask, whole, albedo, parts = _read(
         path, "mask", "mask_unoccluded", "albedo_front", "body_part"
     )
-    head = (parts == JOINT["head"] + 1) & (mask == 1)
-    visible = np.count_nonzero(mask == 1) / max(np.count_nonzero(whole), 1)
+    head = (parts == JOINT["head"] + 1) & (mask == PERSON)
+    visible = np.count_nonzero(mask == PERSON) / max(np.count_nonzero(whole), 1)
     if visible < _LEAST_VISIBLE or whole[[0, -1]].any() or not head.any():
         return None
-    rgb = read_photo(path.parents[1] / "photos" / f"{path.stem}.jpg").rgb
-    if rgb.shape[:2] != mask.shape:
-        raise BodycastError(f"{path} is not of its photo's size.")
+    rgb = read_rendered_photo(path, mask)
     rows = np.indices(mask.shape, sparse=True)[0]
     face = head & (rows >= np.median(np.nonzero(head)[0]))
     unlike_skin = np.abs(placing.warp(albedo) - np.median(albedo[face], 0)).max(2) / _SKIN_LEVELS
@@ -77,10 +76,7 @@ def _stands_facing(pose: Array, limbs_camera: Array) -> bool:
 
 
 def _read(path: Path, *keys: str) -> list[Array]:
-    arrays = read_numeric(path, keys, _MOST_BYTES)[0]
-    if len(arrays) < len(keys):
-        raise BodycastError(f"{path} is not from `bodycast render`.")
-    return [arrays[key] for key in keys]
+    return list(read_truth(path, keys).values())
 
 
 def mirrored_poses(poses: Array) -> Array:

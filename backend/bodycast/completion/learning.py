@@ -16,16 +16,16 @@ from tqdm import tqdm
 from bodycast_core.errors import BodycastError
 
 from ..networks.devices import mixed_precision
-from ..networks.weights import RUN_FILE, read_tensors, write_tensors
+from ..networks.weights import RUN_FILE, halved, read_tensors, write_tensors
 from ..photo import encode_png
-from ..training.checkpoints import read_checkpoint, write_checkpoint
+from ..training.checkpoints import CHECKPOINT, read_checkpoint, write_checkpoint
 from ..training.critics import PerceptualLoss
-from ..training.optimizers import make_optimizers
+from ..training.optimizers import descend, make_optimizers
 from ..training.recipe import Recipe
 from .figures import Figures, draw_view, gather_figures, mirrored_poses
 from .networks import Prior, bone_maps, near_face, on_background, skeleton
 
-_CHECKPOINT, _FIGURES, _SAMPLES = "checkpoint.safetensors", "figures.safetensors", "samples.png"
+_FIGURES, _SAMPLES = "figures.safetensors", "samples.png"
 _WEIGHTS = {
     "colour": 2,
     "chroma": 12,  # it varies far less than lightness, and is otherwise learned last
@@ -59,8 +59,8 @@ def train(datasets: Sequence[Path], run: Path, schedule: Schedule, device: torch
     optimizers = make_optimizers(drawing, prior.discriminator, recipe)
     notes = {"step": 0, "cpu_seconds": 0.0}
     try:
-        if (run / _CHECKPOINT).exists():
-            notes = read_checkpoint(run / _CHECKPOINT, prior, optimizers)
+        if (run / CHECKPOINT).exists():
+            notes = read_checkpoint(run / CHECKPOINT, prior, optimizers)
         figures = _figures_of(run, datasets)
     except (SafetensorError, RuntimeError, TypeError) as error:
         raise BodycastError(f"{run} holds another kind of run. Use another folder.") from error
@@ -74,19 +74,13 @@ def train(datasets: Sequence[Path], run: Path, schedule: Schedule, device: torch
         with mixed_precision(device):
             losses = _losses(prior, perceptual, batch, adversarial=2 * step >= schedule.steps)
         torch.stack([_WEIGHTS[name] * loss for name, loss in losses.items()]).sum().backward()
-        if not nn.utils.clip_grad_norm_(drawing.parameters(), recipe.clip).isfinite():
-            raise BodycastError(f"The gradient is not finite at step {step + 1}.")
-        for optimizer in optimizers.values():
-            optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * recipe.rate_share(step)
-            optimizer.step()
-            optimizer.zero_grad()
+        descend(drawing, optimizers, recipe, step)
         bar.set_postfix({name: loss.item() for name, loss in losses.items()}, refresh=False)
         if (step + 1) % _SAVE_EVERY == 0 or step + 1 == schedule.steps:
             notes = {"step": step + 1, "cpu_seconds": round(time.process_time() - started)}
             made = json.dumps(asdict(schedule) | notes | {"figures": len(figures.poses)})
-            halves = {name: each.half() for name, each in prior.state_dict().items()}
-            write_tensors(run / RUN_FILE, halves, {"training": made})
-            write_checkpoint(run / _CHECKPOINT, prior, optimizers, **notes)
+            write_tensors(run / RUN_FILE, halved(prior), {"training": made})
+            write_checkpoint(run / CHECKPOINT, prior, optimizers, **notes)
             (run / _SAMPLES).write_bytes(_samples_png(prior, figures, device))
 
 
@@ -103,8 +97,8 @@ def _learn_poses(prior: Prior, figures: Figures) -> None:
     poses = np.concatenate([figures.poses, mirrored_poses(figures.poses)])
     poses = poses.reshape(len(poses), -1)
     variances, directions = np.linalg.eigh(np.cov(poses.T))
-    prior.pose_mean.copy_(torch.from_numpy(poses.mean(0)))
-    prior.pose_axes.copy_(torch.from_numpy(directions * np.sqrt(variances.clip(0))))
+    prior.pose_mean.copy_(torch.from_numpy(poses.mean(0)).float())
+    prior.pose_axes.copy_(torch.from_numpy(directions * np.sqrt(variances.clip(0))).float())
 
 
 def _batch(figures: Figures, count: int, rng: np.random.Generator, device: torch.device) -> _Batch:

@@ -17,7 +17,7 @@ from bodycast_core.skeleton import SIDES
 
 from ..networks.devices import full_precision
 from ..networks.layers import Head, Residual, channels_last, convolution, enlarged
-from ..networks.weights import RUN_FILE, read_tensors
+from ..networks.weights import RUN_FILE, read_tensors, weights_file
 from ..training.critics import Discriminator
 from .frame import BACKGROUND, HEIGHT, POINT, POINTS, WIDTH, pair
 
@@ -159,11 +159,14 @@ class Prior(nn.Module):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-@lru_cache(maxsize=1)
 def load_prior(path: Path | None = None) -> Prior:
     """From a weights file, or the folder of a training run; by default, the one that ships."""
-    path = path or _SHIPPED
-    path, prior = path / RUN_FILE if path.is_dir() else path, Prior()
+    return _read(*weights_file(path or _SHIPPED))
+
+
+@lru_cache(maxsize=1)
+def _read(path: Path, changed: int) -> Prior:
+    prior = Prior()
     try:
         prior.load_state_dict(read_tensors(path)[0])
     except (OSError, SafetensorError, RuntimeError) as error:

@@ -9,8 +9,14 @@ from PIL.PngImagePlugin import PngInfo
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
+from bodycast_core.numeric_file import is_moderate
 
 _BOX = "photo_box"  # the text chunk
+_LONGEST_SIDE = 4096
+_DAMAGE = (
+    *(OSError, SyntaxError, Image.DecompressionBombError),  # Pillow's
+    *(KeyError, ValueError, TypeError, OverflowError, RecursionError),
+)
 
 
 def write_completed(rgba: Array, box: Array) -> bytes:
@@ -25,6 +31,8 @@ def read_completed(png: bytes) -> tuple[Array, Array]:
     try:
         picture = Image.open(io.BytesIO(png), formats=["PNG"])
         box = np.array(json.loads(picture.info[_BOX]), float).reshape(4)
+        if max(picture.size) > _LONGEST_SIDE or not (is_moderate(box) and all(box[:2] < box[2:])):
+            raise ValueError("not one of `write_completed`")
         return np.array(picture.convert("RGBA")), box
-    except (OSError, KeyError, ValueError, TypeError) as error:
+    except _DAMAGE as error:
         raise BodycastError("The result's completed picture is damaged.") from error

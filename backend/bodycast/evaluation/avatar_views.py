@@ -5,22 +5,20 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.avatar import Avatar
-from bodycast_core.camera import project
 
 from ..photo import decode
-from ..raster import rasterize
+from ..raster import rasterize_mesh
 
 
 def rendered_albedo(
     avatar: Avatar, vertices_camera: Array, intrinsics: Array, shape: tuple[int, ...]
 ) -> tuple[Array, Array]:
     """The (2, H, W, 3) colours of the nearest and farthest surface, and (H, W) where any is."""
-    model, atlas, depths = avatar.model, decode(avatar.albedo_png), vertices_camera[:, 2]
+    model, atlas, size = avatar.model, decode(avatar.albedo_png), (shape[1], shape[0])
     texels = (model.uv * (1, -1) + (0, 1)) * len(atlas) - 0.5
     sides = []
-    for from_viewer in (depths, depths.min() + depths.max() - depths):
-        pixels = project(vertices_camera, intrinsics)
-        raster = rasterize(pixels, from_viewer, model.faces, (shape[1], shape[0]))
+    for farthest in (False, True):
+        raster = rasterize_mesh(vertices_camera, model.faces, intrinsics, size, farthest)
         lookup = raster.interpolate(texels, model.uv_faces)
         sides.append(cv2.remap(atlas, lookup, np.empty(0), cv2.INTER_LINEAR))
     return np.stack(sides), raster.covered

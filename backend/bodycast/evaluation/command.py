@@ -2,13 +2,10 @@
 
 import json
 import sys
-import zipfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -19,6 +16,7 @@ from bodycast_core.result_file import read_result
 from .. import pipeline
 from ..batch import check_options
 from ..options import SPLITS, Kind, Options
+from ..truth_files import photo_path, read_truth, truth_paths
 from .benchmarks.scoring import score_benchmark
 from .body_figures import body_figures
 from .figures import Figures, Truth, score
@@ -52,7 +50,7 @@ def evaluate(evaluation: Evaluation, options: Options) -> int:
         photos = score_benchmark(name, folder, evaluation.files, evaluation.count, options)
     else:
         folder = find_split(evaluation.dataset, evaluation.split)
-        paths = sorted((folder / "truth").glob("*.npz"))[: evaluation.count]
+        paths = truth_paths(folder)[: evaluation.count]
         photos = [
             _score_photo(p, evaluation, options) for p in tqdm(paths, disable=None, leave=False)
         ]
@@ -75,7 +73,7 @@ def find_split(dataset: Path, split: str | None) -> Path:
     """The folder with photos/ and truth/. The training split is the dataset's own."""
     for name in [split] if split else SPLITS:
         folder = dataset if name == "train" else dataset / name
-        if any((folder / "truth").glob("*.npz")):
+        if truth_paths(folder):
             return folder
     if split and dataset.is_dir():
         raise BodycastError(f"{dataset} has no {split} samples.")
@@ -88,8 +86,7 @@ def _score_photo(path: Path, evaluation: Evaluation, options: Options) -> Scored
         if evaluation.results:
             result = read_result(evaluation.results / path.stem / "result.npz")
         else:
-            photo = path.parents[1] / "photos" / f"{path.stem}.jpg"
-            result = pipeline.run(photo, evaluation.kind, options)
+            result = pipeline.run(photo_path(path), evaluation.kind, options)
     except BodycastError as error:
         tqdm.write(f"{path.stem}: {error}", sys.stderr)
         return Scored(path.stem, groups_of(truth), {"found": 0})
@@ -112,11 +109,7 @@ def _paper_figures(result: Result, truth: Truth, options: Options) -> Figures:
 
 
 def _read_truth(path: Path) -> Truth:
-    try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as file:  # type: ignore[arg-type]
-            truth = dict(file)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise BodycastError(f"{path} cannot be read: {error}.") from error
-    if "mask" not in truth:
-        raise BodycastError(f"{path} is no photo's truth: it has no mask.")
+    truth = read_truth(path)
+    if "mask" not in truth or truth["mask"].ndim != 2:
+        raise BodycastError(f"{path} is no photo's truth: it needs a `mask` of rows and columns.")
     return truth

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import project, transform
+from bodycast_core.camera import transform
+from bodycast_core.errors import BodycastError
 from bodycast_core.result import Result
 from bodycast_core.rotations import best_rotation, unit
 from bodycast_core.scan import SIDES, Scan
@@ -15,7 +16,7 @@ from bodycast_core.skeleton import SIDES as BODY_SIDES
 from bodycast_core.truth import BAG, DEPTH_STEP_METRES, PERSON
 
 from ..photo import decode
-from ..raster import rasterize, rasterize_mesh
+from ..raster import rasterize_mesh
 from .avatar_views import rendered_albedo
 
 Truth = Mapping[str, Array]
@@ -35,6 +36,11 @@ def score(result: Result, truth: Truth) -> Figures:
     """A cropped photo's truth is the uncropped one's, and its `rows` say which the photo shows."""
     rows = slice(*truth["rows"]) if "rows" in truth else slice(0, None)
     labels = truth["mask"][rows]
+    if labels.shape[::-1] != tuple(size := result.camera.image_size):
+        raise BodycastError(
+            f"The photo {result.name} is {size[0]}×{size[1]}, "
+            f"but its truth is {labels.shape[1]}×{labels.shape[0]}."
+        )
     intrinsics = result.camera.intrinsics + np.outer((0, rows.start, 0), (0, 0, 1))
     body = depth_range(result.vertices_camera, result.model.faces, intrinsics, truth["mask"].shape)
     figures = {
@@ -50,17 +56,15 @@ def score(result: Result, truth: Truth) -> Figures:
     if "limb_joints" in truth:
         joints = result.joints_camera[_LIMB_JOINTS]
         figures["joints_mm"] = 1000 * aligned_distance(joints, truth["limb_joints"])
-    if "depth_front" in truth:
-        figures |= _surface_figures("body", body, intrinsics, truth)
+    figures |= _surface_figures("body", body, intrinsics, truth)
     if result.scan is not None:
         figures |= _scan_figures(result.scan, intrinsics, truth, labels)
     if (avatar := result.avatar) is not None:
         vertices = transform(result.camera.camera_from_world, avatar.body.vertices)
         depths = depth_range(vertices, avatar.model.faces, intrinsics, truth["mask"].shape)
         figures["avatar_iou"] = overlap(depths[0, rows] > 0, labels)
-        if "depth_front" in truth:
-            figures |= _surface_figures("avatar", depths, intrinsics, truth)
-        if "albedo_front" in truth:
+        figures |= _surface_figures("avatar", depths, intrinsics, truth)
+        if "albedo_front" in truth and "albedo_back" in truth:
             colours, drawn = rendered_albedo(avatar, vertices, intrinsics, labels.shape)
             if (inner := _inner(labels) & drawn).any():
                 for side, found in zip(SIDES, colours, strict=True):
@@ -101,13 +105,11 @@ def depth_range(
     vertices_camera: Array, faces: Array, intrinsics: Array, shape: tuple[int, ...]
 ) -> Array:
     """(2, H, W): a mesh's nearest and farthest depth on each pixel's ray, 0 off the mesh."""
-    size = shape[1], shape[0]
-    near = rasterize_mesh(vertices_camera, faces, intrinsics, size)
-    # Inverse depth is linear in the image, so a constant less it is that of a mesh turned round.
-    depths = vertices_camera[:, 2].clip(0.05)
-    limit = 2 / depths.min()
-    far = rasterize(project(vertices_camera, intrinsics), 1 / (limit - 1 / depths), faces, size)
-    return np.stack([near.depth, 1 / (limit - 1 / far.depth)]).clip(max=1e9) * near.covered
+    near, far = (
+        rasterize_mesh(vertices_camera, faces, intrinsics, (shape[1], shape[0]), farthest)
+        for farthest in (False, True)
+    )
+    return np.where(near.covered, [near.depth, far.depth], 0)
 
 
 def unproject(rows: Array, columns: Array, depths: Array, intrinsics: Array) -> Array:
@@ -127,13 +129,11 @@ def _scan_figures(scan: Scan, intrinsics: Array, truth: Truth, labels: Array) ->
             if name in truth and inner.any():
                 found = _resized(getattr(scan, f"{name}_png"), labels)
                 figures[f"{name}_{unit_name}"] = error(found[inner], truth[name][inner])
-    if "depth_front" in truth:
-        depths = [
-            cv2.resize(each, labels.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-            for each in (scan.depth_front, scan.depth_back)
-        ]
-        figures |= _surface_figures("scan", np.stack(depths), intrinsics, truth)
-    return figures
+    depths = [
+        cv2.resize(each, labels.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        for each in (scan.depth_front, scan.depth_back)
+    ]
+    return figures | _surface_figures("scan", np.stack(depths), intrinsics, truth)
 
 
 def _inner(labels: Array) -> Array:
@@ -142,6 +142,8 @@ def _inner(labels: Array) -> Array:
 
 def _surface_figures(name: str, depths: Array, intrinsics: Array, truth: Truth) -> Figures:
     """Of (2, H, W) front and back depths: how much they cover, and how far off they are there."""
+    if not truth.keys() >= {"depth_front", "depth_back", "intrinsics"}:
+        return {}
     true = np.stack([truth[f"depth_{side}"] for side in SIDES]) * DEPTH_STEP_METRES
     _, rows, columns = shared = np.nonzero((depths > 0) & (true > 0))
     figures = {f"{name}_covered": len(rows) / max(np.count_nonzero(true), 1)}

@@ -28,7 +28,7 @@ class Backbone:
             for name, each in DINOV2.tensors().items()
         }
         # oneDNN, which computes bfloat16 on a CPU, would rearrange each matrix at each use.
-        self._is_packed = device.type == "cpu" and dtype == torch.bfloat16
+        self._is_packed = device.type == "cpu" and dtype == fast_dtype(device) == torch.bfloat16
         for name, each in self._weights.items():
             if each.dim() > 1 and name.endswith(".weight"):
                 matrix = each.flatten(1)

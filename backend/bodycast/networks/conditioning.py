@@ -26,9 +26,7 @@ def body_maps(
     depths = np.maximum(vertices_camera[:, 2], NEAR_METRES)
     pixels = project(np.column_stack([vertices_camera[:, :2], depths]), intrinsics)
     values = np.column_stack([depths, vertex_normals(vertices_camera, faces) * (1, -1, -1)])
-    # The farthest surface is the nearest in inverse depth. Triangles are too small to show that
-    # this interpolates them differently.
-    rasters = [rasterize(pixels, order, faces, size) for order in (depths, 100 / depths)]
+    rasters = [rasterize(pixels, depths, faces, size, farthest) for farthest in (False, True)]
     front, back = (raster.interpolate(values, faces) for raster in rasters)
     covered = rasters[0].covered[..., None].astype(np.float32)
     depth = np.dstack([front[..., 0], back[..., 0]])

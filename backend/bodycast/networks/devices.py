@@ -6,12 +6,15 @@ from bodycast_core.errors import BodycastError
 
 
 def choose_device(name: str) -> torch.device:
+    """With its index, as tensors name it, so that what is cached for a device is loaded once."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
     if name == "auto":
-        return torch.device("cuda" if present["cuda"] else "cpu")
+        name = "cuda" if present["cuda"] else "cpu"
     if not present.get(name):
         raise BodycastError(f"This PyTorch finds no {name} device here. Use the device cpu.")
-    return torch.device(name)
+    if name == "cpu":
+        return torch.device(name)
+    return torch.device(name, torch.cuda.current_device() if name == "cuda" else 0)
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:

@@ -1,5 +1,7 @@
 """The scan's maps: the networks' last step, after the fit."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 
@@ -18,8 +20,14 @@ from .generators import Generators
 from .loading import Networks
 from .looking import Perception
 from .relief import emboss
-from .restoring import restore_maps, spread
+from .restoring import Looks, restore_maps, spread
 from .tensors import as_batch, as_image
+
+
+class _Body(NamedTuple):
+    vertices_camera: Array
+    faces: Array
+    intrinsics: Array  # of the crop
 
 
 @torch.inference_mode()
@@ -42,12 +50,12 @@ def scan_maps(
     crop_mask = crop.take(person * np.uint8(255))
     if not (crop_mask > 127).any():
         raise BodycastError("The mask shows no person to scan.")
-    body = body_vertices_camera, body_faces, crop.from_photo @ intrinsics
+    body = _Body(body_vertices_camera, body_faces, crop.from_photo @ intrinsics)
     if networks.generators:
-        depth, normals, albedo = _by_generators(networks.generators, crop, rgb, crop_mask, *body)
+        depth, looks = _by_generators(networks.generators, crop, rgb, crop_mask, body)
     else:
-        depth, normals, albedo = _by_decoders(networks.decoders, perception, rgb, crop_mask, *body)
-    return restore_maps(crop, person, spread(depth, crop_mask > 127), normals, albedo)
+        depth, looks = _by_decoders(networks.decoders, perception, rgb, crop_mask, body)
+    return restore_maps(crop, person, spread(depth, crop_mask > 127), looks)
 
 
 def _by_decoders(
@@ -55,15 +63,13 @@ def _by_decoders(
     perception: Perception,
     rgb: Array,
     mask: Array,
-    vertices_camera: Array,
-    faces: Array,
-    intrinsics: Array,
-) -> tuple[Array, Array, Array]:
-    """(h, w, 2) depth of the crop, then (H, W, 6) normals and albedo of its part of the photo."""
+    body: _Body,
+) -> tuple[Array, Looks]:
+    """(h, w, 2) depth of the crop, and the normals and albedo at the photo's own resolution."""
     crop, device, outline = perception.crop, network.device, perception.outline
     size = crop.size[0] // STRIDE, crop.size[1] // STRIDE
-    coarse_intrinsics = np.diag([1 / STRIDE, 1 / STRIDE, 1]) @ intrinsics
-    body, distance = body_maps(vertices_camera, faces, coarse_intrinsics, size)
+    coarse_intrinsics = np.diag([1 / STRIDE, 1 / STRIDE, 1]) @ body.intrinsics
+    given, distance = body_maps(body.vertices_camera, body.faces, coarse_intrinsics, size)
     coarse_mask = resized(mask, size)
     with mixed_precision(device):
         scan = network.scan(
@@ -72,7 +78,7 @@ def _by_decoders(
             as_batch(coarse_mask[..., None], device) / 255,
             *(
                 torch.tensor(each, dtype=torch.float32, device=device)[None]
-                for each in (body, distance, coarse_intrinsics)
+                for each in (given, distance, coarse_intrinsics)
             ),
         )
         fields = network.scan.refine(
@@ -84,16 +90,22 @@ def _by_decoders(
     maps = fields.maps[0].cpu().numpy()
     front, back = np.split(as_image(fields.normals), 2, 2)
     coordinates = resized(as_image(outline.coordinates), crop.size)
-    front = with_fitted_face(front, coordinates, vertices_camera, faces, intrinsics)
+    front = with_fitted_face(front, coordinates, *body)
     maps[:3] = front.transpose(2, 0, 1)
     coarse = spread(as_image(scan.depth).clip(0.05), coarse_mask >= min(77, coarse_mask.max()))
     depth = [
-        emboss(resized(coarse[..., side], crop.size), normals, mask > 127, intrinsics)
+        emboss(resized(coarse[..., side], crop.size), normals, mask > 127, body.intrinsics)
         for side, normals in enumerate((front, back))
     ]
-    restored = Fields(torch.from_numpy(np.stack([crop.restore(each) for each in maps]))[None])
-    albedo, _ = restored.albedo(as_batch(rgb[crop.in_photo], torch.device("cpu")) / 255)
-    return np.dstack(depth), as_image(restored.normals), as_image(albedo)
+
+    def looks(region: Array) -> tuple[Array, Array]:
+        """As a picture of one row: most of a large photo's crop is not the person."""
+        picked = np.stack([crop.restore(each)[region] for each in maps])
+        row, colours = Fields(torch.from_numpy(picked)[None, :, None]), rgb[crop.in_photo][region]
+        albedo, _ = row.albedo(as_batch(colours[None], torch.device("cpu")) / 255)
+        return as_image(row.normals)[0], as_image(albedo)[0]
+
+    return np.dstack(depth), looks
 
 
 def _by_generators(
@@ -101,18 +113,17 @@ def _by_generators(
     crop: Crop,
     rgb: Array,
     mask: Array,
-    vertices_camera: Array,
-    faces: Array,
-    intrinsics: Array,
-) -> tuple[Array, Array, Array]:
+    body: _Body,
+) -> tuple[Array, Looks]:
     """The same from the paper's networks, whose depth has to be scaled to the body's (§3.3)."""
     device = next(network.parameters()).device
     pixels = as_batch(crop.take_photo(rgb), device)
     with mixed_precision(device):
         (_, depth), albedo = network.geometry(pixels), network.albedo(pixels)
-    camera = torch.tensor(intrinsics, dtype=torch.float32, device=device)[None]
+    camera = torch.tensor(body.intrinsics, dtype=torch.float32, device=device)[None]
     normals = depth_to_normals(depth, as_batch(mask[..., None], device) > 127, camera)
-    body, maps = rasterize_mesh(vertices_camera, faces, intrinsics, crop.size), as_image(depth)
-    both = body.covered & (mask > 127)
-    scale = np.median(body.depth[both] / maps[both, 0]) if both.any() else 1
-    return scale * maps, crop.restore(as_image(normals)), crop.restore(as_image(albedo))
+    raster, maps = rasterize_mesh(*body, crop.size), as_image(depth)
+    both = raster.covered & (mask > 127)
+    scale = np.median(raster.depth[both] / maps[both, 0]) if both.any() else 1
+    pictures = crop.restore(as_image(normals)), crop.restore(as_image(albedo))
+    return scale * maps, lambda region: (pictures[0][region], pictures[1][region])

@@ -12,7 +12,7 @@ from .decoders import Decoders
 from .devices import choose_device
 from .generators import Generators
 from .hub import DINOV2
-from .weights import RUN_FILE, SHIPPED, Architecture, Network, read_weights
+from .weights import SHIPPED, Architecture, Network, read_weights, weights_file
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +28,8 @@ def load_networks(
     say: Callable[[str], None] = lambda step: None,
 ) -> Networks:
     """Also downloads the backbone, if this is its first use."""
-    where, path = choose_device(device), weights or SHIPPED
-    path = path / RUN_FILE if path.is_dir() else path
-    network, architecture = _read(path, path.exists() and path.stat().st_mtime_ns, where)
+    where = choose_device(device)
+    network, architecture = _read(*weights_file(weights or SHIPPED), where)
     if not DINOV2.is_cached:
         say(f"Downloading the backbone, once ({DINOV2.megabytes} MB)")
     load_backbone(where)

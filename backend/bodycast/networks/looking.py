@@ -58,7 +58,7 @@ def survey(rgb: Array, network: Decoders) -> tuple[Votes, CameraGuess]:
     boxes = (np.tile(pixels, 2) + reaches).clip(0, size * 2)
     kept = (chances > 0.5) & crop.shows(pixels)
     boxes[..., ::2] = boxes[..., ::2].clip(*_walls(kept, pixels[0, :, 0])[..., None])
-    return Votes(boxes[kept], chances[kept]), _camera(found, crop)
+    return Votes(boxes[kept], chances[kept], pixels[kept]), _camera(found, crop)
 
 
 def _walls(anyone: Array, across: Array) -> Array:

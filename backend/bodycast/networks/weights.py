@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
-from torch import Tensor
+from torch import Tensor, nn
 
 from bodycast_core.errors import BodycastError
 
@@ -47,8 +47,12 @@ class Architecture:
 def write_tensors(path: Path, tensors: dict[str, Tensor], notes: dict[str, str]) -> None:
     """The file is there whole or not at all, whenever the process is killed."""
     partial = path.with_name(f"{path.name}.partial")
-    partial.write_bytes(save({name: each.contiguous() for name, each in tensors.items()}, notes))
-    partial.replace(path)
+    content = save({name: each.cpu().contiguous() for name, each in tensors.items()}, notes)
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
@@ -56,16 +60,26 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
         return {name: file.get_tensor(name) for name in file.offset_keys()}, file.metadata() or {}
 
 
+def halved(network: nn.Module) -> dict[str, Tensor]:
+    return {name: each.half() for name, each in network.state_dict().items()}
+
+
+def weights_file(path: Path) -> tuple[Path, int]:
+    """This file, or that of this training run; and when it was last written."""
+    path = path / RUN_FILE if path.is_dir() else path
+    if not path.is_file():
+        raise BodycastError(f"The weights file {path} does not exist.")
+    return path, path.stat().st_mtime_ns
+
+
 def write_weights(path: Path, network: Network, architecture: Architecture, **notes: str) -> None:
-    tensors = {name: each.half() for name, each in network.state_dict().items()}
-    write_tensors(path, tensors, notes | {"architecture": json.dumps(asdict(architecture))})
+    notes["architecture"] = json.dumps(asdict(architecture))
+    write_tensors(path, halved(network), notes)
 
 
 def read_weights(path: Path) -> tuple[Network, Architecture]:
     """From a weights file, or the folder of a training run."""
-    path = path / RUN_FILE if path.is_dir() else path
-    if not path.is_file():
-        raise BodycastError(f"The weights file {path} does not exist.")
+    path, _ = weights_file(path)
     try:
         tensors, notes = read_tensors(path)
         architecture = Architecture(**json.loads(notes["architecture"]))

@@ -95,14 +95,6 @@ def blurred(picture: Array, sigma: float) -> Array:
     return cv2.GaussianBlur(picture, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT)
 
 
-def nearest_pixels(is_seed: Array) -> tuple[Array, Array]:
-    """For each pixel, the distance to the nearest of the (H, W) seeds, and its flat index."""
-    distances, labels = cv2.distanceTransformWithLabels(
-        (~is_seed).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5, labelType=cv2.DIST_LABEL_PIXEL
-    )
-    return distances, np.append(0, np.flatnonzero(is_seed)).take(np.asarray(labels, np.intp))
-
-
 def _grown(region: Array, cells: int) -> Array:
     return cv2.dilate(region.view(np.uint8), np.ones((2 * cells + 1,) * 2, np.uint8)) > 0
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from bodycast.photo import encode_png
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
 from bodycast_core.scan import PICTURES, Scan, ScanMaps, ScanMesh
 from bodycast_core.skeleton import BODY_JOINT_COUNT, PARENTS
 
+from ..photo import encode_png
 from .atlas import make_atlas
 from .colouring import borrow_colours, locate_on_maps
 from .gaps import find_gaps

@@ -8,8 +8,9 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 
+from ..texturing.regions import nearest_inside
 from .gaps import Gaps
-from .grid import JUMP_SLOPE, Grid, blurred, nearest_pixels
+from .grid import JUMP_SLOPE, Grid, blurred
 
 _LEAST_LEVEL_METRES = 0.006  # between samples. Depth stays exact; only the sides are coarser
 _MOST_LEVELS = 1000
@@ -75,7 +76,7 @@ def _metres_inside_outline(grid: Grid) -> Array:
     # The wide blur knows better where it differs by no more than a step of the staircase.
     change = wide - close
     close += change * np.exp(-(np.square(change * np.float32(grid.cell_pixels.mean() / 0.8)) ** 2))
-    distances, nearest = nearest_pixels(close < 1)
+    distances, nearest = nearest_inside(close < 1)
     deep = blurred(distances + close.take(nearest), 1.5)
     share = np.clip(deep - 1, 0, 1)
     return (close + share * (deep - close)) * np.float32(grid.cell_metres)

@@ -1,7 +1,6 @@
 """Checkpoints without pickles: the weights, their optimizers' states and JSON notes."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +8,9 @@ import torch
 from torch import nn
 
 from ..networks.weights import read_tensors, write_tensors
+from .optimizers import Optimizers
 
-Optimizers = Mapping[str, torch.optim.Optimizer]
+CHECKPOINT = "checkpoint.safetensors"  # in a run's folder
 
 
 def write_checkpoint(path: Path, modules: nn.Module, optimizers: Optimizers, **notes: Any) -> None:

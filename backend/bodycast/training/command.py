@@ -15,9 +15,10 @@ from bodycast_core.errors import BodycastError
 from ..networks.devices import choose_device
 from ..networks.weights import RUN_FILE
 from ..options import DEVICES
+from .checkpoints import CHECKPOINT
 from .learner import read_recipe
 from .recipe import PRESETS, Recipe, option
-from .run import CHECKPOINT, Setup, train
+from .run import Setup, train
 from .team import joined
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # of malloc.h

@@ -1,21 +1,18 @@
-"""A rendered dataset as a stream of batches, with a bounded cache of prepared examples."""
+"""A rendered dataset as a stream of batches."""
 
 import hashlib
 import json
 import os
-import zipfile
 import zlib
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
-from safetensors import SafetensorError
 
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel
@@ -26,9 +23,10 @@ from bodycast_core.truth import PERSON
 
 from ..networks.backbone import load_backbone
 from ..networks.crops import Crop, Size, best_size, box_of, crop_around
-from ..networks.weights import read_tensors, write_tensors
+from ..truth_files import read_rendered_photo, read_truth, truth_paths
 from .augmentation import mirrored
 from .body_labels import Sample, is_anyone
+from .cache import ExampleCache
 from .crowding import crowded
 from .examples import (
     FINDER_FIELDS,
@@ -60,36 +58,6 @@ _SURFACE_KEYS = (
 )
 
 
-class ExampleCache:
-    """Stops taking new examples when full. Epochs are shuffled, so eviction would gain nothing.
-
-    Each of a machine's processes may fill its share of the room that is left.
-    """
-
-    def __init__(self, folder: Path, gigabytes: float, processes: int = 1) -> None:
-        self._folder = folder
-        folder.mkdir(parents=True, exist_ok=True)
-        used = sum(path.stat().st_size for path in folder.glob("*.example"))
-        self._room = (gigabytes * 1e9 - used) / processes
-
-    def read(self, key: str, view: str) -> Fields:
-        """What it has of that view, which may be nothing."""
-        try:
-            tensors, notes = read_tensors(self._folder / f"{key}.example")
-        except (OSError, SafetensorError):
-            return {}
-        return tensors if notes["view"] == view else {}
-
-    def write(self, key: str, view: str, example: Fields) -> None:
-        """A sample's new view takes the place of its old one."""
-        path = self._folder / f"{key}.example"
-        growth = sum(each.nbytes for each in example.values()) + 2000
-        growth -= path.stat().st_size if path.exists() else 0
-        if growth <= max(self._room, 0):
-            self._room -= growth
-            write_tensors(path, example, {"view": view})
-
-
 class Split:
     """The samples in a folder's photos/ and truth/. More may arrive while it is in use."""
 
@@ -110,7 +78,7 @@ class Split:
 
     def names(self) -> list[str]:
         photos = {path.stem for path in self.folder.glob("photos/*.jpg")}
-        return sorted(photos & {path.stem for path in self.folder.glob("truth/*.npz")})
+        return sorted(photos & {path.stem for path in truth_paths(self.folder)})
 
     def plan(self, names: list[str], epoch: int) -> list[list[str]]:
         """An epoch's batches, each of one crop size. They depend on the arguments and the seed."""
@@ -151,8 +119,8 @@ class Split:
         recipe, view, path = self._recipe, self._view(name, epoch), self._truth_path(name)
         rng = np.random.default_rng([recipe.seed, _number(name), view])
         if recipe.network == "generators":
-            with self._reading(name) as stored:
-                return surface_fields(*self._seen(name, view, dict(stored), rng)[:3], 1)
+            rgb, sample, crop, _ = self._seen(name, view, True, rng)
+            return surface_fields(rgb, sample, crop, stride=1)
         is_reused = not self._augmented or recipe.reuse > 1
         key, changed = _digest(str(path.resolve())), path.stat().st_mtime_ns
         state = _digest(
@@ -161,19 +129,16 @@ class Split:
         kept = self._examples.read(key, state)
         if ("truth" if surfaces else "features") in kept:
             return kept if surfaces else {each: kept[each] for each in FINDER_FIELDS}
-        wanted = _FINDER_KEYS + surfaces * _SURFACE_KEYS
-        with self._reading(name) as stored:
-            sample: Sample = {each: stored[each] for each in wanted}
-            rgb, sample, crop, box = self._seen(name, view, sample, rng)
-            made: Fields = {}
-            if surfaces:
-                model = self._model(str(sample["body_kind"]), str(sample["body_gender"]))
-                made = scan_fields(rgb, sample, crop, model, 1 + is_reused, rng)
-            # Once the dataset has grown, other people are pasted into the same view.
-            if kept and torch.equal(kept["rgb"], made["rgb"]):
-                made |= kept
-            else:
-                made |= finder_fields(rgb, sample, crop, box, load_backbone(self._device))
+        rgb, sample, crop, box = self._seen(name, view, surfaces, rng)
+        made: Fields = {}
+        if surfaces:
+            model = self._model(str(sample["body_kind"]), str(sample["body_gender"]))
+            made = scan_fields(rgb, sample, crop, model, 1 + is_reused, rng)
+        # Once the dataset has grown, other people are pasted into the same view.
+        if kept and torch.equal(kept["rgb"], made["rgb"]):
+            made |= kept
+        else:
+            made |= finder_fields(rgb, sample, crop, box, load_backbone(self._device))
         if self._view(name, epoch + 1) == view:
             self._examples.write(key, state, made)
         return made
@@ -184,10 +149,10 @@ class Split:
         return (epoch + _number(name) % (2 * reuse)) // reuse if self._augmented else 0
 
     def _seen(
-        self, name: str, view: int, sample: Sample, rng: np.random.Generator
+        self, name: str, view: int, surfaces: bool, rng: np.random.Generator
     ) -> tuple[Array, Sample, Crop, Array]:
         """The view's pixels, its truth, its crop, and the box that the network is given."""
-        photo = self._photo(name, sample["mask"])
+        photo, sample = self._read(name, _FINDER_KEYS + surfaces * _SURFACE_KEYS)
         (box, size), photo_size = self._framing(name, view), _size(photo)
         is_whole = (box[2:] - box[:2] == photo_size).all()
         is_varied = self._augmented and self._recipe.network == "decoders"
@@ -210,17 +175,8 @@ class Split:
 
     def _other(self, rng: np.random.Generator) -> tuple[Array, Array]:
         """Some sample's photo and `instance`."""
-        name = str(rng.choice(self._donors()))
-        with self._reading(name) as stored:
-            instance = stored["instance"]
-            return self._photo(name, instance), instance
-
-    def _photo(self, name: str, like: Array) -> Array:
-        jpeg = np.fromfile(self.folder / "photos" / f"{name}.jpg", np.uint8)
-        photo = cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB)
-        if photo is None or photo.shape[:2] != like.shape:
-            raise ValueError("the photo cannot be read, or is not of its truth's size")
-        return photo
+        photo, sample = self._read(str(rng.choice(self._donors())), ("instance",))
+        return photo, sample["instance"]
 
     def _framing(self, name: str, view: int) -> tuple[Array, Size]:
         """The box that the network is given, and its crop's size."""
@@ -237,8 +193,8 @@ class Split:
 
     def _find_boxes(self, name: str) -> tuple[Size, Array, Array]:
         """The photo's size, the person's box, and the box around everyone."""
-        with self._reading(name) as stored:
-            instance = stored["instance"]
+        with _mendable():
+            instance = read_truth(self._truth_path(name), ["instance"])["instance"]
         return _size(instance), box_of(instance == PERSON), box_of(is_anyone(instance))
 
     def _load_model(self, kind: str, gender: str) -> BodyModel:
@@ -251,20 +207,19 @@ class Split:
     def _truth_path(self, name: str) -> Path:
         return self.folder / "truth" / f"{name}.npz"
 
-    @contextmanager
-    def _reading(self, name: str) -> Iterator[Sample]:
-        path = self._truth_path(name)
-        try:
-            with np.load(path) as stored:
-                yield stored
-        except KeyError as error:
-            raise BodycastError(
-                f"{path} is not from `bodycast render`: {error.args[0]}."
-            ) from error
-        except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, OSError, cv2.error) as error:
-            raise BodycastError(
-                f"{path} or its photo is damaged ({error}). Delete both and run again."
-            ) from error
+    def _read(self, name: str, keys: Collection[str]) -> tuple[Array, Sample]:
+        """The photo, and these keys of the truth, among which is `instance`."""
+        with _mendable():
+            sample = read_truth(self._truth_path(name), keys)
+            return read_rendered_photo(self._truth_path(name), sample["instance"]), sample
+
+
+@contextmanager
+def _mendable() -> Iterator[None]:
+    try:
+        yield
+    except BodycastError as error:
+        raise BodycastError(f"{error} Delete it and run again, to go on without it.") from error
 
 
 def _beside(taken: Array, photo_size: Size, otherwise: Array) -> Array:

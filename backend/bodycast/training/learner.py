@@ -17,7 +17,7 @@ from ..networks.weights import read_tensors
 from .checkpoints import read_checkpoint, write_checkpoint
 from .examples import Example
 from .losses import Objective
-from .optimizers import make_optimizers
+from .optimizers import descend, make_optimizers
 from .predictions import predict
 from .recipe import Recipe, option
 from .team import Team
@@ -67,15 +67,7 @@ class Learner:
         self._team.average(
             each.grad for each in self._modules.parameters() if each.grad is not None
         )
-        if not nn.utils.clip_grad_norm_(self.network.parameters(), recipe.clip).isfinite():
-            raise BodycastError(
-                f"The gradient is not finite at step {step + 1}. The last checkpoint is intact: "
-                "resume with lower rates."
-            )
-        for optimizer in self._optimizers.values():
-            optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * recipe.rate_share(step)
-            optimizer.step()
-            optimizer.zero_grad()
+        descend(self.network, self._optimizers, recipe, step)
         kept = min(recipe.average, step / (step + 9))
         for mean, weight in zip(self.average.parameters(), self.network.parameters(), strict=True):
             mean.lerp_(weight.detach(), 1 - kept)

@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from bodycast_core.errors import BodycastError
+
 from ..networks.devices import fast_dtype
 from ..networks.layers import Head
 from .recipe import Recipe
@@ -13,6 +15,8 @@ from .recipe import Recipe
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Keller Jordan's coefficients
 _MOMENTUM = 0.92
 _CRITIC_RATE = 2e-4
+
+Optimizers = dict[str, torch.optim.Optimizer]
 
 
 def orthogonalized(matrix: Tensor) -> Tensor:
@@ -50,9 +54,7 @@ class Muon(torch.optim.Optimizer):
             weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=rate)
 
 
-def make_optimizers(
-    network: nn.Module, discriminators: nn.Module, recipe: Recipe
-) -> dict[str, torch.optim.Optimizer]:
+def make_optimizers(network: nn.Module, discriminators: nn.Module, recipe: Recipe) -> Optimizers:
     matrices = {
         module.weight: None
         for module in network.modules()
@@ -61,10 +63,23 @@ def make_optimizers(
         and not isinstance(module, Head)
     }
     others = [each for each in network.parameters() if each not in matrices]
-    optimizers: dict[str, torch.optim.Optimizer] = {
+    optimizers: Optimizers = {
         "adam": torch.optim.Adam(others, recipe.adam_rate, (recipe.adam_beta, 0.999)),
         "critics": torch.optim.Adam(discriminators.parameters(), _CRITIC_RATE, (0.5, 0.999)),
     }
     if matrices:
         optimizers["muon"] = Muon(list(matrices), recipe.muon_rate, recipe.weight_decay)
     return optimizers
+
+
+def descend(network: nn.Module, optimizers: Optimizers, recipe: Recipe, step: int) -> None:
+    """Clip the network's gradient, and let each optimizer follow its own at this step's rate."""
+    if not nn.utils.clip_grad_norm_(network.parameters(), recipe.clip).isfinite():
+        raise BodycastError(
+            f"The gradient is not finite at step {step + 1}. The last checkpoint is intact: "
+            "resume with another --seed, or with lower rates."
+        )
+    for optimizer in optimizers.values():
+        optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * recipe.rate_share(step)
+        optimizer.step()
+        optimizer.zero_grad()

@@ -14,14 +14,16 @@ from tqdm import tqdm
 from bodycast_core.errors import BodycastError
 
 from ..networks.weights import RUN_FILE, read_weights, write_weights
-from .dataset import ExampleCache, Split
+from ..truth_files import check_has_samples
+from .cache import ExampleCache
+from .checkpoints import CHECKPOINT
+from .dataset import Split
 from .examples import Example
 from .learner import Learner
 from .recipe import Recipe
 from .team import Team
 from .validation import validate
 
-CHECKPOINT = "checkpoint.safetensors"
 _LOG_EVERY = 20
 
 
@@ -43,8 +45,7 @@ class Setup:
 
 def train(recipe: Recipe, setup: Setup, team: Team) -> None:
     """Start the run in `setup.output`, or go on with the one that is there."""
-    if not any(setup.dataset.glob("truth/*.npz")):
-        raise BodycastError(f"{setup.dataset} holds no samples. Make some with `bodycast render`.")
+    check_has_samples(setup.dataset)
     learner, checkpoint = Learner(recipe, team), setup.output / CHECKPOINT
     if checkpoint.exists():
         learner.resume(checkpoint)
@@ -73,8 +74,9 @@ def _batches(split: Split, learner: Learner, team: Team, workers: int) -> Iterat
     """This process's batches, until the last step. An epoch takes the samples that exist."""
     position = learner.position
     while position.step < learner.recipe.steps:
-        if not position.names:
-            position.names = json.loads(team.share(json.dumps(split.names())))
+        # A resumed epoch goes on with its own samples, but for those deleted since.
+        present = json.loads(team.share(json.dumps(split.names())))
+        position.names = sorted(set(position.names).intersection(present)) or present
         if not position.names:
             raise BodycastError(f"{split.folder} has no photo that belongs to a truth file.")
         plan = split.plan(position.names, position.epoch)

@@ -84,4 +84,4 @@ def _picture(made: Prediction) -> Tensor:
     mask, normals, albedo = _full_size(made)
     rows = [row(mask.sigmoid(), normals, albedo), row(truth.mask, truth.normals, truth.albedo)]
     scale = min(1.0, _PICTURE_HEIGHT / mask.shape[2])
-    return functional.interpolate(torch.cat(rows, 2), scale_factor=scale, mode="area")[0].cpu()
+    return functional.interpolate(torch.cat(rows, 2).cpu(), scale_factor=scale, mode="area")[0]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from tqdm import tqdm
 
 from bodycast_core.arrays import Array
@@ -14,6 +13,7 @@ from bodycast_core.result import Result
 
 from ... import pipeline
 from ...options import Options
+from ...perception.people import overlaps
 from ..report import Scored
 from . import ehf, hbw, ssp3d
 from .cases import Case, Downloads
@@ -55,7 +55,4 @@ def _fit(case: Case, options: Options) -> Result:
 
 def person_in(box: Array, people_boxes: Array) -> int:
     """The number, from 1, of the person whose box has the highest IoU with this one."""
-    low, high = np.maximum(box[:2], people_boxes[:, :2]), np.minimum(box[2:], people_boxes[:, 2:])
-    shared = (high - low).clip(0).prod(1)
-    areas = (people_boxes[:, 2:] - people_boxes[:, :2]).prod(1) + (box[2:] - box[:2]).prod()
-    return int((shared / (areas - shared)).argmax()) + 1
+    return int(overlaps(box[None], people_boxes).argmax()) + 1

@@ -1,7 +1,5 @@
 """SSP-3D: 311 photos of athletes in tight clothes, with silhouettes and SMPL shapes."""
 
-import zipfile
-import zlib
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +13,7 @@ from bodycast_core.numeric_file import read_numeric
 from bodycast_core.result import Result
 
 from ...photo import read_mask, read_photo
+from ...truth_files import read_truth
 from ..figures import Figures
 from .cases import TO_SMPL, Case, Downloads, read_vertex_map
 from .metrics import body_iou, pve_t_sc, t_pose_vertices
@@ -54,16 +53,16 @@ def _read_labels(path: Path) -> dict[str, Array]:
     if not path.is_file():
         raise BodycastError(f"{path.parent} is not SSP-3D: it needs labels.npz and images/.")
     labels = read_numeric(path, ("shapes", "bbox_centres", "bbox_whs"), MAX_BYTES)[0]
+    texts = read_truth(path, ("fnames", "genders"))
     try:
-        with np.load(path, allow_pickle=False) as file:
-            labels |= {key: file[key].astype(str) for key in ("fnames", "genders")}
+        labels |= {key: each.astype(str) for key, each in texts.items()}
         count = len(labels["fnames"])
         labels["bbox_whs"] = labels["bbox_whs"].reshape(count)
         if any(labels[key].shape != (count, *each) for key, each in _COLUMNS.items()):
             raise ValueError("its arrays do not agree")
         if not set(labels["genders"]) <= set(_GENDERS):
             raise ValueError("a gender is not m or f")
-    except (KeyError, ValueError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+    except (KeyError, ValueError, TypeError) as error:
         raise BodycastError(f"{path} is not SSP-3D's: {error.args[0]}.") from error
     return labels
 

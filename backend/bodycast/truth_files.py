@@ -1,0 +1,58 @@
+"""Reading a dataset's samples: truth/NAME.npz and photos/NAME.jpg. See docs/rendering.md."""
+
+import zipfile
+from collections.abc import Collection
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.errors import BodycastError
+from bodycast_core.numeric_file import NPZ_DAMAGE, unpacked_bytes
+
+MAX_BYTES = 10**9  # unpacked. A render of 720×960 has 23 MB
+
+
+def truth_paths(folder: Path) -> list[Path]:
+    """By name, without hidden files such as the ._NAME.npz that macOS leaves in a copy."""
+    return sorted(folder.glob("truth/[!.]*.npz"))
+
+
+def check_has_samples(folder: Path) -> None:
+    if not truth_paths(folder):
+        raise BodycastError(f"{folder} holds no samples. Make some with `bodycast render`.")
+
+
+def photo_path(truth_path: Path) -> Path:
+    return truth_path.parents[1] / "photos" / f"{truth_path.stem}.jpg"
+
+
+def read_truth(path: Path, keys: Collection[str] | None = None) -> dict[str, Array]:
+    """These arrays, or all. The rest is never unpacked, and no pickle is."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = {each.filename.removesuffix(".npy"): each for each in archive.infolist()}
+            if unpacked_bytes(members.values()) > MAX_BYTES:
+                raise BodycastError(f"{path} holds more than {MAX_BYTES // 10**6} MB.")
+            arrays = {}
+            for key in members if keys is None else keys:
+                if key not in members:
+                    raise BodycastError(f"{path} lacks `{key}`.")
+                with archive.open(members[key]) as stream:
+                    arrays[key] = np.lib.format.read_array(stream, allow_pickle=False)
+            return arrays
+    except (OSError, *NPZ_DAMAGE) as error:
+        raise BodycastError(f"{path} cannot be read: {error}.") from error
+
+
+def read_rendered_photo(truth_path: Path, like: Array) -> Array:
+    """The sample's (H, W, 3) uint8 photo, which has the size of the (H, W) map of its truth."""
+    path = photo_path(truth_path)
+    try:
+        photo = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
+    except (OSError, cv2.error):
+        photo = None
+    if photo is None or photo.shape[:2] != like.shape:
+        raise BodycastError(f"{path} cannot be read, or is not of its truth's size.")
+    return photo
