@@ -15,6 +15,7 @@ from .completion.completer import Completion, complete
 from .evidence import Given, box_around, gather_evidence, shrink_of
 from .fitting.config import CameraConfig, Config, load_config
 from .fitting.fitter import Evidence
+from .networks.crops import box_of
 from .networks.loading import Networks, load_networks
 from .networks.looking import Perception, perceive, survey
 from .options import Options
@@ -22,10 +23,13 @@ from .perception import checks
 from .perception.detection import search
 from .perception.keypoints import Keypoints
 from .perception.lens import CameraGuess, Tilt, estimate_focal, estimate_tilt
-from .perception.people import people_boxes
+from .perception.people import Votes, people_boxes
 from .photo import Photo, read_photo
 
 Progress = Callable[[float, str], None]
+
+_LEAST_OWN_VOTES = 0.3  # of those for a box, that come from the mask found in it
+_LEAST_HUMAN_SHARE = 0.02
 
 
 def quietly(share: float, step: str) -> None:
@@ -54,6 +58,7 @@ class Scene:
     tilt: Tilt
     guesses: tuple[CameraGuess, ...]  # that the tilt, and an estimated lens, come from
     boxes: Array  # (N, 4) around each person, in `Photo.rgb`'s pixels, the most prominent first
+    votes: Votes  # that the boxes come from
     given: Given
     first_look: Perception  # at the first person
     subjects: dict[int, Subject] = field(default_factory=dict, init=False)
@@ -66,8 +71,11 @@ class Scene:
         if number not in self.subjects:
             look = self.first_look
             if number > 1:
-                look = perceive(self.photo.rgb, self.boxes[number - 1], self.networks.decoders)
-                if not _shows_someone(look):
+                box = self.boxes[number - 1]
+                look = perceive(self.photo.rgb, box, self.networks.decoders)
+                # From a box with nobody in it, a look strays to whoever is near.
+                stayed = self.votes.shares_on(look.mask > 127, box[None])[0] > _LEAST_OWN_VOTES
+                if not (stayed and _shows_someone(look) and _is_human(look)):
                     raise BodycastError(f"Too little of person {number} shows to fit a body.")
             intrinsics = np.diag([*shrink_of(self.photo), 1]) @ self.intrinsics
             evidence = gather_evidence(
@@ -131,20 +139,24 @@ def observe(
         if not given.keypoints and not _shows_someone(look):
             raise BodycastError(checks.WRONG_MASK)
     else:
-        boxes, look = _confirmed(photo.rgb, people_boxes(votes, photo.rgb.shape[1]), networks)
+        boxes, look = _confirmed(photo.rgb, votes, networks)
 
     guesses, shrink = (whole_guess, look.camera), shrink_of(photo)
     intrinsics, focal_source = choose_intrinsics(photo, options, config.camera, guesses)
     tilt = estimate_tilt(guesses, np.diag([*shrink, 1]) @ intrinsics)
     camera = intrinsics, focal_source, tilt, guesses
-    return Scene(name or path.stem, photo, options, config, networks, *camera, boxes, given, look)
+    people = boxes, votes, given, look
+    return Scene(name or path.stem, photo, options, config, networks, *camera, *people)
 
 
-def _confirmed(rgb: Array, boxes: Array, networks: Networks) -> tuple[Array, Perception]:
-    """The boxes from the first that a close look confirms, and that look."""
-    for index, box in enumerate(boxes):
-        if _shows_someone(look := perceive(rgb, box, networks.decoders)):
-            return boxes[index:], look
+def _confirmed(rgb: Array, votes: Votes, networks: Networks) -> tuple[Array, Perception]:
+    """The first box that a close look confirms, the later ones of others, and that look."""
+    boxes = people_boxes(votes, rgb.shape[1])
+    for number, box in enumerate(boxes, 1):
+        if _shows_someone(look := perceive(rgb, box, networks.decoders)) and _is_human(look):
+            shares = votes.shares_on(look.mask > 127, boxes)
+            own = box if shares[number - 1] > _LEAST_OWN_VOTES else box_of(look.mask > 127)
+            return np.vstack([own, boxes[number:][shares[number:] < 0.5]]), look
     # One look at the whole photo misses a person who is very small in it.
     if found := search(rgb, intrinsics_from_focal_mm(50, *rgb.shape[1::-1])):
         box = box_around(found.keypoints).clip(0, rgb.shape[1::-1] * 2)
@@ -155,6 +167,10 @@ def _confirmed(rgb: Array, boxes: Array, networks: Networks) -> tuple[Array, Per
 
 def _shows_someone(look: Perception) -> bool:
     return checks.is_a_body(look.dense, look.presence) and bool((look.mask > 127).any())
+
+
+def _is_human(look: Perception) -> bool:
+    return look.human_share > _LEAST_HUMAN_SHARE
 
 
 def choose_intrinsics(

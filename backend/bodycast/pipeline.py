@@ -107,12 +107,15 @@ def _fit(model: BodyModel, subject: Subject, scene: Scene, progress: Progress) -
 
 
 def _everyone(scene: Scene, progress: Progress) -> list[Subject]:
-    """Without those of whom too little shows. The others keep their numbers."""
+    """Without those of whom too little shows, or found twice. The others keep their numbers."""
     subjects = [scene.subject(1)]
     for number in range(2, len(scene.boxes) + 1):
         progress(0.3 + 0.1 * number / len(scene.boxes), f"Finding person {number}")
         with suppress(BodycastError):
-            subjects.append(scene.subject(number))
+            subject = scene.subject(number)
+            mask = subject.perception.mask > 127
+            if all((each.perception.mask[mask] > 127).mean() < 0.8 for each in subjects):
+                subjects.append(subject)
     return subjects
 
 

@@ -12,7 +12,7 @@ def votes_for(boxes, rng):
         sides = np.tile(box[2:] - box[:2], 2)
         cast.append(box + 0.03 * sides * rng.normal(size=(int(sides[:2].prod() / 512), 4)))
     cast = np.vstack(cast)
-    return Votes(cast, rng.uniform(0.6, 1, len(cast)))
+    return Votes(cast, rng.uniform(0.6, 1, len(cast)), (cast[:, :2] + cast[:, 2:]) / 2)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -29,8 +29,9 @@ def test_people_who_overlap_are_told_apart_and_the_largest_is_first(seed):
 
 
 def test_no_votes_and_stray_votes_are_nobody():
-    assert people_boxes(Votes(np.zeros((0, 4)), np.zeros(0)), 100).shape == (0, 4)
-    assert not len(people_boxes(Votes(np.array([[0, 0, 9, 9.0]] * 3), np.ones(3)), 100))
+    for count in (0, 3):
+        votes = Votes(np.tile([0, 0, 9.0, 9], (count, 1)), np.ones(count), np.ones((count, 2)))
+        assert people_boxes(votes, 100).shape == (0, 4)
 
 
 def test_an_unsure_guess_leaves_the_default_lens():

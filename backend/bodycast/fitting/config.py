@@ -3,7 +3,6 @@
 `data/default.toml` says what each one means.
 """
 
-import math
 import tomllib
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -193,7 +192,7 @@ def _laid_over(old: Any, new: Any, place: str) -> Any:
             raise ValueError(f"{place} must be true or false")
     else:
         low, high = _RANGES.get(key, (0, 1e6))
-        if type(new) not in (int, type(old)) or not (math.isfinite(new) and low <= new <= high):
+        if type(new) not in (int, type(old)) or not low <= new <= high:
             kind = "whole number" if isinstance(old, int) else "number"
             raise ValueError(f"{place} must be a {kind} from {low:g} to {high:g}, not {new!r}")
         return type(old)(new)

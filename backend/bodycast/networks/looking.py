@@ -18,10 +18,11 @@ from ..perception.lens import CameraGuess
 from ..perception.people import Votes, overlaps
 from . import finder
 from .backbone import load_backbone
-from .crops import Box, Crop, box_of, crop_around, place_of
+from .crops import CELL, Box, Crop, box_of, crop_around, place_of
 from .decoders import Decoders, Outline
-from .devices import full_precision, mixed_precision
+from .devices import mixed_precision
 from .finder import CAMERA_UNITS, Findings, heatmap_peaks
+from .prototypes import human_share
 from .tensors import as_batch, as_image
 
 _SMALLEST_PIECE = 0.01  # of the mask's largest
@@ -39,6 +40,7 @@ class Perception:
 
     mask: Array  # (H, W) uint8 at the photo's size: the confidence, above 127 on the person
     presence: float  # the chance that the box holds a person
+    human_share: float  # of the mask: what the backbone takes for part of someone
     dense: Dense
     camera: CameraGuess
     crop: Crop
@@ -51,8 +53,10 @@ def survey(rgb: Array, network: Decoders) -> tuple[Votes, CameraGuess]:
     """Where anyone is in an (H, W, 3) uint8 photo, and what the whole of it says of its camera."""
     size = rgb.shape[1], rgb.shape[0]
     crop = crop_around((0, 0, *size), size)
+    crop_rgb = crop.take_photo(rgb)
+    features = load_backbone(network.device).features(crop_rgb)
     with mixed_precision(network.device):
-        found = network.finder(*_inputs(crop.take_photo(rgb), (0, 0, *size), crop, network))
+        found = network.finder(*_inputs(features, crop_rgb, (0, 0, *size), crop, network))
     pixels, chances = crop.cell_centres(finder.STRIDE), expit(as_image(found.people))[..., 0]
     reaches = np.expm1(as_image(found.reaches)).clip(0) * _spacing(crop) * (-1, -1, 1, 1)
     boxes = (np.tile(pixels, 2) + reaches).clip(0, size * 2)
@@ -94,26 +98,25 @@ def perceive(rgb: Array, box: Box, network: Decoders) -> Perception:
 
 
 def _inputs(
-    crop_rgb: Array, box: Box, crop: Crop, network: Decoders
+    features: Tensor, crop_rgb: Array, box: Box, crop: Crop, network: Decoders
 ) -> tuple[Tensor, Tensor, Tensor]:
-    device = network.device
-    with full_precision(device):  # the backbone chooses its own
-        features = load_backbone(device).features(crop_rgb)[None]
-    place = torch.from_numpy(place_of(box, crop))[None].to(device)
-    return network.normalized(features), as_batch(crop_rgb, device), place
+    place = torch.from_numpy(place_of(box, crop))[None].to(network.device)
+    return network.normalized(features[None]), as_batch(crop_rgb, network.device), place
 
 
 def _look(rgb: Array, box: Array, network: Decoders) -> Perception:
     crop = crop_around(box, (rgb.shape[1], rgb.shape[0]))
     crop_rgb = crop.take_photo(rgb)
+    features = load_backbone(network.device).features(crop_rgb)
     with mixed_precision(network.device):
-        features, pixels, place = _inputs(crop_rgb, box, crop, network)
-        found = network.finder(features, pixels, place)
-        outline = network.outliner(features, found, pixels, place)
+        normalized, pixels, place = _inputs(features, crop_rgb, box, crop, network)
+        found = network.finder(normalized, pixels, place)
+        outline = network.outliner(normalized, found, pixels, place)
         logits = network.outliner.refine(outline.levels[0], outline.mask, pixels)
     return Perception(
         _photo_mask(logits, crop),
         float(found.presence.sigmoid()),
+        human_share(features, as_image(functional.avg_pool2d(logits.sigmoid(), CELL))[..., 0]),
         _dense(found, outline, crop),
         _camera(found, crop),
         crop,

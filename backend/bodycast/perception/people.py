@@ -16,6 +16,13 @@ _LEAST_FILL = 0.15  # of the votes that the most prominent person has, for as mu
 class Votes:
     boxes: Array  # (N, 4) left, top, right, bottom
     chances: Array  # (N,) that the cell shows anyone
+    pixels: Array  # (N, 2) where the cell is
+
+    def shares_on(self, mask: Array, boxes: Array) -> Array:
+        """(M,) of the votes for each box, the share from cells on an (H, W) boolean mask."""
+        columns, rows = self.pixels.astype(int).T
+        support = (overlaps(boxes, self.boxes) > _SAME) * self.chances
+        return support @ mask[rows, columns] / (support.sum(1) + 1e-9)
 
 
 def areas(boxes: Array) -> Array:
