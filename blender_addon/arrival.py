@@ -9,11 +9,13 @@ from bpy.types import Context, Object
 from mathutils import Matrix, Vector
 
 from bodycast_core import wire
+from bodycast_core.choices import SIZE_METRES
 from bodycast_core.result import Result
 
 from . import viewport
 from .importer import Avatar, add_result, metres_per_unit
 from .pins.record import Record
+from .reshape_figure import Figure
 
 _SPACING_METRES = 1.5
 _ROOM_METRES = 1.0  # that a newcomer keeps from everyone else
@@ -41,6 +43,7 @@ def add_people(
         rig.matrix_world = shift @ place
         rig.select_set(True)
         Record.attach(rig, result, request, len(rigs) > 1, more_photos)
+        Figure(rig).hold(*(name for name in SIZE_METRES if request and getattr(request, name)))
     context.view_layer.update()
     if context.window and (view := viewport.largest_view(context.window)):
         if results[0].avatar or results[0].scan:

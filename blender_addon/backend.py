@@ -71,6 +71,8 @@ class Backend(LoggedProcess):
 
     def obituary(self) -> str:
         """Why a dead backend died, as far as can be told."""
+        if self.was_stopped:
+            return "The backend was replaced, because the preferences changed. Try again."
         status = self.process.returncode
         if status == -getattr(signal, "SIGKILL", 9):
             cause = "it was killed, perhaps for lack of memory"

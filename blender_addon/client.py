@@ -4,7 +4,7 @@ import select
 import socket
 import time
 from collections.abc import Generator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, TypeAlias, TypeVar
@@ -49,9 +49,9 @@ class Job:
         try:
             with ExitStack() as stack:
                 files = [stack.enter_context(_opened(file)) for file in self.files]
-                port = yield from self._await_port()
-                with socket.create_connection((wire.HOST, port), _DYING_SECONDS) as connection:
-                    self.answer = yield from self._converse(_Channel(connection), files)
+                channel = _Channel(stack.enter_context(socket.socket()))
+                yield from channel.connect((yield from self._await_port()))
+                self.answer = yield from self._converse(channel, files)
         except (ConnectionError, TimeoutError) as error:
             raise BodycastError((yield from self._explain_silence())) from error
         except OSError as error:
@@ -106,6 +106,15 @@ class _Channel:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._socket = connection
         self._decoder = wire.Decoder()
+
+    def connect(self, port: int) -> _Steps[None]:
+        """Windows takes seconds to find that nobody listens."""
+        with suppress(BlockingIOError):
+            self._socket.connect((wire.HOST, port))
+        while not any(select.select([], [self._socket], [self._socket], _PATIENCE_SECONDS)):
+            yield False
+        if self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+            raise ConnectionRefusedError
 
     def send(self, message: wire.Message) -> _Steps[None]:
         unsent = memoryview(wire.encode(message))

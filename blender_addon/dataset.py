@@ -14,6 +14,7 @@ from . import preferences, viewport
 from .dataset_run import DatasetRun
 from .panels import SidebarPanel
 from .preferences import typed_path
+from .settings import BODY
 from .widgets import paragraph, redraw_panels
 
 _MARK = "bodycast_sample"  # on the collection that the next sample replaces
@@ -28,6 +29,7 @@ def _count(split: str, kind: str, default: int = 0) -> object:
 class DatasetSettings(PropertyGroup):
     preset: EnumProperty(
         name="Preset",
+        description="What the pictures show",
         items=[
             ("wild", "Wild", "Any view, lens, pose and clothes, with crops and bystanders"),
             ("facsimile", "FACSIMILE", "The paper's camera and A-poses"),
@@ -41,13 +43,7 @@ class DatasetSettings(PropertyGroup):
     config: StringProperty(
         name="Settings", description="A TOML file that overrides any range", subtype="FILE_PATH"
     )
-    body: EnumProperty(
-        name="Body",
-        items=[
-            ("OPEN", "Open", "The body that comes with Bodycast"),
-            ("SMPLX", "SMPL-X", "Your own licensed SMPL-X file"),
-        ],
-    )
+    body: BODY
     gender: EnumProperty(
         name="Gender",
         description="Which of the folder's SMPL-X files to use",

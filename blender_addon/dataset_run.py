@@ -18,23 +18,18 @@ class DatasetRun(LoggedProcess):
             host = [bpy.app.binary_path, "-b", "--factory-startup", "-P"]
         command = [*host, script, "--", *arguments, "--exit-with-stdin"]
         super().__init__("renderer", command, stderr_only=True)  # Blender chatters on stdout
-        self._stopped = False
 
     @property
     def failed(self) -> bool:
-        return bool(self.process.poll()) and not self._stopped
+        return bool(self.process.poll()) and not self.was_stopped
 
     @property
     def status(self) -> str:
         """What it said last: its estimate, its progress, or why it failed."""
-        if self._stopped:
+        if self.was_stopped:
             return "Stopped. Rendering again carries on from here."
         if self.alive:
             return self.last_line() or "Starting..."
         if self.failed:
             return f"{self.last_line() or 'The renderer died.'} Its log is {self.log_path}"
         return "The dataset is complete."
-
-    def stop(self, patience: float = 0) -> None:
-        self._stopped = self._stopped or self.alive
-        super().stop(patience)

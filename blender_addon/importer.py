@@ -1,7 +1,7 @@
 """A result becomes a collection: the armature, the skinned body, any scan, and the camera."""
 
 from dataclasses import dataclass, replace
-from typing import BinaryIO, TypeVar
+from typing import TypeVar
 
 import bpy
 from bpy.types import Collection, Context, Material, Object, ShapeKey
@@ -9,7 +9,6 @@ from bpy.types import Collection, Context, Material, Object, ShapeKey
 from bodycast_core.avatar import Avatar as DressedBody
 from bodycast_core.measurements import Measurements
 from bodycast_core.result import Result
-from bodycast_core.result_file import read_result
 
 from .reshape_figure import Figure
 from .scene import cameras, materials, meshes
@@ -45,13 +44,8 @@ class Avatar:
         return [key for mesh in meshes for key in corrective_keys(mesh)]
 
 
-def import_result(context: Context, file: BinaryIO, use_camera: bool) -> Object:
-    """Add a result file to the scene, and give its armature, selected and active."""
-    return add_result(context, read_result(file), use_camera)
-
-
 def add_result(context: Context, result: Result, use_camera: bool) -> Object:
-    """The same for a result that has been read."""
+    """Add a result to the scene, and give its armature, selected and active."""
     in_metres, result = result, _in_units(result, metres_per_unit(context))
     if context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")

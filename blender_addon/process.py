@@ -11,6 +11,7 @@ from bodycast_core.errors import BodycastError
 
 _BLENDERS_OWN_VARIABLES = ("PYTHONHOME", "PYTHONPATH")
 _TAIL_BYTES = 2**16
+_GOING_SECONDS = 0.05
 
 
 class LoggedProcess:
@@ -18,6 +19,9 @@ class LoggedProcess:
 
     Its standard input is a pipe, which the system closes however Blender ends.
     """
+
+    must_be_killed = True  # or it tidies up, and ends by itself, when its input closes
+    was_stopped = False
 
     def __init__(
         self,
@@ -34,7 +38,8 @@ class LoggedProcess:
             raise BodycastError(f"The {name} has no room for its log: {error}") from error
         self.log_path = Path(log_path)
         try:
-            with os.fdopen(log, "wb") as output:
+            with os.fdopen(log, "wb", buffering=0) as output:
+                output.write(b"\n")  # on a full disk, the program would have no way to say so
                 self.process = subprocess.Popen(
                     command,
                     stdin=subprocess.PIPE,
@@ -49,7 +54,7 @@ class LoggedProcess:
 
     @property
     def alive(self) -> bool:
-        return self.process.poll() is None
+        return not self.was_stopped and self.process.poll() is None
 
     def output(self) -> str:
         """The end of what it has printed."""
@@ -63,18 +68,15 @@ class LoggedProcess:
     def last_line(self) -> str:
         return self.output().strip().rpartition("\n")[2][:300]
 
-    def stop(self, patience: float = 0) -> None:
-        """End it, after so many seconds in which it may see its input close and tidy up.
-
-        The log of a process that had failed is kept.
-        """
-        failed = self.process.poll()
+    def stop(self) -> None:
+        """End it, and keep its log only if it had failed. A large one is not waited for."""
+        failed, self.was_stopped = self.process.poll(), self.was_stopped or self.alive
         assert self.process.stdin is not None
         self.process.stdin.close()  # this reaches a program behind a launcher too
+        if self.must_be_killed:
+            self.process.kill()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self.process.wait(patience)
-        self.process.kill()
-        self.process.wait()
+            self.process.wait(_GOING_SECONDS)
         if not failed:
             with contextlib.suppress(OSError):  # Windows holds it until all writers have gone
                 self.log_path.unlink()

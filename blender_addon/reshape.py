@@ -13,23 +13,13 @@ from bodycast_core.reshaping import check_sizes
 
 from .importer import Avatar, metres_per_unit
 from .panels import SidebarPanel
+from .person_operator import PersonOperator, selected_rig
 from .reshape_figure import Figure
+from .settings import FORGET, SIZE_DESCRIPTIONS
 from .widgets import paragraph
 
-_DESCRIPTIONS = {
-    "height": "From the soles to the crown, without shoes or hair",
-    "chest": "Round the bare chest, where it is fullest",
-    "waist": "Round the bare waist, where it is narrowest",
-    "hips": "Round the bare seat, where it is fullest",
-    "inseam": "From the soles to the crotch",
-}
-_MODES = ("OBJECT", "POSE")  # moving bones takes Edit Mode, which would end any other
+_MODES = ("OBJECT", "POSE")  # in others, Blender works on a copy of the mesh or the bones
 _FOLLOW_SECONDS = 0.1
-
-
-def _active_figure(context: Context) -> Figure | None:
-    avatar = Avatar.of(context.active_object)
-    return Figure(avatar.rig) if avatar and Figure.is_on(avatar.rig) else None
 
 
 def _can_change(rig: Object) -> bool:
@@ -66,7 +56,7 @@ def _size_field(name: str) -> Any:
 
     return FloatProperty(
         name=name.title(),
-        description=_DESCRIPTIONS[name],
+        description=SIZE_DESCRIPTIONS[name],
         unit="LENGTH",
         step=1,
         precision=3,
@@ -77,22 +67,26 @@ def _size_field(name: str) -> Any:
 
 
 def _lock_field(name: str) -> Any:
+    def set_(self: PropertyGroup, held: bool) -> None:
+        figure = Figure(self.id_data)
+        figure.hold(*({*figure.typed, name} if held else {*figure.typed} - {name}))
+
     return BoolProperty(
         name=f"Keep {name.title()}",
         description="Keep this size while the others are changed",
         options=set(),
         get=lambda self: Figure.is_on(self.id_data) and name in Figure(self.id_data).typed,
-        set=lambda self, held: Figure(self.id_data).hold(name, held),
+        set=set_,
     )
 
 
 def _argument(name: str) -> Any:
     return FloatProperty(
         name=name.title(),
-        description=f"{_DESCRIPTIONS[name]}. Zero leaves it open",
+        description=f"{SIZE_DESCRIPTIONS[name]}. Zero leaves it open",
         unit="LENGTH",
         min=0,
-        options={"SKIP_SAVE"},
+        options=FORGET,
     )
 
 
@@ -110,24 +104,22 @@ class BodycastSizes(PropertyGroup):
     notice: StringProperty(options={"HIDDEN"})
 
 
-class FigureOperator:
+class FigureOperator(PersonOperator):
+    bl_options: ClassVar = {"REGISTER", "UNDO"}
+
     @classmethod
     def poll(cls, context: Context) -> bool:
-        figure = _active_figure(context)
-        return figure is not None and _can_change(figure.rig)
+        return super().poll(context) and _can_change(selected_rig(context))
 
-    def execute(self: Any, context: Context) -> set[str]:
-        figure = _active_figure(context)
-        assert figure is not None
-        try:
-            figure.follow_sliders()
-            self.change(figure)
-            figure.refit_controls()
-        except BodycastError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        figure.rig.bodycast_sizes.notice = ""
-        return {"FINISHED"}
+    def change(self, figure: Figure) -> None:
+        raise NotImplementedError
+
+    def act(self, _: Context, rig: Object) -> None:
+        figure = Figure(rig)
+        figure.follow_sliders()
+        self.change(figure)
+        figure.refit_controls()
+        rig.bodycast_sizes.notice = ""
 
 
 class BODYCAST_OT_reshape(FigureOperator, Operator):
@@ -135,7 +127,6 @@ class BODYCAST_OT_reshape(FigureOperator, Operator):
 
     bl_idname = "bodycast.reshape"
     bl_label = "Reshape"
-    bl_options: ClassVar = {"REGISTER", "UNDO"}
 
     height: _argument("height")
     chest: _argument("chest")
@@ -156,7 +147,6 @@ class BODYCAST_OT_reset_shape(FigureOperator, Operator):
 
     bl_idname = "bodycast.reset_shape"
     bl_label = "Reset Shape"
-    bl_options: ClassVar = {"REGISTER", "UNDO"}
 
     def change(self, figure: Figure) -> None:
         figure.reset()
@@ -168,11 +158,10 @@ class BODYCAST_PT_reshape(SidebarPanel, Panel):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return _active_figure(context) is not None
+        return Avatar.of(context.active_object) is not None
 
     def draw(self, context: Context) -> None:
-        figure, layout = _active_figure(context), self.layout
-        assert figure is not None
+        figure, layout = Figure(selected_rig(context)), self.layout
         sizes, column = figure.rig.bodycast_sizes, layout.column(align=True)
         column.enabled = _can_change(figure.rig)
         for name in SIZE_METRES:
@@ -201,7 +190,7 @@ def _watch_sliders(scene: Scene, depsgraph: Depsgraph) -> None:
 
 
 def follow_sliders() -> None:
-    for rig in [each for each in bpy.context.view_layer.objects if Figure.is_on(each)]:
+    for rig in [each for each in bpy.context.scene.objects if Figure.is_on(each)]:
         if _can_change(rig) and Figure(rig).slider_change() is not None:
             try:
                 Figure(rig).follow_sliders()

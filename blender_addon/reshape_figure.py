@@ -106,9 +106,10 @@ class Figure:
             rigify.drive(self.rig, was_driven)
         self._record["controls_lag"] = False
 
-    def hold(self, name: str, held: bool) -> None:
-        others = {each: metres for each, metres in self.typed.items() if each != name}
-        self._record["typed"] = others | ({name: vars(self.measurements)[name]} if held else {})
+    def hold(self, *names: str) -> None:
+        """Keep these sizes, and no others, as they are while the rest change."""
+        sizes = vars(self.measurements) | self.typed
+        self._record["typed"] = {name: sizes[name] for name in names}
 
     def tailored(self, sizes: Sizes) -> Tailored:
         """The nearest that the person can come to these sizes, with the held ones kept."""

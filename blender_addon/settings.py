@@ -89,15 +89,23 @@ USE_CAMERA = BoolProperty(
     default=True,
     options=FORGET,
 )
-
-
-_SIZES = {  # where each field starts, in metres, and how it is measured
-    "height": (1.7, "The person's height, standing, without shoes"),
-    "chest": (0.95, "The largest girth below the armpits, without clothes"),
-    "waist": (0.8, "The smallest girth between the ribs and the hip bones, without clothes"),
-    "hips": (1.0, "The largest girth around the seat, without clothes"),
-    "inseam": (0.78, "From the crotch to the floor, without shoes"),
+BODY = EnumProperty(
+    name="Body",
+    description="The body model",
+    items=[
+        ("OPEN", "Open", "The body that comes with Bodycast"),
+        ("SMPLX", "SMPL-X", "Your own licensed SMPL-X file"),
+    ],
+)
+SIZE_DESCRIPTIONS = {
+    "height": "From the soles to the crown, without shoes or hair",
+    "chest": "Round the bare chest, where it is fullest",
+    "waist": "Round the bare waist, where it is narrowest",
+    "hips": "Round the bare seat, where it is fullest",
+    "inseam": "From the soles to the crotch",
 }
+
+_USUAL_METRES = {"height": 1.7, "chest": 0.95, "waist": 0.8, "hips": 1.0, "inseam": 0.78}
 # Blender keeps no copy of the texts that a callback gives it, so they live here.
 _PEOPLE = [(str(n), str(n), f"The person in box {n}", n - 1) for n in range(1, 100)]
 _ALL = (str(EVERYONE), "All", "Everyone in the photo, standing as they do there", len(_PEOPLE))
@@ -138,14 +146,7 @@ class BodycastSettings(PropertyGroup):
     surface: SURFACE
     atlas: ATLAS
     completion: COMPLETION
-    body: EnumProperty(
-        name="Body",
-        description="The body model that is fitted",
-        items=[
-            ("OPEN", "Open", "The body that comes with Bodycast"),
-            ("SMPLX", "SMPL-X", "Your own licensed SMPL-X file"),
-        ],
-    )
+    body: BODY
     gender: GENDER
     use_camera: USE_CAMERA
     show_pins: BoolProperty(options={"HIDDEN"})
@@ -153,7 +154,7 @@ class BodycastSettings(PropertyGroup):
 
 def _size_fields(name: str) -> dict[str, Any]:
     """A size's checkbox, its metres, and the field that shows those in the scene's units."""
-    (default, description), (low, high) = _SIZES[name], SIZE_METRES[name]
+    default, (low, high) = _USUAL_METRES[name], SIZE_METRES[name]
     stored = f"{name}_metres"
 
     def get(self: BodycastSettings) -> float:
@@ -170,7 +171,7 @@ def _size_fields(name: str) -> dict[str, Any]:
         stored: FloatProperty(default=default, min=low, max=high, options={"HIDDEN"}),
         name: FloatProperty(
             name=name.title(),
-            description=description,
+            description=SIZE_DESCRIPTIONS[name],
             unit="LENGTH",
             step=1,
             precision=3,

@@ -10,10 +10,10 @@ from . import worker
 from .folder import Installation
 from .machine import Needs
 
-_PATIENCE_SECONDS = 2  # for the worker to end the program that it is running
-
 
 class Task(LoggedProcess):
+    must_be_killed = False  # a set-up ends the program that it is running; a removal finishes
+
     def __init__(self, action: str, installation: Installation, needs: Needs | None) -> None:
         super().__init__(action, worker.command_line(action, installation, needs))
         self.action = action
@@ -29,9 +29,6 @@ class Task(LoggedProcess):
         unexplained = f"The {self.action} stopped unexpectedly. Its log is {self.log_path}"
         return [Finding(worker.failure_in(self.output()) or unexplained, ok=False)]
 
-    def cancel(self) -> None:
-        self.stop(_PATIENCE_SECONDS)
-
 
 class Check(LoggedProcess):
     def __init__(self, command: Path, variables: Mapping[str, str]) -> None:
@@ -46,6 +43,3 @@ class Check(LoggedProcess):
             said = f"exit status {self.process.returncode}: {self.last_line()}"
             findings.append(Finding(f"The backend is broken ({said}). Repair it.", ok=False))
         return findings
-
-    def cancel(self) -> None:
-        self.stop()

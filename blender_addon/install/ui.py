@@ -207,7 +207,8 @@ def _draw_progress(layout: UILayout, task: Task | Check) -> None:
     row = layout.row(align=True)
     row.scale_y = 1.5
     row.progress(factor=fraction, text=stage)
-    row.operator("bodycast.cancel_set_up", text="", icon="X")
+    if isinstance(task, Check) or task.action != REMOVE:
+        row.operator("bodycast.cancel_set_up", text="", icon="X")
 
 
 def _draw_findings(layout: UILayout, context: Context, findings: list[Finding]) -> None:
@@ -236,6 +237,9 @@ def _tick() -> float | None:
     if _task is not None and not _task.alive:
         _findings[:] = _task.outcome()
         _task.stop()
+        if isinstance(_task, Task) and session.notice:  # that a photo found no backend
+            panel = bpy.context.window_manager.bodycast
+            panel.photo = panel.photo
         _task = None
     redraw_panels()
     return _POLL_SECONDS if _task else None
@@ -244,7 +248,7 @@ def _tick() -> float | None:
 def _cancel() -> None:
     global _task
     if _task is not None:
-        _task.cancel()
+        _task.stop()
         _task = None
     if bpy.app.timers.is_registered(_tick):
         bpy.app.timers.unregister(_tick)

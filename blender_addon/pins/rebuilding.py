@@ -13,6 +13,7 @@ from bodycast_core.result_file import read_result
 from .. import viewport
 from ..importer import add_result
 from ..jobs import Task, find_object
+from ..reshape_figure import Figure
 from .record import Record
 
 
@@ -51,13 +52,14 @@ def _replace_person(context: Context, old: Record, result: Result) -> Record:
     new, (collection,) = Record(rig), rig.users_collection
     rig.parent, rig.matrix_parent_inverse = old.rig.parent, old.rig.matrix_parent_inverse
     rig.matrix_basis = old.rig.matrix_basis
+    Figure(rig).hold(*Figure(old.rig).typed)
 
     old_camera = old.camera
+    assert old_camera is not None
     for member in old_objects:
         for home in member.users_collection:
             home.objects.unlink(member)
-    if old_camera is not None and old_camera in old_objects:
-        old_camera.user_remap(new.camera)
+    old_camera.user_remap(new.camera)
     old.rig.user_remap(rig)
     bpy.data.batch_remove(old_objects)
     for block in old_data:

@@ -97,13 +97,21 @@ class Record:
 
     def obstacle(self) -> str | None:
         """Why the fit cannot be corrected now."""
-        animation = self.rig.animation_data
-        if self.camera is None or self.photo is None:
+        try:
+            _read(self.fields["correction"])
+        except BodycastError as error:
+            return str(error)
+        animation, camera = self.rig.animation_data, self.camera
+        if camera is None or self.photo is None:
             return "Pins need the person's camera and photo, and one of them was deleted."
+        if camera not in self.parts:  # a copy of the person may still point to the original's
+            return "Pins need the person's own camera, parented to their armature."
         if self.photo.packed_file is None:
             return "Pins need the photo packed: use File > External Data > Pack Resources."
         if not self.rig.is_editable:
             return "Pins cannot change a linked person."
+        if self.rig.hide_viewport:
+            return "Pins cannot change an armature that is disabled in viewports."
         if animation and (animation.action or animation.nla_tracks):
             return "Pins work on the photo's pose. Remove the person's animation first."
         if any(bone.constraints for bone in self.rig.pose.bones):
@@ -116,13 +124,15 @@ class Record:
         if not figure.was_reshaped:
             return correction
         params = replace(correction.params, shape=figure.shape)
-        return replace(correction.scaled(figure.scale), params=params, hold_shape=True)
+        return replace(correction, params=params, hold_shape=True).scaled(figure.scale)
 
     def keep(self, correction: Correction) -> None:
-        """Store one that is at the scale at which the person stands."""
+        """The inverse of `as_it_stands`: a reshape is left out, so that it can be reset."""
         last = self.correction
-        unscaled = correction.scaled(last.model_size / correction.model_size)
-        self.fields["correction"] = replace(unscaled, hold_shape=last.hold_shape).text()
+        kept = correction.scaled(last.model_size / correction.model_size)
+        if correction.hold_shape:
+            kept = replace(kept, params=replace(kept.params, shape=last.params.shape))
+        self.fields["correction"] = replace(kept, hold_shape=last.hold_shape).text()
 
     def keep_mask(self, mask_png: bytes) -> None:
         del self.fields["mask_png"]  # bytes that replace others are cut at their first zero
@@ -130,9 +140,9 @@ class Record:
 
     def request(self, kind: str, correction: Correction, **more: Any) -> wire.Request:
         options = json.loads(self.fields["options"]) | more
-        if self.fields["is_smplx"] and not Path(options.get("body") or "\0").exists():
-            chosen = preferences.path_for_backend(preferences.get().smplx_path)
-            options["body"] = chosen or options.get("body")
+        body = options.get("body")
+        if self.fields["is_smplx"] and not (body and Path(body).exists()):
+            options["body"] = preferences.path_for_backend(preferences.get().smplx_path) or body
             if not options["body"]:
                 raise BodycastError("Choose your SMPL-X file in the add-on's preferences.")
         return wire.Request(kind, self.rig.name, correction.text(), **options)

@@ -32,9 +32,9 @@ BodycastError = importlib.import_module("bodycast_core.errors").BodycastError
 
 def import_file(name):
     """Import one of the prepared results. Gives it, and the armature and mesh made of it."""
-    with (INPUTS / name).open("rb") as file:
-        rig = module("importer").import_result(bpy.context, file, True)
-    return read_result(INPUTS / name), rig, rig.children[0]
+    result = read_result(INPUTS / name)
+    rig = module("importer").add_result(bpy.context, result, True)
+    return result, rig, rig.children[0]
 
 
 def error_mm(mesh, vertices):

@@ -10,7 +10,7 @@ from pathlib import Path
 import addon_utils
 import bpy
 import pytest
-from addon import PACKAGE, PHOTO, finish, module, rigs, session, start, wait_until, wire
+from addon import INPUTS, PACKAGE, PHOTO, finish, module, rigs, session, start, wait_until, wire
 
 
 def mid_job():
@@ -22,12 +22,14 @@ def refuses_connections(port):
         return probe.connect_ex(("127.0.0.1", port)) != 0
 
 
-@pytest.mark.parametrize("fraction", [0, 0.01, 0.5])
+@pytest.mark.parametrize("fraction", [0, 0.01, 0.5, 1])
 def test_a_cancelled_job_adds_nothing_and_the_next_one_works(fraction):
-    start("avatar")
+    bpy.ops.mesh.primitive_cube_add(enter_editmode=True)  # so that a whole answer waits
+    start()
     backend = session.backend
     wait_until(lambda: session.job.progress.fraction >= fraction)
     bpy.ops.bodycast.cancel()
+    bpy.ops.object.mode_set(mode="OBJECT")
     assert session.notice.text == "Cancelled." and not bpy.ops.bodycast.cancel.poll()
     start()
     finish()
@@ -68,26 +70,27 @@ def test_a_wrong_token_or_protocol_is_reported(monkeypatch):
     assert "same release" in session.notice.text and not rigs()
 
 
-def test_a_second_blender_has_its_own_backend_which_dies_with_it():
+def test_a_second_blender_has_its_own_backend_which_dies_with_it_mid_job():
     code = f"""if True:
-        import bpy, addon_utils, sys
+        import bpy, addon_utils, sys, time
         addon_utils.enable({PACKAGE!r}, default_set=True)
         session = sys.modules[{PACKAGE!r} + ".session"].session
-        bpy.context.window_manager.bodycast.photo = {str(PHOTO)!r}
-        while session.thumbnail_job:
-            session.poll()
+        bpy.ops.bodycast.drop_photos(directory={str(INPUTS)!r}, files=[{{"name": {PHOTO.name!r}}}])
+        while not session.job.progress.fraction:
+            time.sleep(session.poll())
         print("port", session.backend.port(), session.backend.log_path, flush=True)
         sys.stdin.read()
     """
     pipe = subprocess.PIPE
+    start()
     with subprocess.Popen([sys.executable, "-I", "-c", code], stdin=pipe, stdout=pipe) as other:
         line = next(line for line in other.stdout if line.startswith(b"port"))
         _, port, log = line.decode().strip().split(maxsplit=2)
-        bpy.ops.bodycast.create(filepath=str(PHOTO), kind="FIT")
         assert session.backend.port() != int(port) and not refuses_connections(int(port))
         other.kill()
     wait_until(lambda: refuses_connections(int(port)))
-    assert session.backend.alive
+    finish()
+    assert len(rigs()) == 1 and session.backend.alive
     Path(log).unlink()
 
 
@@ -122,11 +125,24 @@ def test_a_backend_that_cannot_start_says_why(tmp_path, monkeypatch):
     session.backend.log_path.unlink()
 
 
+def test_a_job_says_so_if_new_preferences_replace_its_backend():
+    system = bpy.context.preferences.system
+    start()
+    system.use_online_access = False
+    try:
+        session.new_job(wire.Request("thumbnail", "name"), [PHOTO]).close()
+    finally:
+        system.use_online_access = True
+    finish()
+    assert "preferences changed" in session.notice.text and not rigs()
+
+
 def test_disabling_the_addon_ends_the_backend():
     start()
     backend = session.backend
     addon_utils.disable(PACKAGE)
-    assert not backend.alive and not backend.log_path.exists() and not dir(bpy.ops.bodycast)
+    backend.process.wait(60)
+    assert not backend.log_path.exists() and not dir(bpy.ops.bodycast)
     assert not bpy.app.timers.is_registered(module("session")._tick)
     addon_utils.enable(PACKAGE)
     assert "create" in dir(bpy.ops.bodycast)

@@ -103,11 +103,12 @@ def test_dropped_photos_join_the_queue_and_cancel_empties_it(panel, folder):
 
 
 def test_every_control_has_a_tooltip():
-    panel = bpy.context.window_manager.bodycast.bl_rna
+    manager = bpy.context.window_manager
+    groups = manager.bodycast, manager.bodycast_dataset, open_result().bodycast_sizes
     operators = [getattr(bpy.ops.bodycast, name).get_rna_type() for name in dir(bpy.ops.bodycast)]
     preferences = bpy.context.preferences.addons[PACKAGE].preferences.bl_rna
     bare = [op.identifier for op in operators if op.description in ("", "(undocumented operator)")]
-    for owner in (panel, preferences, *operators):
+    for owner in (*(group.bl_rna for group in groups), preferences, *operators):
         for field in owner.properties:
             if field.is_runtime and not field.is_hidden:
                 items = field.enum_items if field.type == "ENUM" else ()

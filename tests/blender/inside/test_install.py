@@ -22,20 +22,6 @@ def test_blender_finds_the_zip_valid():
     subprocess.run([sys.executable, tool, "validate", ZIP], check=True)
 
 
-def test_every_operator_and_field_has_a_tooltip():
-    for name in dir(bpy.ops.bodycast):
-        assert getattr(bpy.ops.bodycast, name).get_rna_type().description
-    manager = bpy.context.window_manager
-    groups = manager.bodycast, manager.bodycast_dataset, module("preferences").get()
-    for field in (field for group in groups for field in group.bl_rna.properties):
-        if (
-            field.is_runtime
-            and not field.is_hidden
-            and field.identifier not in ("name", "bl_idname")
-        ):
-            assert field.description or all(item.description for item in field.enum_items)
-
-
 def test_the_backend_is_found_by_preference_then_variable_then_path(tmp_path, monkeypatch):
     name = "Scripts/bodycast.exe" if os.name == "nt" else "bin/bodycast"
     commands = [tmp_path / place / ".venv" / name for place in ("my 写真", "variable", "path")]
@@ -99,7 +85,12 @@ def test_one_button_sets_up_a_backend_and_another_removes_it(monkeypatch):
         system.use_online_access = True
     assert re.search(r"about \d.* [MG]B.*bodycast.set_up_backend", draw_sidebar())
 
+    bpy.context.window_manager.bodycast.photo = str(PHOTO)  # as a drop does
+    assert "is absent" in session.notice.text
+
     assert bpy.ops.bodycast.set_up_backend() == {"FINISHED"}
+    assert session.notice is None and "Reading the photo" in draw_sidebar()
+    session.stop_backend()
     assert preferences.backend_command() == installation.command
     assert "bodycast.create" in draw_sidebar() and "set_up" not in draw_sidebar()
     bpy.ops.bodycast.check_backend()
@@ -133,6 +124,7 @@ def test_a_backend_started_by_hand_is_used_and_left_running(monkeypatch):
         session.stop_backend()
         assert len(rigs()) == 1 and server.alive
         server.stop()
+        server.process.wait()
         with pytest.raises(RuntimeError, match=f"answers at {wire.HOST}:{settings.port}"):
             bpy.ops.bodycast.create(filepath=str(PHOTO), kind="FIT")
     finally:

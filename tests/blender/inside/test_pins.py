@@ -98,15 +98,30 @@ def test_pins_outlive_the_file_and_the_backend_and_the_avatar_is_rebuilt(tmp_pat
 
 
 def test_a_reshaped_person_keeps_their_sizes():
-    create()
-    figure = module("reshape_figure").Figure(record().rig)
-    sizes = {"height": 2.0, "waist": 1.0}
-    figure.become(figure.tailored(sizes), sizes)
+    create(waist=0.85)
+    sizes = record().rig.bodycast_sizes
+    sizes.height = 2.0
+    assert sizes.keep_waist and sizes.waist == pytest.approx(0.85, abs=0.005)
     edit("move_pin", pin="left_wrist", pixel=RAISED)
     assert is_at("left_wrist", RAISED) and abs(evaluated_vertices(body())[:, 1].min()) < 0.005
     edit("rebuild", kind="FIT")
-    measurements = module("reshape_figure").Figure(record().rig).measurements
-    assert (measurements.height, measurements.waist) == pytest.approx((2.0, 1.0), abs=0.005)
+    assert is_at("left_wrist", RAISED)
+    sizes = record().rig.bodycast_sizes
+    assert (sizes.height, sizes.waist) == pytest.approx((2.0, 0.85), abs=0.005)
+    assert sizes.keep_height and sizes.keep_waist and not sizes.keep_hips
+    assert not module("importer").Avatar.of(body()).scale_is_guess
+    sizes.keep_waist = False
+    assert sizes.keep_height and not sizes.keep_waist
+
+
+def test_a_reshape_that_is_reset_after_a_pin_does_not_come_back():
+    create()
+    waist = record().rig.bodycast_sizes.waist
+    edit("reshape", waist=waist + 0.15)
+    edit("move_pin", pin="left_wrist", pixel=RAISED)
+    edit("reset_shape")
+    edit("rebuild", kind="FIT")
+    assert record().rig.bodycast_sizes.waist == pytest.approx(waist, abs=0.001)
 
 
 def test_a_person_of_several_photos_keeps_their_shape_and_is_rebuilt_from_all(tmp_path):
@@ -168,8 +183,15 @@ def test_a_drag_sends_only_its_newest_place_and_can_be_abandoned():
     assert error_mm(body(), before) < 0.05 and not record().correction.edits.dragged
 
 
-def test_a_person_who_is_deleted_during_their_rebuild_stays_deleted():
+def test_a_rebuild_is_dropped_if_its_edit_is_undone_or_its_person_deleted():
     create()
+    edit("move_pin", pin="left_wrist", pixel=RAISED)
+    session.start(module("pins.rebuilding").rebuilding(record(), "fit"))
+    bpy.ops.ed.undo()
+    finish()
+    assert "changed during their rebuild" in session.notice.text
+    assert len(rigs()) == 1 and not is_at("left_wrist", RAISED)
+
     session.start(module("pins.rebuilding").rebuilding(record(), "fit"))
     bpy.data.objects.remove(record().rig)
     finish()
@@ -177,8 +199,25 @@ def test_a_person_who_is_deleted_during_their_rebuild_stays_deleted():
 
 
 def test_what_stands_in_the_way_of_pins_is_said():
+    def is_said(cause):
+        return cause in drawn(PANEL) and not bpy.ops.bodycast.move_pin.poll()
+
     create()
-    record().rig.pose.bones["head"].keyframe_insert("location")
-    assert "Remove the person's animation" in drawn(PANEL) and not bpy.ops.bodycast.move_pin.poll()
-    bpy.data.objects.remove(record().camera)
-    assert "was deleted" in drawn(PANEL)
+    original = record()
+    for part in original.parts:
+        part.select_set(True)
+    bpy.ops.object.duplicate()
+    assert record().camera != original.camera and bpy.ops.bodycast.move_pin.poll()
+    record().camera.select_set(False)
+    bpy.ops.object.duplicate()
+    assert is_said("own camera")
+
+    bpy.context.view_layer.objects.active = original.rig
+    original.rig.pose.bones["head"].keyframe_insert("location")
+    assert is_said("Remove the person's animation")
+    original.rig.hide_viewport = True
+    assert is_said("disabled in viewports")
+    bpy.data.objects.remove(original.camera)
+    assert is_said("was deleted")
+    original.fields["correction"] = '{"format_version": 2}'
+    assert is_said("newer Bodycast")
