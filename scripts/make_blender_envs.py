@@ -1,5 +1,6 @@
-"""Make the environments that the add-on's tests run in: .venv-bpy45 and .venv-bpy52.
+"""Make the environments that the add-on's tests run in, such as .venv-bpy45.
 
+BODYCAST_BLENDERS names the versions, as in "4.2 5.0 newest". The default is "4.5 5.2".
 Each holds bpy and pytest only, so that nothing of the backend's hides what the zip lacks.
 Run it with the project's Python, which has uv. uv downloads a Python that the machine lacks.
 """
@@ -11,16 +12,20 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PYTHON_OF_BLENDER = {"4.5": "3.11", "5.2": "3.13"}
+FOLDERS = {
+    blender: ROOT / f".venv-bpy{blender.replace('.', '')}"
+    for blender in (os.environ.get("BODYCAST_BLENDERS") or "4.5 5.2").split()
+}
 
 
-def make(blender: str) -> Path:
-    folder = ROOT / f".venv-bpy{blender.replace('.', '')}"
-    python = PYTHON_OF_BLENDER[blender]
+def make(blender: str, folder: Path) -> None:
+    python = "3.11" if blender.startswith(("4.", "5.0")) else "3.13"
+    packages = ["--upgrade", "bpy"] if blender == "newest" else [f"bpy=={blender}.*"]
+    if blender == "4.2":
+        packages.append("numpy==1.24.*")  # as in that Blender's own download
     if not (folder / "pyvenv.cfg").exists():
         _uv("venv", "--no-project", "--python", _from_pyenv(python) or python, str(folder))
-    _uv("pip", "install", "--python", str(folder), f"bpy=={blender}.*", "pytest")
-    return folder
+    _uv("pip", "install", "--python", str(folder), *packages, "pytest")
 
 
 def _from_pyenv(python: str) -> str | None:
@@ -36,5 +41,6 @@ def _uv(*arguments: str) -> None:
 
 if __name__ == "__main__":
     argparse.ArgumentParser(description=__doc__).parse_args()
-    for version in PYTHON_OF_BLENDER:
-        print(f"Blender {version}: {make(version)}")
+    for version, environment in FOLDERS.items():
+        make(version, environment)
+        print(f"Blender {version}: {environment}")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -26,6 +27,7 @@ from smplx_stand_in import write_stand_in
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
+ENVIRONMENTS = runpy.run_path(str(ROOT / "scripts" / "make_blender_envs.py"))["FOLDERS"]
 
 
 def build(folder):
@@ -67,11 +69,13 @@ def inputs(tmp_path_factory, example_photo):
     return folder
 
 
-@pytest.mark.parametrize("environment", [".venv-bpy45", ".venv-bpy52"])
-def test_inside_blender(environment, request, tmp_path):
-    python = ROOT / environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+@pytest.mark.parametrize("blender", ENVIRONMENTS)
+def test_inside_blender(blender, request, tmp_path):
+    python = ENVIRONMENTS[blender] / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     if not python.exists():
-        pytest.skip(f"needs {environment}, which scripts/make_blender_envs.py makes")
+        pytest.skip(
+            f"needs {ENVIRONMENTS[blender].name}, which scripts/make_blender_envs.py makes"
+        )
     variables = os.environ | {
         "BODYCAST_BACKEND": sysconfig.get_path("scripts"),
         "BODYCAST_TEST_INPUTS": str(request.getfixturevalue("inputs")),

@@ -1,3 +1,6 @@
+import os
+import sys
+
 import bpy
 import pytest
 from addon import session
@@ -9,5 +12,13 @@ def empty_file():
     session.notice = None
 
 
-def pytest_sessionfinish():
-    session.stop_backend()
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main():
+    status = yield
+    if backend := session.backend:
+        session.stop_backend()
+        backend.process.wait()
+    if bpy.app.version < (4, 3):  # that module crashes as it exits, after any export of glTF
+        sys.stdout.flush()
+        os._exit(status)
+    return status
