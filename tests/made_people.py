@@ -29,6 +29,7 @@ class Person:
 
     def __init__(self, model, has_skirt=False):
         self.model, self.has_skirt = model, has_skirt
+        self.things = []  # each a tube's (R, C, 3) points in the world, and its colour
         self.rest = rest = pose_body(model, BodyParams.t_pose())
         x, y, z = rest.vertices.T
         level = {name: rest.joints[index, 1] for name, index in JOINT.items()}
@@ -67,20 +68,16 @@ class Person:
             model.template, model.faces
         )
         vertices = skin(padded, model.weights, body.bone_rotations, body.bone_offsets)
-        if not self.has_skirt:
-            return vertices, model.faces, self.colours
-        drops, turns = np.meshgrid(
-            np.linspace(-0.13, HEM_METRES, 8), np.linspace(0, 2 * np.pi, 32, False), indexing="ij"
-        )
-        cone = np.dstack(
-            [(0.2 + 0.25 * drops) * np.sin(turns), -drops, (0.15 + 0.2 * drops) * np.cos(turns)]
-        ).reshape(-1, 3)
-        cone += (0, body.joints[JOINT["left_hip"], 1], 0.02)
-        return (
-            np.vstack([vertices, cone]),
-            np.vstack([model.faces, grid_faces(8, 32, closed=True) + len(vertices)]),
-            np.vstack([self.colours, np.tile(SKIRT, (len(cone), 1))]),
-        )
+        faces, colours, things = model.faces, self.colours, list(self.things)
+        if self.has_skirt:
+            drops = np.linspace(-0.13, HEM_METRES, 8)
+            hips = (0, body.joints[JOINT["left_hip"], 1], 0.02)
+            things.append((hips + tube(-drops, 0.2 + 0.25 * drops, 0.15 + 0.2 * drops), SKIRT))
+        for points, colour in things:
+            faces = np.vstack([faces, grid_faces(*points.shape[:2], closed=True) + len(vertices)])
+            vertices = np.vstack([vertices, *points])
+            colours = np.vstack([colours, np.tile(colour, (points[..., 0].size, 1))])
+        return vertices, faces, colours
 
     def scanned(self, turn=0.0, *, size=(400, 600), rows=None, error=0, face=False, tint=None):
         """A result with an exact scan, whose back albedo lacks any print.
@@ -133,6 +130,17 @@ class Person:
         """The share of a region of the body that has about this colour on the avatar."""
         found = corner_colours(avatar)[: len(self.model.faces)][region[self.model.faces]]
         return (np.abs(found - colour).max(1) < 30).mean()
+
+
+def tube(levels, across, ahead):
+    """(R, 32, 3) rings from the top down, with these radii."""
+    turns = np.linspace(0, 2 * np.pi, 32, False)
+    rings = (
+        np.outer(across, np.sin(turns)),
+        np.outer(levels, turns**0),
+        np.outer(ahead, np.cos(turns)),
+    )
+    return np.dstack(rings)
 
 
 def corner_colours(avatar, png=None):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.spatial import cKDTree
+from scipy.spatial import ConvexHull, cKDTree
 
 from bodycast.dressing import make_avatar
 from bodycast.dressing.alignment import align
@@ -49,6 +49,17 @@ def test_fingers_eyes_skeleton_and_components_stay_the_models(person, avatar):
     assert np.array_equal(model.joint_template[:23], bare.joint_template[:23])
     assert np.array_equal(model.shape_basis[:, :count], bare.shape_basis)
     assert len(model.template) - count < 100  # teeth, and no skirt
+
+
+def test_feet_are_shoes_with_flat_soles_and_no_gaps_between_toes(person, avatar):
+    rest = pose_body(avatar.model, BodyParams.t_pose()).vertices[: len(person.colours)]
+    x, y, z = (person.rest.vertices - person.rest.joints[JOINT["left_ankle"]]).T
+    shoe = rest[(y < -0.03) & (np.abs(x) < 0.08)]
+    cap = shoe[shoe[:, 2] > shoe[:, 2].max() - 0.06]
+    planes = ConvexHull(cap).equations
+    assert (cap @ planes[:, :3].T + planes[:, 3]).max(1).min() > -0.004
+    arch = (np.abs(x) < 0.02) & (np.abs(z - 0.06) < 0.02) & (y < -0.05)
+    assert np.median(rest[arch, 1]) < shoe[:, 1].min() + 0.001
 
 
 def test_a_misplaced_leg_and_a_back_at_the_wrong_scale_are_mended(person, scanned):

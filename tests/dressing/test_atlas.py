@@ -67,7 +67,9 @@ def test_eyeballs_are_white_with_a_dark_pupil_and_the_mouth_has_an_inside(person
     corners, faces, count = corner_colours(avatar), avatar.model.faces, len(person.colours)
     assert np.median(corners[(faces >= count - len(EYE_VERTICES)) & (faces < count)].min(1)) > 110
     assert corners[faces == landmark_vertices()["left_eye"]].max() < 90
-    assert corners[faces >= count].min() > 180
+    forward = avatar.model.template[faces, 2] - avatar.model.template[count:, 2].max()
+    assert corners[(faces >= count) & (forward > -0.001)].min() > 180
+    assert corners[(faces >= count) & (forward < -0.02)].max() < 130  # in the mouth's shadow
     assert avatar.model.weights[count:, JOINT["jaw"]].mean() == 0.5
     lips = avatar.model.template[landmark_vertices()["face_62"]]
     behind = avatar.model.template[:count] - lips + (0, 0, 0.055)

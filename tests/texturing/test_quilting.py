@@ -13,7 +13,7 @@ def continued(grey):
     colours = np.dstack([grey * FRONT] * 3).astype(np.float32)
     confidence = np.stack([FRONT, FRONT])
     painting = quilt(
-        np.stack([colours, colours]), confidence, np.ones_like(confidence), NO_GUESS, 18
+        Seen(np.stack([colours, colours]), confidence), np.ones_like(confidence), NO_GUESS, 18
     )
     np.testing.assert_allclose(painting[FRONT > 0], colours[FRONT > 0], atol=0.01)
     return painting[:, :40, 0]
@@ -29,8 +29,20 @@ def test_a_pattern_stays_a_pattern():
     assert continued(dotted).std() > 0.7 * dotted.std()
 
 
+def test_a_pattern_that_is_larger_than_a_patch_comes_through_whole():
+    slanted = np.where((ROWS + COLUMNS) % 26 < 13, 100, 150)
+    back, front = continued(slanted)[:, :20], slanted[:, 89:69:-1]
+    assert np.corrcoef(back.ravel(), front.ravel())[0, 1] > 0.9
+
+
+def test_a_button_on_plain_cloth_does_not():
+    buttoned = np.where(np.hypot(ROWS - 60, COLUMNS - 80) < 4, 30, 200)
+    assert continued(buttoned).min() > 185
+
+
 def test_nothing_seen_gives_no_painting():
     nothing = np.zeros((2, 120, 180), np.float32)
     assert (
-        quilt(np.zeros((2, 120, 180, 3), np.float32), nothing, nothing + 1, NO_GUESS, 18) is None
+        quilt(Seen(np.zeros((2, 120, 180, 3), np.float32), nothing), nothing + 1, NO_GUESS, 18)
+        is None
     )

@@ -11,14 +11,20 @@ from bodycast_core.result import Result
 from bodycast_core.skeleton import JOINT, SIDES
 
 from ..perception.keypoints import KEYPOINT
+from ..texturing.charts import PART
 from ..texturing.colours import ramp
+from ..texturing.outfit import Outfit
+from .buns import find_bun
 from .face import MESH_METRES, closing_of_mouth, face_landmarks, toward_landmarks
+from .hats import crowned, find_hat
+from .head_outline import HeadOutline
 from .hems import skirt_drop
 from .mannequin import Mannequin, mannequin_of
 from .offsets import Shell, Sighting, find_offsets
-from .operators import relaxed
+from .operators import faired, relaxed
+from .pieces import Piece, make_headpiece
 from .settling import Freedom, Landmarks, settle
-from .skirts import Skirt, drops_below_hips, make_skirt, posed_skirt
+from .skirts import Skirt, drops_below_hips, make_skirt
 from .solid import Solid
 
 _CLOTHED = Freedom(0.03, shape_spread=0, points=1200, worth=1, noise_metres=0.01, steps=3)
@@ -27,8 +33,9 @@ _BARE_COUPLING = 2.0  # tight clothes stand off the body less than a scan errs
 _USUAL_METRES = 0.008  # of clothes that no photo shows
 _COHERENT = (0.06, 0.5)  # metres between a person's front and back, in the median
 _RELAXING_ROUNDS = 10
+_HAIR_FAIRING_METRES = 0.02
+_BARE_NECK_METRES = 0.035  # hair that hangs stands off more
 _HAND_WEIGHT = 2.0  # beside a face's landmark
-_LOPSIDED_METRES = (0.05, 0.025)  # of hair, and of clothes: more is a bag or a hand
 _TORSO_KEYPOINTS = [KEYPOINT[f"{side}_{name}"] for side in SIDES for name in ("shoulder", "hip")]
 _EYE_JOINTS = [JOINT[f"{side}_eye_smplhf"] for side in SIDES]
 
@@ -47,7 +54,9 @@ class Stance:
 @dataclass(frozen=True, eq=False)
 class Alignment:
     model: BodyModel  # the fit's, with the clothes and the face in its template
-    skirt: Skirt | None
+    skirt: Piece | None
+    headpiece: Piece | None  # a brim or a bun
+    outfit: Outfit
     stances: Sequence[Stance]
 
 
@@ -72,9 +81,17 @@ def align(scanned: Sequence[Result]) -> Alignment:
     skirt = None
     if drop is not None:
         skirt = make_skirt(model, mannequin, stances[tailor].body, stances[tailor].solid, drop)
-    moves = _clothes(model, mannequin, stances, skirt)
-    model = replace(model, template=(model.template + moves).astype(np.float32))
-    return Alignment(_with_face(model, mannequin, stances), skirt, stances)
+    body = stances[0].body
+    hat = find_hat(outline := HeadOutline.of(body, stances[0].solid))
+    places, top = hat.brim if hat else find_bun(outline), int(mannequin.places[:, 1].argmax())
+    headpiece = None if places is None else make_headpiece(places, body, top)
+    clothed, outfit = _clothes(model, mannequin, stances, skirt, headpiece)
+    if hat is not None:
+        clothed, crown = crowned(hat, body, clothed, mannequin.parts[:, PART["head"]] > 0.9)
+        outfit = replace(outfit, crown=crown)
+    template: Array = model.template + clothed - body.bind_vertices
+    model = _with_face(replace(model, template=template.astype(np.float32)), mannequin, stances)
+    return Alignment(model, skirt and skirt.piece, headpiece, outfit, stances)
 
 
 def align_bare(result: Result, model: BodyModel, back_scale: bool) -> BodyModel:
@@ -115,7 +132,9 @@ def _stance(
     return Stance(solid, params, pose_body(model, params), face)
 
 
-def _shell(model: BodyModel, mannequin: Mannequin, vertices: Array, usual_metres: float) -> Shell:
+def _shell(
+    model: BodyModel, mannequin: Mannequin, vertices: Array, usual_metres: Array | float
+) -> Shell:
     return Shell(
         vertices=vertices,
         faces=model.faces,
@@ -124,7 +143,7 @@ def _shell(model: BodyModel, mannequin: Mannequin, vertices: Array, usual_metres
         operators=mannequin.operators,
         limits=mannequin.limits,
         mirror=mannequin.mirror,
-        lopsided=np.where(mannequin.places[:, 1] > -0.2, *_LOPSIDED_METRES),
+        lopsided=mannequin.lopsided,
         heeded=(1 - mannequin.kept) * (1 - mannequin.ears),
         free=mannequin.kept < 1,
         held=mannequin.face**2,
@@ -133,24 +152,49 @@ def _shell(model: BodyModel, mannequin: Mannequin, vertices: Array, usual_metres
 
 
 def _clothes(
-    model: BodyModel, mannequin: Mannequin, stances: Sequence[Stance], skirt: Skirt | None
-) -> Array:
-    """(V, 3) from the bare body to the clothes and the hair, in the bind pose."""
-    bare = stances[0].body.bind_vertices
-    draped = mannequin.draped(bare)
+    model: BodyModel,
+    mannequin: Mannequin,
+    stances: Sequence[Stance],
+    skirt: Skirt | None,
+    headpiece: Piece | None,
+) -> tuple[Array, Outfit]:
+    """The (V, 3) bind vertices on the clothes and the hair, without a hat."""
+    draped = mannequin.draped(stances[0].body.bind_vertices)
     earless = mannequin.without_ears(draped)
-    shell = _shell(model, mannequin, earless, _USUAL_METRES)
-    sightings = [Sighting(each.solid, each.body) for each in stances if not each.is_close_up]
+    usual = np.full(len(draped), _USUAL_METRES)
+    if skirt is None and not any(_shows_knee(each) for each in stances):
+        usual = np.maximum(usual, mannequin.trouser_legs)
+    shell = _shell(model, mannequin, earless, usual)
+    pieces = [each for each in (skirt and skirt.piece, headpiece) if each]
+    sightings = [
+        Sighting(each.solid, each.body, [piece.posed(each.body) for piece in pieces])
+        for each in stances
+        if not each.is_close_up
+    ]
     if skirt is not None:
         shell = replace(shell, heeded=shell.heeded * (1 - np.maximum(skirt.hidden, skirt.by_hem)))
-        sightings = [replace(each, other=posed_skirt(skirt, each.body)) for each in sightings]
     offsets = find_offsets(shell, sightings) * (1 - mannequin.kept)
     if skirt is not None:  # thin legs keep inside it in a stride
         offsets += skirt.hidden * (skirt.deep * 1.3 * mannequin.limits[0] - offsets)
-    ears_show = ramp(offsets[mannequin.ears > 0].mean(), 0.02, 0.012)
     clothed = earless + offsets[:, None] * mannequin.directions
+    hair = ramp(offsets, 0.008, 0.035) * ramp(mannequin.places[:, 1], -0.26, -0.18)
+    clothed = faired(clothed, mannequin.operators, _HAIR_FAIRING_METRES * hair)
     clothed = relaxed(clothed, model.faces, ramp(offsets, 0.01, 0.04), _RELAXING_ROUNDS)
-    return clothed + ears_show * (draped - earless) - bare
+    is_left, is_ear = mannequin.places[:, 0] > 0, mannequin.ears > 0
+    left, right = (offsets[is_ear & side].mean() for side in (is_left, ~is_left))
+    bare_ears = ramp(np.where(is_left, left, right), 0.02, 0.012)
+    clothed += bare_ears[:, None] * (draped - earless)
+    _, y, z = mannequin.places.T
+    round_neck = np.quantile(offsets[(np.abs(y + 0.1) < 0.025) & (z < 0)], 0.9)
+    none = np.zeros(len(clothed))
+    return clothed, Outfit(
+        by_hem=skirt.by_hem if skirt else none,
+        under_skirt=skirt.deep if skirt else none,
+        crown=none,
+        bare_ears=bare_ears,
+        heights=clothed[:, 1] - clothed[:, 1].min(),
+        has_bare_neck=round_neck < _BARE_NECK_METRES,
+    )
 
 
 def _with_face(model: BodyModel, mannequin: Mannequin, stances: Sequence[Stance]) -> BodyModel:
@@ -185,6 +229,11 @@ def _legs_shown(result: Result, solid: Solid) -> float:
     )
     apart = np.linalg.norm(np.cross(left[0] - right[0], solid.rays_to(left[0])))
     return float(solid.under(left)[2].sum() * (0.1 + apart))
+
+
+def _shows_knee(stance: Stance) -> bool:
+    knees = stance.body.joints[[JOINT[f"{side}_knee"] for side in SIDES]]
+    return bool(stance.solid.under(knees)[2].any())
 
 
 def _under_skirt(mannequin: Mannequin, body: PosedBody, drop: float) -> Array:

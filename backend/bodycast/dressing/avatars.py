@@ -16,6 +16,7 @@ from bodycast_core.result import Result
 from ..completion.picture import read_completed
 from ..photo import encode_png
 from ..texturing.layout import layout_of, sheet_of
+from ..texturing.portrait import retouched
 from ..texturing.projections import HEAD_TEXELS_A_METRE, throw
 from ..texturing.relief import paint_relief
 from ..texturing.texture import paint_albedo
@@ -42,39 +43,43 @@ def make_avatar(
         raise BodycastError(f"The atlas must be one of {ATLAS_SIZES} pixels, not {atlas_size}.")
     progress(0.0, "Dressing")
     bare, alignment = scanned[0].model, align(scanned)
-    skirt, params, mannequin = alignment.skirt, alignment.stances[0].params, mannequin_of(bare)
-    pieces = [make_teeth(alignment.model, params.shape, mannequin.landmarks)]
-    pieces += [] if skirt is None else [skirt.piece]
-    layout = layout_of(bare, skirt is not None)
+    params, mannequin = alignment.stances[0].params, mannequin_of(bare)
+    teeth = make_teeth(alignment.model, params.shape, mannequin.landmarks)
+    pieces = [each for each in (teeth, alignment.skirt, alignment.headpiece) if each]
+    kind = alignment.skirt is not None, alignment.headpiece is not None
+    layout = layout_of(bare, *kind)
     model = with_pieces(alignment.model, params.shape, pieces, layout)
 
     progress(0.4, "Painting the texture")
-    shots = [_shot(model, stance) for stance in alignment.stances]
+    shots = [_shot(model, stance, layout.face_vertices) for stance in alignment.stances]
     side = atlas_size or _enough_for(shots)
-    added = (0, len(model.template) - len(bare.template))
-    by_hem, under_skirt = (
-        np.pad(each, added)
-        for each in ((skirt.by_hem, skirt.deep) if skirt else np.zeros((2, len(bare.template))))
-    )
-    pictures = throw(layout, shots, side, _drawn(scanned[0], shots[0].vertices_camera), by_hem)
+    outfit = alignment.outfit.padded(len(model.template))
+    pictures = throw(layout, shots, side, _drawn(scanned[0], shots[0].vertices_camera), outfit)
     albedo_sheet, relief_sheet = (
-        sheet_of(bare, skirt is not None, each) for each in (side, max(side // 2, ATLAS_SIZES[0]))
+        sheet_of(bare, *kind, each) for each in (side, max(side // 2, ATLAS_SIZES[0]))
     )
     with ThreadPoolExecutor(1) as beside:
+        added = (0, len(model.template) - len(bare.template))
         carved = np.pad(np.maximum(mannequin.kept, mannequin.ears), added)
         relief = beside.submit(
             lambda: encode_png(paint_relief(pictures, shots[0], relief_sheet, carved))
         )
-        albedo = encode_png(paint_albedo(pictures, albedo_sheet, under_skirt))
+        albedo = encode_png(paint_albedo(pictures, albedo_sheet))
     return Avatar(model, params, albedo, relief.result())
 
 
-def _shot(model: BodyModel, stance: Stance) -> Shot:
+def _shot(model: BodyModel, stance: Stance, face_vertices: Array) -> Shot:
     """With the face's vertices moved the rest of the way onto this photo's landmarks."""
     solid, vertices = stance.solid, pose_body(model, stance.params).vertices
     vertices = vertices + toward_landmarks(vertices, vertices, stance.face, solid, TEXTURE_METRES)
-    pictures = solid.mask, solid.photo, solid.albedo, solid.normals
-    return Shot(solid.to_camera(vertices), solid.intrinsics, *pictures, stance.is_close_up)
+    vertices, albedo = solid.to_camera(vertices), solid.albedo
+    if len(stance.face.vertices):
+        landmarks = project(vertices[face_vertices], solid.intrinsics)
+        albedo = np.stack(
+            [retouched(albedo[0], solid.photo, landmarks, solid.pixel_metres), albedo[1]]
+        )
+    pictures = solid.mask, solid.photo, albedo, solid.normals
+    return Shot(vertices, solid.intrinsics, *pictures, stance.is_close_up)
 
 
 def _enough_for(shots: Sequence[Shot]) -> int:

@@ -16,6 +16,7 @@ from .solid import Solid
 _STEP_METRES = 0.01
 _CROTCH_METRES = 0.11  # below the hip joints
 _LEAST_METRES = 0.035  # of sure evidence
+_LEAST_CUT_METRES = 0.12  # if no hem shows, since trousers too are one form by the crotch
 _STEP_WORTH = 0.1  # metres of it, for a step in the outline
 _LEAST_SINE = 0.6  # between the legs and a ray
 _KNEE_METRES = 0.4  # where a skirt ends that the frame cuts higher up
@@ -58,7 +59,8 @@ def skirt_drop(body: PosedBody, solid: Solid) -> float | None:
         return None
     drop, onward = float(levels.drops[last]), slice(last, last + 10)
     if not levels.is_shown[onward].all():
-        return max(drop + 0.03, _KNEE_METRES)
+        is_sure = totals[last] > _LEAST_CUT_METRES
+        return max(drop + 0.03, _KNEE_METRES) if is_sure else None
     has_end = steps[onward].max() > 0.3 or levels.crease[onward].max() > 0.8
     return drop if has_end or last + 10 > len(totals) else None  # else one leg hides the other
 
@@ -145,7 +147,7 @@ def _like_skirt(features: Array, in_frame: Array, hem: float) -> Array:
 def between_rings(grid: Array, rings: Array) -> Array:
     """(K, C, N) values of an (R, C, N) grid at (K, C) fractional rings."""
     upper = np.minimum(rings.astype(int), len(grid) - 2)
-    share, columns = (rings - upper)[..., None], np.arange(grid.shape[1])
+    share, columns = (rings - upper)[..., None].astype(grid.dtype), np.arange(grid.shape[1])
     return (1 - share) * grid[upper, columns] + share * grid[upper + 1, columns]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial import ConvexHull, cKDTree
+from scipy.spatial import cKDTree
 
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel, BodyParams, PosedBody, pose_body
@@ -14,17 +14,18 @@ from bodycast_core.rotations import unit
 from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT, PARENTS, SIDES
 
 from ..raster import vertex_normals
-from ..texturing.charts import EYES, HANDS, PART, head_centre, part_shares
+from ..texturing.charts import EYES, FEET, HANDS, PART, head_centre, part_shares
 from ..texturing.colours import mix, ramp
 from ..texturing.surfaces import for_each_surface
-from .operators import Operators, membrane, solver
+from .operators import Operators, edges_of, membrane, solver
+from .shoes import Shoe
 
 _FAIRING_METRES = 0.022  # cloth does not show forms smaller than about twice this
 _DIRECTION_METRES = (0.03, 0.08)  # over which normals are averaged, so that cloth does not fold
-_TOE_METRES = 0.075  # from a foot's tip
-_TOE_TAPER = 0.35  # a shoe is narrower there than spread toes
 _EAR_METRES = 0.036
 _MOST_METRES = {"trunk": 0.16, "head": 0.1, "arm": 0.07, "leg": 0.1, "foot": 0.027}
+_LOPSIDED_METRES = (0.015, 0.05), 0.025  # of sleeves and hair, and the rest: more is a bag
+_TROUSER_LEG_METRES = 0.072  # its radius
 _SINKING = 0.35  # of the way to the bone: how far a fit that is too large may shrink
 
 
@@ -38,26 +39,21 @@ class Mannequin:
     landmarks: dict[str, int]
     directions: Array  # (V, 3) in which cloth stands off, in the bind pose
     limits: Array  # (2, V) metres that it may sink and stand off
+    lopsided: Array  # metres by which one side may stand off more than the other
     kept: Array  # the face, eyes and hands, which stay the model's
     face: Array
     ears: Array
     hair_and_shoes: Array
     trousers: Array  # bool: the legs and the trunk, round which a skirt may hang
+    trouser_legs: Array  # metres by which straight ones would stand off
     operators: Operators
     _fair: Callable[[Array], Array]
     _without_ears: Callable[[Array], Array]
-    _without_toes: Callable[[Array], Array]
-    _toes: Array
+    _shoes: list[Shoe]
 
     def draped(self, vertices: Array) -> Array:
         """(V, 3) bind vertices as under thin cloth: no navel, nipples or toes."""
-        smooth = self._fair(vertices)
-        spanned = self._without_toes(vertices)
-        for side in SIDES:
-            foot = self.parts[:, PART[f"{side}_foot"]] > 0.5
-            toes = self._toes & foot
-            smooth[toes] = _onto_hull(spanned[toes], vertices[toes], vertices[foot])
-        return smooth
+        return _shod(self._shoes, vertices, self._fair(vertices))
 
     def without_ears(self, vertices: Array) -> Array:
         return self._without_ears(vertices)
@@ -67,22 +63,22 @@ class Mannequin:
 def mannequin_of(model: BodyModel) -> Mannequin:
     rest = pose_body(model, BodyParams.t_pose())
     parts, landmarks = part_shares(model, rest), landmark_vertices_of(model)
-    places = rest.vertices - head_centre(rest)
+    places = rest.vertices - head_centre(rest.joints)
     head, eyes = parts[:, PART["head"]], parts[:, EYES].sum(1)
     face = np.maximum(_face(places) * ramp(head, 0.05, 0.5), eyes > 0)
     kept = np.maximum(face, ramp(parts[:, HANDS].sum(1), 0.05, 0.6))
     ears = _ears(places, head)
-    feet = sum(parts[:, PART[f"{side}_foot"]] for side in SIDES)
-    toes = (feet > 0.5) & (places[:, 2] > places[feet > 0.5, 2].max() - _TOE_METRES)
-    without_ears, without_toes = membrane(model.faces, ears > 0), membrane(model.faces, toes)
+    feet = parts[:, FEET].sum(1)
+    shoes = [Shoe.of(rest.vertices, model.faces, parts[:, foot] > 0.5) for foot in FEET]
+    shod = _shod(shoes, model.template, model.template.astype(float))
 
-    operators = Operators.of(model.template, model.faces)
+    operators = Operators.of(shod, model.faces)
     areas = operators.areas[:, None]
     # Skin that clothes seldom cover is a hundred times as hard to move.
     firmness = operators.areas * (1 + 100 * np.maximum(np.maximum(kept, head), feet))
     fair = solver(sparse.diags(firmness) + _FAIRING_METRES**4 * operators.bending)
-    loose = 1 - np.maximum(np.maximum(kept, head), toes)[:, None]
-    normals = areas * vertex_normals(model.template, model.faces)
+    loose = 1 - np.maximum(np.maximum(kept, head), feet)[:, None]
+    normals = areas * vertex_normals(shod, model.faces)
     near, wide = (
         unit(solver(sparse.diags(operators.areas) + metres**2 * operators.stretching)(normals))
         for metres in _DIRECTION_METRES
@@ -95,28 +91,35 @@ def mannequin_of(model: BodyModel) -> Mannequin:
         for name, index in PART.items()
         if (metres := _MOST_METRES.get(name.rpartition("_")[2]))
     )
-    most = most * (1 - 0.85 * feet * ramp(near[:, 1], -0.2, -0.7))  # soles stay on the ground
+    near[:, 1] *= 1 - feet * ramp(shod[:, 1] - shod[:, 1].min(), 0.03, 0.012)  # soles stay flat
+    arms = sum(parts[:, PART[f"{side}_arm"]] * (np.abs(places[:, 0]) > 0.3) for side in SIDES)
+    legs, from_bones = sum(parts[:, PART[f"{side}_leg"]] for side in SIDES), _from_bones(rest)
     lower = [PART[name] for name in PART if name.endswith(("trunk", "leg", "foot"))]
     return Mannequin(
         parts=parts,
         places=places,
         mirror=cKDTree(places).query(places * (-1, 1, 1))[1],
         landmarks=landmarks,
-        directions=unit(mix(near, unit(wide), neck * (1 - face))),
-        limits=np.stack(
-            [-_SINKING * _from_bones(rest) * (1 - 0.7 * np.maximum(head, feet)), most]
-        ),
+        directions=mix(unit(mix(near, unit(wide), neck * (1 - face))), near, feet),
+        limits=np.stack([-_SINKING * from_bones * (1 - 0.7 * np.maximum(head, feet)), most]),
+        lopsided=np.select([arms > 0.5, places[:, 1] > -0.2], *_LOPSIDED_METRES),
         kept=kept,
         face=face,
         ears=ears,
         hair_and_shoes=np.maximum(ramp(places[:, 1], -0.17, -0.12) * (1 - face), feet),
         trousers=parts[:, lower].sum(1) > 0.9,
+        trouser_legs=legs * (_TROUSER_LEG_METRES - from_bones),
         operators=operators,
         _fair=lambda points: points + loose * (fair(firmness[:, None] * points) - points),
-        _without_ears=without_ears,
-        _without_toes=without_toes,
-        _toes=toes,
+        _without_ears=membrane(edges_of(model.faces, len(ears)), ears > 0),
+        _shoes=shoes,
     )
+
+
+def _shod(shoes: list[Shoe], bare: Array, draped: Array) -> Array:
+    for shoe in shoes:
+        shoe.put_on(bare, draped)
+    return draped
 
 
 def _face(places: Array) -> Array:
@@ -137,14 +140,3 @@ def _from_bones(rest: PosedBody) -> Array:
     joints = np.append(np.arange(1, BODY_JOINT_COUNT), JOINT["jaw"])
     bones = np.linspace(rest.joints[joints], rest.joints[np.array(PARENTS)[joints]], 12)
     return cKDTree(bones.reshape(-1, 3)).query(rest.vertices)[0]
-
-
-def _onto_hull(sheet: Array, toes: Array, foot: Array) -> Array:
-    """The sheet across the toes' roots, blown up from behind into the cap of a shoe."""
-    middle = (sheet.min(0) + sheet.max(0)) / 2
-    centre = middle + unit(middle - toes.mean(0)) * 0.018
-    planes = ConvexHull(foot - centre).equations
-    rays = sheet - centre
-    cap = rays / (rays @ planes[:, :3].T / -planes[:, 3]).max(1, keepdims=True)
-    cap[:, 0] *= 1 - _TOE_TAPER * ramp(cap[:, 2], 0.02, _TOE_METRES + 0.02)
-    return centre + cap

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
@@ -50,17 +51,17 @@ class Shell:
     heeded: Array  # (N,) from 0 to 1: whether the scan there is this vertex's own
     free: Array  # (N,) bool
     held: Array  # (N,) from 0 to 1: whether it is known to lie on the model
-    usual_metres: float  # the offset far from anything seen
+    usual_metres: Array | float  # the offset far from anything seen
     coupling: float = 0.008  # to that, beside a scan's pull of about 1
 
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    """One scan, the bones' pose in it, and any other surface that it shows, in the world."""
+    """One scan, the bones' pose in it, and any other surfaces that it shows, in the world."""
 
     solid: Solid
     body: PosedBody
-    other: Mesh = (np.zeros((0, 3)), np.zeros((0, 3), np.int32))
+    others: Sequence[Mesh] = ()
 
 
 def find_offsets(shell: Shell, sightings: Sequence[Sighting], rounds: int = 3) -> Array:
@@ -73,6 +74,7 @@ def find_offsets(shell: Shell, sightings: Sequence[Sighting], rounds: int = 3) -
     placed = [_Placed.of(shell, each) for each in sightings]
     ceiling = np.min([each.ceiling(shell) for each in placed], 0).clip(*shell.limits)
     offsets, seen, highest = np.zeros(len(free)), np.zeros(len(free)), ceiling
+    first = None
     for _ in range(rounds):
         measured = [each.measure(shell, offsets) for each in placed]
         pulls, weights = np.sum(measured, 0)
@@ -83,7 +85,13 @@ def find_offsets(shell: Shell, sightings: Sequence[Sighting], rounds: int = 3) -
             (areas * (weights + shell.coupling + 3 * shell.held))[free]
         )
         pulled = areas * (weights * targets + shell.coupling * usual[shell.mirror])
-        offsets[free] = solver(system)(pulled[free])
+        if first is None:
+            first = LinearOperator(system.shape, solver(system), dtype=float)
+        # Later systems are near enough to the first for its factors to guide a few steps.
+        enough = 2e-3 * np.linalg.norm(pulled)
+        offsets[free] = cg(system, pulled[free], offsets[free], atol=enough, maxiter=10, M=first)[
+            0
+        ]
         offsets, seen = offsets.clip(shell.limits[0], ceiling), weights.clip(0, 0.2) / 0.2
         highest = np.minimum(ceiling, offsets[shell.mirror].clip(0) + shell.lopsided)
     return offsets
@@ -94,7 +102,7 @@ class _Placed:
     """A shell in one scan's pose."""
 
     solid: Solid
-    other: Mesh
+    others: Sequence[Mesh]
     vertices: Array
     directions: Array
     fingers: Array  # (30, 3) joints
@@ -107,7 +115,7 @@ class _Placed:
         turns = blended_rotations(shell.weights, body)
         directions = np.einsum("nab,nb->na", turns, shell.directions)
         facing = np.abs(np.einsum("ij,ij->i", unit(directions), solid.rays_to(vertices)))
-        return _Placed(solid, sighting.other, vertices, directions, body.joints[-30:], facing)
+        return _Placed(solid, sighting.others, vertices, directions, body.joints[-30:], facing)
 
     def ceiling(self, shell: Shell) -> Array:
         """(N,) the offsets at which vertices would leave the mask."""
@@ -120,10 +128,11 @@ class _Placed:
 
         Where a ray leaves the scan nearer to some other surface, that is the other's clothing.
         """
-        solid, (others, other_faces) = self.solid, self.other
-        moved = self.vertices + offsets[:, None] * self.directions
-        vertices = np.vstack([moved, others])
-        faces = np.vstack([shell.faces, other_faces + len(moved)])
+        solid, moved = self.solid, self.vertices + offsets[:, None] * self.directions
+        vertices, faces = moved, shell.faces
+        for other, other_faces in self.others:
+            faces = np.vstack([faces, other_faces + len(vertices)])
+            vertices = np.vstack([vertices, other])
         sums, wanted = np.zeros((2, len(moved))), shell.free & (shell.heeded > 0)
         on_arm = shell.weights[:, _ARM_JOINTS].sum(1)
 

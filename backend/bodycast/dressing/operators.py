@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
+from scipy.spatial import ConvexHull
 
 from bodycast_core.arrays import Array
 
@@ -43,26 +44,46 @@ def solver(system: sparse.sparray) -> Callable[[Array], Array]:
 
 def relaxed(vertices: Array, faces: Array, shares: Array, rounds: int) -> Array:
     """(V, 3) vertices without folds, as far as their (V,) shares say, and not shrunk (Taubin)."""
-    edges = _edges(faces, len(vertices))
+    edges = edges_of(faces, len(vertices))
     means = sparse.diags(1 / edges.sum(1).clip(1)) @ edges
     for factor in (0.5, -0.53) * rounds:
         vertices = vertices + factor * shares[:, None] * (means @ vertices - vertices)
     return vertices
 
 
-def _edges(faces: Array, count: int) -> sparse.csr_array:
+def faired(vertices: Array, operators: Operators, metres: Array) -> Array:
+    """(V, 3) vertices without the forms that are smaller than about twice their (V,) metres."""
+    loose, vertices = metres > 1e-3, vertices.copy()
+    if loose.any():
+        rows = operators.bending[loose]
+        firmness = sparse.diags(operators.areas[loose] / metres[loose] ** 4)
+        solve = solver(rows[:, loose] + firmness)
+        lost = solve(rows @ vertices)
+        vertices[loose] -= lost - solve(firmness @ lost)  # what is smooth of it is given back
+    return vertices
+
+
+def onto_hull(points: Array, starts: Array, hull: ConvexHull) -> Array:
+    """(N, 3): where rays leave a hull, from starts inside it through (N, 3) points."""
+    normals, offsets = np.split(hull.equations.T, [3])
+    rays = points - starts
+    return starts + rays / (rays @ normals / -(starts @ normals + offsets)).max(1, keepdims=True)
+
+
+def edges_of(faces: Array, count: int) -> sparse.csr_array:
+    """(V, V) with a 1 for each pair of neighbours."""
     ends = faces.ravel(), np.roll(faces, 1, 1).ravel()
     edges = sparse.csr_array((np.ones(faces.size), ends), (count, count))
     return edges.maximum(edges.T)
 
 
-def membrane(faces: Array, loose: Array) -> Callable[[Array], Array]:
+def membrane(edges: sparse.sparray, loose: Array) -> Callable[[Array], Array]:
     """Gives (V, C) values again, with each (V,) loose vertex's at the mean of its neighbours'.
 
-    A toe or an ear sinks into a sheet across its root, without any fold.
+    A toe or an ear sinks into a sheet across its root, without any fold. Edges may have weights.
     """
-    rows = sparse.csr_array(sparse.csgraph.laplacian(_edges(faces, len(loose))))[loose]
-    solve = solver(rows[:, loose] + 1e-9 * sparse.identity(loose.sum()))
+    rows = sparse.csr_array(sparse.csgraph.laplacian(edges))[loose]
+    solve = solver(rows[:, loose] + 1e-12 * sparse.identity(loose.sum()))
 
     def spanned(values: Array) -> Array:
         values = values.astype(float)

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, blend
+from bodycast_core.body import BodyModel, PosedBody, blend, skin
 from bodycast_core.skeleton import JOINT, JOINT_COUNT
 
 from ..perception.keypoints import FACE_NAMES
+from ..texturing.charts import head_centre
 from ..texturing.layout import Layout, lips_of
-from ..texturing.patterns import teeth
+from ..texturing.patterns import HEADPIECE_FACES, TEETH_FACES, teeth
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,12 @@ class Piece:
     weights: Array  # (N, 55)
     sources: Array  # (S,)
     shares: Array  # (N, S)
+    outside: Array  # (F, 3) the faces that a scan may show
+
+    def posed(self, body: PosedBody) -> tuple[Array, Array]:
+        """The outside's vertices and faces."""
+        shown, bones = slice(self.outside.max() + 1), (body.bone_rotations, body.bone_offsets)
+        return skin(self.vertices[shown], self.weights[shown], *bones), self.outside
 
 
 def make_teeth(model: BodyModel, shape: Array, landmarks: dict[str, int]) -> Piece:
@@ -31,7 +38,14 @@ def make_teeth(model: BodyModel, shape: Array, landmarks: dict[str, int]) -> Pie
     vertices = lips + teeth() @ model.bind_rotations[JOINT["head"]].T
     arches = np.eye(2, dtype=np.float32).repeat(len(vertices) // 2, 0)
     bones = np.eye(JOINT_COUNT, dtype=np.float32)[[JOINT["head"], JOINT["jaw"]]]
-    return Piece(vertices, arches @ bones, face[[29, 8]], arches)
+    return Piece(vertices, arches @ bones, face[[29, 8]], arches, TEETH_FACES)
+
+
+def make_headpiece(places: Array, body: PosedBody, scalp_vertex: int) -> Piece:
+    """A brim or a bun, at (N, 3) places from the middle of the skull."""
+    weights = np.eye(JOINT_COUNT, dtype=np.float32)[np.full(len(places), JOINT["head"])]
+    vertices, shares = head_centre(body.bind_joints) + places, weights.sum(1, keepdims=True)
+    return Piece(vertices, weights, np.array([scalp_vertex]), shares, HEADPIECE_FACES)
 
 
 def with_pieces(

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter, gaussian_filter1d
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, PosedBody, skin
+from bodycast_core.body import BodyModel, PosedBody
 from bodycast_core.rotations import unit
 from bodycast_core.skeleton import JOINT
 
@@ -76,7 +76,7 @@ def make_skirt(
         usual_metres=0.03,
     )
     arms = model.faces[~mannequin.trousers[model.faces].any(1)]
-    offsets = find_offsets(shell, [Sighting(solid, body, (body.vertices, arms))])
+    offsets = find_offsets(shell, [Sighting(solid, body, [(body.vertices, arms)])])
     offsets += _hanging(tight + slack + offsets.reshape(tight.shape), ring_drops, drop).ravel()
     fitted = (tube + offsets[:, None] * outward).reshape(*tight.shape, 3)
     hem = find_hem(fitted, float(np.interp(drop, ring_drops, np.arange(SKIRT_RINGS))), solid)
@@ -85,7 +85,8 @@ def make_skirt(
         vertices=_cut(vertices + offsets[:, None] * directions, hem),
         weights=_strongest(_cut(weights, hem)),
         sources=sources,
-        shares=_cut(shares, hem).astype(np.float32),
+        shares=_cut(shares, hem),
+        outside=_FACES,
     )
     highest, lowest = np.interp((hem.min(), hem.max()), np.arange(SKIRT_RINGS), ring_drops)
     under = mannequin.trousers * ramp(drops, 0.06 - SKIRT_TOP_METRES, 0.14 - SKIRT_TOP_METRES)
@@ -95,13 +96,6 @@ def make_skirt(
         deep=under * ramp(drops, highest - 0.005, highest - 0.07),
         by_hem=under * ramp(drops, 0, 0.05) * ramp(drops, lowest + 0.08, lowest + 0.04),
     )
-
-
-def posed_skirt(skirt: Skirt, body: PosedBody) -> tuple[Array, Array]:
-    """Its outside's vertices and faces."""
-    outside, piece = slice(SKIRT_RINGS * SKIRT_COLUMNS), skirt.piece
-    bones = body.bone_rotations, body.bone_offsets
-    return skin(piece.vertices[outside], piece.weights[outside], *bones), _FACES
 
 
 def drops_below_hips(body: PosedBody) -> Array:

@@ -1,5 +1,6 @@
 """A scan as the space between its two depth maps, and the distance to where a ray leaves it."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +12,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.camera import project, transform
 from bodycast_core.result import Result
 from bodycast_core.rotations import unit
-from bodycast_core.scan import SIDES
+from bodycast_core.scan import PICTURES
 
 from ..photo import decode
 
@@ -44,12 +45,11 @@ class Solid:
         rows = slice(max(top - room, 0), top + height + room)
         columns = slice(max(left - room, 0), left + width + room)
         intrinsics[:2, 2] -= columns.start, rows.start
-        normals, albedo = (
-            np.stack([decode(getattr(scan, f"{kind}_{s}_png"))[rows, columns] for s in SIDES])
-            for kind in ("normal", "albedo")
-        )
+        files = [getattr(scan, f"{name}_png") for name in PICTURES] + [result.photo_jpeg]
+        with ThreadPoolExecutor(2) as pool:
+            *pictures, photo = (each[rows, columns] for each in pool.map(decode, files))
+        normals, albedo = np.stack(pictures[:2]), np.stack(pictures[2:])
         depths = np.stack([scan.depth_front[rows, columns], scan.depth_back[rows, columns]])
-        photo = decode(result.photo_jpeg)[rows, columns]
         return Solid(depths, normals, albedo, photo, intrinsics, camera.camera_from_world)
 
     @cached_property

@@ -21,14 +21,16 @@ from .regions import nearest_inside
 
 PAIRED_PARTS = ("arm", "leg", "hand", "foot", "eye")
 PARTS = (
-    *("trunk", "head", "skirt", "mouth", "teeth"),
+    *("trunk", "head", "skirt", "mouth", "teeth", "headpiece"),
     *(f"{side}_{limb}" for limb in PAIRED_PARTS for side in SIDES),
 )
 CHARTED = tuple(name for name in PARTS if name.endswith(("trunk", "head", "skirt", "arm", "leg")))
 PART = {name: index for index, name in enumerate(PARTS)}
 HANDS = (PART["left_hand"], PART["right_hand"])
+CLOTHED = tuple(PART[name] for name in ("trunk", "skirt", "left_leg", "right_leg"))
+FEET = (PART["left_foot"], PART["right_foot"])
 EYES = (PART["left_eye"], PART["right_eye"])
-HEAD = (PART["head"], PART["mouth"], PART["teeth"], *EYES)
+HEAD = (PART["head"], PART["mouth"], PART["teeth"], PART["headpiece"], *EYES)
 
 _X, _Y, _Z = np.eye(3)
 # For a left part: the direction in which the rows follow each other, and that of its front.
@@ -76,9 +78,9 @@ def part_shares(model: BodyModel, rest: PosedBody) -> Array:
     return shares / shares.sum(1, keepdims=True)
 
 
-def head_centre(rest: PosedBody) -> Array:
+def head_centre(joints: Array) -> Array:
     """The middle of the skull: level with the eyes, and about above the ears' openings."""
-    eyes = rest.joints[[JOINT["left_eye_smplhf"], JOINT["right_eye_smplhf"]]]
+    eyes = joints[[JOINT["left_eye_smplhf"], JOINT["right_eye_smplhf"]]]
     return eyes.mean(0) - 0.065 * _Z
 
 
@@ -90,7 +92,7 @@ def unroll(
     flip = np.array([-1 if side == "right" else 1, 1, 1])
     points, inside = vertices * flip, shares > 0
     if kind == "head":
-        azimuth, level, radius = _spherical(points - head_centre(rest), _Y, _Z)
+        azimuth, level, radius = _spherical(points - head_centre(rest.joints), _Y, _Z)
         pixel_metres /= _HEAD_FINENESS
     else:
         azimuth, level, radius = _cylindrical(points, inside, *_AXES[kind])

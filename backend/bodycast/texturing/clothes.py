@@ -1,4 +1,4 @@
-"""Painting the unseen side of the trunk, the limbs, a skirt, the hands and the feet.
+"""Painting the unseen side of the trunk, the limbs and a skirt.
 
 The back albedo says which colours are where, and patches of the front give them their weave, their
 pattern and their crisp edges.
@@ -6,22 +6,19 @@ pattern and their crisp edges.
 
 import cv2
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import grey_closing, uniform_filter1d
 
 from bodycast_core.arrays import Array
-from bodycast_core.skeleton import other_side
 
-from .charts import PART
-from .colours import likeness, local_mean, mix, ramp, spread, typical_colour
+from .colours import levels_of, likeness, local_mean, mix, ramp, spread
+from .extremities import main_colour, plain
 from .hair import Hair, over_trunk, paint_hair
 from .projections import Pictures
 from .quilting import quilt
+from .rings import ring_quantiles
 from .sampling import Seen
 
-_LEAST_SQUARE_METRES = 8e-4  # of a part, to judge its colour by
-_UNSEEN_TOP, _UNSEEN_TROUSERS, _UNSEEN_SHOES = np.array(
-    [(90.0, 92, 100), (52, 58, 74), (40, 36, 36)]
-)
+_UNSEEN_TOP, _UNSEEN_TROUSERS = np.array([(90.0, 92, 100), (52, 58, 74)])
 _PATCH_METRES = {"trunk": 0.06, "skirt": 0.08, "leg": 0.06, "arm": 0.04}
 _TINT_METRES = 0.09  # the patches' colours approach the guess over no less than this
 _TINT = 0.5
@@ -34,18 +31,25 @@ def paint_trunk(pictures: Pictures, hair: Hair) -> Array:
     places = chart.points - pictures.layout.head_centre
     # The flanks show the outer garment; the middle shows necklines, prints and inner layers.
     flanks = 0.03 + 0.97 * ramp(np.abs(chart.azimuths), 0.3, 0.8)
-    cover = over_trunk(hair, places, guessed)
-    typical = flanks * (1 - 0.95 * over_trunk(hair, places, seen))
-    guessed = Seen(guessed.colours, (guessed.confidence * (1 - cover)).astype(np.float32))
-    painting = _continue(pictures, "trunk", seen, _mirrored(seen), typical, guessed)
+    below_neckline = ramp(0.7 * np.abs(places[..., 0]) - places[..., 1], 0.31, 0.35)
+    cover, locks = over_trunk(hair, places, guessed, seen)
+    seen = Seen(seen.colours, (seen.confidence * (1 - locks)).astype(np.float32))
+    guessed = Seen(
+        guessed.colours, (guessed.confidence * (1 - np.maximum(cover, locks))).astype(np.float32)
+    )
+    painting = _continue(pictures, "trunk", seen, _mirrored(seen), flanks, guessed, below_neckline)
     if painting is None:
-        painting = _filled(_main_colour(pictures, "trunk"), _UNSEEN_TOP)
-    else:  # patches would fray a collar's edge
-        width = len(chart.azimuths) // 8
+        painting = plain(main_colour(pictures, "trunk"), _UNSEEN_TOP)
+    else:
+        painting = _with_jacket(pictures, painting, guessed)
+        width = len(chart.azimuths) // 8  # patches would fray a collar's edge
         level = uniform_filter1d(painting, width, 1, mode="wrap")
         painting = mix(painting, level, ramp(chart.levels - chart.levels[0], 0.17, 0.12)[:, None])
     neck = ramp(places[..., 1], -0.165, -0.145) * ramp(np.abs(places[..., 0]), 0.085, 0.07)
-    if (seen.confidence * neck).sum() < 0.01 * neck.sum():  # the photo ends below it
+    throat = neck * (places[..., 1] > -0.135)
+    if (
+        seen.confidence * throat
+    ).sum() < 0.01 * throat.sum() and not locks.any():  # out of the frame
         painting = mix(painting, 0.92 * pictures.skin, neck)
     return paint_hair(hair, painting, cover)
 
@@ -57,7 +61,7 @@ def paint_skirt(pictures: Pictures, trunk: Array) -> Array:
         flanks = 0.05 + 0.95 * ramp(np.abs(azimuths), 0.3, 0.8)  # an open coat shows legs between
         guessed = pictures.guessed("skirt")
         painting = _continue(pictures, "skirt", seen, _mirrored(seen), flanks, guessed)
-    return _filled(None, np.median(trunk[-1], 0)) if painting is None else painting
+    return plain(None, np.median(trunk[-1], 0)) if painting is None else painting
 
 
 def paint_limb(name: str, pictures: Pictures, seen: Seen, twin: Seen, trunk: Array) -> Array:
@@ -71,32 +75,22 @@ def paint_limb(name: str, pictures: Pictures, seen: Seen, twin: Seen, trunk: Arr
     if is_leg and "skirt" in pictures.layout.charts:
         known = seen.confidence + twin.confidence + guessed.confidence
         if known[below_hip].mean() < 0.01:  # the photo ends above the hem
-            return _filled(None, 0.92 * pictures.skin)
+            return plain(None, 0.92 * pictures.skin)
     painting = _continue(pictures, name, seen, twin, typical, guessed)
     if painting is not None:
         return painting
     usual = _UNSEEN_TROUSERS if is_leg else np.median(trunk[len(trunk) // 3], 0)
-    return _filled(_main_colour(pictures, name), usual)
-
-
-def paint_hand(name: str, pictures: Pictures) -> Array:
-    """Skin. A hand in a pocket lies on cloth in the photo, so the face's colour counts too."""
-    colour = _main_colour(pictures, name)
-    return _filled(None if colour is None else (colour + pictures.skin) / 2, 0.92 * pictures.skin)
-
-
-def paint_foot(name: str, pictures: Pictures) -> Array:
-    """The colour near the sole: the instep may be bare, or under a trouser leg."""
-    layout = pictures.layout
-    colour = _main_colour(pictures, name, layout.rest_vertices[:, 1].min())
-    if colour is None:
-        drawn = pictures.drawn
-        colour = typical_colour(drawn[:, :3], drawn[:, 3] * layout.shares[:, PART[name]] / 100)
-    return _filled(colour, _UNSEEN_SHOES)
+    return plain(main_colour(pictures, name), usual)
 
 
 def _continue(
-    pictures: Pictures, part: str, seen: Seen, twin: Seen, typical: Array, guessed: Seen
+    pictures: Pictures,
+    part: str,
+    seen: Seen,
+    twin: Seen,
+    typical: Array,
+    guessed: Seen,
+    prints: Array | float = 1.0,
 ) -> Array | None:
     """A part's painting, or None if there is too little to go by."""
     pixel_metres = pictures.layout.chart_pixel_metres
@@ -105,7 +99,8 @@ def _continue(
     patch_pixels = _PATCH_METRES[part.rpartition("_")[2]] / pixel_metres
     # A photo of the back outranks a guess at it.
     guessed = Seen(guessed.colours, guessed.confidence * (1 - seen.confidence))
-    painting = quilt(colours, confidence, typical, guessed, patch_pixels)
+    guessed = _without_show_through(guessed, colours, confidence, typical)
+    painting = quilt(Seen(colours, confidence), typical, guessed, patch_pixels, prints)
     if painting is None:
         return spread(*guessed) if guessed.confidence.mean() > 0.05 else None
     known = guessed.confidence + seen.confidence + 0.02
@@ -123,24 +118,41 @@ def _continue(
     return mix(painting, guess, is_new[:, None])
 
 
+def _with_jacket(pictures: Pictures, trunk: Array, guessed: Seen) -> Array:
+    """Arms can hide all of an open jacket, so the back takes their colour if the guess has it."""
+    layout = pictures.layout
+    sleeve = main_colour(pictures, "left_arm")
+    if sleeve is None or likeness(sleeve, pictures.skin) > 0.3:
+        return trunk
+    guess = ring_quantiles(guessed.colours[None], guessed.confidence[None] + 1e-6, 0.5, 9)[:, None]
+    width = round(_PATCH_METRES["trunk"] / layout.chart_pixel_metres)
+    of_sleeve, of_patches = (
+        levels_of(c - guess) for c in (sleeve, cv2.blur(trunk, (width, width)))
+    )
+    is_guessed = ramp(of_sleeve, 75, 55) * ramp(
+        guessed.confidence.mean(1, keepdims=True), 0.02, 0.1
+    )
+    shares = is_guessed * ramp(np.quantile(of_patches - of_sleeve, 0.8, 1, keepdims=True), 5, 25)
+    behind = ramp(np.abs(layout.charts["trunk"].azimuths), 0.9, 1.2)
+    shares = uniform_filter1d(grey_closing(shares, (2 * width, 1)), width // 3, 0)
+    return mix(trunk, sleeve, shares * behind)
+
+
+def _without_show_through(
+    guessed: Seen, colours: Array, confidence: Array, typical: Array
+) -> Seen:
+    """The back albedo has a stain of what an open coat shows in front."""
+    if not confidence.any():
+        return guessed
+    outer = ring_quantiles(colours, confidence * typical, 0.5, 9)[:, None]
+    weights = (confidence[0] * (1 - typical[0]))[:, None]
+    inner = weights @ (colours[0] - outer) / (weights.sum(2, keepdims=True) + 1)
+    inner = uniform_filter1d(inner, 15, 0)
+    levels = levels_of(inner)[..., None]
+    shares = (guessed.colours - outer) @ inner.swapaxes(1, 2) / (levels**2 + 1)
+    stain = (shares.clip(0, 1.3) * ramp(levels, 25, 50)) @ inner
+    return Seen(guessed.colours - stain, guessed.confidence)
+
+
 def _mirrored(seen: Seen) -> Seen:
     return Seen(seen.colours[:, ::-1], seen.confidence[:, ::-1])
-
-
-def _main_colour(pictures: Pictures, name: str, sole: float | None = None) -> Array | None:
-    """The colour of a part and its twin together, if enough shows. A shoe's is by its sole."""
-    colours, weights = [], []
-    for view in pictures.views:
-        shown = (view.parts == PART[name]) | (view.parts == PART[other_side(name)])
-        emphasis = np.ones(shown.sum())
-        if sole is not None:
-            emphasis = np.where(view.rest_points[shown, 1] < sole + 0.04, 1, 0.3)
-            emphasis *= 1 - 0.9 * likeness(view.rgb[shown], pictures.skin, 1.5)
-        colours.append(view.rgb[shown])
-        weights.append(view.trust[shown] * emphasis * view.pixel_metres**2 / _LEAST_SQUARE_METRES)
-    return typical_colour(np.concatenate(colours), np.concatenate(weights))
-
-
-def _filled(colour: Array | None, otherwise: Array) -> Array:
-    """A painting of one pixel."""
-    return (otherwise if colour is None else colour).reshape(1, 1, 3)

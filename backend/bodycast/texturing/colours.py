@@ -20,6 +20,11 @@ def mix(under: Array, over: Array, opacity: Array) -> Array:
     return under + (over - under) * opacity[..., None]
 
 
+def levels_of(differences: Array) -> Array:
+    """(...) the lengths of (..., 3) differences, several times as fast as `np.linalg.norm`."""
+    return np.sqrt(np.square(differences) @ np.ones(3, np.float32))
+
+
 def typical_colour(colours: Array, weights: Array) -> Array | None:
     """The (3,) colour of the largest group of (..., 3) colours, or None if they weigh under 1.
 
@@ -30,7 +35,7 @@ def typical_colour(colours: Array, weights: Array) -> Array | None:
         return None
     quantiles = (np.arange(_MEDOID_SAMPLES) + 0.5) / _MEDOID_SAMPLES
     drawn = colours.reshape(-1, 3)[np.searchsorted(total, quantiles * total[-1])].astype(float)
-    distances = np.linalg.norm(drawn[:, None] - drawn, axis=2)
+    distances = levels_of(drawn[:, None] - drawn)
     from_medoid = distances[distances.sum(1).argmin()]
     return np.average(drawn, 0, np.exp(-((from_medoid / _TYPICAL_SPREAD) ** 2)))
 

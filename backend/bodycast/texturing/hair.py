@@ -11,7 +11,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 
-from .colours import likeness, mix, ramp, spread, typical_colour
+from .colours import levels_of, likeness, mix, ramp, spread, typical_colour
 from .sampling import Seen
 
 if TYPE_CHECKING:
@@ -27,11 +27,12 @@ _TOLERANCE = 1.5  # hair has deep shadows and highlights
 
 @dataclass(frozen=True, eq=False)
 class Hair:
-    colour: Array  # (3,) on top of the head in the photo, be it hair, a hat or skin
+    colour: Array  # (3,) on top of the head in the photo, be it hair, a cap or skin
     guessed: Array  # (3,) there in the back albedo
     cover: Array  # (H, W) from 0 to 1, on the head's chart
     streaks: float  # from 0, a bald head, to 1
     is_long: bool  # whether it covers the nape
+    headpiece: Array  # (3,) a hat's colour; without one, a bun's
 
 
 def scalp(places: Array) -> Array:
@@ -51,44 +52,77 @@ def find_hair(pictures: "Pictures") -> Hair:
     chart, skin = pictures.layout.charts["head"], pictures.skin
     places = chart.points - pictures.layout.head_centre
     seen, guessed, grows = pictures.seen("head"), pictures.guessed("head"), scalp(places)
+    bare_ears, crown = (
+        pictures.on_chart("head", each)
+        for each in (pictures.outfit.bare_ears, pictures.outfit.crown)
+    )
+    beside = ramp(places[..., 2] + 0.3 * places[..., 1], 0.04, 0.015)
+    hat = typical_colour(seen.colours, seen.confidence * crown / 50)
+
+    def hairiness(colours: Array) -> Array:
+        if hat is None:  # a bald head has skin there
+            return grows * (1 - 0.85 * likeness(colours, skin))
+        under_brim = (1 - crown) * beside * (places[..., 1] > -0.08)
+        others = np.maximum(likeness(colours, skin, 2), ramp(levels_of(colours - hat), 60, 30))
+        return under_brim * (1 - others)
+
     colour, behind = (
-        typical_colour(colours, confidence * grows * (1 - 0.85 * likeness(colours, skin)) / 50)
+        typical_colour(colours, confidence * hairiness(colours) / 50)
         for colours, confidence in (seen, guessed)
     )
     colour = next(each for each in (colour, behind, _DEFAULT_COLOUR) if each is not None)
     behind = colour if behind is None else behind
     # Beside the face and behind it, each pixel votes for the nearer of hair and skin.
+    is_fair = likeness(colour, skin, 2)  # then the outline is the better witness
     votes, weights = np.zeros((2, *grows.shape), np.float32)
     for (colours, confidence), hair in ((seen, colour), (guessed, behind)):
-        to_hair, to_skin = (np.linalg.norm(colours - c, axis=2) for c in (hair, 0.9 * skin))
-        votes += confidence * ramp(to_skin / (to_hair + to_skin + 1), 0.4, 0.6)
+        to_hair, to_skin = (levels_of(colours - c) for c in (hair, 0.9 * skin))
+        votes += confidence * ramp(to_skin / (to_hair + to_skin + 1) + 0.3 * is_fair, 0.4, 0.6)
         weights += confidence
-    beside = ramp(places[..., 2] + 0.3 * places[..., 1], 0.04, 0.015)
+    beside *= not pictures.outfit.has_bare_neck
+    beside *= 1 - bare_ears * ramp(places[..., 2], -0.04, -0.015)
     hanging = spread(_grey(votes / (weights + 1e-6)), (weights * beside).clip(0, 1))
     strands = _strands(*grows.shape)
     hanging = beside * ramp(hanging[..., 0] + strands, 0.4, 0.6)
-    nape = (places[..., 1] < -0.07) & (places[..., 2] < 0)
+    nape = (places[..., 1] < -0.07) & (places[..., 2] < -0.03)
     cover = np.maximum(scalp(places + np.multiply.outer(strands, (0, -0.035, 0))), hanging)
     is_long = bool(hanging[nape].sum() > 0.6 * nape.sum())
-    if not is_long:
-        cover *= 1 - ears(places)
+    cover *= 1 - ears(places) * (bare_ears if is_long else 1)
     streaks = 1 if is_long else 1 - 0.8 * float(likeness(colour, skin))
-    return Hair(colour, behind, cover, streaks, is_long)
+    return Hair(colour, behind, cover, streaks, is_long, colour if hat is None else hat)
 
 
-def over_trunk(hair: Hair, places: Array, seen: Seen) -> Array:
-    """(H, W) from 0 to 1: where long hair hangs unbroken from the top of the trunk's chart."""
+def over_trunk(hair: Hair, places: Array, guessed: Seen, seen: Seen) -> tuple[Array, Array]:
+    """Two (H, W) regions of the trunk's chart: long hair as it is painted, and as it is seen.
+
+    Hair that hangs over the chest is as long behind.
+    """
+    x, y, z = np.moveaxis(places, -1, 0)
     if not hair.is_long:
-        return np.zeros(seen.confidence.shape, np.float32)
-    to_hair = np.linalg.norm(seen.colours - hair.guessed, axis=2)
-    alike = np.maximum(likeness(seen.colours, hair.guessed, _TOLERANCE), ramp(to_hair, 30, 15))
-    alike = spread(_grey(alike), seen.confidence)[..., 0]
-    x, y, _ = np.moveaxis(places, -1, 0)
-    alike *= ramp(np.abs(x), 0.17, 0.11) * ramp(-y, _LONGEST_METRES, _LONGEST_METRES - 0.1)
+        return np.zeros_like(y), np.zeros_like(y)
+    reach = ramp(np.abs(x), 0.17, 0.11) * ramp(-y, _LONGEST_METRES, _LONGEST_METRES - 0.1)
+    behind, before = (
+        reach * spread(_grey(_like_hair(each.colours, colour)), each.confidence)[..., 0]
+        for each, colour in ((guessed, hair.guessed), (seen, hair.colour))
+    )
     middle = np.abs(x) < 0.08  # a streak that is much narrower is a pattern or a shadow
-    alike *= ramp((alike * middle).sum(1) / middle.sum(1).clip(1), 0.25, 0.5)[:, None]
-    alike = np.minimum.accumulate(np.maximum(cv2.blur(alike, (9, 9)), ramp(y, -0.14, -0.11)))
-    return ramp(alike + 1.5 * _strands(*y.shape), 0.4, 0.7) * ramp(alike, 0, 0.2)
+    behind *= ramp((behind * middle).sum(1) / middle.sum(1).clip(1), 0.25, 0.5)[:, None]
+    behind, before = (
+        np.minimum.accumulate(np.maximum(cv2.blur(each, (9, 9)), ramp(y, -0.14, -0.11)))
+        for each in (behind, before)
+    )
+    locks = (before > 0.5) & (seen.confidence > 0.5)
+    if locks.any():
+        end = np.quantile(y[locks], 0.15)
+        fall = ramp(y - 3 * x**2, end - 0.03, end + 0.02) * ramp(z, 0.0, -0.04)
+        behind = np.maximum(behind, reach * fall)
+    painted = ramp(behind + 1.5 * _strands(*y.shape), 0.4, 0.6) * ramp(behind, 0, 0.2)
+    return painted, cv2.dilate(ramp(before, 0.15, 0.5), np.ones((7, 7))) * ramp(-y, 0.12, 0.15)
+
+
+def _like_hair(colours: Array, colour: Array) -> Array:
+    near = ramp(levels_of(colours - colour), 30, 15)
+    return np.maximum(likeness(colours, colour, _TOLERANCE), near)
 
 
 def paint_hair(hair: Hair, painting: Array, cover: Array) -> Array:

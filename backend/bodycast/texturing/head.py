@@ -34,7 +34,8 @@ def paint_head(pictures: Pictures, hair: Hair) -> Array:
     shaded = typical_colour(colours, cheeks)
     bare = 0.92 * (skin if shaded is None else (skin + shaded) / 2)
     places = chart.points - layout.head_centre
-    painting = paint_hair(hair, _plain_face(places, layout.face_places, bare, hair), hair.cover)
+    landmarks = layout.rest_vertices[layout.face_vertices] - layout.head_centre
+    painting = paint_hair(hair, _plain_face(places, landmarks, bare, hair), hair.cover)
     # What was seen fades into the guess over some centimetres.
     nearness = cv2.GaussianBlur(confidence, (0, 0), len(confidence) / 45)
     painting = mix(painting, spread(colours, confidence**2), ramp(nearness, 0.03, 0.6))

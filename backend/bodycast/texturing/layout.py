@@ -1,6 +1,6 @@
 """All that texturing needs to know of an avatar's mesh, worked out once for each body model.
 
-The mesh is the body's, then the teeth, then any skirt.
+The mesh is the body's, then the teeth, then any skirt, then any brim or bun.
 """
 
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from ..perception.keypoints import FACE_NAMES
 from .charts import CHARTED, PART, PARTS, Chart, head_centre, part_shares, unroll
 from .colours import ramp
 from .eyes import disc_places
-from .patterns import SKIRT_BAND, Pattern, skirt_pattern, teeth_pattern
+from .patterns import SKIRT_BAND, Pattern, headpiece_pattern, skirt_pattern, teeth_pattern
 from .regions import metres_from, nearest_inside
 from .surfaces import for_each_surface
 
@@ -34,7 +34,7 @@ class Layout:
     uv_faces: Array  # (F, 3)
     rest_vertices: Array  # (V, 3): the mean body in the T-pose
     head_centre: Array  # (3,) in that pose
-    face_places: Array  # (68, 3) the face's landmarks, from there
+    face_vertices: Array  # (68,) its landmarks
     eye_discs: Array  # (2, 3) u, v and radius
     shares: Array  # (V, parts)
     charts: dict[str, Chart]  # of the parts that are not of one colour
@@ -57,20 +57,26 @@ class Sheet:
 
 
 @for_each_surface
-def layout_of(model: BodyModel, has_skirt: bool) -> Layout:
+def layout_of(model: BodyModel, has_skirt: bool, has_headpiece: bool) -> Layout:
     rest, landmarks = pose_body(model, BodyParams.t_pose()), landmark_vertices_of(model)
-    face = rest.vertices[[landmarks[name] for name in FACE_NAMES]]
+    face_vertices = np.array([landmarks[name] for name in FACE_NAMES])
+    face, centre = rest.vertices[face_vertices], head_centre(rest.joints)
     uv = model.uv * (1, 1 - SKIRT_BAND) + (0, SKIRT_BAND) if has_skirt else model.uv
     body = Pattern(rest.vertices, model.faces, uv, model.uv_faces)
     shares = [_with_mouth(part_shares(model, rest), body, lips_of(face))]
-    discs = _free_discs(body, has_skirt * SKIRT_BAND, 3)
+    discs = _free_discs(body, has_skirt * SKIRT_BAND, 4)
     body = _with_eye_discs(body, shares[0], rest, discs[:2])
     patterns = {"teeth": teeth_pattern(lips_of(face), discs[2])}
     patterns |= {"skirt": skirt_pattern(rest)} if has_skirt else {}
+    patterns |= {"headpiece": headpiece_pattern(centre, discs[3])} if has_headpiece else {}
     whole = _joined([body, *patterns.values()])
     for name, pattern in patterns.items():
         own = np.zeros((len(pattern.rest_vertices), len(PARTS)), np.float32)
         own[:, PART[name]] = 1
+        if name == "teeth":  # the mouth's shadow, which no game engine would cast
+            depths = lips_of(face)[2] - pattern.rest_vertices[:, 2]
+            own[:, PART["mouth"]] = 0.85 * ramp(depths, 0.009, 0.026)
+            own[:, PART[name]] -= own[:, PART["mouth"]]
         shares.append(own)
     all_shares = np.vstack(shares)
     corners = np.zeros((len(whole.faces), len(PARTS), 3, 2), np.float32)
@@ -86,8 +92,8 @@ def layout_of(model: BodyModel, has_skirt: bool) -> Layout:
         uv=whole.uv,
         uv_faces=whole.uv_faces,
         rest_vertices=whole.rest_vertices,
-        head_centre=head_centre(rest),
-        face_places=face - head_centre(rest),
+        head_centre=centre,
+        face_vertices=face_vertices,
         eye_discs=discs[:2],
         shares=all_shares,
         charts=charts,
@@ -96,8 +102,8 @@ def layout_of(model: BodyModel, has_skirt: bool) -> Layout:
 
 
 @for_each_surface
-def sheet_of(model: BodyModel, has_skirt: bool, side: int) -> Sheet:
-    layout = layout_of(model, has_skirt)
+def sheet_of(model: BodyModel, has_skirt: bool, has_headpiece: bool, side: int) -> Sheet:
+    layout = layout_of(model, has_skirt, has_headpiece)
     surface = _draw(layout.uv, layout.uv_faces, side)
     is_gap = ~surface.covered
     return Sheet(surface, np.flatnonzero(is_gap), nearest_inside(surface.covered)[1][is_gap])

@@ -19,9 +19,22 @@ SKIRT_OUTWARD = np.column_stack(
 )
 SKIRT_BAND = 0.24  # of the atlas's height, along its bottom
 TEETH_COLUMNS = 11
+BRIM_OUTWARD = SKIRT_OUTWARD[::2]
 
 _LINING = ((0.97, 0.0), (0.8, 0.2), (0.05, 0.5))  # each further ring's radius and rise, as shares
 _MARGIN = 0.004
+# A brim's section, outward on top and back underneath: shares of its width, and metres up.
+_BRIM = np.array(
+    [
+        (-0.4, 0.004),
+        (0.1, 0.003),
+        (0.55, 0.002),
+        (0.94, 0.002),
+        (1, 0),
+        (0.94, -0.002),
+        (-0.4, -0.003),
+    ]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +72,37 @@ def lined(tube: Array) -> Array:
 
 def teeth_pattern(lips: Array, disc: Array) -> Pattern:
     """Two arches behind (3,) lips, in a plain disc of the atlas, given by u, v and radius."""
-    arch = grid_faces(2, TEETH_COLUMNS)
-    faces = np.vstack([arch, arch + 2 * TEETH_COLUMNS])
-    u, v = np.meshgrid(np.linspace(-0.5, 0.5, TEETH_COLUMNS), np.linspace(0.5, -0.5, 4))
-    uv = disc[:2] + disc[2] * np.column_stack([u.ravel(), v.ravel()])
-    return Pattern(lips + teeth(), faces, uv, faces)
+    return Pattern(lips + teeth(), TEETH_FACES, _grid_in(disc, 4, TEETH_COLUMNS), TEETH_FACES)
+
+
+def headpiece_pattern(head_centre: Array, disc: Array) -> Pattern:
+    """A tube that is bent into a brim or a bun, in a plain disc of the atlas."""
+    rings, columns = len(_BRIM), len(BRIM_OUTWARD)
+    return Pattern(
+        head_centre + np.array([0, 0.06, 0]) + brim(0.1 * BRIM_OUTWARD, 0.05, 0),
+        HEADPIECE_FACES,
+        _grid_in(disc, rings, columns + 1),
+        grid_faces(rings, columns + 1),
+    )
+
+
+def brim(band: Array, width: float, droop: float) -> Array:
+    """(N, 3) round the (C, 3) points of a level band, in metres."""
+    outward, up = _BRIM.T[..., None, None]
+    rings = band + outward * width * BRIM_OUTWARD + (up - droop * outward.clip(0)) * (0, 1, 0)
+    return rings.reshape(-1, 3)
+
+
+def knot(radius: float, height: float) -> Array:
+    """(N, 3) an upright egg that stands on the origin, with as many vertices as a brim."""
+    polar = np.array([0.02, 0.5, 0.95, 1.4, 1.85, 2.35, 3])[:, None, None]
+    rings = radius * np.sin(polar) * BRIM_OUTWARD + height * (1 + np.cos(polar)) * (0, 0.5, 0)
+    return rings.reshape(-1, 3)
+
+
+def _grid_in(disc: Array, rows: int, columns: int) -> Array:
+    u, v = np.meshgrid(np.linspace(-0.5, 0.5, columns), np.linspace(0.5, -0.5, rows))
+    return disc[:2] + disc[2] * np.column_stack([u.ravel(), v.ravel()])
 
 
 def teeth() -> Array:
@@ -80,3 +119,7 @@ def grid_faces(rows: int, columns: int, closed: bool = False) -> Array:
     numbers = np.hstack([numbers, numbers[:, :1]]) if closed else numbers
     a, b, c, d = numbers[:-1, :-1], numbers[1:, :-1], numbers[1:, 1:], numbers[:-1, 1:]
     return np.stack([a, b, c, a, c, d], -1).reshape(-1, 3)
+
+
+TEETH_FACES = np.vstack([grid_faces(2, TEETH_COLUMNS) + row * TEETH_COLUMNS for row in (0, 2)])
+HEADPIECE_FACES = grid_faces(len(_BRIM), len(BRIM_OUTWARD), closed=True)

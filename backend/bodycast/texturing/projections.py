@@ -8,10 +8,11 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 
-from .charts import EYES, PART
+from .charts import EYES, FEET, PART
 from .colours import ramp
 from .hair import ears, scalp
 from .layout import Layout
+from .outfit import Outfit
 from .rings import ring_quantiles
 from .sampling import Projection, Seen, gather
 from .view import DEFAULT_SKIN, Shot, View, look
@@ -31,6 +32,7 @@ class Pictures:
     fronts: list[Projection]  # what the photos show
     backs: list[Projection]  # what the network guesses
     drawn: Array  # (V, 4) colours and weights from a partial photo's completion
+    outfit: Outfit
 
     @property
     def views(self) -> list[View]:
@@ -39,6 +41,11 @@ class Pictures:
     @property
     def skin(self) -> Array:
         return next((view.skin for view in self.views if view.skin is not None), DEFAULT_SKIN)
+
+    def on_chart(self, part: str, values: Array) -> Array:
+        """(H, W) from (V,) values."""
+        raster = self.layout.charts[part].raster
+        return raster.interpolate(values[:, None], self.layout.faces)[..., 0]
 
     def seen(self, part: str) -> Seen:
         colours, confidence = gather(self.layout, self.fronts, self.layout.charts[part].raster)
@@ -58,8 +65,10 @@ class Pictures:
         return Seen(colours, confidence)
 
 
-def throw(layout: Layout, shots: Sequence[Shot], side: int, drawn: Array, shut: Array) -> Pictures:
-    """Later photos take the first one's exposure and colour cast. (V,) shut vertices get none."""
+def throw(
+    layout: Layout, shots: Sequence[Shot], side: int, drawn: Array, outfit: Outfit
+) -> Pictures:
+    """Later photos take the first one's exposure and colour cast."""
     fronts: list[Projection] = []
     backs: list[Projection] = []
     for shot in shots:
@@ -79,9 +88,9 @@ def throw(layout: Layout, shots: Sequence[Shot], side: int, drawn: Array, shut: 
         ):
             priority = view.facing.clip(0.1) ** _FACING_POWER * (shot.pixels_a_metre / 1e3) ** 3
             projections.append(
-                Projection(view, picture, _openness(layout, view) - 4 * shut, priority)
+                Projection(view, picture, _openness(layout, view) - 4 * outfit.by_hem, priority)
             )
-    return Pictures(layout, fronts, backs, drawn)
+    return Pictures(layout, fronts, backs, drawn, outfit)
 
 
 def _openness(layout: Layout, view: View) -> Array:
@@ -92,6 +101,7 @@ def _openness(layout: Layout, view: View) -> Array:
     features = ramp(np.linalg.norm(from_centre - (0, -0.03, 0.09), axis=1), 0.075, 0.05)
     features *= ramp(np.abs(from_centre[:, 0]), 0.055, 0.03)
     facing = view.facing + on_head * (0.6 * features - 0.05 * scalp(from_centre))
+    facing += 0.2 * layout.shares[:, FEET].sum(1)  # a standing camera sees shoes from far above
     facing -= 0.5 * on_head * ears(from_centre)  # the model's are seldom where the photo's are
     # A turned face's far half is thin and borders on hair; the near half, mirrored, does better.
     cheeks = (on_head > 0.9) & (from_centre[:, 2] > 0.04)
@@ -101,7 +111,7 @@ def _openness(layout: Layout, view: View) -> Array:
     is_far = ramp(from_centre[:, 0] * np.sign(right - left), 0.008, 0.03)
     facing -= on_head * is_far * ramp(abs(right - left), 0.25, 0.5)
     oblique, good = _FACING_COSINES
-    drawn = layout.shares[:, [*EYES, PART["teeth"], PART["mouth"]]].sum(1)
+    drawn = layout.shares[:, [*EYES, PART["teeth"], PART["mouth"], PART["headpiece"]]].sum(1)
     return np.minimum((facing - oblique) / (good - oblique), 3) - 6 * drawn
 
 

@@ -57,16 +57,14 @@ def gather(layout: Layout, projections: Sequence[Projection], surface: Raster) -
     return Seen(colours, confidence)
 
 
-def paint_under(
-    atlas: Seen, surface: Raster, layout: Layout, shares: Array, paintings: list[Array]
-) -> None:
+def paint_under(atlas: Seen, surface: Raster, layout: Layout, paintings: list[Array]) -> None:
     """Make up what the atlas's confidence lacks from the parts' (H, W, 3) painted charts."""
     sizes = np.array([painting.shape[:2] for painting in paintings])
     stack = np.zeros((len(paintings), sizes[:, 0].max(), sizes[:, 1].max() + 2, 3), np.uint8)
     for layer, painting in zip(stack, paintings, strict=True):
         wrapped = np.hstack([painting[:, -1:], painting, painting[:, :1]])
         layer[: len(wrapped), : wrapped.shape[1]] = wrapped.clip(0, 255) + 0.5
-    is_used = shares[layout.faces].any(1)
+    is_used = layout.shares[layout.faces].any(1)
     _paint_under(
         *atlas,
         surface.face,
@@ -74,7 +72,7 @@ def paint_under(
         layout.faces,
         np.argsort(~is_used, 1, kind="stable"),
         is_used.sum(1),
-        shares,
+        layout.shares,
         layout.chart_corners,
         stack,
         sizes,

@@ -1,12 +1,15 @@
 """From the scans of a person, and their avatar posed in each, to its albedo atlas."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.skeleton import SIDES, other_side
 
-from .charts import PAIRED_PARTS, PART, PARTS
-from .clothes import paint_foot, paint_hand, paint_limb, paint_skirt, paint_trunk
+from .charts import FEET, PAIRED_PARTS, PART, PARTS
+from .clothes import paint_limb, paint_skirt, paint_trunk
+from .extremities import SHOE_ROW_METRES, paint_hand, paint_shoe
 from .eyes import paint_eyes
 from .hair import find_hair
 from .head import paint_head, paint_mouth
@@ -15,16 +18,21 @@ from .projections import Pictures
 from .sampling import gather, paint_under
 
 
-def paint_albedo(pictures: Pictures, sheet: Sheet, under_skirt: Array) -> Array:
+def paint_albedo(pictures: Pictures, sheet: Sheet) -> Array:
     """The (N, N, 3) uint8 sRGB atlas, with the first row at v = 1.
 
-    Vertices take a skirt's colours as far as they are (V,) under it, lest a knee show through.
+    Legs take the colours of a skirt that they are under, lest a knee show through.
     """
-    layout = pictures.layout
-    shares = layout.shares * (1 - under_skirt[:, None])
-    shares[:, PART["skirt"]] += under_skirt
+    layout, outfit = pictures.layout, pictures.outfit
+    shares = layout.shares * (1 - outfit.under_skirt - outfit.crown)[:, None]
+    shares[:, PART["skirt"]] += outfit.under_skirt
+    shares[:, PART["headpiece"]] += outfit.crown
+    corners = layout.chart_corners.copy()
+    for foot in FEET:
+        corners[:, foot, :, 1] = outfit.heights[layout.faces] / SHOE_ROW_METRES
+    layout = replace(layout, shares=shares.astype(np.float32), chart_corners=corners)
     atlas = gather(layout, pictures.fronts, sheet.surface)
-    paint_under(atlas, sheet.surface, layout, shares.astype(np.float32), _paint_charts(pictures))
+    paint_under(atlas, sheet.surface, layout, _paint_charts(pictures))
     paint_eyes(atlas.colours, pictures)
     sheet.pad(atlas.colours)
     return atlas.colours
@@ -38,6 +46,7 @@ def _paint_charts(pictures: Pictures) -> list[Array]:
         "trunk": trunk,
         "head": paint_head(pictures, hair),
         "skirt": paint_skirt(pictures, trunk),
+        "headpiece": hair.headpiece[None, None],
         **paint_mouth(pictures.skin),
     }
     limbs = {name: pictures.seen(name) for name in PARTS if name.endswith(("arm", "leg"))}
@@ -48,6 +57,6 @@ def _paint_charts(pictures: Pictures) -> list[Array]:
                 limb, pictures, limbs[limb], limbs[other_side(limb)], trunk
             )
         paintings[hand] = paint_hand(hand, pictures)
-        paintings[foot] = paint_foot(foot, pictures)
+        paintings[foot] = paint_shoe(foot, pictures)
         paintings[eye] = paintings["mouth"]  # round the disc that is painted later
     return [paintings[name] for name in PARTS]

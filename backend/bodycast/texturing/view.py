@@ -7,7 +7,6 @@ edge and round everything that hides something else.
 from dataclasses import dataclass
 
 import cv2
-import numba
 import numpy as np
 
 from bodycast.raster import rasterize, vertex_normals
@@ -15,16 +14,18 @@ from bodycast_core.arrays import Array
 from bodycast_core.camera import project
 from bodycast_core.rotations import unit
 
-from .charts import HANDS, HEAD, PART
-from .colours import likeness, local_mean, ramp, typical_colour
+from .charts import CLOTHED, HANDS, HEAD, PART
+from .colours import levels_of, likeness, local_mean, ramp, typical_colour
+from .held import clear_of_held
 from .layout import Layout
+from .occlusion import clear_of_occluders
 from .regions import metres_from
 
 _PIXEL_METRES = 0.0035  # of the working picture, at the person's distance
 _MAX_WORKING_SIDE = 900
-_UNRELATED_METRES = 0.12  # points farther apart on the body do not share their colour
 _MARGIN_METRES, _HAND_MARGIN_METRES = 0.018, 0.035  # how far a sleeve or a finger may be off
 _HAND_REACH_METRES = 0.11
+_STAIN_METRES = (0.04, 0.08)
 _NECKLINE_METRES = 0.36  # below the eyes, at the lowest
 DEFAULT_SKIN = np.array([190.0, 150.0, 128.0])
 
@@ -76,10 +77,11 @@ def look(layout: Layout, shot: Shot) -> tuple[View, View]:
     places = project(vertices, shot.intrinsics) / full
     facing = -(vertex_normals(vertices.astype(np.float64), faces) * unit(vertices)).sum(1)
     part_of_face = layout.shares.argmax(1)[faces[:, 0]]
-    views, skin = [], None
+    views: list[View] = []
+    skin = None
     for rgb, sign in zip(albedo, (1, -1), strict=True):
-        from_viewer = depths if sign > 0 else depths.min() + depths.max() - depths
-        raster = rasterize(places * (width, height), from_viewer, faces, (width, height))
+        size = width, height
+        raster = rasterize(places * size, depths, faces, size, farthest=sign < 0)
         parts = np.where(raster.covered, part_of_face[raster.face], -1)
         rest_points = raster.interpolate(layout.rest_vertices, faces)
         from_head: Array = rest_points - layout.head_centre.astype(np.float32)
@@ -87,9 +89,14 @@ def look(layout: Layout, shot: Shot) -> tuple[View, View]:
             doubted = _may_be_gap(parts, from_head, pixel_metres)
             person = _surely_person(photo, mask > 127, doubted, pixel_metres)
             skin = _skin_colour(rgb, person, parts, from_head)
+            not_held = clear_of_held(rgb, person > 0.5, parts, from_head, pixel_metres)
         margins = np.where(np.isin(parts, HANDS), _HAND_MARGIN_METRES, _MARGIN_METRES)
-        trust = person * _clear_of_occluders(raster.depth, rest_points, margins / pixel_metres)
+        clear = clear_of_occluders(sign * raster.depth, rest_points, margins / pixel_metres)
+        trust = person * not_held * clear
         trust *= _agrees_on_skin(rgb, parts, from_head[..., 1], skin, pixel_metres)
+        if sign < 0:  # the guess has a stain behind a hand
+            from_hands = metres_from(np.isin(views[0].parts, HANDS), pixel_metres)
+            trust *= np.where(np.isin(parts, CLOTHED), ramp(from_hands, *_STAIN_METRES), 1)
         if shot.is_close_up:
             below_head = (parts >= 0) & ~np.isin(parts, HEAD)
             trust *= ramp(metres_from(below_head, pixel_metres), 0, 0.015)
@@ -113,7 +120,7 @@ def _surely_person(rgb: Array, mask: Array, doubted: Array, pixel_metres: float)
     foreground = local_mean(rgb, ramp(inward, 0.004, 0.03) ** 2, cell)
     rim = mask & ((inward < 0.025) | doubted)
     to_background, to_foreground = (
-        np.linalg.norm(rgb[rim] - mean[rim], axis=1) for mean in (background, foreground)
+        levels_of(rgb[rim] - mean[rim]) for mean in (background, foreground)
     )
     outside = ~mask
     outside[rim] = to_background + 12 < to_foreground
@@ -162,42 +169,3 @@ def _agrees_on_skin(
     off_skin = ramp(metres_from(near & blots, pixel_metres), 0.006, 0.016)
     on_skin = is_skin**3 * ramp(metres_from(is_skin < 0.5, pixel_metres), 0.002, 0.012)
     return np.where(is_hand, on_skin, np.where(may_be_bare, np.float32(1), off_skin))
-
-
-@numba.njit(cache=True, nogil=True)
-def _clear_of_occluders(depth: Array, rest_points: Array, margins: Array) -> Array:
-    """(H, W): 0 on what lies just beside and behind the outline of another stretch of the body."""
-    height, width = depth.shape
-    clear = np.ones((height, width), np.float32)
-    for row in range(1, height - 1):
-        for column in range(1, width - 1):
-            here = depth[row, column]
-            is_outline = False
-            for y, x in (
-                (row - 1, column),
-                (row + 1, column),
-                (row, column - 1),
-                (row, column + 1),
-            ):
-                if depth[y, x] > here and _are_unrelated(rest_points, row, column, y, x):
-                    is_outline = True
-            if not is_outline:
-                continue
-            margin = margins[row, column]
-            reach = int(margin) + 1
-            for y in range(max(row - reach, 0), min(row + reach + 1, height)):
-                for x in range(max(column - reach, 0), min(column + reach + 1, width)):
-                    if depth[y, x] > here - 0.02 and _are_unrelated(
-                        rest_points, row, column, y, x
-                    ):
-                        distance = np.sqrt((y - row) ** 2 + (x - column) ** 2) / margin
-                        clear[y, x] = min(clear[y, x], max(3 * distance - 2, 0.0))
-    return clear
-
-
-@numba.njit(cache=True, nogil=True, inline="always")
-def _are_unrelated(points: Array, row: int, column: int, y: int, x: int) -> bool:
-    squared = 0.0
-    for axis in range(3):
-        squared += (points[row, column, axis] - points[y, x, axis]) ** 2
-    return squared > _UNRELATED_METRES**2
