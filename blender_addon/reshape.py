@@ -18,7 +18,7 @@ from .reshape_figure import Figure
 from .settings import FORGET, SIZE_DESCRIPTIONS
 from .widgets import paragraph
 
-_MODES = ("OBJECT", "POSE")  # in others, Blender works on a copy of the mesh or the bones
+_MODES = ("OBJECT", "POSE")  # moving bones takes Edit Mode, which would end any other
 _FOLLOW_SECONDS = 0.1
 
 

@@ -53,7 +53,8 @@ _FREE_TAILS = {
 def build_armature(
     name: str, bind_joints: Array, bind_rotations: Array, collection: Collection
 ) -> Object:
-    """An armature at rest on (55, 3) joints, made active. Its collection must be visible."""
+    """An armature at rest on (55, 3) joints, made active. Needs object mode and a visible
+    collection, since only edit mode makes bones."""
     rig = add_object(name, bpy.data.armatures.new(name), collection)
     rig.data[_BIND_ROTATIONS] = bind_rotations.ravel().tolist()
     heads = to_blender(bind_joints)
@@ -74,24 +75,23 @@ def build_armature(
 
 @contextmanager
 def editing(rig: Object) -> Iterator[ArmatureEditBones]:
-    """Edit mode on an armature, even a hidden one, with the user's selection left alone.
-
-    It is entered in a scene of its own, or each change of mode would deform every mesh anew.
-    """
-    scene, mode = bpy.data.scenes.new("Editing"), rig.mode
+    """Edit mode on an armature, even a hidden one. The mode and the active object come back."""
+    objects = bpy.context.view_layer.objects
+    active, was_hidden = objects.active, rig.hide_get()
+    mode = active.mode if active else "OBJECT"
+    if mode != "OBJECT":
+        bpy.ops.object.mode_set(mode="OBJECT")
+    rig.hide_set(False)
+    objects.active = rig
+    bpy.ops.object.mode_set(mode="EDIT")
     try:
-        scene.frame_current = bpy.context.scene.frame_current
-        scene.collection.objects.link(rig)
-        layer = scene.view_layers[0]
-        layer.objects.active = rig
-        with bpy.context.temp_override(scene=scene, view_layer=layer, active_object=rig):
-            bpy.ops.object.mode_set(mode="EDIT")
-            try:
-                yield rig.data.edit_bones
-            finally:
-                bpy.ops.object.mode_set(mode=mode)
+        yield rig.data.edit_bones
     finally:
-        bpy.data.scenes.remove(scene)
+        bpy.ops.object.mode_set(mode="OBJECT")
+        rig.hide_set(was_hidden)
+        objects.active = active
+        if mode != "OBJECT":
+            bpy.ops.object.mode_set(mode=mode)
 
 
 def skin_to(mesh_object: Object, rig: Object, weights: Array) -> None:
