@@ -19,5 +19,11 @@ def shared():
 
 
 @pytest.fixture(scope="session")
+def fixtures():
+    """Files of format version 1, which every later version must open."""
+    return ROOT / "tests" / "fixtures"
+
+
+@pytest.fixture(scope="session")
 def example_photo():
     return ROOT / "examples" / "person.jpg"

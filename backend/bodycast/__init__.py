@@ -91,7 +91,7 @@ def save(result: Result, folder: str | PathLike[str]) -> Path:
 
 
 def load(file: str | PathLike[str]) -> Result:
-    """Reopen a `result.npz`."""
+    """Reopen a `result.npz`, or the one in a folder."""
     from bodycast_core.result_file import read_result
 
     return read_result(Path(file))

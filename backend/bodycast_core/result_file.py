@@ -20,6 +20,7 @@ from .scan import PICTURES, Scan, ScanMesh
 from .skeleton import JOINT_COUNT
 
 FORMAT_VERSION = 1
+FILE_NAME = "result.npz"  # in a photo's output folder
 MAX_BYTES = 512 * 2**20  # of the unpacked arrays
 
 # Each stored array's type and shape. A letter is a length on which the arrays must agree.
@@ -102,9 +103,14 @@ def write_result(result: Result, file: Path | BinaryIO) -> None:
         )
 
 
+def file_at(path: Path) -> Path:
+    """A folder stands for its result."""
+    return path / FILE_NAME if path.is_dir() else path
+
+
 def read_result(file: Path | BinaryIO) -> Result:
     """Rebuild a result. Every shape, index and number is checked, so it is safe to build on."""
-    with _open(file) as archive:
+    with _open(file_at(file) if isinstance(file, Path) else file) as archive:
         model, params = _read_body(archive)
         camera = Camera(**archive.record(_CAMERA))
         if min(*camera.image_size, *camera.intrinsics.diagonal()) <= 0:
