@@ -66,4 +66,4 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path) 
         raise BodycastError(f"{problem} is damaged, or a pickle, which is unsafe.") from error
     if array.dtype.kind not in "fiu" or not is_moderate(array):
         raise BodycastError(f"{problem} holds values that are vast, or are not finite numbers.")
-    return array
+    return array.astype(float) if array.itemsize > 8 else array  # np.interp takes no long double

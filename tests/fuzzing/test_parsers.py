@@ -1,6 +1,6 @@
 """Every parser makes of a damaged file either sound, finite values or a message.
 
-BODYCAST_FUZZ_CASES sets how many cases each gets. They are seeded, so a failure comes back.
+BODYCAST_FUZZ_SEEDS, as FIRST-END, chooses the cases. They are seeded, so a failure comes back.
 """
 
 import dataclasses
@@ -9,30 +9,38 @@ import json
 import os
 import pickle
 import random
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import bodycast
 from bodies.test_bvh import mixamo_text, random_poses
+from bodycast.fitting.config import load_config
 from bodycast.perception import openpose
 from bodycast_core import smplx_file, wire
 from bodycast_core.body import BodyParams, pose_body
 from bodycast_core.errors import BodycastError
-from bodycast_core.motion import read_motion
+from bodycast_core.motion import Figure, place, read_motion, resample
+from bodycast_core.motion.clip import t_posed_body
 from bodycast_core.open_body import open_body
+from bodycast_core.pins import Correction, Edits
 from bodycast_core.result_file import read_result, write_result
 from bodycast_core.skeleton import PARENTS
 from fuzzing.mutations import damaged_bytes, damaged_npz, damaged_text
 from made_results import made_result
 from synth_renderer import settings
-from synth_renderer.assets import makehuman
+from synth_renderer.assets import catalogue, makehuman
 
-CASES = int(os.environ.get("BODYCAST_FUZZ_CASES", 100))
+SEEDS = range(*map(int, os.environ.get("BODYCAST_FUZZ_SEEDS", "0-100").split("-")))
+SLOWER = {"avatar.npz": 4}  # these get so many times fewer
 # Later cases that once failed. They stay the same for as long as the sound file does.
 FOUND = {
     "pose.json": [239, 477],
+    "fit.toml": [1166],
     "model.npz": [100, 177, 283],
-    "clip.npz": [308, 350, 975],
+    "clip.npz": [308, 350, 975, 1262],
     "result.npz": [471, 564, 616, 953, 985],
     "messages": [484],
 }
@@ -61,6 +69,15 @@ focal_mm = [30, 50]
 samples = 4
 contrast = 1.1
 """
+FIT_TOML = """solver = "l-bfgs"
+camera.intrinsics = [1480.0, 1480.0, 540.0, 960.0]
+weights.field_inner = 120
+[stages.shape]
+alternate = false
+rounds = 3
+anneal = { pose = 0.5 }
+"""
+INDEX = 'file,subject,author,licence\nwalk.bvh,7,"Doe,Jane",CC0\nrun.bvh,8,,CC0\n'
 
 
 def npz(**arrays):
@@ -102,6 +119,38 @@ def result_npz():
     return stream.getvalue()
 
 
+def avatar_npz():
+    return (Path(__file__).parents[1] / "fixtures" / "result.npz").read_bytes()
+
+
+def exported_avatar(path):
+    """What reads its pictures and its meshes must cope too."""
+    result = read_result(path)
+    for part, suffix in (("avatar", ".glb"), ("avatar", ".ply"), ("scan", ".glb")):
+        bodycast.save_as(result, path.with_suffix(suffix), part=part)
+    return result, result.avatar.body
+
+
+def placed_motion(path):
+    body = t_posed_body()
+    figure = Figure.of(body.bind_vertices, body.bind_joints, open_body().bind_rotations)
+    motion = read_motion(path)
+    return motion, place(resample(motion, 30), figure) if len(motion) / motion.fps < 10 else None
+
+
+def correction_json():
+    result = dataclasses.replace(
+        made_result(model=open_body().with_components(2, 1)), found_keypoints=np.ones((135, 3))
+    )
+    edits = Edits({"nose": (1, 2)}, frozenset({"left_knee"}), frozenset({"arms"}))
+    return dataclasses.replace(Correction.of(result), edits=edits).text().encode()
+
+
+def indexed_assets(path):
+    (path.parent / "walk.bvh").touch()
+    return [(each.family, each.credit) for each in catalogue.find_assets(path.parent)]
+
+
 def posed_model(path):
     smplx_file._load.cache_clear()  # a file that is rewritten at once may keep its time and size
     model = smplx_file.load_smplx(path)
@@ -129,19 +178,33 @@ TEXTS = {
     "pin.obj": (lambda: OBJ, lambda path: makehuman.read_mesh(path, 4)),
     "pin.mhmat": (lambda: MHMAT, makehuman.read_material),
     "dataset.toml": (lambda: TOML, lambda path: settings.load_settings("wild", path)),
+    "fit.toml": (lambda: FIT_TOML, lambda path: load_config("default", path)),
+    "index.csv": (lambda: INDEX, indexed_assets),
     "keypoints.json": (openpose_json, lambda path: openpose.read_openpose(path, (400, 400))),
-    "clip.bvh": (lambda: mixamo_text(random_poses(2)), read_motion),
+    "clip.bvh": (lambda: mixamo_text(random_poses(2)), placed_motion),
     "pose.json": (lambda: json.dumps({"pose": [0.1] * 165}, indent=1), read_motion),
 }
 ARCHIVES = {
     "model.npz": (model_npz, posed_model),
     "clip.npz": (
         lambda: npz(poses=np.full((3, 156), 0.1), trans=np.eye(3), mocap_framerate=60),
-        read_motion,
+        placed_motion,
+    ),
+    "clip.smpl": (
+        lambda: npz(bodyPose=np.full((3, 22, 3), 0.1), bodyTranslation=np.eye(3), frameRate=60.0),
+        placed_motion,
     ),
     "result.npz": (result_npz, posed_result),
+    "avatar.npz": (avatar_npz, exported_avatar),
 }
-PARSERS = TEXTS | ARCHIVES | {"messages": (conversation, messages)}
+SENT = {
+    "messages": (conversation, messages),
+    "correction": (
+        correction_json,
+        lambda path: Correction.read(path.read_text("utf-8", "replace")),
+    ),
+}
+PARSERS = TEXTS | ARCHIVES | SENT
 
 
 def leaves(value):
@@ -164,11 +227,13 @@ def is_finite(value):
 def test_damage_gives_finite_values_or_a_message(name, tmp_path):
     (make, read), path = PARSERS[name], tmp_path / name
     sound = make().encode() if name in TEXTS else make()
-    damage = damaged_text if name in TEXTS else damaged_npz if name in ARCHIVES else damaged_bytes
+    damage = (
+        damaged_npz if name in ARCHIVES else damaged_bytes if name == "messages" else damaged_text
+    )
     path.write_bytes(sound)
     assert is_finite(read(path))
     refused, faults = 0, {}
-    for seed in [*range(CASES), *FOUND.get(name, [])]:
+    for seed in [*SEEDS[: len(SEEDS) // SLOWER.get(name, 1)], *FOUND.get(name, [])]:
         path.write_bytes(damage(random.Random(seed), sound))
         try:
             if not is_finite(read(path)):
@@ -178,7 +243,7 @@ def test_damage_gives_finite_values_or_a_message(name, tmp_path):
         except Exception as error:
             faults.setdefault(f"{error!r:.60}", []).append(seed)
     assert not faults, {fault: seeds[:5] for fault, seeds in faults.items()}
-    assert refused or name == "pin.mhmat"
+    assert refused or name in ("pin.mhmat", "index.csv")  # any text is one of these
 
 
 @pytest.mark.parametrize("name", TEXTS)
@@ -201,6 +266,29 @@ def test_a_vast_text_file_is_refused_unread(name, tmp_path):
         file.truncate(2**31)
     with pytest.raises(BodycastError, match="larger than"):
         TEXTS[name][1](tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ARCHIVES)
+def test_an_archive_as_people_name_it_reads_the_same(name, tmp_path):
+    make, read = ARCHIVES[name]
+    (tmp_path / "my 写真 é").mkdir()
+    clean, messy = tmp_path / name, tmp_path / "my 写真 é" / name.upper()
+    for path in (clean, messy):
+        path.write_bytes(make())
+    found = leaves(read(messy))
+    np.testing.assert_equal(found, leaves(read(clean)))
+
+
+@pytest.mark.parametrize("name", ARCHIVES)
+def test_an_archive_that_unpacks_vastly_is_refused_unread(name, tmp_path):
+    make, read = ARCHIVES[name]
+    (tmp_path / name).write_bytes(make())
+    with zipfile.ZipFile(tmp_path / name, "a") as archive:
+        for member in archive.infolist():
+            member.file_size = 2**30
+        archive.comment = b"so that the directory is written anew"
+    with pytest.raises(BodycastError, match=r"more than|over the limit"):
+        read(tmp_path / name)
 
 
 @pytest.mark.parametrize("name", ARCHIVES)
