@@ -55,6 +55,14 @@ def test_everyone_shares_the_camera_and_the_floor(pair):
     assert abs(between[1, 3]) < 0.02
 
 
+def test_each_of_eight_in_a_row_is_found(example_photo, tmp_path):
+    strip = np.asarray(Image.open(example_photo).crop((180, 0, 560, 960)))
+    Image.fromarray(np.hstack([strip, strip[:, ::-1]] * 4)).save(tmp_path / "row.jpg")
+    scene = pipeline.observe(tmp_path / "row.jpg", bodycast.Options())
+    places = 8 * scene.boxes[:, ::2].mean(1) // scene.photo.rgb.shape[1]
+    assert sorted(places) == list(range(8))
+
+
 def test_the_command_chooses_among_people(pair, tmp_path, capsys):
     def fit(*options):
         return main(["fit", str(pair), "-o", str(tmp_path), *options])
