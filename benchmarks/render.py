@@ -1,18 +1,14 @@
-"""The renderer's speed, memory and picture quality.
+"""The renderer against a plain script, and its memory over a long run.
 
-    python benchmarks/render.py throughput --assets DIR [--size 384x512] [--count 200]
-    python benchmarks/render.py compare    --assets DIR [--size 384x512] [--picture JPG]
-    python benchmarks/render.py memory     PID
+    python benchmarks/render.py compare --assets DIR [--size 384x512] [--picture JPG]
+    python benchmarks/render.py memory PID
 
-`throughput` times the command as a user runs it. `compare` renders the same samples with the
-renderer and with render_plain.py, in one process and on all cores. `memory` follows a run (Linux).
+`compare` renders the same samples with the renderer and with render_plain.py, in one process and
+on all cores. `memory` follows a run (Linux).
 """
 
 import argparse
 import os
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -23,23 +19,6 @@ import numpy as np
 from bodycast_core.arrays import Array
 
 REFERENCE_SAMPLES = 32
-
-
-def throughput(options: list[str], count: int) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "synth_renderer", "-o", folder, "--count", str(count)]
-        start = time.time()
-        subprocess.run([*command, *options], check=True)
-        wall, used = time.time() - start, os.times()
-        files = sorted(Path(folder).glob("truth/*.npz"), key=lambda path: path.stat().st_mtime)
-        late = files[count // 2 :]
-        warm = (late[-1].stat().st_mtime - late[0].stat().st_mtime) / (len(late) - 1)
-        size = sum(path.stat().st_size for path in Path(folder).glob("*/*"))
-    cpu = used.children_user + used.children_system
-    print(f"wall seconds a sample, start-up included  {wall / count:.2f}")
-    print(f"wall seconds a sample, second half        {warm:.2f}")
-    print(f"CPU seconds a sample, start-up included   {cpu / count:.2f}")
-    print(f"MB a sample                               {size / count / 1e6:.2f}")
 
 
 def compare(options: list[str], count: int, picture: Path | None) -> None:
@@ -116,13 +95,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("what", choices=("throughput", "compare", "memory"))
+    parser.add_argument("what", choices=("compare", "memory"))
     parser.add_argument("--count", type=int)
     parser.add_argument("--picture", type=Path, help="rows: renderer, plain, reference")
     known, rest = parser.parse_known_args()
-    if known.what == "throughput":
-        throughput(["--size", "384x512", *rest], known.count or 200)
-    elif known.what == "compare":
+    if known.what == "compare":
         compare(["--size", "384x512", *rest], known.count or 3, known.picture)
     else:
         memory(int(rest[0]))

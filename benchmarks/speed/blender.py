@@ -1,0 +1,128 @@
+"""The add-on of this checkout, in the `bpy` module, with a loop in place of Blender's timers."""
+
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import bpy
+
+from blender_addon import preferences
+from blender_addon.backend import BACKEND_VARIABLE
+from blender_addon.creating import EVERYONE, tasks_of_panel
+from blender_addon.pins.record import Record
+from blender_addon.pins.refitter import Refitter
+from blender_addon.session import session
+
+from .cases import Case, Door, Export, Make, Refit, Render, Timing
+from .command_line import COMMAND
+
+_Value = TypeVar("_Value")
+
+
+@contextmanager
+def opened() -> Iterator[Door]:
+    os.environ[BACKEND_VARIABLE] = str(COMMAND)
+    bpy.ops.preferences.addon_enable(module="blender_addon")
+    preferences.get().backend_folder = tempfile.gettempdir()  # a checkout has no user folder
+    try:
+        yield _time
+    finally:
+        bpy.ops.preferences.addon_disable(module="blender_addon")
+
+
+def _time(case: Case, folder: Path) -> Timing | None:
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.context.scene.render.fps = 30
+    bpy.ops.ed.undo_push()
+    match case:
+        case Make():
+            return _make(case, folder)
+        case Refit():
+            return _refit(case)
+        case Export():
+            return _export(case, folder)
+        case Render():
+            return _render(case, folder)
+    return None
+
+
+def _make(case: Make, folder: Path) -> Timing:
+    panel = bpy.context.window_manager.bodycast
+    panel.kind, panel.completion = case.kind.upper(), case.completion
+    panel.person = str(EVERYONE if case.people > 1 else 1)
+    panel.more_photos.clear()
+    for photo in case.more_photos:
+        panel.more_photos.add().name = str(photo)
+    photos, start = case.copies(folder), time.perf_counter()
+    stalls, imports = [_held(lambda: session.start(*tasks_of_panel(bpy.context, photos)))[0]], []
+    while session.job is not None:
+        people = len(bpy.data.armatures)
+        seconds, pause = _held(session.poll)
+        if len(bpy.data.armatures) > people:
+            imports.append(seconds + _held(_decode_images)[0])
+        else:
+            stalls.append(seconds)
+            time.sleep(pause or 0)
+    if session.notice and session.notice.is_error:
+        raise RuntimeError(session.notice.text)
+    case.check(len(bpy.data.armatures), len(photos))
+    warm = (time.perf_counter() - start) / len(photos)
+    return Timing(warm, stall=max(stalls), importing=max(imports))
+
+
+def _refit(case: Refit) -> Timing:
+    bpy.ops.bodycast.create(filepath=str(case.photo), kind="AVATAR")
+    record, moves, stalls = Record(bpy.context.active_object), [], []
+    refitter = Refitter(record, "nudge")
+    for refitter.edits in case.edits(record.correction):
+        start, is_done = time.perf_counter(), False
+        while not is_done:
+            seconds, is_done = _held(partial(refitter.advance, bpy.context))
+            stalls.append(seconds)
+            time.sleep(0.001)
+        moves.append(time.perf_counter() - start)
+    return Timing(statistics.median(moves), stall=max(stalls))
+
+
+def _export(case: Export, folder: Path) -> Timing:
+    bpy.ops.bodycast.open_result(filepath=str(case.result))
+    _held(bpy.ops.ed.undo_push)
+    start = time.perf_counter()
+    if case.motion:
+        bpy.ops.bodycast.load_motion(filepath=str(case.motion))
+        _held(bpy.ops.ed.undo_push)
+    else:
+        options = {name: v if v is True else str(v) for name, v in case.options.items()}
+        bpy.ops.bodycast.export(filepath=str(folder / f"out{case.suffix}"), **options)
+    seconds = time.perf_counter() - start
+    return Timing(seconds, stall=seconds)
+
+
+def _render(case: Render, folder: Path) -> Timing:
+    panel = bpy.context.window_manager.bodycast_dataset
+    panel.output, panel.count, panel.size = str(folder / "out"), case.count, case.size
+    panel.assets = str(case.assets or "")
+    stall, _ = _held(bpy.ops.bodycast.render_dataset)
+    while not bpy.ops.bodycast.render_dataset.poll():
+        time.sleep(0.1)
+    return Timing(case.seconds_a_sample(folder / "out"), stall=stall)
+
+
+def _held(work: Callable[[], _Value]) -> tuple[float, _Value]:
+    """How long it holds the interface, with the meshes that a redraw would then deform."""
+    start = time.perf_counter()
+    value = work()
+    bpy.context.evaluated_depsgraph_get()
+    return time.perf_counter() - start, value
+
+
+def _decode_images() -> None:
+    """As the first redraw would."""
+    for image in bpy.data.images:
+        image.size[:]

@@ -1,0 +1,57 @@
+"""The socket of `bodycast serve`, by the add-on's client but without Blender."""
+
+import statistics
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from blender_addon.backend import Backend
+from blender_addon.client import Job
+from bodycast_core.pins import Correction
+from bodycast_core.result_file import read_result
+from bodycast_core.wire import Request
+
+from .cases import Case, Door, Make, Refit, Timing
+from .command_line import COMMAND
+
+
+@contextmanager
+def opened() -> Iterator[Door]:
+    backend = Backend(COMMAND)
+    try:
+        yield partial(_time, backend)
+    finally:
+        backend.stop()
+
+
+def _time(backend: Backend, case: Case, folder: Path) -> Timing | None:
+    match case:
+        case Make():
+            person = "all" if case.people > 1 else 1
+            request = Request(case.kind, "photo", person=person, completion=case.completion)
+            photos, start = case.copies(folder), time.perf_counter()
+            answers = (_ask(backend, request, [photo, *case.more_photos]) for photo in photos)
+            case.check(sum(map(len, answers)), len(photos))
+            return Timing((time.perf_counter() - start) / len(photos))
+        case Refit(photo):
+            fit = read_result(_ask(backend, Request("fit", "photo"), [photo])[0])
+            last, seconds = Correction.of(fit), []
+            for edits in case.edits(last):
+                start = time.perf_counter()
+                request = Request("refit", "photo", replace(last, edits=edits).text())
+                (answer,) = _ask(backend, request, [fit.photo_jpeg, fit.mask_png])
+                last = Correction.read(answer.read().decode())
+                seconds.append(time.perf_counter() - start)
+            return Timing(statistics.median(seconds))
+    return None
+
+
+def _ask(backend: Backend, request: Request, files: Sequence[Path | bytes]) -> list[BinaryIO]:
+    with closing(Job(backend, request, files)) as job:
+        while (answer := job.advance(1)) is None:
+            time.sleep(0.001)
+    return answer
