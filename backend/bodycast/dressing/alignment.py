@@ -91,7 +91,7 @@ def align(scanned: Sequence[Result]) -> Alignment:
         outfit = replace(outfit, crown=crown)
     template: Array = model.template + clothed - body.bind_vertices
     model = _with_face(replace(model, template=template.astype(np.float32)), mannequin, stances)
-    return Alignment(model, skirt and skirt.piece, headpiece, outfit, stances)
+    return Alignment(model, skirt.piece if skirt else None, headpiece, outfit, stances)
 
 
 def align_bare(result: Result, model: BodyModel, back_scale: bool) -> BodyModel:

@@ -114,13 +114,13 @@ def find_hat(outline: HeadOutline) -> Hat | None:
 def crowned(hat: Hat, body: PosedBody, vertices: Array, is_head: Array) -> tuple[Array, Array]:
     """(V, 3) bind vertices with the scalp on the crown, and (V,) how far each is part of it."""
     centre = head_centre(body.bind_joints)
-    places = vertices - centre
-    shares = is_head * ramp(hat.rises(places), -0.02 - max(hat.droop_metres, 0), -0.004)
+    places, droop = vertices - centre, max(hat.droop_metres, 0)
+    shares = is_head * ramp(hat.rises(places), -0.02 - droop, -0.004)
     moved, vertices = shares > 0, vertices.copy()
     walls = ConvexHull(np.vstack([hat.crown, hat.crown - 0.08 * hat.axes[1]]))
     moves = onto_hull(places[moved], hat.middle, walls) - places[moved]
     vertices[moved] += shares[moved, None] * moves
-    return vertices, is_head * ramp(hat.rises(vertices - centre), -0.012, 0)
+    return vertices, is_head * ramp(hat.rises(vertices - centre) + droop, -0.012, 0)
 
 
 def _brim_end(outline: Array) -> int | None:

@@ -6,7 +6,7 @@ pattern and their crisp edges.
 
 import cv2
 import numpy as np
-from scipy.ndimage import grey_closing, uniform_filter1d
+from scipy.ndimage import median_filter, uniform_filter1d
 
 from bodycast_core.arrays import Array
 
@@ -22,6 +22,7 @@ _UNSEEN_TOP, _UNSEEN_TROUSERS = np.array([(90.0, 92, 100), (52, 58, 74)])
 _PATCH_METRES = {"trunk": 0.06, "skirt": 0.08, "leg": 0.06, "arm": 0.04}
 _TINT_METRES = 0.09  # the patches' colours approach the guess over no less than this
 _TINT = 0.5
+_COLLAR_METRES = 0.12  # down the trunk's chart
 
 
 def paint_trunk(pictures: Pictures, hair: Hair) -> Array:
@@ -44,7 +45,11 @@ def paint_trunk(pictures: Pictures, hair: Hair) -> Array:
         painting = _with_jacket(pictures, painting, guessed)
         width = len(chart.azimuths) // 8  # patches would fray a collar's edge
         level = uniform_filter1d(painting, width, 1, mode="wrap")
-        painting = mix(painting, level, ramp(chart.levels - chart.levels[0], 0.17, 0.12)[:, None])
+        painting = mix(
+            painting,
+            level,
+            ramp(chart.levels - chart.levels[0], _COLLAR_METRES + 0.05, _COLLAR_METRES)[:, None],
+        )
     neck = ramp(places[..., 1], -0.165, -0.145) * ramp(np.abs(places[..., 0]), 0.085, 0.07)
     throat = neck * (places[..., 1] > -0.135)
     if (
@@ -120,22 +125,20 @@ def _continue(
 
 def _with_jacket(pictures: Pictures, trunk: Array, guessed: Seen) -> Array:
     """Arms can hide all of an open jacket, so the back takes their colour if the guess has it."""
-    layout = pictures.layout
-    sleeve = main_colour(pictures, "left_arm")
+    chart, sleeve = pictures.layout.charts["trunk"], main_colour(pictures, "left_arm")
     if sleeve is None or likeness(sleeve, pictures.skin) > 0.3:
         return trunk
-    guess = ring_quantiles(guessed.colours[None], guessed.confidence[None] + 1e-6, 0.5, 9)[:, None]
-    width = round(_PATCH_METRES["trunk"] / layout.chart_pixel_metres)
-    of_sleeve, of_patches = (
-        levels_of(c - guess) for c in (sleeve, cv2.blur(trunk, (width, width)))
-    )
-    is_guessed = ramp(of_sleeve, 75, 55) * ramp(
-        guessed.confidence.mean(1, keepdims=True), 0.02, 0.1
-    )
-    shares = is_guessed * ramp(np.quantile(of_patches - of_sleeve, 0.8, 1, keepdims=True), 5, 25)
-    behind = ramp(np.abs(layout.charts["trunk"].azimuths), 0.9, 1.2)
-    shares = uniform_filter1d(grey_closing(shares, (2 * width, 1)), width // 3, 0)
-    return mix(trunk, sleeve, shares * behind)
+    guess = ring_quantiles(guessed.colours[None], guessed.confidence[None] + 1e-6, 0.5, 9)
+    width = round(_PATCH_METRES["trunk"] / pictures.layout.chart_pixel_metres)
+    behind = ramp(np.abs(chart.azimuths), 0.9, 1.2)
+    patches = cv2.blur(trunk, (width, width))[:, behind == 1]
+    of_sleeve = levels_of(sleeve - guess)
+    shares = ramp(np.quantile(levels_of(patches - guess[:, None]), 0.8, 1) - of_sleeve, 5, 25)
+    shares *= ramp(np.median(levels_of(patches - sleeve), 1), 45, 65)  # they are another cloth
+    shares *= ramp(of_sleeve, 75, 55) * ramp(guessed.confidence.mean(1), 0.02, 0.1)
+    shares = np.maximum.accumulate(median_filter(shares, width)[::-1])[::-1]  # up to the collar
+    shares *= ramp(chart.levels - chart.levels[0], _COLLAR_METRES - 0.02, _COLLAR_METRES)
+    return mix(trunk, sleeve, np.outer(shares, behind))
 
 
 def _without_show_through(

@@ -73,11 +73,10 @@ def find_hair(pictures: "Pictures") -> Hair:
     colour = next(each for each in (colour, behind, _DEFAULT_COLOUR) if each is not None)
     behind = colour if behind is None else behind
     # Beside the face and behind it, each pixel votes for the nearer of hair and skin.
-    is_fair = likeness(colour, skin, 2)  # then the outline is the better witness
     votes, weights = np.zeros((2, *grows.shape), np.float32)
     for (colours, confidence), hair in ((seen, colour), (guessed, behind)):
         to_hair, to_skin = (levels_of(colours - c) for c in (hair, 0.9 * skin))
-        votes += confidence * ramp(to_skin / (to_hair + to_skin + 1) + 0.3 * is_fair, 0.4, 0.6)
+        votes += confidence * ramp(to_skin / (to_hair + to_skin + 1), 0.4, 0.6)
         weights += confidence
     beside *= not pictures.outfit.has_bare_neck
     beside *= 1 - bare_ears * ramp(places[..., 2], -0.04, -0.015)
