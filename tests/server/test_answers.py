@@ -149,7 +149,7 @@ def test_people_are_counted_and_each_can_be_made_and_corrected(example_photo, mo
 
 def test_a_cancel_at_any_stage_spoils_nothing(example_photo, first, monkeypatch):
     monkeypatch.setattr(answers, "_scenes", Scenes())
-    passed = set()
+    passed, photo, cheap = set(), example_photo.read_bytes(), {"detail_mm": 20.0, "atlas": 1024}
 
     def cancel_at_a_new_stage(done, step):
         if step not in passed:
@@ -158,11 +158,10 @@ def test_a_cancel_at_any_stage_spoils_nothing(example_photo, first, monkeypatch)
 
     def attempt():
         try:
-            photo = example_photo.read_bytes()
-            return ask("scan", photo, progress=cancel_at_a_new_stage, detail_mm=20.0, **OPTIONS)
+            return ask("avatar", photo, progress=cancel_at_a_new_stage, **cheap, **OPTIONS)
         except CancelledError:
             return None
 
     while (files := attempt()) is None:
         pass
-    assert len(passed) >= 5 and moved_mm(first, read_result(files[0])) < 0.01
+    assert len(passed) >= 7 and moved_mm(first, read_result(files[0])) < 0.01

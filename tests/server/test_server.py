@@ -147,7 +147,7 @@ def test_a_scan_comes_at_the_detail_asked_for(port, example_photo):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_500_jobs_leave_memory_files_and_threads_flat(server, port, example_photo):
-    """Jobs that end in every way. benchmarks/refit.py watches the memory of real refits."""
+    """Jobs that end in every way."""
     small = io.BytesIO()
     Image.open(example_photo).resize((90, 120)).save(small, "JPEG")
     padded = io.BytesIO(small.getvalue() + bytes(300_000))
