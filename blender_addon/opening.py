@@ -43,8 +43,7 @@ class BODYCAST_OT_open_result(Operator):
         try:
             if (path := typed_path(self.filepath)) is None:
                 raise BodycastError("Choose a result.npz first.")
-            result = read_result(path / "result.npz" if path.is_dir() else path)
-            add_people(context, [result], self.use_camera)
+            add_people(context, [read_result(path)], self.use_camera)
         except BodycastError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
