@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.export_options import EXPORT_SUFFIXES, FPS_RANGE, PARTS, ExportOptions
+from bodycast_core.export_options import EXPORT_SUFFIXES, PARTS, ExportOptions, check_fps
 
 from .exporting import save_as
 
@@ -17,10 +17,9 @@ def main(argv: list[str], command: str = "export") -> int:
     try:
         choices = {name: arguments[name] for name in vars(ExportOptions())}
         ExportOptions(**choices).check(arguments["file"])
+        check_fps(arguments["fps"])
     except BodycastError as error:
         parser.error(str(error))
-    if not FPS_RANGE[0] <= arguments["fps"] <= FPS_RANGE[1]:
-        parser.error(f"The frame rate must be between {FPS_RANGE[0]} and {FPS_RANGE[1]}.")
     print(save_as(**arguments))
     return 0
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from bodycast_core import photo_files
 from bodycast_core.errors import BodycastError
-from bodycast_core.export_options import FPS_RANGE, PARTS, ExportOptions
+from bodycast_core.export_options import PARTS, ExportOptions, check_fps
 
 if TYPE_CHECKING:
     from bodycast_core.motion import Motion
@@ -38,8 +38,7 @@ def save_as(
 
     path, choices = Path(file), ExportOptions(**options)
     choices.check(path)
-    if not FPS_RANGE[0] <= fps <= FPS_RANGE[1]:
-        raise BodycastError(f"The frame rate must be between {FPS_RANGE[0]} and {FPS_RANGE[1]}.")
+    check_fps(fps)
     if part not in (None, *PARTS):
         raise BodycastError(f"The part must be one of {', '.join(PARTS)}, not {part!r}.")
     for source in (result, motion):

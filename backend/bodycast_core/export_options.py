@@ -10,8 +10,13 @@ STILL_SUFFIXES = (".obj", ".ply", ".pkl")  # these hold one pose
 PARAMETER_SUFFIXES = (".npz", ".pkl")
 EXPORT_SUFFIXES = (*RIGGED_SUFFIXES, ".abc", *STILL_SUFFIXES, ".npz")
 PARTS = ("avatar", "scan", "body")
-FPS_RANGE = (1, 240)
 FEWEST_TRIANGLES = 1000
+_FPS_RANGE = (1, 240)
+
+
+def check_fps(fps: float) -> None:
+    if not _FPS_RANGE[0] <= fps <= _FPS_RANGE[1]:
+        raise BodycastError("The frame rate must be between {} and {}.".format(*_FPS_RANGE))
 
 
 @dataclass(frozen=True)

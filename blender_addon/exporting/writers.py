@@ -114,6 +114,8 @@ def _write_rigged(
     """Write all of the workshop's scene."""
     suffix = path.suffix.lower()
     shop.name(shop.scene, clip)  # FBX names its take so
+    for mesh in root.children:  # or each frame would deform it, for nothing
+        mesh.modifiers[0].show_viewport = suffix.startswith(".usd")
     if suffix == ".fbx":
         _write_fbx(shop, root, path, moves, game)
     elif suffix == ".glb":
@@ -152,7 +154,6 @@ def _write_fbx(shop: Workshop, root: Object, path: Path, moves: bool, game: bool
     root.data.transform(_Z_UP_FROM_Y_UP.inverted())
     for mesh in root.children:
         mesh.data.transform(_Z_UP_FROM_Y_UP.inverted(), shape_keys=True)
-        mesh.modifiers[0].show_viewport = False  # or each frame would deform it, for nothing
     root.matrix_world = _Z_UP_FROM_Y_UP
     if game and moves:  # engines take the pose of the present frame for the model's own
         last = shop.scene.frame_end

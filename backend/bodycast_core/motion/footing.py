@@ -56,9 +56,10 @@ def place(motion: Motion, figure: Figure, adapt: bool = True) -> Motion:
 
 
 def _sole_paths(figure: Figure, paths: Array, turns: Array) -> Array:
-    """(2, N, 2K, 3)"""
+    """(2, N, 2K, 3) float32, as these are most of what a long clip takes."""
+    paths, soles = paths.astype(np.float32), figure.soles.astype(np.float32)
     parts = [
-        paths[joints][:, :, None] + figure.soles[:, None, part] @ turns[joints].swapaxes(2, 3)
+        paths[joints][:, :, None] + soles[:, None, part] @ turns[joints].swapaxes(2, 3)
         for part, joints in enumerate((ANKLES, TOES))
     ]
     return np.concatenate(parts, 2)
@@ -97,7 +98,7 @@ def _plant(soles: Array, heights: Array, paths: Array, fps: float) -> tuple[Arra
 
 def _slide(slips: Array, planted: Array) -> Array:
     """(N,): how far a foot has slid from the middle of its stay, by (N - 1,) steps."""
-    slid = np.concatenate([[0], slips.cumsum()])
+    slid = np.concatenate([[0], slips.cumsum(dtype=float)])
     stay = np.concatenate([[0], np.diff(planted).cumsum()])
     middles = np.bincount(stay, slid) / np.bincount(stay)
     return (slid - middles[stay]).clip(-_MOST_SLIDE_METRES, _MOST_SLIDE_METRES)
