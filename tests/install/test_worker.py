@@ -100,7 +100,7 @@ def test_an_interrupted_set_up_ends_its_child_and_resumes(installation, monkeypa
         assert "Another Blender" in run(action, installation).text
     assert task.progress()[1] == "Downloading the networks"
 
-    task.process.stdin.close()  # as a cancel does, and the system when Blender crashes
+    task.stop()  # only closes its input, as the system does when Blender crashes
     task.process.wait(60)
     with pytest.raises(ProcessLookupError):
         os.kill(int(calls(installation)[0][1]), 0)
