@@ -32,7 +32,7 @@ def save_as(
     "scan" or "body". The other keyword arguments are the fields of `ExportOptions`.
     """
     from bodycast_core.motion import resample
-    from bodycast_core.result_file import read_result
+    from bodycast_core.result_file import file_at, read_result
 
     from .export.single_file import write_file
 
@@ -42,10 +42,13 @@ def save_as(
     if part not in (None, *PARTS):
         raise BodycastError(f"The part must be one of {', '.join(PARTS)}, not {part!r}.")
     for source in (result, motion):
-        if isinstance(source, str | PathLike) and _file_of(source).resolve() == path.resolve():
+        if (
+            isinstance(source, str | PathLike)
+            and file_at(Path(source)).resolve() == path.resolve()
+        ):
             raise BodycastError(f"{path} is an input. Choose another name for the output.")
     if isinstance(result, str | PathLike):
-        result = read_result(_file_of(result))
+        result = read_result(Path(result))
     write_file(
         result,
         path,
@@ -69,18 +72,13 @@ def animate(
     return save_as(result, file, motion=motion, **options)
 
 
-def _file_of(source: str | PathLike[str]) -> Path:
-    """A folder stands for its result."""
-    path = Path(source)
-    return path / "result.npz" if path.is_dir() else path
-
-
 def _motion_of(source: Motion | Result | str | PathLike[str]) -> Motion:
     from bodycast_core.motion import Motion, read_motion
+    from bodycast_core.result_file import file_at
 
     if isinstance(source, str | PathLike):
         if Path(source).suffix.lower() not in photo_files.SUFFIXES:
-            return read_motion(_file_of(source))
+            return read_motion(file_at(Path(source)))
         from . import fit
 
         source = fit(source)

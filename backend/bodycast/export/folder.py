@@ -8,13 +8,11 @@ from bodycast.photo import encode_jpeg
 from bodycast.photo.finding import numbered_names
 from bodycast_core.errors import BodycastError
 from bodycast_core.result import Result
-from bodycast_core.result_file import read_result, write_result
+from bodycast_core.result_file import FILE_NAME, read_result, write_result
 from bodycast_core.scan import PICTURES
 
 from .gltf import scan_glb, skinned_glbs
 from .preview import preview
-
-_RESULT_FILE = "result.npz"
 
 
 def write_folder(result: Result, folder: Path) -> Path:
@@ -48,11 +46,11 @@ def _file_names(result: Result) -> list[str]:
     avatar = [] if result.avatar is None else ["avatar.glb"]
     scan = [] if result.scan is None else ["scan.glb", *(f"{name}.png" for name in PICTURES)]
     completed = [] if result.completed_png is None else ["completed.png"]
-    return [_RESULT_FILE, "mask.png", "body.glb", "preview.jpg", *avatar, *scan, *completed]
+    return [FILE_NAME, "mask.png", "body.glb", "preview.jpg", *avatar, *scan, *completed]
 
 
 def _write_files(result: Result, folder: Path) -> None:
-    write_result(result, folder / _RESULT_FILE)
+    write_result(result, folder / FILE_NAME)
     (folder / "mask.png").write_bytes(result.mask_png)
     (folder / "preview.jpg").write_bytes(encode_jpeg(preview(result)))
     if result.completed_png is not None:
@@ -81,7 +79,7 @@ def _destination(result: Result, wanted: Path) -> tuple[Path, list[str]]:
 
 def _earlier_files(result: Result, folder: Path) -> list[str]:
     try:
-        earlier = read_result(folder / _RESULT_FILE)
+        earlier = read_result(folder / FILE_NAME)
     except BodycastError:
         return []
     if (earlier.photo_jpeg, earlier.person) != (result.photo_jpeg, result.person):
