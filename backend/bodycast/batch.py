@@ -32,7 +32,7 @@ def process_photos(paths: list[Path], kind: Kind, options: Options, output: Path
             several = options.person == "all" and result.person > 1
             _deliver(result, output / (name + several * f"_person{result.person}"))
         if options.person == 1 and (others := len(result.people_boxes) - 1):
-            _say(f"{photo}: {others} more found; choose with --person N or --person all")
+            tqdm.write(f"{photo}: {others} more found; choose with --person N or --person all")
 
     _check_output(output)
     check_options(options)
@@ -62,7 +62,7 @@ def _check_output(output: Path) -> None:
 
 def _deliver(result: Result, folder: Path) -> None:
     folder = write_folder(result, folder)
-    _say(f"{folder}: {_summary(result)}")
+    tqdm.write(f"{folder}: {_summary(result)}")
     for warning in result.warnings:
         tqdm.write(f"{folder}: warning: {warning}", sys.stderr)
 
@@ -94,7 +94,7 @@ def calibrate_on_photos(paths: list[Path], options: Options, output: Path) -> in
         output.write_text(calibration_toml(found))
     except OSError as error:
         raise BodycastError(f"Cannot write {output}: {error.strerror}.") from error
-    _say(f"{output}: (1 - IoU) x RMSE went from {found.before:.2f} to {found.after:.2f} mm")
+    tqdm.write(f"{output}: (1 - IoU) x RMSE went from {found.before:.2f} to {found.after:.2f} mm")
     return status
 
 
@@ -104,7 +104,7 @@ def check_options(options: Options) -> None:
     drop_truncated()
     if options.sizes:
         Stature.of(model.with_components(config.shape_components, 0), options.sizes)
-    load_networks(options.weights, options.device, _say)
+    load_networks(options.weights, options.device, tqdm.write)
 
 
 def _each_photo(
@@ -149,9 +149,3 @@ def _photos_with_companions(paths: list[Path], options: Options) -> list[tuple[P
 def _summary(result: Result) -> str:
     sizes = ", ".join(f"{name} {metres:.2f}" for name, metres in vars(result.measurements).items())
     return f"{sizes} m" + (" (the scale is a guess: give --height)" * result.scale_is_guess)
-
-
-def _say(line: str) -> None:
-    """Print a line that may hold a file name which the terminal's encoding lacks."""
-    encoding = sys.stdout.encoding
-    tqdm.write(line.encode(encoding, "backslashreplace").decode(encoding))

@@ -1,6 +1,7 @@
 """The `bodycast` command. Exit status: 0 all done, 1 some input failed, 2 wrong usage."""
 
 import argparse
+import io
 import subprocess
 import sys
 from dataclasses import fields
@@ -35,6 +36,8 @@ _COMMANDS = {  # those that read their own options: the module with their `main`
 
 def main(argv: list[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name may not fit its encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with naming_missing_packages():
             return _dispatch(argv)

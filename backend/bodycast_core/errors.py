@@ -13,4 +13,7 @@ def explain(error: Exception) -> str:
     """What to tell the user of a job that failed, expectedly or not."""
     if isinstance(error, BodycastError):
         return str(error)
-    return f"The backend failed unexpectedly ({type(error).__name__}: {error!s:.500})."
+    return (
+        f"The backend failed unexpectedly ({type(error).__name__}: {error!s:.500}). "
+        "`bodycast doctor` tests the installation."
+    )

@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 import subprocess
@@ -55,6 +56,13 @@ def test_the_api_keeps_its_functions_after_it_has_run(example_photo, tmp_path):
     assert result.scale_is_guess
     assert (bodycast.save(result, tmp_path / "a") / "avatar.glb").is_file()
     assert callable(bodycast.avatar)
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(fixtures, tmp_path, monkeypatch):
+    terminal = io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True)
+    monkeypatch.setattr(sys, "stdout", terminal)
+    assert main(["export", str(fixtures), "-o", str(tmp_path / "写é.glb")]) == 0
+    assert b"\\u5199\xe9.glb" in terminal.buffer.getvalue()
 
 
 def test_a_batch_carries_on_and_names_each_cause(example_photo, tmp_path, capsys):
