@@ -14,7 +14,7 @@ from ..scene.compat import node_tree
 from ..scene.materials import add_normal_map, principled_node
 
 _CARRIER = "bodycast_carried_{}"
-_SIZES = 1024, 2048  # of the normal map: the largest texture's, within these
+_SIZES = 1024, 2048  # of the normal map: the heavy mesh's own, within these
 _MARGIN_SHARE = 1 / 128
 
 
@@ -31,7 +31,8 @@ def simplify(mesh_object: Object, share: float, values: Array) -> Array:
     for index, material in enumerate(materials):
         mesh.materials[index] = material
     nodes = (node for material in materials for node in node_tree(material).nodes)
-    widths = [node.image.size[0] for node in nodes if node.type == "TEX_IMAGE" and node.image]
+    images = [node.image for node in nodes if node.type == "TEX_IMAGE" and node.image]
+    widths = [image.size[0] for image in images if image.colorspace_settings.is_data]
     size = int(np.clip(max(widths, default=0), *_SIZES))
 
     true_normals = _bake(mesh_object, size, "OBJECT")
@@ -82,7 +83,7 @@ def _bake(mesh_object: Object, size: int, space: str) -> Image:
         target.image = image
         targets.append((nodes, target))
     scene, layer = bpy.context.scene, bpy.context.view_layer
-    scene.render.engine, scene.cycles.samples = "CYCLES", 1
+    scene.render.engine, scene.cycles.samples, scene.cycles.max_bounces = "CYCLES", 1, 0
     for each in bpy.context.selected_objects:
         each.select_set(False)
     mesh_object.select_set(True)
