@@ -111,7 +111,7 @@ def test_a_bystanders_piece_of_the_mask_is_dropped():
 def test_what_would_fail_for_every_photo_is_said_once(example_photo, tmp_path, capsys):
     cases = [
         ("--weights", tmp_path / "gone", "does not exist"),
-        ("--weights", example_photo, "is not a"),
+        ("--weights", example_photo, "or not a weights"),
     ]
     if not torch.cuda.is_available():
         cases.append(("--device", "cuda", "no cuda device"))

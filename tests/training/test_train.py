@@ -193,7 +193,7 @@ def test_bad_input_is_refused_with_its_cause(dataset, finished, tmp_path, capsys
         ((dataset, finished, *TINY_PAPER), "--network decoders, which cannot change"),
         (
             (dataset, tmp_path / "run", "--start", tmp_path / "file"),
-            "is not a weights.safetensors",
+            "not a weights.safetensors",
         ),
         ((dataset, tmp_path / "run", *TINY_PAPER, "--start", finished), "another network"),
         ((dataset, tmp_path / "file"), "Cannot use"),

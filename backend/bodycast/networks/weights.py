@@ -86,7 +86,8 @@ def read_weights(path: Path) -> tuple[Network, Architecture]:
         network = architecture.build()
         network.load_state_dict(tensors)
     except (OSError, SafetensorError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        advice = " Install Bodycast again, or press Repair in Blender." * (path == SHIPPED)
         raise BodycastError(
-            f"{path} is not a {RUN_FILE} from this version's `bodycast train`."
+            f"{path} is damaged, or not a {RUN_FILE} from this version's `bodycast train`.{advice}"
         ) from error
     return network.eval().requires_grad_(False), architecture
