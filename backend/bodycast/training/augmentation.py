@@ -77,6 +77,14 @@ def with_other_contrast(
     return toned(photo, front, 1), [toned(*pair, camera_contrast) for pair in pairs]
 
 
+def burnt_out(photo: Array, person: Array, rng: np.random.Generator) -> Array:
+    """Exposed so that the brightest parts under a boolean mask clip, as a face in the sun does."""
+    levels = photo[::4, ::4][person[::4, ::4]].max(1, initial=0)
+    brightest = np.percentile(levels, 97) if len(levels) else 255
+    gain = np.clip(rng.uniform(1, 1.3) * 255 / (brightest + 1), 1, 1.9)
+    return cv2.convertScaleAbs(photo, alpha=float(gain))
+
+
 def degrade(rgb: Array, rng: np.random.Generator, blur: float) -> Array:
     """An (H, W, 3) uint8 photo with other white balance, haze, sharpness, noise and JPEG loss."""
     cast = rng.normal(0, 0.015, 3) + rng.normal(0, 0.03) * np.array([1, 0, -1])

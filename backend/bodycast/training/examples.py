@@ -17,10 +17,11 @@ from bodycast_core.truth import BAG, DEPTH_STEP_METRES, PERSON
 from ..networks.backbone import Backbone
 from ..networks.conditioning import body_maps
 from ..networks.crops import STRIDE, Crop, mean_colours, place_of, resized
-from .augmentation import degrade, draw_recolouring, with_other_contrast
+from .augmentation import burnt_out, degrade, draw_recolouring, with_other_contrast
 from .body_labels import Sample, body_labels
 from .misfits import misfit
 
+_BURNT_OUT = 0.2  # the share of views
 _SIDES = ("front", "back")
 _ALBEDOS = [f"albedo_{side}" for side in _SIDES]
 
@@ -98,6 +99,8 @@ def seen(
     )
     contrast = json.loads(str(sample["lights"]))["look"]["contrast"]
     photo, albedos = with_other_contrast(photo, albedos, contrast, rng)
+    if rng.random() < _BURNT_OUT:
+        photo = burnt_out(photo, sample["mask"] == PERSON, rng)
     rgb = degrade(crop.take_photo(photo), rng, blur)
     return rgb, {**sample, **dict(zip(keys, albedos, strict=True))}
 
@@ -120,6 +123,9 @@ def surface_fields(rgb: Array, sample: Sample, crop: Crop, stride: int) -> Field
     ]
     # No photo tells its exposure, so the albedo is to be as bright as the person in the photo.
     gain = ((rgb * layers[0][..., 2:]).sum() + 1) / (layers[3].sum() + 1)
+    # But it must not clip with the photo, or skin would lose its colour.
+    brightest = layers[3][::4, ::4][layers[0][::4, ::4, 2] > 0.9].max(1)
+    gain = min(gain, 250 / (np.percentile(brightest, 97) + 1)) if len(brightest) else gain
     layers[3:5] = [gain * each for each in layers[3:5]]
     size = crop.size[0] // stride, crop.size[1] // stride
     coarse_truth, depth = _packed([resized(each, size) for each in layers])
