@@ -14,7 +14,7 @@ from bodycast_core.choices import ATLAS_SIZES
 from bodycast_core.errors import BodycastError
 from bodycast_core.system_libraries import naming_missing_packages
 
-from .lasting import lasting_objects
+from .lasting import keep_freed_memory, lasting_objects
 from .options import BENCHMARKS, DEVICES, GENDERS, KINDS, PRESETS, SPLITS, SURFACES, Options
 
 _INTERRUPTED = 130
@@ -49,6 +49,7 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _dispatch(argv: list[str]) -> int:
+    keep_freed_memory()
     if argv and argv[0] in _COMMANDS:
         with lasting_objects():
             command = import_module(_COMMANDS[argv[0]][0], __package__)

@@ -29,6 +29,7 @@ from .perception.keypoints import COCO_ORDER
 from .photo import encode_jpeg, encode_png
 from .raster import rasterize_mesh
 from .scanning.scanner import scan_person
+from .threads import one_blas_thread
 
 __all__ = [
     "Kind",
@@ -124,6 +125,7 @@ def share_of(progress: Progress, low: float, high: float, index: int, count: int
     return lambda done, step: progress(low + (high - low) * (index + done) / count, step)
 
 
+@one_blas_thread()
 def make_result(
     scene: Scene,
     subject: Subject,

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from bodycast_core.errors import BodycastError
@@ -16,6 +15,7 @@ from bodycast_core.result_file import read_result
 from .. import pipeline
 from ..batch import check_options
 from ..options import SPLITS, Kind, Options
+from ..threads import one_blas_thread
 from ..truth_files import photo_path, read_truth, truth_paths
 from .benchmarks.scoring import score_benchmark
 from .body_figures import body_figures
@@ -104,7 +104,7 @@ def _paper_figures(result: Result, truth: Truth, options: Options) -> Figures:
     truth_model = pipeline.load_body(replace(options, gender=truth["body_gender"].item()))
     if model.digest != result.model.digest or not is_of_model(truth, truth_model):
         return {}
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         return mesh_distances(result, model, truth_model, truth)
 
 

@@ -2,10 +2,12 @@
 
 import os
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from bodycast.photo import encode_jpeg
 from bodycast.photo.finding import numbered_names
+from bodycast.threads import one_blas_thread
 from bodycast_core.errors import BodycastError
 from bodycast_core.result import Result
 from bodycast_core.result_file import FILE_NAME, read_result, write_result
@@ -49,10 +51,17 @@ def _file_names(result: Result) -> list[str]:
     return [FILE_NAME, "mask.png", "body.glb", "preview.jpg", *avatar, *scan, *completed]
 
 
+@one_blas_thread()
 def _write_files(result: Result, folder: Path) -> None:
+    with ThreadPoolExecutor(1) as beside:
+        drawn = beside.submit(preview, result)
+        _write_data(result, folder)
+    (folder / "preview.jpg").write_bytes(encode_jpeg(drawn.result()))
+
+
+def _write_data(result: Result, folder: Path) -> None:
     write_result(result, folder / FILE_NAME)
     (folder / "mask.png").write_bytes(result.mask_png)
-    (folder / "preview.jpg").write_bytes(encode_jpeg(preview(result)))
     if result.completed_png is not None:
         (folder / "completed.png").write_bytes(result.completed_png)
     for name, content in skinned_glbs(result).items():

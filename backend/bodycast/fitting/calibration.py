@@ -8,7 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel
@@ -17,6 +16,7 @@ from bodycast_core.skeleton import JOINT_COUNT
 
 from ..perception.keypoints import BODY, KEYPOINT
 from ..raster import rasterize_mesh
+from ..threads import one_blas_thread
 from .config import Config, VirtualJoints
 from .fitter import Evidence, Fitter
 from .markers import keypoint_anchors
@@ -56,7 +56,7 @@ def calibrate(
     directions = np.eye(6)[: 6 if has_middles else 4]
     moves = [step * direction for step in STEPS for direction in directions]
     best = np.zeros(6)
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         for number, move in enumerate(moves):
             progress(number / len(moves))
             for _ in range(_MOST_MOVES):

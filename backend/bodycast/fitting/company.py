@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import least_squares
-from threadpoolctl import threadpool_limits
 
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel
@@ -13,6 +12,7 @@ from bodycast_core.rotations import rotvecs_to_matrices
 from bodycast_core.skeleton import JOINT_COUNT
 
 from ..perception.keypoints import indices
+from ..threads import one_blas_thread
 from .config import Config
 from .fitter import Evidence, Fit, Fitter
 from .stance import is_standing
@@ -48,7 +48,7 @@ def fit_together(
             )
             point, up = Anchors.at(np.array([sole[0]])), _up(tilt)[None]
             fitter.extra_terms.append(SpaceTerm(point, up, np.array([-height]), True, penalty))
-        with threadpool_limits(1):
+        with one_blas_thread():
             *_, unknowns = unknowns, *fitter.rounds(stage, unknowns)
         together.append(fitter.finish(unknowns))
     return together

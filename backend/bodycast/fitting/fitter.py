@@ -6,7 +6,6 @@ from functools import lru_cache
 from importlib import import_module
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel, BodyParams
@@ -17,6 +16,7 @@ from bodycast_core.skeleton import JOINT_COUNT
 from ..perception.dense import Dense
 from ..perception.keypoints import Keypoints, Sketch
 from ..perception.lens import Tilt
+from ..threads import one_blas_thread
 from . import levenberg, start
 from .anatomy import anatomy_of
 from .build import build_term
@@ -61,6 +61,7 @@ class Fit:
     unknowns: Array  # the solver's, for another fit to start from
 
 
+@one_blas_thread()
 def fit_body(
     model: BodyModel,
     evidence: Evidence,
@@ -107,7 +108,7 @@ class Fitter:
     def solve(self, progress: Callable[[float], None] = lambda share: None) -> Array:
         """The unknowns after the start and every stage."""
         stages = self.config.stages.values()
-        with threadpool_limits(1):  # the matrices are too small to share out
+        with one_blas_thread():
             unknowns = self.start()
             for number, stage in enumerate(stages):
                 if number:

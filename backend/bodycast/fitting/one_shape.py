@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel
 from bodycast_core.measurements import measure
 
 from ..perception.keypoints import FACE
+from ..threads import one_blas_thread
 from . import levenberg, start
 from .config import Config, Stage, Weights
 from .fitter import Evidence, Fit, Fitter
@@ -44,7 +44,7 @@ def fit_one_shape(
     weights = config.weights.times(stage.anneal).times(_JOINT_FACTORS)
     # What is known of people in general counts once, however many photos there are.
     weights = weights.times({"shape": len(fitters) ** -0.5})
-    with threadpool_limits(1):
+    with one_blas_thread():
         for turn in range(_ROUNDS):
             progress(turn / (_ROUNDS + 1))
             unknowns = _joint_round(fitters, unknowns, stage, weights)
@@ -59,7 +59,7 @@ def fit_pose(model: BodyModel, evidence: Evidence, own: Fit, like: Fit, config: 
     fitter = Fitter(model, replace(evidence, sizes={}), config)
     unknowns = _with_shape(fitter, own, like.params.shape)
     fitter.resume(unknowns)
-    with threadpool_limits(1):
+    with one_blas_thread():
         for stage in ("silhouette", "details"):
             unknowns = _reposed(fitter, unknowns, stage)
         return _as_large_as(like, fitter.finish(unknowns))
@@ -75,7 +75,7 @@ def fit_face(model: BodyModel, evidence: Evidence, like: Fit, config: Config) ->
     unused = dict.fromkeys(("sketch_depth", "face_sketch", "collision", "pitch", "roll"), 0.0)
     weights = replace(config.weights, face_keypoints=_FACE_WEIGHT, **unused)
     camera = ("tilt", "heading", "position")
-    with threadpool_limits(1):
+    with one_blas_thread():
         for groups in (camera, (*camera, "jaw", "expression")):
             face_camera = fitter.anchors.locate(fitter.place(unknowns).points_camera)[FACE]
             fitter.metres_per_pixel = face_camera[:, 2].mean() / evidence.intrinsics[0, 0]

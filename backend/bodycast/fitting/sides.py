@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bodycast_core.open_body import open_body
 
 from ..perception.checks import disagreement
 from ..perception.dense import Dense
 from ..perception.keypoints import Keypoints
+from ..threads import one_blas_thread
 from .config import Config
 from .fitter import Evidence, Fitter
 
@@ -33,7 +33,7 @@ def settled_sides(evidence: Evidence, witness: Keypoints | None, config: Config)
         vote = _MEDIAPIPE_VOTE * ((flipped < 0.6 * same) - (same < 0.6 * flipped))
     if vote < 0 or (vote == 0 and readings[0].side_certainty > _SURE):
         return readings[0]
-    with threadpool_limits(1):
+    with one_blas_thread():
         energies = [
             _energy(replace(evidence, dense=each, keypoints=each.keypoints), config)
             for each in readings

@@ -22,7 +22,7 @@ def directions(features: Tensor) -> Array:
 
 
 def human_share(features: Tensor, weights: Array) -> float:
-    """The share of the tokens, by their (rows, columns) weights, that look like part of someone."""
+    """The share of the tokens, by their (rows, columns) weights, that look human."""
     stored = _stored()
     cosines = (directions(features) @ stored["prototypes"].T).max(2)
     return float(weights[cosines > stored["least_cosine"]].sum() / (weights.sum() + 1e-9))

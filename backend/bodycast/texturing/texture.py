@@ -1,5 +1,6 @@
 """From the scans of a person, and their avatar posed in each, to its albedo atlas."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -31,8 +32,11 @@ def paint_albedo(pictures: Pictures, sheet: Sheet) -> Array:
     for foot in FEET:
         corners[:, foot, :, 1] = outfit.heights[layout.faces] / SHOE_ROW_METRES
     layout = replace(layout, shares=shares.astype(np.float32), chart_corners=corners)
-    atlas = gather(layout, pictures.fronts, sheet.surface)
-    paint_under(atlas, sheet.surface, layout, _paint_charts(pictures))
+    with ThreadPoolExecutor(1) as beside:
+        gathered = beside.submit(gather, layout, pictures.fronts, sheet.surface)
+        charts = _paint_charts(pictures)
+    atlas = gathered.result()
+    paint_under(atlas, sheet.surface, layout, charts)
     paint_eyes(atlas.colours, pictures)
     sheet.pad(atlas.colours)
     return atlas.colours

@@ -1,27 +1,23 @@
 """The options of `bodycast train`."""
 
 import argparse
-import ctypes
-import platform
 from dataclasses import fields, replace
 from pathlib import Path
 
 import cv2
 import torch
-from threadpoolctl import threadpool_limits
 
 from bodycast_core.errors import BodycastError
 
 from ..networks.devices import choose_device
 from ..networks.weights import RUN_FILE
 from ..options import DEVICES
+from ..threads import one_blas_thread
 from .checkpoints import CHECKPOINT
 from .learner import read_recipe
 from .recipe import PRESETS, Recipe, option
 from .run import Setup, train
 from .team import joined
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # of malloc.h
 
 
 def main(argv: list[str]) -> int:
@@ -40,9 +36,8 @@ def main(argv: list[str]) -> int:
     if "threads" in given:
         torch.set_num_threads(given["threads"])
     cv2.setNumThreads(1)  # samples are small, and are prepared side by side
-    keep_freed_memory()
     try:
-        with joined(choose_device(given["device"])) as team, threadpool_limits(1, "blas"):
+        with joined(choose_device(given["device"])) as team, one_blas_thread():
             train(recipe, setup, team)
     except OSError as error:
         raise BodycastError(
@@ -51,14 +46,6 @@ def main(argv: list[str]) -> int:
     if team.leads:
         print(f"The weights are in {setup.output / RUN_FILE}")
     return 0
-
-
-def keep_freed_memory() -> None:
-    """glibc would return each step's tensors to the system, and fault them in for the next."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 2**25)  # the most that it takes
-        mallopt(_M_TRIM_THRESHOLD, 2**30)
 
 
 def _count(text: str) -> int:
