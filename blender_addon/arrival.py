@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import bpy
 from bpy.types import Context, Object
@@ -10,7 +11,7 @@ from mathutils import Matrix, Vector
 
 from bodycast_core import wire
 from bodycast_core.choices import SIZE_METRES
-from bodycast_core.result import Result
+from bodycast_core.result_file import read_result
 
 from . import viewport
 from .importer import Avatar, add_result, metres_per_unit
@@ -23,14 +24,22 @@ _ROOM_METRES = 1.0  # that a newcomer keeps from everyone else
 
 def add_people(
     context: Context,
-    results: Sequence[Result],
+    files: list[Path] | list[BinaryIO],
     use_camera: bool,
     request: wire.Request | None = None,
     more_photos: Sequence[Path] = (),
 ) -> list[Object]:
-    """Add the people of one photo, standing as they do in it. The first ends up active."""
+    """Add the people of one photo, standing as they do in it. The first ends up active.
+
+    Each result's file is taken off the list and read in its turn, so that its memory is reused.
+    """
     taken = [rig.matrix_world.translation.copy() for rig in _rigs_in(context)]
-    rigs = [add_result(context, result, use_camera and result is results[0]) for result in results]
+    rigs: list[Object] = []
+    in_group = len(files) > 1
+    while files:
+        result = read_result(files.pop(0))
+        rigs.append(rig := add_result(context, result, use_camera and not rigs))
+        Record.attach(rig, result, request, in_group, more_photos)
     context.view_layer.objects.active = rigs[0]
     views = [_camera_of(rig).matrix_basis for rig in rigs]
     places = [Matrix(), *(views[0] @ view.inverted() for view in views[1:])]
@@ -39,14 +48,13 @@ def add_people(
     for copy in copies:
         copy.user_remap(photo)
         bpy.data.images.remove(copy)
-    for rig, result, place in zip(rigs, results, places, strict=True):
+    for rig, place in zip(rigs, places, strict=True):
         rig.matrix_world = shift @ place
         rig.select_set(True)
-        Record.attach(rig, result, request, len(rigs) > 1, more_photos)
         Figure(rig).hold(*(name for name in SIZE_METRES if request and getattr(request, name)))
     context.view_layer.update()
     if context.window and (view := viewport.largest_view(context.window)):
-        if results[0].avatar or results[0].scan:
+        if result.avatar or result.scan:
             viewport.show_textures(view)
         if use_camera:
             viewport.enter_camera(view)

@@ -10,7 +10,6 @@ from bodycast_core import wire
 from bodycast_core.choices import MOST_PHOTOS, SIZE_METRES
 from bodycast_core.errors import BodycastError
 from bodycast_core.photo_files import photos_in
-from bodycast_core.result_file import read_result
 
 from . import preferences
 from .arrival import add_people
@@ -98,6 +97,6 @@ def _tasks(
 
 def creation(request: wire.Request, photos: list[Path], use_camera: bool) -> Task:
     def apply(context: Context, files: list[BinaryIO]) -> None:
-        add_people(context, [read_result(file) for file in files], use_camera, request, photos[1:])
+        add_people(context, files, use_camera, request, photos[1:])
 
     return Task(request, photos, apply, f"Create {request.kind.title()}")

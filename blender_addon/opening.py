@@ -9,7 +9,6 @@ from bpy.types import Context, Event, FileHandler, Menu, Operator, OperatorFileL
 
 from bodycast_core.errors import BodycastError
 from bodycast_core.photo_files import SUFFIXES
-from bodycast_core.result_file import read_result
 
 from . import viewport
 from .arrival import add_people
@@ -43,7 +42,7 @@ class BODYCAST_OT_open_result(Operator):
         try:
             if (path := typed_path(self.filepath)) is None:
                 raise BodycastError("Choose a result.npz first.")
-            add_people(context, [read_result(path)], self.use_camera)
+            add_people(context, [path], self.use_camera)
         except BodycastError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

@@ -61,8 +61,8 @@ def test_people_stand_side_by_side_and_the_panel_follows_the_selection():
 
 
 def test_the_people_of_one_photo_stand_as_its_camera_sees_them():
-    results = [read_result(INPUTS / name) for name in ("avatar.npz", "odd.npz")]
-    first, second = module("arrival").add_people(bpy.context, results, True)
+    files = [INPUTS / name for name in ("avatar.npz", "odd.npz")]
+    first, second = module("arrival").add_people(bpy.context, files, True)
     assert bpy.context.active_object == first
     assert bpy.context.scene.camera == Avatar.of(first).camera
     cameras = [Avatar.of(rig).camera.matrix_world for rig in (first, second)]
