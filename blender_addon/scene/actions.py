@@ -109,6 +109,6 @@ def _bone_matrices(armature: Object) -> Array:
 def _set_keys(curve: FCurve, frames: Array, values: Array) -> None:
     keys = curve.keyframe_points
     keys.add(len(frames))
-    keys.foreach_set("co", np.column_stack([frames, values]).astype(np.float32).ravel())
+    keys.foreach_set("co", np.stack([frames, values], 1, dtype=np.float32).ravel())
     keys.foreach_set("interpolation", np.full(len(frames), _LINEAR, np.int32))
     curve.update()

@@ -130,9 +130,12 @@ def bone_from_joint(rig: Object) -> tuple[Array, Array]:
 def bone_channels(rig: Object, motion: Motion) -> tuple[Array, Array]:
     """A motion as the bones' (N, 55, 4) quaternions and the pelvis bone's (N, 3) location."""
     before, after = map(matrices_to_quaternions, bone_from_joint(rig))
-    turns = quaternion_product(rotvecs_to_quaternions(motion.pose_rotvecs), after)
+    # A product is linear in each factor, so one matrix for each joint makes both.
+    matrices = quaternion_product(quaternion_product(before, np.eye(4)[:, None]), after)
+    joints = rotvecs_to_quaternions(motion.pose_rotvecs.astype(np.float32))
+    turns = joints.swapaxes(0, 1) @ matrices.swapaxes(0, 1).astype(np.float32)
     locations = (motion.translation - rest_joints(rig)[0]) @ rest_frames(rig)[0]
-    return without_flips(quaternion_product(before, turns)), locations
+    return without_flips(turns.swapaxes(0, 1)), locations
 
 
 def motion_of_bones(rig: Object, matrices: Array, fps: float) -> Motion:
@@ -145,7 +148,8 @@ def motion_of_bones(rig: Object, matrices: Array, fps: float) -> Motion:
 
 def hold(rig: Object, pose: Motion) -> None:
     """Give the bones a motion's first pose."""
-    quaternions, locations = bone_channels(rig, pose)
+    first = Motion.still(pose.pose_rotvecs[0], pose.translation[0])
+    quaternions, locations = bone_channels(rig, first)
     for name, quaternion in zip(JOINT_NAMES, quaternions[0], strict=True):
         bone = rig.pose.bones[name]
         bone.rotation_mode, bone.rotation_quaternion = "QUATERNION", quaternion
