@@ -10,6 +10,7 @@ _MODULES = (
     "preferences",
     "thumbnail",
     "session",
+    "errands",
     "settings",
     "operators",
     "opening",

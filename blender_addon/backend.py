@@ -3,7 +3,6 @@
 import os
 import secrets
 import shutil
-import signal
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -73,15 +72,8 @@ class Backend(LoggedProcess):
         """Why a dead backend died, as far as can be told."""
         if self.was_stopped:
             return "The backend was replaced, because the preferences changed. Try again."
-        status = self.process.returncode
-        if status == -getattr(signal, "SIGKILL", 9):
-            cause = "it was killed, perhaps for lack of memory"
-        elif status < 0:
-            cause = f"signal {-status}"
-        else:
-            cause = f"exit status {status}: {self.last_line()}".rstrip(": ")
         return (
-            f"The backend stopped ({cause}). The next job starts it again. "
+            f"The backend stopped ({self.cause_of_death()}). The next job starts it again. "
             f"Its log is {self.log_path}"
         )
 

@@ -1,10 +1,8 @@
 """The renderer's process behind the Dataset panel. It is this Blender, and needs no backend."""
 
-import sys
 from importlib import resources
 
-import bpy
-
+from .errands import background_blender
 from .process import LoggedProcess
 
 
@@ -13,10 +11,7 @@ class DatasetRun(LoggedProcess):
 
     def __init__(self, arguments: list[str]) -> None:
         script = str(resources.files("synth_renderer") / "render.py")
-        host = [sys.executable, "-P"]  # when Blender is a Python module
-        if bpy.app.binary_path:
-            host = [bpy.app.binary_path, "-b", "--factory-startup", "-P"]
-        command = [*host, script, "--", *arguments, "--exit-with-stdin"]
+        command = [*background_blender(), script, "--", *arguments, "--exit-with-stdin"]
         super().__init__("renderer", command, stderr_only=True)  # Blender chatters on stdout
 
     @property

@@ -1,6 +1,7 @@
 """What the add-on asks of the backend, and what is then done with the answer."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -12,6 +13,8 @@ from bodycast_core import wire
 from bodycast_core.errors import BodycastError
 
 from .preferences import typed_path
+
+_DRAGS = ("TRANSFORM_OT_", "VIEW3D_OT_", "GIZMOGROUP_OT_", "BODYCAST_OT_")
 
 
 @dataclass(frozen=True)
@@ -40,3 +43,26 @@ def find_object(session_uid: int) -> Object:
         if candidate is not None and candidate.session_uid == session_uid:
             return candidate
     raise BodycastError("The person is no longer in the scene, so nothing was changed.")
+
+
+def window_address() -> int:
+    return bpy.context.window.as_pointer() if bpy.context.window else 0
+
+
+def in_window(address: int) -> AbstractContextManager[object]:
+    """A timer has no window. This lends it that one, or the first if that has been closed."""
+    windows = bpy.context.window_manager.windows
+    window = next((w for w in windows if w.as_pointer() == address), windows[0])
+    return bpy.context.temp_override(window=window)
+
+
+def obstacle_to_import() -> str | None:
+    """A result waits rather than pull the user out of their work."""
+    if bpy.context.mode not in ("OBJECT", "POSE"):
+        return "Ready: go to Object Mode"
+    if bpy.app.is_job_running("RENDER"):
+        return "Ready: waiting for the render"
+    windows = bpy.context.window_manager.windows
+    if any(op.bl_idname.startswith(_DRAGS) for w in windows for op in w.modal_operators):
+        return "Ready"
+    return None

@@ -7,7 +7,7 @@ from bpy.types import Context, Panel, UILayout
 
 from bodycast_core.choices import SIZE_METRES
 
-from . import preferences, thumbnail, viewport
+from . import errands, preferences, thumbnail, viewport
 from .importer import Avatar
 from .install.ui import draw_backend
 from .session import session
@@ -39,6 +39,8 @@ class BODYCAST_PT_main(SidebarPanel, Panel):
             _draw_options(self.layout, context)
             _draw_job(self.layout, context)
         self.layout.operator("bodycast.open_result", icon="IMPORT")
+        if not BODYCAST_PT_avatar.poll(context):  # whose sub-panels show them
+            errands.draw(self.layout, context)
 
 
 class BODYCAST_PT_avatar(SidebarPanel, Panel):

@@ -10,7 +10,10 @@ from .importer import Avatar
 
 
 class PersonOperator:
-    """A subclass has `act`. Its BodycastError is reported, and cancels it."""
+    """A subclass has `act`. Its BodycastError is reported, and cancels it.
+
+    `act` gives true if it has only started the work, which is then an undo step of its own.
+    """
 
     bl_options: ClassVar = {"UNDO"}
 
@@ -18,16 +21,16 @@ class PersonOperator:
     def poll(cls, context: Context) -> bool:
         return context.mode in ("OBJECT", "POSE") and Avatar.of(context.active_object) is not None
 
-    def act(self, context: Context, rig: Object) -> None:
+    def act(self, context: Context, rig: Object) -> bool | None:
         raise NotImplementedError
 
     def execute(self, context: Context) -> set[str]:
         try:
-            self.act(context, selected_rig(context))
+            goes_on = self.act(context, selected_rig(context))
         except BodycastError as error:
             self.report({"ERROR"}, str(error))  # type: ignore[attr-defined]
             return {"CANCELLED"}
-        return {"FINISHED"}
+        return {"INTERFACE" if goes_on else "FINISHED"}
 
 
 class PersonFileOperator(PersonOperator):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -67,6 +68,14 @@ class LoggedProcess:
 
     def last_line(self) -> str:
         return self.output().strip().rpartition("\n")[2][:300]
+
+    def cause_of_death(self) -> str:
+        status = self.process.returncode
+        if status == -getattr(signal, "SIGKILL", 9):
+            return "it was killed, perhaps for lack of memory"
+        if status < 0:
+            return f"signal {-status}"
+        return f"exit status {status}: {self.last_line()}".rstrip(": ")
 
     def stop(self) -> None:
         """End it, and keep its log only if it had failed. A large one is not waited for."""

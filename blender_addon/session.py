@@ -20,12 +20,11 @@ from bodycast_core.errors import BodycastError
 from . import preferences, thumbnail
 from .backend import AnyBackend
 from .client import Job
-from .jobs import Task
+from .jobs import Task, in_window, obstacle_to_import, window_address
 from .widgets import redraw_panels
 
 SLICE_SECONDS = 0.015  # the longest that a poll holds the interface
 _BUSY_INTERVAL, _IDLE_INTERVAL = 0.02, 1.0
-_DRAGS = ("TRANSFORM_OT_", "VIEW3D_OT_", "GIZMOGROUP_OT_", "BODYCAST_OT_")
 _FAILURES_SHOWN = 3
 
 
@@ -63,7 +62,7 @@ class Session:
             self.job = self.new_job(tasks[0].request, tasks[0].files)
             self.notice = None
         self.queue += tasks
-        self._window = bpy.context.window.as_pointer() if bpy.context.window else 0
+        self._window = window_address()
         redraw_panels()
 
     def new_job(self, request: wire.Request, files: Sequence[Path | bytes]) -> Job:
@@ -94,7 +93,7 @@ class Session:
             self.notice = Notice(reason)
 
     def fail(self, error: Exception) -> None:
-        self.notice = Notice(_explain(error), is_error=True)
+        self.notice = Notice(explain(error), is_error=True)
         redraw_panels()
 
     def stop_backend(self) -> None:
@@ -115,7 +114,7 @@ class Session:
         try:
             ended = self._poll_job()
         except Exception as error:
-            self._failures.append((self.queue[0].request.name, _explain(error)))
+            self._failures.append((self.queue[0].request.name, explain(error)))
             ended = True
         if ended:
             self._start_next()
@@ -142,10 +141,8 @@ class Session:
         """Whether the running task has ended."""
         if self.job is None or (answer := self.job.advance(SLICE_SECONDS)) is None:
             return False
-        windows = bpy.context.window_manager.windows
-        window = next((w for w in windows if w.as_pointer() == self._window), windows[0])
-        with bpy.context.temp_override(window=window):
-            if obstacle := _obstacle_to_import():
+        with in_window(self._window):
+            if obstacle := obstacle_to_import():
                 self.job.progress = wire.Progress(1, obstacle)
                 return False
             self._apply(self.queue[0], answer)
@@ -188,7 +185,7 @@ class Session:
 session = Session()
 
 
-def _explain(error: Exception) -> str:
+def explain(error: Exception) -> str:
     if isinstance(error, BodycastError):
         return str(error)
     traceback.print_exception(error)
@@ -202,18 +199,6 @@ def _summary(failures: list[tuple[str, str]], total: int) -> str:
     if rest := [name for name, _ in failures[_FAILURES_SHOWN:]]:
         lines.append(f"Also: {', '.join(rest):.300}")
     return "\n".join([f"{len(failures)} of {total} failed.", *lines])
-
-
-def _obstacle_to_import() -> str | None:
-    """A result waits rather than pull the user out of their work."""
-    if bpy.context.mode not in ("OBJECT", "POSE"):
-        return "Ready: go to Object Mode"
-    if bpy.app.is_job_running("RENDER"):
-        return "Ready: waiting for the render"
-    windows = bpy.context.window_manager.windows
-    if any(op.bl_idname.startswith(_DRAGS) for w in windows for op in w.modal_operators):
-        return "Ready"
-    return None
 
 
 _ticking = False

@@ -6,6 +6,7 @@ import bpy
 from bpy.types import Context, UILayout
 
 _CHARACTER_PIXELS = 6.2
+_BUTTON_PIXELS = 28
 _MARGIN_PIXELS = 85  # the panel's and a box's edges, an icon and the sidebar's tabs
 
 
@@ -17,9 +18,12 @@ def redraw_panels() -> None:
                     region.tag_redraw()
 
 
-def paragraph(layout: UILayout, context: Context, text: str, icon: str = "INFO") -> None:
-    """Text wrapped to the region's width, where a label would be cut short."""
+def paragraph(
+    layout: UILayout, context: Context, text: str, icon: str = "INFO", buttons: int = 0
+) -> None:
+    """Text wrapped to the region's width, less that of any icon buttons. A label is cut short."""
     pixels = context.region.width / (context.preferences.system.ui_scale or 1)
+    pixels -= buttons * _BUTTON_PIXELS
     width = max(12, int((pixels - _MARGIN_PIXELS) / _CHARACTER_PIXELS))
     column = layout.column(align=True)
     column.scale_y = 0.85

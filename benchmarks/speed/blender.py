@@ -12,12 +12,15 @@ from typing import TypeVar
 
 import bpy
 
-from blender_addon import preferences
+from blender_addon import errands, preferences
+from blender_addon.animation.loading import start_loading
 from blender_addon.backend import BACKEND_VARIABLE
 from blender_addon.creating import EVERYONE, tasks_of_panel
+from blender_addon.exporting.handing_over import start_export
 from blender_addon.pins.record import Record
 from blender_addon.pins.refitter import Refitter
 from blender_addon.session import session
+from bodycast_core.export_options import ExportOptions
 
 from .cases import Case, Door, Export, Make, Refit, Render, Timing
 from .command_line import COMMAND
@@ -91,17 +94,27 @@ def _refit(case: Refit) -> Timing:
 
 
 def _export(case: Export, folder: Path) -> Timing:
+    """What the panel's buttons start. Without a window, an operator cannot be invoked."""
     bpy.ops.bodycast.open_result(filepath=str(case.result))
     _held(bpy.ops.ed.undo_push)
-    start = time.perf_counter()
+    rig, path = bpy.context.active_object, folder / f"out{case.suffix}"
     if case.motion:
-        bpy.ops.bodycast.load_motion(filepath=str(case.motion))
-        _held(bpy.ops.ed.undo_push)
+        press = partial(start_loading, rig, case.motion, adapt=True)
     else:
-        options = {name: v if v is True else str(v) for name, v in case.options.items()}
-        bpy.ops.bodycast.export(filepath=str(folder / f"out{case.suffix}"), **options)
-    seconds = time.perf_counter() - start
-    return Timing(seconds, stall=seconds)
+        press = partial(start_export, rig, path, ExportOptions(**case.options))
+    start = time.perf_counter()
+    stalls = [_held(press)[0]]
+    while True:
+        seconds, pause = _held(errands.poll)
+        stalls.append(seconds)
+        if pause is None:
+            break
+        time.sleep(pause)
+    warm, outcome = time.perf_counter() - start, errands.errands.popitem()[1].outcome
+    if outcome and outcome.is_error:
+        raise RuntimeError(outcome.text)
+    keying = stalls.pop() if case.motion else None
+    return Timing(warm, stall=max(stalls), importing=keying)
 
 
 def _render(case: Render, folder: Path) -> Timing:

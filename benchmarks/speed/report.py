@@ -11,9 +11,9 @@ _COLUMNS = {  # each one's interface and field
     "CLI, cold": ("cli", "cold"),
     **{name: (door, "warm") for door, name in NAMES.items()},
     "of it, the import": ("blender", "importing"),
+    "longest other stall": ("blender", "stall"),
     "Peak GB": ("cli", "gigabytes"),
 }
-_BLOCKING = ("animate", "export")  # Blender runs these itself, with no backend to wait for
 _MOST_GROWTH = 1.1
 
 
@@ -52,20 +52,7 @@ def _targets(timings: Timings) -> Iterator[tuple[str, float, str, Mapping[str, f
     quarters = "a batch's last quarter against its first"
     yield f"Time a photo: {quarters}", _MOST_GROWTH, "×", column("cli", "time_growth")
     yield f"Memory: {quarters}", _MOST_GROWTH, "×", column("cli", "memory_growth")
-    blocking = [row for row in timings if row.startswith(_BLOCKING)]
-    others = [row for row in timings if row not in blocking]
-    yield (
-        "Blender's stall in a job, the import aside",
-        0.1,
-        " s",
-        column("blender", "stall", others),
-    )
-    yield (
-        "Blender's stall for a clip or an export",
-        0.1,
-        " s",
-        column("blender", "stall", blocking),
-    )
+    yield "Blender's stall, the import aside", 0.1, " s", column("blender", "stall")
 
 
 def _get(timings: Timings, row: str, door: str, field: str) -> float | None:

@@ -17,7 +17,7 @@ from bodycast_core.skeleton import SIDES
 
 from ..importer import Avatar
 from ..jobs import Task, find_object, photo_at
-from ..person_operator import PersonFileOperator, PersonOperator, selected_rig
+from ..person_operator import PersonFileOperator, PersonOperator
 from ..preferences import typed_path
 from ..scene.bodies import expression_keys, model_of, skinned_meshes
 from ..scene.rigs import photo_pose
@@ -25,6 +25,7 @@ from ..session import session
 from ..settings import FORGET, PHOTO_FILTER
 from . import posing
 from .armatures import motion_of_armature
+from .loading import start_loading
 
 _ADAPT = BoolProperty(
     name="Adapt to Body",
@@ -57,11 +58,15 @@ class BODYCAST_OT_load_motion(PersonFileOperator, Operator):
     )
     adapt: _ADAPT
 
-    def act(self, context: Context, rig: Object) -> None:
+    def act(self, context: Context, rig: Object) -> bool:
         path = typed_path(self.filepath)
         if path is None:
             raise BodycastError("Choose a motion file first.")
+        if self.options.is_invoke:
+            start_loading(rig, path, self.adapt)
+            return True
         posing.animate(context.scene, rig, read_motion(path), path.stem, self.adapt)
+        return False
 
 
 def _other_armatures(_: object, context: Context, __: str) -> list[str]:
@@ -130,18 +135,10 @@ class BODYCAST_OT_pose_from_photo(PersonFileOperator, Operator):
     )
     filter_glob: PHOTO_FILTER
 
-    def execute(self, context: Context) -> set[str]:
-        """A script waits for the pose. The interface does not, and the job is the undo step."""
-        try:
-            task = _pose_task(selected_rig(context), photo_at(self.filepath))
-            if self.options.is_invoke:
-                session.start(task)
-                return {"INTERFACE"}
-            session.run(task)
-        except BodycastError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        return {"FINISHED"}
+    def act(self, _: Context, rig: Object) -> bool:
+        run = session.start if self.options.is_invoke else session.run
+        run(_pose_task(rig, photo_at(self.filepath)))
+        return self.options.is_invoke
 
 
 def _pose_task(rig: Object, photo: Path) -> Task:

@@ -9,7 +9,7 @@ from bpy.types import Context, Panel, WindowManager
 
 from bodycast_core.hands import HAND_PRESETS
 
-from .. import rigify
+from .. import errands, rigify
 from ..panels import SidebarPanel
 from ..person_operator import selected_rig
 from ..scene.bodies import expression_keys, skinned_meshes
@@ -34,6 +34,7 @@ class BODYCAST_PT_pose(SidebarPanel, Panel):
         column = layout.column(align=True)
         column.operator("bodycast.load_motion", icon="ANIM")
         column.operator("bodycast.retarget", icon="ARMATURE_DATA")
+        errands.draw(layout, context, "motion")
         if rig.animation_data:
             layout.template_ID(rig.animation_data, "action")
 

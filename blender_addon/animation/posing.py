@@ -7,7 +7,7 @@ from bpy.types import Object, Scene
 
 from bodycast_core.arrays import Array
 from bodycast_core.hands import preset_hands
-from bodycast_core.motion import Figure, Motion, place, resample
+from bodycast_core.motion import Figure, Motion, place
 from bodycast_core.result import Result
 from bodycast_core.skeleton import HAND_JOINTS, JOINT_NAMES
 
@@ -16,11 +16,16 @@ from ..scene import actions, rigs
 from ..scene.bodies import expression_keys, model_of, skinned_meshes
 from ..scene.correctives import corrective_keys
 from ..scene.meshes import mixed_vertices
+from .reading import Body, fitted
 
 
 def animate(scene: Scene, rig: Object, motion: Motion, name: str, adapt: bool) -> None:
-    """Key a file's motion from the scene's first frame, at its rate. One frame is a pose."""
-    motion = place(resample(motion, actions.frame_rate(scene)), figure_of(rig), adapt)
+    """Key a file's motion from the scene's first frame, at its rate."""
+    play(scene, rig, fitted(motion, body_of(rig), actions.frame_rate(scene), adapt), name)
+
+
+def play(scene: Scene, rig: Object, motion: Motion, name: str) -> None:
+    """Key a motion that is fitted to the person already. One frame is a pose."""
     if len(motion) == 1:
         take_pose(rig, motion)
         return
@@ -34,7 +39,7 @@ def animate(scene: Scene, rig: Object, motion: Motion, name: str, adapt: bool) -
 
 def stand(rig: Object, pose_rotvecs: Array) -> None:
     """Take a (55, 3) pose, on the floor over the armature's origin."""
-    take_pose(rig, place(Motion.still(pose_rotvecs), figure_of(rig)))
+    take_pose(rig, place(Motion.still(pose_rotvecs), Figure.of(*body_of(rig))))
 
 
 def take_pose(rig: Object, pose: Motion) -> None:
@@ -67,12 +72,12 @@ def shape_hands(rig: Object, preset: str, sides: tuple[str, ...]) -> None:
         actions.rekey_still_bones(rig, JOINT_NAMES[HAND_JOINTS[side]])
 
 
-def figure_of(rig: Object) -> Figure:
+def body_of(rig: Object) -> Body:
     """The person as they are now, after any reshaping."""
     vertices = np.zeros((0, 3))
     for body in skinned_meshes(rig)[:1]:
         vertices = mixed_vertices(body.data, {key.name for key in corrective_keys(body)})
-    return Figure.of(vertices, rigs.rest_joints(rig), rigs.rest_rotations(rig))
+    return vertices, rigs.rest_joints(rig), rigs.rest_rotations(rig)
 
 
 def _hold(rig: Object, pose: Motion) -> None:

@@ -1,1 +1,1 @@
-"""A person in the scene as a file. The panel and `bodycast export` share all but `operators`."""
+"""A person in the scene as a file. The panel and `bodycast export` share `job` and `writers`."""

@@ -1,48 +1,50 @@
-"""The script that `bodycast export` runs: blender -b -P job.py -- FOLDER
+"""An export in a Blender of its own, for `bodycast export` and the panel. `child.py` runs it.
 
-The folder holds result.npz, order.json and perhaps motion.npz, which is placed already. The
-script adds outcome.txt, which is empty if all went well.
+The folder holds order.json and the person. From the panel that is person.blend. From the command
+it is result.npz, and perhaps motion.npz, which is placed already.
 """
 
 import json
-import runpy
-import sys
 from pathlib import Path
+from typing import Any
+
+import bpy
+from bpy.types import Object, Scene
+
+from bodycast_core.export_options import ExportOptions
+from bodycast_core.result_file import read_result
+
+from ..animation.reading import load_motion
+from ..importer import add_result
+from ..scene.actions import key_motion
+from .writers import export_person
 
 
 def run(job: Path) -> None:
-    import bpy
-    import numpy as np
-
-    from blender_addon.exporting.writers import export_person
-    from blender_addon.importer import add_result
-    from blender_addon.scene.actions import key_motion
-    from bodycast_core.export_options import ExportOptions
-    from bodycast_core.motion import Motion
-    from bodycast_core.result_file import read_result
-
     order = json.loads((job / "order.json").read_bytes())
     bpy.ops.wm.read_factory_settings(use_empty=True)
-    scene = bpy.context.scene
+    add_person = _append if "objects" in order else _build
+    rig = add_person(job, order, bpy.context.scene)
+    export_person(bpy.context, rig, Path(order["path"]), ExportOptions(**order["options"]))
+
+
+def _append(job: Path, order: dict[str, Any], scene: Scene) -> Object:
+    scene.unit_settings.scale_length = order["metres_per_unit"]
+    scene.render.fps, scene.render.fps_base = order["rate"]
+    scene.frame_end, scene.frame_start, scene.frame_current = order["frames"]
+    with bpy.data.libraries.load(str(job / "person.blend")) as (_, loaded):
+        loaded.objects = order["objects"]
+    for each in loaded.objects:
+        scene.collection.objects.link(each)
+    return loaded.objects[0]
+
+
+def _build(job: Path, order: dict[str, Any], scene: Scene) -> Object:
     rig = add_result(bpy.context, read_result(job / "result.npz"), use_camera=False)
     if (job / "motion.npz").exists():
-        with np.load(job / "motion.npz") as stored:
-            motion = Motion(stored["pose_rotvecs"], stored["translation"], float(stored["fps"]))
+        motion = load_motion(job)
         scene.render.fps = round(motion.fps)
         scene.render.fps_base = scene.render.fps / motion.fps
         scene.frame_start, scene.frame_end, scene.frame_current = 0, len(motion) - 1, 0
         key_motion(rig, motion, order["clip"], 0)
-    export_person(bpy.context, rig, Path(order["path"]), ExportOptions(**order["options"]))
-
-
-if __name__ == "__main__":
-    renderer = Path(__file__).resolve().parents[2] / "synth_renderer" / "render.py"
-    runpy.run_path(str(renderer))["load_packages"]()
-    from bodycast_core.errors import BodycastError
-
-    folder, problem = Path(sys.argv[-1]), ""
-    try:
-        run(folder)
-    except BodycastError as error:
-        problem = str(error)
-    (folder / "outcome.txt").write_text(problem, "utf-8")
+    return rig

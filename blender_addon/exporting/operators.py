@@ -10,11 +10,13 @@ from bpy.types import Context, Event, Object, Operator, Panel, UILayout
 from bodycast_core.errors import BodycastError
 from bodycast_core.export_options import EXPORT_SUFFIXES, RIGGED_SUFFIXES, ExportOptions
 
+from .. import errands
 from ..panels import SidebarPanel
 from ..person_operator import PersonFileOperator, selected_rig
 from ..preferences import typed_path
 from ..scene.bodies import model_of
 from ..settings import FORGET
+from .handing_over import can_hand_over, start_export
 from .writers import export_person
 
 _BUTTONS = {
@@ -106,8 +108,11 @@ class BODYCAST_OT_export(PersonFileOperator, Operator):
             raise BodycastError("Name the file to write.")
         triangles = None if self.triangles == "ALL" else int(self.triangles)
         options = ExportOptions(self.game, self.mixamo_names, triangles, self.amass)
-        export_person(context, rig, path, options)
-        self.report({"INFO"}, f"Exported {path.name}")
+        if self.options.is_invoke and can_hand_over(rig):
+            start_export(rig, path, options)
+        else:
+            export_person(context, rig, path, options)
+            self.report({"INFO"}, f"Exported {path.name}")
 
 
 class BODYCAST_PT_export(SidebarPanel, Panel):
@@ -122,6 +127,7 @@ class BODYCAST_PT_export(SidebarPanel, Panel):
         if model_of(selected_rig(context))[0] == "smplx":
             self.layout.label(text="SMPL-X")
             _draw_buttons(self.layout, _SMPLX_BUTTONS, 2)
+        errands.draw(self.layout, context, "export")
 
 
 def _draw_buttons(layout: UILayout, buttons: dict[str, tuple[str, str]], columns: int) -> None:

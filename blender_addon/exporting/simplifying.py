@@ -12,6 +12,7 @@ from bodycast_core.arrays import Array
 
 from ..scene.compat import node_tree
 from ..scene.materials import add_normal_map, principled_node
+from .workshop import picture_nodes
 
 _CARRIER = "bodycast_carried_{}"
 _SIZES = 1024, 2048  # of the normal map: the heavy mesh's own, within these
@@ -30,8 +31,7 @@ def simplify(mesh_object: Object, share: float, values: Array) -> Array:
     materials = [material.copy() for material in mesh.materials]
     for index, material in enumerate(materials):
         mesh.materials[index] = material
-    nodes = (node for material in materials for node in node_tree(material).nodes)
-    images = [node.image for node in nodes if node.type == "TEX_IMAGE" and node.image]
+    images = [node.image for node in picture_nodes([mesh_object])]
     widths = [image.size[0] for image in images if image.colorspace_settings.is_data]
     size = int(np.clip(max(widths, default=0), *_SIZES))
 

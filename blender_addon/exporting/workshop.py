@@ -1,13 +1,13 @@
 """A scene of its own for an export, which leaves no trace in the user's file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import bpy
-from bpy.types import ID, Context, Scene
+from bpy.types import ID, Context, Node, Object, Scene
 
 from bodycast_core.errors import BodycastError
 
@@ -32,11 +32,7 @@ class Workshop:
 
     def unpack_pictures(self, folder: Path, stem: str) -> None:
         """Let the scene's materials read their packed pictures from files, as writers need."""
-        meshes = [each.data for each in self.scene.objects if each.type == "MESH"]
-        materials = dict.fromkeys(each for mesh in meshes for each in mesh.materials if each)
-        nodes = [node for material in materials for node in node_tree(material).nodes]
-        nodes = [node for node in nodes if node.type == "TEX_IMAGE" and node.image]
-        for number, node in enumerate(nodes, 1):
+        for number, node in enumerate(picture_nodes(self.scene.objects), 1):
             if (packed := node.image).packed_file:
                 colours = packed.colorspace_settings
                 name = f"{stem}_{number}_{'normals' if colours.is_data else 'albedo'}"
@@ -46,6 +42,14 @@ class Workshop:
                 self.pictures_back.callback(setattr, node, "image", packed)
                 node.image = bpy.data.images.load(str(file))
                 node.image.colorspace_settings.name = colours.name
+
+
+def picture_nodes(objects: Iterable[Object]) -> list[Node]:
+    """Those of the meshes' materials that hold an image."""
+    meshes = [each.data for each in objects if each.type == "MESH"]
+    materials = dict.fromkeys(each for mesh in meshes for each in mesh.materials if each)
+    nodes = [node for material in materials for node in node_tree(material).nodes]
+    return [node for node in nodes if node.type == "TEX_IMAGE" and node.image]
 
 
 @contextmanager

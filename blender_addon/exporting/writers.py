@@ -28,21 +28,30 @@ from ..scene.bodies import expression_keys, model_of, shape_keys, skinned_meshes
 from ..scene.compat import action_curves, require_addon
 from ..scene.rigs import rest_joints
 from .character import build_character
-from .workshop import Workshop, workshop
+from .workshop import Workshop, picture_nodes, workshop
 
 _ADDONS = {".fbx": "io_scene_fbx", ".glb": "io_scene_gltf2"}
 _CENTIMETRE = 0.01
 _Z_UP_FROM_Y_UP = Matrix.Rotation(math.pi / 2, 4, "X")
 
 
-def export_person(context: Context, rig: Object, path: Path, options: ExportOptions) -> None:
-    """Write the file that the suffix names. An animated person plays the scene's frames."""
-    suffix, unit = options.check(path), metres_per_unit(context)
-    _require_writer(suffix)
+def prepare_export(rig: Object, path: Path, options: ExportOptions) -> list[Object]:
+    """Refuse what cannot be written, and pack fresh paint. Gives the meshes that render."""
+    _require_writer(options.check(path))
     shown = [each for each in rig.children if each.type == "MESH" and not each.hide_render]
-    skinned = [each for each in skinned_meshes(rig) if each in shown]
     if not shown:
         raise BodycastError(f"{rig.name} has no mesh that renders.")
+    for image in (node.image for node in picture_nodes(shown)):
+        if image.is_dirty and (image.packed_file or image.source == "GENERATED"):
+            image.pack()  # writers take the packed bytes
+    return shown
+
+
+def export_person(context: Context, rig: Object, path: Path, options: ExportOptions) -> None:
+    """Write the file that the suffix names. An animated person plays the scene's frames."""
+    shown = prepare_export(rig, path, options)
+    suffix, unit = path.suffix.lower(), metres_per_unit(context)
+    skinned = [each for each in skinned_meshes(rig) if each in shown]
     if suffix in RIGGED_SUFFIXES and not skinned and options != ExportOptions():
         raise BodycastError("A scan has no rig. These options are for an avatar or a body.")
     player = (rigify.is_driven(rig) and rigify.controls_of(rig)) or rig

@@ -1,0 +1,141 @@
+"""The panel's exports and clips, which child processes do."""
+
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from importlib import resources
+
+import bpy
+import numpy as np
+import pytest
+from addon import INPUTS, PACKAGE, module, read_result, wait_until
+from recorder import drawn
+from test_exporting import walker
+
+from bodycast_core.errors import BodycastError
+from bodycast_core.export_options import ExportOptions
+
+errands, handing_over = module("errands"), module("exporting.handing_over")
+start_loading = module("animation.loading").start_loading
+actions = module("scene.actions")
+EXPORT_PANEL = module("exporting.operators").BODYCAST_PT_export
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("scratch")
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    yield folder
+    assert all(errand.outcome for errand in errands.errands.values())
+    errands.errands.clear()
+
+
+def outcome():
+    (errand,) = errands.errands.values()
+    wait_until(lambda: errand.outcome, errands.poll)
+    return errand.outcome
+
+
+def export_both_ways(rig, folder, name):
+    """The person is deleted as soon as the panel's export has begun."""
+    bpy.ops.bodycast.export(filepath=str(folder / "script" / name))
+    assert handing_over.can_hand_over(rig)
+    handing_over.start_export(rig, folder / "panel" / name, ExportOptions())
+    assert "Exporting" in drawn(EXPORT_PANEL) and not (folder / "panel" / name).exists()
+    bpy.ops.wm.read_homefile(use_empty=True)
+    assert outcome().text == f"Exported {name}"
+    assert "Exported" in drawn(module("panels").BODYCAST_PT_main)
+    assert [each.name for each in (folder / "panel").iterdir()] == [name]
+    return ((folder / way / name).read_bytes() for way in ("script", "panel"))
+
+
+def test_a_reshaped_painted_person_under_a_control_rig_is_the_same_file(tmp_path, scratch):
+    _, rig, mesh = walker(unit=0.01)
+    scene = bpy.context.scene
+    bpy.ops.bodycast.reshape(height=190)
+    bpy.ops.bodycast.add_controls()
+    hand = bpy.context.active_object.pose.bones["hand_ik.L"]
+    face = mesh.data.shape_keys.key_blocks[-1]
+    for frame in (3, 6):
+        hand.location.z, face.value = 5 * frame, frame / 10
+        hand.keyframe_insert("location", frame=frame)
+        face.keyframe_insert("value", frame=frame)
+    scene.render.fps, scene.render.fps_base, scene.frame_start, scene.frame_end = 30, 1.001, 2, 8
+    albedo = module("exporting.workshop").picture_nodes([mesh])[0].image
+    unpainted = albedo.packed_file.data
+    albedo.pixels[:4] = 1, 0, 1, 1
+    from_script, from_panel = export_both_ways(rig, tmp_path, "Zoë 写真.glb")
+    one, other = np.frombuffer(from_script, np.int32), np.frombuffer(from_panel, np.int32)
+    unlike = one != other  # a tangent's last digit depends on the order of threads
+    assert unlike.sum() < 10 and unpainted not in from_panel
+    np.testing.assert_allclose(*(each[unlike].view("f4") for each in (one, other)), atol=2e-4)
+    assert not list(scratch.iterdir())
+
+
+def test_correctives_follow_the_bones_in_the_child(tmp_path):
+    result = read_result(INPUTS / "correctives.npz")
+    params = replace(result.params, shape=np.zeros(1), expression=np.zeros(1))
+    result = replace(result, model=result.model.with_components(1, 1), params=params)
+    rig = module("importer").add_result(bpy.context, result, False)
+    bpy.ops.bodycast.load_motion(filepath=str(INPUTS / "walk.npz"))
+    bpy.context.scene.frame_set(9)
+    from_script, from_panel = export_both_ways(rig, tmp_path, "a.ply")
+    assert from_panel == from_script
+
+
+def test_a_clip_is_keyed_as_a_scripts_is_unless_it_is_bad_or_out_of_date():
+    bpy.ops.ed.undo_push()
+    _, rig, _ = walker()
+    expected, _ = actions.sample_bones(rig, (1, 9, 20), 24)
+    bpy.ops.bodycast.pose(pose="T")
+    start_loading(rig, INPUTS / "walk.npz", True)
+    assert not actions.is_animated(rig)
+    assert outcome().text.startswith("Loaded walk.npz")
+    np.testing.assert_allclose(actions.sample_bones(rig, (1, 9, 20), 24)[0], expected, atol=1e-5)
+
+    action = rig.animation_data.action
+    start_loading(rig, INPUTS / "person.jpg", True)
+    assert "not a motion file" in outcome().text
+    start_loading(rig, INPUTS / "walk.npz", True)
+    bpy.context.scene.render.fps = 60
+    assert outcome().is_error and "Load the clip again" in outcome().text
+    assert rig.animation_data.action == action
+
+
+def test_an_export_that_is_refused_cancelled_or_killed_leaves_the_old_file(
+    tmp_path, scratch, monkeypatch
+):
+    _, rig, _ = walker()
+    path, children, popen = tmp_path / "a.glb", [], subprocess.Popen
+    path.write_text("old")
+
+    def noted(*arguments, **options):
+        children.append(popen(*arguments, **options))
+        return children[-1]
+
+    monkeypatch.setattr(subprocess, "Popen", noted)
+    with pytest.raises(BodycastError, match="AMASS"):
+        handing_over.start_export(rig, path, ExportOptions(amass=True))
+    handing_over.start_export(rig, path, ExportOptions())
+    bpy.ops.bodycast.drop_errand(target=str(path))
+    assert children[0].wait(60) is not None and not errands.errands and not list(scratch.iterdir())
+    handing_over.start_export(rig, path, ExportOptions())
+    children[1].kill()
+    assert outcome().is_error and "Exporting a.glb failed" in drawn(EXPORT_PANEL)
+    assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"
+
+    driver = rig.driver_add("location", 0).driver
+    driver.expression = "len('python')"
+    assert not handing_over.can_hand_over(rig)
+
+
+def test_a_child_whose_blender_died_ends_and_tidies_up(tmp_path):
+    renderer = resources.files("synth_renderer") / "render.py"
+    script = sys.modules[PACKAGE].__path__[0] + "/child.py"
+    folders = [tmp_path / "job", tmp_path / "staged"]
+    for folder in folders:
+        folder.mkdir()
+    command = [sys.executable, "-P", script, "--", renderer, "exporting.job", *folders]
+    assert subprocess.run(command, stdin=subprocess.DEVNULL).returncode == 0
+    assert not list(tmp_path.iterdir())
