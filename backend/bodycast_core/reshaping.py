@@ -168,12 +168,13 @@ def _meet(
 ) -> tuple[Array, Array] | None:
     """Newton's method: a shape whose measurements in `rows` are the goal, and all five."""
     values, slopes = linearized
-    tries = []
+    tries, miss = [], np.inf
     for _ in range(_MOST_STEPS):
         shape = shape + _step(slopes[rows], goal - values[rows])
         values, slopes = dummy.linearized(shape)
-        tries.append((np.abs(goal - values[rows]).max(), shape, values))
-        if tries[-1][0] < _AIM_METRES:
+        before, miss = miss, np.abs(goal - values[rows]).max()
+        tries.append((miss, shape, values))
+        if miss < _AIM_METRES or miss > max(before / 2, 2 * TOLERANCE_METRES):  # met, or lost
             break
     # A tape can jump between two levels, so the last try need not be the best.
     miss, shape, values = min(tries, key=lambda each: each[0])

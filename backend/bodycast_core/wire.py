@@ -180,7 +180,7 @@ class FileReceiver:
             _check_file_size(self._size)
             if len(self.files) == MOST_FILES:
                 raise ProtocolError(f"There are more than {MOST_FILES} files.")
-            self.files.append(io.BytesIO())
+            self.files.append(io.BytesIO(bytes(file.size)))  # growing it would copy it
             self._missing, self._last = file.size, file.last
         if not self._missing:
             self.files[-1].seek(0)
