@@ -52,6 +52,7 @@ def add_people(
         rig.matrix_world = shift @ place
         rig.select_set(True)
         Figure(rig).hold(*(name for name in SIZE_METRES if request and getattr(request, name)))
+    _hide_start_up_cube(context)
     context.view_layer.update()
     if context.window and (view := viewport.largest_view(context.window)):
         if result.avatar or result.scan:
@@ -59,6 +60,16 @@ def add_people(
         if use_camera:
             viewport.enter_camera(view)
     return rigs
+
+
+def _hide_start_up_cube(context: Context) -> None:
+    """In a new file, the untouched cube would bury the first person up to the waist."""
+    cube = context.view_layer.objects.get("Cube")
+    if cube is None or cube.type != "MESH" or bpy.data.is_saved or len(cube.data.vertices) != 8:
+        return
+    if cube.matrix_world == Matrix() and tuple(cube.dimensions) == (2, 2, 2):
+        cube.hide_set(True)
+        cube.hide_render = True
 
 
 def _rigs_in(context: Context) -> list[Object]:

@@ -60,6 +60,15 @@ def test_people_stand_side_by_side_and_the_panel_follows_the_selection():
     assert open_result().location.x == 1.5
 
 
+@pytest.mark.parametrize("moved", [False, True])
+def test_the_start_up_cube_is_hidden_unless_it_was_touched(moved):
+    bpy.ops.wm.read_homefile()
+    cube = bpy.data.objects["Cube"]
+    cube.location.z = -1 * moved
+    bpy.ops.bodycast.open_result(filepath=str(INPUTS / "avatar.npz"))
+    assert cube.visible_get() == moved and cube.hide_render != moved
+
+
 def test_the_people_of_one_photo_stand_as_its_camera_sees_them():
     files = [INPUTS / name for name in ("avatar.npz", "odd.npz")]
     first, second = module("arrival").add_people(bpy.context, files, True)
