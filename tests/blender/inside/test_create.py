@@ -27,7 +27,7 @@ Avatar = module("importer").Avatar
 def test_the_scene_holds_what_the_backend_fitted(body, monkeypatch):
     results = []
     monkeypatch.setattr(
-        module("creating"), "read_result", lambda f: results.append(read_result(f)) or results[0]
+        module("arrival"), "read_result", lambda f: results.append(read_result(f)) or results[0]
     )
     status = bpy.ops.bodycast.create(filepath=str(PHOTO), kind="FIT", body=body or "")
     assert status == {"FINISHED"}
