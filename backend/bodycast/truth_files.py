@@ -1,6 +1,5 @@
 """Reading a dataset's samples: truth/NAME.npz and photos/NAME.jpg. See docs/rendering.md."""
 
-import zipfile
 from collections.abc import Collection
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
-from bodycast_core.numeric_file import NPZ_DAMAGE, unpacked_bytes
+from bodycast_core.numeric_file import read_arrays
 
 MAX_BYTES = 10**9  # unpacked. A render of 720×960 has 23 MB
 
@@ -29,21 +28,13 @@ def photo_path(truth_path: Path) -> Path:
 
 
 def read_truth(path: Path, keys: Collection[str] | None = None) -> dict[str, Array]:
-    """These arrays, or all. The rest is never unpacked, and no pickle is."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = {each.filename.removesuffix(".npy"): each for each in archive.infolist()}
-            if unpacked_bytes(members.values()) > MAX_BYTES:
-                raise BodycastError(f"{path} holds more than {MAX_BYTES // 10**6} MB.")
-            arrays = {}
-            for key in members if keys is None else keys:
-                if key not in members:
-                    raise BodycastError(f"{path} lacks `{key}`.")
-                with archive.open(members[key]) as stream:
-                    arrays[key] = np.lib.format.read_array(stream, allow_pickle=False)
-            return arrays
-    except (OSError, *NPZ_DAMAGE) as error:
-        raise BodycastError(f"{path} cannot be read: {error}.") from error
+    """These arrays in this order, or all. The rest is never unpacked, and no pickle is."""
+    arrays, present = read_arrays(path, keys, MAX_BYTES)
+    if keys is None:
+        return arrays
+    if lacking := [key for key in keys if key not in present]:
+        raise BodycastError(f"{path} lacks `{lacking[0]}`.")
+    return {key: arrays[key] for key in keys}
 
 
 def read_rendered_photo(truth_path: Path, like: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Reading the numbers in a user's .npz file, with pickle off and within a size limit."""
+"""Reading the arrays in a user's .npz file, with pickle off and within a size limit."""
 
 import tokenize
 import zipfile
@@ -39,31 +39,47 @@ def unpacked_bytes(members: Collection[zipfile.ZipInfo]) -> int:
     return sum(each.file_size for each in members)
 
 
-def read_numeric(
-    path: Path, wanted: Collection[str], max_bytes: int
+def read_arrays(
+    path: Path, wanted: Collection[str] | None, max_bytes: int
 ) -> tuple[dict[str, Array], set[str]]:
-    """The wanted arrays that the file has, and all its keys. The rest is never unpacked."""
+    """The wanted arrays that the file has, or all; and its keys. The rest is never unpacked."""
     try:
         with zipfile.ZipFile(path) as archive:
             members = {each.filename.removesuffix(".npy"): each for each in archive.infolist()}
-            chosen = {key: members[key] for key in wanted if key in members}
+            chosen = {key: members[key] for key in members if wanted is None or key in wanted}
             if unpacked_bytes(chosen.values()) > max_bytes:
-                raise BodycastError(f"{path.name} holds more than {max_bytes // 10**6} MB.")
+                raise BodycastError(f"{path} holds more than {max_bytes // 10**6} MB.")
             arrays = {key: _read_member(archive, member, path) for key, member in chosen.items()}
             return arrays, set(members)
     except OSError as error:
         raise BodycastError(f"Cannot read {path}: {error.strerror or error}.") from error
     except NPZ_DAMAGE as error:
-        raise BodycastError(f"{path.name} is cut short, damaged or not an .npz file.") from error
+        raise BodycastError(
+            f"{path} cannot be read: it is cut short, damaged or not an .npz file."
+        ) from error
 
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: Path) -> Array:
-    problem = f"'{member.filename.removesuffix('.npy')}' in {path.name}"
     try:
         with archive.open(member) as stream:
-            array = np.lib.format.read_array(stream, allow_pickle=False)
+            return np.lib.format.read_array(stream, allow_pickle=False)
     except (ValueError, MemoryError) as error:
-        raise BodycastError(f"{problem} is damaged, or a pickle, which is unsafe.") from error
-    if array.dtype.kind not in "fiu" or not is_moderate(array):
-        raise BodycastError(f"{problem} holds values that are vast, or are not finite numbers.")
-    return array.astype(float) if array.itemsize > 8 else array  # np.interp takes no long double
+        key = member.filename.removesuffix(".npy")
+        raise BodycastError(
+            f"'{key}' in {path} is damaged, or a pickle, which is unsafe."
+        ) from error
+
+
+def read_numeric(
+    path: Path, wanted: Collection[str], max_bytes: int
+) -> tuple[dict[str, Array], set[str]]:
+    """As `read_arrays`, where each must hold moderate numbers."""
+    arrays, keys = read_arrays(path, wanted, max_bytes)
+    for key, array in arrays.items():
+        if array.dtype.kind not in "fiu" or not is_moderate(array):
+            raise BodycastError(
+                f"'{key}' in {path} holds values that are vast, or are not finite numbers."
+            )
+        if array.itemsize > 8:  # np.interp takes no long double
+            arrays[key] = array.astype(float)
+    return arrays, keys
