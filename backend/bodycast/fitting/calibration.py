@@ -33,6 +33,7 @@ class Calibration:
     after: float
 
 
+@one_blas_thread()
 def calibrate(
     model: BodyModel,
     cases: list[Evidence],
@@ -56,11 +57,10 @@ def calibrate(
     directions = np.eye(6)[: 6 if has_middles else 4]
     moves = [step * direction for step in STEPS for direction in directions]
     best = np.zeros(6)
-    with one_blas_thread():
-        for number, move in enumerate(moves):
-            progress(number / len(moves))
-            for _ in range(_MOST_MOVES):
-                best = min((best, best + move, best - move), key=indicator)
+    for number, move in enumerate(moves):
+        progress(number / len(moves))
+        for _ in range(_MOST_MOVES):
+            best = min((best, best + move, best - move), key=indicator)
     return Calibration(detector, _joints(best), indicator(np.zeros(6)), indicator(best))
 
 

@@ -25,6 +25,7 @@ _HEIGHT_SPREAD, _SOLE_METRES = 0.05, 0.02  # a person's size is unknown by this 
 _ANKLES = indices("left_ankle", "right_ankle")
 
 
+@one_blas_thread()
 def fit_together(
     model: BodyModel, evidences: Sequence[Evidence], fits: Sequence[Fit], config: Config
 ) -> list[Fit]:
@@ -48,8 +49,7 @@ def fit_together(
             )
             point, up = Anchors.at(np.array([sole[0]])), _up(tilt)[None]
             fitter.extra_terms.append(SpaceTerm(point, up, np.array([-height]), True, penalty))
-        with one_blas_thread():
-            *_, unknowns = unknowns, *fitter.rounds(stage, unknowns)
+        *_, unknowns = unknowns, *fitter.rounds(stage, unknowns)
         together.append(fitter.finish(unknowns))
     return together
 

@@ -108,14 +108,13 @@ class Fitter:
     def solve(self, progress: Callable[[float], None] = lambda share: None) -> Array:
         """The unknowns after the start and every stage."""
         stages = self.config.stages.values()
-        with one_blas_thread():
-            unknowns = self.start()
-            for number, stage in enumerate(stages):
-                if number:
-                    self.lift_without_outliers(unknowns)
-                for turn, moved in enumerate(self.rounds(stage, unknowns)):
-                    progress((number + turn / stage.rounds) / len(stages))
-                    unknowns = moved
+        unknowns = self.start()
+        for number, stage in enumerate(stages):
+            if number:
+                self.lift_without_outliers(unknowns)
+            for turn, moved in enumerate(self.rounds(stage, unknowns)):
+                progress((number + turn / stage.rounds) / len(stages))
+                unknowns = moved
         return unknowns
 
     def start(self) -> Array:

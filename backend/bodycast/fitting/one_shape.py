@@ -24,6 +24,7 @@ _ROOM_FACTORS = {"clothes": 2.25, "hair": 1.5, "shoes": 1.5}
 _FACE_WEIGHT = 400.0  # a close-up's landmarks are good to 2.5 mm
 
 
+@one_blas_thread()
 def fit_one_shape(
     model: BodyModel,
     evidences: Sequence[Evidence],
@@ -44,27 +45,27 @@ def fit_one_shape(
     weights = config.weights.times(stage.anneal).times(_JOINT_FACTORS)
     # What is known of people in general counts once, however many photos there are.
     weights = weights.times({"shape": len(fitters) ** -0.5})
-    with one_blas_thread():
-        for turn in range(_ROUNDS):
-            progress(turn / (_ROUNDS + 1))
-            unknowns = _joint_round(fitters, unknowns, stage, weights)
-        return [
-            fitter.finish(_reposed(fitter, own, "details"))
-            for fitter, own in zip(fitters, unknowns, strict=True)
-        ]
+    for turn in range(_ROUNDS):
+        progress(turn / (_ROUNDS + 1))
+        unknowns = _joint_round(fitters, unknowns, stage, weights)
+    return [
+        fitter.finish(_reposed(fitter, own, "details"))
+        for fitter, own in zip(fitters, unknowns, strict=True)
+    ]
 
 
+@one_blas_thread()
 def fit_pose(model: BodyModel, evidence: Evidence, own: Fit, like: Fit, config: Config) -> Fit:
     """A photo's own fit again, with the shape and the size of another fit."""
     fitter = Fitter(model, replace(evidence, sizes={}), config)
     unknowns = _with_shape(fitter, own, like.params.shape)
     fitter.resume(unknowns)
-    with one_blas_thread():
-        for stage in ("silhouette", "details"):
-            unknowns = _reposed(fitter, unknowns, stage)
-        return _as_large_as(like, fitter.finish(unknowns))
+    for stage in ("silhouette", "details"):
+        unknowns = _reposed(fitter, unknowns, stage)
+    return _as_large_as(like, fitter.finish(unknowns))
 
 
+@one_blas_thread()
 def fit_face(model: BodyModel, evidence: Evidence, like: Fit, config: Config) -> Fit:
     """The camera and the expression of a close-up, on a standing body shaped as another fit's."""
     fitter = Fitter(model, evidence, config)
@@ -75,14 +76,13 @@ def fit_face(model: BodyModel, evidence: Evidence, like: Fit, config: Config) ->
     unused = dict.fromkeys(("sketch_depth", "face_sketch", "collision", "pitch", "roll"), 0.0)
     weights = replace(config.weights, face_keypoints=_FACE_WEIGHT, **unused)
     camera = ("tilt", "heading", "position")
-    with one_blas_thread():
-        for groups in (camera, (*camera, "jaw", "expression")):
-            face_camera = fitter.anchors.locate(fitter.place(unknowns).points_camera)[FACE]
-            fitter.metres_per_pixel = face_camera[:, 2].mean() / evidence.intrinsics[0, 0]
-            free = fitter.layout.columns(groups)
-            problem = fitter.problem(unknowns, free, weights, wide=True)
-            unknowns = levenberg.minimize(problem, unknowns, free, 12, config.tolerance)
-        return _as_large_as(like, fitter.finish(unknowns))
+    for groups in (camera, (*camera, "jaw", "expression")):
+        face_camera = fitter.anchors.locate(fitter.place(unknowns).points_camera)[FACE]
+        fitter.metres_per_pixel = face_camera[:, 2].mean() / evidence.intrinsics[0, 0]
+        free = fitter.layout.columns(groups)
+        problem = fitter.problem(unknowns, free, weights, wide=True)
+        unknowns = levenberg.minimize(problem, unknowns, free, 12, config.tolerance)
+    return _as_large_as(like, fitter.finish(unknowns))
 
 
 def _reposed(fitter: Fitter, unknowns: Array, stage_name: str) -> Array:

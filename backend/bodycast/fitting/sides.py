@@ -18,6 +18,7 @@ _SURE = 0.8  # of `Dense.side_certainty`
 _NETWORK_VOTE, _MEDIAPIPE_VOTE = 120.0, 30.0
 
 
+@one_blas_thread()
 def settled_sides(evidence: Evidence, witness: Keypoints | None, config: Config) -> Dense:
     """The network's reading or its flipped one. In doubt, a body is fitted to both.
 
@@ -33,11 +34,10 @@ def settled_sides(evidence: Evidence, witness: Keypoints | None, config: Config)
         vote = _MEDIAPIPE_VOTE * ((flipped < 0.6 * same) - (same < 0.6 * flipped))
     if vote < 0 or (vote == 0 and readings[0].side_certainty > _SURE):
         return readings[0]
-    with one_blas_thread():
-        energies = [
-            _energy(replace(evidence, dense=each, keypoints=each.keypoints), config)
-            for each in readings
-        ]
+    energies = [
+        _energy(replace(evidence, dense=each, keypoints=each.keypoints), config)
+        for each in readings
+    ]
     vote -= _NETWORK_VOTE * readings[0].side_certainty ** 2
     return readings[int(np.argmin([energies[0], energies[1] - vote]))]
 

@@ -18,6 +18,7 @@ from ..fitting.fitter import Evidence, Fit, Fitter
 from ..fitting.terms import ImageTerm, Penalty, Term
 from ..fitting.unknowns import POSE, POSITION, camera_rotation, pose_columns
 from ..perception.keypoints import indices
+from ..threads import one_blas_thread
 
 # Up to its scale a pin is a spring, and beyond it a pull that no other term matches.
 _PIN_WEIGHT, _PIN_SCALE_METRES = 2000.0, 0.005
@@ -29,6 +30,7 @@ _LIMBS = dict.fromkeys(("elbow", "wrist"), _ARM) | dict.fromkeys(
 )
 
 
+@one_blas_thread()
 def refit(model: BodyModel, evidence: Evidence, config: Config, last: Correction) -> Fit:
     """Pins move the pose alone: one that is out of reach would stretch the limbs."""
     fitter = _fitter(model, evidence, config, last)
