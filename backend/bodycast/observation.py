@@ -23,13 +23,14 @@ from .perception import checks
 from .perception.detection import search
 from .perception.keypoints import Keypoints
 from .perception.lens import CameraGuess, Tilt, estimate_focal, estimate_tilt
-from .perception.people import Votes, people_boxes
+from .perception.people import Votes, overlaps, people_boxes
 from .photo import Photo, read_photo
 
 Progress = Callable[[float, str], None]
 
 _LEAST_OWN_VOTES = 0.3  # of those for a box, that come from the mask found in it
 _LEAST_HUMAN_SHARE = 0.02
+_MOST_SHARED_MASK = 0.8
 
 
 def quietly(share: float, step: str) -> None:
@@ -62,6 +63,7 @@ class Scene:
     given: Given
     first_look: Perception  # at the first person
     subjects: dict[int, Subject] = field(default_factory=dict, init=False)
+    _later_looks: dict[int, Perception | None] = field(default_factory=dict, init=False)
 
     def subject(self, number: int = 1) -> Subject:
         """Each person is looked at closely when first asked for."""
@@ -69,14 +71,11 @@ class Scene:
             found = "1 was" if len(self.boxes) == 1 else f"{len(self.boxes)} were"
             raise BodycastError(f"There is no person {number}: {found} found.")
         if number not in self.subjects:
-            look = self.first_look
-            if number > 1:
-                box = self.boxes[number - 1]
-                look = perceive(self.photo.rgb, box, self.networks.decoders)
-                # From a box with nobody in it, a look strays to whoever is near.
-                stayed = self.votes.shares_on(look.mask > 127, box[None])[0] > _LEAST_OWN_VOTES
-                if not (stayed and _shows_someone(look) and _is_human(look)):
-                    raise BodycastError(f"Too little of person {number} shows to fit a body.")
+            if (look := self._look(number)) is None:
+                raise BodycastError(
+                    f"Too little of person {number} shows to fit a body, or they have an earlier "
+                    "number too."
+                )
             intrinsics = np.diag([*shrink_of(self.photo), 1]) @ self.intrinsics
             evidence = gather_evidence(
                 self.photo, look, self.given, intrinsics, self.tilt, self.config
@@ -84,6 +83,25 @@ class Scene:
             evidence = replace(evidence, sizes=self.options.sizes)
             self.subjects[number] = self._completed(Subject(number, evidence, look))
         return self.subjects[number]
+
+    def _look(self, number: int) -> Perception | None:
+        """The close look, if it finds someone whom no earlier number has."""
+        if number == 1:
+            return self.first_look
+        if number not in self._later_looks:
+            look = perceive(self.photo.rgb, self.boxes[number - 1], self.networks.decoders)
+            self._later_looks[number] = look if self._is_someone_new(look, number) else None
+        return self._later_looks[number]
+
+    def _is_someone_new(self, look: Perception, number: int) -> bool:
+        mask = look.mask > 127
+        # From a box with nobody in it, a look strays to whoever is near.
+        stayed = self.votes.shares_on(mask, self.boxes[None, number - 1])[0] > _LEAST_OWN_VOTES
+        if not (stayed and _shows_someone(look) and _is_human(look)):
+            return False
+        near = np.flatnonzero(overlaps(box_of(mask)[None], self.boxes[: number - 1]))
+        earlier = filter(None, (self._look(int(index) + 1) for index in near))
+        return all((each.mask[mask] > 127).mean() < _MOST_SHARED_MASK for each in earlier)
 
     def _completed(self, subject: Subject) -> Subject:
         """With the keypoints that a partial photo lacks, if the settings ask for them."""

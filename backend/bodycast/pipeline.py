@@ -113,10 +113,7 @@ def _everyone(scene: Scene, progress: Progress) -> list[Subject]:
     for number in range(2, len(scene.boxes) + 1):
         progress(0.3 + 0.1 * number / len(scene.boxes), f"Finding person {number}")
         with suppress(BodycastError):
-            subject = scene.subject(number)
-            mask = subject.perception.mask > 127
-            if all((each.perception.mask[mask] > 127).mean() < 0.8 for each in subjects):
-                subjects.append(subject)
+            subjects.append(scene.subject(number))
     return subjects
 
 

@@ -63,6 +63,15 @@ def test_each_of_eight_in_a_row_is_found(example_photo, tmp_path):
     assert sorted(places) == list(range(8))
 
 
+def test_someone_found_twice_has_only_their_first_number(pair):
+    options = bodycast.Options(person="all")
+    scene = pipeline.observe(pair, options)
+    scene = replace(scene, boxes=scene.boxes[[0, 1, 1]])
+    with pytest.raises(bodycast.BodycastError, match="earlier number"):
+        scene.subject(3)
+    assert [each.person for each in pipeline.results_of(scene, "fit", options)] == [1, 2]
+
+
 def test_the_command_chooses_among_people(pair, tmp_path, capsys):
     def fit(*options):
         return main(["fit", str(pair), "-o", str(tmp_path), *options])
