@@ -130,7 +130,7 @@ def test_two_processes_learn_what_one_does_from_both_batches(dataset, tmp_path):
         port = probe.getsockname()[1]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
     torchrun += ["--master-addr", "127.0.0.1", "--master-port", str(port)]
-    command = ["-m", "bodycast", "train", dataset, "-o", tmp_path / "two", *options]
+    command = ["-m", "--", "bodycast", "train", dataset, "-o", tmp_path / "two", *options]
     loopback = {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
     subprocess.run([*torchrun, *command], check=True, timeout=300, env=os.environ | loopback)
     for batch in (1, 2):
