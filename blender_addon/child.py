@@ -17,6 +17,7 @@ def main(renderer: str, module: str, *folders: str) -> None:
     runpy.run_path(renderer)["load_packages"]()
     # Beside an installed add-on's renderer lies only the part of it that the renderer needs.
     sys.modules["blender_addon"].__path__ = [str(Path(__file__).parent)]
+    from bodycast_core.child_job import write_outcome
     from bodycast_core.errors import BodycastError
     from bodycast_core.lifeline import exit_when_stdin_closes
 
@@ -30,7 +31,7 @@ def main(renderer: str, module: str, *folders: str) -> None:
         importlib.import_module(f"blender_addon.{module}").run(folder)
     except BodycastError as error:
         problem = str(error)
-    (folder / "outcome.txt").write_text(problem, "utf-8", "replace")
+    write_outcome(folder, problem)
     os._exit(0)  # the bpy module can hang or crash in an ordinary exit
 
 

@@ -3,7 +3,6 @@
 Errands run side by side, and beside the backend's queue. Like tasks, they hold no Blender data.
 """
 
-import sys
 import tempfile
 import time
 from collections.abc import Generator, Iterator, Sequence
@@ -17,6 +16,7 @@ import bpy
 from bpy.props import StringProperty
 from bpy.types import Context, Operator, UILayout
 
+from bodycast_core.child_job import check_outcome, child_command, script_host
 from bodycast_core.errors import BodycastError
 
 from .jobs import in_window, window_address
@@ -91,20 +91,15 @@ def scratch_folder() -> Iterator[Path]:
 
 def background_blender() -> list[str]:
     """A command that runs the script after it in another Blender of this build."""
-    if bpy.app.binary_path:
-        return [bpy.app.binary_path, "-b", "--factory-startup", "--python-exit-code", "1", "-P"]
-    return [sys.executable, "-P"]  # Blender is a Python module
+    return script_host(bpy.app.binary_path)  # which is empty if Blender is a Python module
 
 
 def in_child(
     stage: str, host: Sequence[str], module: str, folder: Path, *more_scratch: Path
 ) -> Iterator[str]:
     """Wait while the host, a Python or a Blender, does what `child.py` describes."""
-    script = Path(__file__).with_name("child.py")
-    renderer = str(resources.files("synth_renderer") / "render.py")
-    # A killed child leaves nothing elsewhere, and a factory start touches no one's extensions.
-    variables = dict.fromkeys(("TMPDIR", "TEMP", "BLENDER_USER_EXTENSIONS"), str(folder))
-    command: list[str | Path] = [*host, script, "--", renderer, module, folder, *more_scratch]
+    addon, renderer = Path(__file__).parent, Path(str(resources.files("synth_renderer")))
+    command, variables = child_command(host, addon, renderer, module, folder, *more_scratch)
     child, began = LoggedProcess("child", command, variables), time.monotonic()
     try:
         yield stage
@@ -117,8 +112,7 @@ def in_child(
             f"{stage} failed: its process stopped ({child.cause_of_death()}). "
             f"Nothing was changed. Its log is {child.log_path}"
         )
-    if problem := (folder / "outcome.txt").read_text("utf-8"):
-        raise BodycastError(problem)
+    check_outcome(folder)
 
 
 class BODYCAST_OT_drop_errand(Operator):

@@ -1,7 +1,9 @@
 """The animation of any armature in the scene, as a motion of the 55 joints."""
 
 import math
+from pathlib import Path
 
+import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
@@ -11,6 +13,15 @@ from bodycast_core.motion.rigs import RigMotion
 from bodycast_core.rotations import unit
 
 from ..scene.actions import frame_rate, is_animated, sample_bones
+from ..scene_copy import append_copy
+from . import reading
+
+
+def run(folder: Path) -> None:
+    """As `reading.run`, where the clip is the armature of a `scene_copy`."""
+    bpy.ops.wm.read_factory_settings(use_empty=True)
+    source = append_copy(folder)
+    reading.run(folder, lambda _: motion_of_armature(source, bpy.context.scene))
 
 
 def motion_of_armature(source: Object, scene: Scene) -> Motion:

@@ -1,37 +1,45 @@
-"""The panel's Load Motion: a child process reads the clip, and only the keying is done here."""
+"""The panel's Load Motion and Retarget: a child process reads, and the keying is done here."""
 
-import sys
 from pathlib import Path
 
 import bpy
 import numpy as np
 from bpy.types import Object
 
+from bodycast_core.child_job import load_motion, script_host
 from bodycast_core.errors import BodycastError
 
 from .. import errands
 from ..jobs import find_object, obstacle_to_import
 from ..scene.actions import frame_rate
 from ..scene.rigs import rest_joints
+from ..scene_copy import write_copy
 from . import posing, reading
 
 
-def start_loading(rig: Object, clip: Path, adapt: bool) -> None:
-    steps = _steps(rig.session_uid, posing.body_of(rig), clip, adapt)
-    errands.start("motion", f"motion of {rig.session_uid}", steps)
+def start_loading(rig: Object, clip: Path | Object, adapt: bool) -> None:
+    """From a file, or from an armature that `scene_copy.can_copy`."""
+    errands.start("motion", f"motion of {rig.session_uid}", _steps(rig, clip, adapt))
 
 
-def _steps(number: int, body: reading.Body, clip: Path, adapt: bool) -> errands.Steps:
+def _steps(rig: Object, clip: Path | Object, adapt: bool) -> errands.Steps:
+    """Only the first step touches the objects that it is given."""
+    number, body, label = rig.session_uid, posing.body_of(rig), clip.name
     with errands.scratch_folder() as folder:
-        reading.write_order(folder, clip, body, frame_rate(bpy.context.scene), adapt)
-        stage, python = f"Reading {clip.name}", (sys.executable, "-P")
-        yield from errands.in_child(stage, python, "animation.reading", folder)
-        motion = reading.load_motion(folder)
+        if isinstance(clip, Path):
+            name, host, module = clip.stem, script_host(), "animation.reading"
+        else:
+            name, host = posing.retargeted_name(rig, clip), errands.background_blender()
+            module = "animation.armatures"
+            write_copy(folder, [clip])
+        reading.write_order(folder, str(clip), body, frame_rate(bpy.context.scene), adapt)
+        yield from errands.in_child(f"Reading {label}", host, module, folder)
+        motion = load_motion(folder)
     while obstacle := obstacle_to_import():
         yield obstacle
     rig, scene = find_object(number), bpy.context.scene
     if motion.fps != frame_rate(scene) or not np.allclose(body[1], rest_joints(rig), atol=1e-5):
         raise BodycastError("The person or the frame rate changed meanwhile. Load the clip again.")
-    posing.play(scene, rig, motion, clip.stem)
+    posing.play(scene, rig, motion, name)
     bpy.ops.ed.undo_push(message="Load Motion")
-    return f"Loaded {clip.name}" + f": {len(motion):,} frames" * (len(motion) > 1)
+    return f"Loaded {label}" + f": {len(motion):,} frames" * (len(motion) > 1)

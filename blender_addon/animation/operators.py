@@ -21,6 +21,7 @@ from ..person_operator import PersonFileOperator, PersonOperator
 from ..preferences import typed_path
 from ..scene.bodies import expression_keys, model_of, skinned_meshes
 from ..scene.rigs import photo_pose
+from ..scene_copy import can_copy
 from ..session import session
 from ..settings import FORGET, PHOTO_FILTER
 from . import posing
@@ -93,12 +94,16 @@ class BODYCAST_OT_retarget(PersonOperator, Operator):
         self.source = self.source if self.source in names else names[0]
         return context.window_manager.invoke_props_dialog(self)
 
-    def act(self, context: Context, rig: Object) -> None:
+    def act(self, context: Context, rig: Object) -> bool:
         source = context.scene.objects.get(self.source)
         if source is None or source.type != "ARMATURE":
             raise BodycastError(f"The scene has no armature named '{self.source}'.")
+        if self.options.is_invoke and can_copy([source]):
+            start_loading(rig, source, self.adapt)
+            return True
         motion = motion_of_armature(source, context.scene)
-        posing.animate(context.scene, rig, motion, f"{rig.name} as {source.name}", self.adapt)
+        posing.animate(context.scene, rig, motion, posing.retargeted_name(rig, source), self.adapt)
+        return False
 
 
 class BODYCAST_OT_pose(PersonOperator, Operator):

@@ -24,6 +24,10 @@ def animate(scene: Scene, rig: Object, motion: Motion, name: str, adapt: bool) -
     play(scene, rig, fitted(motion, body_of(rig), actions.frame_rate(scene), adapt), name)
 
 
+def retargeted_name(rig: Object, source: Object) -> str:
+    return f"{rig.name} as {source.name}"
+
+
 def play(scene: Scene, rig: Object, motion: Motion, name: str) -> None:
     """Key a motion that is fitted to the person already. One frame is a pose."""
     if len(motion) == 1:

@@ -1,11 +1,12 @@
 """Reading a clip and fitting it to a body. It needs no bpy, so any Python can `run` it."""
 
-from dataclasses import asdict
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.child_job import save_motion
 from bodycast_core.motion import Figure, Motion, place, read_motion, resample
 
 Body = tuple[Array, Array, Array]  # the arguments of `Figure.of`
@@ -15,18 +16,13 @@ def fitted(motion: Motion, body: Body, fps: float, adapt: bool) -> Motion:
     return place(resample(motion, fps), Figure.of(*body), adapt)
 
 
-def write_order(folder: Path, clip: Path, body: Body, fps: float, adapt: bool) -> None:
-    np.savez(folder / "order.npz", *body, str(clip), fps, adapt)
+def write_order(folder: Path, clip: str, body: Body, fps: float, adapt: bool) -> None:
+    np.savez(folder / "order.npz", *body, clip, fps, adapt)
 
 
-def run(folder: Path) -> None:
+def run(folder: Path, read: Callable[[str], Motion] = read_motion) -> None:
     with np.load(folder / "order.npz") as order:
         vertices, joints, rotations, *scalars = order.values()
     clip, fps, adapt = (each.item() for each in scalars)
-    motion = fitted(read_motion(clip), (vertices, joints, rotations), fps, adapt)
-    np.savez(folder / "motion.npz", **asdict(motion))
-
-
-def load_motion(folder: Path) -> Motion:
-    with np.load(folder / "motion.npz") as stored:
-        return Motion(stored["pose_rotvecs"], stored["translation"], float(stored["fps"]))
+    motion = fitted(read(clip), (vertices, joints, rotations), fps, adapt)
+    save_motion(folder, motion)

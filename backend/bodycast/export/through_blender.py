@@ -4,14 +4,12 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 
-import numpy as np
-
+from bodycast_core import child_job
 from bodycast_core.errors import BodycastError
 from bodycast_core.export_options import ExportOptions
 from bodycast_core.motion import Motion
@@ -28,46 +26,50 @@ def export_with_blender(
     blender: str | None,
 ) -> None:
     """The folder of the job is described in `blender_addon/exporting/job.py`."""
-    command = _command(blender, path.suffix)
+    host = child_job.script_host(_executable(blender, path.suffix))
     with tempfile.TemporaryDirectory(prefix="bodycast-") as scratch:
         job = Path(scratch)
         write_result(result, job / "result.npz")
         if motion is not None:
-            np.savez(job / "motion.npz", **asdict(motion))
+            child_job.save_motion(job, motion)
         order = {"path": str(path), "clip": clip, "options": asdict(options)}
         (job / "order.json").write_text(json.dumps(order))
+        command, variables = child_job.child_command(
+            host, _folder_of("blender_addon"), _folder_of("synth_renderer"), "exporting.job", job
+        )
         try:
             child = subprocess.Popen(
-                [*command, job],
+                command,
                 stdin=subprocess.PIPE,  # it ends when this closes
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 encoding="utf-8",
                 errors="replace",
-                env=os.environ | {"BLENDER_USER_EXTENSIONS": scratch},  # not the user's own
+                env=os.environ | variables,
             )
         except OSError as error:
             raise BodycastError(f"Cannot start {command[0]}: {error.strerror}.") from error
         with child:
             assert child.stdout is not None
             said = child.stdout.read()[-1000:].strip()
-        if not (job / "outcome.txt").exists():
+        if not (job / child_job.OUTCOME).exists():
             raise BodycastError(f"Blender stopped with status {child.returncode}. {said}")
-        if problem := (job / "outcome.txt").read_text("utf-8"):
-            raise BodycastError(problem)
+        child_job.check_outcome(job)
 
 
-def _command(blender: str | None, suffix: str) -> list[str]:
-    """The executable that was asked for, else the bpy module, else `blender` on the PATH."""
-    addon = find_spec("blender_addon")
-    assert addon is not None and addon.origin is not None
-    folder = Path(addon.origin).parent
-    renderer = folder.parent / "synth_renderer" / "render.py"
-    script = "-P", str(folder / "child.py"), "--", str(renderer), "exporting.job"
+def _folder_of(package: str) -> Path:
+    """Without importing it, which would need bpy."""
+    found = find_spec(package)
+    assert found is not None and found.origin is not None
+    return Path(found.origin).parent
+
+
+def _executable(blender: str | None, suffix: str) -> str | None:
+    """The one that was asked for, else None for the bpy module, else `blender` on the PATH."""
     if blender is None and find_spec("bpy"):
-        return [sys.executable, *script]
+        return None
     if executable := blender or shutil.which("blender"):
-        return [executable, "-b", "--factory-startup", "--python-exit-code", "1", *script]
+        return executable
     raise BodycastError(
         f"Blender writes this {suffix} file. Name its executable with --blender, or export from "
         "the add-on's panel."

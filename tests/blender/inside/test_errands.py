@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from addon import INPUTS, PACKAGE, module, read_result, wait_until
 from recorder import drawn
-from test_exporting import walker
+from test_exporting import reimport, walker
 
 from bodycast_core.errors import BodycastError
 from bodycast_core.export_options import ExportOptions
@@ -101,6 +101,31 @@ def test_a_clip_is_keyed_as_a_scripts_is_unless_it_is_bad_or_out_of_date():
     bpy.context.scene.render.fps = 60
     assert outcome().is_error and "Load the clip again" in outcome().text
     assert rig.animation_data.action == action
+
+
+def test_an_armature_is_retargeted_as_a_scripts_is_with_its_parent_and_constraints(tmp_path):
+    bpy.ops.ed.undo_push()
+    walker()
+    bpy.ops.bodycast.export(filepath=str(tmp_path / "game.fbx"), mixamo_names=True)
+    source = reimport(tmp_path / "game.fbx").find_armature()
+    _, rig, _ = walker()
+    cart, target = (bpy.data.objects.new(name, None) for name in ("Cart", "Target"))
+    for each in (cart, target):
+        bpy.context.scene.collection.objects.link(each)
+        for frame in (0, 9):
+            each.location.x = frame / 5
+            each.keyframe_insert("location", frame=frame)
+    source.parent = cart
+    source.pose.bones["mixamorig:LeftArm"].constraints.new("DAMPED_TRACK").target = target
+    bpy.ops.bodycast.retarget(source=source.name)
+    expected, _ = actions.sample_bones(rig, (1, 5, 9), 24)
+    assert expected[2, 0, 0, 3] - expected[0, 0, 0, 3] > 1
+
+    bpy.ops.bodycast.pose(pose="T")
+    start_loading(rig, source, True)
+    bpy.data.objects.remove(source)
+    assert not actions.is_animated(rig) and outcome().text.endswith(": 10 frames")
+    np.testing.assert_allclose(actions.sample_bones(rig, (1, 5, 9), 24)[0], expected, atol=1e-5)
 
 
 def test_an_export_that_is_refused_cancelled_or_killed_leaves_the_old_file(

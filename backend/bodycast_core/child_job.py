@@ -1,0 +1,48 @@
+"""What the backend, the add-on and the add-on's `child.py` agree on about a job's folder."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from .errors import BodycastError
+from .motion import Motion
+
+OUTCOME, MOTION = "outcome.txt", "motion.npz"
+
+
+def script_host(blender: str | None = None) -> list[str]:
+    """A command that runs the script after it: in this background Blender, else in Python."""
+    if blender:
+        return [blender, "-b", "--factory-startup", "--python-exit-code", "1", "-P"]
+    return [sys.executable, "-P"]
+
+
+def child_command(
+    host: Sequence[str], addon: Path, renderer: Path, module: str, *folders: Path
+) -> tuple[list[str], dict[str, str]]:
+    """The command and its further variables. The first folder is the job's."""
+    arguments = addon / "child.py", "--", renderer / "render.py", module, *folders
+    # A killed child leaves nothing elsewhere, and a factory start touches no one's extensions.
+    variables = dict.fromkeys(("TMPDIR", "TEMP", "BLENDER_USER_EXTENSIONS"), str(folders[0]))
+    return [*host, *map(str, arguments)], variables
+
+
+def write_outcome(folder: Path, problem: str) -> None:
+    (folder / OUTCOME).write_text(problem, "utf-8", "replace")
+
+
+def check_outcome(folder: Path) -> None:
+    if problem := (folder / OUTCOME).read_text("utf-8"):
+        raise BodycastError(problem)
+
+
+def save_motion(folder: Path, motion: Motion) -> None:
+    np.savez(folder / MOTION, **asdict(motion))
+
+
+def load_motion(folder: Path) -> Motion:
+    with np.load(folder / MOTION) as stored:
+        return Motion(stored["pose_rotvecs"], stored["translation"], float(stored["fps"]))
