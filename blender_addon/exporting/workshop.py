@@ -11,7 +11,7 @@ from bpy.types import ID, Context, Node, Object, Scene
 
 from bodycast_core.errors import BodycastError
 
-from ..scene.compat import node_tree
+from ..scene.compat import disown_context, node_tree
 
 _KINDS = ("scenes", "objects", "meshes", "armatures", "actions", "materials", "images")
 
@@ -55,6 +55,7 @@ def picture_nodes(objects: Iterable[Object]) -> list[Node]:
 @contextmanager
 def workshop(context: Context) -> Iterator[Workshop]:
     """An empty scene with the user's frames is the window's. All that is made in it is removed."""
+    disown_context()
     window, home, layer = context.window, context.scene, context.view_layer
     before = _blocks()
     shop = Workshop(bpy.data.scenes.new("Export"))
@@ -69,6 +70,7 @@ def workshop(context: Context) -> Iterator[Workshop]:
     finally:
         shop.pictures_back.close()
         window.scene, window.view_layer = home, layer
+        disown_context()
         bpy.data.batch_remove(_blocks() - before)
         shop.names_back.close()
 

@@ -11,7 +11,7 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.skeleton import JOINT_NAMES
 
 from ..scene.actions import present_pose
-from ..scene.compat import require_addon, share_action
+from ..scene.compat import disown_context, require_addon, share_action
 from ..scene.rigs import editing, hold
 from .matching import CONTROLS, controls_of, pose_controls
 from .metarig import guide_name, lay_bones, new_metarig
@@ -101,6 +101,7 @@ def _generate(metarig: Object) -> Object:
         raise BodycastError(f"Rigify failed: {str(error).strip()}") from error
     finally:
         metarig.hide_set(True)
+        disown_context()
     controls = metarig.data.rigify_target_rig
     if bpy.app.background:
         atexit.register(_unregister_interface, controls.data["rig_id"])

@@ -50,6 +50,16 @@ def new_action(owner: ID, name: str) -> tuple[Any, Any]:
     return bag.fcurves, bag.groups
 
 
+def disown_context() -> None:
+    """Let no scene own `bpy.context`, as one does in 4.2 once Rigify has run.
+
+    Reading its `layer_collection` or `tool_settings` makes the scene its owner. After that scene
+    is freed, setting the window's scene writes into freed memory, and the glTF add-on sets it.
+    """
+    with bpy.context.temp_override(scene=None):
+        _ = bpy.context.tool_settings
+
+
 def require_addon(module: str) -> None:
     """Switch on an add-on that comes with Blender, which a user or a build may have left out."""
     import addon_utils  # it is on the path only once bpy is loaded

@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import bpy
+from addon import module
 
 
 class Recorder:
@@ -33,5 +34,6 @@ class Recorder:
 def drawn(panel):
     shown, region = [], SimpleNamespace(width=280)
     context = SimpleNamespace(**bpy.context.copy() | {"region": region})
+    module("scene.compat").disown_context()  # the copy has read everything
     panel.draw(SimpleNamespace(layout=Recorder(shown), bl_rna=panel.bl_rna), context)
     return " ".join(word for word in shown if word not in ("row", "column", "box"))

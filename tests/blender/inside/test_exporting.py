@@ -90,6 +90,22 @@ def test_each_format_comes_back_posed_and_the_file_is_untouched(tmp_path):
             assert any(tuple(image.size) == (64, 64) for image in bpy.data.images), suffix
 
 
+def test_no_scene_owns_the_window_after_rigify_or_round_an_export():
+    """In 4.2 one can, and the glTF add-on writes to it even when it has been freed."""
+
+    def is_owned_by_a_scene():
+        return isinstance(bpy.context.window.id_data, bpy.types.Scene)
+
+    walker()
+    bpy.ops.bodycast.add_controls()
+    assert not is_owned_by_a_scene()
+    assert bpy.context.layer_collection.id_data == bpy.context.scene
+    with module("exporting.workshop").workshop(bpy.context) as shop:
+        assert not is_owned_by_a_scene()
+        assert bpy.context.layer_collection.id_data == shop.scene
+    assert not is_owned_by_a_scene()
+
+
 def test_a_game_character_rests_in_a_t_pose_and_retargets_as_mixamos_do(tmp_path):
     avatar, rig, _ = walker()
     walk, _ = actions.sample_bones(rig, range(10), 24)
