@@ -15,6 +15,7 @@ from .importer import Avatar, metres_per_unit
 from .panels import SidebarPanel
 from .person_operator import PersonOperator, selected_rig
 from .reshape_figure import Figure
+from .scene.rigs import meshes_paused
 from .settings import FORGET, SIZE_DESCRIPTIONS
 from .widgets import paragraph
 
@@ -116,9 +117,10 @@ class FigureOperator(PersonOperator):
 
     def act(self, _: Context, rig: Object) -> None:
         figure = Figure(rig)
-        figure.follow_sliders()
-        self.change(figure)
-        figure.refit_controls()
+        with meshes_paused(rig):
+            figure.follow_sliders()
+            self.change(figure)
+            figure.refit_controls()
         rig.bodycast_sizes.notice = ""
 
 

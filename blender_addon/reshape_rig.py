@@ -30,7 +30,7 @@ def move_bones(rig: Object, growth: float, shifts: Array) -> None:
                 return max(reach, 0.2 * bone.length)
         return growth * bone.length
 
-    with rigs.editing(rig) as bones:
+    with rigs.meshes_paused(rig), rigs.editing(rig) as bones:
         places = [(bone, bone.matrix.copy(), head(bone), length(bone)) for bone in bones]
         for bone in bones:
             bone.use_connect = False  # or a child's head would turn its parent

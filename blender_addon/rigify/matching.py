@@ -5,6 +5,7 @@ import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
 
+from bodycast_core.arrays import Array
 from bodycast_core.body import chain_joints, global_rotations
 from bodycast_core.motion import Motion
 from bodycast_core.motion.rigs import both_sides
@@ -12,7 +13,7 @@ from bodycast_core.rotations import rotvecs_to_matrices
 from bodycast_core.skeleton import HAND_JOINTS, JOINT, JOINT_NAMES
 
 from ..scene.axes import BLENDER_FROM_WORLD, to_blender
-from ..scene.rigs import rest_joints, rest_rotations
+from ..scene.rigs import meshes_paused, rest_joints, rest_rotations
 from .metarig import META_BONES
 
 CONTROLS = "bodycast_controls"  # the property that marks a control rig
@@ -66,6 +67,13 @@ def pose_controls(rig: Object, pose: Motion) -> None:
     moves[:, :3, :3] = BLENDER_FROM_WORLD @ turns @ BLENDER_FROM_WORLD.T
     moves[:, :3, 3] = to_blender(heads - (turns @ joints[..., None])[..., 0])
 
+    with meshes_paused(rig):
+        _move_controls(controls, moves)
+    bpy.context.view_layer.update()
+
+
+def _move_controls(controls: Object, moves: Array) -> None:
+    """By each joint's (4, 4) move from its rest."""
     bones = controls.pose.bones
     for bone in bones:
         bone.matrix_basis = Matrix()
@@ -77,4 +85,3 @@ def pose_controls(rig: Object, pose: Motion) -> None:
                 bone.scale = (1, 1, 1)
                 if bone.name.startswith(("shin_tweak", "forearm_tweak")):
                     bone.location.yz = 0, 0  # an overstretched joint would upset IK once it bends
-    bpy.context.view_layer.update()

@@ -5,6 +5,7 @@ from bpy.props import BoolProperty
 from bpy.types import Context, Object, Operator
 
 from ..person_operator import PersonOperator
+from ..scene.rigs import meshes_paused
 from .controls import add_controls, drive
 
 
@@ -15,7 +16,8 @@ class BODYCAST_OT_add_controls(PersonOperator, Operator):
     bl_label = "Add Control Rig"
 
     def act(self, _: Context, rig: Object) -> None:
-        add_controls(rig)
+        with meshes_paused(rig):
+            add_controls(rig)
 
 
 class BODYCAST_OT_use_controls(PersonOperator, Operator):

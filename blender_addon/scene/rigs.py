@@ -74,6 +74,23 @@ def build_armature(
 
 
 @contextmanager
+def meshes_paused(rig: Object) -> Iterator[None]:
+    """Updates in between do not deform the rig's meshes, which is most of their time."""
+    shown = (each for each in rig.children if each.visible_get())
+    meshes = [each for each in shown if (each.type, each.mode) == ("MESH", "OBJECT")]
+    selected = [each for each in meshes if each.select_get()]
+    for mesh in meshes:
+        mesh.hide_viewport = True
+    try:
+        yield
+    finally:
+        for mesh in meshes:
+            mesh.hide_viewport = False
+        for mesh in selected:
+            mesh.select_set(True)
+
+
+@contextmanager
 def editing(rig: Object) -> Iterator[ArmatureEditBones]:
     """Edit mode on an armature, even a hidden one. The mode and the active object come back."""
     objects = bpy.context.view_layer.objects

@@ -120,6 +120,19 @@ def test_a_height_scales_the_animation_the_scan_and_the_camera_but_not_a_twin():
     assert (camera.location - 1.1 * place).length < 1e-4
 
 
+def test_a_mesh_stays_as_shown_and_selected_as_it_was():
+    _, rig, mesh = person()
+    mesh.select_set(True)
+    bpy.context.view_layer.objects.active = mesh
+    rig.bodycast_sizes.waist *= 1.05
+    with pytest.raises(RuntimeError):
+        bpy.ops.bodycast.reshape(height=1.3, inseam=1.0)
+    assert mesh.visible_get() and mesh.select_get() and bpy.context.active_object == mesh
+    mesh.hide_viewport = True
+    rig.bodycast_sizes.waist *= 1.05
+    assert mesh.hide_viewport
+
+
 def test_the_panel_offers_what_applies_and_a_control_rig_is_fitted_again():
     _, rig, mesh = person()
     panel = module("reshape").BODYCAST_PT_reshape
