@@ -7,7 +7,11 @@ from .rotations import mirror_rotvecs, unit
 from .skeleton import FINGERS
 
 # The left hand in the T-pose: fingers along +X, palm down, thumb forward.
-_FINGER_HINGE = np.array([0.0, 0.0, -1.0])
+# The fingers fan out, and their hinges with them, so they come together as they curl.
+_FINGER_HINGES = {
+    finger: unit(np.array([fan, 0.0, -1.0]))
+    for finger, fan in {"index": 0.1, "middle": -0.02, "ring": -0.14, "pinky": -0.3}.items()
+}
 _THUMB_HINGE = unit(np.array([0.3, 0.85, -0.4]))
 _THUMB_SWING = unit(np.array([0.9, 0.2, -0.3]))
 _UP = np.array([0.0, 1.0, 0.0])
@@ -17,7 +21,7 @@ _SPREAD_RADIANS = {"index": -0.25, "middle": -0.03, "ring": 0.17, "pinky": 0.4, 
 
 # The controls of `left_hand`: curls, spread and opposition.
 HAND_PRESETS = {
-    "relaxed": ((0.17, 0.22, 0.3, 0.26, 0.2), -0.35, 0.3),
+    "relaxed": ((0.21, 0.27, 0.34, 0.31, 0.2), -0.5, 0.3),
     "flat": ((0, 0, 0, 0, 0), 0.0, 0.0),
     "spread": ((0, 0, 0, 0, 0), 1.0, 0.0),
     "grip": ((0.55, 0.58, 0.62, 0.6, 0.5), -0.4, 0.9),
@@ -38,7 +42,7 @@ def left_hand(curls: Array, spread: float = 0.0, opposition: float = 0.0) -> Arr
             rows += curl * np.outer(_THUMB_FIST_RADIANS, _THUMB_HINGE)
             rows[0] += 0.8 * opposition * _THUMB_SWING
         else:
-            rows += curl * np.outer(_FIST_RADIANS, _FINGER_HINGE)
+            rows += curl * np.outer(_FIST_RADIANS, _FINGER_HINGES[finger])
         rows[0] += spread * _SPREAD_RADIANS[finger] * _UP
     return rotvecs.reshape(15, 3)
 
