@@ -94,7 +94,7 @@ class Outliner(nn.Module):
         self.stem = nn.Sequential(
             convolution(3 * STRIDE**2, fine), nn.SiLU(), convolution(fine, fine, 3)
         )
-        self.unet = UNet(_OUTLINER_WIDTHS, blocks=2)
+        self.unet = UNet(_OUTLINER_WIDTHS, attentions=1)
         self.head = Head(fine, 4)
         self.refiner = Refiner(fine, 24, 1)
 
@@ -127,7 +127,7 @@ class ScanDecoder(nn.Module):
         self.seen = convolution(_OUTLINER_WIDTHS[0], fine)
         self.body = convolution(BODY_CHANNELS + 5, fine)
         self.context = convolution(_OUTLINER_WIDTHS[2], coarse)
-        self.unet = UNet(_SCAN_WIDTHS, blocks=3)
+        self.unet = UNet(_SCAN_WIDTHS, attentions=3)
         self.head = Head(fine, 3 + sum(_FIELDS) + 2 * _PALETTE)
         self.refiner = Refiner(fine, 32, sum(_FIELDS[:4]))
         with torch.no_grad():  # equal colours of the palette would stay equal

@@ -87,11 +87,13 @@ class Finder(nn.Module):
             *(Residual(WIDTH, 1), Attention(WIDTH, 4), Perceptron(WIDTH)),
             *(Residual(WIDTH, 1), Attention(WIDTH, 4), Perceptron(WIDTH)),
             *(Attention(WIDTH, 4), Perceptron(WIDTH)),
+            *(Attention(WIDTH, 4), Perceptron(WIDTH)),
+            *(Attention(WIDTH, 4), Perceptron(WIDTH)),
         )
         self.norm = nn.LayerNorm(WIDTH)
         self.split = convolution(WIDTH, 4 * _CELL_WIDTH)
         self.pixels = convolution(3 * STRIDE**2, _CELL_WIDTH)
-        self.block = Residual(_CELL_WIDTH, 1)
+        self.blocks = nn.Sequential(Residual(_CELL_WIDTH, 1), Residual(_CELL_WIDTH, 1))
         self.maps = Head(_CELL_WIDTH, sum(_MAPS))
         self.summary = convolution(WIDTH, WIDTH)
         self.facts = Head(2 * WIDTH, sum(_FACTS))
@@ -103,7 +105,7 @@ class Finder(nn.Module):
         tokens = self.trunk(tokens + self.place(channels_last(torch.cat(where, 1))))
         tokens = self.norm(tokens.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
         pixels = self.pixels(colour_cells(rgb, STRIDE))
-        cells = self.block(functional.pixel_shuffle(self.split(tokens), 2) + 0.3 * pixels)
+        cells = self.blocks(functional.pixel_shuffle(self.split(tokens), 2) + 0.3 * pixels)
         people, reaches, parts, folded, on_left, axes, relief, log_spreads, heatmaps = self.maps(
             cells
         ).split(_MAPS, 1)

@@ -115,17 +115,15 @@ class Perceptron(nn.Module):
 class UNet(nn.Module):
     """Three levels, at 1/4, 1/8 and 1/16 of the crop. The backbone's tokens join at the last."""
 
-    def __init__(self, widths: Sequence[int], blocks: int) -> None:
+    def __init__(self, widths: Sequence[int], attentions: int) -> None:
         super().__init__()
         fine, middle, coarse = widths
         self.down = nn.ModuleList(
             [convolution(fine, middle, 2, 2), convolution(middle, coarse, 2, 2)]
         )
-        self.trunk = nn.Sequential(
-            Residual(coarse, 1),
-            Attention(coarse),
-            *(Residual(coarse, 1) for _ in range(blocks - 1)),
-        )
+        self.trunk = nn.Sequential(Residual(coarse, 1))
+        for _ in range(attentions):
+            self.trunk.extend([Attention(coarse), Residual(coarse, 1)])
         self.up = nn.ModuleList([convolution(coarse, middle), convolution(middle, fine)])
         self.blocks = nn.ModuleList([Residual(middle), Residual(fine)])
 

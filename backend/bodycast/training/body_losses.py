@@ -5,11 +5,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from ..networks.finder import CAMERA_UNITS, Findings, heatmap_peaks
+from ..perception.dense import BUILD_COMPONENTS
 from .body_labels import Cells
 from .examples import DecoderExample
 from .means import Losses, cross_entropy, l1, mean_over
 
 _SPREAD_WEIGHT = 0.03
+_BUILD_WEIGHTS = torch.linspace(1.8, 0.2, BUILD_COMPONENTS)  # the first move the surface most
 
 
 def body_losses(found: Findings, batch: DecoderExample) -> Losses:
@@ -51,9 +53,9 @@ def body_losses(found: Findings, batch: DecoderExample) -> Losses:
         "sides": 0.2 * cross_entropy(found.on_left, (x > 0).float(), on_body),
         "axes": 3 * mean_over(errors[1], on_body),
         "relief": 3 * mean_over(errors[2], on_body),
-        "keypoints": 0.1 * mean_over(-at_truth.view(-1, 1), in_view.reshape(-1, 1)),
+        "keypoints": 0.15 * mean_over(-at_truth.view(-1, 1), in_view.reshape(-1, 1)),
         "presence": 0.1 * cross_entropy(flags, true_flags, torch.ones_like(present)),
-        "build": 0.25 * mean_over(build, has_build),
+        "build": 0.3 * mean_over(build * _BUILD_WEIGHTS.to(build), has_build),
         "masculine": 0.15 * cross_entropy(found.masculine, 0.02 + 0.96 * batch.male, present),
         "camera": 0.08 * mean_over(camera, present),
         "spreads": _SPREAD_WEIGHT * spreads,
