@@ -63,6 +63,16 @@ def test_each_of_eight_in_a_row_is_found(example_photo, tmp_path):
     assert sorted(places) == list(range(8))
 
 
+def test_each_of_eight_whose_hands_touch_is_found(shared, tmp_path):
+    photo = shared / "eval" / "street" / "photos" / "0301.jpg"
+    left, _, right, _ = pipeline.observe(photo, bodycast.Options()).boxes[0].astype(int)
+    strip = np.asarray(Image.open(photo))[:, left:right]
+    Image.fromarray(np.hstack([strip, strip[:, ::-1]] * 4)).save(tmp_path / "row.jpg")
+    scene = pipeline.observe(tmp_path / "row.jpg", bodycast.Options())
+    places = 8 * scene.boxes[:, ::2].mean(1) // scene.photo.rgb.shape[1]
+    assert sorted(places) == list(range(8))
+
+
 def test_someone_found_twice_has_only_their_first_number(pair):
     options = bodycast.Options(person="all")
     scene = pipeline.observe(pair, options)

@@ -6,6 +6,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit
 from torch import Tensor
 from torch.nn import functional
@@ -31,6 +32,7 @@ _GROWTH = 0.12  # of the box's longer side
 _MOST_WIDENINGS = 4
 _LEAST_BOX_OVERLAP = 0.55  # of the box given and the mask's; below it, the look is taken again
 _LEAST_CELLS = 10  # between two empty columns, to be someone and not a stray hand
+_LIKE_HEIGHT = 0.7  # a sitter's shins, or a raised arm, are shorter beside the trunk
 _SURE_PEAK = 0.9  # of a heatmap, within a cell of its peak
 
 
@@ -71,13 +73,22 @@ def _walls(anyone: Array, across: Array) -> Array:
     The network's boxes of people in a row reach over their neighbours, who would then merge.
     `anyone` is (h, w) cells, whose columns lie at `across`.
     """
-    pieces = np.split(np.arange(len(across)), np.flatnonzero(~anyone.any(0)))
-    people = [
-        each[anyone.any(0)[each]] for each in pieces if anyone[:, each].sum() >= _LEAST_CELLS
-    ]
+    counts = anyone.sum(0)
+    counts = counts * ~_valleys(counts)
+    pieces = np.split(np.arange(len(across)), np.flatnonzero(counts == 0))
+    people = [each[counts[each] > 0] for each in pieces if counts[each].sum() >= _LEAST_CELLS]
     gaps = [(across[left[-1]] + across[right[0]]) / 2 for left, right in pairwise(people)]
     walls, places = np.array([-np.inf, *gaps, np.inf]), np.searchsorted(gaps, across)
     return np.array([walls[places], walls[places + 1]])
+
+
+def _valleys(counts: Array) -> Array:
+    """Which columns lie between two people of like height who touch, by each column's cells."""
+    reach = max(counts.max() // 4, 1)  # from a person's side to their middle, with room to spare
+    around = sliding_window_view(np.pad(counts, reach), 2 * reach + 1)
+    lower, higher = np.sort([around[:, :reach].max(1), around[:, reach + 1 :].max(1)], 0)
+    is_least = counts == around[:, reach - 1 : reach + 2].min(1)
+    return is_least & (2 * counts <= lower) & (lower >= _LIKE_HEIGHT * higher)
 
 
 @torch.inference_mode()
