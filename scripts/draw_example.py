@@ -1,6 +1,8 @@
 """Draw the README's picture: the example photo, its fit, its scan, and its avatar walking.
 
 python scripts/draw_example.py WALK.bvh
+
+The walk must go straight ahead, as CMU's 02_01 does.
 """
 
 import argparse
@@ -24,11 +26,9 @@ SPAN_METRES = (-0.06, 1.95)
 
 
 def stride(result: Result, pose_rotvecs: Array) -> Result:
-    """The avatar as a result's body, on the ground and facing forward."""
+    """The avatar as a result's body, on the ground."""
     assert result.avatar is not None
-    pose = pose_rotvecs.copy()
-    pose[0] = 0
-    params = replace(result.avatar.params, pose_rotvecs=pose, translation=np.zeros(3))
+    params = replace(result.avatar.params, pose_rotvecs=pose_rotvecs, translation=np.zeros(3))
     lowest = replace(result.avatar, params=params).body.vertices[:, 1].min()
     params = replace(params, translation=np.array([0, -lowest, 0]))
     return replace(result, model=result.avatar.model, params=params)
