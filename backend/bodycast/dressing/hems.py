@@ -50,7 +50,8 @@ def skirt_drop(body: PosedBody, solid: Solid) -> float | None:
     is_wide = ramp(levels.spare, 0, 0.08) * below_hands
     padded = np.pad(levels.spare, 3, "edge")
     steps = ramp(padded[:-6] - padded[6:], 0.04, 0.1) * below_hands * np.roll(levels.is_shown, -3)
-    is_below = np.maximum.accumulate((steps > 0.9) & (np.roll(steps, 2) > 0.9) & ~levels.is_open)
+    stepped = np.maximum.accumulate((steps > 0.9) & (np.roll(steps, 2) > 0.9) & ~levels.is_open)
+    is_below = np.maximum.accumulate(stepped & (is_round < 0.6))  # a skirt can outlast a coat
     evidence = np.where(levels.is_open | is_below, -1.5, 2 * np.maximum(is_wide, is_round) - 1)
     totals = np.cumsum(evidence * levels.is_shown) * _STEP_METRES
     totals += _STEP_WORTH * steps * (levels.is_open.cumsum() == 0) * ramp(levels.crease, 1.6, 1.3)
