@@ -61,6 +61,11 @@ def test_a_run_leaves_curves_pictures_and_scores(finished):
     assert scores["step"] == 10 and np.isfinite(list(scores.values())).all()
 
 
+def test_the_tensorboard_command_reads_a_run(finished):
+    command = [sys.executable, "-m", "tensorboard.main", "--inspect", "--logdir", finished]
+    assert "loss/depth" in subprocess.check_output(command, text=True)
+
+
 def test_a_killed_run_resumes_to_the_very_same_weights(dataset, options, finished, tmp_path):
     command = [sys.executable, "-m", "bodycast", "train", dataset, "-o", tmp_path, *options]
     with subprocess.Popen([*command, "--save-every", "2"]) as process:
