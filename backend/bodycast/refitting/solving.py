@@ -23,7 +23,7 @@ from ..threads import one_blas_thread
 # Up to its scale a pin is a spring, and beyond it a pull that no other term matches.
 _PIN_WEIGHT, _PIN_SCALE_METRES = 2000.0, 0.005
 _SHAPE_ROUNDS = {"nudge": 1, "settle": 4, "restart": 0}
-_LIMB_STEPS = 10
+_LIMB_STEPS = 20
 _ARM, _LEG = ("collar", "shoulder", "elbow"), ("hip", "knee", "ankle")
 _LIMBS = dict.fromkeys(("elbow", "wrist"), _ARM) | dict.fromkeys(
     ("knee", "ankle", "heel", "big_toe"), _LEG
@@ -142,7 +142,7 @@ def _limbs_moved(fitter: Fitter, unknowns: Array, pins: set[str]) -> Array:
         return unknowns
     weights = fitter.config.weights.times(fitter.config.stages["keypoints"].anneal)
     problem = fitter.problem(unknowns, limbs, weights)
-    return levenberg.minimize(problem, unknowns, limbs, _LIMB_STEPS, 1e-2)
+    return levenberg.minimize(problem, unknowns, limbs, _LIMB_STEPS, 1e-4)
 
 
 def _limb_columns(pins: set[str]) -> Array:
