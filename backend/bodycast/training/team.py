@@ -54,5 +54,7 @@ def joined(device: torch.device) -> Iterator[Team]:
     try:
         local_size = int(os.environ["LOCAL_WORLD_SIZE"])
         yield Team(device, distributed.get_rank(), distributed.get_world_size(), local_size)
+        # One that exits straight after an exchange can abort, and torchrun then ends the leader.
+        distributed.barrier()
     finally:
         distributed.destroy_process_group()
