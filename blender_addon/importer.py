@@ -44,7 +44,9 @@ class Avatar:
         return [key for mesh in meshes for key in corrective_keys(mesh)]
 
 
-def add_result(context: Context, result: Result, use_camera: bool) -> Object:
+def add_result(
+    context: Context, result: Result, use_camera: bool, on_floor: bool = True
+) -> Object:
     """Add a result to the scene, and give its armature, selected and active."""
     in_metres, result = result, _in_units(result, metres_per_unit(context))
     if context.mode != "OBJECT":
@@ -56,7 +58,7 @@ def add_result(context: Context, result: Result, use_camera: bool) -> Object:
     name = collection.name  # numbered, if the photo was used before
 
     shown = result.avatar or result
-    body = build_body(name, shown.model, shown.params, collection)
+    body = build_body(name, shown.model, shown.params, collection, on_floor)
     body.mesh.data.materials.append(_material(name, result))
     body.rig.data.display_type = "STICK"
     body.rig.show_in_front = True

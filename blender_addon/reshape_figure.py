@@ -17,6 +17,7 @@ from . import rigify
 from .reshape_rig import move_bones, scale_paths
 from .scene import rigs
 from .scene.axes import to_blender
+from .scene.floor import UP, Lift
 from .scene.meshes import SLIDER_LIMIT
 
 # Custom properties of the armature's data and of each mesh's. The underscore hides them.
@@ -168,7 +169,10 @@ class Figure:
             return pelvis - dummy.sole_height(shape)
 
         stride = growth * leg_length(shape) / leg_length(self.shape)
+        lift = Lift.of(self.rig)
         shifts = scale / record["metres_per_unit"] * blend(change, joint_basis)
+        shifts = shifts + growth * lift.rise(change) * UP
+        lift.reshaped(change, growth).store(self.rig)
         old_pelvis = rigs.rest_joints(self.rig)[0]
         move_bones(self.rig, growth, to_blender(shifts))
         sunk = (stride - growth) * old_pelvis - shifts[0]

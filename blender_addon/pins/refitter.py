@@ -101,7 +101,7 @@ def show(context: Context, record: Record, correction: Correction) -> None:
 
 def _skeleton(record: Record, correction: Correction) -> PosedBody:
     """The forward pass of the armature's own joints, without a mesh."""
-    rest, params, no_vertices = rigs.rest_joints(record.rig), correction.params, np.zeros((0, 3))
+    rest, params, no_vertices = rigs.model_joints(record.rig), correction.params, np.zeros((0, 3))
     turns = global_rotations(rotvecs_to_matrices(params.pose_rotvecs))
     turns = turns @ rigs.rest_rotations(record.rig).swapaxes(1, 2)
     joints = chain_joints(turns, rest) + rest[0] + params.translation

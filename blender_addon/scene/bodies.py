@@ -9,6 +9,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel, BodyParams, blend, pose_body
 
 from .correctives import add_correctives, corrective_keys
+from .floor import UP, Lift
 from .meshes import SLIDER_LIMIT, add_object, add_shape_keys, build_mesh
 from .rigs import build_armature, set_pose, skin_to
 
@@ -24,23 +25,30 @@ class RiggedBody:
 
 
 def build_body(
-    name: str, model: BodyModel, params: BodyParams, collection: Collection
+    name: str, model: BodyModel, params: BodyParams, collection: Collection, on_floor: bool = True
 ) -> RiggedBody:
-    """The armature rests in the model's bind pose, and stands in the person's pose."""
+    """The armature rests in the model's bind pose, and stands in the person's pose.
+
+    The rest pose stands on the floor, or else lies in the model's own frame.
+    """
     body = pose_body(model, params)
-    rig = build_armature(name, body.bind_joints, model.bind_rotations, collection)
+    lift = Lift.onto_floor(model, params.shape) if on_floor else Lift.none()
+    joints = body.bind_joints + lift.height * UP
+    rig = build_armature(name, joints, model.bind_rotations, collection)
+    lift.store(rig)
     set_pose(rig, body)
     hands = model.relaxed_hands.ravel().tolist()
     rig.data[_MODEL] = {"kind": model.kind, "gender": model.gender, "relaxed_hands": hands}
 
-    shape, shape_excess = _sliders(params.shape, model.shape_basis)
+    template, shape_basis = lift.applied_to(model, params.shape)
+    shape, shape_excess = _sliders(params.shape, shape_basis)
     expression, expression_excess = _sliders(params.expression, model.expression_basis)
-    template = model.template + shape_excess + expression_excess
+    template = template + shape_excess + expression_excess
     data = build_mesh(f"{name} body", template, model.faces, model.uv[model.uv_faces])
     mesh = add_object(data.name, data, collection)
     skin_to(mesh, rig, model.weights)
     shape_names = [f"{_SHAPE_PREFIX}{index:03}" for index in range(len(shape))]
-    add_shape_keys(mesh, shape_names, model.shape_basis, shape, _SHAPE_RANGE)
+    add_shape_keys(mesh, shape_names, shape_basis, shape, _SHAPE_RANGE)
     add_shape_keys(
         mesh, model.expression_names, model.expression_basis, expression, model.expression_range
     )

@@ -27,6 +27,7 @@ from bodycast_core.rotations import (
 from bodycast_core.skeleton import JOINT, JOINT_COUNT, JOINT_NAMES, PARENTS, SIDES
 
 from .axes import from_blender, to_blender
+from .floor import UP, Lift
 from .meshes import add_object
 
 _UP, _DOWN, _FORWARD, _BACK = (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)
@@ -131,6 +132,11 @@ def rest_frames(rig: Object) -> Array:
 def rest_joints(rig: Object) -> Array:
     """(55, 3), in the armature's own Y-up frame."""
     return from_blender(np.array([bone.head_local for bone in _joint_bones(rig)]))
+
+
+def model_joints(rig: Object) -> Array:
+    """(55, 3): the rest joints in the body model's own frame, as its translation counts them."""
+    return rest_joints(rig) - Lift.of(rig).height * UP
 
 
 def rest_rotations(rig: Object) -> Array:

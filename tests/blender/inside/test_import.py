@@ -50,7 +50,8 @@ def test_the_armature_rests_in_the_bind_pose_with_smplx_names():
     parents = [rig.data.bones[name].parent for name in JOINT_NAMES]
     assert [JOINT_NAMES.index(bone.name) if bone else -1 for bone in parents] == list(PARENTS)
     rig.data.pose_position = "REST"
-    assert error_mm(mesh, result.body.bind_vertices) < 0.1
+    bound = result.body.bind_vertices
+    assert error_mm(mesh, bound - (0, bound[:, 1].min(), 0)) < 0.1
 
 
 def test_bones_mirror_and_bend_about_x():

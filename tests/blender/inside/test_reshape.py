@@ -14,7 +14,6 @@ from bodycast_core.reshaping import reshape
 
 Figure = module("reshape_figure").Figure
 evaluated_vertices = module("scene.meshes").evaluated_vertices
-rest_joints = module("scene.rigs").rest_joints
 
 
 def person(name="avatar.npz"):
@@ -89,7 +88,8 @@ def test_the_skeleton_follows_the_sliders_in_a_reopened_file(tmp_path):
     assert bpy.app.timers.is_registered(follow)
     follow()  # timers do not fire in a script
     body = pose_body(result.avatar.model, replace(result.avatar.params, shape=shape))
-    np.testing.assert_allclose(rest_joints(rig), body.bind_joints, atol=1e-5)
+    joints = module("scene.rigs").model_joints(rig)
+    np.testing.assert_allclose(joints, body.bind_joints, atol=1e-5)
     assert off_in_shape_mm(mesh, body.vertices) < 0.2
     assert rig.bodycast_sizes.waist == pytest.approx(measure(result.model, shape).waist, abs=1e-4)
     assert rig.hide_get() and bpy.context.active_object == mesh
