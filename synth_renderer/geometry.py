@@ -166,6 +166,18 @@ def grid_faces(rows: int, columns: int) -> Array:
     return np.stack(corners, -1).reshape(-1, 3)
 
 
+def tube(
+    path: Array, radius: float | Array, aside: tuple[float, ...] = (1, 0, 0)
+) -> tuple[Array, Array]:
+    """Vertices and faces of a cord along an (N, 3) path that never runs along `aside`."""
+    tangents = normalized(np.gradient(path, axis=0))
+    normals = normalized(np.cross(tangents, aside))
+    angles = np.linspace(0, 2 * np.pi, 8, endpoint=False)[:, None, None]
+    spokes = np.cos(angles) * normals - np.sin(angles) * np.cross(tangents, normals)
+    rings = path + np.reshape(radius, (-1, 1)) * spokes
+    return rings.swapaxes(0, 1).reshape(-1, 3), grid_faces(len(path), 8)
+
+
 def rounded_hull(points: Array, rounding: float, rings: int = 24) -> tuple[Array, Array]:
     """Vertices and faces of a smooth surface around (N, 3) points' convex hull."""
     polar, around = np.meshgrid(

@@ -15,11 +15,13 @@ from bodycast_core.arrays import Array
 from bodycast_core.camera import Camera, project, transform
 from bodycast_core.measurements import measure
 from bodycast_core.open_body import open_body
+from bodycast_core.parsing import UNLABELLED, Label
 from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT, PARENTS, SIDES
 from bodycast_core.truth import BAG, DEPTH_STEP_METRES, PERSON
 
 from .fragments import Fragments, nearest, rasterize
 from .geometry import dot, face_normals, normalized, vertex_normals
+from .people.anatomy import SKIN_COUNT
 from .people.mannequins import Mannequin
 from .pixels import sample as sample_texture
 from .pixels import to_levels
@@ -85,6 +87,9 @@ def surface_maps(groups: list[list[Surface]], camera: Camera) -> dict[str, Array
         steps = np.zeros(count, np.uint32)
         steps[pixel[chosen]] = np.rint(depth[chosen] / DEPTH_STEP_METRES)
         normal, albedo = np.zeros((2, count, 3), np.uint8)
+        parsing, roughness = np.zeros((2, count), np.uint8)
+        if side == "front":
+            parsing[instance == BAG] = Label.BAG
         for each, at_vertices, start, end in zip(
             hits[0], normals, starts, starts[1:], strict=False
         ):
@@ -92,7 +97,10 @@ def surface_maps(groups: list[list[Surface]], camera: Camera) -> dict[str, Array
             toward = _normals_toward_camera(each, found, at_vertices)
             normal[found.pixel] = to_levels(127.5 + 127.5 * sign * toward * _IMAGE_AXES)
             albedo[found.pixel] = to_levels(_texels(each.surface, found)[:, :3])
+            parsing[found.pixel] = each.surface.label
+            roughness[found.pixel] = round(255 * each.surface.finish.roughness)
         maps |= {f"depth_{side}": steps, f"normal_{side}": normal, f"albedo_{side}": albedo}
+        maps |= {f"parsing_{side}": parsing, f"roughness_{side}": roughness}
     return {name: flat.reshape(height, width, *flat.shape[1:]) for name, flat in maps.items()}
 
 
@@ -100,7 +108,11 @@ def truth(sample: Sample, mannequin: Mannequin) -> dict[str, Array]:
     camera, person, model = sample.view.camera, sample.person, mannequin.model
     labels = surface_maps(sample.groups, camera)
     vertices = transform(camera.camera_from_world, person.vertices)
-    labels |= _body_maps(vertices, mannequin, camera)
+    cover = np.zeros(SKIN_COUNT, np.uint16) if person.cover is None else person.cover
+    labels |= _body_maps(vertices, mannequin, camera, cover)
+    if person.cover is None:
+        for side in ("front", "back"):
+            labels[f"parsing_{side}"][labels["mask"] == PERSON] = UNLABELLED
     joints = transform(camera.camera_from_world, person.joints)
     joints_pixels = _with_visibility(
         joints, labels, camera, _DEEPEST_JOINT_METRES, _adjacent_parts()
@@ -130,6 +142,8 @@ def truth(sample: Sample, mannequin: Mannequin) -> dict[str, Array]:
         "framing": sample.view.framing,
         "pose_kind": person.pose_kind,
         "clothes_style": person.style,
+        "outfit": json.dumps(person.attributes),
+        "garment_cover": cover,
         "lights": json.dumps(_lights(sample), default=np.ndarray.tolist),
         "assets": np.array(sample.assets, str),
     }
@@ -162,7 +176,9 @@ def _normals_toward_camera(hits: _Hits, fragments: Fragments, at_vertices: Array
     return normalized(smooth - (dot(smooth, rays) + 0.01).clip(0)[:, None] * rays)
 
 
-def _body_maps(vertices_camera: Array, mannequin: Mannequin, camera: Camera) -> dict[str, Array]:
+def _body_maps(
+    vertices_camera: Array, mannequin: Mannequin, camera: Camera, cover: Array
+) -> dict[str, Array]:
     """The nearest point of the bare body on each ray, whatever lies in front of it."""
     (width, height), model = camera.image_size, mannequin.model
     fragments = rasterize(vertices_camera, model.faces, camera.intrinsics, camera.image_size)
@@ -176,7 +192,10 @@ def _body_maps(vertices_camera: Array, mannequin: Mannequin, camera: Camera) -> 
     part[found.pixel] = 1 + _PARTS[model.weights.argmax(1)][corner]
     depth = np.zeros(height * width, np.uint32)
     depth[found.pixel] = np.rint(found.depth / DEPTH_STEP_METRES)
+    covers = np.zeros(height * width, np.uint16)
+    covers[found.pixel] = np.append(cover, 0).take(mannequin.open_vertices[corner], mode="clip")
     return {
+        "body_cover": covers.reshape(height, width),
         "body_coordinates": coordinates.reshape(height, width, 3),
         "body_part": part.reshape(height, width),
         "body_depth": depth.reshape(height, width),

@@ -16,12 +16,13 @@ from .people.mannequins import Mannequin
 from .people.persons import Person, draw_person
 from .plan import Plan
 from .stage.backdrop import Panel, draw_backdrop
+from .stage.bags import draw_bag
 from .stage.lighting import Lighting, draw_lighting
-from .stage.props import draw_bag, draw_occluder
+from .stage.props import draw_occluder, draw_seat
 from .stage.viewpoints import Viewpoint, draw_viewpoint
 from .surfaces import Surface
 
-_ELBOW_ROOM_METRES = 0.75  # between two people's hips
+_ELBOW_ROOM_METRES, _CLOSE_METRES = 0.75, 0.48  # between two people's hips
 
 
 @dataclass(frozen=True)
@@ -84,10 +85,16 @@ class Sampler:
         has_bag, occluded = dice.chance(settings.clothes.bag), dice.chance(settings.stage.occluder)
         bag = draw_bag(dice.fork("bag"), library, person) if has_bag else []
         occluders = draw_occluder(dice.fork("occluder"), library, view, person) if occluded else []
+        if person.pose_kind == "sitting":
+            occluders += draw_seat(dice.fork("seat"), library, person)
         bystanders = self._bystanders(dice.fork("bystanders"), library, view)
         chest = person.joints[JOINT["spine2"]]
         lighting = draw_lighting(dice.fork("light"), library, settings, view, chest)
-        near = [*bag, *(each for one in (person, *bystanders) for each in one.surfaces)]
+        near = [
+            *bag,
+            *occluders,
+            *(each for one in (person, *bystanders) for each in one.surfaces),
+        ]
         points = np.concatenate([surface.vertices[::7] for surface in near])
         backdrop = draw_backdrop(
             dice.fork("backdrop"), library, settings.stage, view, lighting, points
@@ -115,8 +122,15 @@ class Sampler:
         for number in range(count):
             behind = dice.uniform(-0.1, 0.5) if dice.chance(0.35) else dice.uniform(0.8, 5)
             aside = max(0.45, half_angle * (distance + behind) * dice.uniform(0.4, 1.1))
+            room = _ELBOW_ROOM_METRES
+            if dice.chance(settings.people.overlapping):
+                behind, aside, room = (
+                    dice.uniform(-0.3, 0.7),
+                    dice.uniform(0.25, 0.6),
+                    _CLOSE_METRES,
+                )
             place = np.array([aside * dice.sign(), 0, -behind])
-            while np.linalg.norm(places - place, axis=1).min() < _ELBOW_ROOM_METRES:
+            while np.linalg.norm(places - place, axis=1).min() < room:
                 place += (0.05 * np.sign(place[0]), 0, -0.05)
             places.append(place)
             matrix = np.eye(4)

@@ -36,11 +36,14 @@ def _mix(**weights: float) -> Any:
 class People:
     male: float = _chance(0.47)
     weight: Range = _setting((0.0, 2.0), 0, 2)  # MakeHuman's: 0.5 is average, 1.7 very heavy
+    muscle: Range = _setting((0.0, 2.0), 0, 2)  # 0.5 is average, and 1 an athlete's
+    pregnant: float = _chance(0.04)  # of the younger women
     age: Range = _setting((0.0, 1.0), 0, 1)  # from a young adult to old
     skin_tone: Range = _setting((0.0, 1.0), 0, 1)  # from the lightest to the darkest
     expression: Range = _setting((0.0, 1.0), 0, 1)
     bald: float = _chance(0.05)
     bystanders: float = _chance(0.12)
+    overlapping: float = _chance(0.5)  # the share of bystanders who stand close by
     bystander_count: Range = _setting((1.0, 2.0), 1, 8)
     user_textures: float = _chance(0.5)  # with --textures: the share that wear one
     displacement_metres: float = _setting(0.02, 0, 0.2)  # white in a displacement map
@@ -48,21 +51,32 @@ class People:
 
 @dataclass(frozen=True)
 class Pose:
-    kinds: Mix = _mix(motion=0.52, standing=0.42, a_pose=0.06)
-    upright: float = _chance(0.7)  # the share of motion frames held to standing and walking
+    kinds: Mix = _mix(
+        motion=0.32,
+        standing=0.42,
+        a_pose=0.04,
+        balancing=0.12,
+        sitting=0.06,
+        lying=0.025,
+        inverted=0.015,
+    )
+    upright: float = _chance(0.55)  # the share of motion frames held to standing and walking
     a_pose_arm_degrees: Range = _setting((12.0, 50.0), 0, 90)  # from the vertical
 
 
 @dataclass(frozen=True)
 class Clothes:
-    styles: Mix = _mix(tight=0.13, everyday=0.55, layered=0.32)
-    procedural: float = _chance(0.5)  # when the assets offer a garment too
+    styles: Mix = _mix(tight=0.16, everyday=0.42, layered=0.42)
+    procedural: float = _chance(0.6)  # when the assets offer a garment too
     repaint: float = _chance(0.7)
-    patterned: float = _chance(0.42)
+    patterned: float = _chance(0.38)
+    matching: float = _chance(0.2)  # outfits whose parts are mostly of one colour
+    shiny: float = _chance(0.12)
+    bare_chested: float = _chance(0.15)  # of men; three times as many in tight clothes
     wrinkles: Range = _setting((0.45, 1.6), 0, 4)
     shoes: float = _chance(0.93)
-    accessories: float = _chance(0.13)  # each of hat, glasses and neckwear
-    bag: float = _chance(0.22)
+    accessories: float = _chance(0.22)  # each of hat, glasses and neckwear
+    bag: float = _chance(0.36)
 
 
 @dataclass(frozen=True)
@@ -72,10 +86,11 @@ class Camera:
     frontal: float = _chance(0.62)  # the share of views within frontal_yaw_degrees
     frontal_yaw_degrees: Range = _setting((-75.0, 75.0), -180, 180)
     yaw_degrees: Range = _setting((-180.0, 180.0), -180, 180)
-    pitch_degrees: Range = _setting((-20.0, 40.0), -60, 75)  # positive looks down
-    roll_degrees: Range = _setting((-12.0, 12.0), -180, 180)
+    pitch_degrees: Range = _setting((-25.0, 55.0), -60, 75)  # positive looks down
+    roll_degrees: Range = _setting((-25.0, 25.0), -180, 180)
+    unusual: float = _chance(0.2)  # views whose pitch and roll are not drawn near level
     fill: Range = _setting((0.42, 0.98), 0.05, 1)  # of the frame, by a whole body
-    framings: Mix = _mix(whole=0.66, legless=0.14, headless=0.1, torso=0.1)
+    framings: Mix = _mix(whole=0.72, legless=0.14, headless=0.07, torso=0.07)
     cropped: float = _chance(0.4)  # partial framings cut from a larger photo, off its centre
     # The paper's rig: the body moves and turns before a fixed camera that looks along -z.
     facsimile_focal_pixels: float = _setting(720.0, 100, 20000)  # at 720×960
@@ -100,6 +115,8 @@ class Light:
     azimuth_degrees: Range = _setting((-150.0, 150.0), -180, 180)  # 0 is beside the camera
     elevation_degrees: Range = _setting((0.0, 70.0), -20, 89)
     kelvin: Range = _setting((3000.0, 9000.0), 1500, 20000)
+    flash: float = _chance(0.08)  # the point lamp is beside the lens, and the rest is dim
+    coloured: float = _chance(0.08)  # of each lamp
     roughness: Range = _setting((0.35, 0.95), 0.05, 1)
     specular: Range = _setting((0.05, 0.5), 0, 1)
 
@@ -110,7 +127,7 @@ class Stage:
     floor: float = _chance(0.72)
     walls: float = _chance(0.62)  # of those with a floor
     clutter: Range = _setting((0.0, 6.0), 0, 20)  # boxes and pillars on the floor
-    occluder: float = _chance(0.08)
+    occluder: float = _chance(0.1)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.camera import transform
+from bodycast_core.parsing import Label
 
 from .geometry import compact
 
@@ -30,6 +31,7 @@ class Surface:
     faces: Array  # (F, 3)
     corner_uv: Array  # (F, 3, 2)
     finish: Finish
+    label: Label = Label.SKIN
 
     def moved(self, matrix: Array) -> "Surface":
         return replace(self, vertices=transform(matrix, self.vertices).astype(np.float32))

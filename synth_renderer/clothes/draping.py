@@ -19,7 +19,7 @@ _SECTORS, _ROW_METRES = 32, 0.025
 def hang(vertices: Array, garment: Garment, joints: Array, ease: float) -> Array:
     """Let a skin-tight garment's (N, 3) coarse vertices stand off a body in the A-pose.
 
-    `ease` runs from 0, still skin-tight, to 1, baggy.
+    `ease` runs from 0, still skin-tight, to 1, baggy. Trousers may have more.
     """
     faces, count = garment.coarse_faces, len(vertices)
     rest, arm = garment.rest[:count], garment.arm[:count]
@@ -42,6 +42,12 @@ def hang(vertices: Array, garment: Garment, joints: Array, ease: float) -> Array
         rise = dot(diffuse(vertices, neighbours) - vertices, normals)
         vertices = vertices + normals * (1.5 * rise.clip(0) if step < 11 else rise)[:, None]
     return vertices.astype(np.float32)
+
+
+def over_obstacles(vertices: Array, obstacles: Array, axis: Array) -> Array:
+    """Let a posed cape's (N, 3) vertices fall outside of (M, 3) points, round a vertical axis."""
+    points = np.concatenate([vertices, axis + (obstacles - axis) * (1.08, 1, 1.08)])
+    return _fallen(points, np.ones(len(points)), axis, 0.02)[: len(vertices)].astype(np.float32)
 
 
 def wrinkles(dice: Dice, garment: Garment, pose_rotvecs: Array) -> Array:

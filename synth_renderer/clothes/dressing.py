@@ -10,9 +10,9 @@ from bodycast_core.skeleton import JOINT
 
 from ..dice import Dice
 from ..geometry import diffuse, dilate, dot, normalized, smoothstep, vertex_normals
-from ..people.anatomy import SKIN_COUNT, mean_skin, nipple_distances
+from ..people.anatomy import ELBOW_REACH, SKIN_COUNT, arm_reach, mean_skin, nipple_distances
 from ..people.mannequins import Figure
-from .draping import hang, wrinkles
+from .draping import hang, over_obstacles, wrinkles
 from .garments import CLOTH_SLOTS, Garment
 from .outfits import Worn
 
@@ -94,6 +94,11 @@ def _posed(worn: Worn, figure: Figure) -> Array:
     if garment.material is None and garment.slot in CLOTH_SLOTS:
         coarse = hang(coarse, garment, figure.basemesh_joints, worn.ease)
     coarse = skin_points(coarse, garment.weights, figure.bone_rotations, figure.bone_offsets)
+    if garment.material is None and garment.kind == "cape":
+        skin = mean_skin()
+        to_elbows = (skin.arm < 0.5) | (arm_reach(skin.vertices) < ELBOW_REACH + 0.05)
+        obstacles = figure.skin[to_elbows & (skin.head < 0.1)]
+        coarse = over_obstacles(coarse, obstacles, figure.body.joints[JOINT["spine3"]])
     if not garment.fine.levels:
         return coarse
     return garment.fine.curved(coarse, vertex_normals(coarse, garment.coarse_faces))

@@ -4,7 +4,7 @@ Hair, brows and eyes are worn in the same way.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -18,7 +18,6 @@ from ..assets.images import read_texture
 from ..assets.makehuman import Binding, Material, read_material, read_mesh, read_proxy
 from ..geometry import (
     Refinement,
-    components,
     diffuse,
     dot,
     lengths,
@@ -30,6 +29,7 @@ from ..people import anatomy
 from ..people.anatomy import SKIN_COUNT, limb_share, mean_skin
 from ..pixels import sample
 from .atlas import atlas_uv
+from .classes import face_classes, kind_of
 
 CLOTH_SLOTS = ("top", "bottom", "whole", "coat")
 TIGHT_METRES = 0.0135
@@ -54,7 +54,7 @@ _MALE_WORDS = r"\bmale|\bm\b|\bmen|\btie\b"
 
 
 @dataclass(frozen=True)
-class Label:
+class Tag:
     """What outfits are chosen by. It is much quicker to read than the garment."""
 
     slot: str
@@ -84,7 +84,9 @@ class Garment:
     covered: Array  # (13380,) skin under it,
     hidden: Array  # (13380,) skin so far under it that no one can see it,
     buried: Array  # (13380,) and skin over which no one can see an inner garment either
-    lower: Array  # (F,) the faces of a suit's trousers or skirt
+    classes: Array  # (F,) of `parsing.Label`: a suit holds several garments
+    trim: Array  # (F,) the faces that take a second colour
+    kind: str | None  # among `parsing.KINDS`, where it is known
     skirted: bool
     material: Material | None  # None if it is procedural
 
@@ -93,8 +95,18 @@ class Garment:
         return not self.skirted and float(np.percentile(self.gaps, 75)) < TIGHT_METRES
 
 
+@dataclass(frozen=True, eq=False)
+class _Source:
+    """What an asset's files say beyond its mesh."""
+
+    words: str
+    material: Material | None
+    opaque: Array  # (F,) the faces that hide skin
+    deleted: Array  # skin to hide in any case
+
+
 @cache
-def read_label(path: Path) -> Label:
+def read_tag(path: Path) -> Tag:
     proxy = read_proxy(path)
     words = re.sub(r"[\W_\d]+", " ", proxy.words)
     points, skin = proxy.binding.fit(basemesh().template), mean_skin()
@@ -111,7 +123,7 @@ def read_label(path: Path) -> Label:
     elif slot is None:
         slot = "top" if low > anatomy.CROTCH else "whole"
     female, male = (bool(re.search(each, words)) for each in (_FEMALE_WORDS, _MALE_WORDS))
-    return Label(slot, female, male, bool(re.search("swim|bikini", words)), low, high, float(gap))
+    return Tag(slot, female, male, bool(re.search("swim|bikini", words)), low, high, float(gap))
 
 
 @lru_cache(maxsize=128)
@@ -124,7 +136,14 @@ def read_garment(path: Path, slot: str) -> Garment:
         texture = read_texture(material.texture_file, 512)
         if texture.shape[2] == 4:
             opaque = sample(texture, *corner_uv.mean(1).T)[:, 3] > 127
-    return prepare(slot, proxy.binding, faces, corner_uv, opaque, proxy.deleted, material)
+    return prepare(
+        slot,
+        proxy.binding,
+        faces,
+        corner_uv,
+        kind=kind_of(slot, proxy.words, proxy.binding.fit(basemesh().template)),
+        source=_Source(proxy.words, material, opaque, proxy.deleted),
+    )
 
 
 def prepare(
@@ -132,29 +151,39 @@ def prepare(
     binding: Binding,
     faces: Array,
     corner_uv: Array,
-    opaque: Array,
-    deleted: Array,
-    material: Material | None,
+    kind: str | None,
+    trim: Array | None = None,
+    source: _Source | None = None,
 ) -> Garment:
-    """`opaque` marks the faces that hide skin, and `deleted` lists skin to hide in any case."""
+    """Refine a mesh and find what it covers. A design has a `trim`, and an asset a `source`."""
+    source = source or _Source("", None, np.ones(len(faces), bool), np.zeros(0, int))
+    material, opaque, deleted = source.material, source.opaque, source.deleted
     skin, coarse = mean_skin(), binding.fit(basemesh().template)
     if np.abs(coarse).max() > 2:
         raise ValueError("it does not lie on the body")
     weights = binding.blend(basemesh().weights).clip(0)
     weights /= weights.sum(1, keepdims=True)
     longest = _LONGEST_CLOTH_EDGE if slot in CLOTH_SLOTS else _LONGEST_EDGE
-    fine = refine(coarse, faces, corner_uv, longest)
+    marks = np.zeros((len(faces), 3, 1), np.float32)
+    if trim is not None:
+        marks[trim] = 1
+    fine = refine(coarse, faces, np.concatenate([corner_uv, marks], 2), longest)
+    trim = fine.corner_values[:, 0, 2] > 0.5
+    fine = replace(fine, corner_values=np.ascontiguousarray(fine.corner_values[..., :2]))
     rest = fine.linear(coarse)
     anchors = skin.nearest.one(rest)
     corners = coarse[faces]
+    # An asset's trousers may have a low crotch, and a design's never do.
+    lowest_crotch = anatomy.CROTCH - (0.1 if material else 0.05)
     between_legs = (np.ptp(np.sign(corners[..., 0]), axis=1) > 0) & (
-        corners[:, 0, 1] < anatomy.CROTCH - 0.1
+        corners[:, 0, 1] < lowest_crotch
     )
     skirted = slot in CLOTH_SLOTS and bool(between_legs.any())
     if skirted:  # a skirt swings with both legs, and does not tear between them
         loose = (coarse[:, 1:2] < anatomy.CROTCH + 0.05).astype(np.float32)
         weights += loose * (diffuse(weights, neighbour_table(faces, len(coarse)), 6) - weights)
-    if slot == "coat" and material is None:  # short tails hang from the hips, clear of the stride
+    if slot == "coat" and material is None and not kind:
+        # Short tails hang from the hips, clear of the stride.
         tails = (
             0.55 * smoothstep(-0.45, -0.15, coarse[:, 1:2]) * smoothstep(0.1, 0, coarse[:, 1:2])
         )
@@ -168,15 +197,9 @@ def prepare(
             gaps = gaps + _EASE_METRES
         covered, hidden = from_hem > 0, from_hem > (0.012 + 1.5 * gaps).clip(None, 0.09)
         buried = hidden if slot in ("hat", "veil") else from_hem > _BURIED_METRES
+        if kind == "cape" and material is None:  # the arms come out from under it
+            hidden = buried = np.zeros(SKIN_COUNT, bool)
         covered[deleted[deleted < SKIN_COUNT]] = hidden[deleted[deleted < SKIN_COUNT]] = True
-    lower = np.full(len(fine.faces), slot == "bottom")
-    if slot == "whole" and material:
-        # A suit may be one mesh, but its trousers have UV islands of their own.
-        islands = fine.faces if skirted else _uv_faces(fine)
-        piece = components(islands, islands.max() + 1)[islands[:, 0]]
-        tops = np.full(piece.max() + 1, -np.inf)
-        np.maximum.at(tops, piece, (rest[:, 1] + arm)[fine.faces[:, 0]])
-        lower = tops[piece] < anatomy.WAIST + 0.08
     return Garment(
         slot=slot,
         binding=binding,
@@ -194,17 +217,12 @@ def prepare(
         covered=covered,
         hidden=hidden,
         buried=buried,
-        lower=lower,
+        classes=face_classes(slot, source.words, fine, rest, arm, skirted),
+        trim=trim,
+        kind=kind,
         skirted=skirted,
         material=material,
     )
-
-
-def _uv_faces(mesh: Refinement) -> Array:
-    """(F, 3) faces that share a vertex only where they share its UV too."""
-    u, v = np.moveaxis((mesh.corner_values * 4096).astype(np.int64) % 4096, -1, 0)
-    keys = (mesh.faces.astype(np.int64) << 24) + (u << 12) + v
-    return np.unique(keys.ravel(), return_inverse=True)[1].reshape(-1, 3)
 
 
 def _cover(vertices: Array, faces: Array, anchor_points: Array) -> tuple[Array, Array]:

@@ -7,25 +7,29 @@ from pathlib import Path
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.parsing import Label
 
 from ..assets.library import Library
-from ..dice import Dice
+from ..dice import Dice, Mix
 from ..people import anatomy
 from ..people.anatomy import mean_skin
 from ..settings import Clothes
-from .garments import CLOTH_SLOTS, TIGHT_METRES, Garment, read_garment, read_label
-from .tailoring import draw_design, underwear
+from .designs import draw_design, underwear
+from .garments import CLOTH_SLOTS, TIGHT_METRES, Garment, read_garment, read_tag
 
 _LONG_COAT = anatomy.CROTCH - 0.1
 _DECENT_SHARE = 0.9  # of the hips and of the chest, that must be covered
 # Powers of `Clothes.procedural`: libraries have few coats, and many suits, dresses and shoes.
-_SCARCITY = {"coat": 0.35, "whole": 1.8, "shoes": 3}
+_SCARCITY = {"coat": 0.35, "whole": 1, "shoes": 0.6}
+# The designs for each slot, with how often women and men wear them.
+_SHOES = {"trainer": (2, 4), "flat": (2, 3), "boot": (3, 1.5), "heel": (5, 0), "sandal": (1.5, 1)}
+_HATS = {"brimmed": (3, 2), "cap": (1.5, 3), "beanie": (2.5, 2.5)}
 
 
 @dataclass(frozen=True, eq=False)
 class Worn:
     garment: Garment
-    ease: float = 0.0  # 0 is skin-tight and 1 baggy; only procedural garments follow it
+    ease: float = 0.0  # of a design: 0 is skin-tight, 1 baggy, and more a wide trouser leg
 
 
 @dataclass(frozen=True)
@@ -43,19 +47,25 @@ def draw_outfit(
     wardrobe = _Wardrobe(dice, library, settings, male, raised)
     clothes = wardrobe.clothes()
     covered = np.any([worn.garment.covered for worn in clothes], 0)
-    zones = {"bottom": "hips", "top": "chest"}
+    zones = {"bottom": "hips"} | ({} if wardrobe.bare_chested else {"top": "chest"})
     beneath = [Worn(underwear(slot)) for slot, zone in zones.items() if not _covers(covered, zone)]
-    rare = settings.accessories
+    rare, booted = (
+        settings.accessories,
+        any(Label.SHOES in worn.garment.classes for worn in clothes),
+    )
     return wardrobe.style, [
-        *wardrobe.maybe("shoes", settings.shoes, "shoes"),
-        *wardrobe.maybe("gloves", 0.15 * rare),
+        *wardrobe.maybe("shoes", wardrobe.shod * (not booted), wardrobe.by_sex(_SHOES)),
+        *wardrobe.maybe("gloves", 0.1 * rare),
         *beneath,
         *clothes,
-        *wardrobe.maybe("neckwear", (0.6 if male else 0.4) * rare),
         *wardrobe.coat(),
-        *wardrobe.maybe("pack", 0.25 * settings.bag),
-        *wardrobe.maybe("glasses", rare),
-        *(wardrobe.maybe("veil", 0.25 * rare * (not male)) or wardrobe.maybe("hat", rare)),
+        *wardrobe.maybe("neckwear", 0.5 * rare * (not wardrobe.bare_chested), "scarf"),
+        *wardrobe.maybe("pack", 0.15 * settings.bag),
+        *wardrobe.maybe("glasses", 1.3 * rare, "glasses"),
+        *(
+            wardrobe.maybe("veil", (0.08 if male else 0.2) * rare, "wrap")
+            or wardrobe.maybe("hat", rare, wardrobe.by_sex(_HATS))
+        ),
     ]
 
 
@@ -71,67 +81,86 @@ class _Wardrobe:
         may_sweep = not (raised.legs or self.style == "tight")
         self._skirts = may_sweep and not male
         self._cloaks = may_sweep and not raised.arms
-        self._robes = self._skirts or (male and may_sweep and dice.chance(0.15))
+        self._robes = male and may_sweep and dice.chance(0.1)
+        self._jacketed = False
         self._boots = dice.chance(0.25 if male else 0.6) and self.style != "tight"
         self._swimwear = dice.chance({"tight": 0.6, "everyday": 0.2, "layered": 0}[self.style])
         self._menswear = male or dice.chance(0.35)
+        bare = {"tight": 3, "everyday": 0.6, "layered": 0}[self.style] * settings.bare_chested
+        self.bare_chested = male and dice.chance(bare)
+        self.shod = settings.shoes * (0.5 if self.bare_chested else 1)
+
+    def by_sex(self, designs: dict[str, tuple[float, float]]) -> Mix:
+        return {kind: weights[self._male] for kind, weights in designs.items()}
 
     def clothes(self) -> list[Worn]:
         """A suit or a dress, or a top and a bottom."""
         dice = self._dice
-        clothes = self.maybe(
-            "whole", 0.52 if self._skirts else 0.4, "dress" if self._skirts else None
-        )
+        if self.bare_chested:
+            return self.maybe("bottom", 1, "trousers")
+        if self._skirts and dice.chance(0.42):
+            clothes = self.maybe("whole", 1, {"dress": 5, "gown": 1}, skirted=True)
+        else:
+            clothes = self.maybe("whole", 0.3 if self._male else 0.12)
         if not clothes:
-            skirt = self._skirts and dice.chance(0.4)
-            bottom = self.maybe("bottom", 1, "skirt" if skirt else "trousers")
+            skirt = self._skirts and dice.chance(0.5)
+            designs: Mix = {"skirt": 2, "pencil skirt": 1} if skirt else {"trousers": 1}
+            bottom = self.maybe("bottom", 1, designs, skirted=skirt)
             top = self.maybe("top", 1, "shirt")
-            tucked = dice.chance(0.15) or _covers(top[0].garment.covered, "hips")
+            tucked = dice.chance(0.5 if skirt else 0.2) or _covers(top[0].garment.covered, "hips")
             clothes = [*top, *bottom] if tucked else [*bottom, *top]
         elif clothes[0].garment.rest[:, 1].min() > anatomy.CROTCH - 0.06 and dice.chance(0.8):
             trousers = self.maybe("bottom", 1, "trousers")  # under a tunic, or over a leotard
             clothes = [*clothes, *trousers] if clothes[0].garment.tight else [*trousers, *clothes]
         skirted = any(worn.garment.skirted for worn in clothes)
         self._cloaks &= not skirted  # two skirts that swing apart cut through each other
-        if skirted and dice.chance(0.25):
+        self._jacketed = any(Label.OUTERWEAR in worn.garment.classes for worn in clothes)
+        if skirted and dice.chance(0.2):
             clothes.insert(0, Worn(draw_design(dice, self._library, "trousers")))  # leggings
         return clothes
 
     def coat(self) -> list[Worn]:
-        coat = self.maybe("coat", self.style == "layered", "coat")
+        chance = self.style == "layered" and not self._jacketed
+        coat = self.maybe("coat", chance, {"coat": 12, "cape": not self._raised.arms})
         if coat and self._raised.legs and coat[0].garment.rest[:, 1].min() < _LONG_COAT:
             return []
         return coat
 
-    def maybe(self, slot: str, chance: float, design: str | None = None) -> list[Worn]:
-        """One garment or none: an asset, or a procedural design where there is such a kind."""
+    def maybe(
+        self, slot: str, chance: float, designs: str | Mix = "", skirted: bool = False
+    ) -> list[Worn]:
+        """One garment or none: an asset, or one of the procedural designs if any are named."""
         dice, garment = self._dice, None
         if not dice.chance(chance):
             return []
-        if not (design and dice.chance(self._settings.procedural ** _SCARCITY.get(slot, 1))):
-            garment = self._library.draw(dice.fork(slot), "clothes", partial(self._suited, slot))
-        if garment is None and design:
-            garment = draw_design(dice, self._library, design)
-        ease = (0, 0.1) if self.style == "tight" else (0.55 if slot == "coat" else 0.15, 1)
-        return [Worn(garment, dice.uniform(*ease))] if garment else []
+        if not (designs and dice.chance(self._settings.procedural ** _SCARCITY.get(slot, 1))):
+            suited = partial(self._suited, slot, skirted)
+            garment = self._library.draw(dice.fork(slot), "clothes", suited)
+        if garment is None and designs:
+            kind = designs if isinstance(designs, str) else dice.pick(designs)
+            garment = draw_design(dice, self._library, kind)
+        ease = dice.uniform(0.55 if slot == "coat" else 0.1, 1)
+        if slot == "bottom" and not skirted and dice.chance(0.15):
+            ease = dice.uniform(1.1, 1.7)
+        return [Worn(garment, ease / 10 if self.style == "tight" else ease)] if garment else []
 
-    def _suited(self, slot: str, path: Path) -> Garment | None:
-        label = read_label(path)
-        sweeping = label.low < _LONG_COAT or label.gap > 0.05
+    def _suited(self, slot: str, skirted: bool, path: Path) -> Garment | None:
+        tag = read_tag(path)
+        sweeping = tag.low < _LONG_COAT or tag.gap > 0.05
         menswear = self._menswear and (self._male or slot != "neckwear")
         if (
-            label.slot != slot
-            or (label.female and self._male)
-            or (label.male and not label.female and not menswear)
-            or (label.swimwear and not self._swimwear)
-            or (slot == "shoes" and label.high > anatomy.ANKLE + 0.15 and not self._boots)
+            tag.slot != slot
+            or (tag.female and self._male)
+            or (tag.male and not tag.female and not menswear)
+            or (tag.swimwear and not self._swimwear)
+            or (slot == "shoes" and tag.high > anatomy.ANKLE + 0.15 and not self._boots)
             or (slot == "coat" and sweeping and not self._cloaks)
-            or (slot in CLOTH_SLOTS and self.style == "tight" and label.gap > TIGHT_METRES)
+            or (slot in CLOTH_SLOTS and self.style == "tight" and tag.gap > TIGHT_METRES)
         ):
             return None
         garment = read_garment(path, slot)
         suits = slot not in ("top", "bottom", "whole") or (
-            (not garment.skirted or self._skirts or (self._robes and slot == "whole"))
+            (garment.skirted == skirted or (garment.skirted and self._robes and slot == "whole"))
             and (not self._male or slot == "bottom" or _covers(garment.covered, "shoulders"))
         )
         return garment if suits else None

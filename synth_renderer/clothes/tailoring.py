@@ -1,109 +1,122 @@
-"""Procedural garments and hair, cut from the mean body's skin. They need no assets.
+"""Procedural clothes, cut from the mean body's skin."""
 
-Each design is a slot and a number. A design lies on the skin; `draping` lets it hang.
-"""
-
-from functools import cache, lru_cache
+from functools import cache
 
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.open_body import basemesh
 
-from ..assets.catalogue import dealt
-from ..assets.library import Library
-from ..assets.makehuman import Binding
 from ..dice import Dice
-from ..geometry import boundary_edges, clip, diffuse, neighbour_table, rounded_hull, smoothstep
+from ..geometry import boundary_edges, diffuse, grid_faces, neighbour_table, smoothstep
 from ..people.anatomy import (
     ANKLE,
+    BUST,
     CROTCH,
     ELBOW_REACH,
     KNEE,
-    SKIRT_HELPER,
     WRIST_REACH,
-    Nearest,
     arm_reach,
     mean_skin,
     nipple_distances,
     smooth_chested,
 )
-from .garments import Garment, prepare
+from .shapes import Design, Mesh, clipped
 
-Mesh = tuple[Array, Array]  # vertices and faces
-
-# Each kind of design, with its slot and how many there are.
-DESIGNS = {
-    "shirt": ("top", 26),
-    "trousers": ("bottom", 18),
-    "skirt": ("bottom", 10),
-    "dress": ("whole", 14),
-    "coat": ("coat", 24),
-    "shoes": ("shoes", 6),
-    "hair": ("hair", 14),
-}
-_HIP_LINE = 0.04  # skirts and coat tails leave the skin here
+HIP_LINE = 0.04  # skirts and coat tails leave the skin here
 
 
-def draw_design(dice: Dice, library: Library, kind: str) -> Garment:
-    names = [f"procedural/{kind}/{number}" for number in range(DESIGNS[kind][1])]
-    name = dice.choice(dealt(names, library.split))
-    library.used.add(name)
-    return design(kind, names.index(name))
+def vest() -> Design:
+    return Design(_bodice(hem=0.2, sleeve=0.0, neckline=0.05, v_neck=False))
 
 
-@lru_cache(maxsize=128)
-def design(kind: str, number: int) -> Garment:
-    dice = Dice("design", kind, number)
-    cutters = {"shirt": _shirt, "trousers": _trousers, "skirt": _skirt, "dress": _dress}
-    cutters |= {"coat": _coat, "shoes": _shoes, "hair": _hair}
-    return _sew(DESIGNS[kind][0], *cutters[kind](dice), hanging=kind in ("skirt", "dress", "coat"))
+def shorts() -> Design:
+    return Design(_legs(waist=0.07, hem=CROTCH - 0.06))
 
 
-@cache
-def underwear(slot: str) -> Garment:
-    """The vest or shorts that go under an outfit which leaves too much bare."""
-    if slot == "top":
-        return _sew(slot, *_bodice(hem=0.2, sleeve=0.0, neckline=0.05, v_neck=False))
-    return _sew(slot, *_legs(waist=0.07, hem=CROTCH - 0.06))
+def shirt(dice: Dice) -> Design:
+    hem = dice.uniform(0.14, 0.22) if dice.chance(0.1) else dice.uniform(-0.07, 0.04)
+    neckline = -0.035 if dice.chance(0.15) else dice.peaked(0, 0.13)
+    return Design(_bodice(hem, _sleeve(dice), neckline, dice.chance(0.35)))
 
 
-def _shirt(dice: Dice) -> Mesh:
-    hem = dice.uniform(0.16, 0.22) if dice.chance(0.08) else dice.uniform(-0.07, 0.04)
-    return _bodice(hem, _sleeve(dice), dice.peaked(0, 0.13), dice.chance(0.35))
-
-
-def _trousers(dice: Dice) -> Mesh:
-    shorts = dice.uniform(KNEE - 0.05, CROTCH - 0.07)
+def trousers(dice: Dice) -> Design:
+    short = dice.uniform(KNEE - 0.05, CROTCH - 0.04)
     hem = dice.choice(
-        [ANKLE + dice.uniform(0.01, 0.05), dice.uniform(-0.75, -0.6), shorts], [6, 1, 2.5]
+        [ANKLE + dice.uniform(-0.02, 0.05), dice.uniform(-0.75, -0.6), short], [5, 1.5, 3]
     )
-    return _legs(dice.uniform(0.06, 0.15), hem)
+    return Design(_legs(dice.uniform(0.06, 0.17), hem))
 
 
-def _skirt(dice: Dice) -> Mesh:
+def skirt(dice: Dice) -> Design:
+    return _skirt(dice, _skirt_hem(dice), dice.peaked(0, 0.9, peak=0.2))
+
+
+def pencil_skirt(dice: Dice) -> Design:
+    return _skirt(dice, dice.uniform(-0.55, -0.2), dice.uniform(-0.2, -0.08))
+
+
+def dress(dice: Dice) -> Design:
+    flare = dice.peaked(-0.2, 0.9, peak=0.1)
+    return Design(_lengthened(_dress_bodice(dice, 0.12), _skirt_hem(dice), flare), follows="skirt")
+
+
+def gown(dice: Dice) -> Design:
+    hem, flare = dice.uniform(-0.92, -0.84), dice.uniform(0, 0.9)
+    return Design(_lengthened(_dress_bodice(dice, 0.5), hem, flare), follows="skirt")
+
+
+def coat(dice: Dice) -> Design:
+    """A waistcoat, a jacket or a long coat: open, or closed up to a collar or a deep V."""
+    sleeve = dice.choice([0, ELBOW_REACH + 0.1, WRIST_REACH - dice.uniform(0, 0.03)], [1, 1, 14])
+    is_open = dice.chance(0.72)
+    neckline = -0.03 if is_open else dice.choice([-0.04, dice.uniform(0.1, 0.3)], [1, 4])
+    hem = dice.choice(
+        [dice.uniform(0.06, 0.13), dice.uniform(-0.17, -0.02), dice.uniform(-0.6, -0.2)], [1, 3, 3]
+    )
+    mesh = _bodice(max(hem, HIP_LINE), sleeve, neckline, True)
+    if hem < HIP_LINE:
+        mesh = _lengthened(mesh, hem, dice.uniform(0.05, 0.3))
+    return Design(_opened(dice, mesh) if is_open else mesh, follows="skirt")
+
+
+def cape(dice: Dice) -> Design:
+    """Cloth that falls from the shoulders, outside the upper arms."""
+    around = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+    directions = np.column_stack([np.sin(around), 0 * around, np.cos(around)])
     skin = mean_skin()
-    waist = dice.uniform(0.1, 0.17)
-    band = _cut(skin.vertices[:, 1] - waist, skin.arm - 0.5, _HIP_LINE - skin.vertices[:, 1])
-    return _lengthened(band, dice.uniform(-0.76, -0.24), dice.uniform(0, 0.5))
+    points = skin.vertices[(np.abs(skin.vertices[:, 0]) < 0.22) & (skin.head < 0.3)]
+    flare, rings = dice.uniform(0.03, 0.15), []
+    for y in np.arange(0.55, dice.uniform(-0.35, 0.1), -0.02):
+        above = points[points[:, 1] > max(y - 0.008, BUST - 0.05)]
+        reach = (directions @ above.T).max(1, keepdims=True) + 0.012 + flare * max(BUST - y, 0)
+        rings.append(directions * reach + (0, y, 0))
+    mesh = np.concatenate(rings), grid_faces(len(rings), len(around))
+    return Design(_opened(dice, mesh) if dice.chance(0.6) else mesh, "cape", "trunk")
 
 
-def _dress(dice: Dice) -> Mesh:
-    bodice = _bodice(_HIP_LINE, _sleeve(dice), dice.peaked(0, 0.12), dice.chance(0.4))
-    return _lengthened(bodice, dice.uniform(-0.76, -0.24), dice.uniform(0, 0.5))
+def _opened(dice: Dice, mesh: Mesh) -> Mesh:
+    x, y, z = mesh[0].T
+    gap = dice.uniform(0.02, 0.1) + dice.uniform(0, 0.15) * np.abs(y - 0.2)
+    return clipped(mesh, np.minimum(gap - np.abs(x), z - 0.02))
 
 
-def _coat(dice: Dice) -> Mesh:
-    sleeve = 0.0 if dice.chance(0.08) else WRIST_REACH - dice.uniform(0.005, 0.03)
-    is_open = dice.chance(0.6)
-    coat = _bodice(_HIP_LINE, sleeve, -0.03 if is_open else dice.uniform(-0.04, 0.15), True)
-    hem = dice.choice([dice.uniform(-0.15, -0.02), dice.uniform(-0.58, -0.2)])
-    vertices, faces = _lengthened(coat, hem, dice.uniform(0, 0.2))
-    if not is_open:
-        return vertices, faces
-    x, y, z = vertices.T
-    gap = dice.uniform(0.02, 0.08) + dice.uniform(0, 0.15) * np.abs(y - 0.2)
-    return clip(vertices, faces, np.minimum(gap - np.abs(x), z - 0.02))
+def _skirt_hem(dice: Dice) -> float:
+    return dice.choice([dice.uniform(-0.42, -0.19), dice.uniform(-0.82, -0.42)], [3, 2])
+
+
+def _skirt(dice: Dice, hem: float, flare: float) -> Design:
+    skin = mean_skin()
+    y = skin.vertices[:, 1]
+    band = cut_skin(y - dice.uniform(0.1, 0.2), skin.arm - 0.5, HIP_LINE - y)
+    return Design(_lengthened(band, hem, flare), follows="skirt")
+
+
+def _dress_bodice(dice: Dice, strapless: float) -> Mesh:
+    if not dice.chance(strapless):
+        return _bodice(HIP_LINE, _sleeve(dice), dice.peaked(0, 0.12), dice.chance(0.4))
+    skin = mean_skin()
+    _, y, z = skin.vertices.T
+    return cut_skin(y - BUST - 0.025 - 0.25 * z, skin.arm - 0.3, HIP_LINE - y)
 
 
 def _sleeve(dice: Dice) -> float:
@@ -126,22 +139,18 @@ def _bodice(hem: float, sleeve: float, neckline: float, v_neck: bool) -> Mesh:
     else:
         armhole = np.abs(x) - 0.135 - 0.09 * smoothstep(0.4, 0.28, y)
         fields.append(np.maximum(np.where(y > 0.28, armhole, -1), skin.arm - 0.6))
-    return _cut(*fields)
+    return cut_skin(*fields)
 
 
 def _legs(waist: float, hem: float) -> Mesh:
     skin = mean_skin()
     _, y, z = skin.vertices.T
-    return _cut(y - waist + 0.12 * z, hem - y, skin.arm - 0.5)
+    return cut_skin(y - waist + 0.12 * z, hem - y, skin.arm - 0.5)
 
 
-def _cut(*fields: Array) -> Mesh:
+def cut_skin(*fields: Array) -> Mesh:
     """The skin where every field is negative, with its small features ironed out."""
-    vertices, faces = _ironed_skin()
-    values = np.column_stack([vertices, *fields])
-    for column in range(3, values.shape[1]):
-        values, faces = clip(values, faces, values[:, column])
-    return values[:, :3], faces
+    return clipped(_ironed_skin(), *fields)
 
 
 @cache
@@ -164,7 +173,7 @@ def _lengthened(mesh: Mesh, hem: float, flare: float) -> Mesh:
     """Carry the edge at the hip line down around both legs, which stand apart in the A-pose."""
     vertices, faces = mesh
     edges = boundary_edges(faces, len(vertices))
-    at_hips = (np.abs(vertices[:, 1] - _HIP_LINE) < 0.015) & (np.abs(vertices[:, 0]) < 0.3)
+    at_hips = (np.abs(vertices[:, 1] - HIP_LINE) < 0.015) & (np.abs(vertices[:, 0]) < 0.3)
     ring, edges = np.unique(edges[at_hips[edges].all(1)].ravel(), return_inverse=True)
     start, end = edges.reshape(-1, 2).T
     centre = vertices[ring].mean(0)
@@ -174,12 +183,10 @@ def _lengthened(mesh: Mesh, hem: float, flare: float) -> Mesh:
     even = (np.argsort(np.argsort(angles)) + 0.5) * 2 * np.pi / len(ring) - np.pi
     directions = np.column_stack([np.sin(even), 0 * even, np.cos(even)])
     skin = mean_skin()
-    hips = skin.vertices[
-        (np.abs(skin.vertices[:, 1] - _HIP_LINE + 0.05) < 0.05) & (skin.arm < 0.5)
-    ]
+    hips = skin.vertices[(np.abs(skin.vertices[:, 1] - HIP_LINE + 0.05) < 0.05) & (skin.arm < 0.5)]
     outline = directions * (directions @ (hips - centre).T).max(1, keepdims=True)
     all_vertices, all_faces, count = [vertices], [faces], len(vertices)
-    for drop in np.linspace(0, _HIP_LINE - hem, int((_HIP_LINE - hem) / 0.025) + 2)[1:]:
+    for drop in np.linspace(0, HIP_LINE - hem, int((HIP_LINE - hem) / 0.025) + 2)[1:]:
         eased = spokes + (outline - spokes) * np.sin(min(drop / 0.1, 1) * np.pi / 2)
         widening = 1 + max(drop - 0.08, 0) * np.array([0.6 + 1.3 * flare, 0, 0.12 + 1.8 * flare])
         all_vertices.append(centre + eased * widening - (0, drop, 0))
@@ -188,57 +195,3 @@ def _lengthened(mesh: Mesh, hem: float, flare: float) -> Mesh:
         all_faces.append(np.column_stack([ring[end], below[start], below[end]]))
         ring, count = below, count + len(ring)
     return np.concatenate(all_vertices), np.concatenate(all_faces)
-
-
-def _shoes(dice: Dice) -> Mesh:
-    points = mean_skin().vertices
-    foot = points[(points[:, 0] > 0) & (points[:, 1] < ANKLE + dice.uniform(-0.005, 0.03))]
-    sole = foot[foot[:, 1] < ANKLE - 0.05] - (0, dice.uniform(0.004, 0.014), 0)
-    vertices, faces = rounded_hull(np.concatenate([foot, sole]), 0.006, 20)
-    return (
-        np.concatenate([vertices, vertices * (-1, 1, 1)]),
-        np.concatenate([faces, faces[:, ::-1] + len(vertices)]),
-    )
-
-
-def _hair(dice: Dice) -> Mesh:
-    points = mean_skin().vertices
-    skull = points[(points[:, 1] > 0.715) | ((points[:, 1] > 0.63) & (points[:, 2] < 0.0))]
-    ends = dice.choice([0.66, dice.uniform(0.56, 0.62), dice.uniform(0.4, 0.5)], [3, 1, 1])
-    if ends < 0.65:
-        fall = skull[skull[:, 2] < 0.06]
-        fall = fall * (1.1, 0, 0.7) + (0, ends - 0.03, -0.3 * (0.62 - ends))
-        skull = np.concatenate([skull, fall])
-    vertices, faces = rounded_hull(skull, dice.uniform(0.012, 0.035), 32)
-    x, y, z = vertices.T
-    brow = dice.uniform(0.725, 0.755) - dice.uniform(0, 3) * x**2 + dice.uniform(-0.15, 0.15) * x
-    nape = ends if ends < 0.65 else 0.625 + 0.075 * smoothstep(-0.03, 0.03, z)
-    throat = np.minimum(np.minimum(0.06 - np.abs(x), 0.7 - y), z + 0.01)
-    hairline = nape + (brow - nape) * smoothstep(0.055, 0.095, z)
-    return clip(vertices, faces, np.maximum(hairline - y, throat))
-
-
-def _sew(slot: str, vertices: Array, faces: Array, hanging: bool = False) -> Garment:
-    """Bind a mesh to the skin, and what hangs below the hips to the skirt helper."""
-    template, skin = smooth_chested(basemesh().template), mean_skin()
-    indices, shares = skin.nearest.blend(vertices, 8)
-    if hanging:
-        helpers, helper_shares = _skirt_helper().blend(vertices, 8)
-        off_skin = smoothstep(_HIP_LINE + 0.03, _HIP_LINE - 0.07, vertices[:, 1:2])
-        off_skin = diffuse(off_skin, neighbour_table(faces, len(vertices)))
-        indices = np.concatenate([indices, SKIRT_HELPER[helpers]], 1)
-        shares = np.concatenate([shares * (1 - off_skin), helper_shares * off_skin], 1)
-    shares = shares.astype(np.float32)
-    offsets = vertices - np.einsum("nk,nkc->nc", shares, template[indices])
-    binding = Binding(indices, shares, offsets.astype(np.float32))
-    x, y, z = vertices[faces].transpose(2, 0, 1)
-    around = np.arctan2(x, z - 0.02) / (2 * np.pi)
-    corner_uv = np.stack([around - np.round(around - around[:, :1]), 2 * y], -1).astype(np.float32)
-    return prepare(
-        slot, binding, faces, corner_uv, np.ones(len(faces), bool), np.zeros(0, int), None
-    )
-
-
-@cache
-def _skirt_helper() -> Nearest:
-    return Nearest(basemesh().template[SKIRT_HELPER])

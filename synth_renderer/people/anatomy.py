@@ -19,7 +19,9 @@ _NIPPLE = 8453
 
 # Heights on the mean body, in metres above its pelvis joint.
 ANKLE, KNEE, CROTCH, WAIST, BUST, SHOULDER, CHIN = -0.817, -0.387, -0.1, 0.12, 0.33, 0.451, 0.585
+EYES = 0.69
 ELBOW_REACH, WRIST_REACH = 0.26, 0.462  # from the shoulder joint
+SKULL_CENTRE = np.array([0, 0.725, 0.038])  # at the height of a hat's band
 
 
 class Nearest:
@@ -64,6 +66,12 @@ def mean_skin() -> Skin:
     normals = diffuse(vertex_normals(vertices, faces), neighbours, 2)
     arm, head = limb_share(weights, "shoulder"), weights @ MOVES[JOINT["head"]].astype(np.float32)
     return Skin(vertices, faces, normals, neighbours, Nearest(vertices), arm, head)
+
+
+def skull() -> Array:
+    """(N, 3) the mean body's skin where hair grows, and its forehead."""
+    points = mean_skin().vertices
+    return points[(points[:, 1] > 0.715) | ((points[:, 1] > 0.63) & (points[:, 2] < 0.0))]
 
 
 def smooth_chested(vertices: Array) -> Array:

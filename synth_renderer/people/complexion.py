@@ -1,4 +1,4 @@
-"""Skin, eyes and hair: MakeHuman's in any tone and colour, or painted where there are none."""
+"""Skin and eyes: MakeHuman's in any tone and colour, or painted where there are none."""
 
 import re
 from dataclasses import dataclass
@@ -13,13 +13,11 @@ from bodycast_core.open_body import EYE_VERTICES, basemesh, landmark_vertices
 from ..assets.images import read_texture
 from ..assets.library import Library
 from ..assets.makehuman import read_material
-from ..clothes.fabrics import with_detail
-from ..clothes.garments import Garment, read_garment, read_label
-from ..clothes.tailoring import draw_design
+from ..clothes.garments import Garment, read_garment
 from ..dice import Dice
 from ..fragments import rasterize
 from ..geometry import lengths, smoothstep
-from ..pixels import LUMA, noise, sample, to_levels
+from ..pixels import LUMA, noise, resample, sample, to_levels
 from .anatomy import SKIN_COUNT, mean_skin, on_left
 
 # sRGB levels of skin's albedo, evenly from the lightest to the darkest.
@@ -33,15 +31,6 @@ _TONES = np.array(
         (68, 48, 39),
     ]
 )
-_HAIR_COLOURS = {
-    "black": (26, 22, 21),
-    "dark brown": (56, 40, 31),
-    "brown": (100, 70, 46),
-    "blond": (192, 160, 110),
-    "red": (140, 68, 36),
-    "grey": (165, 162, 158),
-    "dyed": (120, 50, 100),
-}
 _FACE_MAP_SIZE = 512
 
 
@@ -79,65 +68,22 @@ def paint_skin(dice: Dice, library: Library, traits: Traits, hair: Array) -> Arr
         if texture is not None:
             levels = to_levels(np.arange(256) * (tone / skin_colour(texture).clip(1))[:, None])
             return np.stack([levels[k].take(texture[..., k]) for k in range(3)], -1)
-    lips, brows, scalp = _face_maps()
+    lips, brows, scalp, _ = _face_maps()
     texture = tone * (1 + 0.025 * noise(dice, _FACE_MAP_SIZE, 40))[..., None]
     texture *= 1 - lips * dice.uniform(0.6, 1.2) * np.array([0.08, 0.3, 0.25])
     return to_levels(texture + np.maximum(brows, scalp) * (0.7 * hair - texture))
 
 
+def with_stubble(dice: Dice, texture: Array, hair: Array, density: float) -> Array:
+    """A skin texture with hair of this colour on the jaw: stubble up to about half density."""
+    share = resample(_face_maps()[3], *texture.shape[1::-1]) * density
+    share *= 1 + 0.25 * dice.rng.standard_normal(share.shape, np.float32)
+    return to_levels(texture + share.clip(0, 1) * (0.7 * hair - texture))
+
+
 def skin_colour(texture: Array) -> Array:
     """The (3,) typical levels of a texture in the basemesh's layout, on the arms and the face."""
     return np.median(sample(texture[..., :3], *_bare_uv().T), 0)
-
-
-def draw_hair_colour(dice: Dice, traits: Traits) -> Array:
-    fair = max(0.04, 1 - 2 * traits.skin_tone)
-    weights = [4.5 - 3 * fair, 3, 3 * fair, 3 * fair, 0.7 * fair, 14 * traits.age**3, 0.15]
-    colour = np.array(dice.choice(list(_HAIR_COLOURS.values()), weights), np.float32)
-    return colour * dice.uniform(0.8, 1.2) * (1 + dice.rng.normal(0, 0.025, 3))
-
-
-def draw_hair(dice: Dice, library: Library, traits: Traits) -> Garment:
-    long_allowed = dice.chance(0.12 if traits.male else 1)
-    short_allowed = traits.male or dice.chance(0.3)
-
-    solid_allowed = dice.chance(0.4)  # hair without loose strands looks like a helmet
-
-    def load(path: Path) -> Garment | None:
-        hair = read_garment(path, "hair")
-        is_long = np.percentile(hair.rest[:, 1], 2) < 0.615
-        x, y, z = hair.rest.T
-        if ((np.abs(x) < 0.02) & (np.abs(y - 0.65) < 0.025) & (z > 0.12)).any():
-            return None  # it hangs over the face
-        file = hair.material.texture_file if hair.material else None
-        if not (file and read_texture(file, 512).shape[2] == 4) and not solid_allowed:
-            return None
-        return hair if (long_allowed if is_long else short_allowed) else None
-
-    return library.draw(dice, "hair", load) or draw_design(dice, library, "hair")
-
-
-def draw_facial_hair(dice: Dice, library: Library, traits: Traits) -> list[Garment]:
-    def beard(path: Path) -> Garment | None:
-        return read_garment(path, "beard") if read_label(path).slot == "beard" else None
-
-    found = [
-        library.draw(dice, kind, lambda path: read_garment(path, "lashes"))
-        for kind in ("eyebrows", "eyelashes")
-    ]
-    if traits.male and dice.chance(0.2):
-        found.append(library.draw(dice, "clothes", beard))
-    return [each for each in found if each]
-
-
-def paint_hair(dice: Dice, library: Library, hair: Garment, colour: Array) -> Array:
-    file = hair.material.texture_file if hair.material else None
-    size = library.texture_size if hair.slot == "hair" else 128
-    if file is None:
-        strands = 1 + 0.13 * noise(dice, 256, 200, 5) + 0.08 * noise(dice, 256, 30, 3)
-        return to_levels(colour * strands[..., None])
-    tint = colour if hair.slot == "hair" else 0.65 * colour
-    return with_detail(tint, read_texture(file, size), hair.fine.corner_values, 0.8)
 
 
 def draw_eyes(dice: Dice, library: Library, traits: Traits) -> tuple[Garment, Array] | None:
@@ -183,7 +129,7 @@ def _bare_uv() -> Array:
 
 @cache
 def _face_maps() -> tuple[Array, ...]:
-    """(S, S, 1) masks of the lips, the brows and the scalp, in the basemesh's layout."""
+    """(S, S, 1) masks of the lips, brows, scalp and beard, in the basemesh's layout."""
     skin, size = mean_skin(), _FACE_MAP_SIZE
     on_head = skin.head[skin.faces].min(1) > 0.3
     u, v = _skin_uv()[on_head].reshape(-1, 2).T
@@ -203,6 +149,8 @@ def _face_maps() -> tuple[Array, ...]:
     )
     brows = smoothstep(0.005, 0.002, off_brow) * (z > 0.08)
     scalp = smoothstep(0, 0.015, y - 0.65 - 0.11 * smoothstep(-0.03, 0.09, z))
-    maps = np.zeros((3, size * size, 1), np.float32)
-    maps[:, texels.pixel, 0] = lips, 0.85 * brows, 0.5 * scalp
-    return tuple(maps.reshape(3, size, size, 1))
+    cheek = centre[1] + 0.02 + 0.04 * smoothstep(0.04, 0.07, x)
+    beard = smoothstep(0.005, -0.008, y - cheek) * smoothstep(0.05, 0.065, z) * (1 - lips)
+    maps = np.zeros((4, size * size, 1), np.float32)
+    maps[:, texels.pixel, 0] = lips, 0.85 * brows, 0.5 * scalp, beard
+    return tuple(maps.reshape(4, size, size, 1))

@@ -1,4 +1,4 @@
-"""Poses: frames of captured motion, ways of standing, and the paper's A-poses."""
+"""Poses: frames of captured motion, procedural stances, hands and faces."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -23,6 +23,7 @@ from ..assets.library import Library
 from ..dice import Dice
 from ..geometry import turn
 from ..settings import Pose
+from . import stances
 from .anatomy import limb_joints
 
 _FRAMES_KEPT = 300  # of each clip, evenly spaced
@@ -32,29 +33,26 @@ _TRUNK = [
     for name in ("pelvis", "left_hip", "right_hip", "spine1", "spine2", "spine3", "head")
 ]
 
-# Where a standing person holds the left wrist, from the pelvis joint and in shoulder heights above
-# it, and which way the elbow points.
-_GESTURES = {
-    "on hip": ((0.43, 0.22, 0.02), (1.0, 0.0, -0.35)),
-    "at pocket": ((0.36, 0.04, 0.2), (0.7, 0.0, -1.0)),
-    "clasped": ((0.15, 0.05, 0.42), (1.0, -0.2, -0.4)),
-    "holding": ((0.2, 0.5, 0.62), (0.4, -1.0, -0.4)),
-    "across": ((-0.05, 0.42, 0.48), (1.0, -0.8, 0.0)),
-    "behind": ((0.14, 0.02, -0.42), (1.0, 0.0, -0.5)),
-    "at face": ((0.25, 1.12, 0.36), (0.4, -1.0, 0.6)),
-    "raised": ((0.85, 1.4, 0.25), (1.0, -0.8, 0.1)),
-}
-_GESTURE_WEIGHTS = (3, 3, 1.5, 2.5, 1.2, 0.8, 0.7, 0.5)
-
 
 def draw_pose(dice: Dice, library: Library, settings: Pose, body: BodyModel) -> tuple[str, Array]:
     """Its kind and (55, 3) rotation vectors, facing +z. `body` has the person's shape."""
     kind = dice.pick(settings.kinds)
-    pose = _captured(dice, library, dice.chance(settings.upright)) if kind == "motion" else None
-    if kind == "a_pose":
-        pose = _a_pose(dice, np.radians(dice.uniform(*settings.a_pose_arm_degrees)))
-    elif pose is None:
-        kind, pose = "standing", _standing(dice, body)
+    pose = None
+    if kind in ("motion", "lying", "inverted"):
+        pose = _captured(dice, library, dice.chance(settings.upright))
+    elif kind == "a_pose":
+        pose = stances.a_pose(dice, np.radians(dice.uniform(*settings.a_pose_arm_degrees)))
+    elif kind == "sitting":
+        pose = stances.sitting(dice, body)
+    elif kind == "balancing":
+        pose = stances.balancing(dice)
+    if pose is None:
+        kind, pose = kind.replace("motion", "standing"), stances.standing(dice, body)
+    if kind == "inverted":
+        _onto_hands(dice, pose)
+    elif kind == "lying":  # across the view, on the back, a side or the front
+        roll = dice.choice([0, 1, 2, 3], [4, 1.5, 1.5, 1.5]) * np.pi / 2 + dice.uniform(-0.3, 0.3)
+        pose[0] = matrices_to_rotvecs(turn(_Z, np.pi / 2) @ turn(_Y, np.pi / 2 + roll))
     pose[HAND_JOINTS["left"]] = _hand(dice, calm=kind == "a_pose")
     pose[HAND_JOINTS["right"]] = mirror_rotvecs(_hand(dice, calm=kind == "a_pose"))
     pose[[JOINT["left_eye_smplhf"], JOINT["right_eye_smplhf"]]] = dice.rng.normal(
@@ -154,108 +152,21 @@ def _captured(dice: Dice, library: Library, upright: bool) -> Array | None:
     return pose
 
 
-def _at_ease(dice: Dice, jitter: float) -> Array:
-    pose = np.zeros((JOINT_COUNT, 3))
-    pose[1:BODY_JOINT_COUNT] = dice.rng.normal(0, jitter, (BODY_JOINT_COUNT - 1, 3))
-    for name in ("knee", "elbow", "foot"):  # hinges
-        pose[[JOINT[f"left_{name}"], JOINT[f"right_{name}"]]] = 0
+def _onto_hands(dice: Dice, pose: Array) -> None:
+    """Turn a pose into a handstand, or a moment of a cartwheel."""
+    pose[0] = matrices_to_rotvecs(turn(_Z, np.pi + dice.peaked(-0.7, 0.7)))
+    for side, sign in (("left", 1), ("right", -1)):
+        shoulder, elbow, _ = limb_joints("arm", side)
+        pose[[PARENTS[shoulder], shoulder, elbow]] = np.outer((0.35, 1, 0), (0, 0, sign))
+
+
+def in_heels(pose_rotvecs: Array, radians: float) -> Array:
+    """The pose with both feet pointed down by an angle, and the toes still level."""
+    pose = pose_rotvecs.copy()
+    for name, angle in (("ankle", radians), ("foot", -radians)):
+        joints = [JOINT[f"left_{name}"], JOINT[f"right_{name}"]]
+        pose[joints] = matrices_to_rotvecs(rotvecs_to_matrices(pose[joints]) @ turn(_X, angle))
     return pose
-
-
-def _hang_arm(pose: Array, side: str, out: float, forward: float, bend: float) -> None:
-    """Radians from hanging straight down."""
-    shrug = 0.3 * np.cos(out) ** 2  # the shoulder drops with the arm
-    shoulder = turn(_X, -forward) @ turn(_Z, out + shrug - np.pi / 2) @ turn(_X, 0.25)
-    rotvecs = np.array([(0, 0, -shrug), matrices_to_rotvecs(shoulder), (0, -bend, 0)])
-    joints = [JOINT[f"{side}_{name}"] for name in ("collar", "shoulder", "elbow")]
-    pose[joints] += rotvecs if side == "left" else mirror_rotvecs(rotvecs)
-
-
-def _place_leg(
-    pose: Array, side: str, out: float, forward: float, bend: float, toes: float
-) -> None:
-    """Radians from standing straight. The foot stays level unless the knee is well bent."""
-    hip = turn(_X, -forward) @ turn(_Z, out) @ turn(_Y, toes)
-    ankle = (
-        (hip @ turn(_X, bend)).T @ turn(_Y, toes) @ turn(_X, 0.6 * max(0, bend - forward - 0.25))
-    )
-    rotvecs = matrices_to_rotvecs(np.stack([hip, turn(_X, bend), ankle]))
-    pose[limb_joints("leg", side)] = rotvecs if side == "left" else mirror_rotvecs(rotvecs)
-
-
-def _a_pose(dice: Dice, arms_out: float) -> Array:
-    pose, apart = _at_ease(dice, 0.02), dice.uniform(0, 0.1)
-    for side in HAND_JOINTS:
-        _hang_arm(pose, side, arms_out + dice.uniform(-0.04, 0.04), 0, dice.uniform(0.05, 0.35))
-        _place_leg(pose, side, apart, 0, dice.uniform(0, 0.05), dice.uniform(0, 0.25))
-    return pose
-
-
-def _standing(dice: Dice, body: BodyModel) -> Array:
-    """Standing with the weight on both legs or on the right one, or walking."""
-    pose = _at_ease(dice, 0.035)
-    pose[JOINT["head"]] = dice.rng.normal((0.04, 0, 0), (0.08, 0.2, 0.05))
-    pose[JOINT["neck"]] = 0.7 * pose[JOINT["head"]]
-    stance = dice.choice(["square", "resting", "walking"], [3, 4, 3])
-    stride = dice.uniform(0.05, 0.4) * (stance == "walking")
-    apart, toes = dice.uniform(-0.04, 0.09), dice.uniform(0, 0.3)
-    if stance == "square":
-        for side in HAND_JOINTS:
-            _place_leg(pose, side, apart, 0, dice.uniform(0, 0.06), toes)
-    elif stance == "resting":
-        bend, tilt = dice.uniform(0.1, 0.5), dice.uniform(0.02, 0.1)
-        pose[0, _Z] = -tilt
-        pose[[JOINT["spine1"], JOINT["spine2"]], _Z] += 0.65 * tilt
-        _place_leg(
-            pose, "left", apart + 1.6 * tilt, bend * dice.uniform(0.3, 0.7), bend, 1.6 * toes
-        )
-        _place_leg(pose, "right", -0.04 - tilt, 0, 0.02, toes)
-    else:
-        _place_leg(pose, "left", -0.03, stride + 0.05, dice.uniform(0.05, 0.2), 0.4 * toes)
-        _place_leg(
-            pose,
-            "right",
-            -0.03,
-            0.1 - 0.8 * stride,
-            dice.uniform(0.7, 1) - 1.4 * stride,
-            0.4 * toes,
-        )
-    gestures = [dice.choice(list(_GESTURES), _GESTURE_WEIGHTS) for _ in HAND_JOINTS]
-    gesturing = dice.choice([0, 1, 2], [4, 3, 3])
-    gestures[1] = gestures[0] if dice.chance(0.7) and gestures[0] != "across" else gestures[1]
-    for index, side in enumerate(dice.shuffled(list(HAND_JOINTS))):
-        if index < gesturing:
-            _reach(dice, pose, body, side, *_GESTURES[gestures[index]])
-        else:
-            swing = stride * (-0.9 if side == "left" else 0.7) + dice.uniform(-0.15, 0.05)
-            _hang_arm(pose, side, dice.uniform(0.06, 0.2), swing, dice.uniform(0.12, 0.55))
-    return pose
-
-
-def _reach(
-    dice: Dice, pose: Array, body: BodyModel, side: str, wrist_at: tuple, elbow_toward: tuple
-) -> None:
-    """Two-bone inverse kinematics, for an arm that lies along x in the T-pose."""
-    sign = 1 if side == "left" else -1
-    shoulder, elbow, wrist = limb_joints("arm", side)
-    pose[PARENTS[shoulder], _Z] -= np.interp(wrist_at[_Y], (0.4, 1.4), (0.27, 0.08)) * sign
-    joints = pose_body(body, replace(BodyParams.t_pose(), pose_rotvecs=pose)).joints
-    upper, lower = np.linalg.norm(joints[[elbow, wrist]] - joints[[shoulder, elbow]], axis=1)
-    place = (wrist_at + dice.rng.normal(0, 0.04, 3)) * (sign, 1, 1)
-    line = joints[0] + place * (joints[shoulder, _Y] - joints[0, _Y]) - joints[shoulder]
-    distance = np.clip(np.linalg.norm(line), 0.35 * (upper + lower), 0.98 * (upper + lower))
-    line, pole = unit(line), np.multiply(elbow_toward, (sign, 1, 1))
-    along = (upper**2 - lower**2 + distance**2) / (2 * distance)
-    upper_arm = along * line + np.sqrt(max(upper**2 - along**2, 0)) * unit(
-        pole - (pole @ line) * line
-    )
-    upper_arm, forearm = unit(upper_arm), unit(distance * line - upper_arm)
-    inward = unit(forearm - (forearm @ upper_arm) * upper_arm)
-    frame = np.column_stack([sign * upper_arm, np.cross(inward, sign * upper_arm), inward])
-    above = global_rotations(rotvecs_to_matrices(pose))[PARENTS[shoulder]]
-    pose[shoulder] = matrices_to_rotvecs(above.T @ frame)
-    pose[elbow] = (0, -sign * np.arccos((forearm @ upper_arm).clip(-1, 1)), 0)
-    pose[wrist] = dice.rng.normal(0, (0.3, 0.12, 0.2))
 
 
 def _hand(dice: Dice, calm: bool) -> Array:

@@ -21,7 +21,7 @@ from bodycast_core.textfile import read_text
 from ..assets.catalogue import SPLITS, credit_of, fingerprint
 from ..plan import Plan
 
-FORMAT_VERSION = 1  # raised whenever the same plan would give other samples or other keys
+FORMAT_VERSION = 2  # raised whenever the same plan would give other samples or other keys
 _OWN_CREDITS = {"procedural": "Bodycast, CC0", "blender": "Poly Haven, CC0 (bundled with Blender)"}
 _MANIFEST_BYTES = 100 * 10**6
 
@@ -144,6 +144,11 @@ class Dataset:
             manifest["skipped_assets"] = dict(manifest["skipped_assets"])
         except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
             raise BodycastError(f"{path} is not a dataset's manifest.") from error
+        if before.get("format_version") != FORMAT_VERSION:
+            raise BodycastError(
+                f"{self.folder} was rendered by another version, whose samples differ. Render "
+                "more into another folder, and give both folders to `bodycast train`."
+            )
         changes = [
             f"other {key}"
             if key in ("assets", "body")

@@ -9,7 +9,7 @@ from bodycast_core.arrays import Array
 
 from ..assets.images import TILE_SIZE, read_tile
 from ..assets.library import Library
-from ..clothes.fabrics import draw_colour, motif, pattern_tile
+from ..clothes.patterns import draw_colour, motif, pattern_tile
 from ..dice import Dice
 from ..geometry import turn
 from ..pixels import linear_to_srgb, mirrored, noise, resample, to_levels

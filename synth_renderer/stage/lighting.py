@@ -1,7 +1,8 @@
 """The paper's three sources: an environment that is also the background, a point and an area."""
 
+import colorsys
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,15 +32,17 @@ class Lamp:
     kelvin: float
     strength: float  # 1 lights the person as a white sky of radiance 1 would
     watts: float  # the same for Blender
+    gel: tuple[float, float, float] = (1, 1, 1)  # the share of each colour that a filter passes
 
     @property
     def colour(self) -> Array:
-        """Linear RGB of a black body, white at 6500 K, with a luminance of 1."""
+        """Linear RGB of a black body, white at 6500 K, through the gel, with a luminance of 1."""
         glow, white = (
             1 / np.expm1(_PLANCK_METRE_KELVIN / (_PRIMARIES_METRES * kelvin))
             for kelvin in (self.kelvin, 6500)
         )
-        return glow / white / (glow / white @ LUMA)
+        colour = glow / white * self.gel
+        return colour / (colour @ LUMA)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +69,10 @@ def draw_lighting(
         _lamp(dice.fork(kind), settings.light, kind, view, chest) for kind in ("point", "area")
     ]
     strength, steps = dice.uniform(*settings.light.environment), dice.integer(0, SKY_WIDTH - 1)
+    if dice.chance(settings.light.flash):
+        dimming = dice.uniform(0.08, 0.4)
+        lamps[0], strength = _flash(dice, view, chest), strength * dimming
+        lamps[1] = replace(lamps[1], strength=0, watts=0)
     photo = None
     if dice.chance(settings.stage.photos):
         photo = library.draw(
@@ -98,8 +105,26 @@ def _lamp(dice: Dice, ranges: Light, kind: str, view: Viewpoint, chest: Array) -
         size = (2 * dice.log_uniform(*ranges.point_radius_metres),) * 2
     else:
         size = (dice.uniform(*ranges.area_size_metres), dice.uniform(*ranges.area_size_metres))
-    # A sky of radiance 1 gives an irradiance of π. A point shines over 4π, an area over π.
-    watts = strength * math.pi * distance**2 * math.pi * (4 if kind == "point" else 1)
     kelvin = 1 / dice.peaked(1 / ranges.kelvin[1], 1 / ranges.kelvin[0], peak=1 / 6000)
     target = chest + dice.rng.normal(0, 0.2 * distance, 3)
-    return Lamp(kind, position, target, dice.uniform(0, math.pi), size, kelvin, strength, watts)
+    saturation = dice.uniform(0.4, 0.9) * dice.chance(ranges.coloured)
+    gel, watts = (
+        colorsys.hsv_to_rgb(dice.uniform(), saturation, 1),
+        _watts(kind, strength, distance),
+    )
+    return Lamp(
+        kind, position, target, dice.uniform(0, math.pi), size, kelvin, strength, watts, gel
+    )
+
+
+def _flash(dice: Dice, view: Viewpoint, chest: Array) -> Lamp:
+    """A small lamp beside the lens, which draws a hard shadow along the person's outline."""
+    distance = float(np.linalg.norm(view.position - chest))
+    aside = distance * dice.rng.uniform((-0.06, 0.01, 0), (0.06, 0.08, 0))
+    position, watts = view.position + view.heading @ aside, _watts("point", 1, distance)
+    return Lamp("point", position, chest, 0, (0.03, 0.03), 5800, 1, watts)
+
+
+def _watts(kind: str, strength: float, distance: float) -> float:
+    """A sky of radiance 1 gives an irradiance of π. A point shines over 4π, an area over π."""
+    return strength * math.pi * distance**2 * math.pi * (4 if kind == "point" else 1)

@@ -20,6 +20,7 @@ _PAPER_DIAGONAL_PIXELS = 1200
 _NEAREST_METRES = 0.4  # between the camera and the person
 _LOWEST_METRES = 0.2
 _SHORTEST_CROPPED_MM = 45
+_USUAL_PITCH_DEGREES = (-20, 35)
 _DIRECTIONS = np.mgrid[-2:3, -2:3, -2:3].reshape(3, -1).T.astype(np.float32)
 
 
@@ -49,10 +50,16 @@ def draw_viewpoint(
     focal_mm = min(max(round(low * (high / low) ** dice.uniform() ** 1.25), low), high)
     yaws = ranges.frontal_yaw_degrees if dice.chance(ranges.frontal) else None
     yaw = math.radians(dice.peaked(*yaws) if yaws else dice.uniform(*ranges.yaw_degrees))
-    pitch = math.radians(dice.peaked(*ranges.pitch_degrees, peak=5))
-    roll = math.radians(dice.peaked(*ranges.roll_degrees)) * (1 if dice.chance(0.4) else 0.3)
+    lowest, highest = np.clip(_USUAL_PITCH_DEGREES, *ranges.pitch_degrees)
+    pitch = math.radians(dice.peaked(lowest, highest, peak=5))
+    roll = math.radians(dice.peaked(*ranges.roll_degrees)) * (0.5 if dice.chance(0.4) else 0.15)
+    if dice.chance(ranges.unusual):
+        pitch = math.radians(dice.uniform(*ranges.pitch_degrees))
+        roll = math.radians(dice.peaked(*ranges.roll_degrees))
     roll = float(np.clip(roll, *np.radians(ranges.roll_degrees)))
     framing = dice.pick(ranges.framings)
+    if person.pose_kind in ("lying", "inverted"):  # the cuts are made for a head on top
+        framing = "whole"
     points, fill = _framed_points(dice, person, framing), dice.peaked(*ranges.fill, peak=0.9)
     place = dice.rng.beta(3, 3, 2)
     intrinsics = intrinsics_from_focal_mm(focal_mm, *size)

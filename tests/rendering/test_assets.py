@@ -16,7 +16,7 @@ from synth_renderer.assets import catalogue
 from synth_renderer.assets.images import encode_jpeg, read_heights, read_photo, read_texture
 from synth_renderer.assets.library import Library
 from synth_renderer.assets.makehuman import read_mesh, read_proxy
-from synth_renderer.clothes.garments import read_garment, read_label
+from synth_renderer.clothes.garments import read_garment, read_tag
 from synth_renderer.dice import Dice
 from synth_renderer.people.anatomy import mean_skin
 from synth_renderer.plan import Plan
@@ -48,7 +48,7 @@ def test_a_garment_hides_the_skin_well_inside_its_hems_only(tmp_path):
     path = write_vest(tmp_path)
     vest, skin = read_garment(path, "top"), mean_skin()
     x, y = np.abs(skin.vertices[:, 0]), skin.vertices[:, 1]
-    assert read_label(path).slot == "top" and vest.tight and not vest.skirted
+    assert read_tag(path).slot == "top" and vest.tight and not vest.skirted
     assert vest.hidden[(x < 0.08) & (np.abs(y - 0.25) < 0.15)].all()
     assert not vest.covered[(x > 0.26) | (y < -0.03)].any()
     assert y[skin.faces[vest.hidden[skin.faces].all(1)]].min() > -0.005
@@ -133,7 +133,7 @@ def test_held_out_assets_share_no_file_or_subject_with_training(assets):
 
 def test_every_shipped_garment_is_read_and_lies_on_the_body(assets):
     proxies = [each for each in catalogue.find_assets(assets) if each.kind == "clothes"]
-    slots = {each.path.stem: read_label(each.path).slot for each in proxies}
+    slots = {each.path.stem: read_tag(each.path).slot for each in proxies}
     expected = {"shoes01": "shoes", "tightjeans": "bottom", "tank_top_01": "top", "coat": "coat"}
     expected |= {"f_dress_01": "whole", "fedora": "hat", "full_beard": "beard"}
     assert expected.items() <= slots.items()

@@ -15,7 +15,7 @@ from bodycast_core.skeleton import JOINT
 from bodycast_core.smplx_file import load_smplx
 from made_samples import sampler_with
 from smplx_stand_in import write_stand_in
-from synth_renderer.clothes.tailoring import DESIGNS
+from synth_renderer.clothes.designs import DESIGNS
 from synth_renderer.dice import Dice
 from synth_renderer.geometry import (
     boundary_edges,
@@ -63,7 +63,9 @@ def test_everyone_is_dressed(source, request):
     """No ray toward the groin or the nipples meets skin first."""
     folders = (request.getfixturevalue("assets"),) if source == "assets" else ()
     view = 'camera = {frontal = 0, yaw_degrees = 0, framings = "whole", pitch_degrees = 0}'
-    sampler = sampler_with(f'{ALONE}{view}\npose.kinds = "a_pose"', assets=folders)
+    sampler = sampler_with(
+        f'{ALONE}{view}\npose.kinds = "a_pose"\nclothes.bare_chested = 0', assets=folders
+    )
     x, y, _ = mean_skin().vertices.T
     private = (nipple_distances() < 0.012) | (
         (np.abs(x) < 0.02) & (np.abs(y - CROTCH - 0.03) < 0.02)

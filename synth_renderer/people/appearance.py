@@ -1,0 +1,131 @@
+"""The painted surfaces of a posed body in its outfit, with skin, eyes and hair."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.open_body import open_body
+from bodycast_core.parsing import Label
+
+from ..assets.library import Library
+from ..clothes.attributes import ROLES, Attributes, garment_cover, outfit_attributes
+from ..clothes.dressing import dress, hidden_skin
+from ..clothes.fabrics import Painted, paint_garment
+from ..clothes.outfits import Worn
+from ..clothes.patterns import draw_colour
+from ..dice import Dice
+from ..settings import Settings
+from ..surfaces import Finish, Surface
+from . import complexion
+from .complexion import Traits
+from .hair import draw_facial_hair, draw_hair, draw_hair_colour, paint_hair
+from .mannequins import Figure, Mannequin
+
+_STUBBLE = 0.4  # the share of men without a beard's mesh who get a painted one
+_FULL_BEARD = 0.6  # the density from which it is more than stubble
+
+
+class Appearance(NamedTuple):
+    surfaces: list[Surface]
+    attributes: Attributes
+    cover: Array | None
+
+
+def dressed(
+    dice: Dice,
+    library: Library,
+    settings: Settings,
+    mannequin: Mannequin,
+    figure: Figure,
+    traits: Traits,
+    outfit: list[Worn],
+) -> Appearance:
+    """Add hair and eyes to an outfit, put it all on, and paint it."""
+    head, paint, clothes = dice.fork("head"), dice.fork("paint"), settings.clothes
+    hats = [worn for worn in outfit if worn.garment.slot == "hat"]
+    bald = head.chance(settings.people.bald * (1.8 if traits.male else 0.2))
+    hair, hair_colour = draw_facial_hair(head, library, traits), draw_hair_colour(head, traits)
+    if not bald and all(worn.garment.slot != "veil" for worn in outfit):
+        hair.append(draw_hair(head, library, traits, clothes.procedural, bool(hats)))
+    eyes = complexion.draw_eyes(head, library, traits) if mannequin.model.kind == "open" else None
+    outfit = [worn for worn in outfit if worn not in hats]
+    outfit += [*map(Worn, hair), *hats, *([Worn(eyes[0])] if eyes else [])]
+    garments = [worn.garment for worn in outfit]
+    attributes = outfit_attributes(garments)
+
+    skin = complexion.paint_skin(head, library, traits, hair_colour)[..., :3]
+    if traits.male and attributes["beard"] == "none" and head.chance(_STUBBLE):
+        density = head.uniform(0.2, 1)
+        skin = complexion.with_stubble(head, skin, hair_colour, density)
+        attributes["beard"] = "beard" if density > _FULL_BEARD else "stubble"
+    surfaces = _body(head, mannequin, figure, outfit, draw_finish(paint, settings, skin), not eyes)
+
+    layers = dress(dice.fork("wrinkles"), figure, outfit, dice.uniform(*clothes.wrinkles))
+    theme = draw_colour(paint, sober=True) if paint.chance(clothes.matching) else None
+    for garment, layer in zip(garments, layers, strict=True):
+        everywhere, uv = np.ones_like(layer.shown), garment.fine.corner_values
+        if eyes and garment is eyes[0]:
+            pieces = [(Painted(Label.SKIN, everywhere, uv, eyes[1]), Finish(eyes[1], 0.2, 0.5))]
+        elif garment in hair:
+            texture = paint_hair(
+                paint, library, garment, hair_colour, complexion.skin_colour(skin)
+            )
+            whole = Painted(Label(garment.classes[0]), everywhere, uv, texture)
+            pieces = [(whole, Finish(texture, paint.uniform(0.4, 0.7), 0.2))]
+        else:
+            pieces = [
+                (each, draw_finish(paint, settings, each.texture, _shine(each.label, settings)))
+                for each in paint_garment(paint, library, clothes, garment, theme)
+            ]
+        for each, finish in pieces:
+            for role in ROLES.get(each.label, ()) if garment.slot != "neckwear" else ():
+                attributes.pop(f"{role}_pattern", None)
+                attributes |= {f"{role}_pattern": each.pattern} if each.pattern else {}
+            surface = Surface(
+                garment.slot,
+                layer.vertices,
+                garment.fine.faces,
+                each.corner_uv,
+                finish,
+                each.label,
+            )
+            surfaces.append(surface.only(each.faces & layer.shown))
+    surfaces = [surface for surface in surfaces if len(surface.faces)]
+    return Appearance(surfaces, attributes, garment_cover(garments))
+
+
+def draw_finish(dice: Dice, settings: Settings, texture: Array, shine: float = 0) -> Finish:
+    """A matt material; or, with the chance `shine`, one like satin, leather or vinyl."""
+    if dice.chance(shine):
+        return Finish(texture, dice.uniform(0.22, 0.42), dice.uniform(0.4, 1))
+    light = settings.light
+    roughness = dice.peaked(*light.roughness, peak=0.8)
+    return Finish(texture, roughness, dice.peaked(*light.specular, peak=0.2))
+
+
+def _shine(label: Label, settings: Settings) -> float:
+    return {Label.GLASSES: 1, Label.SHOES: 0.4}.get(label, settings.clothes.shiny)
+
+
+def _body(
+    dice: Dice,
+    mannequin: Mannequin,
+    figure: Figure,
+    outfit: list[Worn],
+    skin: Finish,
+    with_eyeballs: bool,
+) -> list[Surface]:
+    """The skin that the outfit does not hide, and the body's own eyeballs if they are wanted."""
+    model, vertices = mannequin.model, figure.body.vertices
+    skin = replace(skin, roughness=0.25 + 0.5 * skin.roughness)
+    body = Surface("skin", vertices, model.faces, mannequin.skin_uv, skin)
+    hidden = np.append(hidden_skin(outfit), False).take(mannequin.open_vertices, mode="clip")
+    surfaces = [body.only(~hidden[model.faces].all(1) & ~mannequin.eye_faces)]
+    if with_eyeballs:
+        on_open = mannequin.on_open.interpolate(open_body().template)
+        uv, texture = complexion.paint_eyeballs(dice, on_open[model.faces])
+        eyeballs = Surface("eyes", vertices, model.faces, uv, Finish(texture, 0.2, 0.5))
+        surfaces.append(eyeballs.only(mannequin.eye_faces))
+    return surfaces
