@@ -1,5 +1,6 @@
 """Results that no photo was fitted for."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -27,6 +28,15 @@ def with_correctives(model):
         expression_basis=1e-3 * rng.standard_normal((4, count, 3), np.float32),
         weights=weights / weights.sum(1, keepdims=True),
     )
+
+
+def write_keypoints(path, coco_pixels):
+    """An OpenPose file of (17, 2) pixels in COCO's order."""
+    order = [0, 0, 6, 8, 10, 5, 7, 9, 12, 14, 16, 11, 13, 15, 2, 1, 4, 3]
+    points = np.column_stack([coco_pixels, np.ones(17)])[order]
+    points[1] = 0
+    path.write_text(json.dumps({"people": [{"pose_keypoints_2d": points.ravel().tolist()}]}))
+    return path
 
 
 def made_result(seed=0, model=None, avatar=False):

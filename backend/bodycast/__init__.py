@@ -9,6 +9,7 @@ Keyword arguments are the fields of `Options`. Failures raise `BodycastError`.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -59,7 +60,10 @@ def avatar(photo: str | PathLike[str] | BinaryIO, **options: Any) -> Result:
 def everyone(
     photo: str | PathLike[str] | BinaryIO, kind: Kind = "avatar", **options: Any
 ) -> list[Result]:
-    """A result for each person, the most prominent first. They share the camera and the floor."""
+    """A result for each person, the most prominent first. They share the camera and the floor.
+
+    The first result's `warnings` name whoever was left out.
+    """
     from .pipeline import run_people
 
     return run_people(_source(photo), kind, Options(**options, person="all"))
@@ -80,7 +84,8 @@ def reshape(result: Result, **sizes: float) -> Result:
     """The same person with another `height`, `chest`, `waist`, `hips` or `inseam`, in metres."""
     from bodycast_core import reshaping
 
-    return reshaping.reshape(result, sizes)
+    guessed = tuple(name for name in result.guessed_sizes if name not in sizes)
+    return replace(reshaping.reshape(result, sizes), guessed_sizes=guessed)
 
 
 def save(result: Result, folder: str | PathLike[str]) -> Path:

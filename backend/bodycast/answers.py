@@ -54,7 +54,8 @@ def _made(
     pipeline.load_body(options)  # so that a wrong file is named at once
     scene = _scenes.observe(photos[0], options, request.name, progress)
     results = pipeline.results_of(scene, kind, options, progress)
-    _scenes.remember(scene, results[0])
+    for result in results:
+        _scenes.remember(scene, result)
     return results
 
 
@@ -88,10 +89,10 @@ def _corrected(
 ) -> tuple[Correction, Scene, Subject]:
     if request.correction is None or len(files) < 2:
         raise BodycastError("A corrected fit comes as a correction, a photo and a mask.")
-    last = Correction.read(request.correction)
-    scene, subject = _scenes.behind(files[0], last, options.completion, progress)
+    last, mask_png = Correction.read(request.correction), files[1].read()
+    scene, subject = _scenes.behind(files[0], mask_png, last, options.completion, progress)
     height, width = scene.photo.rgb.shape[:2]
-    evidence = corrected(subject.evidence, last, files[1].read(), (width, height))
+    evidence = corrected(subject.evidence, last, mask_png, (width, height))
     return last, scene, replace(subject, evidence=replace(evidence, sizes=options.sizes))
 
 

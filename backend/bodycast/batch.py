@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from bodycast_core.errors import BodycastError, explain
 from bodycast_core.result import Result
+from bodycast_core.staging import staged
 
 from . import pipeline
 from .export import write_folder
@@ -60,8 +61,9 @@ def _check_output(output: Path) -> None:
         raise BodycastError(f"{output} is a file: the output must be a folder.")
 
 
-def _deliver(result: Result, folder: Path) -> None:
-    folder = write_folder(result, folder)
+def _deliver(result: Result, wanted: Path) -> None:
+    if (folder := write_folder(result, wanted)) != wanted:
+        tqdm.write(f"{wanted} is kept: it holds another result, a fuller one, or work of yours.")
     tqdm.write(f"{folder}: {_summary(result)}")
     for warning in result.warnings:
         tqdm.write(f"{folder}: warning: {warning}", sys.stderr)
@@ -90,10 +92,8 @@ def calibrate_on_photos(paths: list[Path], options: Options, output: Path) -> in
         found = calibrate(
             pipeline.load_body(options), cases, config, lambda s: bar.update(s - bar.n)
         )
-    try:
-        output.write_text(calibration_toml(found))
-    except OSError as error:
-        raise BodycastError(f"Cannot write {output}: {error.strerror}.") from error
+    with staged(output) as stand_in:
+        stand_in.write_text(calibration_toml(found))
     tqdm.write(f"{output}: (1 - IoU) x RMSE went from {found.before:.2f} to {found.after:.2f} mm")
     return status
 
@@ -147,5 +147,8 @@ def _photos_with_companions(paths: list[Path], options: Options) -> list[tuple[P
 
 
 def _summary(result: Result) -> str:
-    sizes = ", ".join(f"{name} {metres:.2f}" for name, metres in vars(result.measurements).items())
+    sizes = ", ".join(
+        f"{name} {metres:.2f}" + " (guessed)" * (name in result.guessed_sizes)
+        for name, metres in vars(result.measurements).items()
+    )
     return f"{sizes} m" + (" (the scale is a guess: give --height)" * result.scale_is_guess)

@@ -114,6 +114,10 @@ def _parser() -> argparse.ArgumentParser:
         if name in KINDS:
             choice = "by prominence; default: 1. With all, the others go in NAME_person2, ..."
             command.add_argument("--person", type=_person, default=1, metavar="N|all", help=choice)
+            as_is = "never turn a photo that seems sideways or upside down"
+            command.add_argument(
+                "--no-auto-rotate", dest="auto_rotate", action="store_false", help=as_is
+            )
             joined = "one result from all the photos, in the first one's folder"
             command.add_argument("--same-person", action="store_true", help=joined)
         if name in ("scan", "avatar"):

@@ -24,6 +24,7 @@ from .perception.openpose import read_openpose
 from .photo import Photo, read_mask
 
 _BEYOND_KEYPOINTS = 0.08  # of their extent: about how far a person reaches past them
+_SAME_DETECTOR = 0.01  # of their extent: how far they move when a photo is saved again
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,7 @@ class Given:
 
     keypoints: Keypoints | None = None
     mask: Array | None = None
+    is_saved: bool = False  # they are an earlier result's, and so are never refused
 
     @staticmethod
     def read(photo: Photo, source: Path, options: Options) -> "Given":
@@ -48,7 +50,7 @@ class Given:
 
     @property
     def box(self) -> Array | None:
-        if self.keypoints:
+        if self.keypoints and not self.is_saved:  # saved ones may be of parts beyond the photo
             return box_around(self.keypoints)
         return None if self.mask is None else box_of(self.mask > 127)
 
@@ -76,7 +78,7 @@ def gather_evidence(
     if mask is None:
         mask = cut_out(photo.alpha, pieces_on(perception.mask, perception.dense.cells.pixels))
     has_outline = (mask > 127).any()
-    around = box_around(keypoints) if keypoints else box_of(mask > 127)
+    around = box_of(mask > 127) if (box := given.box) is None else box
     detection = None
     if perception.dense.shows_head:  # without one, MediaPipe makes one up
         detection = detect(photo.rgb, intrinsics, around.reshape(2, 2))
@@ -84,17 +86,32 @@ def gather_evidence(
     own = Evidence(intrinsics, perception.dense.keypoints, dense=perception.dense, tilt=tilt)
     settled = settled_sides(own, witness, config)
     dense = settled if not keypoints or checks.same_person(keypoints, settled.keypoints) else None
-    if keypoints and not dense and (elsewhere := search(photo.rgb, intrinsics)):
+    if (
+        keypoints
+        and not (dense or given.is_saved)
+        and (elsewhere := search(photo.rgb, intrinsics))
+    ):
         checks.not_of_a_copy(keypoints, elsewhere.keypoints)
     trusted = keypoints or settled.keypoints
     if detection and not checks.same_person(trusted, detection.keypoints):
         detection = None
     keypoints = keypoints or (detection.keypoints if detection else trusted)
-    checks.large_enough(keypoints, shrink_of(photo)[0])
-    if given.mask is not None:
-        checks.covers(mask, keypoints)
+    if given.is_saved:
+        again = [*([detection.keypoints] if detection else []), settled.keypoints]
+        keypoints = replace(keypoints, detector=_detector_of(keypoints, again))
+    else:
+        checks.large_enough(keypoints, shrink_of(photo)[0])
+        if given.mask is not None:
+            checks.covers(mask, keypoints)
     sketch = detection.sketch if detection else None
     return Evidence(intrinsics, keypoints, sketch, mask if has_outline else None, {}, dense, tilt)
+
+
+def _detector_of(saved: Keypoints, found_again: list[Keypoints]) -> str:
+    """The detector that finds the saved keypoints again. If none does, the user gave them."""
+    nearest = min(found_again, key=lambda each: checks.disagreement(saved, each))
+    is_same = checks.disagreement(saved, nearest) < _SAME_DETECTOR * saved.extent
+    return nearest.detector if is_same else "openpose"
 
 
 def pieces_on(mask: Array, pixels: Array) -> Array:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from .networks.crops import box_of
 from .networks.loading import Networks, load_networks
 from .networks.looking import Perception, perceive, survey
 from .options import Options
+from .orientation import quarter_turns, turned_inputs
 from .perception import checks
 from .perception.detection import search
 from .perception.keypoints import Keypoints
@@ -29,8 +30,8 @@ from .photo import Photo, read_photo
 Progress = Callable[[float, str], None]
 
 _LEAST_OWN_VOTES = 0.3  # of those for a box, that come from the mask found in it
-_LEAST_HUMAN_SHARE = 0.02
 _MOST_SHARED_MASK = 0.8
+_LEAST_SHARED_BOX = 0.7
 
 
 def quietly(share: float, step: str) -> None:
@@ -62,8 +63,9 @@ class Scene:
     votes: Votes  # that the boxes come from
     given: Given
     first_look: Perception  # at the first person
+    quarter_turns: int = 0  # counter-clockwise, from the file's picture to `photo`
     subjects: dict[int, Subject] = field(default_factory=dict, init=False)
-    _later_looks: dict[int, Perception | None] = field(default_factory=dict, init=False)
+    _later_looks: dict[int, Perception | str] = field(default_factory=dict, init=False)
 
     def subject(self, number: int = 1) -> Subject:
         """Each person is looked at closely when first asked for."""
@@ -71,11 +73,8 @@ class Scene:
             found = "1 was" if len(self.boxes) == 1 else f"{len(self.boxes)} were"
             raise BodycastError(f"There is no person {number}: {found} found.")
         if number not in self.subjects:
-            if (look := self._look(number)) is None:
-                raise BodycastError(
-                    f"Too little of person {number} shows to fit a body, or they have an earlier "
-                    "number too."
-                )
+            if isinstance(look := self._look(number), str):
+                raise BodycastError(look)
             intrinsics = np.diag([*shrink_of(self.photo), 1]) @ self.intrinsics
             evidence = gather_evidence(
                 self.photo, look, self.given, intrinsics, self.tilt, self.config
@@ -84,24 +83,34 @@ class Scene:
             self.subjects[number] = self._completed(Subject(number, evidence, look))
         return self.subjects[number]
 
-    def _look(self, number: int) -> Perception | None:
-        """The close look, if it finds someone whom no earlier number has."""
+    def _look(self, number: int) -> Perception | str:
+        """The close look, or why it finds nobody new."""
         if number == 1:
             return self.first_look
         if number not in self._later_looks:
             look = perceive(self.photo.rgb, self.boxes[number - 1], self.networks.decoders)
-            self._later_looks[number] = look if self._is_someone_new(look, number) else None
+            self._later_looks[number] = self._refusal(look, number) or look
         return self._later_looks[number]
 
-    def _is_someone_new(self, look: Perception, number: int) -> bool:
+    def _refusal(self, look: Perception, number: int) -> str | None:
+        """Why a close look gives no person of this number, if it does not."""
         mask = look.mask > 127
+        if not checks.shows_someone(look):
+            return f"Too little of person {number} shows to fit a body."
+        if not checks.is_a_person(look):
+            return f"What was taken for person {number} looks like an animal or a thing."
+        for index in np.flatnonzero(overlaps(box_of(mask)[None], self.boxes[: number - 1])):
+            earlier = self._look(int(index) + 1)
+            if isinstance(earlier, str) or (earlier.mask[mask] > 127).mean() < _MOST_SHARED_MASK:
+                continue
+            return (
+                f"There is no telling person {number} from someone with an earlier number, "
+                f"person {index + 1}."
+            )
         # From a box with nobody in it, a look strays to whoever is near.
-        stayed = self.votes.shares_on(mask, self.boxes[None, number - 1])[0] > _LEAST_OWN_VOTES
-        if not (stayed and _shows_someone(look) and _is_human(look)):
-            return False
-        near = np.flatnonzero(overlaps(box_of(mask)[None], self.boxes[: number - 1]))
-        earlier = filter(None, (self._look(int(index) + 1) for index in near))
-        return all((each.mask[mask] > 127).mean() < _MOST_SHARED_MASK for each in earlier)
+        if self.votes.shares_on(mask, self.boxes[None, number - 1])[0] <= _LEAST_OWN_VOTES:
+            return f"There is no telling person {number} from those beside them. Crop the photo."
+        return None
 
     def _completed(self, subject: Subject) -> Subject:
         """With the keypoints that a partial photo lacks, if the settings ask for them."""
@@ -140,55 +149,76 @@ def observe(
     name: str | None = None,
     progress: Progress = quietly,
     photo: Photo | None = None,
+    given: Given | None = None,
 ) -> Scene:
-    """Takes the progress from 0 to 0.3. `photo` is the source's, if that has been read."""
+    """Takes the progress from 0 to 0.3. `photo` and `given` are read, unless they are passed."""
     path = source if isinstance(source, Path) else Path(f"{name or 'photo'}.jpg")
     progress(0.0, "Reading the photo")
     config = load_config(options.preset, options.config)
     photo = photo or read_photo(source)
-    given = Given.read(photo, path, options)
+    given = given or Given.read(photo, path, options)
     networks = load_networks(options.weights, options.device, lambda step: progress(0.05, step))
 
     progress(0.1, "Finding the person")
-    votes, whole_guess = survey(photo.rgb, networks.decoders)
+    found, turns = _find_people(photo.rgb, given, networks), 0
     progress(0.2, "Finding the person")
-    if (box := given.box) is not None:
-        boxes, look = box[None], perceive(photo.rgb, box, networks.decoders)
-        if not given.keypoints and not _shows_someone(look):
-            raise BodycastError(checks.WRONG_MASK)
-    else:
-        boxes, look = _confirmed(photo.rgb, votes, networks)
+    if options.auto_rotate and (turns := quarter_turns(photo.rgb, found.look, networks.decoders)):
+        photo, given, config = turned_inputs(photo, given, config, turns)
+        found = _find_people(photo.rgb, given, networks)
+    if found.look is None and given.mask is not None and not given.keypoints:
+        raise BodycastError(checks.WRONG_MASK)
+    boxes, look = found.boxes, found.look
+    if look is None and given.box is not None:  # given keypoints need no confirming
+        look = perceive(photo.rgb, boxes[0], networks.decoders)
+    elif look is None:
+        boxes, look = _searched(photo.rgb, networks)
 
-    guesses, shrink = (whole_guess, look.camera), shrink_of(photo)
+    guesses, shrink = (found.camera, look.camera), shrink_of(photo)
     intrinsics, focal_source = choose_intrinsics(photo, options, config.camera, guesses)
     tilt = estimate_tilt(guesses, np.diag([*shrink, 1]) @ intrinsics)
     camera = intrinsics, focal_source, tilt, guesses
-    people = boxes, votes, given, look
-    return Scene(name or path.stem, photo, options, config, networks, *camera, *people)
+    people = boxes, found.votes, given, look
+    return Scene(name or path.stem, photo, options, config, networks, *camera, *people, turns)
 
 
-def _confirmed(rgb: Array, votes: Votes, networks: Networks) -> tuple[Array, Perception]:
-    """The first box that a close look confirms, the later ones of others, and that look."""
+class _People(NamedTuple):
+    votes: Votes
+    camera: CameraGuess  # from the whole photo
+    boxes: Array
+    look: Perception | None  # at the first box, unless no box shows anyone
+
+
+def _find_people(rgb: Array, given: Given, networks: Networks) -> _People:
+    """Whom the user gave; else the first box that a close look confirms, then those of others."""
+    votes, camera = survey(rgb, networks.decoders)
     boxes = people_boxes(votes, rgb.shape[1])
+    if (box := given.box) is not None:
+        box = _first_box(box, boxes) if given.is_saved else box
+        look = perceive(rgb, box, networks.decoders)
+        return _People(votes, camera, box[None], look if checks.shows_someone(look) else None)
     for number, box in enumerate(boxes, 1):
-        if _shows_someone(look := perceive(rgb, box, networks.decoders)) and _is_human(look):
+        if checks.is_a_person(look := perceive(rgb, box, networks.decoders)):
             shares = votes.shares_on(look.mask > 127, boxes)
             own = box if shares[number - 1] > _LEAST_OWN_VOTES else box_of(look.mask > 127)
-            return np.vstack([own, boxes[number:][shares[number:] < 0.5]]), look
-    # One look at the whole photo misses a person who is very small in it.
+            others = np.roll(np.arange(len(boxes)), -number)[:-1]  # the unconfirmed come last
+            boxes = np.vstack([own, boxes[others[shares[others] < 0.5]]])
+            return _People(votes, camera, boxes, look)
+    return _People(votes, camera, boxes, None)
+
+
+def _first_box(mask_box: Array, boxes: Array) -> Array:
+    """The detected box that a saved mask was found in, so that the same look is taken again."""
+    shared = overlaps(mask_box[None], boxes)[0]
+    return boxes[shared.argmax()] if shared.max(initial=0) > _LEAST_SHARED_BOX else mask_box
+
+
+def _searched(rgb: Array, networks: Networks) -> tuple[Array, Perception]:
+    """The box of a person too small for one look at the whole photo, and the close look."""
     if found := search(rgb, intrinsics_from_focal_mm(50, *rgb.shape[1::-1])):
         box = box_around(found.keypoints).clip(0, rgb.shape[1::-1] * 2)
-        if _shows_someone(look := perceive(rgb, box, networks.decoders)):
+        if checks.shows_someone(look := perceive(rgb, box, networks.decoders)):
             return box[None], look
     raise BodycastError("No person was found. If they are small in the photo, crop it closer.")
-
-
-def _shows_someone(look: Perception) -> bool:
-    return checks.is_a_body(look.dense, look.presence) and bool((look.mask > 127).any())
-
-
-def _is_human(look: Perception) -> bool:
-    return look.human_share > _LEAST_HUMAN_SHARE
 
 
 def choose_intrinsics(

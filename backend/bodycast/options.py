@@ -27,6 +27,7 @@ class Options:
     hips: float | None = None
     inseam: float | None = None
     focal_mm: float | None = None  # 35 mm equivalent
+    auto_rotate: bool = True  # turn a sideways or upside-down photo upright
     keypoints: Path | None = None  # OpenPose JSON, or a folder of them
     mask: Path | None = None  # a picture, or a folder of them
     person: int | str = 1  # by prominence, from 1; or "all"

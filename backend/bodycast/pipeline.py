@@ -1,7 +1,6 @@
 """From a photo to results. The CLI, the server and the Python API all call this."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
@@ -20,12 +19,15 @@ from .dressing import make_avatar
 from .fitting.company import fit_together
 from .fitting.fitter import Fit, fit_body
 from .fitting.verdict import doubts
+from .fitting.visibility import guessed_sizes
 from .kernel_cache import drop_truncated
+from .left_out import LeftOut
 from .networks.loading import load_networks
 from .observation import Progress, Scene, Subject, observe, quietly
 from .options import KINDS, Kind, Options
 from .perception.holistic import load_detector
 from .perception.keypoints import COCO_ORDER
+from .perception.people import MOST_PEOPLE, people_boxes
 from .photo import encode_jpeg, encode_png
 from .raster import rasterize_mesh
 from .scanning.scanner import scan_person
@@ -41,6 +43,13 @@ __all__ = [
     "run_people",
     "warm_up",
 ]
+
+_TURNED = (  # the warning for each number of quarter turns
+    (),
+    ("The photo seemed to lie on its side, and was turned to the left.",),
+    ("The photo seemed to be upside down, and was turned round.",),
+    ("The photo seemed to lie on its side, and was turned to the right.",),
+)
 
 
 def load_body(options: Options) -> BodyModel:
@@ -83,23 +92,11 @@ def results_of(
 ) -> list[Result]:
     """All that follows `observe`."""
     model = load_body(options)
-    subjects = (
-        _everyone(scene, progress)
-        if options.person == "all"
-        else [scene.subject(int(options.person))]
-    )
-    fits = [
-        _fit(model, subject, scene, share_of(progress, 0.4, 0.7, index, len(subjects)))
-        for index, subject in enumerate(subjects)
-    ]
-    if len(fits) > 1:
-        fits = fit_together(model, [each.evidence for each in subjects], fits, scene.config)
-    return [
-        make_result(
-            scene, subject, fit, kind, options, share_of(progress, 0.7, 1, index, len(fits))
-        )
-        for index, (subject, fit) in enumerate(zip(subjects, fits, strict=True))
-    ]
+    if options.person == "all":
+        return _everyone(model, scene, kind, options, progress)
+    subject = scene.subject(int(options.person))
+    fit = _fit(model, subject, scene, share_of(progress, 0.4, 0.7, 0, 1))
+    return [make_result(scene, subject, fit, kind, options, share_of(progress, 0.7, 1, 0, 1))]
 
 
 def _fit(model: BodyModel, subject: Subject, scene: Scene, progress: Progress) -> Fit:
@@ -107,14 +104,31 @@ def _fit(model: BodyModel, subject: Subject, scene: Scene, progress: Progress) -
     return fit_body(model, subject.evidence, scene.config, lambda done: progress(done, "Fitting"))
 
 
-def _everyone(scene: Scene, progress: Progress) -> list[Subject]:
-    """Without those of whom too little shows, or found twice. The others keep their numbers."""
-    subjects = [scene.subject(1)]
-    for number in range(2, len(scene.boxes) + 1):
-        progress(0.3 + 0.1 * number / len(scene.boxes), f"Finding person {number}")
-        with suppress(BodycastError):
-            subjects.append(scene.subject(number))
-    return subjects
+def _everyone(
+    model: BodyModel, scene: Scene, kind: Kind, options: Options, progress: Progress
+) -> list[Result]:
+    """Each keeps their number. The first result's warnings name whoever is left out, and why."""
+    left_out, subjects, fits, results = LeftOut(), [], [], []
+    for index in range(count := len(scene.boxes)):
+        own = share_of(progress, 0.3, 0.7, index, count)
+        own(0.0, f"Finding person {index + 1}")
+        with left_out.on_error(f"Person {index + 1}"):
+            subject = scene.subject(index + 1)
+            fits.append(_fit(model, subject, scene, own))
+            subjects.append(subject)
+    if len(fits) > 1:
+        fits = fit_together(model, [each.evidence for each in subjects], fits, scene.config)
+    for index, (subject, fit) in enumerate(zip(subjects, fits, strict=True)):
+        own = share_of(progress, 0.7, 1, index, len(fits))
+        with left_out.on_error(f"Person {subject.number}"):
+            results.append(make_result(scene, subject, fit, kind, options, own))
+    if not results:
+        raise BodycastError(" ".join(left_out))
+    if scene.given.box is not None:
+        left_out.add("Anyone else", "Given keypoints or a given mask are one person's.")
+    elif len(people_boxes(scene.votes, scene.photo.rgb.shape[1])) == MOST_PEOPLE:
+        left_out.add("Anyone else", f"At most {MOST_PEOPLE} people are found. Crop the photo.")
+    return [replace(results[0], warnings=(*left_out, *results[0].warnings)), *results[1:]]
 
 
 def share_of(progress: Progress, low: float, high: float, index: int, count: int) -> Progress:
@@ -143,12 +157,11 @@ def make_result(
     photo, evidence, faces = scene.photo, subject.evidence, fit.model.faces
     posed = pose_body(fit.model, fit.params)
     vertices_camera = transform(fit.camera_from_world, posed.vertices)
-    mask, scan = evidence.mask, None
+    mask, scan, size = evidence.mask, None, (photo.rgb.shape[1], photo.rgb.shape[0])
     if kind == "scan":
         body_camera = vertices_camera, faces, transform(fit.camera_from_world, posed.joints)
         scan = scan_person(scene, subject, body_camera, options, progress)
     if mask is None:
-        size = photo.rgb.shape[1], photo.rgb.shape[0]
         mask = 255 * rasterize_mesh(vertices_camera, faces, evidence.intrinsics, size).covered
     enlarge, found = np.divide(photo.size, photo.rgb.shape[1::-1]), evidence.keypoints
     return Result(
@@ -166,8 +179,9 @@ def make_result(
         people_boxes=scene.boxes * np.tile(enlarge, 2),
         person=subject.number,
         found_keypoints=np.column_stack([found.pixels * enlarge, found.confidence]),
-        warnings=doubts(fit, vertices_camera, evidence),
+        warnings=(*_TURNED[scene.quarter_turns], *doubts(fit, vertices_camera, evidence)),
         completed_png=subject.completion.png(photo.size) if subject.completion else None,
+        guessed_sizes=guessed_sizes(fit, evidence, size),
     )
 
 

@@ -2,8 +2,9 @@
 
 import hashlib
 from collections import OrderedDict
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import numpy as np
 
@@ -12,18 +13,27 @@ from bodycast_core.choices import FOCAL_MM
 from bodycast_core.pins import Correction
 from bodycast_core.result import Result
 
+from .evidence import Given
 from .observation import Progress, Scene, Subject, observe
 from .options import Options
+from .perception.keypoints import Keypoints
+from .perception.people import MOST_PEOPLE
+from .photo import read_photo
+from .refitting.corrected import decoded_mask
 
-_MOST_KEYS = 6
+_MOST_PHOTOS = 3
 _LATER_OPTIONS = ("person", "detail_mm", "surface", "atlas")  # which observing does not read
+
+_Value = TypeVar("_Value")
+_People = OrderedDict[Hashable, tuple[Scene, Subject]]
 
 
 class Scenes:
-    """A photo is known by its digest. A result's own JPEG stands for the photo that it is of."""
+    """Two least-recently-used caches. Each key holds all that its value depends on."""
 
     def __init__(self) -> None:
-        self._scenes: OrderedDict[object, Scene] = OrderedDict()
+        self._scenes: OrderedDict[Hashable, Scene] = OrderedDict()
+        self._people: OrderedDict[Hashable, _People] = OrderedDict()  # by a result's own JPEG
 
     def observe(self, photo: BinaryIO, options: Options, name: str, progress: Progress) -> Scene:
         seen_with = replace(options, **{name: getattr(Options, name) for name in _LATER_OPTIONS})
@@ -31,31 +41,39 @@ class Scenes:
         scene = self._scenes.get(key) or observe(photo, seen_with, name=name, progress=progress)
         if scene.name != name:
             scene = replace(scene, name=name)
-        return self._keep(key, scene)
+        return _keep(self._scenes, key, scene, _MOST_PHOTOS)
 
     def remember(self, scene: Scene, result: Result) -> None:
-        self._keep(hashlib.sha256(result.photo_jpeg).digest(), scene)
+        """Keep what a result was made from, for its refits."""
+        people = self._people_in(hashlib.sha256(result.photo_jpeg).digest())
+        key = _person_key(Correction.of(result), scene.options.completion)
+        _keep(people, key, (scene, scene.subject(result.person)), MOST_PEOPLE)
 
     def behind(
-        self, photo_jpeg: BinaryIO, correction: Correction, completion: bool, progress: Progress
+        self,
+        photo_jpeg: BinaryIO,
+        mask_png: bytes,
+        correction: Correction,
+        completion: bool,
+        progress: Progress,
     ) -> tuple[Scene, Subject]:
         """What a fit was made from. A new backend has to look at the result's JPEG for it."""
-        key, camera = _digest(photo_jpeg), correction.camera
-        if (scene := self._scenes.get(key)) is None:
-            one_mm = intrinsics_from_focal_mm(1, *camera.image_size)[0, 0]
-            focal_mm = float(np.clip(camera.intrinsics[0, 0] / one_mm, *FOCAL_MM))
-            options = Options(focal_mm=focal_mm, completion=completion)
-            scene = observe(photo_jpeg, options, progress=progress)
-        subject = self._keep(key, scene).subject(_number_of(correction, scene))
-        photo = replace(scene.photo, size=camera.image_size)
-        return replace(scene, photo=photo, intrinsics=camera.intrinsics), subject
+        people, key = self._people_in(_digest(photo_jpeg)), _person_key(correction, completion)
+        known = people.get(key) or _observe_saved(
+            photo_jpeg, mask_png, correction, completion, progress
+        )
+        return _keep(people, key, known, MOST_PEOPLE)
 
-    def _keep(self, key: object, scene: Scene) -> Scene:
-        self._scenes[key] = scene
-        self._scenes.move_to_end(key)
-        if len(self._scenes) > _MOST_KEYS:
-            self._scenes.popitem(last=False)
-        return scene
+    def _people_in(self, digest: bytes) -> _People:
+        return _keep(self._people, digest, self._people.get(digest, OrderedDict()), _MOST_PHOTOS)
+
+
+def _keep(cache: OrderedDict[Hashable, _Value], key: Hashable, value: _Value, most: int) -> _Value:
+    cache[key] = value
+    cache.move_to_end(key)
+    if len(cache) > most:
+        cache.popitem(last=False)
+    return value
 
 
 def _digest(file: BinaryIO) -> bytes:
@@ -64,11 +82,26 @@ def _digest(file: BinaryIO) -> bytes:
     return digest
 
 
-def _number_of(correction: Correction, scene: Scene) -> int:
-    """Whose box is most like that of the keypoints. A second look may number people otherwise."""
-    found = correction.found[correction.found[:, 2] > 0.3, :2]
-    found = found * scene.photo.rgb.shape[1] / correction.camera.image_size[0]
-    if not len(found):
-        return 1
-    box = np.concatenate([found.min(0), found.max(0)])
-    return 1 + int(np.abs(scene.boxes - box).sum(1).argmin())
+def _person_key(correction: Correction, completion: bool) -> Hashable:
+    return correction.found.tobytes(), correction.camera.intrinsics.tobytes(), completion
+
+
+def _observe_saved(
+    photo_jpeg: BinaryIO,
+    mask_png: bytes,
+    correction: Correction,
+    completion: bool,
+    progress: Progress,
+) -> tuple[Scene, Subject]:
+    """The saved keypoints and mask say who is meant, so nobody has to be detected again."""
+    photo, camera, found = read_photo(photo_jpeg), correction.camera, correction.found
+    size = photo.rgb.shape[1], photo.rgb.shape[0]
+    keypoints = Keypoints("openpose", found[:, :2] * size / camera.image_size, found[:, 2])
+    given = Given(keypoints, decoded_mask(mask_png, size), is_saved=True)
+    one_mm = intrinsics_from_focal_mm(1, *camera.image_size)[0, 0]
+    focal_mm = float(np.clip(camera.intrinsics[0, 0] / one_mm, *FOCAL_MM))
+    options = Options(focal_mm=focal_mm, auto_rotate=False, completion=completion)
+    photo = replace(photo, size=camera.image_size)
+    scene = observe(photo_jpeg, options, progress=progress, photo=photo, given=given)
+    scene = replace(scene, intrinsics=camera.intrinsics)
+    return scene, scene.subject()

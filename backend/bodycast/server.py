@@ -10,10 +10,11 @@ import io
 import logging
 import os
 import secrets
-import select
 import socket
 import socketserver
 import sys
+import threading
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO, cast
 
@@ -27,6 +28,7 @@ from .photo import read_photo
 from .thumbnails import thumbnail
 
 _HELLO_SECONDS = 10
+_MOST_WAITING = 64  # at each of two steps; macOS lets a process open 256 files
 
 _log = logging.getLogger(__name__)
 
@@ -52,23 +54,60 @@ class _Connection:
 
     def report(self, fraction: float, stage: str) -> None:
         """The pipeline's progress callback. A client cancels by hanging up."""
-        hung_up, _, _ = select.select([self.socket], [], [], 0)
-        if hung_up:
-            raise CancelledError("Cancelled.")
         try:
+            if self._has_hung_up():
+                raise CancelledError("Cancelled.")
             self.send(wire.Progress(float(fraction), stage))
         except ConnectionError as error:
             raise CancelledError("Cancelled.") from error
 
+    def _has_hung_up(self) -> bool:
+        self.socket.setblocking(False)
+        try:
+            self.socket.recv(1, socket.MSG_PEEK)
+        except BlockingIOError:
+            return False
+        finally:
+            self.socket.setblocking(True)
+        return True
+
+
+class _Lobby:
+    """Connections that the server is waiting for. When it is full, the oldest has to go.
+
+    Each holds a file descriptor and a thread, so idle ones would leave none for a job.
+    """
+
+    def __init__(self) -> None:
+        self._waiting: list[_Connection] = []
+        self._lock = threading.Lock()
+
+    @contextlib.contextmanager
+    def holding(self, connection: _Connection) -> Iterator[None]:
+        with self._lock:
+            self._waiting.append(connection)
+            if len(self._waiting) > _MOST_WAITING:
+                oldest = self._waiting.pop(0)
+                with contextlib.suppress(OSError):  # its client has gone already
+                    oldest.send(wire.Failure("The backend has too many idle connections."))
+                    oldest.socket.shutdown(socket.SHUT_RDWR)
+        try:
+            yield
+        finally:
+            with self._lock:
+                if connection in self._waiting:
+                    self._waiting.remove(connection)
+
 
 class Server(socketserver.ThreadingTCPServer):
     daemon_threads = True
-    request_queue_size = 32
+    request_queue_size = socket.SOMAXCONN
     allow_reuse_address = os.name != "nt"  # on Windows it would let others bind the port too
 
     def __init__(self, port: int, token: str) -> None:
         super().__init__((wire.HOST, port), socketserver.BaseRequestHandler)
         self._token = token
+        self._strangers, self._senders = _Lobby(), _Lobby()  # before and after the token
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._warming = self._worker.submit(_warm_up)  # if this fails, so does a job, and says why
 
@@ -76,7 +115,8 @@ class Server(socketserver.ThreadingTCPServer):
         connection = _Connection(cast(socket.socket, request))
         with contextlib.suppress(ConnectionError, TimeoutError):
             try:
-                self._greet(connection)
+                with self._strangers.holding(connection):
+                    self._greet(connection)
                 self._serve(connection)
             except (ConnectionError, TimeoutError):
                 raise
@@ -98,10 +138,11 @@ class Server(socketserver.ThreadingTCPServer):
         connection.send(wire.Welcome(__version__))
 
     def _serve(self, connection: _Connection) -> None:
-        request = wire.expect(connection.receive(), wire.Request)
-        receiver = wire.FileReceiver()
-        while not receiver.done:
-            receiver.add(connection.receive())
+        with self._senders.holding(connection):
+            request = wire.expect(connection.receive(), wire.Request)
+            receiver = wire.FileReceiver()
+            while not receiver.done:
+                receiver.add(connection.receive())
         for message in wire.file_messages(*self._answer(request, receiver.files, connection)):
             connection.send(message)
 

@@ -53,6 +53,7 @@ class Dummy:
     edges: Array  # (2, E) of the trunk
     crotch_edges: Array  # (2, C) that cross the midline between the legs,
     crotch_shares: Array  # (C,) this far along
+    sites: dict[str, Array]  # the model's own vertices at the chest, waist, hips and crotch
 
     def measure(self, shape: Array) -> Measurements:
         return Measurements(*self.linearized(shape)[0].tolist())
@@ -102,7 +103,12 @@ def dummy_of(model: BodyModel) -> Dummy:
     levels = (heights - crotch) / (heights.max() - crotch)
     edges = edges[:, ((levels > _TRUNK_LEVELS[0]) & (levels < _TRUNK_LEVELS[1]))[edges].all(0)]
     ends = (heights < heights.min() + _END_METRES) | (heights > heights.max() - _END_METRES)
-    kept = np.union1d(edges, np.flatnonzero(ends))
+    kept, trunk = np.union1d(edges, np.flatnonzero(ends)), np.unique(edges)
+    girths = {"chest": _CHEST_LEVELS, "waist": _WAIST_LEVELS, "hips": _HIP_LEVELS}
+    sites = {
+        name: trunk[(levels[trunk] >= band[0]) & (levels[trunk] <= band[-1])]
+        for name, band in girths.items()
+    }
 
     turns, joints, weights = body.bone_rotations, model.joint_shape_basis, model.weights[kept]
     offsets = chain_joints(turns, joints) + joints[:, :1] - (turns @ joints[..., None])[..., 0]
@@ -114,6 +120,7 @@ def dummy_of(model: BodyModel) -> Dummy:
         edges=np.searchsorted(kept, edges).astype(np.int32),
         crotch_edges=np.searchsorted(kept, crotch_edges).astype(np.int32),
         crotch_shares=crotch_shares,
+        sites=sites | {"crotch": np.unique(crotch_edges)},
     )
 
 

@@ -34,8 +34,9 @@ class Result:
     person: int = 1  # whose result this is; 1 is the most prominent
     # (135, 3) x, y and confidence of what the body was fitted to, in the photo's pixels
     found_keypoints: Array = field(default_factory=lambda: np.zeros((0, 3)))
-    warnings: tuple[str, ...] = ()  # where the fit does not match the photo, and the likely cause
+    warnings: tuple[str, ...] = ()  # where the fit does not match the photo, and what was left out
     completed_png: bytes | None = None  # a partial photo's person, made whole by the generator
+    guessed_sizes: tuple[str, ...] = ()  # measurements neither typed nor of a part that shows
 
     @cached_property
     def body(self) -> PosedBody:

@@ -13,7 +13,7 @@ from .avatar import Avatar
 from .body import BodyModel, BodyParams
 from .camera import Camera, transform
 from .errors import BodycastError
-from .measurements import Measurements
+from .measurements import ROW, Measurements
 from .numeric_file import NPZ_DAMAGE, is_moderate, unpacked_bytes
 from .result import Result
 from .scan import PICTURES, Scan, ScanMesh
@@ -64,6 +64,8 @@ _RESULT: _Layout = {
     "found_keypoints": (np.float64, ("found", 3)),
     "warnings": (np.str_, ("warnings",)),
 }
+_GUESSES: _Layout = {"guessed_sizes": (np.str_, ("guessed",))}  # format 1 may lack it
+_TUPLES = ("expression_names", "expression_range", "image_size", "warnings", "guessed_sizes")
 _PICTURES = ("photo_jpeg", "mask_png", "completed_png")
 _AVATAR_PICTURES = ("albedo_png", "normal_png")
 _SCAN: _Layout = {
@@ -86,7 +88,7 @@ def write_result(result: Result, file: Path | BinaryIO) -> None:
         "body_vertices": result.vertices_camera.astype(np.float32),
         "body_faces": result.model.faces,
         "joints": result.joints_camera.astype(np.float32),
-        **_arrays_of(result, _RESULT),
+        **_arrays_of(result, _RESULT | _GUESSES),
         **_arrays_of(result.params, _PARAMS),
         **_arrays_of(result.camera, _CAMERA),
         **_arrays_of(result.measurements, _MEASUREMENTS),
@@ -117,6 +119,9 @@ def read_result(file: Path | BinaryIO) -> Result:
             raise ValueError("its camera is impossible")
         if abs(np.linalg.det(camera.camera_from_world) - 1) > 1e-3:
             raise ValueError("its camera is not rigid")
+        guesses = archive.record(_GUESSES) if archive.has("guessed_sizes") else {}
+        if not {*guesses.get("guessed_sizes", ())} <= {*ROW}:
+            raise ValueError("guessed_sizes names no measurement")
         return Result(
             model=model,
             params=params,
@@ -128,6 +133,7 @@ def read_result(file: Path | BinaryIO) -> Result:
             avatar=_read_avatar(archive) if archive.has("avatar_vertices") else None,
             scan=_read_scan(archive) if archive.has("scan_vertices") else None,
             **archive.record(_RESULT),
+            **guesses,
         )
 
 
@@ -229,7 +235,7 @@ class _Archive:
         record = {}
         for name, (dtype, shape) in layout.items():
             array = self.array(prefix + name, dtype, shape)
-            is_tuple = name in ("expression_names", "expression_range", "image_size", "warnings")
+            is_tuple = name in _TUPLES
             record[name] = tuple(array.tolist()) if is_tuple else array if shape else array.item()
         return record
 

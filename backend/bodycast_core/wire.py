@@ -62,6 +62,7 @@ class Request:
     hips: float | None = None
     inseam: float | None = None
     focal_mm: float | None = None
+    auto_rotate: bool = True
     completion: bool = False
     detail_mm: float = 3.0  # of a scan
     surface: str = "closed"

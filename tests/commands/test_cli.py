@@ -1,8 +1,10 @@
+import errno
 import io
 import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pillow_heif
@@ -16,6 +18,7 @@ from bodycast.photo import decode
 from bodycast.raster import rasterize_mesh
 from bodycast_core.camera import intrinsics_from_focal_mm
 from bodycast_core.scan import PICTURES
+from made_results import write_keypoints
 from smplx_stand_in import write_stand_in
 
 
@@ -152,14 +155,6 @@ def test_the_camera_is_the_configs_then_the_users_then_exifs(example_photo, tmp_
         np.testing.assert_allclose(result.camera.intrinsics, expected)
 
 
-def write_keypoints(path, coco_pixels):
-    order = [0, 0, 6, 8, 10, 5, 7, 9, 12, 14, 16, 11, 13, 15, 2, 1, 4, 3]
-    points = np.column_stack([coco_pixels, np.ones(17)])[order]
-    points[1] = 0
-    path.write_text(json.dumps({"people": [{"pose_keypoints_2d": points.ravel().tolist()}]}))
-    return path
-
-
 def test_keypoints_of_a_resized_or_turned_copy_are_refused(plain, example_photo, tmp_path):
     turned = plain.camera.image_size - plain.keypoints
     for pixels, cause in ((plain.keypoints / 2, "50% of its size"), (turned, "turned copy")):
@@ -221,6 +216,16 @@ def test_calibrate_writes_a_config(example_photo, tmp_path):
     found = load_config(path=tmp_path / "joints.toml").virtual_joints["mediapipe"]
     assert any((*found.hip, *found.shoulder))
     assert command("calibrate", example_photo, "-o", tmp_path / "joints.toml") == 1
+
+
+def test_a_full_disk_leaves_no_cut_calibration(example_photo, tmp_path, monkeypatch, capsys):
+    def cut_short(path, text):
+        path.write_bytes(text[:9].encode())
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_text", cut_short)
+    assert command("calibrate", example_photo, "-o", tmp_path / "joints.toml") == 1
+    assert "No space left" in capsys.readouterr().err and not list(tmp_path.iterdir())
 
 
 def test_a_missing_system_library_names_its_package(example_photo, tmp_path):

@@ -1,5 +1,7 @@
 """Partial photos, several people, estimated cameras and warnings, with the weights that ship."""
 
+import itertools
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +12,7 @@ import bodycast
 from bodycast import pipeline
 from bodycast.cli import main
 from bodycast.fitting.sides import settled_sides
+from bodycast.perception import checks
 from bodycast.photo import decode
 
 
@@ -41,6 +44,28 @@ def test_a_part_of_a_person_gives_a_whole_standing_body(part, whole, example_pho
     apart = np.linalg.norm(result.keypoints + np.array([0, top]) - whole.keypoints, axis=1)
     assert apart[5:13].mean() < 20 and apart.max() < 130
     assert np.ptp(result.body.vertices[:, 1]) > 0.95 * result.measurements.height
+    assert result.guessed_sizes == (("height",) if part == "headless" else ("height", "inseam"))
+
+
+def test_sizes_of_parts_out_of_frame_are_marked_as_guesses(whole, example_photo, tmp_path, capsys):
+    shoulders, hips = whole.keypoints[5:7, 1].mean(), whole.keypoints[11:13, 1].mean()
+    bust = tmp_path / "bust.png"
+    Image.open(example_photo).crop((0, 0, 720, int((shoulders + hips) / 2))).save(bust)
+    assert main(["fit", str(bust), "--height", "1.8", "-o", str(tmp_path)]) == 0
+    said = capsys.readouterr().out
+    assert re.findall(r"(\w+) [\d.]+ \(guessed\)", said) == ["waist", "hips", "inseam"]
+    result = bodycast.load(tmp_path / "bust")
+    assert (result.guessed_sizes, whole.guessed_sizes) == (("waist", "hips", "inseam"), ())
+    typed = bodycast.reshape(result, waist=result.measurements.waist)
+    assert typed.guessed_sizes == ("hips", "inseam")
+    assert bodycast.one_person([bust, example_photo], "fit").guessed_sizes == ()
+
+
+def test_sizes_of_hidden_parts_are_marked_as_guesses(whole, example_photo, tmp_path):
+    behind_a_wall = np.array(Image.open(example_photo))
+    behind_a_wall[int(whole.keypoints[13:15, 1].mean()) :] = (120, 110, 100)
+    Image.fromarray(behind_a_wall).save(tmp_path / "wall.png")
+    assert bodycast.fit(tmp_path / "wall.png").guessed_sizes == ("height", "inseam")
 
 
 def test_everyone_shares_the_camera_and_the_floor(pair):
@@ -79,7 +104,27 @@ def test_someone_found_twice_has_only_their_first_number(pair):
     scene = replace(scene, boxes=scene.boxes[[0, 1, 1]])
     with pytest.raises(bodycast.BodycastError, match="earlier number"):
         scene.subject(3)
-    assert [each.person for each in pipeline.results_of(scene, "fit", options)] == [1, 2]
+    first, second = pipeline.results_of(scene, "fit", options)
+    assert (first.person, second.person) == (1, 2)
+    assert re.match("Person 3 was left out.*earlier number, person 2", first.warnings[0])
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_whoever_is_left_out_is_named_with_the_cause(number, pair, tmp_path, capsys, monkeypatch):
+    looks = itertools.count(1)
+
+    def one_is_too_small(keypoints, shrink):
+        if next(looks) == number:
+            raise bodycast.BodycastError("The person is too small.")
+
+    monkeypatch.setattr(checks, "large_enough", one_is_too_small)
+    assert main(["fit", str(pair), "--person", "all", "-o", str(tmp_path)]) == 0
+    message, (folder,) = (
+        f"Person {number} was left out. The person is too small.",
+        tmp_path.iterdir(),
+    )
+    assert message in capsys.readouterr().err
+    assert (result := bodycast.load(folder)).person == 3 - number and message in result.warnings
 
 
 def test_the_command_chooses_among_people(pair, tmp_path, capsys):

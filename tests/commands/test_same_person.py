@@ -33,6 +33,8 @@ def photos(example_photo, tmp_path_factory):
     stranger = np.array(front)
     stranger[clothes] = 0.3 * stranger[clothes] + (170, 10, 120)
     Image.fromarray(stranger).save(folder / "stranger.jpg")
+    pair = np.hstack([stranger[:, 160:580], np.array(front)[:, 579:159:-1]])
+    Image.fromarray(pair).save(folder / "pair.jpg")
     return folder
 
 
@@ -58,10 +60,25 @@ def test_a_close_up_gives_the_face_its_detail_even_if_it_comes_first(photos):
     assert (green > np.maximum(red, blue) + 60).sum() > 5
 
 
+def test_the_person_is_chosen_in_the_first_photo_with_a_body(photos):
+    chosen = bodycast.fit(photos / "pair.jpg", person=2)
+    result = bodycast.one_person([photos / "face.jpg", photos / "pair.jpg"], "fit", person=2)
+    assert result.person == 2
+    np.testing.assert_allclose(result.keypoints, chosen.keypoints, atol=1)
+
+
+@pytest.mark.parametrize("name", ["front.jpg", "stranger.jpg"])
+def test_in_a_further_photo_the_same_person_is_found_among_others(photos, name):
+    assert bodycast.one_person([photos / name, photos / "pair.jpg"], "fit").warnings == ()
+
+
 @pytest.mark.parametrize(
     ("names", "options", "message"),
     [
         (["face.jpg", "broken.jpg"], {}, "No photo shows a body.*broken.jpg.*only a face"),
+        (["face.jpg", "pair.jpg"], {"person": 9}, "no person 9: 2 were found"),
+        (["front.jpg", "pair.jpg"], {"person": 2}, "no person 2: 1 was found"),
+        (["broken.jpg", "pair.jpg"], {"person": 2}, "2 cannot be chosen. broken.jpg"),
         ([], {}, "1 to 8 photos, not 0"),
         (["front.jpg"] * 9, {}, "1 to 8 photos, not 9"),
         (["front.jpg"] * 2, {"person": "all"}, "not all"),

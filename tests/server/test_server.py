@@ -131,6 +131,19 @@ def test_a_server_makes_its_own_token_and_ends_with_its_input():
         assert process.wait(60) == 0
 
 
+@pytest.mark.parametrize("greeting", [(), (HELLO,)], ids=["silent", "with the token"])
+def test_1100_idle_clients_do_not_stop_a_job(port, example_photo, greeting):
+    resource = pytest.importorskip("resource")
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.ExitStack() as stack:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 1400), hard))
+        stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, (soft, hard))
+        idle = [stack.enter_context(connect(port, *greeting)) for _ in range(1100)]
+        *_, last = messages = list(replies(job(port, example_photo)))
+        assert type(last) is wire.Chunk and result_of(messages).name == "name"
+        assert "too many idle connections" in list(replies(idle[500]))[-1].text
+
+
 def test_a_port_in_use_is_reported(port):
     run = subprocess.run([*SERVE, "--port", str(port)], capture_output=True, text=True, timeout=60)
     assert run.returncode == 1 and f"Cannot listen on port {port}" in run.stderr

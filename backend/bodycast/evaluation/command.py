@@ -11,6 +11,7 @@ from tqdm import tqdm
 from bodycast_core.errors import BodycastError
 from bodycast_core.result import Result
 from bodycast_core.result_file import read_result
+from bodycast_core.staging import staged
 
 from .. import pipeline
 from ..batch import check_options
@@ -45,6 +46,7 @@ def evaluate(evaluation: Evaluation, options: Options) -> int:
         if folder and not folder.is_dir():
             raise BodycastError(f"The folder {folder} does not exist.")
     check_options(options)
+    options = replace(options, auto_rotate=False)  # the truth is in the files' own pixels
     if name := evaluation.benchmark:
         folder = evaluation.dataset
         photos = score_benchmark(name, folder, evaluation.files, evaluation.count, options)
@@ -62,10 +64,8 @@ def evaluate(evaluation: Evaluation, options: Options) -> int:
             "means": summary,
             "photos": {p.name: p.figures for p in photos},
         }
-        try:
-            output.write_text(json.dumps(report, indent=1) + "\n")
-        except OSError as error:
-            raise BodycastError(f"Cannot write {output}: {error.strerror}.") from error
+        with staged(output) as stand_in:
+            stand_in.write_text(json.dumps(report, indent=1) + "\n")
     return 0
 
 

@@ -1,32 +1,37 @@
 """A photo's output folder, written whole or not at all."""
 
 import os
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from bodycast.photo import encode_jpeg
+from bodycast.photo import decode, encode_jpeg
 from bodycast.photo.finding import numbered_names
 from bodycast.threads import one_blas_thread
 from bodycast_core.errors import BodycastError
 from bodycast_core.result import Result
 from bodycast_core.result_file import FILE_NAME, read_result, write_result
 from bodycast_core.scan import PICTURES
+from bodycast_core.scratch import scratch_folder
+from bodycast_core.staging import writing
 
 from .gltf import scan_glb, skinned_glbs
+from .manifest import are_unchanged, write_manifest
 from .preview import preview
+
+_SAME_MASK_IOU = 0.5
 
 
 def write_folder(result: Result, folder: Path) -> Path:
     """Write a result's files and return their folder.
 
     An earlier result of the same photo and person is replaced, and other files are left alone.
-    If that would overwrite anything else, such as another photo's result, `folder`-2 is used.
+    If anything else would be lost, `folder`-2 is used: a file that the user has changed or made,
+    someone else's result, or a scan or an avatar that this result lacks.
     """
-    try:
+    with writing(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".bodycast-", dir=folder.parent) as scratch:
-            new, old = Path(scratch, "new"), Path(scratch, "old")
+        with scratch_folder(folder.parent) as scratch:
+            new, old = scratch / "new", scratch / "old"
             new.mkdir()
             old.mkdir()
             _write_files(result, new)
@@ -38,8 +43,6 @@ def write_folder(result: Result, folder: Path) -> Path:
                 )
             else:
                 new.rename(folder)
-    except OSError as error:
-        raise BodycastError(f"Cannot write {folder}: {error.strerror or error}.") from error
     return folder
 
 
@@ -57,6 +60,10 @@ def _write_files(result: Result, folder: Path) -> None:
         drawn = beside.submit(preview, result)
         _write_data(result, folder)
     (folder / "preview.jpg").write_bytes(encode_jpeg(drawn.result()))
+    write_manifest(folder, _file_names(result))
+    for name in _file_names(result):
+        with (folder / name).open("r+b") as written:  # some disks say only now that they are full
+            os.fsync(written.fileno())
 
 
 def _write_data(result: Result, folder: Path) -> None:
@@ -87,13 +94,23 @@ def _destination(result: Result, wanted: Path) -> tuple[Path, list[str]]:
 
 
 def _earlier_files(result: Result, folder: Path) -> list[str]:
+    """The files of the folder's result, if all of them may give way to this one's."""
     try:
         earlier = read_result(folder / FILE_NAME)
-    except BodycastError:
+    except BodycastError:  # it stays, whatever it is
         return []
-    if (earlier.photo_jpeg, earlier.person) != (result.photo_jpeg, result.person):
-        return []
-    return [name for name in _file_names(earlier) if (folder / name).is_file()]
+    names = [name for name in _file_names(earlier) if os.path.lexists(folder / name)]
+    holds_more = (earlier.avatar and not result.avatar) or (earlier.scan and not result.scan)
+    is_outdated = not holds_more and are_unchanged(folder, names)
+    return names if is_outdated and _is_same_person(earlier, result) else []
+
+
+def _is_same_person(first: Result, second: Result) -> bool:
+    """A number is not enough: whoever a given mask or given keypoints show is person 1."""
+    if (first.photo_jpeg, first.person) != (second.photo_jpeg, second.person):
+        return False
+    one, other = (decode(each.mask_png) > 127 for each in (first, second))
+    return one.shape == other.shape and (one & other).sum() > _SAME_MASK_IOU * (one | other).sum()
 
 
 def _move_all(moves: list[tuple[Path, Path]]) -> None:

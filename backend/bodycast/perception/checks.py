@@ -1,5 +1,7 @@
 """Refusing keypoints and masks that would give a wrong body without a word."""
 
+from typing import TYPE_CHECKING
+
 import cv2
 import numpy as np
 
@@ -9,6 +11,9 @@ from bodycast_core.errors import BodycastError
 from .dense import Dense
 from .keypoints import BODY, Keypoints
 
+if TYPE_CHECKING:
+    from ..networks.looking import Perception
+
 LEAST_PIXELS = 64  # across the person's keypoints
 LEAST_KEYPOINTS = 5
 WRONG_MASK = "The mask does not outline the person: they should be white, on black."
@@ -16,6 +21,7 @@ _SURE = 0.3
 _LEAST_JOINTS, _LEAST_CELLS, _LEAST_CERTAINTY, _SURE_PRESENCE = 4, 30, 0.5, 0.99
 _SAME_PLACE = 0.06  # of the person's extent
 _LEAST_INSIDE, _MOST_FILLED = 0.6, 0.97
+_LEAST_HUMAN_SHARE = 0.02
 
 
 def usable(keypoints: Keypoints, shrink: float) -> None:
@@ -43,6 +49,15 @@ def is_a_body(dense: Dense, presence: float) -> bool:
         and len(dense.cells.bones) >= _LEAST_CELLS
         and dense.cells.certainty.mean() > _LEAST_CERTAINTY
     )
+
+
+def shows_someone(look: "Perception") -> bool:
+    return is_a_body(look.dense, look.presence) and bool((look.mask > 127).any())
+
+
+def is_a_person(look: "Perception") -> bool:
+    """Whether a look shows a body that is no animal's."""
+    return shows_someone(look) and look.human_share > _LEAST_HUMAN_SHARE
 
 
 def disagreement(first: Keypoints, second: Keypoints) -> float:

@@ -57,7 +57,7 @@ def corrected(
         keypoints=replace(evidence.keypoints, pixels=points[:, :2], confidence=points[:, 2]),
         sketch=None if edits.swapped else _sketch_of_kept(evidence, points),
         dense=evidence.dense and _dense(evidence.dense, points[:, :2], edits, near),
-        mask=_decoded(mask_png, size),
+        mask=decoded_mask(mask_png, size),
     )
 
 
@@ -121,7 +121,8 @@ def _bones_at(keypoint: str) -> list[int]:
 
 
 @lru_cache(maxsize=2)  # a drag sends the same one many times
-def _decoded(mask_png: bytes, size: tuple[int, int]) -> Array:
+def decoded_mask(mask_png: bytes, size: tuple[int, int]) -> Array:
+    """(H, W) uint8, of a PNG file that must have this width and height."""
     try:
         with Image.open(io.BytesIO(mask_png), formats=["PNG"]) as image:
             if image.size != size:

@@ -11,6 +11,7 @@ from bodycast_core.result import Result
 
 from ..fitting.one_shape import fit_face, fit_one_shape, fit_pose
 from ..fitting.verdict import doubts
+from ..fitting.visibility import guessed_sizes
 from ..observation import Progress, quietly
 from ..options import DETAIL_MM, KINDS, Kind, Options
 from ..pipeline import load_body, make_result, share_of
@@ -50,7 +51,13 @@ def combine(
         views = [replace(view, fit=fit) for view, fit in zip(views, fits, strict=True)]
     name = names[0] if names else sources[0].stem if isinstance(sources[0], Path) else "photo"
     views[0] = replace(views[0], scene=replace(views[0].scene, name=name))
-    return _finish(model, views, close_ups, kind, options, notes, progress)
+    combined = _finish(model, views, close_ups, kind, options, notes, progress)
+    guessed = combined.result.guessed_sizes
+    for view in views[1:]:  # they have a say in the shape, so what any of them shows is known
+        height, width = view.scene.photo.rgb.shape[:2]
+        unseen = guessed_sizes(view.fit, view.subject.evidence, (width, height))
+        guessed = tuple(name for name in guessed if name in unseen)
+    return replace(combined, result=replace(combined.result, guessed_sizes=guessed))
 
 
 def combine_with(
@@ -66,7 +73,7 @@ def combine_with(
     check_photos(1 + len(sources), options)
     model, notes, labels = load_body(options), Notes(), names or _labels(sources, 2)
     looking = share_of(progress, 0, 0.6, 0, 1)
-    others, close_ups = look_at(model, sources, labels, replace(options, person=1), notes, looking)
+    others, close_ups = look_at(model, sources, labels, options, notes, looking, main)
     views = [main]
     for view in (each for each in others if notes.is_alike(each, main)):
         fit = fit_pose(model, view.subject.evidence, view.fit, main.fit, view.scene.config)
@@ -117,7 +124,7 @@ def _finish(
     scanned = []
     for index, view in enumerate(others if kind == "avatar" else ()):
         own = share_of(progress, 0.6, 0.75, index, len(others))
-        with notes.or_left_out(view.label):
+        with notes.left_out.on_error(view.label):
             scanned.append(make_result(view.scene, view.subject, view.fit, "scan", coarse, own))
     rest = share_of(progress, 0.75, 1, 0, 1)
     result = make_result(main.scene, main.subject, main.fit, kind, options, rest, scanned)

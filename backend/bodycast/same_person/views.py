@@ -1,7 +1,7 @@
 """Each photo's own fit, and which photos cannot be used."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +10,10 @@ from typing import BinaryIO
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel, pose_body
 from bodycast_core.camera import transform
-from bodycast_core.errors import BodycastError, CancelledError
+from bodycast_core.errors import BodycastError
 
 from ..fitting.fitter import Fit, fit_body
+from ..left_out import LeftOut
 from ..observation import Progress, Scene, Subject, observe
 from ..options import Options
 from ..perception.keypoints import Keypoints
@@ -22,6 +23,8 @@ from .close_ups import large_face
 from .likeness import DOUBTFUL, PLAINLY_UNLIKE, colours_of, unlikeness
 
 Source = Path | BinaryIO
+
+_MOST_CANDIDATES = 6  # of the people in a further photo: each costs a fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,26 +60,14 @@ class CloseUp:
 class Notes:
     """What the user is to be told about their photos."""
 
-    left_out: list[str] = field(default_factory=list)
+    left_out: LeftOut = field(default_factory=LeftOut)
     warnings: list[str] = field(default_factory=list)
-
-    def leave_out(self, label: str, reason: str) -> None:
-        self.left_out.append(f"{label} was left out. {reason}")
-
-    @contextmanager
-    def or_left_out(self, label: str) -> Iterator[None]:
-        try:
-            yield
-        except CancelledError:
-            raise
-        except BodycastError as error:
-            self.leave_out(label, str(error))
 
     def is_alike(self, view: View, main: View) -> bool:
         apart = unlikeness(view.colours, main.colours)
         unlike = f"Its colours are not those of {main.label}."
         if apart > PLAINLY_UNLIKE:
-            self.leave_out(view.label, f"{unlike} It shows someone else, or other clothes.")
+            self.left_out.add(view.label, f"{unlike} It shows someone else, or other clothes.")
         elif apart > DOUBTFUL:
             self.warnings.append(f"{view.label} was used, but may show someone else. {unlike}")
         return apart <= PLAINLY_UNLIKE
@@ -89,20 +80,43 @@ def look_at(
     options: Options,
     notes: Notes,
     progress: Progress,
+    main: View | None = None,
 ) -> tuple[list[View], list[CloseUp]]:
-    """`options.person` chooses in the first photo. In the others, the most prominent is taken."""
+    """Without a `main` view, `options.person` chooses in the first photo that is no close-up."""
     views, close_ups = [], []
     for index, (source, label) in enumerate(zip(sources, labels, strict=True)):
         own = share_of(progress, 0, 1, index, len(sources))
         own(0, f"Reading {label}")
-        with notes.or_left_out(label):
+        with notes.left_out.on_error(label):
             photo = read_photo(source)
             if face := large_face(photo.rgb):
                 close_ups.append(CloseUp(label, photo, face))
                 continue
             scene = observe(source, options, name=label, progress=own, photo=photo)
-            subject = scene.subject(1 if index else int(options.person))
             own(0.6, f"Fitting {label}")
-            fit = fit_body(model, subject.evidence, scene.config)
-            views.append(View(label, scene, subject, fit))
+            if main is None:
+                views.append(main := _view(model, scene, int(options.person)))
+            else:
+                views.append(_view_like(main, model, scene))
+        if main is None and options.person != 1:  # in the next photo, that number is another's
+            raise BodycastError(f"Person {options.person} cannot be chosen. {notes.left_out[-1]}")
     return views, close_ups
+
+
+def _view(model: BodyModel, scene: Scene, number: int) -> View:
+    subject = scene.subject(number)
+    return View(scene.name, scene, subject, fit_body(model, subject.evidence, scene.config))
+
+
+def _view_like(main: View, model: BodyModel, scene: Scene) -> View:
+    """The person whose colours are most like the main view's; in doubt, the most prominent."""
+    first, others = _view(model, scene, 1), []
+    for number in range(2, min(len(scene.boxes), _MOST_CANDIDATES) + 1):
+        with suppress(BodycastError):  # whoever cannot be fitted is no candidate
+            others.append(_view(model, scene, number))
+
+    def apart(view: View) -> float:
+        return unlikeness(view.colours, main.colours)
+
+    alike = [view for view in others if 0 < apart(view) <= DOUBTFUL]  # 0: nothing to compare
+    return min([first, *alike], key=apart)
