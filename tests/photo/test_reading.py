@@ -32,10 +32,10 @@ def difference(first, second):
     return np.abs(first.astype(int) - second).mean()
 
 
-def with_tags(**tags):
+def with_tags(pixels=PLAIN, **tags):
     exif = Image.Exif()
     exif.get_ifd(IFD.Exif).update({Base[name]: value for name, value in tags.items()})
-    return saved(PLAIN, "JPEG", exif=exif)
+    return saved(pixels, "JPEG", exif=exif)
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -121,10 +121,20 @@ def test_focal_length():
     assert read_photo(with_tags(FocalLengthIn35mmFilm=26, FocalLength=4.2)).focal_mm == 26
     assert read_photo(with_tags(FocalLengthIn35mmFilm=0, FocalLength=4.2)).focal_mm is None
     aps_c = {"FocalLength": 50.0, "FocalPlaneXResolution": 4438.0, "FocalPlaneResolutionUnit": 2}
-    whole = with_tags(ExifImageWidth=3888, ExifImageHeight=2592, **aps_c)
+    whole = with_tags(
+        Image.new("L", (600, 400)), ExifImageWidth=3888, ExifImageHeight=2592, **aps_c
+    )
     assert read_photo(whole).focal_mm == pytest.approx(81, abs=1)
-    resized = with_tags(ExifImageWidth=1600, ExifImageHeight=1067, **aps_c)
+    resized = with_tags(
+        Image.new("L", (1600, 1067)), ExifImageWidth=1600, ExifImageHeight=1067, **aps_c
+    )
     assert read_photo(resized).focal_mm is None
+
+
+@pytest.mark.parametrize("format", FORMATS[1:])
+def test_of_several_pictures_the_first_is_used(format):
+    file = saved(PLAIN, format, save_all=True, append_images=[Image.fromarray(PLAIN[::-1])])
+    assert difference(read_photo(file).rgb, PLAIN) < 4
 
 
 def test_damaged_exif_does_not_spoil_the_photo():
@@ -143,6 +153,41 @@ def test_files_that_are_no_photos(tmp_path):
     ]:
         with pytest.raises(BodycastError, match=cause):
             read_photo(tmp_path / name)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 500), (15, 15), (20_000, 40)])
+def test_a_picture_too_small_for_a_person_is_refused(size):
+    with pytest.raises(BodycastError, match=f"{size[0]}×{size[1]} pixels, too small"):
+        read_photo(saved(Image.new("RGB", size)))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "codec"),
+    [("mp4", "mp4v"), ("mov", "mp4v"), ("avi", "MJPG"), ("mkv", "MJPG"), ("ts", "mp4v")],
+)
+def test_a_video_is_called_a_video(suffix, codec, tmp_path):
+    path = tmp_path / f"clip.{suffix}"
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), 25, (64, 96))
+    for _ in range(5):
+        writer.write(PLAIN)
+    writer.release()
+    for source in (path, io.BytesIO(path.read_bytes())):
+        with pytest.raises(BodycastError, match=r"^The photo is a video"):
+            read_photo(source)
+
+
+@pytest.mark.parametrize("format", ["GIF", "BMP", "PDF"])
+def test_a_sound_file_of_another_format_is_not_called_damaged(format):
+    with pytest.raises(BodycastError, match=r"^The photo is not a JPEG"):
+        read_photo(saved(PLAIN, format))
+
+
+@pytest.mark.parametrize(
+    "tags", [{Base.DNGVersion: b"\1\4\0\0"}, {Base.NewSubfileType: 1, Base.SubIFDs: 8}]
+)
+def test_a_raw_files_thumbnail_is_not_taken_for_the_photo(tags):
+    with pytest.raises(BodycastError, match="RAW"):
+        read_photo(saved(PLAIN, "TIFF", tiffinfo=tags))
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -7,6 +7,8 @@ import numpy as np
 from PIL import Image, ImageCms
 from PIL.ExifTags import Base
 
+from .colour_spaces import ColourSpace
+
 
 def to_eight_bits(image: Image.Image) -> Image.Image:
     """The picture in a mode that resamples well: L, LA, RGB, RGBA or CMYK."""
@@ -21,11 +23,16 @@ def to_eight_bits(image: Image.Image) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)
 
 
-def to_srgb(image: Image.Image, icc_profile: bytes | None) -> Image.Image:
-    """The RGB picture of an L, LA, RGB, RGBA or CMYK one, without its alpha."""
+def to_srgb(image: Image.Image, space: ColourSpace | bytes | None) -> Image.Image:
+    """The RGB picture of an L, LA, RGB, RGBA or CMYK one, without its alpha.
+
+    `space` is its colour space, or an ICC profile.
+    """
     if image.mode.endswith("A"):
         image = image.convert(image.mode[:-1])
-    if icc_profile and (transform := _transform(icc_profile, image.mode)):
+    if isinstance(space, ColourSpace):
+        return Image.fromarray(space.to_srgb(np.asarray(image.convert("RGB"))))
+    if space and (transform := _transform(space, image.mode)):
         return transform.apply(image)
     return image if image.mode == "RGB" else image.convert("RGB")
 
@@ -46,7 +53,7 @@ def _transform(icc_profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | No
     """None for sRGB itself, and for a profile that is damaged or is not for these pixels."""
     try:
         profile = ImageCms.ImageCmsProfile(io.BytesIO(icc_profile))
-        if ImageCms.getProfileDescription(profile).startswith("sRGB IEC61966"):
+        if ImageCms.getProfileDescription(profile).strip() == "sRGB IEC61966-2.1":
             return None
         return ImageCms.buildTransform(profile, ImageCms.createProfile("sRGB"), mode, "RGB")
     except (OSError, ImageCms.PyCMSError):

@@ -14,15 +14,17 @@ import cv2
 import numpy as np
 import pillow_heif
 from PIL import Image, UnidentifiedImageError
+from PIL.ImageFile import ImageFile
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
 
-from . import colour, exif
+from . import colour, colour_spaces, exif, other_files
 
 MAX_SIDE = 2048
 MAX_PIXELS = 120_000_000
 
+_LEAST_SIDE = 16
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF")
 _LEAST_CUT_AWAY = 0.01  # of a mask file, for its alpha to be the mask
 _MOST_LABELS = 32  # a mask with more levels than this is a soft matte
@@ -44,20 +46,26 @@ class Photo:
     rgb: Array  # (H, W, 3) uint8 sRGB, MAX_SIDE at most on the long side
     size: tuple[int, int]  # width and height at the photo's own size
     alpha: Array | None  # (H, W) uint8; None if the photo is opaque
-    focal_mm: float | None  # the 35 mm equivalent, if EXIF gives it
+    focal_mm: float | None  # the 35 mm equivalent, if EXIF gives it for this picture
 
 
 def read_photo(source: Path | BinaryIO) -> Photo:
     """Read a JPEG, PNG, WebP, HEIC, AVIF or TIFF file, whatever its name says."""
     with _opened(source, "The photo") as image:
-        icc_profile = image.info.get("icc_profile")
+        space = colour_spaces.declared_in_header(image) or image.info.get("icc_profile")
         upright, size, tags = _decode(image)
-    rgb, alpha = colour.to_srgb(upright, icc_profile), _alpha(upright)
+        rgb = colour.to_srgb(upright, space or colour_spaces.declared_in_exif(tags))
+        focal_mm = exif.focal_mm(tags, size, image.info.get("xmp"))
+    if min(upright.size) < _LEAST_SIDE:
+        raise BodycastError(
+            f"The photo is {size[0]}×{size[1]} pixels, too small or narrow to show a person."
+        )
+    alpha = _alpha(upright)
     if alpha is not None:
         if not alpha.any():
             raise BodycastError("The photo is wholly transparent.")
         rgb = Image.composite(rgb, Image.new("RGB", rgb.size, _BACKDROP), Image.fromarray(alpha))
-    return Photo(np.array(rgb), size, alpha, exif.focal_mm(tags))
+    return Photo(np.array(rgb), size, alpha, focal_mm)
 
 
 def read_mask(path: Path, photo: Photo) -> Array:
@@ -90,7 +98,7 @@ def read_mask(path: Path, photo: Photo) -> Array:
 
 
 @contextmanager
-def _opened(source: Path | BinaryIO, subject: str) -> Iterator[Image.Image]:
+def _opened(source: Path | BinaryIO, subject: str) -> Iterator[ImageFile]:
     """The picture with only its header read. Failures, in the block too, become plain words."""
     too_large = f"{subject} is over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
     try:
@@ -101,13 +109,13 @@ def _opened(source: Path | BinaryIO, subject: str) -> Iterator[Image.Image]:
         with warnings.catch_warnings(action="ignore"), Image.open(source, "r", _FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise BodycastError(too_large)
+            if other_files.is_raw_preview(image):
+                raise BodycastError(f"{subject} {other_files.RAW}")
             yield image
     except Image.DecompressionBombError as error:
         raise BodycastError(too_large) from error
     except UnidentifiedImageError as error:
-        raise BodycastError(
-            f"{subject} is damaged, or is not a JPEG, PNG, WebP, HEIC, AVIF or TIFF file."
-        ) from error
+        raise BodycastError(f"{subject} {other_files.why_unreadable(source)}") from error
     except (
         OSError,
         ValueError,
