@@ -11,11 +11,15 @@ import sys
 from collections.abc import Callable
 from importlib import metadata, util
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from bodycast_core import __version__
 from bodycast_core.errors import BodycastError
 from bodycast_core.findings import Finding
 from bodycast_core.system_libraries import naming_missing_packages
+
+if TYPE_CHECKING:
+    from .networks.hub import Pretrained
 
 _REINSTALL = "Install Bodycast again: in Blender, press Repair in the add-on's preferences."
 _MODULE_OF = {"pillow": "PIL", "pyyaml": "yaml"}  # where a library's name does not give it
@@ -27,13 +31,13 @@ def main(argv: list[str]) -> int:
         description="Test this installation, and say how to mend what is wrong.",
     )
     parser.add_argument(
-        "--mend", action="store_true", help="download the backbone if it is missing or damaged"
+        "--mend", action="store_true", help="download each network that is missing or damaged"
     )
     mend = parser.parse_args(argv).mend
     # A round runs only if the one before was sound, as its faults would only echo that one's.
     rounds: list[list[Callable[[], str]]] = [
         [_version, _own_files, _libraries],
-        [_device, _renderer, lambda: _backbone(mend)],
+        [_device, _renderer, lambda: _backbone(mend), lambda: _perceptual_network(mend)],
         [_models],
     ]
     return 0 if all(all([_passes(check) for check in checks]) for checks in rounds) else 1  # noqa: C419
@@ -81,18 +85,21 @@ def _libraries() -> str:
             with naming_missing_packages():
                 importlib.import_module(_MODULE_OF.get(name, name.replace("-", "_")))
         except (ImportError, OSError) as error:
-            remedy = _REINSTALL
-            if re.search("DLL load failed|WinError 126", str(error)):
-                remedy = "Install Microsoft's Visual C++ Redistributable for x64."
-            raise BodycastError(f"The library {name} does not load ({error}).\n{remedy}") from None
+            raise BodycastError(
+                f"The library {name} does not load ({error}).\n{_REINSTALL}"
+            ) from None
     return f"The {len(names)} libraries load"
 
 
 def _device() -> str:
     import torch
 
+    from .networks.devices import cuda_failure
+
     build = f"PyTorch {torch.__version__}"
     if torch.cuda.is_available():
+        if failure := cuda_failure():
+            return f"{build} runs on the CPU, as it cannot use the NVIDIA card ({failure})"
         return f"{build} runs on the {torch.cuda.get_device_name()}"
     if not shutil.which("nvidia-smi"):
         return f"{build} runs on the CPU"
@@ -109,18 +116,30 @@ def _renderer() -> str:
 def _backbone(mend: bool) -> str:
     from .networks.hub import DINOV2
 
-    name = f"The backbone, {DINOV2.repository} ({DINOV2.megabytes} MB),"
+    return _pretrained("The backbone", DINOV2, mend)
+
+
+def _perceptual_network(mend: bool) -> str:
+    from .networks.hub import RESNET
+
+    if mend or RESNET.is_cached:
+        return _pretrained("Completion's network", RESNET, mend)
+    return f"Completion and training download {RESNET.repository} when first used; --mend does now"
+
+
+def _pretrained(role: str, model: "Pretrained", mend: bool) -> str:
+    name = f"{role}, {model.repository} ({model.megabytes} MB),"
     remedy = "Run `bodycast doctor --mend` while online, or press Repair in Blender."
-    if not (mend or DINOV2.is_cached):
+    if not (mend or model.is_cached):
         raise BodycastError(f"{name} is not downloaded.\n{remedy}")
     try:
-        DINOV2.tensors()
+        model.tensors()
     except BodycastError as error:
-        if not DINOV2.is_cached:
+        if not model.is_cached:
             raise
         if not mend:
             raise BodycastError(f"{name} is damaged.\n{remedy}") from error
-        DINOV2.tensors(download_again=True)
+        model.tensors(download_again=True)
     return f"{name} is downloaded"
 
 

@@ -77,8 +77,10 @@ def test_two_first_downloads_at_once_become_one(made_hub):
 
 def test_a_download_that_breaks_off_is_not_kept(made_hub):
     made_hub.file = FILE[:500]
-    with pytest.raises(BodycastError, match="try again"):
+    with pytest.raises(BodycastError, match="try again") as caught:
         MODEL.tensors()
+    assert "models--made--model" in str(caught.value)
+    assert hub.constants.HF_HUB_CACHE in str(caught.value)  # the cache that is really read
     assert not MODEL.is_cached
     made_hub.file = FILE
     assert MODEL.tensors()["ones"].sum() == 1000

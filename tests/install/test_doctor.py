@@ -1,10 +1,11 @@
 import importlib
-import shutil
 from importlib import metadata
 
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.torch import save_file
 
 from bodycast import cli, doctor
 from bodycast.networks import hub
@@ -29,6 +30,7 @@ def test_a_sound_installation_has_no_problem(capsys):
         (ImportError("libGL.so.1: cannot open shared object file"), "\n  sudo apt-get install"),
         (ImportError("DLL load failed while importing _framework_bindings"), "Visual C++"),
         (OSError("[WinError 126] Error loading c10.dll"), "Visual C++"),
+        (OSError("[WinError 1114] A DLL initialization routine failed"), "Visual C++"),
         (SyntaxError("a truncated module"), "press Repair"),
     ],
 )
@@ -57,25 +59,31 @@ def test_a_truncated_file_is_named(capsys, monkeypatch, tmp_path):
     assert "w is missing or damaged" in examine(capsys)
 
 
-def test_a_missing_or_damaged_backbone_is_named_and_mended(capsys, monkeypatch, tmp_path):
-    whole = hub.hf_hub_download(
-        hub.DINOV2.repository, "model.safetensors", revision=hub.DINOV2.revision
-    )
-    cached = tmp_path / "model.safetensors"
+@pytest.mark.parametrize("model", [hub.DINOV2, hub.RESNET], ids=["backbone", "completion"])
+def test_a_missing_or_damaged_network_is_named_and_mended(model, capsys, monkeypatch, tmp_path):
+    cached, look_up = tmp_path / "model.safetensors", hub.try_to_load_from_cache
 
-    def download(*_, force_download=False, **__):
+    def download(repository, *rest, force_download=False, **options):
+        if repository != model.repository:
+            return real_download(repository, *rest, **options)
         if force_download or not cached.exists():
-            shutil.copy(whole, cached)
+            save_file({"ones": torch.ones(3)}, cached)
         return str(cached)
 
+    def in_cache(repository, *rest, **options):
+        if repository != model.repository:
+            return look_up(repository, *rest, **options)
+        return str(cached) if cached.exists() else None
+
+    real_download = hub.hf_hub_download
     monkeypatch.setattr(hub, "hf_hub_download", download)
-    monkeypatch.setattr(
-        hub, "try_to_load_from_cache", lambda *_, **__: str(cached) if cached.exists() else None
-    )
-    assert "not downloaded" in examine(capsys) and not cached.exists()
+    monkeypatch.setattr(hub, "try_to_load_from_cache", in_cache)
+    monkeypatch.setattr(doctor, "_models", lambda: "Not loaded here")
+    assert ("not downloaded" in examine(capsys)) == (model is hub.DINOV2) and not cached.exists()
+    assert examine(capsys, "--mend") == "" and cached.exists()
     cached.write_bytes(b"cut short")
     assert "is damaged" in examine(capsys)
-    assert examine(capsys, "--mend") == "" and cached.stat().st_size > 80e6
+    assert examine(capsys, "--mend") == "" and model.tensors()["ones"].sum() == 3
 
 
 LINES = st.lists(st.text(st.characters(categories="LNP") | st.just(" ")), min_size=1, max_size=3)

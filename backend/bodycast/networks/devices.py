@@ -6,15 +6,33 @@ from bodycast_core.errors import BodycastError
 
 
 def choose_device(name: str) -> torch.device:
-    """With its index, as tensors name it, so that what is cached for a device is loaded once."""
+    """The device of this name. "auto" is a CUDA card that can run kernels, else the CPU.
+
+    It has its index, as tensors name it, so that what is cached for a device is loaded once.
+    """
     present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
     if name == "auto":
-        name = "cuda" if present["cuda"] else "cpu"
+        name = "cuda" if present["cuda"] and not cuda_failure() else "cpu"
+    elif name == "cuda" and present["cuda"] and (failure := cuda_failure()):
+        raise BodycastError(f"This PyTorch cannot use the card ({failure}). Use the device cpu.")
     if not present.get(name):
         raise BodycastError(f"This PyTorch finds no {name} device here. Use the device cpu.")
     if name == "cpu":
         return torch.device(name)
     return torch.device(name, torch.cuda.current_device() if name == "cuda" else 0)
+
+
+def cuda_failure() -> str | None:
+    """Why the card cannot run a convolution and a product, if it cannot.
+
+    CUDA also lists cards that this build of PyTorch has no kernels for, and ones that are full.
+    """
+    try:
+        ones = torch.ones(1, 1, 4, 4, device="cuda")
+        torch.conv2d(ones @ ones, ones).item()
+    except RuntimeError as error:
+        return str(error).partition("\n")[0] or type(error).__name__
+    return None
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:

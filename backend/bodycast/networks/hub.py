@@ -4,6 +4,7 @@ import errno
 from dataclasses import dataclass
 
 from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+from huggingface_hub.file_download import repo_folder_name
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
@@ -22,35 +23,43 @@ class Pretrained:
 
     @property
     def is_cached(self) -> bool:
-        return isinstance(
-            try_to_load_from_cache(self.repository, _FILE, revision=self.revision), str
-        )
+        return self._cached_path() is not None
 
     def tensors(self, download_again: bool = False) -> dict[str, Tensor]:
-        """Downloads once, with a progress bar. A cached revision needs no network."""
+        """Load the file, after downloading it if the cache lacks it."""
+        cached = None if download_again else self._cached_path()
         try:
-            path = hf_hub_download(
-                self.repository, _FILE, revision=self.revision, force_download=download_again
+            return load_file(cached or self._download(download_again))
+        except SafetensorError as error:
+            raise BodycastError(
+                f"The download of {self.repository} is damaged. Run `bodycast doctor --mend`, or "
+                "press Repair in Blender."
+            ) from error
+
+    def _cached_path(self) -> str | None:
+        """Look on disk alone. `hf_hub_download` calls the Hub even for a cached file."""
+        path = try_to_load_from_cache(self.repository, _FILE, revision=self.revision)
+        return path if isinstance(path, str) else None
+
+    def _download(self, again: bool) -> str:
+        try:
+            return hf_hub_download(
+                self.repository, _FILE, revision=self.revision, force_download=again
             )
         except Exception as error:  # the Hub's client raises its HTTP library's errors too
             if isinstance(error, OSError) and error.errno in _CANNOT_STORE:
                 raise BodycastError(
                     f"Cannot store {self.repository} ({self.megabytes} MB) in "
                     f"{constants.HF_HUB_CACHE}: {error.strerror}. Free some room, or set HF_HOME "
-                    "to another folder."
+                    "to another folder (in Blender, choose another for the backend)."
                 ) from error
+            folder = repo_folder_name(repo_id=self.repository, repo_type="model")
             raise BodycastError(
                 f"Cannot download {self.repository} ({self.megabytes} MB) from Hugging Face. "
                 "It is needed once: connect to the internet, with HF_HUB_OFFLINE unset (in "
-                "Blender, allow online access), and try again. Or copy the folder "
-                f"~/.cache/huggingface from a machine that has run this. ({type(error).__name__})"
-            ) from error
-        try:
-            return load_file(path)
-        except SafetensorError as error:
-            raise BodycastError(
-                f"The download of {self.repository} is damaged. Run `bodycast doctor --mend`, or "
-                "press Repair in Blender."
+                f"Blender, allow online access), and try again. Or copy the folder {folder}, from "
+                f"a machine that has run this, into {constants.HF_HUB_CACHE} "
+                f"({type(error).__name__})"
             ) from error
 
 
