@@ -20,6 +20,8 @@ def main(archive: Path, profile: Path) -> None:
     bpy.ops.extensions.package_install_files(
         filepath=str(archive), repo="user_default", enable_on_install=True
     )
+    settings = bpy.context.preferences.addons["bl_ext.user_default.bodycast"].preferences
+    settings.backend_folder = str(profile)
     bpy.context.preferences.system.use_online_access = True
     start, before = time.perf_counter(), os.times()
     bpy.ops.bodycast.set_up_backend()

@@ -11,6 +11,7 @@ from bodycast_core.errors import BodycastError
 
 from .backend import AnyBackend, Backend, RemoteBackend, find_command
 from .install.folder import Installation, installation_in
+from .install.places import local_data_folder
 from .widgets import paragraph
 
 
@@ -27,13 +28,12 @@ class BodycastPreferences(AddonPreferences):
     )
     backend_folder: StringProperty(
         name="Folder",
-        description="Where set-up puts the backend. If empty, in this extension's user folder",
+        description="Where set-up puts the backend. If empty, in the system's local data folder",
         subtype="DIR_PATH",
     )
     use_nvidia: BoolProperty(
         name="Use NVIDIA Card",
         description="Set up PyTorch's build for the card, a much larger download than the CPU's",
-        default=True,
     )
     backend_path: StringProperty(
         name="Own Install",
@@ -82,8 +82,14 @@ def get() -> BodycastPreferences:
 
 
 def installation() -> Installation:
-    chosen = typed_path(get().backend_folder)
-    return installation_in(chosen or Path(bpy.utils.extension_path_user(__package__, create=True)))
+    parent = typed_path(get().backend_folder) or local_data_folder()
+    return installation_in(parent, former_parent=user_folder())
+
+
+def user_folder() -> Path | None:
+    """The extension's folder in this Blender's profile. An add-on run from a checkout has none."""
+    is_extension = __package__.startswith("bl_ext.")
+    return Path(bpy.utils.extension_path_user(__package__)) if is_extension else None
 
 
 def backend_command() -> Path:

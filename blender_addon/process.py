@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,6 +14,22 @@ from bodycast_core.errors import BodycastError
 _BLENDERS_OWN_VARIABLES = ("PYTHONHOME", "PYTHONPATH")
 _TAIL_BYTES = 2**16
 _GOING_SECONDS = 0.05
+
+
+def _users_environment() -> dict[str, str]:
+    """The environment without what belongs to Blender's own Python.
+
+    Unless the user has set SSL_CERT_FILE, Blender points it at its own list of certificates,
+    which would hide those that a company has put in the system's store.
+    """
+    environment = {k: v for k, v in os.environ.items() if k not in _BLENDERS_OWN_VARIABLES}
+    bundle = Path(environment.get("SSL_CERT_FILE", ""))
+    if (
+        bundle.match("certifi/cacert.pem")
+        and Path(sys.prefix).resolve() in bundle.resolve().parents
+    ):
+        del environment["SSL_CERT_FILE"]
+    return environment
 
 
 class LoggedProcess:
@@ -32,7 +49,6 @@ class LoggedProcess:
         *,
         stderr_only: bool = False,
     ) -> None:
-        environment = {k: v for k, v in os.environ.items() if k not in _BLENDERS_OWN_VARIABLES}
         try:
             log, log_path = tempfile.mkstemp(prefix=f"bodycast-{name}-", suffix=".log")
         except OSError as error:
@@ -46,7 +62,7 @@ class LoggedProcess:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.DEVNULL if stderr_only else output,
                     stderr=output,
-                    env={**environment, **(variables or {}), "PYTHONUTF8": "1"},
+                    env={**_users_environment(), **(variables or {}), "PYTHONUTF8": "1"},
                     creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
                 )
         except OSError as error:

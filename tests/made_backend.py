@@ -15,7 +15,7 @@ import os, sys, time
 
 def main():
     with open(os.path.join(sys.prefix, "calls.txt"), "a") as calls:
-        print(sys.argv[1], os.getpid(), file=calls)
+        print(sys.argv[1], os.getpid(), os.environ.get("UV_TORCH_BACKEND"), file=calls)
     os.makedirs(os.environ["HF_HUB_CACHE"], exist_ok=True)
     fault = os.environ.get("MADE_FAULT")
     if fault == "hang":
@@ -27,12 +27,20 @@ def main():
 """
 
 
-def write_backend(folder, program=_PROGRAM):
-    """As in the payload of a zip."""
+def write_backend(folder, program=_PROGRAM, requires=()):
+    """Write its wheel and digest, as in the payload of a zip."""
     scripts = b"[console_scripts]\nbodycast = bodycast:main\n"
     files = {"bodycast.py": program, "bodycast-0.1.0.dist-info/entry_points.txt": scripts}
-    wheel = _write_wheel(folder, "bodycast", "0.1.0", files)
+    wheel = _write_wheel(folder, "bodycast", "0.1.0", files, requires=requires)
     (folder / "digest.txt").write_text(_BUILD["_hash"](wheel))
+
+
+def write_index(folder, name, version):
+    """Write a package index that holds one empty package, and give its address."""
+    _write_wheel(folder / name, name, version, {f"{name}.py": b""})
+    wheel = f"{name}-{version}-py3-none-any.whl"
+    (folder / name / "index.html").write_text(f'<a href="{wheel}">{wheel}</a>')
+    return folder.as_uri()
 
 
 def local_sources(folder):
@@ -49,7 +57,7 @@ def local_sources(folder):
     }
 
 
-def _write_wheel(folder, name, version, files, mode=0o100644):
+def _write_wheel(folder, name, version, files, mode=0o100644, requires=()):
     ((path, data),) = _BUILD["_wheel"](name, version, files, b"").items()
     folder.mkdir(parents=True, exist_ok=True)
     with (
@@ -58,6 +66,8 @@ def _write_wheel(folder, name, version, files, mode=0o100644):
     ):
         for entry in built.infolist():
             content = built.read(entry)
+            if entry.filename.endswith("/METADATA"):
+                content += "".join(f"Requires-Dist: {each}\n" for each in requires).encode()
             entry.external_attr = mode << 16
             wheel.writestr(entry, content)
     return data

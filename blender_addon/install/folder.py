@@ -34,6 +34,7 @@ class Installation:
     folder: Path
     payload: Path = PAYLOAD
     windows: bool = os.name == "nt"
+    former: Path | None = None  # a backend in this Blender's profile, which this one replaces
 
     @property
     def environment(self) -> Path:
@@ -52,16 +53,30 @@ class Installation:
         return self.folder / "set-up.log"
 
     @property
+    def cache(self) -> Path:
+        return self.folder / "cache"
+
+    @property
+    def models(self) -> Path:
+        return self.folder / "models"
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._parts()
+
+    @property
     def variables(self) -> dict[str, str]:
         """For the command. They keep its downloads here, where removal finds them."""
-        models = str(self.folder / "models")
+        models = str(self.models)
         return {"HF_HOME": models, "HF_HUB_CACHE": models, "HF_HUB_DISABLE_TELEMETRY": "1"}
 
     def state(self) -> State:
         try:
             seal = self._seal_file.read_bytes()
         except OSError:
-            return State.UNFINISHED if self._parts() else State.ABSENT
+            if self.is_empty:
+                return State.OUTDATED if self.former else State.ABSENT
+            return State.UNFINISHED
         if not self.command.exists():
             return State.UNFINISHED
         return State.READY if seal == self._seal() else State.OUTDATED
@@ -73,6 +88,26 @@ class Installation:
     def megabytes(self) -> float:
         """On disk. The environment is left out: its files are links to those in the cache."""
         return sum(_bytes_in(part) for part in self._parts() if part != self.environment) / 1e6
+
+    def take_downloads(self, other: "Installation") -> None:
+        """Move another backend's downloads here, if they can go without being copied."""
+        for theirs, ours in ((other.cache, self.cache), (other.models, self.models)):
+            if theirs.exists() and not ours.exists():
+                with contextlib.suppress(OSError):  # on another drive: they are downloaded again
+                    theirs.rename(ours)
+
+    def unused_downloads(self) -> list[str]:
+        """The packages that the cache holds in a version or a build that is not installed."""
+        installed = {each.name for each in self.environment.glob(f"{self._packages}/*.dist-info")}
+        cached = {each.name for each in self.cache.glob("archive-*/*/*.dist-info")}
+        return sorted({name.partition("-")[0] for name in cached - installed})
+
+    def remove(self) -> None:
+        with self.locked():
+            self.clear()
+        shutil.rmtree(self.folder, ignore_errors=True)  # Windows kept the lock until now
+        if self.folder.exists():
+            raise BodycastError(f"Some files in '{self.folder}' are in use. Try again later.")
 
     def clear(self, *kept: Path) -> None:
         self.delete(self.environment, *(part for part in self._parts() if part not in kept))
@@ -102,27 +137,36 @@ class Installation:
             yield
 
     @property
+    def _packages(self) -> str:
+        return "Lib/site-packages" if self.windows else "lib/*/site-packages"
+
+    @property
     def _seal_file(self) -> Path:
         return self.environment / "seal.txt"
 
     def _seal(self) -> bytes:
-        """An environment knows its own path, so the copy that a new Blender makes is outdated."""
+        """An environment knows its own path, so one that was moved or copied is outdated."""
         return (self.payload / DIGEST_FILE).read_bytes() + os.fsencode(self.folder)
 
     def _parts(self) -> list[Path]:
         return [part for part in self.folder.glob("*") if part.name != _LOCK]
 
 
-def installation_in(parent: Path) -> Installation:
-    """It has a folder of its own, so that removing it cannot touch the user's files.
+def installation_in(parent: Path, former_parent: Path | None = None) -> Installation:
+    """The backend in `parent`, as the successor of the one in `former_parent`, if any is there.
 
-    On Windows, MediaPipe opens no file whose path is not ASCII. Most drives keep a short name
-    for each folder that is.
+    It has a folder of its own, so that removing it cannot touch the user's files. On Windows,
+    MediaPipe opens no file whose path is not ASCII. Most drives keep a short name for each folder
+    that is.
     """
     if sys.platform == "win32" and not str(parent).isascii():
         short = ctypes.create_unicode_buffer(2**15)
         if ctypes.windll.kernel32.GetShortPathNameW(str(parent), short, len(short)):
             parent = Path(short.value)
+    if former_parent and former_parent.resolve() != parent.resolve():
+        former = installation_in(former_parent)
+        if not former.is_empty:
+            return Installation(parent / FOLDER_NAME, former=former.folder)
     return Installation(parent / FOLDER_NAME)
 
 

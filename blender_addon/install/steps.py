@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +15,12 @@ UV = "uv>=0.14,<0.15"
 PYTHON = "3.11"
 PIP_FILE, SAMPLE_FILE = "pip.pyz", "sample.jpg"
 VERSIONS_FILE, UNUSED_FILE = "versions.txt", "unused.txt"
+NO_LINKS = (
+    "The backend's Python needs links, which this folder does not allow. Choose one outside "
+    "OneDrive, on a drive that is neither exFAT nor FAT32."
+)
 
-_UV_MB, _PYTHON_MB, _MODELS_MB = 50, 100, 90  # on disk
+_UV_MB, _PYTHON_MB, _MODELS_MB = 50, 100, 190  # on disk
 _TRIAL_MB = 200  # it writes little, but takes as long as that much
 _LONGEST_FOLDER = 135  # on Windows, for Python to import PyTorch's deepest module
 
@@ -28,8 +33,8 @@ class Step:
     downloads: bool = True
 
 
-def check_place(installation: Installation, needs: Needs) -> None:
-    """Refuse, before anything is downloaded, a set-up that could not end well."""
+def check_place(installation: Installation) -> None:
+    """Refuse, before anything is downloaded, a folder that the backend could not work in."""
     folder = installation.folder
     if not (installation.payload / DIGEST_FILE).exists():
         raise BodycastError("This copy of the add-on carries no backend. Install it from its zip.")
@@ -38,11 +43,33 @@ def check_place(installation: Installation, needs: Needs) -> None:
             "On Windows, the backend's libraries need a short path without accents or other "
             "scripts. Choose a folder for it, such as C:\\Tools."
         )
+    with tempfile.TemporaryDirectory(dir=folder) as trial:
+        (target := Path(trial, "target")).mkdir()
+        try:
+            _link_folder(target, link := Path(trial, "link"))
+            list(link.iterdir())  # OneDrive's driver refuses only to follow it
+        except OSError as error:
+            raise BodycastError(f"{NO_LINKS} ('{folder}': {error.strerror})") from error
+
+
+def _link_folder(target: Path, link: Path) -> None:
+    """Make the kind of link that uv makes to its Python."""
+    if sys.platform == "win32":
+        import _winapi
+
+        _winapi.CreateJunction(str(target), str(link))
+    else:
+        link.symlink_to(target)
+
+
+def check_room(installation: Installation, needs: Needs) -> None:
+    folder = installation.folder
     free = shutil.disk_usage(folder).free / 1e6
     if free < needs.disk_mb and free < (missing := needs.disk_mb - installation.megabytes()):
         raise BodycastError(
             f"The backend needs {size_text(missing)} in '{folder}', where "
-            f"{size_text(free)} are free. Make room, or choose another folder."
+            f"{size_text(free)} are free. Make room, or choose another folder (after Remove, in "
+            "the add-on's preferences, if set-up has begun)."
         )
 
 
@@ -76,13 +103,19 @@ def fill_environment(installation: Installation, needs: Needs, trial: Path) -> l
     ]
 
 
+def forget_downloads(installation: Installation, packages: list[str]) -> Step:
+    """Clear these packages, which must be some, from the cache. Installed files stay."""
+    return Step("Clearing old downloads", (installation.uv, "cache", "clean", *packages), 0, False)
+
+
 def variables(installation: Installation, needs: Needs, own: dict[str, str]) -> dict[str, str]:
     """The steps' environment. The user's `own` may choose the sources, but not the places."""
     choices = {"UV_PYTHON_PREFERENCE": "only-managed", "UV_HTTP_TIMEOUT": "120"}
+    choices["UV_SYSTEM_CERTS"] = "1"  # on Linux, uv would not trust a company's certificates
     if needs.torch_backend:
         choices["UV_TORCH_BACKEND"] = needs.torch_backend
     fixed = {
-        "UV_CACHE_DIR": str(installation.folder / "cache"),
+        "UV_CACHE_DIR": str(installation.cache),
         "UV_PYTHON_INSTALL_DIR": str(installation.folder / "python"),
         "PIP_REQUIRE_VIRTUALENV": "0",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",

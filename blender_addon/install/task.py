@@ -1,6 +1,6 @@
 """Blender's side of a running worker or `bodycast doctor`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bodycast_core.findings import Finding, findings_in
@@ -14,8 +14,14 @@ from .machine import Needs
 class Task(LoggedProcess):
     must_be_killed = False  # a set-up ends the program that it is running; a removal finishes
 
-    def __init__(self, action: str, installation: Installation, needs: Needs | None) -> None:
-        super().__init__(action, worker.command_line(action, installation, needs))
+    def __init__(
+        self,
+        action: str,
+        installation: Installation,
+        needs: Needs | None,
+        others: Sequence[Path] = (),
+    ) -> None:
+        super().__init__(action, worker.command_line(action, installation, needs, others))
         self.action = action
 
     def progress(self) -> tuple[float, str]:

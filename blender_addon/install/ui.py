@@ -1,5 +1,6 @@
 """The buttons that set up, check, repair and remove the backend. From a script, they block."""
 
+from pathlib import Path
 from typing import ClassVar
 
 import bpy
@@ -12,8 +13,9 @@ from .. import preferences
 from ..backend import NotSetUpError
 from ..session import session
 from ..widgets import paragraph, redraw_panels
-from .folder import State
+from .folder import Installation, State
 from .machine import Needs, this_machine
+from .places import old_backends
 from .steps import size_text
 from .task import Check, Task
 from .worker import REMOVE, REPAIR, SET_UP
@@ -33,8 +35,8 @@ _OFFERS = {
     ),
     State.OUTDATED: (
         "Update Backend",
-        "The backend is from another version of the add-on or of Blender. Updating downloads "
-        "what has changed: seldom much, at most {download}.",
+        "The backend is from another version of the add-on. Updating downloads what has "
+        "changed: seldom much, at most {download}.",
     ),
 }
 
@@ -111,6 +113,22 @@ class BODYCAST_OT_remove_backend(_TaskOperator, Operator):
         return Task(REMOVE, preferences.installation(), None)
 
 
+class BODYCAST_OT_remove_old_backends(_TaskOperator, Operator):
+    """Delete the backends that an earlier Bodycast set up in each Blender version's settings"""
+
+    bl_idname = "bodycast.remove_old_backends"
+    bl_label = "Remove Old Backends"
+
+    def invoke(self, context: Context, event: Event) -> set[str]:
+        question = "Delete them? A Blender with the earlier Bodycast would have to set up again."
+        return context.window_manager.invoke_confirm(self, event, message=question)
+
+    def start(self) -> Task:
+        if not (old := _old_backends()):
+            raise BodycastError("There is no old backend.")
+        return Task(REMOVE, Installation(old[0]), None, old[1:])
+
+
 class BODYCAST_OT_check_backend(_TaskOperator, Operator):
     """Have the backend test its libraries and files, and say how to mend what is wrong"""
 
@@ -143,6 +161,8 @@ def draw_backend(layout: UILayout, context: Context) -> bool:
         return False
     try:
         preferences.chosen_backend()
+        if preferences.installation().former:
+            paragraph(layout, context, "An old backend takes up gigabytes: see the preferences.")
         return True
     except NotSetUpError:
         _draw_offer(layout, context)
@@ -174,6 +194,12 @@ def draw_local_backend(layout: UILayout, context: Context) -> None:
     if installation.state() != State.ABSENT:
         row.operator("bodycast.repair_backend")
         row.operator("bodycast.remove_backend")
+        kept = f"Uninstalling the add-on leaves {installation.folder}. Press Remove first."
+        paragraph(layout, context, kept)
+    if old := _old_backends():
+        folders = "\n".join(map(str, old))
+        paragraph(layout, context, f"Old backends, of up to several GB each:\n{folders}")
+        layout.operator("bodycast.remove_old_backends")
     if command == installation.command and this_machine().has_nvidia:
         layout.prop(preferences.get(), "use_nvidia", text="Use NVIDIA Card (at the next repair)")
     _draw_findings(layout, context, _findings)
@@ -181,18 +207,18 @@ def draw_local_backend(layout: UILayout, context: Context) -> None:
 
 
 def _draw_offer(layout: UILayout, context: Context) -> None:
-    settings, state = preferences.get(), preferences.installation().state()
+    settings, installation = preferences.get(), preferences.installation()
     try:
         needs = _needs()
     except BodycastError as error:
         paragraph(layout, context, str(error), "ERROR")
         return
-    button, text = _OFFERS[state]
+    button, text = _OFFERS[installation.state()]
     sizes = {"download": size_text(needs.download_mb), "disk": size_text(needs.disk_mb)}
     paragraph(layout, context, text.format(**sizes))
     if this_machine().has_nvidia:
         layout.prop(settings, "use_nvidia")
-    if state == State.ABSENT:
+    if installation.is_empty:
         layout.prop(settings, "backend_folder", text="", placeholder="Install in (optional)")
     if not bpy.app.online_access:
         paragraph(layout, context, _OFFLINE, "INTERNET_OFFLINE")
@@ -218,6 +244,11 @@ def _draw_findings(layout: UILayout, context: Context, findings: list[Finding]) 
             for number, line in enumerate(finding.text.splitlines()):
                 icon = "BLANK1" if number else "CHECKMARK" if finding.ok else "ERROR"
                 paragraph(box, context, line, icon)
+
+
+def _old_backends() -> list[Path]:
+    profiles = Path(bpy.utils.resource_path("USER")).parent
+    return old_backends(profiles, preferences.installation())
 
 
 def _needs() -> Needs:
@@ -259,6 +290,7 @@ register, _unregister = bpy.utils.register_classes_factory(
         BODYCAST_OT_set_up_backend,
         BODYCAST_OT_repair_backend,
         BODYCAST_OT_remove_backend,
+        BODYCAST_OT_remove_old_backends,
         BODYCAST_OT_check_backend,
         BODYCAST_OT_cancel_set_up,
     ]

@@ -8,11 +8,11 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import threading
 import time
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -20,27 +20,42 @@ import bodycast_core
 from bodycast_core.errors import BodycastError
 from bodycast_core.findings import findings_in
 from bodycast_core.lifeline import exit_when_stdin_closes
+from bodycast_core.system_libraries import check_windows_libraries
 
 from . import steps
 from .folder import Installation
-from .machine import Needs
+from .machine import Needs, matched_to_card
 from .steps import Step
 
 SET_UP, REPAIR, REMOVE = "set-up", "repair", "removal"
 
 _REPORT_SECONDS = 1
 _CAUSE_CHARACTERS = 300
+_REMEDIES = {  # by what pip or uv print
+    r"No space left|not enough space|os error (28|112)\b": "The disk is full.",
+    r"minor version link|failed to symlink|os error 448\b": steps.NO_LINKS,
+    r"invalid peer certificate|CERTIFICATE_VERIFY_FAILED": (
+        "The server's certificate is not trusted. Behind a company's proxy, add its certificate "
+        "to the system's, or start Blender with SSL_CERT_FILE set."
+    ),
+}
 
 
-def command_line(action: str, installation: Installation, needs: Needs | None) -> list[str]:
-    """The add-on's modules go last on the path, where they cannot hide the standard library's."""
+def command_line(
+    action: str, installation: Installation, needs: Needs | None, others: Sequence[Path] = ()
+) -> list[str]:
+    """The worker's command. It also removes the backend's predecessor, and those in `others`.
+
+    The add-on's modules go last on the path, where they cannot hide the standard library's.
+    """
     code = (
         "import sys; sys.path += sys.argv[1:3]; "
         "from install.worker import main; sys.exit(main(*sys.argv[3:]))"
     )
     roots = Path(__file__).parents[1], Path(bodycast_core.__file__).parents[1]
+    replaced = filter(None, [installation.former, *others])
     wanted = json.dumps(needs and asdict(needs))
-    arguments = *roots, action, installation.folder, installation.payload, wanted
+    arguments = *roots, action, installation.folder, installation.payload, wanted, *replaced
     return [sys.executable, "-I", "-S", "-B", "-X", "utf8", "-c", code, *map(str, arguments)]
 
 
@@ -54,14 +69,19 @@ def failure_in(output: str) -> str | None:
     return found[1].strip() if found else None
 
 
-def main(action: str, folder: str, payload: str, needs: str) -> int:
+def main(action: str, folder: str, payload: str, needs: str, *replaced: str) -> int:
     installation = Installation(Path(folder), Path(payload))
+    formers = [Installation(Path(each)) for each in replaced]
     try:
         if action == REMOVE:
-            _remove(installation)
+            _report(0.5, "Removing")
+            for each in (installation, *formers):
+                each.remove()
         else:
+            check_windows_libraries()
+            wanted = matched_to_card(Needs(**json.loads(needs)))
             with installation.locked():
-                _SetUp(installation, Needs(**json.loads(needs))).run(afresh=action == REPAIR)
+                _SetUp(installation, wanted).run(action == REPAIR, formers)
     except OSError as error:
         print(f"failure Cannot write in '{folder}': {error.strerror or error}.")
         return 1
@@ -69,15 +89,6 @@ def main(action: str, folder: str, payload: str, needs: str) -> int:
         print(f"failure {error}")
         return 1
     return 0
-
-
-def _remove(installation: Installation) -> None:
-    _report(0.5, "Removing")
-    with installation.locked():
-        installation.clear()
-    shutil.rmtree(installation.folder, ignore_errors=True)  # Windows kept the lock until now
-    if installation.folder.exists():
-        raise BodycastError(f"Some files in '{installation.folder}' are in use. Try again later.")
 
 
 class _SetUp:
@@ -89,9 +100,14 @@ class _SetUp:
         self._done_mb = self._total_mb = 0.0
         exit_when_stdin_closes(self._end_child)
 
-    def run(self, afresh: bool) -> None:
+    def run(self, afresh: bool, formers: list[Installation]) -> None:
         installation = self._installation
-        steps.check_place(installation, self._needs)
+        steps.check_place(installation)
+        for former in formers:  # outdated, so of no use but for their downloads
+            with former.locked():
+                installation.take_downloads(former)
+            former.remove()
+        steps.check_room(installation, self._needs)
         scratch, tool = installation.folder / "scratch", installation.uv.parents[1]
         fetch = steps.fetch_uv(scratch)
         rest = steps.fill_environment(installation, self._needs, scratch)
@@ -106,6 +122,8 @@ class _SetUp:
         scratch.rename(tool)
         for step in rest:
             self._run_step(step)
+        if unused := installation.unused_downloads():  # a CUDA build is gigabytes
+            self._run_step(steps.forget_downloads(installation, unused))
         installation.delete(scratch)
         installation.seal()
 
@@ -147,9 +165,12 @@ def _cause(step: Step, output: str, status: int) -> str:
     if problems := [finding.text for finding in findings_in(output) if not finding.ok]:
         return problems[0]
     said = " ".join(output.split()) or f"exit status {status}"
+    advice = next(
+        (f" {remedy}" for sign, remedy in _REMEDIES.items() if re.search(sign, said)),
+        " Check the internet connection." if step.downloads else "",
+    )
     if len(said) > _CAUSE_CHARACTERS:
         said = "..." + said[-_CAUSE_CHARACTERS:].partition(" ")[2]
-    advice = " Check the internet connection and the disk's free room." if step.downloads else ""
     return f"{step.label} failed.{advice} ({said})"
 
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from blender_addon.install import folder, steps
+from blender_addon.install import folder, places, steps, worker
 from blender_addon.install.folder import PAYLOAD, Installation, State
 from blender_addon.install.machine import Machine, this_machine
 from blender_addon.process import LoggedProcess
@@ -18,6 +18,12 @@ from bodycast_core.errors import BodycastError
 
 ROOT = Path(__file__).parents[2]
 WINDOWS = Machine("Windows", "amd64", (10, 0, 22631), False)
+
+
+@pytest.fixture(autouse=True)
+def no_mirror(monkeypatch):
+    for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_TORCH_BACKEND"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture
@@ -65,6 +71,14 @@ def test_torch_is_the_cpus_unless_a_card_is_there(machine, use_nvidia, build, on
     assert own["UV_TORCH_BACKEND"] == "xpu" and own["UV_CACHE_DIR"] != "/c"
 
 
+def test_the_size_is_that_of_the_build_that_a_mirror_has(monkeypatch):
+    linux = Machine("Linux", "x86_64", (2, 41), False)
+    monkeypatch.setenv("UV_DEFAULT_INDEX", "mirror")
+    assert linux.needs(False).download_mb > 2000 > WINDOWS.needs(False).download_mb
+    monkeypatch.setenv("UV_TORCH_BACKEND", "cpu")
+    assert linux.needs(False).download_mb < 1000
+
+
 def test_this_computer_is_supported():
     assert this_machine().needs(False).download_mb < 1000
 
@@ -101,7 +115,7 @@ def test_windows_has_its_own_programs(on_windows):
 def test_windows_refuses_a_path_that_the_libraries_cannot_open(on_windows, name):
     elsewhere = Installation(on_windows.folder / name, on_windows.payload, windows=True)
     with pytest.raises(BodycastError, match="Choose a folder"):
-        steps.check_place(elsewhere, WINDOWS.needs(False))
+        steps.check_place(elsewhere)
 
 
 def test_windows_takes_the_short_name_of_a_profile_that_is_not_ascii(monkeypatch):
@@ -165,3 +179,72 @@ def test_a_program_gets_no_console_window_and_not_blenders_python(monkeypatch):
     assert program.process.wait(60) == 0 and program.last_line() == "写真"
     program.stop()
     assert flags == [0x08000000] and not program.log_path.exists()
+
+
+@pytest.mark.parametrize("blenders", [True, False])
+def test_a_program_gets_the_users_certificates_and_not_blenders(blenders, monkeypatch, tmp_path):
+    bundle = Path(sys.prefix if blenders else tmp_path, "lib/site-packages/certifi/cacert.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(bundle))
+    code = "import os; print(os.environ.get('SSL_CERT_FILE'))"
+    program = LoggedProcess("test", [sys.executable, "-c", code])
+    assert program.process.wait(60) == 0
+    assert program.last_line() == str(None if blenders else bundle)
+    program.stop()
+
+
+def test_uv_trusts_the_systems_certificates(on_windows):
+    assert steps.variables(on_windows, WINDOWS.needs(False), {})["UV_SYSTEM_CERTS"] == "1"
+
+
+@pytest.mark.parametrize(
+    ("system", "variable", "expected"),
+    [
+        ("win32", "LOCALAPPDATA", "chosen"),
+        ("win32", "APPDATA", "AppData/Local"),
+        ("darwin", "XDG_DATA_HOME", "Library/Application Support"),
+        ("linux", "XDG_DATA_HOME", "chosen"),
+        ("linux", "LOCALAPPDATA", ".local/share"),
+    ],
+)
+def test_the_default_folder_is_for_local_data(system, variable, expected, monkeypatch):
+    for name in ("LOCALAPPDATA", "XDG_DATA_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv(variable, str(Path.home() / "chosen"))
+    monkeypatch.setattr(places, "sys", SimpleNamespace(platform=system))
+    assert places.local_data_folder() == Path.home() / expected
+
+
+def test_a_folder_that_allows_no_junction_is_refused(on_windows, monkeypatch):
+    def refuse(*_):
+        raise OSError(22, "Incorrect function")  # exFAT's answer
+
+    monkeypatch.setattr(steps, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setitem(sys.modules, "_winapi", SimpleNamespace(CreateJunction=refuse))
+    with pytest.raises(BodycastError, match=r"exFAT.*Incorrect function"):
+        steps.check_place(Installation(on_windows.folder, on_windows.payload))
+    assert on_windows.state() == State.ABSENT
+
+
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [
+        ("error: Failed to create Python minor version link directory", "OneDrive"),
+        ("Caused by: No space left on device (os error 28)", "disk is full"),
+        ("Caused by: invalid peer certificate: UnknownIssuer", "SSL_CERT_FILE"),
+    ],
+)
+def test_the_network_is_not_blamed_for_other_causes(output, cause):
+    message = worker._cause(steps.Step("Downloading Python", (), 1), output, 2)
+    assert cause in message and "internet" not in message
+
+
+def test_old_backends_are_found_in_every_blenders_profile(tmp_path):
+    old = [
+        tmp_path / version / "extensions/.user/user_default/bodycast/bodycast-backend"
+        for version in ("4.2", "4.5", "5.0")
+    ]
+    for each in old:
+        (each / "cache").mkdir(parents=True)
+    assert places.old_backends(tmp_path, folder.installation_in(tmp_path, old[2].parent)) == old
+    chosen = folder.installation_in(old[2].parent, old[2].parent)  # by the preference
+    assert chosen.former is None and places.old_backends(tmp_path, chosen) == old[:2]

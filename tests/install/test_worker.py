@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import struct
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +11,11 @@ import pytest
 import uv
 
 from blender_addon.install import worker
-from blender_addon.install.folder import PAYLOAD, Installation, State
-from blender_addon.install.machine import Needs
+from blender_addon.install.folder import PAYLOAD, Installation, State, installation_in
+from blender_addon.install.machine import Machine, Needs
 from blender_addon.install.task import Check, Task
 from bodycast_core.findings import Finding
-from made_backend import local_sources, write_backend
+from made_backend import local_sources, write_backend, write_index
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="it makes a link, and signals a process")
 NEEDS = Needs(download_mb=1, disk_mb=300, torch_backend="cpu")
@@ -33,6 +34,7 @@ os.symlink({uv.find_uv_bin()!r}, os.path.join(folder, "uv"))
 def installation(tmp_path, monkeypatch):
     for name, value in local_sources(tmp_path / "sources").items():
         monkeypatch.setenv(name, value)
+    monkeypatch.delenv("UV_TORCH_BACKEND", raising=False)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     profile = tmp_path / "Zoë 写真" / "Blender Foundation"
     payload = Path(shutil.copytree(PAYLOAD, profile / "a #1 [x]; payload"))
@@ -60,7 +62,7 @@ def test_set_up_update_repair_and_removal(installation, monkeypatch):
     task = Task(worker.SET_UP, installation, NEEDS)
     assert outcome(task) == Finding("The backend is ready.")
     assert installation.state() == State.READY
-    assert [name for name, _ in calls(installation)] == ["doctor", "avatar"]
+    assert [name for name, *_ in calls(installation)] == ["doctor", "avatar"]
     fractions = [worker.progress_in(line)[0] for line in task.output().splitlines(True)]
     assert fractions == sorted(fractions) and 0.4 < fractions[-1] <= 1
     assert outcome(Check(installation.command, installation.variables)) == Finding("All is well")
@@ -121,3 +123,74 @@ def test_a_bad_place_is_refused_before_any_download(installation):
     assert "Cannot write in" in run(worker.SET_UP, under_a_file).text
     assert "its zip" in run(worker.SET_UP, replace(installation, payload=PAYLOAD)).text
     assert installation.state() == State.ABSENT
+
+
+@pytest.mark.parametrize(
+    ("capability", "build"), [("8.6", "auto"), ("7.5", "auto"), ("6.1", "cu126"), ("3.5", None)]
+)
+def test_pytorchs_build_has_kernels_for_the_card(
+    installation, capability, build, monkeypatch, tmp_path
+):
+    (driver := tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho {capability}\n")
+    driver.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setenv("UV_CUDA_DRIVER_VERSION", "580.65.06")
+    finding = run(worker.SET_UP, installation, replace(NEEDS, torch_backend="auto"))
+    if build:
+        assert finding.ok and calls(installation)[0][2] == build
+    else:
+        assert "untick Use NVIDIA Card" in finding.text and installation.state() == State.ABSENT
+
+
+@pytest.mark.parametrize(
+    ("runtime", "has_media", "remedy"),
+    [
+        (None, True, "Visual C++ Redistributable"),
+        ((14, 36), True, "Visual C++ Redistributable"),
+        ((14, 44), False, "Media Feature Pack"),
+        ((14, 44), True, None),
+    ],
+)
+def test_windows_libraries_are_checked_before_any_download(
+    installation, runtime, has_media, remedy, monkeypatch, tmp_path
+):
+    (system := tmp_path / "System32").mkdir()
+    if runtime:
+        version = struct.pack("<IIHH", 0xFEEF04BD, 0x10000, *runtime[::-1])
+        (system / "msvcp140.dll").write_bytes(b"MZ" + bytes(100) + version + bytes(40))
+    for name in ("mf.dll", "mfplat.dll", "mfreadwrite.dll") if has_media else ():
+        (system / name).touch()
+    monkeypatch.setenv("SYSTEMROOT", str(tmp_path))
+    assert (remedy or "ready") in run(worker.SET_UP, installation).text
+    assert installation.state() == (State.ABSENT if remedy else State.READY)
+
+
+def test_torch_comes_from_the_users_mirror(installation, monkeypatch, tmp_path):
+    write_backend(installation.payload, requires=["torch"])
+    monkeypatch.setenv("UV_DEFAULT_INDEX", write_index(tmp_path / "mirror", "torch", "2.13.0"))
+    needs = replace(Machine("Linux", "x86_64", (2, 41), False).needs(False), disk_mb=300)
+    finding = run(worker.SET_UP, installation, needs)
+    assert finding.ok, finding.text
+    assert list(installation.environment.rglob("torch.py"))
+
+
+def test_an_update_leaves_no_download_that_it_no_longer_needs(installation, monkeypatch, tmp_path):
+    monkeypatch.setenv("UV_DEFAULT_INDEX", write_index(tmp_path / "mirror", "kernels", "1.0"))
+    write_backend(installation.payload, requires=["kernels"])
+    assert run(worker.SET_UP, installation).ok and list(installation.folder.rglob("kernels.py"))
+    write_backend(installation.payload)
+    assert run(worker.SET_UP, installation).ok
+    assert not list(installation.folder.rglob("kernels.py"))
+    assert outcome(Check(installation.command, installation.variables)).ok
+
+
+def test_a_backend_in_blenders_profile_is_taken_over_and_removed(installation, tmp_path):
+    assert run(worker.SET_UP, installation).ok
+    (installation.folder / "models" / "backbone").touch()
+    (installation.folder / "cache" / "downloaded").touch()
+    new = installation_in(tmp_path / "local data", former_parent=installation.folder.parent)
+    new = replace(new, payload=installation.payload)
+    assert new.state() == State.OUTDATED
+    assert run(worker.SET_UP, new).ok and new.state() == State.READY
+    assert (new.models / "backbone").exists() and (new.cache / "downloaded").exists()
+    assert not installation.folder.exists() and installation.payload.exists()

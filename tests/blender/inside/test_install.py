@@ -13,8 +13,16 @@ from types import SimpleNamespace
 import bl_pkg
 import bpy
 import pytest
-from addon import INPUTS, PHOTO, ZIP, BodycastError, module, rigs, session, wire
+from addon import INPUTS, PACKAGE, PHOTO, ZIP, BodycastError, module, rigs, session, wire
 from recorder import Recorder, drawn
+
+
+@pytest.fixture(autouse=True)
+def local_data(tmp_path, monkeypatch):
+    """Keep the tests away from a backend that this computer's user has set up."""
+    for name in ("XDG_DATA_HOME", "LOCALAPPDATA", "HOME"):
+        if name != "HOME" or sys.platform == "darwin":
+            monkeypatch.setenv(name, str(tmp_path))
 
 
 def test_blender_finds_the_zip_valid():
@@ -63,7 +71,7 @@ def draw_preferences():
 
 
 @pytest.mark.skipif(os.name == "nt", reason="the local wheel of uv is a shell script")
-def test_one_button_sets_up_a_backend_and_another_removes_it(monkeypatch):
+def test_one_button_sets_up_a_backend_and_another_removes_it(monkeypatch, tmp_path):
     """With the zip's own pip and a real uv, from local sources, but a backend of a few lines."""
     for name, value in json.loads((INPUTS / "sources.json").read_text()).items():
         monkeypatch.setenv(name, value)
@@ -71,7 +79,7 @@ def test_one_button_sets_up_a_backend_and_another_removes_it(monkeypatch):
     session.stop_backend()
     preferences, system = module("preferences"), bpy.context.preferences.system
     installation = preferences.installation()
-    assert installation.folder.is_relative_to(os.environ["BLENDER_USER_RESOURCES"])
+    assert installation.folder.is_relative_to(tmp_path)
     shutil.copytree(INPUTS / "small_backend", installation.payload, dirs_exist_ok=True)
 
     system.use_online_access = False
@@ -96,11 +104,31 @@ def test_one_button_sets_up_a_backend_and_another_removes_it(monkeypatch):
     bpy.ops.bodycast.check_backend()
     assert re.search("repair_backend.*remove_backend.*All is well", draw_preferences())
 
+    assert "Press Remove first" in draw_preferences()
+
     (installation.payload / "digest.txt").write_text("of the next zip")
     assert "Update Backend" in draw_sidebar()
 
     bpy.ops.bodycast.remove_backend()
     assert not installation.folder.exists() and "Set Up Backend" in draw_preferences()
+
+
+def test_the_cpu_is_the_default():
+    assert not module("preferences").get().use_nvidia
+
+
+def test_the_backend_is_outside_blenders_profile_and_one_left_there_is_named(monkeypatch):
+    preferences = module("preferences")
+    profile = Path(bpy.utils.extension_path_user(PACKAGE, create=True))
+    assert not preferences.installation().folder.is_relative_to(profile)
+    (profile / "bodycast-backend" / "cache").mkdir(parents=True)
+    assert "old backend" in draw_sidebar()
+    with monkeypatch.context() as patch:
+        patch.delenv("BODYCAST_BACKEND")
+        assert "Update Backend" in draw_sidebar()
+    assert "remove_old_backends" in draw_preferences()
+    assert bpy.ops.bodycast.remove_old_backends() == {"FINISHED"}
+    assert not list(profile.iterdir()) and "remove_old_backends" not in draw_preferences()
 
 
 def test_a_backend_started_by_hand_is_used_and_left_running(monkeypatch):
