@@ -9,6 +9,7 @@ from importlib import import_module
 _MODULES = (
     "preferences",
     "thumbnail",
+    "parts",
     "session",
     "errands",
     "settings",
@@ -18,6 +19,7 @@ _MODULES = (
     "panels",
     "pins.operators",
     "pins.painting",
+    "pins.photo",
     "pins.overlay",
     "pins.panel",
     "animation.operators",

@@ -62,6 +62,18 @@ def add_people(
     return rigs
 
 
+def warnings_of(rigs: list[Object]) -> list[str]:
+    """What to tell the user of one photo's people, and of whoever was left out."""
+    warnings: dict[str, list[str]] = {}  # whose each is
+    for record in filter(None, map(Record.of, rigs)):
+        for warning in record.warnings:
+            warnings.setdefault(warning, []).append(record.rig.name)
+    return [
+        text if len(names) == len(rigs) else f"{', '.join(names)}: {text}"
+        for text, names in warnings.items()
+    ]
+
+
 def _hide_start_up_cube(context: Context) -> None:
     """In a new file, the untouched cube would bury the first person up to the waist."""
     cube = context.view_layer.objects.get("Cube")

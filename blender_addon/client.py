@@ -1,6 +1,6 @@
 """One job on the backend, advanced in short slices so that Blender needs no thread."""
 
-import select
+import selectors
 import socket
 import time
 from collections.abc import Generator, Sequence
@@ -111,7 +111,7 @@ class _Channel:
         """Windows takes seconds to find that nobody listens."""
         with suppress(BlockingIOError):
             self._socket.connect((wire.HOST, port))
-        while not any(select.select([], [self._socket], [self._socket], _PATIENCE_SECONDS)):
+        while not self._ready(selectors.EVENT_WRITE):
             yield False
         if self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
             raise ConnectionRefusedError
@@ -119,19 +119,16 @@ class _Channel:
     def send(self, message: wire.Message) -> _Steps[None]:
         unsent = memoryview(wire.encode(message))
         while unsent:
-            readable, writable, _ = select.select(
-                [self._socket], [self._socket], [], _PATIENCE_SECONDS
-            )
-            if readable:  # the server interrupts only to refuse
+            ready = self._ready(selectors.EVENT_READ | selectors.EVENT_WRITE)
+            if ready & selectors.EVENT_READ:  # the server interrupts only to refuse
                 wire.expect((yield from self.receive()), wire.Failure)
-            if writable:
+            if writable := ready & selectors.EVENT_WRITE:
                 unsent = unsent[self._socket.send(unsent) :]
             yield bool(writable)
 
     def receive(self) -> _Steps[wire.Message]:
         while (message := self._decoder.pop()) is None:
-            readable, _, _ = select.select([self._socket], [], [], _PATIENCE_SECONDS)
-            if readable:
+            if readable := self._ready(selectors.EVENT_READ):
                 data = self._socket.recv(wire.MESSAGE_LIMIT)
                 if not data:
                     raise ConnectionResetError
@@ -140,3 +137,9 @@ class _Channel:
         if isinstance(message, wire.Failure):
             raise BodycastError(message.text)
         return message
+
+    def _ready(self, events: int) -> int:
+        """Which of the events come within a moment. `select` fails once 1,024 files are open."""
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._socket, events)
+            return sum(ready for _, ready in selector.select(_PATIENCE_SECONDS))

@@ -12,7 +12,7 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.photo_files import photos_in
 
 from . import preferences
-from .arrival import add_people
+from .arrival import add_people, warnings_of
 from .jobs import Task, photo_at
 from .preferences import typed_path
 
@@ -49,6 +49,7 @@ def tasks_of_panel(context: Context, photos: Sequence[Path] = ()) -> list[Task]:
         if getattr(panel, f"use_{name}")
     }
     options["person"] = int(panel.person or 1) or "all"
+    options["focal_mm"] = panel.focal_mm if panel.use_focal_mm else None
     if panel.body == "SMPLX":
         options["body"] = preferences.path_for_backend(preferences.get().smplx_path)
         if options["body"] is None:
@@ -96,7 +97,7 @@ def _tasks(
 
 
 def creation(request: wire.Request, photos: list[Path], use_camera: bool) -> Task:
-    def apply(context: Context, files: list[BinaryIO]) -> None:
-        add_people(context, files, use_camera, request, photos[1:])
+    def apply(context: Context, files: list[BinaryIO]) -> list[str]:
+        return warnings_of(add_people(context, files, use_camera, request, photos[1:]))
 
     return Task(request, photos, apply, f"Create {request.kind.title()}")

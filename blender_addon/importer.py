@@ -4,18 +4,18 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import bpy
-from bpy.types import Collection, Context, Material, Object, ShapeKey
+from bpy.types import Collection, Context, Image, Material, Object, ShapeKey
 
 from bodycast_core.avatar import Avatar as DressedBody
 from bodycast_core.measurements import Measurements
 from bodycast_core.result import Result
 
+from . import parts
 from .reshape_figure import Figure
 from .scene import cameras, materials, meshes
-from .scene.bodies import RiggedBody, build_body
+from .scene.bodies import ROLE, RiggedBody, build_body
 from .scene.correctives import corrective_keys
 
-_RECORD = "bodycast"  # a plain custom property of the armature, so it needs no add-on
 _Body = TypeVar("_Body", Result, DressedBody)
 
 
@@ -24,20 +24,23 @@ class Avatar:
     """What the panel knows of an imported person."""
 
     rig: Object
-    camera: Object | None  # the user may have deleted it
     measurements: Measurements
     scale_is_guess: bool
 
     @staticmethod
     def of(member: Object | None) -> "Avatar | None":
         """The avatar that an armature, or any object parented to it, belongs to."""
-        while member is not None and not (_RECORD in member and Figure.is_on(member)):
+        while member is not None and not (parts.PERSON in member and Figure.is_on(member)):
             member = member.parent
         if member is None:
             return None
-        figure, camera = Figure(member), member[_RECORD].get("camera")
-        camera = camera if camera is not None and camera.users_collection else None
-        return Avatar(member, camera, figure.measurements, figure.scale_is_guess)
+        figure = Figure(member)
+        return Avatar(member, figure.measurements, figure.scale_is_guess)
+
+    @property
+    def camera(self) -> Object | None:
+        """The user may have deleted it."""
+        return parts.camera_of(self.rig)
 
     def correctives(self) -> list[ShapeKey]:
         meshes = [child for child in self.rig.children if child.type == "MESH"]
@@ -69,7 +72,7 @@ def add_result(
     camera.parent = body.rig
     if use_camera:
         cameras.look_through(context.scene, camera)
-    body.rig[_RECORD] = {"camera": camera}
+    parts.enrol(body.rig)
     Figure.attach(body.rig, in_metres, metres_per_unit(context))
     return body.rig
 
@@ -82,13 +85,17 @@ def metres_per_unit(context: Context) -> float:
 def _material(name: str, result: Result) -> Material:
     if result.avatar is None:
         return materials.build_material(name)
-    texture = materials.packed_image(f"{name} texture", result.avatar.albedo_png, ".png")
+    texture = _texture(f"{name} texture", result.avatar.albedo_png, "albedo")
     material = materials.build_material(name, texture=texture)
     if (normal_png := result.avatar.normal_png) is not None:
-        materials.add_normal_map(
-            material, materials.packed_image(f"{name} normals", normal_png, ".png")
-        )
+        materials.add_normal_map(material, _texture(f"{name} normals", normal_png, "normals"))
     return material
+
+
+def _texture(name: str, png: bytes, role: str) -> Image:
+    image = materials.packed_image(name, png, ".png")
+    image[ROLE] = role
+    return image
 
 
 def _add_scan(name: str, result: Result, body: RiggedBody, collection: Collection) -> None:
@@ -98,7 +105,7 @@ def _add_scan(name: str, result: Result, body: RiggedBody, collection: Collectio
     data = meshes.build_mesh(
         name, result.scan_vertices, mesh.faces, mesh.uv.take(mesh.uv_faces, 0)
     )
-    texture = materials.packed_image(f"{name} texture", mesh.texture_png, ".png")
+    texture = _texture(f"{name} texture", mesh.texture_png, "albedo")
     data.materials.append(materials.build_material(name, texture=texture))
     meshes.add_object(data.name, data, collection).parent = body.rig
     body.mesh.hide_set(True)

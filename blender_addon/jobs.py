@@ -23,7 +23,8 @@ class Task:
 
     request: wire.Request
     files: Sequence[Path | bytes]
-    apply: Callable[[Context, list[BinaryIO]], None]  # is given the answer's files
+    # It is given the answer's files, and gives any warnings for the user.
+    apply: Callable[[Context, list[BinaryIO]], list[str] | None]
     undo_name: str | None  # none if `apply` changes nothing
 
 

@@ -11,7 +11,7 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.photo_files import SUFFIXES
 
 from . import viewport
-from .arrival import add_people
+from .arrival import add_people, warnings_of
 from .creating import tasks_of_panel
 from .preferences import typed_path
 from .session import session
@@ -42,7 +42,8 @@ class BODYCAST_OT_open_result(Operator):
         try:
             if (path := typed_path(self.filepath)) is None:
                 raise BodycastError("Choose a result.npz first.")
-            add_people(context, [path], self.use_camera)
+            for warning in warnings_of(add_people(context, [path], self.use_camera)):
+                self.report({"WARNING"}, warning)
         except BodycastError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

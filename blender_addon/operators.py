@@ -85,11 +85,12 @@ class BODYCAST_OT_create(Operator):
             return {"CANCELLED"}
         made = 0
         for task in tasks:
+            name = f"{task.request.name}: " if len(tasks) > 1 else ""
             try:
-                session.run(task)
+                for warning in session.run(task):
+                    self.report({"WARNING"}, f"{name}{warning}")
                 made += 1
             except BodycastError as error:
-                name = f"{task.request.name}: " if len(tasks) > 1 else ""
                 self.report({"ERROR"}, f"{name}{error}")
         return {"FINISHED"} if made else {"CANCELLED"}
 

@@ -15,6 +15,7 @@ from .widgets import paragraph
 
 _THUMBNAIL_ROWS = 6
 _MOST_BUTTONS = 5  # more people than this are chosen from a menu
+_MORE_KNOWN = (*(name for name in SIZE_METRES if name != "height"), "focal_mm")
 
 
 class SidebarPanel:
@@ -30,7 +31,7 @@ class BODYCAST_PT_main(SidebarPanel, Panel):
         """So that a job and its failure show while the panel is folded."""
         if session.job is not None:
             self.layout.label(text=f"{_share_done():.0%} ")
-        elif session.notice and session.notice.is_error:
+        elif session.notice and (session.notice.is_error or session.notice.is_warning):
             self.layout.label(icon="ERROR")
 
     def draw(self, context: Context) -> None:
@@ -54,7 +55,9 @@ class BODYCAST_PT_avatar(SidebarPanel, Panel):
         avatar, layout = Avatar.of(context.active_object), self.layout
         assert avatar is not None
         layout.label(text=avatar.rig.name, icon="OUTLINER_OB_ARMATURE", translate=False)
-        layout.operator("bodycast.view_photo", icon="VIEW_CAMERA")
+        row = layout.row(align=True)
+        row.operator("bodycast.view_photo", icon="VIEW_CAMERA")
+        row.operator("bodycast.forget_photo", text="", icon="TRASH")
         if correctives := avatar.correctives():
             muted = correctives[0].mute
             icon = "CHECKBOX_DEHLT" if muted else "CHECKBOX_HLT"
@@ -97,15 +100,15 @@ def _draw_options(layout: UILayout, context: Context) -> None:
         fields.prop(settings, "detail_mm")
         fields.row().prop(settings, "surface", expand=True)
     fields.prop(settings, "gender")
-    _draw_size(fields, context, "height")
+    _draw_known(fields, context, "height")
 
     header, body = layout.panel("BODYCAST_options", default_closed=True)
-    header.label(text="More Options")
+    known = [name for name in _MORE_KNOWN if getattr(settings, f"use_{name}")]
+    header.label(text="More Options" + f" ({len(known)} set)" * bool(known))  # also when folded
     if body is not None:
         fields = _fields(body)
-        for name in SIZE_METRES:
-            if name != "height":
-                _draw_size(fields, context, name)
+        for name in _MORE_KNOWN:
+            _draw_known(fields, context, name)
         if settings.kind == "AVATAR":
             fields.prop(settings, "atlas")
         fields.row(heading="Partial Photo").prop(settings, "completion")
@@ -121,9 +124,10 @@ def _fields(layout: UILayout) -> UILayout:
     return column
 
 
-def _draw_size(layout: UILayout, context: Context, name: str) -> None:
+def _draw_known(layout: UILayout, context: Context, name: str) -> None:
+    """A value that the user may know, behind its checkbox."""
     settings = context.window_manager.bodycast
-    row = layout.row(heading=name.title(), align=True)
+    row = layout.row(heading=settings.bl_rna.properties[name].name, align=True)
     row.prop(settings, f"use_{name}", text="")
     size = row.row()
     size.enabled = getattr(settings, f"use_{name}")
@@ -151,7 +155,8 @@ def _draw_job(layout: UILayout, context: Context) -> None:
             text = f"{session.ended + 1} of {total}: {job.request.name}"
             layout.label(text=text, translate=False)
     if notice := session.notice:
-        paragraph(layout.box(), context, notice.text, "ERROR" if notice.is_error else "INFO")
+        icon = "ERROR" if notice.is_error or notice.is_warning else "INFO"
+        paragraph(layout.box(), context, notice.text, icon)
 
 
 register, unregister = bpy.utils.register_classes_factory([BODYCAST_PT_main, BODYCAST_PT_avatar])

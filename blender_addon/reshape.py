@@ -13,6 +13,7 @@ from bodycast_core.reshaping import check_sizes
 
 from .importer import Avatar, metres_per_unit
 from .panels import SidebarPanel
+from .parts import shows_scan
 from .person_operator import PersonOperator, selected_rig
 from .reshape_figure import Figure
 from .scene.rigs import meshes_paused
@@ -168,11 +169,15 @@ class BODYCAST_PT_reshape(SidebarPanel, Panel):
         column.enabled = _can_change(figure.rig)
         for name in SIZE_METRES:
             row = column.row(align=True)
-            row.prop(sizes, name)
+            row.prop(sizes, name, text=name.title() + " (guess)" * (name in figure.guessed))
             icon = "LOCKED" if name in figure.typed else "UNLOCKED"
             row.prop(sizes, f"keep_{name}", text="", icon=icon)
         if sizes.notice:
             paragraph(layout.box(), context, sizes.notice, "ERROR")
+        if shows_scan(figure.rig):
+            paragraph(layout, context, "A scan follows only the height. An avatar follows all.")
+        if figure.guessed:
+            paragraph(layout, context, "A guess is of a part that the photo does not show.")
         if context.mode not in _MODES:
             paragraph(layout, context, "Sizes can be changed in Object Mode and Pose Mode.")
         elif figure.scale_is_guess:

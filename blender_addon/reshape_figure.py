@@ -1,6 +1,7 @@
 """A person's shape in the scene: their sliders, skeleton and measurements, kept in step."""
 
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from .scene.meshes import SLIDER_LIMIT
 
 # Custom properties of the armature's data and of each mesh's. The underscore hides them.
 _RECORD, _SLIDERS = "_bodycast_figure", "_bodycast_sliders"
+_DUMMY_ARRAYS = ("template", "shape_basis", "edges", "crotch_edges", "crotch_shares")
 _UNMOVED = 1e-4
 
 
@@ -36,7 +38,8 @@ class Figure:
         """Let a rig that was just built from a result, with its meshes, be reshaped."""
         model, dummy = result.model, dummy_of(result.model)
         shape = whole_shape(result.params.shape, dummy).tolist()
-        arrays = vars(dummy) | {"joint_basis": model.joint_shape_basis}
+        arrays = {name: getattr(dummy, name) for name in _DUMMY_ARRAYS}
+        arrays["joint_basis"] = model.joint_shape_basis
         rig.data[_RECORD] = {
             "arrays": {name: array.ravel() for name, array in arrays.items()},
             "dimensions": {name: array.shape for name, array in arrays.items()},
@@ -44,6 +47,7 @@ class Figure:
             "can_scale": can_scale(model),
             "metres_per_unit": metres_per_unit,
             "scale_is_guess": result.scale_is_guess,
+            "guessed": " ".join(result.guessed_sizes),
             "fitted_shape": shape,
             "shape": shape,
             "scale": 1.0,
@@ -54,6 +58,11 @@ class Figure:
         for mesh in (child.data for child in rig.children if child.type == "MESH"):
             if keys := _shape_keys(mesh, len(shape)):
                 mesh[_SLIDERS] = [key.value if key else 0.0 for key in keys]
+
+    @staticmethod
+    def release(mesh: Mesh) -> None:
+        """Leave this mesh's sliders alone from now on."""
+        mesh.pop(_SLIDERS, None)
 
     @staticmethod
     def is_on(candidate: Object) -> bool:
@@ -88,6 +97,11 @@ class Figure:
         return bool(self._record["scale_is_guess"]) and "height" not in self.typed
 
     @property
+    def guessed(self) -> list[str]:
+        """The sizes that were not typed, and whose part the photo does not show."""
+        return [name for name in self._record.get("guessed", "").split() if name not in self.typed]
+
+    @property
     def was_reshaped(self) -> bool:
         change = np.append(self.shape - self._record["fitted_shape"], self.scale - 1)
         return bool(np.abs(change).max() > _UNMOVED)
@@ -100,17 +114,28 @@ class Figure:
     def refit_controls(self) -> None:
         if self.controls_lag and (controls := rigify.controls_of(self.rig)):
             was_driven = rigify.is_driven(self.rig)
-            rigify.drive(self.rig, False)
+            rigify.switch(self.rig, False)
             scale_paths(controls, controls.scale.z, {})
             controls.scale = (1, 1, 1)
-            rigify.refit_controls(self.rig)
-            rigify.drive(self.rig, was_driven)
+            try:
+                rigify.refit_controls(self.rig)
+            finally:
+                rigify.switch(self.rig, was_driven)
+        self.controls_fit()
+
+    def controls_fit(self) -> None:
+        """Note that any control rig has the present proportions."""
         self._record["controls_lag"] = False
 
     def hold(self, *names: str) -> None:
         """Keep these sizes, and no others, as they are while the rest change."""
         sizes = vars(self.measurements) | self.typed
         self._record["typed"] = {name: sizes[name] for name in names}
+
+    def resume(self, held: Iterable[str]) -> None:
+        """After a rebuild: hold these sizes again. Any control rig still has the old joints."""
+        self.hold(*held)
+        self._record["controls_lag"] = True
 
     def tailored(self, sizes: Sizes) -> Tailored:
         """The nearest that the person can come to these sizes, with the held ones kept."""
@@ -154,7 +179,7 @@ class Figure:
         return np.array(self._record["arrays"][name]).reshape(self._record["dimensions"][name])
 
     def _dummy(self) -> Dummy:
-        return Dummy(**{field.name: self._array(field.name) for field in fields(Dummy)})
+        return Dummy(**{name: self._array(name) for name in _DUMMY_ARRAYS}, sites={})
 
     def _meshes(self) -> list[Mesh]:
         children = (child.data for child in self.rig.children if child.type == "MESH")

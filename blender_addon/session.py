@@ -8,7 +8,7 @@ import time
 import traceback
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -25,13 +25,13 @@ from .widgets import redraw_panels
 
 SLICE_SECONDS = 0.015  # the longest that a poll holds the interface
 _BUSY_INTERVAL, _IDLE_INTERVAL = 0.02, 1.0
-_FAILURES_SHOWN = 3
 
 
 @dataclass(frozen=True)
 class Notice:
     text: str
     is_error: bool = False
+    is_warning: bool = False
 
 
 class Session:
@@ -44,17 +44,18 @@ class Session:
         self.people = 0  # in the chosen photo, once they have been looked for
         self.notice: Notice | None = None
         self._failures: list[tuple[str, str]] = []  # photos' names and causes
+        self._warnings: list[tuple[str, str]] = []
         self._window = 0  # the address of the one that last added to the queue
 
-    def run(self, task: Task) -> None:
-        """The blocking path, for scripts, in which timers never fire."""
+    def run(self, task: Task) -> list[str]:
+        """The blocking path, for scripts, in which timers never fire. Gives the warnings."""
         job = self.new_job(task.request, task.files)
         try:
             while (answer := job.advance(SLICE_SECONDS)) is None:
                 time.sleep(0.002)
         finally:
             job.close()
-        task.apply(bpy.context, answer)
+        return task.apply(bpy.context, answer) or []
 
     def start(self, *tasks: Task) -> None:
         """Add to the queue. `poll` applies each answer as an undo step of its own."""
@@ -89,8 +90,9 @@ class Session:
         """End the running job, and those that wait."""
         if self.job is not None:
             self.job.close()
+            so_far = self._outcome()
             self._empty_queue()
-            self.notice = Notice(reason)
+            self.notice = replace(so_far, text=f"{reason}\n{so_far.text}".strip())
 
     def fail(self, error: Exception) -> None:
         self.notice = Notice(explain(error), is_error=True)
@@ -150,7 +152,8 @@ class Session:
 
     def _apply(self, task: Task, answer: list[BinaryIO]) -> None:
         self.notice = None
-        task.apply(bpy.context, answer)
+        warnings = task.apply(bpy.context, answer) or []
+        self._warnings += [(task.request.name, warning) for warning in warnings]
         if task.undo_name is not None:
             bpy.ops.ed.undo_push(message=task.undo_name)
 
@@ -165,12 +168,23 @@ class Session:
                 return
             except BodycastError as error:
                 self._failures += [(task.request.name, str(error)) for task in self.queue]
-        if self._failures:
-            self.notice = Notice(_summary(self._failures, self.ended + len(self.queue)), True)
+        if self._failures or self._warnings:
+            self.notice = self._outcome()
         self._empty_queue()
 
+    def _outcome(self) -> Notice:
+        """Every failure and warning of the queue so far. Photos that share one share its line."""
+        total, notes = self.ended + len(self.queue), self._failures + self._warnings
+        names: dict[str, list[str]] = {}
+        for name, text in notes:
+            names.setdefault(text, []).append(name)
+        lines = [f"{', '.join(names[text])}: " * (total > 1) + text for text in names]
+        if self._failures and total > 1:
+            lines.insert(0, f"{len(self._failures)} of {total} failed.")
+        return Notice("\n".join(lines), bool(self._failures), bool(self._warnings))
+
     def _empty_queue(self) -> None:
-        self.job, self.ended, self._failures = None, 0, []
+        self.job, self.ended, self._failures, self._warnings = None, 0, [], []
         self.queue.clear()
 
     def _shown(self) -> object:
@@ -190,15 +204,6 @@ def explain(error: Exception) -> str:
         return str(error)
     traceback.print_exception(error)
     return f"Unexpected error ({type(error).__name__}: {error})."
-
-
-def _summary(failures: list[tuple[str, str]], total: int) -> str:
-    if total == 1:
-        return failures[0][1]
-    lines = [f"{name}: {cause}" for name, cause in failures[:_FAILURES_SHOWN]]
-    if rest := [name for name, _ in failures[_FAILURES_SHOWN:]]:
-        lines.append(f"Also: {', '.join(rest):.300}")
-    return "\n".join([f"{len(failures)} of {total} failed.", *lines])
 
 
 _ticking = False

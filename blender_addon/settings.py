@@ -14,7 +14,7 @@ from bpy.props import (
 )
 from bpy.types import Context, OperatorFileListElement, PropertyGroup
 
-from bodycast_core.choices import ATLAS_SIZES, SIZE_METRES
+from bodycast_core.choices import ATLAS_SIZES, FOCAL_MM, SIZE_METRES
 from bodycast_core.errors import BodycastError
 from bodycast_core.photo_files import SUFFIXES
 
@@ -148,6 +148,20 @@ class BodycastSettings(PropertyGroup):
     completion: COMPLETION
     body: BODY
     gender: GENDER
+    use_focal_mm: BoolProperty(
+        name="Known Focal Length",
+        description="Give the lens. Without it, it is read from the photo or estimated",
+    )
+    focal_mm: FloatProperty(
+        name="Focal Length",
+        description="The lens's 35 mm equivalent",
+        unit="CAMERA",
+        default=50,
+        min=FOCAL_MM[0],
+        max=FOCAL_MM[1],
+        step=100,
+        precision=1,
+    )
     use_camera: USE_CAMERA
     show_pins: BoolProperty(options={"HIDDEN"})
 

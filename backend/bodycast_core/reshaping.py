@@ -156,6 +156,7 @@ def reshape(result: Result, sizes: Sizes) -> Result:
         params=changed(params, shift),
         camera=replace(result.camera, camera_from_world=view),
         scale_is_guess=result.scale_is_guess and "height" not in sizes,
+        guessed_sizes=tuple(name for name in result.guessed_sizes if name not in sizes),
         measurements=found.measurements,
         keypoints=result.keypoints + new_pixels - old_pixels,
         avatar=avatar,

@@ -141,16 +141,21 @@ class BODYCAST_OT_pose_from_photo(PersonFileOperator, Operator):
     filter_glob: PHOTO_FILTER
 
     def act(self, _: Context, rig: Object) -> bool:
-        run = session.start if self.options.is_invoke else session.run
-        run(_pose_task(rig, photo_at(self.filepath)))
+        task = _pose_task(rig, photo_at(self.filepath))
+        if self.options.is_invoke:
+            session.start(task)
+        else:
+            for warning in session.run(task):
+                self.report({"WARNING"}, warning)
         return self.options.is_invoke
 
 
 def _pose_task(rig: Object, photo: Path) -> Task:
     number, (_, gender, _) = rig.session_uid, model_of(rig)
 
-    def apply(_: Context, files: list[BinaryIO]) -> None:
-        posing.imitate(find_object(number), read_result(files[0]))
+    def apply(_: Context, files: list[BinaryIO]) -> list[str]:
+        posing.imitate(find_object(number), result := read_result(files[0]))
+        return list(result.warnings)
 
     return Task(wire.Request("fit", photo.stem, gender=gender), [photo], apply, "Pose from Photo")
 

@@ -11,8 +11,10 @@ from bodycast_core.hands import HAND_PRESETS
 
 from .. import errands, rigify
 from ..panels import SidebarPanel
+from ..parts import shows_scan
 from ..person_operator import selected_rig
 from ..scene.bodies import expression_keys, skinned_meshes
+from ..widgets import paragraph
 from .operators import SIDE
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|\d+")
@@ -25,6 +27,8 @@ class BODYCAST_PT_pose(SidebarPanel, Panel):
 
     def draw(self, context: Context) -> None:
         layout, rig = self.layout, selected_rig(context)
+        if shows_scan(rig):
+            paragraph(layout, context, "A scan cannot move. Rebuild it as an avatar.")
         column = layout.column(align=True)
         row = column.row(align=True)
         for pose, text in (("T", "T-Pose"), ("A", "A-Pose"), ("PHOTO", "Photo")):
@@ -35,15 +39,17 @@ class BODYCAST_PT_pose(SidebarPanel, Panel):
         column.operator("bodycast.load_motion", icon="ANIM")
         column.operator("bodycast.retarget", icon="ARMATURE_DATA")
         errands.draw(layout, context, "motion")
-        if rig.animation_data:
-            layout.template_ID(rig.animation_data, "action")
+        controls, driven = rigify.controls_of(rig), rigify.is_driven(rig)
+        if playing := ((driven and controls) or rig).animation_data:
+            layout.template_ID(playing, "action")
 
-        if rigify.controls_of(rig) is None:
+        if controls is None:
             layout.operator("bodycast.add_controls", icon="CON_KINEMATIC")
         else:
-            driven = rigify.is_driven(rig)
             icon = "CHECKBOX_HLT" if driven else "CHECKBOX_DEHLT"
-            layout.operator("bodycast.use_controls", icon=icon).enable = not driven
+            row = layout.row(align=True)
+            row.operator("bodycast.use_controls", icon=icon).enable = not driven
+            row.operator("bodycast.remove_controls", text="", icon="TRASH")
 
 
 class BODYCAST_PT_hands(SidebarPanel, Panel):

@@ -33,10 +33,11 @@ def play(scene: Scene, rig: Object, motion: Motion, name: str) -> None:
     if len(motion) == 1:
         take_pose(rig, motion)
         return
-    rigify.drive(rig, False)
+    rigify.switch(rig, False)
     actions.key_motion(rig, motion, name, scene.frame_start)
     last = scene.frame_start + len(motion) - 1
-    others = [each for each in scene.objects if each != rig and actions.is_animated(each)]
+    own = rig, rigify.controls_of(rig)
+    others = [each for each in scene.objects if each not in own and actions.is_animated(each)]
     scene.frame_end = max(last, scene.frame_end) if others else last
     scene.frame_set(scene.frame_start)
 
@@ -49,6 +50,8 @@ def stand(rig: Object, pose_rotvecs: Array) -> None:
 def take_pose(rig: Object, pose: Motion) -> None:
     """An action would undo it in the next frame, so that is put aside."""
     actions.put_action_aside(rig)
+    if rigify.is_driven(rig):
+        actions.put_action_aside(rigify.controls_of(rig))
     _hold(rig, pose)
 
 
@@ -74,6 +77,8 @@ def shape_hands(rig: Object, preset: str, sides: tuple[str, ...]) -> None:
     _hold(rig, replace(pose, pose_rotvecs=rotvecs))
     for side in sides:
         actions.rekey_still_bones(rig, JOINT_NAMES[HAND_JOINTS[side]])
+        if rigify.is_driven(rig):
+            actions.rekey_still_bones(rigify.controls_of(rig), rigify.finger_controls(side))
 
 
 def body_of(rig: Object) -> Body:

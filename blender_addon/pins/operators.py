@@ -244,7 +244,7 @@ class BODYCAST_OT_show_pins(OnFit, Operator):
 
 
 class BODYCAST_OT_rebuild(OnFit, Operator):
-    """Make the person again from the corrected fit. Changes to their mesh and material are lost"""
+    """Make the person again from the corrected fit. Paint and an edited mesh are kept"""
 
     bl_idname = "bodycast.rebuild"
     bl_label = "Rebuild"
@@ -254,7 +254,8 @@ class BODYCAST_OT_rebuild(OnFit, Operator):
 
     def execute(self, context: Context) -> set[str]:
         try:
-            session.run(self._task(context))
+            for warning in session.run(self._task(context)):
+                self.report({"WARNING"}, warning)
         except BodycastError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

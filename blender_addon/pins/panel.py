@@ -4,6 +4,7 @@ import bpy
 from bpy.types import Context, Panel
 
 from ..panels import SidebarPanel
+from ..session import session
 from ..widgets import paragraph
 from . import overlay
 from .operators import active_record
@@ -25,11 +26,12 @@ class BODYCAST_PT_pins(SidebarPanel, Panel):
 
     def draw(self, context: Context) -> None:
         record, layout = active_record(context), self.layout
+        for warning in record.warnings:
+            if not (session.notice and warning in session.notice.text):  # which shows above
+                paragraph(layout.box(), context, warning, "ERROR")
         if obstacle := record.obstacle():
             paragraph(layout, context, obstacle)
             return
-        for warning in record.correction.warnings:
-            paragraph(layout.box(), context, warning, "ERROR")
         is_shown = overlay.is_shown(context)
         row = layout.row(align=True)
         row.operator("bodycast.show_pins", icon="PINNED", depress=is_shown)

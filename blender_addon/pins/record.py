@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from bpy.types import Image, Object
+from bpy.types import Constraint, Image, Object
 
 from bodycast_core import wire
 from bodycast_core.choices import SIZE_METRES
@@ -15,11 +15,12 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.pins import Correction
 from bodycast_core.result import Result
 
-from .. import preferences
+from .. import parts, preferences, rigify
 from ..importer import Avatar
 from ..reshape_figure import Figure
+from . import fingerprints
+from .paint_transfer import ORIGINALS, originals_of
 
-_KEY = "_bodycast_fit"  # the underscore hides it
 _KEPT_OPTIONS = ("body", "gender", "completion", *SIZE_METRES)
 
 _read = lru_cache(maxsize=4)(Correction.read)  # every redraw asks
@@ -42,53 +43,67 @@ class Record:
         """A result that was opened from a file comes without its request."""
         if not len(result.found_keypoints):
             return
-        options: dict[str, Any] = {"gender": result.model.gender}
+        options: dict[str, Any] = {
+            "gender": result.model.gender,
+            "completion": result.completed_png is not None,
+        }
         if request is not None:
             options = {name: getattr(request, name) for name in _KEPT_OPTIONS}
         elif not result.scale_is_guess:
             options["height"] = round(result.measurements.height, 4)
-        avatar = Avatar.of(rig)
-        assert avatar is not None and avatar.camera is not None
-        rig[_KEY] = {
+        for part in Record(rig).parts:
+            if part.type == "MESH":
+                fingerprints.stamp(part)
+        rig[parts.FIT] = {
             "correction": replace(Correction.of(result), hold_shape=bool(more_photos)).text(),
             "options": json.dumps(options),
-            "kind": "avatar" if result.avatar else "scan" if result.scan else "fit",
             "is_smplx": result.model.kind == "smplx",
-            "photo": avatar.camera.data.background_images[0].image,
-            "mask_png": result.mask_png,
-            "parts": {str(number): child for number, child in enumerate(rig.children)},
             "in_group": in_group,
             "more_photos": json.dumps([str(path) for path in more_photos]),
-            "is_stale": False,
         }
+        Record(rig).note_build(result)
+
+    def note_build(self, result: Result) -> None:
+        """Remember what the person's meshes were just built from."""
+        kind = "avatar" if result.avatar else "scan" if result.scan else "fit"
+        self.fields.update({"kind": kind, "is_stale": False})
+        self.keep_mask(result.mask_png)
+        assert self.camera is not None
+        self.camera.data.pop(ORIGINALS, None)
+        self.camera.data[ORIGINALS] = originals_of(result)
 
     @staticmethod
     def of(member: Object | None) -> "Record | None":
         avatar = Avatar.of(member)
-        return Record(avatar.rig) if avatar and _KEY in avatar.rig else None
+        return Record(avatar.rig) if avatar and parts.FIT in avatar.rig else None
 
     @property
     def fields(self) -> Any:
-        return self.rig[_KEY]
+        return self.rig[parts.FIT]
 
     @property
     def correction(self) -> Correction:
         return _read(self.fields["correction"])
 
     @property
+    def warnings(self) -> tuple[str, ...]:
+        try:
+            return self.correction.warnings
+        except BodycastError:
+            return ()  # `obstacle` gives the cause
+
+    @property
     def camera(self) -> Object | None:
-        avatar = Avatar.of(self.rig)
-        return avatar and avatar.camera
+        return parts.camera_of(self.rig)
 
     @property
     def photo(self) -> Image | None:
-        return self.fields.get("photo")
+        return parts.photo_of(self.rig)
 
     @property
     def parts(self) -> list[Object]:
         """What came with the armature and still belongs to it."""
-        parts = self.fields["parts"].values()
-        return [part for part in parts if part is not None and part.parent == self.rig]
+        return list(parts.parts_of(self.rig).values())
 
     @property
     def more_photos(self) -> list[Path]:
@@ -102,9 +117,11 @@ class Record:
         except BodycastError as error:
             return str(error)
         animation, camera = self.rig.animation_data, self.camera
-        if camera is None or self.photo is None:
-            return "Pins need the person's camera and photo, and one of them was deleted."
-        if camera not in self.parts:  # a copy of the person may still point to the original's
+        if camera is None:
+            return "Pins need the photo in the person's own camera, which was deleted."
+        if self.photo is None:
+            return "Pins need the photo, which was removed from this file."
+        if camera not in self.parts:
             return "Pins need the person's own camera, parented to their armature."
         if self.photo.packed_file is None:
             return "Pins need the photo packed: use File > External Data > Pack Resources."
@@ -112,10 +129,15 @@ class Record:
             return "Pins cannot change a linked person."
         if self.rig.hide_viewport:
             return "Pins cannot change an armature that is disabled in viewports."
-        if animation and (animation.action or animation.nla_tracks):
-            return "Pins work on the photo's pose. Remove the person's animation first."
-        if any(bone.constraints for bone in self.rig.pose.bones):
-            return "Pins cannot pose bones that have constraints, as a control rig gives them."
+        if rigify.is_driven(self.rig):
+            return "Pins cannot pose a control rig. Untick Use Control Rig first."
+        if animation and (animation.action or any(not t.mute for t in animation.nla_tracks)):
+            return (
+                "Pins work on the photo's pose. Remove the person's animation first: "
+                "Photo, under Pose and Motion, puts a clip aside."
+            )
+        if any(_acts(each) for bone in self.rig.pose.bones for each in bone.constraints):
+            return "Pins cannot pose bones that have constraints. Switch those off first."
         return None
 
     def as_it_stands(self) -> Correction:
@@ -135,7 +157,7 @@ class Record:
         self.fields["correction"] = replace(kept, hold_shape=last.hold_shape).text()
 
     def keep_mask(self, mask_png: bytes) -> None:
-        del self.fields["mask_png"]  # bytes that replace others are cut at their first zero
+        self.fields.pop("mask_png", None)  # bytes that replace others are cut at their first zero
         self.fields["mask_png"] = mask_png
 
     def request(self, kind: str, correction: Correction, **more: Any) -> wire.Request:
@@ -150,3 +172,8 @@ class Record:
     def files(self, mask_png: bytes | None = None) -> Sequence[bytes]:
         assert self.photo is not None
         return self.photo.packed_file.data, mask_png or self.fields["mask_png"]
+
+
+def _acts(constraint: Constraint) -> bool:
+    """One whose target was deleted does not."""
+    return bool(constraint.enabled and constraint.influence and getattr(constraint, "target", 1))

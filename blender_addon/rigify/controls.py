@@ -3,44 +3,69 @@
 import atexit
 import contextlib
 import io
+from typing import TypeAlias
 
 import bpy
 from bpy.types import Constraint, Object
+from mathutils import Matrix
 
 from bodycast_core.errors import BodycastError
 from bodycast_core.skeleton import JOINT_NAMES
 
-from ..scene.actions import present_pose
+from ..parts import discard
+from ..scene.actions import copy_tracks, present_pose, put_action_aside
 from ..scene.compat import disown_context, require_addon, share_action
-from ..scene.rigs import editing, hold
+from ..scene.rigs import editing, hold, rest_joints
+from .baking import hand_over, moves_bones
 from .matching import CONTROLS, controls_of, pose_controls
 from .metarig import guide_name, lay_bones, new_metarig
 
 _METARIG = "bodycast_metarig"  # a property of the control rig
 _CONSTRAINT = "Control Rig"
+# Each bone's rotation mode, pose and switches, such as IK or FK.
+_Settings: TypeAlias = dict[str, tuple[str, Matrix, dict[str, float]]]
 
 
 def add_controls(rig: Object) -> Object:
-    """A control rig in the person's present pose. It is the rig's child, and is made active."""
+    """A control rig in the person's pose and animation. It is the rig's child, made active."""
     if controls_of(rig) is not None:
         raise BodycastError(f"{rig.name} has a control rig already.")
-    pose = present_pose(rig)
+    rest_joints(rig)  # which refuses a skeleton that lacks a bone, before anything is added
     _prepare()
     metarig = new_metarig(rig)
     controls = _generate(metarig)
     for collection in controls.users_collection:
         collection.objects.unlink(controls)
-    for collection in rig.users_collection:
-        collection.objects.link(controls)
+    _relink(rig, controls)
     metarig.parent = controls.parent = rig
     controls[CONTROLS], controls[_METARIG] = True, metarig
     controls.show_in_front = True
     for group in controls.data.collections_all:
         group.is_visible &= not group.name.endswith(("(FK)", "(Tweak)", "(Detail)"))
     _tie(rig, controls)
-    pose_controls(rig, pose)
-    _show(rig, controls, True)
+    _show(rig, controls, False)
+    drive(rig, True)
     return controls
+
+
+def remove_controls(rig: Object) -> None:
+    """The person keeps its pose and animation, and whatever was parented to it."""
+    controls = controls_of(rig)
+    assert controls is not None
+    drive(rig, False)
+    _untie(rig)
+    put_action_aside(controls)
+    bpy.context.view_layer.update()
+    for child in controls.children:
+        _adopt(rig, child)
+    doomed, leftovers = [controls], []
+    if metarig := controls.get(_METARIG):
+        require_addon("rigify")
+        widgets, script = metarig.data.rigify_widgets_collection, metarig.data.rigify_rig_ui
+        doomed += [metarig, *(widgets.objects if widgets else ())]
+        leftovers = [each for each in (widgets, script) if each]
+    bpy.data.batch_remove(leftovers)
+    discard(doomed)
 
 
 def refit_controls(rig: Object) -> None:
@@ -48,20 +73,29 @@ def refit_controls(rig: Object) -> None:
     controls = controls_of(rig)
     if controls is None:
         return
-    if controls.get(_METARIG) is None or not controls[_METARIG].users_collection:
-        raise BodycastError("The metarig was deleted. Delete the control rig and add it again.")
+    if controls.get(_METARIG) is None:
+        raise BodycastError("The metarig was deleted. Remove the control rig and add it again.")
     pose, driven = present_pose(rig), is_driven(rig)
     _prepare()
-    metarig = controls[_METARIG]
+    metarig, unkeyed = controls[_METARIG], _settings_of(controls)
+    _relink(rig, metarig, controls)
     with editing(metarig) as bones:
         lay_bones(bones, rig)
     keeper = bpy.data.objects.new("Keeper", None)  # generating clears the animation data
     share_action(controls, keeper)
-    _generate(metarig)
-    share_action(keeper, controls)
-    bpy.data.objects.remove(keeper)
+    copy_tracks(controls, keeper)
+    try:
+        _generate(metarig)
+    finally:
+        share_action(keeper, controls)
+        if not (controls.animation_data and controls.animation_data.nla_tracks):
+            copy_tracks(keeper, controls)
+        bpy.data.objects.remove(keeper)
     _tie(rig, controls)
-    pose_controls(rig, pose)
+    if moves_bones(controls):  # and so the animation counts on the channels that it leaves alone
+        _restore(controls, unkeyed)
+    else:
+        pose_controls(rig, pose)
     _show(rig, controls, driven)
 
 
@@ -70,18 +104,57 @@ def is_driven(rig: Object) -> bool:
 
 
 def drive(rig: Object, enable: bool) -> None:
-    """Hand the person to their control rig, or back to their own bones, in the present pose."""
+    """Hand the person to their control rig, or back to their own bones, with their animation."""
     controls = controls_of(rig)
     if controls is None:
         return
-    if enable and not _ties(rig):  # the person was rebuilt under it
+    if enable and not _ties(rig):  # the user deleted the constraints
         refit_controls(rig)
+    if enable != is_driven(rig):
+        hand_over(rig, controls, enable)
+    switch(rig, enable)
+
+
+def switch(rig: Object, enable: bool) -> None:
+    """As `drive`, but only the present pose is handed over."""
+    controls = controls_of(rig)
+    if controls is None:
+        return
     pose = present_pose(rig)
     _show(rig, controls, enable)
-    if enable:
-        pose_controls(rig, pose)
-    else:
+    if not enable:
         hold(rig, pose)
+    elif moves_bones(controls):
+        bpy.context.scene.frame_set(bpy.context.scene.frame_current)
+    else:
+        pose_controls(rig, pose)
+
+
+def _settings_of(controls: Object) -> _Settings:
+    return {
+        bone.name: (
+            bone.rotation_mode,
+            bone.matrix_basis.copy(),
+            {name: value for name, value in bone.items() if isinstance(value, int | float)},
+        )
+        for bone in controls.pose.bones
+    }
+
+
+def _restore(controls: Object, settings: _Settings) -> None:
+    for bone in (each for each in controls.pose.bones if each.name in settings):
+        bone.rotation_mode, bone.matrix_basis, switches = settings[bone.name]
+        for name, value in switches.items():
+            bone[name] = value
+    controls.update_tag()
+
+
+def _relink(rig: Object, *members: Object) -> None:
+    """A deleted control rig or metarig stays in the file and at work, as each uses the other."""
+    for member in (each for each in members if not each.users_collection):
+        for collection in rig.users_collection:
+            collection.objects.link(member)
+        bpy.context.view_layer.update()
 
 
 def _prepare() -> None:
@@ -119,11 +192,27 @@ def _unregister_interface(rig_id: str) -> None:
             bpy.utils.unregister_class(each)
 
 
-def _tie(rig: Object, controls: Object) -> None:
-    for name in JOINT_NAMES:
-        constraints = rig.pose.bones[name].constraints
+def _adopt(rig: Object, child: Object) -> None:
+    """Move a child of the control rig to the person's armature, and to the nearest bone."""
+    place, bone = child.matrix_world.copy(), child.parent.pose.bones.get(child.parent_bone)
+    if child.parent_type == "BONE" and bone:
+        middle = child.parent.matrix_local @ bone.center
+        nearest = min(rig.pose.bones, key=lambda each: (each.center - middle).length)
+        child.parent_bone = nearest.name
+    child.parent = rig
+    child.matrix_world = place
+
+
+def _untie(rig: Object) -> None:
+    for constraints in (bone.constraints for bone in rig.pose.bones):
         for old in [each for each in constraints if each.name.startswith(_CONSTRAINT)]:
             constraints.remove(old)
+
+
+def _tie(rig: Object, controls: Object) -> None:
+    _untie(rig)
+    for name in JOINT_NAMES:
+        constraints = rig.pose.bones[name].constraints
         for kind in ("COPY_ROTATION", "COPY_LOCATION")[: 2 if name == "pelvis" else 1]:
             tie = constraints.new(kind)
             tie.name, tie.target, tie.subtarget = _CONSTRAINT, controls, guide_name(name)
@@ -138,6 +227,7 @@ def _show(rig: Object, controls: Object, driven: bool) -> None:
     """The armature that is in charge is the one that is seen and active."""
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
+    _relink(rig, controls)
     for tie in _ties(rig):
         tie.enabled = driven
     shown, hidden = (controls, rig) if driven else (rig, controls)

@@ -4,9 +4,10 @@ import bpy
 from bpy.props import BoolProperty
 from bpy.types import Context, Object, Operator
 
-from ..person_operator import PersonOperator
+from ..person_operator import PersonOperator, selected_rig
+from ..reshape_figure import Figure
 from ..scene.rigs import meshes_paused
-from .controls import add_controls, drive
+from .controls import add_controls, controls_of, drive, remove_controls
 
 
 class BODYCAST_OT_add_controls(PersonOperator, Operator):
@@ -18,10 +19,11 @@ class BODYCAST_OT_add_controls(PersonOperator, Operator):
     def act(self, _: Context, rig: Object) -> None:
         with meshes_paused(rig):
             add_controls(rig)
+        Figure(rig).controls_fit()
 
 
 class BODYCAST_OT_use_controls(PersonOperator, Operator):
-    """Let the control rig drive the person. When it is off, their own bones and motions do"""
+    """Let the control rig drive the person. Off, their own bones do. Animation goes along"""
 
     bl_idname = "bodycast.use_controls"
     bl_label = "Use Control Rig"
@@ -31,9 +33,25 @@ class BODYCAST_OT_use_controls(PersonOperator, Operator):
     )
 
     def act(self, _: Context, rig: Object) -> None:
+        if self.enable:
+            Figure(rig).refit_controls()
         drive(rig, self.enable)
 
 
+class BODYCAST_OT_remove_controls(PersonOperator, Operator):
+    """Delete the control rig. The person keeps its pose and animation"""
+
+    bl_idname = "bodycast.remove_controls"
+    bl_label = "Remove Control Rig"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return super().poll(context) and controls_of(selected_rig(context)) is not None
+
+    def act(self, _: Context, rig: Object) -> None:
+        remove_controls(rig)
+
+
 register, unregister = bpy.utils.register_classes_factory(
-    [BODYCAST_OT_add_controls, BODYCAST_OT_use_controls]
+    [BODYCAST_OT_add_controls, BODYCAST_OT_use_controls, BODYCAST_OT_remove_controls]
 )

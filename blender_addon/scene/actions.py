@@ -1,6 +1,8 @@
 """Motions to keyframes, and the poses that Blender evaluates back to arrays."""
 
+import math
 from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
 
 import bpy
 import numpy as np
@@ -11,9 +13,17 @@ from bodycast_core.motion import Motion
 from bodycast_core.motion.clip import DEFAULT_FPS, check_timing
 from bodycast_core.skeleton import JOINT_NAMES
 
-from .compat import action_curves, new_action
+from .compat import action_curves, copy_action, new_action
 from .rigs import bone_channels, hold, motion_of_bones
 
+Channels: TypeAlias = dict[tuple[str, str], Array]
+"""The (N, K) values in each frame, by a bone's name and its property's."""
+
+_STRIP_SETTINGS = (
+    *("action_slot", "action_frame_start", "action_frame_end", "scale", "repeat"),
+    *("frame_start", "frame_end", "blend_type", "extrapolation", "blend_in", "blend_out"),
+    *("use_reverse", "mute"),
+)
 _LINEAR = 1  # the number of that interpolation
 _STILL = 1e-6  # a channel that changes less gets one key
 
@@ -26,21 +36,41 @@ def key_motion(rig: Object, motion: Motion, name: str, first_frame: int) -> Acti
     """Give the rig a new action with a key in every frame. Its last one stays in the file."""
     put_action_aside(rig)
     hold(rig, motion)
-    quaternions, locations = bone_channels(rig, motion)
-    curves, groups = new_action(rig, name)
-    frames = first_frame + np.arange(len(motion))
-    for joint, bone_name in enumerate(JOINT_NAMES):
-        bone, group = rig.pose.bones[bone_name], groups.new(bone_name)
-        channels = {"rotation_quaternion": quaternions[:, joint]}
-        if joint == 0:
-            channels["location"] = locations
-        for channel, rows in channels.items():
-            for index, values in enumerate(rows.T):
-                curve = curves.new(bone.path_from_id(channel), index=index)
-                curve.group = group
-                count = len(values) if joint == 0 or np.ptp(values) > _STILL else 1
-                _set_keys(curve, frames[:count], values[:count])
+    _key(rig, *new_action(rig, name), joint_channels(rig, motion), first_frame)
     return rig.animation_data.action
+
+
+def joint_channels(rig: Object, motion: Motion) -> Channels:
+    quaternions, locations = bone_channels(rig, motion)
+    turns = zip(JOINT_NAMES, quaternions.swapaxes(0, 1), strict=True)
+    channels = {(name, "rotation_quaternion"): rows for name, rows in turns}
+    return channels | {("pelvis", "location"): locations}
+
+
+def rekey_bones(armature: Object, channels: Channels, name: str, first_frame: int) -> None:
+    """Key these channels anew, in a copy of the action, so that its other curves play on."""
+    if armature.animation_data and armature.animation_data.action:
+        armature.animation_data.action.use_fake_user = True
+    curves, groups = copy_action(armature, name)
+    bones = {bone_name for bone_name, _ in channels}
+    paths = tuple(armature.pose.bones[bone_name].path_from_id() + "." for bone_name in bones)
+    for curve in [each for each in curves if each.data_path.startswith(paths)]:
+        curves.remove(curve)
+    for bone_name, channel in channels:
+        if channel == "rotation_quaternion":
+            armature.pose.bones[bone_name].rotation_mode = "QUATERNION"
+    _key(armature, curves, groups, channels, first_frame)
+
+
+def copy_tracks(source: Object, owner: Object) -> None:
+    """Give one object the NLA tracks of another, with their clips."""
+    for track in source.animation_data.nla_tracks if source.animation_data else ():
+        copy = owner.animation_data_create().nla_tracks.new()
+        copy.name, copy.mute = track.name, track.mute
+        for strip in (each for each in track.strips if each.action):
+            new = copy.strips.new(strip.name, math.ceil(strip.frame_start), strip.action)
+            for setting in (each for each in _STRIP_SETTINGS if hasattr(strip, each)):
+                setattr(new, setting, getattr(strip, setting))
 
 
 def put_action_aside(rig: Object) -> None:
@@ -54,10 +84,11 @@ def rekey_still_bones(rig: Object, names: Iterable[str]) -> None:
     """Where the action only holds these bones in one turn, let it hold their present turn."""
     if curves := action_curves(rig):
         for bone in map(rig.pose.bones.get, names):
-            for index, value in enumerate(bone.rotation_quaternion):
-                curve = curves.find(bone.path_from_id("rotation_quaternion"), index=index)
-                if curve and len(curve.keyframe_points) == 1:
-                    curve.keyframe_points[0].co_ui.y = value
+            for channel in ("rotation_quaternion", "rotation_euler", "location"):
+                for index, value in enumerate(getattr(bone, channel)):
+                    curve = curves.find(bone.path_from_id(channel), index=index)
+                    if curve and len(curve.keyframe_points) == 1:
+                        curve.keyframe_points[0].co_ui.y = value
 
 
 def is_animated(armature: Object) -> bool:
@@ -104,6 +135,17 @@ def _bone_matrices(armature: Object) -> Array:
     columns = np.empty((len(armature.pose.bones), 4, 4), np.float32)
     armature.pose.bones.foreach_get("matrix", columns.ravel())
     return columns.swapaxes(1, 2)
+
+
+def _key(armature: Object, curves: Any, groups: Any, channels: Channels, first_frame: int) -> None:
+    for (bone_name, channel), rows in channels.items():
+        path = armature.pose.bones[bone_name].path_from_id(channel)
+        group = groups.get(bone_name) or groups.new(bone_name)
+        for index, values in enumerate(rows.T):
+            curve = curves.new(path, index=index)
+            curve.group = group
+            count = len(values) if bone_name == "pelvis" or np.ptp(values) > _STILL else 1
+            _set_keys(curve, first_frame + np.arange(count), values[:count])
 
 
 def _set_keys(curve: FCurve, frames: Array, values: Array) -> None:

@@ -13,6 +13,8 @@ from .floor import UP, Lift
 from .meshes import SLIDER_LIMIT, add_object, add_shape_keys, build_mesh
 from .rigs import build_armature, set_pose, skin_to
 
+ROLE = "_bodycast_part"  # marks an object or an image that came with a person, and says as what
+
 _MODEL = "model"  # a property of the armature's data
 _SHAPE_PREFIX = "Shape"  # Shape000 and on, as in the SMPL-X add-on
 _SHAPE_RANGE = (-5.0, 5.0)  # standard deviations
@@ -64,11 +66,11 @@ def model_of(rig: Object) -> tuple[str, str, Array]:
 
 
 def skinned_meshes(rig: Object) -> list[Object]:
-    """The rig's children that it deforms. The body, which has the most shape keys, is first."""
+    """The rig's children that it deforms. The body is first: marked, or with most shape keys."""
     meshes = [
         child for child in rig.children if child.type == "MESH" and child.find_armature() == rig
     ]
-    return sorted(meshes, key=lambda mesh: -len(_keys(mesh)))
+    return sorted(meshes, key=lambda mesh: (ROLE not in mesh, -len(_keys(mesh))))
 
 
 def shape_keys(mesh: Object) -> list[ShapeKey]:

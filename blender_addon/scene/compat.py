@@ -50,6 +50,19 @@ def new_action(owner: ID, name: str) -> tuple[Any, Any]:
     return bag.fcurves, bag.groups
 
 
+def copy_action(owner: ID, name: str) -> tuple[Any, Any]:
+    """As `new_action`, but with the F-curves that the object plays now."""
+    if not action_curves(owner):
+        return new_action(owner, name)
+    playing = owner.animation_data
+    action = playing.action = playing.action.copy()  # and Blender picks the slot of the same name
+    action.name, action.use_fake_user = name, False
+    if bpy.app.version < (4, 4):
+        return action.fcurves, action.groups
+    bag = anim_utils.action_get_channelbag_for_slot(action, playing.action_slot)
+    return bag.fcurves, bag.groups
+
+
 def disown_context() -> None:
     """Let no scene own `bpy.context`, as one does in 4.2 once Rigify has run.
 

@@ -51,7 +51,7 @@ def evaluated_vertices(mesh_object: Object) -> Array:
     """The (V, 3) world positions that Blender shows, after shape keys and modifiers."""
     evaluated = mesh_object.evaluated_get(bpy.context.evaluated_depsgraph_get())
     matrix = np.array(evaluated.matrix_world)
-    return from_blender(_positions(evaluated.data) @ matrix[:3, :3].T + matrix[:3, 3])
+    return from_blender(positions(evaluated.data) @ matrix[:3, :3].T + matrix[:3, 3])
 
 
 def add_shape_keys(
@@ -64,7 +64,7 @@ def add_shape_keys(
     """One key for each of K names, from (K, V, 3) offsets. Sliders widen to hold the values."""
     if mesh_object.data.shape_keys is None:
         mesh_object.shape_key_add(name="Basis", from_mix=False)
-    basis = _positions(mesh_object.data)
+    basis = positions(mesh_object.data)
     keys = []
     for name, offset, value in zip(names, offsets, values, strict=True):
         key = mesh_object.shape_key_add(name=name, from_mix=False)
@@ -78,28 +78,30 @@ def add_shape_keys(
 
 def shape_key_offsets(key: ShapeKey) -> Array:
     """(V, 3): what a key adds at a value of one."""
-    return from_blender(_key_points(key) - _key_points(key.relative_key))
+    return from_blender(key_points(key) - key_points(key.relative_key))
 
 
 def mixed_vertices(mesh: Mesh, without: Container[str] = ()) -> Array:
     """The (V, 3) vertices with the shape keys as they are set, but for the named ones."""
     if mesh.shape_keys is None:
-        return from_blender(_positions(mesh))
+        return from_blender(positions(mesh))
     basis, *keys = mesh.shape_keys.key_blocks
-    vertices = from_blender(_key_points(basis))
+    vertices = from_blender(key_points(basis))
     for key in keys:
         if key.value and not key.mute and key.name not in without:
             vertices += key.value * shape_key_offsets(key)
     return vertices
 
 
-def _key_points(key: ShapeKey) -> Array:
+def key_points(key: ShapeKey) -> Array:
+    """(V, 3), in Blender's axes."""
     points = np.empty((len(key.points), 3), np.float32)
     key.points.foreach_get("co", points.ravel())
     return points
 
 
-def _positions(mesh: Mesh) -> Array:
-    positions = np.empty((len(mesh.vertices), 3), np.float32)
-    mesh.attributes["position"].data.foreach_get("vector", positions.ravel())
-    return positions
+def positions(mesh: Mesh) -> Array:
+    """(V, 3), in Blender's axes."""
+    points = np.empty((len(mesh.vertices), 3), np.float32)
+    mesh.attributes["position"].data.foreach_get("vector", points.ravel())
+    return points

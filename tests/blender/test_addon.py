@@ -16,13 +16,17 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from bodycast.photo import encode_png
+from bodycast_core.camera import project
+from bodycast_core.keypoints import BODY_NAMES, KEYPOINT_COUNT
 from bodycast_core.open_body import open_body
 from bodycast_core.result_file import write_result
 from bodycast_core.rotations import rotvecs_to_matrices
+from bodycast_core.skeleton import JOINT
 from made_backend import local_sources, write_backend
 from made_motions import write_walk
 from made_results import made_result, with_correctives
-from made_scans import with_scan
+from made_scans import body_maps, with_scan
 from smplx_stand_in import write_stand_in
 
 HERE = Path(__file__).resolve().parent
@@ -66,7 +70,18 @@ def inputs(tmp_path_factory, example_photo):
     write_result(odd, folder / "odd.npz")
     scanned = replace(made_result(), camera=odd.camera)
     write_result(with_scan(scanned), folder / "scan.npz")
+    write_result(_undetectable(avatar), folder / "undetectable.npz")
     return folder
+
+
+def _undetectable(result):
+    """As from given keypoints and a mask, on a photo in which no detector finds a person."""
+    found = np.zeros((KEYPOINT_COUNT, 3))
+    pixels = project(result.joints_camera, result.camera.intrinsics)
+    for name in {*BODY_NAMES} & {*JOINT}:
+        found[BODY_NAMES.index(name)] = *pixels[JOINT[name]], 1
+    mask_png = encode_png(body_maps(result).mask)
+    return replace(result, avatar=None, found_keypoints=found, mask_png=mask_png)
 
 
 @pytest.mark.parametrize("blender", ENVIRONMENTS)

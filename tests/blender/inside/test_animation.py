@@ -130,9 +130,9 @@ def test_a_control_rig_takes_the_pose_and_drives_the_person():
     bpy.context.scene.frame_set(8)
     walking = evaluated_vertices(mesh)
     bpy.ops.bodycast.use_controls(enable=True)
-    bpy.context.scene.frame_set(20)
     assert distances_mm(mesh, walking).max() < 10
 
+    bpy.ops.bodycast.pose(pose="A")
     torso = controls.pose.bones["torso"]
     for frame in (1, 3):
         torso.keyframe_insert("location", frame=frame)

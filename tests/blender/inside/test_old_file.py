@@ -10,9 +10,11 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from addon import module
+from addon import INPUTS, error_mm, module
 from recorder import drawn
 from test_pins import PANEL, RAISED, body, edit, evaluated_vertices, is_at, record
+from test_privacy import delete, saved_bytes
+from test_rest_pose import add_boot, is_worn, lowest_at_rest
 
 
 @pytest.fixture(autouse=True)
@@ -63,3 +65,34 @@ def test_its_pins_go_on_with_this_backend():
     assert len(body().data.vertices) > 10_000
     assert height_and_waist() == pytest.approx((1.85, 0.9), abs=0.005)
     assert not module("importer").Avatar.of(body()).scale_is_guess
+
+
+def test_it_walks_on_the_floor_with_and_without_a_control_rig():
+    edit("load_motion", filepath=str(INPUTS / "walk.npz"))
+    for step in ("add_controls", "reset_shape", "remove_controls"):
+        edit(step)
+        bpy.context.scene.frame_set(12)
+        assert abs(evaluated_vertices(body())[:, 1].min()) < 0.015
+
+
+def test_a_rebuild_raises_its_rest_pose_with_the_clothes_and_keeps_its_mesh():
+    rig, old, shown = record().rig, body(), evaluated_vertices(body())
+    boot = add_boot(rig, lowest_at_rest(rig, old))
+    edit("rebuild", kind="FIT")
+    assert abs(lowest_at_rest(rig, body())) < 0.001 and is_worn(boot, rig)
+    assert old.name == "person body (kept)" and error_mm(old, shown) < 5
+
+
+def test_a_rebuild_leaves_its_rest_pose_where_its_actions_need_it():
+    edit("load_motion", filepath=str(INPUTS / "walk.npz"))
+    edit("pose", pose="PHOTO")
+    edit("rebuild", kind="FIT")
+    record().rig.animation_data.action = bpy.data.actions["walk"]
+    bpy.context.scene.frame_set(12)
+    assert abs(evaluated_vertices(body())[:, 1].min()) < 0.04  # it was keyed in shoes
+
+
+def test_its_photo_goes_with_its_camera(tmp_path):
+    photo = record().photo.packed_file.data
+    delete(record().camera)
+    assert photo[-2000:] not in saved_bytes(tmp_path)

@@ -1,0 +1,51 @@
+"""Taking a person's photo out of the .blend, before the file is shared."""
+
+from typing import ClassVar
+
+import bpy
+from bpy.types import Context, Image, Operator
+
+from .. import parts
+from ..importer import Avatar
+from ..person_operator import selected_rig
+from ..scene.bodies import ROLE
+from .paint_transfer import ORIGINALS
+from .record import Record
+
+
+class BODYCAST_OT_forget_photo(Operator):
+    """Remove the photo from this file, for everyone made from it. They stay, without pins"""
+
+    bl_idname = "bodycast.forget_photo"
+    bl_label = "Remove Photo"
+    bl_options: ClassVar = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        avatar = Avatar.of(context.active_object)
+        photo = avatar and parts.photo_of(avatar.rig)
+        return photo is not None and photo.is_editable
+
+    def execute(self, context: Context) -> set[str]:
+        parts.upgrade_all()
+        photo = parts.photo_of(selected_rig(context))
+        copies = [each for each in bpy.data.images if _is_copy(each, photo)]
+        for record in filter(None, map(Record.of, bpy.data.objects)):
+            if record.rig.is_editable and record.photo in copies:
+                record.fields["more_photos"] = "[]"
+        for camera in bpy.data.cameras:
+            for background in [each for each in camera.background_images if each.image in copies]:
+                camera.background_images.remove(background)
+                camera.pop(ORIGINALS, None)
+        bpy.data.batch_remove(copies)
+        return {"FINISHED"}
+
+
+def _is_copy(image: Image, photo: Image) -> bool:
+    """Each job packs its photo anew."""
+    if image.get(ROLE) == "photo" and image.packed_file and photo.packed_file:
+        return image.is_editable and image.packed_file.data == photo.packed_file.data
+    return image == photo
+
+
+register, unregister = bpy.utils.register_classes_factory([BODYCAST_OT_forget_photo])

@@ -1,0 +1,141 @@
+"""Giving a person a new result's meshes and joints, without losing the user's work.
+
+The armature and the camera stay the objects that they were, so all that refers to them holds.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import bpy
+from bpy.types import Context, Object
+from mathutils import Matrix, Vector
+
+from bodycast_core.result import Result
+from bodycast_core.skeleton import JOINT_NAMES
+
+from .. import parts
+from ..importer import add_result
+from ..reshape_figure import Figure
+from ..reshape_rig import move_bones
+from ..scene import rigs
+from ..scene.axes import to_blender
+from ..scene.bodies import ROLE
+from ..scene.compat import share_action
+from ..scene.floor import UP, Lift
+from . import fingerprints
+from .paint_transfer import ORIGINALS, carry_paint, originals_of, textures_of
+
+
+def replace_person(context: Context, rig: Object, result: Result) -> list[str]:
+    """Gives the names of the old meshes that were kept, since the new ones lack work on them."""
+    rigs.rest_joints(rig)  # which refuses a skeleton that lacks a bone, before anything changes
+    parts.upgrade(rig)
+    old, lift, held = parts.parts_of(rig), Lift.of(rig), Figure(rig).typed
+    # Keys count from the rest pose, and nothing says whose an action is that was put aside.
+    on_floor = bool(lift.height) or not bpy.data.actions
+    built = add_result(context, replace(result, name=f"new {rig.session_uid}"), False, on_floor)
+    new, (collection,) = parts.parts_of(built), built.users_collection
+    camera, new_camera = old.pop("camera"), new.pop("camera")
+    for part in new.values():
+        fingerprints.stamp(part)
+    before, after = camera.data.get(ORIGINALS, {}), originals_of(result)
+    kept = [part for role, part in old.items() if not _carry(part, before, new.get(role), after)]
+
+    camera.matrix_parent_inverse.identity()
+    camera.matrix_basis = new_camera.matrix_basis
+    _take_skeleton(rig, built)
+    Figure(rig).resume(held)
+    for role, part in old.items():
+        if part in kept:
+            _set_aside(part)
+        else:
+            _hand_over(part, new.get(role) or new["body"])
+    _raise_clothes(rig, Lift.of(rig).height - lift.height)
+
+    prefix, spare = collection.name, built.data
+    for part in new.values():
+        for home in rig.users_collection:
+            home.objects.link(part)
+    _hand_over(built, rig)
+    parts.discard([new_camera, *(part for part in old.values() if part not in kept)])
+    bpy.data.batch_remove([built, spare, collection])
+    for block in (*new.values(), *parts.data_of([*new.values()])):
+        block.name = block.name.replace(prefix, rig.name, 1)
+    context.view_layer.update()
+    rig.select_set(True)
+    context.view_layer.objects.active = rig
+    return [part.name for part in kept]
+
+
+def _carry(old: Object, before: Any, new: Object | None, after: Any) -> bool:
+    """Give the new part the old one's paint, material and facial animation.
+
+    Says whether that is all of the user's work on it. Of an unstamped part, nobody can tell.
+    """
+    if new and old.data.shape_keys and new.data.shape_keys:
+        share_action(old.data.shape_keys, new.data.shape_keys)
+    if not fingerprints.is_stamped(old):
+        return False
+    is_whole = carry_paint(old, before, new, after)
+    if fingerprints.material_is_edited(old):
+        was_textured = "albedo" in before and ("faces" in before) == (old[ROLE] == "body")
+        if new and was_textured == bool(textures_of(new)) and any(old.data.materials[:1]):
+            _take_material(new, old)
+        else:
+            is_whole = False
+    return is_whole and not fingerprints.mesh_is_edited(old)
+
+
+def _take_material(new: Object, old: Object) -> None:
+    """The user's nodes, with the new textures in the old ones' places."""
+    textures, built = textures_of(new), new.data.materials[0]
+    material = new.data.materials[0] = old.data.materials[0].copy()
+    for node in material.node_tree.nodes if material.node_tree else ():
+        if image := getattr(node, "image", None):
+            node.image = textures.get(image.get(ROLE), image)
+    name = built.name
+    parts.discard_unused([built, *textures.values()])
+    material.name = name
+
+
+def _take_skeleton(rig: Object, built: Object) -> None:
+    """Its joints, pose and records. Bones that the user added move with their parents."""
+    if rig.data.users > 1:
+        rig.data = rig.data.copy()
+    move_bones(rig, 1, to_blender(rigs.rest_joints(built) - rigs.rest_joints(rig)))
+    with rigs.editing(rig) as bones:
+        for name in JOINT_NAMES:
+            bone = built.data.bones[name]
+            bones[name].matrix, bones[name].length = bone.matrix_local, bone.length
+    for name, value in built.data.items():
+        rig.data.pop(name, None)
+        rig.data[name] = value
+    rigs.hold(rig, rigs.photo_pose(built))
+    rig.show_in_front = built.show_in_front
+
+
+def _raise_clothes(rig: Object, rise: float) -> None:
+    """Whatever is skinned to the armature was made for its former rest pose."""
+    shift = rig.matrix_world.to_3x3() @ Vector(to_blender(rise * UP))
+    worn = [each for each in bpy.data.objects if each.find_armature() == rig and each.is_editable]
+    for each in (each for each in worn if each.parent not in worn):
+        each.matrix_world = Matrix.Translation(shift) @ each.matrix_world
+
+
+def _set_aside(part: Object) -> None:
+    """It becomes the user's own object: still skinned, but hidden."""
+    del part[ROLE]
+    Figure.release(part.data)
+    for block in (part, *parts.data_of([part])):
+        if block.users == 1 or block == part:
+            block.name = f"{block.name} (kept)"
+    part.hide_render = True
+    if part.visible_get():
+        part.hide_set(True)
+
+
+def _hand_over(old: Object, new: Object) -> None:
+    """Whatever referred to the old object, such as a child or a modifier, refers to the new."""
+    for home in old.users_collection:
+        home.objects.unlink(old)
+    old.user_remap(new)
