@@ -7,6 +7,8 @@ from pathlib import Path
 import bpy
 from bpy.types import Object
 
+from bodycast_core.errors import BodycastError
+
 from .importer import metres_per_unit
 
 
@@ -27,8 +29,13 @@ def write_copy(folder: Path, objects: Sequence[Object]) -> None:
         "rate": (scene.render.fps, scene.render.fps_base),
         "frames": (scene.frame_end, scene.frame_start, scene.frame_current),
     }
-    (folder / "copy.json").write_text(json.dumps(notes))
-    bpy.data.libraries.write(str(folder / "copy.blend"), set(objects), path_remap="ABSOLUTE")
+    try:
+        (folder / "copy.json").write_text(json.dumps(notes))
+        bpy.data.libraries.write(str(folder / "copy.blend"), set(objects), path_remap="ABSOLUTE")
+    except OSError as error:
+        raise BodycastError(
+            f"Cannot write to the temporary folder {folder.parent}, which may be full: {error}"
+        ) from error
 
 
 def append_copy(folder: Path) -> Object:

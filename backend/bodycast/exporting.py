@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -42,10 +43,7 @@ def save_as(
     if part not in (None, *PARTS):
         raise BodycastError(f"The part must be one of {', '.join(PARTS)}, not {part!r}.")
     for source in (result, motion):
-        if (
-            isinstance(source, str | PathLike)
-            and file_at(Path(source)).resolve() == path.resolve()
-        ):
+        if isinstance(source, str | PathLike) and _is_same_file(file_at(Path(source)), path):
             raise BodycastError(f"{path} is an input. Choose another name for the output.")
     if isinstance(result, str | PathLike):
         result = read_result(Path(result))
@@ -70,6 +68,11 @@ def animate(
 ) -> Path:
     """`save_as` with a motion or a pose."""
     return save_as(result, file, motion=motion, **options)
+
+
+def _is_same_file(one: Path, other: Path) -> bool:
+    """Also by a link, or in other letters' case on a disk that ignores it."""
+    return os.path.exists(one) and os.path.exists(other) and one.samefile(other)  # noqa: PTH110
 
 
 def _motion_of(source: Motion | Result | str | PathLike[str]) -> Motion:

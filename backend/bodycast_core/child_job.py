@@ -39,6 +39,12 @@ def check_outcome(folder: Path) -> None:
         raise BodycastError(problem)
 
 
+def last_words(output: str) -> str:
+    """Pick the line that says why a program failed: its last error, without a traceback."""
+    lines = output.strip().splitlines() or [""]
+    return next((line for line in reversed(lines) if "Error" in line), lines[-1])[-500:]
+
+
 def save_motion(folder: Path, motion: Motion) -> None:
     np.savez(folder / MOTION, **asdict(motion))
 

@@ -4,7 +4,6 @@ Each holds a file that its maker keeps locked, and that names the maker's machin
 the lock when a process dies, so the next maker of a folder in the same place can clear that one.
 """
 
-import os
 import platform
 import re
 import secrets
@@ -54,7 +53,7 @@ def clear_abandoned(parent: Path) -> None:
 
 
 def _is_abandoned(folder: Path) -> bool:
-    age, names = time.time() - folder.stat().st_mtime, set(os.listdir(folder))
+    age, names = time.time() - folder.stat().st_mtime, {each.name for each in folder.iterdir()}
     if LOCK_NAME not in names:  # saves of the first release had no lock, and these two folders
         return names <= {"new", "old"} and age > _UNLOCKED_SECONDS
     with (folder / LOCK_NAME).open("r+b", buffering=0) as lock:

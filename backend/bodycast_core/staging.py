@@ -37,6 +37,11 @@ def writing(path: Path) -> Iterator[None]:
         raise BodycastError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
+def destination(stand_in: Path) -> Path:
+    """Give the path that a staged file will be moved to."""
+    return stand_in.parent.parent / stand_in.name
+
+
 def side_file(stand_in: Path, name: str, content: bytes, subfolder: str = "") -> Path:
     """Write a file that goes with a staged one, such as its texture, and give its staged path.
 
@@ -45,7 +50,7 @@ def side_file(stand_in: Path, name: str, content: bytes, subfolder: str = "") ->
     """
     plain = Path(subfolder, re.sub(r"[\s#@<>\[\]]", "_", name))
     numbered = (plain.with_stem(f"{plain.stem}-{number}") for number in itertools.count(2))
-    folders = stand_in.parent, stand_in.parent.parent
+    folders = stand_in.parent, destination(stand_in).parent
     free = next(
         each
         for each in itertools.chain([plain], numbered)
@@ -67,7 +72,7 @@ def _is_free(path: Path, content: bytes) -> bool:
 
 def _put_in_place(stand_in: Path) -> None:
     """The side files go first, and are taken back if the main file cannot follow."""
-    scratch, home = stand_in.parent, stand_in.parent.parent
+    scratch, home = stand_in.parent, destination(stand_in).parent
     side_files = set(filter(Path.is_file, scratch.rglob("*"))) - {stand_in, scratch / LOCK_NAME}
     for file in (*side_files, stand_in):
         with file.open("r+b") as written:  # some disks say only now that they are full
@@ -81,5 +86,5 @@ def _put_in_place(stand_in: Path) -> None:
                 undo.callback(target.unlink)
             elif not _is_free(target, file.read_bytes()):
                 raise FileExistsError(errno.EEXIST, f"another file is in the way, at {target}")
-        stand_in.replace(home / stand_in.name)
+        stand_in.replace(destination(stand_in))
         undo.pop_all()

@@ -7,15 +7,22 @@ from pathlib import Path
 from bpy.types import Object
 
 from bodycast_core.export_options import ExportOptions
+from bodycast_core.scratch import scratch_folder
 from bodycast_core.staging import staged
 
 from .. import errands
 from ..scene_copy import can_copy, write_copy
+from .members import members
+from .workshop import picture_nodes
 from .writers import prepare_export
 
 
 def can_hand_over(rig: Object) -> bool:
-    return can_copy([rig, *rig.children_recursive])
+    """Paint on an image file that is not saved yet lives in this Blender alone."""
+    objects = members(rig)
+    images = [node.image for node in picture_nodes(objects)]
+    unsaved = (each.is_dirty and each.source == "FILE" and not each.packed_file for each in images)
+    return can_copy(objects) and not any(unsaved)
 
 
 def start_export(rig: Object, path: Path, options: ExportOptions) -> None:
@@ -25,8 +32,8 @@ def start_export(rig: Object, path: Path, options: ExportOptions) -> None:
 
 def _steps(rig: Object, path: Path, options: ExportOptions) -> errands.Steps:
     """Only the first step touches the rig. The file is put in place here, once it is whole."""
-    with staged(path) as stand_in, errands.scratch_folder() as job:
-        write_copy(job, [rig, *rig.children_recursive])
+    with staged(path) as stand_in, scratch_folder() as job:
+        write_copy(job, members(rig))
         order = {"path": str(stand_in), "options": asdict(options)}
         (job / "order.json").write_text(json.dumps(order))
         stage, host = f"Exporting {path.name}", errands.background_blender()

@@ -1,7 +1,8 @@
 """An export in a Blender of its own, for `bodycast export` and the panel. `child.py` runs it.
 
 The folder holds order.json and the person. From the panel that is a `scene_copy`. From the command
-it is result.npz, and perhaps motion.npz, which is placed already.
+it is result.npz, and perhaps motion.npz, which is placed already. The order's path is a stand-in
+that the parent has staged.
 """
 
 import json
@@ -13,18 +14,25 @@ from bpy.types import Object, Scene
 from bodycast_core.child_job import MOTION, load_motion
 from bodycast_core.export_options import ExportOptions
 from bodycast_core.result_file import read_result
+from bodycast_core.staging import destination, writing
 
 from ..importer import add_result
 from ..scene.actions import key_motion
 from ..scene_copy import append_copy
-from .writers import export_person
+from .writers import write_person
 
 
 def run(job: Path) -> None:
     order = json.loads((job / "order.json").read_bytes())
     bpy.ops.wm.read_factory_settings(use_empty=True)
     rig = _build(job, order["clip"], bpy.context.scene) if "clip" in order else append_copy(job)
-    export_person(bpy.context, rig, Path(order["path"]), ExportOptions(**order["options"]))
+    stand_in = Path(order["path"])
+    try:
+        with writing(destination(stand_in)):
+            write_person(bpy.context, rig, stand_in, ExportOptions(**order["options"]))
+    except BaseException:
+        stand_in.unlink(missing_ok=True)  # on a full disk, the outcome needs its room
+        raise
 
 
 def _build(job: Path, clip: str, scene: Scene) -> Object:

@@ -23,11 +23,21 @@ def triangle_count(mesh: Mesh) -> int:
     return len(mesh.loops) - 2 * len(mesh.polygons)
 
 
+def shares_to_keep(counts: list[int], most: int | None) -> list[float]:
+    """Share a budget of triangles among meshes. Small ones stay whole, within a quarter of it."""
+    if most is None:
+        return [1.0] * len(counts)
+    small = most / 4 / len(counts)
+    kept = sum(count for count in counts if count <= small)
+    share = (most - kept) / max(sum(counts) - kept, 1)
+    return [1.0 if count <= small else share for count in counts]
+
+
 def simplify(mesh_object: Object, share: float, values: Array) -> Array:
     """Keep a share of the triangles. Gives the (V, C) values at the vertices that remain."""
     mesh = mesh_object.data
-    if not mesh.uv_layers or not mesh.materials or not all(mesh.materials):
-        return _collapse(mesh_object, share, values)
+    if not mesh.uv_layers or not mesh.materials or not all(map(_is_principled, mesh.materials)):
+        return collapse(mesh_object, share, values)
     materials = [material.copy() for material in mesh.materials]
     for index, material in enumerate(materials):
         mesh.materials[index] = material
@@ -36,7 +46,7 @@ def simplify(mesh_object: Object, share: float, values: Array) -> Array:
     size = int(np.clip(max(widths, default=0), *_SIZES))
 
     true_normals = _bake(mesh_object, size, "OBJECT")
-    values = _collapse(mesh_object, share, values)
+    values = collapse(mesh_object, share, values)
     for material in materials:
         _replace_normal_map(material, true_normals).space = "OBJECT"
     normal_map = _bake(mesh_object, size, "TANGENT")
@@ -47,8 +57,8 @@ def simplify(mesh_object: Object, share: float, values: Array) -> Array:
     return values
 
 
-def _collapse(mesh_object: Object, share: float, values: Array) -> Array:
-    """The values travel as attributes, which the modifier interpolates."""
+def collapse(mesh_object: Object, share: float, values: Array) -> Array:
+    """Do as `simplify`, without a bake. The values travel as attributes, and are interpolated."""
     width = values.shape[1]
     vectors = np.pad(values, ((0, 0), (0, -width % 3))).reshape(len(values), -1, 3).swapaxes(0, 1)
     for index, vector in enumerate(vectors):
@@ -69,6 +79,11 @@ def _collapse(mesh_object: Object, share: float, values: Array) -> Array:
         light.attributes.remove(carrier)
     light.validate()  # a collapse can leave two faces on the same vertices
     return np.hstack(list(vectors))[:, :width]
+
+
+def _is_principled(material: Material | None) -> bool:
+    nodes = node_tree(material).nodes if material else ()
+    return any(node.type == "BSDF_PRINCIPLED" for node in nodes)
 
 
 def _bake(mesh_object: Object, size: int, space: str) -> Image:

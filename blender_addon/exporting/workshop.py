@@ -1,19 +1,22 @@
 """A scene of its own for an export, which leaves no trace in the user's file."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import bpy
-from bpy.types import ID, Context, Node, Object, Scene
+import numpy as np
+from bpy.types import ID, Context, Image, Node, Object, Scene
 
+from bodycast_core.child_job import last_words
 from bodycast_core.errors import BodycastError
+from bodycast_core.staging import side_file
 
 from ..scene.compat import disown_context, node_tree
 
 _KINDS = ("scenes", "objects", "meshes", "armatures", "actions", "materials", "images")
+_KINDS += ("shape_keys",)  # a mesh whose keys were cleared leaves them, and the next save fails
 
 
 @dataclass(frozen=True)
@@ -30,26 +33,67 @@ class Workshop:
             holder.name = "Lent"
         block.name = name
 
-    def unpack_pictures(self, folder: Path, stem: str) -> None:
-        """Let the scene's materials read their packed pictures from files, as writers need."""
-        for number, node in enumerate(picture_nodes(self.scene.objects), 1):
-            if (packed := node.image).packed_file:
-                colours = packed.colorspace_settings
-                name = f"{stem}_{number}_{'normals' if colours.is_data else 'albedo'}"
-                suffix = Path(packed.filepath_raw).suffix or ".png"
-                file = folder / (re.sub(r"[\s#]", "_", name) + suffix)
-                file.write_bytes(packed.packed_file.data)
-                self.pictures_back.callback(setattr, node, "image", packed)
-                node.image = bpy.data.images.load(str(file))
-                node.image.colorspace_settings.name = colours.name
+    @contextmanager
+    def showing(self, objects: Sequence[Object]) -> Iterator[None]:
+        """Have some of the user's objects in the scene for a while, visible and selectable."""
+        with ExitStack() as back:
+            for each in objects:
+                self.scene.collection.objects.link(each)
+                back.callback(self.scene.collection.objects.unlink, each)
+                for flag in ("hide_viewport", "hide_select"):
+                    if getattr(each, flag):
+                        setattr(each, flag, False)
+                        back.callback(setattr, each, flag, True)
+            bpy.context.view_layer.update()
+            yield
+
+    def unpack_pictures(self, stand_in: Path, subfolder: str = "") -> list[Path]:
+        """Let the scene's materials read their pictures from side files of a staged file."""
+        files: dict[Image, Path] = {}
+        for node in picture_nodes(self.scene.objects):
+            image, colours = node.image, node.image.colorspace_settings
+            if image.source not in ("FILE", "GENERATED"):
+                continue
+            if image not in files:
+                content, suffix = _encoded(image)
+                kind = "normals" if colours.is_data else "albedo"
+                name = f"{stand_in.stem}_{len(files) + 1}_{kind}{suffix}"
+                files[image] = side_file(stand_in, name, content, subfolder)
+            self.pictures_back.callback(setattr, node, "image", image)
+            node.image = bpy.data.images.load(str(files[image]), check_existing=True)
+            node.image.colorspace_settings.name = colours.name
+        return list(files.values())
 
 
 def picture_nodes(objects: Iterable[Object]) -> list[Node]:
-    """Those of the meshes' materials that hold an image."""
-    meshes = [each.data for each in objects if each.type == "MESH"]
-    materials = dict.fromkeys(each for mesh in meshes for each in mesh.materials if each)
+    """Find the nodes by which the objects' materials use an image."""
+    slots = (slot for each in objects for slot in each.material_slots)
+    materials = dict.fromkeys(slot.material for slot in slots if slot.material)
     nodes = [node for material in materials for node in node_tree(material).nodes]
-    return [node for node in nodes if node.type == "TEX_IMAGE" and node.image]
+    pictures = [node for node in nodes if node.type == "TEX_IMAGE" and node.image]
+    return [node for node in pictures if any(output.is_linked for output in node.outputs)]
+
+
+def _encoded(image: Image) -> tuple[bytes, str]:
+    """An image as it is now, with any paint that is not saved, as a file's bytes and suffix."""
+    if image.is_dirty or image.source == "GENERATED":
+        pixels = np.empty(len(image.pixels), np.float32)
+        image.pixels.foreach_get(pixels)
+        copy = bpy.data.images.new("Copy", *image.size, alpha=True, float_buffer=image.is_float)
+        copy.pixels.foreach_set(pixels)
+        copy.pack()
+        return copy.packed_file.data, ".exr" if image.is_float else ".png"
+    suffix = Path(image.filepath_raw).suffix or ".png"
+    if image.packed_file:
+        return image.packed_file.data, suffix
+    file = Path(bpy.path.abspath(image.filepath_raw, library=image.library))
+    try:
+        return file.read_bytes(), suffix
+    except OSError as error:
+        raise BodycastError(
+            f"Cannot read the texture {file}: {error.strerror}. "
+            "Use File > External Data > Find Missing Files, or take it out of its material."
+        ) from error
 
 
 @contextmanager
@@ -66,7 +110,7 @@ def workshop(context: Context) -> Iterator[Workshop]:
         scene.frame_current = home.frame_current
         yield shop
     except RuntimeError as error:  # how Blender's operators fail
-        raise BodycastError(f"Blender's export failed: {str(error).strip()[-500:]}") from error
+        raise BodycastError(f"Blender's export failed: {last_words(str(error))}") from error
     finally:
         shop.pictures_back.close()
         window.scene, window.view_layer = home, layer

@@ -45,8 +45,16 @@ def test_smplh_clips_have_no_face_and_may_lack_a_rate(read):
     assert motion.fps == 30
 
 
-def test_a_clip_of_amass_itself_may_lie_down_throughout(read):
-    motion = read(poses=np.zeros((3, 156)), dmpls=np.zeros((3, 8)))
+@pytest.mark.parametrize(
+    "arrays",
+    [
+        {"poses": np.zeros((3, 156)), "dmpls": np.zeros((3, 8))},
+        {"poses": np.zeros((3, 165)), "markers_latent": np.zeros((1, 3)), "latent_labels": ["C7"]},
+    ],
+    ids=["smplh", "stageii"],
+)
+def test_a_clip_of_amass_itself_may_lie_down_throughout(read, arrays):
+    motion = read(**arrays)
     np.testing.assert_allclose(motion.pose_rotvecs[0, 0], (-np.pi / 2, 0, 0), atol=1e-5)
     assert motion.translation[0, 1] < 0.2
 

@@ -102,6 +102,12 @@ def test_a_file_as_editors_save_it_reads_the_same(read):
     np.testing.assert_array_equal(read(messy, "舞 1.BVH").pose_rotvecs, read(text).pose_rotvecs)
 
 
+def test_rows_beyond_the_stated_frames_are_read(read):
+    text = mixamo_text(random_poses(6))
+    found = read(text.replace("Frames: 6", "Frames: 3"))
+    np.testing.assert_array_equal(found.pose_rotvecs, read(text).pose_rotvecs)
+
+
 def test_a_standing_person_is_on_the_floor(read):
     motion = read(mixamo_text(np.zeros((1, 55, 3))))
     soles = posed(motion.pose_rotvecs[0]).vertices[:, 1].min() + motion.translation[0, 1]

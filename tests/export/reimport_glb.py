@@ -14,6 +14,7 @@ for path in sys.argv[1:]:
     np.savez(
         f"{path}.npz",
         corners=[body.matrix_world @ mesh.vertices[loop.vertex_index].co for loop in mesh.loops],
+        bound=[body.matrix_world @ vertex.co for vertex in body.data.vertices],
         uv=[corner.uv for corner in mesh.uv_layers[0].data],
         bones=[bone.name for bone in rig.pose.bones],
         heads=[rig.matrix_world @ bone.head for bone in rig.pose.bones],

@@ -3,8 +3,11 @@
 import json
 import os
 import pickle
+import re
+import runpy
 import shutil
 import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +22,8 @@ from bodycast.cli import main
 from bodycast.photo import decode, encode_png
 from bodycast_core.body import BodyParams, pose_body
 from bodycast_core.errors import BodycastError
-from bodycast_core.motion import Figure, place, read_motion, resample
+from bodycast_core.motion import Figure, Motion, place, read_motion, resample
+from bodycast_core.motion.stances import a_pose
 from bodycast_core.open_body import open_body
 from bodycast_core.result_file import write_result
 from bodycast_core.smplx_file import load_smplx
@@ -30,6 +34,8 @@ from made_scans import with_scan
 from smplx_stand_in import write_stand_in
 
 NODE_MODULES = Path(__file__).resolve().parents[2] / ".venv-node" / "node_modules"
+INSIDE = Path(__file__).resolve().parents[1] / "blender" / "inside"
+assert_stands = runpy.run_path(str(INSIDE / "standing.py"))["assert_stands"]
 TILT = np.array([0.4, -0.3, 0.75**0.5])  # of the avatar's normal map, everywhere
 
 
@@ -243,3 +249,118 @@ def test_exit_statuses(folder):
     for wrong in (["-o", "a.stl"], ["-o", "a.obj", "--game"], ["-o", "a.fbx", "--triangles", "x"]):
         with pytest.raises(SystemExit, match="2"):
             run("export", folder, *wrong)
+
+
+def test_an_objs_side_files_replace_nothing(dressed, tmp_path):
+    mine = [tmp_path / "my_model.mtl", tmp_path / "my_model_albedo.png"]
+    for file in mine:
+        file.write_text("mine")
+    green = encode_png(np.full((8, 8, 3), (0, 255, 0), np.uint8))
+    other = replace(dressed, avatar=replace(dressed.avatar, albedo_png=green))
+    first = bodycast.save_as(dressed, tmp_path / "my model.obj")
+    second = bodycast.save_as(other, tmp_path / "my_model.obj")
+    assert {file.read_bytes() for file in mine} == {b"mine"}
+    for path, colour in ((first, (200, 30, 30)), (second, (0, 255, 0))):
+        assert trimesh.load(path, process=False).visual.material.image.getpixel((0, 0)) == colour
+    before = sorted(tmp_path.iterdir())
+    bodycast.save_as(dressed, first)
+    assert sorted(tmp_path.iterdir()) == before
+
+
+FILLER = """
+import json, os, pathlib, sys, tempfile
+import bodycast
+from bodycast_core.errors import BodycastError
+result, disk, is_temporary, *suffixes = sys.argv[1:]
+out = pathlib.Path(disk)
+if is_temporary:
+    tempfile.tempdir, out = disk, out.with_name("roomy")
+    out.mkdir()
+for suffix in suffixes:
+    (path := out / f"a{suffix}").write_text("older")
+    try:
+        said = str(bodycast.save_as(result, path))
+    except BodycastError as error:
+        said = str(error)
+    print(json.dumps([said, path.read_bytes() == b"older", os.listdir(out)]))
+    path.unlink()
+"""
+
+
+@pytest.mark.parametrize(
+    ("suffixes", "is_temporary"),
+    [
+        ((".usdz", ".usdc", ".usda", ".abc", ".fbx", ".glb", ".obj", ".ply"), False),
+        ((".usdz",), True),
+    ],
+)
+def test_a_full_disk_gives_a_plain_error_and_leaves_the_older_file(
+    folder, dressed, suffixes, is_temporary, tmp_path
+):
+    (disk := tmp_path / "disk").mkdir()
+    room = (folder / "result.npz").stat().st_size + 300_000 if is_temporary else 300_000
+    script = f'mount -t tmpfs -o size={room} small "$0" && exec "$@"'
+    on_small_disk = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, disk]
+    if not shutil.which("unshare") or subprocess.run([*on_small_disk, "true"]).returncode:
+        pytest.skip("needs Linux's unshare, and the right to mount a tmpfs within it")
+    arguments = [sys.executable, "-c", FILLER, folder, disk, "yes" * is_temporary, *suffixes]
+    lines = subprocess.check_output([*on_small_disk, *arguments]).splitlines()
+    for suffix, (said, is_kept, names) in zip(suffixes, map(json.loads, lines), strict=True):
+        assert is_kept and names == [f"a{suffix}"], suffix
+        assert re.fullmatch(rf"Cannot write \S+a\{suffix}: .*(No space left|may be full).*", said)
+
+
+def test_the_commands_own_writers_stand_the_person(folder, dressed, tmp_path):
+    """The add-on's tests do the same for each format and option that Blender writes."""
+    avatar = dressed.avatar
+    t_pose = pose_body(avatar.model, BodyParams.t_pose(avatar.params.shape)).vertices
+    height, pose = np.ptp(t_pose[:, 1]), Motion.still(a_pose())
+    sitting = a_pose()
+    sitting[[0, 1, 2, 4, 5], 0] = -0.4, -1.2, -1.2, 1.5, 1.5
+    seated = bodycast.animate(dressed, Motion.still(sitting), tmp_path / "seated.glb")
+    for suffix in (".obj", ".ply"):
+        found = trimesh.load(bodycast.animate(dressed, pose, tmp_path / f"a{suffix}"))
+        assert_stands(found.vertices, height, suffix)
+    files = [
+        bodycast.animate(dressed, pose, tmp_path / "still.glb"),
+        bodycast.animate(dressed, folder / "walk.npz", tmp_path / "walk.glb"),
+    ]
+    script = Path(__file__).with_name("reimport_glb.py")
+    subprocess.run([sys.executable, script, *files, seated], check=True, capture_output=True)
+    for path in files:
+        found = np.load(f"{path}.npz")
+        for key in ("corners", "bound"):
+            walks = key == "corners" and path.stem == "walk"
+            assert_stands(found[key][:, [0, 2, 1]] * (1, 1, -1), height, (path.name, key), walks)
+    assert_stands(np.load(f"{seated}.npz")["bound"][:, [0, 2, 1]] * (1, 1, -1), height, "seated")
+    for seconds in (0, 0.3, 0.7):
+        assert_stands(Gltf(files[1]).vertices(seconds), height, seconds, walks=True)
+
+
+def test_a_game_character_without_a_clip_stands_for_assimp_too(folder, dressed, tmp_path):
+    if not shutil.which("assimp"):
+        pytest.skip("needs the assimp command, from Debian's assimp-utils")
+    fbx, converted = tmp_path / "game.fbx", tmp_path / "converted.glb"
+    assert run("export", folder, "-o", fbx, "--game") == 0
+    assert os.fsencode(tmp_path) not in fbx.read_bytes()
+    subprocess.run(["assimp", "export", fbx, converted, "-fglb2"], check=True, capture_output=True)
+    gltf = Gltf(converted)
+    t_pose = pose_body(dressed.model, BodyParams.t_pose(dressed.params.shape)).vertices
+    for label, centimetres in (("nodes", gltf.vertices()), ("bound", gltf.attribute("POSITION"))):
+        assert_stands(centimetres / 100, np.ptp(t_pose[:, 1]), label)
+
+
+def test_an_amass_clip_has_a_rate_that_the_smplx_add_on_takes(folder, smplx_body, tmp_path):
+    path = bodycast.animate(
+        smplx_body, folder / "walk.npz", tmp_path / "a.npz", amass=True, fps=20
+    )
+    with np.load(path) as clip:
+        assert clip["mocap_frame_rate"] == 30 and len(clip["poses"]) == 37
+
+
+@pytest.mark.parametrize("amass", [False, True])
+def test_our_own_parameters_of_someone_lying_read_back_lying(smplx_body, amass, tmp_path):
+    pose = a_pose()
+    pose[0] = np.pi / 2, 0, 0
+    path = bodycast.animate(smplx_body, Motion.still(pose), tmp_path / "a.npz", amass=amass)
+    np.testing.assert_allclose(read_motion(path).pose_rotvecs[0, 0], pose[0], atol=1e-4)

@@ -21,6 +21,10 @@ with staged(pathlib.Path(sys.argv[1])) as stand_in:
 """
 
 
+def names(folder):
+    return sorted(each.name for each in folder.iterdir())
+
+
 def save(path):
     with staged(path) as stand_in:
         stand_in.write_text("new")
@@ -40,7 +44,7 @@ def test_the_next_save_clears_what_a_killed_one_left_but_not_a_live_one(name, tm
         killed.wait()
         save(tmp_path / "next")
         live.communicate(b"\n")
-    assert sorted(os.listdir(tmp_path)) == ["live", "next"]
+    assert names(tmp_path) == ["live", "next"]
 
 
 def test_the_first_releases_leftovers_are_cleared_and_a_users_folders_stay(tmp_path):
@@ -48,7 +52,7 @@ def test_the_first_releases_leftovers_are_cleared_and_a_users_folders_stay(tmp_p
         (tmp_path / name).mkdir(parents=True)
         os.utime((tmp_path / name).parent, (0, 0))
     save(tmp_path / "next")
-    assert sorted(os.listdir(tmp_path)) == [".bodycast-notes", ".bodycast-settings", "next"]
+    assert names(tmp_path) == [".bodycast-notes", ".bodycast-settings", "next"]
 
 
 def test_a_file_is_not_made_in_an_owner_only_folder(tmp_path, monkeypatch):

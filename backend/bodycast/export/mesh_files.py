@@ -12,6 +12,7 @@ from bodycast.raster import vertex_normals
 from bodycast_core.arrays import Array
 from bodycast_core.body import BodyModel
 from bodycast_core.scan import ScanMesh
+from bodycast_core.staging import side_file
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +24,12 @@ class Surface:
 
 
 def write_obj(path: Path, surface: Surface) -> None:
-    """A textured surface gets an .mtl and its pictures beside it."""
-    mesh, stem = surface.mesh, re.sub(r"[\s#]", "_", path.stem)  # these would end a name
+    """Write a staged .obj. A textured surface gets an .mtl and its pictures as side files."""
+    mesh = surface.mesh
     with path.open("w", encoding="utf-8", newline="\n") as file:
         if surface.albedo_png is not None:
-            _write_material(path.with_name(f"{stem}.mtl"), surface)
-            file.write(f"mtllib {stem}.mtl\nusemtl {stem}\n")
+            library = _write_material(path, surface)
+            file.write(f"mtllib {library.name}\nusemtl {_material_name(path)}\n")
         np.savetxt(file, surface.vertices, "v %.6f %.6f %.6f")
         np.savetxt(file, mesh.uv, "vt %.6f %.6f")
         np.savetxt(file, vertex_normals(surface.vertices, mesh.faces), "vn %.4f %.4f %.4f")
@@ -49,14 +50,16 @@ def write_ply(path: Path, surface: Surface) -> None:
     path.write_bytes(trimesh.exchange.ply.export_ply(solid))
 
 
-def _write_material(path: Path, surface: Surface) -> None:
-    lines = [f"newmtl {path.stem}", "Kd 1 1 1", "Ks 0 0 0"]
+def _write_material(path: Path, surface: Surface) -> Path:
+    lines = [f"newmtl {_material_name(path)}", "Kd 1 1 1", "Ks 0 0 0"]
     for statement, name, png in (
         ("map_Kd", "albedo", surface.albedo_png),
         ("norm", "normals", surface.normal_png),
     ):
         if png is not None:
-            picture = path.with_name(f"{path.stem}_{name}.png")
-            picture.write_bytes(png)
-            lines.append(f"{statement} {picture.name}")
-    path.write_text("\n".join(lines) + "\n", "utf-8")
+            lines.append(f"{statement} {side_file(path, f'{path.stem}_{name}.png', png).name}")
+    return side_file(path, f"{path.stem}.mtl", ("\n".join(lines) + "\n").encode())
+
+
+def _material_name(path: Path) -> str:
+    return re.sub(r"[\s#]", "_", path.stem)  # these would end a name

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import tempfile
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +14,7 @@ from bodycast_core.export_options import ExportOptions
 from bodycast_core.motion import Motion
 from bodycast_core.result import Result
 from bodycast_core.result_file import write_result
+from bodycast_core.scratch import scratch_folder
 
 
 def export_with_blender(
@@ -25,17 +25,17 @@ def export_with_blender(
     clip: str,
     blender: str | None,
 ) -> None:
-    """The folder of the job is described in `blender_addon/exporting/job.py`."""
+    """Write a staged file. `blender_addon/exporting/job.py` describes the job's folder."""
     host = child_job.script_host(_executable(blender, path.suffix))
-    with tempfile.TemporaryDirectory(prefix="bodycast-") as scratch:
-        job = Path(scratch)
+    with scratch_folder() as job:
         write_result(result, job / "result.npz")
         if motion is not None:
             child_job.save_motion(job, motion)
         order = {"path": str(path), "clip": clip, "options": asdict(options)}
         (job / "order.json").write_text(json.dumps(order))
+        packages = _folder_of("blender_addon"), _folder_of("synth_renderer")
         command, variables = child_job.child_command(
-            host, _folder_of("blender_addon"), _folder_of("synth_renderer"), "exporting.job", job
+            host, *packages, "exporting.job", job, path.parent
         )
         try:
             child = subprocess.Popen(
@@ -51,8 +51,8 @@ def export_with_blender(
             raise BodycastError(f"Cannot start {command[0]}: {error.strerror}.") from error
         with child:
             assert child.stdout is not None
-            said = child.stdout.read()[-1000:].strip()
-        if not (job / child_job.OUTCOME).exists():
+            said = child_job.last_words(child.stdout.read())
+        if child.returncode or not (job / child_job.OUTCOME).exists():
             raise BodycastError(f"Blender stopped with status {child.returncode}. {said}")
         child_job.check_outcome(job)
 

@@ -42,7 +42,13 @@ _RATE_KEYS = ("mocap_framerate", "mocap_frame_rate", "fps", "frameRate")
 _TRANSLATION_KEYS = ("trans", "transl", "bodyTranslation")
 _KEYS = ("poses", "pose_rotvecs", *_JOINTS_BY_KEY, *_RATE_KEYS, *_TRANSLATION_KEYS)
 _MAX_JSON_BYTES = 10**6
-_KEYS_OF_AMASS_ITSELF = {"dmpls", "markers", "marker_data"}
+# Any of these marks a clip of AMASS itself: the first two its SMPL-H files, and the rest, from
+# MoSh++, its SMPL-X *_stageii.npz.
+_KEYS_OF_AMASS_ITSELF = {"dmpls", "marker_data", "markers", "markers_latent", "latent_labels"}
+# Exactly these mark a file that `parameters` wrote, in AMASS's layout or the smplx package's.
+_OUR_AMASS_KEYS = {"poses", "trans", "betas", "expressions", "gender", "mocap_frame_rate"}
+_OUR_AMASS_KEYS |= {"surface_model_type"}
+_OUR_PACKAGE_KEYS = {*SMPLX_PACKAGE_JOINTS, "transl", "betas", "expression", "gender", "fps"}
 Y_UP_FROM_Z_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 
 
@@ -54,7 +60,9 @@ def read_amass(path: Path) -> Motion:
     if not arrays.keys() & {"poses", "pose_body", "body_pose", "bodyPose"}:
         what = "a body model" if "v_template" in keys else "an .npz file without 'poses'"
         raise BodycastError(f"{path.name} is {what}, not a motion.")
-    return _motion(arrays, path.name, Y_UP_FROM_Z_UP if keys & _KEYS_OF_AMASS_ITSELF else None)
+    if keys & _KEYS_OF_AMASS_ITSELF or keys == _OUR_AMASS_KEYS:
+        return _motion(arrays, path.name, Y_UP_FROM_Z_UP)
+    return _motion(arrays, path.name, np.eye(3) if keys == _OUR_PACKAGE_KEYS else None)
 
 
 def read_json_pose(path: Path) -> Motion:

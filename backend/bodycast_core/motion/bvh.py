@@ -73,7 +73,8 @@ def _parse(text: str, name: str) -> tuple[list[_Joint], Array, float]:
         raise ValueError(f"it ends after {len(values)} of its {frame_count} frames")
     if not is_moderate(values):
         raise ValueError("some of its values are not finite")
-    return joints, values[:frame_count], fps
+    check_timing(name, len(values), fps)  # the rows count, where the header has fewer
+    return joints, values, fps
 
 
 def _parse_hierarchy(text: str) -> list[_Joint]:

@@ -1,5 +1,6 @@
 """An SMPL-X body's parameters, in the layouts that other tools read."""
 
+import math
 import pickle
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,9 @@ from ..arrays import Array
 from ..errors import BodycastError
 from ..rotations import matrices_to_rotvecs, rotvecs_to_matrices
 from .amass import SMPLX_PACKAGE_JOINTS, Y_UP_FROM_Z_UP
-from .clip import Motion
+from .clip import Motion, resample
+
+_ADD_ON_FPS = 30  # the SMPL-X add-on's default target rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,14 @@ def require_smplx(kind: str) -> None:
             "Only a body fitted with your own SMPL-X file has SMPL-X parameters. "
             "This is the open body."
         )
+
+
+def add_on_rate(fps: float) -> float:
+    """Round a frame rate up to one that the SMPL-X add-on plays at the right speed by default.
+
+    It refuses a clip under its target rate, and keeps every int(rate / target)-th frame.
+    """
+    return float(_ADD_ON_FPS * math.ceil(fps / _ADD_ON_FPS))
 
 
 def write_parameters(path: Path, person: SmplxPerson, motion: Motion, amass: bool) -> None:
@@ -61,7 +72,9 @@ def _add_on_pose(person: SmplxPerson, motion: Motion) -> dict:
 
 
 def _amass_clip(person: SmplxPerson, motion: Motion) -> dict:
-    """In AMASS's Z-up world."""
+    """In AMASS's Z-up world, at a rate that the SMPL-X add-on takes."""
+    if motion.fps < _ADD_ON_FPS:
+        motion = resample(motion, add_on_rate(motion.fps))
     poses = motion.pose_rotvecs.copy()
     poses[:, 0] = matrices_to_rotvecs(Y_UP_FROM_Z_UP.T @ rotvecs_to_matrices(poses[:, 0]))
     return {

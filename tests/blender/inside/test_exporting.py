@@ -42,7 +42,7 @@ def walker(unit=1):
 def reimport(path):
     """The mesh, in a file of its own, at frame 7."""
     bpy.ops.wm.read_homefile(use_empty=True)
-    IMPORTERS[path.suffix](filepath=str(path))
+    IMPORTERS.get(path.suffix, IMPORTERS[".usdz"])(filepath=str(path))
     bpy.context.scene.frame_set(7)
     meshes = [each for each in bpy.data.objects if each.type == "MESH"]
     return max(meshes, key=lambda mesh: len(mesh.data.vertices))
@@ -154,3 +154,11 @@ def test_smplx_parameters_are_read_off_the_rig(tmp_path):
         ("expression", params.expression),
     ):
         np.testing.assert_allclose(found[key], [expected], atol=1e-4)
+
+    bpy.ops.bodycast.load_motion(filepath=str(INPUTS / "walk.npz"))
+    for scene_rate, rate in ((24, 30), (50, 60)):  # the SMPL-X add-on keeps every n-th frame
+        scene = bpy.context.scene
+        scene.render.fps, scene.frame_start, scene.frame_end = scene_rate, 0, scene_rate
+        bpy.ops.bodycast.export(filepath=str(tmp_path / "clip.npz"), amass=True)
+        with np.load(tmp_path / "clip.npz") as clip:
+            assert clip["mocap_frame_rate"] == rate and len(clip["poses"]) == rate + 1

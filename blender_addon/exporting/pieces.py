@@ -1,0 +1,128 @@
+"""A person's meshes and props, copied into the armature's rest pose as plain meshes and arrays."""
+
+from dataclasses import dataclass, replace
+
+import bpy
+import numpy as np
+from bpy.types import Mesh, Object
+
+from bodycast_core.arrays import Array
+from bodycast_core.errors import BodycastError
+from bodycast_core.skeleton import JOINT_COUNT, JOINT_NAMES
+
+from ..scene import meshes
+from ..scene.axes import from_blender, to_blender
+from ..scene.bodies import expression_keys
+from ..scene.correctives import corrective_keys
+from .members import carrying_joint, joints_of_groups
+from .workshop import Workshop
+
+# These make a mesh's shape from that mesh alone. Subdivision is left to whoever opens the file.
+_MODELLING = {"ARRAY", "BEVEL", "DISPLACE", "MASK", "MIRROR", "SCREW", "SKIN", "SOLIDIFY"}
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """V vertices, in the armature's Y-up frame."""
+
+    source: Object
+    mesh: Mesh  # a copy without shape keys, for its faces, UVs and materials
+    vertices: Array  # (V, 3)
+    morphs: Array  # (E, V, 3): the offsets of the source's expression keys; none for a prop
+    weights: Array | None  # (V, 55), or None if it follows no bone
+    is_prop: bool
+
+    def moved(self, matrix: Array) -> "Piece":
+        """Transform it by one of Blender's (4, 4) matrices. A mirror turns the mesh's faces."""
+        linear = from_blender(to_blender(np.eye(3)) @ matrix[:3, :3].T)
+        if np.linalg.det(linear) < 0:
+            self.mesh.flip_normals()
+        vertices = self.vertices @ linear + from_blender(matrix[:3, 3])
+        return replace(self, vertices=vertices, morphs=self.morphs @ linear)
+
+
+def skinned_piece(shop: Workshop, source: Object, rig: Object, with_correctives: bool) -> Piece:
+    """Copy a deformed mesh, with its build and its modelling modifiers applied."""
+    keys = expression_keys(source)
+    left_out = keys + ([] if with_correctives else corrective_keys(source))
+    vertices = meshes.mixed_vertices(source.data, {key.name for key in left_out})
+    morphs = np.reshape([meshes.shape_key_offsets(key) for key in keys], (-1, *vertices.shape))
+    copy = source.copy()
+    copy.data = source.data.copy()
+    copy.shape_key_clear()
+    for modifier in list(copy.modifiers):
+        modifier.show_viewport = True
+        if modifier.type not in _MODELLING or not modifier.show_render:
+            copy.modifiers.remove(modifier)
+    mesh = copy.data
+    if copy.modifiers:
+        with shop.showing([copy]):
+            mesh, vertices, morphs = _modified(copy, vertices, morphs, source.name)
+    for index, slot in enumerate(source.material_slots):  # a slot may be the object's own
+        mesh.materials[index] = slot.material
+
+    weights = np.zeros((len(vertices), JOINT_COUNT), np.float32)
+    joint_of = joints_of_groups(source, rig)
+    for row, vertex in zip(weights, mesh.vertices, strict=True):
+        for member in vertex.groups:
+            if (joint := joint_of.get(member.group)) is not None:
+                row[joint] += member.weight
+    weights[~weights.any(1), 0] = 1
+    weights /= weights.sum(1, keepdims=True)
+    place = rig.matrix_world.inverted_safe() @ source.matrix_world
+    return Piece(source, mesh, vertices, morphs, weights, False).moved(np.array(place))
+
+
+def prop_pieces(shop: Workshop, sources: list[Object], rig: Object, at_rest: bool) -> list[Piece]:
+    """Copy objects as they are drawn, with their instances.
+
+    `at_rest` binds each to the joint that carries it, and takes it along into the rest pose.
+    """
+    if not sources:
+        return []
+    pieces = []
+    with shop.showing([rig, *sources]):
+        graph = bpy.context.evaluated_depsgraph_get()
+        posed = rig.evaluated_get(graph)
+        for drawn in graph.object_instances:
+            source = (drawn.parent if drawn.is_instance else drawn.object).original
+            if source not in sources or drawn.object.type != "MESH":
+                continue
+            mesh = bpy.data.meshes.new_from_object(drawn.object)
+            vertices, weights = meshes.mixed_vertices(mesh), None
+            place = posed.matrix_world.inverted_safe() @ drawn.matrix_world
+            if at_rest and (joint := carrying_joint(source, rig)) is not None:
+                bone = posed.pose.bones[JOINT_NAMES[joint]]
+                place = bone.bone.matrix_local @ bone.matrix.inverted_safe() @ place
+                weights = np.eye(JOINT_COUNT, dtype=np.float32)[np.full(len(vertices), joint)]
+            piece = Piece(source, mesh, vertices, np.zeros((0, *vertices.shape)), weights, True)
+            pieces.append(piece.moved(np.array(place)))
+    return [each for each in pieces if len(each.mesh.polygons)]
+
+
+def add_piece(shop: Workshop, piece: Piece) -> Object:
+    """Add it to the workshop's scene, as yet without weights or shape keys."""
+    added = meshes.add_object(piece.source.name, piece.mesh, shop.scene.collection)
+    added.vertex_groups.clear()
+    meshes.set_vertices(piece.mesh, piece.vertices)
+    return added
+
+
+def _modified(
+    copy: Object, vertices: Array, morphs: Array, name: str
+) -> tuple[Mesh, Array, Array]:
+    """What the object's modifiers make of these (V, 3) vertices and (E, V, 3) offsets."""
+
+    def evaluated(points: Array) -> Object:
+        meshes.set_vertices(copy.data, points)
+        return copy.evaluated_get(bpy.context.evaluated_depsgraph_get())
+
+    shapes = [meshes.mixed_vertices(evaluated(vertices + each).data) for each in morphs]
+    mesh = bpy.data.meshes.new_from_object(evaluated(vertices))
+    basis = meshes.mixed_vertices(mesh)
+    if any(each.shape != basis.shape for each in shapes):
+        raise BodycastError(
+            f"The modifiers of {name} give each of its shape keys other vertices. "
+            "Switch them off for renders, or export Alembic."
+        )
+    return mesh, basis, np.reshape(shapes, (len(morphs), *basis.shape)) - basis
