@@ -56,7 +56,7 @@ def carrying_joint(member: Object, rig: Object) -> int | None:
 
 def joints_of_groups(mesh: Object, rig: Object) -> dict[int, int]:
     """Map the indices of a deformed mesh's vertex groups to joints, where a bone has the name."""
-    armature = deformer(mesh, rig)
+    armature = deformer(mesh, rig) or rig
     names = {group.index: group.name for group in mesh.vertex_groups}
     return {
         index: joint_of_bone(armature, name, rig)

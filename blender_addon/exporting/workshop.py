@@ -15,8 +15,8 @@ from bodycast_core.staging import side_file
 
 from ..scene.compat import disown_context, node_tree
 
-_KINDS = ("scenes", "objects", "meshes", "armatures", "actions", "materials", "images")
-_KINDS += ("shape_keys",)  # a mesh whose keys were cleared leaves them, and the next save fails
+# Shape keys that were cleared from a mesh stay in the file, and the next save reports an error.
+_KINDS = "scenes", "objects", "meshes", "shape_keys", "armatures", "actions", "materials", "images"
 
 
 @dataclass(frozen=True)
