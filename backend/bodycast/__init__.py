@@ -9,7 +9,6 @@ Keyword arguments are the fields of `Options`. Failures raise `BodycastError`.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -84,8 +83,7 @@ def reshape(result: Result, **sizes: float) -> Result:
     """The same person with another `height`, `chest`, `waist`, `hips` or `inseam`, in metres."""
     from bodycast_core import reshaping
 
-    guessed = tuple(name for name in result.guessed_sizes if name not in sizes)
-    return replace(reshaping.reshape(result, sizes), guessed_sizes=guessed)
+    return reshaping.reshape(result, sizes)
 
 
 def save(result: Result, folder: str | PathLike[str]) -> Path:

@@ -32,8 +32,7 @@ def process_photos(paths: list[Path], kind: Kind, options: Options, output: Path
         for result in pipeline.run_people(photo, kind, options, name=name, progress=progress):
             several = options.person == "all" and result.person > 1
             _deliver(result, output / (name + several * f"_person{result.person}"))
-        if options.person == 1 and (others := len(result.people_boxes) - 1):
-            tqdm.write(f"{photo}: {others} more found; choose with --person N or --person all")
+        _mention_others(result, str(photo), options, "--person N or --person all")
 
     _check_output(output)
     check_options(options)
@@ -53,7 +52,13 @@ def process_one_person(paths: list[Path], kind: Kind, options: Options, output: 
 
         combined = combine(photos, kind, options, progress=progress)
     _deliver(replace(combined.result, name=names[0]), output / names[0])
+    _mention_others(combined.result, names[0], options, "--person N")
     return 1 if combined.left_out else 0
+
+
+def _mention_others(result: Result, label: str, options: Options, flags: str) -> None:
+    if options.person == 1 and (others := len(result.people_boxes) - 1):
+        tqdm.write(f"{label}: {others} more found; choose with {flags}")
 
 
 def _check_output(output: Path) -> None:

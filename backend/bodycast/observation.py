@@ -69,6 +69,10 @@ class Scene:
 
     def subject(self, number: int = 1) -> Subject:
         """Each person is looked at closely when first asked for."""
+        if number > 1 and self.given.box is not None:
+            raise BodycastError(
+                f"There is no person {number}: given keypoints or a given mask say who is meant."
+            )
         if not 1 <= number <= len(self.boxes):
             found = "1 was" if len(self.boxes) == 1 else f"{len(self.boxes)} were"
             raise BodycastError(f"There is no person {number}: {found} found.")

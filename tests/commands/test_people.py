@@ -61,11 +61,20 @@ def test_sizes_of_parts_out_of_frame_are_marked_as_guesses(whole, example_photo,
     assert bodycast.one_person([bust, example_photo], "fit").guessed_sizes == ()
 
 
-def test_sizes_of_hidden_parts_are_marked_as_guesses(whole, example_photo, tmp_path):
-    behind_a_wall = np.array(Image.open(example_photo))
-    behind_a_wall[int(whole.keypoints[13:15, 1].mean()) :] = (120, 110, 100)
-    Image.fromarray(behind_a_wall).save(tmp_path / "wall.png")
-    assert bodycast.fit(tmp_path / "wall.png").guessed_sizes == ("height", "inseam")
+@pytest.fixture(scope="module")
+def behind_a_wall(whole, example_photo, tmp_path_factory):
+    pixels, path = np.array(Image.open(example_photo)), tmp_path_factory.mktemp("wall") / "a.png"
+    pixels[int(whole.keypoints[13:15, 1].mean()) :] = (120, 110, 100)
+    Image.fromarray(pixels).save(path)
+    return bodycast.fit(path)
+
+
+def test_sizes_of_hidden_parts_are_marked_as_guesses(behind_a_wall):
+    assert behind_a_wall.guessed_sizes == ("height", "inseam")
+
+
+def test_hidden_legs_do_not_fold_up_into_the_outline(behind_a_wall, whole):
+    assert np.abs(behind_a_wall.keypoints - whole.keypoints)[15:, 1].max() < 80
 
 
 def test_everyone_shares_the_camera_and_the_floor(pair):
@@ -139,6 +148,12 @@ def test_the_command_chooses_among_people(pair, tmp_path, capsys):
     for wrong in (("--person", "0"), ("--person", "x"), ("--person", "all", "--height", "1.7")):
         with pytest.raises(SystemExit, match="2"):
             fit(*wrong)
+
+
+def test_a_given_mask_is_said_to_leave_out_everyone_else(pair, tmp_path):
+    (tmp_path / "mask.png").write_bytes(bodycast.fit(pair).mask_png)
+    (only,) = bodycast.everyone(pair, "fit", mask=tmp_path / "mask.png")
+    assert only.warnings[0].startswith("Anyone else was left out")
 
 
 def test_a_flipped_reading_is_put_right(example_photo):

@@ -67,6 +67,11 @@ def test_the_person_is_chosen_in_the_first_photo_with_a_body(photos):
     np.testing.assert_allclose(result.keypoints, chosen.keypoints, atol=1)
 
 
+def test_the_command_says_that_there_was_a_choice(photos, tmp_path, capsys):
+    assert main(["fit", str(photos / "pair.jpg"), "--same-person", "-o", str(tmp_path)]) == 0
+    assert "1 more found" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("name", ["front.jpg", "stranger.jpg"])
 def test_in_a_further_photo_the_same_person_is_found_among_others(photos, name):
     assert bodycast.one_person([photos / name, photos / "pair.jpg"], "fit").warnings == ()

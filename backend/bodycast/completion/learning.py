@@ -14,6 +14,7 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from bodycast_core.errors import BodycastError
+from bodycast_core.staging import staged
 
 from ..networks.devices import mixed_precision
 from ..networks.weights import RUN_FILE, halved, read_tensors, write_tensors
@@ -52,6 +53,12 @@ class Schedule:
 
 def train(datasets: Sequence[Path], run: Path, schedule: Schedule, device: torch.device) -> None:
     """Start the run in this folder, or go on with the one that is there."""
+    if not (run / CHECKPOINT).exists():
+        for name in (RUN_FILE, _SAMPLES):
+            if (run / name).exists():
+                raise BodycastError(
+                    f"{run} holds {name}, and no run to resume. Use another folder."
+                )
     torch.manual_seed(schedule.seed)
     prior, perceptual = Prior().to(device), PerceptualLoss().to(device)
     drawing = nn.ModuleList([prior.generator, prior.encoder])
@@ -81,7 +88,8 @@ def train(datasets: Sequence[Path], run: Path, schedule: Schedule, device: torch
             made = json.dumps(asdict(schedule) | notes | {"figures": len(figures.poses)})
             write_tensors(run / RUN_FILE, halved(prior), {"training": made})
             write_checkpoint(run / CHECKPOINT, prior, optimizers, **notes)
-            (run / _SAMPLES).write_bytes(_samples_png(prior, figures, device))
+            with staged(run / _SAMPLES) as stand_in:
+                stand_in.write_bytes(_samples_png(prior, figures, device))
 
 
 def _figures_of(run: Path, datasets: Sequence[Path]) -> Figures:
@@ -90,6 +98,10 @@ def _figures_of(run: Path, datasets: Sequence[Path]) -> Figures:
         arrays = vars(gather_figures(datasets))
         run.mkdir(parents=True, exist_ok=True)
         write_tensors(run / _FIGURES, {k: torch.from_numpy(v) for k, v in arrays.items()}, {})
+    else:
+        print(
+            "The run goes on with the people that it began with, whatever the datasets hold now."
+        )
     return Figures(**{key: each.numpy() for key, each in read_tensors(run / _FIGURES)[0].items()})
 
 

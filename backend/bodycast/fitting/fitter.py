@@ -26,6 +26,7 @@ from .dense_terms import DenseTerms
 from .keypoint_terms import keypoint_terms, sketch_terms
 from .lifting import lift
 from .markers import keypoint_anchors, with_markers
+from .occlusion import occluded_vertices
 from .priors import plain_priors, pose_prior, tilt_term
 from .problem import Placement, Problem
 from .silhouette import Silhouette, silhouette_terms
@@ -97,6 +98,7 @@ class Fitter:
         if evidence.mask is not None:
             resolution = config.silhouette.resolution
             self.silhouette = Silhouette.of(evidence.mask, evidence.intrinsics, resolution)
+            self.occluded = occluded_vertices(self.model, evidence.keypoints, evidence.mask)
         self.stature = Stature.of(self.plain_model, evidence.sizes) if evidence.sizes else None
         self.extra_terms: list[Term] = []  # in every round; their anchors count in `self.model`
         self.standing = False
@@ -215,7 +217,7 @@ class Fitter:
             outline = self.silhouette.outline(vertices, model.faces, config.silhouette.spacing)
             terms += silhouette_terms(
                 self.silhouette,
-                outline,
+                outline.without(self.occluded),
                 self.clearances,
                 self.metres_per_pixel,
                 weights,

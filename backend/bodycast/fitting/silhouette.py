@@ -29,6 +29,11 @@ class Outline:
     pixels: Array  # (M, 2)
     normals: Array  # (M, 2), outward
 
+    def without(self, dropped: Array) -> "Outline":
+        """The points that are on none of the (V,) boolean `dropped` vertices."""
+        kept = ~dropped[self.vertices]
+        return Outline(self.vertices[kept], self.pixels[kept], self.normals[kept])
+
 
 @dataclass(frozen=True, eq=False)
 class Silhouette:

@@ -9,12 +9,11 @@ from bodycast_core.camera import project, transform
 from bodycast_core.measurements import ROW, dummy_of
 from bodycast_core.skeleton import JOINT
 
-from ..perception.keypoints import indices
 from .fitter import Evidence, Fit
+from .occlusion import detected_ankles
 
 _LEAST_SHOWN = 0.75  # of the vertices that a tape goes round
 _SLACK_METRES = 0.04  # by which a fitted body may lie outside the outline of what shows
-_SURE = 0.3
 _ANKLES = ("left_ankle", "right_ankle")
 
 
@@ -45,6 +44,6 @@ def guessed_sizes(fit: Fit, evidence: Evidence, photo_size: tuple[int, int]) -> 
     head = shows(joints[[JOINT["head"]]])[0]
     ankles = shows(joints[[JOINT[name] for name in _ANKLES]])
     # The fit may fold hidden legs away behind what shows, so an ankle must be detected as well.
-    feet = any(ankles & (evidence.keypoints.confidence[indices(*_ANKLES)] > _SURE))
+    feet = any(ankles & detected_ankles(evidence.keypoints))
     seen |= {"height": head and feet, "inseam": seen["crotch"] and feet}
     return tuple(name for name in ROW if not seen[name] and name not in evidence.sizes)
