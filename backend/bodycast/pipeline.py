@@ -27,7 +27,7 @@ from .observation import Progress, Scene, Subject, observe, quietly
 from .options import KINDS, Kind, Options
 from .perception.holistic import load_detector
 from .perception.keypoints import COCO_ORDER
-from .perception.people import MOST_PEOPLE, people_boxes
+from .perception.people import shows_others
 from .photo import encode_jpeg, encode_png
 from .raster import rasterize_mesh
 from .scanning.scanner import scan_person
@@ -124,10 +124,13 @@ def _everyone(
             results.append(make_result(scene, subject, fit, kind, options, own))
     if not results:
         raise BodycastError(" ".join(left_out))
+    masks = [each.perception.mask > 127 for each in subjects]
+    named = np.delete(scene.boxes, [each.number - 1 for each in subjects], 0)
     if scene.given.box is not None:
         left_out.add("Anyone else", "Given keypoints or a given mask are one person's.")
-    elif len(people_boxes(scene.votes, scene.photo.rgb.shape[1])) == MOST_PEOPLE:
-        left_out.add("Anyone else", f"At most {MOST_PEOPLE} people are found. Crop the photo.")
+    elif shows_others(scene.votes, masks, named):
+        reason = "More people seem to be there, too many or too close to tell apart. Crop closer."
+        left_out.add("Anyone else", reason)
     return [replace(results[0], warnings=(*left_out, *results[0].warnings)), *results[1:]]
 
 

@@ -150,6 +150,13 @@ def test_the_command_chooses_among_people(pair, tmp_path, capsys):
             fit(*wrong)
 
 
+def test_people_who_got_no_number_are_mentioned(pair, monkeypatch):
+    assert not any("left out" in each for each in bodycast.everyone(pair, "fit")[0].warnings)
+    monkeypatch.setattr("bodycast.perception.people.MOST_PEOPLE", 1)
+    (only,) = bodycast.everyone(pair, "fit")
+    assert "More people seem to be there" in only.warnings[0]
+
+
 def test_a_given_mask_is_said_to_leave_out_everyone_else(pair, tmp_path):
     (tmp_path / "mask.png").write_bytes(bodycast.fit(pair).mask_png)
     (only,) = bodycast.everyone(pair, "fit", mask=tmp_path / "mask.png")

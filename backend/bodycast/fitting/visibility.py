@@ -26,7 +26,7 @@ def guessed_sizes(fit: Fit, evidence: Evidence, photo_size: tuple[int, int]) -> 
     vertices, joints = (
         transform(fit.camera_from_world, points) for points in (posed.vertices, posed.joints)
     )
-    to_outline = np.zeros(photo_size[::-1], np.float32)
+    to_outline: Array = np.zeros(photo_size[::-1], np.float32)
     if evidence.mask is not None:
         to_outline = cv2.distanceTransform((evidence.mask <= 127).view(np.uint8), cv2.DIST_L2, 3)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
@@ -10,6 +11,7 @@ MOST_PEOPLE = 30
 _SAME, _NEAR = 0.6, 0.35  # overlaps: of votes for one person, and of those that go with them
 _LEAST_VOTES = 5
 _LEAST_FILL = 0.15  # of the votes that the most prominent person has, for as much of a box
+_CELL_REACH = 0.02  # of the photo's longer side: how far off its person a cell can lie
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,17 @@ class Votes:
         columns, rows = self.pixels.astype(int).T
         support = (overlaps(boxes, self.boxes) > _SAME) * self.chances
         return support @ mask[rows, columns] / (support.sum(1) + 1e-9)
+
+
+def shows_others(votes: Votes, masks: list[Array], boxes: Array) -> bool:
+    """Whether half a person's worth of cells lie on none of the (H, W) masks and (N, 4) boxes."""
+    columns, rows = votes.pixels.astype(int).T
+    distances = cv2.distanceTransform((~np.any(masks, 0)).view(np.uint8), cv2.DIST_L2, 3)
+    off_masks = distances[rows, columns] > _CELL_REACH * max(distances.shape)
+    pixels = votes.pixels[:, None]
+    in_boxes = ((pixels >= boxes[:, :2]) & (pixels <= boxes[:, 2:])).all(2).any(1)
+    smallest = min(mask[rows, columns].sum() for mask in masks)
+    return bool((off_masks & ~in_boxes).sum() >= max(smallest / 2, _LEAST_VOTES))
 
 
 def areas(boxes: Array) -> Array:
