@@ -55,9 +55,9 @@ class BODYCAST_PT_avatar(SidebarPanel, Panel):
         avatar, layout = Avatar.of(context.active_object), self.layout
         assert avatar is not None
         layout.label(text=avatar.rig.name, icon="OUTLINER_OB_ARMATURE", translate=False)
-        row = layout.row(align=True)
-        row.operator("bodycast.view_photo", icon="VIEW_CAMERA")
-        row.operator("bodycast.forget_photo", text="", icon="TRASH")
+        column = layout.column(align=True)
+        column.operator("bodycast.view_photo", icon="VIEW_CAMERA")
+        column.operator("bodycast.forget_photo", icon="TRASH")
         if correctives := avatar.correctives():
             muted = correctives[0].mute
             icon = "CHECKBOX_DEHLT" if muted else "CHECKBOX_HLT"

@@ -12,6 +12,7 @@ import bpy
 from bpy.types import ID, Image, Object
 
 from .scene.bodies import ROLE
+from .scene.compat import drop_hidden_copies
 
 PERSON, FIT = "bodycast", "_bodycast_fit"  # plain properties of the armature, needing no add-on
 _OWNER = "_bodycast_person"  # of a camera, which the user may take off the armature
@@ -78,6 +79,7 @@ def data_of(objects: Sequence[Object]) -> list[ID]:
 
 def upgrade(rig: Object) -> None:
     """Replace format 1's pointers by marks. What only they kept in the file goes."""
+    drop_hidden_copies(rig, PERSON, FIT)
     if "id" in rig[PERSON]:
         return
     pointed, fit = _pointed_to(rig), rig.get(FIT, {})

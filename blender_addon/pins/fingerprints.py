@@ -48,7 +48,7 @@ def corner_uvs(part: Object) -> Array:
 def _layout(part: Object) -> str:
     mesh = part.data
     corners = np.empty(len(mesh.loops), np.int32)
-    mesh.attributes[".corner_vert"].data.foreach_get("value", corners)
+    mesh.loops.foreach_get("vertex_index", corners)
     keys = mesh.shape_keys.key_blocks if mesh.shape_keys else ()
     attributes = sorted(each.name for each in mesh.attributes if not each.is_internal)
     names = [[each.name for each in listed] for listed in (keys, part.vertex_groups)]

@@ -9,6 +9,7 @@ from .. import parts
 from ..importer import Avatar
 from ..person_operator import selected_rig
 from ..scene.bodies import ROLE
+from ..scene.compat import drop_hidden_copies
 from .paint_transfer import ORIGINALS
 from .record import Record
 
@@ -23,7 +24,7 @@ class BODYCAST_OT_forget_photo(Operator):
     @classmethod
     def poll(cls, context: Context) -> bool:
         avatar = Avatar.of(context.active_object)
-        photo = avatar and parts.photo_of(avatar.rig)
+        photo = parts.photo_of(avatar.rig) if avatar else None
         return photo is not None and photo.is_editable
 
     def execute(self, context: Context) -> set[str]:
@@ -37,6 +38,7 @@ class BODYCAST_OT_forget_photo(Operator):
             for background in [each for each in camera.background_images if each.image in copies]:
                 camera.background_images.remove(background)
                 camera.pop(ORIGINALS, None)
+                drop_hidden_copies(camera, ORIGINALS)
         bpy.data.batch_remove(copies)
         return {"FINISHED"}
 

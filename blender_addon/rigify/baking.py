@@ -12,6 +12,8 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
+from bodycast_core.skeleton import JOINT_NAMES
+
 from ..scene import actions
 from ..scene.compat import played_curves
 from .matching import control_channels
@@ -41,10 +43,13 @@ def _bake(rig: Object, giver: Object, taker: Object) -> None:
     motion = actions.played_motion(rig, frames, actions.frame_rate(scene))
     name = action.name if action else rig.name
     if taker == rig:
-        name, channels = f"{name} baked", actions.joint_channels(rig, motion)
-    else:
-        name, channels = f"{name} controls", control_channels(rig, motion)
-    actions.rekey_bones(taker, channels, name, frames.start)
+        channels = actions.joint_channels(rig, motion)
+        actions.rekey_bones(rig, JOINT_NAMES, channels, f"{name} baked", frames.start)
+        return
+    for track in taker.animation_data_create().nla_tracks:
+        track.mute = True  # any control that it moves, such as the root, would add to the clip
+    channels, bones = control_channels(rig, motion), taker.pose.bones.keys()
+    actions.rekey_bones(taker, bones, channels, f"{name} controls", frames.start)
 
 
 def _frames(armature: Object) -> range:

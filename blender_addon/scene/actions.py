@@ -47,13 +47,14 @@ def joint_channels(rig: Object, motion: Motion) -> Channels:
     return channels | {("pelvis", "location"): locations}
 
 
-def rekey_bones(armature: Object, channels: Channels, name: str, first_frame: int) -> None:
-    """Key these channels anew, in a copy of the action, so that its other curves play on."""
+def rekey_bones(
+    armature: Object, bones: Iterable[str], channels: Channels, name: str, first_frame: int
+) -> None:
+    """Replace these bones' keys, in a copy of the action, so that its other curves play on."""
     if armature.animation_data and armature.animation_data.action:
         armature.animation_data.action.use_fake_user = True
     curves, groups = copy_action(armature, name)
-    bones = {bone_name for bone_name, _ in channels}
-    paths = tuple(armature.pose.bones[bone_name].path_from_id() + "." for bone_name in bones)
+    paths = tuple(armature.pose.bones[bone_name].path_from_id() for bone_name in bones)
     for curve in [each for each in curves if each.data_path.startswith(paths)]:
         curves.remove(curve)
     for bone_name, channel in channels:

@@ -63,6 +63,13 @@ def copy_action(owner: ID, name: str) -> tuple[Any, Any]:
     return bag.fcurves, bag.groups
 
 
+def drop_hidden_copies(block: ID, *names: str) -> None:
+    """Opening a file of 4.x, 5.x copies every custom property to a place that nothing shows."""
+    if bpy.app.version >= (5, 0) and (hidden := block.bl_system_properties_get()):
+        for name in names:
+            hidden.pop(name, None)
+
+
 def disown_context() -> None:
     """Let no scene own `bpy.context`, as one does in 4.2 once Rigify has run.
 

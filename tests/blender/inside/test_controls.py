@@ -44,12 +44,18 @@ def test_a_clip_goes_on_playing_baked_to_the_controls_and_is_exported(tmp_path):
     assert np.ptp(filmed(mesh), axis=0).max() < 1e-4
 
 
-def test_a_clip_that_is_loaded_later_is_baked_too():
+def test_a_clip_that_is_loaded_later_is_baked_too_and_earlier_keys_are_put_aside():
     rig, mesh, walk = walking_person()
     edit("pose", pose="A")
     edit("add_controls")
+    controls = rigify.controls_of(rig)
+    for name in ("root", "torso"):
+        controls.pose.bones[name].location.x = 0.5
+        controls.pose.bones[name].keyframe_insert("location")
+    own = controls.animation_data.action
     edit("load_motion", filepath=WALK)
     edit("use_controls", enable=True)
+    assert own.use_fake_user
     assert rigify.is_driven(rig) and off_mm(mesh, walk) < 10
 
 

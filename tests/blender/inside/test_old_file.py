@@ -96,3 +96,15 @@ def test_its_photo_goes_with_its_camera(tmp_path):
     photo = record().photo.packed_file.data
     delete(record().camera)
     assert photo[-2000:] not in saved_bytes(tmp_path)
+
+
+def test_an_appended_person_works_and_their_photo_goes_with_their_camera(tmp_path):
+    path, photo = bpy.data.filepath, record().photo.packed_file.data
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(path) as (_, loaded):
+        loaded.collections = ["person"]
+    bpy.context.scene.collection.children.link(loaded.collections[0])
+    bpy.context.view_layer.objects.active = bpy.data.objects["person"]
+    assert bpy.ops.bodycast.move_pin.poll() and photo == record().photo.packed_file.data
+    delete(record().camera)
+    assert photo[-2000:] not in saved_bytes(tmp_path)

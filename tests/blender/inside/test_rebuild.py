@@ -5,7 +5,7 @@ from dataclasses import replace
 import bpy
 import numpy as np
 import pytest
-from addon import INPUTS, error_mm, module, read_result, session
+from addon import INPUTS, error_mm, import_file, module, read_result, session
 from recorder import drawn
 from test_pins import PANEL, RAISED, body, create, edit, evaluated_vertices, is_at, record
 from test_rest_pose import add_boot, is_worn
@@ -79,6 +79,14 @@ def test_paint_follows_the_surface_into_another_layout():
     _, pixels, rows, columns = corner_texels(body())
     is_painted = (pixels[rows, columns] == MAGENTA).all(1)
     assert is_painted[heights < 0.48].all() and not is_painted[heights > 0.52].any()
+
+
+def test_correctives_follow_the_armature_that_stays():
+    _, rig, _ = import_file("odd.npz")
+    result = read_result(INPUTS / "correctives.npz")
+    module("pins.replacing").replace_person(bpy.context, rig, result)
+    mesh = module("parts").parts_of(rig)["body"]
+    assert error_mm(mesh, result.body.vertices) < 0.1 and len(bpy.data.armatures) == 1
 
 
 def test_a_scans_paint_stays_where_it_was_in_the_photo():
