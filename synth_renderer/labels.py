@@ -17,7 +17,7 @@ from bodycast_core.measurements import measure
 from bodycast_core.open_body import open_body
 from bodycast_core.parsing import UNLABELLED, Label
 from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT, PARENTS, SIDES
-from bodycast_core.truth import BAG, DEPTH_STEP_METRES, PERSON
+from bodycast_core.truth import BAG, BODY_PARTS, DEPTH_STEP_METRES, PERSON
 
 from .fragments import Fragments, nearest, rasterize
 from .geometry import dot, face_normals, normalized, vertex_normals
@@ -41,14 +41,6 @@ _TRUNK = [
     JOINT[name] for name in ("pelvis", "spine1", "spine2", "spine3", "left_collar", "right_collar")
 ]
 _DEEPEST_JOINT_METRES, _DEEPEST_LANDMARK_METRES = 0.35, 0.025  # behind the skin in front of it
-
-
-def _part_of(joint: int) -> int:
-    """The fingers count as the hand, and the jaw and eyes as the head."""
-    return joint if joint < BODY_JOINT_COUNT else _part_of(PARENTS[joint])
-
-
-_PARTS = np.array([_part_of(joint) for joint in range(len(PARENTS))])
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,7 +181,7 @@ def _body_maps(
     coordinates[found.pixel] = np.rint(1000 * found.at_vertices(on_open, model.faces))
     corner = model.faces[found.face, found.barycentric.argmax(1)]
     part = np.zeros(height * width, np.uint8)
-    part[found.pixel] = 1 + _PARTS[model.weights.argmax(1)][corner]
+    part[found.pixel] = 1 + BODY_PARTS[model.weights.argmax(1)][corner]
     depth = np.zeros(height * width, np.uint32)
     depth[found.pixel] = np.rint(found.depth / DEPTH_STEP_METRES)
     covers = np.zeros(height * width, np.uint16)
@@ -208,7 +200,7 @@ def _adjacent_parts() -> Array:
     touching[range(1, BODY_JOINT_COUNT), PARENTS[1:BODY_JOINT_COUNT]] = True
     touching[np.ix_(_TRUNK, _TRUNK)] = True
     touching |= touching.T
-    return np.pad(touching[_PARTS], ((0, 0), (1, 0)), constant_values=True)
+    return np.pad(touching[BODY_PARTS], ((0, 0), (1, 0)), constant_values=True)
 
 
 def _with_visibility(

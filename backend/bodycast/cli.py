@@ -28,6 +28,7 @@ _COMMANDS = {  # those that read their own options: the module with their `main`
         "write a result as glTF, FBX, USD, OBJ, PLY or SMPL-X parameters",
     ),
     "train": (".training.command", "train the networks on a rendered dataset"),
+    "label": (".labelling.command", "label real photos with the networks, to train on"),
     "train-completion": (".completion.command", "train the generator for partial photos"),
     "serve": (".server", "run the backend for the Blender add-on"),
     "doctor": (".doctor", "test the installation, and say how to mend it"),

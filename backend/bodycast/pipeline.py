@@ -12,6 +12,7 @@ from bodycast_core.camera import Camera, project, transform
 from bodycast_core.errors import BodycastError
 from bodycast_core.measurements import measure
 from bodycast_core.open_body import open_body
+from bodycast_core.parsing import Outfit
 from bodycast_core.result import Result
 from bodycast_core.smplx_file import load_smplx
 
@@ -23,12 +24,14 @@ from .fitting.visibility import guessed_sizes
 from .kernel_cache import drop_truncated
 from .left_out import LeftOut
 from .networks.loading import load_networks
+from .networks.parsing import classes_in_photo, parse_crop, worn_outfit
 from .observation import Progress, Scene, Subject, observe, quietly
 from .options import KINDS, Kind, Options
 from .perception.holistic import load_detector
 from .perception.keypoints import COCO_ORDER
 from .perception.people import shows_others
 from .photo import encode_jpeg, encode_png
+from .photo.parsing_file import encode_parsing
 from .raster import rasterize_mesh
 from .scanning.scanner import scan_person
 from .threads import one_blas_thread
@@ -161,9 +164,15 @@ def make_result(
     posed = pose_body(fit.model, fit.params)
     vertices_camera = transform(fit.camera_from_world, posed.vertices)
     mask, scan, size = evidence.mask, None, (photo.rgb.shape[1], photo.rgb.shape[0])
+    parsing_png, outfit = None, Outfit()
     if kind == "scan":
         body_camera = vertices_camera, faces, transform(fit.camera_from_world, posed.joints)
         scan = scan_person(scene, subject, body_camera, options, progress)
+        assert mask is not None
+        look = subject.perception
+        parsed = parse_crop(scene.networks.decoders, look.crop_rgb, look.features, look.place)
+        classes = classes_in_photo(parsed.front, look.crop, mask > 127)
+        parsing_png, outfit = encode_parsing(classes), worn_outfit(parsed.outfit)
     if mask is None:
         mask = 255 * rasterize_mesh(vertices_camera, faces, evidence.intrinsics, size).covered
     enlarge, found = np.divide(photo.size, photo.rgb.shape[1::-1]), evidence.keypoints
@@ -179,6 +188,8 @@ def make_result(
         photo_jpeg=encode_jpeg(photo.rgb),
         mask_png=encode_png((mask > 127) * np.uint8(255)),
         scan=scan,
+        parsing_png=parsing_png,
+        outfit=outfit,
         people_boxes=scene.boxes * np.tile(enlarge, 2),
         person=subject.number,
         found_keypoints=np.column_stack([found.pixels * enlarge, found.confidence]),

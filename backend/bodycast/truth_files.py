@@ -27,14 +27,21 @@ def photo_path(truth_path: Path) -> Path:
     return truth_path.parents[1] / "photos" / f"{truth_path.stem}.jpg"
 
 
-def read_truth(path: Path, keys: Collection[str] | None = None) -> dict[str, Array]:
+def parsing_path(truth_path: Path) -> Path:
+    """Where a real photo's parsing is, as a picture that can be corrected."""
+    return truth_path.parents[1] / "parsing" / f"{truth_path.stem}.png"
+
+
+def read_truth(
+    path: Path, keys: Collection[str] | None = None, optional: Collection[str] = ()
+) -> dict[str, Array]:
     """These arrays in this order, or all. The rest is never unpacked, and no pickle is."""
-    arrays, present = read_arrays(path, keys, MAX_BYTES)
+    arrays, present = read_arrays(path, None if keys is None else {*keys, *optional}, MAX_BYTES)
     if keys is None:
         return arrays
     if lacking := [key for key in keys if key not in present]:
         raise BodycastError(f"{path} lacks `{lacking[0]}`.")
-    return {key: arrays[key] for key in keys}
+    return {key: arrays[key] for key in (*keys, *optional) if key in arrays}
 
 
 def read_rendered_photo(truth_path: Path, like: Array) -> Array:

@@ -2,6 +2,9 @@
 
 from enum import IntEnum
 
+Outfit = dict[str, str | float]
+"""Attributes by the names of `KINDS` and `LENGTHS`."""
+
 
 class Label(IntEnum):
     """A pixel's or a face's class. The numbers are those of `parsing.png` and of datasets."""

@@ -10,6 +10,7 @@ from .avatar import Avatar
 from .body import BodyModel, BodyParams, PosedBody, pose_body
 from .camera import Camera, transform
 from .measurements import Measurements
+from .parsing import Outfit
 from .scan import Scan
 
 
@@ -36,6 +37,8 @@ class Result:
     found_keypoints: Array = field(default_factory=lambda: np.zeros((0, 3)))
     warnings: tuple[str, ...] = ()  # where the fit does not match the photo, and what was left out
     completed_png: bytes | None = None  # a partial photo's person, made whole by the generator
+    parsing_png: bytes | None = None  # with a scan: a `parsing.Label` for each pixel of the mask
+    outfit: Outfit = field(default_factory=dict)  # with a scan: its attributes
     guessed_sizes: tuple[str, ...] = ()  # measurements neither typed nor of a part that shows
 
     @cached_property

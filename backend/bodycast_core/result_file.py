@@ -15,6 +15,7 @@ from .camera import Camera, transform
 from .errors import BodycastError
 from .measurements import ROW, Measurements
 from .numeric_file import NPZ_DAMAGE, is_moderate, unpacked_bytes
+from .parsing import KINDS, LENGTHS, Outfit
 from .result import Result
 from .scan import PICTURES, Scan, ScanMesh
 from .skeleton import JOINT_COUNT
@@ -66,7 +67,7 @@ _RESULT: _Layout = {
 }
 _GUESSES: _Layout = {"guessed_sizes": (np.str_, ("guessed",))}  # format 1 may lack it
 _TUPLES = ("expression_names", "expression_range", "image_size", "warnings", "guessed_sizes")
-_PICTURES = ("photo_jpeg", "mask_png", "completed_png")
+_PICTURES = ("photo_jpeg", "mask_png", "completed_png", "parsing_png")
 _AVATAR_PICTURES = ("albedo_png", "normal_png")
 _SCAN: _Layout = {
     "depth_front": (np.float32, ("rows", "columns")),
@@ -94,6 +95,7 @@ def write_result(result: Result, file: Path | BinaryIO) -> None:
         **_arrays_of(result.measurements, _MEASUREMENTS),
         **_model_arrays(result.model, "model_"),
         **_pictures_of(result, _PICTURES),
+        **{f"outfit_{name}": value for name, value in result.outfit.items()},
     }
     if result.avatar is not None:
         arrays |= _avatar_arrays(result.avatar, result.camera)
@@ -128,6 +130,8 @@ def read_result(file: Path | BinaryIO) -> Result:
             camera=camera,
             measurements=Measurements(**archive.record(_MEASUREMENTS)),
             completed_png=archive.optional_picture("completed_png"),
+            parsing_png=archive.optional_picture("parsing_png"),
+            outfit=_read_outfit(archive.part("outfit_")),
             photo_jpeg=archive.picture("photo_jpeg"),
             mask_png=archive.picture("mask_png"),
             avatar=_read_avatar(archive) if archive.has("avatar_vertices") else None,
@@ -276,6 +280,14 @@ def _read_body(archive: _Archive) -> tuple[BodyModel, BodyParams]:
     if lengths["s"] > lengths["S"] or lengths["e"] > lengths["E"]:
         raise ValueError("it has more coefficients than its body has components")
     return model, params
+
+
+def _read_outfit(part: _Archive) -> Outfit:
+    types = dict.fromkeys(KINDS, np.str_) | dict.fromkeys(LENGTHS, np.float64)
+    outfit = part.record({name: (each, ()) for name, each in types.items() if part.has(name)})
+    if any(outfit[name] not in KINDS[name] for name in outfit.keys() & KINDS):
+        raise ValueError("its outfit has an unknown kind")
+    return outfit
 
 
 def _read_avatar(archive: _Archive) -> Avatar:

@@ -3,14 +3,12 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.parsing import GARMENTS, Label
+from bodycast_core.parsing import GARMENTS, Label, Outfit
 
 from ..geometry import dilate
 from ..people import anatomy
 from ..people.anatomy import SKIN_COUNT, mean_skin
 from .garments import Garment
-
-Attributes = dict[str, str | float]  # by the names of `parsing.KINDS` and `LENGTHS`
 
 ROLES = {
     Label.TOP: ("top",),
@@ -26,11 +24,9 @@ _ATTRIBUTE_OF_SLOT = {"veil": "hat"} | {
 }
 
 
-def outfit_attributes(garments: list[Garment]) -> Attributes:
+def outfit_attributes(garments: list[Garment]) -> Outfit:
     """The kinds and lengths of garments listed from the innermost. The unknown are left out."""
-    attributes: Attributes = dict.fromkeys(
-        ("outerwear", "shoes", "hat", "glasses", "beard"), "none"
-    )
+    attributes: Outfit = dict.fromkeys(("outerwear", "shoes", "hat", "glasses", "beard"), "none")
     attributes["hair"] = "bald"
     for garment in garments:
         if name := _ATTRIBUTE_OF_SLOT.get(garment.slot):
@@ -71,7 +67,7 @@ def _covered(garment: Garment, label: Label) -> Array:
     return garment.covered & dilate(anchored, mean_skin().neighbours)
 
 
-def _lengths(garment: Garment, label: Label) -> Attributes:
+def _lengths(garment: Garment, label: Label) -> Outfit:
     vertices = _vertices(garment, label)
     points, on_arm = garment.rest[vertices], garment.arm[vertices] > 0.7
     sleeve = anatomy.arm_reach(points[on_arm]).max(initial=0) / anatomy.WRIST_REACH

@@ -7,10 +7,10 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.open_body import open_body
-from bodycast_core.parsing import Label
+from bodycast_core.parsing import Label, Outfit
 
 from ..assets.library import Library
-from ..clothes.attributes import ROLES, Attributes, garment_cover, outfit_attributes
+from ..clothes.attributes import ROLES, garment_cover, outfit_attributes
 from ..clothes.dressing import dress, hidden_skin
 from ..clothes.fabrics import Painted, paint_garment
 from ..clothes.outfits import Worn
@@ -29,7 +29,7 @@ _FULL_BEARD = 0.6  # the density from which it is more than stubble
 
 class Appearance(NamedTuple):
     surfaces: list[Surface]
-    attributes: Attributes
+    attributes: Outfit
     cover: Array | None
 
 

@@ -11,12 +11,12 @@ from bodycast_core.body import BodyParams, pose_body
 from bodycast_core.camera import transform
 from bodycast_core.errors import BodycastError
 from bodycast_core.open_body import open_body, population
+from bodycast_core.parsing import Outfit
 from bodycast_core.rotations import matrices_to_rotvecs, rotvecs_to_matrices
 from bodycast_core.skeleton import JOINT
 
 from ..assets.images import read_heights, read_texture
 from ..assets.library import Library
-from ..clothes.attributes import Attributes
 from ..clothes.footwear import HEEL_RADIANS
 from ..clothes.outfits import Raised, Worn, draw_outfit
 from ..dice import Dice
@@ -45,7 +45,7 @@ class Person:
     vertices: Array  # (V, 3) of the bare body, in the world
     joints: Array  # (55, 3)
     surfaces: list[Surface]
-    attributes: Attributes
+    attributes: Outfit
     cover: Array | None  # from `garment_cover`; None in a user's texture, which has no classes
 
     def moved(self, matrix: Array) -> "Person":

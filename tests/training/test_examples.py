@@ -7,7 +7,7 @@ import torch
 
 from bodycast.networks.conditioning import RELIEF_METRES
 from bodycast.networks.delta import depth_to_normals
-from bodycast.training.augmentation import degrade, draw_recolouring, mirrored
+from bodycast.training.augmentation import degrade, draw_recolouring
 from bodycast.training.body_labels import Cells
 from bodycast.training.cache import ExampleCache
 from bodycast.training.critics import Discriminator
@@ -17,6 +17,8 @@ from bodycast.training.means import l1, mean_over
 from bodycast.training.misfits import misfit
 from bodycast.training.optimizers import orthogonalized
 from bodycast.training.recipe import Recipe
+from bodycast.training.reflection import mirrored, turned
+from bodycast.training.sources import Sources
 from bodycast_core.body import BodyParams, pose_body
 from bodycast_core.camera import project, transform
 from bodycast_core.errors import BodycastError
@@ -25,7 +27,9 @@ from bodycast_core.open_body import open_body
 
 def split(folder, cache, gigabytes=1.0, augmented=True, **settings):
     examples = ExampleCache(cache, gigabytes)
-    return Split(folder, Recipe(**settings), examples, torch.device("cpu"), None, augmented)
+    return Split(
+        Sources([folder]), Recipe(**settings), examples, torch.device("cpu"), None, augmented
+    )
 
 
 @pytest.mark.parametrize("epoch", [0, 1])  # each sample is mirrored in one of them
@@ -64,25 +68,25 @@ def test_the_cache_returns_the_same_example_and_keeps_its_limit(dataset, tmp_pat
     assert 0 < len(sizes) < len(made) and sum(sizes) <= 0.007e9
     for name, first in zip(samples.names(), made, strict=True):
         torch.testing.assert_close(samples.example(name, 0), first, rtol=0, atol=0)
-    assert not torch.equal(samples.example("000000", 1000)["rgb"], made[0]["rgb"])
+    assert not torch.equal(samples.example("0/000000", 1000)["rgb"], made[0]["rgb"])
     assert len(list(tmp_path.iterdir())) == len(sizes)
 
 
 @pytest.mark.parametrize("epoch", [0, 1000])  # mirrored in one of them
 def test_a_view_without_surfaces_is_small_and_can_gain_them(dataset, tmp_path, epoch):
-    whole = split(dataset, tmp_path / "none", gigabytes=0, reuse=1000).example("000000", epoch)
+    whole = split(dataset, tmp_path / "none", gigabytes=0, reuse=1000).example("0/000000", epoch)
     samples = split(dataset, tmp_path / "cache", reuse=1000)
-    plain = samples.example("000000", epoch, surfaces=False)
+    plain = samples.example("0/000000", epoch, surfaces=False)
     (entry,) = (tmp_path / "cache").iterdir()
     assert entry.stat().st_size < 1.1e6
     torch.testing.assert_close(plain, {name: whole[name] for name in plain}, rtol=0, atol=0)
-    torch.testing.assert_close(samples.example("000000", epoch), whole, rtol=0, atol=0)
-    assert samples.example("000000", epoch, surfaces=False).keys() == plain.keys()
+    torch.testing.assert_close(samples.example("0/000000", epoch), whole, rtol=0, atol=0)
+    assert samples.example("0/000000", epoch, surfaces=False).keys() == plain.keys()
 
 
 def test_a_view_that_is_used_once_is_not_cached(dataset, tmp_path):
     samples = split(dataset, tmp_path, reuse=1, surface_samples=1)
-    (batch,) = samples.stream([2 * ["000000"]], 0, workers=0)
+    (batch,) = samples.stream([2 * ["0/000000"]], 0, workers=0)
     assert (len(batch.rgb), len(batch.cells), len(batch.truth), len(batch.bodies)) == (2, 2, 1, 1)
     assert not any(tmp_path.iterdir())
 
@@ -102,7 +106,7 @@ def test_a_damaged_sample_is_named(dataset, tmp_path, victim, kept):
     copy = shutil.copytree(dataset, tmp_path / "copy")
     (copy / victim).write_bytes((copy / victim).read_bytes()[:kept])
     with pytest.raises(BodycastError, match=f"{victim[-10:]} cannot be read.*Delete it"):
-        split(copy, tmp_path / "cache").example("000001", 0)
+        split(copy, tmp_path / "cache").example("0/000001", 0)
 
 
 def test_misfits_err_mostly_along_the_view(dataset):
@@ -116,9 +120,10 @@ def test_misfits_err_mostly_along_the_view(dataset):
     assert np.median(across) < 0.03 < np.abs(along).mean() < 0.1
 
 
-def test_a_mirrored_sample_is_a_true_one(dataset):
+@pytest.mark.parametrize(("change", "period"), [(mirrored, 2), (turned, 4)])
+def test_a_mirrored_or_turned_sample_is_a_true_one(dataset, change, period):
     stored = dict(np.load(dataset / "truth/000000.npz"))
-    photo, sample = mirrored(stored["albedo_front"], stored)
+    photo, sample = change(stored["albedo_front"], stored)
     params = BodyParams(*(sample[field.name] for field in fields(BodyParams)))
     joints = transform(sample["camera_from_world"], pose_body(open_body(), params).joints)
     np.testing.assert_allclose(joints, sample["joints"], atol=2e-3)
@@ -127,7 +132,14 @@ def test_a_mirrored_sample_is_a_true_one(dataset):
     np.testing.assert_allclose(
         pixels[[16, 17, 7, 8]], sample["keypoints"][[5, 6, 15, 16], :2], atol=0.5
     )
-    for key, again in mirrored(photo, sample)[1].items():
+    depth = torch.from_numpy(sample["depth_front"] / 1e4).float()[None, None].expand(1, 2, -1, -1)
+    camera = torch.from_numpy(sample["intrinsics"]).float()[None]
+    normals = depth_to_normals(depth, depth[:, :1] > 0, camera)[0, :2].permute(1, 2, 0).numpy()
+    person, stated = sample["mask"] == 1, sample["normal_front"][..., :2] / 127.5 - 1
+    assert ((normals * stated)[person].mean(0) > 0.05).all()
+    for _ in range(period - 1):
+        photo, sample = change(photo, sample)
+    for key, again in sample.items():
         assert np.array_equal(again, stored[key]) or np.allclose(again, stored[key], atol=1e-4), (
             key
         )

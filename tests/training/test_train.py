@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,7 +19,7 @@ from bodycast.cli import main
 from bodycast.networks import inference
 from bodycast.networks.loading import load_networks
 from bodycast.networks.looking import perceive
-from bodycast.networks.weights import SHIPPED, read_tensors, read_weights
+from bodycast.networks.weights import SHIPPED, read_tensors, read_weights, write_tensors
 from bodycast_core.open_body import open_body
 from gpus import GPUS
 
@@ -124,7 +125,7 @@ def test_a_run_goes_on_without_a_sample_that_was_deleted_in_its_epoch(dataset, t
     assert train(copy, tmp_path / "run", *TINY_PAPER, "--steps", 1) == 0
     (copy / "truth/000001.npz").unlink()
     assert train(copy, tmp_path / "run", "--steps", 2) == 0
-    assert checkpoint(tmp_path / "run")[1]["names"] == ["000000", "000002", "000003"]
+    assert checkpoint(tmp_path / "run")[1]["names"] == ["0/000000", "0/000002", "0/000003"]
 
 
 def test_two_processes_learn_what_one_does_from_both_batches(dataset, tmp_path):
@@ -211,3 +212,21 @@ def test_bad_input_is_refused_with_its_cause(dataset, finished, tmp_path, capsys
         assert wrong.split()[0] in capsys.readouterr().err.splitlines()[-1]
     assert (finished / "checkpoint.safetensors").read_bytes() == before
     assert not (tmp_path / "run").exists()
+
+
+def test_a_dataset_of_the_first_release_trains_beside_a_new_one(dataset, tmp_path):
+    first = Path(__file__).parents[1] / "fixtures" / "dataset"
+    arguments = [first, dataset, "-o", tmp_path, *SMALL, "--steps", 4]
+    assert main(["train", *map(str, arguments)]) == 0
+    assert {name[0] for name in checkpoint(tmp_path)[1]["names"]} == {"0", "1"}
+    assert train(first, tmp_path / "alone", *SMALL, "--steps", 1) == 0
+
+
+def test_weights_without_a_parser_get_the_shipped_one(dataset, tmp_path):
+    later = ("parser.", "orientation.", "finder.offsets.", "finder.beyond.")
+    shipped, notes = read_tensors(SHIPPED)
+    own = {name: 2 * each for name, each in shipped.items() if not name.startswith(later)}
+    write_tensors(tmp_path / "weights.safetensors", own, notes)
+    for name, each in read_weights(tmp_path)[0].state_dict().items():
+        added = shipped[name] * (not name.startswith("finder."))
+        assert torch.equal(each.half(), own.get(name, added)), name

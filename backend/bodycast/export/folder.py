@@ -50,8 +50,13 @@ def _file_names(result: Result) -> list[str]:
     """The result file comes first: it leaves first and arrives last, so it marks a whole set."""
     avatar = [] if result.avatar is None else ["avatar.glb"]
     scan = [] if result.scan is None else ["scan.glb", *(f"{name}.png" for name in PICTURES)]
-    completed = [] if result.completed_png is None else ["completed.png"]
-    return [FILE_NAME, "mask.png", "body.glb", "preview.jpg", *avatar, *scan, *completed]
+    return [FILE_NAME, "mask.png", "body.glb", "preview.jpg", *avatar, *scan, *_pictures(result)]
+
+
+def _pictures(result: Result) -> dict[str, bytes]:
+    """The pictures that only some results have, by their files' names."""
+    pictures = {"completed.png": result.completed_png, "parsing.png": result.parsing_png}
+    return {name: content for name, content in pictures.items() if content is not None}
 
 
 @one_blas_thread()
@@ -69,9 +74,7 @@ def _write_files(result: Result, folder: Path) -> None:
 def _write_data(result: Result, folder: Path) -> None:
     write_result(result, folder / FILE_NAME)
     (folder / "mask.png").write_bytes(result.mask_png)
-    if result.completed_png is not None:
-        (folder / "completed.png").write_bytes(result.completed_png)
-    for name, content in skinned_glbs(result).items():
+    for name, content in (_pictures(result) | skinned_glbs(result)).items():
         (folder / name).write_bytes(content)
     if result.scan is not None:
         (folder / "scan.glb").write_bytes(scan_glb(result.scan.mesh, result.scan_vertices))

@@ -75,9 +75,13 @@ class Crop:
 
     def take(self, image: Array, beyond: float = 0, enlarging: int = cv2.INTER_LINEAR) -> Array:
         """The crop of an image of the photo's size."""
+        return resized(self.cut(image, beyond), self.size, enlarging)
+
+    def cut(self, image: Array, beyond: float = 0) -> Array:
+        """The same in the photo's own pixels."""
         whole = np.full((self.height, self.width, *image.shape[2:]), beyond, image.dtype)
         whole[self._in_box] = image[self.in_photo]
-        return resized(whole, self.size, enlarging)
+        return whole
 
     def take_photo(self, rgb: Array) -> Array:
         return self.take(rgb, GREY, cv2.INTER_CUBIC)

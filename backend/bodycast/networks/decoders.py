@@ -1,8 +1,8 @@
-"""The default network: three decoders on one pass of the frozen backbone.
+"""The default network: four decoders on one pass of the frozen backbone.
 
-The finder and the outliner see only the photo. The scan's decoder also sees the mask and the
-fitted body. Those two work on coarse maps, a quarter of the crop's size, and a refiner brings what
-needs it to full size.
+The finder, the outliner and the parser see only the photo. The scan's decoder also sees the mask
+and the fitted body. All but the finder work on coarse maps, a quarter of the crop's size, and a
+refiner brings what needs it to full size.
 """
 
 from dataclasses import dataclass
@@ -27,6 +27,7 @@ from .layers import (
     convolution,
     enlarged,
 )
+from .parser import OrientationHead, Parser
 
 _PALETTE = 12
 _NECK_METRES = 0.55  # on the open body's template. Nothing above it is copied to the back
@@ -197,6 +198,8 @@ class Decoders(nn.Module):
         self.finder = finder.Finder(len(LAYERS) * WIDTH)
         self.outliner = Outliner()
         self.scan = ScanDecoder()
+        self.parser = Parser()
+        self.orientation = OrientationHead()
 
     @property
     def device(self) -> torch.device:

@@ -51,6 +51,9 @@ class Findings:
     relief: Tensor  # 1: how much farther the point is than the pelvis, in metres
     log_spreads: Tensor  # 3: the expected error on each axis of `folded`, `axes` and `relief`
     heatmaps: Tensor  # 27 logits over the crop, in the order of JOINTS
+    offsets: Tensor  # (B, 27, 2, h, w): from each cell to the joint, in cells
+    beyond: Tensor  # (B, 27, 2): where a joint is that is out of view; -1 to 1 across the crop
+    beyond_log_spread: Tensor  # (B, 27, 1)
     in_view: Tensor  # (B, 27) logits: the joint is in the crop and the photo
     presence: Tensor  # (B,) logit: the box holds a person
     build: Tensor  # (B, 16) leading shape coefficients of the neutral open body
@@ -66,16 +69,25 @@ class Findings:
         return torch.cat([x * self.on_left.sign(), rest], 1)
 
 
-def heatmap_peaks(heatmaps: Tensor) -> tuple[Tensor, Tensor]:
-    """(B, K, 2) means around each peak, from -1 to 1 across the crop; and (B, K) their shares."""
-    rows, columns = heatmaps.shape[2:]
-    y, x = torch.meshgrid(torch.arange(rows), torch.arange(columns), indexing="ij")
-    cells = torch.stack([x, y], 2).flatten(0, 1).to(heatmaps)
-    logits = heatmaps.flatten(2)
+def joint_votes(offsets: Tensor) -> Tensor:
+    """(B, K, h·w, 2): where each cell puts each joint, in cells from the first cell's centre."""
+    return _cell_grid(offsets) + offsets.flatten(3).mT
+
+
+def heatmap_peaks(heatmaps: Tensor, offsets: Tensor) -> tuple[Tensor, Tensor]:
+    """(B, K, 2) mean votes around each peak, from -1 to 1 across the crop; and their shares."""
+    cells, logits = _cell_grid(heatmaps), heatmaps.flatten(2)
     apart = (cells - cells[logits.argmax(2)][:, :, None]).abs().amax(3)
-    mean = logits.masked_fill(apart > 2, -torch.inf).softmax(2) @ cells
+    votes = joint_votes(offsets)
+    mean = (logits.masked_fill(apart > 2, -torch.inf).softmax(2)[..., None] * votes).sum(2)
     shares = (logits.softmax(2) * (apart <= 1)).sum(2)
-    return (2 * mean + 1) / cells.new_tensor([columns, rows]) - 1, shares
+    return (2 * mean + 1) / cells.new_tensor(heatmaps.shape[:1:-1]) - 1, shares
+
+
+def _cell_grid(maps: Tensor) -> Tensor:
+    """(h·w, 2) the column and row of each cell of (..., h, w) maps."""
+    y, x = torch.meshgrid(*map(torch.arange, maps.shape[-2:]), indexing="ij")
+    return torch.stack([x, y], 2).flatten(0, 1).to(maps)
 
 
 class Finder(nn.Module):
@@ -95,6 +107,8 @@ class Finder(nn.Module):
         self.pixels = convolution(3 * STRIDE**2, _CELL_WIDTH)
         self.blocks = nn.Sequential(Residual(_CELL_WIDTH, 1), Residual(_CELL_WIDTH, 1))
         self.maps = Head(_CELL_WIDTH, sum(_MAPS))
+        self.offsets = Head(_CELL_WIDTH, 2 * len(JOINTS))
+        self.beyond = Head(2 * WIDTH, 3 * len(JOINTS))
         self.summary = convolution(WIDTH, WIDTH)
         self.facts = Head(2 * WIDTH, sum(_FACTS))
 
@@ -113,9 +127,12 @@ class Finder(nn.Module):
         summary = functional.silu(self.summary(tokens))
         body = functional.avg_pool2d(1 - parts.detach().softmax(1)[:, :1], 2)
         body = body / (body.sum((2, 3), keepdim=True) + 1e-3)
-        pooled = [summary.mean((2, 3), keepdim=True), (summary * body).sum((2, 3), keepdim=True)]
+        pooled = torch.cat(
+            [summary.mean((2, 3), keepdim=True), (summary * body).sum((2, 3), keepdim=True)], 1
+        )
+        beyond, beyond_log_spread = self.beyond(pooled).view(len(rgb), -1, 3).split((2, 1), 2)
         in_view, presence, build, build_log_spread, camera, camera_log_spread, masculine = (
-            self.facts(torch.cat(pooled, 1)).flatten(1).split(_FACTS, 1)
+            self.facts(pooled).flatten(1).split(_FACTS, 1)
         )
         return Findings(
             tokens=tokens,
@@ -128,6 +145,9 @@ class Finder(nn.Module):
             relief=0.05 * relief,
             log_spreads=0.3 * log_spreads - 2.5,
             heatmaps=2 * heatmaps,
+            offsets=0.3 * self.offsets(cells).unflatten(1, (-1, 2)),
+            beyond=0.5 * beyond,
+            beyond_log_spread=0.5 * beyond_log_spread + 1,
             in_view=in_view,
             presence=presence[:, 0],
             build=0.3 * build,

@@ -48,6 +48,8 @@ class Perception:
     crop: Crop
     crop_rgb: Array
     outline: Outline
+    features: Tensor  # the backbone's
+    place: Array  # (4,) of the box in the crop
 
 
 @torch.inference_mode()
@@ -133,6 +135,8 @@ def _look(rgb: Array, box: Array, network: Decoders) -> Perception:
         crop,
         crop_rgb,
         outline,
+        features,
+        place_of(box, crop),
     )
 
 
@@ -153,7 +157,7 @@ def _dense(found: Findings, outline: Outline, crop: Crop) -> Dense:
         spreads=at_cells(found.log_spreads.exp()),
         normals=at_cells(functional.avg_pool2d(outline.normals, 2)) * (1, -1, -1),
     )
-    places, shares = (_first(each) for each in heatmap_peaks(found.heatmaps))
+    places, shares = (_first(each) for each in heatmap_peaks(found.heatmaps, found.offsets))
     off_middle = np.abs(cells.coordinates[:, 0])
     sides = np.abs(at_cells((found.on_left / 2).tanh())[:, 0])
     return Dense(

@@ -17,6 +17,8 @@ from .generators import Generators
 SHIPPED = Path(__file__).parent / "data" / "default.safetensors"
 RUN_FILE = "weights.safetensors"  # in a training run's folder
 
+_ON_BACKBONE, _ON_FINDER = ("parser.", "orientation."), ("finder.offsets.", "finder.beyond.")
+
 Network = Decoders | Generators
 
 
@@ -84,6 +86,8 @@ def read_weights(path: Path) -> tuple[Network, Architecture]:
         tensors, notes = read_tensors(path)
         architecture = Architecture(**json.loads(notes["architecture"]))
         network = architecture.build()
+        if isinstance(network, Decoders) and path != SHIPPED:
+            tensors = _with_later_heads(tensors, network)
         network.load_state_dict(tensors)
     except (OSError, SafetensorError, KeyError, ValueError, TypeError, RuntimeError) as error:
         advice = " Install Bodycast again, or press Repair in Blender." * (path == SHIPPED)
@@ -91,3 +95,16 @@ def read_weights(path: Path) -> tuple[Network, Architecture]:
             f"{path} is damaged, or not a {RUN_FILE} from this version's `bodycast train`.{advice}"
         ) from error
     return network.eval().requires_grad_(False), architecture
+
+
+def _with_later_heads(tensors: dict[str, Tensor], network: Decoders) -> dict[str, Tensor]:
+    """Complete weights that were trained before the parser and the finder's last heads existed.
+
+    What reads the backbone alone is the shipped one. The finder's heads stay at zero.
+    """
+    if any(name.startswith(_ON_BACKBONE) for name in tensors):
+        return tensors
+    shipped, zeros = read_tensors(SHIPPED)[0], network.state_dict()
+    added = {name: each for name, each in shipped.items() if name.startswith(_ON_BACKBONE)}
+    added |= {name: each for name, each in zeros.items() if name.startswith(_ON_FINDER)}
+    return added | tensors

@@ -24,7 +24,7 @@ def encode_parsing(classes: Array) -> bytes:
 
 
 def read_parsing(path: Path) -> Array:
-    """(H, W) uint8 classes, by the nearest colour: an image editor may save any palette or none."""
+    """(H, W) uint8 classes, by the nearest colour: an editor may save any palette, or none."""
     try:
         with Image.open(path) as image:
             rgb = np.asarray(image.convert("RGB"), np.int32)

@@ -1,48 +1,14 @@
-"""Other views of a sample: FACSIMILE's augmentations, white balance, JPEG and a mirror."""
+"""Other views of a sample: FACSIMILE's augmentations, and what cameras and editors do."""
 
 import math
-from collections.abc import Mapping
 
 import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.rotations import mirror_rotvecs, rotvecs_to_matrices
-from bodycast_core.skeleton import MIRRORED
+from bodycast_core.rotations import rotvecs_to_matrices
 
 _LUMA = np.array([0.299, 0.587, 0.114])
-
-
-def mirrored(photo: Array, sample: Mapping[str, Array]) -> tuple[Array, dict[str, Array]]:
-    """A photo and its truth in a mirror: the person's left hand becomes a right hand."""
-    height, width = photo.shape[:2]
-    flip, others = np.array([-1, 1, 1]), list(MIRRORED)
-    turned = {
-        key: _flipped(each) if each.shape[:2] == (height, width) else each
-        for key, each in sample.items()
-    }
-    for key in turned.keys() & {"normal_front", "normal_back"}:
-        x, y, z = np.moveaxis(turned[key], 2, 0)
-        x[...] = (255 - x) * (x | y | z > 0)
-    turned["body_coordinates"][..., 0] *= -1
-    turned["body_part"] = np.array([0, *np.add(others, 1)], np.uint8).take(turned["body_part"])
-    pixels = np.array([[-1, 0, width], [0, 1, 0], [0, 0, 1]])
-    coco = [0, *(index + (1 if index % 2 else -1) for index in range(1, 17))]
-    return _flipped(photo), turned | {
-        "intrinsics": pixels @ sample["intrinsics"] * flip,
-        "camera_from_world": sample["camera_from_world"] * np.outer([*flip, 1], [*flip, 1]),
-        "roll": -sample["roll"],
-        "pose_rotvecs": mirror_rotvecs(sample["pose_rotvecs"][others]),
-        "translation": sample["translation"] * flip,
-        "joints": sample["joints"][others] * flip,
-        "joints_pixels": sample["joints_pixels"][others] * flip + (width, 0, 0),
-        "keypoints": sample["keypoints"][coco] * flip + (width, 0, 0),
-    }
-
-
-def _flipped(image: Array) -> Array:
-    """NumPy is slow with a short last axis, and OpenCV lacks the depth maps' uint32."""
-    return cv2.flip(image, 1) if image.ndim == 3 else image[:, ::-1].copy()
 
 
 def draw_recolouring(rng: np.random.Generator) -> Array:
@@ -85,6 +51,39 @@ def burnt_out(photo: Array, person: Array, rng: np.random.Generator) -> Array:
     return cv2.convertScaleAbs(photo, alpha=float(gain))
 
 
+def anonymized(photo: Array, head: Array, rng: np.random.Generator) -> Array:
+    """The photo with the face blurred, pixelated or covered, from (5, 3) keypoints of the head."""
+    radius = rng.uniform(0.6, 1.1) * np.linalg.norm(np.ptp(head[:, :2], axis=0)) + 2
+    centre, how = head[:3, :2].mean(0), rng.choice(3)
+    low = centre - radius * np.array([1, -0.1 if how == 2 else 1])  # a mask leaves the eyes free
+    (left, top), (right, bottom) = np.clip([low, centre + radius], 0, photo.shape[1::-1]).astype(
+        int
+    )
+    if left == right or top == bottom:
+        return photo
+    photo, size = photo.copy(), (int(right - left), int(bottom - top))
+    blocks = cv2.resize(
+        photo[top:bottom, left:right], 2 * [int(rng.integers(2, 8))], interpolation=cv2.INTER_AREA
+    )
+    hidden = cv2.resize(blocks, size, interpolation=cv2.INTER_NEAREST if how else cv2.INTER_CUBIC)
+    photo[top:bottom, left:right] = (
+        rng.integers(0, 256) * rng.uniform(0.8, 1, 3) if how == 2 else hidden
+    )
+    return photo
+
+
+def as_video_frame(rgb: Array, rng: np.random.Generator) -> Array:
+    """With the motion blur, low resolution and heavy compression of a frame of footage."""
+    if rng.random() < 0.5:
+        x, y = np.rint(rng.normal(0, (2, 1))).clip(-5, 5).astype(int).tolist()
+        streak = cv2.line(np.zeros((11, 11), np.float32), (5 - x, 5 - y), (5 + x, 5 + y), (1,))
+        rgb = cv2.filter2D(rgb, -1, streak / streak.sum())
+    scale = rng.uniform(0.4, 1)
+    small = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    small = _compressed(small, int(rng.integers(20, 70)))
+    return cv2.resize(small, rgb.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+
+
 def degrade(rgb: Array, rng: np.random.Generator, blur: float) -> Array:
     """An (H, W, 3) uint8 photo with other white balance, haze, sharpness, noise and JPEG loss."""
     cast = rng.normal(0, 0.015, 3) + rng.normal(0, 0.03) * np.array([1, 0, -1])
@@ -100,8 +99,10 @@ def degrade(rgb: Array, rng: np.random.Generator, blur: float) -> Array:
     if rng.random() < 0.6:
         grain = rng.standard_normal((*rgb.shape[:2], rng.choice((1, 3))), np.float32)
         rgb = (rgb + grain * rng.uniform(0.5, 5) + 0.5).clip(0, 255).astype(np.uint8)
-    if rng.random() < 0.5:
-        quality = (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 96)))
-        jpeg = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), quality)[1]
-        rgb = cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB)
-    return rgb
+    return _compressed(rgb, int(rng.integers(45, 96))) if rng.random() < 0.5 else rgb
+
+
+def _compressed(rgb: Array, quality: int) -> Array:
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    jpeg = cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, quality))[1]
+    return cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB)

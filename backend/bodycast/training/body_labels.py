@@ -17,9 +17,11 @@ from bodycast_core.truth import DEPTH_STEP_METRES, FIRST_BYSTANDER, PERSON
 
 from ..networks.crops import Crop, box_of
 from ..networks.finder import STRIDE
-from ..perception.dense import BONE_AXES, BUILD_COMPONENTS
+from ..perception.dense import BONE_AXES, BUILD_COMPONENTS, JOINTS
 
 Sample = Mapping[str, Array]  # a truth file; docs/rendering.md lists the keys
+_CHANNELS = (1, 1, 4, 1, 3, 6, 1)  # of `Cells`
+_FARTHEST = 5  # of a joint beyond the crop, in halves of its side
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,28 +38,37 @@ class Cells:
 
     @staticmethod
     def unpack(packed: Tensor) -> "Cells":
-        return Cells(*packed.float().split((1, 1, 4, 1, 3, 6, 1), 1))
+        return Cells(*packed.float().split(_CHANNELS, 1))
 
 
 def is_anyone(instance: Array) -> Array:
     return (instance == PERSON) | (instance >= FIRST_BYSTANDER)
 
 
-def body_labels(sample: Sample, crop: Crop) -> dict[str, Tensor]:
-    """The fields of a `DecoderExample` that the first decoder learns from."""
+def body_labels(sample: Sample, crop: Crop, turns: int) -> dict[str, Tensor]:
+    """The fields of a `DecoderExample` that the first decoder learns from.
+
+    A real photo has a pose at most. `turns` are the quarter turns that the sample was given.
+    """
     present = bool((sample["mask"][crop.in_photo] == PERSON).mean() > 0.002)
+    is_render, is_posed = "lights" in sample, "body_part" in sample
     build = np.zeros(BUILD_COMPONENTS + 1)
-    if present and (sample["body_kind"], sample["body_gender"]) == ("open", "neutral"):
+    if present and (sample.get("body_kind"), sample.get("body_gender")) == ("open", "neutral"):
         build[:] = *sample["shape"][:BUILD_COMPONENTS], 1
     labels = {
-        "keypoints": _keypoints(sample, crop),
+        "known": np.array([is_render, is_posed, is_render and not turns]),
+        "keypoints": _keypoints(sample, crop) if is_posed else np.zeros((len(JOINTS), 3)),
         "presence": np.array(present),
         "build": build,
-        "male": np.array([sample["male"]]),
-        "camera": _camera(sample, crop),
+        "male": np.array([sample.get("male", False)]),
+        "camera": _camera(sample, crop) if is_render else np.zeros(3),
     }
-    cells = torch.from_numpy(_cells(sample, crop)).permute(2, 0, 1).contiguous().half()
-    return {name: torch.tensor(each).float() for name, each in labels.items()} | {"cells": cells}
+    size = crop.size[1] // STRIDE, crop.size[0] // STRIDE
+    cells = _cells(sample, crop) if is_posed else np.zeros((*size, sum(_CHANNELS)))
+    return {name: torch.tensor(each).float() for name, each in labels.items()} | {
+        "cells": torch.from_numpy(cells).permute(2, 0, 1).contiguous().half(),
+        "turns": torch.tensor(turns),
+    }
 
 
 def _cells(sample: Sample, crop: Crop) -> Array:
@@ -99,7 +110,7 @@ def _keypoints(sample: Sample, crop: Crop) -> Array:
     points = np.concatenate([sample["keypoints"][:5], sample["joints_pixels"][:BODY_JOINT_COUNT]])
     across = 2 * (points[:, :2] - (crop.left, crop.top)) / (crop.width, crop.height) - 1
     in_view = (points[:, 2] > 0) & (np.abs(across) < 1).all(1)
-    return np.column_stack([across.clip(-1, 1), in_view])
+    return np.column_stack([across.clip(-_FARTHEST, _FARTHEST), in_view])
 
 
 def _camera(sample: Sample, crop: Crop) -> Array:

@@ -9,7 +9,6 @@ import torch
 
 from bodycast_core.errors import BodycastError
 
-from ..networks.devices import choose_device
 from ..networks.weights import RUN_FILE
 from ..options import DEVICES
 from ..threads import one_blas_thread
@@ -37,7 +36,7 @@ def main(argv: list[str]) -> int:
         torch.set_num_threads(given["threads"])
     cv2.setNumThreads(1)  # samples are small, and are prepared side by side
     try:
-        with joined(choose_device(given["device"])) as team, one_blas_thread():
+        with joined(given["device"]) as team, one_blas_thread():
             train(recipe, setup, team)
     except OSError as error:
         raise BodycastError(
@@ -57,12 +56,13 @@ def _count(text: str) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="bodycast train",
-        description="Train the scan's networks. The same command again resumes the run.",
+        description="Train the networks. The same command again resumes the run.",
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("dataset", type=Path, help="a folder from `bodycast render`; it may still be growing")
+    add("datasets", type=Path, nargs="+", help="folders from `bodycast render`; they may grow")
     add("-o", "--output", type=Path, required=True, metavar="RUN", help="the run's folder")
+    add("--photos", type=Path, action="append", metavar="FOLDER", help="from `bodycast label`")
     add("--preset", choices=PRESETS, help="facsimile: the paper's generators and schedule")
     add("--start", type=Path, metavar="WEIGHTS", help="weights to begin with; default: random")
     add("--body", type=Path, metavar="SMPLX_FILE_OR_FOLDER", help="if the dataset used one")

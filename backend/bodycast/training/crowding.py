@@ -19,7 +19,9 @@ _FIRST_PASTED = 100  # of `instance`, above any rendered bystander
 _IN_FRONT, _THING = 0.2, 0.25  # shares of what is pasted
 _MOST_HIDDEN = 0.3  # of the person
 _SURFACES = [
-    f"{kind}_{side}" for kind in ("depth", "normal", "albedo") for side in ("front", "back")
+    f"{kind}_{side}"
+    for kind in ("depth", "normal", "albedo", "parsing")
+    for side in ("front", "back")
 ]
 
 

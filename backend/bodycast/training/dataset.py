@@ -1,15 +1,15 @@
-"""A rendered dataset as a stream of batches."""
+"""Datasets as a stream of batches."""
 
 import hashlib
 import json
 import os
 import zlib
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -23,8 +23,6 @@ from bodycast_core.truth import PERSON
 
 from ..networks.backbone import load_backbone
 from ..networks.crops import Crop, Size, best_size, box_of, crop_around
-from ..truth_files import read_rendered_photo, read_truth, truth_paths
-from .augmentation import mirrored
 from .body_labels import Sample, is_anyone
 from .cache import ExampleCache
 from .crowding import crowded
@@ -40,12 +38,15 @@ from .examples import (
     surface_fields,
 )
 from .recipe import Recipe
+from .reflection import mirrored, turned
+from .sources import Sources
 
-_CACHE_VERSION = 4  # raised whenever the same sample would give another example
+_CACHE_VERSION = 5  # raised whenever the same sample would give another example
 _WHOLE_PHOTO, _NOBODY = 0.13, 0.02  # the shares of samples whose box is not the person's
 _MOST_SHRINKING = 2.5  # of a whole photo, so that the people in it may be small
 _BOX_ERRORS = (0.02, 0.02, 0.03, 0.06)  # of its longer side: each is as likely
 _CROWDED, _CROWDED_WHOLE = 0.35, 0.75  # the shares of views that get more bystanders
+_TURNED, _TURNED_WHOLE = 0.02, 0.33  # and that lie on their side or upside down
 # What a view reads of a truth file. The front's albedo steers the photo's change of contrast.
 _FINDER_KEYS = (
     *("mask", "instance", "albedo_front", "body_part", "body_coordinates", "body_depth", "lights"),
@@ -58,40 +59,47 @@ _SURFACE_KEYS = (
 )
 
 
+class _Framing(NamedTuple):
+    box: Array  # that the network is given, in the sample as it is stored
+    size: Size  # of the crop
+    turns: int  # counter-clockwise quarter turns
+
+
 class Split:
-    """The samples in a folder's photos/ and truth/. More may arrive while it is in use."""
+    """Views of some sources' samples. More may arrive while it is in use."""
 
     def __init__(
         self,
-        folder: Path,
+        sources: Sources,
         recipe: Recipe,
         examples: ExampleCache,
         device: torch.device,
         body: Path | None,
         augmented: bool,
     ) -> None:
-        self.folder, self._recipe, self._examples = folder, recipe, examples
+        self.sources, self._recipe, self._examples = sources, recipe, examples
         self._device, self._body, self._augmented = device, body, augmented
         self._boxes = cache(self._find_boxes)
-        self._donors = cache(self.names)
+        self._donors = cache(lambda: [name for name in self.names() if not sources.is_real(name)])
         self._model = cache(self._load_model)
 
     def names(self) -> list[str]:
-        photos = {path.stem for path in self.folder.glob("photos/*.jpg")}
-        return sorted(photos & {path.stem for path in truth_paths(self.folder)})
+        return self.sources.names()
 
     def plan(self, names: list[str], epoch: int) -> list[list[str]]:
         """An epoch's batches, each of one crop size. They depend on the arguments and the seed."""
         rng = np.random.default_rng([self._recipe.seed, epoch])
         by_size = defaultdict(list)
         for name in rng.permutation(names).tolist():
-            by_size[self._framing(name, self._view(name, epoch))[1]].append(name)
+            by_size[self._framing(name, self._view(name, epoch)).size].append(name)
         count = self._recipe.batch
         batches = [
-            group[start : start + count]
+            sorted(group[start : start + count], key=self.sources.is_real)
             for group in by_size.values()
             for start in range(0, len(group), count)
         ]
+        # A batch's first views need surfaces, which only renders have.
+        batches = [each for each in batches if not self.sources.is_real(each[0])]
         return [batches[index] for index in rng.permutation(len(batches))]
 
     def stream(self, batches: Iterable[list[str]], epoch: int, workers: int) -> Iterator[Example]:
@@ -116,13 +124,15 @@ class Split:
 
     def example(self, name: str, epoch: int, surfaces: bool = True) -> Fields:
         """Without `surfaces`, only what the finder needs. The cache changes nothing in it."""
-        recipe, view, path = self._recipe, self._view(name, epoch), self._truth_path(name)
+        recipe, view = self._recipe, self._view(name, epoch)
+        surfaces = surfaces and not self.sources.is_real(name)
         rng = np.random.default_rng([recipe.seed, _number(name), view])
         if recipe.network == "generators":
             rgb, sample, crop, _ = self._seen(name, view, True, rng)
             return surface_fields(rgb, sample, crop, stride=1)
         is_reused = not self._augmented or recipe.reuse > 1
-        key, changed = _digest(str(path.resolve())), path.stat().st_mtime_ns
+        key = _digest([str(self.sources.truth_path(name).resolve()), name])
+        changed = self.sources.changed(name)
         state = _digest(
             [_CACHE_VERSION, changed, recipe.seed, recipe.blur, self._augmented, is_reused, view]
         )
@@ -138,7 +148,8 @@ class Split:
         if kept and torch.equal(kept["rgb"], made["rgb"]):
             made |= kept
         else:
-            made |= finder_fields(rgb, sample, crop, box, load_backbone(self._device))
+            turns = self._framing(name, view).turns
+            made |= finder_fields(rgb, sample, crop, box, turns, load_backbone(self._device))
         if self._view(name, epoch + 1) == view:
             self._examples.write(key, state, made)
         return made
@@ -152,8 +163,8 @@ class Split:
         self, name: str, view: int, surfaces: bool, rng: np.random.Generator
     ) -> tuple[Array, Sample, Crop, Array]:
         """The view's pixels, its truth, its crop, and the box that the network is given."""
-        photo, sample = self._read(name, _FINDER_KEYS + surfaces * _SURFACE_KEYS)
-        (box, size), photo_size = self._framing(name, view), _size(photo)
+        photo, sample = self.sources.read(name, _FINDER_KEYS + surfaces * _SURFACE_KEYS)
+        (box, size, turns), photo_size = self._framing(name, view), _size(photo)
         is_whole = (box[2:] - box[:2] == photo_size).all()
         is_varied = self._augmented and self._recipe.network == "decoders"
         chance = _CROWDED_WHOLE if is_whole else _CROWDED * (box == self._boxes(name)[1]).all()
@@ -162,6 +173,9 @@ class Split:
         if view % 2:
             photo, sample = mirrored(photo, sample)
             box = box[[2, 1, 0, 3]] * (-1, 1, -1, 1) + (photo_size[0], 0) * 2
+        for _ in range(turns):
+            box, photo_size = _turned_box(box, photo_size)
+            photo, sample = turned(photo, sample)
         if is_varied and not is_whole:
             extent = box[2:] - box[:2]
             spread = rng.choice(_BOX_ERRORS) * np.minimum(extent.max(), 3 * np.tile(extent, 2))
@@ -175,51 +189,42 @@ class Split:
 
     def _other(self, rng: np.random.Generator) -> tuple[Array, Array]:
         """Some sample's photo and `instance`."""
-        photo, sample = self._read(str(rng.choice(self._donors())), ("instance",))
+        photo, sample = self.sources.read(str(rng.choice(self._donors())), ("instance",))
         return photo, sample["instance"]
 
-    def _framing(self, name: str, view: int) -> tuple[Array, Size]:
-        """The box that the network is given, and its crop's size."""
+    def _framing(self, name: str, view: int) -> _Framing:
         photo_size, box, anyone = self._boxes(name)
         whole = np.array([0.0, 0.0, *photo_size])
         if self._recipe.network == "generators":
-            return whole, self._recipe.architecture.frame
-        chance = np.random.default_rng([_number(name), view]).random() if self._augmented else 1
+            return _Framing(whole, self._recipe.architecture.frame, 0)
+        rng = np.random.default_rng([_number(name), view])
+        chance, turning = rng.random(2) if self._augmented else (1, 1)
         if chance < _WHOLE_PHOTO or (box[2:] - box[:2]).min() < 4:
             box = whole
-        elif chance < _WHOLE_PHOTO + _NOBODY:
+        elif chance < _WHOLE_PHOTO + _NOBODY and not self.sources.is_real(name):
             box = _beside(anyone, photo_size, box)
-        return box, best_size(box, photo_size)
+        is_turned = turning < (_TURNED_WHOLE if box is whole else _TURNED)
+        turns = int(rng.integers(1, 4)) * bool(is_turned)
+        seen_as = _turned_box(box, photo_size) if turns % 2 else (box, photo_size)
+        return _Framing(box, best_size(*seen_as), turns)
 
     def _find_boxes(self, name: str) -> tuple[Size, Array, Array]:
         """The photo's size, the person's box, and the box around everyone."""
-        with _mendable():
-            instance = read_truth(self._truth_path(name), ["instance"])["instance"]
+        instance = self.sources.truth(name, ["instance"])["instance"]
         return _size(instance), box_of(instance == PERSON), box_of(is_anyone(instance))
 
     def _load_model(self, kind: str, gender: str) -> BodyModel:
         if kind == "open":
             return open_body(gender)
         if self._body is None:
-            raise BodycastError(f"{self.folder} shows SMPL-X bodies: give their file with --body.")
+            raise BodycastError("The renders show SMPL-X bodies: give their file with --body.")
         return load_smplx(self._body, gender)
 
-    def _truth_path(self, name: str) -> Path:
-        return self.folder / "truth" / f"{name}.npz"
 
-    def _read(self, name: str, keys: Collection[str]) -> tuple[Array, Sample]:
-        """The photo, and these keys of the truth, among which is `instance`."""
-        with _mendable():
-            sample = read_truth(self._truth_path(name), keys)
-            return read_rendered_photo(self._truth_path(name), sample["instance"]), sample
-
-
-@contextmanager
-def _mendable() -> Iterator[None]:
-    try:
-        yield
-    except BodycastError as error:
-        raise BodycastError(f"{error} Delete it and run again, to go on without it.") from error
+def _turned_box(box: Array, photo_size: Size) -> tuple[Array, Size]:
+    """A box and its photo's size after a counter-clockwise quarter turn."""
+    (left, top, right, bottom), (width, height) = box, photo_size
+    return np.array([top, width - right, bottom, width - left]), (height, width)
 
 
 def _beside(taken: Array, photo_size: Size, otherwise: Array) -> Array:

@@ -17,17 +17,27 @@ from bodycast_core.truth import BAG, DEPTH_STEP_METRES, PERSON
 from ..networks.backbone import Backbone
 from ..networks.conditioning import body_maps
 from ..networks.crops import STRIDE, Crop, mean_colours, place_of, resized
-from .augmentation import burnt_out, degrade, draw_recolouring, with_other_contrast
+from .augmentation import (
+    anonymized,
+    as_video_frame,
+    burnt_out,
+    degrade,
+    draw_recolouring,
+    with_other_contrast,
+)
 from .body_labels import Sample, body_labels
 from .misfits import misfit
+from .parsing_labels import parsing_labels
 
-_BURNT_OUT = 0.2  # the share of views
+_BURNT_OUT, _ANONYMIZED = 0.2, 0.07  # shares of views
+_VIDEO_SHARE = 0.45  # of `Recipe.blur`
 _SIDES = ("front", "back")
 _ALBEDOS = [f"albedo_{side}" for side in _SIDES]
 
 Fields = dict[str, Tensor]  # some of one example's, by name
 FINDER_FIELDS = (
     *("rgb", "features", "place", "cells", "keypoints", "presence", "build", "male", "camera"),
+    *("known", "turns", "parsing", "wear", "kinds", "lengths"),
 )
 
 
@@ -63,7 +73,7 @@ class Example:
 
 @dataclass(frozen=True, eq=False)
 class DecoderExample(Example):
-    """Only a batch's first views go past the finder. The others have `rgb` and its fields."""
+    """Only a batch's first views have surfaces. The others serve the finder and the parser."""
 
     coarse_rgb: Tensor  # (3, h, w) uint8: the mean of the person's pixels
     bodies: Tensor  # (N, 11, h, w) float16, from `body_maps`,
@@ -78,6 +88,14 @@ class DecoderExample(Example):
     build: Tensor  # (17,): the last is 1 if the others are known
     male: Tensor  # (1,)
     camera: Tensor  # (3,)
+    known: Tensor  # (3,): 1 if it is a render; if it has a pose; if it has pitch and roll
+    turns: Tensor  # () counter-clockwise quarter turns
+
+    # The parser's:
+    parsing: Tensor  # (1, H, W) uint8 labels
+    wear: Tensor  # (3, h, w) int16: the back's labels, then cover and roughness, or -1
+    kinds: Tensor  # (10,)
+    lengths: Tensor  # (5,)
 
 
 def stack(kind: type[Example], views: Sequence[Fields]) -> Example:
@@ -97,11 +115,16 @@ def seen(
     photo, *albedos = (
         cv2.transform(each, colours) for each in (photo, *(sample[key] for key in keys))
     )
-    contrast = json.loads(str(sample["lights"]))["look"]["contrast"]
-    photo, albedos = with_other_contrast(photo, albedos, contrast, rng)
+    if albedos:
+        contrast = json.loads(str(sample["lights"]))["look"]["contrast"]
+        photo, albedos = with_other_contrast(photo, albedos, contrast, rng)
+    if "keypoints" in sample and rng.random() < _ANONYMIZED:
+        photo = anonymized(photo, sample["keypoints"][:5], rng)
     if rng.random() < _BURNT_OUT:
         photo = burnt_out(photo, sample["mask"] == PERSON, rng)
     rgb = degrade(crop.take_photo(photo), rng, blur)
+    if rng.random() < _VIDEO_SHARE * blur:
+        rgb = as_video_frame(rgb, rng)
     return rgb, {**sample, **dict(zip(keys, albedos, strict=True))}
 
 
@@ -140,10 +163,12 @@ def surface_fields(rgb: Array, sample: Sample, crop: Crop, stride: int) -> Field
 
 
 def finder_fields(
-    rgb: Array, sample: Sample, crop: Crop, box: Array, backbone: Backbone
+    rgb: Array, sample: Sample, crop: Crop, box: Array, turns: int, backbone: Backbone
 ) -> Fields:
     """Those of a `DecoderExample` that every view has."""
-    return body_labels(sample, crop) | {
+    return {
+        **body_labels(sample, crop, turns),
+        **parsing_labels(sample, crop),
         "rgb": _planes(rgb),
         "features": backbone.features(rgb).cpu(),
         "place": _floats(place_of(box, crop)),

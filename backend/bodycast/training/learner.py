@@ -86,7 +86,13 @@ class Learner:
                     f"{checkpoint.parent} was started with {option(name)} "
                     f"{getattr(before, name)}, which cannot change. Use another folder."
                 )
-        notes = read_checkpoint(checkpoint, self._modules, self._optimizers)
+        try:
+            notes = read_checkpoint(checkpoint, self._modules, self._optimizers)
+        except RuntimeError as error:
+            raise BodycastError(
+                f"{checkpoint.parent} was trained by a version whose network had other heads. "
+                "Go on in another folder, with --start and this one."
+            ) from error
         self.position = Position(**notes["position"])
 
 

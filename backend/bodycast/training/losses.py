@@ -1,15 +1,17 @@
-"""FACSIMILE's equations 1 to 4, with the first decoder's losses beside them."""
+"""FACSIMILE's equations 1 to 4, with the finder's and the parser's losses beside them."""
 
 from collections import defaultdict
 from functools import cached_property
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from .body_losses import body_losses
 from .critics import Discriminator, PerceptualLoss
 from .examples import DecoderExample, Example
 from .means import Losses, cross_entropy, l1, mean_over
+from .parsing_losses import parsing_losses
 from .predictions import Maps, Prediction
 from .recipe import Recipe
 
@@ -62,6 +64,10 @@ class Objective:
         if made.findings is not None and isinstance(batch, DecoderExample):
             heads = body_losses(made.findings, batch)
             losses |= {name: recipe.heads_weight * each for name, each in heads.items()}
+        if (parsed := made.parsed) and isinstance(batch, DecoderExample):
+            heads = parsing_losses(parsed.output, batch, parsed.window, parsed.true_window)
+            losses |= {name: recipe.parsing_weight * each for name, each in heads.items()}
+            losses["orientation"] = 0.3 * functional.cross_entropy(parsed.turns, batch.turns)
         if detailed:
             losses |= self._perceptual_normals(made, weight) | self._albedo_detail(made.window)
         return losses

@@ -11,6 +11,7 @@ from ..networks.decoders import Decoders, Outline
 from ..networks.delta import depth_to_normals
 from ..networks.finder import Findings
 from ..networks.generators import Generators
+from ..networks.parser import ParserOutput
 from ..networks.weights import Network
 from .examples import DecoderExample, Example, Truth
 
@@ -28,6 +29,16 @@ class Maps:
 
 
 @dataclass(frozen=True, eq=False)
+class Parsed:
+    """The outputs of what reads the backbone alone."""
+
+    output: ParserOutput
+    window: Tensor  # the front's logits in the windows, at full size
+    true_window: Tensor
+    turns: Tensor  # logits
+
+
+@dataclass(frozen=True, eq=False)
 class Prediction:
     whole: Maps  # of the whole crop, at the depth's size
     window: Maps  # of a part, at full size
@@ -38,6 +49,7 @@ class Prediction:
     findings: Findings | None = None  # of the whole batch; the rest may be of its first samples
     outline: Outline | None = None
     flat: Tensor | None = None
+    parsed: Parsed | None = None
 
 
 @dataclass(frozen=True)
@@ -90,11 +102,22 @@ def predict(
     assert isinstance(batch, DecoderExample)
     features = network.normalized(batch.features)
     findings = network.finder(features, batch.rgb, batch.place)
+    parsing, turns = (
+        network.parser(features, batch.rgb, batch.place),
+        network.orientation(features),
+    )
     surfaces = len(batch.truth)
     batch, features = batch.map(lambda each: each[:surfaces]), features[:surfaces]
     outline = network.outliner(features, findings, batch.rgb, batch.place)
     windows, misfit = Windows.draw(batch, window, rng), int(rng.integers(batch.bodies.shape[1]))
-    return replace(_by_decoders(network, batch, outline, windows, misfit), findings=findings)
+    refined = network.parser.refine(
+        windows.of_features(parsing.features[:surfaces]),
+        windows.of(parsing.front[:surfaces], STRIDE),
+        windows.of(batch.rgb),
+    )
+    parsed = Parsed(parsing, refined, windows.of(batch.parsing), turns)
+    made = _by_decoders(network, batch, outline, windows, misfit)
+    return replace(made, findings=findings, parsed=parsed)
 
 
 def _by_generators(network: Generators, batch: Example, windows: Windows) -> Prediction:

@@ -41,6 +41,7 @@ class Recipe:
     average: float = _setting(0.995, "the saved weights' moving average; 0 for none", 0, 0.99999)
 
     reuse: int = _setting(5, "epochs for which an augmented view is kept in the cache", 1)
+    photo_share: float = _setting(0.12, "the share of samples from --photos", 0, 0.9)
     blur: float = _setting(0.3, "the share of photos that are blurred", 0, 1)
     window: int = _setting(128, "the side of the window for full-size losses", 32, 4096)
     detail_every: int = _setting(4, "steps between perceptual and adversarial losses", 1)
@@ -57,6 +58,7 @@ class Recipe:
     gan_weight: float = _setting(0.01, "the LSGAN loss on albedo")
     matching_weight: float = _setting(0.1, "the discriminators' feature matching")
     heads_weight: float = _setting(1.0, "all of the first decoder's losses")
+    parsing_weight: float = _setting(1.0, "all of the parser's losses")
 
     def __post_init__(self) -> None:
         for each in fields(self):

@@ -3,7 +3,7 @@
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from .dataset import Split
 from .examples import Example
 from .learner import Learner
 from .recipe import Recipe
+from .sources import Sources
 from .team import Team
 from .validation import validate
 
@@ -29,10 +30,11 @@ _LOG_EVERY = 20
 
 @dataclass(frozen=True)
 class Setup:
-    """Where a run works and how it reports. Only `body` and `start` change what it learns."""
+    """What a run learns from and starts with, where it works, and how it reports."""
 
-    dataset: Path
+    datasets: Sequence[Path]
     output: Path
+    photos: Sequence[Path] = ()
     body: Path | None = None
     start: Path | None = None
     cache: Path | None = None
@@ -45,7 +47,13 @@ class Setup:
 
 def train(recipe: Recipe, setup: Setup, team: Team) -> None:
     """Start the run in `setup.output`, or go on with the one that is there."""
-    check_has_samples(setup.dataset)
+    for folder in setup.datasets:
+        check_has_samples(folder)
+    for folder in setup.photos:
+        if not (folder / "parsing").is_dir():
+            raise BodycastError(f"{folder} holds no labelled photos. Run `bodycast label` first.")
+    if setup.photos and recipe.network != "decoders":
+        raise BodycastError("The paper's generators learn from renders only: leave out --photos.")
     learner, checkpoint = Learner(recipe, team), setup.output / CHECKPOINT
     if checkpoint.exists():
         learner.resume(checkpoint)
@@ -59,8 +67,11 @@ def train(recipe: Recipe, setup: Setup, team: Team) -> None:
     setup.output.mkdir(parents=True, exist_ok=True)
     examples = ExampleCache(setup.cache or setup.output / "cache", setup.cache_gb, team.local_size)
     training, held_out = (
-        Split(folder, recipe, examples, team.device, setup.body, augmented)
-        for folder, augmented in ((setup.dataset, True), (setup.dataset / "validation", False))
+        Split(sources, recipe, examples, team.device, setup.body, augmented)
+        for sources, augmented in (
+            (Sources(setup.datasets, setup.photos, recipe.photo_share), True),
+            (Sources([each / "validation" for each in setup.datasets]), False),
+        )
     )
     steps = (learner.learn(batch) for batch in _batches(training, learner, team, setup.workers))
     if team.leads:
@@ -77,9 +88,9 @@ def _batches(split: Split, learner: Learner, team: Team, workers: int) -> Iterat
         # A resumed epoch goes on with its own samples, but for those deleted since.
         present = json.loads(team.share(json.dumps(split.names())))
         position.names = sorted(set(position.names).intersection(present)) or present
-        if not position.names:
-            raise BodycastError(f"{split.folder} has no photo that belongs to a truth file.")
-        plan = split.plan(position.names, position.epoch)
+        if not (plan := split.plan(position.names, position.epoch)):
+            folder = split.sources.folders[0]
+            raise BodycastError(f"{folder} has no photo that belongs to a truth file.")
         starts = range(position.batches_done, len(plan), team.size)
         starts = starts[: learner.recipe.steps - position.step]
         mine = [plan[(start + team.rank) % len(plan)] for start in starts]

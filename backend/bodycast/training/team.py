@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, distributed
 
+from ..networks.devices import choose_device
+
 
 @dataclass(frozen=True)
 class Team:
@@ -43,13 +45,13 @@ class Team:
 
 
 @contextmanager
-def joined(device: torch.device) -> Iterator[Team]:
+def joined(device_name: str) -> Iterator[Team]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Team(device)
+        yield Team(choose_device(device_name))
         return
-    if device.type == "cuda":
-        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
-        torch.cuda.set_device(device)
+    if device_name in ("auto", "cuda") and torch.cuda.is_available():
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))  # the choice tries a kernel on it
+    device = choose_device(device_name)
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
         local_size = int(os.environ["LOCAL_WORLD_SIZE"])

@@ -13,6 +13,7 @@ from ..networks.weights import Network
 from .body_losses import body_figures
 from .examples import DecoderExample, Example
 from .means import l1, mean_over
+from .parsing_losses import parsing_counts, parsing_figures
 from .predictions import Prediction, predict
 
 _PICTURES, _PICTURE_HEIGHT = 4, 384
@@ -25,15 +26,20 @@ def validate(
     """Mean figures over the batches' samples, and a few (3, H, W) pictures."""
     figures: dict[str, list[float]] = defaultdict(list)
     pictures: list[Tensor] = []
+    counts: dict[str, Tensor] = {}
     rng = np.random.default_rng(0)
     for batch in batches:
         with mixed_precision(batch.rgb.device):
             made = predict(network, batch, None, rng)
         for name, value in _figures(made, batch).items():
             figures[name] += [float(value)] * len(batch.rgb)
+        if made.parsed and isinstance(batch, DecoderExample):
+            added = parsing_counts(made.parsed.output, made.parsed.window, batch)
+            counts = {name: each + counts.get(name, 0) for name, each in added.items()}
         if len(pictures) < _PICTURES:
             pictures.append(_picture(made))
-    return {name: float(np.mean(values)) for name, values in figures.items()}, pictures
+    means = {name: float(np.mean(values)) for name, values in figures.items()}
+    return means | parsing_figures(counts), pictures
 
 
 def _full_size(made: Prediction) -> tuple[Tensor, Tensor, Tensor]:

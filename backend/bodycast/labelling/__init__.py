@@ -1,0 +1,1 @@
+"""Model-made labels for real photos, to train on: `bodycast label`."""

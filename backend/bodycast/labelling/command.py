@@ -1,0 +1,105 @@
+"""`bodycast label`: label photos with the networks, for `bodycast train --photos`."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from bodycast_core.arrays import Array
+from bodycast_core.errors import BodycastError
+from bodycast_core.parsing import UNLABELLED
+from bodycast_core.staging import staged
+
+from .. import pipeline
+from ..networks.backbone import load_backbone
+from ..networks.crops import Crop, box_of, crop_around, place_of, resized
+from ..networks.decoders import Decoders
+from ..networks.loading import load_networks
+from ..networks.parsing import parse_crop
+from ..options import DEVICES, Options
+from ..photo import decode, encode_jpeg, find_photos
+from ..photo.parsing_file import encode_parsing
+from ..truth_files import parsing_path, photo_path
+from .outfits import Wears, read_outfits, restricted
+from .pose_labels import matches_well, pose_labels
+from .segments import with_segments
+
+_LONGEST_SIDE = 768
+_LEAST_CHANCE = 0.7  # a pixel that is less sure stays unlabelled
+
+
+def main(argv: list[str]) -> int:
+    arguments = _parser().parse_args(argv)
+    outfits = read_outfits(arguments.outfits) if arguments.outfits else {}
+    options = Options(weights=arguments.weights, device=arguments.device)
+    failures = 0
+    for photo, name in tqdm(find_photos(arguments.photos), unit="photo"):
+        truth = arguments.output / "truth" / f"{name}.npz"
+        wears = outfits.get(photo.name) or outfits.get(photo.stem)
+        if parsing_path(truth).exists() or (wears and not wears.labels):
+            continue
+        try:
+            label_photo(photo, truth, wears, options)
+        except BodycastError as error:
+            tqdm.write(f"{photo}: {error}", sys.stderr)
+            failures += 1
+    return int(failures > 0)
+
+
+def label_photo(photo: Path, truth: Path, wears: Wears | None, options: Options) -> None:
+    """Write the sample of a photo's most prominent person. Its parsing is written last."""
+    result = pipeline.run(photo, "fit", options)
+    rgb, mask = decode(result.photo_jpeg), decode(result.mask_png)
+    width, height = np.rint(np.multiply(rgb.shape[1::-1], min(1, _LONGEST_SIDE / max(rgb.shape))))
+    size = int(width), int(height)
+    rgb, box = resized(rgb, size), box_of(resized(mask, size) > 127)
+    network, crop = load_networks(options.weights, options.device).decoders, crop_around(box, size)
+    chances = _agreed_chances(network, rgb, box, crop)
+    chances = restricted(chances, wears.labels) if wears else chances
+    chances = crop.restore(with_segments(chances, crop.take_photo(rgb), network.device))
+    parsing = np.zeros(size[::-1], np.uint8)
+    parsing[crop.in_photo] = np.where(
+        chances.max(2) > _LEAST_CHANCE, chances.argmax(2), UNLABELLED
+    )
+
+    labels = pose_labels(result, size) if matches_well(result) else {}
+    labels["outfit"] = np.array(json.dumps(wears.outfit if wears else {}))
+    with staged(truth) as stand_in:
+        np.savez_compressed(stand_in, **labels)
+    files = {photo_path(truth): encode_jpeg(rgb), parsing_path(truth): encode_parsing(parsing)}
+    for path, content in files.items():
+        with staged(path) as stand_in:
+            stand_in.write_bytes(content)
+
+
+def _agreed_chances(network: Decoders, rgb: Array, box: Array, crop: Crop) -> Array:
+    """The mean of the parser's chances for a crop and for its mirror image."""
+    backbone, crop_rgb, place = (
+        load_backbone(network.device),
+        crop.take_photo(rgb),
+        place_of(box, crop),
+    )
+    mirror, mirrored_place = cv2.flip(crop_rgb, 1), place.copy()
+    mirrored_place[::2] = 1 - place[2::-2]
+    straight = parse_crop(network, crop_rgb, backbone.features(crop_rgb), place)
+    mirrored = parse_crop(network, mirror, backbone.features(mirror), mirrored_place)
+    return (straight.front + mirrored.front[:, ::-1]) / 2
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="bodycast label",
+        description="Label photos for `bodycast train --photos`. Labels that exist are kept.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("photos", type=Path, nargs="+", metavar="PHOTO_OR_FOLDER")
+    add("-o", "--output", type=Path, required=True, metavar="FOLDER")
+    add("--outfits", type=Path, metavar="CSV", help="what each photo's person wears")
+    add("--weights", type=Path, metavar="FILE_OR_RUN", help="default: the shipped ones")
+    add("--device", choices=DEVICES, default="auto")
+    return parser
