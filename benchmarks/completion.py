@@ -26,9 +26,9 @@ from bodycast.perception.keypoints import COCO_ORDER, Keypoints, indices
 from bodycast.photo import encode_png, read_photo
 from bodycast.truth_files import photo_path, read_truth, truth_paths
 from bodycast_core.arrays import Array
+from bodycast_core.body.skeleton import SIDES
 from bodycast_core.errors import BodycastError
-from bodycast_core.result import Result
-from bodycast_core.skeleton import SIDES
+from bodycast_core.records.result import Result
 
 SHOWN = "body_inside", "body_unseen_iou", "joints_mm"
 CUTS = (0.17, 1.1), (-0.1, 0.6), (0.17, 0.6)  # from 0 at the crown to 1 at the soles

@@ -26,9 +26,9 @@ from bodycast.options import Options
 from bodycast.perception.lens import estimate_tilt
 from bodycast.photo import encode_png
 from bodycast_core.arrays import Array
-from bodycast_core.camera import intrinsics_from_focal_mm
+from bodycast_core.body.open_body import open_body
 from bodycast_core.errors import BodycastError
-from bodycast_core.open_body import open_body
+from bodycast_core.geometry.camera import intrinsics_from_focal_mm
 
 DENSE = ("joints", "coordinates", "relief", "bone_directions", "bone_twists", "normals", "build")
 ROWS = {

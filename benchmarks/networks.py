@@ -31,8 +31,8 @@ from bodycast.options import Options
 from bodycast.photo import encode_png
 from bodycast.scanning.meshing import mesh_maps
 from bodycast.training.recipe import PRESETS
-from bodycast_core.body import pose_body
-from bodycast_core.camera import transform
+from bodycast_core.body.model import pose_body
+from bodycast_core.geometry.camera import transform
 
 SIZE = 720, 960
 

@@ -14,11 +14,11 @@ from bodycast.evaluation.avatar_views import rendered_albedo
 from bodycast.evaluation.benchmarks.metrics import pve_t_sc
 from bodycast.evaluation.figures import albedo_error
 from bodycast.pipeline import warm_up
-from bodycast_core.body import BodyParams, pose_body
-from bodycast_core.camera import transform
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.open_body import open_body
+from bodycast_core.geometry.camera import transform
 from bodycast_core.measurements import measure
-from bodycast_core.open_body import open_body
-from bodycast_core.result import Result
+from bodycast_core.records.result import Result
 
 CASES = {"front": ["front"], "three": ["front", "side", "back"]}
 

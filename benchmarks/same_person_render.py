@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bodycast_core.camera import Camera, intrinsics_from_focal_mm
-from bodycast_core.skeleton import JOINT
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.camera import Camera, intrinsics_from_focal_mm
 from synth_renderer.assets.library import Library
 from synth_renderer.dice import Dice
 from synth_renderer.jobs import Jobs

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from bodycast_core import wire
 from bodycast_core.errors import BodycastError
+from bodycast_core.formats import wire
 
 from .install.folder import Installation, State
 from .process import LoggedProcess

@@ -17,9 +17,9 @@ def main(renderer: str, module: str, *folders: str) -> None:
     runpy.run_path(renderer)["load_packages"]()
     # Beside an installed add-on's renderer lies only the part of it that the renderer needs.
     sys.modules["blender_addon"].__path__ = [str(Path(__file__).parent)]
-    from bodycast_core.child_job import write_outcome
     from bodycast_core.errors import BodycastError
-    from bodycast_core.lifeline import exit_when_stdin_closes
+    from bodycast_core.process.child_job import write_outcome
+    from bodycast_core.process.lifeline import exit_when_stdin_closes
 
     def tidy_up() -> None:
         for each in folders:

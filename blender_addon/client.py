@@ -9,8 +9,9 @@ from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, TypeAlias, TypeVar
 
-from bodycast_core import __version__, wire
+from bodycast_core import __version__
 from bodycast_core.errors import BodycastError
+from bodycast_core.formats import wire
 
 from .backend import AnyBackend, RemoteBackend
 

@@ -16,8 +16,8 @@ import bpy
 from bpy.props import StringProperty
 from bpy.types import Context, Operator, UILayout
 
-from bodycast_core.child_job import check_outcome, child_command, script_host
 from bodycast_core.errors import BodycastError
+from bodycast_core.process.child_job import check_outcome, child_command, script_host
 
 from .jobs import in_window, window_address
 from .process import LoggedProcess

@@ -6,9 +6,9 @@ from typing import TypeVar
 import bpy
 from bpy.types import Collection, Context, Image, Material, Object, ShapeKey
 
-from bodycast_core.avatar import Avatar as DressedBody
 from bodycast_core.measurements import Measurements
-from bodycast_core.result import Result
+from bodycast_core.records.avatar import Avatar as DressedBody
+from bodycast_core.records.result import Result
 
 from . import parts
 from .reshape_figure import Figure

@@ -9,8 +9,8 @@ from typing import BinaryIO
 import bpy
 from bpy.types import Context, Object
 
-from bodycast_core import wire
 from bodycast_core.errors import BodycastError
+from bodycast_core.formats import wire
 
 from .preferences import typed_path
 

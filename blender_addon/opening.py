@@ -8,7 +8,7 @@ from bpy.props import BoolProperty, CollectionProperty, StringProperty
 from bpy.types import Context, Event, FileHandler, Menu, Operator, OperatorFileListElement
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.photo_files import SUFFIXES
+from bodycast_core.formats.photo_files import SUFFIXES
 
 from . import viewport
 from .arrival import add_people, warnings_of

@@ -9,10 +9,10 @@ from bpy.types import Mesh, Object, ShapeKey
 from mathutils import Matrix
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import blend
+from bodycast_core.body.model import blend
+from bodycast_core.body.reshaping import Sizes, Tailored, alter, can_scale, whole_shape
 from bodycast_core.measurements import Dummy, Measurements, dummy_of
-from bodycast_core.reshaping import Sizes, Tailored, alter, can_scale, whole_shape
-from bodycast_core.result import Result
+from bodycast_core.records.result import Result
 
 from . import rigify
 from .reshape_rig import move_bones, scale_paths

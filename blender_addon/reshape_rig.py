@@ -10,7 +10,7 @@ from bpy.types import EditBone, Object
 from mathutils import Vector
 
 from bodycast_core.arrays import Array
-from bodycast_core.skeleton import JOINT_NAMES
+from bodycast_core.body.skeleton import JOINT_NAMES
 
 from .scene import compat, rigs
 

@@ -14,8 +14,8 @@ from typing import BinaryIO
 
 import bpy
 
-from bodycast_core import wire
 from bodycast_core.errors import BodycastError
+from bodycast_core.formats import wire
 
 from . import preferences, thumbnail
 from .backend import AnyBackend

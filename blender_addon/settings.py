@@ -16,7 +16,7 @@ from bpy.types import Context, OperatorFileListElement, PropertyGroup
 
 from bodycast_core.choices import ATLAS_SIZES, FOCAL_MM, SIZE_METRES
 from bodycast_core.errors import BodycastError
-from bodycast_core.photo_files import SUFFIXES
+from bodycast_core.formats.photo_files import SUFFIXES
 
 from .creating import EVERYONE, photos_named
 from .importer import metres_per_unit

@@ -3,7 +3,7 @@
 import bpy.utils.previews
 import numpy as np
 
-from bodycast_core.wire import THUMBNAIL_PIXELS
+from bodycast_core.formats.wire import THUMBNAIL_PIXELS
 
 _KEY = "photo"
 _previews: bpy.utils.previews.ImagePreviewCollection

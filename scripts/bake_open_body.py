@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from bodycast_core.arrays import Array
-from bodycast_core.open_body import BASIS_STEP_METRES, BODY_FILE, SURFACE_VERTICES
-from bodycast_core.rotations import rotation_between, rotvecs_to_matrices, unit
-from bodycast_core.skeleton import FINGERS, JOINT, JOINT_COUNT, JOINT_NAMES, MIRRORED, SIDES
+from bodycast_core.body.open_body import BASIS_STEP_METRES, BODY_FILE, SURFACE_VERTICES
+from bodycast_core.body.skeleton import FINGERS, JOINT, JOINT_COUNT, JOINT_NAMES, MIRRORED, SIDES
+from bodycast_core.geometry.rotations import rotation_between, rotvecs_to_matrices, unit
 
 PEOPLE, KEPT_PEOPLE, COMPONENTS = 8000, 3000, 64
 Y_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])

@@ -16,9 +16,9 @@ import bodycast
 from bodycast.export import render_overlay, render_view
 from bodycast.photo import decode, encode_jpeg
 from bodycast_core.arrays import Array
+from bodycast_core.body.skeleton import JOINT
 from bodycast_core.motion import read_motion
-from bodycast_core.result import Result
-from bodycast_core.skeleton import JOINT
+from bodycast_core.records.result import Result
 
 ROOT = Path(__file__).parents[1]
 HEIGHT = 480

@@ -20,9 +20,9 @@ from bodycast.perception.holistic import FACE_MESH_POINTS
 from bodycast.perception.keypoints import FACE_MIRROR
 from bodycast.raster import rasterize, vertex_normals
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, BodyParams, pose_body
-from bodycast_core.open_body import LANDMARK_FILE, SKIN_VERTICES, open_body
-from bodycast_core.skeleton import FINGERS, JOINT, other_side
+from bodycast_core.body.model import BodyModel, BodyParams, pose_body
+from bodycast_core.body.open_body import LANDMARK_FILE, SKIN_VERTICES, open_body
+from bodycast_core.body.skeleton import FINGERS, JOINT, other_side
 
 SIZE, PIXELS_PER_METRE = 900, 2600
 

@@ -19,11 +19,11 @@ from bodycast.fitting.lifting import LIFTED, LIFTER_FILE, aimed, features, forwa
 from bodycast.fitting.markers import keypoint_anchors, with_markers
 from bodycast.fitting.terms import Anchors
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyParams, pose_body
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.open_body import open_body, population
+from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT, JOINT_COUNT, MOVES
+from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from bodycast_core.motion import mirror
-from bodycast_core.open_body import open_body, population
-from bodycast_core.rotations import rotvecs_to_matrices
-from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT, JOINT_COUNT, MOVES
 
 BODIES, STEPS, BATCH, WIDTH, BLOCKS = 60_000, 10_000, 256, 256, 3
 X, Y, Z = np.eye(3)

@@ -14,8 +14,8 @@ from sklearn.mixture import GaussianMixture
 from bodycast.fitting.priors import POSE_PRIOR_FILE
 from bodycast.fitting.unknowns import BODY_POSE, POSE
 from bodycast_core.arrays import Array
+from bodycast_core.body.skeleton import JOINT
 from bodycast_core.motion import MOTION_SUFFIXES, mirror, read_motion
-from bodycast_core.skeleton import JOINT
 
 COMPONENTS, POSES = 24, 20_000
 STANDING_BOOST = 4.0  # photos show standing people far more often than capture studios do

@@ -18,7 +18,7 @@ from bodycast.networks.prototypes import PROTOTYPE_FILE, directions
 from bodycast.training.body_labels import is_anyone
 from bodycast.truth_files import read_rendered_photo, read_truth, truth_paths
 from bodycast_core.arrays import Array
-from bodycast_core.rotations import unit
+from bodycast_core.geometry.rotations import unit
 
 SAMPLES, PROTOTYPES = 120, 96
 BACKGROUND_BELOW = 0.9

@@ -19,9 +19,9 @@ from bodycast.perception.detection import search
 from bodycast.perception.keypoints import MIRRORED, NAMES
 from bodycast.photo import read_photo
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyParams, pose_body
-from bodycast_core.camera import project, transform
-from bodycast_core.open_body import open_body
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.open_body import open_body
+from bodycast_core.geometry.camera import project, transform
 
 LEAST_CONFIDENCE = 0.5
 TYPICAL_MISS_METRES = 0.008

@@ -7,7 +7,7 @@ colours. Here each panel's texture is multiplied in, and the panorama fills the 
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import Camera
+from bodycast_core.geometry.camera import Camera
 
 from .pixels import decode, sample, shrink
 from .stage.backdrop import Panel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.truth import PERSON
+from bodycast_core.formats.truth import PERSON
 
 from .pixels import LUMA, decode, linear_to_srgb, to_levels
 from .sampling import Sample

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import project
+from bodycast_core.geometry.camera import project
 
 NEAR_METRES = 0.02
 _SEAM_PIXELS = 1e-6  # neighbouring triangles overlap by this, so no ray slips between them

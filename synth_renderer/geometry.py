@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.rotations import rotvecs_to_matrices
+from bodycast_core.geometry.rotations import rotvecs_to_matrices
 
 _NEXT = [1, 2, 0]
 

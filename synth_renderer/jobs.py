@@ -11,7 +11,7 @@ import bpy
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import Camera, intrinsics_from_focal_mm
+from bodycast_core.geometry.camera import Camera, intrinsics_from_focal_mm
 
 from .assets.images import encode_jpeg, read_photo
 from .darkroom import develop, expose

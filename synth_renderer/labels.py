@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import Camera, project, transform
+from bodycast_core.body.open_body import open_body
+from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT, PARENTS, SIDES
+from bodycast_core.formats.truth import BAG, BODY_PARTS, DEPTH_STEP_METRES, PERSON
+from bodycast_core.geometry.camera import Camera, project, transform
 from bodycast_core.measurements import measure
-from bodycast_core.open_body import open_body
-from bodycast_core.parsing import UNLABELLED, Label
-from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT, PARENTS, SIDES
-from bodycast_core.truth import BAG, BODY_PARTS, DEPTH_STEP_METRES, PERSON
+from bodycast_core.records.parsing import UNLABELLED, Label
 
 from .fragments import Fragments, nearest, rasterize
 from .geometry import dot, face_normals, normalized, vertex_normals

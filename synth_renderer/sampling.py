@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bodycast_core.open_body import open_body
-from bodycast_core.skeleton import JOINT
-from bodycast_core.smplx_file import load_smplx
+from bodycast_core.body.open_body import open_body
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.body.smplx_file import load_smplx
 
 from .assets.library import Library
 from .dice import Dice

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.textfile import read_text
+from bodycast_core.formats.textfile import read_text
 
 from .dice import Mix, Range
 

@@ -11,7 +11,7 @@ from blender_addon.scene.materials import build_material
 from blender_addon.scene.meshes import add_object, build_mesh
 from blender_addon.scene.textures import build_image, cut_out
 from bodycast_core.arrays import Array
-from bodycast_core.rotations import rotation_between
+from bodycast_core.geometry.rotations import rotation_between
 
 from .geometry import turn
 from .pixels import decode, shrink

@@ -9,8 +9,8 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import project, transform
-from bodycast_core.rotations import unit
+from bodycast_core.geometry.camera import project, transform
+from bodycast_core.geometry.rotations import unit
 
 from .assets.images import read_pixels
 from .background import paint_background

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import transform
-from bodycast_core.parsing import Label
+from bodycast_core.geometry.camera import transform
+from bodycast_core.records.parsing import Label
 
 from .geometry import compact
 

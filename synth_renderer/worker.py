@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.system_libraries import naming_missing_packages
+from bodycast_core.process.system_libraries import naming_missing_packages
 
 from .plan import Plan
 from .runs.processes import REPLY_MARK

@@ -12,7 +12,7 @@ from bodycast.fitting.start import likeliest_body
 from bodycast.fitting.unknowns import HEADING, PITCH, POSE, POSITION, Layout
 from bodycast.perception.keypoints import NAMES, Keypoints, Sketch
 from bodycast.raster import rasterize_mesh
-from bodycast_core.camera import intrinsics_from_focal_mm, project
+from bodycast_core.geometry.camera import intrinsics_from_focal_mm, project
 from bodycast_core.motion import mirror
 
 SIZE = (480, 640)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from bodycast_core.body import global_rotations
+from bodycast_core.body.model import global_rotations
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from bodycast_core.motion import Motion, mirror
 from bodycast_core.motion.clip import joint_paths
-from bodycast_core.rotations import rotvecs_to_matrices
-from bodycast_core.skeleton import JOINT
 
 
 def made_walk(seconds=1.2, fps=100, slide=0.15, wobble=0.015):

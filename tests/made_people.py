@@ -10,12 +10,12 @@ from bodycast.perception.keypoints import FACE, FACE_NAMES
 from bodycast.photo import decode, encode_jpeg, encode_png
 from bodycast.raster import rasterize, vertex_normals
 from bodycast.texturing.patterns import grid_faces
-from bodycast_core.body import BodyParams, pose_body, skin
-from bodycast_core.camera import Camera, intrinsics_from_focal_mm, project, transform
+from bodycast_core.body.model import BodyParams, pose_body, skin
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.camera import Camera, intrinsics_from_focal_mm, project, transform
+from bodycast_core.geometry.rotations import rotvecs_to_matrices, unit
+from bodycast_core.records.scan import Scan
 from bodycast_core.registration import landmark_vertices_of
-from bodycast_core.rotations import rotvecs_to_matrices, unit
-from bodycast_core.scan import Scan
-from bodycast_core.skeleton import JOINT
 from made_results import made_result
 
 SKIN, HAIR, SHIRT, PRINT = (215, 160, 130), (70, 45, 20), (40, 150, 60), (250, 250, 250)

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from bodycast.photo import encode_jpeg, encode_png
-from bodycast_core.avatar import Avatar
-from bodycast_core.body import BodyParams, pose_body
-from bodycast_core.camera import Camera, intrinsics_from_focal_mm
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.open_body import open_body
+from bodycast_core.geometry.camera import Camera, intrinsics_from_focal_mm
 from bodycast_core.measurements import Measurements
-from bodycast_core.open_body import open_body
-from bodycast_core.result import Result
+from bodycast_core.records.avatar import Avatar
+from bodycast_core.records.result import Result
 
 SIZE = (300, 400)
 

@@ -5,7 +5,7 @@ import tomllib
 import numpy as np
 from PIL import Image
 
-from bodycast_core.open_body import basemesh
+from bodycast_core.body.open_body import basemesh
 from synth_renderer.plan import Plan
 from synth_renderer.settings import load_settings, overridden
 

@@ -8,8 +8,8 @@ from bodycast.evaluation.figures import depth_range
 from bodycast.photo import encode_png
 from bodycast.raster import rasterize_mesh, vertex_normals
 from bodycast.scanning import make_scan
-from bodycast_core.rotations import unit
-from bodycast_core.scan import ScanMaps
+from bodycast_core.geometry.rotations import unit
+from bodycast_core.records.scan import ScanMaps
 
 INTRINSICS = np.array([[800.0, 0, 150], [0, 800, 200], [0, 0, 1]])  # 2.5 mm a pixel at 2 m
 SHAPE = (400, 300)

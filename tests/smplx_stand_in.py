@@ -14,12 +14,12 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial import ConvexHull, KDTree
 
-from bodycast_core.body import BodyParams, pose_body
-from bodycast_core.hands import relaxed_hands
+from bodycast_core.body.hands import relaxed_hands
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.open_body import SKIN_VERTICES, landmark_vertices, open_body
+from bodycast_core.body.skeleton import JOINT, JOINT_NAMES, MIRRORED, MOVES, PARENTS
+from bodycast_core.geometry.rotations import unit
 from bodycast_core.motion import mirror
-from bodycast_core.open_body import SKIN_VERTICES, landmark_vertices, open_body
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import JOINT, JOINT_NAMES, MIRRORED, MOVES, PARENTS
 
 VERTEX_COUNT, EYEBALL_VERTEX_COUNT, MOUTH_EDGE_COUNT = 10475, 546, 32
 SMPLX_KEYPOINT_VERTICES = {

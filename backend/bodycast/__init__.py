@@ -20,7 +20,7 @@ from .exporting import animate, save_as
 from .options import Kind, Options
 
 if TYPE_CHECKING:
-    from bodycast_core.result import Result
+    from bodycast_core.records.result import Result
 
 __all__ = [
     "BodycastError",
@@ -81,7 +81,7 @@ def one_person(
 
 def reshape(result: Result, **sizes: float) -> Result:
     """The same person with another `height`, `chest`, `waist`, `hips` or `inseam`, in metres."""
-    from bodycast_core import reshaping
+    from bodycast_core.body import reshaping
 
     return reshaping.reshape(result, sizes)
 

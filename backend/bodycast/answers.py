@@ -7,12 +7,12 @@ from typing import BinaryIO, cast
 
 from threadpoolctl import ThreadpoolController
 
-from bodycast_core import wire
-from bodycast_core.body import pose_body
-from bodycast_core.camera import transform
+from bodycast_core.body.model import pose_body
 from bodycast_core.errors import BodycastError
-from bodycast_core.pins import Correction
-from bodycast_core.result import Result
+from bodycast_core.formats import wire
+from bodycast_core.geometry.camera import transform
+from bodycast_core.records.pins import Correction
+from bodycast_core.records.result import Result
 from bodycast_core.result_file import write_result
 
 from . import pipeline

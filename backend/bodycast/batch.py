@@ -9,8 +9,8 @@ from pathlib import Path
 from tqdm import tqdm
 
 from bodycast_core.errors import BodycastError, explain
-from bodycast_core.result import Result
-from bodycast_core.staging import staged
+from bodycast_core.process.staging import staged
+from bodycast_core.records.result import Result
 
 from . import pipeline
 from .export import write_folder

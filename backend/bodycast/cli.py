@@ -12,7 +12,7 @@ from typing import Any
 from bodycast_core import __version__
 from bodycast_core.choices import ATLAS_SIZES
 from bodycast_core.errors import BodycastError
-from bodycast_core.system_libraries import naming_missing_packages
+from bodycast_core.process.system_libraries import naming_missing_packages
 
 from .lasting import keep_freed_memory, lasting_objects
 from .options import BENCHMARKS, DEVICES, GENDERS, KINDS, PRESETS, SPLITS, SURFACES, Options

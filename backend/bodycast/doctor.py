@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING
 
 from bodycast_core import __version__
 from bodycast_core.errors import BodycastError
-from bodycast_core.findings import Finding
-from bodycast_core.system_libraries import naming_missing_packages
+from bodycast_core.formats.findings import Finding
+from bodycast_core.process.system_libraries import naming_missing_packages
 
 if TYPE_CHECKING:
     from .networks.hub import Pretrained

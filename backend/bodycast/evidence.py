@@ -8,7 +8,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
-from bodycast_core.photo_files import SUFFIXES
+from bodycast_core.formats.photo_files import SUFFIXES
 
 from .fitting.config import Config
 from .fitting.fitter import Evidence

@@ -7,13 +7,13 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bodycast_core import photo_files
 from bodycast_core.errors import BodycastError
 from bodycast_core.export_options import PARTS, ExportOptions, check_fps
+from bodycast_core.formats import photo_files
 
 if TYPE_CHECKING:
     from bodycast_core.motion import Motion
-    from bodycast_core.result import Result
+    from bodycast_core.records.result import Result
 
 
 def save_as(

@@ -8,8 +8,8 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import intrinsics_from_focal_mm
 from bodycast_core.errors import BodycastError
+from bodycast_core.geometry.camera import intrinsics_from_focal_mm
 
 from .completion.completer import Completion, complete
 from .evidence import Given, box_around, gather_evidence, shrink_of

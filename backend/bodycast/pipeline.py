@@ -7,14 +7,14 @@ from typing import BinaryIO
 
 import numpy as np
 
-from bodycast_core.body import BodyModel, pose_body
-from bodycast_core.camera import Camera, project, transform
+from bodycast_core.body.model import BodyModel, pose_body
+from bodycast_core.body.open_body import open_body
+from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.errors import BodycastError
+from bodycast_core.geometry.camera import Camera, project, transform
 from bodycast_core.measurements import measure
-from bodycast_core.open_body import open_body
-from bodycast_core.parsing import Outfit
-from bodycast_core.result import Result
-from bodycast_core.smplx_file import load_smplx
+from bodycast_core.records.parsing import Outfit
+from bodycast_core.records.result import Result
 
 from .dressing import make_avatar
 from .fitting.company import fit_together

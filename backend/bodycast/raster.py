@@ -6,7 +6,7 @@ import numba
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import project
+from bodycast_core.geometry.camera import project
 
 NEAR_METRES = 0.01
 

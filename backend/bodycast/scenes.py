@@ -8,10 +8,10 @@ from typing import BinaryIO, TypeVar
 
 import numpy as np
 
-from bodycast_core.camera import intrinsics_from_focal_mm
 from bodycast_core.choices import FOCAL_MM
-from bodycast_core.pins import Correction
-from bodycast_core.result import Result
+from bodycast_core.geometry.camera import intrinsics_from_focal_mm
+from bodycast_core.records.pins import Correction
+from bodycast_core.records.result import Result
 
 from .evidence import Given
 from .observation import Progress, Scene, Subject, observe

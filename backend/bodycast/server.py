@@ -18,10 +18,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO, cast
 
-from bodycast_core import __version__, wire
+from bodycast_core import __version__
 from bodycast_core.errors import BodycastError, CancelledError, explain
-from bodycast_core.lifeline import exit_when_stdin_closes
-from bodycast_core.system_libraries import naming_missing_packages
+from bodycast_core.formats import wire
+from bodycast_core.process.lifeline import exit_when_stdin_closes
+from bodycast_core.process.system_libraries import naming_missing_packages
 
 from .options import KINDS
 from .photo import read_photo

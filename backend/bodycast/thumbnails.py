@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from bodycast_core.arrays import Array
-from bodycast_core.wire import THUMBNAIL_PIXELS
+from bodycast_core.formats.wire import THUMBNAIL_PIXELS
 
 _COLOURS = ("#ffa030", "#40c8ff", "#a0f050", "#ff80c8", "#fff060", "#c0a0ff")
 _TAG_PIXELS = 24

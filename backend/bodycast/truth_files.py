@@ -8,7 +8,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
-from bodycast_core.numeric_file import read_arrays
+from bodycast_core.formats.numeric_file import read_arrays
 
 MAX_BYTES = 10**9  # unpacked. A render of 720×960 has 23 MB
 

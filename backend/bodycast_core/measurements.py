@@ -6,8 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from .arrays import Array
-from .body import BodyModel, BodyParams, blend, chain_joints, pose_body
-from .skeleton import JOINT, JOINT_COUNT, MOVES
+from .body.model import BodyModel, BodyParams, blend, chain_joints, pose_body
+from .body.skeleton import JOINT, JOINT_COUNT, MOVES
 
 # Where each girth is looked for, from 0 at the crotch to 1 at the crown. Joints would
 # be a worse guide: each model puts them elsewhere.

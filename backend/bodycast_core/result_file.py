@@ -9,16 +9,16 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from .arrays import Array
-from .avatar import Avatar
-from .body import BodyModel, BodyParams
-from .camera import Camera, transform
+from .body.model import BodyModel, BodyParams
+from .body.skeleton import JOINT_COUNT
 from .errors import BodycastError
+from .formats.numeric_file import NPZ_DAMAGE, is_moderate, unpacked_bytes
+from .geometry.camera import Camera, transform
 from .measurements import ROW, Measurements
-from .numeric_file import NPZ_DAMAGE, is_moderate, unpacked_bytes
-from .parsing import KINDS, LENGTHS, Outfit
-from .result import Result
-from .scan import PICTURES, Scan, ScanMesh
-from .skeleton import JOINT_COUNT
+from .records.avatar import Avatar
+from .records.parsing import KINDS, LENGTHS, Outfit
+from .records.result import Result
+from .records.scan import PICTURES, Scan, ScanMesh
 
 FORMAT_VERSION = 1
 FILE_NAME = "result.npz"  # in a photo's output folder

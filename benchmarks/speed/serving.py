@@ -11,9 +11,9 @@ from typing import BinaryIO
 
 from blender_addon.backend import Backend
 from blender_addon.client import Job
-from bodycast_core.pins import Correction
+from bodycast_core.formats.wire import Request
+from bodycast_core.records.pins import Correction
 from bodycast_core.result_file import read_result
-from bodycast_core.wire import Request
 
 from .cases import Case, Door, Make, Refit, Timing
 from .command_line import COMMAND

@@ -7,10 +7,10 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
+from bodycast_core.geometry.rotations import unit
 from bodycast_core.motion import Motion
 from bodycast_core.motion.retarget import retarget
 from bodycast_core.motion.rigs import RigMotion
-from bodycast_core.rotations import unit
 
 from ..scene.actions import frame_rate, is_animated, sample_bones
 from ..scene_copy import append_copy

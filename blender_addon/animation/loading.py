@@ -6,8 +6,8 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from bodycast_core.child_job import load_motion, script_host
 from bodycast_core.errors import BodycastError
+from bodycast_core.process.child_job import load_motion, script_host
 
 from .. import errands
 from ..jobs import find_object, obstacle_to_import

@@ -7,13 +7,13 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event, Object, Operator
 
-from bodycast_core import wire
+from bodycast_core.body.hands import HAND_PRESETS
+from bodycast_core.body.skeleton import SIDES
 from bodycast_core.errors import BodycastError
-from bodycast_core.hands import HAND_PRESETS
+from bodycast_core.formats import wire
 from bodycast_core.motion import MOTION_SUFFIXES, read_motion
 from bodycast_core.motion.stances import a_pose, t_pose
 from bodycast_core.result_file import read_result
-from bodycast_core.skeleton import SIDES
 
 from ..importer import Avatar
 from ..jobs import Task, find_object, photo_at

@@ -7,7 +7,7 @@ from typing import ClassVar
 import bpy
 from bpy.types import Context, Panel, WindowManager
 
-from bodycast_core.hands import HAND_PRESETS
+from bodycast_core.body.hands import HAND_PRESETS
 
 from .. import errands, rigify
 from ..panels import SidebarPanel

@@ -6,10 +6,10 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from bodycast_core.arrays import Array
-from bodycast_core.hands import preset_hands
+from bodycast_core.body.hands import preset_hands
+from bodycast_core.body.skeleton import HAND_JOINTS, JOINT_NAMES
 from bodycast_core.motion import Figure, Motion, place
-from bodycast_core.result import Result
-from bodycast_core.skeleton import HAND_JOINTS, JOINT_NAMES
+from bodycast_core.records.result import Result
 
 from .. import rigify
 from ..scene import actions, rigs

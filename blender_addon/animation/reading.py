@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.child_job import save_motion
 from bodycast_core.motion import Figure, Motion, place, read_motion, resample
+from bodycast_core.process.child_job import save_motion
 
 Body = tuple[Array, Array, Array]  # the arguments of `Figure.of`
 

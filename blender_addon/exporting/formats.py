@@ -11,8 +11,8 @@ import numpy as np
 from bpy.types import Object
 from mathutils import Matrix
 
-from bodycast_core.scratch import scratch_folder
-from bodycast_core.staging import side_file
+from bodycast_core.process.scratch import scratch_folder
+from bodycast_core.process.staging import side_file
 
 from ..scene.compat import action_curves
 from ..scene.meshes import add_object

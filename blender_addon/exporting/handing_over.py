@@ -7,8 +7,8 @@ from pathlib import Path
 from bpy.types import Object
 
 from bodycast_core.export_options import ExportOptions
-from bodycast_core.scratch import scratch_folder
-from bodycast_core.staging import staged
+from bodycast_core.process.scratch import scratch_folder
+from bodycast_core.process.staging import staged
 
 from .. import errands
 from ..scene_copy import can_copy, write_copy

@@ -11,10 +11,10 @@ from pathlib import Path
 import bpy
 from bpy.types import Object, Scene
 
-from bodycast_core.child_job import MOTION, load_motion
 from bodycast_core.export_options import ExportOptions
+from bodycast_core.process.child_job import MOTION, load_motion
+from bodycast_core.process.staging import destination, writing
 from bodycast_core.result_file import read_result
-from bodycast_core.staging import destination, writing
 
 from ..importer import add_result
 from ..scene.actions import key_motion

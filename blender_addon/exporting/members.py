@@ -3,7 +3,7 @@
 import bpy
 from bpy.types import Object
 
-from bodycast_core.skeleton import JOINT
+from bodycast_core.body.skeleton import JOINT
 
 from .. import rigify
 

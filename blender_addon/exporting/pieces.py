@@ -7,8 +7,8 @@ import numpy as np
 from bpy.types import Mesh, Object
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.skeleton import JOINT_COUNT, JOINT_NAMES
 from bodycast_core.errors import BodycastError
-from bodycast_core.skeleton import JOINT_COUNT, JOINT_NAMES
 
 from ..scene import meshes
 from ..scene.axes import from_blender, to_blender

@@ -9,9 +9,9 @@ import bpy
 import numpy as np
 from bpy.types import ID, Context, Image, Node, Object, Scene
 
-from bodycast_core.child_job import last_words
 from bodycast_core.errors import BodycastError
-from bodycast_core.staging import side_file
+from bodycast_core.process.child_job import last_words
+from bodycast_core.process.staging import side_file
 
 from ..scene.compat import disown_context, node_tree
 

@@ -8,6 +8,7 @@ import numpy as np
 from bpy.types import Context, Object, Scene
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.skeleton import JOINT_NAMES
 from bodycast_core.errors import BodycastError
 from bodycast_core.export_options import (
     PARAMETER_SUFFIXES,
@@ -22,8 +23,7 @@ from bodycast_core.motion.parameters import (
     require_smplx,
     write_parameters,
 )
-from bodycast_core.skeleton import JOINT_NAMES
-from bodycast_core.staging import staged
+from bodycast_core.process.staging import staged
 
 from .. import rigify
 from ..importer import metres_per_unit

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from bodycast_core.findings import Finding, findings_in
+from bodycast_core.formats.findings import Finding, findings_in
 
 from ..process import LoggedProcess
 from . import worker

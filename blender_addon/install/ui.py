@@ -7,7 +7,7 @@ import bpy
 from bpy.types import Context, Event, Operator, UILayout
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.findings import Finding
+from bodycast_core.formats.findings import Finding
 
 from .. import preferences
 from ..backend import NotSetUpError

@@ -18,9 +18,9 @@ from pathlib import Path
 
 import bodycast_core
 from bodycast_core.errors import BodycastError
-from bodycast_core.findings import findings_in
-from bodycast_core.lifeline import exit_when_stdin_closes
-from bodycast_core.system_libraries import check_windows_libraries
+from bodycast_core.formats.findings import findings_in
+from bodycast_core.process.lifeline import exit_when_stdin_closes
+from bodycast_core.process.system_libraries import check_windows_libraries
 
 from . import steps
 from .folder import Installation

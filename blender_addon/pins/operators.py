@@ -8,7 +8,7 @@ from bpy.props import EnumProperty, FloatVectorProperty
 from bpy.types import Context, Event, Operator
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.pins import PARTS, PINS, Edits
+from bodycast_core.records.pins import PARTS, PINS, Edits
 
 from .. import viewport
 from ..creating import building_options

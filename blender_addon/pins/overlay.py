@@ -11,10 +11,10 @@ from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Vector
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import project
-from bodycast_core.keypoints import BODY_NAMES
-from bodycast_core.pins import PINS
-from bodycast_core.skeleton import JOINT, SIDES
+from bodycast_core.body.keypoints import BODY_NAMES
+from bodycast_core.body.skeleton import JOINT, SIDES
+from bodycast_core.geometry.camera import project
+from bodycast_core.records.pins import PINS
 
 from . import drawing
 from .record import Record

@@ -11,8 +11,8 @@ import numpy as np
 from bpy.types import Image, Object
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import project
-from bodycast_core.result import Result
+from bodycast_core.geometry.camera import project
+from bodycast_core.records.result import Result
 
 from ..parts import data_of
 from ..scene.bodies import ROLE

@@ -9,11 +9,11 @@ from typing import Any
 
 from bpy.types import Constraint, Image, Object
 
-from bodycast_core import wire
 from bodycast_core.choices import SIZE_METRES
 from bodycast_core.errors import BodycastError
-from bodycast_core.pins import Correction
-from bodycast_core.result import Result
+from bodycast_core.formats import wire
+from bodycast_core.records.pins import Correction
+from bodycast_core.records.result import Result
 
 from .. import parts, preferences, rigify
 from ..importer import Avatar

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from bpy.types import Context
 
-from bodycast_core.body import PosedBody, chain_joints, global_rotations
-from bodycast_core.pins import Correction, Edits
-from bodycast_core.rotations import rotvecs_to_matrices
+from bodycast_core.body.model import PosedBody, chain_joints, global_rotations
+from bodycast_core.geometry.rotations import rotvecs_to_matrices
+from bodycast_core.records.pins import Correction, Edits
 
 from ..client import Job
 from ..importer import metres_per_unit

@@ -10,8 +10,8 @@ import bpy
 from bpy.types import Context, Object
 from mathutils import Matrix, Vector
 
-from bodycast_core.result import Result
-from bodycast_core.skeleton import JOINT_NAMES
+from bodycast_core.body.skeleton import JOINT_NAMES
+from bodycast_core.records.result import Result
 
 from .. import parts
 from ..importer import add_result

@@ -12,7 +12,7 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from bodycast_core.skeleton import JOINT_NAMES
+from bodycast_core.body.skeleton import JOINT_NAMES
 
 from ..scene import actions
 from ..scene.compat import played_curves

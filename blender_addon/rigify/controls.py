@@ -9,8 +9,8 @@ import bpy
 from bpy.types import Constraint, Object
 from mathutils import Matrix
 
+from bodycast_core.body.skeleton import JOINT_NAMES
 from bodycast_core.errors import BodycastError
-from bodycast_core.skeleton import JOINT_NAMES
 
 from ..parts import discard
 from ..scene.actions import copy_tracks, present_pose, put_action_aside

@@ -9,11 +9,11 @@ from bpy.types import Object, PoseBone
 from mathutils import Matrix
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import chain_joints, global_rotations
+from bodycast_core.body.model import chain_joints, global_rotations
+from bodycast_core.body.skeleton import HAND_JOINTS, JOINT, JOINT_NAMES
+from bodycast_core.geometry.rotations import rotvecs_to_matrices, without_flips
 from bodycast_core.motion import Motion
 from bodycast_core.motion.rigs import both_sides
-from bodycast_core.rotations import rotvecs_to_matrices, without_flips
-from bodycast_core.skeleton import HAND_JOINTS, JOINT, JOINT_NAMES
 
 from ..scene.actions import Channels
 from ..scene.axes import BLENDER_FROM_WORLD, to_blender

@@ -5,8 +5,8 @@ import numpy as np
 from bpy.types import ArmatureEditBones, Bone, EditBone, Object
 from mathutils import Vector
 
+from bodycast_core.body.skeleton import FINGERS, HAND_JOINTS, JOINT, JOINT_NAMES, PARENTS, SIDES
 from bodycast_core.motion.rigs import both_sides
-from bodycast_core.skeleton import FINGERS, HAND_JOINTS, JOINT, JOINT_NAMES, PARENTS, SIDES
 
 from ..scene.rigs import editing
 

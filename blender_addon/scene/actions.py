@@ -9,9 +9,9 @@ import numpy as np
 from bpy.types import Action, FCurve, Object, Scene
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.skeleton import JOINT_NAMES
 from bodycast_core.motion import Motion
 from bodycast_core.motion.clip import DEFAULT_FPS, check_timing
-from bodycast_core.skeleton import JOINT_NAMES
 
 from .compat import action_curves, copy_action, new_action
 from .rigs import bone_channels, hold, motion_of_bones

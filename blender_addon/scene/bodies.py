@@ -6,7 +6,7 @@ import numpy as np
 from bpy.types import Collection, Object, ShapeKey
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, BodyParams, blend, pose_body
+from bodycast_core.body.model import BodyModel, BodyParams, blend, pose_body
 
 from .correctives import add_correctives, corrective_keys
 from .floor import UP, Lift

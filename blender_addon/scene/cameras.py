@@ -3,7 +3,7 @@
 import bpy
 from bpy.types import Collection, Image, Object, Scene
 
-from bodycast_core.camera import Camera
+from bodycast_core.geometry.camera import Camera
 
 from .axes import place_viewer
 from .meshes import add_object

@@ -11,9 +11,9 @@ import numpy as np
 from bpy.types import Object, ShapeKey
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
-from bodycast_core.rotations import cross_matrices
-from bodycast_core.skeleton import JOINT_NAMES
+from bodycast_core.body.model import BodyModel
+from bodycast_core.body.skeleton import JOINT_NAMES
+from bodycast_core.geometry.rotations import cross_matrices
 
 from .meshes import add_shape_keys
 from .rigs import bone_from_joint

@@ -10,7 +10,7 @@ import numpy as np
 from bpy.types import Object
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, blend
+from bodycast_core.body.model import BodyModel, blend
 
 UP = np.array([0, 1, 0], np.float32)
 

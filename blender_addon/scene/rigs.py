@@ -12,10 +12,10 @@ import numpy as np
 from bpy.types import ArmatureEditBones, Bone, Collection, Object
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import PosedBody, chain_joints, global_rotations
+from bodycast_core.body.model import PosedBody, chain_joints, global_rotations
+from bodycast_core.body.skeleton import JOINT, JOINT_COUNT, JOINT_NAMES, PARENTS, SIDES
 from bodycast_core.errors import BodycastError
-from bodycast_core.motion import Motion
-from bodycast_core.rotations import (
+from bodycast_core.geometry.rotations import (
     matrices_to_quaternions,
     matrices_to_rotvecs,
     quaternion_product,
@@ -24,7 +24,7 @@ from bodycast_core.rotations import (
     unit,
     without_flips,
 )
-from bodycast_core.skeleton import JOINT, JOINT_COUNT, JOINT_NAMES, PARENTS, SIDES
+from bodycast_core.motion import Motion
 
 from .axes import from_blender, to_blender
 from .floor import UP, Lift

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.textfile import read_text
+from bodycast_core.formats.textfile import read_text
 
 from .makehuman import MAX_BYTES, read_material
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
-from bodycast_core.numeric_file import is_moderate
-from bodycast_core.textfile import read_text
+from bodycast_core.formats.numeric_file import is_moderate
+from bodycast_core.formats.textfile import read_text
 
 BASEMESH_VERTICES = 19158
 MAX_BYTES = 30 * 10**6  # of each file: a mesh of some 250,000 vertices

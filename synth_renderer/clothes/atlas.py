@@ -6,7 +6,7 @@ The trunk, a leg and an arm are unrolled side by side. Left and right limbs shar
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.open_body import basemesh
+from bodycast_core.body.open_body import basemesh
 
 from ..people.anatomy import CROTCH, along_body, limb_joints, nearest_on_limb, on_left
 

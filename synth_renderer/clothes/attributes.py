@@ -3,7 +3,7 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.parsing import GARMENTS, Label, Outfit
+from bodycast_core.records.parsing import GARMENTS, Label, Outfit
 
 from ..geometry import dilate
 from ..people import anatomy

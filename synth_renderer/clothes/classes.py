@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.parsing import Label
+from bodycast_core.records.parsing import Label
 
 from ..geometry import Refinement, components
 from ..people import anatomy

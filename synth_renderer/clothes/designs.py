@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.open_body import basemesh
+from bodycast_core.body.open_body import basemesh
 
 from ..assets.catalogue import dealt
 from ..assets.library import Library

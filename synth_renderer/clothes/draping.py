@@ -3,8 +3,8 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import JOINT, SIDES
+from bodycast_core.body.skeleton import JOINT, SIDES
+from bodycast_core.geometry.rotations import unit
 
 from ..dice import Dice
 from ..geometry import diffuse, dot, lengths, neighbour_table, smoothstep, vertex_normals

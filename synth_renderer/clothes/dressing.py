@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import skin as skin_points
-from bodycast_core.skeleton import JOINT
+from bodycast_core.body.model import skin as skin_points
+from bodycast_core.body.skeleton import JOINT
 
 from ..dice import Dice
 from ..geometry import diffuse, dilate, dot, normalized, smoothstep, vertex_normals

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.parsing import Label
+from bodycast_core.records.parsing import Label
 
 from ..assets.images import read_texture
 from ..assets.library import Library

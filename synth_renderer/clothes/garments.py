@@ -12,7 +12,7 @@ import numpy as np
 from mathutils.bvhtree import BVHTree
 
 from bodycast_core.arrays import Array
-from bodycast_core.open_body import basemesh
+from bodycast_core.body.open_body import basemesh
 
 from ..assets.images import read_texture
 from ..assets.makehuman import Binding, Material, read_material, read_mesh, read_proxy

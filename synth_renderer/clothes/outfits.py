@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.parsing import Label
+from bodycast_core.records.parsing import Label
 
 from ..assets.library import Library
 from ..dice import Dice, Mix

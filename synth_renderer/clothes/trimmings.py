@@ -3,7 +3,7 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.parsing import Label
+from bodycast_core.records.parsing import Label
 
 from ..dice import Dice
 from ..people import anatomy

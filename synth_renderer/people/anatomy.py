@@ -7,8 +7,8 @@ import numpy as np
 from mathutils.kdtree import KDTree
 
 from bodycast_core.arrays import Array
-from bodycast_core.open_body import SKIN_VERTICES, basemesh
-from bodycast_core.skeleton import JOINT, MOVES
+from bodycast_core.body.open_body import SKIN_VERTICES, basemesh
+from bodycast_core.body.skeleton import JOINT, MOVES
 
 from ..geometry import diffuse, lengths, neighbour_table, vertex_normals
 

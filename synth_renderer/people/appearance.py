@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.open_body import open_body
-from bodycast_core.parsing import Label, Outfit
+from bodycast_core.body.open_body import open_body
+from bodycast_core.records.parsing import Label, Outfit
 
 from ..assets.library import Library
 from ..clothes.attributes import ROLES, garment_cover, outfit_attributes

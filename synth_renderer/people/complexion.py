@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.open_body import EYE_VERTICES, basemesh, landmark_vertices
+from bodycast_core.body.open_body import EYE_VERTICES, basemesh, landmark_vertices
 
 from ..assets.images import read_texture
 from ..assets.library import Library

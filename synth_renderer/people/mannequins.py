@@ -7,10 +7,10 @@ import numpy as np
 
 from bodycast_core import registration
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, BodyParams, PosedBody, blend, pose_body, skin
-from bodycast_core.open_body import basemesh, open_body, population
-from bodycast_core.rotations import matrices_to_rotvecs
-from bodycast_core.skeleton import PARENTS
+from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, blend, pose_body, skin
+from bodycast_core.body.open_body import basemesh, open_body, population
+from bodycast_core.body.skeleton import PARENTS
+from bodycast_core.geometry.rotations import matrices_to_rotvecs
 
 from ..geometry import vertex_normals
 from .anatomy import SKIN_COUNT, smooth_chested

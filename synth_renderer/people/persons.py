@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyParams, pose_body
-from bodycast_core.camera import transform
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.open_body import open_body, population
+from bodycast_core.body.skeleton import JOINT
 from bodycast_core.errors import BodycastError
-from bodycast_core.open_body import open_body, population
-from bodycast_core.parsing import Outfit
-from bodycast_core.rotations import matrices_to_rotvecs, rotvecs_to_matrices
-from bodycast_core.skeleton import JOINT
+from bodycast_core.geometry.camera import transform
+from bodycast_core.geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices
+from bodycast_core.records.parsing import Outfit
 
 from ..assets.images import read_heights, read_texture
 from ..assets.library import Library

@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, BodyParams, global_rotations, pose_body
-from bodycast_core.hands import left_hand
-from bodycast_core.motion import read_motion
-from bodycast_core.motion.clip import mirror
-from bodycast_core.rotations import (
+from bodycast_core.body.hands import left_hand
+from bodycast_core.body.model import BodyModel, BodyParams, global_rotations, pose_body
+from bodycast_core.body.skeleton import BODY_JOINT_COUNT, HAND_JOINTS, JOINT, JOINT_COUNT, PARENTS
+from bodycast_core.geometry.rotations import (
     matrices_to_rotvecs,
     mirror_rotvecs,
     rotvecs_to_matrices,
     unit,
 )
-from bodycast_core.skeleton import BODY_JOINT_COUNT, HAND_JOINTS, JOINT, JOINT_COUNT, PARENTS
+from bodycast_core.motion import read_motion
+from bodycast_core.motion.clip import mirror
 
 from ..assets.library import Library
 from ..dice import Dice

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from bodycast_core.body.open_body import basemesh
+from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.errors import BodycastError
-from bodycast_core.numeric_file import NPZ_DAMAGE
-from bodycast_core.open_body import basemesh
-from bodycast_core.smplx_file import load_smplx
-from bodycast_core.textfile import read_text
+from bodycast_core.formats.numeric_file import NPZ_DAMAGE
+from bodycast_core.formats.textfile import read_text
 
 from ..assets.catalogue import SPLITS, credit_of, fingerprint
 from ..plan import Plan

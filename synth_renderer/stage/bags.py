@@ -3,9 +3,9 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.parsing import Label
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import JOINT, SIDES
+from bodycast_core.body.skeleton import JOINT, SIDES
+from bodycast_core.geometry.rotations import unit
+from bodycast_core.records.parsing import Label
 
 from ..assets.library import Library
 from ..dice import Dice

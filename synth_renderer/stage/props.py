@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.parsing import Label
+from bodycast_core.records.parsing import Label
 
 from ..assets.library import Library
 from ..clothes.patterns import draw_colour, pattern_tile

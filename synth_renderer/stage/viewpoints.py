@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import Camera, intrinsics_from_focal_mm, project
-from bodycast_core.skeleton import JOINT
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.camera import Camera, intrinsics_from_focal_mm, project
 
 from .. import settings
 from ..dice import Dice

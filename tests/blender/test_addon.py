@@ -17,12 +17,12 @@ import pytest
 from PIL import Image
 
 from bodycast.photo import encode_png
-from bodycast_core.camera import project
-from bodycast_core.keypoints import BODY_NAMES, KEYPOINT_COUNT
-from bodycast_core.open_body import open_body
+from bodycast_core.body.keypoints import BODY_NAMES, KEYPOINT_COUNT
+from bodycast_core.body.open_body import open_body
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.camera import project
+from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from bodycast_core.result_file import write_result
-from bodycast_core.rotations import rotvecs_to_matrices
-from bodycast_core.skeleton import JOINT
 from made_backend import local_sources, write_backend
 from made_motions import write_walk
 from made_results import made_result, with_correctives

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from bodycast_core.body.hands import relaxed_hands
 from bodycast_core.errors import BodycastError
-from bodycast_core.hands import relaxed_hands
 from bodycast_core.motion import amass, read_motion
 
 POSES = np.random.default_rng(0).normal(0, 0.2, (6, 55, 3))

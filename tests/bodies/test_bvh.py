@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from bodycast_core.body import BodyParams, global_rotations, pose_body
+from bodycast_core.body.hands import relaxed_hands
+from bodycast_core.body.model import BodyParams, global_rotations, pose_body
+from bodycast_core.body.open_body import open_body
+from bodycast_core.body.skeleton import JOINT, JOINT_NAMES, MIRRORED, PARENTS
 from bodycast_core.errors import BodycastError
-from bodycast_core.hands import relaxed_hands
+from bodycast_core.geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices, unit
 from bodycast_core.motion import bvh, mirror, read_motion
 from bodycast_core.motion.clip import joint_paths, t_posed_body
-from bodycast_core.open_body import open_body
-from bodycast_core.rotations import matrices_to_rotvecs, rotvecs_to_matrices, unit
-from bodycast_core.skeleton import JOINT, JOINT_NAMES, MIRRORED, PARENTS
 
 MIXAMO = {
     **{"pelvis": "Hips", "spine1": "Spine", "spine2": "Spine1", "spine3": "Spine2"},

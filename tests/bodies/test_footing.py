@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from bodycast_core.body import BodyParams, pose_body
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.open_body import open_body
 from bodycast_core.errors import BodycastError
 from bodycast_core.motion import Figure, Motion, place, read_motion, resample
-from bodycast_core.open_body import open_body
 from made_motions import made_walk
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from bodycast_core.body import BodyParams, pose_body
-from bodycast_core.hands import preset_hands
-from bodycast_core.open_body import open_body
-from bodycast_core.skeleton import JOINT
+from bodycast_core.body.hands import preset_hands
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.open_body import open_body
+from bodycast_core.body.skeleton import JOINT
 
 
 @pytest.mark.parametrize("preset", ["grip", "fist"])

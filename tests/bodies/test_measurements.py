@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import ConvexHull
 
+from bodycast_core.body.open_body import open_body, population
+from bodycast_core.body.skeleton import JOINT, MOVES
 from bodycast_core.measurements import measure, tape_girths
-from bodycast_core.open_body import open_body, population
-from bodycast_core.skeleton import JOINT, MOVES
 
 
 def girth(mesh, height):

@@ -16,8 +16,8 @@ from bodycast.cli import main
 from bodycast.fitting.config import load_config
 from bodycast.photo import decode
 from bodycast.raster import rasterize_mesh
-from bodycast_core.camera import intrinsics_from_focal_mm
-from bodycast_core.scan import PICTURES
+from bodycast_core.geometry.camera import intrinsics_from_focal_mm
+from bodycast_core.records.scan import PICTURES
 from made_results import write_keypoints
 from smplx_stand_in import write_stand_in
 
@@ -37,6 +37,7 @@ def test_the_installed_command_makes_an_avatar_quietly(example_photo, tmp_path):
     assert (done.returncode, done.stderr) == (0, b"")
     folder = tmp_path / "person"
     files = {"result.npz", "mask.png", "body.glb", "avatar.glb", "preview.jpg", "scan.glb"}
+    files |= {"parsing.png"}
     files |= {f"{name}.png" for name in PICTURES}
     assert {each.name for each in folder.iterdir()} == files
     result = bodycast.load(folder / "result.npz")

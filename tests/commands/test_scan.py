@@ -14,7 +14,8 @@ from bodycast.cli import main
 from bodycast.evaluation.figures import depth_range
 from bodycast.evidence import pieces_on
 from bodycast.photo import decode
-from bodycast_core.scan import PICTURES
+from bodycast_core.records.parsing import Label
+from bodycast_core.records.scan import PICTURES
 
 
 def command(*arguments):
@@ -122,3 +123,15 @@ def test_what_would_fail_for_every_photo_is_said_once(example_photo, tmp_path, c
     with pytest.raises(SystemExit, match="2"):
         command("scan", example_photo, "-o", tmp_path, "--detail-mm", 0)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_parsing_names_every_pixel_of_the_person_from_head_to_foot(plain, tmp_path):
+    folder = bodycast.save(plain, tmp_path / "person")
+    picture = Image.open(folder / "parsing.png")
+    parsing = np.array(picture)
+    assert picture.mode == "P" and np.array_equal(parsing > 0, mask_of(plain))
+    order = [Label.HAIR, Label.TOP, Label.TROUSERS, Label.SHOES]
+    assert np.isin(parsing, [Label.BACKGROUND, Label.SKIN, *order]).mean() > 0.995
+    assert (np.diff([np.nonzero(parsing == label)[0].mean() for label in order]) > 0).all()
+    assert plain.outfit.items() >= {"legwear": "trousers", "hat": "none"}.items()
+    assert bodycast.load(folder).outfit == plain.outfit

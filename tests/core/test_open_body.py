@@ -3,16 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bodycast_core.body import BodyParams, pose_body
-from bodycast_core.open_body import (
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.open_body import (
     SURFACE_VERTICES,
     basemesh,
     landmark_vertices,
     open_body,
     population,
 )
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import JOINT, MIRRORED
+from bodycast_core.body.skeleton import JOINT, MIRRORED
+from bodycast_core.geometry.rotations import unit
 
 
 def test_the_zero_pose_is_a_symmetric_t_pose_that_faces_z():

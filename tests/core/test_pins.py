@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bodycast_core.body import BodyParams
-from bodycast_core.camera import Camera, intrinsics_from_focal_mm
+from bodycast_core.body.keypoints import BODY_NAMES
+from bodycast_core.body.model import BodyParams
 from bodycast_core.errors import BodycastError
-from bodycast_core.keypoints import BODY_NAMES
-from bodycast_core.pins import PARTS, PINS, Correction, Edits
+from bodycast_core.geometry.camera import Camera, intrinsics_from_focal_mm
+from bodycast_core.records.pins import PARTS, PINS, Correction, Edits
 
 FOUND = np.random.default_rng(0).uniform(0.5, 300, (135, 3))
 PLAIN = Correction(

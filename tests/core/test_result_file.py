@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bodycast_core import result_file
+from bodycast_core.body.open_body import open_body
 from bodycast_core.errors import BodycastError
-from bodycast_core.open_body import open_body
 from bodycast_core.result_file import read_result, write_result
 from made_results import made_result, with_correctives
 from made_scans import with_scan

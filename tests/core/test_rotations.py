@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from bodycast_core.rotations import (
+from bodycast_core.geometry.rotations import (
     best_rotation,
     matrices_to_rotvecs,
     rotation_between,

@@ -15,10 +15,10 @@ from bodycast.completion.picture import read_completed
 from bodycast.evaluation.figures import score
 from bodycast.photo import decode
 from bodycast.truth_files import read_rendered_photo, read_truth, truth_paths
-from bodycast_core.body import BodyParams, pose_body
-from bodycast_core.camera import transform
-from bodycast_core.open_body import open_body
-from bodycast_core.scan import PICTURES
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.open_body import open_body
+from bodycast_core.geometry.camera import transform
+from bodycast_core.records.scan import PICTURES
 
 
 def test_a_result_opens_whole(fixtures, tmp_path):

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bodycast_core import wire
 from bodycast_core.errors import BodycastError
+from bodycast_core.formats import wire
 
 numbers = st.floats(allow_nan=False, allow_infinity=False)
 messages = st.one_of(

@@ -1,7 +1,7 @@
 import pytest
 
 from bodycast.dressing import make_avatar
-from bodycast_core.open_body import open_body
+from bodycast_core.body.open_body import open_body
 from made_people import Person
 
 

@@ -8,8 +8,8 @@ from bodycast.dressing.alignment import align
 from bodycast.texturing.charts import head_centre
 from bodycast.texturing.patterns import HEADPIECE_FACES
 from bodycast.texturing.portrait import retouched
-from bodycast_core.body import pose_body
-from bodycast_core.skeleton import JOINT
+from bodycast_core.body.model import pose_body
+from bodycast_core.body.skeleton import JOINT
 from made_people import HAIR, SKIN, TROUSERS, Person, corner_colours, tube
 
 HAT, BAG = (200, 30, 30), (240, 240, 60)

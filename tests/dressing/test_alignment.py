@@ -10,12 +10,12 @@ from bodycast.dressing import make_avatar
 from bodycast.dressing.alignment import align
 from bodycast.evaluation.figures import depth_range
 from bodycast.perception.keypoints import FACE
-from bodycast_core.body import BodyParams, pose_body
-from bodycast_core.camera import project, transform
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.open_body import EYE_VERTICES, landmark_vertices
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.errors import BodycastError
-from bodycast_core.open_body import EYE_VERTICES, landmark_vertices
-from bodycast_core.skeleton import JOINT
-from bodycast_core.smplx_file import load_smplx
+from bodycast_core.geometry.camera import project, transform
 from made_people import HEM_METRES, PADDING_METRES, SHIRT, SKIN, SKIRT, Person, corner_colours
 from smplx_stand_in import write_stand_in
 

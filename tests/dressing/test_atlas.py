@@ -9,10 +9,10 @@ from bodycast.completion.picture import write_completed
 from bodycast.dressing import make_avatar
 from bodycast.evaluation.avatar_views import rendered_albedo
 from bodycast.photo import decode, encode_png
-from bodycast_core.camera import transform
-from bodycast_core.open_body import EYE_VERTICES, landmark_vertices
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import JOINT
+from bodycast_core.body.open_body import EYE_VERTICES, landmark_vertices
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.camera import transform
+from bodycast_core.geometry.rotations import unit
 from made_people import HAIR, PAINT, PRINT, SHIRT, SKIN, TROUSERS, Person, corner_colours
 
 

@@ -12,10 +12,10 @@ from bodycast.cli import main
 from bodycast.evaluation.figures import albedo_error, aligned_distance, mean_angle, overlap, score
 from bodycast.evaluation.mesh_distance import distances_to_truth, mesh_distances
 from bodycast.photo import encode_png
-from bodycast_core.body import BodyParams, pose_body
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.open_body import open_body
 from bodycast_core.errors import BodycastError
-from bodycast_core.open_body import open_body
-from bodycast_core.rotations import rotvecs_to_matrices
+from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from made_results import made_result
 from made_scans import body_maps, with_scan
 

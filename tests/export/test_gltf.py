@@ -6,8 +6,8 @@ import numpy as np
 import trimesh
 
 from bodycast.export import scan_glb, skinned_glbs
-from bodycast_core.open_body import open_body
-from bodycast_core.skeleton import JOINT, JOINT_NAMES
+from bodycast_core.body.open_body import open_body
+from bodycast_core.body.skeleton import JOINT, JOINT_NAMES
 from made_results import made_result, with_correctives
 from made_scans import with_scan
 

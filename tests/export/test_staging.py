@@ -9,11 +9,11 @@ import sys
 import pytest
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.staging import staged
+from bodycast_core.process.staging import staged
 
 SAVER = """
 import sys, pathlib
-from bodycast_core.staging import staged
+from bodycast_core.process.staging import staged
 with staged(pathlib.Path(sys.argv[1])) as stand_in:
     stand_in.write_text("photo")
     print(flush=True)

@@ -10,12 +10,12 @@ from bodycast.fitting.fitter import fit_body
 from bodycast.fitting.one_shape import fit_face, fit_one_shape, fit_pose
 from bodycast.fitting.unknowns import POSITION, Layout, pose_columns
 from bodycast.perception.keypoints import FACE, indices
-from bodycast_core.body import pose_body
-from bodycast_core.camera import project, transform
+from bodycast_core.body.model import pose_body
+from bodycast_core.body.open_body import open_body, population
+from bodycast_core.body.skeleton import JOINT
 from bodycast_core.errors import BodycastError
+from bodycast_core.geometry.camera import project, transform
 from bodycast_core.measurements import dummy_of, measure
-from bodycast_core.open_body import open_body, population
-from bodycast_core.skeleton import JOINT
 from made_evidence import INTRINSICS, standing_unknowns, truth_of
 
 BODY, CONFIG = open_body(), load_config()

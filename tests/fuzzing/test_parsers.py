@@ -19,15 +19,16 @@ import bodycast
 from bodies.test_bvh import mixamo_text, random_poses
 from bodycast.fitting.config import load_config
 from bodycast.perception import openpose
-from bodycast_core import smplx_file, wire
-from bodycast_core.body import BodyParams, pose_body
+from bodycast_core.body import smplx_file
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.open_body import open_body
+from bodycast_core.body.skeleton import PARENTS
 from bodycast_core.errors import BodycastError
+from bodycast_core.formats import wire
 from bodycast_core.motion import Figure, place, read_motion, resample
 from bodycast_core.motion.clip import t_posed_body
-from bodycast_core.open_body import open_body
-from bodycast_core.pins import Correction, Edits
+from bodycast_core.records.pins import Correction, Edits
 from bodycast_core.result_file import read_result, write_result
-from bodycast_core.skeleton import PARENTS
 from fuzzing.mutations import damaged_bytes, damaged_npz, damaged_text
 from made_results import made_result
 from synth_renderer import settings

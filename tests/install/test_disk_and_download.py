@@ -18,7 +18,7 @@ from bodycast.export import write_folder
 from bodycast.networks import hub
 from bodycast.networks.weights import SHIPPED, read_weights
 from bodycast_core.errors import BodycastError
-from bodycast_core.staging import staged
+from bodycast_core.process.staging import staged
 from made_results import made_result
 
 MODEL = hub.Pretrained("made/model", "a" * 40, 1)

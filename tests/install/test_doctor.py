@@ -9,7 +9,7 @@ from safetensors.torch import save_file
 
 from bodycast import cli, doctor
 from bodycast.networks import hub
-from bodycast_core.findings import Finding, findings_in
+from bodycast_core.formats.findings import Finding, findings_in
 
 
 def examine(capsys, *options):

@@ -14,7 +14,7 @@ from blender_addon.install import worker
 from blender_addon.install.folder import PAYLOAD, Installation, State, installation_in
 from blender_addon.install.machine import Machine, Needs
 from blender_addon.install.task import Check, Task
-from bodycast_core.findings import Finding
+from bodycast_core.formats.findings import Finding
 from made_backend import local_sources, write_backend, write_index
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="it makes a link, and signals a process")

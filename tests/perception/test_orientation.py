@@ -10,7 +10,7 @@ from PIL import Image
 import bodycast
 from bodycast.export.preview import render_view
 from bodycast.photo import decode
-from bodycast_core.skeleton import JOINT
+from bodycast_core.body.skeleton import JOINT
 from made_results import write_keypoints
 
 

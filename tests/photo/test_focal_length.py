@@ -8,7 +8,7 @@ from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from bodycast.photo import read_photo
-from bodycast_core.camera import intrinsics_from_focal_mm
+from bodycast_core.geometry.camera import intrinsics_from_focal_mm
 
 SENSOR = (1008, 756)
 FOCAL_PIXELS = intrinsics_from_focal_mm(26, *SENSOR)[0, 0]

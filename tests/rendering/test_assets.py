@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
+from bodycast_core.body.open_body import basemesh
 from bodycast_core.errors import BodycastError
-from bodycast_core.open_body import basemesh
 from made_samples import write_vest
 from synth_renderer import exif
 from synth_renderer.assets import catalogue

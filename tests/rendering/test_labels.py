@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from scipy.ndimage import binary_dilation, binary_erosion, center_of_mass
 
 from bodycast.raster import rasterize_mesh
-from bodycast_core.body import BodyParams, pose_body
-from bodycast_core.camera import Camera, intrinsics_from_focal_mm, project, transform
-from bodycast_core.open_body import open_body
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import JOINT
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.open_body import open_body
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.camera import Camera, intrinsics_from_focal_mm, project, transform
+from bodycast_core.geometry.rotations import unit
 from made_samples import sampler_with
 from synth_renderer import labels as module
 from synth_renderer.darkroom import develop, expose

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from bodycast_core.parsing import KINDS, LENGTHS, UNLABELLED, Label
-from bodycast_core.skeleton import JOINT
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.records.parsing import KINDS, LENGTHS, UNLABELLED, Label
 from made_samples import sampler_with
 from synth_renderer.clothes.attributes import garment_cover, outfit_attributes
 from synth_renderer.clothes.designs import DESIGNS, design

@@ -12,8 +12,8 @@ import psutil
 import pytest
 from PIL import Image
 
-from bodycast_core.camera import intrinsics_from_focal_mm
 from bodycast_core.errors import BodycastError
+from bodycast_core.geometry.camera import intrinsics_from_focal_mm
 from made_samples import write_vest
 from synth_renderer.cli import main
 from synth_renderer.plan import Plan

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
-from bodycast_core.body import BodyParams, pose_body
-from bodycast_core.camera import project, transform
-from bodycast_core.skeleton import JOINT
-from bodycast_core.smplx_file import load_smplx
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.body.smplx_file import load_smplx
+from bodycast_core.geometry.camera import project, transform
 from made_samples import sampler_with
 from smplx_stand_in import write_stand_in
 from synth_renderer.clothes.designs import DESIGNS

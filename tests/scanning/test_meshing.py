@@ -14,7 +14,7 @@ from bodycast.scanning import mesh_maps
 from bodycast.scanning.marching import march
 from bodycast.scanning.solid import Solid
 from bodycast_core.errors import BodycastError
-from bodycast_core.rotations import unit
+from bodycast_core.geometry.rotations import unit
 from made_results import made_result
 from made_scans import (
     BLUE,

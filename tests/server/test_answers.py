@@ -12,11 +12,11 @@ from PIL import Image
 from bodycast import answers
 from bodycast.perception import keypoints
 from bodycast.scenes import Scenes
-from bodycast_core import wire
+from bodycast_core.body.skeleton import JOINT
 from bodycast_core.errors import BodycastError, CancelledError
-from bodycast_core.pins import PARTS, Correction, Edits
+from bodycast_core.formats import wire
+from bodycast_core.records.pins import PARTS, Correction, Edits
 from bodycast_core.result_file import read_result
-from bodycast_core.skeleton import JOINT
 
 OPTIONS = {"height": 1.83, "waist": 0.86}
 PIXELS_A_METRE = 460  # at the example's person

@@ -10,8 +10,8 @@ from PIL import Image
 import bodycast
 from bodycast import answers
 from bodycast.scenes import Scenes
-from bodycast_core import wire
-from bodycast_core.pins import Correction, Edits
+from bodycast_core.formats import wire
+from bodycast_core.records.pins import Correction, Edits
 from bodycast_core.result_file import read_result
 from made_results import write_keypoints
 

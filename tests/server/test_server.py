@@ -15,7 +15,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bodycast_core import __version__, wire
+from bodycast_core import __version__
+from bodycast_core.formats import wire
 from bodycast_core.result_file import read_result
 
 TOKEN = "the token"

@@ -19,10 +19,10 @@ from bodycast.training.optimizers import orthogonalized
 from bodycast.training.recipe import Recipe
 from bodycast.training.reflection import mirrored, turned
 from bodycast.training.sources import Sources
-from bodycast_core.body import BodyParams, pose_body
-from bodycast_core.camera import project, transform
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.open_body import open_body
 from bodycast_core.errors import BodycastError
-from bodycast_core.open_body import open_body
+from bodycast_core.geometry.camera import project, transform
 
 
 def split(folder, cache, gigabytes=1.0, augmented=True, **settings):

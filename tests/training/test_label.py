@@ -17,7 +17,7 @@ from bodycast.networks.weights import SHIPPED, read_tensors
 from bodycast.photo.parsing_file import encode_parsing, read_parsing
 from bodycast.training.sources import Sources
 from bodycast_core.errors import BodycastError
-from bodycast_core.parsing import UNLABELLED, Label
+from bodycast_core.records.parsing import UNLABELLED, Label
 
 TABLE = "photo,wears,hair\nperson,top trousers shoes,short\nagain.jpg,skip,\n"
 

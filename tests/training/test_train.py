@@ -20,7 +20,7 @@ from bodycast.networks import inference
 from bodycast.networks.loading import load_networks
 from bodycast.networks.looking import perceive
 from bodycast.networks.weights import SHIPPED, read_tensors, read_weights, write_tensors
-from bodycast_core.open_body import open_body
+from bodycast_core.body.open_body import open_body
 from gpus import GPUS
 
 SMALL = ["--batch", "1", "--window", "32", "--warm-up", "1", "--device", "cpu"]

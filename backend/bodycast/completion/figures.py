@@ -9,9 +9,9 @@ import numpy as np
 from tqdm import tqdm
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.skeleton import JOINT
 from bodycast_core.errors import BodycastError
-from bodycast_core.skeleton import JOINT
-from bodycast_core.truth import PERSON
+from bodycast_core.formats.truth import PERSON
 
 from ..training.augmentation import draw_recolouring
 from ..truth_files import read_rendered_photo, read_truth, truth_paths

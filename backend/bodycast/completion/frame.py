@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.skeleton import SIDES, other_side
+from bodycast_core.body.skeleton import SIDES, other_side
 
 from ..networks.crops import Size
 from ..perception.keypoints import COCO_ORDER, NAMES

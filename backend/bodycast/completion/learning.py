@@ -14,7 +14,7 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.staging import staged
+from bodycast_core.process.staging import staged
 
 from ..networks.devices import mixed_precision
 from ..networks.weights import RUN_FILE, halved, read_tensors, write_tensors

@@ -12,8 +12,8 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.nn import functional
 
+from bodycast_core.body.skeleton import SIDES
 from bodycast_core.errors import BodycastError
-from bodycast_core.skeleton import SIDES
 
 from ..networks.devices import full_precision
 from ..networks.layers import Head, Residual, channels_last, convolution, enlarged

@@ -9,7 +9,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
-from bodycast_core.numeric_file import is_moderate
+from bodycast_core.formats.numeric_file import is_moderate
 
 _BOX = "photo_box"  # the text chunk
 _LONGEST_SIDE = 4096

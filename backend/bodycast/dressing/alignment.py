@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, BodyParams, PosedBody, pose_body
-from bodycast_core.result import Result
-from bodycast_core.skeleton import JOINT, SIDES
+from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
+from bodycast_core.body.skeleton import JOINT, SIDES
+from bodycast_core.records.result import Result
 
 from ..perception.keypoints import KEYPOINT
 from ..texturing.charts import PART

@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.avatar import Avatar
-from bodycast_core.body import BodyModel, pose_body
-from bodycast_core.camera import project
+from bodycast_core.body.model import BodyModel, pose_body
 from bodycast_core.choices import ATLAS_SIZES
 from bodycast_core.errors import BodycastError
-from bodycast_core.result import Result
+from bodycast_core.geometry.camera import project
+from bodycast_core.records.avatar import Avatar
+from bodycast_core.records.result import Result
 
 from ..completion.picture import read_completed
 from ..photo import encode_png

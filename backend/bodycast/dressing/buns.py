@@ -3,7 +3,7 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.rotations import unit
+from bodycast_core.geometry.rotations import unit
 
 from ..texturing.patterns import knot
 from .head_outline import ANGLES, HeadOutline, hollows

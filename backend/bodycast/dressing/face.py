@@ -4,10 +4,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, PosedBody
-from bodycast_core.result import Result
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import JOINT
+from bodycast_core.body.model import BodyModel, PosedBody
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.rotations import unit
+from bodycast_core.records.result import Result
 
 from ..perception.keypoints import FACE, FACE_NAMES, JAW_LINE
 from .mannequin import Mannequin

@@ -11,8 +11,8 @@ from scipy.optimize import least_squares
 from scipy.spatial import ConvexHull
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import PosedBody
-from bodycast_core.rotations import rotvecs_to_matrices
+from bodycast_core.body.model import PosedBody
+from bodycast_core.geometry.rotations import rotvecs_to_matrices
 
 from ..texturing.charts import head_centre
 from ..texturing.colours import ramp

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import PosedBody
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import JOINT
+from bodycast_core.body.model import PosedBody
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.rotations import unit
 
 from ..texturing.charts import head_centre
 from .solid import Solid

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.ndimage import gaussian_filter, gaussian_filter1d, uniform_filter1d
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import PosedBody
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import JOINT, SIDES
+from bodycast_core.body.model import PosedBody
+from bodycast_core.body.skeleton import JOINT, SIDES
+from bodycast_core.geometry.rotations import unit
 
 from ..texturing.colours import ramp
 from .solid import Solid

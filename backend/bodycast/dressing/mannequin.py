@@ -8,10 +8,10 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, BodyParams, PosedBody, pose_body
+from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
+from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT, PARENTS, SIDES
+from bodycast_core.geometry.rotations import unit
 from bodycast_core.registration import landmark_vertices_of
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT, PARENTS, SIDES
 
 from ..raster import vertex_normals
 from ..texturing.charts import EYES, FEET, HANDS, PART, head_centre, part_shares

@@ -15,9 +15,9 @@ from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import PosedBody, skin
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import JOINT, SIDES
+from bodycast_core.body.model import PosedBody, skin
+from bodycast_core.body.skeleton import JOINT, SIDES
+from bodycast_core.geometry.rotations import unit
 
 from ..raster import rasterize_mesh
 from ..texturing.colours import ramp

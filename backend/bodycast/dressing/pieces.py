@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, PosedBody, blend, skin
-from bodycast_core.skeleton import JOINT, JOINT_COUNT
+from bodycast_core.body.model import BodyModel, PosedBody, blend, skin
+from bodycast_core.body.skeleton import JOINT, JOINT_COUNT
 
 from ..perception.keypoints import FACE_NAMES
 from ..texturing.charts import head_centre

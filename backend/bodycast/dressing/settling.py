@@ -9,9 +9,9 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, BodyParams, PosedBody, chain_joints, pose_body
-from bodycast_core.rotations import matrices_to_rotvecs, rotvecs_to_matrices, unit
-from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT, MOVES, PARENTS
+from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, chain_joints, pose_body
+from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT, MOVES, PARENTS
+from bodycast_core.geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices, unit
 
 from ..raster import vertex_normals
 from .solid import Solid

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.ndimage import gaussian_filter, gaussian_filter1d
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, PosedBody
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import JOINT
+from bodycast_core.body.model import BodyModel, PosedBody
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.rotations import unit
 
 from ..texturing.colours import ramp
 from ..texturing.patterns import (

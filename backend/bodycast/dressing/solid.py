@@ -9,10 +9,10 @@ import numba
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import project, transform
-from bodycast_core.result import Result
-from bodycast_core.rotations import unit
-from bodycast_core.scan import PICTURES
+from bodycast_core.geometry.camera import project, transform
+from bodycast_core.geometry.rotations import unit
+from bodycast_core.records.result import Result
+from bodycast_core.records.scan import PICTURES
 
 from ..photo import decode
 

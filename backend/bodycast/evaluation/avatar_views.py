@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.avatar import Avatar
+from bodycast_core.records.avatar import Avatar
 
 from ..photo import decode
 from ..raster import rasterize_mesh

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bodycast_core.open_body import open_body
-from bodycast_core.result import Result
+from bodycast_core.body.open_body import open_body
+from bodycast_core.records.result import Result
 
 from .benchmarks.metrics import pve_t_sc, t_pose_vertices
 from .figures import Figures, Truth

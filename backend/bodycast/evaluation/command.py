@@ -9,9 +9,9 @@ from pathlib import Path
 from tqdm import tqdm
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.result import Result
+from bodycast_core.process.staging import staged
+from bodycast_core.records.result import Result
 from bodycast_core.result_file import read_result
-from bodycast_core.staging import staged
 
 from .. import pipeline
 from ..batch import check_options

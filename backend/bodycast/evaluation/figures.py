@@ -6,14 +6,14 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import transform
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.body.skeleton import SIDES as BODY_SIDES
 from bodycast_core.errors import BodycastError
-from bodycast_core.result import Result
-from bodycast_core.rotations import best_rotation, unit
-from bodycast_core.scan import SIDES, Scan
-from bodycast_core.skeleton import JOINT
-from bodycast_core.skeleton import SIDES as BODY_SIDES
-from bodycast_core.truth import BAG, DEPTH_STEP_METRES, PERSON
+from bodycast_core.formats.truth import BAG, DEPTH_STEP_METRES, PERSON
+from bodycast_core.geometry.camera import transform
+from bodycast_core.geometry.rotations import best_rotation, unit
+from bodycast_core.records.result import Result
+from bodycast_core.records.scan import SIDES, Scan
 
 from ..photo import decode
 from ..raster import rasterize_mesh

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, BodyParams, pose_body
+from bodycast_core.body.model import BodyModel, BodyParams, pose_body
+from bodycast_core.geometry.rotations import unit
+from bodycast_core.records.result import Result
 from bodycast_core.registration.surface import SurfacePoints, closest_on_faces, faces_around
-from bodycast_core.result import Result
-from bodycast_core.rotations import unit
 
 from ..dressing.alignment import align_bare
 from ..dressing.settling import POSE_COLUMNS, pose_rows, turned

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import blend, corrective_coefficients
-from bodycast_core.rotations import rotvecs_to_matrices
+from bodycast_core.body.model import blend, corrective_coefficients
+from bodycast_core.geometry.rotations import rotvecs_to_matrices
 
 MOST_TARGETS = 48
 _TOLERANCE_METRES = 1e-4  # root mean square, over vertices and frames

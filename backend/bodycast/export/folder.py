@@ -8,11 +8,11 @@ from bodycast.photo import decode, encode_jpeg
 from bodycast.photo.finding import numbered_names
 from bodycast.threads import one_blas_thread
 from bodycast_core.errors import BodycastError
-from bodycast_core.result import Result
+from bodycast_core.process.scratch import scratch_folder
+from bodycast_core.process.staging import writing
+from bodycast_core.records.result import Result
+from bodycast_core.records.scan import PICTURES
 from bodycast_core.result_file import FILE_NAME, read_result, write_result
-from bodycast_core.scan import PICTURES
-from bodycast_core.scratch import scratch_folder
-from bodycast_core.staging import writing
 
 from .gltf import scan_glb, skinned_glbs
 from .manifest import are_unchanged, write_manifest

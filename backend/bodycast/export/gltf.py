@@ -10,13 +10,13 @@ import numpy as np
 
 from bodycast_core import __version__
 from bodycast_core.arrays import Array
-from bodycast_core.avatar import Avatar
-from bodycast_core.body import BodyModel, PosedBody, blend
+from bodycast_core.body.model import BodyModel, PosedBody, blend
+from bodycast_core.body.skeleton import JOINT_COUNT, JOINT_NAMES, PARENTS
+from bodycast_core.geometry.rotations import rotvecs_to_quaternions, without_flips
 from bodycast_core.motion import Motion
-from bodycast_core.result import Result
-from bodycast_core.rotations import rotvecs_to_quaternions, without_flips
-from bodycast_core.scan import ScanMesh
-from bodycast_core.skeleton import JOINT_COUNT, JOINT_NAMES, PARENTS
+from bodycast_core.records.avatar import Avatar
+from bodycast_core.records.result import Result
+from bodycast_core.records.scan import ScanMesh
 
 from .correctives import condense
 from .glb import VERTEX_DATA, GlbWriter

@@ -6,9 +6,9 @@ import numpy as np
 
 from bodycast.raster import vertex_normals
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
-from bodycast_core.rotations import unit
-from bodycast_core.scan import ScanMesh
+from bodycast_core.body.model import BodyModel
+from bodycast_core.geometry.rotations import unit
+from bodycast_core.records.scan import ScanMesh
 
 from .glb import INDEX_DATA, VERTEX_DATA, GlbWriter
 

@@ -10,9 +10,9 @@ import trimesh
 from bodycast.photo import decode
 from bodycast.raster import vertex_normals
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
-from bodycast_core.scan import ScanMesh
-from bodycast_core.staging import side_file
+from bodycast_core.body.model import BodyModel
+from bodycast_core.process.staging import side_file
+from bodycast_core.records.scan import ScanMesh
 
 
 @dataclass(frozen=True, eq=False)

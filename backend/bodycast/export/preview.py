@@ -9,11 +9,11 @@ import numpy as np
 from bodycast.photo import decode
 from bodycast.raster import rasterize, vertex_normals
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
-from bodycast_core.camera import project
-from bodycast_core.result import Result
-from bodycast_core.rotations import rotvecs_to_matrices, unit
-from bodycast_core.scan import ScanMesh
+from bodycast_core.body.model import BodyModel
+from bodycast_core.geometry.camera import project
+from bodycast_core.geometry.rotations import rotvecs_to_matrices, unit
+from bodycast_core.records.result import Result
+from bodycast_core.records.scan import ScanMesh
 
 _SUPERSAMPLING = 2
 _BACKDROP = (232, 233, 236)

@@ -3,8 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from bodycast_core.avatar import Avatar
-from bodycast_core.body import pose_body
+from bodycast_core.body.model import pose_body
 from bodycast_core.errors import BodycastError
 from bodycast_core.export_options import (
     PARAMETER_SUFFIXES,
@@ -15,8 +14,9 @@ from bodycast_core.export_options import (
 from bodycast_core.motion import Figure, Motion, place
 from bodycast_core.motion.parameters import SmplxPerson, require_smplx, write_parameters
 from bodycast_core.motion.stances import t_pose
-from bodycast_core.result import Result
-from bodycast_core.staging import staged
+from bodycast_core.process.staging import staged
+from bodycast_core.records.avatar import Avatar
+from bodycast_core.records.result import Result
 
 from .gltf import scan_glb, skinned_glb
 from .through_blender import export_with_blender

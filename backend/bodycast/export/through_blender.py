@@ -8,13 +8,13 @@ from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 
-from bodycast_core import child_job
 from bodycast_core.errors import BodycastError
 from bodycast_core.export_options import ExportOptions
 from bodycast_core.motion import Motion
-from bodycast_core.result import Result
+from bodycast_core.process import child_job
+from bodycast_core.process.scratch import scratch_folder
+from bodycast_core.records.result import Result
 from bodycast_core.result_file import write_result
-from bodycast_core.scratch import scratch_folder
 
 
 def export_with_blender(

@@ -6,9 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, BodyParams, pose_body
+from bodycast_core.body.model import BodyModel, BodyParams, pose_body
+from bodycast_core.body.skeleton import JOINT, JOINT_COUNT, MOVES, SIDES
 from bodycast_core.registration import landmark_vertices_of
-from bodycast_core.skeleton import JOINT, JOINT_COUNT, MOVES, SIDES
 
 from .config import SilhouetteConfig
 from .terms import Anchors

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
-from bodycast_core.camera import project
-from bodycast_core.skeleton import JOINT_COUNT
+from bodycast_core.body.model import BodyModel
+from bodycast_core.body.skeleton import JOINT_COUNT
+from bodycast_core.geometry.camera import project
 
 from ..perception.keypoints import BODY, KEYPOINT
 from ..raster import rasterize_mesh

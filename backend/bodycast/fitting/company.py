@@ -7,9 +7,9 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
-from bodycast_core.rotations import rotvecs_to_matrices
-from bodycast_core.skeleton import JOINT_COUNT
+from bodycast_core.body.model import BodyModel
+from bodycast_core.body.skeleton import JOINT_COUNT
+from bodycast_core.geometry.rotations import rotvecs_to_matrices
 
 from ..perception.keypoints import indices
 from ..threads import one_blas_thread

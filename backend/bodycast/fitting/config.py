@@ -10,7 +10,7 @@ from typing import Any
 
 from bodycast_core.choices import FOCAL_MM
 from bodycast_core.errors import BodycastError
-from bodycast_core.textfile import read_text
+from bodycast_core.formats.textfile import read_text
 
 from .terms import KERNELS
 from .unknowns import GROUPS

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from bodycast_core.arrays import Array
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import JOINT, JOINT_COUNT, SIDES
+from bodycast_core.body.skeleton import JOINT, JOINT_COUNT, SIDES
+from bodycast_core.geometry.rotations import unit
 
 from ..raster import vertex_normals
 from .anatomy import Anatomy

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
-from bodycast_core.camera import cell_frames, project
-from bodycast_core.open_body import SKIN_VERTICES, open_body
+from bodycast_core.body.model import BodyModel
+from bodycast_core.body.open_body import SKIN_VERTICES, open_body
+from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT_COUNT
+from bodycast_core.geometry.camera import cell_frames, project
+from bodycast_core.geometry.rotations import unit
 from bodycast_core.registration import open_body_on
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT_COUNT
 
 from ..perception.dense import JOINTS, Dense
 from .anatomy import Anatomy

@@ -8,10 +8,10 @@ from importlib import import_module
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, BodyParams
-from bodycast_core.camera import project
-from bodycast_core.reshaping import Sizes
-from bodycast_core.skeleton import JOINT_COUNT
+from bodycast_core.body.model import BodyModel, BodyParams
+from bodycast_core.body.reshaping import Sizes
+from bodycast_core.body.skeleton import JOINT_COUNT
+from bodycast_core.geometry.camera import project
 
 from ..perception.dense import Dense
 from ..perception.keypoints import Keypoints, Sketch

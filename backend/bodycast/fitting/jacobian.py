@@ -5,9 +5,9 @@ import numpy as np
 from scipy.sparse import coo_array
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import chain_joints
-from bodycast_core.rotations import cross_matrices, rotvecs_to_matrices
-from bodycast_core.skeleton import JOINT_COUNT, PARENTS
+from bodycast_core.body.model import chain_joints
+from bodycast_core.body.skeleton import JOINT_COUNT, PARENTS
+from bodycast_core.geometry.rotations import cross_matrices, rotvecs_to_matrices
 
 from .problem import Evaluation, Problem
 from .terms import Anchors, PointTerm, PriorTerm, in_camera

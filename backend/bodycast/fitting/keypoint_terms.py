@@ -3,7 +3,7 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.skeleton import SIDES
+from bodycast_core.body.skeleton import SIDES
 
 from ..perception.keypoints import (
     BODY,

@@ -10,8 +10,8 @@ import numpy as np
 from safetensors.numpy import load_file
 
 from bodycast_core.arrays import Array
-from bodycast_core.rotations import rotation_between, unit
-from bodycast_core.skeleton import SIDES
+from bodycast_core.body.skeleton import SIDES
+from bodycast_core.geometry.rotations import rotation_between, unit
 
 from ..perception.keypoints import BODY, NAMES, Keypoints, Sketch, indices
 from .config import DATA

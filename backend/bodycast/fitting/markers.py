@@ -12,8 +12,15 @@ from functools import lru_cache
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
-from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT, JOINT_COUNT, PARENTS, SIDES, other_side
+from bodycast_core.body.model import BodyModel
+from bodycast_core.body.skeleton import (
+    BODY_JOINT_COUNT,
+    JOINT,
+    JOINT_COUNT,
+    PARENTS,
+    SIDES,
+    other_side,
+)
 
 from ..perception.dense import BONE_AXES
 from ..perception.keypoints import KEYPOINT, NAMES

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
-from bodycast_core.skeleton import JOINT, MOVES, SIDES
+from bodycast_core.body.model import BodyModel
+from bodycast_core.body.skeleton import JOINT, MOVES, SIDES
 
 from ..perception.keypoints import Keypoints, indices
 

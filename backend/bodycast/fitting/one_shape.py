@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
+from bodycast_core.body.model import BodyModel
 from bodycast_core.measurements import measure
 
 from ..perception.keypoints import FACE

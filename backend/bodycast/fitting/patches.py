@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT, JOINT_COUNT, PARENTS
+from bodycast_core.body.model import BodyModel
+from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT, JOINT_COUNT, PARENTS
+from bodycast_core.geometry.rotations import unit
 
 from ..raster import vertex_normals
 from .terms import Anchors

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
-from bodycast_core.hands import left_hand_modes
-from bodycast_core.rotations import mirror_rotvecs
-from bodycast_core.skeleton import FINGERS, JOINT, JOINT_COUNT, MIRRORED
+from bodycast_core.body.hands import left_hand_modes
+from bodycast_core.body.model import BodyModel
+from bodycast_core.body.skeleton import FINGERS, JOINT, JOINT_COUNT, MIRRORED
+from bodycast_core.geometry.rotations import mirror_rotvecs
 
 from ..perception.lens import Tilt
 from .config import DATA, Weights

@@ -7,8 +7,8 @@ from types import ModuleType
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, PosedBody, pose_body
-from bodycast_core.skeleton import JOINT_COUNT
+from bodycast_core.body.model import BodyModel, PosedBody, pose_body
+from bodycast_core.body.skeleton import JOINT_COUNT
 
 from .terms import Anchors, PointTerm, PriorTerm, Term, in_camera
 from .unknowns import POSITION, Layout, camera_rotation

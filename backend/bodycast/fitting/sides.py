@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bodycast_core.open_body import open_body
+from bodycast_core.body.open_body import open_body
 
 from ..perception.checks import disagreement
 from ..perception.dense import Dense

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import project
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import JOINT_COUNT
+from bodycast_core.body.skeleton import JOINT_COUNT
+from bodycast_core.geometry.camera import project
+from bodycast_core.geometry.rotations import unit
 
 from ..raster import rasterize
 from .config import SilhouetteConfig, Weights

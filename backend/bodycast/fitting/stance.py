@@ -7,8 +7,8 @@ so a stride or a bent knee that the photo does show wins.
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import JOINT, SIDES
+from bodycast_core.body.skeleton import JOINT, SIDES
+from bodycast_core.geometry.rotations import unit
 
 from ..perception.keypoints import KEYPOINT, Keypoints, indices
 from .anatomy import Anatomy

@@ -3,9 +3,13 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
-from bodycast_core.rotations import best_rotation, matrices_to_quaternions, matrices_to_rotvecs
-from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT_NAMES
+from bodycast_core.body.model import BodyModel
+from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT_NAMES
+from bodycast_core.geometry.rotations import (
+    best_rotation,
+    matrices_to_quaternions,
+    matrices_to_rotvecs,
+)
 
 from ..perception.dense import BONE_AXES
 from ..perception.keypoints import BODY, Keypoints, Sketch, indices

@@ -10,7 +10,7 @@ from types import ModuleType
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import project
+from bodycast_core.geometry.camera import project
 
 KERNELS = ("squared", "l1", "cauchy", "geman-mcclure")
 

@@ -10,9 +10,9 @@ from types import ModuleType
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, BodyParams
-from bodycast_core.rotations import rotvecs_to_matrices
-from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT, JOINT_COUNT
+from bodycast_core.body.model import BodyModel, BodyParams
+from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT, JOINT_COUNT
+from bodycast_core.geometry.rotations import rotvecs_to_matrices
 
 ROLL, PITCH, HEADING = 0, 1, 2  # radians; the camera looks down when the pitch is positive
 POSITION = slice(3, 6)  # the pelvis in the camera frame

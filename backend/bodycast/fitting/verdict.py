@@ -3,7 +3,7 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import project
+from bodycast_core.geometry.camera import project
 
 from ..perception.keypoints import BODY
 from ..raster import rasterize_mesh

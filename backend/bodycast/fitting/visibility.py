@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import pose_body
-from bodycast_core.camera import project, transform
+from bodycast_core.body.model import pose_body
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.camera import project, transform
 from bodycast_core.measurements import ROW, dummy_of
-from bodycast_core.skeleton import JOINT
 
 from .fitter import Evidence, Fit
 from .occlusion import detected_ankles

@@ -11,8 +11,8 @@ from tqdm import tqdm
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
-from bodycast_core.parsing import UNLABELLED
-from bodycast_core.staging import staged
+from bodycast_core.process.staging import staged
+from bodycast_core.records.parsing import UNLABELLED
 
 from .. import pipeline
 from ..networks.backbone import load_backbone

@@ -9,8 +9,8 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
-from bodycast_core.parsing import KINDS, Label, Outfit
-from bodycast_core.textfile import read_text
+from bodycast_core.formats.textfile import read_text
+from bodycast_core.records.parsing import KINDS, Label, Outfit
 
 _MAX_BYTES = 10**7
 _ALWAYS = (Label.BACKGROUND, Label.SKIN, Label.HAIR)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import project
-from bodycast_core.open_body import open_body
-from bodycast_core.result import Result
-from bodycast_core.truth import BODY_PARTS, DEPTH_STEP_METRES
+from bodycast_core.body.open_body import open_body
+from bodycast_core.formats.truth import BODY_PARTS, DEPTH_STEP_METRES
+from bodycast_core.geometry.camera import project
+from bodycast_core.records.result import Result
 
 from ..perception.keypoints import COCO_ORDER
 from ..raster import rasterize_mesh

@@ -66,7 +66,7 @@ def _load(device: torch.device) -> Any:
         raise BodycastError(
             'Labelling needs the `label` extra: run pip install ".[label]" in the checkout.'
         ) from error
-    config = Sam2Config()  # the tiny model's
+    config: Any = Sam2Config()  # the tiny model's
     config.prompt_encoder_config.image_size = _SIDE
     config.vision_config.backbone_feature_sizes = [2 * [_SIDE // each] for each in (4, 8, 16)]
     model, stored = Sam2Model(config), SAM.tensors()  # which hold its video memory too

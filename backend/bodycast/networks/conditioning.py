@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.camera import project
+from bodycast_core.geometry.camera import project
 
 from ..raster import NEAR_METRES, rasterize, vertex_normals
 from .crops import Size

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.rotations import unit
+from bodycast_core.geometry.rotations import unit
 
 from ..raster import rasterize_mesh, vertex_normals
 

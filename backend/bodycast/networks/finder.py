@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from bodycast_core.skeleton import BODY_JOINT_COUNT
+from bodycast_core.body.skeleton import BODY_JOINT_COUNT
 
 from ..perception.dense import BUILD_COMPONENTS, JOINTS
 from .layers import (

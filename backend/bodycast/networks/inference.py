@@ -7,7 +7,7 @@ import torch
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
-from bodycast_core.scan import ScanMaps
+from bodycast_core.records.scan import ScanMaps
 
 from ..raster import rasterize_mesh
 from .conditioning import body_maps

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from bodycast_core.parsing import GARMENTS, KINDS, LENGTHS, Label
+from bodycast_core.records.parsing import GARMENTS, KINDS, LENGTHS, Label
 
 from .backbone import LAYERS, WIDTH
 from .crops import STRIDE

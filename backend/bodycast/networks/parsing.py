@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from bodycast_core.arrays import Array
-from bodycast_core.parsing import KINDS, LENGTHS, Label, Outfit
+from bodycast_core.records.parsing import KINDS, LENGTHS, Label, Outfit
 
 from .crops import Crop
 from .decoders import Decoders

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 from torch import Tensor
 
 from bodycast_core.arrays import Array
-from bodycast_core.rotations import unit
+from bodycast_core.geometry.rotations import unit
 
 PROTOTYPE_FILE = Path(__file__).parent / "data" / "prototypes.safetensors"
 

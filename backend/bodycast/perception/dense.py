@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.skeleton import BODY_JOINT_COUNT, JOINT_NAMES, MIRRORED, other_side
+from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT_NAMES, MIRRORED, other_side
 
 from .keypoints import KEYPOINT, NAMES, Keypoints
 

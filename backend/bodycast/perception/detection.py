@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.rotations import rotation_between, unit
+from bodycast_core.geometry.rotations import rotation_between, unit
 
 from .holistic import Sighting, sight
 from .keypoints import BODY, FACE, HAND, KEYPOINT, MIRRORED, Keypoints, Sketch

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.skeleton import SIDES
+from bodycast_core.body.skeleton import SIDES
 
 from .keypoints import FACE, HAND, KEYPOINT, NAMES
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.keypoints import BODY_NAMES
-from bodycast_core.skeleton import SIDES, other_side
+from bodycast_core.body.keypoints import BODY_NAMES
+from bodycast_core.body.skeleton import SIDES, other_side
 
 HAND_NAMES = (
     "hand",  # the wrist, as the hand's own detector sees it

@@ -8,7 +8,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
-from bodycast_core.textfile import read_text
+from bodycast_core.formats.textfile import read_text
 
 from .keypoints import BODY, FACE, HAND, JAW_LINE, NAMES, Keypoints
 

@@ -10,7 +10,7 @@ from typing import Any
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-from bodycast_core.camera import FULL_FRAME_DIAGONAL_MM
+from bodycast_core.geometry.camera import FULL_FRAME_DIAGONAL_MM
 
 Tags = Mapping[int, Any]
 

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from bodycast_core.photo_files import photos_in
+from bodycast_core.formats.photo_files import photos_in
 
 _MAX_NAME_BYTES = 240  # file systems allow 255, and a number may follow
 _UNPORTABLE = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]')

@@ -8,7 +8,7 @@ from PIL import Image
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
-from bodycast_core.parsing import PALETTE, UNLABELLED
+from bodycast_core.records.parsing import PALETTE, UNLABELLED
 
 _COLOURS = np.zeros((256, 3), np.uint8)
 _COLOURS[: len(PALETTE)], _COLOURS[UNLABELLED] = PALETTE, (255, 0, 128)

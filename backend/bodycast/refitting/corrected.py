@@ -8,10 +8,10 @@ import numpy as np
 from PIL import Image
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import BODY_NAMES
+from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.errors import BodycastError
-from bodycast_core.keypoints import BODY_NAMES
-from bodycast_core.pins import PARTS, Correction, Edits, twin_in
-from bodycast_core.skeleton import JOINT, SIDES
+from bodycast_core.records.pins import PARTS, Correction, Edits, twin_in
 
 from ..fitting.fitter import Evidence
 from ..perception.dense import JOINTS, Cells, Dense

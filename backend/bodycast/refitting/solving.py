@@ -6,11 +6,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, blend
-from bodycast_core.camera import transform
+from bodycast_core.body.model import BodyModel, blend
+from bodycast_core.body.skeleton import JOINT
 from bodycast_core.errors import BodycastError
-from bodycast_core.pins import Correction, size_of
-from bodycast_core.skeleton import JOINT
+from bodycast_core.geometry.camera import transform
+from bodycast_core.records.pins import Correction, size_of
 
 from ..fitting import levenberg
 from ..fitting.config import Config

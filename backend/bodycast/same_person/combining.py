@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bodycast_core.body import BodyModel
+from bodycast_core.body.model import BodyModel
 from bodycast_core.choices import MOST_PHOTOS
 from bodycast_core.errors import BodycastError
-from bodycast_core.result import Result
+from bodycast_core.records.result import Result
 
 from ..fitting.one_shape import fit_face, fit_one_shape, fit_pose
 from ..fitting.verdict import doubts

@@ -3,9 +3,9 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
-from bodycast_core.camera import project
-from bodycast_core.skeleton import JOINT, JOINT_COUNT, SIDES
+from bodycast_core.body.model import BodyModel
+from bodycast_core.body.skeleton import JOINT, JOINT_COUNT, SIDES
+from bodycast_core.geometry.camera import project
 
 from ..fitting.fitter import Evidence
 from ..perception.keypoints import FACE

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, pose_body
-from bodycast_core.camera import transform
+from bodycast_core.body.model import BodyModel, pose_body
 from bodycast_core.errors import BodycastError
+from bodycast_core.geometry.camera import transform
 
 from ..fitting.fitter import Fit, fit_body
 from ..left_out import LeftOut

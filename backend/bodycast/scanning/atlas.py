@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.scan import ScanMaps
+from bodycast_core.records.scan import ScanMaps
 
 from ..texturing.colours import spread
 from .grid import Grid

@@ -7,7 +7,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
-from bodycast_core.scan import ScanMaps
+from bodycast_core.records.scan import ScanMaps
 
 MARGIN = 4  # empty cells round the person
 MOST_CELLS = 500_000  # on the person; more get a coarser grid

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.skeleton import BODY_JOINT_COUNT, PARENTS
 from bodycast_core.errors import BodycastError
-from bodycast_core.scan import PICTURES, Scan, ScanMaps, ScanMesh
-from bodycast_core.skeleton import BODY_JOINT_COUNT, PARENTS
+from bodycast_core.records.scan import PICTURES, Scan, ScanMaps, ScanMesh
 
 from ..photo import encode_png
 from .atlas import make_atlas

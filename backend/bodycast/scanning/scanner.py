@@ -2,7 +2,7 @@
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
-from bodycast_core.scan import Scan
+from bodycast_core.records.scan import Scan
 
 from ..networks.inference import scan_maps
 from ..observation import Progress, Scene, Subject

@@ -13,8 +13,8 @@ from scipy.ndimage import gaussian_filter1d
 
 from bodycast.raster import Raster, rasterize
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, PosedBody
-from bodycast_core.skeleton import HAND_JOINTS, JOINT, JOINT_COUNT, SIDES
+from bodycast_core.body.model import BodyModel, PosedBody
+from bodycast_core.body.skeleton import HAND_JOINTS, JOINT, JOINT_COUNT, SIDES
 
 from .colours import ramp
 from .regions import nearest_inside

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.skeleton import other_side
+from bodycast_core.body.skeleton import other_side
 
 from .charts import PART
 from .colours import likeness, mix, ramp, typical_colour

@@ -10,10 +10,10 @@ import numpy as np
 
 from bodycast.raster import Raster, rasterize
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, BodyParams, PosedBody, pose_body
+from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
+from bodycast_core.body.skeleton import JOINT, SIDES
+from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from bodycast_core.registration import landmark_vertices_of
-from bodycast_core.rotations import rotvecs_to_matrices
-from bodycast_core.skeleton import JOINT, SIDES
 
 from ..perception.keypoints import FACE_NAMES
 from .charts import CHARTED, PART, PARTS, Chart, head_centre, part_shares, unroll

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import PosedBody
-from bodycast_core.skeleton import JOINT
+from bodycast_core.body.model import PosedBody
+from bodycast_core.body.skeleton import JOINT
 
 SKIRT_RINGS, SKIRT_COLUMNS = 26, 56
 SKIRT_TOP_METRES = 0.12  # above the hip joints, where it comes out of the body

@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.rotations import unit
+from bodycast_core.geometry.rotations import unit
 
 from .layout import Layout, Sheet
 from .projections import Pictures

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
-from bodycast_core.body import BodyModel
+from bodycast_core.body.model import BodyModel
 
 _Made = TypeVar("_Made")
 _Others = ParamSpec("_Others")

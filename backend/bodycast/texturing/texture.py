@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.skeleton import SIDES, other_side
+from bodycast_core.body.skeleton import SIDES, other_side
 
 from .charts import FEET, PAIRED_PARTS, PART, PARTS
 from .clothes import paint_limb, paint_skirt, paint_trunk

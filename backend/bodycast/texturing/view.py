@@ -11,8 +11,8 @@ import numpy as np
 
 from bodycast.raster import rasterize, vertex_normals
 from bodycast_core.arrays import Array
-from bodycast_core.camera import project
-from bodycast_core.rotations import unit
+from bodycast_core.geometry.camera import project
+from bodycast_core.geometry.rotations import unit
 
 from .charts import CLOTHED, HANDS, HEAD, PART
 from .colours import levels_of, likeness, local_mean, ramp, typical_colour

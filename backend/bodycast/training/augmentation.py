@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.rotations import rotvecs_to_matrices
+from bodycast_core.geometry.rotations import rotvecs_to_matrices
 
 _LUMA = np.array([0.299, 0.587, 0.114])
 

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import global_rotations
-from bodycast_core.camera import cell_frames
-from bodycast_core.rotations import rotvecs_to_matrices
-from bodycast_core.skeleton import BODY_JOINT_COUNT
-from bodycast_core.truth import DEPTH_STEP_METRES, FIRST_BYSTANDER, PERSON
+from bodycast_core.body.model import global_rotations
+from bodycast_core.body.skeleton import BODY_JOINT_COUNT
+from bodycast_core.formats.truth import DEPTH_STEP_METRES, FIRST_BYSTANDER, PERSON
+from bodycast_core.geometry.camera import cell_frames
+from bodycast_core.geometry.rotations import rotvecs_to_matrices
 
 from ..networks.crops import Crop, box_of
 from ..networks.finder import STRIDE

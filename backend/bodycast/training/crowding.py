@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.truth import OCCLUDER, PERSON
+from bodycast_core.formats.truth import OCCLUDER, PERSON
 
 from ..networks.crops import box_of
 from .body_labels import Sample

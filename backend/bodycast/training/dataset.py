@@ -15,11 +15,11 @@ import numpy as np
 import torch
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
+from bodycast_core.body.model import BodyModel
+from bodycast_core.body.open_body import open_body
+from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.errors import BodycastError
-from bodycast_core.open_body import open_body
-from bodycast_core.smplx_file import load_smplx
-from bodycast_core.truth import PERSON
+from bodycast_core.formats.truth import PERSON
 
 from ..networks.backbone import load_backbone
 from ..networks.crops import Crop, Size, best_size, box_of, crop_around

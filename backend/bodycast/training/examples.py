@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, BodyParams
-from bodycast_core.truth import BAG, DEPTH_STEP_METRES, PERSON
+from bodycast_core.body.model import BodyModel, BodyParams
+from bodycast_core.formats.truth import BAG, DEPTH_STEP_METRES, PERSON
 
 from ..networks.backbone import Backbone
 from ..networks.conditioning import body_maps

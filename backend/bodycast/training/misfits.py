@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, BodyParams, pose_body
-from bodycast_core.camera import transform
-from bodycast_core.rotations import unit
-from bodycast_core.skeleton import BODY_JOINT_COUNT, MOVES, PARENTS
+from bodycast_core.body.model import BodyModel, BodyParams, pose_body
+from bodycast_core.body.skeleton import BODY_JOINT_COUNT, MOVES, PARENTS
+from bodycast_core.geometry.camera import transform
+from bodycast_core.geometry.rotations import unit
 
 _JOINTS = BODY_JOINT_COUNT
 _BONE_SLANT = 0.15  # the spread of a bone's error in depth, over its length

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from bodycast_core.arrays import Array
-from bodycast_core.parsing import KINDS, LENGTHS, UNLABELLED
+from bodycast_core.records.parsing import KINDS, LENGTHS, UNLABELLED
 
 from ..networks.crops import STRIDE, Crop
 from .body_labels import Sample

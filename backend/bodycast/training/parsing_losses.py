@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from bodycast_core.parsing import GARMENTS, KINDS, UNLABELLED, Label
+from bodycast_core.records.parsing import GARMENTS, KINDS, UNLABELLED, Label
 
 from ..networks.crops import STRIDE
 from ..networks.parser import ParserOutput
@@ -65,7 +65,7 @@ def parsing_counts(found: ParserOutput, front: Tensor, batch: DecoderExample) ->
 
 def parsing_figures(counts: dict[str, Tensor]) -> dict[str, float]:
     """Each side's mean IoU and pixel accuracy without the background, and the attributes'."""
-    figures = {}
+    figures: dict[str, float] = {}
     for name, sums in counts.items():
         if sums.dim() == 1:
             figures |= {name: float(sums[0] / sums[1])} if sums[1] else {}

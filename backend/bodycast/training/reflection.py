@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.rotations import mirror_rotvecs
-from bodycast_core.skeleton import MIRRORED
+from bodycast_core.body.skeleton import MIRRORED
+from bodycast_core.geometry.rotations import mirror_rotvecs
 
 from .body_labels import Sample
 

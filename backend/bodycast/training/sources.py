@@ -10,8 +10,8 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
-from bodycast_core.parsing import UNLABELLED, Label
-from bodycast_core.truth import BAG, PERSON
+from bodycast_core.formats.truth import BAG, PERSON
+from bodycast_core.records.parsing import UNLABELLED, Label
 
 from ..photo.parsing_file import read_parsing
 from ..truth_files import parsing_path, read_rendered_photo, read_truth, truth_paths

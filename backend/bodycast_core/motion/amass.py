@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Array
-from ..body import global_rotations
+from ..body.hands import relaxed_hands
+from ..body.model import global_rotations
+from ..body.skeleton import JOINT_COUNT
 from ..errors import BodycastError
-from ..hands import relaxed_hands
-from ..numeric_file import is_moderate, read_numeric
-from ..rotations import matrices_to_rotvecs, rotvecs_to_matrices
-from ..skeleton import JOINT_COUNT
-from ..textfile import read_text
+from ..formats.numeric_file import is_moderate, read_numeric
+from ..formats.textfile import read_text
+from ..geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices
 from .clip import DEFAULT_FPS, MAX_FILE_BYTES, Motion, check_timing, on_floor
 
 _BODY, _FACE, _HANDS = list(range(22)), [22, 23, 24], list(range(25, 55))

@@ -6,8 +6,8 @@
 import numpy as np
 
 from ..arrays import Array
-from ..rotations import matrices_to_quaternions, rotvecs_to_matrices, unit
-from ..skeleton import JOINT, PARENTS
+from ..body.skeleton import JOINT, PARENTS
+from ..geometry.rotations import matrices_to_quaternions, rotvecs_to_matrices, unit
 from .clip import t_posed_body
 
 _Y, _Z = np.eye(3)[1:]

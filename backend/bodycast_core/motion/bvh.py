@@ -9,8 +9,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import BodycastError
-from ..numeric_file import is_moderate
-from ..textfile import read_text
+from ..formats.numeric_file import is_moderate
+from ..formats.textfile import read_text
 from .clip import MAX_FILE_BYTES, check_timing
 from .rigs import RigMotion
 

@@ -6,16 +6,16 @@ from functools import cache
 import numpy as np
 
 from ..arrays import Array
-from ..body import BodyParams, PosedBody, pose_body
+from ..body.model import BodyParams, PosedBody, pose_body
+from ..body.open_body import open_body
+from ..body.skeleton import BODY_JOINT_COUNT, JOINT, MIRRORED, PARENTS
 from ..errors import BodycastError
-from ..open_body import open_body
-from ..rotations import (
+from ..geometry.rotations import (
     mirror_rotvecs,
     quaternions_to_rotvecs,
     rotvecs_to_quaternions,
     without_flips,
 )
-from ..skeleton import BODY_JOINT_COUNT, JOINT, MIRRORED, PARENTS
 
 DEFAULT_FPS = 30.0
 MAX_FRAMES = 100_000

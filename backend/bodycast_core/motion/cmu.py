@@ -9,8 +9,8 @@ the next (head, wrists, feet) is estimated from the clip itself.
 import numpy as np
 
 from ..arrays import Array
-from ..rotations import matrices_to_rotvecs, rotation_between, rotvecs_to_matrices, unit
-from ..skeleton import JOINT, MOVES, PARENTS, SIDES
+from ..body.skeleton import JOINT, MOVES, PARENTS, SIDES
+from ..geometry.rotations import matrices_to_rotvecs, rotation_between, rotvecs_to_matrices, unit
 from .anatomy import clear_hips
 from .clip import joint_paths
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
-from ..body import chain_joints
-from ..skeleton import JOINT, SIDES
+from ..body.model import chain_joints
+from ..body.skeleton import JOINT, SIDES
 from .clip import leg_scale, t_posed_body
 
 HIPS, KNEES, ANKLES, TOES = (

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..arrays import Array
-from ..body import global_rotations
-from ..rotations import matrices_to_rotvecs, rotation_between, rotvecs_to_matrices, unit
-from ..skeleton import BODY_JOINT_COUNT, JOINT, SIDES
+from ..body.model import global_rotations
+from ..body.skeleton import BODY_JOINT_COUNT, JOINT, SIDES
+from ..geometry.rotations import matrices_to_rotvecs, rotation_between, rotvecs_to_matrices, unit
 from .anatomy import clear_hips
 from .clip import FLESH_METRES, Motion, floor_level, joint_paths, t_posed_body
 from .figure import ANKLES, HIPS, KNEES, TOES, Figure

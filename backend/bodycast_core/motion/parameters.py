@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import BodycastError
-from ..rotations import matrices_to_rotvecs, rotvecs_to_matrices
+from ..geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices
 from .amass import SMPLX_PACKAGE_JOINTS, Y_UP_FROM_Z_UP
 from .clip import Motion, resample
 

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
+from ..body.hands import relaxed_hands
+from ..body.skeleton import FINGERS, HAND_JOINTS, JOINT, JOINT_COUNT, MOVES, PARENTS, SIDES
 from ..errors import BodycastError
-from ..hands import relaxed_hands
-from ..rotations import (
+from ..geometry.rotations import (
     best_rotation,
     matrices_to_rotvecs,
     rotation_between,
     rotvecs_to_matrices,
     unit,
 )
-from ..skeleton import FINGERS, HAND_JOINTS, JOINT, JOINT_COUNT, MOVES, PARENTS, SIDES
 from .anatomy import collar_turns, hinge_limb, share_forearm_twist
 from .clip import Motion, leg_scale, on_floor, t_posed_body
 from .cmu import remove_marker_biases

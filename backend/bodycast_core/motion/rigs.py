@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from ..arrays import Array
+from ..body.skeleton import FINGERS, JOINT, SIDES
 from ..errors import BodycastError
-from ..skeleton import FINGERS, JOINT, SIDES
 
 _MAKEHUMAN_FINGERS = {"thumb": 1, "index": 2, "middle": 3, "ring": 4, "pinky": 5}
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..arrays import Array
-from ..hands import relaxed_hands
-from ..skeleton import HAND_JOINTS, JOINT, JOINT_COUNT
+from ..body.hands import relaxed_hands
+from ..body.skeleton import HAND_JOINTS, JOINT, JOINT_COUNT
 from .clip import mirror
 
 _A_POSE_LEFT_DEGREES = {

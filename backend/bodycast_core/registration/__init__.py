@@ -10,8 +10,14 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ..arrays import Array
-from ..body import BodyModel
-from ..open_body import SKIN_VERTICES, SURFACE_VERTICES, basemesh, landmark_vertices, open_body
+from ..body.model import BodyModel
+from ..body.open_body import (
+    SKIN_VERTICES,
+    SURFACE_VERTICES,
+    basemesh,
+    landmark_vertices,
+    open_body,
+)
 from .deform import fit_bones, fit_freely, part_labels, surface_of
 from .surface import Surface, SurfacePoints, closest_points, faces_around, nearest
 from .uvs import carry_uvs

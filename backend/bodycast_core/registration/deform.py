@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Array
-from ..body import BodyModel, BodyParams, pose_body
-from ..open_body import SURFACE_VERTICES, basemesh, landmark_vertices, open_body
-from ..rotations import matrices_to_rotvecs, unit
-from ..skeleton import FINGERS, JOINT, JOINT_COUNT, MOVES, PARENTS, SIDES
+from ..body.model import BodyModel, BodyParams, pose_body
+from ..body.open_body import SURFACE_VERTICES, basemesh, landmark_vertices, open_body
+from ..body.skeleton import FINGERS, JOINT, JOINT_COUNT, MOVES, PARENTS, SIDES
+from ..geometry.rotations import matrices_to_rotvecs, unit
 from .surface import Surface, faces_around, nearest, sum_by_index
 
 _SHAPE_COUNT, _SAMPLE_COUNT = 32, 1600

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array
-from ..rotations import unit
+from ..geometry.rotations import unit
 
 _BLOCK = 128  # queries that are searched together
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array
-from ..open_body import open_body
+from ..body.open_body import open_body
 from .surface import (
     Surface,
     SurfacePoints,

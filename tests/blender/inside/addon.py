@@ -25,7 +25,7 @@ def module(name):
 
 
 session = module("session").session
-wire = importlib.import_module("bodycast_core.wire")
+wire = importlib.import_module("bodycast_core.formats.wire")
 read_result = importlib.import_module("bodycast_core.result_file").read_result
 BodycastError = importlib.import_module("bodycast_core.errors").BodycastError
 

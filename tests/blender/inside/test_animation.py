@@ -9,10 +9,10 @@ from addon import INPUTS, PHOTO, error_mm, import_file, module
 from mathutils import Matrix, Vector
 from recorder import drawn
 
-from bodycast_core.body import pose_body
-from bodycast_core.hands import preset_hands
+from bodycast_core.body.hands import preset_hands
+from bodycast_core.body.model import pose_body
+from bodycast_core.body.skeleton import JOINT
 from bodycast_core.motion import Figure, place, read_motion, resample
-from bodycast_core.skeleton import JOINT
 
 WALK = str(INPUTS / "walk.npz")
 actions, rigify = module("scene.actions"), module("rigify")

@@ -7,7 +7,7 @@ from recorder import drawn
 from test_animation import WALK, distances_mm, pose_of
 from test_pins import PANEL, RAISED, body, create, edit, evaluated_vertices, is_at, record
 
-from bodycast_core.hands import preset_hands
+from bodycast_core.body.hands import preset_hands
 
 rigify = module("rigify")
 FRAMES = (1, 9, 17, 29)

@@ -12,7 +12,7 @@ from addon import module
 from standing import assert_stands
 from test_exporting import IMPORTERS, evaluated_vertices, farthest_mm, reimport, walker
 
-from bodycast_core.body import BodyParams, pose_body
+from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.errors import BodycastError
 from bodycast_core.export_options import ExportOptions
 

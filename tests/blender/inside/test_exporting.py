@@ -9,8 +9,8 @@ from addon import INPUTS, import_file, module, read_result
 from mathutils.kdtree import KDTree
 from recorder import drawn
 
-from bodycast_core.body import BodyParams, pose_body
-from bodycast_core.skeleton import JOINT_NAMES
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.skeleton import JOINT_NAMES
 
 actions = module("scene.actions")
 evaluated_vertices = module("scene.meshes").evaluated_vertices

@@ -12,9 +12,9 @@ from addon import error_mm, import_file, module
 from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Quaternion, Vector
 
-from bodycast_core.body import pose_body
-from bodycast_core.camera import project
-from bodycast_core.skeleton import JOINT_NAMES, PARENTS, other_side
+from bodycast_core.body.model import pose_body
+from bodycast_core.body.skeleton import JOINT_NAMES, PARENTS, other_side
+from bodycast_core.geometry.camera import project
 
 to_blender = module("scene.axes").to_blender
 Avatar = module("importer").Avatar

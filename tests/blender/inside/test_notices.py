@@ -13,7 +13,7 @@ from recorder import drawn
 from test_panels import panels, press_create
 from test_pins import PANEL, create, edit, record
 
-from bodycast_core.camera import intrinsics_from_focal_mm
+from bodycast_core.geometry.camera import intrinsics_from_focal_mm
 from bodycast_core.result_file import write_result
 
 

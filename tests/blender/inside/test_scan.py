@@ -7,7 +7,7 @@ import pytest
 from addon import PHOTO, error_mm, import_file, module, rigs, session
 from bpy_extras.object_utils import world_to_camera_view
 
-from bodycast_core.camera import project
+from bodycast_core.geometry.camera import project
 
 evaluated_vertices = module("scene.meshes").evaluated_vertices
 

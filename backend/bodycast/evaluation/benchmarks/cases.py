@@ -8,9 +8,9 @@ from pathlib import Path
 from scipy import sparse
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
+from bodycast_core.body.model import BodyModel
 from bodycast_core.errors import BodycastError
-from bodycast_core.result import Result
+from bodycast_core.records.result import Result
 
 from ..figures import Figures
 from .pickles import read_pickled

@@ -8,10 +8,10 @@ import trimesh
 from scipy import sparse
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
+from bodycast_core.body.model import BodyModel
 from bodycast_core.errors import BodycastError
-from bodycast_core.result import Result
-from bodycast_core.rotations import rotvecs_to_matrices
+from bodycast_core.geometry.rotations import rotvecs_to_matrices
+from bodycast_core.records.result import Result
 
 from ...raster import rasterize_mesh
 from ..figures import Figures, aligned_distance

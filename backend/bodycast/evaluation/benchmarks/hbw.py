@@ -11,12 +11,12 @@ import yaml
 from scipy import sparse
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
+from bodycast_core.body.model import BodyModel
 from bodycast_core.errors import BodycastError
+from bodycast_core.formats.photo_files import SUFFIXES
+from bodycast_core.formats.textfile import read_text
 from bodycast_core.measurements import tape_girths
-from bodycast_core.photo_files import SUFFIXES
-from bodycast_core.result import Result
-from bodycast_core.textfile import read_text
+from bodycast_core.records.result import Result
 
 from ...perception.openpose import MAX_BYTES
 from ...photo import decode

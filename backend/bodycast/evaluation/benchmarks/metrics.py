@@ -3,8 +3,8 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel, BodyParams, pose_body
-from bodycast_core.result import Result
+from bodycast_core.body.model import BodyModel, BodyParams, pose_body
+from bodycast_core.records.result import Result
 
 from ...raster import rasterize_mesh
 from ..figures import overlap

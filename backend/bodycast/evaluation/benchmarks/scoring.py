@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
-from bodycast_core.result import Result
+from bodycast_core.records.result import Result
 
 from ... import pipeline
 from ...options import Options

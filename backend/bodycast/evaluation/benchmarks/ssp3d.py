@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from bodycast_core.arrays import Array
-from bodycast_core.body import BodyModel
+from bodycast_core.body.model import BodyModel
 from bodycast_core.errors import BodycastError
-from bodycast_core.numeric_file import read_numeric
-from bodycast_core.result import Result
+from bodycast_core.formats.numeric_file import read_numeric
+from bodycast_core.records.result import Result
 
 from ...photo import read_mask, read_photo
 from ...truth_files import read_truth

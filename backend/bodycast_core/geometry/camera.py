@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Array
+from ..arrays import Array
 from .rotations import rotation_between
 
 FULL_FRAME_DIAGONAL_MM = 43.27

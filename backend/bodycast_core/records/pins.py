@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Array
-from .body import BodyModel, BodyParams
-from .camera import Camera
-from .errors import BodycastError
-from .keypoints import BODY_NAMES, KEYPOINT_COUNT
+from ..arrays import Array
+from ..body.keypoints import BODY_NAMES, KEYPOINT_COUNT
+from ..body.model import BodyModel, BodyParams
+from ..body.skeleton import JOINT_COUNT, SIDES, other_side
+from ..errors import BodycastError
+from ..geometry.camera import Camera
 from .result import Result
-from .skeleton import JOINT_COUNT, SIDES, other_side
 
 _PAIRS = ("ear", "shoulder", "elbow", "wrist", "hip", "knee", "ankle", "heel", "big_toe")
 PINS = ("nose", *(f"{side}_{name}" for side in SIDES for name in _PAIRS))

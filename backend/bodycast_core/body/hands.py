@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .arrays import Array
-from .rotations import mirror_rotvecs, unit
+from ..arrays import Array
+from ..geometry.rotations import mirror_rotvecs, unit
 from .skeleton import FINGERS
 
 # The left hand in the T-pose: fingers along +X, palm down, thumb forward.

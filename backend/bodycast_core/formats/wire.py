@@ -15,7 +15,7 @@ from typing import BinaryIO, TypeAlias, TypeVar
 
 import msgpack
 
-from .errors import BodycastError
+from ..errors import BodycastError
 
 PROTOCOL = 1
 HOST = "127.0.0.1"

@@ -6,14 +6,14 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .arrays import Array
-from .body import BodyModel, BodyParams, pose_body
-from .camera import project, transform
-from .choices import SIZE_METRES
-from .errors import BodycastError
-from .measurements import ROW, Dummy, Measurements, dummy_of
-from .result import Result
-from .scan import Scan
+from ..arrays import Array
+from ..choices import SIZE_METRES
+from ..errors import BodycastError
+from ..geometry.camera import project, transform
+from ..measurements import ROW, Dummy, Measurements, dummy_of
+from ..records.result import Result
+from ..records.scan import Scan
+from .model import BodyModel, BodyParams, pose_body
 from .skeleton import JOINT, SIDES
 
 Sizes: TypeAlias = Mapping[str, float]

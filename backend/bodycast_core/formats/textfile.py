@@ -3,7 +3,7 @@
 import stat
 from pathlib import Path
 
-from .errors import BodycastError
+from ..errors import BodycastError
 
 
 def read_text(path: Path, max_bytes: int, errors: str = "strict") -> str:

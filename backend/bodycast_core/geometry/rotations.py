@@ -4,7 +4,7 @@ from types import ModuleType
 
 import numpy as np
 
-from .arrays import Array
+from ..arrays import Array
 
 
 def cross_matrices(vectors: Array, xp: ModuleType = np) -> Array:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .arrays import Array
+from ..arrays import Array
 
 SIDES = ("front", "back")
 PICTURES = ("normal_front", "normal_back", "albedo_front", "albedo_back")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from .body import BodyModel, BodyParams, PosedBody, pose_body
+from ..body.model import BodyModel, BodyParams, PosedBody, pose_body
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from .errors import BodycastError
+from ..errors import BodycastError
 from .scratch import LOCK_NAME, scratch_folder
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .errors import BodycastError
-from .motion import Motion
+from ..errors import BodycastError
+from ..motion import Motion
 
 OUTCOME, MOTION = "outcome.txt", "motion.npz"
 

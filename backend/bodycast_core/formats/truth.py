@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .skeleton import BODY_JOINT_COUNT, PARENTS
+from ..body.skeleton import BODY_JOINT_COUNT, PARENTS
 
 PERSON, BAG, OCCLUDER, FIRST_BYSTANDER = 1, 2, 3, 4  # of `instance`; `mask` has the first two
 DEPTH_STEP_METRES = 1e-4

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .errors import BodycastError
+from ..errors import BodycastError
 
 DEBIAN_PACKAGES = (
     "libgl1 libglib2.0-0 libegl1 libsm6 libx11-6 libxext6 libxfixes3 libxi6 libxkbcommon0 "

@@ -9,8 +9,8 @@ from types import ModuleType
 
 import numpy as np
 
-from .arrays import Array
-from .rotations import rotvecs_to_matrices
+from ..arrays import Array
+from ..geometry.rotations import rotvecs_to_matrices
 from .skeleton import JOINT_COUNT, MOVES, PARENTS
 
 _PARENTS = np.array(PARENTS[1:])

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from .arrays import Array
-from .body import BodyModel, blend
-from .choices import GENDERS
-from .errors import BodycastError
+from ..arrays import Array
+from ..choices import GENDERS
+from ..errors import BodycastError
 from .hands import relaxed_hands
+from .model import BodyModel, blend
 from .skeleton import JOINT_COUNT
 
 BODY_FILE = Path(__file__).parent / "data" / "open_body.npz"

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Array
+from ..arrays import Array
+from ..body.model import BodyModel, BodyParams, PosedBody, pose_body
+from ..geometry.camera import Camera, transform
+from ..measurements import Measurements
 from .avatar import Avatar
-from .body import BodyModel, BodyParams, PosedBody, pose_body
-from .camera import Camera, transform
-from .measurements import Measurements
 from .parsing import Outfit
 from .scan import Scan
 

@@ -12,13 +12,13 @@ from pathlib import Path
 
 import numpy as np
 
-from .arrays import Array
-from .body import BodyModel
-from .choices import GENDERS
-from .errors import BodycastError
+from ..arrays import Array
+from ..choices import GENDERS
+from ..errors import BodycastError
+from ..formats.numeric_file import read_numeric
+from ..registration import open_uvs_on
 from .hands import relaxed_hands
-from .numeric_file import read_numeric
-from .registration import open_uvs_on
+from .model import BodyModel
 from .skeleton import JOINT_COUNT, PARENTS
 
 MAX_BYTES = 600 * 10**6  # unpacked; the largest release holds about 230 MB

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .arrays import Array
-from .errors import BodycastError
+from ..arrays import Array
+from ..errors import BodycastError
 
 NPZ_DAMAGE = (
     ValueError,

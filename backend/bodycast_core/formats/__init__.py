@@ -1,0 +1,1 @@
+"""File formats and messages that more than one package reads or writes."""

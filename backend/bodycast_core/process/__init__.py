@@ -1,0 +1,1 @@
+"""Child processes, system libraries, and writing files safely."""
