@@ -21,13 +21,13 @@ from bodycast.evaluation.figures import Figures, Truth, score
 from bodycast.evaluation.report import Scored, summarize, table
 from bodycast.fitting.fitter import fit_body
 from bodycast.networks.looking import perceive
-from bodycast.options import Options
 from bodycast.perception.keypoints import COCO_ORDER, Keypoints, indices
 from bodycast.photo import encode_png, read_photo
 from bodycast.truth_files import photo_path, read_truth, truth_paths
 from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import SIDES
 from bodycast_core.errors import BodycastError
+from bodycast_core.options import Options
 from bodycast_core.records.result import Result
 
 SHOWN = "body_inside", "body_unseen_iou", "joints_mm"

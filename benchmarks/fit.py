@@ -15,8 +15,8 @@ import numpy as np
 
 from bodycast import cli, pipeline
 from bodycast.export import write_folder
-from bodycast.options import Options
 from bodycast.photo import find_photos
+from bodycast_core.options import Options
 
 DETECTION, SOLVER = "Finding the person", "Fitting"
 # The paper's solver, stopped early: as few rounds as the default, of 30 iterations each.

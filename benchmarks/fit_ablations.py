@@ -22,13 +22,13 @@ from bodycast.evaluation.body_figures import body_figures
 from bodycast.evaluation.figures import score
 from bodycast.fitting.config import Config, load_config
 from bodycast.observation import Scene
-from bodycast.options import Options
 from bodycast.perception.lens import estimate_tilt
 from bodycast.photo import encode_png
 from bodycast_core.arrays import Array
 from bodycast_core.body.open_body import open_body
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.camera import intrinsics_from_focal_mm
+from bodycast_core.options import Options
 
 DENSE = ("joints", "coordinates", "relief", "bone_directions", "bone_twists", "normals", "build")
 ROWS = {

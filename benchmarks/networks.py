@@ -27,12 +27,12 @@ from bodycast.networks.inference import scan_maps
 from bodycast.networks.loading import load_networks
 from bodycast.networks.looking import perceive
 from bodycast.networks.weights import SHIPPED, write_weights
-from bodycast.options import Options
 from bodycast.photo import encode_png
 from bodycast.scanning.meshing import mesh_maps
 from bodycast.training.recipe import PRESETS
 from bodycast_core.body.model import pose_body
 from bodycast_core.geometry.camera import transform
+from bodycast_core.options import Options
 
 SIZE = 720, 960
 

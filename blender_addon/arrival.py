@@ -9,8 +9,8 @@ import bpy
 from bpy.types import Context, Object
 from mathutils import Matrix, Vector
 
-from bodycast_core.choices import SIZE_METRES
 from bodycast_core.formats import wire
+from bodycast_core.options import SIZE_METRES
 from bodycast_core.result_file import read_result
 
 from . import viewport

@@ -6,10 +6,10 @@ from typing import Any, BinaryIO
 
 from bpy.types import Context
 
-from bodycast_core.choices import MOST_PHOTOS, SIZE_METRES
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats import wire
 from bodycast_core.formats.photo_files import photos_in
+from bodycast_core.options import MOST_PHOTOS, SIZE_METRES
 
 from . import preferences
 from .arrival import add_people, warnings_of

@@ -7,8 +7,8 @@ import bpy
 from bpy.props import EnumProperty, IntProperty, IntVectorProperty, PointerProperty, StringProperty
 from bpy.types import Context, Operator, Panel, PropertyGroup, Scene
 
-from bodycast_core.choices import GENDERS
 from bodycast_core.errors import BodycastError
+from bodycast_core.options import GENDERS
 
 from . import preferences, viewport
 from .dataset_run import DatasetRun

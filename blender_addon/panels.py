@@ -5,7 +5,7 @@ from pathlib import Path
 import bpy
 from bpy.types import Context, Panel, UILayout
 
-from bodycast_core.choices import SIZE_METRES
+from bodycast_core.options import SIZE_METRES
 
 from . import errands, preferences, thumbnail, viewport
 from .importer import Avatar

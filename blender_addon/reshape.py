@@ -8,8 +8,8 @@ from bpy.props import BoolProperty, FloatProperty, PointerProperty, StringProper
 from bpy.types import Context, Depsgraph, Object, Operator, Panel, PropertyGroup, Scene
 
 from bodycast_core.body.reshaping import check_sizes
-from bodycast_core.choices import SIZE_METRES
 from bodycast_core.errors import BodycastError
+from bodycast_core.options import SIZE_METRES
 
 from .importer import Avatar, metres_per_unit
 from .panels import SidebarPanel

@@ -14,9 +14,9 @@ from bpy.props import (
 )
 from bpy.types import Context, OperatorFileListElement, PropertyGroup
 
-from bodycast_core.choices import ATLAS_SIZES, FOCAL_MM, SIZE_METRES
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats.photo_files import SUFFIXES
+from bodycast_core.options import ATLAS_SIZES, FOCAL_MM, SIZE_METRES
 
 from .creating import EVERYONE, photos_named
 from .importer import metres_per_unit

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from bodycast_core.choices import GENDERS
 from bodycast_core.errors import BodycastError
+from bodycast_core.options import GENDERS
 from bodycast_core.process.lifeline import exit_when_stdin_closes
 
 from .plan import Plan

@@ -8,16 +8,16 @@ Keyword arguments are the fields of `Options`. Failures raise `BodycastError`.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, Unpack
 
 from bodycast_core import __version__
 from bodycast_core.errors import BodycastError
+from bodycast_core.options import Keywords, Kind, Options
 
 from .exporting import animate, save_as
-from .options import Kind, Options
 
 if TYPE_CHECKING:
     from bodycast_core.records.result import Result
@@ -41,23 +41,23 @@ __all__ = [
 # Each function imports what it needs, so that `bodycast --help` answers at once.
 
 
-def fit(photo: str | PathLike[str] | BinaryIO, **options: Any) -> Result:
+def fit(photo: str | PathLike[str] | BinaryIO, **options: Unpack[Keywords]) -> Result:
     """The bare, rigged body under the clothes, with its camera and measurements."""
     return _run(photo, "fit", options)
 
 
-def scan(photo: str | PathLike[str] | BinaryIO, **options: Any) -> Result:
+def scan(photo: str | PathLike[str] | BinaryIO, **options: Unpack[Keywords]) -> Result:
     """The fit, and round it the clothed surface with its de-lit colours, as `Result.scan`."""
     return _run(photo, "scan", options)
 
 
-def avatar(photo: str | PathLike[str] | BinaryIO, **options: Any) -> Result:
+def avatar(photo: str | PathLike[str] | BinaryIO, **options: Unpack[Keywords]) -> Result:
     """The scan, and the rigged, clothed and textured mesh made of it, as `Result.avatar`."""
     return _run(photo, "avatar", options)
 
 
 def everyone(
-    photo: str | PathLike[str] | BinaryIO, kind: Kind = "avatar", **options: Any
+    photo: str | PathLike[str] | BinaryIO, kind: Kind = "avatar", **options: Unpack[Keywords]
 ) -> list[Result]:
     """A result for each person, the most prominent first. They share the camera and the floor.
 
@@ -65,18 +65,20 @@ def everyone(
     """
     from .pipeline import run_people
 
-    return run_people(_source(photo), kind, Options(**options, person="all"))
+    return run_people(_source(photo), kind, _options(options, person="all"))
 
 
 def one_person(
-    photos: Sequence[str | PathLike[str] | BinaryIO], kind: Kind = "avatar", **options: Any
+    photos: Sequence[str | PathLike[str] | BinaryIO],
+    kind: Kind = "avatar",
+    **options: Unpack[Keywords],
 ) -> Result:
     """One result from several photos. Its `warnings` name any photo that was left out."""
     from .same_person import combine
 
     if isinstance(photos, str):
         raise BodycastError("Give the photos as a list.")
-    return combine([_source(photo) for photo in photos], kind, Options(**options)).result
+    return combine([_source(photo) for photo in photos], kind, _options(options)).result
 
 
 def reshape(result: Result, **sizes: float) -> Result:
@@ -100,10 +102,14 @@ def load(file: str | PathLike[str]) -> Result:
     return read_result(Path(file))
 
 
-def _run(photo: str | PathLike[str] | BinaryIO, kind: Kind, options: dict[str, Any]) -> Result:
+def _run(photo: str | PathLike[str] | BinaryIO, kind: Kind, options: Keywords) -> Result:
     from .pipeline import run
 
-    return run(_source(photo), kind, Options(**options))
+    return run(_source(photo), kind, _options(options))
+
+
+def _options(keywords: Mapping[str, Any], **fixed: Any) -> Options:
+    return Options(**keywords, **fixed)
 
 
 def _source(photo: str | PathLike[str] | BinaryIO) -> Path | BinaryIO:

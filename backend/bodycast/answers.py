@@ -11,6 +11,7 @@ from bodycast_core.body.model import pose_body
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats import wire
 from bodycast_core.geometry.camera import transform
+from bodycast_core.options import Kind, Options
 from bodycast_core.records.pins import Correction
 from bodycast_core.records.result import Result
 from bodycast_core.result_file import write_result
@@ -18,7 +19,6 @@ from bodycast_core.result_file import write_result
 from . import pipeline
 from .fitting.verdict import doubts
 from .observation import Progress, Scene, Subject
-from .options import Kind, Options
 from .refitting.corrected import corrected
 from .refitting.solving import corrected_to, last_fit, refit
 from .same_person import View, combine, combine_with

@@ -9,6 +9,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from bodycast_core.errors import BodycastError, explain
+from bodycast_core.options import Kind, Options
 from bodycast_core.process.staging import staged
 from bodycast_core.records.result import Result
 
@@ -20,7 +21,6 @@ from .fitting.stature import Stature
 from .kernel_cache import drop_truncated
 from .networks.loading import load_networks
 from .observation import Progress
-from .options import Kind, Options
 from .photo import find_photos
 from .same_person import check_photos, combine
 

@@ -4,20 +4,19 @@ import argparse
 import io
 import subprocess
 import sys
-from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from bodycast_core import __version__
-from bodycast_core.choices import ATLAS_SIZES
 from bodycast_core.errors import BodycastError
+from bodycast_core.options import KINDS, OPTIONS, SPLITS, Options
 from bodycast_core.process.system_libraries import naming_missing_packages
 
+from .arguments import add_flags, fields_of
 from .lasting import keep_freed_memory, lasting_objects
-from .options import BENCHMARKS, DEVICES, GENDERS, KINDS, PRESETS, SPLITS, SURFACES, Options
 
 _INTERRUPTED = 130
+_OF_ONE_PHOTO = ("person", "auto_rotate")  # `calibrate` and `evaluate` have no such flags
 _COMMANDS = {  # those that read their own options: the module with their `main`, and a summary
     "animate": (
         ".animate_command",
@@ -63,7 +62,7 @@ def _dispatch(argv: list[str]) -> int:
     parser = _parser()
     arguments = parser.parse_args(argv)
     try:
-        options = Options(**_fields_of(Options, arguments))
+        options = Options(**fields_of(Options, arguments))
     except BodycastError as error:
         parser.error(str(error))
     if arguments.command in KINDS:
@@ -82,15 +81,10 @@ def _dispatch(argv: list[str]) -> int:
             parser.error("--files goes with --dataset.")
         from .evaluation.command import Evaluation, evaluate
 
-        return evaluate(Evaluation(**_fields_of(Evaluation, arguments)), options)
+        return evaluate(Evaluation(**fields_of(Evaluation, arguments)), options)
     from .batch import calibrate_on_photos
 
     return calibrate_on_photos(arguments.photos, options, arguments.output)
-
-
-def _fields_of(record: type, arguments: argparse.Namespace) -> dict[str, Any]:
-    names = {field.name for field in fields(record)}
-    return {name: value for name, value in vars(arguments).items() if name in names}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -111,21 +105,12 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument(
             "-o", "--output", type=Path, required=True, metavar="OUT", help=output
         )
-        _add_options(command)
         if name in KINDS:
-            choice = "by prominence; default: 1. With all, the others go in NAME_person2, ..."
-            command.add_argument("--person", type=_person, default=1, metavar="N|all", help=choice)
-            as_is = "never turn a photo that seems sideways or upside down"
-            command.add_argument(
-                "--no-auto-rotate", dest="auto_rotate", action="store_false", help=as_is
-            )
+            _add_options(command, name)
             joined = "one result from all the photos, in the first one's folder"
             command.add_argument("--same-person", action="store_true", help=joined)
-        if name in ("scan", "avatar"):
-            _add_scan_options(command)
-        if name == "avatar":
-            side = "the texture's side; by default it follows the photo"
-            command.add_argument("--atlas", type=int, choices=ATLAS_SIZES, help=side)
+        else:
+            _add_options(command, "fit", _OF_ONE_PHOTO)
     summary = "score results against the truth of a rendered dataset or a scored set"
     _add_evaluation(commands.add_parser("evaluate", help=summary, description=summary))
     commands.add_parser("render", help="render a synthetic dataset with Blender")
@@ -134,42 +119,21 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _person(text: str) -> int | str:
-    return int(text) if text.isdecimal() else text
-
-
-def _add_options(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add("--body", type=Path, metavar="SMPLX_FILE_OR_FOLDER", help="default: the open body")
-    add("--gender", choices=GENDERS, default=Options.gender)
-    add("--height", type=float, metavar="METRES", help="without it, the scale is a guess")
-    for name in ("chest", "waist", "hips", "inseam"):
-        add(f"--{name}", type=float, metavar="METRES", help="of the bare body, if you know it")
-    add("--focal-mm", type=float, metavar="MM", help="35 mm equivalent; default: from EXIF")
-    add("--keypoints", type=Path, metavar="JSON_OR_FOLDER", help="OpenPose's output to fit to")
-    add("--mask", type=Path, metavar="PNG_OR_FOLDER", help="white on the person")
-    add("--completion", action="store_true", help="draw what a partial photo lacks, and fit to it")
-    own = "from `bodycast train-completion`; implies --completion"
-    add("--completion-weights", type=Path, metavar="FILE_OR_RUN", help=own)
-    add("--preset", choices=PRESETS, default=Options.preset, help="kbody: the paper's solver")
-    add("--config", type=Path, metavar="TOML", help="any weight or switch of the fit")
-    add("--device", choices=DEVICES, default=Options.device, help="for the networks")
-    add("--weights", type=Path, metavar="FILE_OR_RUN", help="from `bodycast train`")
-
-
-def _add_scan_options(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    spacing = "between the mesh's vertices; default: %(default)g"
-    add("--detail-mm", type=float, default=Options.detail_mm, metavar="MM", help=spacing)
-    add("--surface", choices=SURFACES, default=Options.surface, help="sheets: the raw scan")
+def _add_options(command: argparse.ArgumentParser, kind: str, but: tuple[str, ...] = ()) -> None:
+    rows = OPTIONS.items()
+    add_flags(command, {name: row for name, row in rows if kind in row.kinds and name not in but})
 
 
 def _add_evaluation(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("dataset", type=Path, metavar="DATASET", help="a folder with photos/ and truth/")
-    add("--split", choices=SPLITS, help="default: the first of these that the dataset has")
+    add(
+        "--split",
+        choices=SPLITS,
+        help="default: the first of these that the dataset has",
+    )
     own_copy = "DATASET is your copy of one of KBody's benchmarks; needs --body"
-    add("--dataset", dest="benchmark", choices=BENCHMARKS, help=own_copy)
+    add("--dataset", dest="benchmark", choices=("ehf", "ssp3d", "hbw"), help=own_copy)
     licensed = "a folder with the other licensed files that --dataset needs; may be repeated"
     add("--files", type=Path, action="append", default=[], metavar="DIR", help=licensed)
     add("--count", type=int, metavar="N", help="only the first N photos")
@@ -178,5 +142,4 @@ def _add_evaluation(command: argparse.ArgumentParser) -> None:
     slow = "leave out FACSIMILE's mesh distance, which takes the most time"
     add("--no-mesh-distance", dest="mesh_distance", action="store_false", help=slow)
     add("-o", "--output", type=Path, metavar="JSON", help="also write each photo's figures")
-    _add_options(command)
-    _add_scan_options(command)
+    _add_options(command, "scan", _OF_ONE_PHOTO)

@@ -9,13 +9,13 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats.photo_files import SUFFIXES
+from bodycast_core.options import Options
 
 from .fitting.config import Config
 from .fitting.fitter import Evidence
 from .fitting.sides import settled_sides
 from .networks.crops import box_of
 from .networks.looking import Perception
-from .options import Options
 from .perception import checks
 from .perception.detection import detect, search
 from .perception.keypoints import Keypoints

@@ -4,8 +4,9 @@ import argparse
 from pathlib import Path
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.export_options import EXPORT_SUFFIXES, PARTS, ExportOptions, check_fps
+from bodycast_core.options import EXPORT_OPTIONS, EXPORT_SUFFIXES, PARTS, ExportOptions, check_fps
 
+from .arguments import add_flags, fields_of
 from .exporting import save_as
 
 _MOTION_HELP = "a BVH, AMASS or SMPL-X clip; or a pose: a photo, another result or a pose file"
@@ -13,14 +14,13 @@ _MOTION_HELP = "a BVH, AMASS or SMPL-X clip; or a pose: a photo, another result 
 
 def main(argv: list[str], command: str = "export") -> int:
     parser = _parser(command)
-    arguments = vars(parser.parse_args(argv))
+    arguments = parser.parse_args(argv)
     try:
-        choices = {name: arguments[name] for name in vars(ExportOptions())}
-        ExportOptions(**choices).check(arguments["file"])
-        check_fps(arguments["fps"])
+        ExportOptions(**fields_of(ExportOptions, arguments)).check(arguments.file)
+        check_fps(arguments.fps)
     except BodycastError as error:
         parser.error(str(error))
-    print(save_as(**arguments))
+    print(save_as(**vars(arguments)))
     return 0
 
 
@@ -39,15 +39,6 @@ def _parser(command: str) -> argparse.ArgumentParser:
     add("--fps", type=float, default=30, help="default: %(default)s")
     raw = "keep the clip's joint angles, though feet may float or slide and arms enter the hips"
     add("--no-adapt", dest="adapt", action="store_false", help=raw)
-    add("--game", action="store_true", help="for Unity and Unreal: T-pose rest, four weights")
-    add("--mixamo-names", action="store_true", help="name the bones as Mixamo does")
-    baked = "at most so many, such as 5k or 15k, with the rest baked to normals; default: all"
-    add("--triangles", type=count, metavar="N", help=baked)
-    add("--amass", action="store_true", help="an .npz in AMASS's layout, not the smplx package's")
+    add_flags(parser, EXPORT_OPTIONS)
     add("--blender", metavar="EXE", help="default: the bpy module, else `blender` on the PATH")
     return parser
-
-
-def count(text: str) -> int | None:
-    text = text.lower()
-    return None if text == "all" else int(text[:-1]) * 1000 if text.endswith("k") else int(text)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.export_options import PARTS, ExportOptions, check_fps
 from bodycast_core.formats import photo_files
+from bodycast_core.options import PARTS, ExportKeywords, ExportOptions, check_fps
 
 if TYPE_CHECKING:
     from bodycast_core.motion import Motion
@@ -25,7 +25,7 @@ def save_as(
     fps: float = 30,
     adapt: bool = True,
     blender: str | None = None,
-    **options: Any,
+    **options: Unpack[ExportKeywords],
 ) -> Path:
     """Write a result, or a saved one, as the file that the extension names, and return its path.
 
@@ -64,10 +64,17 @@ def animate(
     result: Result | str | PathLike[str],
     motion: Motion | Result | str | PathLike[str],
     file: str | PathLike[str],
-    **options: Any,
+    *,
+    part: str | None = None,
+    fps: float = 30,
+    adapt: bool = True,
+    blender: str | None = None,
+    **options: Unpack[ExportKeywords],
 ) -> Path:
     """`save_as` with a motion or a pose."""
-    return save_as(result, file, motion=motion, **options)
+    return save_as(
+        result, file, motion=motion, part=part, fps=fps, adapt=adapt, blender=blender, **options
+    )
 
 
 def _is_same_file(one: Path, other: Path) -> bool:

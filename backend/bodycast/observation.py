@@ -10,6 +10,7 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.camera import intrinsics_from_focal_mm
+from bodycast_core.options import Options
 
 from .completion.completer import Completion, complete
 from .evidence import Given, box_around, gather_evidence, shrink_of
@@ -18,7 +19,6 @@ from .fitting.fitter import Evidence
 from .networks.crops import box_of
 from .networks.loading import Networks, load_networks
 from .networks.looking import Perception, perceive, survey
-from .options import Options
 from .orientation import quarter_turns, turned_inputs
 from .perception import checks
 from .perception.detection import search

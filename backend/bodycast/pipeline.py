@@ -13,6 +13,7 @@ from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.camera import Camera, project, transform
 from bodycast_core.measurements import measure
+from bodycast_core.options import KINDS, Kind, Options
 from bodycast_core.records.parsing import Outfit
 from bodycast_core.records.result import Result
 
@@ -26,7 +27,6 @@ from .left_out import LeftOut
 from .networks.loading import load_networks
 from .networks.parsing import classes_in_photo, parse_crop, worn_outfit
 from .observation import Progress, Scene, Subject, observe, quietly
-from .options import KINDS, Kind, Options
 from .perception.holistic import load_detector
 from .perception.keypoints import COCO_ORDER
 from .perception.people import shows_others
@@ -56,7 +56,11 @@ _TURNED = (  # the warning for each number of quarter turns
 
 
 def load_body(options: Options) -> BodyModel:
-    return load_smplx(options.body, options.gender) if options.body else open_body(options.gender)
+    return (
+        open_body(options.gender)
+        if options.body is None
+        else load_smplx(Path(options.body), options.gender)
+    )
 
 
 def run(

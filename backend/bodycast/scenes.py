@@ -8,14 +8,13 @@ from typing import BinaryIO, TypeVar
 
 import numpy as np
 
-from bodycast_core.choices import FOCAL_MM
 from bodycast_core.geometry.camera import intrinsics_from_focal_mm
+from bodycast_core.options import FOCAL_MM, Options
 from bodycast_core.records.pins import Correction
 from bodycast_core.records.result import Result
 
 from .evidence import Given
 from .observation import Progress, Scene, Subject, observe
-from .options import Options
 from .perception.keypoints import Keypoints
 from .perception.people import MOST_PEOPLE
 from .photo import read_photo

@@ -21,10 +21,10 @@ from typing import BinaryIO, cast
 from bodycast_core import __version__
 from bodycast_core.errors import BodycastError, CancelledError, explain
 from bodycast_core.formats import wire
+from bodycast_core.options import KINDS
 from bodycast_core.process.lifeline import exit_when_stdin_closes
 from bodycast_core.process.system_libraries import naming_missing_packages
 
-from .options import KINDS
 from .photo import read_photo
 from .thumbnails import thumbnail
 
@@ -154,7 +154,7 @@ class Server(socketserver.ThreadingTCPServer):
             return [io.BytesIO(thumbnail(read_photo(files[0]).rgb))]
         if request.kind not in (*KINDS, "people", "refit"):
             raise BodycastError(f"This backend cannot make a '{request.kind[:40]}'.")
-        if "\0" in request.name + (request.body or ""):
+        if "\0" in request.name + str(request.body):
             raise BodycastError("A file's name cannot hold a null character.")
         connection.report(0, "Waiting" if self._warming.done() else "Loading the models")
         with naming_missing_packages():

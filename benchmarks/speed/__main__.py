@@ -18,8 +18,8 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from bodycast.options import KINDS, Kind
 from bodycast_core.errors import BodycastError
+from bodycast_core.options import KINDS, Kind
 
 from .cases import Case, Door, Export, Help, Make, Refit, Render, Timing, Train
 from .inputs import ROOT, Inputs

@@ -20,7 +20,7 @@ from blender_addon.exporting.handing_over import start_export
 from blender_addon.pins.record import Record
 from blender_addon.pins.refitter import Refitter
 from blender_addon.session import session
-from bodycast_core.export_options import ExportOptions
+from bodycast_core.options import ExportOptions
 
 from .cases import Case, Door, Export, Make, Refit, Render, Timing
 from .command_line import COMMAND

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from bodycast.options import Kind
 from bodycast_core.body.keypoints import BODY_NAMES
+from bodycast_core.options import Kind
 from bodycast_core.records.pins import Correction, Edits
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bpy.types import Object
 
-from bodycast_core.export_options import ExportOptions
+from bodycast_core.options import ExportOptions
 from bodycast_core.process.scratch import scratch_folder
 from bodycast_core.process.staging import staged
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import bpy
 from bpy.types import Object, Scene
 
-from bodycast_core.export_options import ExportOptions
+from bodycast_core.options import ExportOptions
 from bodycast_core.process.child_job import MOTION, load_motion
 from bodycast_core.process.staging import destination, writing
 from bodycast_core.result_file import read_result

@@ -8,7 +8,7 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event, Object, Operator, Panel, UILayout
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.export_options import EXPORT_SUFFIXES, RIGGED_SUFFIXES, ExportOptions
+from bodycast_core.options import EXPORT_SUFFIXES, RIGGED_SUFFIXES, ExportOptions
 
 from .. import errands
 from ..panels import SidebarPanel

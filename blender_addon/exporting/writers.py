@@ -10,18 +10,18 @@ from bpy.types import Context, Object, Scene
 from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import JOINT_NAMES
 from bodycast_core.errors import BodycastError
-from bodycast_core.export_options import (
-    PARAMETER_SUFFIXES,
-    RIGGED_SUFFIXES,
-    STILL_SUFFIXES,
-    ExportOptions,
-)
 from bodycast_core.motion import Motion, resample
 from bodycast_core.motion.parameters import (
     SmplxPerson,
     add_on_rate,
     require_smplx,
     write_parameters,
+)
+from bodycast_core.options import (
+    PARAMETER_SUFFIXES,
+    RIGGED_SUFFIXES,
+    STILL_SUFFIXES,
+    ExportOptions,
 )
 from bodycast_core.process.staging import staged
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from bpy.types import Constraint, Image, Object
 
-from bodycast_core.choices import SIZE_METRES
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats import wire
+from bodycast_core.options import SIZE_METRES
 from bodycast_core.records.pins import Correction
 from bodycast_core.records.result import Result
 

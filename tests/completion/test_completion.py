@@ -16,10 +16,10 @@ from bodycast.completion.networks import load_prior
 from bodycast.completion.picture import read_completed, write_completed
 from bodycast.networks.looking import perceive
 from bodycast.networks.weights import RUN_FILE, halved, write_tensors
-from bodycast.options import Options
 from bodycast.perception.keypoints import MIRRORED, indices
 from bodycast.photo import encode_png
 from bodycast_core.errors import BodycastError
+from bodycast_core.options import Options
 from gpus import GPUS
 
 LEGS = indices("left_knee", "right_knee", "left_ankle", "right_ankle")

@@ -14,11 +14,11 @@ from bodycast.networks.backbone import Backbone
 from bodycast.networks.crops import box_of
 from bodycast.networks.inference import scan_maps
 from bodycast.networks.loading import load_networks
-from bodycast.options import Options
 from bodycast.perception.dense import JOINTS
 from bodycast_core.body.model import pose_body
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.camera import transform
+from bodycast_core.options import Options
 from gpus import GPUS
 
 

@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from bodycast_core.errors import BodycastError
+from bodycast_core.options import DEVICES
 
 from ..networks.devices import choose_device
 from ..networks.weights import RUN_FILE
-from ..options import DEVICES
 from ..truth_files import check_has_samples
 from .learning import Schedule, train
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, pose_body
-from bodycast_core.choices import ATLAS_SIZES
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.camera import project
+from bodycast_core.options import ATLAS_SIZES
 from bodycast_core.records.avatar import Avatar
 from bodycast_core.records.result import Result
 

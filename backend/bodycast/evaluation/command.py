@@ -9,13 +9,13 @@ from pathlib import Path
 from tqdm import tqdm
 
 from bodycast_core.errors import BodycastError
+from bodycast_core.options import SPLITS, Kind, Options
 from bodycast_core.process.staging import staged
 from bodycast_core.records.result import Result
 from bodycast_core.result_file import read_result
 
 from .. import pipeline
 from ..batch import check_options
-from ..options import SPLITS, Kind, Options
 from ..threads import one_blas_thread
 from ..truth_files import photo_path, read_truth, truth_paths
 from .benchmarks.scoring import score_benchmark

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from bodycast_core.body.model import pose_body
 from bodycast_core.errors import BodycastError
-from bodycast_core.export_options import (
+from bodycast_core.motion import Figure, Motion, place
+from bodycast_core.motion.parameters import SmplxPerson, require_smplx, write_parameters
+from bodycast_core.motion.stances import t_pose
+from bodycast_core.options import (
     PARAMETER_SUFFIXES,
     RIGGED_SUFFIXES,
     STILL_SUFFIXES,
     ExportOptions,
 )
-from bodycast_core.motion import Figure, Motion, place
-from bodycast_core.motion.parameters import SmplxPerson, require_smplx, write_parameters
-from bodycast_core.motion.stances import t_pose
 from bodycast_core.process.staging import staged
 from bodycast_core.records.avatar import Avatar
 from bodycast_core.records.result import Result

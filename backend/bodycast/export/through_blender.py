@@ -9,8 +9,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.export_options import ExportOptions
 from bodycast_core.motion import Motion
+from bodycast_core.options import ExportOptions
 from bodycast_core.process import child_job
 from bodycast_core.process.scratch import scratch_folder
 from bodycast_core.records.result import Result

@@ -8,9 +8,9 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from bodycast_core.choices import FOCAL_MM
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats.textfile import read_text
+from bodycast_core.options import FOCAL_MM
 
 from .terms import KERNELS
 from .unknowns import GROUPS

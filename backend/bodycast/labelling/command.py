@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
+from bodycast_core.options import DEVICES, Options
 from bodycast_core.process.staging import staged
 from bodycast_core.records.parsing import UNLABELLED
 
@@ -20,7 +21,6 @@ from ..networks.crops import Crop, box_of, crop_around, place_of, resized
 from ..networks.decoders import Decoders
 from ..networks.loading import load_networks
 from ..networks.parsing import parse_crop
-from ..options import DEVICES, Options
 from ..photo import decode, encode_jpeg, find_photos
 from ..photo.parsing_file import encode_parsing
 from ..truth_files import parsing_path, photo_path

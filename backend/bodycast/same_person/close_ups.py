@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.options import Options
 
 from ..evidence import Given, shrink_of
 from ..fitting.fitter import Evidence
 from ..networks.looking import perceive
 from ..observation import Scene, Subject, choose_intrinsics
-from ..options import Options
 from ..perception.holistic import sight
 from ..perception.keypoints import FACE, NAMES, Keypoints, indices
 from ..photo import Photo

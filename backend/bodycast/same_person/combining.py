@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bodycast_core.body.model import BodyModel
-from bodycast_core.choices import MOST_PHOTOS
 from bodycast_core.errors import BodycastError
+from bodycast_core.options import KINDS, LIMITS, MOST_PHOTOS, Kind, Options
 from bodycast_core.records.result import Result
 
 from ..fitting.one_shape import fit_face, fit_one_shape, fit_pose
 from ..fitting.verdict import doubts
 from ..fitting.visibility import guessed_sizes
 from ..observation import Progress, quietly
-from ..options import DETAIL_MM, KINDS, Kind, Options
 from ..pipeline import load_body, make_result, share_of
 from .close_ups import observe_close_up
 from .views import CloseUp, Notes, Source, View, look_at
@@ -120,7 +119,9 @@ def _finish(
         if notes.is_alike(view := View(each.label, scene, subject, fit), main):
             others.append(view)
 
-    coarse = replace(options, detail_mm=DETAIL_MM[1], surface="sheets")  # only their maps are used
+    coarse = replace(
+        options, detail_mm=LIMITS["detail_mm"][1], surface="sheets"
+    )  # only their maps are used
     scanned = []
     for index, view in enumerate(others if kind == "avatar" else ()):
         own = share_of(progress, 0.6, 0.75, index, len(others))

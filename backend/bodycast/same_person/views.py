@@ -11,11 +11,11 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, pose_body
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.camera import transform
+from bodycast_core.options import Options
 
 from ..fitting.fitter import Fit, fit_body
 from ..left_out import LeftOut
 from ..observation import Progress, Scene, Subject, observe
-from ..options import Options
 from ..perception.keypoints import Keypoints
 from ..photo import Photo, read_photo
 from ..pipeline import share_of

@@ -2,11 +2,11 @@
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
+from bodycast_core.options import Options
 from bodycast_core.records.scan import Scan
 
 from ..networks.inference import scan_maps
 from ..observation import Progress, Scene, Subject
-from ..options import Options
 from .meshing import make_scan
 
 

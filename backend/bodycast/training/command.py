@@ -8,9 +8,9 @@ import cv2
 import torch
 
 from bodycast_core.errors import BodycastError
+from bodycast_core.options import DEVICES
 
 from ..networks.weights import RUN_FILE
-from ..options import DEVICES
 from ..threads import one_blas_thread
 from .checkpoints import CHECKPOINT
 from .learner import read_recipe

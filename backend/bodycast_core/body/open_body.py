@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Array
-from ..choices import GENDERS
 from ..errors import BodycastError
+from ..options import GENDERS
 from .hands import relaxed_hands
 from .model import BodyModel, blend
 from .skeleton import JOINT_COUNT

@@ -7,10 +7,10 @@ from typing import TypeAlias
 import numpy as np
 
 from ..arrays import Array
-from ..choices import SIZE_METRES
 from ..errors import BodycastError
 from ..geometry.camera import project, transform
 from ..measurements import ROW, Dummy, Measurements, dummy_of
+from ..options import SIZE_METRES
 from ..records.result import Result
 from ..records.scan import Scan
 from .model import BodyModel, BodyParams, pose_body

@@ -13,9 +13,9 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Array
-from ..choices import GENDERS
 from ..errors import BodycastError
 from ..formats.numeric_file import read_numeric
+from ..options import GENDERS
 from ..registration import open_uvs_on
 from .hands import relaxed_hands
 from .model import BodyModel

@@ -16,6 +16,7 @@ from typing import BinaryIO, TypeAlias, TypeVar
 import msgpack
 
 from ..errors import BodycastError
+from ..options import RequestOptions
 
 PROTOCOL = 1
 HOST = "127.0.0.1"
@@ -46,27 +47,12 @@ class Hello:
 
 
 @dataclass(frozen=True)
-class Request:
+class Request(RequestOptions):
     """The connection's one job. Its photos follow. With a correction, a mask is second."""
 
     kind: str  # "fit", "scan", "avatar", "refit", "people" or "thumbnail"
     name: str  # the photo's stem
     correction: str | None = None  # an earlier fit with its pins, as `pins.Correction`'s text
-    # The rest are the backend's options of the same names.
-    body: str | None = None  # an SMPL-X file or folder, on the backend's machine
-    gender: str = "neutral"
-    person: int | str = 1  # or "all"
-    height: float | None = None  # metres, as the next four
-    chest: float | None = None
-    waist: float | None = None
-    hips: float | None = None
-    inseam: float | None = None
-    focal_mm: float | None = None
-    auto_rotate: bool = True
-    completion: bool = False
-    detail_mm: float = 3.0  # of a scan
-    surface: str = "closed"
-    atlas: int | None = None  # the side of an avatar's texture
 
 
 @dataclass(frozen=True)

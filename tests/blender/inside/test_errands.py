@@ -14,7 +14,7 @@ from recorder import drawn
 from test_exporting import reimport, walker
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.export_options import ExportOptions
+from bodycast_core.options import ExportOptions
 
 errands, handing_over = module("errands"), module("exporting.handing_over")
 start_loading = module("animation.loading").start_loading

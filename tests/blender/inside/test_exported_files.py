@@ -14,7 +14,7 @@ from test_exporting import IMPORTERS, evaluated_vertices, farthest_mm, reimport,
 
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.errors import BodycastError
-from bodycast_core.export_options import ExportOptions
+from bodycast_core.options import ExportOptions
 
 RIGGED = (".glb", ".fbx", ".usdz")
 ALL = (*IMPORTERS, ".usda", ".usdc")

@@ -9,10 +9,10 @@ from tqdm import tqdm
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
+from bodycast_core.options import Options
 from bodycast_core.records.result import Result
 
 from ... import pipeline
-from ...options import Options
 from ...perception.people import overlaps
 from ..report import Scored
 from . import ehf, hbw, ssp3d

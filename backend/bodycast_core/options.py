@@ -1,0 +1,239 @@
+"""The one table of what users may choose: each option's type, default, limits, label and help.
+
+The command line, Python's keywords, the socket's request and the panel are made from it. To add
+an option, give it a field and a keyword here, and read it where it is used. This module imports
+nothing heavy, so that the command line starts at once.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, TypedDict, TypeVar, get_args
+
+from .errors import BodycastError
+
+Kind = Literal["fit", "scan", "avatar"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+SPLITS = ("test", "validation", "train")  # of a dataset
+MOST_PHOTOS = 8  # of one person
+
+RIGGED_SUFFIXES = (".glb", ".fbx", ".usd", ".usda", ".usdc", ".usdz")
+STILL_SUFFIXES = (".obj", ".ply", ".pkl")  # these hold one pose
+PARAMETER_SUFFIXES = (".npz", ".pkl")
+EXPORT_SUFFIXES = (*RIGGED_SUFFIXES, ".abc", *STILL_SUFFIXES, ".npz")
+PARTS = ("avatar", "scan", "body")
+FEWEST_TRIANGLES = 1000
+_FPS_RANGE = (1, 240)
+
+_Default = TypeVar("_Default")
+
+
+@dataclass(frozen=True)
+class Option:
+    """A row of the table. A default of None means that the option may be left unset."""
+
+    default: Any
+    type: type  # bool, int, float, str or Path
+    label: str
+    help: str
+    limits: tuple[float, float] | None = None
+    unit: str = ""
+    choices: Mapping[Any, str] = field(default_factory=dict)  # each with its own help
+    kinds: tuple[Kind, ...] = KINDS  # the results that it bears on
+    metavar: str | None = None  # the value's name on the command line; by default the unit
+
+    def check(self, value: Any) -> None:
+        """Refuse a value that is not among the choices, or beyond the limits."""
+        noun = self.label.lower()
+        if value is None and self.default is None:
+            return
+        if self.choices and value not in list(self.choices):
+            allowed = f"{' or '.join(map(str, self.choices))} {self.unit}".strip()
+            raise BodycastError(f"The {noun} must be {allowed}, not {value!r}.")
+        if self.limits and not self.limits[0] <= value <= self.limits[1]:
+            allowed = "from {} to {} {}".format(*self.limits, self.unit)
+            raise BodycastError(f"The {noun} must be {allowed}, not {value:g}.")
+
+
+def _option(default: _Default, *row: Any, **details: Any) -> _Default:
+    return field(default=default, metadata={"option": Option(default, *row, **details)})
+
+
+def _size(label: str, low: float, high: float, help: str) -> float | None:
+    return _option(None, float, label, help, (low, high), "metres")
+
+
+def _file(label: str, metavar: str, help: str) -> Path | None:
+    return _option(None, Path, label, help, metavar=metavar)
+
+
+def table_of(record: type) -> dict[str, Option]:
+    """The rows of a dataclass of options, by name."""
+    return {each.name: each.metadata["option"] for each in fields(record) if each.metadata}
+
+
+# fmt: off
+@dataclass(frozen=True, kw_only=True)
+class RequestOptions:
+    """The options that the socket carries too."""
+
+    body: Path | str | None = _file(
+        "Body", "SMPLX_FILE_OR_FOLDER", "Your own licensed SMPL-X file; by default the open body")
+    gender: str = _option(
+        "neutral", str, "Gender", "Which body shapes the fit expects",
+        choices={"neutral": "Any adult", "female": "Expect a woman's build",
+                 "male": "Expect a man's build"})
+    person: int | str = _option(
+        1, int, "Person", "Whom to take: a number by prominence, from 1, or all", metavar="N|all")
+    height: float | None = _size(
+        "Height", 1.2, 2.3,
+        "From the soles to the crown, without shoes or hair. Without it, the scale is a guess")
+    chest: float | None = _size("Chest", 0.5, 2.0, "Round the bare chest, where it is fullest")
+    waist: float | None = _size("Waist", 0.4, 2.0, "Round the bare waist, where it is narrowest")
+    hips: float | None = _size("Hips", 0.55, 2.0, "Round the bare seat, where it is fullest")
+    inseam: float | None = _size("Inseam", 0.45, 1.2, "From the soles to the crotch")
+    focal_mm: float | None = _option(
+        None, float, "Focal Length", "The lens, as its 35 mm equivalent; by default from EXIF",
+        (5, 2000), "mm")
+    auto_rotate: bool = _option(
+        True, bool, "Auto Rotate", "Turn a photo upright that seems sideways or upside down")
+    completion: bool = _option(
+        False, bool, "Complete",
+        "Where the photo cuts the person off, have a generator imagine the rest. Slower")
+    detail_mm: float = _option(
+        3.0, float, "Detail",
+        "The distance between the scan's vertices. Larger gives a lighter mesh",
+        (1, 20), "mm", kinds=("scan", "avatar"))
+    surface: str = _option(
+        "closed", str, "Surface", "How the scan's front and back meet", kinds=("scan", "avatar"),
+        choices={"closed": "Front and back joined into a watertight surface",
+                 "sheets": "The raw front and back, with an open seam between them"})
+    atlas: int | None = _option(
+        None, int, "Atlas", "The size of the avatar's texture; by default it follows the photo",
+        unit="pixels", kinds=("avatar",),
+        choices={side: f"{side} × {side} pixels" for side in (1024, 2048, 4096)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(RequestOptions):
+    """All that a user chooses for a fit, a scan or an avatar. It is checked when it is made."""
+
+    keypoints: Path | None = _file("Keypoints", "JSON_OR_FOLDER", "OpenPose's output to fit to")
+    mask: Path | None = _file("Mask", "PNG_OR_FOLDER", "A picture that is white on the person")
+    completion_weights: Path | None = _file(
+        "Completion Weights", "FILE_OR_RUN",
+        "From `bodycast train-completion`; turns completion on")
+    preset: str = _option(
+        "default", str, "Preset", "The fit's settings",
+        choices={"default": "The tuned solver", "kbody": "The paper's solver"})
+    config: Path | None = _file("Config", "TOML", "Any weight or switch of the fit")
+    device: str = _option(
+        "auto", str, "Device", "Where the networks run; the fit runs on the CPU",
+        choices={"auto": "The fastest", "cpu": "The processor", "cuda": "An NVIDIA GPU",
+                 "mps": "An Apple GPU"})
+    weights: Path | None = _file("Weights", "FILE_OR_RUN", "From `bodycast train`")
+    # fmt: on
+
+    @property
+    def sizes(self) -> dict[str, float]:
+        """The measurements that were given, in metres."""
+        return {name: size for name in SIZE_METRES if (size := getattr(self, name)) is not None}
+
+    def __post_init__(self) -> None:
+        for name, option in OPTIONS.items():
+            option.check(value := getattr(self, name))
+            if option.type is Path and value is not None:
+                object.__setattr__(self, name, Path(value))
+        if self.person != "all" and not (type(self.person) is int and self.person >= 1):
+            raise BodycastError(
+                f"The person must be a number from 1, or all, not {self.person!r}."
+            )
+        if self.person == "all" and self.sizes:
+            raise BodycastError("Measurements are one person's: choose them by their number.")
+
+
+class Keywords(TypedDict, total=False):
+    """`Options` as the keywords of the Python functions, for type checkers and editors."""
+
+    body: str | PathLike[str] | None
+    gender: str
+    person: int | str
+    height: float | None
+    chest: float | None
+    waist: float | None
+    hips: float | None
+    inseam: float | None
+    focal_mm: float | None
+    auto_rotate: bool
+    completion: bool
+    detail_mm: float
+    surface: str
+    atlas: int | None
+    keypoints: str | PathLike[str] | None
+    mask: str | PathLike[str] | None
+    completion_weights: str | PathLike[str] | None
+    preset: str
+    config: str | PathLike[str] | None
+    device: str
+    weights: str | PathLike[str] | None
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    """What a user chooses for an exported file."""
+
+    game: bool = _option(
+        False, bool, "Game", "For Unity and Unreal: a T-pose at rest, and four weights a vertex"
+    )
+    mixamo_names: bool = _option(False, bool, "Mixamo Names", "Name the bones as Mixamo does")
+    triangles: int | None = _option(
+        None, int, "Triangles", "At most so many, with the rest baked to normals", metavar="N"
+    )
+    amass: bool = _option(
+        False, bool, "AMASS Layout", "An .npz in AMASS's layout, not the smplx package's"
+    )
+
+    def check(self, path: Path) -> str:
+        """Refuse a file that these options do not suit, and return its suffix in lower case."""
+        suffix = path.suffix.lower()
+        if suffix not in EXPORT_SUFFIXES:
+            raise BodycastError(f"Cannot export {path.name}: use {', '.join(EXPORT_SUFFIXES)}.")
+        if (self.game or self.mixamo_names) and suffix not in RIGGED_SUFFIXES:
+            raise BodycastError("The game preset and Mixamo's names are for glTF, FBX and USD.")
+        if self.triangles is not None and suffix not in RIGGED_SUFFIXES:
+            raise BodycastError("A triangle count is for glTF, FBX and USD.")
+        if self.triangles is not None and self.triangles < FEWEST_TRIANGLES:
+            raise BodycastError(f"A person needs at least {FEWEST_TRIANGLES:,} triangles.")
+        if self.amass and suffix != ".npz":
+            raise BodycastError("AMASS's layout is for .npz files.")
+        return suffix
+
+
+class ExportKeywords(TypedDict, total=False):
+    """`ExportOptions` as the keywords of `save_as` and `animate`."""
+
+    game: bool
+    mixamo_names: bool
+    triangles: int | None
+    amass: bool
+
+
+OPTIONS, EXPORT_OPTIONS = table_of(Options), table_of(ExportOptions)
+LIMITS = {name: option.limits for name, option in OPTIONS.items() if option.limits}
+GENDERS: tuple[str, ...] = tuple(OPTIONS["gender"].choices)
+DEVICES: tuple[str, ...] = tuple(OPTIONS["device"].choices)
+ATLAS_SIZES: tuple[int, ...] = tuple(OPTIONS["atlas"].choices)
+FOCAL_MM = LIMITS["focal_mm"]
+# The measurements that can be typed. Whether they go together is for `reshaping` to say.
+SIZE_METRES = {name: each for name, each in LIMITS.items() if OPTIONS[name].unit == "metres"}
+
+
+def check_kind(kind: str) -> None:
+    if kind not in KINDS:
+        raise BodycastError(f"The result must be {' or '.join(KINDS)}, not {kind!r}.")
+
+
+def check_fps(fps: float) -> None:
+    if not _FPS_RANGE[0] <= fps <= _FPS_RANGE[1]:
+        raise BodycastError("The frame rate must be between {} and {}.".format(*_FPS_RANGE))
