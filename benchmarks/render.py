@@ -27,10 +27,10 @@ def compare(options: list[str], count: int, picture: Path | None) -> None:
 
     from synth_renderer.assets.images import encode_jpeg
     from synth_renderer.cli import parse_plan
-    from synth_renderer.darkroom import develop, expose
-    from synth_renderer.jobs import Jobs
-    from synth_renderer.labels import truth
-    from synth_renderer.studio import paths_for
+    from synth_renderer.rendering.cycles import paths_for
+    from synth_renderer.rendering.jobs import Jobs
+    from synth_renderer.rendering.labels import truth
+    from synth_renderer.rendering.tone_mapping import develop, expose
 
     plan = parse_plan(["-o", "unused", "--count", str(count), *options])
     jobs, scratch = Jobs(plan, "cpu", 0), Path(bpy.app.tempdir)

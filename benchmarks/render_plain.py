@@ -13,9 +13,9 @@ from blender_addon.scene.materials import build_material, principled_node
 from blender_addon.scene.meshes import add_object, build_mesh
 from bodycast_core.arrays import Array
 from synth_renderer.assets.images import read_pixels
-from synth_renderer.people.mannequins import Mannequin
+from synth_renderer.body.base_body import Mannequin
+from synth_renderer.rendering.scene_builder import Staged, stage
 from synth_renderer.sampling import Sample
-from synth_renderer.staging import Staged, stage
 
 _SOURCES = {
     "depth": ("ShaderNodeCameraData", "View Z Depth"),

@@ -12,10 +12,10 @@ import numpy as np
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.camera import Camera, intrinsics_from_focal_mm
 from synth_renderer.assets.library import Library
-from synth_renderer.dice import Dice
-from synth_renderer.jobs import Jobs
+from synth_renderer.common.rng import Dice
 from synth_renderer.people.persons import Person, draw_person
 from synth_renderer.plan import Plan
+from synth_renderer.rendering.jobs import Jobs
 from synth_renderer.sampling import Look, Sample, Sampler
 from synth_renderer.settings import Settings, overridden
 from synth_renderer.stage.backdrop import draw_backdrop

@@ -5,18 +5,18 @@ Importing this package loads nothing else, so that the renderer can use `scene` 
 
 from importlib import import_module
 
-# Each has a `register` and an `unregister`. A sub-panel's module comes after "panels".
+# Each has a `register` and an `unregister`. A sub-panel's module comes after "create.panel".
 _MODULES = (
     "preferences",
-    "thumbnail",
-    "parts",
-    "session",
-    "errands",
-    "settings",
-    "operators",
-    "opening",
-    "install.ui",
-    "panels",
+    "backend.thumbnail",
+    "person.parts",
+    "backend.session",
+    "jobs.runner",
+    "create.settings",
+    "create.operators",
+    "create.opening",
+    "backend.set_up",
+    "create.panel",
     "pins.operators",
     "pins.painting",
     "pins.photo",
@@ -24,10 +24,10 @@ _MODULES = (
     "pins.panel",
     "animation.operators",
     "animation.panels",
-    "rigify.operators",
+    "animation.rig_operators",
     "exporting.operators",
-    "reshape",
-    "dataset",
+    "reshape.panel",
+    "dataset.panel",
 )
 
 

@@ -9,10 +9,10 @@ from bpy.types import AddonPreferences, Context
 
 from bodycast_core.errors import BodycastError
 
-from .backend import AnyBackend, Backend, RemoteBackend, find_command
+from .backend.server import AnyBackend, Backend, RemoteBackend, find_command
 from .install.folder import Installation, installation_in
 from .install.places import local_data_folder
-from .widgets import paragraph
+from .ui.widgets import paragraph
 
 
 class BodycastPreferences(AddonPreferences):
@@ -60,7 +60,7 @@ class BodycastPreferences(AddonPreferences):
     )
 
     def draw(self, context: Context) -> None:
-        from .install.ui import draw_local_backend  # which imports this module
+        from .backend.set_up import draw_local_backend  # which imports this module
 
         layout = self.layout
         layout.row().prop(self, "source", expand=True)

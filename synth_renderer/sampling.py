@@ -10,9 +10,10 @@ from bodycast_core.body.skeleton import JOINT
 from bodycast_core.body.smplx_file import load_smplx
 
 from .assets.library import Library
-from .dice import Dice
-from .geometry import turn
-from .people.mannequins import Mannequin
+from .body.base_body import Mannequin
+from .common.geometry import turn
+from .common.rng import Dice
+from .common.surfaces import Surface
 from .people.persons import Person, draw_person
 from .plan import Plan
 from .stage.backdrop import Panel, draw_backdrop
@@ -20,7 +21,6 @@ from .stage.bags import draw_bag
 from .stage.lighting import Lighting, draw_lighting
 from .stage.props import draw_occluder, draw_seat
 from .stage.viewpoints import Viewpoint, draw_viewpoint
-from .surfaces import Surface
 
 _ELBOW_ROOM_METRES, _CLOSE_METRES = 0.75, 0.48  # between two people's hips
 

@@ -14,7 +14,7 @@ from typing import Any
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats.textfile import read_text
 
-from .dice import Mix, Range
+from .common.rng import Mix, Range
 
 PRESETS = ("wild", "facsimile")
 MAX_BYTES = 10**5

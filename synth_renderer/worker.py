@@ -29,7 +29,7 @@ def serve() -> None:
         try:
             if jobs is None:
                 _import_blender(request["threads"])
-                from .jobs import Jobs
+                from .rendering.jobs import Jobs
 
                 jobs = Jobs(Plan.from_json(request["plan"]), request["device"], request["threads"])
             reply = jobs.answer(request["job"])

@@ -12,14 +12,15 @@ from typing import TypeVar
 
 import bpy
 
-from blender_addon import errands, preferences
+from blender_addon import preferences
 from blender_addon.animation.loading import start_loading
-from blender_addon.backend import BACKEND_VARIABLE
-from blender_addon.creating import EVERYONE, tasks_of_panel
-from blender_addon.exporting.handing_over import start_export
+from blender_addon.backend.server import BACKEND_VARIABLE
+from blender_addon.backend.session import session
+from blender_addon.create.tasks import EVERYONE, tasks_of_panel
+from blender_addon.exporting.background import start_export
+from blender_addon.jobs import runner as errands
 from blender_addon.pins.record import Record
 from blender_addon.pins.refitter import Refitter
-from blender_addon.session import session
 from bodycast_core.options import ExportOptions
 
 from .cases import Case, Door, Export, Make, Refit, Render, Timing

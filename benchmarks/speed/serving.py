@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from blender_addon.backend import Backend
-from blender_addon.client import Job
+from blender_addon.backend.client import Job
+from blender_addon.backend.server import Backend
 from bodycast_core.formats.wire import Request
 from bodycast_core.records.pins import Correction
 from bodycast_core.result_file import read_result

@@ -12,8 +12,8 @@ from bodycast_core.motion import Motion
 from bodycast_core.motion.retarget import retarget
 from bodycast_core.motion.rigs import RigMotion
 
+from ..jobs.scene_copy import append_copy
 from ..scene.actions import frame_rate, is_animated, sample_bones
-from ..scene_copy import append_copy
 from . import reading
 
 

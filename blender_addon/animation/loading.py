@@ -9,11 +9,11 @@ from bpy.types import Object
 from bodycast_core.errors import BodycastError
 from bodycast_core.process.child_job import load_motion, script_host
 
-from .. import errands
-from ..jobs import find_object, obstacle_to_import
+from ..backend.tasks import find_object, obstacle_to_import
+from ..jobs import runner as errands
+from ..jobs.scene_copy import write_copy
 from ..scene.actions import frame_rate
 from ..scene.rigs import rest_joints
-from ..scene_copy import write_copy
 from . import posing, reading
 
 

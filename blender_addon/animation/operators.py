@@ -15,15 +15,15 @@ from bodycast_core.motion import MOTION_SUFFIXES, read_motion
 from bodycast_core.motion.stances import a_pose, t_pose
 from bodycast_core.result_file import read_result
 
-from ..importer import Avatar
-from ..jobs import Task, find_object, photo_at
-from ..person_operator import PersonFileOperator, PersonOperator
+from ..backend.session import session
+from ..backend.tasks import Task, find_object, photo_at
+from ..create.settings import FORGET, PHOTO_FILTER
+from ..jobs.scene_copy import can_copy
+from ..person.importer import Avatar
+from ..person.operators import PersonFileOperator, PersonOperator
 from ..preferences import typed_path
 from ..scene.bodies import expression_keys, model_of, skinned_meshes
 from ..scene.rigs import photo_pose
-from ..scene_copy import can_copy
-from ..session import session
-from ..settings import FORGET, PHOTO_FILTER
 from . import posing
 from .armatures import motion_of_armature
 from .loading import start_loading

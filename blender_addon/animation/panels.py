@@ -9,12 +9,13 @@ from bpy.types import Context, Panel, WindowManager
 
 from bodycast_core.body.hands import HAND_PRESETS
 
-from .. import errands, rigify
-from ..panels import SidebarPanel
-from ..parts import shows_scan
-from ..person_operator import selected_rig
+from ..create.panel import SidebarPanel
+from ..jobs import runner as errands
+from ..person import rigify
+from ..person.operators import selected_rig
+from ..person.parts import shows_scan
 from ..scene.bodies import expression_keys, skinned_meshes
-from ..widgets import paragraph
+from ..ui.widgets import paragraph
 from .operators import SIDE
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|\d+")

@@ -11,7 +11,7 @@ from bodycast_core.body.skeleton import HAND_JOINTS, JOINT_NAMES
 from bodycast_core.motion import Figure, Motion, place
 from bodycast_core.records.result import Result
 
-from .. import rigify
+from ..person import rigify
 from ..scene import actions, rigs
 from ..scene.bodies import expression_keys, model_of, skinned_meshes
 from ..scene.correctives import corrective_keys

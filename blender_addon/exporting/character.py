@@ -15,10 +15,10 @@ from bodycast_core.options import ExportOptions
 from ..scene import actions, meshes, rigs
 from ..scene.bodies import expression_keys
 from ..scene.compat import share_action
+from .export_scene import Workshop
 from .members import deformer
 from .pieces import Piece, add_piece, prop_pieces, skinned_piece
 from .simplifying import collapse, shares_to_keep, simplify, triangle_count
-from .workshop import Workshop
 
 _GAME_INFLUENCES = 4
 _RIG_NAME = "Armature"  # Unreal makes no bone of a node of this name

@@ -17,9 +17,9 @@ from bodycast_core.process.staging import side_file
 from ..scene.compat import action_curves
 from ..scene.meshes import add_object
 from .completeness import require_room, written_whole
+from .export_scene import Workshop
 from .pieces import add_piece, prop_pieces
 from .private_paths import strip_alembic, strip_fbx
-from .workshop import Workshop
 
 _Z_UP_FROM_Y_UP = Matrix.Rotation(math.pi / 2, 4, "X")
 

@@ -16,9 +16,9 @@ from bodycast_core.process.child_job import MOTION, load_motion
 from bodycast_core.process.staging import destination, writing
 from bodycast_core.result_file import read_result
 
-from ..importer import add_result
+from ..jobs.scene_copy import append_copy
+from ..person.importer import add_result
 from ..scene.actions import key_motion
-from ..scene_copy import append_copy
 from .writers import write_person
 
 

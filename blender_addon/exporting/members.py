@@ -5,7 +5,7 @@ from bpy.types import Object
 
 from bodycast_core.body.skeleton import JOINT
 
-from .. import rigify
+from ..person import rigify
 
 _VISIBLE_TYPES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 

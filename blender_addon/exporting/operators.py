@@ -10,13 +10,13 @@ from bpy.types import Context, Event, Object, Operator, Panel, UILayout
 from bodycast_core.errors import BodycastError
 from bodycast_core.options import EXPORT_SUFFIXES, RIGGED_SUFFIXES, ExportOptions
 
-from .. import errands
-from ..panels import SidebarPanel
-from ..person_operator import PersonFileOperator, selected_rig
+from ..create.panel import SidebarPanel
+from ..create.settings import FORGET
+from ..jobs import runner as errands
+from ..person.operators import PersonFileOperator, selected_rig
 from ..preferences import typed_path
 from ..scene.bodies import model_of
-from ..settings import FORGET
-from .handing_over import can_hand_over, start_export
+from .background import can_hand_over, start_export
 from .writers import export_person
 
 _BUTTONS = {

@@ -14,8 +14,8 @@ from ..scene import meshes
 from ..scene.axes import from_blender, to_blender
 from ..scene.bodies import expression_keys
 from ..scene.correctives import corrective_keys
+from .export_scene import Workshop
 from .members import carrying_joint, joints_of_groups
-from .workshop import Workshop
 
 # These make a mesh's shape from that mesh alone. Subdivision is left to whoever opens the file.
 _MODELLING = {"ARRAY", "BEVEL", "DISPLACE", "MASK", "MIRROR", "SCREW", "SKIN", "SOLIDIFY"}

@@ -12,7 +12,7 @@ from bodycast_core.arrays import Array
 
 from ..scene.compat import node_tree
 from ..scene.materials import add_normal_map, principled_node
-from .workshop import picture_nodes
+from .export_scene import picture_nodes
 
 _CARRIER = "bodycast_carried_{}"
 _SIZES = 1024, 2048  # of the normal map: the heavy mesh's own, within these

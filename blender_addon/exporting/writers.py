@@ -25,17 +25,17 @@ from bodycast_core.options import (
 )
 from bodycast_core.process.staging import staged
 
-from .. import rigify
-from ..importer import metres_per_unit
+from ..person import rigify
+from ..person.importer import metres_per_unit
 from ..scene import actions
 from ..scene.bodies import expression_keys, model_of, shape_keys, skinned_meshes
 from ..scene.compat import action_curves, require_addon
 from ..scene.rigs import model_joints, motion_of_bones
 from .character import build_character
+from .export_scene import picture_nodes, workshop
 from .formats import write_as_shown, write_rigged
 from .members import deformer, shown_members
 from .pieces import add_piece, prop_pieces
-from .workshop import picture_nodes, workshop
 
 _ADDONS = {".fbx": "io_scene_fbx", ".glb": "io_scene_gltf2"}
 _CENTIMETRE = 0.01

@@ -10,12 +10,12 @@ from bpy.types import Context, Event, Operator
 from bodycast_core.errors import BodycastError
 from bodycast_core.records.pins import PARTS, PINS, Edits
 
-from .. import viewport
-from ..creating import building_options
-from ..jobs import Task
+from ..backend.session import session
+from ..backend.tasks import Task
+from ..create.settings import FORGET, KIND
+from ..create.tasks import building_options
 from ..scene import cameras
-from ..session import session
-from ..settings import FORGET, KIND
+from ..ui import viewport
 from . import overlay
 from .rebuilding import rebuilding
 from .record import Record

@@ -14,7 +14,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.geometry.camera import project
 from bodycast_core.records.result import Result
 
-from ..parts import data_of
+from ..person.parts import data_of
 from ..scene.bodies import ROLE
 from ..scene.materials import packed_image
 from .fingerprints import corner_uvs

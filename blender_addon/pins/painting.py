@@ -8,9 +8,9 @@ from typing import ClassVar
 import bpy
 from bpy.types import Context, Image, Operator, Panel, SpaceImageEditor
 
-from .. import viewport
 from ..scene.materials import packed_image
-from ..widgets import paragraph
+from ..ui import viewport
+from ..ui.widgets import paragraph
 from . import drawing
 from .operators import OnFit, Refitting, active_record
 from .record import Record

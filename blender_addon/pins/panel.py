@@ -3,9 +3,9 @@
 import bpy
 from bpy.types import Context, Panel
 
-from ..panels import SidebarPanel
-from ..session import session
-from ..widgets import paragraph
+from ..backend.session import session
+from ..create.panel import SidebarPanel
+from ..ui.widgets import paragraph
 from . import overlay
 from .operators import active_record
 from .record import Record

@@ -5,9 +5,9 @@ from typing import ClassVar
 import bpy
 from bpy.types import Context, Image, Operator
 
-from .. import parts
-from ..importer import Avatar
-from ..person_operator import selected_rig
+from ..person import parts
+from ..person.importer import Avatar
+from ..person.operators import selected_rig
 from ..scene.bodies import ROLE
 from ..scene.compat import drop_hidden_copies
 from .paint_transfer import ORIGINALS

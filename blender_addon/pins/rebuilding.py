@@ -8,8 +8,8 @@ from bpy.types import Context
 from bodycast_core.errors import BodycastError
 from bodycast_core.result_file import read_result
 
-from .. import viewport
-from ..jobs import Task, find_object
+from ..backend.tasks import Task, find_object
+from ..ui import viewport
 from .record import Record
 from .replacing import replace_person
 

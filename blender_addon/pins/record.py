@@ -15,9 +15,10 @@ from bodycast_core.options import SIZE_METRES
 from bodycast_core.records.pins import Correction
 from bodycast_core.records.result import Result
 
-from .. import parts, preferences, rigify
-from ..importer import Avatar
-from ..reshape_figure import Figure
+from .. import preferences
+from ..person import parts, rigify
+from ..person.importer import Avatar
+from ..person.shape import Figure
 from . import fingerprints
 from .paint_transfer import ORIGINALS, originals_of
 

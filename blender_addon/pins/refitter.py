@@ -9,12 +9,12 @@ from bodycast_core.body.model import PosedBody, chain_joints, global_rotations
 from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from bodycast_core.records.pins import Correction, Edits
 
-from ..client import Job
-from ..importer import metres_per_unit
-from ..reshape_figure import Figure
+from ..backend.client import Job
+from ..backend.session import SLICE_SECONDS, session
+from ..person.importer import metres_per_unit
+from ..person.shape import Figure
 from ..scene import rigs
 from ..scene.axes import place_viewer
-from ..session import SLICE_SECONDS, session
 from .record import Record
 
 

@@ -13,10 +13,10 @@ from mathutils import Matrix, Vector
 from bodycast_core.body.skeleton import JOINT_NAMES
 from bodycast_core.records.result import Result
 
-from .. import parts
-from ..importer import add_result
-from ..reshape_figure import Figure
-from ..reshape_rig import move_bones
+from ..person import parts
+from ..person.importer import add_result
+from ..person.proportions import move_bones
+from ..person.shape import Figure
 from ..scene import rigs
 from ..scene.axes import to_blender
 from ..scene.bodies import ROLE

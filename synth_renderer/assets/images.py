@@ -11,8 +11,8 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 
-from .. import exif
-from ..pixels import mirrored, shrink, to_levels
+from ..common.pixels import mirrored, shrink, to_levels
+from . import exif
 
 PANORAMA_WIDTHS = (256, 512, 1024, 2048)
 TILE_SIZE = 256

@@ -9,7 +9,7 @@ import bpy
 
 from bodycast_core.errors import BodycastError
 
-from ..dice import Dice
+from ..common.rng import Dice
 from .catalogue import Asset, of_split
 
 T = TypeVar("T")

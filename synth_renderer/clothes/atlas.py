@@ -8,7 +8,7 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.body.open_body import basemesh
 
-from ..people.anatomy import CROTCH, along_body, limb_joints, nearest_on_limb, on_left
+from ..body.anatomy import CROTCH, along_body, limb_joints, nearest_on_limb, on_left
 
 ATLAS_METRES = 2.0  # across and up; the pelvis joint's height is at v = 0.5
 TRUNK, LEG, ARM = (0.0, 0.5), (0.5, 0.8), (0.8, 1.0)  # in u; the front is each chart's middle

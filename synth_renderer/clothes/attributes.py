@@ -5,9 +5,9 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.records.parsing import GARMENTS, Label, Outfit
 
-from ..geometry import dilate
-from ..people import anatomy
-from ..people.anatomy import SKIN_COUNT, mean_skin
+from ..body import anatomy
+from ..body.anatomy import SKIN_COUNT, mean_skin
+from ..common.geometry import dilate
 from .garments import Garment
 
 ROLES = {

@@ -7,8 +7,8 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.records.parsing import Label
 
-from ..geometry import Refinement, components
-from ..people import anatomy
+from ..body import anatomy
+from ..common.geometry import Refinement, components
 
 _OF_SLOT = {
     "top": Label.TOP,

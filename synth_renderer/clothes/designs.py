@@ -14,9 +14,9 @@ from bodycast_core.body.open_body import basemesh
 from ..assets.catalogue import dealt
 from ..assets.library import Library
 from ..assets.makehuman import Binding
-from ..dice import Dice
-from ..geometry import diffuse, neighbour_table, smoothstep
-from ..people.anatomy import SKIRT_HELPER, Nearest, mean_skin, smooth_chested
+from ..body.anatomy import SKIRT_HELPER, Nearest, mean_skin, smooth_chested
+from ..common.geometry import diffuse, neighbour_table, smoothstep
+from ..common.rng import Dice
 from . import footwear, hairstyles, headwear, tailoring
 from .garments import Garment, prepare
 from .shapes import Design, joined

@@ -6,11 +6,11 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.geometry.rotations import unit
 
-from ..dice import Dice
-from ..geometry import diffuse, dot, lengths, neighbour_table, smoothstep, vertex_normals
-from ..people import anatomy
-from ..people.anatomy import along_body, limb_joints, nearest_on_limb
-from ..pixels import sample
+from ..body import anatomy
+from ..body.anatomy import along_body, limb_joints, nearest_on_limb
+from ..common.geometry import diffuse, dot, lengths, neighbour_table, smoothstep, vertex_normals
+from ..common.pixels import sample
+from ..common.rng import Dice
 from .garments import Garment
 
 _SECTORS, _ROW_METRES = 32, 0.025

@@ -8,10 +8,10 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.model import skin as skin_points
 from bodycast_core.body.skeleton import JOINT
 
-from ..dice import Dice
-from ..geometry import diffuse, dilate, dot, normalized, smoothstep, vertex_normals
-from ..people.anatomy import ELBOW_REACH, SKIN_COUNT, arm_reach, mean_skin, nipple_distances
-from ..people.mannequins import Figure
+from ..body.anatomy import ELBOW_REACH, SKIN_COUNT, arm_reach, mean_skin, nipple_distances
+from ..body.base_body import Figure
+from ..common.geometry import diffuse, dilate, dot, normalized, smoothstep, vertex_normals
+from ..common.rng import Dice
 from .draping import hang, over_obstacles, wrinkles
 from .garments import CLOTH_SLOTS, Garment
 from .outfits import Worn

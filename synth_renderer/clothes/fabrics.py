@@ -9,9 +9,9 @@ from bodycast_core.records.parsing import Label
 
 from ..assets.images import read_texture
 from ..assets.library import Library
-from ..dice import Dice
-from ..geometry import face_normals, lengths
-from ..pixels import LUMA, resample, sample, to_levels
+from ..common.geometry import face_normals, lengths
+from ..common.pixels import LUMA, resample, sample, to_levels
+from ..common.rng import Dice
 from ..settings import Clothes
 from .atlas import ATLAS_METRES
 from .garments import CLOTH_SLOTS, Garment

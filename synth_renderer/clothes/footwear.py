@@ -4,9 +4,9 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 
-from ..dice import Dice
-from ..geometry import rounded_hull, smoothstep, tube, turn, vertex_normals
-from ..people.anatomy import ANKLE, KNEE, mean_skin
+from ..body.anatomy import ANKLE, KNEE, mean_skin
+from ..common.geometry import rounded_hull, smoothstep, tube, turn, vertex_normals
+from ..common.rng import Dice
 from .shapes import Design, Mesh, clipped, joined, pair
 from .tailoring import cut_skin
 

@@ -16,7 +16,9 @@ from bodycast_core.body.open_body import basemesh
 
 from ..assets.images import read_texture
 from ..assets.makehuman import Binding, Material, read_material, read_mesh, read_proxy
-from ..geometry import (
+from ..body import anatomy
+from ..body.anatomy import SKIN_COUNT, limb_share, mean_skin
+from ..common.geometry import (
     Refinement,
     diffuse,
     dot,
@@ -25,9 +27,7 @@ from ..geometry import (
     refine,
     smoothstep,
 )
-from ..people import anatomy
-from ..people.anatomy import SKIN_COUNT, limb_share, mean_skin
-from ..pixels import sample
+from ..common.pixels import sample
 from .atlas import atlas_uv
 from .classes import face_classes, kind_of
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 
-from ..dice import Dice
-from ..geometry import dot, normalized, rounded_hull, smoothstep, tube, vertex_normals
-from ..people.anatomy import SKULL_CENTRE, mean_skin, skull
+from ..body.anatomy import SKULL_CENTRE, mean_skin, skull
+from ..common.geometry import dot, normalized, rounded_hull, smoothstep, tube, vertex_normals
+from ..common.rng import Dice
 from .shapes import Design, Mesh, clipped, joined
 from .tailoring import cut_skin
 

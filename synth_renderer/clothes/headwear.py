@@ -4,9 +4,9 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 
-from ..dice import Dice
-from ..geometry import grid_faces, rounded_hull, smoothstep, tube, vertex_normals
-from ..people.anatomy import BUST, EYES, SKULL_CENTRE, skull
+from ..body.anatomy import BUST, EYES, SKULL_CENTRE, skull
+from ..common.geometry import grid_faces, rounded_hull, smoothstep, tube, vertex_normals
+from ..common.rng import Dice
 from .shapes import Design, Mesh, clipped, joined, pair
 
 _AROUND = np.linspace(0, 2 * np.pi, 40, endpoint=False)

@@ -10,9 +10,9 @@ from bodycast_core.arrays import Array
 from bodycast_core.records.parsing import Label
 
 from ..assets.library import Library
-from ..dice import Dice, Mix
-from ..people import anatomy
-from ..people.anatomy import mean_skin
+from ..body import anatomy
+from ..body.anatomy import mean_skin
+from ..common.rng import Dice, Mix
 from ..settings import Clothes
 from .designs import draw_design, underwear
 from .garments import CLOTH_SLOTS, TIGHT_METRES, Garment, read_garment, read_tag

@@ -8,8 +8,8 @@ from bodycast_core.arrays import Array
 
 from ..assets.images import read_tile
 from ..assets.library import Library
-from ..dice import Dice
-from ..pixels import resample
+from ..common.pixels import resample
+from ..common.rng import Dice
 
 _TILE = 64
 _BRIGHT_HUES = [(0.96, 1.02), (0.96, 1.02), (0.03, 0.16), (0.25, 0.55), (0.56, 0.66), (0.7, 0.96)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 
-from ..geometry import clip
+from ..common.geometry import clip
 
 Mesh = tuple[Array, Array]  # vertices and faces
 

@@ -6,9 +6,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 
-from ..dice import Dice
-from ..geometry import boundary_edges, diffuse, grid_faces, neighbour_table, smoothstep
-from ..people.anatomy import (
+from ..body.anatomy import (
     ANKLE,
     BUST,
     CROTCH,
@@ -20,6 +18,8 @@ from ..people.anatomy import (
     nipple_distances,
     smooth_chested,
 )
+from ..common.geometry import boundary_edges, diffuse, grid_faces, neighbour_table, smoothstep
+from ..common.rng import Dice
 from .shapes import Design, Mesh, clipped
 
 HIP_LINE = 0.04  # skirts and coat tails leave the skin here

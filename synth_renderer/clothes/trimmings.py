@@ -5,9 +5,9 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.records.parsing import Label
 
-from ..dice import Dice
-from ..people import anatomy
-from ..pixels import noise, to_levels
+from ..body import anatomy
+from ..common.pixels import noise, to_levels
+from ..common.rng import Dice
 from .atlas import ARM, ATLAS_METRES, LEG, TRUNK
 from .garments import Garment
 from .patterns import draw_colour, motif

@@ -10,18 +10,18 @@ from bodycast_core.body.open_body import open_body
 from bodycast_core.records.parsing import Label, Outfit
 
 from ..assets.library import Library
+from ..body.base_body import Figure, Mannequin
 from ..clothes.attributes import ROLES, garment_cover, outfit_attributes
 from ..clothes.dressing import dress, hidden_skin
 from ..clothes.fabrics import Painted, paint_garment
 from ..clothes.outfits import Worn
 from ..clothes.patterns import draw_colour
-from ..dice import Dice
+from ..common.rng import Dice
+from ..common.surfaces import Finish, Surface
 from ..settings import Settings
-from ..surfaces import Finish, Surface
 from . import complexion
 from .complexion import Traits
 from .hair import draw_facial_hair, draw_hair, draw_hair_colour, paint_hair
-from .mannequins import Figure, Mannequin
 
 _STUBBLE = 0.4  # the share of men without a beard's mesh who get a painted one
 _FULL_BEARD = 0.6  # the density from which it is more than stubble

@@ -13,12 +13,12 @@ from bodycast_core.body.open_body import EYE_VERTICES, basemesh, landmark_vertic
 from ..assets.images import read_texture
 from ..assets.library import Library
 from ..assets.makehuman import read_material
+from ..body.anatomy import SKIN_COUNT, mean_skin, on_left
 from ..clothes.garments import Garment, read_garment
-from ..dice import Dice
-from ..fragments import rasterize
-from ..geometry import lengths, smoothstep
-from ..pixels import LUMA, noise, resample, sample, to_levels
-from .anatomy import SKIN_COUNT, mean_skin, on_left
+from ..common.geometry import lengths, smoothstep
+from ..common.pixels import LUMA, noise, resample, sample, to_levels
+from ..common.rasterizer import rasterize
+from ..common.rng import Dice
 
 # sRGB levels of skin's albedo, evenly from the lightest to the darkest.
 _TONES = np.array(

@@ -11,9 +11,9 @@ from ..assets.library import Library
 from ..clothes.designs import draw_design
 from ..clothes.fabrics import with_detail
 from ..clothes.garments import Garment, read_garment, read_tag
-from ..dice import Dice
-from ..geometry import smoothstep
-from ..pixels import noise, to_levels
+from ..common.geometry import smoothstep
+from ..common.pixels import noise, to_levels
+from ..common.rng import Dice
 from .complexion import Traits
 
 _HAIR_COLOURS = {

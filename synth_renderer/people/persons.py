@@ -17,17 +17,17 @@ from bodycast_core.records.parsing import Outfit
 
 from ..assets.images import read_heights, read_texture
 from ..assets.library import Library
+from ..body.anatomy import WAIST
+from ..body.base_body import Figure, Mannequin
 from ..clothes.footwear import HEEL_RADIANS
 from ..clothes.outfits import Raised, Worn, draw_outfit
-from ..dice import Dice
-from ..geometry import refine, smoothstep, vertex_normals
-from ..pixels import sample
+from ..common.geometry import refine, smoothstep, vertex_normals
+from ..common.pixels import sample
+from ..common.rng import Dice
+from ..common.surfaces import Surface
 from ..settings import People, Settings
-from ..surfaces import Surface
-from .anatomy import WAIST
 from .appearance import Appearance, draw_finish, dressed
 from .complexion import Traits
-from .mannequins import Figure, Mannequin
 from .poses import draw_expression, draw_pose, hip_flexion, in_heels, with_limbs_clear
 
 _YOUNG_ADULT = 2 / 3  # on MakeHuman's scale of age

@@ -20,11 +20,11 @@ from bodycast_core.motion import read_motion
 from bodycast_core.motion.clip import mirror
 
 from ..assets.library import Library
-from ..dice import Dice
-from ..geometry import turn
+from ..body.anatomy import limb_joints
+from ..common.geometry import turn
+from ..common.rng import Dice
 from ..settings import Pose
 from . import stances
-from .anatomy import limb_joints
 
 _FRAMES_KEPT = 300  # of each clip, evenly spaced
 _X, _Y, _Z = range(3)

@@ -15,9 +15,9 @@ from bodycast_core.geometry.rotations import (
     unit,
 )
 
-from ..dice import Dice
-from ..geometry import turn
-from .anatomy import limb_joints
+from ..body.anatomy import limb_joints
+from ..common.geometry import turn
+from ..common.rng import Dice
 
 _X, _Y, _Z = range(3)
 _HIP_RANGE = (1.9, 1.1, 0.5)  # radians forward, sideways and backward

@@ -10,9 +10,9 @@ from bodycast_core.arrays import Array
 from ..assets.images import TILE_SIZE, read_tile
 from ..assets.library import Library
 from ..clothes.patterns import draw_colour, motif, pattern_tile
-from ..dice import Dice
-from ..geometry import turn
-from ..pixels import linear_to_srgb, mirrored, noise, resample, to_levels
+from ..common.geometry import turn
+from ..common.pixels import linear_to_srgb, mirrored, noise, resample, to_levels
+from ..common.rng import Dice
 from ..settings import Stage
 from .lighting import Lighting
 from .viewpoints import Viewpoint

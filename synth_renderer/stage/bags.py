@@ -8,10 +8,10 @@ from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.parsing import Label
 
 from ..assets.library import Library
-from ..dice import Dice
-from ..geometry import rounded_hull, tube, turn
+from ..common.geometry import rounded_hull, tube, turn
+from ..common.rng import Dice
+from ..common.surfaces import Surface
 from ..people.persons import Person
-from ..surfaces import Surface
 from .props import CUBE, draw_prop_finish, prop_surface
 
 

@@ -11,9 +11,9 @@ from bodycast_core.errors import BodycastError
 
 from ..assets.images import read_panorama, read_photo, sphere_mean
 from ..assets.library import Library
-from ..dice import Dice
-from ..geometry import turn
-from ..pixels import LUMA, decode, mirrored, resample
+from ..common.geometry import turn
+from ..common.pixels import LUMA, decode, mirrored, resample
+from ..common.rng import Dice
 from ..settings import Light, Settings
 from .viewpoints import Viewpoint
 

@@ -10,11 +10,11 @@ from bodycast_core.records.parsing import Label
 from ..assets.library import Library
 from ..clothes.patterns import draw_colour, pattern_tile
 from ..clothes.shapes import joined
-from ..dice import Dice
-from ..geometry import face_normals, rounded_hull
+from ..common.geometry import face_normals, rounded_hull
+from ..common.pixels import to_levels
+from ..common.rng import Dice
+from ..common.surfaces import Finish, Surface
 from ..people.persons import Person
-from ..pixels import to_levels
-from ..surfaces import Finish, Surface
 from .viewpoints import Viewpoint
 
 CUBE = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))

@@ -10,8 +10,8 @@ from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.camera import Camera, intrinsics_from_focal_mm, project
 
 from .. import settings
-from ..dice import Dice
-from ..geometry import turn
+from ..common.geometry import turn
+from ..common.rng import Dice
 from ..people.persons import Person
 
 _OPENCV_FROM_OPENGL = np.diag([1.0, -1.0, -1.0])

@@ -13,7 +13,7 @@ import pytest
 import torch
 from safetensors.torch import save
 
-from blender_addon.process import LoggedProcess
+from blender_addon.jobs.process import LoggedProcess
 from bodycast.export import write_folder
 from bodycast.networks import hub
 from bodycast.networks.weights import SHIPPED, read_weights

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import save_file
 
-from bodycast import cli, doctor
+from bodycast import cli
+from bodycast.cli import doctor
 from bodycast.networks import hub
 from bodycast_core.formats.findings import Finding, findings_in
 

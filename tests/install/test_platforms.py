@@ -13,7 +13,7 @@ import pytest
 from blender_addon.install import folder, places, steps, worker
 from blender_addon.install.folder import PAYLOAD, Installation, State
 from blender_addon.install.machine import Machine, this_machine
-from blender_addon.process import LoggedProcess
+from blender_addon.jobs.process import LoggedProcess
 from bodycast_core.errors import BodycastError
 
 ROOT = Path(__file__).parents[2]

@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 import uv
 
+from blender_addon.backend.installer import Check, Task
 from blender_addon.install import worker
 from blender_addon.install.folder import PAYLOAD, Installation, State, installation_in
 from blender_addon.install.machine import Machine, Needs
-from blender_addon.install.task import Check, Task
 from bodycast_core.formats.findings import Finding
 from made_backend import local_sources, write_backend, write_index
 

@@ -12,7 +12,7 @@ def assets(shared):
 
 @pytest.fixture(scope="session")
 def studio(tmp_path_factory):
-    from synth_renderer.studio import Studio
+    from synth_renderer.rendering.cycles import Studio
 
     return Studio(4, tmp_path_factory.mktemp("studio"), "cpu")
 

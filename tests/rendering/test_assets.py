@@ -11,14 +11,13 @@ from PIL import Image, ImageOps
 from bodycast_core.body.open_body import basemesh
 from bodycast_core.errors import BodycastError
 from made_samples import write_vest
-from synth_renderer import exif
-from synth_renderer.assets import catalogue
+from synth_renderer.assets import catalogue, exif
 from synth_renderer.assets.images import encode_jpeg, read_heights, read_photo, read_texture
 from synth_renderer.assets.library import Library
 from synth_renderer.assets.makehuman import read_mesh, read_proxy
+from synth_renderer.body.anatomy import mean_skin
 from synth_renderer.clothes.garments import read_garment, read_tag
-from synth_renderer.dice import Dice
-from synth_renderer.people.anatomy import mean_skin
+from synth_renderer.common.rng import Dice
 from synth_renderer.plan import Plan
 
 

@@ -8,21 +8,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import binary_dilation, binary_erosion, center_of_mass
 
-from bodycast.raster import rasterize_mesh
+from bodycast.geometry.raster import rasterize_mesh
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.open_body import open_body
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.camera import Camera, intrinsics_from_focal_mm, project, transform
 from bodycast_core.geometry.rotations import unit
 from made_samples import sampler_with
-from synth_renderer import labels as module
-from synth_renderer.darkroom import develop, expose
-from synth_renderer.fragments import nearest, rasterize
-from synth_renderer.geometry import rounded_hull
-from synth_renderer.labels import surface_maps, truth
-from synth_renderer.pixels import decode, linear_to_srgb
-from synth_renderer.staging import stage
-from synth_renderer.surfaces import Finish, Surface
+from synth_renderer.common.geometry import rounded_hull
+from synth_renderer.common.pixels import decode, linear_to_srgb
+from synth_renderer.common.rasterizer import nearest, rasterize
+from synth_renderer.common.surfaces import Finish, Surface
+from synth_renderer.rendering import labels as module
+from synth_renderer.rendering.labels import surface_maps, truth
+from synth_renderer.rendering.scene_builder import stage
+from synth_renderer.rendering.tone_mapping import develop, expose
 
 SIZE = (96, 128)
 QUAD = np.array([[0, 1, 2], [0, 2, 3]])

@@ -8,12 +8,12 @@ import pytest
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.records.parsing import KINDS, LENGTHS, UNLABELLED, Label
 from made_samples import sampler_with
+from synth_renderer.body.anatomy import BUST, KNEE, mean_skin
 from synth_renderer.clothes.attributes import garment_cover, outfit_attributes
 from synth_renderer.clothes.designs import DESIGNS, design
 from synth_renderer.clothes.garments import read_garment, read_tag
-from synth_renderer.dice import Dice
-from synth_renderer.labels import truth
-from synth_renderer.people.anatomy import BUST, KNEE, mean_skin
+from synth_renderer.common.rng import Dice
+from synth_renderer.rendering.labels import truth
 
 FRONTAL = """
 people.bystanders = 0

@@ -15,9 +15,9 @@ from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.geometry.camera import project, transform
 from made_samples import sampler_with
 from smplx_stand_in import write_stand_in
+from synth_renderer.body.anatomy import CROTCH, mean_skin, nipple_distances
 from synth_renderer.clothes.designs import DESIGNS
-from synth_renderer.dice import Dice
-from synth_renderer.geometry import (
+from synth_renderer.common.geometry import (
     boundary_edges,
     clip,
     face_normals,
@@ -25,10 +25,10 @@ from synth_renderer.geometry import (
     rounded_hull,
     vertex_normals,
 )
-from synth_renderer.labels import surface_maps, truth
-from synth_renderer.people.anatomy import CROTCH, mean_skin, nipple_distances
+from synth_renderer.common.rng import Dice
 from synth_renderer.people.persons import _draw_build
 from synth_renderer.people.poses import with_limbs_clear
+from synth_renderer.rendering.labels import surface_maps, truth
 from synth_renderer.settings import Settings, load_settings
 from synth_renderer.stage.lighting import Lamp
 from synth_renderer.stage.viewpoints import draw_viewpoint

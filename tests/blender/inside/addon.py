@@ -24,7 +24,7 @@ def module(name):
     return importlib.import_module(f"{PACKAGE}.{name}")
 
 
-session = module("session").session
+session = module("backend.session").session
 wire = importlib.import_module("bodycast_core.formats.wire")
 read_result = importlib.import_module("bodycast_core.result_file").read_result
 BodycastError = importlib.import_module("bodycast_core.errors").BodycastError
@@ -33,7 +33,7 @@ BodycastError = importlib.import_module("bodycast_core.errors").BodycastError
 def import_file(name):
     """Import one of the prepared results. Gives it, and the armature and mesh made of it."""
     result = read_result(INPUTS / name)
-    rig = module("importer").add_result(bpy.context, result, True)
+    rig = module("person.importer").add_result(bpy.context, result, True)
     return result, rig, rig.children[0]
 
 
@@ -51,7 +51,7 @@ def wait_until(condition, step=session.poll):
 
 
 def start(kind="fit", photo=PHOTO):
-    session.start(module("creating").creation(wire.Request(kind, photo.stem), [photo], True))
+    session.start(module("create.tasks").creation(wire.Request(kind, photo.stem), [photo], True))
 
 
 def finish():

@@ -15,7 +15,7 @@ from bodycast_core.body.skeleton import JOINT
 from bodycast_core.motion import Figure, place, read_motion, resample
 
 WALK = str(INPUTS / "walk.npz")
-actions, rigify = module("scene.actions"), module("rigify")
+actions, rigify = module("scene.actions"), module("person.rigify")
 evaluated_vertices = module("scene.meshes").evaluated_vertices
 
 

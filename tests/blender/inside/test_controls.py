@@ -9,7 +9,7 @@ from test_pins import PANEL, RAISED, body, create, edit, evaluated_vertices, is_
 
 from bodycast_core.body.hands import preset_hands
 
-rigify = module("rigify")
+rigify = module("person.rigify")
 FRAMES = (1, 9, 17, 29)
 
 

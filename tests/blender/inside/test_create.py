@@ -20,14 +20,16 @@ from addon import (
     wait_until,
 )
 
-Avatar = module("importer").Avatar
+Avatar = module("person.importer").Avatar
 
 
 @pytest.mark.parametrize("body", [None, str(INPUTS / "smplx.npz")], ids=["open", "smplx"])
 def test_the_scene_holds_what_the_backend_fitted(body, monkeypatch):
     results = []
     monkeypatch.setattr(
-        module("arrival"), "read_result", lambda f: results.append(read_result(f)) or results[0]
+        module("create.placement"),
+        "read_result",
+        lambda f: results.append(read_result(f)) or results[0],
     )
     status = bpy.ops.bodycast.create(filepath=str(PHOTO), kind="FIT", body=body or "")
     assert status == {"FINISHED"}
@@ -89,7 +91,7 @@ def test_a_result_waits_for_edit_mode_to_end():
 def test_the_thumbnail_is_upright_and_adds_no_image():
     bpy.context.window_manager.bodycast.photo = f'"{INPUTS / "sideways.jpg"}"'
     finish()
-    (preview,) = module("thumbnail")._previews.values()
+    (preview,) = module("backend.thumbnail")._previews.values()
     rows = np.array(preview.image_pixels_float).reshape(256, 256, 4)[::-1]
     np.testing.assert_allclose(rows[[40, 220], 128], [[1, 0, 0, 1], [0, 0, 1, 1]], atol=0.03)
     assert rows[128, 10, 3] == 0 and not bpy.data.images

@@ -10,7 +10,7 @@ import pytest
 from addon import module, wait_until
 from recorder import drawn
 
-dataset = module("dataset")
+dataset = module("dataset.panel")
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from test_exporting import reimport, walker
 from bodycast_core.errors import BodycastError
 from bodycast_core.options import ExportOptions
 
-errands, handing_over = module("errands"), module("exporting.handing_over")
+errands, handing_over = module("jobs.runner"), module("exporting.background")
 start_loading = module("animation.loading").start_loading
 actions = module("scene.actions")
 EXPORT_PANEL = module("exporting.operators").BODYCAST_PT_export
@@ -45,7 +45,7 @@ def export_both_ways(rig, folder, name):
     assert "Exporting" in drawn(EXPORT_PANEL) and not (folder / "panel" / name).exists()
     bpy.ops.wm.read_homefile(use_empty=True)
     assert outcome().text == f"Exported {name}"
-    assert "Exported" in drawn(module("panels").BODYCAST_PT_main)
+    assert "Exported" in drawn(module("create.panel").BODYCAST_PT_main)
     assert [each.name for each in (folder / "panel").iterdir()] == [name]
     return ((folder / way / name).read_bytes() for way in ("script", "panel"))
 
@@ -62,7 +62,7 @@ def test_a_reshaped_painted_person_under_a_control_rig_is_the_same_file(tmp_path
         hand.keyframe_insert("location", frame=frame)
         face.keyframe_insert("value", frame=frame)
     scene.render.fps, scene.render.fps_base, scene.frame_start, scene.frame_end = 30, 1.001, 2, 8
-    albedo = module("exporting.workshop").picture_nodes([mesh])[0].image
+    albedo = module("exporting.export_scene").picture_nodes([mesh])[0].image
     unpainted = albedo.packed_file.data
     albedo.pixels[:4] = 1, 0, 1, 1
     from_script, from_panel = export_both_ways(rig, tmp_path, "Zoë 写真.glb")
@@ -77,7 +77,7 @@ def test_correctives_follow_the_bones_in_the_child(tmp_path):
     result = read_result(INPUTS / "correctives.npz")
     params = replace(result.params, shape=np.zeros(1), expression=np.zeros(1))
     result = replace(result, model=result.model.with_components(1, 1), params=params)
-    rig = module("importer").add_result(bpy.context, result, False)
+    rig = module("person.importer").add_result(bpy.context, result, False)
     bpy.ops.bodycast.load_motion(filepath=str(INPUTS / "walk.npz"))
     bpy.context.scene.frame_set(9)
     from_script, from_panel = export_both_ways(rig, tmp_path, "a.ply")

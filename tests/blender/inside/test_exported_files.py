@@ -166,7 +166,7 @@ def test_no_export_holds_a_path_of_the_machine(tmp_path):
     _, _, mesh = walker()
     home = tmp_path / "private_name"
     home.mkdir()
-    image = module("exporting.workshop").picture_nodes([mesh])[0].image
+    image = module("exporting.export_scene").picture_nodes([mesh])[0].image
     bpy.ops.wm.save_as_mainfile(filepath=str(home / "private_scene.blend"))
     image.unpack(method="WRITE_LOCAL")
     for suffix in ALL:
@@ -200,7 +200,7 @@ def test_side_files_replace_nothing_and_hold_unsaved_paint(suffix, tmp_path):
     before = sorted(out.rglob("*"))
     assert export(first) and sorted(out.rglob("*")) == before
 
-    image = module("exporting.workshop").picture_nodes([mesh])[0].image
+    image = module("exporting.export_scene").picture_nodes([mesh])[0].image
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
     image.unpack(method="WRITE_LOCAL")
     image.pixels[:4] = 0, 1, 0, 1
@@ -225,7 +225,7 @@ def files_limited_to(size):
 def test_a_full_temporary_folder_is_named_before_the_background_blender_starts(tmp_path):
     _, rig, _ = walker()
     with files_limited_to(300_000), pytest.raises(BodycastError, match="temporary folder"):
-        module("exporting.handing_over").start_export(rig, tmp_path / "a.glb", ExportOptions())
+        module("exporting.background").start_export(rig, tmp_path / "a.glb", ExportOptions())
     assert not list(tmp_path.iterdir())
 
 

@@ -32,7 +32,7 @@ def walker(unit=1):
     weights = result.model.weights + 1e-6 * np.eye(55, dtype=np.float32)[3]  # a fifth
     model = replace(result.model.with_components(3, 2), weights=weights)
     avatar = replace(result.avatar, model=model, params=params)
-    rig = module("importer").add_result(bpy.context, replace(result, avatar=avatar), False)
+    rig = module("person.importer").add_result(bpy.context, replace(result, avatar=avatar), False)
     bpy.ops.bodycast.load_motion(filepath=str(INPUTS / "walk.npz"))
     scene.frame_end = 9
     scene.frame_set(7)
@@ -100,7 +100,7 @@ def test_no_scene_owns_the_window_after_rigify_or_round_an_export():
     bpy.ops.bodycast.add_controls()
     assert not is_owned_by_a_scene()
     assert bpy.context.layer_collection.id_data == bpy.context.scene
-    with module("exporting.workshop").workshop(bpy.context) as shop:
+    with module("exporting.export_scene").workshop(bpy.context) as shop:
         assert not is_owned_by_a_scene()
         assert bpy.context.layer_collection.id_data == shop.scene
     assert not is_owned_by_a_scene()
@@ -144,7 +144,7 @@ def test_smplx_parameters_are_read_off_the_rig(tmp_path):
     params = replace(result.params, shape=result.params.shape[:3], expression=np.ones(1))
     result = replace(result, model=model, params=params, avatar=None)
     bpy.context.scene.unit_settings.scale_length = 0.01
-    module("importer").add_result(bpy.context, result, False)
+    module("person.importer").add_result(bpy.context, result, False)
     bpy.ops.bodycast.export(filepath=str(tmp_path / "pose.npz"))
     found = np.load(tmp_path / "pose.npz")
     for key, expected in (

@@ -9,7 +9,7 @@ from addon import INPUTS, PACKAGE, PHOTO, error_mm, finish, module, read_result,
 from recorder import drawn
 from test_panels import panels, press_create
 
-Avatar = module("importer").Avatar
+Avatar = module("person.importer").Avatar
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_the_start_up_cube_is_hidden_unless_it_was_touched(moved):
 
 def test_the_people_of_one_photo_stand_as_its_camera_sees_them():
     files = [INPUTS / name for name in ("avatar.npz", "odd.npz")]
-    first, second = module("arrival").add_people(bpy.context, files, True)
+    first, second = module("create.placement").add_people(bpy.context, files, True)
     assert bpy.context.active_object == first
     assert bpy.context.scene.camera == Avatar.of(first).camera
     cameras = [Avatar.of(rig).camera.matrix_world for rig in (first, second)]

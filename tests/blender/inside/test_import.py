@@ -17,7 +17,7 @@ from bodycast_core.body.skeleton import JOINT_NAMES, PARENTS, other_side
 from bodycast_core.geometry.camera import project
 
 to_blender = module("scene.axes").to_blender
-Avatar = module("importer").Avatar
+Avatar = module("person.importer").Avatar
 
 
 @pytest.mark.parametrize("name", ["avatar.npz", "correctives.npz", "odd.npz"])
@@ -119,7 +119,7 @@ def test_an_avatar_shows_its_own_mesh_with_its_normal_map_and_not_its_scan():
     avatar = replace(result.avatar, model=model, normal_png=result.avatar.albedo_png)
     scan = import_file("scan.npz")[0].scan
     dressed = replace(result, avatar=avatar, scan=scan)
-    rig = module("importer").add_result(bpy.context, dressed, False)
+    rig = module("person.importer").add_result(bpy.context, dressed, False)
     (mesh,) = (child for child in rig.children if child.type == "MESH")
     assert error_mm(mesh, avatar.body.vertices) < 0.1
     shader = module("scene.materials").principled_node(mesh.active_material)

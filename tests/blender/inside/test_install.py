@@ -57,7 +57,7 @@ def test_the_backend_is_found_by_preference_then_variable_then_path(tmp_path, mo
 
 
 def draw_sidebar():
-    return drawn(module("panels").BODYCAST_PT_main)
+    return drawn(module("create.panel").BODYCAST_PT_main)
 
 
 def draw_preferences():

@@ -23,7 +23,7 @@ def test_a_size_whose_part_does_not_show_is_marked_until_it_is_typed(tmp_path):
     bust.pixels.foreach_set(whole[-330:].astype(np.float32).ravel())
     bust.save(filepath=str(tmp_path / "bust.png"))
     edit("create", filepath=str(tmp_path / "bust.png"), kind="FIT", height=1.72)
-    panel = module("reshape").BODYCAST_PT_reshape
+    panel = module("reshape.panel").BODYCAST_PT_reshape
     assert "Hips (guess)" in drawn(panel) and "Height (guess)" not in drawn(panel)
     record().rig.bodycast_sizes.hips = 1.0
     assert "Hips (guess)" not in drawn(panel) and "Inseam (guess)" in drawn(panel)
@@ -37,7 +37,7 @@ def test_whoever_is_left_out_is_named_whoever_is_selected():
     for file, more in zip(files, [(), ("The arms are off.",)], strict=True):
         write_result(replace(result, warnings=(left_out, *more)), file)
         file.seek(0)
-    task = module("creating").creation(wire.Request("thumbnail", "group"), [PHOTO], True)
+    task = module("create.tasks").creation(wire.Request("thumbnail", "group"), [PHOTO], True)
     session.start(replace(task, apply=lambda context, _: task.apply(context, files)))
     finish()
     assert left_out not in drawn(PANEL)
@@ -62,7 +62,7 @@ def test_every_failure_of_a_queue_is_named_with_its_cause_even_after_a_cancel(tm
 def test_a_scan_says_what_it_cannot_follow():
     posing, sizes = (
         module("animation.panels").BODYCAST_PT_pose,
-        module("reshape").BODYCAST_PT_reshape,
+        module("reshape.panel").BODYCAST_PT_reshape,
     )
     for name in ("avatar.npz", "scan.npz"):
         import_file(name)

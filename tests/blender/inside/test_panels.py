@@ -8,13 +8,13 @@ import pytest
 from addon import INPUTS, PHOTO, finish, import_file, module, rigs, session
 from recorder import drawn
 
-panels = module("panels")
+panels = module("create.panel")
 
 
 def press_create():
     """Without a window Blender never calls `invoke`, so call it on a plain object."""
     button = SimpleNamespace(filepath="")
-    return module("operators").BODYCAST_OT_create.invoke(button, bpy.context, None)
+    return module("create.operators").BODYCAST_OT_create.invoke(button, bpy.context, None)
 
 
 def test_from_a_photo_to_measurements():
@@ -32,7 +32,7 @@ def test_from_a_photo_to_measurements():
     assert not panels.BODYCAST_PT_avatar.poll(bpy.context)
     finish()
     assert panels.BODYCAST_PT_avatar.poll(bpy.context) and len(rigs()) == 1
-    person = module("importer").Avatar.of(bpy.context.active_object)
+    person = module("person.importer").Avatar.of(bpy.context.active_object)
     sizes = person.measurements.height, person.measurements.waist
     assert sizes == pytest.approx((1.91, 0.9), abs=0.005) and not person.scale_is_guess
     assert session.notice is None

@@ -109,7 +109,7 @@ def test_a_reshaped_person_keeps_their_sizes():
     sizes = record().rig.bodycast_sizes
     assert (sizes.height, sizes.waist) == pytest.approx((2.0, 0.85), abs=0.005)
     assert sizes.keep_height and sizes.keep_waist and not sizes.keep_hips
-    assert not module("importer").Avatar.of(body()).scale_is_guess
+    assert not module("person.importer").Avatar.of(body()).scale_is_guess
     sizes.keep_waist = False
     assert sizes.keep_height and not sizes.keep_waist
 
@@ -148,7 +148,10 @@ def paint(change):
 
 def test_a_painted_mask_is_applied_undone_or_refused():
     create("SCAN", detail_mm=20)
-    before, hips = record().fields["mask_png"], module("importer").Avatar.of(body()).measurements
+    before, hips = (
+        record().fields["mask_png"],
+        module("person.importer").Avatar.of(body()).measurements,
+    )
     edit("paint_mask")
     paint(np.zeros_like)
     with pytest.raises(RuntimeError, match="mask is empty"):
@@ -159,7 +162,7 @@ def test_a_painted_mask_is_applied_undone_or_refused():
     edit("paint_mask")
     paint(lambda mask: mask * np.roll(mask, 12, 1) * np.roll(mask, -12, 1))  # thinner
     edit("apply_mask")
-    assert module("importer").Avatar.of(body()).measurements.hips < hips.hips - 0.01
+    assert module("person.importer").Avatar.of(body()).measurements.hips < hips.hips - 0.01
     assert "person mask" not in bpy.data.images and not body().hide_get()
     assert bpy.data.objects["person scan"].hide_get() and "Rebuild Scan" in drawn(PANEL)
     assert record().fields["mask_png"].endswith(b"IEND\xaeB`\x82")

@@ -67,7 +67,7 @@ def test_paint_and_a_changed_material_are_carried_over_again_and_again(tmp_path)
 def test_paint_follows_the_surface_into_another_layout():
     found = read_result(INPUTS / "undetectable.npz").found_keypoints
     result = replace(read_result(INPUTS / "avatar.npz"), found_keypoints=found)
-    rig = module("importer").add_result(bpy.context, result, True)
+    rig = module("person.importer").add_result(bpy.context, result, True)
     module("pins.record").Record.attach(rig, result, None, False, ())
     image, pixels = texels(body())
     pixels[:32] = MAGENTA
@@ -85,7 +85,7 @@ def test_correctives_follow_the_armature_that_stays():
     _, rig, _ = import_file("odd.npz")
     result = read_result(INPUTS / "correctives.npz")
     module("pins.replacing").replace_person(bpy.context, rig, result)
-    mesh = module("parts").parts_of(rig)["body"]
+    mesh = module("person.parts").parts_of(rig)["body"]
     assert error_mm(mesh, result.body.vertices) < 0.1 and len(bpy.data.armatures) == 1
 
 

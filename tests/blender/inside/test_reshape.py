@@ -12,7 +12,7 @@ from bodycast_core.body.model import pose_body
 from bodycast_core.body.reshaping import reshape
 from bodycast_core.measurements import measure
 
-Figure = module("reshape_figure").Figure
+Figure = module("person.shape").Figure
 evaluated_vertices = module("scene.meshes").evaluated_vertices
 
 
@@ -80,7 +80,7 @@ def test_the_skeleton_follows_the_sliders_in_a_reopened_file(tmp_path):
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "person.blend"))
     rig, mesh = (bpy.data.objects[name] for name in names)
     bpy.context.view_layer.objects.active = mesh
-    follow, shape = module("reshape").follow_sliders, result.params.shape.copy()
+    follow, shape = module("reshape.panel").follow_sliders, result.params.shape.copy()
     shape[[0, 2]] += 1.5, -1
     for index in (0, 2):
         mesh.data.shape_keys.key_blocks[f"Shape{index:03}"].value = shape[index]
@@ -110,7 +110,7 @@ def test_a_height_scales_the_animation_the_scan_and_the_camera_but_not_a_twin():
     shown = [child for child in (*rig.children, *twin.children) if child.type == "MESH"]
     before, camera = (
         [evaluated_vertices(each) for each in shown],
-        module("importer").Avatar.of(rig).camera,
+        module("person.importer").Avatar.of(rig).camera,
     )
     place = camera.location.copy()
     rig.bodycast_sizes.height = 1.1 * measure(result.model, result.params.shape).height
@@ -135,7 +135,7 @@ def test_a_mesh_stays_as_shown_and_selected_as_it_was():
 
 def test_the_panel_offers_what_applies_and_a_control_rig_is_fitted_again():
     _, rig, mesh = person()
-    panel = module("reshape").BODYCAST_PT_reshape
+    panel = module("reshape.panel").BODYCAST_PT_reshape
     assert "guess" in drawn(panel) and "reset_shape" not in drawn(panel)
     bpy.ops.bodycast.add_controls()
     rig.bodycast_sizes.height = 1.2 * rig.bodycast_sizes.height
@@ -145,4 +145,4 @@ def test_the_panel_offers_what_applies_and_a_control_rig_is_fitted_again():
     bpy.ops.bodycast.reshape()
     assert "Refit Control Rig" not in drawn(panel) and "reset_shape" in drawn(panel)
     assert error_mm(mesh, before) < 10
-    assert module("rigify").is_driven(rig) and bpy.context.active_object.scale.z == 1
+    assert module("person.rigify").is_driven(rig) and bpy.context.active_object.scale.z == 1

@@ -49,7 +49,7 @@ def test_the_rest_pose_stands_on_the_floor_in_any_shape(name, unit):
         assert abs(lowest_at_rest(rig, mesh)) * unit < 0.003
     mesh.data.shape_keys.key_blocks["Shape000"].value += 1.5
     assert abs(lowest_at_rest(rig, mesh)) * unit < 0.003
-    module("reshape").follow_sliders()
+    module("reshape.panel").follow_sliders()
     for bone in rig.pose.bones:
         bone.matrix_basis = Matrix()
     assert abs(evaluated_vertices(mesh)[:, 1].min()) * unit < 0.005

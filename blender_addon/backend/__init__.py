@@ -1,0 +1,1 @@
+"""The backend, seen from Blender: its set-up, its process, its socket and its queue of tasks."""

@@ -1,0 +1,69 @@
+"""What the add-on asks of the backend, and what is then done with the answer."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+import bpy
+from bpy.types import Context, Object
+
+from bodycast_core.errors import BodycastError
+from bodycast_core.formats import wire
+
+from ..preferences import typed_path
+
+_DRAGS = ("TRANSFORM_OT_", "VIEW3D_OT_", "GIZMOGROUP_OT_", "BODYCAST_OT_")
+
+
+@dataclass(frozen=True)
+class Task:
+    """It outlives undo and deletion, so `apply` may hold no Blender data: see `find_object`."""
+
+    request: wire.Request
+    files: Sequence[Path | bytes]
+    # It is given the answer's files, and gives any warnings for the user.
+    apply: Callable[[Context, list[BinaryIO]], list[str] | None]
+    undo_name: str | None  # none if `apply` changes nothing
+
+
+def photo_at(text: str) -> Path:
+    """The photo that a field or an argument names."""
+    photo = typed_path(text)
+    if photo is None:
+        raise BodycastError("Choose a photo first.")
+    if not photo.is_file():
+        raise BodycastError(f"There is no photo at '{photo}'.")
+    return photo
+
+
+def find_object(session_uid: int) -> Object:
+    """An object of the current view layer, by the number that stays with it through undo."""
+    for candidate in bpy.context.view_layer.objects:
+        if candidate is not None and candidate.session_uid == session_uid:
+            return candidate
+    raise BodycastError("The person is no longer in the scene, so nothing was changed.")
+
+
+def window_address() -> int:
+    return bpy.context.window.as_pointer() if bpy.context.window else 0
+
+
+def in_window(address: int) -> AbstractContextManager[object]:
+    """A timer has no window. This lends it that one, or the first if that has been closed."""
+    windows = bpy.context.window_manager.windows
+    window = next((w for w in windows if w.as_pointer() == address), windows[0])
+    return bpy.context.temp_override(window=window)
+
+
+def obstacle_to_import() -> str | None:
+    """A result waits rather than pull the user out of their work."""
+    if bpy.context.mode not in ("OBJECT", "POSE"):
+        return "Ready: go to Object Mode"
+    if bpy.app.is_job_running("RENDER"):
+        return "Ready: waiting for the render"
+    windows = bpy.context.window_manager.windows
+    if any(op.bl_idname.startswith(_DRAGS) for w in windows for op in w.modal_operators):
+        return "Ready"
+    return None

@@ -1,0 +1,1 @@
+"""Creating people from photos and saved results: the main panel and its operators."""

@@ -1,0 +1,261 @@
+"""The operators, as `bpy.ops.bodycast.*`."""
+
+from pathlib import Path
+from typing import ClassVar
+
+import bpy
+from bpy.props import BoolProperty, CollectionProperty, FloatProperty, IntProperty, StringProperty
+from bpy.types import Context, Event, Operator, OperatorFileListElement
+
+from bodycast_core.errors import BodycastError
+
+from ..backend.session import session
+from ..person.importer import Avatar
+from ..scene import cameras
+from ..ui import viewport
+from .settings import (
+    ATLAS,
+    COMPLETION,
+    DETAIL_MM,
+    FORGET,
+    GENDER,
+    HIDDEN,
+    KIND,
+    PHOTO_FILTER,
+    SURFACE,
+    THUMBNAILS,
+    USE_CAMERA,
+)
+from .tasks import EVERYONE, tasks_of_operator, tasks_of_panel
+
+_METRES = FloatProperty(description="In metres; 0 if unknown", options=FORGET)
+
+
+class BODYCAST_OT_create(Operator):
+    """Make a rigged person from the photo, and add them to the scene"""
+
+    bl_idname = "bodycast.create"
+    bl_label = "Create Person from Photo"
+    bl_options: ClassVar = {"UNDO"}
+
+    filepath: StringProperty(
+        name="Photo", description="A photo, or a folder of photos", options=FORGET
+    )
+    more_photos: CollectionProperty(
+        type=OperatorFileListElement,
+        description="More photos of the same person, each with its path as its name",
+        options=FORGET,
+    )
+    kind: KIND
+    person: IntProperty(
+        name="Person",
+        description="Whom to make, counting from the most prominent; 0 for everyone",
+        default=1,
+        min=EVERYONE,
+        options=FORGET,
+    )
+    body: StringProperty(
+        name="Body",
+        description="An SMPL-X file or folder; if empty, the open body",
+        options=FORGET,
+    )
+    gender: GENDER
+    height: _METRES
+    chest: _METRES
+    waist: _METRES
+    hips: _METRES
+    inseam: _METRES
+    focal_mm: FloatProperty(
+        name="Focal Length",
+        description="The 35 mm equivalent; 0 to take it from the photo",
+        options=FORGET,
+    )
+    detail_mm: DETAIL_MM
+    surface: SURFACE
+    atlas: ATLAS
+    completion: COMPLETION
+    use_camera: USE_CAMERA
+
+    def execute(self, _: Context) -> set[str]:
+        """From a script: block until the person is in the scene."""
+        try:
+            tasks = tasks_of_operator(self)
+        except BodycastError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        made = 0
+        for task in tasks:
+            name = f"{task.request.name}: " if len(tasks) > 1 else ""
+            try:
+                for warning in session.run(task):
+                    self.report({"WARNING"}, f"{name}{warning}")
+                made += 1
+            except BodycastError as error:
+                self.report({"ERROR"}, f"{name}{error}")
+        return {"FINISHED"} if made else {"CANCELLED"}
+
+    def invoke(self, context: Context, _: Event) -> set[str]:
+        """From the interface: queue the job and return. Its import will be the undo step."""
+        try:
+            session.start(*tasks_of_operator(self) if self.filepath else tasks_of_panel(context))
+        except BodycastError as error:
+            session.fail(error)
+            return {"CANCELLED"}
+        return {"INTERFACE"}
+
+
+class _PhotoBrowser:
+    bl_options: ClassVar = {"INTERNAL"}
+
+    filter_folder: BoolProperty(default=True, options=HIDDEN)
+    filter_glob: PHOTO_FILTER
+    display_type: THUMBNAILS
+
+    def invoke(self, context: Context, _: Event) -> set[str]:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+
+class BODYCAST_OT_choose_photo(_PhotoBrowser, Operator):
+    """Browse for a photo"""
+
+    bl_idname = "bodycast.choose_photo"
+    bl_label = "Choose Photo"
+
+    filepath: StringProperty(subtype="FILE_PATH", options={"HIDDEN"})
+
+    def execute(self, context: Context) -> set[str]:
+        context.window_manager.bodycast.photo = self.filepath
+        return {"FINISHED"}
+
+
+class BODYCAST_OT_choose_folder(_PhotoBrowser, Operator):
+    """Browse for a folder. Each of its photos becomes a person"""
+
+    bl_idname = "bodycast.choose_folder"
+    bl_label = "Choose Folder"
+
+    directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN"})
+
+    def execute(self, context: Context) -> set[str]:
+        context.window_manager.bodycast.photo = self.directory
+        return {"FINISHED"}
+
+
+class BODYCAST_OT_add_photos(_PhotoBrowser, Operator):
+    """Add photos of the same person, in the same clothes: from the side, the back or close up"""
+
+    bl_idname = "bodycast.add_photos"
+    bl_label = "Add Photos"
+
+    directory: StringProperty(subtype="DIR_PATH", options={"HIDDEN"})
+    files: CollectionProperty(type=OperatorFileListElement, options=HIDDEN)
+
+    def execute(self, context: Context) -> set[str]:
+        panel = context.window_manager.bodycast
+        for path in (str(Path(self.directory, file.name)) for file in self.files if file.name):
+            if path != panel.photo and path not in panel.more_photos:
+                panel.more_photos.add().name = path
+        return {"FINISHED"}
+
+
+class BODYCAST_OT_remove_photo(Operator):
+    """Take this photo off the list"""
+
+    bl_idname = "bodycast.remove_photo"
+    bl_label = "Remove Photo"
+    bl_options: ClassVar = {"INTERNAL"}
+
+    index: IntProperty(options=HIDDEN)
+
+    def execute(self, context: Context) -> set[str]:
+        context.window_manager.bodycast.more_photos.remove(self.index)
+        return {"FINISHED"}
+
+
+class BODYCAST_OT_cancel(Operator):
+    """Stop the job, and those that wait. People who are finished stay"""
+
+    bl_idname = "bodycast.cancel"
+    bl_label = "Cancel"
+    bl_options: ClassVar = {"INTERNAL"}
+
+    @classmethod
+    def poll(cls, _: Context) -> bool:
+        return session.job is not None
+
+    def execute(self, _: Context) -> set[str]:
+        session.cancel("Cancelled.")
+        return {"FINISHED"}
+
+
+class BODYCAST_OT_stop_backend(Operator):
+    """End the backend and free its memory. The next job starts it again"""
+
+    bl_idname = "bodycast.stop_backend"
+    bl_label = "Stop Backend"
+
+    @classmethod
+    def poll(cls, _: Context) -> bool:
+        return session.backend is not None
+
+    def execute(self, _: Context) -> set[str]:
+        session.stop_backend()
+        return {"FINISHED"}
+
+
+class BODYCAST_OT_view_photo(Operator):
+    """Look through the photo's camera. It becomes the scene's, and its size the render's"""
+
+    bl_idname = "bodycast.view_photo"
+    bl_label = "View over Photo"
+    bl_options: ClassVar = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        avatar = Avatar.of(context.active_object)
+        return avatar is not None and avatar.camera is not None
+
+    def execute(self, context: Context) -> set[str]:
+        avatar = Avatar.of(context.active_object)
+        assert avatar is not None
+        cameras.look_through(context.scene, avatar.camera)
+        if context.area and context.area.type == "VIEW_3D":
+            viewport.enter_camera(context.area)
+        return {"FINISHED"}
+
+
+class BODYCAST_OT_use_correctives(Operator):
+    """SMPL-X's pose correctives improve bent joints, but slow playback down"""
+
+    bl_idname = "bodycast.use_correctives"
+    bl_label = "Pose Correctives"
+    bl_options: ClassVar = {"UNDO", "INTERNAL"}
+
+    enable: BoolProperty(name="Enable", description="Use them, or mute them", default=True)
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return Avatar.of(context.active_object) is not None
+
+    def execute(self, context: Context) -> set[str]:
+        avatar = Avatar.of(context.active_object)
+        assert avatar is not None
+        for key in avatar.correctives():
+            key.mute = not self.enable
+        return {"FINISHED"}
+
+
+register, unregister = bpy.utils.register_classes_factory(
+    [
+        BODYCAST_OT_create,
+        BODYCAST_OT_choose_photo,
+        BODYCAST_OT_choose_folder,
+        BODYCAST_OT_add_photos,
+        BODYCAST_OT_remove_photo,
+        BODYCAST_OT_cancel,
+        BODYCAST_OT_stop_backend,
+        BODYCAST_OT_view_photo,
+        BODYCAST_OT_use_correctives,
+    ]
+)

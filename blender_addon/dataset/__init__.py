@@ -1,0 +1,1 @@
+"""The Dataset sub-panel, which runs the synthetic renderer."""

@@ -1,0 +1,1 @@
+"""Background work. `runner` runs and reports all of it, from one timer and without threads."""

@@ -1,0 +1,1 @@
+"""The Measurements sub-panel."""

@@ -1,0 +1,225 @@
+"""The Measurements sub-panel, and the skeleton that follows the shape keys' sliders."""
+
+from typing import Any, ClassVar
+
+import bpy
+from bpy.app.handlers import persistent
+from bpy.props import BoolProperty, FloatProperty, PointerProperty, StringProperty
+from bpy.types import Context, Depsgraph, Object, Operator, Panel, PropertyGroup, Scene
+
+from bodycast_core.body.reshaping import check_sizes
+from bodycast_core.errors import BodycastError
+from bodycast_core.options import SIZE_METRES
+
+from ..create.panel import SidebarPanel
+from ..create.settings import FORGET, SIZE_DESCRIPTIONS
+from ..person.importer import Avatar, metres_per_unit
+from ..person.operators import PersonOperator, selected_rig
+from ..person.parts import shows_scan
+from ..person.shape import Figure
+from ..scene.rigs import meshes_paused
+from ..ui.widgets import paragraph
+
+_MODES = ("OBJECT", "POSE")  # moving bones takes Edit Mode, which would end any other
+_FOLLOW_SECONDS = 0.1
+
+
+def _can_change(rig: Object) -> bool:
+    context = bpy.context
+    in_view = context.view_layer.objects.get(rig.name) == rig and not rig.hide_viewport
+    return context.mode in _MODES and in_view and not (rig.library or rig.data.library)
+
+
+def _length_text(units: float) -> str:
+    system = bpy.context.scene.unit_settings.system
+    return bpy.utils.units.to_string(
+        system, "LENGTH", units * metres_per_unit(bpy.context), precision=4
+    )
+
+
+def _size_field(name: str) -> Any:
+    def get(self: PropertyGroup) -> float:
+        if not Figure.is_on(self.id_data):
+            return 0.0
+        figure = Figure(self.id_data)
+        return vars(figure.measurements)[name] * figure.units_per_metre
+
+    def set_(self: PropertyGroup, units: float) -> None:
+        figure, (low, high) = Figure(self.id_data), SIZE_METRES[name]
+        scale = figure.units_per_metre
+        sizes = {name: min(max(units / scale, low), high)}
+        try:
+            figure.follow_sliders()
+            wanted, tailored = figure.typed | {name: units / scale}, figure.tailored(sizes)
+            figure.become(tailored, sizes)
+            self.notice = tailored.complaint(wanted, lambda size: _length_text(scale * size))
+        except BodycastError as error:
+            self.notice = str(error)
+
+    return FloatProperty(
+        name=name.title(),
+        description=SIZE_DESCRIPTIONS[name],
+        unit="LENGTH",
+        step=1,
+        precision=3,
+        options=set(),  # not animatable
+        get=get,
+        set=set_,
+    )
+
+
+def _lock_field(name: str) -> Any:
+    def set_(self: PropertyGroup, held: bool) -> None:
+        figure = Figure(self.id_data)
+        figure.hold(*({*figure.typed, name} if held else {*figure.typed} - {name}))
+
+    return BoolProperty(
+        name=f"Keep {name.title()}",
+        description="Keep this size while the others are changed",
+        options=set(),
+        get=lambda self: Figure.is_on(self.id_data) and name in Figure(self.id_data).typed,
+        set=set_,
+    )
+
+
+def _argument(name: str) -> Any:
+    return FloatProperty(
+        name=name.title(),
+        description=f"{SIZE_DESCRIPTIONS[name]}. Zero leaves it open",
+        unit="LENGTH",
+        min=0,
+        options=FORGET,
+    )
+
+
+class BodycastSizes(PropertyGroup):
+    height: _size_field("height")
+    chest: _size_field("chest")
+    waist: _size_field("waist")
+    hips: _size_field("hips")
+    inseam: _size_field("inseam")
+    keep_height: _lock_field("height")
+    keep_chest: _lock_field("chest")
+    keep_waist: _lock_field("waist")
+    keep_hips: _lock_field("hips")
+    keep_inseam: _lock_field("inseam")
+    notice: StringProperty(options={"HIDDEN"})
+
+
+class FigureOperator(PersonOperator):
+    bl_options: ClassVar = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return super().poll(context) and _can_change(selected_rig(context))
+
+    def change(self, figure: Figure) -> None:
+        raise NotImplementedError
+
+    def act(self, _: Context, rig: Object) -> None:
+        figure = Figure(rig)
+        with meshes_paused(rig):
+            figure.follow_sliders()
+            self.change(figure)
+            figure.refit_controls()
+        rig.bodycast_sizes.notice = ""
+
+
+class BODYCAST_OT_reshape(FigureOperator, Operator):
+    """Give the selected person these sizes, and fit the skeleton and any control rig to them"""
+
+    bl_idname = "bodycast.reshape"
+    bl_label = "Reshape"
+
+    height: _argument("height")
+    chest: _argument("chest")
+    waist: _argument("waist")
+    hips: _argument("hips")
+    inseam: _argument("inseam")
+
+    def change(self, figure: Figure) -> None:
+        given = {name: getattr(self, name) for name in SIZE_METRES}
+        sizes = {name: units / figure.units_per_metre for name, units in given.items() if units}
+        check_sizes(sizes)
+        if sizes:
+            figure.become(figure.tailored(sizes).require(figure.typed | sizes), sizes)
+
+
+class BODYCAST_OT_reset_shape(FigureOperator, Operator):
+    """Go back to the shape and size that the photo gave"""
+
+    bl_idname = "bodycast.reset_shape"
+    bl_label = "Reset Shape"
+
+    def change(self, figure: Figure) -> None:
+        figure.reset()
+
+
+class BODYCAST_PT_reshape(SidebarPanel, Panel):
+    bl_label = "Measurements"
+    bl_parent_id = "BODYCAST_PT_avatar"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return Avatar.of(context.active_object) is not None
+
+    def draw(self, context: Context) -> None:
+        figure, layout = Figure(selected_rig(context)), self.layout
+        sizes, column = figure.rig.bodycast_sizes, layout.column(align=True)
+        column.enabled = _can_change(figure.rig)
+        for name in SIZE_METRES:
+            row = column.row(align=True)
+            row.prop(sizes, name, text=name.title() + " (guess)" * (name in figure.guessed))
+            icon = "LOCKED" if name in figure.typed else "UNLOCKED"
+            row.prop(sizes, f"keep_{name}", text="", icon=icon)
+        if sizes.notice:
+            paragraph(layout.box(), context, sizes.notice, "ERROR")
+        if shows_scan(figure.rig):
+            paragraph(layout, context, "A scan follows only the height. An avatar follows all.")
+        if figure.guessed:
+            paragraph(layout, context, "A guess is of a part that the photo does not show.")
+        if context.mode not in _MODES:
+            paragraph(layout, context, "Sizes can be changed in Object Mode and Pose Mode.")
+        elif figure.scale_is_guess:
+            paragraph(layout, context, "Scale is a guess. Type the height for true sizes.")
+        if figure.controls_lag:
+            layout.operator("bodycast.reshape", text="Refit Control Rig", icon="ARMATURE_DATA")
+        if figure.was_reshaped:
+            layout.operator("bodycast.reset_shape", icon="LOOP_BACK")
+
+
+@persistent
+def _watch_sliders(scene: Scene, depsgraph: Depsgraph) -> None:
+    """Bones cannot be edited during an update, nor while an exporter borrows the sliders."""
+    moved = depsgraph.id_type_updated("KEY") or depsgraph.id_type_updated("MESH")
+    if moved and not bpy.app.timers.is_registered(follow_sliders):
+        bpy.app.timers.register(follow_sliders, first_interval=_FOLLOW_SECONDS)
+
+
+def follow_sliders() -> None:
+    for rig in [each for each in bpy.context.scene.objects if Figure.is_on(each)]:
+        if _can_change(rig) and Figure(rig).slider_change() is not None:
+            try:
+                Figure(rig).follow_sliders()
+                rig.bodycast_sizes.notice = ""
+            except BodycastError as error:
+                rig.bodycast_sizes.notice = str(error)
+
+
+_register_classes, _unregister_classes = bpy.utils.register_classes_factory(
+    [BodycastSizes, BODYCAST_OT_reshape, BODYCAST_OT_reset_shape, BODYCAST_PT_reshape]
+)
+
+
+def register() -> None:
+    _register_classes()
+    Object.bodycast_sizes = PointerProperty(type=BodycastSizes)
+    bpy.app.handlers.depsgraph_update_post.append(_watch_sliders)
+
+
+def unregister() -> None:
+    bpy.app.handlers.depsgraph_update_post.remove(_watch_sliders)
+    if bpy.app.timers.is_registered(follow_sliders):
+        bpy.app.timers.unregister(follow_sliders)
+    del Object.bodycast_sizes
+    _unregister_classes()

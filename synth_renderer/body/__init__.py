@@ -1,0 +1,1 @@
+"""The bare body that garments are fitted to."""

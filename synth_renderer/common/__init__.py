@@ -1,0 +1,1 @@
+"""Plain numpy helpers: random numbers, meshes, images and a rasterizer."""

@@ -1,0 +1,1 @@
+"""From a sample's arrays to its picture and labels."""

@@ -1,0 +1,84 @@
+"""What a worker does: a sample's two files, and the contact sheet."""
+
+import io
+import math
+import zipfile
+from base64 import b64decode, b64encode
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.geometry.camera import Camera, intrinsics_from_focal_mm
+
+from ..assets.exif import with_focal_length
+from ..assets.images import encode_jpeg, read_photo
+from ..plan import Plan
+from ..sampling import Sampler
+from .cycles import Studio
+from .labels import truth
+from .tone_mapping import develop, expose
+
+_FOCAL_TOLERANCE = 0.005  # EXIF holds whole millimetres; a worse match is left out
+_THUMBNAIL_PIXELS = 256
+
+
+class Jobs:
+    def __init__(self, plan: Plan, device: str, threads: int) -> None:
+        self._scratch = Path(bpy.app.tempdir)
+        self.sampler = Sampler(plan)
+        self.studio = Studio(plan.settings.photo.samples, self._scratch, device, threads)
+
+    def answer(self, job: dict[str, Any]) -> dict[str, Any]:
+        """Files go in and out as base64."""
+        if "photos" in job:
+            sheet = self.contact_sheet([b64decode(photo) for photo in job["photos"]])
+            return {"sheet": b64encode(sheet).decode()}
+        photo, labels = self.sample_files(job["split"], job["index"], job["dataset"])
+        return {
+            "photo": b64encode(photo).decode(),
+            "truth": b64encode(labels).decode(),
+            "broken": self.sampler.broken,
+            "engine": self.studio.description,
+        }
+
+    def sample_files(self, split: str, index: int, dataset: str) -> tuple[bytes, bytes]:
+        """The JPEG and the .npz. `dataset` is the digest that ties a sample to its plan."""
+        sample = self.sampler.draw(split, index)
+        labels = truth(sample, self.sampler.mannequin) | {"dataset": np.array(dataset)}
+        layers = self.studio.photograph(sample)
+        picture = develop(sample, *layers, expose(sample, *layers, labels))
+        jpeg = encode_jpeg(picture, self.sampler.plan.settings.photo.jpeg_quality, self._scratch)
+        focal_mm = _exif_focal_mm(sample.view.camera)
+        return with_focal_length(jpeg, focal_mm) if focal_mm else jpeg, _npz(labels)
+
+    def contact_sheet(self, photos: list[bytes]) -> bytes:
+        path, thumbnails = self._scratch / "thumbnail.jpg", []
+        for photo in photos:
+            path.write_bytes(photo)
+            thumbnails.append(read_photo(path, _THUMBNAIL_PIXELS))
+        columns = math.ceil(math.sqrt(len(photos)))
+        thumbnails += [0 * thumbnails[0]] * (-len(photos) % columns)
+        rows = [np.hstack(thumbnails[at : at + columns]) for at in range(0, len(photos), columns)]
+        return encode_jpeg(np.vstack(rows), 90, self._scratch)
+
+
+def _exif_focal_mm(camera: Camera) -> int | None:
+    """The tag's value, if a reader would get this camera from it: a crop's is off centre."""
+    focal_mm = round(
+        camera.intrinsics[0, 0] / intrinsics_from_focal_mm(1, *camera.image_size)[0, 0]
+    )
+    read = intrinsics_from_focal_mm(focal_mm, *camera.image_size)
+    return focal_mm if np.allclose(read, camera.intrinsics, _FOCAL_TOLERANCE) else None
+
+
+def _npz(arrays: dict[str, Array]) -> bytes:
+    """As `np.savez_compressed`, at zlib's fastest level and with no dates."""
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+    return stream.getvalue()
