@@ -28,30 +28,30 @@ def compare(options: list[str], count: int, picture: Path | None) -> None:
     from synth_renderer.assets.images import encode_jpeg
     from synth_renderer.cli import parse_plan
     from synth_renderer.rendering.cycles import paths_for
-    from synth_renderer.rendering.jobs import Jobs
+    from synth_renderer.rendering.jobs import RenderJobs
     from synth_renderer.rendering.labels import truth
-    from synth_renderer.rendering.tone_mapping import develop, expose
+    from synth_renderer.rendering.tone_mapping import auto_exposure, tone_map
 
     plan = parse_plan(["-o", "unused", "--count", str(count), *options])
-    jobs, scratch = Jobs(plan, "cpu", 0), Path(bpy.app.tempdir)
+    jobs, scratch = RenderJobs(plan, "cpu", 0), Path(bpy.app.tempdir)
     samples = [jobs.sampler.draw("train", index) for index in range(count)]  # reads the assets
-    labels = [truth(sample, jobs.sampler.mannequin) for sample in samples]
+    labels = [truth(sample, jobs.sampler.base_body) for sample in samples]
     tuned_cost, _ = _timed(lambda index: jobs.sample_files("train", index, ""), count)
     tuned, gains = [], []
     for sample, each in zip(samples, labels, strict=True):
-        layers = jobs.studio.photograph(sample)
-        gains.append(expose(sample, *layers, each))
-        tuned.append(develop(sample, *layers, gains[-1]))
+        layers = jobs.renderer.photograph(sample)
+        gains.append(auto_exposure(sample, *layers, each))
+        tuned.append(tone_map(sample, *layers, gains[-1]))
 
     paths = [paths_for(sample, plan.settings.photo.samples) for sample in samples]
 
     def photo(index: int, more: int = 0) -> Array:
         radiance = plain_photo(jobs.sampler.draw("train", index), more or paths[index], scratch)
-        return develop(samples[index], radiance, radiance[..., :3], gains[index])
+        return tone_map(samples[index], radiance, radiance[..., :3], gains[index])
 
     photo_cost, plain = _timed(photo, count)
     labels_cost, _ = _timed(
-        lambda index: plain_labels(samples[index], jobs.sampler.mannequin, paths[index], scratch),
+        lambda index: plain_labels(samples[index], jobs.sampler.base_body, paths[index], scratch),
         count,
     )
     reference = [photo(index, REFERENCE_SAMPLES) for index in range(count)]

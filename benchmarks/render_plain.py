@@ -13,8 +13,8 @@ from blender_addon.scene.materials import build_material, principled_node
 from blender_addon.scene.meshes import add_object, build_mesh
 from bodycast_core.arrays import Array
 from synth_renderer.assets.images import read_pixels
-from synth_renderer.body.base_body import Mannequin
-from synth_renderer.rendering.scene_builder import Staged, stage
+from synth_renderer.body.base_body import BaseBody
+from synth_renderer.rendering.scene_builder import BuiltScene, stage
 from synth_renderer.sampling import Sample
 
 _SOURCES = {
@@ -31,7 +31,7 @@ def plain_photo(sample: Sample, paths: int, scratch: Path) -> Array:
 
 
 def plain_labels(
-    sample: Sample, mannequin: Mannequin, paths: int, scratch: Path
+    sample: Sample, base_body: BaseBody, paths: int, scratch: Path
 ) -> dict[str, Array]:
     """The masks are the passes' alpha. The back is what shows with front faces left out."""
     staged, scene = _build(sample, paths), bpy.context.scene
@@ -47,7 +47,7 @@ def plain_labels(
             passes[f"{name}_{side}"] = _render(scratch)
     for each in person:
         each.hide_render = True
-    model = mannequin.model
+    model = base_body.model
     mesh, material = (
         build_mesh("Body", sample.person.vertices, model.faces),
         build_material("Body"),
@@ -61,7 +61,7 @@ def plain_labels(
     return passes | {"body_coordinates": _render(scratch)}
 
 
-def _build(sample: Sample, paths: int) -> Staged:
+def _build(sample: Sample, paths: int) -> BuiltScene:
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     scene = bpy.context.scene
     scene.render.engine = "CYCLES"
@@ -98,4 +98,7 @@ def _emit(material: Material, node_type: str, socket: str, back: bool) -> None:
             link(source, target)
         result = mix.outputs[0]
     material.cycles.emission_sampling = "NONE"
-    link(result, next(node for node in nodes if node.type == "OUTPUT_MATERIAL").inputs["Surface"])
+    link(
+        result,
+        next(node for node in nodes if node.type == "OUTPUT_MATERIAL").inputs["TexturedMesh"],
+    )

@@ -12,11 +12,11 @@ import numpy as np
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.camera import Camera, intrinsics_from_focal_mm
 from synth_renderer.assets.library import Library
-from synth_renderer.common.rng import Dice
+from synth_renderer.common.rng import Rng
 from synth_renderer.people.persons import Person, draw_person
 from synth_renderer.plan import Plan
-from synth_renderer.rendering.jobs import Jobs
-from synth_renderer.sampling import Look, Sample, Sampler
+from synth_renderer.rendering.jobs import RenderJobs
+from synth_renderer.sampling import CameraResponse, Sample, Sampler
 from synth_renderer.settings import Settings, overridden
 from synth_renderer.stage.backdrop import draw_backdrop
 from synth_renderer.stage.lighting import draw_lighting
@@ -38,14 +38,14 @@ SETTINGS = {
 }
 
 
-class Reposing(Dice):
+class Reposing(Rng):
     """The same person in every view, but for their pose and expression."""
 
     def __init__(self, view: str, *keys: int | str) -> None:
         super().__init__(*keys)
         self._view = view
 
-    def fork(self, key: int | str) -> Dice:
+    def fork(self, key: int | str) -> Rng:
         return super().fork(key).fork(self._view) if key in ("pose", "face") else super().fork(key)
 
 
@@ -58,23 +58,23 @@ class Sitting(Sampler):
 
     def draw(self, split: str, index: int) -> Sample:
         number, view, library = index // len(VIEWS), VIEWS[index % len(VIEWS)], self._library
-        dice = Reposing(view, self.plan.seed, split, number)
-        own = dice.fork(view)
+        rng = Reposing(view, self.plan.seed, split, number)
+        own = rng.fork(view)
         yaw = (YAW_DEGREES[view] * own.sign() + own.uniform(-12, 12) + 180) % 360 - 180
         style = "everyday" if number % 2 else "tight"
         changes = {"camera": {"yaw_degrees": yaw}, "clothes": {"styles": style}}
         settings = overridden(self.plan.settings, changes)
-        person = draw_person(dice, library, settings, self.mannequin)
-        viewpoint = draw_viewpoint(dice.fork("view"), settings.camera, person, SIZE)
+        person = draw_person(rng, library, settings, self.base_body)
+        viewpoint = draw_viewpoint(rng.fork("view"), settings.camera, person, SIZE)
         if view == "face":
             viewpoint = close_up(person, viewpoint)
         chest = person.joints[JOINT["spine2"]]
-        lighting = draw_lighting(dice.fork("light"), library, settings, viewpoint, chest)
+        lighting = draw_lighting(rng.fork("light"), library, settings, viewpoint, chest)
         points = np.concatenate([surface.vertices[::7] for surface in person.surfaces])
         backdrop = draw_backdrop(
-            dice.fork("backdrop"), library, settings.stage, viewpoint, lighting, points
+            rng.fork("backdrop"), library, settings.stage, viewpoint, lighting, points
         )
-        look = Look(own.uniform(-0.4, 0.3), own.uniform(0.7, 1), 1.05)
+        look = CameraResponse(own.uniform(-0.4, 0.3), own.uniform(0.7, 1), 1.05)
         return Sample(person, [], [], [], viewpoint, lighting, backdrop, look, index, [])
 
 
@@ -95,7 +95,7 @@ def main() -> None:
     parser.add_argument("--split", default="test", help="whose garments, hair and skins to use")
     arguments = parser.parse_args()
     plan = Plan(7, SIZE, overridden(Settings(), SETTINGS), (arguments.assets,))
-    jobs = Jobs(plan, "auto", 1)
+    jobs = RenderJobs(plan, "auto", 1)
     jobs.sampler = Sitting(plan, arguments.split)
     for number in range(arguments.people):
         folder = arguments.output / f"{number:02}"

@@ -9,7 +9,7 @@ from bpy.types import AddonPreferences, Context
 
 from bodycast_core.errors import BodycastError
 
-from .backend.server import AnyBackend, Backend, RemoteBackend, find_command
+from .backend.server import AnyBackend, LocalBackend, RemoteBackend, find_command
 from .install.folder import Installation, installation_in
 from .install.places import local_data_folder
 from .ui.widgets import paragraph
@@ -118,8 +118,8 @@ def backend_for(current: AnyBackend | None) -> AnyBackend:
     if isinstance(chosen, RemoteBackend):
         return current if current is not None and current == chosen else chosen
     wanted = chosen, backend_variables(chosen)
-    same = isinstance(current, Backend) and (current.command, current.variables) == wanted
-    return current if current is not None and same and current.alive else Backend(*wanted)
+    same = isinstance(current, LocalBackend) and (current.command, current.variables) == wanted
+    return current if current is not None and same and current.alive else LocalBackend(*wanted)
 
 
 def path_for_backend(text: str) -> str | None:

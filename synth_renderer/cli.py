@@ -12,7 +12,7 @@ from bodycast_core.process.lifeline import exit_when_stdin_closes
 
 from .plan import Plan
 from .runs.dataset import Dataset
-from .runs.run import MOST_WORKERS, Hosts, fill
+from .runs.run import MOST_WORKERS, RunConfig, fill
 from .settings import PRESETS, load_settings
 
 MOST_SAMPLES = 1_000_000  # of each split: names have six digits
@@ -29,7 +29,7 @@ def main(argv: list[str]) -> int:
         parser.error("there is nothing to render: give a --count above 0")
     # Inside a Blender executable, the workers are more of the same.
     own = sys.modules["bpy"].app.binary_path if "bpy" in sys.modules else None
-    hosts = Hosts(
+    hosts = RunConfig(
         arguments.blender or own or None,
         *(arguments.device, arguments.workers, arguments.scheduler, arguments.shard),
     )
@@ -103,7 +103,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--gender", choices=GENDERS, default=Plan.gender, help="of the SMPL-X file")
     add = parser.add_argument_group("where they are rendered").add_argument
     add("--blender", metavar="EXE", help="a Blender executable; default: the bpy module")
-    add("--device", choices=("auto", "cpu"), default=Hosts.device, help="auto uses a GPU if any")
+    add(
+        "--device",
+        choices=("auto", "cpu"),
+        default=RunConfig.device,
+        help="auto uses a GPU if any",
+    )
     add(
         "--workers",
         type=_whole(1, 1024),
@@ -113,7 +118,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--shard",
         type=_shard,
-        default=Hosts.shard,
+        default=RunConfig.shard,
         metavar="I/N",
         help="only part I, from 1, of N",
     )

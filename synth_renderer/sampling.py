@@ -10,10 +10,10 @@ from bodycast_core.body.skeleton import JOINT
 from bodycast_core.body.smplx_file import load_smplx
 
 from .assets.library import Library
-from .body.base_body import Mannequin
+from .body.base_body import BaseBody
 from .common.geometry import turn
-from .common.rng import Dice
-from .common.surfaces import Surface
+from .common.rng import Rng
+from .common.surfaces import TexturedMesh
 from .people.persons import Person, draw_person
 from .plan import Plan
 from .stage.backdrop import Panel, draw_backdrop
@@ -26,7 +26,7 @@ _ELBOW_ROOM_METRES, _CLOSE_METRES = 0.75, 0.48  # between two people's hips
 
 
 @dataclass(frozen=True)
-class Look:
+class CameraResponse:
     """How the camera develops the picture."""
 
     exposure_stops: float
@@ -37,18 +37,18 @@ class Look:
 @dataclass(frozen=True, eq=False)
 class Sample:
     person: Person
-    bag: list[Surface]
-    occluders: list[Surface]
+    bag: list[TexturedMesh]
+    occluders: list[TexturedMesh]
     bystanders: list[Person]
     view: Viewpoint
     lighting: Lighting
     backdrop: list[Panel]
-    look: Look
+    look: CameraResponse
     noise_seed: int
     assets: list[str]
 
     @property
-    def groups(self) -> list[list[Surface]]:
+    def groups(self) -> list[list[TexturedMesh]]:
         """The surfaces in front of the backdrop. A group's place, from 1, is its `instance`."""
         others = [bystander.surfaces for bystander in self.bystanders]
         return [self.person.surfaces, self.bag, self.occluders, *others]
@@ -59,9 +59,7 @@ class Sampler:
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self.mannequin = Mannequin(
-            load_smplx(plan.body, plan.gender) if plan.body else open_body()
-        )
+        self.base_body = BaseBody(load_smplx(plan.body, plan.gender) if plan.body else open_body())
         self._assets = plan.find_assets()
         self._libraries: dict[str, Library] = {}
 
@@ -78,18 +76,18 @@ class Sampler:
             self._libraries[split] = Library(
                 self._assets, split, 512 if max(plan.size) <= 640 else 1024
             )
-        library, dice = self._libraries[split], Dice(plan.seed, split, index)
+        library, rng = self._libraries[split], Rng(plan.seed, split, index)
         library.used.clear()
-        person = draw_person(dice.fork("person"), library, settings, self.mannequin)
-        view = draw_viewpoint(dice.fork("view"), settings.camera, person, plan.size)
-        has_bag, occluded = dice.chance(settings.clothes.bag), dice.chance(settings.stage.occluder)
-        bag = draw_bag(dice.fork("bag"), library, person) if has_bag else []
-        occluders = draw_occluder(dice.fork("occluder"), library, view, person) if occluded else []
+        person = draw_person(rng.fork("person"), library, settings, self.base_body)
+        view = draw_viewpoint(rng.fork("view"), settings.camera, person, plan.size)
+        has_bag, occluded = rng.chance(settings.clothes.bag), rng.chance(settings.stage.occluder)
+        bag = draw_bag(rng.fork("bag"), library, person) if has_bag else []
+        occluders = draw_occluder(rng.fork("occluder"), library, view, person) if occluded else []
         if person.pose_kind == "sitting":
-            occluders += draw_seat(dice.fork("seat"), library, person)
-        bystanders = self._bystanders(dice.fork("bystanders"), library, view)
+            occluders += draw_seat(rng.fork("seat"), library, person)
+        bystanders = self._bystanders(rng.fork("bystanders"), library, view)
         chest = person.joints[JOINT["spine2"]]
-        lighting = draw_lighting(dice.fork("light"), library, settings, view, chest)
+        lighting = draw_lighting(rng.fork("light"), library, settings, view, chest)
         near = [
             *bag,
             *occluders,
@@ -97,46 +95,46 @@ class Sampler:
         ]
         points = np.concatenate([surface.vertices[::7] for surface in near])
         backdrop = draw_backdrop(
-            dice.fork("backdrop"), library, settings.stage, view, lighting, points
+            rng.fork("backdrop"), library, settings.stage, view, lighting, points
         )
         photo = settings.photo
-        look = Look(
-            dice.peaked(*photo.exposure_stops),
-            dice.uniform(*photo.white_balance),
-            dice.uniform(*photo.contrast),
+        look = CameraResponse(
+            rng.peaked(*photo.exposure_stops),
+            rng.uniform(*photo.white_balance),
+            rng.uniform(*photo.contrast),
         )
-        seed, assets = dice.integer(0, 2**30), sorted(library.used)
+        seed, assets = rng.integer(0, 2**30), sorted(library.used)
         return Sample(
             person, bag, occluders, bystanders, view, lighting, backdrop, look, seed, assets
         )
 
-    def _bystanders(self, dice: Dice, library: Library, view: Viewpoint) -> list[Person]:
+    def _bystanders(self, rng: Rng, library: Library, view: Viewpoint) -> list[Person]:
         """People beside or behind the main one, and near the frame."""
         settings, camera = self.plan.settings, view.camera
-        count = dice.integer(*settings.people.bystander_count) * dice.chance(
+        count = rng.integer(*settings.people.bystander_count) * rng.chance(
             settings.people.bystanders
         )
         distance = float(np.linalg.norm(view.position[[0, 2]]))
         half_angle = camera.image_size[0] / 2 / camera.intrinsics[0, 0]
         places, people = [np.zeros(3)], []
         for number in range(count):
-            behind = dice.uniform(-0.1, 0.5) if dice.chance(0.35) else dice.uniform(0.8, 5)
-            aside = max(0.45, half_angle * (distance + behind) * dice.uniform(0.4, 1.1))
+            behind = rng.uniform(-0.1, 0.5) if rng.chance(0.35) else rng.uniform(0.8, 5)
+            aside = max(0.45, half_angle * (distance + behind) * rng.uniform(0.4, 1.1))
             room = _ELBOW_ROOM_METRES
-            if dice.chance(settings.people.overlapping):
+            if rng.chance(settings.people.overlapping):
                 behind, aside, room = (
-                    dice.uniform(-0.3, 0.7),
-                    dice.uniform(0.25, 0.6),
+                    rng.uniform(-0.3, 0.7),
+                    rng.uniform(0.25, 0.6),
                     _CLOSE_METRES,
                 )
-            place = np.array([aside * dice.sign(), 0, -behind])
+            place = np.array([aside * rng.sign(), 0, -behind])
             while np.linalg.norm(places - place, axis=1).min() < room:
                 place += (0.05 * np.sign(place[0]), 0, -0.05)
             places.append(place)
             matrix = np.eye(4)
-            matrix[:3, :3] = view.heading @ turn(1, dice.uniform(-math.pi, math.pi))
+            matrix[:3, :3] = view.heading @ turn(1, rng.uniform(-math.pi, math.pi))
             matrix[:3, 3] = view.heading @ place
             people.append(
-                draw_person(dice.fork(number), library, settings, self.mannequin).moved(matrix)
+                draw_person(rng.fork(number), library, settings, self.base_body).moved(matrix)
             )
         return people

@@ -33,7 +33,7 @@ def _mix(**weights: float) -> Any:
 
 
 @dataclass(frozen=True)
-class People:
+class PeopleSettings:
     male: float = _chance(0.47)
     weight: Range = _setting((0.0, 2.0), 0, 2)  # MakeHuman's: 0.5 is average, 1.7 very heavy
     muscle: Range = _setting((0.0, 2.0), 0, 2)  # 0.5 is average, and 1 an athlete's
@@ -50,7 +50,7 @@ class People:
 
 
 @dataclass(frozen=True)
-class Pose:
+class PoseSettings:
     kinds: Mix = _mix(
         motion=0.32,
         standing=0.42,
@@ -65,7 +65,7 @@ class Pose:
 
 
 @dataclass(frozen=True)
-class Clothes:
+class ClothesSettings:
     styles: Mix = _mix(tight=0.16, everyday=0.42, layered=0.42)
     procedural: float = _chance(0.6)  # when the assets offer a garment too
     repaint: float = _chance(0.7)
@@ -80,7 +80,7 @@ class Clothes:
 
 
 @dataclass(frozen=True)
-class Camera:
+class CameraSettings:
     rigs: Mix = _mix(free=1.0, facsimile=0.0)
     focal_mm: Range = _setting((20.0, 135.0), 10, 600)
     frontal: float = _chance(0.62)  # the share of views within frontal_yaw_degrees
@@ -103,7 +103,7 @@ class Camera:
 
 
 @dataclass(frozen=True)
-class Light:
+class LightSettings:
     """Strengths are relative: 1 lights the person as a white sky of radiance 1 would."""
 
     environment: Range = _setting((0.4, 1.4), 0, 100)
@@ -122,7 +122,7 @@ class Light:
 
 
 @dataclass(frozen=True)
-class Stage:
+class StageSettings:
     photos: float = _chance(0.6)  # with --backgrounds: the share that show one
     floor: float = _chance(0.72)
     walls: float = _chance(0.62)  # of those with a floor
@@ -131,7 +131,7 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Photo:
+class PhotoSettings:
     exposure_stops: Range = _setting((-0.9, 0.6), -5, 5)
     white_balance: Range = _setting((0.55, 1.0), 0, 1)  # the share of the light's cast removed
     contrast: Range = _setting((0.97, 1.2), 0.5, 2)
@@ -141,13 +141,13 @@ class Photo:
 
 @dataclass(frozen=True)
 class Settings:
-    people: People = People()
-    pose: Pose = field(default_factory=Pose)
-    clothes: Clothes = field(default_factory=Clothes)
-    camera: Camera = field(default_factory=Camera)
-    light: Light = Light()
-    stage: Stage = Stage()
-    photo: Photo = Photo()
+    people: PeopleSettings = PeopleSettings()
+    pose: PoseSettings = field(default_factory=PoseSettings)
+    clothes: ClothesSettings = field(default_factory=ClothesSettings)
+    camera: CameraSettings = field(default_factory=CameraSettings)
+    light: LightSettings = LightSettings()
+    stage: StageSettings = StageSettings()
+    photo: PhotoSettings = PhotoSettings()
 
 
 def load_settings(preset: str, config: Path | None = None) -> Settings:

@@ -29,9 +29,11 @@ def serve() -> None:
         try:
             if jobs is None:
                 _import_blender(request["threads"])
-                from .rendering.jobs import Jobs
+                from .rendering.jobs import RenderJobs
 
-                jobs = Jobs(Plan.from_json(request["plan"]), request["device"], request["threads"])
+                jobs = RenderJobs(
+                    Plan.from_json(request["plan"]), request["device"], request["threads"]
+                )
             reply = jobs.answer(request["job"])
         except BodycastError as error:
             reply = {"refusal": str(error)}

@@ -19,7 +19,7 @@ from blender_addon.backend.session import session
 from blender_addon.create.tasks import EVERYONE, tasks_of_panel
 from blender_addon.exporting.background import start_export
 from blender_addon.jobs import runner as errands
-from blender_addon.pins.record import Record
+from blender_addon.pins.record import FitRecord
 from blender_addon.pins.refitter import Refitter
 from bodycast_core.options import ExportOptions
 
@@ -82,7 +82,7 @@ def _make(case: Make, folder: Path) -> Timing:
 
 def _refit(case: Refit) -> Timing:
     bpy.ops.bodycast.create(filepath=str(case.photo), kind="AVATAR")
-    record, moves, stalls = Record(bpy.context.active_object), [], []
+    record, moves, stalls = FitRecord(bpy.context.active_object), [], []
     refitter = Refitter(record, "nudge")
     for refitter.edits in case.edits(record.correction):
         start, is_done = time.perf_counter(), False

@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from blender_addon.backend.client import Job
-from blender_addon.backend.server import Backend
+from blender_addon.backend.client import BackendJob
+from blender_addon.backend.server import LocalBackend
 from bodycast_core.formats.wire import Request
 from bodycast_core.records.pins import Correction
 from bodycast_core.result_file import read_result
@@ -21,14 +21,14 @@ from .command_line import COMMAND
 
 @contextmanager
 def opened() -> Iterator[Door]:
-    backend = Backend(COMMAND)
+    backend = LocalBackend(COMMAND)
     try:
         yield partial(_time, backend)
     finally:
         backend.stop()
 
 
-def _time(backend: Backend, case: Case, folder: Path) -> Timing | None:
+def _time(backend: LocalBackend, case: Case, folder: Path) -> Timing | None:
     match case:
         case Make():
             person = "all" if case.people > 1 else 1
@@ -50,8 +50,8 @@ def _time(backend: Backend, case: Case, folder: Path) -> Timing | None:
     return None
 
 
-def _ask(backend: Backend, request: Request, files: Sequence[Path | bytes]) -> list[BinaryIO]:
-    with closing(Job(backend, request, files)) as job:
+def _ask(backend: LocalBackend, request: Request, files: Sequence[Path | bytes]) -> list[BinaryIO]:
+    with closing(BackendJob(backend, request, files)) as job:
         while (answer := job.advance(1)) is None:
             time.sleep(0.001)
     return answer

@@ -16,10 +16,10 @@ from bodycast_core.motion.stances import a_pose, t_pose
 from bodycast_core.result_file import read_result
 
 from ..backend.session import session
-from ..backend.tasks import Task, find_object, photo_at
+from ..backend.tasks import BackendTask, find_object, photo_at
 from ..create.settings import FORGET, PHOTO_FILTER
 from ..jobs.scene_copy import can_copy
-from ..person.importer import Avatar
+from ..person.importer import ScenePerson
 from ..person.operators import PersonFileOperator, PersonOperator
 from ..preferences import typed_path
 from ..scene.bodies import expression_keys, model_of, skinned_meshes
@@ -72,7 +72,7 @@ class BODYCAST_OT_load_motion(PersonFileOperator, Operator):
 
 def _other_armatures(_: object, context: Context, __: str) -> list[str]:
     armatures = [each for each in context.scene.objects if each.type == "ARMATURE"]
-    return [each.name for each in armatures if Avatar.of(each) is None]
+    return [each.name for each in armatures if ScenePerson.of(each) is None]
 
 
 class BODYCAST_OT_retarget(PersonOperator, Operator):
@@ -150,14 +150,16 @@ class BODYCAST_OT_pose_from_photo(PersonFileOperator, Operator):
         return self.options.is_invoke
 
 
-def _pose_task(rig: Object, photo: Path) -> Task:
+def _pose_task(rig: Object, photo: Path) -> BackendTask:
     number, (_, gender, _) = rig.session_uid, model_of(rig)
 
     def apply(_: Context, files: list[BinaryIO]) -> list[str]:
         posing.imitate(find_object(number), result := read_result(files[0]))
         return list(result.warnings)
 
-    return Task(wire.Request("fit", photo.stem, gender=gender), [photo], apply, "Pose from Photo")
+    return BackendTask(
+        wire.Request("fit", photo.stem, gender=gender), [photo], apply, "Pose from Photo"
+    )
 
 
 class BODYCAST_OT_shape_hands(PersonOperator, Operator):

@@ -8,7 +8,7 @@ from bpy.types import Object, Scene
 from bodycast_core.arrays import Array
 from bodycast_core.body.hands import preset_hands
 from bodycast_core.body.skeleton import HAND_JOINTS, JOINT_NAMES
-from bodycast_core.motion import Figure, Motion, place
+from bodycast_core.motion import Motion, PersonShape, place
 from bodycast_core.records.result import Result
 
 from ..person import rigify
@@ -44,7 +44,7 @@ def play(scene: Scene, rig: Object, motion: Motion, name: str) -> None:
 
 def stand(rig: Object, pose_rotvecs: Array) -> None:
     """Take a (55, 3) pose, on the floor over the armature's origin."""
-    take_pose(rig, place(Motion.still(pose_rotvecs), Figure.of(*body_of(rig))))
+    take_pose(rig, place(Motion.still(pose_rotvecs), PersonShape.of(*body_of(rig))))
 
 
 def take_pose(rig: Object, pose: Motion) -> None:

@@ -6,7 +6,7 @@ from bpy.types import Context, Object, Operator
 
 from ..person.operators import PersonOperator, selected_rig
 from ..person.rigify.controls import add_controls, controls_of, drive, remove_controls
-from ..person.shape import Figure
+from ..person.shape import PersonShape
 from ..scene.rigs import meshes_paused
 
 
@@ -19,7 +19,7 @@ class BODYCAST_OT_add_controls(PersonOperator, Operator):
     def act(self, _: Context, rig: Object) -> None:
         with meshes_paused(rig):
             add_controls(rig)
-        Figure(rig).controls_fit()
+        PersonShape(rig).controls_fit()
 
 
 class BODYCAST_OT_use_controls(PersonOperator, Operator):
@@ -34,7 +34,7 @@ class BODYCAST_OT_use_controls(PersonOperator, Operator):
 
     def act(self, _: Context, rig: Object) -> None:
         if self.enable:
-            Figure(rig).refit_controls()
+            PersonShape(rig).refit_controls()
         drive(rig, self.enable)
 
 

@@ -24,7 +24,7 @@ _START_SECONDS = 120
 _DYING_SECONDS = 1  # a process's sockets close a moment before its end shows
 
 
-class Job:
+class BackendJob:
     """Sends files and receives files. Closing it before the end cancels it."""
 
     def __init__(
@@ -52,7 +52,7 @@ class Job:
                 files = [stack.enter_context(_opened(file)) for file in self.files]
                 channel = _Channel(stack.enter_context(socket.socket()))
                 yield from channel.connect((yield from self._await_port()))
-                self.answer = yield from self._converse(channel, files)
+                self.answer = yield from self._exchange(channel, files)
         except (ConnectionError, TimeoutError) as error:
             raise BodycastError((yield from self._explain_silence())) from error
         except OSError as error:
@@ -67,9 +67,9 @@ class Job:
             if time.monotonic() > deadline:
                 raise BodycastError(f"'{self._backend.label}' did not start as a backend does.")
             yield False
-        raise BodycastError(self._backend.obituary())
+        raise BodycastError(self._backend.exit_message())
 
-    def _converse(self, channel: "_Channel", files: list[BinaryIO]) -> _Steps[list[BinaryIO]]:
+    def _exchange(self, channel: "_Channel", files: list[BinaryIO]) -> _Steps[list[BinaryIO]]:
         yield from channel.send(wire.Hello(self._backend.token, wire.PROTOCOL, __version__))
         wire.expect((yield from channel.receive()), wire.Welcome)
         self.progress, self._was_welcomed = wire.Progress(0, "Sending the photo"), True
@@ -92,7 +92,7 @@ class Job:
                     break
                 return "The connection to the backend was lost. Try again."
             yield False
-        return self._backend.obituary()
+        return self._backend.exit_message()
 
 
 def _opened(file: Path | bytes) -> BinaryIO:

@@ -7,18 +7,18 @@ from bodycast_core.formats.findings import Finding, findings_in
 
 from ..install import worker
 from ..install.folder import Installation
-from ..install.machine import Needs
+from ..install.machine import Requirements
 from ..jobs.process import LoggedProcess
 
 
-class Task(LoggedProcess):
+class Installer(LoggedProcess):
     must_be_killed = False  # a set-up ends the program that it is running; a removal finishes
 
     def __init__(
         self,
         action: str,
         installation: Installation,
-        needs: Needs | None,
+        needs: Requirements | None,
         others: Sequence[Path] = (),
     ) -> None:
         super().__init__(action, worker.command_line(action, installation, needs, others))
@@ -36,7 +36,7 @@ class Task(LoggedProcess):
         return [Finding(worker.failure_in(self.output()) or unexplained, ok=False)]
 
 
-class Check(LoggedProcess):
+class DoctorRun(LoggedProcess):
     def __init__(self, command: Path, variables: Mapping[str, str]) -> None:
         super().__init__("check", [command, "doctor"], variables)
 

@@ -11,7 +11,7 @@ from typing import TypeAlias
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats import wire
 
-from ..install.folder import Installation, State
+from ..install.folder import Installation, InstallState
 from ..jobs.process import LoggedProcess
 
 BACKEND_VARIABLE = "BODYCAST_BACKEND"
@@ -36,9 +36,9 @@ def find_command(preference: str, installation: Installation) -> Path:
                 return command
             raise BodycastError(f"There is no bodycast command at '{setting}' (from {source}).")
     state = installation.state()
-    if state == State.READY:
+    if state == InstallState.READY:
         return installation.command
-    if state == State.ABSENT and (on_path := shutil.which("bodycast")):
+    if state == InstallState.ABSENT and (on_path := shutil.which("bodycast")):
         return Path(on_path)
     raise NotSetUpError(
         f"The backend is {state.name.lower()}. Set it up in the sidebar's Bodycast tab, "
@@ -52,7 +52,7 @@ def _command_at(setting: str) -> Path | None:
     return Path(found).absolute() if found else None
 
 
-class Backend(LoggedProcess):
+class LocalBackend(LoggedProcess):
     """One run of `bodycast serve`. It ends by itself when Blender does, even by a crash."""
 
     def __init__(self, command: Path, variables: Mapping[str, str] | None = None) -> None:
@@ -68,7 +68,7 @@ class Backend(LoggedProcess):
         self._port = self._port or wire.announced_port(self.output())
         return self._port
 
-    def obituary(self) -> str:
+    def exit_message(self) -> str:
         """Why a dead backend died, as far as can be told."""
         if self.was_stopped:
             return "The backend was replaced, because the preferences changed. Try again."
@@ -93,11 +93,11 @@ class RemoteBackend:
     def port(self) -> int:
         return self.local_port
 
-    def obituary(self) -> str:
+    def exit_message(self) -> str:
         return f"No backend answers at {self.label}. Start `bodycast serve`, and any tunnel to it."
 
     def stop(self) -> None:
         """It is only forgotten."""
 
 
-AnyBackend: TypeAlias = Backend | RemoteBackend
+AnyBackend: TypeAlias = LocalBackend | RemoteBackend

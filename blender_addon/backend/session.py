@@ -20,9 +20,9 @@ from bodycast_core.formats import wire
 from .. import preferences
 from ..ui.widgets import redraw_panels
 from . import thumbnail
-from .client import Job
+from .client import BackendJob
 from .server import AnyBackend
-from .tasks import Task, in_window, obstacle_to_import, window_address
+from .tasks import BackendTask, in_window, obstacle_to_import, window_address
 
 SLICE_SECONDS = 0.015  # the longest that a poll holds the interface
 _BUSY_INTERVAL, _IDLE_INTERVAL = 0.02, 1.0
@@ -38,17 +38,17 @@ class Notice:
 class Session:
     def __init__(self) -> None:
         self.backend: AnyBackend | None = None
-        self.queue: deque[Task] = deque()  # the first is running
+        self.queue: deque[BackendTask] = deque()  # the first is running
         self.ended = 0  # tasks, since the queue was last empty
-        self.job: Job | None = None
-        self.thumbnail_job: Job | None = None
+        self.job: BackendJob | None = None
+        self.thumbnail_job: BackendJob | None = None
         self.people = 0  # in the chosen photo, once they have been looked for
         self.notice: Notice | None = None
         self._failures: list[tuple[str, str]] = []  # photos' names and causes
         self._warnings: list[tuple[str, str]] = []
         self._window = 0  # the address of the one that last added to the queue
 
-    def run(self, task: Task) -> list[str]:
+    def run(self, task: BackendTask) -> list[str]:
         """The blocking path, for scripts, in which timers never fire. Gives the warnings."""
         job = self.new_job(task.request, task.files)
         try:
@@ -58,7 +58,7 @@ class Session:
             job.close()
         return task.apply(bpy.context, answer) or []
 
-    def start(self, *tasks: Task) -> None:
+    def start(self, *tasks: BackendTask) -> None:
         """Add to the queue. `poll` applies each answer as an undo step of its own."""
         if self.job is None:
             self.job = self.new_job(tasks[0].request, tasks[0].files)
@@ -67,14 +67,14 @@ class Session:
         self._window = window_address()
         redraw_panels()
 
-    def new_job(self, request: wire.Request, files: Sequence[Path | bytes]) -> Job:
+    def new_job(self, request: wire.Request, files: Sequence[Path | bytes]) -> BackendJob:
         """A job for the caller to advance and close. It starts the backend if need be."""
         backend = preferences.backend_for(self.backend)
         if self.backend is not None and self.backend is not backend:
             self.backend.stop()
         self.backend = backend
         _wake_timer()
-        return Job(self.backend, request, files)
+        return BackendJob(self.backend, request, files)
 
     def show_photo(self, photo: Path | None) -> None:
         """Fetch a thumbnail, then one with the people numbered. The backend warms up meanwhile."""
@@ -123,7 +123,7 @@ class Session:
             self._start_next()
         busy = self.job is not None or self.thumbnail_job is not None
         if not busy and self.backend is not None and not self.backend.alive:
-            self.notice = Notice(self.backend.obituary(), is_error=True)
+            self.notice = Notice(self.backend.exit_message(), is_error=True)
             self.stop_backend()
         if self._shown() != before:
             redraw_panels()
@@ -151,7 +151,7 @@ class Session:
             self._apply(self.queue[0], answer)
         return True
 
-    def _apply(self, task: Task, answer: list[BinaryIO]) -> None:
+    def _apply(self, task: BackendTask, answer: list[BinaryIO]) -> None:
         self.notice = None
         warnings = task.apply(bpy.context, answer) or []
         self._warnings += [(task.request.name, warning) for warning in warnings]

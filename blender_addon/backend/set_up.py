@@ -10,37 +10,37 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.formats.findings import Finding
 
 from .. import preferences
-from ..install.folder import Installation, State
-from ..install.machine import Needs, this_machine
+from ..install.folder import Installation, InstallState
+from ..install.machine import Requirements, this_machine
 from ..install.places import old_backends
 from ..install.steps import size_text
 from ..install.worker import REMOVE, REPAIR, SET_UP
 from ..ui.widgets import paragraph, redraw_panels
-from .installer import Check, Task
+from .installer import DoctorRun, Installer
 from .server import NotSetUpError
 from .session import session
 
 _OFFLINE = "Set-up downloads the backend, but Blender's online access is switched off."
 _POLL_SECONDS = 0.5
 _OFFERS = {
-    State.ABSENT: (
+    InstallState.ABSENT: (
         "Set Up Backend",
         "Bodycast needs its backend: one download of about {download}, which takes {disk} of "
         "disk. After that it works offline.",
     ),
-    State.UNFINISHED: (
+    InstallState.UNFINISHED: (
         "Resume Set-up",
         "The backend's set-up is unfinished. It keeps what it has downloaded, of about "
         "{download} in all.",
     ),
-    State.OUTDATED: (
+    InstallState.OUTDATED: (
         "Update Backend",
         "The backend is from another version of the add-on. Updating downloads what has "
         "changed: seldom much, at most {download}.",
     ),
 }
 
-_task: Task | Check | None = None
+_task: Installer | DoctorRun | None = None
 _findings: list[Finding] = []  # of the last task
 
 
@@ -49,7 +49,7 @@ class _TaskOperator:
     def poll(cls, _: Context) -> bool:
         return _task is None
 
-    def start(self) -> Task | Check:
+    def start(self) -> Installer | DoctorRun:
         raise NotImplementedError
 
     def execute(self: Operator, _: Context) -> set[str]:
@@ -77,7 +77,7 @@ class BODYCAST_OT_set_up_backend(_TaskOperator, Operator):
     bl_idname = "bodycast.set_up_backend"
     bl_label = "Set Up Backend"
 
-    def start(self) -> Task:
+    def start(self) -> Installer:
         return _start_downloading(SET_UP)
 
 
@@ -94,7 +94,7 @@ class BODYCAST_OT_repair_backend(_TaskOperator, Operator):
             return self.execute(context)  # which says why
         return context.window_manager.invoke_confirm(self, event, message=question)
 
-    def start(self) -> Task:
+    def start(self) -> Installer:
         return _start_downloading(REPAIR)
 
 
@@ -108,9 +108,9 @@ class BODYCAST_OT_remove_backend(_TaskOperator, Operator):
         question = "Delete the backend? Your photos, results and scenes stay."
         return context.window_manager.invoke_confirm(self, event, message=question)
 
-    def start(self) -> Task:
+    def start(self) -> Installer:
         session.stop_backend()
-        return Task(REMOVE, preferences.installation(), None)
+        return Installer(REMOVE, preferences.installation(), None)
 
 
 class BODYCAST_OT_remove_old_backends(_TaskOperator, Operator):
@@ -123,10 +123,10 @@ class BODYCAST_OT_remove_old_backends(_TaskOperator, Operator):
         question = "Delete them? A Blender with the earlier Bodycast would have to set up again."
         return context.window_manager.invoke_confirm(self, event, message=question)
 
-    def start(self) -> Task:
+    def start(self) -> Installer:
         if not (old := _old_backends()):
             raise BodycastError("There is no old backend.")
-        return Task(REMOVE, Installation(old[0]), None, old[1:])
+        return Installer(REMOVE, Installation(old[0]), None, old[1:])
 
 
 class BODYCAST_OT_check_backend(_TaskOperator, Operator):
@@ -135,9 +135,9 @@ class BODYCAST_OT_check_backend(_TaskOperator, Operator):
     bl_idname = "bodycast.check_backend"
     bl_label = "Check"
 
-    def start(self) -> Check:
+    def start(self) -> DoctorRun:
         command = preferences.backend_command()
-        return Check(command, preferences.backend_variables(command))
+        return DoctorRun(command, preferences.backend_variables(command))
 
 
 class BODYCAST_OT_cancel_set_up(Operator):
@@ -156,7 +156,7 @@ class BODYCAST_OT_cancel_set_up(Operator):
 def draw_backend(layout: UILayout, context: Context) -> bool:
     """In the sidebar: say whether there is a backend to use, and if not, offer one."""
     settings = preferences.get()
-    if isinstance(_task, Task):
+    if isinstance(_task, Installer):
         _draw_progress(layout, _task)
         return False
     try:
@@ -191,7 +191,7 @@ def draw_local_backend(layout: UILayout, context: Context) -> None:
     if command is not None:
         row.operator("bodycast.check_backend")
         row.operator("bodycast.stop_backend")
-    if installation.state() != State.ABSENT:
+    if installation.state() != InstallState.ABSENT:
         row.operator("bodycast.repair_backend")
         row.operator("bodycast.remove_backend")
         kept = f"Uninstalling the add-on leaves {installation.folder}. Press Remove first."
@@ -228,12 +228,12 @@ def _draw_offer(layout: UILayout, context: Context) -> None:
     row.operator("bodycast.set_up_backend", text=button, icon="IMPORT")
 
 
-def _draw_progress(layout: UILayout, task: Task | Check) -> None:
+def _draw_progress(layout: UILayout, task: Installer | DoctorRun) -> None:
     fraction, stage = task.progress()
     row = layout.row(align=True)
     row.scale_y = 1.5
     row.progress(factor=fraction, text=stage)
-    if isinstance(task, Check) or task.action != REMOVE:
+    if isinstance(task, DoctorRun) or task.action != REMOVE:
         row.operator("bodycast.cancel_set_up", text="", icon="X")
 
 
@@ -251,16 +251,16 @@ def _old_backends() -> list[Path]:
     return old_backends(profiles, preferences.installation())
 
 
-def _needs() -> Needs:
+def _needs() -> Requirements:
     return this_machine().needs(preferences.get().use_nvidia)
 
 
-def _start_downloading(action: str) -> Task:
+def _start_downloading(action: str) -> Installer:
     needs = _needs()
     if not bpy.app.online_access:
         raise BodycastError(f"{_OFFLINE} Allow it in Preferences > System > Network.")
     session.stop_backend()
-    return Task(action, preferences.installation(), needs)
+    return Installer(action, preferences.installation(), needs)
 
 
 def _tick() -> float | None:
@@ -268,7 +268,7 @@ def _tick() -> float | None:
     if _task is not None and not _task.alive:
         _findings[:] = _task.outcome()
         _task.stop()
-        if isinstance(_task, Task) and session.notice:  # that a photo found no backend
+        if isinstance(_task, Installer) and session.notice:  # that a photo found no backend
             panel = bpy.context.window_manager.bodycast
             panel.photo = panel.photo
         _task = None

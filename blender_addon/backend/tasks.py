@@ -18,7 +18,7 @@ _DRAGS = ("TRANSFORM_OT_", "VIEW3D_OT_", "GIZMOGROUP_OT_", "BODYCAST_OT_")
 
 
 @dataclass(frozen=True)
-class Task:
+class BackendTask:
     """It outlives undo and deletion, so `apply` may hold no Blender data: see `find_object`."""
 
     request: wire.Request

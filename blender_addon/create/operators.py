@@ -10,7 +10,7 @@ from bpy.types import Context, Event, Operator, OperatorFileListElement
 from bodycast_core.errors import BodycastError
 
 from ..backend.session import session
-from ..person.importer import Avatar
+from ..person.importer import ScenePerson
 from ..scene import cameras
 from ..ui import viewport
 from .settings import (
@@ -213,11 +213,11 @@ class BODYCAST_OT_view_photo(Operator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        avatar = Avatar.of(context.active_object)
+        avatar = ScenePerson.of(context.active_object)
         return avatar is not None and avatar.camera is not None
 
     def execute(self, context: Context) -> set[str]:
-        avatar = Avatar.of(context.active_object)
+        avatar = ScenePerson.of(context.active_object)
         assert avatar is not None
         cameras.look_through(context.scene, avatar.camera)
         if context.area and context.area.type == "VIEW_3D":
@@ -236,10 +236,10 @@ class BODYCAST_OT_use_correctives(Operator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return Avatar.of(context.active_object) is not None
+        return ScenePerson.of(context.active_object) is not None
 
     def execute(self, context: Context) -> set[str]:
-        avatar = Avatar.of(context.active_object)
+        avatar = ScenePerson.of(context.active_object)
         assert avatar is not None
         for key in avatar.correctives():
             key.mute = not self.enable

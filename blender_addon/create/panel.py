@@ -12,7 +12,7 @@ from ..backend import thumbnail
 from ..backend.session import session
 from ..backend.set_up import draw_backend
 from ..jobs import runner as errands
-from ..person.importer import Avatar
+from ..person.importer import ScenePerson
 from ..ui import viewport
 from ..ui.widgets import paragraph
 
@@ -52,10 +52,10 @@ class BODYCAST_PT_avatar(SidebarPanel, Panel):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return Avatar.of(context.active_object) is not None
+        return ScenePerson.of(context.active_object) is not None
 
     def draw(self, context: Context) -> None:
-        avatar, layout = Avatar.of(context.active_object), self.layout
+        avatar, layout = ScenePerson.of(context.active_object), self.layout
         assert avatar is not None
         layout.label(text=avatar.rig.name, icon="OUTLINER_OB_ARMATURE", translate=False)
         column = layout.column(align=True)

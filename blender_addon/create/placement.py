@@ -13,9 +13,9 @@ from bodycast_core.formats import wire
 from bodycast_core.options import SIZE_METRES
 from bodycast_core.result_file import read_result
 
-from ..person.importer import Avatar, add_result, metres_per_unit
-from ..person.shape import Figure
-from ..pins.record import Record
+from ..person.importer import ScenePerson, add_result, metres_per_unit
+from ..person.shape import PersonShape
+from ..pins.record import FitRecord
 from ..ui import viewport
 
 _SPACING_METRES = 1.5
@@ -39,7 +39,7 @@ def add_people(
     while files:
         result = read_result(files.pop(0))
         rigs.append(rig := add_result(context, result, use_camera and not rigs))
-        Record.attach(rig, result, request, in_group, more_photos)
+        FitRecord.attach(rig, result, request, in_group, more_photos)
     context.view_layer.objects.active = rigs[0]
     views = [_camera_of(rig).matrix_basis for rig in rigs]
     places = [Matrix(), *(views[0] @ view.inverted() for view in views[1:])]
@@ -51,7 +51,9 @@ def add_people(
     for rig, place in zip(rigs, places, strict=True):
         rig.matrix_world = shift @ place
         rig.select_set(True)
-        Figure(rig).hold(*(name for name in SIZE_METRES if request and getattr(request, name)))
+        PersonShape(rig).hold(
+            *(name for name in SIZE_METRES if request and getattr(request, name))
+        )
     _hide_start_up_cube(context)
     context.view_layer.update()
     if context.window and (view := viewport.largest_view(context.window)):
@@ -65,7 +67,7 @@ def add_people(
 def warnings_of(rigs: list[Object]) -> list[str]:
     """What to tell the user of one photo's people, and of whoever was left out."""
     warnings: dict[str, list[str]] = {}  # whose each is
-    for record in filter(None, map(Record.of, rigs)):
+    for record in filter(None, map(FitRecord.of, rigs)):
         for warning in record.warnings:
             warnings.setdefault(warning, []).append(record.rig.name)
     return [
@@ -87,11 +89,11 @@ def _hide_start_up_cube(context: Context) -> None:
 def _rigs_in(context: Context) -> list[Object]:
     """The armature of every person in the scene."""
     armatures = (each for each in context.scene.objects if each.type == "ARMATURE")
-    return [each for each in armatures if (avatar := Avatar.of(each)) and avatar.rig == each]
+    return [each for each in armatures if (avatar := ScenePerson.of(each)) and avatar.rig == each]
 
 
 def _camera_of(rig: Object) -> Object:
-    avatar = Avatar.of(rig)
+    avatar = ScenePerson.of(rig)
     assert avatar is not None
     return avatar.camera
 

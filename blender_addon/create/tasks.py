@@ -12,7 +12,7 @@ from bodycast_core.formats.photo_files import photos_in
 from bodycast_core.options import MOST_PHOTOS, SIZE_METRES
 
 from .. import preferences
-from ..backend.tasks import Task, photo_at
+from ..backend.tasks import BackendTask, photo_at
 from ..preferences import typed_path
 from .placement import add_people, warnings_of
 
@@ -29,7 +29,7 @@ def photos_named(text: str) -> list[Path]:
     raise BodycastError(f"There is no photo in '{folder}'.")
 
 
-def tasks_of_operator(operator: Any) -> list[Task]:
+def tasks_of_operator(operator: Any) -> list[BackendTask]:
     options = _common(operator) | {name: _metres(getattr(operator, name)) for name in SIZE_METRES}
     options |= {
         "body": preferences.path_for_backend(operator.body),
@@ -40,7 +40,7 @@ def tasks_of_operator(operator: Any) -> list[Task]:
     return _tasks(photos_named(operator.filepath), more, options, operator.use_camera)
 
 
-def tasks_of_panel(context: Context, photos: Sequence[Path] = ()) -> list[Task]:
+def tasks_of_panel(context: Context, photos: Sequence[Path] = ()) -> list[BackendTask]:
     """For the panel's photo or folder, or else for these."""
     panel = context.window_manager.bodycast
     options = _common(panel) | {
@@ -80,7 +80,7 @@ def _metres(field: float) -> float | None:
 
 def _tasks(
     photos: Sequence[Path], more: list[Path], options: dict[str, Any], use_camera: bool
-) -> list[Task]:
+) -> list[BackendTask]:
     """One for each photo. Only the first takes the camera, or the view would keep jumping."""
     if more and len(photos) > 1:
         raise BodycastError("More photos of one person go with one main photo, not with a folder.")
@@ -96,8 +96,8 @@ def _tasks(
     ]
 
 
-def creation(request: wire.Request, photos: list[Path], use_camera: bool) -> Task:
+def creation(request: wire.Request, photos: list[Path], use_camera: bool) -> BackendTask:
     def apply(context: Context, files: list[BinaryIO]) -> list[str]:
         return warnings_of(add_people(context, files, use_camera, request, photos[1:]))
 
-    return Task(request, photos, apply, f"Create {request.kind.title()}")
+    return BackendTask(request, photos, apply, f"Create {request.kind.title()}")

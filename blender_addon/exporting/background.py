@@ -17,7 +17,7 @@ from .members import members
 from .writers import prepare_export
 
 
-def can_hand_over(rig: Object) -> bool:
+def can_export_in_background(rig: Object) -> bool:
     """Paint on an image file that is not saved yet lives in this Blender alone."""
     objects = members(rig)
     images = [node.image for node in picture_nodes(objects)]

@@ -15,9 +15,9 @@ from bodycast_core.options import ExportOptions
 from ..scene import actions, meshes, rigs
 from ..scene.bodies import expression_keys
 from ..scene.compat import share_action
-from .export_scene import Workshop
+from .export_scene import ExportScene
 from .members import deformer
-from .pieces import Piece, add_piece, prop_pieces, skinned_piece
+from .pieces import ExportMesh, add_piece, prop_pieces, skinned_piece
 from .simplifying import collapse, shares_to_keep, simplify, triangle_count
 
 _GAME_INFLUENCES = 4
@@ -25,7 +25,7 @@ _RIG_NAME = "Armature"  # Unreal makes no bone of a node of this name
 
 
 def build_character(
-    shop: Workshop,
+    temporary: ExportScene,
     rig: Object,
     sources: list[Object],
     motion: Motion,
@@ -40,8 +40,10 @@ def build_character(
     is_still = len(motion) == 1
     joints, rotations = rigs.rest_joints(rig), rigs.rest_rotations(rig)
     skinned = [each for each in sources if deformer(each, rig)]
-    pieces = [skinned_piece(shop, each, rig, is_still and not options.game) for each in skinned]
-    pieces += prop_pieces(shop, [each for each in sources if each not in skinned], rig, True)
+    pieces = [
+        skinned_piece(temporary, each, rig, is_still and not options.game) for each in skinned
+    ]
+    pieces += prop_pieces(temporary, [each for each in sources if each not in skinned], rig, True)
     if options.game:
         turns = rotations.swapaxes(1, 2)
         straight = chain_joints(turns, joints) + joints[0]
@@ -52,21 +54,21 @@ def build_character(
     origin = joints[0] * (1, 0, 1) + (0, floor, 0)
 
     copy = rigs.build_armature(
-        _RIG_NAME, scale * (joints - origin), rotations, shop.scene.collection
+        _RIG_NAME, scale * (joints - origin), rotations, temporary.scene.collection
     )
-    shop.name(copy, _RIG_NAME)
+    temporary.name(copy, _RIG_NAME)
     shares = shares_to_keep([triangle_count(each.mesh) for each in pieces], options.triangles)
     built = {}
     for each, share in zip(pieces, shares, strict=True):
         vertices = each.vertices if each.weights is None else each.vertices - origin
         placed = replace(each, vertices=scale * vertices, morphs=scale * each.morphs)
-        built[each.source.name] = _build_mesh(shop, placed, copy, share, options.game)
+        built[each.source.name] = _build_mesh(temporary, placed, copy, share, options.game)
     for name, mesh in built.items():
-        shop.name(mesh, name)
+        temporary.name(mesh, name)
 
     motion = Motion(motion.pose_rotvecs, scale * motion.translation, motion.fps)
     if not is_still:
-        shop.name(actions.key_motion(copy, motion, clip, shop.scene.frame_start), clip)
+        temporary.name(actions.key_motion(copy, motion, clip, temporary.scene.frame_start), clip)
     elif not options.game:
         rigs.hold(copy, motion)
     if options.mixamo_names:
@@ -75,7 +77,7 @@ def build_character(
     return copy
 
 
-def _unposed(bound: Piece, turns: Array, offsets: Array) -> Piece:
+def _unposed(bound: ExportMesh, turns: Array, offsets: Array) -> ExportMesh:
     """The mesh that the bones' (55, 3, 3) turns and (55, 3) offsets would pose as this one.
 
     Unlike a mesh that is posed into the T-pose, it is exact again when the arms come down.
@@ -88,10 +90,12 @@ def _unposed(bound: Piece, turns: Array, offsets: Array) -> Piece:
     return replace(bound, vertices=vertices, morphs=morphs)
 
 
-def _build_mesh(shop: Workshop, placed: Piece, rig: Object, share: float, game: bool) -> Object:
+def _build_mesh(
+    temporary: ExportScene, placed: ExportMesh, rig: Object, share: float, game: bool
+) -> Object:
     """With this share of the triangles, if it is under one."""
     source, morphs, weights = placed.source, placed.morphs, placed.weights
-    mesh = add_piece(shop, placed)
+    mesh = add_piece(temporary, placed)
     if weights is None:
         if share < 1:
             collapse(mesh, share, placed.vertices)

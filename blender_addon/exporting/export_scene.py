@@ -20,7 +20,7 @@ _KINDS = "scenes", "objects", "meshes", "shape_keys", "armatures", "actions", "m
 
 
 @dataclass(frozen=True)
-class Workshop:
+class ExportScene:
     scene: Scene
     pictures_back: ExitStack = field(default_factory=ExitStack)
     names_back: ExitStack = field(default_factory=ExitStack)
@@ -97,26 +97,26 @@ def _encoded(image: Image) -> tuple[bytes, str]:
 
 
 @contextmanager
-def workshop(context: Context) -> Iterator[Workshop]:
+def export_scene(context: Context) -> Iterator[ExportScene]:
     """An empty scene with the user's frames is the window's. All that is made in it is removed."""
     disown_context()
     window, home, layer = context.window, context.scene, context.view_layer
     before = _blocks()
-    shop = Workshop(bpy.data.scenes.new("Export"))
+    temporary = ExportScene(bpy.data.scenes.new("Export"))
     try:
-        scene = window.scene = shop.scene
+        scene = window.scene = temporary.scene
         scene.render.fps, scene.render.fps_base = home.render.fps, home.render.fps_base
         scene.frame_end, scene.frame_start = home.frame_end, home.frame_start
         scene.frame_current = home.frame_current
-        yield shop
+        yield temporary
     except RuntimeError as error:  # how Blender's operators fail
         raise BodycastError(f"Blender's export failed: {last_words(str(error))}") from error
     finally:
-        shop.pictures_back.close()
+        temporary.pictures_back.close()
         window.scene, window.view_layer = home, layer
         disown_context()
         bpy.data.batch_remove(_blocks() - before)
-        shop.names_back.close()
+        temporary.names_back.close()
 
 
 def _blocks() -> set[ID]:

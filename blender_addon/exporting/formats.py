@@ -1,4 +1,4 @@
-"""Writing the workshop's scene in each format, through Blender's own operators."""
+"""Writing the export's scene in each format, through Blender's own operators."""
 
 import json
 import math
@@ -17,44 +17,49 @@ from bodycast_core.process.staging import side_file
 from ..scene.compat import action_curves
 from ..scene.meshes import add_object
 from .completeness import require_room, written_whole
-from .export_scene import Workshop
+from .export_scene import ExportScene
 from .pieces import add_piece, prop_pieces
 from .private_paths import strip_alembic, strip_fbx
 
 _Z_UP_FROM_Y_UP = Matrix.Rotation(math.pi / 2, 4, "X")
 
 
-def write_rigged(shop: Workshop, path: Path, moves: bool, clip: str, game: bool) -> None:
+def write_rigged(temporary: ExportScene, path: Path, moves: bool, clip: str, game: bool) -> None:
     """Write all of the scene as FBX, glTF or USD."""
     suffix = path.suffix.lower()
-    shop.name(shop.scene, clip)  # FBX names its take so
-    for each in shop.scene.objects:
+    temporary.name(temporary.scene, clip)  # FBX names its take so
+    for each in temporary.scene.objects:
         for skinning in each.modifiers:  # or each frame would deform the mesh, for nothing
             skinning.show_viewport = suffix.startswith(".usd")
     if suffix == ".fbx":
-        _write_fbx(shop, path, moves, game)
+        _write_fbx(temporary, path, moves, game)
     elif suffix == ".glb":
         _write_gltf(path, moves, game)
     else:
-        _write_usd(shop, path, moves)
+        _write_usd(temporary, path, moves)
 
 
 def write_as_shown(
-    shop: Workshop, rig: Object, objects: list[Object], path: Path, moves: bool, scale: float
+    temporary: ExportScene,
+    rig: Object,
+    objects: list[Object],
+    path: Path,
+    moves: bool,
+    scale: float,
 ) -> None:
     """Write the deformed meshes, with their correctives and modifiers, as Alembic, OBJ or PLY."""
     suffix = path.suffix.lower()
     axes = {"forward_axis": "NEGATIVE_Z", "up_axis": "Y", "global_scale": scale}
     if suffix == ".ply":
-        _write_ply(shop, rig, objects, path, axes)
+        _write_ply(temporary, rig, objects, path, axes)
         return
-    with shop.showing(objects):
+    with temporary.showing(objects):
         for each in objects:
             each.select_set(True)
         if suffix == ".abc":
-            _write_alembic(shop, path, moves, scale)
+            _write_alembic(temporary, path, moves, scale)
         else:
-            _write_obj(shop, path, axes)
+            _write_obj(temporary, path, axes)
 
 
 def _write_gltf(path: Path, moves: bool, game: bool) -> None:
@@ -92,10 +97,10 @@ def _name_skeleton_root(path: Path) -> None:
     path.write_bytes(b"".join([content[:8], sizes, b"JSON", text, buffer]))
 
 
-def _write_usd(shop: Workshop, path: Path, moves: bool) -> None:
+def _write_usd(temporary: ExportScene, path: Path, moves: bool) -> None:
     with scratch_folder(path.parent) as inner:
         is_package = path.suffix.lower() == ".usdz"  # which holds its own copies
-        pictures = shop.unpack_pictures(inner / path.name if is_package else path, "textures")
+        pictures = temporary.unpack_pictures(inner / path.name if is_package else path, "textures")
         with written_whole(path, pictures):
             bpy.ops.wm.usd_export(
                 filepath=str(path),
@@ -107,19 +112,19 @@ def _write_usd(shop: Workshop, path: Path, moves: bool) -> None:
             )
 
 
-def _write_fbx(shop: Workshop, path: Path, moves: bool, game: bool) -> None:
+def _write_fbx(temporary: ExportScene, path: Path, moves: bool, game: bool) -> None:
     """In centimetres and Y-up throughout, so that no node needs a scale or a turn."""
-    for each in shop.scene.objects:
+    for each in temporary.scene.objects:
         keys = {"shape_keys": True} if each.type == "MESH" else {}
         each.data.transform(_Z_UP_FROM_Y_UP.inverted(), **keys)
         each.data.update_tag()  # or bones that nothing poses would stay where they were
         if each.parent is None:
             each.matrix_world = _Z_UP_FROM_Y_UP
         if game and moves and each.type == "ARMATURE":
-            _rest_after_the_clip(shop, each)
-    shop.scene.frame_set(shop.scene.frame_current)
+            _rest_after_the_clip(temporary, each)
+    temporary.scene.frame_set(temporary.scene.frame_current)
     with scratch_folder(path.parent) as inner:
-        shop.unpack_pictures(inner / path.name)
+        temporary.unpack_pictures(inner / path.name)
         with written_whole(path):
             bpy.ops.export_scene.fbx(
                 filepath=str(path),
@@ -137,18 +142,18 @@ def _write_fbx(shop: Workshop, path: Path, moves: bool, game: bool) -> None:
     strip_fbx(path)
 
 
-def _rest_after_the_clip(shop: Workshop, rig: Object) -> None:
+def _rest_after_the_clip(temporary: ExportScene, rig: Object) -> None:
     """Engines take the pose of the present frame for the model's own."""
-    last = shop.scene.frame_end
-    shop.scene.frame_current = last + 1
+    last = temporary.scene.frame_end
+    temporary.scene.frame_current = last + 1
     for curve in action_curves(rig):
         is_w = curve.data_path.endswith("quaternion") and curve.array_index == 0
         curve.keyframe_points.insert(last, curve.evaluate(last))
         curve.keyframe_points.insert(last + 1, float(is_w))
 
 
-def _write_alembic(shop: Workshop, path: Path, moves: bool, scale: float) -> None:
-    scene = shop.scene
+def _write_alembic(temporary: ExportScene, path: Path, moves: bool, scale: float) -> None:
+    scene = temporary.scene
     start, end = (scene.frame_start, scene.frame_end) if moves else (scene.frame_current,) * 2
     for text in [each for each in scene.objects if each.type == "FONT"]:  # which it leaves out
         drawn = text.evaluated_get(bpy.context.evaluated_depsgraph_get())
@@ -188,11 +193,11 @@ def _alembic_bytes(frame_count: int) -> int:
 
 
 def _write_ply(
-    shop: Workshop, rig: Object, objects: list[Object], path: Path, axes: dict[str, object]
+    temporary: ExportScene, rig: Object, objects: list[Object], path: Path, axes: dict[str, object]
 ) -> None:
     """As one joined mesh: given the objects themselves, Blender's writer can crash."""
-    pieces = prop_pieces(shop, objects, rig, False)
-    parts = [add_piece(shop, each.moved(np.array(rig.matrix_world))) for each in pieces]
+    pieces = prop_pieces(temporary, objects, rig, False)
+    parts = [add_piece(temporary, each.moved(np.array(rig.matrix_world))) for each in pieces]
     if len(parts) > 1:
         with bpy.context.temp_override(active_object=parts[0], selected_editable_objects=parts):
             bpy.ops.object.join()
@@ -200,9 +205,9 @@ def _write_ply(
         bpy.ops.wm.ply_export(filepath=str(path), **axes)
 
 
-def _write_obj(shop: Workshop, path: Path, axes: dict[str, object]) -> None:
+def _write_obj(temporary: ExportScene, path: Path, axes: dict[str, object]) -> None:
     """Blender names the .mtl after the .obj, so it is renamed to a side file that is free."""
-    shop.unpack_pictures(path)
+    temporary.unpack_pictures(path)
     with scratch_folder(path.parent) as inner:
         draft, materials = inner / "draft.obj", inner / "draft.mtl"
         with written_whole(draft):

@@ -16,7 +16,7 @@ from ..jobs import runner as errands
 from ..person.operators import PersonFileOperator, selected_rig
 from ..preferences import typed_path
 from ..scene.bodies import model_of
-from .background import can_hand_over, start_export
+from .background import can_export_in_background, start_export
 from .writers import export_person
 
 _BUTTONS = {
@@ -108,7 +108,7 @@ class BODYCAST_OT_export(PersonFileOperator, Operator):
             raise BodycastError("Name the file to write.")
         triangles = None if self.triangles == "ALL" else int(self.triangles)
         options = ExportOptions(self.game, self.mixamo_names, triangles, self.amass)
-        if self.options.is_invoke and can_hand_over(rig):
+        if self.options.is_invoke and can_export_in_background(rig):
             start_export(rig, path, options)
         else:
             export_person(context, rig, path, options)

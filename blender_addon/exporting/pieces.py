@@ -14,7 +14,7 @@ from ..scene import meshes
 from ..scene.axes import from_blender, to_blender
 from ..scene.bodies import expression_keys
 from ..scene.correctives import corrective_keys
-from .export_scene import Workshop
+from .export_scene import ExportScene
 from .members import carrying_joint, joints_of_groups
 
 # These make a mesh's shape from that mesh alone. Subdivision is left to whoever opens the file.
@@ -22,7 +22,7 @@ _MODELLING = {"ARRAY", "BEVEL", "DISPLACE", "MASK", "MIRROR", "SCREW", "SKIN", "
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class ExportMesh:
     """V vertices, in the armature's Y-up frame."""
 
     source: Object
@@ -32,7 +32,7 @@ class Piece:
     weights: Array | None  # (V, 55), or None if it follows no bone
     is_prop: bool
 
-    def moved(self, matrix: Array) -> "Piece":
+    def moved(self, matrix: Array) -> "ExportMesh":
         """Transform it by one of Blender's (4, 4) matrices. A mirror turns the mesh's faces."""
         linear = from_blender(to_blender(np.eye(3)) @ matrix[:3, :3].T)
         if np.linalg.det(linear) < 0:
@@ -41,7 +41,9 @@ class Piece:
         return replace(self, vertices=vertices, morphs=self.morphs @ linear)
 
 
-def skinned_piece(shop: Workshop, source: Object, rig: Object, with_correctives: bool) -> Piece:
+def skinned_piece(
+    temporary: ExportScene, source: Object, rig: Object, with_correctives: bool
+) -> ExportMesh:
     """Copy a deformed mesh, with its build and its modelling modifiers applied."""
     keys = expression_keys(source)
     left_out = keys + ([] if with_correctives else corrective_keys(source))
@@ -56,7 +58,7 @@ def skinned_piece(shop: Workshop, source: Object, rig: Object, with_correctives:
             copy.modifiers.remove(modifier)
     mesh = copy.data
     if copy.modifiers:
-        with shop.showing([copy]):
+        with temporary.showing([copy]):
             mesh, vertices, morphs = _modified(copy, vertices, morphs, source.name)
     for index, slot in enumerate(source.material_slots):  # a slot may be the object's own
         mesh.materials[index] = slot.material
@@ -70,10 +72,12 @@ def skinned_piece(shop: Workshop, source: Object, rig: Object, with_correctives:
     weights[~weights.any(1), 0] = 1
     weights /= weights.sum(1, keepdims=True)
     place = rig.matrix_world.inverted_safe() @ source.matrix_world
-    return Piece(source, mesh, vertices, morphs, weights, False).moved(np.array(place))
+    return ExportMesh(source, mesh, vertices, morphs, weights, False).moved(np.array(place))
 
 
-def prop_pieces(shop: Workshop, sources: list[Object], rig: Object, at_rest: bool) -> list[Piece]:
+def prop_pieces(
+    temporary: ExportScene, sources: list[Object], rig: Object, at_rest: bool
+) -> list[ExportMesh]:
     """Copy objects as they are drawn, with their instances.
 
     `at_rest` binds each to the joint that carries it, and takes it along into the rest pose.
@@ -81,7 +85,7 @@ def prop_pieces(shop: Workshop, sources: list[Object], rig: Object, at_rest: boo
     if not sources:
         return []
     pieces = []
-    with shop.showing([rig, *sources]):
+    with temporary.showing([rig, *sources]):
         graph = bpy.context.evaluated_depsgraph_get()
         posed = rig.evaluated_get(graph)
         for drawn in graph.object_instances:
@@ -95,14 +99,16 @@ def prop_pieces(shop: Workshop, sources: list[Object], rig: Object, at_rest: boo
                 bone = posed.pose.bones[JOINT_NAMES[joint]]
                 place = bone.bone.matrix_local @ bone.matrix.inverted_safe() @ place
                 weights = np.eye(JOINT_COUNT, dtype=np.float32)[np.full(len(vertices), joint)]
-            piece = Piece(source, mesh, vertices, np.zeros((0, *vertices.shape)), weights, True)
+            piece = ExportMesh(
+                source, mesh, vertices, np.zeros((0, *vertices.shape)), weights, True
+            )
             pieces.append(piece.moved(np.array(place)))
     return [each for each in pieces if len(each.mesh.polygons)]
 
 
-def add_piece(shop: Workshop, piece: Piece) -> Object:
-    """Add it to the workshop's scene, as yet without weights or shape keys."""
-    added = meshes.add_object(piece.source.name, piece.mesh, shop.scene.collection)
+def add_piece(temporary: ExportScene, piece: ExportMesh) -> Object:
+    """Add it to the export's scene, as yet without weights or shape keys."""
+    added = meshes.add_object(piece.source.name, piece.mesh, temporary.scene.collection)
     added.vertex_groups.clear()
     meshes.set_vertices(piece.mesh, piece.vertices)
     return added

@@ -32,7 +32,7 @@ from ..scene.bodies import expression_keys, model_of, shape_keys, skinned_meshes
 from ..scene.compat import action_curves, require_addon
 from ..scene.rigs import model_joints, motion_of_bones
 from .character import build_character
-from .export_scene import picture_nodes, workshop
+from .export_scene import export_scene, picture_nodes
 from .formats import write_as_shown, write_rigged
 from .members import deformer, shown_members
 from .pieces import add_piece, prop_pieces
@@ -77,25 +77,25 @@ def write_person(context: Context, rig: Object, stand_in: Path, options: ExportO
         action = player.animation_data and player.animation_data.action
         clip, scale = action.name if action else rig.name, abs(rig.matrix_world.to_scale().z)
         motion = _motion(scene, rig, is_keyed) if skinned else actions.present_pose(rig)
-        with workshop(context) as shop:
+        with export_scene(context) as temporary:
             if suffix == ".fbx":
-                shop.scene.unit_settings.scale_length = _CENTIMETRE
+                temporary.scene.unit_settings.scale_length = _CENTIMETRE
                 unit /= _CENTIMETRE
             if skinned:
-                build_character(shop, rig, shown, motion, clip, options, scale * unit)
+                build_character(temporary, rig, shown, motion, clip, options, scale * unit)
             else:
-                for piece in prop_pieces(shop, shown, rig, False):
-                    added = add_piece(shop, piece.moved(scale * unit * np.eye(4)))
-                    shop.name(added, piece.source.name)
-            write_rigged(shop, stand_in, len(motion) > 1, clip, options.game)
+                for piece in prop_pieces(temporary, shown, rig, False):
+                    added = add_piece(temporary, piece.moved(scale * unit * np.eye(4)))
+                    temporary.name(added, piece.source.name)
+            write_rigged(temporary, stand_in, len(motion) > 1, clip, options.game)
     else:
         moves = suffix not in STILL_SUFFIXES and (
             is_keyed
             or any(map(actions.is_animated, shown))
             or _played_bones(scene, rig, False) is not None
         )
-        with workshop(context) as shop:
-            write_as_shown(shop, rig, shown, stand_in, moves, unit)
+        with export_scene(context) as temporary:
+            write_as_shown(temporary, rig, shown, stand_in, moves, unit)
 
 
 def _require_writer(suffix: str) -> None:

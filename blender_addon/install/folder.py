@@ -22,7 +22,7 @@ _TRASH, _LOCK = "trash", "lock"
 _RELEASE_SECONDS = 3  # a process that has just ended, or a virus scanner, holds files a while
 
 
-class State(enum.Enum):
+class InstallState(enum.Enum):
     ABSENT = enum.auto()
     UNFINISHED = enum.auto()
     OUTDATED = enum.auto()  # made by another zip, or in another place
@@ -70,16 +70,16 @@ class Installation:
         models = str(self.models)
         return {"HF_HOME": models, "HF_HUB_CACHE": models, "HF_HUB_DISABLE_TELEMETRY": "1"}
 
-    def state(self) -> State:
+    def state(self) -> InstallState:
         try:
             seal = self._seal_file.read_bytes()
         except OSError:
             if self.is_empty:
-                return State.OUTDATED if self.former else State.ABSENT
-            return State.UNFINISHED
+                return InstallState.OUTDATED if self.former else InstallState.ABSENT
+            return InstallState.UNFINISHED
         if not self.command.exists():
-            return State.UNFINISHED
-        return State.READY if seal == self._seal() else State.OUTDATED
+            return InstallState.UNFINISHED
+        return InstallState.READY if seal == self._seal() else InstallState.OUTDATED
 
     def seal(self) -> None:
         """Set-up's last act. The seal lies in the environment, so neither outlives the other."""

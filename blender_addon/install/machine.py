@@ -13,7 +13,7 @@ from bodycast_core.errors import BodycastError
 
 
 @dataclass(frozen=True)
-class Needs:
+class Requirements:
     download_mb: int
     disk_mb: int
     torch_backend: str | None  # uv's name for a build. None: whichever the index has
@@ -24,19 +24,21 @@ class _Platform:
     processor: str
     oldest: tuple[int, ...]
     oldest_name: str
-    cpu: Needs
+    cpu: Requirements
 
 
-_NVIDIA = Needs(3300, 6600, "auto")
+_NVIDIA = Requirements(3300, 6600, "auto")
 _CUDA_13_CAPABILITY, _CUDA_12_6_CAPABILITY = (
     7.5,
     5.0,
 )  # the oldest that those builds have kernels for
 _NVIDIA_SMI_SECONDS = 30
 _PLATFORMS = {  # those that PyTorch and MediaPipe both have wheels for
-    "Windows": _Platform("amd64", (10,), "Windows 10", Needs(620, 2000, None)),
-    "Darwin": _Platform("arm64", (23,), "macOS 14", Needs(600, 2000, None)),
-    "Linux": _Platform("x86_64", (2, 28), "a Linux with glibc 2.28", Needs(720, 2000, "cpu")),
+    "Windows": _Platform("amd64", (10,), "Windows 10", Requirements(620, 2000, None)),
+    "Darwin": _Platform("arm64", (23,), "macOS 14", Requirements(600, 2000, None)),
+    "Linux": _Platform(
+        "x86_64", (2, 28), "a Linux with glibc 2.28", Requirements(720, 2000, "cpu")
+    ),
 }
 
 
@@ -47,7 +49,7 @@ class Machine:
     version: tuple[int, ...]  # of Windows, of macOS's kernel, or of glibc
     has_nvidia: bool
 
-    def needs(self, use_nvidia: bool) -> Needs:
+    def needs(self, use_nvidia: bool) -> Requirements:
         """What set-up would fetch. Raises for a computer that the backend cannot run on."""
         known = _PLATFORMS.get(self.system)
         if (self.system, self.processor) == ("Darwin", "x86_64"):
@@ -76,7 +78,7 @@ def _torch_comes_from_mirror(variables: Mapping[str, str]) -> bool:
     return bool(has_mirror) and not variables.get("UV_TORCH_BACKEND")
 
 
-def matched_to_card(needs: Needs) -> Needs:
+def matched_to_card(needs: Requirements) -> Requirements:
     """Choose a build with kernels for the card. uv's "auto" looks at the driver alone."""
     if needs.torch_backend != "auto" or os.environ.get("UV_TORCH_BACKEND"):
         return needs

@@ -9,7 +9,7 @@ from pathlib import Path
 from bodycast_core.errors import BodycastError
 
 from .folder import DIGEST_FILE, Installation
-from .machine import Needs
+from .machine import Requirements
 
 UV = "uv>=0.14,<0.15"
 PYTHON = "3.11"
@@ -26,7 +26,7 @@ _LONGEST_FOLDER = 135  # on Windows, for Python to import PyTorch's deepest modu
 
 
 @dataclass(frozen=True)
-class Step:
+class InstallStep:
     label: str
     command: tuple[str | Path, ...]
     megabytes: float  # that it adds to the folder, which is how its progress is told
@@ -62,7 +62,7 @@ def _link_folder(target: Path, link: Path) -> None:
         link.symlink_to(target)
 
 
-def check_room(installation: Installation, needs: Needs) -> None:
+def check_room(installation: Installation, needs: Requirements) -> None:
     folder = installation.folder
     free = shutil.disk_usage(folder).free / 1e6
     if free < needs.disk_mb and free < (missing := needs.disk_mb - installation.megabytes()):
@@ -77,15 +77,17 @@ def size_text(megabytes: float) -> str:
     return f"{megabytes:.0f} MB" if megabytes < 1000 else f"{megabytes / 1000:.1f} GB"
 
 
-def fetch_uv(target: Path) -> Step:
+def fetch_uv(target: Path) -> InstallStep:
     """With the zip's own pip, since some builds of Blender have none."""
     python = sys.executable, "-I", "-B", PIP_FILE
     options = "--no-user", "--no-cache-dir", "--no-compile", "--only-binary=:all:", "--no-input"
     command = *python, "install", *options, "--target", target, UV
-    return Step("Downloading the installer", command, _UV_MB)
+    return InstallStep("Downloading the installer", command, _UV_MB)
 
 
-def fill_environment(installation: Installation, needs: Needs, trial: Path) -> list[Step]:
+def fill_environment(
+    installation: Installation, needs: Requirements, trial: Path
+) -> list[InstallStep]:
     """They run in the payload's folder, as uv would split these files' paths at a space."""
     uv, environment, bodycast = installation.uv, installation.environment, installation.command
     wheel = next(installation.payload.glob("*.whl")).name
@@ -96,19 +98,23 @@ def fill_environment(installation: Installation, needs: Needs, trial: Path) -> l
     # The trial leaves Python's and numba's caches full, so the user's first photo is quick.
     avatar = bodycast, "avatar", SAMPLE_FILE, "--output", trial
     return [
-        Step("Downloading Python", venv, _PYTHON_MB),
-        Step("Downloading the libraries", install, libraries),
-        Step("Downloading the networks", (bodycast, "doctor", "--mend"), _MODELS_MB, False),
-        Step("Making a trial avatar", avatar, _TRIAL_MB, False),
+        InstallStep("Downloading Python", venv, _PYTHON_MB),
+        InstallStep("Downloading the libraries", install, libraries),
+        InstallStep("Downloading the networks", (bodycast, "doctor", "--mend"), _MODELS_MB, False),
+        InstallStep("Making a trial avatar", avatar, _TRIAL_MB, False),
     ]
 
 
-def forget_downloads(installation: Installation, packages: list[str]) -> Step:
+def forget_downloads(installation: Installation, packages: list[str]) -> InstallStep:
     """Clear these packages, which must be some, from the cache. Installed files stay."""
-    return Step("Clearing old downloads", (installation.uv, "cache", "clean", *packages), 0, False)
+    return InstallStep(
+        "Clearing old downloads", (installation.uv, "cache", "clean", *packages), 0, False
+    )
 
 
-def variables(installation: Installation, needs: Needs, own: dict[str, str]) -> dict[str, str]:
+def variables(
+    installation: Installation, needs: Requirements, own: dict[str, str]
+) -> dict[str, str]:
     """The steps' environment. The user's `own` may choose the sources, but not the places."""
     choices = {"UV_PYTHON_PREFERENCE": "only-managed", "UV_HTTP_TIMEOUT": "120"}
     choices["UV_SYSTEM_CERTS"] = "1"  # on Linux, uv would not trust a company's certificates

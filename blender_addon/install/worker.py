@@ -24,8 +24,8 @@ from bodycast_core.process.system_libraries import check_windows_libraries
 
 from . import steps
 from .folder import Installation
-from .machine import Needs, matched_to_card
-from .steps import Step
+from .machine import Requirements, matched_to_card
+from .steps import InstallStep
 
 SET_UP, REPAIR, REMOVE = "set-up", "repair", "removal"
 
@@ -42,7 +42,10 @@ _REMEDIES = {  # by what pip or uv print
 
 
 def command_line(
-    action: str, installation: Installation, needs: Needs | None, others: Sequence[Path] = ()
+    action: str,
+    installation: Installation,
+    needs: Requirements | None,
+    others: Sequence[Path] = (),
 ) -> list[str]:
     """The worker's command. It also removes the backend's predecessor, and those in `others`.
 
@@ -79,7 +82,7 @@ def main(action: str, folder: str, payload: str, needs: str, *replaced: str) -> 
                 each.remove()
         else:
             check_windows_libraries()
-            wanted = matched_to_card(Needs(**json.loads(needs)))
+            wanted = matched_to_card(Requirements(**json.loads(needs)))
             with installation.locked():
                 _SetUp(installation, wanted).run(action == REPAIR, formers)
     except OSError as error:
@@ -92,7 +95,7 @@ def main(action: str, folder: str, payload: str, needs: str, *replaced: str) -> 
 
 
 class _SetUp:
-    def __init__(self, installation: Installation, needs: Needs) -> None:
+    def __init__(self, installation: Installation, needs: Requirements) -> None:
         self._installation, self._needs = installation, needs
         self._variables = steps.variables(installation, needs, dict(os.environ))
         self._child: subprocess.Popen[bytes] | None = None
@@ -127,7 +130,7 @@ class _SetUp:
         installation.delete(scratch)
         installation.seal()
 
-    def _run_step(self, step: Step) -> None:
+    def _run_step(self, step: InstallStep) -> None:
         with self._installation.log.open("a+b") as log:
             start = log.tell()
             with self._starting:
@@ -161,7 +164,7 @@ class _SetUp:
             self._child.wait()
 
 
-def _cause(step: Step, output: str, status: int) -> str:
+def _cause(step: InstallStep, output: str, status: int) -> str:
     if problems := [finding.text for finding in findings_in(output) if not finding.ok]:
         return problems[0]
     said = " ".join(output.split()) or f"exit status {status}"

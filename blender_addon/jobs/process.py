@@ -85,7 +85,7 @@ class LoggedProcess:
     def last_line(self) -> str:
         return self.output().strip().rpartition("\n")[2][:300]
 
-    def cause_of_death(self) -> str:
+    def exit_reason(self) -> str:
         status = self.process.returncode
         if status == -getattr(signal, "SIGKILL", 9):
             return "it was killed, perhaps for lack of memory"

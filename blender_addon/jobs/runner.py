@@ -31,7 +31,7 @@ _POLL_SECONDS = 0.05
 
 
 @dataclass
-class Errand:
+class BackgroundJob:
     topic: str  # the sub-panel that shows it
     steps: Steps
     stage: str
@@ -48,12 +48,12 @@ class Errand:
             self.outcome = Notice(explain(error), is_error=True)
 
 
-errands: dict[str, Errand] = {}  # by what they change. One that has ended stays to be read
+errands: dict[str, BackgroundJob] = {}  # by what they change. One that has ended stays to be read
 
 
 def start(topic: str, target: str, steps: Steps) -> None:
     """The first step is taken now, and may raise. An earlier errand for the target is dropped."""
-    errand = Errand(topic, steps, next(steps))
+    errand = BackgroundJob(topic, steps, next(steps))
     for name, other in list(errands.items()):
         if name == target or (other.outcome and other.topic == topic):
             drop(name)

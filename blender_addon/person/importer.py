@@ -7,20 +7,20 @@ import bpy
 from bpy.types import Collection, Context, Image, Material, Object, ShapeKey
 
 from bodycast_core.measurements import Measurements
-from bodycast_core.records.avatar import Avatar as DressedBody
+from bodycast_core.records.avatar import Avatar
 from bodycast_core.records.result import Result
 
 from ..scene import cameras, materials, meshes
 from ..scene.bodies import ROLE, RiggedBody, build_body
 from ..scene.correctives import corrective_keys
 from . import parts
-from .shape import Figure
+from .shape import PersonShape
 
-_Body = TypeVar("_Body", Result, DressedBody)
+_Body = TypeVar("_Body", Result, Avatar)
 
 
 @dataclass(frozen=True)
-class Avatar:
+class ScenePerson:
     """What the panel knows of an imported person."""
 
     rig: Object
@@ -28,14 +28,14 @@ class Avatar:
     scale_is_guess: bool
 
     @staticmethod
-    def of(member: Object | None) -> "Avatar | None":
+    def of(member: Object | None) -> "ScenePerson | None":
         """The avatar that an armature, or any object parented to it, belongs to."""
-        while member is not None and not (parts.PERSON in member and Figure.is_on(member)):
+        while member is not None and not (parts.PERSON in member and PersonShape.is_on(member)):
             member = member.parent
         if member is None:
             return None
-        figure = Figure(member)
-        return Avatar(member, figure.measurements, figure.scale_is_guess)
+        figure = PersonShape(member)
+        return ScenePerson(member, figure.measurements, figure.scale_is_guess)
 
     @property
     def camera(self) -> Object | None:
@@ -72,8 +72,8 @@ def add_result(
     camera.parent = body.rig
     if use_camera:
         cameras.look_through(context.scene, camera)
-    parts.enrol(body.rig)
-    Figure.attach(body.rig, in_metres, metres_per_unit(context))
+    parts.mark_person(body.rig)
+    PersonShape.attach(body.rig, in_metres, metres_per_unit(context))
     return body.rig
 
 

@@ -6,7 +6,7 @@ from bpy.types import Context, Event, Object
 
 from bodycast_core.errors import BodycastError
 
-from .importer import Avatar
+from .importer import ScenePerson
 
 
 class PersonOperator:
@@ -19,7 +19,10 @@ class PersonOperator:
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return context.mode in ("OBJECT", "POSE") and Avatar.of(context.active_object) is not None
+        return (
+            context.mode in ("OBJECT", "POSE")
+            and ScenePerson.of(context.active_object) is not None
+        )
 
     def act(self, context: Context, rig: Object) -> bool | None:
         raise NotImplementedError
@@ -42,7 +45,7 @@ class PersonFileOperator(PersonOperator):
 
 
 def selected_rig(context: Context) -> Object:
-    avatar = Avatar.of(context.active_object)
+    avatar = ScenePerson.of(context.active_object)
     if avatar is None:
         raise BodycastError("Select a person first.")
     return avatar.rig

@@ -18,7 +18,7 @@ PERSON, FIT = "bodycast", "_bodycast_fit"  # plain properties of the armature, n
 _OWNER = "_bodycast_person"  # of a camera, which the user may take off the armature
 
 
-def enrol(rig: Object) -> None:
+def mark_person(rig: Object) -> None:
     """Make a new armature a person's, and its children their parts."""
     _mark(rig, rig.children)
 

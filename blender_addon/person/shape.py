@@ -16,7 +16,7 @@ from bodycast_core.records.result import Result
 
 from ..scene import rigs
 from ..scene.axes import to_blender
-from ..scene.floor import UP, Lift
+from ..scene.floor import UP, FloorOffset
 from ..scene.meshes import SLIDER_LIMIT
 from . import rigify
 from .proportions import move_bones, scale_paths
@@ -28,7 +28,7 @@ _UNMOVED = 1e-4
 
 
 @dataclass(frozen=True)
-class Figure:
+class PersonShape:
     """All that it needs is saved with the armature, so it works with no backend and no file."""
 
     rig: Object
@@ -194,7 +194,7 @@ class Figure:
             return pelvis - dummy.sole_height(shape)
 
         stride = growth * leg_length(shape) / leg_length(self.shape)
-        lift = Lift.of(self.rig)
+        lift = FloorOffset.of(self.rig)
         shifts = scale / record["metres_per_unit"] * blend(change, joint_basis)
         shifts = shifts + growth * lift.rise(change) * UP
         lift.reshaped(change, growth).store(self.rig)

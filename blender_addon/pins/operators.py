@@ -11,14 +11,14 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.records.pins import PARTS, PINS, Edits
 
 from ..backend.session import session
-from ..backend.tasks import Task
+from ..backend.tasks import BackendTask
 from ..create.settings import FORGET, KIND
 from ..create.tasks import building_options
 from ..scene import cameras
 from ..ui import viewport
 from . import overlay
 from .rebuilding import rebuilding
-from .record import Record
+from .record import FitRecord
 from .refitter import Refitter
 
 _POLL_SECONDS = 0.005
@@ -39,7 +39,7 @@ class OnFit:
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        record = Record.of(context.active_object)
+        record = FitRecord.of(context.active_object)
         if record is None or context.mode not in ("OBJECT", "POSE"):
             return False
         if obstacle := record.obstacle():
@@ -47,8 +47,8 @@ class OnFit:
         return not obstacle
 
 
-def active_record(context: Context) -> Record:
-    record = Record.of(context.active_object)
+def active_record(context: Context) -> FitRecord:
+    record = FitRecord.of(context.active_object)
     assert record is not None
     return record
 
@@ -156,7 +156,7 @@ class BODYCAST_OT_move_pin(Refitting, Operator):
         if refitter.is_dragging and event.type == "MOUSEMOVE":
             shift = event.mouse_region_x - self._press[0], event.mouse_region_y - self._press[1]
             self._has_moved |= max(map(abs, shift)) >= _LEAST_DRAG_PIXELS
-            self.pixel = overlay.Frame.of(context, refitter.record).moved(self._start, shift)
+            self.pixel = overlay.PhotoFrame.of(context, refitter.record).moved(self._start, shift)
             refitter.edits = self.edited(refitter.edits)
             context.region.tag_redraw()
         if (event.type, event.value) == ("LEFTMOUSE", "RELEASE"):
@@ -237,7 +237,7 @@ class BODYCAST_OT_show_pins(OnFit, Operator):
             viewport.enter_camera(view)
         try:  # so that the first drag finds the backend ready
             request = record.request("refit", record.as_it_stands())
-            session.start(Task(request, record.files(), lambda *_: None, None))
+            session.start(BackendTask(request, record.files(), lambda *_: None, None))
         except BodycastError as error:
             session.fail(error)
         return {"FINISHED"}
@@ -270,7 +270,7 @@ class BODYCAST_OT_rebuild(OnFit, Operator):
         context.window_manager.bodycast.show_pins = False
         return {"INTERFACE"}
 
-    def _task(self, context: Context) -> Task:
+    def _task(self, context: Context) -> BackendTask:
         options = building_options(context.window_manager.bodycast)
         return rebuilding(active_record(context), self.kind.lower(), **options)
 

@@ -17,7 +17,7 @@ from bodycast_core.geometry.camera import project
 from bodycast_core.records.pins import PINS
 
 from . import drawing
-from .record import Record
+from .record import FitRecord
 from .refitter import Refitter
 
 live: Refitter | None = None
@@ -37,7 +37,7 @@ _LINKS = [
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class PinPlace:
     pixel: Array  # (2,) in the photo
     is_on: bool
     was_dragged: bool
@@ -47,7 +47,7 @@ def label(name: str) -> str:
     return name.replace("_", " ").capitalize()
 
 
-def places(record: Record) -> dict[str, Place]:
+def places(record: FitRecord) -> dict[str, PinPlace]:
     """A pin that was not found waits at the body's own joint. An ear or a heel has none."""
     correction = record.correction
     edits = live.edits if live else correction.edits
@@ -60,11 +60,11 @@ def places(record: Record) -> dict[str, Place]:
             if joint not in JOINT or (own := _joint_pixel(record, joint)) is None:
                 continue
             pixel = own
-        found[name] = Place(pixel, is_on, name in edits.dragged)
+        found[name] = PinPlace(pixel, is_on, name in edits.dragged)
     return found
 
 
-def _joint_pixel(record: Record, joint: str) -> Array | None:
+def _joint_pixel(record: FitRecord, joint: str) -> Array | None:
     if (bone := record.rig.pose.bones.get(joint)) is None or record.camera is None:
         return None
     seen = record.camera.matrix_world.inverted() @ (record.rig.matrix_world @ bone.head)
@@ -72,14 +72,14 @@ def _joint_pixel(record: Record, joint: str) -> Array | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class PhotoFrame:
     """Where the photo lies in a region: a pixel is at origin + scale · pixel."""
 
     origin: Array  # (2,)
     scale: Array  # (2,); y is negative, since a region counts upward
 
     @staticmethod
-    def of(context: Context, record: Record) -> "Frame":
+    def of(context: Context, record: FitRecord) -> "PhotoFrame":
         """By the camera's rays, so that pins keep to the body whatever the render's size."""
         assert record.camera is not None
         camera, matrix = record.correction.camera, record.camera.matrix_world
@@ -89,7 +89,7 @@ class Frame:
             np.array(location_3d_to_region_2d(context.region, context.region_data, point))
             for point in (matrix @ Vector(distance * ray * (1, -1, -1)) for ray in rays)
         )
-        return Frame(first, (last - first) / camera.image_size)
+        return PhotoFrame(first, (last - first) / camera.image_size)
 
     def at(self, pixel: Array | tuple[float, float]) -> Array:
         return self.origin + self.scale * pixel
@@ -101,7 +101,7 @@ class Frame:
 
 def is_shown(context: Context) -> bool:
     """Pins are on, and this view looks through the active person's camera."""
-    space, record = context.space_data, Record.of(context.active_object)
+    space, record = context.space_data, FitRecord.of(context.active_object)
     if not (context.window_manager.bodycast.show_pins and space and space.type == "VIEW_3D"):
         return False
     view = context.region_data or space.region_3d
@@ -122,9 +122,9 @@ class BODYCAST_GT_pins(Gizmo):
     __slots__ = ("operator",)
 
     def test_select(self, context: Context, location: tuple[int, int]) -> int:
-        if (record := Record.of(context.active_object)) is None:
+        if (record := FitRecord.of(context.active_object)) is None:
             return -1
-        frame, pins = Frame.of(context, record), places(record)
+        frame, pins = PhotoFrame.of(context, record), places(record)
         distances = {n: np.linalg.norm(frame.at(p.pixel) - location) for n, p in pins.items()}
         nearest = min(distances, key=lambda name: distances[name])
         if distances[nearest] > _REACH * context.preferences.system.ui_scale:
@@ -135,9 +135,9 @@ class BODYCAST_GT_pins(Gizmo):
         return 0
 
     def draw(self, context: Context) -> None:
-        if (record := Record.of(context.active_object)) is None:
+        if (record := FitRecord.of(context.active_object)) is None:
             return
-        frame, pins = Frame.of(context, record), places(record)
+        frame, pins = PhotoFrame.of(context, record), places(record)
         width, height = record.correction.camera.image_size
         size = context.preferences.system.ui_scale
         with drawing.blending():
@@ -153,7 +153,7 @@ class BODYCAST_GT_pins(Gizmo):
                 _draw_pin(name, place, frame.at(place.pixel), size * (1.4 if is_hot else 1))
 
 
-def _draw_pin(name: str, place: Place, centre: Array, size: float) -> None:
+def _draw_pin(name: str, place: PinPlace, centre: Array, size: float) -> None:
     """A disc, with a white rim once it has been dragged. One that is off is hollow."""
     radius, hole = _RADIUS * size, 0 if place.is_on else (_RADIUS - 1.5) * size
     rim = (1, 1, 1, 1) if place.was_dragged else (0, 0, 0, 0.8)

@@ -13,7 +13,7 @@ from ..ui import viewport
 from ..ui.widgets import paragraph
 from . import drawing
 from .operators import OnFit, Refitting, active_record
-from .record import Record
+from .record import FitRecord
 from .refitter import Refitter
 
 _PHOTO_ALPHA = 0.75
@@ -22,7 +22,7 @@ _handlers: list[object] = []
 
 def canvas_of(context: Context) -> Image | None:
     """The active person's mask, if it is being painted."""
-    record = Record.of(context.active_object)
+    record = FitRecord.of(context.active_object)
     return record and record.fields.get("canvas")
 
 

@@ -8,7 +8,7 @@ from ..create.panel import SidebarPanel
 from ..ui.widgets import paragraph
 from . import overlay
 from .operators import active_record
-from .record import Record
+from .record import FitRecord
 
 _HINT = (
     "Drag a pin where it belongs. Ctrl-click switches it off. "
@@ -22,7 +22,7 @@ class BODYCAST_PT_pins(SidebarPanel, Panel):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return Record.of(context.active_object) is not None
+        return FitRecord.of(context.active_object) is not None
 
     def draw(self, context: Context) -> None:
         record, layout = active_record(context), self.layout

@@ -6,12 +6,12 @@ import bpy
 from bpy.types import Context, Image, Operator
 
 from ..person import parts
-from ..person.importer import Avatar
+from ..person.importer import ScenePerson
 from ..person.operators import selected_rig
 from ..scene.bodies import ROLE
 from ..scene.compat import drop_hidden_copies
 from .paint_transfer import ORIGINALS
-from .record import Record
+from .record import FitRecord
 
 
 class BODYCAST_OT_forget_photo(Operator):
@@ -23,7 +23,7 @@ class BODYCAST_OT_forget_photo(Operator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        avatar = Avatar.of(context.active_object)
+        avatar = ScenePerson.of(context.active_object)
         photo = parts.photo_of(avatar.rig) if avatar else None
         return photo is not None and photo.is_editable
 
@@ -31,7 +31,7 @@ class BODYCAST_OT_forget_photo(Operator):
         parts.upgrade_all()
         photo = parts.photo_of(selected_rig(context))
         copies = [each for each in bpy.data.images if _is_copy(each, photo)]
-        for record in filter(None, map(Record.of, bpy.data.objects)):
+        for record in filter(None, map(FitRecord.of, bpy.data.objects)):
             if record.rig.is_editable and record.photo in copies:
                 record.fields["more_photos"] = "[]"
         for camera in bpy.data.cameras:

@@ -8,13 +8,13 @@ from bpy.types import Context
 from bodycast_core.errors import BodycastError
 from bodycast_core.result_file import read_result
 
-from ..backend.tasks import Task, find_object
+from ..backend.tasks import BackendTask, find_object
 from ..ui import viewport
-from .record import Record
+from .record import FitRecord
 from .replacing import replace_person
 
 
-def rebuilding(record: Record, kind: str, **options: Any) -> Task:
+def rebuilding(record: FitRecord, kind: str, **options: Any) -> BackendTask:
     correction, uid = record.as_it_stands(), record.rig.session_uid
     wanted = record.more_photos if kind == "avatar" else []
     others = [path for path in wanted if path.is_file()]
@@ -24,7 +24,7 @@ def rebuilding(record: Record, kind: str, **options: Any) -> Task:
     request = record.request(kind, correction, **options)
 
     def apply(context: Context, files: list[BinaryIO]) -> list[str]:
-        result, old = read_result(files[0]), Record(find_object(uid))
+        result, old = read_result(files[0]), FitRecord(find_object(uid))
         if old.obstacle() or old.as_it_stands().text() != request.correction:
             raise BodycastError("The person was changed during their rebuild, so it was dropped.")
         kept = [
@@ -39,4 +39,4 @@ def rebuilding(record: Record, kind: str, **options: Any) -> Task:
             viewport.show_textures(view)
         return list(warnings)
 
-    return Task(request, [*record.files(), *others], apply, f"Rebuild {kind.title()}")
+    return BackendTask(request, [*record.files(), *others], apply, f"Rebuild {kind.title()}")

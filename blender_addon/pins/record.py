@@ -17,8 +17,8 @@ from bodycast_core.records.result import Result
 
 from .. import preferences
 from ..person import parts, rigify
-from ..person.importer import Avatar
-from ..person.shape import Figure
+from ..person.importer import ScenePerson
+from ..person.shape import PersonShape
 from . import fingerprints
 from .paint_transfer import ORIGINALS, originals_of
 
@@ -28,7 +28,7 @@ _read = lru_cache(maxsize=4)(Correction.read)  # every redraw asks
 
 
 @dataclass(frozen=True)
-class Record:
+class FitRecord:
     """A custom property, so undo and saving cover it. It is at the scale of the first fit."""
 
     rig: Object
@@ -52,7 +52,7 @@ class Record:
             options = {name: getattr(request, name) for name in _KEPT_OPTIONS}
         elif not result.scale_is_guess:
             options["height"] = round(result.measurements.height, 4)
-        for part in Record(rig).parts:
+        for part in FitRecord(rig).parts:
             if part.type == "MESH":
                 fingerprints.stamp(part)
         rig[parts.FIT] = {
@@ -62,7 +62,7 @@ class Record:
             "in_group": in_group,
             "more_photos": json.dumps([str(path) for path in more_photos]),
         }
-        Record(rig).note_build(result)
+        FitRecord(rig).note_build(result)
 
     def note_build(self, result: Result) -> None:
         """Remember what the person's meshes were just built from."""
@@ -74,9 +74,9 @@ class Record:
         self.camera.data[ORIGINALS] = originals_of(result)
 
     @staticmethod
-    def of(member: Object | None) -> "Record | None":
-        avatar = Avatar.of(member)
-        return Record(avatar.rig) if avatar and parts.FIT in avatar.rig else None
+    def of(member: Object | None) -> "FitRecord | None":
+        avatar = ScenePerson.of(member)
+        return FitRecord(avatar.rig) if avatar and parts.FIT in avatar.rig else None
 
     @property
     def fields(self) -> Any:
@@ -143,7 +143,7 @@ class Record:
 
     def as_it_stands(self) -> Correction:
         """A person who was reshaped keeps that shape, and pins then change the pose alone."""
-        correction, figure = self.correction, Figure(self.rig)
+        correction, figure = self.correction, PersonShape(self.rig)
         if not figure.was_reshaped:
             return correction
         params = replace(correction.params, shape=figure.shape)

@@ -9,13 +9,13 @@ from bodycast_core.body.model import PosedBody, chain_joints, global_rotations
 from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from bodycast_core.records.pins import Correction, Edits
 
-from ..backend.client import Job
+from ..backend.client import BackendJob
 from ..backend.session import SLICE_SECONDS, session
 from ..person.importer import metres_per_unit
-from ..person.shape import Figure
+from ..person.shape import PersonShape
 from ..scene import rigs
 from ..scene.axes import place_viewer
-from .record import Record
+from .record import FitRecord
 
 
 class Refitter:
@@ -24,7 +24,7 @@ class Refitter:
     It holds Blender data, so it must not outlive the operator that made it.
     """
 
-    def __init__(self, record: Record, effort: str, mask_png: bytes | None = None) -> None:
+    def __init__(self, record: FitRecord, effort: str, mask_png: bytes | None = None) -> None:
         self.record = record
         self.edits: Edits = record.correction.edits  # the wish
         self.is_dragging = False  # the shape then waits for the pin's last place
@@ -32,7 +32,7 @@ class Refitter:
         self._files = record.files(mask_png)
         self._first, self._first_text = record.as_it_stands(), record.fields["correction"]
         self._first_pose = [bone.matrix_basis.copy() for bone in record.rig.pose.bones]
-        self._job: Job | None = None
+        self._job: BackendJob | None = None
         self._sent: tuple[Edits, bool] | None = None
 
     @property
@@ -79,12 +79,14 @@ class Refitter:
             self._job = None
 
 
-def show(context: Context, record: Record, correction: Correction) -> None:
+def show(context: Context, record: FitRecord, correction: Correction) -> None:
     """Give the person a correction's shape, pose and camera, and keep it."""
     rig, camera = record.rig, record.camera
     assert camera is not None
-    if not (correction.hold_shape or np.array_equal(correction.params.shape, Figure(rig).shape)):
-        Figure(rig).refit(correction.params.shape)
+    if not (
+        correction.hold_shape or np.array_equal(correction.params.shape, PersonShape(rig).shape)
+    ):
+        PersonShape(rig).refit(correction.params.shape)
     in_units = correction.scaled(1 / metres_per_unit(context))
     rigs.set_pose(rig, _skeleton(record, in_units))
 
@@ -99,7 +101,7 @@ def show(context: Context, record: Record, correction: Correction) -> None:
     context.view_layer.update()
 
 
-def _skeleton(record: Record, correction: Correction) -> PosedBody:
+def _skeleton(record: FitRecord, correction: Correction) -> PosedBody:
     """The forward pass of the armature's own joints, without a mesh."""
     rest, params, no_vertices = rigs.model_joints(record.rig), correction.params, np.zeros((0, 3))
     turns = global_rotations(rotvecs_to_matrices(params.pose_rotvecs))

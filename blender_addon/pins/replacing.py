@@ -16,12 +16,12 @@ from bodycast_core.records.result import Result
 from ..person import parts
 from ..person.importer import add_result
 from ..person.proportions import move_bones
-from ..person.shape import Figure
+from ..person.shape import PersonShape
 from ..scene import rigs
 from ..scene.axes import to_blender
 from ..scene.bodies import ROLE
 from ..scene.compat import share_action
-from ..scene.floor import UP, Lift
+from ..scene.floor import UP, FloorOffset
 from . import fingerprints
 from .paint_transfer import ORIGINALS, carry_paint, originals_of, textures_of
 
@@ -30,7 +30,7 @@ def replace_person(context: Context, rig: Object, result: Result) -> list[str]:
     """Gives the names of the old meshes that were kept, since the new ones lack work on them."""
     rigs.rest_joints(rig)  # which refuses a skeleton that lacks a bone, before anything changes
     parts.upgrade(rig)
-    old, lift, held = parts.parts_of(rig), Lift.of(rig), Figure(rig).typed
+    old, lift, held = parts.parts_of(rig), FloorOffset.of(rig), PersonShape(rig).typed
     # Keys count from the rest pose, and nothing says whose an action is that was put aside.
     on_floor = bool(lift.height) or not bpy.data.actions
     built = add_result(context, replace(result, name=f"new {rig.session_uid}"), False, on_floor)
@@ -44,13 +44,13 @@ def replace_person(context: Context, rig: Object, result: Result) -> list[str]:
     camera.matrix_parent_inverse.identity()
     camera.matrix_basis = new_camera.matrix_basis
     _take_skeleton(rig, built)
-    Figure(rig).resume(held)
+    PersonShape(rig).resume(held)
     for role, part in old.items():
         if part in kept:
             _set_aside(part)
         else:
             _hand_over(part, new.get(role) or new["body"])
-    _raise_clothes(rig, Lift.of(rig).height - lift.height)
+    _raise_clothes(rig, FloorOffset.of(rig).height - lift.height)
 
     prefix, spare = collection.name, built.data
     for part in new.values():
@@ -125,7 +125,7 @@ def _raise_clothes(rig: Object, rise: float) -> None:
 def _set_aside(part: Object) -> None:
     """It becomes the user's own object: still skinned, but hidden."""
     del part[ROLE]
-    Figure.release(part.data)
+    PersonShape.release(part.data)
     for block in (part, *parts.data_of([part])):
         if block.users == 1 or block == part:
             block.name = f"{block.name} (kept)"

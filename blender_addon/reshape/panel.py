@@ -13,10 +13,10 @@ from bodycast_core.options import SIZE_METRES
 
 from ..create.panel import SidebarPanel
 from ..create.settings import FORGET, SIZE_DESCRIPTIONS
-from ..person.importer import Avatar, metres_per_unit
+from ..person.importer import ScenePerson, metres_per_unit
 from ..person.operators import PersonOperator, selected_rig
 from ..person.parts import shows_scan
-from ..person.shape import Figure
+from ..person.shape import PersonShape
 from ..scene.rigs import meshes_paused
 from ..ui.widgets import paragraph
 
@@ -39,19 +39,19 @@ def _length_text(units: float) -> str:
 
 def _size_field(name: str) -> Any:
     def get(self: PropertyGroup) -> float:
-        if not Figure.is_on(self.id_data):
+        if not PersonShape.is_on(self.id_data):
             return 0.0
-        figure = Figure(self.id_data)
-        return vars(figure.measurements)[name] * figure.units_per_metre
+        body = PersonShape(self.id_data)
+        return vars(body.measurements)[name] * body.units_per_metre
 
     def set_(self: PropertyGroup, units: float) -> None:
-        figure, (low, high) = Figure(self.id_data), SIZE_METRES[name]
-        scale = figure.units_per_metre
+        body, (low, high) = PersonShape(self.id_data), SIZE_METRES[name]
+        scale = body.units_per_metre
         sizes = {name: min(max(units / scale, low), high)}
         try:
-            figure.follow_sliders()
-            wanted, tailored = figure.typed | {name: units / scale}, figure.tailored(sizes)
-            figure.become(tailored, sizes)
+            body.follow_sliders()
+            wanted, tailored = body.typed | {name: units / scale}, body.tailored(sizes)
+            body.become(tailored, sizes)
             self.notice = tailored.complaint(wanted, lambda size: _length_text(scale * size))
         except BodycastError as error:
             self.notice = str(error)
@@ -70,14 +70,16 @@ def _size_field(name: str) -> Any:
 
 def _lock_field(name: str) -> Any:
     def set_(self: PropertyGroup, held: bool) -> None:
-        figure = Figure(self.id_data)
-        figure.hold(*({*figure.typed, name} if held else {*figure.typed} - {name}))
+        body = PersonShape(self.id_data)
+        body.hold(*({*body.typed, name} if held else {*body.typed} - {name}))
 
     return BoolProperty(
         name=f"Keep {name.title()}",
         description="Keep this size while the others are changed",
         options=set(),
-        get=lambda self: Figure.is_on(self.id_data) and name in Figure(self.id_data).typed,
+        get=lambda self: (
+            PersonShape.is_on(self.id_data) and name in PersonShape(self.id_data).typed
+        ),
         set=set_,
     )
 
@@ -106,26 +108,26 @@ class BodycastSizes(PropertyGroup):
     notice: StringProperty(options={"HIDDEN"})
 
 
-class FigureOperator(PersonOperator):
+class ShapeOperator(PersonOperator):
     bl_options: ClassVar = {"REGISTER", "UNDO"}
 
     @classmethod
     def poll(cls, context: Context) -> bool:
         return super().poll(context) and _can_change(selected_rig(context))
 
-    def change(self, figure: Figure) -> None:
+    def change(self, body: PersonShape) -> None:
         raise NotImplementedError
 
     def act(self, _: Context, rig: Object) -> None:
-        figure = Figure(rig)
+        body = PersonShape(rig)
         with meshes_paused(rig):
-            figure.follow_sliders()
-            self.change(figure)
-            figure.refit_controls()
+            body.follow_sliders()
+            self.change(body)
+            body.refit_controls()
         rig.bodycast_sizes.notice = ""
 
 
-class BODYCAST_OT_reshape(FigureOperator, Operator):
+class BODYCAST_OT_reshape(ShapeOperator, Operator):
     """Give the selected person these sizes, and fit the skeleton and any control rig to them"""
 
     bl_idname = "bodycast.reshape"
@@ -137,22 +139,22 @@ class BODYCAST_OT_reshape(FigureOperator, Operator):
     hips: _argument("hips")
     inseam: _argument("inseam")
 
-    def change(self, figure: Figure) -> None:
+    def change(self, body: PersonShape) -> None:
         given = {name: getattr(self, name) for name in SIZE_METRES}
-        sizes = {name: units / figure.units_per_metre for name, units in given.items() if units}
+        sizes = {name: units / body.units_per_metre for name, units in given.items() if units}
         check_sizes(sizes)
         if sizes:
-            figure.become(figure.tailored(sizes).require(figure.typed | sizes), sizes)
+            body.become(body.tailored(sizes).require(body.typed | sizes), sizes)
 
 
-class BODYCAST_OT_reset_shape(FigureOperator, Operator):
+class BODYCAST_OT_reset_shape(ShapeOperator, Operator):
     """Go back to the shape and size that the photo gave"""
 
     bl_idname = "bodycast.reset_shape"
     bl_label = "Reset Shape"
 
-    def change(self, figure: Figure) -> None:
-        figure.reset()
+    def change(self, body: PersonShape) -> None:
+        body.reset()
 
 
 class BODYCAST_PT_reshape(SidebarPanel, Panel):
@@ -161,30 +163,30 @@ class BODYCAST_PT_reshape(SidebarPanel, Panel):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return Avatar.of(context.active_object) is not None
+        return ScenePerson.of(context.active_object) is not None
 
     def draw(self, context: Context) -> None:
-        figure, layout = Figure(selected_rig(context)), self.layout
-        sizes, column = figure.rig.bodycast_sizes, layout.column(align=True)
-        column.enabled = _can_change(figure.rig)
+        body, layout = PersonShape(selected_rig(context)), self.layout
+        sizes, column = body.rig.bodycast_sizes, layout.column(align=True)
+        column.enabled = _can_change(body.rig)
         for name in SIZE_METRES:
             row = column.row(align=True)
-            row.prop(sizes, name, text=name.title() + " (guess)" * (name in figure.guessed))
-            icon = "LOCKED" if name in figure.typed else "UNLOCKED"
+            row.prop(sizes, name, text=name.title() + " (guess)" * (name in body.guessed))
+            icon = "LOCKED" if name in body.typed else "UNLOCKED"
             row.prop(sizes, f"keep_{name}", text="", icon=icon)
         if sizes.notice:
             paragraph(layout.box(), context, sizes.notice, "ERROR")
-        if shows_scan(figure.rig):
+        if shows_scan(body.rig):
             paragraph(layout, context, "A scan follows only the height. An avatar follows all.")
-        if figure.guessed:
+        if body.guessed:
             paragraph(layout, context, "A guess is of a part that the photo does not show.")
         if context.mode not in _MODES:
             paragraph(layout, context, "Sizes can be changed in Object Mode and Pose Mode.")
-        elif figure.scale_is_guess:
+        elif body.scale_is_guess:
             paragraph(layout, context, "Scale is a guess. Type the height for true sizes.")
-        if figure.controls_lag:
+        if body.controls_lag:
             layout.operator("bodycast.reshape", text="Refit Control Rig", icon="ARMATURE_DATA")
-        if figure.was_reshaped:
+        if body.was_reshaped:
             layout.operator("bodycast.reset_shape", icon="LOOP_BACK")
 
 
@@ -197,10 +199,10 @@ def _watch_sliders(scene: Scene, depsgraph: Depsgraph) -> None:
 
 
 def follow_sliders() -> None:
-    for rig in [each for each in bpy.context.scene.objects if Figure.is_on(each)]:
-        if _can_change(rig) and Figure(rig).slider_change() is not None:
+    for rig in [each for each in bpy.context.scene.objects if PersonShape.is_on(each)]:
+        if _can_change(rig) and PersonShape(rig).slider_change() is not None:
             try:
-                Figure(rig).follow_sliders()
+                PersonShape(rig).follow_sliders()
                 rig.bodycast_sizes.notice = ""
             except BodycastError as error:
                 rig.bodycast_sizes.notice = str(error)

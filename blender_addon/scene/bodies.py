@@ -9,7 +9,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, blend, pose_body
 
 from .correctives import add_correctives, corrective_keys
-from .floor import UP, Lift
+from .floor import UP, FloorOffset
 from .meshes import SLIDER_LIMIT, add_object, add_shape_keys, build_mesh
 from .rigs import build_armature, set_pose, skin_to
 
@@ -34,7 +34,7 @@ def build_body(
     The rest pose stands on the floor, or else lies in the model's own frame.
     """
     body = pose_body(model, params)
-    lift = Lift.onto_floor(model, params.shape) if on_floor else Lift.none()
+    lift = FloorOffset.onto_floor(model, params.shape) if on_floor else FloorOffset.none()
     joints = body.bind_joints + lift.height * UP
     rig = build_armature(name, joints, model.bind_rotations, collection)
     lift.store(rig)

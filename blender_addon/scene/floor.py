@@ -19,27 +19,31 @@ _SOLE_SHARE = 0.003  # of the height: what lies this near the lowest point is th
 
 
 @dataclass(frozen=True, eq=False)
-class Lift:
+class FloorOffset:
     """How far a rest pose stands above its model's own frame, in the armature's units."""
 
     height: float
     per_shape: Array  # (≤ S,): how much more for each unit of a shape coefficient
 
     @staticmethod
-    def none() -> "Lift":
-        return Lift(0.0, np.zeros(0))
+    def none() -> "FloorOffset":
+        return FloorOffset(0.0, np.zeros(0))
 
     @staticmethod
-    def onto_floor(model: BodyModel, shape: Array) -> "Lift":
+    def onto_floor(model: BodyModel, shape: Array) -> "FloorOffset":
         heights = (model.template + blend(shape, model.shape_basis))[:, 1]
         soles = heights <= heights.min() + _SOLE_SHARE * np.ptp(heights)
-        return Lift(-float(heights.min()), -model.shape_basis[:, soles, 1].mean(1))
+        return FloorOffset(-float(heights.min()), -model.shape_basis[:, soles, 1].mean(1))
 
     @staticmethod
-    def of(rig: Object) -> "Lift":
+    def of(rig: Object) -> "FloorOffset":
         """An armature that records none rests in its model's own frame."""
         record = rig.data.get(_LIFT)
-        return Lift(record["height"], np.array(record["per_shape"])) if record else Lift.none()
+        return (
+            FloorOffset(record["height"], np.array(record["per_shape"]))
+            if record
+            else FloorOffset.none()
+        )
 
     def store(self, rig: Object) -> None:
         if len(self.per_shape):
@@ -50,8 +54,8 @@ class Lift:
         count = min(len(change), len(self.per_shape))
         return float(change[:count] @ self.per_shape[:count])
 
-    def reshaped(self, change: Array, growth: float) -> "Lift":
-        return Lift(growth * (self.height + self.rise(change)), growth * self.per_shape)
+    def reshaped(self, change: Array, growth: float) -> "FloorOffset":
+        return FloorOffset(growth * (self.height + self.rise(change)), growth * self.per_shape)
 
     def applied_to(self, model: BodyModel, shape: Array) -> tuple[Array, Array]:
         """The lifted (V, 3) template and (S, V, 3) shape basis of a person of this shape."""

@@ -27,7 +27,7 @@ from bodycast_core.geometry.rotations import (
 from bodycast_core.motion import Motion
 
 from .axes import from_blender, to_blender
-from .floor import UP, Lift
+from .floor import UP, FloorOffset
 from .meshes import add_object
 
 _UP, _DOWN, _FORWARD, _BACK = (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)
@@ -136,7 +136,7 @@ def rest_joints(rig: Object) -> Array:
 
 def model_joints(rig: Object) -> Array:
     """(55, 3): the rest joints in the body model's own frame, as its translation counts them."""
-    return rest_joints(rig) - Lift.of(rig).height * UP
+    return rest_joints(rig) - FloorOffset.of(rig).height * UP
 
 
 def rest_rotations(rig: Object) -> Array:

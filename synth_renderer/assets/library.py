@@ -9,7 +9,7 @@ import bpy
 
 from bodycast_core.errors import BodycastError
 
-from ..common.rng import Dice
+from ..common.rng import Rng
 from .catalogue import Asset, of_split
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ class Library:
         self._by_kind = of_split(assets, split)
         self._by_kind["bundled"] = of_split(_bundled_hdris(), split)["hdri"]
 
-    def draw(self, dice: Dice, kind: str, load: Callable[[Path], T | None]) -> T | None:
+    def draw(self, rng: Rng, kind: str, load: Callable[[Path], T | None]) -> T | None:
         """What `load` makes of a random asset; it passes over one by returning None.
 
         The order does not depend on which assets are known to be broken, so every process draws
@@ -35,7 +35,7 @@ class Library:
         """
         assets = self._by_kind.get(kind, [])
         sizes = Counter(asset.family for asset in assets)
-        for asset in dice.shuffled(assets, [sizes[asset.family] ** -0.5 for asset in assets]):
+        for asset in rng.shuffled(assets, [sizes[asset.family] ** -0.5 for asset in assets]):
             if asset.name in self.broken:
                 continue
             try:

@@ -54,7 +54,7 @@ class Proxy:
 
 
 @dataclass(frozen=True)
-class Material:
+class MakeHumanMaterial:
     texture_file: Path | None = None
     words: str = ""
 
@@ -133,11 +133,11 @@ def read_mesh(path: Path, vertex_count: int) -> tuple[Array, Array]:
 
 
 @_naming_damage()
-def read_material(path: Path) -> Material:
+def read_material(path: Path) -> MakeHumanMaterial:
     lines = _lines(path)
     keys = {words[0]: words[1:] for words in lines}
     tags = [tag for words in lines if words[0] == "tag" for tag in words[1:]]
-    return Material(
+    return MakeHumanMaterial(
         _beside(path, keys["diffuseTexture"]) if keys.get("diffuseTexture") else None,
         " ".join([path.stem, *tags]).lower(),
     )

@@ -21,7 +21,7 @@ _SHAPE_TOLERANCE_METRES = 0.1  # as if a few hundred vertices were each a centim
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class PosedBaseBody:
     """A bare body in its pose, with the basemesh that garments are fitted to."""
 
     params: BodyParams
@@ -33,7 +33,7 @@ class Figure:
     bone_offsets: Array  # (55, 3), from the A-pose to the pose
 
 
-class Mannequin:
+class BaseBody:
     def __init__(self, model: BodyModel) -> None:
         is_open = model.kind == "open"
         self.model = model if is_open else model.with_components(_SMPLX_SHAPES, _SMPLX_EXPRESSIONS)
@@ -70,7 +70,7 @@ class Mannequin:
         )
         return shaped.with_components(0, 0), normals
 
-    def figure(self, params: BodyParams) -> Figure:
+    def figure(self, params: BodyParams) -> PosedBaseBody:
         body = pose_body(self.model, params)
         if self.model.kind == "open":
             whole = basemesh()
@@ -78,7 +78,7 @@ class Mannequin:
             base += blend(params.expression, whole.expression_basis)
             base, posed_skin = smooth_chested(base), smooth_chested(body.vertices[:SKIN_COUNT])
             bones = body.bone_rotations, body.bone_offsets
-            return Figure(params, body, posed_skin, base, body.bind_joints, *bones)
+            return PosedBaseBody(params, body, posed_skin, base, body.bind_joints, *bones)
         # MakeHuman's offsets are measured in its A-pose, so that is where garments are fitted.
         turns = basemesh().bind_rotations
         local = np.concatenate([turns[:1], turns[list(PARENTS[1:])].swapaxes(1, 2) @ turns[1:]])
@@ -90,7 +90,7 @@ class Mannequin:
         offsets = body.joints - np.einsum("jab,jb->ja", rotations, a_posed.joints)
         posed_skin = registration.open_body_on(self.model).interpolate(body.vertices)[:SKIN_COUNT]
         base, posed_skin = smooth_chested(base.astype(np.float32)), smooth_chested(posed_skin)
-        return Figure(params, body, posed_skin, base, a_posed.joints, rotations, offsets)
+        return PosedBaseBody(params, body, posed_skin, base, a_posed.joints, rotations, offsets)
 
     @cached_property
     def _probe(self) -> tuple[BodyModel, Array]:

@@ -16,13 +16,13 @@ from ..assets.library import Library
 from ..assets.makehuman import Binding
 from ..body.anatomy import SKIRT_HELPER, Nearest, mean_skin, smooth_chested
 from ..common.geometry import diffuse, neighbour_table, smoothstep
-from ..common.rng import Dice
+from ..common.rng import Rng
 from . import footwear, hairstyles, headwear, tailoring
 from .garments import Garment, prepare
 from .shapes import Design, joined
 
 # Each kind of design, with its slot, how many there are, and what makes one.
-DESIGNS: dict[str, tuple[str, int, Callable[[Dice], Design]]] = {
+DESIGNS: dict[str, tuple[str, int, Callable[[Rng], Design]]] = {
     "shirt": ("top", 36, tailoring.shirt),
     "trousers": ("bottom", 22, tailoring.trousers),
     "skirt": ("bottom", 16, tailoring.skirt),
@@ -53,9 +53,9 @@ DESIGNS: dict[str, tuple[str, int, Callable[[Dice], Design]]] = {
 }
 
 
-def draw_design(dice: Dice, library: Library, kind: str) -> Garment:
+def draw_design(rng: Rng, library: Library, kind: str) -> Garment:
     names = [f"procedural/{kind}/{number}" for number in range(DESIGNS[kind][1])]
-    name = dice.choice(dealt(names, library.split))
+    name = rng.choice(dealt(names, library.split))
     library.used.add(name)
     return design(kind, names.index(name))
 
@@ -63,7 +63,7 @@ def draw_design(dice: Dice, library: Library, kind: str) -> Garment:
 @lru_cache(maxsize=sum(count for _, count, _ in DESIGNS.values()))
 def design(kind: str, number: int) -> Garment:
     slot, _, make = DESIGNS[kind]
-    return _sew(slot, make(Dice("design", kind, number)))
+    return _sew(slot, make(Rng("design", kind, number)))
 
 
 @cache

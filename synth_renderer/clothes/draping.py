@@ -10,7 +10,7 @@ from ..body import anatomy
 from ..body.anatomy import along_body, limb_joints, nearest_on_limb
 from ..common.geometry import diffuse, dot, lengths, neighbour_table, smoothstep, vertex_normals
 from ..common.pixels import sample
-from ..common.rng import Dice
+from ..common.rng import Rng
 from .garments import Garment
 
 _SECTORS, _ROW_METRES = 32, 0.025
@@ -50,7 +50,7 @@ def over_obstacles(vertices: Array, obstacles: Array, axis: Array) -> Array:
     return _fallen(points, np.ones(len(points)), axis, 0.02)[: len(vertices)].astype(np.float32)
 
 
-def wrinkles(dice: Dice, garment: Garment, pose_rotvecs: Array) -> Array:
+def wrinkles(rng: Rng, garment: Garment, pose_rotvecs: Array) -> Array:
     """(V,) heights in metres, never negative, so that no fold dips into what is underneath."""
     rest, arm = garment.rest, garment.arm
     along = along_body(rest, arm).astype(np.float32)
@@ -67,42 +67,44 @@ def wrinkles(dice: Dice, garment: Garment, pose_rotvecs: Array) -> Array:
         bent("elbow", anatomy.SHOULDER - anatomy.ELBOW_REACH, arm)
         + bent("knee", anatomy.KNEE, legs - skirt)
         + bent("hip", anatomy.CROTCH + 0.04, (1 - arm) * (garment.slot != "coat"))
-        + dice.uniform() * limbs * smoothstep(along.min() + 0.2, along.min(), along)
+        + rng.uniform() * limbs * smoothstep(along.min() + 0.2, along.min(), along)
     )
-    across = _folds(dice, rest, along, 1.0, 0.9) * (0.3 + 0.8 * gathered) * (1 - skirt)
-    drooping = _folds(dice, rest, along, 0.4, 1.0) * (1 - 0.3 * limbs)
+    across = _folds(rng, rest, along, 1.0, 0.9) * (0.3 + 0.8 * gathered) * (1 - skirt)
+    drooping = _folds(rng, rest, along, 0.4, 1.0) * (1 - 0.3 * limbs)
     heights = 0.015 * (across + drooping)
     heights = (heights - diffuse(heights, garment.neighbours, 6) * 0.6).clip(0)  # no added bulk
     if garment.skirted:
-        around = np.arctan2(rest[:, 0], rest[:, 2]) + dice.uniform(-0.2, 0.2) * along
-        flutes = sum(np.sin(dice.integer(6, 20) * around + dice.uniform(0, 7)) for _ in range(3))
+        around = np.arctan2(rest[:, 0], rest[:, 2]) + rng.uniform(-0.2, 0.2) * along
+        flutes = sum(np.sin(rng.integer(6, 20) * around + rng.uniform(0, 7)) for _ in range(3))
         heights += skirt * (flutes + 3) * (0.001 + 0.008 * np.abs(along))
     return (heights * smoothstep(anatomy.SHOULDER + 0.05, anatomy.BUST, along)).astype(np.float32)
 
 
-def _folds(dice: Dice, points: Array, along: Array, steep: float, sideways: float) -> Array:
+def _folds(rng: Rng, points: Array, along: Array, steep: float, sideways: float) -> Array:
     """(V,) heights near 1: patches of folds, with round crests and creases between them.
 
     Each patch is a few waves of nearly one direction, which `steep` and `sideways` weigh. They
     beat against each other, so that folds fork and fade as in cloth.
     """
-    rng, patches, waves = dice.rng, 5, 3
+    generator, patches, waves = rng.numpy, 5, 3
     x, _, z = points.T
     places = np.stack([x, along, z])
 
     def sines(vectors: Array) -> Array:
-        shifts = rng.uniform(0, 7, (*vectors.shape[:-1], 1)).astype(np.float32)
+        shifts = generator.uniform(0, 7, (*vectors.shape[:-1], 1)).astype(np.float32)
         return np.sin(vectors.astype(np.float32) @ places + shifts)
 
-    heading = rng.uniform(0, 2 * np.pi, patches)
-    slope = steep * rng.uniform(0.3, 1, patches)
+    heading = generator.uniform(0, 2 * np.pi, patches)
+    slope = steep * generator.uniform(0.3, 1, patches)
     directions = unit(np.stack([sideways * np.cos(heading), slope, sideways * np.sin(heading)], 1))
-    spacing = rng.uniform(0.04, 0.085, (patches, 1))  # metres from crease to crease
+    spacing = generator.uniform(0.04, 0.085, (patches, 1))  # metres from crease to crease
     vectors = (
-        (directions[:, None] + rng.normal(0, 0.2, (patches, waves, 3))) * np.pi / spacing[:, None]
+        (directions[:, None] + generator.normal(0, 0.2, (patches, waves, 3)))
+        * np.pi
+        / spacing[:, None]
     )
     crests = np.sqrt(sines(vectors).mean(1) ** 2 + 0.02)
-    extents = (0.15 + sines(rng.normal(0, 8, (patches, 2, 3))).prod(1)).clip(0)
+    extents = (0.15 + sines(generator.normal(0, 8, (patches, 2, 3))).prod(1)).clip(0)
     return (crests * extents * (spacing / 0.04).astype(np.float32)).sum(0)
 
 

@@ -9,9 +9,9 @@ from bodycast_core.body.model import skin as skin_points
 from bodycast_core.body.skeleton import JOINT
 
 from ..body.anatomy import ELBOW_REACH, SKIN_COUNT, arm_reach, mean_skin, nipple_distances
-from ..body.base_body import Figure
+from ..body.base_body import PosedBaseBody
 from ..common.geometry import diffuse, dilate, dot, normalized, smoothstep, vertex_normals
-from ..common.rng import Dice
+from ..common.rng import Rng
 from .draping import hang, over_obstacles, wrinkles
 from .garments import CLOTH_SLOTS, Garment
 from .outfits import Worn
@@ -27,7 +27,7 @@ class Layer:
     shown: Array  # (F,) the faces that no outer layer hides
 
 
-def dress(dice: Dice, figure: Figure, outfit: list[Worn], wrinkling: float) -> list[Layer]:
+def dress(rng: Rng, figure: PosedBaseBody, outfit: list[Worn], wrinkling: float) -> list[Layer]:
     """One layer for each garment, the innermost first."""
     skin = mean_skin()
     skin_normals = normalized(diffuse(vertex_normals(figure.skin, skin.faces), skin.neighbours, 2))
@@ -57,7 +57,7 @@ def dress(dice: Dice, figure: Figure, outfit: list[Worn], wrinkling: float) -> l
             slack = (
                 0.25 + worn.ease if garment.material is None else 0.35 if garment.tight else 0.8
             )
-            heights = wrinkles(dice, garment, figure.params.pose_rotvecs) * (wrinkling * slack)
+            heights = wrinkles(rng, garment, figure.params.pose_rotvecs) * (wrinkling * slack)
             heights *= 1 - 0.9 * pressed
             normals = diffuse(vertex_normals(vertices, garment.fine.faces), garment.neighbours, 4)
             # Both sides of a lined garment move outward, whichever way their faces turn.
@@ -88,7 +88,7 @@ def _under(garments: list[Garment], which: str) -> Array:
     return np.any([np.zeros(SKIN_COUNT, bool), *(getattr(each, which) for each in garments)], 0)
 
 
-def _posed(worn: Worn, figure: Figure) -> Array:
+def _posed(worn: Worn, figure: PosedBaseBody) -> Array:
     garment = worn.garment
     coarse = garment.binding.fit(figure.basemesh)
     if garment.material is None and garment.slot in CLOTH_SLOTS:

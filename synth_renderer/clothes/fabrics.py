@@ -11,15 +11,15 @@ from ..assets.images import read_texture
 from ..assets.library import Library
 from ..common.geometry import face_normals, lengths
 from ..common.pixels import LUMA, resample, sample, to_levels
-from ..common.rng import Dice
-from ..settings import Clothes
+from ..common.rng import Rng
+from ..settings import ClothesSettings
 from .atlas import ATLAS_METRES
 from .garments import CLOTH_SLOTS, Garment
 from .patterns import draw_colour, pattern_tile
 from .trimmings import add_trimmings
 
 _SOBER = (Label.OUTERWEAR, Label.TROUSERS, Label.SHOES, Label.BAG, Label.GLASSES, Label.HAT)
-# Multiples of `Clothes.patterned`.
+# Multiples of `ClothesSettings.patterned`.
 _PATTERNED = dict.fromkeys(_SOBER, 0.4) | {Label.GLASSES: 0, Label.SHOES: 0.15}
 
 
@@ -33,7 +33,7 @@ class Painted:
 
 
 def paint_garment(
-    dice: Dice, library: Library, settings: Clothes, garment: Garment, theme: Array | None
+    rng: Rng, library: Library, settings: ClothesSettings, garment: Garment, theme: Array | None
 ) -> list[Painted]:
     """A texture for each class in a garment, and for its trim.
 
@@ -44,7 +44,7 @@ def paint_garment(
     if garment.slot not in CLOTH_SLOTS:
         size //= 2
     own = read_texture(file, size) if file else None
-    keeps_own = garment.slot == "glasses" or not dice.chance(settings.repaint)
+    keeps_own = garment.slot == "glasses" or not rng.chance(settings.repaint)
     painted = []
     for label in map(Label, np.unique(garment.classes)):
         faces = (garment.classes == label) & ~garment.trim
@@ -52,37 +52,37 @@ def paint_garment(
             painted.append(Painted(label, faces, own_uv, own))
             continue
         sober = label in _SOBER
-        patterned = dice.chance(settings.patterned * _PATTERNED.get(label, 1))
-        colour = draw_colour(dice, sober)
-        if theme is not None and dice.chance(0.75):
-            colour, patterned = (theme * dice.uniform(0.9, 1.1)).clip(0, 245), False
+        patterned = rng.chance(settings.patterned * _PATTERNED.get(label, 1))
+        colour = draw_colour(rng, sober)
+        if theme is not None and rng.chance(0.75):
+            colour, patterned = (theme * rng.uniform(0.9, 1.1)).clip(0, 245), False
         pattern = "all-over" if patterned else "plain"
         if own is not None and (
-            own.shape[2] == 4 or garment.slot not in CLOTH_SLOTS or dice.chance(0.6)
+            own.shape[2] == 4 or garment.slot not in CLOTH_SLOTS or rng.chance(0.6)
         ):
-            cloth = _cloth(dice, library, colour, patterned, size, _metres_across(garment))
-            cloth = with_detail(cloth, own, own_uv[faces], dice.uniform(0.4, 1))
+            cloth = _cloth(rng, library, colour, patterned, size, _metres_across(garment))
+            cloth = with_detail(cloth, own, own_uv[faces], rng.uniform(0.4, 1))
             painted.append(Painted(label, faces, own_uv, cloth, pattern if patterned else None))
             continue
-        cloth = _cloth(dice, library, colour, patterned, size, ATLAS_METRES)
-        if garment.slot in CLOTH_SLOTS and add_trimmings(dice, cloth, garment, label):
+        cloth = _cloth(rng, library, colour, patterned, size, ATLAS_METRES)
+        if garment.slot in CLOTH_SLOTS and add_trimmings(rng, cloth, garment, label):
             pattern = pattern if patterned else "print"
         painted.append(Painted(label, faces, garment.atlas_uv, cloth, pattern))
     if garment.trim.any():
         first = painted[0]
-        second = _trim_colour(dice, garment)
+        second = _trim_colour(rng, garment)
         texture = first.texture if second is None else to_levels(second[None, None])
         painted.append(Painted(first.label, garment.trim, first.corner_uv, texture))
     return painted
 
 
-def _trim_colour(dice: Dice, garment: Garment) -> Array | None:
+def _trim_colour(rng: Rng, garment: Garment) -> Array | None:
     """(3,) levels of lenses, a sole or a hat's band; None if it is like the rest."""
     if garment.slot == "glasses":
-        return dice.uniform(8, 45) * dice.rng.uniform((1, 0.8, 0.7), (1.3, 1, 1.1))
-    if garment.slot == "shoes" and dice.chance(0.7):
-        return np.full(3, dice.uniform(190, 240))
-    return draw_colour(dice, True) if dice.chance(0.5) else None
+        return rng.uniform(8, 45) * rng.numpy.uniform((1, 0.8, 0.7), (1.3, 1, 1.1))
+    if garment.slot == "shoes" and rng.chance(0.7):
+        return np.full(3, rng.uniform(190, 240))
+    return draw_colour(rng, True) if rng.chance(0.5) else None
 
 
 def with_detail(base: Array, source: Array, corner_uv: Array, contrast: float) -> Array:
@@ -100,14 +100,14 @@ def with_detail(base: Array, source: Array, corner_uv: Array, contrast: float) -
 
 
 def _cloth(
-    dice: Dice, library: Library, colour: Array, patterned: bool, size: int, metres: float
+    rng: Rng, library: Library, colour: Array, patterned: bool, size: int, metres: float
 ) -> Array:
     """(size, size, 3) uint8 of a square of cloth, so many metres wide."""
-    tile, period = pattern_tile(dice, library, colour) if patterned else (colour[None, None], 0.2)
+    tile, period = pattern_tile(rng, library, colour) if patterned else (colour[None, None], 0.2)
     side = int(np.clip(period / metres * size, 4, size))
     repeats = max(1, 96 // side)  # the yarn's unevenness repeats less often than the pattern
     tile = np.tile(resample(tile, side, side), (repeats, repeats, 1))
-    yarn = dice.rng.standard_normal(tile.shape[:2], np.float32) * dice.peaked(0.005, 0.12)
+    yarn = rng.numpy.standard_normal(tile.shape[:2], np.float32) * rng.peaked(0.005, 0.12)
     tile = to_levels(tile * (1 + yarn[..., None]))
     repeats = -(-size // len(tile))
     return np.ascontiguousarray(np.tile(tile, (repeats, repeats, 1))[:size, :size])

@@ -15,7 +15,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.open_body import basemesh
 
 from ..assets.images import read_texture
-from ..assets.makehuman import Binding, Material, read_material, read_mesh, read_proxy
+from ..assets.makehuman import Binding, MakeHumanMaterial, read_material, read_mesh, read_proxy
 from ..body import anatomy
 from ..body.anatomy import SKIN_COUNT, limb_share, mean_skin
 from ..common.geometry import (
@@ -54,7 +54,7 @@ _MALE_WORDS = r"\bmale|\bm\b|\bmen|\btie\b"
 
 
 @dataclass(frozen=True)
-class Tag:
+class GarmentTag:
     """What outfits are chosen by. It is much quicker to read than the garment."""
 
     slot: str
@@ -88,7 +88,7 @@ class Garment:
     trim: Array  # (F,) the faces that take a second colour
     kind: str | None  # among `parsing.KINDS`, where it is known
     skirted: bool
-    material: Material | None  # None if it is procedural
+    material: MakeHumanMaterial | None  # None if it is procedural
 
     @property
     def tight(self) -> bool:
@@ -96,17 +96,17 @@ class Garment:
 
 
 @dataclass(frozen=True, eq=False)
-class _Source:
+class _AssetInfo:
     """What an asset's files say beyond its mesh."""
 
     words: str
-    material: Material | None
+    material: MakeHumanMaterial | None
     opaque: Array  # (F,) the faces that hide skin
     deleted: Array  # skin to hide in any case
 
 
 @cache
-def read_tag(path: Path) -> Tag:
+def read_tag(path: Path) -> GarmentTag:
     proxy = read_proxy(path)
     words = re.sub(r"[\W_\d]+", " ", proxy.words)
     points, skin = proxy.binding.fit(basemesh().template), mean_skin()
@@ -123,14 +123,16 @@ def read_tag(path: Path) -> Tag:
     elif slot is None:
         slot = "top" if low > anatomy.CROTCH else "whole"
     female, male = (bool(re.search(each, words)) for each in (_FEMALE_WORDS, _MALE_WORDS))
-    return Tag(slot, female, male, bool(re.search("swim|bikini", words)), low, high, float(gap))
+    return GarmentTag(
+        slot, female, male, bool(re.search("swim|bikini", words)), low, high, float(gap)
+    )
 
 
 @lru_cache(maxsize=128)
 def read_garment(path: Path, slot: str) -> Garment:
     proxy = read_proxy(path)
     faces, corner_uv = read_mesh(proxy.mesh_file, len(proxy.binding.indices))
-    material = read_material(proxy.material_file) if proxy.material_file else Material()
+    material = read_material(proxy.material_file) if proxy.material_file else MakeHumanMaterial()
     opaque = np.ones(len(faces), bool)
     if material.texture_file:
         texture = read_texture(material.texture_file, 512)
@@ -142,7 +144,7 @@ def read_garment(path: Path, slot: str) -> Garment:
         faces,
         corner_uv,
         kind=kind_of(slot, proxy.words, proxy.binding.fit(basemesh().template)),
-        source=_Source(proxy.words, material, opaque, proxy.deleted),
+        source=_AssetInfo(proxy.words, material, opaque, proxy.deleted),
     )
 
 
@@ -153,10 +155,10 @@ def prepare(
     corner_uv: Array,
     kind: str | None,
     trim: Array | None = None,
-    source: _Source | None = None,
+    source: _AssetInfo | None = None,
 ) -> Garment:
     """Refine a mesh and find what it covers. A design has a `trim`, and an asset a `source`."""
-    source = source or _Source("", None, np.ones(len(faces), bool), np.zeros(0, int))
+    source = source or _AssetInfo("", None, np.ones(len(faces), bool), np.zeros(0, int))
     material, opaque, deleted = source.material, source.opaque, source.deleted
     skin, coarse = mean_skin(), binding.fit(basemesh().template)
     if np.abs(coarse).max() > 2:

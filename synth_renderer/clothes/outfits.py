@@ -12,14 +12,14 @@ from bodycast_core.records.parsing import Label
 from ..assets.library import Library
 from ..body import anatomy
 from ..body.anatomy import mean_skin
-from ..common.rng import Dice, Mix
-from ..settings import Clothes
+from ..common.rng import Mix, Rng
+from ..settings import ClothesSettings
 from .designs import draw_design, underwear
 from .garments import CLOTH_SLOTS, TIGHT_METRES, Garment, read_garment, read_tag
 
 _LONG_COAT = anatomy.CROTCH - 0.1
 _DECENT_SHARE = 0.9  # of the hips and of the chest, that must be covered
-# Powers of `Clothes.procedural`: libraries have few coats, and many suits, dresses and shoes.
+# Powers of `ClothesSettings.procedural`: libraries have few coats, and many suits, dresses and shoes.
 _SCARCITY = {"coat": 0.35, "whole": 1, "shoes": 0.6}
 # The designs for each slot, with how often women and men wear them.
 _SHOES = {"trainer": (2, 4), "flat": (2, 3), "boot": (3, 1.5), "heel": (5, 0), "sandal": (1.5, 1)}
@@ -41,10 +41,10 @@ class Raised:
 
 
 def draw_outfit(
-    dice: Dice, library: Library, settings: Clothes, male: bool, raised: Raised
+    rng: Rng, library: Library, settings: ClothesSettings, male: bool, raised: Raised
 ) -> tuple[str, list[Worn]]:
     """The style, and the garments from the innermost outward."""
-    wardrobe = _Wardrobe(dice, library, settings, male, raised)
+    wardrobe = _Wardrobe(rng, library, settings, male, raised)
     clothes = wardrobe.clothes()
     covered = np.any([worn.garment.covered for worn in clothes], 0)
     zones = {"bottom": "hips"} | ({} if wardrobe.bare_chested else {"top": "chest"})
@@ -73,21 +73,21 @@ class _Wardrobe:
     """What one person might put on."""
 
     def __init__(
-        self, dice: Dice, library: Library, settings: Clothes, male: bool, raised: Raised
+        self, rng: Rng, library: Library, settings: ClothesSettings, male: bool, raised: Raised
     ) -> None:
-        self._dice, self._library, self._settings = dice, library, settings
+        self._rng, self._library, self._settings = rng, library, settings
         self._male, self._raised = male, raised
-        self.style = dice.pick(settings.styles)
+        self.style = rng.pick(settings.styles)
         may_sweep = not (raised.legs or self.style == "tight")
         self._skirts = may_sweep and not male
         self._cloaks = may_sweep and not raised.arms
-        self._robes = male and may_sweep and dice.chance(0.1)
+        self._robes = male and may_sweep and rng.chance(0.1)
         self._jacketed = False
-        self._boots = dice.chance(0.25 if male else 0.6) and self.style != "tight"
-        self._swimwear = dice.chance({"tight": 0.6, "everyday": 0.2, "layered": 0}[self.style])
-        self._menswear = male or dice.chance(0.35)
+        self._boots = rng.chance(0.25 if male else 0.6) and self.style != "tight"
+        self._swimwear = rng.chance({"tight": 0.6, "everyday": 0.2, "layered": 0}[self.style])
+        self._menswear = male or rng.chance(0.35)
         bare = {"tight": 3, "everyday": 0.6, "layered": 0}[self.style] * settings.bare_chested
-        self.bare_chested = male and dice.chance(bare)
+        self.bare_chested = male and rng.chance(bare)
         self.shod = settings.shoes * (0.5 if self.bare_chested else 1)
 
     def by_sex(self, designs: dict[str, tuple[float, float]]) -> Mix:
@@ -95,28 +95,28 @@ class _Wardrobe:
 
     def clothes(self) -> list[Worn]:
         """A suit or a dress, or a top and a bottom."""
-        dice = self._dice
+        rng = self._rng
         if self.bare_chested:
             return self.maybe("bottom", 1, "trousers")
-        if self._skirts and dice.chance(0.42):
+        if self._skirts and rng.chance(0.42):
             clothes = self.maybe("whole", 1, {"dress": 5, "gown": 1}, skirted=True)
         else:
             clothes = self.maybe("whole", 0.3 if self._male else 0.12)
         if not clothes:
-            skirt = self._skirts and dice.chance(0.5)
+            skirt = self._skirts and rng.chance(0.5)
             designs: Mix = {"skirt": 2, "pencil skirt": 1} if skirt else {"trousers": 1}
             bottom = self.maybe("bottom", 1, designs, skirted=skirt)
             top = self.maybe("top", 1, "shirt")
-            tucked = dice.chance(0.5 if skirt else 0.2) or _covers(top[0].garment.covered, "hips")
+            tucked = rng.chance(0.5 if skirt else 0.2) or _covers(top[0].garment.covered, "hips")
             clothes = [*top, *bottom] if tucked else [*bottom, *top]
-        elif clothes[0].garment.rest[:, 1].min() > anatomy.CROTCH - 0.06 and dice.chance(0.8):
+        elif clothes[0].garment.rest[:, 1].min() > anatomy.CROTCH - 0.06 and rng.chance(0.8):
             trousers = self.maybe("bottom", 1, "trousers")  # under a tunic, or over a leotard
             clothes = [*clothes, *trousers] if clothes[0].garment.tight else [*trousers, *clothes]
         skirted = any(worn.garment.skirted for worn in clothes)
         self._cloaks &= not skirted  # two skirts that swing apart cut through each other
         self._jacketed = any(Label.OUTERWEAR in worn.garment.classes for worn in clothes)
-        if skirted and dice.chance(0.2):
-            clothes.insert(0, Worn(draw_design(dice, self._library, "trousers")))  # leggings
+        if skirted and rng.chance(0.2):
+            clothes.insert(0, Worn(draw_design(rng, self._library, "trousers")))  # leggings
         return clothes
 
     def coat(self) -> list[Worn]:
@@ -130,18 +130,18 @@ class _Wardrobe:
         self, slot: str, chance: float, designs: str | Mix = "", skirted: bool = False
     ) -> list[Worn]:
         """One garment or none: an asset, or one of the procedural designs if any are named."""
-        dice, garment = self._dice, None
-        if not dice.chance(chance):
+        rng, garment = self._rng, None
+        if not rng.chance(chance):
             return []
-        if not (designs and dice.chance(self._settings.procedural ** _SCARCITY.get(slot, 1))):
+        if not (designs and rng.chance(self._settings.procedural ** _SCARCITY.get(slot, 1))):
             suited = partial(self._suited, slot, skirted)
-            garment = self._library.draw(dice.fork(slot), "clothes", suited)
+            garment = self._library.draw(rng.fork(slot), "clothes", suited)
         if garment is None and designs:
-            kind = designs if isinstance(designs, str) else dice.pick(designs)
-            garment = draw_design(dice, self._library, kind)
-        ease = dice.uniform(0.55 if slot == "coat" else 0.1, 1)
-        if slot == "bottom" and not skirted and dice.chance(0.15):
-            ease = dice.uniform(1.1, 1.7)
+            kind = designs if isinstance(designs, str) else rng.pick(designs)
+            garment = draw_design(rng, self._library, kind)
+        ease = rng.uniform(0.55 if slot == "coat" else 0.1, 1)
+        if slot == "bottom" and not skirted and rng.chance(0.15):
+            ease = rng.uniform(1.1, 1.7)
         return [Worn(garment, ease / 10 if self.style == "tight" else ease)] if garment else []
 
     def _suited(self, slot: str, skirted: bool, path: Path) -> Garment | None:

@@ -9,17 +9,17 @@ from bodycast_core.arrays import Array
 from ..assets.images import read_tile
 from ..assets.library import Library
 from ..common.pixels import resample
-from ..common.rng import Dice
+from ..common.rng import Rng
 
 _TILE = 64
 _BRIGHT_HUES = [(0.96, 1.02), (0.96, 1.02), (0.03, 0.16), (0.25, 0.55), (0.56, 0.66), (0.7, 0.96)]
 _PATTERNS = {"stripes": 3, "plaid": 2.5, "dots": 1, "blotches": 2.5, "swatch": 2.5, "zigzag": 0.5}
 
 
-def draw_colour(dice: Dice, sober: bool = False) -> Array:
+def draw_colour(rng: Rng, sober: bool = False) -> Array:
     """(3,) sRGB levels, about as common as they are in the street."""
     kinds = ["black", "grey", "white", "denim", "earth", "muted", "pastel", "bright"]
-    kind = dice.choice(
+    kind = rng.choice(
         kinds, [4, 2, 1, 4, 3, 1.5, 0.5, 1] if sober else [2.5, 1.5, 2.5, 1, 1.5, 2, 2, 3]
     )
     hue, saturation, value = {
@@ -30,52 +30,52 @@ def draw_colour(dice: Dice, sober: bool = False) -> Array:
         "earth": ((0.04, 0.18), (0.2, 0.6), (0.25, 0.8)),
         "muted": ((0, 1), (0.3, 0.75), (0.2, 0.55)),
         "pastel": ((0, 1), (0.12, 0.38), (0.7, 0.92)),
-        "bright": (dice.choice(_BRIGHT_HUES), (0.6, 0.92), (0.55, 0.9)),
+        "bright": (rng.choice(_BRIGHT_HUES), (0.6, 0.92), (0.55, 0.9)),
     }[kind]
-    hsv = dice.uniform(*hue) % 1, dice.uniform(*saturation), dice.uniform(*value)
+    hsv = rng.uniform(*hue) % 1, rng.uniform(*saturation), rng.uniform(*value)
     return 255 * np.array(colorsys.hsv_to_rgb(*hsv), np.float32)
 
 
-def motif(dice: Dice, width: int, height: int) -> tuple[Array, Array]:
+def motif(rng: Rng, width: int, height: int) -> tuple[Array, Array]:
     """A print or a sign: (H, W, 3) colours, and (H, W) where they are."""
-    colours = np.array([draw_colour(dice) for _ in range(4)])
-    if dice.chance(0.5):  # lines of something like lettering
-        lines = dice.integer(1, 4)
-        strokes = dice.rng.random((7 * lines, 5 * dice.integer(3, 10))) < 0.62
+    colours = np.array([draw_colour(rng) for _ in range(4)])
+    if rng.chance(0.5):  # lines of something like lettering
+        lines = rng.integer(1, 4)
+        strokes = rng.numpy.random((7 * lines, 5 * rng.integer(3, 10))) < 0.62
         strokes[::7] = strokes[6::7] = strokes[:, ::5] = False
         return np.broadcast_to(colours[0], (height, width, 3)), resample(
             strokes, width, height
         ) > 0.5
     shapes = resample(
-        dice.rng.standard_normal((dice.integer(3, 9), dice.integer(3, 9))), width, height
+        rng.numpy.standard_normal((rng.integer(3, 9), rng.integer(3, 9))), width, height
     )
     y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
-    outline = x**2 + y**2 < dice.choice([0.95, 3.0])
-    return colours[np.digitize(shapes, (-0.5, 0, 0.5))], outline & (shapes > dice.uniform(-2, 0))
+    outline = x**2 + y**2 < rng.choice([0.95, 3.0])
+    return colours[np.digitize(shapes, (-0.5, 0, 0.5))], outline & (shapes > rng.uniform(-2, 0))
 
 
-def pattern_tile(dice: Dice, library: Library, colour: Array) -> tuple[Array, float]:
+def pattern_tile(rng: Rng, library: Library, colour: Array) -> tuple[Array, float]:
     """A repeating (H, W, 3) tile, and its side in metres."""
-    kind, second, third = dice.pick(_PATTERNS), draw_colour(dice), draw_colour(dice)
+    kind, second, third = rng.pick(_PATTERNS), draw_colour(rng), draw_colour(rng)
     y, x = np.mgrid[:_TILE, :_TILE] / _TILE
-    if kind == "swatch" and (tile := library.draw(dice, "fabrics", read_tile)) is not None:
-        return tile, dice.log_uniform(0.15, 0.6)
+    if kind == "swatch" and (tile := library.draw(rng, "fabrics", read_tile)) is not None:
+        return tile, rng.log_uniform(0.15, 0.6)
     if kind == "stripes":
-        across = dice.choice([y, x, (x + y) % 1], [6, 3, 1])
-        ends = np.sort(dice.rng.uniform(0.15, 0.85, dice.choice([1, 3])))
+        across = rng.choice([y, x, (x + y) % 1], [6, 3, 1])
+        ends = np.sort(rng.numpy.uniform(0.15, 0.85, rng.choice([1, 3])))
         tile = np.array([colour, second, colour, third])[np.digitize(across, ends)]
-        return tile, dice.log_uniform(0.02, 0.2)
+        return tile, rng.log_uniform(0.02, 0.2)
     if kind == "plaid":
         threads = np.array([colour, second, colour, third, second])
-        threads = threads[np.digitize(x[0], np.sort(dice.rng.random(4)))]
-        return (threads[:, None] + threads) / 2, dice.log_uniform(0.035, 0.2)
+        threads = threads[np.digitize(x[0], np.sort(rng.numpy.random(4)))]
+        return (threads[:, None] + threads) / 2, rng.log_uniform(0.035, 0.2)
     if kind in ("dots", "zigzag"):
-        dots = np.hypot(np.abs(x + y - 1) - 0.5, np.abs(x - y) - 0.5) > dice.uniform(0.35, 0.55)
+        dots = np.hypot(np.abs(x + y - 1) - 0.5, np.abs(x - y) - 0.5) > rng.uniform(0.35, 0.55)
         marked = dots if kind == "dots" else (y + np.abs(x - 0.5)) % 1 < 0.4
-        return np.where(marked[..., None], second, colour), dice.log_uniform(0.03, 0.12)
-    spectrum = np.fft.rfft2(dice.rng.standard_normal((2, _TILE, _TILE)))
+        return np.where(marked[..., None], second, colour), rng.log_uniform(0.03, 0.12)
+    spectrum = np.fft.rfft2(rng.numpy.standard_normal((2, _TILE, _TILE)))
     frequency = np.hypot(np.fft.fftfreq(_TILE)[:, None], np.fft.rfftfreq(_TILE))
-    blobs = np.fft.irfft2(spectrum * np.exp(-((frequency / dice.uniform(0.06, 0.16)) ** 2)))
-    marked = (blobs > dice.uniform(0, 1.1) * blobs.std())[..., None]
+    blobs = np.fft.irfft2(spectrum * np.exp(-((frequency / rng.uniform(0.06, 0.16)) ** 2)))
+    marked = (blobs > rng.uniform(0, 1.1) * blobs.std())[..., None]
     tile = np.where(marked[0], second, np.where(marked[1], third, colour))
-    return tile, dice.log_uniform(0.12, 0.45)
+    return tile, rng.log_uniform(0.12, 0.45)

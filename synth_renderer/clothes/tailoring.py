@@ -19,7 +19,7 @@ from ..body.anatomy import (
     smooth_chested,
 )
 from ..common.geometry import boundary_edges, diffuse, grid_faces, neighbour_table, smoothstep
-from ..common.rng import Dice
+from ..common.rng import Rng
 from .shapes import Design, Mesh, clipped
 
 HIP_LINE = 0.04  # skirts and coat tails leave the skin here
@@ -33,96 +33,96 @@ def shorts() -> Design:
     return Design(_legs(waist=0.07, hem=CROTCH - 0.06))
 
 
-def shirt(dice: Dice) -> Design:
-    hem = dice.uniform(0.14, 0.22) if dice.chance(0.1) else dice.uniform(-0.07, 0.04)
-    neckline = -0.035 if dice.chance(0.15) else dice.peaked(0, 0.13)
-    return Design(_bodice(hem, _sleeve(dice), neckline, dice.chance(0.35)))
+def shirt(rng: Rng) -> Design:
+    hem = rng.uniform(0.14, 0.22) if rng.chance(0.1) else rng.uniform(-0.07, 0.04)
+    neckline = -0.035 if rng.chance(0.15) else rng.peaked(0, 0.13)
+    return Design(_bodice(hem, _sleeve(rng), neckline, rng.chance(0.35)))
 
 
-def trousers(dice: Dice) -> Design:
-    short = dice.uniform(KNEE - 0.05, CROTCH - 0.04)
-    hem = dice.choice(
-        [ANKLE + dice.uniform(-0.02, 0.05), dice.uniform(-0.75, -0.6), short], [5, 1.5, 3]
+def trousers(rng: Rng) -> Design:
+    short = rng.uniform(KNEE - 0.05, CROTCH - 0.04)
+    hem = rng.choice(
+        [ANKLE + rng.uniform(-0.02, 0.05), rng.uniform(-0.75, -0.6), short], [5, 1.5, 3]
     )
-    return Design(_legs(dice.uniform(0.06, 0.17), hem))
+    return Design(_legs(rng.uniform(0.06, 0.17), hem))
 
 
-def skirt(dice: Dice) -> Design:
-    return _skirt(dice, _skirt_hem(dice), dice.peaked(0, 0.9, peak=0.2))
+def skirt(rng: Rng) -> Design:
+    return _skirt(rng, _skirt_hem(rng), rng.peaked(0, 0.9, peak=0.2))
 
 
-def pencil_skirt(dice: Dice) -> Design:
-    return _skirt(dice, dice.uniform(-0.55, -0.2), dice.uniform(-0.2, -0.08))
+def pencil_skirt(rng: Rng) -> Design:
+    return _skirt(rng, rng.uniform(-0.55, -0.2), rng.uniform(-0.2, -0.08))
 
 
-def dress(dice: Dice) -> Design:
-    flare = dice.peaked(-0.2, 0.9, peak=0.1)
-    return Design(_lengthened(_dress_bodice(dice, 0.12), _skirt_hem(dice), flare), follows="skirt")
+def dress(rng: Rng) -> Design:
+    flare = rng.peaked(-0.2, 0.9, peak=0.1)
+    return Design(_lengthened(_dress_bodice(rng, 0.12), _skirt_hem(rng), flare), follows="skirt")
 
 
-def gown(dice: Dice) -> Design:
-    hem, flare = dice.uniform(-0.92, -0.84), dice.uniform(0, 0.9)
-    return Design(_lengthened(_dress_bodice(dice, 0.5), hem, flare), follows="skirt")
+def gown(rng: Rng) -> Design:
+    hem, flare = rng.uniform(-0.92, -0.84), rng.uniform(0, 0.9)
+    return Design(_lengthened(_dress_bodice(rng, 0.5), hem, flare), follows="skirt")
 
 
-def coat(dice: Dice) -> Design:
+def coat(rng: Rng) -> Design:
     """A waistcoat, a jacket or a long coat: open, or closed up to a collar or a deep V."""
-    sleeve = dice.choice([0, ELBOW_REACH + 0.1, WRIST_REACH - dice.uniform(0, 0.03)], [1, 1, 14])
-    is_open = dice.chance(0.72)
-    neckline = -0.03 if is_open else dice.choice([-0.04, dice.uniform(0.1, 0.3)], [1, 4])
-    hem = dice.choice(
-        [dice.uniform(0.06, 0.13), dice.uniform(-0.17, -0.02), dice.uniform(-0.6, -0.2)], [1, 3, 3]
+    sleeve = rng.choice([0, ELBOW_REACH + 0.1, WRIST_REACH - rng.uniform(0, 0.03)], [1, 1, 14])
+    is_open = rng.chance(0.72)
+    neckline = -0.03 if is_open else rng.choice([-0.04, rng.uniform(0.1, 0.3)], [1, 4])
+    hem = rng.choice(
+        [rng.uniform(0.06, 0.13), rng.uniform(-0.17, -0.02), rng.uniform(-0.6, -0.2)], [1, 3, 3]
     )
     mesh = _bodice(max(hem, HIP_LINE), sleeve, neckline, True)
     if hem < HIP_LINE:
-        mesh = _lengthened(mesh, hem, dice.uniform(0.05, 0.3))
-    return Design(_opened(dice, mesh) if is_open else mesh, follows="skirt")
+        mesh = _lengthened(mesh, hem, rng.uniform(0.05, 0.3))
+    return Design(_opened(rng, mesh) if is_open else mesh, follows="skirt")
 
 
-def cape(dice: Dice) -> Design:
+def cape(rng: Rng) -> Design:
     """Cloth that falls from the shoulders, outside the upper arms."""
     around = np.linspace(0, 2 * np.pi, 48, endpoint=False)
     directions = np.column_stack([np.sin(around), 0 * around, np.cos(around)])
     skin = mean_skin()
     points = skin.vertices[(np.abs(skin.vertices[:, 0]) < 0.22) & (skin.head < 0.3)]
-    flare, rings = dice.uniform(0.03, 0.15), []
-    for y in np.arange(0.55, dice.uniform(-0.35, 0.1), -0.02):
+    flare, rings = rng.uniform(0.03, 0.15), []
+    for y in np.arange(0.55, rng.uniform(-0.35, 0.1), -0.02):
         above = points[points[:, 1] > max(y - 0.008, BUST - 0.05)]
         reach = (directions @ above.T).max(1, keepdims=True) + 0.012 + flare * max(BUST - y, 0)
         rings.append(directions * reach + (0, y, 0))
     mesh = np.concatenate(rings), grid_faces(len(rings), len(around))
-    return Design(_opened(dice, mesh) if dice.chance(0.6) else mesh, "cape", "trunk")
+    return Design(_opened(rng, mesh) if rng.chance(0.6) else mesh, "cape", "trunk")
 
 
-def _opened(dice: Dice, mesh: Mesh) -> Mesh:
+def _opened(rng: Rng, mesh: Mesh) -> Mesh:
     x, y, z = mesh[0].T
-    gap = dice.uniform(0.02, 0.1) + dice.uniform(0, 0.15) * np.abs(y - 0.2)
+    gap = rng.uniform(0.02, 0.1) + rng.uniform(0, 0.15) * np.abs(y - 0.2)
     return clipped(mesh, np.minimum(gap - np.abs(x), z - 0.02))
 
 
-def _skirt_hem(dice: Dice) -> float:
-    return dice.choice([dice.uniform(-0.42, -0.19), dice.uniform(-0.82, -0.42)], [3, 2])
+def _skirt_hem(rng: Rng) -> float:
+    return rng.choice([rng.uniform(-0.42, -0.19), rng.uniform(-0.82, -0.42)], [3, 2])
 
 
-def _skirt(dice: Dice, hem: float, flare: float) -> Design:
+def _skirt(rng: Rng, hem: float, flare: float) -> Design:
     skin = mean_skin()
     y = skin.vertices[:, 1]
-    band = cut_skin(y - dice.uniform(0.1, 0.2), skin.arm - 0.5, HIP_LINE - y)
+    band = cut_skin(y - rng.uniform(0.1, 0.2), skin.arm - 0.5, HIP_LINE - y)
     return Design(_lengthened(band, hem, flare), follows="skirt")
 
 
-def _dress_bodice(dice: Dice, strapless: float) -> Mesh:
-    if not dice.chance(strapless):
-        return _bodice(HIP_LINE, _sleeve(dice), dice.peaked(0, 0.12), dice.chance(0.4))
+def _dress_bodice(rng: Rng, strapless: float) -> Mesh:
+    if not rng.chance(strapless):
+        return _bodice(HIP_LINE, _sleeve(rng), rng.peaked(0, 0.12), rng.chance(0.4))
     skin = mean_skin()
     _, y, z = skin.vertices.T
     return cut_skin(y - BUST - 0.025 - 0.25 * z, skin.arm - 0.3, HIP_LINE - y)
 
 
-def _sleeve(dice: Dice) -> float:
+def _sleeve(rng: Rng) -> float:
     """How far it reaches from the shoulder joint; 0 for none."""
-    short, half = dice.uniform(0.12, 0.2), ELBOW_REACH + dice.uniform(0.02, 0.12)
-    return dice.choice([0.0, short, half, WRIST_REACH - dice.uniform(0.01, 0.04)], [2, 3, 1.5, 4])
+    short, half = rng.uniform(0.12, 0.2), ELBOW_REACH + rng.uniform(0.02, 0.12)
+    return rng.choice([0.0, short, half, WRIST_REACH - rng.uniform(0.01, 0.04)], [2, 3, 1.5, 4])
 
 
 def _bodice(hem: float, sleeve: float, neckline: float, v_neck: bool) -> Mesh:

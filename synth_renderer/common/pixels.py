@@ -4,7 +4,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 
-from .rng import Dice
+from .rng import Rng
 
 LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)
 
@@ -67,9 +67,9 @@ def resample(image: Array, width: int, height: int) -> Array:
     return np.ascontiguousarray(image)
 
 
-def noise(dice: Dice, size: int, columns: int, rows: int | None = None) -> Array:
+def noise(rng: Rng, size: int, columns: int, rows: int | None = None) -> Array:
     """(size, size) smooth noise of about unit spread, with so many features across and down."""
-    return 1.4 * resample(dice.rng.standard_normal((rows or columns, columns)), size, size)
+    return 1.4 * resample(rng.numpy.standard_normal((rows or columns, columns)), size, size)
 
 
 def mirrored(tile: Array) -> Array:

@@ -11,36 +11,36 @@ Mix: TypeAlias = dict[str, float]  # names with relative weights
 T = TypeVar("T")
 
 
-class Dice:
+class Rng:
     """A stream of random numbers that depends on its keys alone."""
 
     def __init__(self, *keys: int | str) -> None:
         self._keys = keys
         words = [zlib.crc32(key.encode()) if isinstance(key, str) else key for key in keys]
-        self.rng = np.random.default_rng([len(words), *words])
+        self.numpy = np.random.default_rng([len(words), *words])
 
-    def fork(self, key: int | str) -> "Dice":
+    def fork(self, key: int | str) -> "Rng":
         """An independent stream, so that one part's draws never shift another's."""
-        return Dice(*self._keys, key)
+        return Rng(*self._keys, key)
 
     def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
-        return low + (high - low) * self.rng.random()
+        return low + (high - low) * self.numpy.random()
 
     def log_uniform(self, low: float, high: float) -> float:
-        return low * (high / low) ** self.rng.random()
+        return low * (high / low) ** self.numpy.random()
 
     def peaked(self, low: float, high: float, peak: float = 0.0) -> float:
         """Anywhere in the range, but most often near the peak."""
         peak = min(max(peak, low), high)
         end = low if self.uniform(low, high) < peak else high
-        return peak + (end - peak) * self.rng.beta(1, 3)
+        return peak + (end - peak) * self.numpy.beta(1, 3)
 
     def integer(self, low: float, high: float) -> int:
         """Both ends included."""
-        return int(self.rng.integers(round(low), round(high) + 1))
+        return int(self.numpy.integers(round(low), round(high) + 1))
 
     def chance(self, probability: float) -> bool:
-        return self.rng.random() < probability
+        return self.numpy.random() < probability
 
     def sign(self) -> int:
         return 1 if self.chance(0.5) else -1
@@ -54,5 +54,5 @@ class Dice:
 
     def shuffled(self, options: Sequence[T], weights: Sequence[float] | None = None) -> list[T]:
         """All options in random order, the heavier ones earlier."""
-        waits = self.rng.exponential(size=len(options)) / np.asarray(weights or 1.0)
+        waits = self.numpy.exponential(size=len(options)) / np.asarray(weights or 1.0)
         return [options[index] for index in np.argsort(waits)]

@@ -12,7 +12,7 @@ from .geometry import compact
 
 
 @dataclass(frozen=True, eq=False)
-class Finish:
+class SurfaceMaterial:
     """A Principled material. Where a fourth channel is under one half, there is no surface."""
 
     texture: Array  # (H, W, 3 or 4) uint8 sRGB
@@ -25,18 +25,18 @@ class Finish:
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
+class TexturedMesh:
     name: str
     vertices: Array  # (V, 3) float32, in the world
     faces: Array  # (F, 3)
     corner_uv: Array  # (F, 3, 2)
-    finish: Finish
+    material: SurfaceMaterial
     label: Label = Label.SKIN
 
-    def moved(self, matrix: Array) -> "Surface":
+    def moved(self, matrix: Array) -> "TexturedMesh":
         return replace(self, vertices=transform(matrix, self.vertices).astype(np.float32))
 
-    def only(self, kept_faces: Array) -> "Surface":
+    def only(self, kept_faces: Array) -> "TexturedMesh":
         """The faces of an (F,) mask."""
         rows = np.flatnonzero(kept_faces)
         used, faces = compact(self.faces.take(rows, 0), len(self.vertices))

@@ -10,14 +10,14 @@ from bodycast_core.body.open_body import open_body
 from bodycast_core.records.parsing import Label, Outfit
 
 from ..assets.library import Library
-from ..body.base_body import Figure, Mannequin
+from ..body.base_body import BaseBody, PosedBaseBody
 from ..clothes.attributes import ROLES, garment_cover, outfit_attributes
 from ..clothes.dressing import dress, hidden_skin
 from ..clothes.fabrics import Painted, paint_garment
 from ..clothes.outfits import Worn
 from ..clothes.patterns import draw_colour
-from ..common.rng import Dice
-from ..common.surfaces import Finish, Surface
+from ..common.rng import Rng
+from ..common.surfaces import SurfaceMaterial, TexturedMesh
 from ..settings import Settings
 from . import complexion
 from .complexion import Traits
@@ -28,28 +28,28 @@ _FULL_BEARD = 0.6  # the density from which it is more than stubble
 
 
 class Appearance(NamedTuple):
-    surfaces: list[Surface]
+    surfaces: list[TexturedMesh]
     attributes: Outfit
     cover: Array | None
 
 
 def dressed(
-    dice: Dice,
+    rng: Rng,
     library: Library,
     settings: Settings,
-    mannequin: Mannequin,
-    figure: Figure,
+    base_body: BaseBody,
+    figure: PosedBaseBody,
     traits: Traits,
     outfit: list[Worn],
 ) -> Appearance:
     """Add hair and eyes to an outfit, put it all on, and paint it."""
-    head, paint, clothes = dice.fork("head"), dice.fork("paint"), settings.clothes
+    head, paint, clothes = rng.fork("head"), rng.fork("paint"), settings.clothes
     hats = [worn for worn in outfit if worn.garment.slot == "hat"]
     bald = head.chance(settings.people.bald * (1.8 if traits.male else 0.2))
     hair, hair_colour = draw_facial_hair(head, library, traits), draw_hair_colour(head, traits)
     if not bald and all(worn.garment.slot != "veil" for worn in outfit):
         hair.append(draw_hair(head, library, traits, clothes.procedural, bool(hats)))
-    eyes = complexion.draw_eyes(head, library, traits) if mannequin.model.kind == "open" else None
+    eyes = complexion.draw_eyes(head, library, traits) if base_body.model.kind == "open" else None
     outfit = [worn for worn in outfit if worn not in hats]
     outfit += [*map(Worn, hair), *hats, *([Worn(eyes[0])] if eyes else [])]
     garments = [worn.garment for worn in outfit]
@@ -60,35 +60,39 @@ def dressed(
         density = head.uniform(0.2, 1)
         skin = complexion.with_stubble(head, skin, hair_colour, density)
         attributes["beard"] = "beard" if density > _FULL_BEARD else "stubble"
-    surfaces = _body(head, mannequin, figure, outfit, draw_finish(paint, settings, skin), not eyes)
+    surfaces = _body(
+        head, base_body, figure, outfit, draw_material(paint, settings, skin), not eyes
+    )
 
-    layers = dress(dice.fork("wrinkles"), figure, outfit, dice.uniform(*clothes.wrinkles))
+    layers = dress(rng.fork("wrinkles"), figure, outfit, rng.uniform(*clothes.wrinkles))
     theme = draw_colour(paint, sober=True) if paint.chance(clothes.matching) else None
     for garment, layer in zip(garments, layers, strict=True):
         everywhere, uv = np.ones_like(layer.shown), garment.fine.corner_values
         if eyes and garment is eyes[0]:
-            pieces = [(Painted(Label.SKIN, everywhere, uv, eyes[1]), Finish(eyes[1], 0.2, 0.5))]
+            pieces = [
+                (Painted(Label.SKIN, everywhere, uv, eyes[1]), SurfaceMaterial(eyes[1], 0.2, 0.5))
+            ]
         elif garment in hair:
             texture = paint_hair(
                 paint, library, garment, hair_colour, complexion.skin_colour(skin)
             )
             whole = Painted(Label(garment.classes[0]), everywhere, uv, texture)
-            pieces = [(whole, Finish(texture, paint.uniform(0.4, 0.7), 0.2))]
+            pieces = [(whole, SurfaceMaterial(texture, paint.uniform(0.4, 0.7), 0.2))]
         else:
             pieces = [
-                (each, draw_finish(paint, settings, each.texture, _shine(each.label, settings)))
+                (each, draw_material(paint, settings, each.texture, _shine(each.label, settings)))
                 for each in paint_garment(paint, library, clothes, garment, theme)
             ]
-        for each, finish in pieces:
+        for each, material in pieces:
             for role in ROLES.get(each.label, ()) if garment.slot != "neckwear" else ():
                 attributes.pop(f"{role}_pattern", None)
                 attributes |= {f"{role}_pattern": each.pattern} if each.pattern else {}
-            surface = Surface(
+            surface = TexturedMesh(
                 garment.slot,
                 layer.vertices,
                 garment.fine.faces,
                 each.corner_uv,
-                finish,
+                material,
                 each.label,
             )
             surfaces.append(surface.only(each.faces & layer.shown))
@@ -96,13 +100,15 @@ def dressed(
     return Appearance(surfaces, attributes, garment_cover(garments))
 
 
-def draw_finish(dice: Dice, settings: Settings, texture: Array, shine: float = 0) -> Finish:
+def draw_material(
+    rng: Rng, settings: Settings, texture: Array, shine: float = 0
+) -> SurfaceMaterial:
     """A matt material; or, with the chance `shine`, one like satin, leather or vinyl."""
-    if dice.chance(shine):
-        return Finish(texture, dice.uniform(0.22, 0.42), dice.uniform(0.4, 1))
+    if rng.chance(shine):
+        return SurfaceMaterial(texture, rng.uniform(0.22, 0.42), rng.uniform(0.4, 1))
     light = settings.light
-    roughness = dice.peaked(*light.roughness, peak=0.8)
-    return Finish(texture, roughness, dice.peaked(*light.specular, peak=0.2))
+    roughness = rng.peaked(*light.roughness, peak=0.8)
+    return SurfaceMaterial(texture, roughness, rng.peaked(*light.specular, peak=0.2))
 
 
 def _shine(label: Label, settings: Settings) -> float:
@@ -110,22 +116,24 @@ def _shine(label: Label, settings: Settings) -> float:
 
 
 def _body(
-    dice: Dice,
-    mannequin: Mannequin,
-    figure: Figure,
+    rng: Rng,
+    base_body: BaseBody,
+    figure: PosedBaseBody,
     outfit: list[Worn],
-    skin: Finish,
+    skin: SurfaceMaterial,
     with_eyeballs: bool,
-) -> list[Surface]:
+) -> list[TexturedMesh]:
     """The skin that the outfit does not hide, and the body's own eyeballs if they are wanted."""
-    model, vertices = mannequin.model, figure.body.vertices
+    model, vertices = base_body.model, figure.body.vertices
     skin = replace(skin, roughness=0.25 + 0.5 * skin.roughness)
-    body = Surface("skin", vertices, model.faces, mannequin.skin_uv, skin)
-    hidden = np.append(hidden_skin(outfit), False).take(mannequin.open_vertices, mode="clip")
-    surfaces = [body.only(~hidden[model.faces].all(1) & ~mannequin.eye_faces)]
+    body = TexturedMesh("skin", vertices, model.faces, base_body.skin_uv, skin)
+    hidden = np.append(hidden_skin(outfit), False).take(base_body.open_vertices, mode="clip")
+    surfaces = [body.only(~hidden[model.faces].all(1) & ~base_body.eye_faces)]
     if with_eyeballs:
-        on_open = mannequin.on_open.interpolate(open_body().template)
-        uv, texture = complexion.paint_eyeballs(dice, on_open[model.faces])
-        eyeballs = Surface("eyes", vertices, model.faces, uv, Finish(texture, 0.2, 0.5))
-        surfaces.append(eyeballs.only(mannequin.eye_faces))
+        on_open = base_body.on_open.interpolate(open_body().template)
+        uv, texture = complexion.paint_eyeballs(rng, on_open[model.faces])
+        eyeballs = TexturedMesh(
+            "eyes", vertices, model.faces, uv, SurfaceMaterial(texture, 0.2, 0.5)
+        )
+        surfaces.append(eyeballs.only(base_body.eye_faces))
     return surfaces

@@ -18,7 +18,7 @@ from ..clothes.garments import Garment, read_garment
 from ..common.geometry import lengths, smoothstep
 from ..common.pixels import LUMA, noise, resample, sample, to_levels
 from ..common.rasterizer import rasterize
-from ..common.rng import Dice
+from ..common.rng import Rng
 
 # sRGB levels of skin's albedo, evenly from the lightest to the darkest.
 _TONES = np.array(
@@ -43,11 +43,11 @@ class Traits:
     skin_tone: float  # from 0, the lightest, to 1
 
 
-def paint_skin(dice: Dice, library: Library, traits: Traits, hair: Array) -> Array:
+def paint_skin(rng: Rng, library: Library, traits: Traits, hair: Array) -> Array:
     """A texture in the basemesh's layout, of the person's tone."""
     steps = np.linspace(0, 1, len(_TONES))
     tone = np.array([np.interp(traits.skin_tone, steps, channel) for channel in _TONES.T])
-    tone *= 1 + dice.rng.normal(0, (0.01, 0.018, 0.03))
+    tone *= 1 + rng.numpy.normal(0, (0.01, 0.018, 0.03))
 
     def suited(path: Path, strict: bool) -> Array | None:
         material = read_material(path)
@@ -64,20 +64,20 @@ def paint_skin(dice: Dice, library: Library, traits: Traits, hair: Array) -> Arr
         return texture if alike or not strict else None
 
     for strict in (True, False):
-        texture = library.draw(dice, "skins", lambda path, strict=strict: suited(path, strict))  # type: ignore[misc]
+        texture = library.draw(rng, "skins", lambda path, strict=strict: suited(path, strict))  # type: ignore[misc]
         if texture is not None:
             levels = to_levels(np.arange(256) * (tone / skin_colour(texture).clip(1))[:, None])
             return np.stack([levels[k].take(texture[..., k]) for k in range(3)], -1)
     lips, brows, scalp, _ = _face_maps()
-    texture = tone * (1 + 0.025 * noise(dice, _FACE_MAP_SIZE, 40))[..., None]
-    texture *= 1 - lips * dice.uniform(0.6, 1.2) * np.array([0.08, 0.3, 0.25])
+    texture = tone * (1 + 0.025 * noise(rng, _FACE_MAP_SIZE, 40))[..., None]
+    texture *= 1 - lips * rng.uniform(0.6, 1.2) * np.array([0.08, 0.3, 0.25])
     return to_levels(texture + np.maximum(brows, scalp) * (0.7 * hair - texture))
 
 
-def with_stubble(dice: Dice, texture: Array, hair: Array, density: float) -> Array:
+def with_stubble(rng: Rng, texture: Array, hair: Array, density: float) -> Array:
     """A skin texture with hair of this colour on the jaw: stubble up to about half density."""
     share = resample(_face_maps()[3], *texture.shape[1::-1]) * density
-    share *= 1 + 0.25 * dice.rng.standard_normal(share.shape, np.float32)
+    share *= 1 + 0.25 * rng.numpy.standard_normal(share.shape, np.float32)
     return to_levels(texture + share.clip(0, 1) * (0.7 * hair - texture))
 
 
@@ -86,25 +86,25 @@ def skin_colour(texture: Array) -> Array:
     return np.median(sample(texture[..., :3], *_bare_uv().T), 0)
 
 
-def draw_eyes(dice: Dice, library: Library, traits: Traits) -> tuple[Garment, Array] | None:
+def draw_eyes(rng: Rng, library: Library, traits: Traits) -> tuple[Garment, Array] | None:
     """MakeHuman's eyes and an iris for them, if the assets have both."""
-    brown = dice.chance(0.35 + 1.5 * traits.skin_tone)
+    brown = rng.chance(0.35 + 1.5 * traits.skin_tone)
 
     def iris(path: Path) -> Array | None:
         file = read_material(path).texture_file
         return read_texture(file, 128) if file and (not brown or "brown" in path.stem) else None
 
-    eyes = library.draw(dice, "eyes", lambda path: read_garment(path, "eyes"))
-    texture = library.draw(dice, "irises", iris) if eyes else None
+    eyes = library.draw(rng, "eyes", lambda path: read_garment(path, "eyes"))
+    texture = library.draw(rng, "irises", iris) if eyes else None
     return (eyes, texture) if eyes and texture is not None else None
 
 
-def paint_eyeballs(dice: Dice, points: Array) -> tuple[Array, Array]:
+def paint_eyeballs(rng: Rng, points: Array) -> tuple[Array, Array]:
     """UVs and a texture for the body's own eyeballs, from (..., 3) points on the mean body."""
     centre = on_left(basemesh().template[EYE_VERTICES]).mean(0)
     uv = 0.5 + (on_left(points.reshape(-1, 3)) - centre)[:, :2] / 0.032
     y, x = np.ogrid[-16:16:64j, -16:16:64j]  # millimetres
-    iris = dice.choice([(70, 42, 25), (40, 26, 18), (75, 105, 130), (85, 100, 65)], [4, 3, 2, 1])
+    iris = rng.choice([(70, 42, 25), (40, 26, 18), (75, 105, 130), (85, 100, 65)], [4, 3, 2, 1])
     rings = np.array([(8, 8, 8), iris, (215, 208, 202)], np.uint8)
     return uv.reshape(*points.shape[:-1], 2), rings[np.digitize(np.hypot(x, y), (2, 5.8))]
 

@@ -13,7 +13,7 @@ from ..clothes.fabrics import with_detail
 from ..clothes.garments import Garment, read_garment, read_tag
 from ..common.geometry import smoothstep
 from ..common.pixels import noise, to_levels
-from ..common.rng import Dice
+from ..common.rng import Rng
 from .complexion import Traits
 
 _HAIR_COLOURS = {
@@ -39,21 +39,21 @@ _STYLES = {
 _TEXTURE_SIZE = 256
 
 
-def draw_hair_colour(dice: Dice, traits: Traits) -> Array:
+def draw_hair_colour(rng: Rng, traits: Traits) -> Array:
     fair = max(0.04, 1 - 2 * traits.skin_tone)
     weights = [4.5 - 3 * fair, 3, 3 * fair, 3 * fair, 0.7 * fair, 14 * traits.age**3, 0.15]
-    colour = np.array(dice.choice(list(_HAIR_COLOURS.values()), weights), np.float32)
-    return colour * dice.uniform(0.8, 1.2) * (1 + dice.rng.normal(0, 0.025, 3))
+    colour = np.array(rng.choice(list(_HAIR_COLOURS.values()), weights), np.float32)
+    return colour * rng.uniform(0.8, 1.2) * (1 + rng.numpy.normal(0, 0.025, 3))
 
 
 def draw_hair(
-    dice: Dice, library: Library, traits: Traits, procedural: float, hatted: bool
+    rng: Rng, library: Library, traits: Traits, procedural: float, hatted: bool
 ) -> Garment:
     """A style that suits the person, and fits under a hat if they wear one."""
-    long_allowed = dice.chance(0.12 if traits.male else 1)
-    short_allowed = traits.male or dice.chance(0.3)
+    long_allowed = rng.chance(0.12 if traits.male else 1)
+    short_allowed = traits.male or rng.chance(0.3)
 
-    solid_allowed = dice.chance(0.4)  # hair without loose strands looks like a helmet
+    solid_allowed = rng.chance(0.4)  # hair without loose strands looks like a helmet
 
     def load(path: Path) -> Garment | None:
         hair = read_garment(path, "hair")
@@ -68,24 +68,24 @@ def draw_hair(
 
     styles = {kind: weights[traits.male] for kind, weights in _STYLES.items()}
     styles |= {"afro": 0, "bun": 0} if hatted else {}
-    asset = None if dice.chance(procedural) else library.draw(dice, "hair", load)
-    return asset or draw_design(dice, library, dice.pick(styles))
+    asset = None if rng.chance(procedural) else library.draw(rng, "hair", load)
+    return asset or draw_design(rng, library, rng.pick(styles))
 
 
-def draw_facial_hair(dice: Dice, library: Library, traits: Traits) -> list[Garment]:
+def draw_facial_hair(rng: Rng, library: Library, traits: Traits) -> list[Garment]:
     def beard(path: Path) -> Garment | None:
         return read_garment(path, "beard") if read_tag(path).slot == "beard" else None
 
     found = [
-        library.draw(dice, kind, lambda path: read_garment(path, "lashes"))
+        library.draw(rng, kind, lambda path: read_garment(path, "lashes"))
         for kind in ("eyebrows", "eyelashes")
     ]
-    if traits.male and dice.chance(0.12):
-        found.append(library.draw(dice, "clothes", beard))
+    if traits.male and rng.chance(0.12):
+        found.append(library.draw(rng, "clothes", beard))
     return [each for each in found if each]
 
 
-def paint_hair(dice: Dice, library: Library, hair: Garment, colour: Array, skin: Array) -> Array:
+def paint_hair(rng: Rng, library: Library, hair: Garment, colour: Array, skin: Array) -> Array:
     """A texture of this (3,) colour. The (3,) colour of the skin shows through a buzz cut."""
     file, size = hair.material.texture_file if hair.material else None, _TEXTURE_SIZE
     if file is not None:
@@ -93,13 +93,13 @@ def paint_hair(dice: Dice, library: Library, hair: Garment, colour: Array, skin:
         own = read_texture(file, library.texture_size if hair.slot == "hair" else 128)
         return with_detail(tint, own, hair.fine.corner_values, 0.8)
     if hair.kind in ("buzzed", "afro"):
-        colour = colour + (hair.kind == "buzzed") * dice.uniform(0, 0.4) * (skin - colour)
-        return to_levels(colour * (1 + 0.16 * noise(dice, size, 110))[..., None])
+        colour = colour + (hair.kind == "buzzed") * rng.uniform(0, 0.4) * (skin - colour)
+        return to_levels(colour * (1 + 0.16 * noise(rng, size, 110))[..., None])
     rows = 30 if hair.kind == "curly" else 5
-    strands = 1 + 0.14 * noise(dice, size, 120, rows) + 0.12 * noise(dice, size, 24, rows)
+    strands = 1 + 0.14 * noise(rng, size, 120, rows) + 0.12 * noise(rng, size, 24, rows)
     if hair.material or hair.kind not in ("bob", "long", "curly"):
         return to_levels(colour * strands[..., None])
     down = np.linspace(0, 1, size)[:, None]
-    strands *= 1 + dice.peaked(0, 0.9) * smoothstep(0.4, 1, down)  # lighter ends
-    alpha = 255 * (noise(dice, size, 70, 2) > 7 * down - 6.2)
+    strands *= 1 + rng.peaked(0, 0.9) * smoothstep(0.4, 1, down)  # lighter ends
+    alpha = 255 * (noise(rng, size, 70, 2) > 7 * down - 6.2)
     return to_levels(np.dstack([colour * strands[..., None], alpha]))

@@ -18,15 +18,15 @@ from bodycast_core.records.parsing import Outfit
 from ..assets.images import read_heights, read_texture
 from ..assets.library import Library
 from ..body.anatomy import WAIST
-from ..body.base_body import Figure, Mannequin
+from ..body.base_body import BaseBody, PosedBaseBody
 from ..clothes.footwear import HEEL_RADIANS
 from ..clothes.outfits import Raised, Worn, draw_outfit
 from ..common.geometry import refine, smoothstep, vertex_normals
 from ..common.pixels import sample
-from ..common.rng import Dice
-from ..common.surfaces import Surface
-from ..settings import People, Settings
-from .appearance import Appearance, draw_finish, dressed
+from ..common.rng import Rng
+from ..common.surfaces import TexturedMesh
+from ..settings import PeopleSettings, Settings
+from .appearance import Appearance, draw_material, dressed
 from .complexion import Traits
 from .poses import draw_expression, draw_pose, hip_flexion, in_heels, with_limbs_clear
 
@@ -44,7 +44,7 @@ class Person:
     params: BodyParams
     vertices: Array  # (V, 3) of the bare body, in the world
     joints: Array  # (55, 3)
-    surfaces: list[Surface]
+    surfaces: list[TexturedMesh]
     attributes: Outfit
     cover: Array | None  # from `garment_cover`; None in a user's texture, which has no classes
 
@@ -62,15 +62,15 @@ class Person:
         )
 
 
-def draw_person(dice: Dice, library: Library, settings: Settings, mannequin: Mannequin) -> Person:
-    traits, shape = _draw_build(dice.fork("build"), settings.people, mannequin)
-    probe, normals = mannequin.probe(shape)
-    kind, pose = draw_pose(dice.fork("pose"), library, settings.pose, probe)
+def draw_person(rng: Rng, library: Library, settings: Settings, base_body: BaseBody) -> Person:
+    traits, shape = _draw_build(rng.fork("build"), settings.people, base_body)
+    probe, normals = base_body.probe(shape)
+    kind, pose = draw_pose(rng.fork("pose"), library, settings.pose, probe)
     pose = with_limbs_clear(
         probe, normals, replace(BodyParams.t_pose(), pose_rotvecs=pose)
     ).pose_rotvecs
-    strength = dice.uniform(*settings.people.expression)
-    expression = draw_expression(dice.fork("face"), mannequin.model, strength)
+    strength = rng.uniform(*settings.people.expression)
+    expression = draw_expression(rng.fork("face"), base_body.model, strength)
     at_pose = pose_body(probe, replace(BodyParams.t_pose(), pose_rotvecs=pose)).joints
     raised = Raised(
         legs=kind in ("inverted", "lying", "balancing")
@@ -79,20 +79,20 @@ def draw_person(dice: Dice, library: Library, settings: Settings, mannequin: Man
         or at_pose[_ELBOWS, 1].max() > at_pose[JOINT["spine3"], 1],
     )
     texture = None
-    if dice.chance(settings.people.user_textures):
-        texture = _user_texture(dice.fork("texture"), library)
+    if rng.chance(settings.people.user_textures):
+        texture = _user_texture(rng.fork("texture"), library)
     style, outfit = "texture", list[Worn]()
     if texture is None:
         style, outfit = draw_outfit(
-            dice.fork("outfit"), library, settings.clothes, traits.male, raised
+            rng.fork("outfit"), library, settings.clothes, traits.male, raised
         )
     if any(worn.garment.kind == "heel" for worn in outfit):
         pose = in_heels(pose, HEEL_RADIANS)
-    figure = mannequin.figure(BodyParams(pose, shape, expression, np.zeros(3)))
+    figure = base_body.figure(BodyParams(pose, shape, expression, np.zeros(3)))
     if texture is None:
-        look = dressed(dice, library, settings, mannequin, figure, traits, outfit)
+        look = dressed(rng, library, settings, base_body, figure, traits, outfit)
     else:
-        own = _in_texture(dice.fork("maps"), library, settings, mannequin, figure, texture)
+        own = _in_texture(rng.fork("maps"), library, settings, base_body, figure, texture)
         look = Appearance([own], {}, None)
     surfaces, body = look.surfaces, figure.body
     person = Person(traits, kind, style, figure.params, body.vertices, body.joints, *look)
@@ -107,9 +107,9 @@ def draw_person(dice: Dice, library: Library, settings: Settings, mannequin: Man
     return person
 
 
-def _draw_build(dice: Dice, settings: People, mannequin: Mannequin) -> tuple[Traits, Array]:
-    people, gender = population(), mannequin.model.gender
-    male = dice.chance(settings.male) if gender == "neutral" else gender == "male"
+def _draw_build(rng: Rng, settings: PeopleSettings, base_body: BaseBody) -> tuple[Traits, Array]:
+    people, gender = population(), base_body.model.gender
+    male = rng.chance(settings.male) if gender == "neutral" else gender == "male"
     ages = ((people.age - _YOUNG_ADULT) / (1 - _YOUNG_ADULT)).clip(0, 1)
     fitting = people.male == male
     ranges = settings.weight, settings.muscle, settings.age
@@ -121,16 +121,16 @@ def _draw_build(dice: Dice, settings: People, mannequin: Mannequin) -> tuple[Tra
     rows = np.flatnonzero(fitting)
     weights = np.interp(people.weight[rows], (0.6, 1.1), (1, 0.45))
     weights *= np.interp(people.muscle[rows], (0.6, 0.9), (1, 1.6))
-    row = dice.choice(rows.tolist(), weights.tolist())
+    row = rng.choice(rows.tolist(), weights.tolist())
     # Tone follows ancestry only loosely: the rank keeps every tone about equally common.
-    darkness = people.african + dice.fork("tones").rng.normal(0, 0.15, len(ages))
+    darkness = people.african + rng.fork("tones").numpy.normal(0, 0.15, len(ages))
     low, high = settings.skin_tone
     tone = low + (high - low) * (darkness < darkness[row]).mean()
     traits = Traits(male, *map(float, (ages[row], people.weight[row], people.muscle[row], tone)))
-    shape = people.shapes[row] + dice.rng.normal(0, 0.1, people.shapes.shape[1])
-    if not male and traits.age < 0.5 and dice.chance(settings.pregnant):
-        shape = shape + dice.uniform(0.5, 1) * _pregnancy()
-    return traits, mannequin.shape_like(shape)
+    shape = people.shapes[row] + rng.numpy.normal(0, 0.1, people.shapes.shape[1])
+    if not male and traits.age < 0.5 and rng.chance(settings.pregnant):
+        shape = shape + rng.uniform(0.5, 1) * _pregnancy()
+    return traits, base_body.shape_like(shape)
 
 
 @cache
@@ -144,26 +144,26 @@ def _pregnancy() -> Array:
     return np.linalg.solve(basis @ basis.T + 0.004 * np.eye(len(basis)), basis @ moved)
 
 
-def _user_texture(dice: Dice, library: Library) -> Array | None:
+def _user_texture(rng: Rng, library: Library) -> Array | None:
     def colours(path: Path) -> Array:  # too large and many to keep
         return read_texture.__wrapped__(path, 2 * library.texture_size)[..., :3]
 
-    return library.draw(dice, "textures", colours)
+    return library.draw(rng, "textures", colours)
 
 
 def _in_texture(
-    dice: Dice,
+    rng: Rng,
     library: Library,
     settings: Settings,
-    mannequin: Mannequin,
-    figure: Figure,
+    base_body: BaseBody,
+    figure: PosedBaseBody,
     texture: Array,
-) -> Surface:
+) -> TexturedMesh:
     """The body in a texture of the user's, and one of their displacement maps."""
-    size, model = 2 * library.texture_size, mannequin.model
+    size, model = 2 * library.texture_size, base_body.model
     vertices, faces = figure.body.vertices, model.faces
-    corner_uv = model.uv[model.uv_faces] if len(model.uv_faces) else mannequin.skin_uv
-    heights = library.draw(dice, "displacements", lambda path: read_heights(path, size))
+    corner_uv = model.uv[model.uv_faces] if len(model.uv_faces) else base_body.skin_uv
+    heights = library.draw(rng, "displacements", lambda path: read_heights(path, size))
     if heights is not None:
         fine = refine(model.template, faces, corner_uv, _DISPLACED_EDGE_METRES)
         vertices = fine.curved(vertices, vertex_normals(vertices, faces))
@@ -174,4 +174,4 @@ def _in_texture(
             faces.ravel(), None, len(vertices)
         ).clip(1)
         vertices = vertices + vertex_normals(vertices, faces) * lift[:, None]
-    return Surface("body", vertices, faces, corner_uv, draw_finish(dice, settings, texture))
+    return TexturedMesh("body", vertices, faces, corner_uv, draw_material(rng, settings, texture))

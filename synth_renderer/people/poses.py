@@ -22,8 +22,8 @@ from bodycast_core.motion.clip import mirror
 from ..assets.library import Library
 from ..body.anatomy import limb_joints
 from ..common.geometry import turn
-from ..common.rng import Dice
-from ..settings import Pose
+from ..common.rng import Rng
+from ..settings import PoseSettings
 from . import stances
 
 _FRAMES_KEPT = 300  # of each clip, evenly spaced
@@ -34,47 +34,49 @@ _TRUNK = [
 ]
 
 
-def draw_pose(dice: Dice, library: Library, settings: Pose, body: BodyModel) -> tuple[str, Array]:
+def draw_pose(
+    rng: Rng, library: Library, settings: PoseSettings, body: BodyModel
+) -> tuple[str, Array]:
     """Its kind and (55, 3) rotation vectors, facing +z. `body` has the person's shape."""
-    kind = dice.pick(settings.kinds)
+    kind = rng.pick(settings.kinds)
     pose = None
     if kind in ("motion", "lying", "inverted"):
-        pose = _captured(dice, library, dice.chance(settings.upright))
+        pose = _captured(rng, library, rng.chance(settings.upright))
     elif kind == "a_pose":
-        pose = stances.a_pose(dice, np.radians(dice.uniform(*settings.a_pose_arm_degrees)))
+        pose = stances.a_pose(rng, np.radians(rng.uniform(*settings.a_pose_arm_degrees)))
     elif kind == "sitting":
-        pose = stances.sitting(dice, body)
+        pose = stances.sitting(rng, body)
     elif kind == "balancing":
-        pose = stances.balancing(dice)
+        pose = stances.balancing(rng)
     if pose is None:
-        kind, pose = kind.replace("motion", "standing"), stances.standing(dice, body)
+        kind, pose = kind.replace("motion", "standing"), stances.standing(rng, body)
     if kind == "inverted":
-        _onto_hands(dice, pose)
+        _onto_hands(rng, pose)
     elif kind == "lying":  # across the view, on the back, a side or the front
-        roll = dice.choice([0, 1, 2, 3], [4, 1.5, 1.5, 1.5]) * np.pi / 2 + dice.uniform(-0.3, 0.3)
+        roll = rng.choice([0, 1, 2, 3], [4, 1.5, 1.5, 1.5]) * np.pi / 2 + rng.uniform(-0.3, 0.3)
         pose[0] = matrices_to_rotvecs(turn(_Z, np.pi / 2) @ turn(_Y, np.pi / 2 + roll))
-    pose[HAND_JOINTS["left"]] = _hand(dice, calm=kind == "a_pose")
-    pose[HAND_JOINTS["right"]] = mirror_rotvecs(_hand(dice, calm=kind == "a_pose"))
-    pose[[JOINT["left_eye_smplhf"], JOINT["right_eye_smplhf"]]] = dice.rng.normal(
+    pose[HAND_JOINTS["left"]] = _hand(rng, calm=kind == "a_pose")
+    pose[HAND_JOINTS["right"]] = mirror_rotvecs(_hand(rng, calm=kind == "a_pose"))
+    pose[[JOINT["left_eye_smplhf"], JOINT["right_eye_smplhf"]]] = rng.numpy.normal(
         0, (0.06, 0.14, 0)
     )
-    pose[JOINT["jaw"], _X] = dice.uniform(0, 0.08) * dice.chance(0.25)
-    return kind, mirror(pose) if dice.chance(0.5) else pose
+    pose[JOINT["jaw"], _X] = rng.uniform(0, 0.08) * rng.chance(0.25)
+    return kind, mirror(pose) if rng.chance(0.5) else pose
 
 
-def draw_expression(dice: Dice, model: BodyModel, strength: float) -> Array:
+def draw_expression(rng: Rng, model: BodyModel, strength: float) -> Array:
     names = model.expression_names
     if model.kind != "open":  # SMPL-X's components are standard normal over faces
-        return strength * dice.rng.standard_normal(len(names)) * (np.arange(len(names)) < 10)
+        return strength * rng.numpy.standard_normal(len(names)) * (np.arange(len(names)) < 10)
     smile = {"mouthSmile": 0.9, "cheekSquint": 0.5, "eyeSquint": 0.3, "mouthUpperUp": 0.1}
     frown = {"browDown": 0.7, "mouthFrown": 0.5, "eyeSquint": 0.4, "mouthPress": 0.3}
     surprise = {"browInnerUp": 0.8, "browOuterUp": 0.7, "eyeWide": 0.6, "jawOpen": 0.2}
     speech = {"jawOpen": 0.2, "mouthFunnel": 0.4, "mouthPucker": 0.3}
-    mood = dice.choice(
+    mood = rng.choice(
         [smile, frown, surprise, speech, {"eyeBlink": 1.0}, {}], [5, 1, 1, 1, 0.5, 3]
     )
     values = [mood.get(name.removesuffix("Left").removesuffix("Right"), 0) for name in names]
-    return strength * np.array(values) * dice.rng.uniform(0.75, 1, len(names))
+    return strength * np.array(values) * rng.numpy.uniform(0.75, 1, len(names))
 
 
 def hip_flexion(pose_rotvecs: Array) -> float:
@@ -139,22 +141,22 @@ def _read_clip(path: Path) -> tuple[Array, Array]:
     return poses.astype(np.float32), trunk & thighs & shins
 
 
-def _captured(dice: Dice, library: Library, upright: bool) -> Array | None:
+def _captured(rng: Rng, library: Library, upright: bool) -> Array | None:
     def frames(path: Path) -> Array | None:
         poses, is_upright = _read_clip(path)
         return poses if not upright else poses[is_upright] if is_upright.any() else None
 
-    poses = library.draw(dice, "motion", frames)
+    poses = library.draw(rng, "motion", frames)
     if poses is None:
         return None
     pose = np.zeros((JOINT_COUNT, 3))
-    pose[:BODY_JOINT_COUNT] = poses[dice.integer(0, len(poses) - 1)]
+    pose[:BODY_JOINT_COUNT] = poses[rng.integer(0, len(poses) - 1)]
     return pose
 
 
-def _onto_hands(dice: Dice, pose: Array) -> None:
+def _onto_hands(rng: Rng, pose: Array) -> None:
     """Turn a pose into a handstand, or a moment of a cartwheel."""
-    pose[0] = matrices_to_rotvecs(turn(_Z, np.pi + dice.peaked(-0.7, 0.7)))
+    pose[0] = matrices_to_rotvecs(turn(_Z, np.pi + rng.peaked(-0.7, 0.7)))
     for side, sign in (("left", 1), ("right", -1)):
         shoulder, elbow, _ = limb_joints("arm", side)
         pose[[PARENTS[shoulder], shoulder, elbow]] = np.outer((0.35, 1, 0), (0, 0, sign))
@@ -169,11 +171,11 @@ def in_heels(pose_rotvecs: Array, radians: float) -> Array:
     return pose
 
 
-def _hand(dice: Dice, calm: bool) -> Array:
+def _hand(rng: Rng, calm: bool) -> Array:
     relaxed, flat, grip, fist = ([level] * 5 for level in (0.24, 0.04, 0.55, 0.9))
     pointing, victory = [0.05, 0.85, 0.9, 0.9, 0.6], [0.03, 0.03, 0.9, 0.9, 0.7]
     weights = [3, 1, 0, 0, 0, 0] if calm else [10, 2, 3, 2, 0.6, 0.3]
-    curls = np.array(dice.choice([relaxed, flat, grip, fist, pointing, victory], weights))
-    curls = (curls + dice.uniform(-0.08, 0.08) + dice.rng.normal(0, 0.04, 5)).clip(0, 1)
-    spread = dice.uniform(0, 0.7) * (1 - curls.mean())
-    return left_hand(curls, spread, min(1, curls[-1] + dice.uniform(0, 0.25)))
+    curls = np.array(rng.choice([relaxed, flat, grip, fist, pointing, victory], weights))
+    curls = (curls + rng.uniform(-0.08, 0.08) + rng.numpy.normal(0, 0.04, 5)).clip(0, 1)
+    spread = rng.uniform(0, 0.7) * (1 - curls.mean())
+    return left_hand(curls, spread, min(1, curls[-1] + rng.uniform(0, 0.25)))

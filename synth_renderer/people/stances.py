@@ -17,7 +17,7 @@ from bodycast_core.geometry.rotations import (
 
 from ..body.anatomy import limb_joints
 from ..common.geometry import turn
-from ..common.rng import Dice
+from ..common.rng import Rng
 
 _X, _Y, _Z = range(3)
 _HIP_RANGE = (1.9, 1.1, 0.5)  # radians forward, sideways and backward
@@ -38,9 +38,9 @@ _GESTURES = {
 _GESTURE_WEIGHTS = (3, 3, 1.5, 2.5, 1.2, 0.8, 0.7, 0.5)
 
 
-def _at_ease(dice: Dice, jitter: float) -> Array:
+def _at_ease(rng: Rng, jitter: float) -> Array:
     pose = np.zeros((JOINT_COUNT, 3))
-    pose[1:BODY_JOINT_COUNT] = dice.rng.normal(0, jitter, (BODY_JOINT_COUNT - 1, 3))
+    pose[1:BODY_JOINT_COUNT] = rng.numpy.normal(0, jitter, (BODY_JOINT_COUNT - 1, 3))
     for name in ("knee", "elbow", "foot"):  # hinges
         pose[[JOINT[f"left_{name}"], JOINT[f"right_{name}"]]] = 0
     return pose
@@ -67,106 +67,106 @@ def _place_leg(
     pose[limb_joints("leg", side)] = rotvecs if side == "left" else mirror_rotvecs(rotvecs)
 
 
-def a_pose(dice: Dice, arms_out: float) -> Array:
-    pose, apart = _at_ease(dice, 0.02), dice.uniform(0, 0.1)
+def a_pose(rng: Rng, arms_out: float) -> Array:
+    pose, apart = _at_ease(rng, 0.02), rng.uniform(0, 0.1)
     for side in HAND_JOINTS:
-        _hang_arm(pose, side, arms_out + dice.uniform(-0.04, 0.04), 0, dice.uniform(0.05, 0.35))
-        _place_leg(pose, side, apart, 0, dice.uniform(0, 0.05), dice.uniform(0, 0.25))
+        _hang_arm(pose, side, arms_out + rng.uniform(-0.04, 0.04), 0, rng.uniform(0.05, 0.35))
+        _place_leg(pose, side, apart, 0, rng.uniform(0, 0.05), rng.uniform(0, 0.25))
     return pose
 
 
-def standing(dice: Dice, body: BodyModel) -> Array:
+def standing(rng: Rng, body: BodyModel) -> Array:
     """Standing with the weight on both legs or on the right one, or walking."""
-    pose = _at_ease(dice, 0.035)
-    pose[JOINT["head"]] = dice.rng.normal((0.04, 0, 0), (0.08, 0.2, 0.05))
+    pose = _at_ease(rng, 0.035)
+    pose[JOINT["head"]] = rng.numpy.normal((0.04, 0, 0), (0.08, 0.2, 0.05))
     pose[JOINT["neck"]] = 0.7 * pose[JOINT["head"]]
-    stance = dice.choice(["square", "resting", "walking"], [3, 4, 3])
-    stride = dice.uniform(0.05, 0.4) * (stance == "walking")
-    apart, toes = dice.uniform(-0.04, 0.09), dice.uniform(0, 0.3)
+    stance = rng.choice(["square", "resting", "walking"], [3, 4, 3])
+    stride = rng.uniform(0.05, 0.4) * (stance == "walking")
+    apart, toes = rng.uniform(-0.04, 0.09), rng.uniform(0, 0.3)
     if stance == "square":
         for side in HAND_JOINTS:
-            _place_leg(pose, side, apart, 0, dice.uniform(0, 0.06), toes)
+            _place_leg(pose, side, apart, 0, rng.uniform(0, 0.06), toes)
     elif stance == "resting":
-        bend, tilt = dice.uniform(0.1, 0.5), dice.uniform(0.02, 0.1)
+        bend, tilt = rng.uniform(0.1, 0.5), rng.uniform(0.02, 0.1)
         pose[0, _Z] = -tilt
         pose[[JOINT["spine1"], JOINT["spine2"]], _Z] += 0.65 * tilt
         _place_leg(
-            pose, "left", apart + 1.6 * tilt, bend * dice.uniform(0.3, 0.7), bend, 1.6 * toes
+            pose, "left", apart + 1.6 * tilt, bend * rng.uniform(0.3, 0.7), bend, 1.6 * toes
         )
         _place_leg(pose, "right", -0.04 - tilt, 0, 0.02, toes)
     else:
-        _place_leg(pose, "left", -0.03, stride + 0.05, dice.uniform(0.05, 0.2), 0.4 * toes)
+        _place_leg(pose, "left", -0.03, stride + 0.05, rng.uniform(0.05, 0.2), 0.4 * toes)
         _place_leg(
             pose,
             "right",
             -0.03,
             0.1 - 0.8 * stride,
-            dice.uniform(0.7, 1) - 1.4 * stride,
+            rng.uniform(0.7, 1) - 1.4 * stride,
             0.4 * toes,
         )
-    _gesture(dice, pose, body, stride)
+    _gesture(rng, pose, body, stride)
     return pose
 
 
-def sitting(dice: Dice, body: BodyModel) -> Array:
+def sitting(rng: Rng, body: BodyModel) -> Array:
     """On a seat of any height, leaning back or forward."""
-    pose, thighs = _at_ease(dice, 0.05), dice.uniform(1.1, 1.65)
-    pose[0, _X] = lean = dice.uniform(-0.35, 0.05)
-    pose[_SPINE, _X] += dice.uniform(0, 0.25)
+    pose, thighs = _at_ease(rng, 0.05), rng.uniform(1.1, 1.65)
+    pose[0, _X] = lean = rng.uniform(-0.35, 0.05)
+    pose[_SPINE, _X] += rng.uniform(0, 0.25)
     for side in HAND_JOINTS:
-        forward, bend = thighs + lean + dice.uniform(-0.1, 0.1), thighs + dice.uniform(-0.8, 0.4)
+        forward, bend = thighs + lean + rng.uniform(-0.1, 0.1), thighs + rng.uniform(-0.8, 0.4)
         _place_leg(
             pose,
             side,
-            dice.peaked(-0.12, 0.35, peak=-0.03),
+            rng.peaked(-0.12, 0.35, peak=-0.03),
             forward,
             bend,
-            dice.uniform(-0.1, 0.3),
+            rng.uniform(-0.1, 0.3),
         )
-        pose[JOINT[f"{side}_ankle"]] = dice.rng.normal(0, (0.2, 0.1, 0.05))
-    _gesture(dice, pose, body, 0, reaching=[1, 3, 8])
+        pose[JOINT[f"{side}_ankle"]] = rng.numpy.normal(0, (0.2, 0.1, 0.05))
+    _gesture(rng, pose, body, 0, reaching=[1, 3, 8])
     return pose
 
 
-def balancing(dice: Dice) -> Array:
+def balancing(rng: Rng) -> Array:
     """The left leg lifted any way, the trunk leaning against it, and the arms anywhere."""
-    pose, way, lift = _at_ease(dice, 0.07), dice.uniform(-0.3, np.pi + 0.2), dice.uniform(0.3, 1.7)
-    lean = dice.peaked(0, 1.4) * (0.35 + 0.65 * way / np.pi) + 0.5 * max(lift - 1, 0) * way / np.pi
-    toward = way + dice.uniform(-0.6, 0.6)  # the leg goes forward at 0, and backward at π
+    pose, way, lift = _at_ease(rng, 0.07), rng.uniform(-0.3, np.pi + 0.2), rng.uniform(0.3, 1.7)
+    lean = rng.peaked(0, 1.4) * (0.35 + 0.65 * way / np.pi) + 0.5 * max(lift - 1, 0) * way / np.pi
+    toward = way + rng.uniform(-0.6, 0.6)  # the leg goes forward at 0, and backward at π
     pose[0] = lean * np.array([-np.cos(toward), 0, np.sin(toward)])
-    pose[_SPINE] += dice.rng.normal(0, (0.1, 0.1, 0.08))
+    pose[_SPINE] += rng.numpy.normal(0, (0.1, 0.1, 0.08))
     upright = rotvecs_to_matrices(pose[0]).T
-    soft = dice.peaked(0, 1.2)
-    _place_leg(pose, "right", dice.uniform(-0.1, 0.1), soft / 2, soft, dice.uniform(0, 0.4))
+    soft = rng.peaked(0, 1.2)
+    _place_leg(pose, "right", rng.uniform(-0.1, 0.1), soft / 2, soft, rng.uniform(0, 0.4))
     hip = JOINT["right_hip"]
     pose[hip] = matrices_to_rotvecs(upright @ rotvecs_to_matrices(pose[hip]))
     lift = min(lift, float(np.interp(way, (0, np.pi / 2, np.pi), _HIP_RANGE)))
     swing = rotvecs_to_matrices(lift * np.array([-np.cos(way), 0, np.sin(way)]))
-    pose[JOINT["left_hip"]] = matrices_to_rotvecs(swing @ turn(_Y, dice.uniform(-0.3, 0.7)))
-    pose[JOINT["left_knee"], _X] = dice.choice([dice.uniform(0, 0.4), dice.uniform(0.4, 2.2)])
-    pose[JOINT["left_ankle"], _X] = dice.uniform(-0.2, 0.7)
+    pose[JOINT["left_hip"]] = matrices_to_rotvecs(swing @ turn(_Y, rng.uniform(-0.3, 0.7)))
+    pose[JOINT["left_knee"], _X] = rng.choice([rng.uniform(0, 0.4), rng.uniform(0.4, 2.2)])
+    pose[JOINT["left_ankle"], _X] = rng.uniform(-0.2, 0.7)
     for side in HAND_JOINTS:
-        _hang_arm(pose, side, dice.uniform(0.1, 2.2), dice.uniform(-0.6, 1.6), dice.peaked(0, 2.2))
+        _hang_arm(pose, side, rng.uniform(0.1, 2.2), rng.uniform(-0.6, 1.6), rng.peaked(0, 2.2))
     return pose
 
 
 def _gesture(
-    dice: Dice, pose: Array, body: BodyModel, stride: float, reaching: Sequence[float] = (4, 3, 3)
+    rng: Rng, pose: Array, body: BodyModel, stride: float, reaching: Sequence[float] = (4, 3, 3)
 ) -> None:
     """Place the arms. `reaching` weighs how many of them do more than hang or swing."""
-    gestures = [dice.choice(list(_GESTURES), _GESTURE_WEIGHTS) for _ in HAND_JOINTS]
-    gesturing = dice.choice([0, 1, 2], reaching)
-    gestures[1] = gestures[0] if dice.chance(0.7) and gestures[0] != "across" else gestures[1]
-    for index, side in enumerate(dice.shuffled(list(HAND_JOINTS))):
+    gestures = [rng.choice(list(_GESTURES), _GESTURE_WEIGHTS) for _ in HAND_JOINTS]
+    gesturing = rng.choice([0, 1, 2], reaching)
+    gestures[1] = gestures[0] if rng.chance(0.7) and gestures[0] != "across" else gestures[1]
+    for index, side in enumerate(rng.shuffled(list(HAND_JOINTS))):
         if index < gesturing:
-            _reach(dice, pose, body, side, *_GESTURES[gestures[index]])
+            _reach(rng, pose, body, side, *_GESTURES[gestures[index]])
         else:
-            swing = stride * (-0.9 if side == "left" else 0.7) + dice.uniform(-0.15, 0.05)
-            _hang_arm(pose, side, dice.uniform(0.06, 0.2), swing, dice.uniform(0.12, 0.55))
+            swing = stride * (-0.9 if side == "left" else 0.7) + rng.uniform(-0.15, 0.05)
+            _hang_arm(pose, side, rng.uniform(0.06, 0.2), swing, rng.uniform(0.12, 0.55))
 
 
 def _reach(
-    dice: Dice, pose: Array, body: BodyModel, side: str, wrist_at: tuple, elbow_toward: tuple
+    rng: Rng, pose: Array, body: BodyModel, side: str, wrist_at: tuple, elbow_toward: tuple
 ) -> None:
     """Two-bone inverse kinematics, for an arm that lies along x in the T-pose."""
     sign = 1 if side == "left" else -1
@@ -174,7 +174,7 @@ def _reach(
     pose[PARENTS[shoulder], _Z] -= np.interp(wrist_at[_Y], (0.4, 1.4), (0.27, 0.08)) * sign
     joints = pose_body(body, replace(BodyParams.t_pose(), pose_rotvecs=pose)).joints
     upper, lower = np.linalg.norm(joints[[elbow, wrist]] - joints[[shoulder, elbow]], axis=1)
-    place = (wrist_at + dice.rng.normal(0, 0.04, 3)) * (sign, 1, 1)
+    place = (wrist_at + rng.numpy.normal(0, 0.04, 3)) * (sign, 1, 1)
     line = joints[0] + place * (joints[shoulder, _Y] - joints[0, _Y]) - joints[shoulder]
     distance = np.clip(np.linalg.norm(line), 0.35 * (upper + lower), 0.98 * (upper + lower))
     line, pole = unit(line), np.multiply(elbow_toward, (sign, 1, 1))
@@ -188,4 +188,4 @@ def _reach(
     above = global_rotations(rotvecs_to_matrices(pose))[PARENTS[shoulder]]
     pose[shoulder] = matrices_to_rotvecs(above.T @ frame)
     pose[elbow] = (0, -sign * np.arccos((forearm @ upper_arm).clip(-1, 1)), 0)
-    pose[wrist] = dice.rng.normal(0, (0.3, 0.12, 0.2))
+    pose[wrist] = rng.numpy.normal(0, (0.3, 0.12, 0.2))

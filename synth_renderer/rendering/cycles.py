@@ -27,7 +27,7 @@ _BOX_MARGIN_PIXELS = 4
 _BOX_PIXELS, _SHARES_OF_PATHS = (85_000, 250_000), (1, 0.75, 0.5)
 
 
-class Studio:
+class CyclesRenderer:
     """Owns this process's Blender data: it empties the file, and again after each sample."""
 
     def __init__(

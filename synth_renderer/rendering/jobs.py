@@ -17,19 +17,19 @@ from ..assets.exif import with_focal_length
 from ..assets.images import encode_jpeg, read_photo
 from ..plan import Plan
 from ..sampling import Sampler
-from .cycles import Studio
+from .cycles import CyclesRenderer
 from .labels import truth
-from .tone_mapping import develop, expose
+from .tone_mapping import auto_exposure, tone_map
 
 _FOCAL_TOLERANCE = 0.005  # EXIF holds whole millimetres; a worse match is left out
 _THUMBNAIL_PIXELS = 256
 
 
-class Jobs:
+class RenderJobs:
     def __init__(self, plan: Plan, device: str, threads: int) -> None:
         self._scratch = Path(bpy.app.tempdir)
         self.sampler = Sampler(plan)
-        self.studio = Studio(plan.settings.photo.samples, self._scratch, device, threads)
+        self.renderer = CyclesRenderer(plan.settings.photo.samples, self._scratch, device, threads)
 
     def answer(self, job: dict[str, Any]) -> dict[str, Any]:
         """Files go in and out as base64."""
@@ -41,15 +41,15 @@ class Jobs:
             "photo": b64encode(photo).decode(),
             "truth": b64encode(labels).decode(),
             "broken": self.sampler.broken,
-            "engine": self.studio.description,
+            "engine": self.renderer.description,
         }
 
     def sample_files(self, split: str, index: int, dataset: str) -> tuple[bytes, bytes]:
         """The JPEG and the .npz. `dataset` is the digest that ties a sample to its plan."""
         sample = self.sampler.draw(split, index)
-        labels = truth(sample, self.sampler.mannequin) | {"dataset": np.array(dataset)}
-        layers = self.studio.photograph(sample)
-        picture = develop(sample, *layers, expose(sample, *layers, labels))
+        labels = truth(sample, self.sampler.base_body) | {"dataset": np.array(dataset)}
+        layers = self.renderer.photograph(sample)
+        picture = tone_map(sample, *layers, auto_exposure(sample, *layers, labels))
         jpeg = encode_jpeg(picture, self.sampler.plan.settings.photo.jpeg_quality, self._scratch)
         focal_mm = _exif_focal_mm(sample.view.camera)
         return with_focal_length(jpeg, focal_mm) if focal_mm else jpeg, _npz(labels)

@@ -20,12 +20,12 @@ from bodycast_core.measurements import measure
 from bodycast_core.records.parsing import UNLABELLED, Label
 
 from ..body.anatomy import SKIN_COUNT
-from ..body.base_body import Mannequin
+from ..body.base_body import BaseBody
 from ..common.geometry import dot, face_normals, normalized, vertex_normals
 from ..common.pixels import sample as sample_texture
 from ..common.pixels import to_levels
 from ..common.rasterizer import Fragments, nearest, rasterize
-from ..common.surfaces import Surface
+from ..common.surfaces import TexturedMesh
 from ..sampling import Sample
 
 OUTSIDE, HIDDEN, VISIBLE = 0, 1, 2  # as COCO's
@@ -47,12 +47,12 @@ _DEEPEST_JOINT_METRES, _DEEPEST_LANDMARK_METRES = 0.35, 0.025  # behind the skin
 class _Hits:
     """Where the pixels' rays meet the solid parts of one surface."""
 
-    surface: Surface
+    surface: TexturedMesh
     vertices_camera: Array
     fragments: Fragments
 
 
-def surface_maps(groups: list[list[Surface]], camera: Camera) -> dict[str, Array]:
+def surface_maps(groups: list[list[TexturedMesh]], camera: Camera) -> dict[str, Array]:
     """The masks, and the front and back maps of the first group, where it is in view."""
     width, height = camera.image_size
     count = width * height
@@ -90,18 +90,18 @@ def surface_maps(groups: list[list[Surface]], camera: Camera) -> dict[str, Array
             normal[found.pixel] = to_levels(127.5 + 127.5 * sign * toward * _IMAGE_AXES)
             albedo[found.pixel] = to_levels(_texels(each.surface, found)[:, :3])
             parsing[found.pixel] = each.surface.label
-            roughness[found.pixel] = round(255 * each.surface.finish.roughness)
+            roughness[found.pixel] = round(255 * each.surface.material.roughness)
         maps |= {f"depth_{side}": steps, f"normal_{side}": normal, f"albedo_{side}": albedo}
         maps |= {f"parsing_{side}": parsing, f"roughness_{side}": roughness}
     return {name: flat.reshape(height, width, *flat.shape[1:]) for name, flat in maps.items()}
 
 
-def truth(sample: Sample, mannequin: Mannequin) -> dict[str, Array]:
-    camera, person, model = sample.view.camera, sample.person, mannequin.model
+def truth(sample: Sample, base_body: BaseBody) -> dict[str, Array]:
+    camera, person, model = sample.view.camera, sample.person, base_body.model
     labels = surface_maps(sample.groups, camera)
     vertices = transform(camera.camera_from_world, person.vertices)
     cover = np.zeros(SKIN_COUNT, np.uint16) if person.cover is None else person.cover
-    labels |= _body_maps(vertices, mannequin, camera, cover)
+    labels |= _body_maps(vertices, base_body, camera, cover)
     if person.cover is None:
         for side in ("front", "back"):
             labels[f"parsing_{side}"][labels["mask"] == PERSON] = UNLABELLED
@@ -109,7 +109,7 @@ def truth(sample: Sample, mannequin: Mannequin) -> dict[str, Array]:
     joints_pixels = _with_visibility(
         joints, labels, camera, _DEEPEST_JOINT_METRES, _adjacent_parts()
     )
-    face = vertices[[mannequin.landmarks[name] for name in _FACE_KEYPOINTS]]
+    face = vertices[[base_body.landmarks[name] for name in _FACE_KEYPOINTS]]
     face_pixels = _with_visibility(face, labels, camera, _DEEPEST_LANDMARK_METRES)
     measurements = asdict(measure(model, person.params.shape))
     right, down, forward = camera.camera_from_world[:3, 1]  # the world's up
@@ -142,18 +142,18 @@ def truth(sample: Sample, mannequin: Mannequin) -> dict[str, Array]:
     return labels | {name: np.asarray(value) for name, value in values.items()}
 
 
-def _intersect(surface: Surface, camera: Camera) -> _Hits:
+def _intersect(surface: TexturedMesh, camera: Camera) -> _Hits:
     vertices = transform(camera.camera_from_world, surface.vertices)
     fragments = rasterize(vertices, surface.faces, camera.intrinsics, camera.image_size)
-    if surface.finish.cut_out:
+    if surface.material.cut_out:
         u, v = fragments.at_corners(surface.corner_uv).T
-        alpha = sample_texture(surface.finish.texture[..., 3:], u, v)[:, 0]
+        alpha = sample_texture(surface.material.texture[..., 3:], u, v)[:, 0]
         fragments = fragments.take(np.flatnonzero(alpha > 127.5))
     return _Hits(surface, vertices, fragments)
 
 
-def _texels(surface: Surface, fragments: Fragments) -> Array:
-    return sample_texture(surface.finish.texture, *fragments.at_corners(surface.corner_uv).T)
+def _texels(surface: TexturedMesh, fragments: Fragments) -> Array:
+    return sample_texture(surface.material.texture, *fragments.at_corners(surface.corner_uv).T)
 
 
 def _normals_toward_camera(hits: _Hits, fragments: Fragments, at_vertices: Array) -> Array:
@@ -169,14 +169,14 @@ def _normals_toward_camera(hits: _Hits, fragments: Fragments, at_vertices: Array
 
 
 def _body_maps(
-    vertices_camera: Array, mannequin: Mannequin, camera: Camera, cover: Array
+    vertices_camera: Array, base_body: BaseBody, camera: Camera, cover: Array
 ) -> dict[str, Array]:
     """The nearest point of the bare body on each ray, whatever lies in front of it."""
-    (width, height), model = camera.image_size, mannequin.model
+    (width, height), model = camera.image_size, base_body.model
     fragments = rasterize(vertices_camera, model.faces, camera.intrinsics, camera.image_size)
     chosen = nearest(fragments.pixel, fragments.depth, width * height)
     found = fragments.take(chosen[chosen >= 0])
-    on_open = mannequin.on_open.interpolate(open_body().template)
+    on_open = base_body.on_open.interpolate(open_body().template)
     coordinates = np.zeros((height * width, 3), np.int16)
     coordinates[found.pixel] = np.rint(1000 * found.at_vertices(on_open, model.faces))
     corner = model.faces[found.face, found.barycentric.argmax(1)]
@@ -185,7 +185,7 @@ def _body_maps(
     depth = np.zeros(height * width, np.uint32)
     depth[found.pixel] = np.rint(found.depth / DEPTH_STEP_METRES)
     covers = np.zeros(height * width, np.uint16)
-    covers[found.pixel] = np.append(cover, 0).take(mannequin.open_vertices[corner], mode="clip")
+    covers[found.pixel] = np.append(cover, 0).take(base_body.open_vertices[corner], mode="clip")
     return {
         "body_cover": covers.reshape(height, width),
         "body_coordinates": coordinates.reshape(height, width, 3),

@@ -15,7 +15,7 @@ from bodycast_core.geometry.rotations import rotation_between
 
 from ..common.geometry import turn
 from ..common.pixels import decode, shrink
-from ..common.surfaces import Finish, Surface
+from ..common.surfaces import SurfaceMaterial, TexturedMesh
 from ..sampling import Sample
 from ..stage.backdrop import Panel
 from ..stage.lighting import SKY_WIDTH, Lamp
@@ -25,12 +25,12 @@ _QUAD_UV = np.array([[(0, 0), (1, 0), (1, 1), (0, 1)]])
 
 
 @dataclass(frozen=True)
-class Staged:
+class BuiltScene:
     foreground: list[Object]
     backdrop: list[Object]
 
 
-def stage(sample: Sample, scene: Scene, collection: Collection, detailed: bool) -> Staged:
+def stage(sample: Sample, scene: Scene, collection: Collection, detailed: bool) -> BuiltScene:
     """Without detail the panels are plain and the sky is small: enough to light the scene."""
     camera = build_camera("Sample camera", sample.view.camera, collection)
     camera.data.clip_start, camera.data.clip_end = 0.02, 2000
@@ -51,7 +51,7 @@ def stage(sample: Sample, scene: Scene, collection: Collection, detailed: bool) 
         if id(panel.tile) not in materials:
             materials[id(panel.tile)] = _panel_material(panel, detailed)
     backdrop = [_panel(each, materials[id(each.tile)], collection) for each in sample.backdrop]
-    return Staged(foreground, backdrop)
+    return BuiltScene(foreground, backdrop)
 
 
 def mean_colour(tile: Array) -> Array:
@@ -59,26 +59,26 @@ def mean_colour(tile: Array) -> Array:
     return decode(tile[::5, ::5]).mean((0, 1)).clip(1e-3)
 
 
-def _material(name: str, finish: Finish) -> Material:
-    image = build_image(name, finish.texture)
+def _material(name: str, source: SurfaceMaterial) -> Material:
+    image = build_image(name, source.texture)
     material = build_material(
-        name, texture=image, roughness=finish.roughness, specular=finish.specular
+        name, texture=image, roughness=source.roughness, specular=source.specular
     )
-    if finish.cut_out:
+    if source.cut_out:
         cut_out(material)
     return material
 
 
-def _surface(surface: Surface, collection: Collection) -> Object:
+def _surface(surface: TexturedMesh, collection: Collection) -> Object:
     name = surface.name.title()
     mesh = build_mesh(name, surface.vertices, surface.faces, surface.corner_uv)
-    mesh.materials.append(_material(name, surface.finish))
+    mesh.materials.append(_material(name, surface.material))
     return add_object(name, mesh, collection)
 
 
 def _panel_material(panel: Panel, detailed: bool) -> Material:
     if detailed:
-        return _material("Panel", Finish(panel.tile, 1, 0))
+        return _material("Panel", SurfaceMaterial(panel.tile, 1, 0))
     return build_material("Panel", tuple(mean_colour(panel.tile)), roughness=1, specular=0)
 
 

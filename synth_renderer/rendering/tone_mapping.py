@@ -13,17 +13,17 @@ _SHOULDER = 0.6  # radiance above this is squeezed toward white
 _BRIGHTEST_PERSON, _BRIGHTEST_BACKGROUND = 0.9, 0.75
 
 
-def expose(
+def auto_exposure(
     sample: Sample, foreground: Array, background: Array, labels: dict[str, Array]
 ) -> Array:
-    """The (3,) gain of each colour, for the images that `develop` takes."""
+    """The (3,) gain of each colour, for the images that `tone_map` takes."""
     look, lighting = sample.look, sample.lighting
     gain = _metered(foreground, None if lighting.photo is not None else background, labels)
     balance = lighting.colour**-look.white_balance
     return (balance * gain * 2**look.exposure_stops).astype(np.float32)
 
 
-def develop(sample: Sample, foreground: Array, background: Array, gain: Array) -> Array:
+def tone_map(sample: Sample, foreground: Array, background: Array, gain: Array) -> Array:
     """(H, W, 3) uint8 from the (H, W, 4) premultiplied foreground and (H, W, 3) background."""
     look, photo = sample.look, sample.lighting.photo
     steps = np.linspace(0, 1, _CURVE_STEPS)  # the square root of radiance, for fine shadows

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from bodycast_core.errors import BodycastError
 
 from ..plan import Plan
-from ..settings import Photo
+from ..settings import PhotoSettings
 from . import executors
 from .dataset import Dataset, Key
 from .processes import Launch, Message, run_job
@@ -26,7 +26,7 @@ _BYTES, _BYTES_PER_MEGAPIXEL = 100e3, 4.3e6
 
 
 @dataclass(frozen=True)
-class Hosts:
+class RunConfig:
     """Where and how to render. None of it changes what the samples show."""
 
     blender: str | None = None
@@ -36,7 +36,7 @@ class Hosts:
     shard: tuple[int, int] = (1, 1)  # which, from 1, of how many
 
 
-def fill(dataset: Dataset, plan: Plan, hosts: Hosts) -> list[Key]:
+def fill(dataset: Dataset, plan: Plan, hosts: RunConfig) -> list[Key]:
     """Returns the samples that failed."""
     which, shards = hosts.shard
     mine = [key for key in dataset.wanted() if key[1] % shards == which - 1]
@@ -72,7 +72,7 @@ def fill(dataset: Dataset, plan: Plan, hosts: Hosts) -> list[Key]:
 
 def _state_cost(dataset: Dataset, plan: Plan, missing: int, total: int, slots: int) -> None:
     width, height = plan.size
-    megapixels, effort = width * height / 1e6, plan.settings.photo.samples / Photo.samples
+    megapixels, effort = width * height / 1e6, plan.settings.photo.samples / PhotoSettings.samples
     each = _SECONDS + _SECONDS_PER_MEGAPIXEL * megapixels * (0.3 + 0.7 * effort)
     seconds = missing * each / slots + min(missing, 30) + 3  # assets are prepared on first use
     needed = missing * (_BYTES + _BYTES_PER_MEGAPIXEL * megapixels)

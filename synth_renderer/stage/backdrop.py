@@ -12,8 +12,8 @@ from ..assets.library import Library
 from ..clothes.patterns import draw_colour, motif, pattern_tile
 from ..common.geometry import turn
 from ..common.pixels import linear_to_srgb, mirrored, noise, resample, to_levels
-from ..common.rng import Dice
-from ..settings import Stage
+from ..common.rng import Rng
+from ..settings import StageSettings
 from .lighting import Lighting
 from .viewpoints import Viewpoint
 
@@ -40,21 +40,21 @@ class Panel:
 
 
 def draw_backdrop(
-    dice: Dice,
+    rng: Rng,
     library: Library,
-    ranges: Stage,
+    ranges: StageSettings,
     view: Viewpoint,
     lighting: Lighting,
     foreground: Array,
 ) -> list[Panel]:
     """Panels that never come between the camera and the (N, 3) foreground points."""
-    if lighting.photo is not None or not dice.chance(ranges.floor) or view.position[1] <= 0:
+    if lighting.photo is not None or not rng.chance(ranges.floor) or view.position[1] <= 0:
         return []
-    room = _Room(dice, library, view, lighting, foreground)
+    room = _Room(rng, library, view, lighting, foreground)
     panels = [room.floor]
-    if dice.chance(ranges.walls):
+    if rng.chance(ranges.walls):
         panels += room.walls()
-    for _ in range(dice.integer(*ranges.clutter)):
+    for _ in range(rng.integer(*ranges.clutter)):
         panels += room.box()
     return panels
 
@@ -63,51 +63,51 @@ class _Room:
     """Places panels in its own level axes: right, up, and roughly toward the camera."""
 
     def __init__(
-        self, dice: Dice, library: Library, view: Viewpoint, lighting: Lighting, foreground: Array
+        self, rng: Rng, library: Library, view: Viewpoint, lighting: Lighting, foreground: Array
     ) -> None:
-        self._dice, self._library, self._lighting = dice, library, lighting
-        self._axes = view.heading @ turn(1, dice.peaked(-0.9, 0.9))
+        self._rng, self._library, self._lighting = rng, library, lighting
+        self._axes = view.heading @ turn(1, rng.peaked(-0.9, 0.9))
         self._camera = view.position @ self._axes
         everyone = np.vstack([foreground @ self._axes, self._camera])
         self._low, self._high = everyone.min(0) - _MARGIN_METRES, everyone.max(0) + _MARGIN_METRES
-        half = float(np.linalg.norm(self._camera)) + dice.log_uniform(3, 40)
+        half = float(np.linalg.norm(self._camera)) + rng.log_uniform(3, 40)
         self.floor = self._panel(half * (_Z - _X), 2 * half * _X, -2 * half * _Z, self._look())
-        self._back = self._low[2] - dice.log_uniform(0.1, 7)
+        self._back = self._low[2] - rng.log_uniform(0.1, 7)
 
     def walls(self) -> list[Panel]:
         """A back wall with doors, windows and posters on it, and perhaps one at a side."""
-        dice, back = self._dice, self._back
-        height = dice.choice([dice.uniform(2.3, 4.5), dice.uniform(0.6, 1.6)], [5, 1])
+        rng, back = self._rng, self._back
+        height = rng.choice([rng.uniform(2.3, 4.5), rng.uniform(0.6, 1.6)], [5, 1])
         look = self._look()
-        left = self._low[0] - dice.log_uniform(0.3, 8)
-        right = self._high[0] + dice.log_uniform(0.3, 8)
+        left = self._low[0] - rng.log_uniform(0.3, 8)
+        right = self._high[0] + rng.log_uniform(0.3, 8)
         walls = [(left * _X + back * _Z, (right - left) * _X)]
-        depth = dice.uniform(0.5, 1) * (2 - back)
-        if dice.chance(0.3):
+        depth = rng.uniform(0.5, 1) * (2 - back)
+        if rng.chance(0.3):
             walls.append((left * _X + (back + depth) * _Z, -depth * _Z))
-        elif dice.chance(0.4):
+        elif rng.chance(0.4):
             walls.append((right * _X + back * _Z, depth * _Z))
         panels = [self._panel(corner, across, height * _Y, look) for corner, across in walls]
-        for layer in range(dice.integer(0, 5)):
-            width, tall = dice.uniform(0.4, 2.4), dice.uniform(0.2, 0.95) * height
+        for layer in range(rng.integer(0, 5)):
+            width, tall = rng.uniform(0.4, 2.4), rng.uniform(0.2, 0.95) * height
             x = np.clip(self._in_view(back, 1.5) - width / 2, left, max(left, right - width))
-            y = dice.uniform(0, height - tall) * dice.chance(0.7)
-            look = self._picture() if dice.chance(0.7) else self._look()
+            y = rng.uniform(0, height - tall) * rng.chance(0.7)
+            look = self._picture() if rng.chance(0.7) else self._look()
             corner = np.array([x, y, back + 0.004 * (layer + 1)])
             panels.append(self._panel(corner, width * _X, tall * _Y, look))
         return panels
 
     def box(self) -> list[Panel]:
         """A pillar or a piece of furniture, without its back and its underside."""
-        dice = self._dice
-        pillar = dice.rng.uniform((0.05, 1.5, 0.05), (0.5, 4, 0.4))
-        furniture = dice.rng.uniform((0.3, 0.3, 0.3), (1.8, 1.9, 0.8))
-        width, tall, depth = dice.choice([pillar, furniture], [1, 2])
-        z = dice.uniform(self._back, self._low[2])
+        rng = self._rng
+        pillar = rng.numpy.uniform((0.05, 1.5, 0.05), (0.5, 4, 0.4))
+        furniture = rng.numpy.uniform((0.3, 0.3, 0.3), (1.8, 1.9, 0.8))
+        width, tall, depth = rng.choice([pillar, furniture], [1, 2])
+        z = rng.uniform(self._back, self._low[2])
         corner, look = np.array([self._in_view(z, 1.8) - width / 2, 0, z]), self._look()
         across, up, deep = width * _X, tall * _Y, -depth * _Z
         return [
-            self._panel(corner, across, up, self._picture() if dice.chance(0.35) else look),
+            self._panel(corner, across, up, self._picture() if rng.chance(0.35) else look),
             self._panel(corner + deep, -deep, up, look),
             self._panel(corner + across, deep, up, look),
             self._panel(corner + up, across, deep, look),
@@ -115,13 +115,13 @@ class _Room:
 
     def _in_view(self, z: float, spread: float) -> float:
         """An x near the line from the camera through the person."""
-        return z * self._camera[0] / max(self._camera[2], 0.1) + self._dice.rng.normal(0, spread)
+        return z * self._camera[0] / max(self._camera[2], 0.1) + self._rng.numpy.normal(0, spread)
 
     def _look(self) -> _Look:
-        return _covering(self._dice, self._library)
+        return _covering(self._rng, self._library)
 
     def _picture(self) -> _Look:
-        return _poster(self._dice, self._lighting), None
+        return _poster(self._rng, self._lighting), None
 
     def _panel(self, corner: Array, across: Array, up: Array, look: _Look) -> Panel:
         tile, metres = look
@@ -130,31 +130,31 @@ class _Room:
         return Panel(axes @ corner, axes @ across, axes @ up, tile, (width, height))
 
 
-def _covering(dice: Dice, library: Library) -> tuple[Array, float]:
+def _covering(rng: Rng, library: Library) -> tuple[Array, float]:
     """A tile for a floor or a wall, and its side in metres."""
-    tile = library.draw(dice, "surfaces", read_tile) if dice.chance(0.72) else None
+    tile = library.draw(rng, "surfaces", read_tile) if rng.chance(0.72) else None
     if tile is not None:
-        return tile, dice.log_uniform(1.2, 4)
-    tint = dice.peaked(0.15, 0.9)
-    colour = tint * draw_colour(dice) + (1 - tint) * dice.uniform(50, 215)
-    if dice.chance(0.25):
-        pattern, metres = pattern_tile(dice, library, colour)
-        return to_levels(resample(pattern, TILE_SIZE, TILE_SIZE)), metres * dice.uniform(2, 10)
-    stains = 1 + dice.uniform(0, 0.06) * noise(dice, TILE_SIZE // 2, dice.integer(4, 60))
-    if dice.chance(0.4):  # joints between slabs or boards
-        stains[:: dice.choice([16, 32, 64])] *= 0.6
-        stains[:, :: dice.choice([32, 64, 128])] *= 0.6
-    return mirrored(to_levels(stains[..., None] * colour)), dice.log_uniform(1, 4)
+        return tile, rng.log_uniform(1.2, 4)
+    tint = rng.peaked(0.15, 0.9)
+    colour = tint * draw_colour(rng) + (1 - tint) * rng.uniform(50, 215)
+    if rng.chance(0.25):
+        pattern, metres = pattern_tile(rng, library, colour)
+        return to_levels(resample(pattern, TILE_SIZE, TILE_SIZE)), metres * rng.uniform(2, 10)
+    stains = 1 + rng.uniform(0, 0.06) * noise(rng, TILE_SIZE // 2, rng.integer(4, 60))
+    if rng.chance(0.4):  # joints between slabs or boards
+        stains[:: rng.choice([16, 32, 64])] *= 0.6
+        stains[:, :: rng.choice([32, 64, 128])] *= 0.6
+    return mirrored(to_levels(stains[..., None] * colour)), rng.log_uniform(1, 4)
 
 
-def _poster(dice: Dice, lighting: Lighting) -> Array:
+def _poster(rng: Rng, lighting: Lighting) -> Array:
     """A sharp, busy picture, which a small HDRI behind a long lens never is."""
-    if dice.chance(0.25):
-        colours, marked = motif(dice, TILE_SIZE, TILE_SIZE)
-        return to_levels(np.where(marked[..., None], colours, draw_colour(dice)))
+    if rng.chance(0.25):
+        colours, marked = motif(rng, TILE_SIZE, TILE_SIZE)
+        return to_levels(np.where(marked[..., None], colours, draw_colour(rng)))
     height, width, _ = lighting.panorama.shape
-    side = math.ceil(height * dice.uniform(0.3, 0.5))
-    top, left = (height - side) // 2, dice.integer(0, width - side)
+    side = math.ceil(height * rng.uniform(0.3, 0.5))
+    top, left = (height - side) // 2, rng.integer(0, width - side)
     view = lighting.panorama[top : top + side, left : left + side].astype(np.float32)
     view = linear_to_srgb((view * (0.22 / (np.median(view[::4, ::4]) + 1e-4))).clip(0, 0.85))
     return to_levels(255 * resample(view, TILE_SIZE, TILE_SIZE))

@@ -13,8 +13,8 @@ from ..assets.images import read_panorama, read_photo, sphere_mean
 from ..assets.library import Library
 from ..common.geometry import turn
 from ..common.pixels import LUMA, decode, mirrored, resample
-from ..common.rng import Dice
-from ..settings import Light, Settings
+from ..common.rng import Rng
+from ..settings import LightSettings, Settings
 from .viewpoints import Viewpoint
 
 SKY_WIDTH = 256  # of the small panorama that lights the scene
@@ -62,31 +62,31 @@ class Lighting:
 
 
 def draw_lighting(
-    dice: Dice, library: Library, settings: Settings, view: Viewpoint, chest: Array
+    rng: Rng, library: Library, settings: Settings, view: Viewpoint, chest: Array
 ) -> Lighting:
     width, height = view.camera.image_size
     lamps = [
-        _lamp(dice.fork(kind), settings.light, kind, view, chest) for kind in ("point", "area")
+        _lamp(rng.fork(kind), settings.light, kind, view, chest) for kind in ("point", "area")
     ]
-    strength, steps = dice.uniform(*settings.light.environment), dice.integer(0, SKY_WIDTH - 1)
-    if dice.chance(settings.light.flash):
-        dimming = dice.uniform(0.08, 0.4)
-        lamps[0], strength = _flash(dice, view, chest), strength * dimming
+    strength, steps = rng.uniform(*settings.light.environment), rng.integer(0, SKY_WIDTH - 1)
+    if rng.chance(settings.light.flash):
+        dimming = rng.uniform(0.08, 0.4)
+        lamps[0], strength = _flash(rng, view, chest), strength * dimming
         lamps[1] = replace(lamps[1], strength=0, watts=0)
     photo = None
-    if dice.chance(settings.stage.photos):
+    if rng.chance(settings.stage.photos):
         photo = library.draw(
-            dice, "backgrounds", lambda path: read_photo(path, 2 * max(width, height))
+            rng, "backgrounds", lambda path: read_photo(path, 2 * max(width, height))
         )
     if photo is None:
-        panorama = library.draw(dice, "hdri", read_panorama)
-        panorama = library.draw(dice, "bundled", read_panorama) if panorama is None else panorama
+        panorama = library.draw(rng, "hdri", read_panorama)
+        panorama = library.draw(rng, "bundled", read_panorama) if panorama is None else panorama
         if panorama is None:
             raise BodycastError("This Blender has no HDRIs of its own. Give some with --assets.")
     else:
-        zoom = dice.uniform(0.6, 1) * min(photo.shape[1] / width, photo.shape[0] / height)
+        zoom = rng.uniform(0.6, 1) * min(photo.shape[1] / width, photo.shape[0] / height)
         columns, rows = max(1, int(zoom * width)), max(1, int(zoom * height))
-        left, top = dice.integer(0, photo.shape[1] - columns), dice.integer(0, len(photo) - rows)
+        left, top = rng.integer(0, photo.shape[1] - columns), rng.integer(0, len(photo) - rows)
         photo = decode(photo[top : top + rows, left : left + columns]) + 1e-3
         panorama = mirrored(resample(photo, SKY_WIDTH // 2, SKY_WIDTH // 2))[: SKY_WIDTH // 2]
         brightness = sphere_mean(panorama).mean()
@@ -95,32 +95,32 @@ def draw_lighting(
     return Lighting(panorama, strength, steps / SKY_WIDTH, photo, lamps)
 
 
-def _lamp(dice: Dice, ranges: Light, kind: str, view: Viewpoint, chest: Array) -> Lamp:
-    azimuth = math.radians(dice.peaked(*ranges.azimuth_degrees, peak=50 * dice.sign()))
-    elevation = math.radians(dice.uniform(*ranges.elevation_degrees))
-    distance = dice.uniform(*ranges.distance_metres)
+def _lamp(rng: Rng, ranges: LightSettings, kind: str, view: Viewpoint, chest: Array) -> Lamp:
+    azimuth = math.radians(rng.peaked(*ranges.azimuth_degrees, peak=50 * rng.sign()))
+    elevation = math.radians(rng.uniform(*ranges.elevation_degrees))
+    distance = rng.uniform(*ranges.distance_metres)
     position = chest + view.heading @ turn(1, azimuth) @ turn(0, -elevation) @ (0, 0, distance)
-    strength = dice.peaked(*getattr(ranges, kind))
+    strength = rng.peaked(*getattr(ranges, kind))
     if kind == "point":
-        size = (2 * dice.log_uniform(*ranges.point_radius_metres),) * 2
+        size = (2 * rng.log_uniform(*ranges.point_radius_metres),) * 2
     else:
-        size = (dice.uniform(*ranges.area_size_metres), dice.uniform(*ranges.area_size_metres))
-    kelvin = 1 / dice.peaked(1 / ranges.kelvin[1], 1 / ranges.kelvin[0], peak=1 / 6000)
-    target = chest + dice.rng.normal(0, 0.2 * distance, 3)
-    saturation = dice.uniform(0.4, 0.9) * dice.chance(ranges.coloured)
+        size = (rng.uniform(*ranges.area_size_metres), rng.uniform(*ranges.area_size_metres))
+    kelvin = 1 / rng.peaked(1 / ranges.kelvin[1], 1 / ranges.kelvin[0], peak=1 / 6000)
+    target = chest + rng.numpy.normal(0, 0.2 * distance, 3)
+    saturation = rng.uniform(0.4, 0.9) * rng.chance(ranges.coloured)
     gel, watts = (
-        colorsys.hsv_to_rgb(dice.uniform(), saturation, 1),
+        colorsys.hsv_to_rgb(rng.uniform(), saturation, 1),
         _watts(kind, strength, distance),
     )
     return Lamp(
-        kind, position, target, dice.uniform(0, math.pi), size, kelvin, strength, watts, gel
+        kind, position, target, rng.uniform(0, math.pi), size, kelvin, strength, watts, gel
     )
 
 
-def _flash(dice: Dice, view: Viewpoint, chest: Array) -> Lamp:
+def _flash(rng: Rng, view: Viewpoint, chest: Array) -> Lamp:
     """A small lamp beside the lens, which draws a hard shadow along the person's outline."""
     distance = float(np.linalg.norm(view.position - chest))
-    aside = distance * dice.rng.uniform((-0.06, 0.01, 0), (0.06, 0.08, 0))
+    aside = distance * rng.numpy.uniform((-0.06, 0.01, 0), (0.06, 0.08, 0))
     position, watts = view.position + view.heading @ aside, _watts("point", 1, distance)
     return Lamp("point", position, chest, 0, (0.03, 0.03), 5800, 1, watts)
 

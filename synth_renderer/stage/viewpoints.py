@@ -11,7 +11,7 @@ from bodycast_core.geometry.camera import Camera, intrinsics_from_focal_mm, proj
 
 from .. import settings
 from ..common.geometry import turn
-from ..common.rng import Dice
+from ..common.rng import Rng
 from ..people.persons import Person
 
 _OPENCV_FROM_OPENGL = np.diag([1.0, -1.0, -1.0])
@@ -41,29 +41,29 @@ class Viewpoint:
 
 
 def draw_viewpoint(
-    dice: Dice, ranges: settings.Camera, person: Person, size: tuple[int, int]
+    rng: Rng, ranges: settings.CameraSettings, person: Person, size: tuple[int, int]
 ) -> Viewpoint:
-    if dice.pick(ranges.rigs) == "facsimile":
-        return Viewpoint(_facsimile(dice, ranges, person, size), "whole")
+    if rng.pick(ranges.rigs) == "facsimile":
+        return Viewpoint(_facsimile(rng, ranges, person, size), "whole")
     low, high = ranges.focal_mm
     # Whole millimetres, which is all that EXIF can hold. Short lenses are the common ones.
-    focal_mm = min(max(round(low * (high / low) ** dice.uniform() ** 1.25), low), high)
-    yaws = ranges.frontal_yaw_degrees if dice.chance(ranges.frontal) else None
-    yaw = math.radians(dice.peaked(*yaws) if yaws else dice.uniform(*ranges.yaw_degrees))
+    focal_mm = min(max(round(low * (high / low) ** rng.uniform() ** 1.25), low), high)
+    yaws = ranges.frontal_yaw_degrees if rng.chance(ranges.frontal) else None
+    yaw = math.radians(rng.peaked(*yaws) if yaws else rng.uniform(*ranges.yaw_degrees))
     lowest, highest = np.clip(_USUAL_PITCH_DEGREES, *ranges.pitch_degrees)
-    pitch = math.radians(dice.peaked(lowest, highest, peak=5))
-    roll = math.radians(dice.peaked(*ranges.roll_degrees)) * (0.5 if dice.chance(0.4) else 0.15)
-    if dice.chance(ranges.unusual):
-        pitch = math.radians(dice.uniform(*ranges.pitch_degrees))
-        roll = math.radians(dice.peaked(*ranges.roll_degrees))
+    pitch = math.radians(rng.peaked(lowest, highest, peak=5))
+    roll = math.radians(rng.peaked(*ranges.roll_degrees)) * (0.5 if rng.chance(0.4) else 0.15)
+    if rng.chance(ranges.unusual):
+        pitch = math.radians(rng.uniform(*ranges.pitch_degrees))
+        roll = math.radians(rng.peaked(*ranges.roll_degrees))
     roll = float(np.clip(roll, *np.radians(ranges.roll_degrees)))
-    framing = dice.pick(ranges.framings)
+    framing = rng.pick(ranges.framings)
     if person.pose_kind in ("lying", "inverted"):  # the cuts are made for a head on top
         framing = "whole"
-    points, fill = _framed_points(dice, person, framing), dice.peaked(*ranges.fill, peak=0.9)
-    place = dice.rng.beta(3, 3, 2)
+    points, fill = _framed_points(rng, person, framing), rng.peaked(*ranges.fill, peak=0.9)
+    place = rng.numpy.beta(3, 3, 2)
     intrinsics = intrinsics_from_focal_mm(focal_mm, *size)
-    if framing != "whole" and focal_mm >= _SHORTEST_CROPPED_MM and dice.chance(ranges.cropped):
+    if framing != "whole" and focal_mm >= _SHORTEST_CROPPED_MM and rng.chance(ranges.cropped):
         # The larger photo was centred on the hips.
         above_hips = (points[:, 1].max() + points[:, 1].min()) / 2 - person.joints[0, 1]
         intrinsics[1, 2] += size[1] * np.clip(above_hips / np.ptp(points[:, 1]), -0.8, 0.8)
@@ -82,15 +82,14 @@ def draw_viewpoint(
 
 
 def _facsimile(
-    dice: Dice, ranges: settings.Camera, person: Person, size: tuple[int, int]
+    rng: Rng, ranges: settings.CameraSettings, person: Person, size: tuple[int, int]
 ) -> Camera:
     """The body turns about its pelvis, by y, x, then z, before a camera that looks along -z."""
     shift = [
-        dice.uniform(*each)
-        for each in (ranges.facsimile_x, ranges.facsimile_y, ranges.facsimile_z)
+        rng.uniform(*each) for each in (ranges.facsimile_x, ranges.facsimile_y, ranges.facsimile_z)
     ]
     angles = (ranges.facsimile_x_degrees, ranges.facsimile_y_degrees, ranges.facsimile_z_degrees)
-    x, y, z = (turn(axis, math.radians(dice.uniform(*each))) for axis, each in enumerate(angles))
+    x, y, z = (turn(axis, math.radians(rng.uniform(*each))) for axis, each in enumerate(angles))
     rotation = z @ x @ y
     offset = shift + _SMPL_PELVIS - rotation @ person.joints[0]
     focal = ranges.facsimile_focal_pixels * math.hypot(*size) / _PAPER_DIAGONAL_PIXELS
@@ -105,7 +104,7 @@ def _outline(person: Person) -> Array:
     return points[(_DIRECTIONS @ points.T).argmax(1)].astype(float)
 
 
-def _framed_points(dice: Dice, person: Person, framing: str) -> Array:
+def _framed_points(rng: Rng, person: Person, framing: str) -> Array:
     """What the frame must span: everything, or the body's line between two cuts."""
     points = _outline(person)
     if framing == "whole":
@@ -118,12 +117,12 @@ def _framed_points(dice: Dice, person: Person, framing: str) -> Array:
         )
         return start + share * (end - start)
 
-    top = between("neck", "head", dice.peaked(2.6, 4.8))
-    bottom = between("{}_knee", "{}_ankle", dice.uniform(1.25, 1.6))
+    top = between("neck", "head", rng.peaked(2.6, 4.8))
+    bottom = between("{}_knee", "{}_ankle", rng.uniform(1.25, 1.6))
     if framing in ("headless", "torso"):
-        top = between("neck", "head", dice.uniform(-0.6, 0.6))
+        top = between("neck", "head", rng.uniform(-0.6, 0.6))
     if framing in ("legless", "torso"):
-        bottom = between("{}_hip", "{}_knee", dice.uniform(-0.4 * (framing == "legless"), 0.9))
+        bottom = between("{}_hip", "{}_knee", rng.uniform(-0.4 * (framing == "legless"), 0.9))
     ends = np.stack([top, bottom])
     if np.ptp(ends[:, 1]) < 0.3:  # someone who lies or bends has no such line
         return np.concatenate([ends, person.joints[:1] + np.outer([-1, 1], (0, 0.25, 0))])

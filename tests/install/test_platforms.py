@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from blender_addon.install import folder, places, steps, worker
-from blender_addon.install.folder import PAYLOAD, Installation, State
+from blender_addon.install.folder import PAYLOAD, Installation, InstallState
 from blender_addon.install.machine import Machine, this_machine
 from blender_addon.jobs.process import LoggedProcess
 from bodycast_core.errors import BodycastError
@@ -162,7 +162,7 @@ def test_a_locked_backend_is_waited_for_or_left_whole(on_windows, monkeypatch, r
             installation.clear()
     else:
         installation.clear()
-    assert installation.state() == (State.READY if refusals > 1 else State.ABSENT)
+    assert installation.state() == (InstallState.READY if refusals > 1 else InstallState.ABSENT)
 
 
 def test_a_program_gets_no_console_window_and_not_blenders_python(monkeypatch):
@@ -222,7 +222,7 @@ def test_a_folder_that_allows_no_junction_is_refused(on_windows, monkeypatch):
     monkeypatch.setitem(sys.modules, "_winapi", SimpleNamespace(CreateJunction=refuse))
     with pytest.raises(BodycastError, match=r"exFAT.*Incorrect function"):
         steps.check_place(Installation(on_windows.folder, on_windows.payload))
-    assert on_windows.state() == State.ABSENT
+    assert on_windows.state() == InstallState.ABSENT
 
 
 @pytest.mark.parametrize(
@@ -234,7 +234,7 @@ def test_a_folder_that_allows_no_junction_is_refused(on_windows, monkeypatch):
     ],
 )
 def test_the_network_is_not_blamed_for_other_causes(output, cause):
-    message = worker._cause(steps.Step("Downloading Python", (), 1), output, 2)
+    message = worker._cause(steps.InstallStep("Downloading Python", (), 1), output, 2)
     assert cause in message and "internet" not in message
 
 

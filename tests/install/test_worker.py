@@ -10,15 +10,15 @@ from pathlib import Path
 import pytest
 import uv
 
-from blender_addon.backend.installer import Check, Task
+from blender_addon.backend.installer import DoctorRun, Installer
 from blender_addon.install import worker
-from blender_addon.install.folder import PAYLOAD, Installation, State, installation_in
-from blender_addon.install.machine import Machine, Needs
+from blender_addon.install.folder import PAYLOAD, Installation, InstallState, installation_in
+from blender_addon.install.machine import Machine, Requirements
 from bodycast_core.formats.findings import Finding
 from made_backend import local_sources, write_backend, write_index
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="it makes a link, and signals a process")
-NEEDS = Needs(download_mb=1, disk_mb=300, torch_backend="cpu")
+NEEDS = Requirements(download_mb=1, disk_mb=300, torch_backend="cpu")
 # pip takes seconds to start. The tests inside Blender run the zip's real one.
 QUICK_PIP = f"""
 import os, sys
@@ -49,7 +49,7 @@ def outcome(task):
 
 
 def run(action, installation, needs=NEEDS):
-    return outcome(Task(action, installation, needs))
+    return outcome(Installer(action, installation, needs))
 
 
 def calls(installation):
@@ -58,35 +58,37 @@ def calls(installation):
 
 
 def test_set_up_update_repair_and_removal(installation, monkeypatch):
-    assert installation.state() == State.ABSENT
-    task = Task(worker.SET_UP, installation, NEEDS)
+    assert installation.state() == InstallState.ABSENT
+    task = Installer(worker.SET_UP, installation, NEEDS)
     assert outcome(task) == Finding("The backend is ready.")
-    assert installation.state() == State.READY
+    assert installation.state() == InstallState.READY
     assert [name for name, *_ in calls(installation)] == ["doctor", "avatar"]
     fractions = [worker.progress_in(line)[0] for line in task.output().splitlines(True)]
     assert fractions == sorted(fractions) and 0.4 < fractions[-1] <= 1
-    assert outcome(Check(installation.command, installation.variables)) == Finding("All is well")
+    assert outcome(DoctorRun(installation.command, installation.variables)) == Finding(
+        "All is well"
+    )
 
     copy = replace(installation, folder=installation.folder.with_name("a newer Blender's"))
     shutil.copytree(installation.folder, copy.folder, symlinks=True)
-    assert copy.state() == State.OUTDATED
+    assert copy.state() == InstallState.OUTDATED
 
     downloaded = installation.folder / "models" / "backbone"
     downloaded.touch()
     write_backend(installation.payload, b"def main(): print('ok       The next version')")
-    assert installation.state() == State.OUTDATED
+    assert installation.state() == InstallState.OUTDATED
     assert run(worker.SET_UP, installation).ok and downloaded.exists()
-    assert outcome(Check(installation.command, {})) == Finding("The next version")
+    assert outcome(DoctorRun(installation.command, {})) == Finding("The next version")
 
     with monkeypatch.context() as patch:
         patch.setenv("PIP_FIND_LINKS", "")
         assert "Check the internet connection" in run(worker.REPAIR, installation).text
-    assert installation.state() == State.READY and downloaded.exists()
+    assert installation.state() == InstallState.READY and downloaded.exists()
 
     next(installation.environment.rglob("bodycast.py")).write_text("def")  # the cache's copy too
-    assert "SyntaxError" in outcome(Check(installation.command, {})).text
+    assert "SyntaxError" in outcome(DoctorRun(installation.command, {})).text
     assert run(worker.REPAIR, installation).ok and not downloaded.exists()
-    assert outcome(Check(installation.command, {})).ok
+    assert outcome(DoctorRun(installation.command, {})).ok
 
     assert run(worker.REMOVE, installation, None) == Finding("The backend is removed.")
     assert not installation.folder.exists() and installation.payload.exists()
@@ -94,7 +96,7 @@ def test_set_up_update_repair_and_removal(installation, monkeypatch):
 
 def test_an_interrupted_set_up_ends_its_child_and_resumes(installation, monkeypatch):
     monkeypatch.setenv("MADE_FAULT", "hang")
-    task = Task(worker.SET_UP, installation, NEEDS)
+    task = Installer(worker.SET_UP, installation, NEEDS)
     while not calls(installation):
         assert task.alive, task.output()
         time.sleep(0.05)
@@ -106,15 +108,15 @@ def test_an_interrupted_set_up_ends_its_child_and_resumes(installation, monkeypa
     task.process.wait(60)
     with pytest.raises(ProcessLookupError):
         os.kill(int(calls(installation)[0][1]), 0)
-    assert installation.state() == State.UNFINISHED
+    assert installation.state() == InstallState.UNFINISHED
 
     monkeypatch.setenv("MADE_FAULT", "problem")
     failure = run(worker.SET_UP, installation)
     assert not failure.ok and failure.text.startswith("The library x is missing.\nInstall x.")
-    assert installation.state() == State.UNFINISHED
+    assert installation.state() == InstallState.UNFINISHED
 
     monkeypatch.delenv("MADE_FAULT")
-    assert run(worker.SET_UP, installation).ok and installation.state() == State.READY
+    assert run(worker.SET_UP, installation).ok and installation.state() == InstallState.READY
 
 
 def test_a_bad_place_is_refused_before_any_download(installation):
@@ -122,7 +124,7 @@ def test_a_bad_place_is_refused_before_any_download(installation):
     under_a_file = replace(installation, folder=installation.payload / "pip.pyz" / "backend")
     assert "Cannot write in" in run(worker.SET_UP, under_a_file).text
     assert "its zip" in run(worker.SET_UP, replace(installation, payload=PAYLOAD)).text
-    assert installation.state() == State.ABSENT
+    assert installation.state() == InstallState.ABSENT
 
 
 @pytest.mark.parametrize(
@@ -139,7 +141,10 @@ def test_pytorchs_build_has_kernels_for_the_card(
     if build:
         assert finding.ok and calls(installation)[0][2] == build
     else:
-        assert "untick Use NVIDIA Card" in finding.text and installation.state() == State.ABSENT
+        assert (
+            "untick Use NVIDIA Card" in finding.text
+            and installation.state() == InstallState.ABSENT
+        )
 
 
 @pytest.mark.parametrize(
@@ -162,7 +167,7 @@ def test_windows_libraries_are_checked_before_any_download(
         (system / name).touch()
     monkeypatch.setenv("SYSTEMROOT", str(tmp_path))
     assert (remedy or "ready") in run(worker.SET_UP, installation).text
-    assert installation.state() == (State.ABSENT if remedy else State.READY)
+    assert installation.state() == (InstallState.ABSENT if remedy else InstallState.READY)
 
 
 def test_torch_comes_from_the_users_mirror(installation, monkeypatch, tmp_path):
@@ -181,7 +186,7 @@ def test_an_update_leaves_no_download_that_it_no_longer_needs(installation, monk
     write_backend(installation.payload)
     assert run(worker.SET_UP, installation).ok
     assert not list(installation.folder.rglob("kernels.py"))
-    assert outcome(Check(installation.command, installation.variables)).ok
+    assert outcome(DoctorRun(installation.command, installation.variables)).ok
 
 
 def test_a_backend_in_blenders_profile_is_taken_over_and_removed(installation, tmp_path):
@@ -190,7 +195,7 @@ def test_a_backend_in_blenders_profile_is_taken_over_and_removed(installation, t
     (installation.folder / "cache" / "downloaded").touch()
     new = installation_in(tmp_path / "local data", former_parent=installation.folder.parent)
     new = replace(new, payload=installation.payload)
-    assert new.state() == State.OUTDATED
-    assert run(worker.SET_UP, new).ok and new.state() == State.READY
+    assert new.state() == InstallState.OUTDATED
+    assert run(worker.SET_UP, new).ok and new.state() == InstallState.READY
     assert (new.models / "backbone").exists() and (new.cache / "downloaded").exists()
     assert not installation.folder.exists() and installation.payload.exists()

@@ -11,10 +11,10 @@ def assets(shared):
 
 
 @pytest.fixture(scope="session")
-def studio(tmp_path_factory):
-    from synth_renderer.rendering.cycles import Studio
+def renderer(tmp_path_factory):
+    from synth_renderer.rendering.cycles import CyclesRenderer
 
-    return Studio(4, tmp_path_factory.mktemp("studio"), "cpu")
+    return CyclesRenderer(4, tmp_path_factory.mktemp("studio"), "cpu")
 
 
 @pytest.fixture(scope="session")

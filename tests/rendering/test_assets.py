@@ -17,7 +17,7 @@ from synth_renderer.assets.library import Library
 from synth_renderer.assets.makehuman import read_mesh, read_proxy
 from synth_renderer.body.anatomy import mean_skin
 from synth_renderer.clothes.garments import read_garment, read_tag
-from synth_renderer.common.rng import Dice
+from synth_renderer.common.rng import Rng
 from synth_renderer.plan import Plan
 
 
@@ -72,7 +72,7 @@ def test_a_broken_asset_is_named_and_the_next_is_drawn(tmp_path, suffix, damage,
     file.write_text(damage(file.read_text("latin-1")))
     library = Library(catalogue.find_assets(tmp_path), "train", 512)
     for seed in range(6):
-        assert library.draw(Dice(seed), "clothes", lambda path: read_garment(path, "top"))
+        assert library.draw(Rng(seed), "clothes", lambda path: read_garment(path, "top"))
     assert library.used == {"clothes/good/good.mhclo"}
     assert list(library.broken) == ["clothes/bad/bad.mhclo"]
     assert cause in library.broken["clothes/bad/bad.mhclo"]

@@ -18,11 +18,11 @@ from made_samples import sampler_with
 from synth_renderer.common.geometry import rounded_hull
 from synth_renderer.common.pixels import decode, linear_to_srgb
 from synth_renderer.common.rasterizer import nearest, rasterize
-from synth_renderer.common.surfaces import Finish, Surface
+from synth_renderer.common.surfaces import SurfaceMaterial, TexturedMesh
 from synth_renderer.rendering import labels as module
 from synth_renderer.rendering.labels import surface_maps, truth
 from synth_renderer.rendering.scene_builder import stage
-from synth_renderer.rendering.tone_mapping import develop, expose
+from synth_renderer.rendering.tone_mapping import auto_exposure, tone_map
 
 SIZE = (96, 128)
 QUAD = np.array([[0, 1, 2], [0, 2, 3]])
@@ -45,8 +45,8 @@ def card(depth, texture, half=0.2):
         (half, half, depth),
         (-half, half, depth),
     ]
-    finish = Finish(np.array(texture, np.uint8))
-    return Surface("card", np.array(corners, np.float32), QUAD, QUAD_UV, finish)
+    material = SurfaceMaterial(np.array(texture, np.uint8))
+    return TexturedMesh("card", np.array(corners, np.float32), QUAD, QUAD_UV, material)
 
 
 def normals_of(image):
@@ -62,9 +62,9 @@ def degrees_between(first, second):
 def test_a_sphere_has_its_analytic_depths_and_normals(distance, focal_mm):
     centre, radius, camera = np.array([0.05, -0.1, distance]), 0.4, camera_of(focal_mm)
     points, faces = rounded_hull(np.zeros((1, 3)), 2 * radius, rings=120)
-    finish = Finish(np.array([[[10, 128, 250]]], np.uint8))
-    ball = Surface(
-        "ball", (points + centre).astype("f"), faces, np.zeros((len(faces), 3, 2)), finish
+    material = SurfaceMaterial(np.array([[[10, 128, 250]]], np.uint8))
+    ball = TexturedMesh(
+        "ball", (points + centre).astype("f"), faces, np.zeros((len(faces), 3, 2)), material
     )
     maps = surface_maps([[ball]], camera)
 
@@ -133,7 +133,7 @@ def labelled(request):
     folders = (request.getfixturevalue("assets"),) if request.param == "assets" else ()
     sampler = sampler_with("camera.fill = 0.95", size=(384, 512), assets=folders)
     samples = [sampler.draw("train", index) for index in range(4)]
-    return [(sample, truth(sample, sampler.mannequin)) for sample in samples]
+    return [(sample, truth(sample, sampler.base_body)) for sample in samples]
 
 
 def test_the_back_is_never_before_the_front(labelled):
@@ -193,7 +193,7 @@ def test_visibility_follows_the_view(yaw, seen, hidden):
         stage.occluder = 0
         people.bystanders = 0"""
     )
-    labels = truth(sampler.draw("train", 0), sampler.mannequin)
+    labels = truth(sampler.draw("train", 0), sampler.base_body)
     flags = {name: labels["joints_pixels"][joint, 2] for name, joint in JOINT.items()}
     flags["nose"] = labels["keypoints"][0, 2]
     assert flags.get(seen, module.VISIBLE) == module.VISIBLE
@@ -201,23 +201,23 @@ def test_visibility_follows_the_view(yaw, seen, hidden):
     assert flags["left_ankle"] == flags["right_ankle"] == module.OUTSIDE
 
 
-def test_cycles_covers_the_labelled_pixels(labelled, studio):
+def test_cycles_covers_the_labelled_pixels(labelled, renderer):
     """Also for hair, whose holes both must see alike, and for an off-centre camera."""
     sample = labelled[0][0]
     camera = sample.view.camera
     shifted = replace(camera, intrinsics=camera.intrinsics + np.outer((17, -40, 0), (0, 0, 1)))
     sample = replace(sample, view=replace(sample.view, camera=shifted), backdrop=[])
     covered = surface_maps(sample.groups, shifted)["instance"] > 0
-    alpha = studio.photograph(sample)[0][..., 3]
+    alpha = renderer.photograph(sample)[0][..., 3]
     assert ((alpha > 0.5) & covered).sum() / ((alpha > 0.5) | covered).sum() > 0.98
     assert np.abs(np.subtract(center_of_mass(alpha), center_of_mass(covered))).max() < 0.15
     assert alpha[~binary_dilation(covered, iterations=4)].sum() < 2
 
 
-def test_the_albedo_is_cycles_own_diffuse_colour(labelled, studio):
+def test_the_albedo_is_cycles_own_diffuse_colour(labelled, renderer):
     sample, labels = labelled[1]
-    studio.clear()
-    staged = stage(replace(sample, backdrop=[]), studio.scene, studio.scene.collection, False)
+    renderer.clear()
+    staged = stage(replace(sample, backdrop=[]), renderer.scene, renderer.scene.collection, False)
     for each in staged.foreground:
         nodes = each.data.materials[0].node_tree
         shader = next(node for node in nodes.nodes if node.type == "BSDF_PRINCIPLED")
@@ -228,41 +228,41 @@ def test_the_albedo_is_cycles_own_diffuse_colour(labelled, studio):
         shader.inputs["Specular IOR Level"].default_value = 0
         shader.inputs["Emission Strength"].default_value = 1
         each.data.materials[0].cycles.emission_sampling = "NONE"
-    cycles = studio.scene.cycles
+    cycles = renderer.scene.cycles
     before = cycles.filter_width, cycles.use_denoising, cycles.samples
     cycles.filter_width, cycles.use_denoising, cycles.samples = 0.01, False, 1
-    studio.scene.render.use_border = False
+    renderer.scene.render.use_border = False
     try:
-        emitted = studio.render()[..., :3]
+        emitted = renderer.render()[..., :3]
     finally:
         cycles.filter_width, cycles.use_denoising, cycles.samples = before
     errors = np.abs(255 * linear_to_srgb(emitted) - labels["albedo_front"])[labels["mask"] == 1]
     assert np.percentile(errors, 95) < 2
 
 
-def test_the_quick_background_is_what_cycles_shows_of_the_whole_scene(studio):
+def test_the_quick_background_is_what_cycles_shows_of_the_whole_scene(renderer):
     sampler = sampler_with(
         "stage = {floor = 1, walls = 0, clutter = 3}\n"
         'camera = {focal_mm = 24, framings = "whole", pitch_degrees = 0}',
         size=(120, 160),
     )
     sample = sampler.draw("train", 2)
-    labels = truth(sample, sampler.mannequin)
-    foreground, background = studio.photograph(sample)
-    gain = expose(sample, foreground, background, labels)
-    quick = develop(sample, foreground, background, gain)
-    studio.clear()
-    stage(sample, studio.scene, studio.scene.collection, detailed=True)
-    studio.scene.render.use_border = studio.scene.render.film_transparent = False
+    labels = truth(sample, sampler.base_body)
+    foreground, background = renderer.photograph(sample)
+    gain = auto_exposure(sample, foreground, background, labels)
+    quick = tone_map(sample, foreground, background, gain)
+    renderer.clear()
+    stage(sample, renderer.scene, renderer.scene.collection, detailed=True)
+    renderer.scene.render.use_border = renderer.scene.render.film_transparent = False
     try:
-        whole = studio.render()
+        whole = renderer.render()
     finally:
-        studio.scene.render.film_transparent = True
+        renderer.scene.render.film_transparent = True
     behind = ~binary_dilation(labels["instance"] > 0, iterations=2)
     assert (
         np.median(np.abs(np.log(whole[..., :3] + 0.01) - np.log(background + 0.01))[behind]) < 0.08
     )
-    assert np.abs(develop(sample, whole, background, gain) - quick.astype(float)).mean() < 8
+    assert np.abs(tone_map(sample, whole, background, gain) - quick.astype(float)).mean() < 8
     brightness = (
         decode(quick)[labels["mask"] == 1].mean()
         / decode(labels["albedo_front"])[labels["mask"] == 1].mean()

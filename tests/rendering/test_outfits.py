@@ -12,7 +12,7 @@ from synth_renderer.body.anatomy import BUST, KNEE, mean_skin
 from synth_renderer.clothes.attributes import garment_cover, outfit_attributes
 from synth_renderer.clothes.designs import DESIGNS, design
 from synth_renderer.clothes.garments import read_garment, read_tag
-from synth_renderer.common.rng import Dice
+from synth_renderer.common.rng import Rng
 from synth_renderer.rendering.labels import truth
 
 FRONTAL = """
@@ -28,7 +28,7 @@ def drawn(toml, count):
     sampler = sampler_with(FRONTAL + toml)
     for index in range(count):
         sample = sampler.draw("train", index)
-        yield sample, truth(sample, sampler.mannequin)
+        yield sample, truth(sample, sampler.base_body)
 
 
 @pytest.mark.parametrize("kind", DESIGNS)
@@ -44,7 +44,7 @@ def test_each_design_has_its_class_and_kind(kind):
 @pytest.mark.parametrize("kind", ["skirt", "pencil skirt", "dress", "trousers"])
 def test_the_shortest_skirt_is_no_pair_of_shorts(kind):
     _, count, make = DESIGNS[kind]
-    hems = [make(Dice("design", kind, number)).mesh[0][:, 1].min() for number in range(count)]
+    hems = [make(Rng("design", kind, number)).mesh[0][:, 1].min() for number in range(count)]
     shortest = design(kind, int(np.argmax(hems)))
     assert outfit_attributes([shortest])["legwear"] == kind.split()[-1]
 
@@ -99,7 +99,7 @@ def test_parsing_agrees_with_the_mask_and_the_hidden_extents():
 def test_a_users_texture_has_no_classes(tmp_path, write_png):
     write_png(tmp_path / "scan.png", np.full((8, 8, 3), 90, np.uint8))
     sampler = sampler_with(preset="facsimile", textures=tmp_path)
-    labels = truth(sampler.draw("train", 0), sampler.mannequin)
+    labels = truth(sampler.draw("train", 0), sampler.base_body)
     assert set(labels["parsing_front"][labels["mask"] == 1]) == {UNLABELLED}
     assert json.loads(str(labels["outfit"])) == {}
 

@@ -25,7 +25,7 @@ from synth_renderer.common.geometry import (
     rounded_hull,
     vertex_normals,
 )
-from synth_renderer.common.rng import Dice
+from synth_renderer.common.rng import Rng
 from synth_renderer.people.persons import _draw_build
 from synth_renderer.people.poses import with_limbs_clear
 from synth_renderer.rendering.labels import surface_maps, truth
@@ -49,7 +49,7 @@ def person(plain):
 
 def test_a_sample_depends_on_seed_split_and_index_alone(plain):
     def fingerprint(sampler, split, index):
-        labels = truth(sampler.draw(split, index), sampler.mannequin)
+        labels = truth(sampler.draw(split, index), sampler.base_body)
         return b"".join(array.tobytes() for array in labels.values())
 
     first = fingerprint(plain, "train", 3)
@@ -80,9 +80,7 @@ def test_everyone_is_dressed(source, request):
 
 
 def test_people_span_builds_ages_and_tones(plain):
-    people = [
-        _draw_build(Dice(seed), Settings().people, plain.mannequin)[0] for seed in range(300)
-    ]
+    people = [_draw_build(Rng(seed), Settings().people, plain.base_body)[0] for seed in range(300)]
     tones = np.histogram([each.skin_tone for each in people], 5, (0, 1))[0]
     assert tones.min() > 35
     assert 0.35 < np.mean([each.male for each in people]) < 0.6
@@ -92,9 +90,9 @@ def test_people_span_builds_ages_and_tones(plain):
 
 
 def test_arms_swing_out_of_a_heavy_trunk(plain):
-    heavy, model = replace(Settings().people, weight=(1.5, 2)), plain.mannequin.model
-    shape = _draw_build(Dice(0), heavy, plain.mannequin)[1]
-    probe, normals = plain.mannequin.probe(shape)
+    heavy, model = replace(Settings().people, weight=(1.5, 2)), plain.base_body.model
+    shape = _draw_build(Rng(0), heavy, plain.base_body)[1]
+    probe, normals = plain.base_body.probe(shape)
     bone = model.weights.argmax(1)
     trunk, hands = np.isin(bone, (0, 1, 2, 3, 6, 9)), bone >= JOINT["left_index1"]
 
@@ -114,7 +112,7 @@ def test_arms_swing_out_of_a_heavy_trunk(plain):
 @given(SEEDS)
 def test_the_papers_camera_has_its_ranges(person, seed):
     camera = draw_viewpoint(
-        Dice(seed), load_settings("facsimile").camera, person, (720, 960)
+        Rng(seed), load_settings("facsimile").camera, person, (720, 960)
     ).camera
     assert camera.intrinsics.tolist() == [[720, 0, 360], [0, 720, 480], [0, 0, 1]]
     to_opengl = np.diag([1, -1, -1, 1]) @ camera.camera_from_world
@@ -131,7 +129,7 @@ def test_the_papers_camera_has_its_ranges(person, seed):
 )
 def test_framings_show_what_they_say(person, seed, framing, size):
     ranges = replace(Settings().camera, framings={framing: 1})
-    view = draw_viewpoint(Dice(seed), ranges, person, size)
+    view = draw_viewpoint(Rng(seed), ranges, person, size)
     camera = view.camera
     pixels = project(transform(camera.camera_from_world, person.vertices), camera.intrinsics)
     inside = ((pixels >= 0) & (pixels < size)).all(1)
@@ -145,7 +143,7 @@ def test_framings_show_what_they_say(person, seed, framing, size):
 
 def test_pitch_and_roll_are_the_cameras():
     sampler = sampler_with("camera = {pitch_degrees = 20, roll_degrees = 10}")
-    labels = truth(sampler.draw("train", 0), sampler.mannequin)
+    labels = truth(sampler.draw("train", 0), sampler.base_body)
     assert np.allclose(np.degrees([labels["pitch"], labels["roll"]]), (20, 10))
 
 
@@ -155,7 +153,7 @@ def test_bystanders_bags_and_occluders_stay_out_of_the_mask():
     )
     seen = set()
     for index in range(4):
-        labels = truth(sampler.draw("train", index), sampler.mannequin)
+        labels = truth(sampler.draw("train", index), sampler.base_body)
         instance = labels["instance"]
         seen |= set(np.unique(instance))
         assert np.array_equal(labels["mask"], np.where(instance > 2, 0, instance))
@@ -186,7 +184,7 @@ def test_the_users_texture_displacement_and_background_are_used(tmp_path, write_
         **folders,
     )
     sample = sampler.draw("train", 0)
-    labels = truth(sample, sampler.mannequin)
+    labels = truth(sample, sampler.base_body)
     assert (labels["albedo_back"][labels["mask"] == 1] == (30, 60, 200)).all()
     skin = slice(0, 13380)
     lifted = np.linalg.norm(
@@ -203,7 +201,7 @@ def test_smplx_wears_the_same_clothes(tmp_path):
     sampler, model = sampler_with(ALONE + "camera.fill = 0.95", body=path), load_smplx(path)
     for index in range(3):
         sample = sampler.draw("train", index)
-        labels = truth(sample, sampler.mannequin)
+        labels = truth(sample, sampler.base_body)
         keys = ("pose_rotvecs", "shape", "expression", "translation")
         body = pose_body(model, BodyParams(*(labels[key] for key in keys)))
         assert np.abs(body.vertices - sample.person.vertices).max() < 1e-4

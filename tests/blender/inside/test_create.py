@@ -20,7 +20,7 @@ from addon import (
     wait_until,
 )
 
-Avatar = module("person.importer").Avatar
+ScenePerson = module("person.importer").ScenePerson
 
 
 @pytest.mark.parametrize("body", [None, str(INPUTS / "smplx.npz")], ids=["open", "smplx"])
@@ -37,7 +37,7 @@ def test_the_scene_holds_what_the_backend_fitted(body, monkeypatch):
     (result,) = results
     assert result.model.kind == ("smplx" if body else "open")
     assert error_mm(rig.children[0], result.body.vertices) < 1
-    assert Avatar.of(rig).scale_is_guess
+    assert ScenePerson.of(rig).scale_is_guess
     assert [image.name for image in bpy.data.images] == ["person photo"]
 
 
@@ -45,7 +45,7 @@ def test_an_avatar_of_known_height_from_an_awkward_path(tmp_path):
     shutil.copy(PHOTO, tmp_path / "Zoë's $(写真) 1.JPG")
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"))
     bpy.ops.bodycast.create(filepath="//Zoë's $(写真) 1.JPG", kind="AVATAR", height=1.83)
-    avatar = Avatar.of(bpy.data.objects["Zoë's $(写真) 1"])
+    avatar = ScenePerson.of(bpy.data.objects["Zoë's $(写真) 1"])
     assert avatar.measurements.height == pytest.approx(1.83, abs=0.005)
     assert not avatar.scale_is_guess
     assert bpy.data.images["Zoë's $(写真) 1 texture"].size[0] >= 512

@@ -16,7 +16,7 @@ from test_exporting import reimport, walker
 from bodycast_core.errors import BodycastError
 from bodycast_core.options import ExportOptions
 
-errands, handing_over = module("jobs.runner"), module("exporting.background")
+errands, background = module("jobs.runner"), module("exporting.background")
 start_loading = module("animation.loading").start_loading
 actions = module("scene.actions")
 EXPORT_PANEL = module("exporting.operators").BODYCAST_PT_export
@@ -40,8 +40,8 @@ def outcome():
 def export_both_ways(rig, folder, name):
     """The person is deleted as soon as the panel's export has begun."""
     bpy.ops.bodycast.export(filepath=str(folder / "script" / name))
-    assert handing_over.can_hand_over(rig)
-    handing_over.start_export(rig, folder / "panel" / name, ExportOptions())
+    assert background.can_export_in_background(rig)
+    background.start_export(rig, folder / "panel" / name, ExportOptions())
     assert "Exporting" in drawn(EXPORT_PANEL) and not (folder / "panel" / name).exists()
     bpy.ops.wm.read_homefile(use_empty=True)
     assert outcome().text == f"Exported {name}"
@@ -141,18 +141,18 @@ def test_an_export_that_is_refused_cancelled_or_killed_leaves_the_old_file(
 
     monkeypatch.setattr(subprocess, "Popen", noted)
     with pytest.raises(BodycastError, match="AMASS"):
-        handing_over.start_export(rig, path, ExportOptions(amass=True))
-    handing_over.start_export(rig, path, ExportOptions())
+        background.start_export(rig, path, ExportOptions(amass=True))
+    background.start_export(rig, path, ExportOptions())
     bpy.ops.bodycast.drop_errand(target=str(path))
     assert children[0].wait(60) is not None and not errands.errands and not list(scratch.iterdir())
-    handing_over.start_export(rig, path, ExportOptions())
+    background.start_export(rig, path, ExportOptions())
     children[1].kill()
     assert outcome().is_error and "Exporting a.glb failed" in drawn(EXPORT_PANEL)
     assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"
 
     driver = rig.driver_add("location", 0).driver
     driver.expression = "len('python')"
-    assert not handing_over.can_hand_over(rig)
+    assert not background.can_export_in_background(rig)
 
 
 def test_a_child_whose_blender_died_ends_and_tidies_up(tmp_path):

@@ -100,9 +100,9 @@ def test_no_scene_owns_the_window_after_rigify_or_round_an_export():
     bpy.ops.bodycast.add_controls()
     assert not is_owned_by_a_scene()
     assert bpy.context.layer_collection.id_data == bpy.context.scene
-    with module("exporting.export_scene").workshop(bpy.context) as shop:
+    with module("exporting.export_scene").export_scene(bpy.context) as temporary:
         assert not is_owned_by_a_scene()
-        assert bpy.context.layer_collection.id_data == shop.scene
+        assert bpy.context.layer_collection.id_data == temporary.scene
     assert not is_owned_by_a_scene()
 
 

@@ -9,7 +9,7 @@ from addon import INPUTS, PACKAGE, PHOTO, error_mm, finish, module, read_result,
 from recorder import drawn
 from test_panels import panels, press_create
 
-Avatar = module("person.importer").Avatar
+ScenePerson = module("person.importer").ScenePerson
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_a_saved_result_opens_without_a_backend(monkeypatch, tmp_path):
 def test_people_stand_side_by_side_and_the_panel_follows_the_selection():
     people = [open_result() for _ in range(3)]
     assert [rig.location.x for rig in people] == [0, 1.5, 3]
-    seen = [Avatar.of(rig).camera.matrix_world.inverted() @ rig.location for rig in people]
+    seen = [ScenePerson.of(rig).camera.matrix_world.inverted() @ rig.location for rig in people]
     np.testing.assert_allclose(seen, [seen[0]] * 3, atol=1e-5)
     for rig in people:
         for member in (rig, *rig.children):
@@ -73,8 +73,8 @@ def test_the_people_of_one_photo_stand_as_its_camera_sees_them():
     files = [INPUTS / name for name in ("avatar.npz", "odd.npz")]
     first, second = module("create.placement").add_people(bpy.context, files, True)
     assert bpy.context.active_object == first
-    assert bpy.context.scene.camera == Avatar.of(first).camera
-    cameras = [Avatar.of(rig).camera.matrix_world for rig in (first, second)]
+    assert bpy.context.scene.camera == ScenePerson.of(first).camera
+    cameras = [ScenePerson.of(rig).camera.matrix_world for rig in (first, second)]
     np.testing.assert_allclose(*cameras, atol=1e-5)
 
 

@@ -17,7 +17,7 @@ from bodycast_core.body.skeleton import JOINT_NAMES, PARENTS, other_side
 from bodycast_core.geometry.camera import project
 
 to_blender = module("scene.axes").to_blender
-Avatar = module("person.importer").Avatar
+ScenePerson = module("person.importer").ScenePerson
 
 
 @pytest.mark.parametrize("name", ["avatar.npz", "correctives.npz", "odd.npz"])
@@ -135,7 +135,7 @@ def test_a_scene_in_centimetres_gets_a_person_of_true_size():
     assert error_mm(mesh, 100 * result.body.vertices) < 100 * 0.1
     assert rig.matrix_world.is_identity and rig.data.bones["head"].length > 10
     assert bpy.context.scene.camera.location.y == pytest.approx(-300, abs=0.01)
-    assert Avatar.of(rig).measurements == result.measurements
+    assert ScenePerson.of(rig).measurements == result.measurements
     settings = bpy.context.window_manager.bodycast
     settings.height = 182
     assert settings.height_metres == pytest.approx(1.82)
@@ -145,7 +145,7 @@ def test_each_person_keeps_their_own_camera_and_measurements():
     result, first, mesh = import_file("avatar.npz")
     bpy.ops.object.mode_set(mode="EDIT")
     import_file("odd.npz")
-    avatar = Avatar.of(mesh)
+    avatar = ScenePerson.of(mesh)
     assert avatar.rig == first and avatar.scale_is_guess
     assert avatar.measurements == result.measurements
     assert bpy.context.scene.camera != avatar.camera

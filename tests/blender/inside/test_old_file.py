@@ -64,7 +64,7 @@ def test_its_pins_go_on_with_this_backend():
     assert is_at("left_wrist", RAISED) and is_at("right_elbow", (180, 280))
     assert len(body().data.vertices) > 10_000
     assert height_and_waist() == pytest.approx((1.85, 0.9), abs=0.005)
-    assert not module("person.importer").Avatar.of(body()).scale_is_guess
+    assert not module("person.importer").ScenePerson.of(body()).scale_is_guess
 
 
 def test_it_walks_on_the_floor_with_and_without_a_control_rig():

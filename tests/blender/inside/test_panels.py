@@ -32,7 +32,7 @@ def test_from_a_photo_to_measurements():
     assert not panels.BODYCAST_PT_avatar.poll(bpy.context)
     finish()
     assert panels.BODYCAST_PT_avatar.poll(bpy.context) and len(rigs()) == 1
-    person = module("person.importer").Avatar.of(bpy.context.active_object)
+    person = module("person.importer").ScenePerson.of(bpy.context.active_object)
     sizes = person.measurements.height, person.measurements.waist
     assert sizes == pytest.approx((1.91, 0.9), abs=0.005) and not person.scale_is_guess
     assert session.notice is None
@@ -79,7 +79,7 @@ def test_one_of_several_people_or_all_are_chosen(tmp_path):
     for settings.person in ("0", "2"):
         press_create()
     finish()
-    first, second, again = (module("pins.record").Record(rig) for rig in rigs())
+    first, second, again = (module("pins.record").FitRecord(rig) for rig in rigs())
     assert (again.correction.found == second.correction.found).all()
     assert 0.7 < (first.rig.location - second.rig.location).length < 1.4
     assert first.photo == second.photo and abs(second.rig.location.z) < 0.05

@@ -10,7 +10,7 @@ from addon import INPUTS, PHOTO, error_mm, finish, module, rigs, session, wait_u
 from bpy_extras.object_utils import world_to_camera_view
 from recorder import drawn
 
-Record = module("pins.record").Record
+FitRecord = module("pins.record").FitRecord
 evaluated_vertices = module("scene.meshes").evaluated_vertices
 PANEL = module("pins.panel").BODYCAST_PT_pins
 RAISED = (610, 250)  # for the left wrist, which hangs at about (470, 430)
@@ -26,7 +26,7 @@ def edit(name, **arguments):
 
 
 def record():
-    return Record.of(bpy.context.active_object)
+    return FitRecord.of(bpy.context.active_object)
 
 
 def body():
@@ -109,7 +109,7 @@ def test_a_reshaped_person_keeps_their_sizes():
     sizes = record().rig.bodycast_sizes
     assert (sizes.height, sizes.waist) == pytest.approx((2.0, 0.85), abs=0.005)
     assert sizes.keep_height and sizes.keep_waist and not sizes.keep_hips
-    assert not module("person.importer").Avatar.of(body()).scale_is_guess
+    assert not module("person.importer").ScenePerson.of(body()).scale_is_guess
     sizes.keep_waist = False
     assert sizes.keep_height and not sizes.keep_waist
 
@@ -150,7 +150,7 @@ def test_a_painted_mask_is_applied_undone_or_refused():
     create("SCAN", detail_mm=20)
     before, hips = (
         record().fields["mask_png"],
-        module("person.importer").Avatar.of(body()).measurements,
+        module("person.importer").ScenePerson.of(body()).measurements,
     )
     edit("paint_mask")
     paint(np.zeros_like)
@@ -162,7 +162,7 @@ def test_a_painted_mask_is_applied_undone_or_refused():
     edit("paint_mask")
     paint(lambda mask: mask * np.roll(mask, 12, 1) * np.roll(mask, -12, 1))  # thinner
     edit("apply_mask")
-    assert module("person.importer").Avatar.of(body()).measurements.hips < hips.hips - 0.01
+    assert module("person.importer").ScenePerson.of(body()).measurements.hips < hips.hips - 0.01
     assert "person mask" not in bpy.data.images and not body().hide_get()
     assert bpy.data.objects["person scan"].hide_get() and "Rebuild Scan" in drawn(PANEL)
     assert record().fields["mask_png"].endswith(b"IEND\xaeB`\x82")

@@ -68,7 +68,7 @@ def test_paint_follows_the_surface_into_another_layout():
     found = read_result(INPUTS / "undetectable.npz").found_keypoints
     result = replace(read_result(INPUTS / "avatar.npz"), found_keypoints=found)
     rig = module("person.importer").add_result(bpy.context, result, True)
-    module("pins.record").Record.attach(rig, result, None, False, ())
+    module("pins.record").FitRecord.attach(rig, result, None, False, ())
     image, pixels = texels(body())
     pixels[:32] = MAGENTA
     image.pixels.foreach_set(pixels.ravel())

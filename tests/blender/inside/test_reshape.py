@@ -12,7 +12,7 @@ from bodycast_core.body.model import pose_body
 from bodycast_core.body.reshaping import reshape
 from bodycast_core.measurements import measure
 
-Figure = module("person.shape").Figure
+PersonShape = module("person.shape").PersonShape
 evaluated_vertices = module("scene.meshes").evaluated_vertices
 
 
@@ -40,7 +40,9 @@ def test_blender_reshapes_a_posed_person_as_python_does(name):
     expected = reshape(result, sizes)
     assert off_in_shape_mm(mesh, (expected.avatar or expected).body.vertices) < 0.2
     assert evaluated_vertices(mesh)[:, 1].min() == pytest.approx(0, abs=0.015)
-    assert asdict(Figure(rig).measurements) == pytest.approx(asdict(expected.measurements), 1e-4)
+    assert asdict(PersonShape(rig).measurements) == pytest.approx(
+        asdict(expected.measurements), 1e-4
+    )
     assert rig.matrix_world.is_identity and mesh.matrix_world.is_identity
     assert bpy.ops.bodycast.reset_shape() == {"FINISHED"}
     assert error_mm(mesh, (result.avatar or result).body.vertices) < 0.2
@@ -56,10 +58,12 @@ def test_fields_are_in_the_scenes_units_and_typed_sizes_stay():
         [172, 81, 104, 97], abs=0.1
     )
     assert sizes.keep_waist and not sizes.keep_inseam and not sizes.notice
-    assert bpy.context.mode == "POSE" and not Figure(rig).scale_is_guess
+    assert bpy.context.mode == "POSE" and not PersonShape(rig).scale_is_guess
     keys = mesh.data.shape_keys.key_blocks
     shape = np.array([keys[f"Shape{index:03}"].value for index in range(64)])
-    assert Figure(rig).scale * measure(result.model, shape).hips == pytest.approx(1.04, abs=0.001)
+    assert PersonShape(rig).scale * measure(result.model, shape).hips == pytest.approx(
+        1.04, abs=0.001
+    )
     sizes.waist = 190
     assert "cannot have waist 1.9 m" in sizes.notice and 81 < sizes.waist < 130
     assert [sizes.hips, sizes.chest] == pytest.approx([104, 97], abs=0.3)
@@ -110,7 +114,7 @@ def test_a_height_scales_the_animation_the_scan_and_the_camera_but_not_a_twin():
     shown = [child for child in (*rig.children, *twin.children) if child.type == "MESH"]
     before, camera = (
         [evaluated_vertices(each) for each in shown],
-        module("person.importer").Avatar.of(rig).camera,
+        module("person.importer").ScenePerson.of(rig).camera,
     )
     place = camera.location.copy()
     rig.bodycast_sizes.height = 1.1 * measure(result.model, result.params.shape).height

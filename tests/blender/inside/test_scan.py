@@ -29,7 +29,7 @@ def test_the_scan_is_textured_round_the_hidden_body_and_under_its_pixels(unit):
     assert error_mm(scan, result.scan_vertices / unit) * unit < 0.01
     assert error_mm(body, result.body.vertices / unit) * unit < 0.1
     assert not scan.data.validate() and is_closed(scan)
-    assert module("person.importer").Avatar.of(scan).rig == rig
+    assert module("person.importer").ScenePerson.of(scan).rig == rig
 
     some = range(0, len(mesh.uv), 500)
     seen = [world_to_camera_view(scene, scene.camera, scan.data.vertices[k].co) for k in some]
