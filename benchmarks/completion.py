@@ -20,10 +20,10 @@ from bodycast.completion.completer import complete
 from bodycast.evaluation.figures import Figures, Truth, score
 from bodycast.evaluation.report import Scored, summarize, table
 from bodycast.fitting.fitter import fit_body
-from bodycast.networks.looking import perceive
+from bodycast.perception.inference import perceive
 from bodycast.perception.keypoints import COCO_ORDER, Keypoints, indices
 from bodycast.photo import encode_png, read_photo
-from bodycast.truth_files import photo_path, read_truth, truth_paths
+from bodycast.photo.truth_files import photo_path, read_truth, truth_paths
 from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import SIDES
 from bodycast_core.errors import BodycastError

@@ -21,8 +21,8 @@ from bodycast.evaluation.benchmarks.metrics import pve_t_sc, t_pose_vertices
 from bodycast.evaluation.body_figures import body_figures
 from bodycast.evaluation.figures import score
 from bodycast.fitting.config import Config, load_config
-from bodycast.observation import Scene
 from bodycast.perception.lens import estimate_tilt
+from bodycast.perception.scene import Scene
 from bodycast.photo import encode_png
 from bodycast_core.arrays import Array
 from bodycast_core.body.open_body import open_body

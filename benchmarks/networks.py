@@ -23,11 +23,11 @@ from PIL import Image, ImageOps
 from bodycast import pipeline
 from bodycast.networks.crops import box_of
 from bodycast.networks.devices import fast_dtype
-from bodycast.networks.inference import scan_maps
 from bodycast.networks.loading import load_networks
-from bodycast.networks.looking import perceive
 from bodycast.networks.weights import SHIPPED, write_weights
+from bodycast.perception.inference import perceive
 from bodycast.photo import encode_png
+from bodycast.scanning.maps import scan_maps
 from bodycast.scanning.meshing import mesh_maps
 from bodycast.training.recipe import PRESETS
 from bodycast_core.body.model import pose_body

@@ -16,9 +16,9 @@ import numpy as np
 from mediapipe.python.solutions.face_mesh import FaceMesh
 from scipy.spatial import KDTree
 
+from bodycast.geometry.raster import rasterize, vertex_normals
 from bodycast.perception.holistic import FACE_MESH_POINTS
 from bodycast.perception.keypoints import FACE_MIRROR
-from bodycast.raster import rasterize, vertex_normals
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, pose_body
 from bodycast_core.body.open_body import LANDMARK_FILE, SKIN_VERTICES, open_body

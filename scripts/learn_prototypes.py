@@ -15,8 +15,8 @@ from sklearn.cluster import KMeans
 from bodycast.networks.backbone import load_backbone
 from bodycast.networks.crops import box_of, crop_around, resized
 from bodycast.networks.prototypes import PROTOTYPE_FILE, directions
+from bodycast.photo.truth_files import read_rendered_photo, read_truth, truth_paths
 from bodycast.training.body_labels import is_anyone
-from bodycast.truth_files import read_rendered_photo, read_truth, truth_paths
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.rotations import unit
 

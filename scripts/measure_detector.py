@@ -15,7 +15,7 @@ from scipy.optimize import least_squares
 
 from bodycast.fitting.anatomy import anatomy_of
 from bodycast.fitting.markers import OFFSET_FILE, TORSO, marker_bones
-from bodycast.perception.detection import search
+from bodycast.perception.keypoint_detection import search
 from bodycast.perception.keypoints import MIRRORED, NAMES
 from bodycast.photo import read_photo
 from bodycast_core.arrays import Array

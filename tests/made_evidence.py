@@ -10,8 +10,8 @@ from bodycast.fitting.markers import keypoint_anchors, with_markers
 from bodycast.fitting.problem import Placement
 from bodycast.fitting.start import likeliest_body
 from bodycast.fitting.unknowns import HEADING, PITCH, POSE, POSITION, Layout
+from bodycast.geometry.raster import rasterize_mesh
 from bodycast.perception.keypoints import NAMES, Keypoints, Sketch
-from bodycast.raster import rasterize_mesh
 from bodycast_core.geometry.camera import intrinsics_from_focal_mm, project
 from bodycast_core.motion import mirror
 

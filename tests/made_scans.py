@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from bodycast.evaluation.figures import depth_range
+from bodycast.geometry.raster import rasterize_mesh, vertex_normals
 from bodycast.photo import encode_png
-from bodycast.raster import rasterize_mesh, vertex_normals
 from bodycast.scanning import make_scan
 from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.scan import ScanMaps

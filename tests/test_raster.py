@@ -1,7 +1,7 @@
 import numpy as np
 import trimesh
 
-from bodycast.raster import rasterize, rasterize_mesh, vertex_normals
+from bodycast.geometry.raster import rasterize, rasterize_mesh, vertex_normals
 
 INTRINSICS = np.array([[200.0, 0, 50], [0, 200, 40], [0, 0, 1]])
 

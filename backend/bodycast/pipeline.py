@@ -17,24 +17,24 @@ from bodycast_core.options import KINDS, Kind, Options
 from bodycast_core.records.parsing import Outfit
 from bodycast_core.records.result import Result
 
-from .dressing import make_avatar
-from .fitting.company import fit_together
+from .avatars.builder import make_avatar
+from .fitting.fit_warnings import doubts
 from .fitting.fitter import Fit, fit_body
-from .fitting.verdict import doubts
+from .fitting.ground_plane import fit_together
 from .fitting.visibility import guessed_sizes
-from .kernel_cache import drop_truncated
-from .left_out import LeftOut
+from .geometry.raster import rasterize_mesh
 from .networks.loading import load_networks
 from .networks.parsing import classes_in_photo, parse_crop, worn_outfit
-from .observation import Progress, Scene, Subject, observe, quietly
 from .perception.holistic import load_detector
 from .perception.keypoints import COCO_ORDER
-from .perception.people import shows_others
+from .perception.person_detection import shows_others
+from .perception.scene import Progress, Scene, Subject, observe, quietly
 from .photo import encode_jpeg, encode_png
 from .photo.parsing_file import encode_parsing
-from .raster import rasterize_mesh
+from .runtime.kernel_cache import drop_truncated
+from .runtime.left_out import LeftOut
+from .runtime.threads import one_blas_thread
 from .scanning.scanner import scan_person
-from .threads import one_blas_thread
 
 __all__ = [
     "Kind",

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import distance_transform_edt
 from scipy.spatial import KDTree
 
-from bodycast.raster import rasterize, vertex_normals
+from bodycast.geometry.raster import rasterize, vertex_normals
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.open_body import SKIN_VERTICES, basemesh, landmark_vertices, open_body
 from bodycast_core.body.smplx_file import load_smplx

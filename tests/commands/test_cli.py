@@ -14,8 +14,8 @@ from PIL import Image
 import bodycast
 from bodycast.cli import main
 from bodycast.fitting.config import load_config
+from bodycast.geometry.raster import rasterize_mesh
 from bodycast.photo import decode
-from bodycast.raster import rasterize_mesh
 from bodycast_core.geometry.camera import intrinsics_from_focal_mm
 from bodycast_core.records.scan import PICTURES
 from made_results import write_keypoints

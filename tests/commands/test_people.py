@@ -152,7 +152,7 @@ def test_the_command_chooses_among_people(pair, tmp_path, capsys):
 
 def test_people_who_got_no_number_are_mentioned(pair, monkeypatch):
     assert not any("left out" in each for each in bodycast.everyone(pair, "fit")[0].warnings)
-    monkeypatch.setattr("bodycast.perception.people.MOST_PEOPLE", 1)
+    monkeypatch.setattr("bodycast.perception.person_detection.MOST_PEOPLE", 1)
     (only,) = bodycast.everyone(pair, "fit")
     assert "More people seem to be there" in only.warnings[0]
 

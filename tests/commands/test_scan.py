@@ -12,7 +12,7 @@ from PIL import Image
 import bodycast
 from bodycast.cli import main
 from bodycast.evaluation.figures import depth_range
-from bodycast.evidence import pieces_on
+from bodycast.fitting.evidence import pieces_on
 from bodycast.photo import decode
 from bodycast_core.records.parsing import Label
 from bodycast_core.records.scan import PICTURES

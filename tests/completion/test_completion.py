@@ -14,8 +14,8 @@ from bodycast.completion.completer import complete
 from bodycast.completion.inversion import Inversion
 from bodycast.completion.networks import load_prior
 from bodycast.completion.picture import read_completed, write_completed
-from bodycast.networks.looking import perceive
 from bodycast.networks.weights import RUN_FILE, halved, write_tensors
+from bodycast.perception.inference import perceive
 from bodycast.perception.keypoints import MIRRORED, indices
 from bodycast.photo import encode_png
 from bodycast_core.errors import BodycastError

@@ -1,6 +1,6 @@
 import pytest
 
-from bodycast.completion.command import main
+from bodycast.training.completion.command import main
 from bodycast_core.errors import BodycastError
 
 

@@ -14,7 +14,7 @@ from bodycast.cli import main
 from bodycast.completion.picture import read_completed
 from bodycast.evaluation.figures import score
 from bodycast.photo import decode
-from bodycast.truth_files import read_rendered_photo, read_truth, truth_paths
+from bodycast.photo.truth_files import read_rendered_photo, read_truth, truth_paths
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.open_body import open_body
 from bodycast_core.geometry.camera import transform

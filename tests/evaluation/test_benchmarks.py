@@ -21,8 +21,8 @@ from bodycast.evaluation.benchmarks import ehf, hbw, ssp3d
 from bodycast.evaluation.benchmarks.cases import Downloads
 from bodycast.evaluation.benchmarks.metrics import pve_t_sc, t_pose_vertices
 from bodycast.evaluation.benchmarks.scoring import person_in, score_benchmark
+from bodycast.geometry.raster import rasterize_mesh
 from bodycast.photo import encode_png
-from bodycast.raster import rasterize_mesh
 from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.camera import Camera

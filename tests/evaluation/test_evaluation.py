@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 import bodycast
-from bodycast import truth_files
 from bodycast.cli import main
 from bodycast.evaluation.figures import albedo_error, aligned_distance, mean_angle, overlap, score
 from bodycast.evaluation.mesh_distance import distances_to_truth, mesh_distances
-from bodycast.photo import encode_png
+from bodycast.photo import encode_png, truth_files
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.open_body import open_body
 from bodycast_core.errors import BodycastError

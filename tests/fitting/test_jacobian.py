@@ -6,7 +6,7 @@ from bodycast.fitting.config import load_config
 from bodycast.fitting.fitter import Fitter
 from bodycast.fitting.jacobian import Jacobian
 from bodycast.fitting.lbfgs import to_torch
-from bodycast.fitting.levenberg import normal_equations
+from bodycast.fitting.levenberg_marquardt import normal_equations
 from bodycast.fitting.terms import KERNELS, Penalty
 from bodycast.fitting.unknowns import GROUPS
 from bodycast_core.body.open_body import open_body

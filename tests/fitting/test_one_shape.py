@@ -7,7 +7,7 @@ import pytest
 
 from bodycast.fitting.config import load_config
 from bodycast.fitting.fitter import fit_body
-from bodycast.fitting.one_shape import fit_face, fit_one_shape, fit_pose
+from bodycast.fitting.multi_view import fit_face, fit_one_shape, fit_pose
 from bodycast.fitting.unknowns import POSITION, Layout, pose_columns
 from bodycast.perception.keypoints import FACE, indices
 from bodycast_core.body.model import pose_body

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from bodycast import doctor
+from bodycast.cli import doctor
 from bodycast.networks.devices import choose_device
 from bodycast_core.errors import BodycastError
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bodycast.networks.conditioning import RELIEF_METRES, body_maps
 from bodycast.networks.crops import CELL, crop_around, place_of
 from bodycast.networks.delta import depth_to_normals
-from bodycast.networks.relief import emboss
+from bodycast.scanning.normal_integration import emboss
 from bodycast_core.body.open_body import open_body
 
 HEIGHT, WIDTH = 120, 100

@@ -9,8 +9,8 @@ import torch
 from transformers import Dinov2Model, ResNetConfig, ResNetModel
 
 from bodycast.networks.backbone import LAYERS, Backbone
+from bodycast.networks.critics import PerceptualLoss
 from bodycast.networks.hub import DINOV2, IMAGENET_MEAN, IMAGENET_SPREAD, RESNET
-from bodycast.training.critics import PerceptualLoss
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bodycast.perception.lens import CameraGuess, estimate_focal, estimate_tilt
-from bodycast.perception.people import Votes, overlaps, people_boxes
+from bodycast.perception.person_detection import Votes, overlaps, people_boxes
 
 
 def votes_for(boxes, rng):

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bodycast.evaluation.figures import depth_range
+from bodycast.geometry.raster import vertex_normals
 from bodycast.photo import decode
-from bodycast.raster import vertex_normals
 from bodycast.scanning import mesh_maps
-from bodycast.scanning.marching import march
-from bodycast.scanning.solid import Solid
+from bodycast.scanning.implicit_field import Solid
+from bodycast.scanning.marching_cubes import march
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.rotations import unit
 from made_results import made_result

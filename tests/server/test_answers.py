@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from bodycast import answers
 from bodycast.perception import keypoints
-from bodycast.scenes import Scenes
+from bodycast.server import answers
+from bodycast.server.cache import Scenes
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.errors import BodycastError, CancelledError
 from bodycast_core.formats import wire

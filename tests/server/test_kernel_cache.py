@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from bodycast import kernel_cache
+from bodycast.runtime import kernel_cache
 
 KERNEL = "import numba\n@numba.njit(cache=True)\ndef double(x):\n    return 2 * x\n"
 

@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 import bodycast
-from bodycast import answers
-from bodycast.scenes import Scenes
+from bodycast.server import answers
+from bodycast.server.cache import Scenes
 from bodycast_core.formats import wire
 from bodycast_core.records.pins import Correction, Edits
 from bodycast_core.result_file import read_result

@@ -6,11 +6,11 @@ import pytest
 import torch
 
 from bodycast.networks.conditioning import RELIEF_METRES
+from bodycast.networks.critics import Discriminator
 from bodycast.networks.delta import depth_to_normals
 from bodycast.training.augmentation import degrade, draw_recolouring
 from bodycast.training.body_labels import Cells
 from bodycast.training.cache import ExampleCache
-from bodycast.training.critics import Discriminator
 from bodycast.training.dataset import Split
 from bodycast.training.examples import Truth
 from bodycast.training.means import l1, mean_over

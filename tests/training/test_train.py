@@ -16,10 +16,10 @@ from PIL import Image
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from bodycast.cli import main
-from bodycast.networks import inference
 from bodycast.networks.loading import load_networks
-from bodycast.networks.looking import perceive
 from bodycast.networks.weights import SHIPPED, read_tensors, read_weights, write_tensors
+from bodycast.perception.inference import perceive
+from bodycast.scanning import maps as inference
 from bodycast_core.body.open_body import open_body
 from gpus import GPUS
 

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from bodycast.completion import learning
-from bodycast.completion.command import main
 from bodycast.completion.networks import load_prior
+from bodycast.training.completion import learning
+from bodycast.training.completion.command import main
 from bodycast_core.errors import BodycastError
 
 

@@ -10,8 +10,8 @@ from torch.nn import functional
 
 from bodycast_core.arrays import Array
 
+from ..networks.critics import PerceptualLoss
 from ..networks.devices import mixed_precision
-from ..training.critics import PerceptualLoss
 from .frame import BACKGROUND
 from .networks import STYLE, Generator, Prior, bone_maps, on_background, skeleton
 from .poses import PoseGuess

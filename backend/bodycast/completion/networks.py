@@ -15,10 +15,10 @@ from torch.nn import functional
 from bodycast_core.body.skeleton import SIDES
 from bodycast_core.errors import BodycastError
 
+from ..networks.critics import Discriminator
 from ..networks.devices import full_precision
 from ..networks.layers import Head, Residual, channels_last, convolution, enlarged
 from ..networks.weights import RUN_FILE, read_tensors, weights_file
-from ..training.critics import Discriminator
 from .frame import BACKGROUND, HEIGHT, POINT, POINTS, WIDTH, pair
 
 _SHIPPED = Path(__file__).parent / "data" / "prior.safetensors"

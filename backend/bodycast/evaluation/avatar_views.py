@@ -6,8 +6,8 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.records.avatar import Avatar
 
+from ..geometry.raster import rasterize_mesh
 from ..photo import decode
-from ..raster import rasterize_mesh
 
 
 def rendered_albedo(

@@ -15,9 +15,9 @@ from bodycast_core.records.result import Result
 from bodycast_core.result_file import read_result
 
 from .. import pipeline
-from ..batch import check_options
-from ..threads import one_blas_thread
-from ..truth_files import photo_path, read_truth, truth_paths
+from ..cli.batch import check_options
+from ..photo.truth_files import photo_path, read_truth, truth_paths
+from ..runtime.threads import one_blas_thread
 from .benchmarks.scoring import score_benchmark
 from .body_figures import body_figures
 from .figures import Figures, Truth, score

@@ -15,8 +15,8 @@ from bodycast_core.geometry.rotations import best_rotation, unit
 from bodycast_core.records.result import Result
 from bodycast_core.records.scan import SIDES, Scan
 
+from ..geometry.raster import rasterize_mesh
 from ..photo import decode
-from ..raster import rasterize_mesh
 from .avatar_views import rendered_albedo
 
 Truth = Mapping[str, Array]

@@ -15,8 +15,8 @@ from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.result import Result
 from bodycast_core.registration.surface import SurfacePoints, closest_on_faces, faces_around
 
-from ..dressing.alignment import align_bare
-from ..dressing.settling import POSE_COLUMNS, pose_rows, turned
+from ..avatars.alignment import align_bare
+from ..avatars.registration.icp import POSE_COLUMNS, pose_rows, turned
 from .figures import Figures, Truth
 
 _STEPS = 8

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bodycast.photo import decode, encode_jpeg
 from bodycast.photo.finding import numbered_names
-from bodycast.threads import one_blas_thread
+from bodycast.runtime.threads import one_blas_thread
 from bodycast_core.errors import BodycastError
 from bodycast_core.process.scratch import scratch_folder
 from bodycast_core.process.staging import writing

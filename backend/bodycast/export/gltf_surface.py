@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bodycast.raster import vertex_normals
+from bodycast.geometry.raster import vertex_normals
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel
 from bodycast_core.geometry.rotations import unit

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import trimesh
 
+from bodycast.geometry.raster import vertex_normals
 from bodycast.photo import decode
-from bodycast.raster import vertex_normals
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel
 from bodycast_core.process.staging import side_file

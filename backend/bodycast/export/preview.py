@@ -6,8 +6,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from bodycast.geometry.raster import rasterize, vertex_normals
 from bodycast.photo import decode
-from bodycast.raster import rasterize, vertex_normals
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel
 from bodycast_core.geometry.camera import project

@@ -14,9 +14,9 @@ from bodycast_core.body.model import BodyModel
 from bodycast_core.body.skeleton import JOINT_COUNT
 from bodycast_core.geometry.camera import project
 
+from ..geometry.raster import rasterize_mesh
 from ..perception.keypoints import BODY, KEYPOINT
-from ..raster import rasterize_mesh
-from ..threads import one_blas_thread
+from ..runtime.threads import one_blas_thread
 from .config import Config, VirtualJoints
 from .fitter import Evidence, Fitter
 from .markers import keypoint_anchors

@@ -11,7 +11,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import JOINT, JOINT_COUNT, SIDES
 from bodycast_core.geometry.rotations import unit
 
-from ..raster import vertex_normals
+from ..geometry.raster import vertex_normals
 from .anatomy import Anatomy
 from .problem import Placement
 from .terms import Anchors, Penalty, SpaceTerm, Term

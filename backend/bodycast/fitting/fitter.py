@@ -16,10 +16,10 @@ from bodycast_core.geometry.camera import project
 from ..perception.dense import Dense
 from ..perception.keypoints import Keypoints, Sketch
 from ..perception.lens import Tilt
-from ..threads import one_blas_thread
-from . import levenberg, start
+from ..runtime.threads import one_blas_thread
+from . import levenberg_marquardt as levenberg
+from . import start
 from .anatomy import anatomy_of
-from .build import build_term
 from .config import Config, Stage, Weights
 from .contacts import collision_terms, resting_hands_term
 from .dense_terms import DenseTerms
@@ -29,6 +29,7 @@ from .markers import keypoint_anchors, with_markers
 from .occlusion import occluded_vertices
 from .priors import plain_priors, pose_prior, tilt_term
 from .problem import Placement, Problem
+from .shape_prior import build_term
 from .silhouette import Silhouette, silhouette_terms
 from .stance import is_standing, stance_terms
 from .stature import Stature

@@ -11,7 +11,7 @@ from bodycast_core.body.model import BodyModel
 from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT, JOINT_COUNT, PARENTS
 from bodycast_core.geometry.rotations import unit
 
-from ..raster import vertex_normals
+from ..geometry.raster import vertex_normals
 from .terms import Anchors
 
 _SPACING_METRES, _REACH_METRES = 0.075, 0.025

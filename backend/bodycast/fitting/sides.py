@@ -9,7 +9,7 @@ from bodycast_core.body.open_body import open_body
 from ..perception.checks import disagreement
 from ..perception.dense import Dense
 from ..perception.keypoints import Keypoints
-from ..threads import one_blas_thread
+from ..runtime.threads import one_blas_thread
 from .config import Config
 from .fitter import Evidence, Fitter
 

@@ -13,7 +13,7 @@ from bodycast_core.body.skeleton import JOINT_COUNT
 from bodycast_core.geometry.camera import project
 from bodycast_core.geometry.rotations import unit
 
-from ..raster import rasterize
+from ..geometry.raster import rasterize
 from .config import SilhouetteConfig, Weights
 from .terms import Anchors, ImageTerm, Penalty, Term
 

@@ -23,7 +23,7 @@ from ..networks.loading import load_networks
 from ..networks.parsing import parse_crop
 from ..photo import decode, encode_jpeg, find_photos
 from ..photo.parsing_file import encode_parsing
-from ..truth_files import parsing_path, photo_path
+from ..photo.truth_files import parsing_path, photo_path
 from .outfits import Wears, read_outfits, restricted
 from .pose_labels import matches_well, pose_labels
 from .segments import with_segments

@@ -8,8 +8,8 @@ from bodycast_core.formats.truth import BODY_PARTS, DEPTH_STEP_METRES
 from bodycast_core.geometry.camera import project
 from bodycast_core.records.result import Result
 
+from ..geometry.raster import rasterize_mesh
 from ..perception.keypoints import COCO_ORDER
-from ..raster import rasterize_mesh
 
 _LEAST_CONFIDENCE, _LEAST_KEYPOINTS = 0.6, 11
 _WORST_MISS = 0.03  # of the keypoints' extent

@@ -6,7 +6,7 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.camera import project
 
-from ..raster import NEAR_METRES, rasterize, vertex_normals
+from ..geometry.raster import NEAR_METRES, rasterize, vertex_normals
 from .crops import Size
 
 RELIEF_METRES = 0.1  # the unit of depth in the decoder's input and output

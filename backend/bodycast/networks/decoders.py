@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from . import finder
+from . import dense_pose as finder
 from .backbone import LAYERS, WIDTH
 from .conditioning import BODY_CHANNELS, RELIEF_METRES
 from .crops import STRIDE

@@ -12,7 +12,7 @@ from .dense import Dense
 from .keypoints import BODY, Keypoints
 
 if TYPE_CHECKING:
-    from ..networks.looking import Perception
+    from .inference import Perception
 
 LEAST_PIXELS = 64  # across the person's keypoints
 LEAST_KEYPOINTS = 5

@@ -8,12 +8,12 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.options import Options
 
-from ..evidence import Given, shrink_of
+from ..fitting.evidence import Given, shrink_of
 from ..fitting.fitter import Evidence
-from ..networks.looking import perceive
-from ..observation import Scene, Subject, choose_intrinsics
 from ..perception.holistic import sight
+from ..perception.inference import perceive
 from ..perception.keypoints import FACE, NAMES, Keypoints, indices
+from ..perception.scene import Scene, Subject, choose_intrinsics
 from ..photo import Photo
 
 _LEAST_FACE_SHARE = 0.22  # its diagonal, of the photo's longer side: a frame under about 0.9 m

@@ -9,10 +9,10 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.options import KINDS, LIMITS, MOST_PHOTOS, Kind, Options
 from bodycast_core.records.result import Result
 
-from ..fitting.one_shape import fit_face, fit_one_shape, fit_pose
-from ..fitting.verdict import doubts
+from ..fitting.fit_warnings import doubts
+from ..fitting.multi_view import fit_face, fit_one_shape, fit_pose
 from ..fitting.visibility import guessed_sizes
-from ..observation import Progress, quietly
+from ..perception.scene import Progress, quietly
 from ..pipeline import load_body, make_result, share_of
 from .close_ups import observe_close_up
 from .views import CloseUp, Notes, Source, View, look_at

@@ -8,8 +8,8 @@ from bodycast_core.body.skeleton import JOINT, JOINT_COUNT, SIDES
 from bodycast_core.geometry.camera import project
 
 from ..fitting.fitter import Evidence
+from ..geometry.raster import rasterize_mesh
 from ..perception.keypoints import FACE
-from ..raster import rasterize_mesh
 
 _PARTS = (
     ("spine1", "spine2", "spine3"),

@@ -14,11 +14,11 @@ from bodycast_core.geometry.camera import transform
 from bodycast_core.options import Options
 
 from ..fitting.fitter import Fit, fit_body
-from ..left_out import LeftOut
-from ..observation import Progress, Scene, Subject, observe
 from ..perception.keypoints import Keypoints
+from ..perception.scene import Progress, Scene, Subject, observe
 from ..photo import Photo, read_photo
 from ..pipeline import share_of
+from ..runtime.left_out import LeftOut
 from .close_ups import large_face
 from .likeness import DOUBTFUL, PLAINLY_UNLIKE, colours_of, unlikeness
 

@@ -11,7 +11,7 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.records.scan import ScanMaps
 
-from ..texturing.colours import spread
+from ..geometry.colours import spread
 from .grid import Grid
 
 _FRINGE_METRES = 0.004  # inside the outline, where the photo mixes in the background

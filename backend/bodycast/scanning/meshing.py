@@ -16,9 +16,9 @@ from .colouring import borrow_colours, locate_on_maps
 from .gaps import find_gaps
 from .graph import Neighbours, find_neighbours, relax, without_specks
 from .grid import Grid, sample_grid
-from .marching import march
+from .implicit_field import fill_solid
+from .marching_cubes import march
 from .sheets import triangulate
-from .solid import fill_solid
 
 _LEAST_PIECE = 0.002  # of the largest one's volume. A hand is about 0.005
 _HIDDEN_ROUNDS = 8

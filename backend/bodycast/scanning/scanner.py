@@ -5,8 +5,8 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.options import Options
 from bodycast_core.records.scan import Scan
 
-from ..networks.inference import scan_maps
-from ..observation import Progress, Scene, Subject
+from ..perception.scene import Progress, Scene, Subject
+from .maps import scan_maps
 from .meshing import make_scan
 
 

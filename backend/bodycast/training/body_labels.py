@@ -16,7 +16,7 @@ from bodycast_core.geometry.camera import cell_frames
 from bodycast_core.geometry.rotations import rotvecs_to_matrices
 
 from ..networks.crops import Crop, box_of
-from ..networks.finder import STRIDE
+from ..networks.dense_pose import STRIDE
 from ..perception.dense import BONE_AXES, BUILD_COMPONENTS, JOINTS
 
 Sample = Mapping[str, Array]  # a truth file; docs/rendering.md lists the keys

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ..networks.finder import CAMERA_UNITS, Findings, heatmap_peaks, joint_votes
+from ..networks.dense_pose import CAMERA_UNITS, Findings, heatmap_peaks, joint_votes
 from ..perception.dense import BUILD_COMPONENTS
 from .body_labels import Cells
 from .examples import DecoderExample

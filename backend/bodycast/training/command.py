@@ -11,12 +11,12 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.options import DEVICES
 
 from ..networks.weights import RUN_FILE
-from ..threads import one_blas_thread
+from ..runtime.threads import one_blas_thread
 from .checkpoints import CHECKPOINT
 from .learner import read_recipe
+from .process_group import joined
 from .recipe import PRESETS, Recipe, option
 from .run import Setup, train
-from .team import joined
 
 
 def main(argv: list[str]) -> int:

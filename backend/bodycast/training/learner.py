@@ -19,8 +19,8 @@ from .examples import Example
 from .losses import Objective
 from .optimizers import descend, make_optimizers
 from .predictions import predict
+from .process_group import Team
 from .recipe import Recipe, option
-from .team import Team
 
 
 @dataclass

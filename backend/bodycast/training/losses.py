@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ..networks.critics import Discriminator, PerceptualLoss
 from .body_losses import body_losses
-from .critics import Discriminator, PerceptualLoss
 from .examples import DecoderExample, Example
 from .means import Losses, cross_entropy, l1, mean_over
 from .parsing_losses import parsing_losses

@@ -9,7 +9,7 @@ from torch import Tensor
 from ..networks.crops import STRIDE
 from ..networks.decoders import Decoders, Outline
 from ..networks.delta import depth_to_normals
-from ..networks.finder import Findings
+from ..networks.dense_pose import Findings
 from ..networks.generators import Generators
 from ..networks.parser import ParserOutput
 from ..networks.weights import Network

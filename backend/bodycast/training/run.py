@@ -14,15 +14,15 @@ from tqdm import tqdm
 from bodycast_core.errors import BodycastError
 
 from ..networks.weights import RUN_FILE, read_weights, write_weights
-from ..truth_files import check_has_samples
+from ..photo.truth_files import check_has_samples
 from .cache import ExampleCache
 from .checkpoints import CHECKPOINT
 from .dataset import Split
 from .examples import Example
 from .learner import Learner
+from .process_group import Team
 from .recipe import Recipe
 from .sources import Sources
-from .team import Team
 from .validation import validate
 
 _LOG_EVERY = 20

@@ -14,7 +14,7 @@ from bodycast_core.formats.truth import BAG, PERSON
 from bodycast_core.records.parsing import UNLABELLED, Label
 
 from ..photo.parsing_file import read_parsing
-from ..truth_files import parsing_path, read_rendered_photo, read_truth, truth_paths
+from ..photo.truth_files import parsing_path, read_rendered_photo, read_truth, truth_paths
 from . import parsing_labels
 from .body_labels import Sample
 

@@ -13,7 +13,7 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from bodycast_core.records.result import Result
 
-from ...raster import rasterize_mesh
+from ...geometry.raster import rasterize_mesh
 from ..figures import Figures, aligned_distance
 from .cases import TO_SMPL, Case, Downloads, checked_vertices, read_vertex_map
 from .metrics import body_iou

@@ -6,7 +6,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, pose_body
 from bodycast_core.records.result import Result
 
-from ...raster import rasterize_mesh
+from ...geometry.raster import rasterize_mesh
 from ..figures import overlap
 
 

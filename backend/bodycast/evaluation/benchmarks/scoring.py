@@ -13,7 +13,7 @@ from bodycast_core.options import Options
 from bodycast_core.records.result import Result
 
 from ... import pipeline
-from ...perception.people import overlaps
+from ...perception.person_detection import overlaps
 from ..report import Scored
 from . import ehf, hbw, ssp3d
 from .cases import Case, Downloads

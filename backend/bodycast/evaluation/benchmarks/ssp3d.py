@@ -13,7 +13,7 @@ from bodycast_core.formats.numeric_file import read_numeric
 from bodycast_core.records.result import Result
 
 from ...photo import read_mask, read_photo
-from ...truth_files import read_truth
+from ...photo.truth_files import read_truth
 from ..figures import Figures
 from .cases import TO_SMPL, Case, Downloads, read_vertex_map
 from .metrics import body_iou, pve_t_sc, t_pose_vertices

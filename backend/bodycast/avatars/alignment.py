@@ -1,0 +1,252 @@
+"""The fit's mesh deformed onto one or more scans and unposed (FACSIMILE §3.3)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
+from bodycast_core.body.skeleton import JOINT, SIDES
+from bodycast_core.records.result import Result
+
+from ..geometry.colours import ramp
+from ..geometry.laplacians import faired, relaxed
+from ..perception.keypoints import KEYPOINT
+from .garments.hems import skirt_drop
+from .garments.skirts import Skirt, drops_below_hips, make_skirt
+from .head.buns import find_bun
+from .head.face import MESH_METRES, closing_of_mouth, face_landmarks, toward_landmarks
+from .head.hats import crowned, find_hat
+from .head.outline import HeadOutline
+from .registration.depth_maps import Solid
+from .registration.icp import Freedom, Landmarks, settle
+from .registration.offsets import Shell, Sighting, find_offsets
+from .template.charts import PART
+from .template.pieces import Piece, make_headpiece
+from .template.regions import Mannequin, mannequin_of
+from .texture.outfit import Outfit
+
+_CLOTHED = Freedom(0.03, shape_spread=0, points=1200, worth=1, noise_metres=0.01, steps=3)
+_BARE = Freedom(0.1, shape_spread=0.45, points=2000, worth=0.03, noise_metres=0.002, steps=8)
+_BARE_COUPLING = 2.0  # tight clothes stand off the body less than a scan errs
+_USUAL_METRES = 0.008  # of clothes that no photo shows
+_COHERENT = (0.06, 0.5)  # metres between a person's front and back, in the median
+_RELAXING_ROUNDS = 10
+_HAIR_FAIRING_METRES = 0.02
+_BARE_NECK_METRES = 0.035  # hair that hangs stands off more
+_HAND_WEIGHT = 2.0  # beside a face's landmark
+_TORSO_KEYPOINTS = [KEYPOINT[f"{side}_{name}"] for side in SIDES for name in ("shoulder", "hip")]
+_EYE_JOINTS = [JOINT[f"{side}_eye_smplhf"] for side in SIDES]
+
+
+@dataclass(frozen=True, eq=False)
+class Stance:
+    """The model as it stands in one scan."""
+
+    solid: Solid
+    params: BodyParams
+    body: PosedBody
+    face: Landmarks
+    is_close_up: bool = False  # only its head is where the photo's is
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    model: BodyModel  # the fit's, with the clothes and the face in its template
+    skirt: Piece | None
+    headpiece: Piece | None  # a brim or a bun
+    outfit: Outfit
+    stances: Sequence[Stance]
+
+
+def align(scanned: Sequence[Result]) -> Alignment:
+    """The fit's shape is held, so that the avatar keeps its measurements and its skeleton."""
+    model = scanned[0].model
+    mannequin, solids = mannequin_of(model), [Solid.of(result) for result in scanned]
+    # A close-up says nothing of a skirt, so the photo that shows the most of the legs decides.
+    tailor = int(np.argmax([_legs_shown(*both) for both in zip(scanned, solids, strict=True)]))
+    drop = skirt_drop(scanned[tailor].body, solids[tailor])
+    heeded = 1 - mannequin.kept + mannequin.face
+    if drop is not None:
+        heeded *= ~_under_skirt(mannequin, scanned[0].body, drop)
+    stances: list[Stance] = []
+    for result, solid in zip(scanned, solids, strict=True):
+        if stances and _is_close_up(result):
+            face = face_landmarks(result, mannequin)
+            stances.append(Stance(solid, result.params, result.body, face, is_close_up=True))
+        else:
+            freedom = replace(_CLOTHED, back_scale=_is_incoherent(solid))
+            stances.append(_stance(result, model, solid, heeded, freedom))
+    skirt = None
+    if drop is not None:
+        skirt = make_skirt(model, mannequin, stances[tailor].body, stances[tailor].solid, drop)
+    body = stances[0].body
+    hat = find_hat(outline := HeadOutline.of(body, stances[0].solid))
+    places, top = hat.brim if hat else find_bun(outline), int(mannequin.places[:, 1].argmax())
+    headpiece = None if places is None else make_headpiece(places, body, top)
+    clothed, outfit = _clothes(model, mannequin, stances, skirt, headpiece)
+    if hat is not None:
+        clothed, crown = crowned(hat, body, clothed, mannequin.parts[:, PART["head"]] > 0.9)
+        outfit = replace(outfit, crown=crown)
+    template: Array = model.template + clothed - body.bind_vertices
+    model = _with_face(replace(model, template=template.astype(np.float32)), mannequin, stances)
+    return Alignment(model, skirt.piece if skirt else None, headpiece, outfit, stances)
+
+
+def align_bare(result: Result, model: BodyModel, back_scale: bool) -> BodyModel:
+    """The same for the paper's people, in tight clothes: the shape is free, and hair is left out.
+
+    `model` is the result's, with all its components. The answer has no shape components left.
+    """
+    mannequin = mannequin_of(model)
+    freedom = replace(_BARE, back_scale=back_scale)
+    heeded = 1 - mannequin.hair_and_shoes
+    stance = _stance(result, model, Solid.of(result), heeded, freedom)
+    shell = _shell(model, mannequin, stance.body.bind_vertices, usual_metres=0)
+    shell = replace(shell, heeded=shell.heeded * heeded, coupling=_BARE_COUPLING)
+    sightings = [Sighting(stance.solid, stance.body)]
+    offsets = find_offsets(shell, sightings, rounds=1) * (1 - mannequin.kept)
+    bind = pose_body(model, BodyParams.t_pose(stance.params.shape))
+    template = bind.bind_vertices + offsets[:, None] * mannequin.directions
+    unshaped = model.with_components(0, len(model.expression_basis))
+    return replace(unshaped, template=template.astype(np.float32), joint_template=bind.bind_joints)
+
+
+def _stance(
+    result: Result, model: BodyModel, solid: Solid, heeded: Array, freedom: Freedom
+) -> Stance:
+    mannequin = mannequin_of(model)
+    face = face_landmarks(result, mannequin)
+    # A scan has no fingers to speak of, so the hands stay where the fit has them in the photo,
+    # unless arms may change their length.
+    tips = [vertex for name, vertex in mannequin.landmarks.items() if name.endswith("_tip")]
+    landmarks = Landmarks(
+        np.append(face.vertices, tips),
+        np.vstack([face.rays, solid.rays_to(result.body.vertices[tips])]),
+        np.append(
+            face.weights, np.full(len(tips), 0.01 if freedom.shape_spread else _HAND_WEIGHT)
+        ),
+    )
+    params, solid = settle(model, result.params, solid, landmarks, heeded, freedom)
+    return Stance(solid, params, pose_body(model, params), face)
+
+
+def _shell(
+    model: BodyModel, mannequin: Mannequin, vertices: Array, usual_metres: Array | float
+) -> Shell:
+    return Shell(
+        vertices=vertices,
+        faces=model.faces,
+        weights=model.weights,
+        directions=mannequin.directions,
+        operators=mannequin.operators,
+        limits=mannequin.limits,
+        mirror=mannequin.mirror,
+        lopsided=mannequin.lopsided,
+        heeded=(1 - mannequin.kept) * (1 - mannequin.ears),
+        free=mannequin.kept < 1,
+        held=mannequin.face**2,
+        usual_metres=usual_metres,
+    )
+
+
+def _clothes(
+    model: BodyModel,
+    mannequin: Mannequin,
+    stances: Sequence[Stance],
+    skirt: Skirt | None,
+    headpiece: Piece | None,
+) -> tuple[Array, Outfit]:
+    """The (V, 3) bind vertices on the clothes and the hair, without a hat."""
+    draped = mannequin.draped(stances[0].body.bind_vertices)
+    earless = mannequin.without_ears(draped)
+    usual = np.full(len(draped), _USUAL_METRES)
+    if skirt is None and not any(_shows_knee(each) for each in stances):
+        usual = np.maximum(usual, mannequin.trouser_legs)
+    shell = _shell(model, mannequin, earless, usual)
+    pieces = [each for each in (skirt and skirt.piece, headpiece) if each]
+    sightings = [
+        Sighting(each.solid, each.body, [piece.posed(each.body) for piece in pieces])
+        for each in stances
+        if not each.is_close_up
+    ]
+    if skirt is not None:
+        shell = replace(shell, heeded=shell.heeded * (1 - np.maximum(skirt.hidden, skirt.by_hem)))
+    offsets = find_offsets(shell, sightings) * (1 - mannequin.kept)
+    if skirt is not None:  # thin legs keep inside it in a stride
+        offsets += skirt.hidden * (skirt.deep * 1.3 * mannequin.limits[0] - offsets)
+    clothed = earless + offsets[:, None] * mannequin.directions
+    hair = ramp(offsets, 0.008, 0.035) * ramp(mannequin.places[:, 1], -0.26, -0.18)
+    clothed = faired(clothed, mannequin.operators, _HAIR_FAIRING_METRES * hair)
+    clothed = relaxed(clothed, model.faces, ramp(offsets, 0.01, 0.04), _RELAXING_ROUNDS)
+    is_left, is_ear = mannequin.places[:, 0] > 0, mannequin.ears > 0
+    left, right = (offsets[is_ear & side].mean() for side in (is_left, ~is_left))
+    bare_ears = ramp(np.where(is_left, left, right), 0.02, 0.012)
+    clothed += bare_ears[:, None] * (draped - earless)
+    _, y, z = mannequin.places.T
+    round_neck = np.quantile(offsets[(np.abs(y + 0.1) < 0.025) & (z < 0)], 0.9)
+    none = np.zeros(len(clothed))
+    return clothed, Outfit(
+        by_hem=skirt.by_hem if skirt else none,
+        under_skirt=skirt.deep if skirt else none,
+        crown=none,
+        bare_ears=bare_ears,
+        heights=clothed[:, 1] - clothed[:, 1].min(),
+        has_bare_neck=round_neck < _BARE_NECK_METRES,
+    )
+
+
+def _with_face(model: BodyModel, mannequin: Mannequin, stances: Sequence[Stance]) -> BodyModel:
+    """The model with the proportions of the face, from the photo that shows it best."""
+    stance = max(stances, key=_face_pixels)
+    closing = closing_of_mouth(model, stance.body, stance.face, stance.solid, mannequin.landmarks)
+    model = replace(model, template=(model.template + closing).astype(np.float32))
+    body, head = pose_body(model, stance.params), JOINT["head"]
+    points = np.vstack([body.vertices, body.joints[_EYE_JOINTS]])
+    moves = toward_landmarks(points, body.vertices, stance.face, stance.solid, MESH_METRES)
+    moves = (moves @ body.bone_rotations[head]).astype(np.float32)
+    moves, of_eyes = moves[: len(model.template)], moves[len(model.template) :]
+    moves *= ramp(mannequin.places[:, 1:2], -0.2, -0.12)
+    for joint, move in zip(_EYE_JOINTS, of_eyes, strict=True):  # an eyeball stays round
+        moves[model.weights[:, joint] > 0.5] = move
+    joints = model.joint_template.copy()
+    joints[_EYE_JOINTS] += of_eyes
+    return replace(model, template=model.template + moves, joint_template=joints)
+
+
+def _face_pixels(stance: Stance) -> float:
+    head = stance.body.bone_rotations[JOINT["head"]]
+    facing = -head[:, 2] @ stance.solid.rays_to(stance.body.joints[JOINT["head"]])
+    return len(stance.face.vertices) * facing**3 / stance.solid.pixel_metres
+
+
+def _legs_shown(result: Result, solid: Solid) -> float:
+    """More for each of a leg's joints in the frame, and for a view from the front or back."""
+    left, right = (
+        result.body.joints[[JOINT[f"{side}_{name}"] for name in ("hip", "knee", "ankle")]]
+        for side in SIDES
+    )
+    apart = np.linalg.norm(np.cross(left[0] - right[0], solid.rays_to(left[0])))
+    return float(solid.under(left)[2].sum() * (0.1 + apart))
+
+
+def _shows_knee(stance: Stance) -> bool:
+    knees = stance.body.joints[[JOINT[f"{side}_knee"] for side in SIDES]]
+    return bool(stance.solid.under(knees)[2].any())
+
+
+def _under_skirt(mannequin: Mannequin, body: PosedBody, drop: float) -> Array:
+    drops = drops_below_hips(body)
+    return mannequin.trousers & (drops > 0.05) & (drops < drop + 0.05)
+
+
+def _is_close_up(result: Result) -> bool:
+    confidence = result.found_keypoints[:, 2]
+    return len(confidence) > 0 and not confidence[_TORSO_KEYPOINTS].any()
+
+
+def _is_incoherent(solid: Solid) -> bool:
+    """Whether the back is at another scale than the front, as without the paper's depth loss."""
+    front, back = solid.depths[:, solid.mask]
+    return not _COHERENT[0] < np.median(back - front) < _COHERENT[1]

@@ -1,0 +1,1 @@
+"""Garments that need geometry of their own: skirts, and their hems."""

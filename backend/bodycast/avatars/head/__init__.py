@@ -1,0 +1,1 @@
+"""The head's geometry: the face's landmarks, hats and buns."""

@@ -1,0 +1,76 @@
+"""The face brought onto the photo's landmarks: the mesh smoothly, and the texture exactly."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from bodycast_core.arrays import Array
+from bodycast_core.body.model import BodyModel, PosedBody
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.rotations import unit
+from bodycast_core.records.result import Result
+
+from ...perception.keypoints import FACE, FACE_NAMES, JAW_LINE
+from ..registration.depth_maps import Solid
+from ..registration.icp import Landmarks
+from ..template.regions import Mannequin
+
+MESH_METRES, TEXTURE_METRES = 0.03, 0.011  # the finest change of each
+_NOISE = 0.08  # of a landmark's variance
+_JAW_WEIGHT = 0.15  # a detector's jaw line slides with the view
+_CLOSING_METRES = 0.006  # at most
+_DOUBTED_METRES = 0.008  # a longer way counts less
+_ASTRAY_METRES = 0.08  # landmarks that are so far off the fit are not of this face
+
+
+def face_landmarks(result: Result, mannequin: Mannequin) -> Landmarks:
+    """Those that were found; none for a face that is turned away or out of the frame."""
+    vertices = np.array([mannequin.landmarks[name] for name in FACE_NAMES])
+    found = result.found_keypoints[FACE] if len(result.found_keypoints) else np.zeros((68, 3))
+    pixels = np.column_stack([found[:, :2], np.ones(len(found))])
+    rays = unit(pixels @ np.linalg.inv(result.camera.intrinsics).T)
+    weights = (found[:, 2] > 0.3).astype(float)
+    weights[: JAW_LINE.stop - JAW_LINE.start] *= _JAW_WEIGHT
+    points = result.vertices_camera[vertices]
+    weights *= np.linalg.norm(np.cross(points, rays), axis=1) < _ASTRAY_METRES
+    is_used = (weights > 0) & (np.mean(weights > 0) > 0.5)
+    rays = rays @ result.camera.camera_from_world[:3, :3]
+    return Landmarks(vertices[is_used], rays[is_used], weights[is_used])
+
+
+def closing_of_mouth(
+    model: BodyModel, body: PosedBody, landmarks: Landmarks, solid: Solid, named: dict[str, int]
+) -> Array:
+    """(V, 3) bind moves of the jaw, if the fit's lips are farther apart than the photo's."""
+    gaps = dict(zip(landmarks.vertices, _gaps(body.vertices, landmarks, solid), strict=True))
+    upper, lower, jaw = named["face_62"], named["face_66"], JOINT["jaw"]
+    up, metres = body.bone_rotations[JOINT["head"], :, 1], 0.0
+    if upper in gaps and lower in gaps:
+        parted = (body.vertices[upper] - body.vertices[lower]) @ up
+        metres = np.clip((gaps[lower] - gaps[upper]) @ up, 0, np.clip(parted, 0, _CLOSING_METRES))
+    arms = body.bind_vertices - body.bind_joints[jaw]
+    return model.weights[:, jaw, None] * np.cross((-metres / arms[lower, 2], 0, 0), arms)
+
+
+def toward_landmarks(
+    points: Array, vertices: Array, landmarks: Landmarks, solid: Solid, reach_metres: float
+) -> Array:
+    """(N, 3) moves of points: a smooth field that takes the mesh's landmarks onto their rays."""
+    marked, gaps = vertices[landmarks.vertices], _gaps(vertices, landmarks, solid)
+
+    def nearness(places: Array) -> Array:
+        distances = cdist(places, marked, "sqeuclidean") / reach_metres**2
+        return np.exp(-distances / 2) + 0.5 * np.exp(-distances / 12)
+
+    weights = landmarks.weights / (1 + (gaps**2).sum(1) ** 2 / _DOUBTED_METRES**4)
+    moves = np.zeros(points.shape)
+    if len(marked):
+        near = np.linalg.norm(points - marked.mean(0), axis=1) < 0.1 + 5 * reach_metres
+        system = nearness(marked) + np.diag(_NOISE / weights)
+        moves[near] = nearness(points[near]) @ np.linalg.solve(system, gaps)
+    return moves
+
+
+def _gaps(vertices: Array, landmarks: Landmarks, solid: Solid) -> Array:
+    """(N, 3) the shortest way from each landmark's vertex to its ray."""
+    from_camera = solid.to_camera(vertices[landmarks.vertices]) @ solid.rotation
+    return landmarks.rays * (from_camera * landmarks.rays).sum(1, keepdims=True) - from_camera

@@ -1,0 +1,174 @@
+"""The model's own parameters brought onto a scan: FACSIMILE §3.3, before any vertex is free.
+
+Gauss-Newton steps on the scan-to-mesh distance, the landmarks and the pose and shape priors.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from bodycast_core.arrays import Array
+from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, chain_joints, pose_body
+from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT, MOVES, PARENTS
+from bodycast_core.geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices, unit
+
+from ...geometry.raster import vertex_normals
+from .depth_maps import Solid
+
+POSE_COLUMNS = 3 * BODY_JOINT_COUNT
+_HEAD_COLUMNS = [3 * JOINT[name] + axis for name in ("neck", "head") for axis in range(3)]
+_HEAD_RADIANS = 0.15  # where a face's landmarks say how it is turned
+_LANDMARK_METRES = 0.003
+_NORMAL_METRES = 0.04  # opposite normals keep a point and a vertex twice this apart
+_CELL_METRES = 0.012  # the search keeps one vertex in each
+_HELD = 1e15
+
+
+@dataclass(frozen=True)
+class Freedom:
+    """What may change, and how hard it is looked for."""
+
+    pose_radians: float  # the prior's spread about the fit's pose
+    shape_spread: float  # the same of each coefficient; 0 holds the shape
+    points: int  # of each side of the scan
+    worth: float  # of a point against the priors, as its neighbours share its error
+    noise_metres: float  # at least, of a point's distance
+    steps: int
+    back_scale: bool = False  # the back's distance from the camera: the paper's "opt back"
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """N vertices that belong on rays from the camera."""
+
+    vertices: Array  # (N,)
+    rays: Array  # (N, 3) unit, in the world
+    weights: Array  # (N,)
+
+
+def settle(
+    model: BodyModel,
+    start: BodyParams,
+    solid: Solid,
+    landmarks: Landmarks,
+    heeded: Array,
+    freedom: Freedom,
+) -> tuple[BodyParams, Solid]:
+    """The parameters, and the scan with its back rescaled. Only (V,) heeded vertices pull."""
+    count = len(model.shape_basis) if freedom.shape_spread else 0
+    params = replace(start, shape=np.pad(start.shape, (0, max(count - len(start.shape), 0))))
+    points, point_normals, back_rays = _cloud(solid, freedom.points)
+    searched = np.unique(model.template // _CELL_METRES @ (1, 2**10, 2**20), return_index=True)[1]
+    # The unknowns: turns, shape, translation, the back's scale and the clothes' thickness.
+    parts = np.cumsum([POSE_COLUMNS, count, 3, 1])
+    prior = np.ones(parts[-1] + 1)
+    prior[:POSE_COLUMNS] = freedom.pose_radians**-2
+    prior[_HEAD_COLUMNS] = (
+        min(_HEAD_RADIANS**-2, prior[0]) if len(landmarks.vertices) > 20 else prior[0]
+    )
+    prior[parts[0] : parts[1]] = (freedom.shape_spread or 1) ** -2
+    prior[-2] = 1 if freedom.back_scale else _HELD
+    total = np.zeros(len(prior))
+    for _ in range(freedom.steps):
+        body = pose_body(model, params)
+        moved = points + total[-2] * back_rays
+        vertices, normals = _matches(body, model.faces, searched, moved, point_normals)
+        gaps = np.einsum("ij,ij->i", moved - body.vertices[vertices], normals) - total[-1]
+        # The better the model explains the scan, the more the scan counts. Far points count less.
+        noise = max(2 * np.median(np.abs(gaps - np.median(gaps))), freedom.noise_metres)
+        weights = freedom.worth * heeded[vertices] / (noise**2 + (gaps / 2) ** 2)
+        of_scan = np.column_stack([-np.einsum("ij,ij->i", back_rays, normals), np.ones(len(gaps))])
+        vertices, directions, gaps, weights = (
+            np.concatenate(both)
+            for both in zip(
+                (vertices, normals, gaps, weights), _off_rays(body, solid, landmarks), strict=True
+            )
+        )
+        rows = np.column_stack(
+            [
+                pose_rows(model, body, vertices, directions),
+                _shape_rows(model.with_components(count, 0), body, vertices, directions),
+                directions,
+                np.pad(of_scan, ((0, len(gaps) - len(of_scan)), (0, 0))),
+            ]
+        )
+        weighted = rows.T * weights
+        step = np.linalg.solve(weighted @ rows + np.diag(prior), weighted @ gaps - prior * total)
+        total += step
+        turns, shape, translation, *_ = np.split(step, parts)
+        params = replace(
+            turned(model, params, body, turns),
+            shape=params.shape + (shape if count else 0),
+            translation=params.translation + translation,
+        )
+    scales = np.array([1, 1 + total[-2]], np.float32)[:, None, None]
+    return params, replace(solid, depths=solid.depths * scales) if freedom.back_scale else solid
+
+
+def pose_rows(model: BodyModel, body: PosedBody, vertices: Array, directions: Array) -> Array:
+    """(N, 66): how far N vertices move along directions as each joint turns about the axes."""
+    shares = model.weights[vertices] @ MOVES[:BODY_JOINT_COUNT].T.astype(np.float32)
+    arms = body.vertices[vertices, None] - body.joints[:BODY_JOINT_COUNT]
+    return (shares[..., None] * np.cross(arms, directions[:, None])).reshape(-1, POSE_COLUMNS)
+
+
+def turned(model: BodyModel, params: BodyParams, body: PosedBody, turns: Array) -> BodyParams:
+    """The parameters after the (66,) turns of `pose_rows`."""
+    parents = (body.bone_rotations @ model.bind_rotations)[list(PARENTS[:BODY_JOINT_COUNT])]
+    parents[0] = np.eye(3)
+    local_turns = rotvecs_to_matrices(np.einsum("jab,ja->jb", parents, turns.reshape(-1, 3)))
+    rotvecs = params.pose_rotvecs.copy()
+    rotvecs[:BODY_JOINT_COUNT] = matrices_to_rotvecs(
+        local_turns @ rotvecs_to_matrices(rotvecs[:BODY_JOINT_COUNT])
+    )
+    return replace(params, pose_rotvecs=rotvecs)
+
+
+def blended_rotations(weights: Array, body: PosedBody) -> Array:
+    """(N, 3, 3): what skinning with (N, 55) weights does to a small step in the bind pose."""
+    return (weights @ body.bone_rotations.reshape(-1, 9).astype(weights.dtype)).reshape(-1, 3, 3)
+
+
+def _cloud(solid: Solid, count: int) -> tuple[Array, Array, Array]:
+    """Points spread evenly over both maps, their normals, and the back's from the camera."""
+    pixels = np.flatnonzero(solid.mask)
+    chosen = np.random.default_rng(0).choice(pixels, min(count, len(pixels)), replace=False)
+    rows, columns = np.divmod(np.tile(chosen, 2), solid.mask.shape[1])
+    sides = np.arange(2).repeat(len(chosen))
+    points = solid.points_at(sides, rows, columns)
+    back_rays = sides[:, None] * solid.to_camera(points) @ solid.rotation
+    return points, solid.normals_at(sides, rows, columns), back_rays
+
+
+def _matches(
+    body: PosedBody, faces: Array, searched: Array, points: Array, point_normals: Array
+) -> tuple[Array, Array]:
+    """Each point's vertex, and that vertex's normal."""
+    normals = vertex_normals(body.vertices, faces)
+    features = np.hstack([body.vertices[searched], _NORMAL_METRES * normals[searched]])
+    tree = cKDTree(features, balanced_tree=False)
+    nearest = searched[tree.query(np.hstack([points, _NORMAL_METRES * point_normals]), eps=0.2)[1]]
+    return nearest, normals[nearest]
+
+
+def _off_rays(body: PosedBody, solid: Solid, landmarks: Landmarks) -> tuple[Array, ...]:
+    """Two rows for each landmark: its vertex, a direction across its ray, the gap and a weight."""
+    across = unit(np.cross(landmarks.rays, solid.rotation[1]))
+    directions = np.vstack([across, np.cross(landmarks.rays, across)])
+    vertices = np.tile(landmarks.vertices, 2)
+    from_camera = solid.to_camera(body.vertices[vertices]) @ solid.rotation
+    gaps = -np.einsum("ij,ij->i", from_camera, directions)
+    return vertices, directions, gaps, np.tile(landmarks.weights, 2) / _LANDMARK_METRES**2
+
+
+def _shape_rows(model: BodyModel, body: PosedBody, vertices: Array, directions: Array) -> Array:
+    """(N, S): how far N vertices move along directions with each shape coefficient."""
+    rotations, joint_basis = body.bone_rotations, model.joint_shape_basis
+    offsets = chain_joints(rotations, joint_basis) + joint_basis[:, :1]
+    offsets -= np.einsum("jab,sjb->sja", rotations, joint_basis)
+    weights = model.weights[vertices]
+    in_bind_pose = np.einsum("nab,na->nb", blended_rotations(weights, body), directions)
+    by_bone = (weights[:, :, None] * directions[:, None]).reshape(len(vertices), -1)
+    own = np.einsum("snb,nb->ns", model.shape_basis.take(vertices, 1), in_bind_pose)
+    return own + by_bone @ offsets.reshape(len(offsets), by_bone.shape[1]).T

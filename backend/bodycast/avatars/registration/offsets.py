@@ -1,0 +1,177 @@
+"""The free vertices of FACSIMILE §3.3: how far each stands off the model, to lie on the scans.
+
+A vertex has one unknown, a distance along its direction in the bind pose, so the answer is already
+unposed and any number of scans can share it. What no scan shows follows its neighbours and the
+other side of the body, which closes the holes and the seam.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
+from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
+
+from bodycast_core.arrays import Array
+from bodycast_core.body.model import PosedBody, skin
+from bodycast_core.body.skeleton import JOINT, SIDES
+from bodycast_core.geometry.rotations import unit
+
+from ...geometry.colours import ramp
+from ...geometry.distance_transforms import metres_from
+from ...geometry.laplacians import Operators, solver
+from ...geometry.raster import rasterize_mesh
+from .depth_maps import Solid
+from .icp import blended_rotations
+
+_STRETCH_METRES, _BEND_METRES = 0.008, 0.017  # over which a scan's noise is evened out
+_OUTLINE_WEIGHT = 3.0  # the mask is surer than the depths
+_BACK_WEIGHT = 0.5  # the back is a guess
+_HAND_METRES = (0.04, 0.07)  # from the fingers' joints
+_ARM_JOINTS = [JOINT[f"{side}_{name}"] for side in SIDES for name in ("elbow", "wrist")]
+_PIXEL_METRES = 0.005  # of the mesh's silhouette
+
+Mesh = tuple[Array, Array]  # (N, 3) vertices and (F, 3) faces
+
+
+@dataclass(frozen=True, eq=False)
+class Shell:
+    """A skinned surface whose N vertices are free."""
+
+    vertices: Array  # (N, 3) in the bind pose
+    faces: Array  # (F, 3)
+    weights: Array  # (N, 55)
+    directions: Array  # (N, 3)
+    operators: Operators
+    limits: Array  # (2, N) least and most offset
+    mirror: Array  # (N,)
+    lopsided: Array  # (N,) how much farther a vertex may stand off than its mirror image
+    heeded: Array  # (N,) from 0 to 1: whether the scan there is this vertex's own
+    free: Array  # (N,) bool
+    held: Array  # (N,) from 0 to 1: whether it is known to lie on the model
+    usual_metres: Array | float  # the offset far from anything seen
+    coupling: float = 0.008  # to that, beside a scan's pull of about 1
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """One scan, the bones' pose in it, and any other surfaces that it shows, in the world."""
+
+    solid: Solid
+    body: PosedBody
+    others: Sequence[Mesh] = ()
+
+
+def find_offsets(shell: Shell, sightings: Sequence[Sighting], rounds: int = 3) -> Array:
+    """(N,) metres along the directions. Each round measures from where the last one ended."""
+    free, areas = shell.free, shell.operators.areas
+    stiffness = (
+        _STRETCH_METRES**2 * shell.operators.stretching + _BEND_METRES**4 * shell.operators.bending
+    )[free][:, free]
+    stiffness = stiffness - sparse.diags(stiffness.sum(1).clip(max=0))  # no pull at a loose edge
+    placed = [_Placed.of(shell, each) for each in sightings]
+    ceiling = np.min([each.ceiling(shell) for each in placed], 0).clip(*shell.limits)
+    offsets, seen, highest = np.zeros(len(free)), np.zeros(len(free)), ceiling
+    first = None
+    for _ in range(rounds):
+        measured = [each.measure(shell, offsets) for each in placed]
+        pulls, weights = np.sum(measured, 0)
+        targets = (offsets + pulls / (weights + 1e-9)).clip(shell.limits[0], highest)
+        weights *= shell.heeded
+        usual = shell.usual_metres + seen * (offsets - shell.usual_metres)
+        system = stiffness + sparse.diags(
+            (areas * (weights + shell.coupling + 3 * shell.held))[free]
+        )
+        pulled = areas * (weights * targets + shell.coupling * usual[shell.mirror])
+        if first is None:
+            first = LinearOperator(system.shape, solver(system), dtype=float)
+        # Later systems are near enough to the first for its factors to guide a few steps.
+        enough = 2e-3 * np.linalg.norm(pulled)
+        offsets[free] = cg(system, pulled[free], offsets[free], atol=enough, maxiter=10, M=first)[
+            0
+        ]
+        offsets, seen = offsets.clip(shell.limits[0], ceiling), weights.clip(0, 0.2) / 0.2
+        highest = np.minimum(ceiling, offsets[shell.mirror].clip(0) + shell.lopsided)
+    return offsets
+
+
+@dataclass(frozen=True, eq=False)
+class _Placed:
+    """A shell in one scan's pose."""
+
+    solid: Solid
+    others: Sequence[Mesh]
+    vertices: Array
+    directions: Array
+    fingers: Array  # (30, 3) joints
+    facing: Array  # (N,) the unsigned cosine between a direction and the camera's ray
+
+    @staticmethod
+    def of(shell: Shell, sighting: Sighting) -> "_Placed":
+        body, solid = sighting.body, sighting.solid
+        vertices = skin(shell.vertices, shell.weights, body.bone_rotations, body.bone_offsets)
+        turns = blended_rotations(shell.weights, body)
+        directions = np.einsum("nab,nb->na", turns, shell.directions)
+        facing = np.abs(np.einsum("ij,ij->i", unit(directions), solid.rays_to(vertices)))
+        return _Placed(solid, sighting.others, vertices, directions, body.joints[-30:], facing)
+
+    def ceiling(self, shell: Shell) -> Array:
+        """(N,) the offsets at which vertices would leave the mask."""
+        distances = self.solid.to_outline(self.vertices, self.directions)
+        counts = np.isfinite(distances) & (self.facing < 0.75) & (shell.heeded > 0)
+        return np.where(counts, distances + 0.002, np.inf)
+
+    def measure(self, shell: Shell, offsets: Array) -> Array:
+        """(2, N): the weighted way from each moved vertex to the scan, and its weight.
+
+        Where a ray leaves the scan nearer to some other surface, that is the other's clothing.
+        """
+        solid, moved = self.solid, self.vertices + offsets[:, None] * self.directions
+        vertices, faces = moved, shell.faces
+        for other, other_faces in self.others:
+            faces = np.vstack([faces, other_faces + len(vertices)])
+            vertices = np.vstack([vertices, other])
+        sums, wanted = np.zeros((2, len(moved))), shell.free & (shell.heeded > 0)
+        on_arm = shell.weights[:, _ARM_JOINTS].sum(1)
+
+        def add(rays: Array, ways: Array, clearances: Array, weights: Array) -> None:
+            ends = moved[rays] + ways[:, None] * self.directions[rays]
+            weights = weights * np.maximum(self._clear_of_hands(ends), on_arm[rays])
+            weights = weights * ramp((clearances + 0.012) / (ways.clip(0) + 0.012), 0.45, 0.75)
+            sums[:, rays] += weights * ways, weights
+
+        rays = np.flatnonzero(wanted & (self.facing > 0.2))
+        ways, sides = solid.to_surface(moved[rays], self.directions[rays])
+        rays, ways, sides = (each[np.isfinite(ways)] for each in (rays, ways, sides))
+        ends = moved[rays] + ways[:, None] * self.directions[rays]
+        normals = solid.normals_at(sides, *solid.under(ends)[:2])
+        agreement = ramp(np.einsum("ij,ij->i", normals, self.directions[rays]), 0.1, 0.6)
+        agreement *= ramp(self.facing[rays], 0.2, 0.5) * np.where(sides, _BACK_WEIGHT, 1)
+        add(rays, ways, cKDTree(vertices, balanced_tree=False).query(ends, eps=0.1)[0], agreement)
+
+        rays = np.flatnonzero(wanted & (self.facing < 0.3))
+        ways = solid.to_outline(moved[rays], self.directions[rays])
+        rays, ways = rays[np.isfinite(ways)], ways[np.isfinite(ways)]
+        ends = moved[rays] + ways[:, None] * self.directions[rays]
+        sideways = _OUTLINE_WEIGHT * ramp(self.facing[rays], 0.3, 0.1)
+        add(rays, ways, _beyond_silhouette(solid, (vertices, faces), ends), sideways)
+        return sums
+
+    def _clear_of_hands(self, points: Array) -> Array:
+        """(N,) 0 round a hand in the picture: the scan fuses it with the hip that it touches."""
+        angles = cdist(self.solid.rays_to(points), self.solid.rays_to(self.fingers)).min(1)
+        return ramp(angles * self.solid.to_camera(points)[:, 2], *_HAND_METRES)
+
+
+def _beyond_silhouette(solid: Solid, mesh: Mesh, points: Array) -> Array:
+    """(N,) metres from a mesh's silhouette to points, as the camera sees them."""
+    scale = min(solid.pixel_metres / _PIXEL_METRES, 1)
+    height, width = solid.mask.shape
+    size = int(scale * width) + 1, int(scale * height) + 1
+    intrinsics = np.diag([scale, scale, 1]) @ solid.intrinsics
+    covered = rasterize_mesh(solid.to_camera(mesh[0]), mesh[1], intrinsics, size).covered
+    rows, columns, _ = solid.under(points)
+    distances = metres_from(covered, solid.pixel_metres / scale)
+    return distances[(scale * rows).astype(int), (scale * columns).astype(int)]

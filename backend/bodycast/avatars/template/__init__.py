@@ -1,0 +1,1 @@
+"""What is worked out once for each body model: its regions, UV layout and added pieces."""

@@ -1,0 +1,1 @@
+"""The avatar's atlases: the views projected onto the mesh, and the rest inpainted."""

@@ -1,0 +1,146 @@
+"""The hair's colour, where it lies, and strands painted where no photo shows it.
+
+Places are (..., 3) offsets from the head's centre, in the T-pose.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from bodycast_core.arrays import Array
+
+from ...geometry.colours import levels_of, likeness, mix, ramp, spread, typical_colour
+from .sampling import Seen
+
+if TYPE_CHECKING:
+    from .projections import Pictures
+
+# A short haircut's edge: degrees round from the nose, and metres above the eyes.
+_HAIRLINE_DEGREES = (0, 35, 55, 68, 78, 86, 104, 116, 140, 180)
+_HAIRLINE_METRES = (0.072, 0.068, 0.045, 0.0, -0.012, 0.016, 0.012, -0.03, -0.062, -0.07)
+_DEFAULT_COLOUR = np.array([58.0, 46.0, 40.0])
+_LONGEST_METRES = 0.38  # below the eyes
+_TOLERANCE = 1.5  # hair has deep shadows and highlights
+
+
+@dataclass(frozen=True, eq=False)
+class Hair:
+    colour: Array  # (3,) on top of the head in the photo, be it hair, a cap or skin
+    guessed: Array  # (3,) there in the back albedo
+    cover: Array  # (H, W) from 0 to 1, on the head's chart
+    streaks: float  # from 0, a bald head, to 1
+    is_long: bool  # whether it covers the nape
+    headpiece: Array  # (3,) a hat's colour; without one, a bun's
+
+
+def scalp(places: Array) -> Array:
+    """(...) from 0 to 1: whether hair grows there."""
+    x, y, z = np.moveaxis(places, -1, 0)
+    hairline = np.interp(np.degrees(np.abs(np.arctan2(x, z))), _HAIRLINE_DEGREES, _HAIRLINE_METRES)
+    return ramp(y - hairline, -0.012, 0.012)
+
+
+def ears(places: Array) -> Array:
+    """(...) from 0 to 1, of places on the head."""
+    x, y, z = np.moveaxis(places, -1, 0)
+    return ramp(np.abs(x), 0.068, 0.076) * ramp(np.hypot(y + 0.015, z + 0.005), 0.045, 0.033)
+
+
+def find_hair(pictures: "Pictures") -> Hair:
+    chart, skin = pictures.layout.charts["head"], pictures.skin
+    places = chart.points - pictures.layout.head_centre
+    seen, guessed, grows = pictures.seen("head"), pictures.guessed("head"), scalp(places)
+    bare_ears, crown = (
+        pictures.on_chart("head", each)
+        for each in (pictures.outfit.bare_ears, pictures.outfit.crown)
+    )
+    beside = ramp(places[..., 2] + 0.3 * places[..., 1], 0.04, 0.015)
+    hat = typical_colour(seen.colours, seen.confidence * crown / 50)
+
+    def hairiness(colours: Array) -> Array:
+        if hat is None:  # a bald head has skin there
+            return grows * (1 - 0.85 * likeness(colours, skin))
+        under_brim = (1 - crown) * beside * (places[..., 1] > -0.08)
+        others = np.maximum(likeness(colours, skin, 2), ramp(levels_of(colours - hat), 60, 30))
+        return under_brim * (1 - others)
+
+    colour, behind = (
+        typical_colour(colours, confidence * hairiness(colours) / 50)
+        for colours, confidence in (seen, guessed)
+    )
+    colour = next(each for each in (colour, behind, _DEFAULT_COLOUR) if each is not None)
+    behind = colour if behind is None else behind
+    # Beside the face and behind it, each pixel votes for the nearer of hair and skin.
+    votes, weights = np.zeros((2, *grows.shape), np.float32)
+    for (colours, confidence), hair in ((seen, colour), (guessed, behind)):
+        to_hair, to_skin = (levels_of(colours - c) for c in (hair, 0.9 * skin))
+        votes += confidence * ramp(to_skin / (to_hair + to_skin + 1), 0.4, 0.6)
+        weights += confidence
+    beside *= not pictures.outfit.has_bare_neck
+    beside *= 1 - bare_ears * ramp(places[..., 2], -0.04, -0.015)
+    hanging = spread(_grey(votes / (weights + 1e-6)), (weights * beside).clip(0, 1))
+    strands = _strands(*grows.shape)
+    hanging = beside * ramp(hanging[..., 0] + strands, 0.4, 0.6)
+    nape = (places[..., 1] < -0.07) & (places[..., 2] < -0.03)
+    cover = np.maximum(scalp(places + np.multiply.outer(strands, (0, -0.035, 0))), hanging)
+    is_long = bool(hanging[nape].sum() > 0.6 * nape.sum())
+    cover *= 1 - ears(places) * (bare_ears if is_long else 1)
+    streaks = 1 if is_long else 1 - 0.8 * float(likeness(colour, skin))
+    return Hair(colour, behind, cover, streaks, is_long, colour if hat is None else hat)
+
+
+def over_trunk(hair: Hair, places: Array, guessed: Seen, seen: Seen) -> tuple[Array, Array]:
+    """Two (H, W) regions of the trunk's chart: long hair as it is painted, and as it is seen.
+
+    Hair that hangs over the chest is as long behind.
+    """
+    x, y, z = np.moveaxis(places, -1, 0)
+    if not hair.is_long:
+        return np.zeros_like(y), np.zeros_like(y)
+    reach = ramp(np.abs(x), 0.17, 0.11) * ramp(-y, _LONGEST_METRES, _LONGEST_METRES - 0.1)
+    behind, before = (
+        reach * spread(_grey(_like_hair(each.colours, colour)), each.confidence)[..., 0]
+        for each, colour in ((guessed, hair.guessed), (seen, hair.colour))
+    )
+    middle = np.abs(x) < 0.08  # a streak that is much narrower is a pattern or a shadow
+    behind *= ramp((behind * middle).sum(1) / middle.sum(1).clip(1), 0.25, 0.5)[:, None]
+    behind, before = (
+        np.minimum.accumulate(np.maximum(cv2.blur(each, (9, 9)), ramp(y, -0.14, -0.11)))
+        for each in (behind, before)
+    )
+    locks = (before > 0.5) & (seen.confidence > 0.5)
+    if locks.any():
+        end = np.quantile(y[locks], 0.15)
+        fall = ramp(y - 3 * x**2, end - 0.03, end + 0.02) * ramp(z, 0.0, -0.04)
+        behind = np.maximum(behind, reach * fall)
+    painted = ramp(behind + 1.5 * _strands(*y.shape), 0.4, 0.6) * ramp(behind, 0, 0.2)
+    return painted, cv2.dilate(ramp(before, 0.15, 0.5), np.ones((7, 7))) * ramp(-y, 0.12, 0.15)
+
+
+def _like_hair(colours: Array, colour: Array) -> Array:
+    near = ramp(levels_of(colours - colour), 30, 15)
+    return np.maximum(likeness(colours, colour, _TOLERANCE), near)
+
+
+def paint_hair(hair: Hair, painting: Array, cover: Array) -> Array:
+    """The painting of the head or the trunk, with hair over it."""
+    colour = (2 * hair.colour + hair.guessed) / 3
+    return mix(
+        painting, colour + hair.streaks * (colour + 15) * _strands(*cover.shape)[..., None], cover
+    )
+
+
+def _grey(values: Array) -> Array:
+    return np.dstack([values] * 3).astype(np.float32)
+
+
+def _strands(height: int, width: int) -> Array:
+    """(H, W) changes of brightness, in streaks that run down a chart."""
+    rng = np.random.default_rng(0)
+    broad, fine = (
+        cv2.resize(rng.standard_normal(shape, np.float32), (width, height))
+        for shape in ((7, 48), (12, 220))
+    )
+    return (0.07 * broad + 0.1 * fine) * ramp(np.linspace(0, 1, height), -0.1, 0.15)[:, None]

@@ -1,0 +1,159 @@
+"""The commands that go through many photos, with progress, carrying on past those that fail."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from bodycast_core.errors import BodycastError, explain
+from bodycast_core.options import Kind, Options
+from bodycast_core.process.staging import staged
+from bodycast_core.records.result import Result
+
+from .. import pipeline
+from ..export import write_folder
+from ..fitting.calibration import calibrate, calibration_toml
+from ..fitting.config import load_config
+from ..fitting.stature import Stature
+from ..networks.loading import load_networks
+from ..perception.scene import Progress
+from ..photo import find_photos
+from ..runtime.kernel_cache import drop_truncated
+from ..same_person import check_photos, combine
+
+_BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
+
+
+def process_photos(paths: list[Path], kind: Kind, options: Options, output: Path) -> int:
+    def process(photo: Path, name: str, progress: Progress) -> None:
+        for result in pipeline.run_people(photo, kind, options, name=name, progress=progress):
+            several = options.person == "all" and result.person > 1
+            _deliver(result, output / (name + several * f"_person{result.person}"))
+        _mention_others(result, str(photo), options, "--person N or --person all")
+
+    _check_output(output)
+    check_options(options)
+    return _each_photo(paths, options, process)
+
+
+def process_one_person(paths: list[Path], kind: Kind, options: Options, output: Path) -> int:
+    _check_output(output)
+    photos, names = zip(*_photos_with_companions(paths, options), strict=True)
+    check_photos(len(photos), options)
+    check_options(options)
+    with tqdm(total=1.0, bar_format=_BAR, disable=None, leave=False) as bar:
+
+        def progress(share: float, step: str) -> None:
+            bar.set_description(step, refresh=False)
+            bar.update(share - bar.n)
+
+        combined = combine(photos, kind, options, progress=progress)
+    _deliver(replace(combined.result, name=names[0]), output / names[0])
+    _mention_others(combined.result, names[0], options, "--person N")
+    return 1 if combined.left_out else 0
+
+
+def _mention_others(result: Result, label: str, options: Options, flags: str) -> None:
+    if options.person == 1 and (others := len(result.people_boxes) - 1):
+        tqdm.write(f"{label}: {others} more found; choose with {flags}")
+
+
+def _check_output(output: Path) -> None:
+    if output.is_file():
+        raise BodycastError(f"{output} is a file: the output must be a folder.")
+
+
+def _deliver(result: Result, wanted: Path) -> None:
+    if (folder := write_folder(result, wanted)) != wanted:
+        tqdm.write(f"{wanted} is kept: it holds another result, a fuller one, or work of yours.")
+    tqdm.write(f"{folder}: {_summary(result)}")
+    for warning in result.warnings:
+        tqdm.write(f"{folder}: warning: {warning}", sys.stderr)
+
+
+def calibrate_on_photos(paths: list[Path], options: Options, output: Path) -> int:
+    if output.exists():
+        raise BodycastError(f"{output} exists already: name a new file.")
+    if not output.parent.is_dir():
+        raise BodycastError(f"The folder {output.parent} does not exist.")
+    config, cases = load_config(options.preset, options.config), []
+
+    def gather(path: Path, name: str, progress: Progress) -> None:
+        evidence = pipeline.observe(path, options, progress=progress).subject().evidence
+        if evidence.mask is None:
+            raise BodycastError("No silhouette was found: give one with --mask.")
+        if evidence.keypoints.detector == "network":
+            raise BodycastError("MediaPipe found nobody.")
+        cases.append(replace(evidence, dense=None))  # or it would hide the detector's habits
+
+    check_options(options)
+    status = _each_photo(paths, options, gather)
+    if not cases:
+        raise BodycastError("No photo could be used.")
+    with tqdm(total=1.0, desc="Searching", bar_format=_BAR, disable=None, leave=False) as bar:
+        found = calibrate(
+            pipeline.load_body(options), cases, config, lambda s: bar.update(s - bar.n)
+        )
+    with staged(output) as stand_in:
+        stand_in.write_text(calibration_toml(found))
+    tqdm.write(f"{output}: (1 - IoU) x RMSE went from {found.before:.2f} to {found.after:.2f} mm")
+    return status
+
+
+def check_options(options: Options) -> None:
+    """What would fail for every photo is said once."""
+    config, model = load_config(options.preset, options.config), pipeline.load_body(options)
+    drop_truncated()
+    if options.sizes:
+        Stature.of(model.with_components(config.shape_components, 0), options.sizes)
+    load_networks(options.weights, options.device, tqdm.write)
+
+
+def _each_photo(
+    paths: list[Path], options: Options, work: Callable[[Path, str, Progress], None]
+) -> int:
+    photos, status = _photos_with_companions(paths, options), 0
+    with tqdm(total=len(photos), bar_format=_BAR, disable=None, leave=False) as bar:
+        for number, (photo, name) in enumerate(photos):
+
+            def progress(share: float, step: str, number: int = number) -> None:
+                bar.set_description(f"{number + 1}/{len(photos)} {step}", refresh=False)
+                bar.update(number + share - bar.n)
+
+            try:
+                work(photo, name, progress)
+            except ImportError:  # a missing library fails every photo
+                raise
+            except Exception as error:
+                tqdm.write(f"{photo}: {explain(error)}", sys.stderr)
+                status = 1
+    return status
+
+
+def _photos_with_companions(paths: list[Path], options: Options) -> list[tuple[Path, str]]:
+    """The photos and their output names, if each can have its own keypoints and mask."""
+    photos = find_photos(paths)
+    if options.mask:  # masks that lie among the photos are not photos
+        stems = {photo.stem for photo, _ in photos}
+        masks = {f"{stem}_mask" for stem in stems}
+        photos = [(photo, name) for photo, name in photos if photo.stem not in masks]
+    stem, count = Counter(photo.stem for photo, _ in photos).most_common(1)[0]
+    for flag, path in (("--keypoints", options.keypoints), ("--mask", options.mask)):
+        if path and not path.exists():
+            raise BodycastError(f"{flag} {path} does not exist.")
+        if path and path.is_file() and len(photos) > 1:
+            raise BodycastError(f"With several photos, {flag} must be a folder: a file for each.")
+        if path and count > 1:
+            raise BodycastError(f"{count} photos are named {stem}: {flag} cannot tell them apart.")
+    return photos
+
+
+def _summary(result: Result) -> str:
+    sizes = ", ".join(
+        f"{name} {metres:.2f}" + " (guessed)" * (name in result.guessed_sizes)
+        for name, metres in vars(result.measurements).items()
+    )
+    return f"{sizes} m" + (" (the scale is a guess: give --height)" * result.scale_is_guess)

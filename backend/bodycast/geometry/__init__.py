@@ -1,0 +1,1 @@
+"""Meshes and pictures: rasterizing, Laplacians, distance transforms and colour fills."""

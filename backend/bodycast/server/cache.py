@@ -1,0 +1,106 @@
+"""The server's memory of the last few photos, so that none is looked at twice."""
+
+import hashlib
+from collections import OrderedDict
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import BinaryIO, TypeVar
+
+import numpy as np
+
+from bodycast_core.geometry.camera import intrinsics_from_focal_mm
+from bodycast_core.options import FOCAL_MM, Options
+from bodycast_core.records.pins import Correction
+from bodycast_core.records.result import Result
+
+from ..fitting.corrections import decoded_mask
+from ..fitting.evidence import Given
+from ..perception.keypoints import Keypoints
+from ..perception.person_detection import MOST_PEOPLE
+from ..perception.scene import Progress, Scene, Subject, observe
+from ..photo import read_photo
+
+_MOST_PHOTOS = 3
+_LATER_OPTIONS = ("person", "detail_mm", "surface", "atlas")  # which observing does not read
+
+_Value = TypeVar("_Value")
+_People = OrderedDict[Hashable, tuple[Scene, Subject]]
+
+
+class Scenes:
+    """Two least-recently-used caches. Each key holds all that its value depends on."""
+
+    def __init__(self) -> None:
+        self._scenes: OrderedDict[Hashable, Scene] = OrderedDict()
+        self._people: OrderedDict[Hashable, _People] = OrderedDict()  # by a result's own JPEG
+
+    def observe(self, photo: BinaryIO, options: Options, name: str, progress: Progress) -> Scene:
+        seen_with = replace(options, **{name: getattr(Options, name) for name in _LATER_OPTIONS})
+        key = _digest(photo), seen_with
+        scene = self._scenes.get(key) or observe(photo, seen_with, name=name, progress=progress)
+        if scene.name != name:
+            scene = replace(scene, name=name)
+        return _keep(self._scenes, key, scene, _MOST_PHOTOS)
+
+    def remember(self, scene: Scene, result: Result) -> None:
+        """Keep what a result was made from, for its refits."""
+        people = self._people_in(hashlib.sha256(result.photo_jpeg).digest())
+        key = _person_key(Correction.of(result), scene.options.completion)
+        _keep(people, key, (scene, scene.subject(result.person)), MOST_PEOPLE)
+
+    def behind(
+        self,
+        photo_jpeg: BinaryIO,
+        mask_png: bytes,
+        correction: Correction,
+        completion: bool,
+        progress: Progress,
+    ) -> tuple[Scene, Subject]:
+        """What a fit was made from. A new backend has to look at the result's JPEG for it."""
+        people, key = self._people_in(_digest(photo_jpeg)), _person_key(correction, completion)
+        known = people.get(key) or _observe_saved(
+            photo_jpeg, mask_png, correction, completion, progress
+        )
+        return _keep(people, key, known, MOST_PEOPLE)
+
+    def _people_in(self, digest: bytes) -> _People:
+        return _keep(self._people, digest, self._people.get(digest, OrderedDict()), _MOST_PHOTOS)
+
+
+def _keep(cache: OrderedDict[Hashable, _Value], key: Hashable, value: _Value, most: int) -> _Value:
+    cache[key] = value
+    cache.move_to_end(key)
+    if len(cache) > most:
+        cache.popitem(last=False)
+    return value
+
+
+def _digest(file: BinaryIO) -> bytes:
+    digest = hashlib.sha256(file.read()).digest()
+    file.seek(0)
+    return digest
+
+
+def _person_key(correction: Correction, completion: bool) -> Hashable:
+    return correction.found.tobytes(), correction.camera.intrinsics.tobytes(), completion
+
+
+def _observe_saved(
+    photo_jpeg: BinaryIO,
+    mask_png: bytes,
+    correction: Correction,
+    completion: bool,
+    progress: Progress,
+) -> tuple[Scene, Subject]:
+    """The saved keypoints and mask say who is meant, so nobody has to be detected again."""
+    photo, camera, found = read_photo(photo_jpeg), correction.camera, correction.found
+    size = photo.rgb.shape[1], photo.rgb.shape[0]
+    keypoints = Keypoints("openpose", found[:, :2] * size / camera.image_size, found[:, 2])
+    given = Given(keypoints, decoded_mask(mask_png, size), is_saved=True)
+    one_mm = intrinsics_from_focal_mm(1, *camera.image_size)[0, 0]
+    focal_mm = float(np.clip(camera.intrinsics[0, 0] / one_mm, *FOCAL_MM))
+    options = Options(focal_mm=focal_mm, auto_rotate=False, completion=completion)
+    photo = replace(photo, size=camera.image_size)
+    scene = observe(photo_jpeg, options, progress=progress, photo=photo, given=given)
+    scene = replace(scene, intrinsics=camera.intrinsics)
+    return scene, scene.subject()

@@ -1,0 +1,1 @@
+"""`bodycast train-completion`: train the generator that completes partial photos."""
