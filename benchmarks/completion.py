@@ -20,10 +20,12 @@ from bodycast.completion.completer import complete
 from bodycast.evaluation.figures import Figures, Truth, score
 from bodycast.evaluation.report import Scored, summarize, table
 from bodycast.fitting.fitter import fit_body
+from bodycast.job import load_job
 from bodycast.perception.inference import perceive
 from bodycast.perception.keypoints import COCO_ORDER, Keypoints, indices
 from bodycast.photo import encode_png, read_photo
 from bodycast.photo.truth_files import photo_path, read_truth, truth_paths
+from bodycast.subjects import Subjects
 from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import SIDES
 from bodycast_core.errors import BodycastError
@@ -63,20 +65,20 @@ def unseen_figures(result: Result, truth: Truth) -> Figures:
 
 def compare(photo: bytes, truth: Truth, picture: Path | None) -> tuple[Figures, Figures]:
     """The figures with the pose prior alone, and with completion."""
-    options, sightings = Options(), []
-    scene = pipeline.observe(io.BytesIO(photo), options)
-    subject = scene.subject()
+    job, sightings = load_job(Options(auto_rotate=False)), []
+    scene = pipeline.observe(io.BytesIO(photo), job)
+    subject = Subjects(scene, job).get()
     evidence = subject.evidence
     assert evidence.mask is not None
 
     def detect(rgb: Array, box: Array) -> Keypoints:
-        sightings.append(perceive(rgb, box, scene.networks.decoders).dense.keypoints)
+        sightings.append(perceive(rgb, box, job.networks.decoders).dense.keypoints)
         return sightings[0]
 
     def figures_with(keypoints: Keypoints) -> Figures:
         extended = replace(evidence, keypoints=keypoints)
-        fit = fit_body(pipeline.load_body(options), extended, scene.config)
-        result = pipeline.make_result(scene, subject, fit, "fit", options)
+        fit = fit_body(job.model, extended, job.config)
+        result = pipeline.make_result(subject, fit, "fit", job)
         return {"found": 1.0} | unseen_figures(result, truth)
 
     alone = figures_with(evidence.keypoints)

@@ -16,6 +16,7 @@ import numpy as np
 from bodycast import cli, pipeline
 from bodycast.export import write_folder
 from bodycast.photo import find_photos
+from bodycast.runtime.progress import Reporter
 from bodycast_core.options import Options
 
 DETECTION, SOLVER = "Finding the person", "Fitting"
@@ -30,7 +31,7 @@ def timed(photo: Path, options: Options, folder: Path) -> dict[str, float]:
     def note(share: float, step: str) -> None:
         starts.setdefault(step, time.perf_counter())
 
-    result = pipeline.run(photo, "avatar", options, progress=note)
+    result = pipeline.run(photo, "avatar", options, Reporter(note))
     note(1, "Writing")
     write_folder(result, folder)
     return dict(zip(starts, np.diff([*starts.values(), time.perf_counter()]), strict=True))

@@ -21,14 +21,18 @@ from bodycast.evaluation.benchmarks.metrics import pve_t_sc, t_pose_vertices
 from bodycast.evaluation.body_figures import body_figures
 from bodycast.evaluation.figures import score
 from bodycast.fitting.config import Config, load_config
+from bodycast.fitting.fitter import fit_body
+from bodycast.job import load_job
 from bodycast.perception.lens import estimate_tilt
-from bodycast.perception.scene import Scene
 from bodycast.photo import encode_png
+from bodycast.results import encode_fit
+from bodycast.subjects import Subjects
 from bodycast_core.arrays import Array
 from bodycast_core.body.open_body import open_body
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.camera import intrinsics_from_focal_mm
 from bodycast_core.options import Options
+from bodycast_core.records.result import Result
 
 DENSE = ("joints", "coordinates", "relief", "bone_directions", "bone_twists", "normals", "build")
 ROWS = {
@@ -53,20 +57,21 @@ def config_of(text: str) -> Config:
         return load_config(path=path)
 
 
-def scene_of(row: str, scene: Scene, config: Config, truth: dict[str, Array]) -> Scene:
+def fit_row(row: str, subjects: Subjects, config: Config, truth: dict[str, Array]) -> Result:
+    """Fit the first person with a row's camera and settings. The rows share the detections."""
+    scene, subject = subjects.scene, subjects.get()
     intrinsics = {
-        "estimated-camera": scene.intrinsics,
+        "estimated-camera": scene.camera.intrinsics,
         "default-camera": intrinsics_from_focal_mm(
             config.camera.default_focal_mm, *scene.photo.size
         ),
     }.get(row, truth["intrinsics"])
     options = Options(height=float(truth["height"]) if row == "height-given" else None)
-    tilt = estimate_tilt(scene.guesses, intrinsics)
-    changed = replace(scene, config=config, intrinsics=intrinsics, options=options, tilt=tilt)
-    subject = scene.subject()  # MediaPipe need not look again
+    tilt = estimate_tilt(scene.camera.guesses, intrinsics)
+    scene = replace(scene, camera=replace(scene.camera, intrinsics=intrinsics, tilt=tilt))
     evidence = replace(subject.evidence, intrinsics=intrinsics, sizes=options.sizes, tilt=tilt)
-    changed.subjects[1] = replace(subject, evidence=evidence)
-    return changed
+    fit = fit_body(subjects.job.model, evidence, config)
+    return encode_fit(replace(subject, scene=scene, evidence=evidence), fit, options)
 
 
 def main() -> None:
@@ -75,6 +80,7 @@ def main() -> None:
     parser.add_argument("--count", type=int)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
     arguments = parser.parse_args()
+    job = load_job(Options(auto_rotate=False))
     configs = {row: config_of(ROWS[row]) for row in arguments.rows}
     photos = sorted(arguments.split.glob("photos/*.jpg"))[: arguments.count]
     scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
@@ -83,13 +89,12 @@ def main() -> None:
         del truth["depth_front"]  # the surface's figures take longer than a fit
         bare = io.BytesIO(encode_png(np.asarray(Image.open(photo))))
         try:
-            scene = pipeline.observe(bare, Options())
-            scenes = {row: scene_of(row, scene, each, truth) for row, each in configs.items()}
+            subjects = Subjects(pipeline.observe(bare, job), job)
+            results = {row: fit_row(row, subjects, each, truth) for row, each in configs.items()}
         except BodycastError as error:
             tqdm.write(f"{photo.name}: {error}")
             continue
-        for row, each in scenes.items():
-            (result,) = pipeline.results_of(each, "fit", each.options)
+        for row, result in results.items():
             for name, value in (score(result, truth) | body_figures(result, truth)).items():
                 scores[row][name].append(value)
         mean, true = (t_pose_vertices(open_body(), s) for s in (np.zeros(0), truth["shape"]))

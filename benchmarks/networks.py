@@ -46,7 +46,7 @@ def main() -> None:
     torch.set_num_threads(arguments.threads)
 
     rgb = np.array(ImageOps.pad(Image.open(arguments.photo).convert("RGB"), SIZE))
-    fit = pipeline.run(io.BytesIO(encode_png(rgb)), "fit", Options())
+    fit = pipeline.run(io.BytesIO(encode_png(rgb)), "fit", Options(auto_rotate=False))
     posed, intrinsics = pose_body(fit.model, fit.params), fit.camera.intrinsics
     vertices, joints = (
         transform(fit.camera.camera_from_world, each) for each in (posed.vertices, posed.joints)

@@ -13,7 +13,7 @@ import bodycast
 from bodycast.evaluation.avatar_views import rendered_albedo
 from bodycast.evaluation.benchmarks.metrics import pve_t_sc
 from bodycast.evaluation.figures import albedo_error
-from bodycast.pipeline import warm_up
+from bodycast.job import warm_up
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.open_body import open_body
 from bodycast_core.geometry.camera import transform

@@ -2,7 +2,6 @@
 
 import os
 import statistics
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,13 +11,12 @@ from typing import TypeVar
 
 import bpy
 
-from blender_addon import preferences
 from blender_addon.animation.loading import start_loading
 from blender_addon.backend.server import BACKEND_VARIABLE
 from blender_addon.backend.session import session
 from blender_addon.create.tasks import EVERYONE, tasks_of_panel
 from blender_addon.exporting.background import start_export
-from blender_addon.jobs import runner as errands
+from blender_addon.jobs import runner
 from blender_addon.pins.record import FitRecord
 from blender_addon.pins.refitter import Refitter
 from bodycast_core.options import ExportOptions
@@ -33,7 +31,6 @@ _Value = TypeVar("_Value")
 def opened() -> Iterator[Door]:
     os.environ[BACKEND_VARIABLE] = str(COMMAND)
     bpy.ops.preferences.addon_enable(module="blender_addon")
-    preferences.get().backend_folder = tempfile.gettempdir()  # a checkout has no user folder
     try:
         yield _time
     finally:
@@ -105,14 +102,13 @@ def _export(case: Export, folder: Path) -> Timing:
         press = partial(start_export, rig, path, ExportOptions(**case.options))
     start = time.perf_counter()
     stalls = [_held(press)[0]]
-    while True:
-        seconds, pause = _held(errands.poll)
-        stalls.append(seconds)
-        if pause is None:
-            break
-        time.sleep(pause)
-    warm, outcome = time.perf_counter() - start, errands.errands.popitem()[1].outcome
-    if outcome and outcome.is_error:
+    target, job = next(reversed(runner.jobs.items()))
+    while job.outcome is None:
+        time.sleep(job.status.wait_seconds)
+        stalls.append(_held(job.advance)[0])
+    warm, outcome = time.perf_counter() - start, job.outcome[0]
+    runner.cancel(target)
+    if outcome.is_error:
         raise RuntimeError(outcome.text)
     keying = stalls.pop() if case.motion else None
     return Timing(warm, stall=max(stalls), importing=keying)

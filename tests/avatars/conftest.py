@@ -1,6 +1,7 @@
 import pytest
 
 from bodycast.avatars.builder import make_avatar
+from bodycast.results import decode_view
 from bodycast_core.body.open_body import open_body
 from made_people import Person
 
@@ -17,4 +18,4 @@ def scanned(person):
 
 @pytest.fixture(scope="session")
 def avatar(scanned):
-    return make_avatar([scanned])
+    return make_avatar([decode_view(scanned)])

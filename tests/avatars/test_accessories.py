@@ -8,6 +8,7 @@ from bodycast.avatars.builder import make_avatar
 from bodycast.avatars.template.charts import head_centre
 from bodycast.avatars.template.patterns import HEADPIECE_FACES
 from bodycast.avatars.texture.portrait import retouched
+from bodycast.results import decode_view
 from bodycast_core.body.model import pose_body
 from bodycast_core.body.skeleton import JOINT
 from made_people import HAIR, SKIN, TROUSERS, Person, corner_colours, tube
@@ -30,7 +31,7 @@ def test_a_hat_has_its_brim_and_its_colour_all_round(wearer, joints):
     levels = np.array([0.145, 0.14, 0.115, 0.065, 0.06, 0.056, 0.056])
     radii = np.array([0, 0.05, 0.078, 0.087, 0.16, 0.16, 0])
     wearer.things = [(head_centre(joints) + tube(levels, radii, 1.15 * radii), HAT)]
-    avatar = make_avatar([wearer.scanned()])
+    avatar = make_avatar([decode_view(wearer.scanned())])
     brim = avatar.body.vertices[PIECE] - head_centre(joints)
     assert np.ptp(brim[:, 0]) == pytest.approx(0.32, abs=0.015)
     assert np.ptp(brim[:, 2]) > 0.3
@@ -45,7 +46,7 @@ def test_a_hat_has_its_brim_and_its_colour_all_round(wearer, joints):
 def test_a_bun_is_a_ball_on_a_round_head(wearer, joints):
     polar, middle = np.linspace(0, np.pi, 12), head_centre(joints) + np.array([0, 0.14, -0.02])
     wearer.things = [(middle + 0.045 * tube(np.cos(polar), np.sin(polar), np.sin(polar)), HAIR)]
-    alignment = align([wearer.scanned()])
+    alignment = align([decode_view(wearer.scanned())])
     body = alignment.stances[0].body
     bun = alignment.headpiece.posed(body)[0] - middle
     above_hair = bun[bun[:, 1] > -0.02]
@@ -58,7 +59,7 @@ def test_a_bag_in_the_hand_is_not_printed_on_the_trousers(wearer, joints):
     bag = tube(np.array([0, 0, -0.2, -0.2]), 0.06 * radii, 0.01 * radii)
     bag += (0.1, joints[JOINT["left_wrist"], 1] - 0.14, 0.16)
     wearer.things = [(bag, BAG)]
-    avatar = make_avatar([wearer.scanned()])
+    avatar = make_avatar([decode_view(wearer.scanned())])
     assert wearer.share(avatar, wearer.trousers, TROUSERS) > 0.99
 
 

@@ -10,6 +10,7 @@ from bodycast.avatars.alignment import align
 from bodycast.avatars.builder import make_avatar
 from bodycast.evaluation.figures import depth_range
 from bodycast.perception.keypoints import FACE
+from bodycast.results import decode_view
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.open_body import EYE_VERTICES, landmark_vertices
 from bodycast_core.body.skeleton import JOINT
@@ -67,7 +68,7 @@ def test_a_misplaced_leg_and_a_back_at_the_wrong_scale_are_mended(person, scanne
     pose[JOINT["left_hip"], 0] = 0.06  # the foot is 5 cm too far back
     scan = replace(scanned.scan, depth_back=1.2 * scanned.scan.depth_back)
     poor = replace(scanned, params=replace(person.params, pose_rotvecs=pose), scan=scan)
-    alignment = align([poor])
+    alignment = align([decode_view(poor)])
     errors = np.abs(standoff(person, alignment.model) - PADDING_METRES)[person.shirt]
     assert np.median(errors) < 0.008
     ankles = alignment.stances[0].body.joints[[JOINT["left_ankle"], JOINT["right_ankle"]]]
@@ -78,7 +79,10 @@ def test_the_face_takes_the_proportions_of_the_photos_landmarks(scanned):
     found = scanned.found_keypoints.copy()
     mouth = found[FACE][48:]
     mouth[:, 0] += 0.25 * (mouth[:, 0] - mouth[:, 0].mean())
-    alignment, camera = align([replace(scanned, found_keypoints=found)]), scanned.camera
+    alignment, camera = (
+        align([decode_view(replace(scanned, found_keypoints=found))]),
+        scanned.camera,
+    )
     corners = [landmark_vertices()[f"face_{number}"] for number in (48, 54)]
     points = pose_body(alignment.model, alignment.stances[0].params).vertices[corners]
     pixels = project(transform(camera.camera_from_world, points), camera.intrinsics)
@@ -89,7 +93,7 @@ def test_the_face_takes_the_proportions_of_the_photos_landmarks(scanned):
 def skirted(person):
     wearer = Person(person.model, has_skirt=True)
     scanned = wearer.scanned()
-    return wearer, scanned, make_avatar([scanned])
+    return wearer, scanned, make_avatar([decode_view(scanned)])
 
 
 def test_a_skirt_keeps_its_outline_its_hem_and_its_colour(skirted):
@@ -133,7 +137,7 @@ def test_an_smplx_body_is_dressed_too_and_keeps_its_vertex_order(tmp_path):
     write_stand_in(tmp_path / "SMPLX_NEUTRAL.npz")
     person = Person(load_smplx(tmp_path, "neutral"), has_skirt=True)
     scanned = person.scanned()
-    avatar = make_avatar([scanned])
+    avatar = make_avatar([decode_view(scanned)])
     assert np.array_equal(avatar.model.faces[: len(person.model.faces)], person.model.faces)
     assert avatar.model.corrective_basis.shape == (486, *avatar.model.template.shape)
     assert overlap(avatar, scanned) > 0.95
@@ -141,6 +145,6 @@ def test_an_smplx_body_is_dressed_too_and_keeps_its_vertex_order(tmp_path):
 
 
 def test_what_is_no_scan_or_no_atlas_size_is_refused(scanned):
-    for results, size in (([], None), ([replace(scanned, scan=None)], None), ([scanned], 1000)):
+    for results, size in (([], None), ([decode_view(scanned)], 1000)):
         with pytest.raises(BodycastError, match=r"scan|atlas"):
             make_avatar(results, atlas_size=size)

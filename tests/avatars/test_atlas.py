@@ -9,6 +9,7 @@ from bodycast.avatars.builder import make_avatar
 from bodycast.completion.picture import write_completed
 from bodycast.evaluation.avatar_views import rendered_albedo
 from bodycast.photo import decode, encode_png
+from bodycast.results import decode_view
 from bodycast_core.body.open_body import EYE_VERTICES, landmark_vertices
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.camera import transform
@@ -19,7 +20,7 @@ from made_people import HAIR, PAINT, PRINT, SHIRT, SKIN, TROUSERS, Person, corne
 @pytest.fixture(scope="module")
 def rough(person):
     """From a fit that is off, and a mask that takes in some background."""
-    return make_avatar([person.scanned(error=2)])
+    return make_avatar([decode_view(person.scanned(error=2))])
 
 
 def rendered(avatar, scanned):
@@ -82,7 +83,9 @@ def test_a_tilt_that_is_finer_than_the_mesh_goes_into_the_normal_map(person, sca
     rows = np.arange(len(normals))
     normals[..., 1] += np.where(rows % 8 < 4, 40, -40)[:, None]  # ribs, upward in 4 rows of 8
     png = encode_png(normals.clip(0, 255).astype(np.uint8))
-    avatar = make_avatar([replace(scanned, scan=replace(scanned.scan, normal_front_png=png))])
+    avatar = make_avatar(
+        [decode_view(replace(scanned, scan=replace(scanned.scan, normal_front_png=png)))]
+    )
     (tilts, _), _ = rendered(replace(avatar, albedo_png=avatar.normal_png), scanned)
     model, belly = avatar.model, np.s_[216:248, 190:210]
     # On the belly, v must point up the body for green to mean upward.
@@ -99,7 +102,7 @@ def test_a_tilt_that_is_finer_than_the_mesh_goes_into_the_normal_map(person, sca
 
 @pytest.mark.parametrize("turn", [np.pi / 2, np.pi])
 def test_a_photo_from_the_side_or_back_dresses_the_whole_body(person, turn):
-    avatar = make_avatar([person.scanned(turn, error=1)])
+    avatar = make_avatar([decode_view(person.scanned(turn, error=1))])
     assert len(avatar.model.template) - len(person.colours) < 100
     assert person.share(avatar, person.shirt & ~person.print, SHIRT) > 0.9
     assert person.share(avatar, person.trousers, TROUSERS) > 0.95
@@ -107,14 +110,14 @@ def test_a_photo_from_the_side_or_back_dresses_the_whole_body(person, turn):
 
 
 def test_legs_that_the_photo_cuts_off_continue_the_trousers(person):
-    avatar = make_avatar([person.scanned(rows=380)])
+    avatar = make_avatar([decode_view(person.scanned(rows=380))])
     assert person.share(avatar, person.trousers, TROUSERS) > 0.9
 
 
 def test_legs_that_the_photo_lacks_take_the_completions_colours(person, scanned):
     whole = np.dstack([decode(scanned.scan.albedo_front_png), decode(scanned.mask_png)[..., 0]])
     completed = write_completed(whole, np.array([0, 0, *scanned.camera.image_size]))
-    avatar = make_avatar([replace(person.scanned(rows=240), completed_png=completed)])
+    avatar = make_avatar([decode_view(replace(person.scanned(rows=240), completed_png=completed))])
     assert person.share(avatar, person.trousers, TROUSERS) > 0.9
 
 
@@ -129,7 +132,7 @@ def test_more_photos_bring_the_backs_print_and_a_sharp_face_at_the_first_ones_ex
         printed.scanned(tint=lambda colours: colours * (0.7, 0.65, 0.6), **view)
         for view in ({"turn": np.pi}, {"face": True})
     )
-    avatar = make_avatar([front, back, face])
+    avatar = make_avatar([*map(decode_view, (front, back, face))])
     assert person.share(avatar, person.back_print, PRINT) > 0.5
     assert person.share(avatar, person.shirt & person.back & ~person.back_print, SHIRT) > 0.9
     assert person.share(avatar, mole, HAIR) > 0.5

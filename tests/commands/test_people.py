@@ -14,6 +14,8 @@ from bodycast.cli import main
 from bodycast.fitting.sides import settled_sides
 from bodycast.perception import checks
 from bodycast.photo import decode
+from bodycast.subjects import Subjects
+from made_subjects import subjects_in
 
 
 @pytest.fixture(scope="module")
@@ -92,28 +94,28 @@ def test_everyone_shares_the_camera_and_the_floor(pair):
 def test_each_of_eight_in_a_row_is_found(example_photo, tmp_path):
     strip = np.asarray(Image.open(example_photo).crop((180, 0, 560, 960)))
     Image.fromarray(np.hstack([strip, strip[:, ::-1]] * 4)).save(tmp_path / "row.jpg")
-    scene = pipeline.observe(tmp_path / "row.jpg", bodycast.Options())
-    places = 8 * scene.boxes[:, ::2].mean(1) // scene.photo.rgb.shape[1]
+    scene = subjects_in(tmp_path / "row.jpg").scene
+    places = 8 * scene.people.boxes[:, ::2].mean(1) // scene.photo.rgb.shape[1]
     assert sorted(places) == list(range(8))
 
 
 def test_each_of_eight_whose_hands_touch_is_found(shared, tmp_path):
     photo = shared / "eval" / "street" / "photos" / "0301.jpg"
-    left, _, right, _ = pipeline.observe(photo, bodycast.Options()).boxes[0].astype(int)
+    left, _, right, _ = subjects_in(photo).scene.people.boxes[0].astype(int)
     strip = np.asarray(Image.open(photo))[:, left:right]
     Image.fromarray(np.hstack([strip, strip[:, ::-1]] * 4)).save(tmp_path / "row.jpg")
-    scene = pipeline.observe(tmp_path / "row.jpg", bodycast.Options())
-    places = 8 * scene.boxes[:, ::2].mean(1) // scene.photo.rgb.shape[1]
+    scene = subjects_in(tmp_path / "row.jpg").scene
+    places = 8 * scene.people.boxes[:, ::2].mean(1) // scene.photo.rgb.shape[1]
     assert sorted(places) == list(range(8))
 
 
 def test_someone_found_twice_has_only_their_first_number(pair):
-    options = bodycast.Options(person="all")
-    scene = pipeline.observe(pair, options)
-    scene = replace(scene, boxes=scene.boxes[[0, 1, 1]])
+    found = subjects_in(pair, person="all")
+    people = replace(found.scene.people, boxes=found.scene.people.boxes[[0, 1, 1]])
+    subjects = Subjects(replace(found.scene, people=people), found.job)
     with pytest.raises(bodycast.BodycastError, match="earlier number"):
-        scene.subject(3)
-    first, second = pipeline.results_of(scene, "fit", options)
+        subjects.get(3)
+    first, second = pipeline.results_of(subjects, "fit", found.job)
     assert (first.person, second.person) == (1, 2)
     assert re.match("Person 3 was left out.*earlier number, person 2", first.warnings[0])
 
@@ -164,10 +166,10 @@ def test_a_given_mask_is_said_to_leave_out_everyone_else(pair, tmp_path):
 
 
 def test_a_flipped_reading_is_put_right(example_photo):
-    scene = pipeline.observe(example_photo, bodycast.Options())
-    evidence = scene.subject().evidence
+    subjects = subjects_in(example_photo)
+    evidence = subjects.get().evidence
     wrong = replace(evidence.dense.flipped(), side_certainty=0.3)
-    settled = settled_sides(replace(evidence, dense=wrong), None, scene.config)
+    settled = settled_sides(replace(evidence, dense=wrong), None, subjects.job.config)
     np.testing.assert_array_equal(settled.joints, evidence.dense.joints)
 
 
@@ -193,5 +195,5 @@ def test_real_crops_are_found(shared):
         for photo in sorted((shared / "eval" / name / "photos").iterdir())[::12]:
             truth = np.load(photo.parents[1] / "truth" / f"{photo.stem}.npz")
             labels = truth["mask"][slice(*truth["rows"])]
-            found = pipeline.observe(photo, bodycast.Options()).first_look.mask > 127
+            found = subjects_in(photo).scene.first_look.mask > 127
             assert (found == (labels == 1))[labels != 2].mean() > 0.97

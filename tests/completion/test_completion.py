@@ -21,6 +21,7 @@ from bodycast.photo import encode_png
 from bodycast_core.errors import BodycastError
 from bodycast_core.options import Options
 from gpus import GPUS
+from made_subjects import subjects_in
 
 LEGS = indices("left_knee", "right_knee", "left_ankle", "right_ankle")
 HEAD = indices("nose", "left_eye", "right_eye")
@@ -28,32 +29,32 @@ ENCODER_ALONE = Inversion(latent_steps=0, tuning_steps=0)
 
 
 @pytest.fixture(scope="module")
-def scene(example_photo):
-    return pipeline.observe(example_photo, Options())
+def subjects(example_photo):
+    return subjects_in(example_photo)
 
 
 @pytest.fixture(scope="module")
-def detect(scene):
-    return lambda rgb, box: perceive(rgb, box, scene.networks.decoders).dense.keypoints
+def detect(subjects):
+    return lambda rgb, box: perceive(rgb, box, subjects.job.networks.decoders).dense.keypoints
 
 
-def cut(scene, start, end):
+def cut(subjects, start, end):
     """The photo, mask and keypoints between two shares of the person's height, and the top row."""
-    evidence, (_, crown, _, soles) = scene.subject().evidence, scene.boxes[0]
+    evidence, (_, crown, _, soles) = subjects.get().evidence, subjects.scene.people.boxes[0]
     top, bottom = (max(int(crown + share * (soles - crown)), 0) for share in (start, end))
     pixels = evidence.keypoints.pixels - (0, top)
     shown = (pixels[:, 1] > 0) & (pixels[:, 1] < bottom - top)
     confidence = evidence.keypoints.confidence * shown
     keypoints = replace(evidence.keypoints, pixels=pixels * shown[:, None], confidence=confidence)
-    return (scene.photo.rgb[top:bottom], evidence.mask[top:bottom], keypoints), top
+    return (subjects.scene.photo.rgb[top:bottom], evidence.mask[top:bottom], keypoints), top
 
 
 @pytest.mark.parametrize(
     ("start", "end", "missing"), [(0.17, 1.1, HEAD), (-0.1, 0.6, LEGS), (0.17, 0.6, HEAD + LEGS)]
 )
-def test_the_missing_keypoints_are_added_near_the_true_ones(scene, detect, start, end, missing):
-    (rgb, mask, seen), top = cut(scene, start, end)
-    completion, whole = complete(rgb, mask, seen, detect), scene.subject().evidence.keypoints
+def test_the_missing_keypoints_are_added_near_the_true_ones(subjects, detect, start, end, missing):
+    (rgb, mask, seen), top = cut(subjects, start, end)
+    completion, whole = complete(rgb, mask, seen, detect), subjects.get().evidence.keypoints
     found, kept = completion.keypoints, ~completion.added
     assert completion.added[missing].all()
     misses = np.linalg.norm(whole.pixels - (0, top) - found.pixels, axis=1)[missing]
@@ -64,8 +65,8 @@ def test_the_missing_keypoints_are_added_near_the_true_ones(scene, detect, start
 
 
 @pytest.mark.parametrize("device", ["cpu", *GPUS])
-def test_a_result_keeps_the_picture_and_the_added_keypoints(scene, device):
-    (rgb, _, _), _ = cut(scene, -0.1, 0.6)
+def test_a_result_keeps_the_picture_and_the_added_keypoints(subjects, device):
+    (rgb, _, _), _ = cut(subjects, -0.1, 0.6)
     options = Options(completion=True, device=device)
     result = pipeline.run(io.BytesIO(encode_png(rgb)), "fit", options)
     _, y, confidence = result.found_keypoints[LEGS].T
@@ -73,23 +74,23 @@ def test_a_result_keeps_the_picture_and_the_added_keypoints(scene, device):
     assert len(rgb) < y.min() < y.max() < read_completed(result.completed_png)[1][3]
 
 
-def test_a_whole_photo_is_left_alone(scene, detect):
-    assert complete(*cut(scene, -1, 2)[0], detect) is None
+def test_a_whole_photo_is_left_alone(subjects, detect):
+    assert complete(*cut(subjects, -1, 2)[0], detect) is None
 
 
-def test_sides_follow_the_photo_when_the_detector_exchanges_them(scene, detect):
+def test_sides_follow_the_photo_when_the_detector_exchanges_them(subjects, detect):
     def confused(rgb, box):
         found = detect(rgb, box)
         return replace(found, pixels=found.pixels[MIRRORED], confidence=found.confidence[MIRRORED])
 
-    photo = cut(scene, -0.1, 0.6)[0]
+    photo = cut(subjects, -0.1, 0.6)[0]
     one, other = (complete(*photo, each, inversion=ENCODER_ALONE) for each in (detect, confused))
     assert one.added[LEGS].all()
     np.testing.assert_array_equal(one.keypoints.pixels, other.keypoints.pixels)
 
 
-def test_the_picture_lies_on_the_photo_and_goes_on_below_it(scene):
-    (rgb, mask, seen), _ = cut(scene, -0.1, 0.6)
+def test_the_picture_lies_on_the_photo_and_goes_on_below_it(subjects):
+    (rgb, mask, seen), _ = cut(subjects, -0.1, 0.6)
     completion = complete(rgb, mask, seen, lambda *_: None, inversion=ENCODER_ALONE)
     assert not completion.added.any()
     height, width = mask.shape
@@ -103,7 +104,9 @@ def test_the_picture_lies_on_the_photo_and_goes_on_below_it(scene):
     assert y.max() == pytest.approx(height / 0.7 * 1.1, rel=0.15)
 
 
-def test_each_stage_comes_closer_to_the_photo_and_leaves_the_prior_unchanged(scene, monkeypatch):
+def test_each_stage_comes_closer_to_the_photo_and_leaves_the_prior_unchanged(
+    subjects, monkeypatch
+):
     real, errors = completer.invert, []
 
     def measured(prior, rgba, shown, guess, how):
@@ -113,7 +116,7 @@ def test_each_stage_comes_closer_to_the_photo_and_leaves_the_prior_unchanged(sce
 
     monkeypatch.setattr(completer, "invert", measured)
     for how in (ENCODER_ALONE, Inversion(tuning_steps=0), Inversion(), ENCODER_ALONE):
-        complete(*cut(scene, 0.17, 0.6)[0], lambda *_: None, inversion=how)
+        complete(*cut(subjects, 0.17, 0.6)[0], lambda *_: None, inversion=how)
     assert errors[3] == errors[0] > errors[1] > errors[2]
 
 

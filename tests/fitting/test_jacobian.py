@@ -25,8 +25,12 @@ def model(request, tmp_path_factory):
 @pytest.mark.parametrize("groups", [GROUPS, ("shape", "position"), ("tilt", "head", "jaw")])
 def test_analytic_derivatives_equal_autograds(model, groups):
     config, random = load_config(), np.random.default_rng(0)
-    fitter = Fitter(model, truth_of(model, standing_unknowns(model), height=1.7).evidence, config)
-    unknowns = fitter.start() + random.normal(0, 0.08, fitter.layout.size)
+    fitter = Fitter.of(
+        model, truth_of(model, standing_unknowns(model), height=1.7).evidence, config
+    )
+    start = fitter.start()
+    fitter = fitter.resumed(start)
+    unknowns = start + random.normal(0, 0.08, fitter.layout.size)
     columns = fitter.layout.columns(groups)
     problem = fitter.problem(unknowns, columns, config.weights)
     assert fitter.standing

@@ -14,8 +14,8 @@ from bodycast.networks.backbone import Backbone
 from bodycast.networks.crops import box_of
 from bodycast.networks.loading import load_networks
 from bodycast.perception import inference as looking
-from bodycast.perception.dense import JOINTS
 from bodycast.scanning.maps import scan_maps
+from bodycast_core.body.keypoints import JOINTS
 from bodycast_core.body.model import pose_body
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.camera import transform

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 import bodycast
-from bodycast import pipeline
+from made_subjects import subjects_in
 
 
 def everyday(shared, number):
@@ -17,9 +17,9 @@ def test_one_person_is_fitted_once(shared, number):
 
 
 def test_a_box_on_clutter_does_not_give_the_first_person_again(shared):
-    scene = pipeline.observe(everyday(shared, 222564), bodycast.Options())
+    subjects = subjects_in(everyday(shared, 222564))
     with pytest.raises(bodycast.BodycastError, match="person 2"):
-        scene.subject(2)
+        subjects.get(2)
 
 
 def test_a_dog_is_nobody(shared, tmp_path):

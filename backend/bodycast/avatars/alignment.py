@@ -8,11 +8,11 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
 from bodycast_core.body.skeleton import JOINT, SIDES
-from bodycast_core.records.result import Result
 
 from ..geometry.colours import ramp
 from ..geometry.laplacians import faired, relaxed
 from ..perception.keypoints import KEYPOINT
+from ..scanning.scanner import ScannedView
 from .garments.hems import skirt_drop
 from .garments.skirts import Skirt, drops_below_hips, make_skirt
 from .head.buns import find_bun
@@ -60,10 +60,10 @@ class Alignment:
     stances: Sequence[Stance]
 
 
-def align(scanned: Sequence[Result]) -> Alignment:
+def align(scanned: Sequence[ScannedView]) -> Alignment:
     """The fit's shape is held, so that the avatar keeps its measurements and its skeleton."""
     model = scanned[0].model
-    mannequin, solids = mannequin_of(model), [Solid.of(result) for result in scanned]
+    mannequin, solids = mannequin_of(model), [Solid.of(view) for view in scanned]
     # A close-up says nothing of a skirt, so the photo that shows the most of the legs decides.
     tailor = int(np.argmax([_legs_shown(*both) for both in zip(scanned, solids, strict=True)]))
     drop = skirt_drop(scanned[tailor].body, solids[tailor])
@@ -71,13 +71,13 @@ def align(scanned: Sequence[Result]) -> Alignment:
     if drop is not None:
         heeded *= ~_under_skirt(mannequin, scanned[0].body, drop)
     stances: list[Stance] = []
-    for result, solid in zip(scanned, solids, strict=True):
-        if stances and _is_close_up(result):
-            face = face_landmarks(result, mannequin)
-            stances.append(Stance(solid, result.params, result.body, face, is_close_up=True))
+    for view, solid in zip(scanned, solids, strict=True):
+        if stances and _is_close_up(view):
+            face = face_landmarks(view, mannequin)
+            stances.append(Stance(solid, view.params, view.body, face, is_close_up=True))
         else:
             freedom = replace(_CLOTHED, back_scale=_is_incoherent(solid))
-            stances.append(_stance(result, model, solid, heeded, freedom))
+            stances.append(_stance(view, model, solid, heeded, freedom))
     skirt = None
     if drop is not None:
         skirt = make_skirt(model, mannequin, stances[tailor].body, stances[tailor].solid, drop)
@@ -94,15 +94,15 @@ def align(scanned: Sequence[Result]) -> Alignment:
     return Alignment(model, skirt.piece if skirt else None, headpiece, outfit, stances)
 
 
-def align_bare(result: Result, model: BodyModel, back_scale: bool) -> BodyModel:
+def align_bare(view: ScannedView, model: BodyModel, back_scale: bool) -> BodyModel:
     """The same for the paper's people, in tight clothes: the shape is free, and hair is left out.
 
-    `model` is the result's, with all its components. The answer has no shape components left.
+    `model` is the view's, with all its components. The answer has no shape components left.
     """
     mannequin = mannequin_of(model)
     freedom = replace(_BARE, back_scale=back_scale)
     heeded = 1 - mannequin.hair_and_shoes
-    stance = _stance(result, model, Solid.of(result), heeded, freedom)
+    stance = _stance(view, model, Solid.of(view), heeded, freedom)
     shell = _shell(model, mannequin, stance.body.bind_vertices, usual_metres=0)
     shell = replace(shell, heeded=shell.heeded * heeded, coupling=_BARE_COUPLING)
     sightings = [Sighting(stance.solid, stance.body)]
@@ -114,21 +114,21 @@ def align_bare(result: Result, model: BodyModel, back_scale: bool) -> BodyModel:
 
 
 def _stance(
-    result: Result, model: BodyModel, solid: Solid, heeded: Array, freedom: Freedom
+    view: ScannedView, model: BodyModel, solid: Solid, heeded: Array, freedom: Freedom
 ) -> Stance:
     mannequin = mannequin_of(model)
-    face = face_landmarks(result, mannequin)
+    face = face_landmarks(view, mannequin)
     # A scan has no fingers to speak of, so the hands stay where the fit has them in the photo,
     # unless arms may change their length.
     tips = [vertex for name, vertex in mannequin.landmarks.items() if name.endswith("_tip")]
     landmarks = Landmarks(
         np.append(face.vertices, tips),
-        np.vstack([face.rays, solid.rays_to(result.body.vertices[tips])]),
+        np.vstack([face.rays, solid.rays_to(view.body.vertices[tips])]),
         np.append(
             face.weights, np.full(len(tips), 0.01 if freedom.shape_spread else _HAND_WEIGHT)
         ),
     )
-    params, solid = settle(model, result.params, solid, landmarks, heeded, freedom)
+    params, solid = settle(model, view.params, solid, landmarks, heeded, freedom)
     return Stance(solid, params, pose_body(model, params), face)
 
 
@@ -221,10 +221,10 @@ def _face_pixels(stance: Stance) -> float:
     return len(stance.face.vertices) * facing**3 / stance.solid.pixel_metres
 
 
-def _legs_shown(result: Result, solid: Solid) -> float:
+def _legs_shown(view: ScannedView, solid: Solid) -> float:
     """More for each of a leg's joints in the frame, and for a view from the front or back."""
     left, right = (
-        result.body.joints[[JOINT[f"{side}_{name}"] for name in ("hip", "knee", "ankle")]]
+        view.body.joints[[JOINT[f"{side}_{name}"] for name in ("hip", "knee", "ankle")]]
         for side in SIDES
     )
     apart = np.linalg.norm(np.cross(left[0] - right[0], solid.rays_to(left[0])))
@@ -241,8 +241,8 @@ def _under_skirt(mannequin: Mannequin, body: PosedBody, drop: float) -> Array:
     return mannequin.trousers & (drops > 0.05) & (drops < drop + 0.05)
 
 
-def _is_close_up(result: Result) -> bool:
-    confidence = result.found_keypoints[:, 2]
+def _is_close_up(view: ScannedView) -> bool:
+    confidence = view.found_keypoints[:, 2]
     return len(confidence) > 0 and not confidence[_TORSO_KEYPOINTS].any()
 
 

@@ -1,6 +1,6 @@
 """From the scans of one person to their avatar."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,10 +11,10 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.camera import project
 from bodycast_core.options import ATLAS_SIZES
 from bodycast_core.records.avatar import Avatar
-from bodycast_core.records.result import Result
 
-from ..completion.picture import read_completed
 from ..photo import encode_png
+from ..runtime.progress import SILENT, Reporter
+from ..scanning.scanner import ScannedView
 from .alignment import Stance, align
 from .head.face import TEXTURE_METRES, toward_landmarks
 from .template.pieces import make_teeth, with_pieces
@@ -28,20 +28,21 @@ from .texture.view import Shot
 
 
 def make_avatar(
-    scanned: Sequence[Result],
+    scanned: Sequence[ScannedView],
     *,
     atlas_size: int | None = None,
-    progress: Callable[[float, str], None] = lambda done, step: None,
+    progress: Reporter = SILENT,
 ) -> Avatar:
-    """The results share a model and a shape. The avatar stands in the first one's pose and world.
+    """The avatar stage: register the body to a person's scanned views, and paint its atlases.
 
+    The views share a model and a shape, and the avatar stands in the first one's pose and world.
     Without a size, the atlas is the smallest that keeps the photos' resolution.
     """
-    if not scanned or any(result.scan is None for result in scanned):
+    if not scanned:
         raise BodycastError("An avatar is made of one scan or more.")
     if atlas_size not in (None, *ATLAS_SIZES):
         raise BodycastError(f"The atlas must be one of {ATLAS_SIZES} pixels, not {atlas_size}.")
-    progress(0.0, "Dressing")
+    progress("Dressing")
     bare, alignment = scanned[0].model, align(scanned)
     params, mannequin = alignment.stances[0].params, mannequin_of(bare)
     teeth = make_teeth(alignment.model, params.shape, mannequin.landmarks)
@@ -50,7 +51,7 @@ def make_avatar(
     layout = layout_of(bare, *kind)
     model = with_pieces(alignment.model, params.shape, pieces, layout)
 
-    progress(0.4, "Painting the texture")
+    progress("Painting the texture", 0.4)
     shots = [_shot(model, stance, layout.face_vertices) for stance in alignment.stances]
     side = atlas_size or _enough_for(shots)
     outfit = alignment.outfit.padded(len(model.template))
@@ -89,15 +90,15 @@ def _enough_for(shots: Sequence[Shot]) -> int:
     return next((size for size in ATLAS_SIZES if size >= 0.8 * needed), ATLAS_SIZES[-1])
 
 
-def _drawn(result: Result, vertices_camera: Array) -> Array:
+def _drawn(view: ScannedView, vertices_camera: Array) -> Array:
     """(V, 4) each vertex's colour in a completed picture, and whether only that shows it."""
     drawn = np.zeros((len(vertices_camera), 4), np.float32)
-    if result.completed_png is not None:
-        rgba, box = read_completed(result.completed_png)
-        pixels, size = project(vertices_camera, result.camera.intrinsics), rgba.shape[1::-1]
+    if view.completed is not None:
+        rgba, box = view.completed
+        pixels, size = project(vertices_camera, view.camera.intrinsics), rgba.shape[1::-1]
         places = (pixels - box[:2]) / np.subtract(box[2:], box[:2]) * size
         columns, rows = places.astype(int).clip(0, np.subtract(size, 1)).T
-        is_cut_off = ((pixels < 0) | (pixels > result.camera.image_size)).any(1)
+        is_cut_off = ((pixels < 0) | (pixels > view.camera.image_size)).any(1)
         drawn[:] = rgba[rows, columns]
         drawn[:, 3] = is_cut_off & (drawn[:, 3] > 200)
     return drawn

@@ -2,7 +2,8 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,26 +17,24 @@ from bodycast_core.records.result import Result
 from .. import pipeline
 from ..export import write_folder
 from ..fitting.calibration import calibrate, calibration_toml
-from ..fitting.config import load_config
-from ..fitting.stature import Stature
-from ..networks.loading import load_networks
-from ..perception.scene import Progress
+from ..job import check_options, load_job
 from ..photo import find_photos
-from ..runtime.kernel_cache import drop_truncated
+from ..runtime.progress import NOTICES, Reporter
 from ..same_person import check_photos, combine
+from ..subjects import Subjects
 
 _BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
 
 
 def process_photos(paths: list[Path], kind: Kind, options: Options, output: Path) -> int:
-    def process(photo: Path, name: str, progress: Progress) -> None:
+    def process(photo: Path, name: str, progress: Reporter) -> None:
         for result in pipeline.run_people(photo, kind, options, name=name, progress=progress):
             several = options.person == "all" and result.person > 1
             _deliver(result, output / (name + several * f"_person{result.person}"))
         _mention_others(result, str(photo), options, "--person N or --person all")
 
     _check_output(output)
-    check_options(options)
+    check_options(options, NOTICES)
     return _each_photo(paths, options, process)
 
 
@@ -43,13 +42,8 @@ def process_one_person(paths: list[Path], kind: Kind, options: Options, output: 
     _check_output(output)
     photos, names = zip(*_photos_with_companions(paths, options), strict=True)
     check_photos(len(photos), options)
-    check_options(options)
-    with tqdm(total=1.0, bar_format=_BAR, disable=None, leave=False) as bar:
-
-        def progress(share: float, step: str) -> None:
-            bar.set_description(step, refresh=False)
-            bar.update(share - bar.n)
-
+    check_options(options, NOTICES)
+    with _progress_bar() as progress:
         combined = combine(photos, kind, options, progress=progress)
     _deliver(replace(combined.result, name=names[0]), output / names[0])
     _mention_others(combined.result, names[0], options, "--person N")
@@ -79,50 +73,47 @@ def calibrate_on_photos(paths: list[Path], options: Options, output: Path) -> in
         raise BodycastError(f"{output} exists already: name a new file.")
     if not output.parent.is_dir():
         raise BodycastError(f"The folder {output.parent} does not exist.")
-    config, cases = load_config(options.preset, options.config), []
+    check_options(options, NOTICES)
+    job, cases = load_job(options), []
 
-    def gather(path: Path, name: str, progress: Progress) -> None:
-        evidence = pipeline.observe(path, options, progress=progress).subject().evidence
+    def gather(path: Path, name: str, progress: Reporter) -> None:
+        evidence = Subjects(pipeline.observe(path, job, progress=progress), job).get().evidence
         if evidence.mask is None:
             raise BodycastError("No silhouette was found: give one with --mask.")
         if evidence.keypoints.detector == "network":
             raise BodycastError("MediaPipe found nobody.")
         cases.append(replace(evidence, dense=None))  # or it would hide the detector's habits
 
-    check_options(options)
     status = _each_photo(paths, options, gather)
     if not cases:
         raise BodycastError("No photo could be used.")
-    with tqdm(total=1.0, desc="Searching", bar_format=_BAR, disable=None, leave=False) as bar:
-        found = calibrate(
-            pipeline.load_body(options), cases, config, lambda s: bar.update(s - bar.n)
-        )
+    with _progress_bar() as progress:
+        found = calibrate(job.model, cases, job.config, progress)
     with staged(output) as stand_in:
         stand_in.write_text(calibration_toml(found))
     tqdm.write(f"{output}: (1 - IoU) x RMSE went from {found.before:.2f} to {found.after:.2f} mm")
     return status
 
 
-def check_options(options: Options) -> None:
-    """What would fail for every photo is said once."""
-    config, model = load_config(options.preset, options.config), pipeline.load_body(options)
-    drop_truncated()
-    if options.sizes:
-        Stature.of(model.with_components(config.shape_components, 0), options.sizes)
-    load_networks(options.weights, options.device, tqdm.write)
+@contextmanager
+def _progress_bar(photos: int = 0) -> Iterator[Reporter]:
+    """Show a bar on a terminal, with the photo's number if a count of photos is given."""
+    with tqdm(total=1.0, bar_format=_BAR, disable=None, leave=False) as bar:
+
+        def show(done: float, step: str) -> None:
+            number = min(int(done * photos + 1e-9) + 1, photos)
+            bar.set_description(f"{number}/{photos} {step}" if photos else step, refresh=False)
+            bar.update(done - bar.n)
+
+        yield Reporter(show)
 
 
 def _each_photo(
-    paths: list[Path], options: Options, work: Callable[[Path, str, Progress], None]
+    paths: list[Path], options: Options, work: Callable[[Path, str, Reporter], None]
 ) -> int:
     photos, status = _photos_with_companions(paths, options), 0
-    with tqdm(total=len(photos), bar_format=_BAR, disable=None, leave=False) as bar:
-        for number, (photo, name) in enumerate(photos):
-
-            def progress(share: float, step: str, number: int = number) -> None:
-                bar.set_description(f"{number + 1}/{len(photos)} {step}", refresh=False)
-                bar.update(number + share - bar.n)
-
+    with _progress_bar(len(photos)) as whole:
+        for (photo, name), progress in whole.each(photos):
             try:
                 work(photo, name, progress)
             except ImportError:  # a missing library fails every photo

@@ -144,7 +144,7 @@ def _pretrained(role: str, model: "Pretrained", mend: bool) -> str:
 
 
 def _models() -> str:
-    from ..pipeline import warm_up
+    from ..job import warm_up
 
     warm_up()
     return "The body and the networks load"

@@ -15,8 +15,9 @@ from bodycast_core.records.result import Result
 from bodycast_core.result_file import read_result
 
 from .. import pipeline
-from ..cli.batch import check_options
+from ..job import check_options, load_body
 from ..photo.truth_files import photo_path, read_truth, truth_paths
+from ..runtime.progress import NOTICES
 from ..runtime.threads import one_blas_thread
 from .benchmarks.scoring import score_benchmark
 from .body_figures import body_figures
@@ -45,7 +46,7 @@ def evaluate(evaluation: Evaluation, options: Options) -> int:
     for folder in (output and output.parent, evaluation.results):
         if folder and not folder.is_dir():
             raise BodycastError(f"The folder {folder} does not exist.")
-    check_options(options)
+    check_options(options, NOTICES)
     options = replace(options, auto_rotate=False)  # the truth is in the files' own pixels
     if name := evaluation.benchmark:
         folder = evaluation.dataset
@@ -100,8 +101,8 @@ def _paper_figures(result: Result, truth: Truth, options: Options) -> Figures:
     """Nothing, unless the truth and the result are both of the chosen body model."""
     if "body_gender" not in truth:
         return {}
-    model = pipeline.load_body(replace(options, gender=result.model.gender))
-    truth_model = pipeline.load_body(replace(options, gender=truth["body_gender"].item()))
+    model = load_body(replace(options, gender=result.model.gender))
+    truth_model = load_body(replace(options, gender=truth["body_gender"].item()))
     if model.digest != result.model.digest or not is_of_model(truth, truth_model):
         return {}
     with one_blas_thread():

@@ -17,6 +17,7 @@ from bodycast_core.registration.surface import SurfacePoints, closest_on_faces, 
 
 from ..avatars.alignment import align_bare
 from ..avatars.registration.icp import POSE_COLUMNS, pose_rows, turned
+from ..results import decode_view
 from .figures import Figures, Truth
 
 _STEPS = 8
@@ -34,9 +35,10 @@ def mesh_distances(
 ) -> Figures:
     """The four columns of the paper's Table 2. `model` is the result's, with all components."""
     true = BodyParams(*(truth[field.name] for field in fields(BodyParams)))
+    view = decode_view(result)
     figures: Figures = {}
     for name, scale_back in (("mesh", False), ("mesh_opt_back", True)):
-        aligned = align_bare(result, model, scale_back)
+        aligned = align_bare(view, model, scale_back)
         plain, posed = distances_to_truth(aligned, truth_model, true)
         figures |= {f"{name}_mm": 1000 * plain, f"{name}_opt_pose_mm": 1000 * posed}
     return figures

@@ -4,7 +4,6 @@ The body is fitted to keypoints alone for each candidate. The best one has the l
 (1 - IoU) × RMSE: it explains the keypoints with a body that also fills the silhouette.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +15,7 @@ from bodycast_core.geometry.camera import project
 
 from ..geometry.raster import rasterize_mesh
 from ..perception.keypoints import BODY, KEYPOINT
+from ..runtime.progress import SILENT, Reporter
 from ..runtime.threads import one_blas_thread
 from .config import Config, VirtualJoints
 from .fitter import Evidence, Fitter
@@ -38,12 +38,13 @@ def calibrate(
     model: BodyModel,
     cases: list[Evidence],
     config: Config,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Reporter = SILENT,
 ) -> Calibration:
     """A coarse-to-fine search, one share at a time. Every case needs a mask."""
     detector = cases[0].keypoints.detector
-    fitters = [Fitter(model, case, config) for case in cases]
+    fitters = [Fitter.of(model, case, config) for case in cases]
     starts = [fitter.start() for fitter in fitters]
+    fitters = [fitter.resumed(start) for fitter, start in zip(fitters, starts, strict=True)]
     known: dict[VirtualJoints, float] = {}
 
     def indicator(shares: Array) -> float:
@@ -58,7 +59,7 @@ def calibrate(
     moves = [step * direction for step in STEPS for direction in directions]
     best = np.zeros(6)
     for number, move in enumerate(moves):
-        progress(number / len(moves))
+        progress("Searching", number / len(moves))
         for _ in range(_MOST_MOVES):
             best = min((best, best + move, best - move), key=indicator)
     return Calibration(detector, _joints(best), indicator(np.zeros(6)), indicator(best))
@@ -80,7 +81,7 @@ def _joints(shares: Array) -> VirtualJoints:
 
 def _errors(fitter: Fitter, unknowns: Array, joints: VirtualJoints) -> tuple[float, float]:
     """1 - IoU, and the keypoints' RMSE in mm at the person, after the keypoint stage."""
-    fitter.anchors = keypoint_anchors(fitter.model, joints)
+    fitter = replace(fitter, anchors=keypoint_anchors(fitter.model, joints))
     stage = fitter.config.stages["keypoints"]
     *_, unknowns = unknowns, *fitter.rounds(replace(stage, rounds=1), unknowns)
     points, evidence = fitter.place(unknowns).points_camera, fitter.evidence

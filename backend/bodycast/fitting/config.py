@@ -12,6 +12,7 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.formats.textfile import read_text
 from bodycast_core.options import FOCAL_MM
 
+from ..perception.lens import CameraConfig
 from .terms import KERNELS
 from .unknowns import GROUPS
 
@@ -60,13 +61,6 @@ class Weights:
 
     def times(self, factors: dict[str, float]) -> "Weights":
         return replace(self, **{key: getattr(self, key) * each for key, each in factors.items()})
-
-
-@dataclass(frozen=True)
-class CameraConfig:
-    default_focal_mm: float
-    estimate: bool
-    intrinsics: list[float]
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ import numpy as np
 from PIL import Image
 
 from bodycast_core.arrays import Array
-from bodycast_core.body.keypoints import BODY_NAMES
+from bodycast_core.body.keypoints import BODY_NAMES, JOINTS
 from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.errors import BodycastError
 from bodycast_core.records.pins import PARTS, Correction, Edits, twin_in
 
-from ..perception.dense import JOINTS, Cells, Dense
+from ..perception.dense import Cells, Dense
 from ..perception.keypoints import BODY, FACE, HAND, HANDS, KEYPOINT, MIRRORED, Sketch, indices
 from .fitter import Evidence
 

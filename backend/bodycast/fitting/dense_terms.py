@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import JOINTS
 from bodycast_core.body.model import BodyModel
 from bodycast_core.body.open_body import SKIN_VERTICES, open_body
 from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT_COUNT
@@ -14,7 +15,7 @@ from bodycast_core.geometry.camera import cell_frames, project
 from bodycast_core.geometry.rotations import unit
 from bodycast_core.registration import open_body_on
 
-from ..perception.dense import JOINTS, Dense
+from ..perception.dense import Dense
 from .anatomy import Anatomy
 from .config import Weights
 from .markers import axis_anchors

@@ -1,25 +1,26 @@
 """KBody's staged fit of one body to one photo's evidence."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from importlib import import_module
 
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body.model import BodyModel, BodyParams
+from bodycast_core.body.model import BodyModel, BodyParams, pose_body
 from bodycast_core.body.reshaping import Sizes
 from bodycast_core.body.skeleton import JOINT_COUNT
-from bodycast_core.geometry.camera import project
+from bodycast_core.geometry.camera import project, transform
 
 from ..perception.dense import Dense
 from ..perception.keypoints import Keypoints, Sketch
 from ..perception.lens import Tilt
+from ..runtime.progress import SILENT, Reporter
 from ..runtime.threads import one_blas_thread
 from . import levenberg_marquardt as levenberg
 from . import start
-from .anatomy import anatomy_of
+from .anatomy import Anatomy, anatomy_of
 from .config import Config, Stage, Weights
 from .contacts import collision_terms, resting_hands_term
 from .dense_terms import DenseTerms
@@ -33,7 +34,7 @@ from .shape_prior import build_term
 from .silhouette import Silhouette, silhouette_terms
 from .stance import is_standing, stance_terms
 from .stature import Stature
-from .terms import Term
+from .terms import Anchors, Term
 from .unknowns import BODY_POSE, HEADING, POSITION, Layout
 
 _SKETCH_WEIGHT = 25.0
@@ -62,85 +63,104 @@ class Fit:
     keypoints_camera: Array  # (135, 3): the body's own
     unknowns: Array  # the solver's, for another fit to start from
 
+    @cached_property
+    def vertices_camera(self) -> Array:
+        return transform(self.camera_from_world, pose_body(self.model, self.params).vertices)
+
 
 @one_blas_thread()
 def fit_body(
-    model: BodyModel,
-    evidence: Evidence,
-    config: Config,
-    progress: Callable[[float], None] = lambda share: None,
+    model: BodyModel, evidence: Evidence, config: Config, progress: Reporter = SILENT
 ) -> Fit:
-    fitter = Fitter(model, evidence, config)
-    return fitter.finish(fitter.solve(progress))
+    """The fit stage: optimize a body's pose and shape, and the camera's place, to the evidence."""
+    progress("Fitting")
+    fitter, unknowns = Fitter.of(model, evidence, config).solve(progress)
+    return fitter.finish(unknowns)
 
 
 _leading = lru_cache(maxsize=4)(BodyModel.with_components)  # so that what is cached by model stays
 
 
+@dataclass(frozen=True, eq=False)
 class Fitter:
-    """Builds the terms of each round, and has them minimized."""
+    """Builds the terms of each round, and has them minimized. To change one, `replace` it."""
 
-    def __init__(self, model: BodyModel, evidence: Evidence, config: Config) -> None:
-        self.anatomy, self.evidence, self.config = anatomy_of(model), evidence, config
+    evidence: Evidence
+    config: Config
+    plain_model: BodyModel  # with only the components in use
+    model: BodyModel  # that, with the detector's markers
+    anatomy: Anatomy
+    layout: Layout
+    anchors: Anchors  # of the keypoints
+    sketch: Sketch
+    dense: DenseTerms | None
+    silhouette: Silhouette | None
+    occluded: Array  # the vertices that the silhouette leaves alone
+    clearances: Array
+    stature: Stature | None
+    extra_terms: tuple[Term, ...] = ()  # in every round; their anchors count in `model`
+    standing: bool = False
+    metres_per_pixel: float = 0.0
+
+    @staticmethod
+    def of(model: BodyModel, evidence: Evidence, config: Config) -> "Fitter":
         counts = config.shape_components, config.expression_components
-        detector = evidence.keypoints.detector
-        self.plain_model = _leading(model, *counts)
-        self.model = with_markers(model, detector if config.marker_offsets else None, *counts)
-        self.layout = Layout.of(self.model)
-        self.anchors = keypoint_anchors(self.model, config.virtual_joints[detector])
-        self.sketch = lift(evidence.keypoints, evidence.sketch, evidence.intrinsics)
-        self.dense = None
+        keypoints, intrinsics, anatomy = evidence.keypoints, evidence.intrinsics, anatomy_of(model)
+        plain = _leading(model, *counts)
+        marked = with_markers(
+            model, keypoints.detector if config.marker_offsets else None, *counts
+        )
+        dense, silhouette, occluded = None, None, np.zeros(0, bool)
         if evidence.dense is not None:
-            self.dense = DenseTerms(
-                evidence.dense, self.model, model, self.anatomy, evidence.intrinsics
-            )
-        self.clearances = self.anatomy.clearances(config.silhouette)
-        self.silhouette = None
+            dense = DenseTerms(evidence.dense, marked, model, anatomy, intrinsics)
         if evidence.mask is not None:
-            resolution = config.silhouette.resolution
-            self.silhouette = Silhouette.of(evidence.mask, evidence.intrinsics, resolution)
-            self.occluded = occluded_vertices(self.model, evidence.keypoints, evidence.mask)
-        self.stature = Stature.of(self.plain_model, evidence.sizes) if evidence.sizes else None
-        self.extra_terms: list[Term] = []  # in every round; their anchors count in `self.model`
-        self.standing = False
-        self.metres_per_pixel = 0.0
-        # torch takes seconds to import, and only the paper's solver needs it.
-        lbfgs = config.solver == "l-bfgs"
-        self.minimize = (import_module(".lbfgs", __package__) if lbfgs else levenberg).minimize
+            silhouette = Silhouette.of(evidence.mask, intrinsics, config.silhouette.resolution)
+            occluded = occluded_vertices(marked, keypoints, evidence.mask)
+        return Fitter(
+            *(evidence, config, plain, marked, anatomy, Layout.of(marked)),
+            anchors=keypoint_anchors(marked, config.virtual_joints[keypoints.detector]),
+            sketch=lift(keypoints, evidence.sketch, intrinsics),
+            dense=dense,
+            silhouette=silhouette,
+            occluded=occluded,
+            clearances=anatomy.clearances(config.silhouette),
+            stature=Stature.of(plain, evidence.sizes) if evidence.sizes else None,
+        )
 
-    def solve(self, progress: Callable[[float], None] = lambda share: None) -> Array:
-        """The unknowns after the start and every stage."""
-        stages = self.config.stages.values()
+    def solve(self, progress: Reporter = SILENT) -> tuple["Fitter", Array]:
+        """Run the start and every stage. Returns the last stage's fitter, and the unknowns."""
         unknowns = self.start()
-        for number, stage in enumerate(stages):
+        fitter = self.resumed(unknowns)
+        for number, (stage, own) in enumerate(progress.each([*self.config.stages.values()])):
             if number:
-                self.lift_without_outliers(unknowns)
-            for turn, moved in enumerate(self.rounds(stage, unknowns)):
-                progress((number + turn / stage.rounds) / len(stages))
+                fitter = fitter.without_outliers(unknowns)
+            for turn, moved in enumerate(fitter.rounds(stage, unknowns)):
+                own("Fitting", turn / stage.rounds)
                 unknowns = moved
-        return unknowns
+        return fitter, unknowns
 
     def start(self) -> Array:
-        """Inverse kinematics on the bones' axes and lifted keypoints, then a rough fit."""
+        """Initialize by inverse kinematics on the bones' axes and keypoints, then fit roughly."""
         evidence, config = self.evidence, self.config
         unknowns = self._posed_as(self.sketch)
         if self.stature:
             unknowns[self.layout.shape] = self.stature.likeliest
         located = self._keypoints_body(unknowns)
         unknowns = start.placed(unknowns, located, evidence.keypoints, evidence.intrinsics)
-        self.metres_per_pixel = unknowns[POSITION][2] / evidence.intrinsics[0, 0]
         weights = config.weights.times(config.stages["keypoints"].anneal)
         free = self.layout.columns(("heading", "position", "body"))
-        problem = self.problem(unknowns, free, weights, wide=True)
-        unknowns = levenberg.minimize(problem, unknowns, free, 6, 1e-2)
-        self.resume(unknowns)
-        return unknowns
+        problem = self.at_depth(unknowns[POSITION][2]).problem(unknowns, free, weights, wide=True)
+        return levenberg.minimize(problem, unknowns, free, 6, 1e-2)
 
-    def resume(self, unknowns: Array) -> None:
-        """Go on from a body that is roughly in place, as `start` or another fit leaves it."""
-        self.metres_per_pixel = unknowns[POSITION][2] / self.evidence.intrinsics[0, 0]
+    def at_depth(self, metres: float) -> "Fitter":
+        """The fitter that measures errors in the photo as metres at this depth."""
+        return replace(self, metres_per_pixel=metres / self.evidence.intrinsics[0, 0])
+
+    def resumed(self, unknowns: Array) -> "Fitter":
+        """The fitter for a body that is roughly in place, as `start` or another fit leaves it."""
         joints_camera = self.place(unknowns).points_camera[:JOINT_COUNT]
-        self.standing = is_standing(joints_camera, self.evidence.keypoints)
+        standing = is_standing(joints_camera, self.evidence.keypoints)
+        return replace(self.at_depth(unknowns[POSITION][2]), standing=standing)
 
     def rounds(self, stage: Stage, unknowns: Array) -> Iterator[Array]:
         """The unknowns after each round. Alternating rounds move the pose, then the shape."""
@@ -151,26 +171,28 @@ class Fitter:
                 tuple(group for group in stage.free if group != "shape"),
                 tuple(group for group in stage.free if group in ("shape", "position")),
             ]
+        # torch takes seconds to import, and only the paper's solver needs it.
+        lbfgs = self.config.solver == "l-bfgs"
+        minimize = (import_module(".lbfgs", __package__) if lbfgs else levenberg).minimize
         settled = 0
         for turn in range(stage.rounds):
             free, before = self.layout.columns(blocks[turn % len(blocks)]), unknowns
             if len(free):
                 problem = self.problem(unknowns, free, weights)
-                unknowns = self.minimize(
-                    problem, unknowns, free, stage.steps, self.config.tolerance
-                )
+                unknowns = minimize(problem, unknowns, free, stage.steps, self.config.tolerance)
             yield unknowns
             settled = settled + 1 if np.abs(unknowns - before).max() < self.config.settled else 0
             if settled == len(blocks):
                 return
 
-    def lift_without_outliers(self, unknowns: Array) -> None:
-        """The keypoints that the fit has given up on must not shape the sketch either."""
+    def without_outliers(self, unknowns: Array) -> "Fitter":
+        """The fitter whose 3D keypoints are lifted without those that the fit has given up on."""
         keypoints, intrinsics = self.evidence.keypoints, self.evidence.intrinsics
         pixels = project(self.anchors.locate(self.place(unknowns).points_camera), intrinsics)
         misses = np.linalg.norm(pixels - keypoints.pixels, axis=1) * self.metres_per_pixel
         kept = keypoints.confidence * (misses < 2 * self.config.keypoints.scale)
-        self.sketch = lift(replace(keypoints, confidence=kept), self.evidence.sketch, intrinsics)
+        lifted = lift(replace(keypoints, confidence=kept), self.evidence.sketch, intrinsics)
+        return replace(self, sketch=lifted)
 
     def finish(self, unknowns: Array) -> Fit:
         unknowns = unknowns.copy()
@@ -231,7 +253,7 @@ class Fitter:
         if self.standing:
             terms += stance_terms(self.anatomy, placement.points_body, evidence.keypoints, weights)
             terms.append(resting_hands_term(self.anatomy, placement, weights.resting_hands))
-        return Problem.of(model, self.layout, terms + self.extra_terms)
+        return Problem.of(model, self.layout, [*terms, *self.extra_terms])
 
     def _priors(self, unknowns: Array, free: Array, weights: Weights) -> list[Term]:
         terms = plain_priors(self.model, self.layout, free, weights)

@@ -30,7 +30,7 @@ def fit_together(
     model: BodyModel, evidences: Sequence[Evidence], fits: Sequence[Fit], config: Config
 ) -> list[Fit]:
     """From each one's own fit. Someone far off the others' floor, as on a stair, stays there."""
-    fitters = [Fitter(model, each, config) for each in evidences]
+    fitters = [Fitter.of(model, each, config) for each in evidences]
     soles = [_sole(fitter, fit.unknowns) for fitter, fit in zip(fitters, fits, strict=True)]
     tilts = np.array([fit.unknowns[:HEADING] for fit in fits])
     sizes = np.array([each.keypoints.extent for each in evidences])
@@ -42,13 +42,14 @@ def fit_together(
     together = []
     for fitter, fit, sole in zip(fitters, fits, soles, strict=True):
         unknowns = _under_tilt(fit.unknowns, tilt)
-        fitter.resume(fit.unknowns)
+        fitter = fitter.resumed(fit.unknowns)
         if sole and len(places) > 1:
             penalty = Penalty(
                 np.array([config.weights.floor]), "geman-mcclure", 0.1 + 0.1 * abs(height)
             )
             point, up = Anchors.at(np.array([sole[0]])), _up(tilt)[None]
-            fitter.extra_terms.append(SpaceTerm(point, up, np.array([-height]), True, penalty))
+            floor = SpaceTerm(point, up, np.array([-height]), True, penalty)
+            fitter = replace(fitter, extra_terms=(floor,))
         *_, unknowns = unknowns, *fitter.rounds(stage, unknowns)
         together.append(fitter.finish(unknowns))
     return together

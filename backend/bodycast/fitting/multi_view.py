@@ -1,6 +1,6 @@
 """Several photos of one person: a pose and a camera for each, and one shape for all."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from bodycast_core.body.model import BodyModel
 from bodycast_core.measurements import measure
 
 from ..perception.keypoints import FACE
+from ..runtime.progress import SILENT, Reporter
 from ..runtime.threads import one_blas_thread
 from . import levenberg_marquardt as levenberg
 from . import start
@@ -31,23 +32,24 @@ def fit_one_shape(
     evidences: Sequence[Evidence],
     fits: Sequence[Fit],
     config: Config,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Reporter = SILENT,
 ) -> list[Fit]:
     """From each photo's own fit, with all the poses and the shape in one system of equations."""
     room = {name: factor * vars(config.silhouette)[name] for name, factor in _ROOM_FACTORS.items()}
     config = replace(config, silhouette=replace(config.silhouette, **room))
-    fitters = [Fitter(model, evidence, config) for evidence in evidences]
+    fitters = [Fitter.of(model, evidence, config) for evidence in evidences]
     shape = np.median([fit.params.shape for fit in fits], 0)
     unknowns = np.array([_with_shape(*pair, shape) for pair in zip(fitters, fits, strict=True)])
-    for fitter, own in zip(fitters, unknowns, strict=True):
-        fitter.resume(own)
-        fitter.lift_without_outliers(own)
+    fitters = [
+        fitter.resumed(own).without_outliers(own)
+        for fitter, own in zip(fitters, unknowns, strict=True)
+    ]
     stage = config.stages["shape"]
     weights = config.weights.times(stage.anneal).times(_JOINT_FACTORS)
     # What is known of people in general counts once, however many photos there are.
     weights = weights.times({"shape": len(fitters) ** -0.5})
     for turn in range(_ROUNDS):
-        progress(turn / (_ROUNDS + 1))
+        progress("Joining", turn / (_ROUNDS + 1))
         unknowns = _joint_round(fitters, unknowns, stage, weights)
     return [
         fitter.finish(_reposed(fitter, own, "details"))
@@ -58,9 +60,9 @@ def fit_one_shape(
 @one_blas_thread()
 def fit_pose(model: BodyModel, evidence: Evidence, own: Fit, like: Fit, config: Config) -> Fit:
     """A photo's own fit again, with the shape and the size of another fit."""
-    fitter = Fitter(model, replace(evidence, sizes={}), config)
+    fitter = Fitter.of(model, replace(evidence, sizes={}), config)
     unknowns = _with_shape(fitter, own, like.params.shape)
-    fitter.resume(unknowns)
+    fitter = fitter.resumed(unknowns)
     for stage in ("silhouette", "details"):
         unknowns = _reposed(fitter, unknowns, stage)
     return _as_large_as(like, fitter.finish(unknowns))
@@ -69,7 +71,7 @@ def fit_pose(model: BodyModel, evidence: Evidence, own: Fit, like: Fit, config: 
 @one_blas_thread()
 def fit_face(model: BodyModel, evidence: Evidence, like: Fit, config: Config) -> Fit:
     """The camera and the expression of a close-up, on a standing body shaped as another fit's."""
-    fitter = Fitter(model, evidence, config)
+    fitter = Fitter.of(model, evidence, config)
     unknowns = start.likeliest_body(fitter.model, fitter.layout)
     unknowns[fitter.layout.shape] = like.params.shape
     located = fitter.anchors.locate(fitter.place(unknowns).points_body)
@@ -79,7 +81,7 @@ def fit_face(model: BodyModel, evidence: Evidence, like: Fit, config: Config) ->
     camera = ("tilt", "heading", "position")
     for groups in (camera, (*camera, "jaw", "expression")):
         face_camera = fitter.anchors.locate(fitter.place(unknowns).points_camera)[FACE]
-        fitter.metres_per_pixel = face_camera[:, 2].mean() / evidence.intrinsics[0, 0]
+        fitter = fitter.at_depth(face_camera[:, 2].mean())
         free = fitter.layout.columns(groups)
         problem = fitter.problem(unknowns, free, weights, wide=True)
         unknowns = levenberg.minimize(problem, unknowns, free, 12, config.tolerance)

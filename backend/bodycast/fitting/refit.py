@@ -37,33 +37,30 @@ def refit(model: BodyModel, evidence: Evidence, config: Config, last: Correction
     unknowns = _unknowns_of(fitter, last)
     if last.effort == "restart":
         shape = unknowns[fitter.layout.shape]
-        unknowns = fitter.solve()
+        fitter, unknowns = fitter.solve()
         if last.hold_shape:
             unknowns[fitter.layout.shape] = shape
-    fitter.resume(unknowns)
+    fitter = fitter.resumed(unknowns)
     dragged = indices(*(name for name in last.edits.dragged if name not in last.edits.off))
-    pins = _pin_terms(fitter, dragged)
-
-    fitter.extra_terms = pins
+    fitter = replace(fitter, extra_terms=tuple(_pin_terms(fitter, dragged)))
     unknowns = _limbs_moved(fitter, unknowns, {*last.edits.dragged, *last.edits.off})
-    fitter.lift_without_outliers(unknowns)
+    fitter = fitter.without_outliers(unknowns)
 
-    def after(stage: str, free: tuple[str, ...], rounds: int, steps: int) -> Array:
+    def after(fitter: Fitter, stage: str, free: tuple[str, ...], rounds: int, steps: int) -> Array:
         brief = replace(
             config.stages[stage], free=free, rounds=rounds, steps=steps, alternate=False
         )
         return [unknowns, *fitter.rounds(brief, unknowns)][-1]
 
     if not (last.hold_shape or _off_the_mask(evidence, dragged)):
-        fitter.extra_terms = []
-        unknowns = after("shape", ("position", "shape"), _SHAPE_ROUNDS[last.effort], 1)
-        fitter.extra_terms = pins
+        unpinned = replace(fitter, extra_terms=())
+        unknowns = after(unpinned, "shape", ("position", "shape"), _SHAPE_ROUNDS[last.effort], 1)
     unknowns = after(
-        "shape", ("heading", "position", "body"), 1 if last.effort == "nudge" else 3, 3
+        fitter, "shape", ("heading", "position", "body"), 1 if last.effort == "nudge" else 3, 3
     )
     if _off_the_mask(evidence, dragged):  # the outline has pulled the limb back toward it
         unknowns = _limbs_moved(fitter, unknowns, set(last.edits.dragged))
-    unknowns = after("details", ("head", "wrists"), 1, 3)
+    unknowns = after(fitter, "details", ("head", "wrists"), 1, 3)
     return fitter.finish(unknowns)
 
 
@@ -97,7 +94,7 @@ def _fitter(model: BodyModel, evidence: Evidence, config: Config, last: Correcti
         )
     counts = len(last.params.shape), len(last.params.expression)
     config = replace(config, shape_components=counts[0], expression_components=counts[1])
-    return Fitter(model, replace(evidence, sizes={}) if last.hold_shape else evidence, config)
+    return Fitter.of(model, replace(evidence, sizes={}) if last.hold_shape else evidence, config)
 
 
 def _unknowns_of(fitter: Fitter, last: Correction) -> Array:

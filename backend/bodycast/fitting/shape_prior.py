@@ -5,11 +5,12 @@ from functools import lru_cache
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import BUILD_COMPONENTS
 from bodycast_core.body.model import BodyModel, BodyParams, pose_body
 from bodycast_core.body.open_body import SKIN_VERTICES, open_body, population
 from bodycast_core.registration import open_body_on
 
-from ..perception.dense import BUILD_COMPONENTS, Dense
+from ..perception.dense import Dense
 from .terms import Penalty, PriorTerm, Term
 from .unknowns import Layout
 

@@ -12,6 +12,7 @@ from ..perception.keypoints import Keypoints
 from ..runtime.threads import one_blas_thread
 from .config import Config
 from .fitter import Evidence, Fitter
+from .unknowns import POSITION
 
 _SURE = 0.8  # of `Dense.side_certainty`
 # In the fit's energy: for the network's reading when it is wholly sure, and for MediaPipe's.
@@ -44,8 +45,9 @@ def settled_sides(evidence: Evidence, witness: Keypoints | None, config: Config)
 
 def _energy(evidence: Evidence, config: Config) -> float:
     """Of a rough fit. Knees, elbows, feet and the neck bend one way only."""
-    fitter = Fitter(open_body(), evidence, config)
+    fitter = Fitter.of(open_body(), evidence, config)
     unknowns, free = fitter.start(), fitter.layout.columns(("body",))
-    fitter.standing = False  # its terms would count against one reading alone
+    # Not as one who stands: those terms would count against one reading alone.
+    fitter = fitter.at_depth(unknowns[POSITION][2])
     weights = config.weights.times(config.stages["keypoints"].anneal)
     return float(fitter.problem(unknowns, free, weights).evaluate(unknowns).energy)

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from bodycast_core.body.keypoints import BUILD_COMPONENTS, JOINTS
 from bodycast_core.body.skeleton import BODY_JOINT_COUNT
 
-from ..perception.dense import BUILD_COMPONENTS, JOINTS
 from .layers import (
     Attention,
     Head,

@@ -1,7 +1,5 @@
 """Refusing keypoints and masks that would give a wrong body without a word."""
 
-from typing import TYPE_CHECKING
-
 import cv2
 import numpy as np
 
@@ -9,10 +7,8 @@ from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
 
 from .dense import Dense
+from .inference import Perception
 from .keypoints import BODY, Keypoints
-
-if TYPE_CHECKING:
-    from .inference import Perception
 
 LEAST_PIXELS = 64  # across the person's keypoints
 LEAST_KEYPOINTS = 5
@@ -51,11 +47,11 @@ def is_a_body(dense: Dense, presence: float) -> bool:
     )
 
 
-def shows_someone(look: "Perception") -> bool:
+def shows_someone(look: Perception) -> bool:
     return is_a_body(look.dense, look.presence) and bool((look.mask > 127).any())
 
 
-def is_a_person(look: "Perception") -> bool:
+def is_a_person(look: Perception) -> bool:
     """Whether a look shows a body that is no animal's."""
     return shows_someone(look) and look.human_share > _LEAST_HUMAN_SHARE
 

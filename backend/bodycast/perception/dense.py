@@ -5,15 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import JOINTS
 from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT_NAMES, MIRRORED, other_side
 
 from .keypoints import KEYPOINT, NAMES, Keypoints
-
-JOINTS = (
-    *("nose", "left_eye", "right_eye", "left_ear", "right_ear"),
-    *JOINT_NAMES[:BODY_JOINT_COUNT],
-)
-BUILD_COMPONENTS = 16
 
 _MIRRORED_JOINTS = [JOINTS.index(other_side(name)) for name in JOINTS]
 # The keypoints' neck and pelvis are not the rig's.

@@ -6,8 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.camera import intrinsics_from_focal_mm
+from bodycast_core.options import Options
+
+from ..photo import Photo
 
 _DEFAULT_LOG_SPREAD = 0.5  # of lenses around the default one
+
+
+@dataclass(frozen=True)
+class CameraConfig:
+    default_focal_mm: float
+    estimate: bool
+    intrinsics: list[float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +32,16 @@ class CameraGuess:
 class Tilt:
     radians: Array  # (2,) roll and pitch
     spreads: Array
+
+
+@dataclass(frozen=True, eq=False)
+class CameraEstimate:
+    """A photo's camera, before a fit has placed it."""
+
+    intrinsics: Array  # of the photo at its own size
+    focal_source: str
+    tilt: Tilt
+    guesses: tuple[CameraGuess, ...]  # that the tilt, and an estimated lens, come from
 
 
 def estimate_focal(guesses: Sequence[CameraGuess], default_pixels: float) -> float:
@@ -37,3 +58,20 @@ def estimate_tilt(guesses: Sequence[CameraGuess], intrinsics: Array) -> Tilt:
     )
     spreads = np.array([each.spreads[[2, 1]] for each in guesses])
     return Tilt(np.average(values, 0, spreads**-2), spreads.min(0))  # their errors are alike
+
+
+def choose_intrinsics(
+    photo: Photo, options: Options, config: CameraConfig, guesses: tuple[CameraGuess, ...]
+) -> tuple[Array, str]:
+    """Choose the intrinsics of the photo at its own size, and say where they came from."""
+    if config.intrinsics:
+        focal_x, focal_y, centre_x, centre_y = config.intrinsics
+        return np.array([[focal_x, 0, centre_x], [0, focal_y, centre_y], [0, 0, 1]]), "given"
+    if focal_mm := options.focal_mm or photo.focal_mm:
+        source = "given" if options.focal_mm else "exif"
+        return intrinsics_from_focal_mm(focal_mm, *photo.size), source
+    focal_mm, source = config.default_focal_mm, "default"
+    if config.estimate:
+        default = intrinsics_from_focal_mm(focal_mm, *photo.rgb.shape[1::-1])[0, 0]
+        focal_mm, source = focal_mm * estimate_focal(guesses, default) / default, "estimated"
+    return intrinsics_from_focal_mm(focal_mm, *photo.size), source

@@ -7,13 +7,13 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 
-from ..fitting.config import Config
-from ..fitting.evidence import Given
 from ..networks.decoders import Decoders
 from ..photo import Photo
 from . import checks
+from .given import Given
 from .inference import Perception, perceive, survey
 from .keypoints import KEYPOINT, indices
+from .lens import CameraConfig
 from .person_detection import people_boxes
 
 _SURE_AXES = 0.2  # the bones' axes' expected error: about 0.1 if upright, and 0.3 if not
@@ -45,8 +45,8 @@ def quarter_turns(rgb: Array, look: Perception | None, decoders: Decoders) -> in
 
 
 def turned_inputs(
-    photo: Photo, given: Given, config: Config, turns: int
-) -> tuple[Photo, Given, Config]:
+    photo: Photo, given: Given, config: CameraConfig, turns: int
+) -> tuple[Photo, Given, CameraConfig]:
     """The photo, and all that the user gave in its pixels, after counter-clockwise turns."""
     for _ in range(turns):
         if keypoints := given.keypoints:
@@ -55,10 +55,10 @@ def turned_inputs(
             given = replace(given, keypoints=replace(keypoints, pixels=pixels))
         if given.mask is not None:
             given = replace(given, mask=_turned(given.mask, 1))
-        if config.camera.intrinsics:
-            focal_x, focal_y, centre_x, centre_y = config.camera.intrinsics
+        if config.intrinsics:
+            focal_x, focal_y, centre_x, centre_y = config.intrinsics
             intrinsics = [focal_y, focal_x, centre_y, photo.size[0] - centre_x]
-            config = replace(config, camera=replace(config.camera, intrinsics=intrinsics))
+            config = replace(config, intrinsics=intrinsics)
         alpha = None if photo.alpha is None else _turned(photo.alpha, 1)
         photo = replace(photo, rgb=_turned(photo.rgb, 1), size=photo.size[::-1], alpha=alpha)
     return photo, given, config

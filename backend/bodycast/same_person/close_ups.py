@@ -6,14 +6,16 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.options import Options
 
-from ..fitting.evidence import Given, shrink_of
+from ..fitting.evidence import Subject
 from ..fitting.fitter import Evidence
+from ..job import Job
+from ..perception.given import Given, shrink_of
 from ..perception.holistic import sight
 from ..perception.inference import perceive
 from ..perception.keypoints import FACE, NAMES, Keypoints, indices
-from ..perception.scene import Scene, Subject, choose_intrinsics
+from ..perception.lens import choose_intrinsics
+from ..perception.scene import Scene
 from ..photo import Photo
 
 _LEAST_FACE_SHARE = 0.22  # its diagonal, of the photo's longer side: a frame under about 0.9 m
@@ -39,25 +41,15 @@ def large_face(rgb: Array) -> Keypoints | None:
     return Keypoints("mediapipe", pixels, confidence)
 
 
-def observe_close_up(
-    photo: Photo, face: Keypoints, name: str, like: Scene, options: Options
-) -> tuple[Scene, Subject]:
-    """With the settings and the networks of another photo's scene."""
+def observe_close_up(photo: Photo, face: Keypoints, name: str, like: Scene, job: Job) -> Subject:
+    """Segment a close-up, whose evidence is its face alone. `like` is another photo's scene."""
     box = np.array([0.0, 0, *photo.rgb.shape[1::-1]])
-    look = perceive(photo.rgb, box, like.networks.decoders)
+    look = perceive(photo.rgb, box, job.networks.decoders)
     mask = look.mask.copy()
     cv2.fillConvexPoly(mask, cv2.convexHull(face.pixels[FACE].astype(np.int32)), (255,))
-    lens = replace(like.config.camera, estimate=False)
-    intrinsics, focal_source = choose_intrinsics(photo, options, lens, ())
-    scene = replace(
-        like,
-        name=name,
-        photo=photo,
-        intrinsics=intrinsics,
-        focal_source=focal_source,
-        boxes=box[None],
-        given=Given(),
-        first_look=look,
-    )
+    lens = replace(job.config.camera, estimate=False)
+    intrinsics, focal_source = choose_intrinsics(photo, job.options, lens, ())
+    camera = replace(like.camera, intrinsics=intrinsics, focal_source=focal_source)
+    scene = Scene(name, photo, Given(), camera, replace(like.people, boxes=box[None]), look)
     shrunk = np.diag([*shrink_of(photo), 1]) @ intrinsics
-    return scene, Subject(1, Evidence(shrunk, face, mask=mask), look)
+    return Subject(scene, 1, look, Evidence(shrunk, face, mask=mask))

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bodycast_core.body.model import BodyModel
 from bodycast_core.errors import BodycastError
-from bodycast_core.options import KINDS, LIMITS, MOST_PHOTOS, Kind, Options
+from bodycast_core.options import MOST_PHOTOS, Kind, Options, check_kind
 from bodycast_core.records.result import Result
 
 from ..fitting.fit_warnings import doubts
 from ..fitting.multi_view import fit_face, fit_one_shape, fit_pose
 from ..fitting.visibility import guessed_sizes
-from ..perception.scene import Progress, quietly
-from ..pipeline import load_body, make_result, share_of
+from ..job import Job, load_job
+from ..pipeline import Source, make_result
+from ..runtime.progress import SILENT, Reporter
+from ..scanning.scanner import scan_person
 from .close_ups import observe_close_up
-from .views import CloseUp, Notes, Source, View, look_at
+from .views import CloseUp, Notes, View, look_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,54 +31,43 @@ def combine(
     options: Options,
     *,
     names: Sequence[str] | None = None,
-    progress: Progress = quietly,
+    progress: Reporter = SILENT,
 ) -> Combined:
-    """The result has the first photo's name, and the pose and camera of the first with a body."""
+    """Make one result from several photos, with the pose and camera of the first with a body."""
     check_photos(len(sources), options)
-    if kind not in KINDS:
-        raise BodycastError(f"The result must be {' or '.join(KINDS)}, not {kind!r}.")
-    model, notes, labels = load_body(options), Notes(), names or _labels(sources, 1)
-    looking = share_of(progress, 0, 0.5, 0, 1)
-    views, close_ups = look_at(model, sources, labels, options, notes, looking)
+    check_kind(kind)
+    looking, joining, rest = progress.split(5, 1, 4)
+    job, notes = load_job(options, looking), Notes()
+    views, close_ups = look_at(sources, names or _labels(sources, 1), job, notes, looking)
     if not views:
         faces = [f"{each.label} shows only a face." for each in close_ups]
         raise BodycastError(" ".join(["No photo shows a body to fit.", *notes.left_out, *faces]))
     views = [views[0], *(view for view in views[1:] if notes.is_alike(view, views[0]))]
     if len(views) > 1:
         evidences, fits = [view.subject.evidence for view in views], [view.fit for view in views]
-        joining, config = share_of(progress, 0.5, 0.6, 0, 1), views[0].scene.config
-        fits = fit_one_shape(model, evidences, fits, config, lambda done: joining(done, "Joining"))
+        fits = fit_one_shape(job.model, evidences, fits, job.config, joining)
         views = [replace(view, fit=fit) for view, fit in zip(views, fits, strict=True)]
     name = names[0] if names else sources[0].stem if isinstance(sources[0], Path) else "photo"
-    views[0] = replace(views[0], scene=replace(views[0].scene, name=name))
-    combined = _finish(model, views, close_ups, kind, options, notes, progress)
+    combined = _finish(views, close_ups, kind, job, notes, rest)
     guessed = combined.result.guessed_sizes
     for view in views[1:]:  # they have a say in the shape, so what any of them shows is known
-        height, width = view.scene.photo.rgb.shape[:2]
+        height, width = view.subject.scene.photo.rgb.shape[:2]
         unseen = guessed_sizes(view.fit, view.subject.evidence, (width, height))
         guessed = tuple(name for name in guessed if name in unseen)
-    return replace(combined, result=replace(combined.result, guessed_sizes=guessed))
+    return replace(combined, result=replace(combined.result, name=name, guessed_sizes=guessed))
 
 
 def combine_with(
-    main: View,
-    sources: Sequence[Source],
-    kind: Kind,
-    options: Options,
-    *,
-    names: Sequence[str] | None = None,
-    progress: Progress = quietly,
+    main: View, sources: Sequence[Source], kind: Kind, job: Job, progress: Reporter = SILENT
 ) -> Combined:
-    """A fit that stays as it is, such as a corrected one, with more photos for its atlas."""
-    check_photos(1 + len(sources), options)
-    model, notes, labels = load_body(options), Notes(), names or _labels(sources, 2)
-    looking = share_of(progress, 0, 0.6, 0, 1)
-    others, close_ups = look_at(model, sources, labels, options, notes, looking, main)
-    views = [main]
+    """Add more photos to the atlas of a fit that stays as it is, such as a corrected one."""
+    check_photos(1 + len(sources), job.options)
+    (looking, rest), notes, views = progress.split(3, 2), Notes(), [main]
+    others, close_ups = look_at(sources, _labels(sources, 2), job, notes, looking, main)
     for view in (each for each in others if notes.is_alike(each, main)):
-        fit = fit_pose(model, view.subject.evidence, view.fit, main.fit, view.scene.config)
+        fit = fit_pose(job.model, view.subject.evidence, view.fit, main.fit, job.config)
         views.append(replace(view, fit=fit))
-    return _finish(model, views, close_ups, kind, options, notes, progress)
+    return _finish(views, close_ups, kind, job, notes, rest)
 
 
 def check_photos(count: int, options: Options) -> None:
@@ -96,38 +86,32 @@ def _labels(sources: Sequence[Source], first_number: int) -> list[str]:
 
 
 def _finish(
-    model: BodyModel,
     views: list[View],
     close_ups: list[CloseUp],
     kind: Kind,
-    options: Options,
+    job: Job,
     notes: Notes,
-    progress: Progress,
+    progress: Reporter,
 ) -> Combined:
-    """Takes the progress from 0.6. Only an avatar has a use for the other photos' colours."""
-    main, *others = views
+    """Run the stages after the fit. Only an avatar has a use for the other photos' scans."""
+    (main, *others), (scanning, rest) = views, progress.split(3, 5)
     for view in others:
-        found = doubts(view.fit, view.vertices_camera, view.subject.evidence)
+        found = doubts(view.fit, view.fit.vertices_camera, view.subject.evidence)
         notes.warnings.extend(f"{view.label}: {doubt}" for doubt in found)
     for each in close_ups:
         if kind != "avatar":
             notes.warnings.append(f"{each.label} is a close-up, which only an avatar uses.")
             continue
-        progress(0.6, f"Fitting {each.label}")
-        scene, subject = observe_close_up(each.photo, each.face, each.label, main.scene, options)
-        fit = fit_face(model, subject.evidence, main.fit, scene.config)
-        if notes.is_alike(view := View(each.label, scene, subject, fit), main):
+        scanning(f"Fitting {each.label}")
+        subject = observe_close_up(each.photo, each.face, each.label, main.subject.scene, job)
+        fit = fit_face(job.model, subject.evidence, main.fit, job.config)
+        if notes.is_alike(view := View(each.label, subject, fit), main):
             others.append(view)
 
-    coarse = replace(
-        options, detail_mm=LIMITS["detail_mm"][1], surface="sheets"
-    )  # only their maps are used
     scanned = []
-    for index, view in enumerate(others if kind == "avatar" else ()):
-        own = share_of(progress, 0.6, 0.75, index, len(others))
+    for view, own in scanning.each(others if kind == "avatar" else []):
         with notes.left_out.on_error(view.label):
-            scanned.append(make_result(view.scene, view.subject, view.fit, "scan", coarse, own))
-    rest = share_of(progress, 0.75, 1, 0, 1)
-    result = make_result(main.scene, main.subject, main.fit, kind, options, rest, scanned)
+            scanned.append(scan_person(view.subject, view.fit, job.networks, own))
+    result = make_result(main.subject, main.fit, kind, job, rest, scanned)
     warnings = (*notes.left_out, *notes.warnings, *result.warnings)
     return Combined(replace(result, warnings=warnings), tuple(notes.left_out))

@@ -1,29 +1,87 @@
-"""From a person's evidence and fitted body to their scan."""
+"""The scan stage: depth, normals, albedo and parsing of a fitted person, as arrays."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
 from bodycast_core.errors import BodycastError
-from bodycast_core.options import Options
-from bodycast_core.records.scan import Scan
+from bodycast_core.geometry.camera import Camera, transform
+from bodycast_core.records.parsing import Outfit
+from bodycast_core.records.scan import ScanMaps
 
-from ..perception.scene import Progress, Scene, Subject
+from ..fitting.evidence import Subject
+from ..fitting.fitter import Fit
+from ..networks.crops import Crop
+from ..networks.loading import Networks
+from ..networks.parsing import ParsedCrop, classes_in_photo, parse_crop
+from ..runtime.progress import SILENT, Reporter
+from ..runtime.threads import one_blas_thread
 from .maps import scan_maps
-from .meshing import make_scan
 
 
+@dataclass(frozen=True, eq=False)
+class Parsing:
+    """What a person wears. A saved result keeps only the first two fields."""
+
+    classes: Array  # (H, W) uint8 `Label`s over the photo
+    outfit: Outfit  # from the networks, also the attributes of garments that are not worn
+    parsed: ParsedCrop | None = None  # the chances in front and behind, and the hidden extents
+    crop: Crop | None = None  # where `parsed` lies in the photo
+
+
+@dataclass(frozen=True, eq=False)
+class ScannedView:
+    """One photo of a person, fitted and scanned: all that the avatar stage takes."""
+
+    model: BodyModel
+    params: BodyParams  # in the world
+    camera: Camera  # of the photo at its own size, which may be larger than `photo`
+    found_keypoints: Array  # (135, 3) x and y in the camera's pixels, and confidence
+    photo: Array  # (H, W, 3) uint8
+    maps: ScanMaps  # (H, W)
+    parsing: Parsing | None = None  # results of version 1 have none
+    # A partial photo's completion: (h, w, 4) uint8, and its box in the camera's pixels
+    completed: tuple[Array, Array] | None = None
+
+    @cached_property
+    def body(self) -> PosedBody:
+        """The fitted body in the world."""
+        return pose_body(self.model, self.params)
+
+    @property
+    def vertices_camera(self) -> Array:
+        return transform(self.camera.camera_from_world, self.body.vertices)
+
+    @property
+    def intrinsics(self) -> Array:
+        """(3, 3) of `photo` and `maps`."""
+        shrink = np.divide(self.maps.mask.shape[::-1], self.camera.image_size)
+        return np.diag([*shrink, 1]) @ self.camera.intrinsics
+
+
+@one_blas_thread()
 def scan_person(
-    scene: Scene,
-    subject: Subject,
-    body_camera: tuple[Array, Array, Array],
-    options: Options,
-    progress: Progress,
-) -> Scan:
-    """The clothed surface round a fitted body, given as its vertices, faces and joints."""
-    mask, intrinsics, rgb = subject.evidence.mask, subject.evidence.intrinsics, scene.photo.rgb
+    subject: Subject, fit: Fit, networks: Networks, progress: Reporter = SILENT
+) -> ScannedView:
+    """Predict the clothed surface round a fitted body, and parse what the person wears."""
+    look, mask, photo = subject.perception, subject.evidence.mask, subject.scene.photo
     if mask is None:
         raise BodycastError("The person's outline was not found: give it with --mask.")
-    vertices, faces, joints = body_camera
-    progress(0.0, "Scanning")
-    maps = scan_maps(scene.networks, subject.perception, rgb, mask, intrinsics, vertices, faces)
-    progress(0.6, "Meshing")
-    closed, detail = options.surface == "closed", options.detail_mm / 1000
-    return make_scan(maps, intrinsics, detail, closed=closed, joints_camera=joints, photo=rgb)
+    progress("Scanning")
+    body = subject.evidence.intrinsics, fit.vertices_camera, fit.model.faces
+    maps = scan_maps(networks, look, photo.rgb, mask, *body)
+    parsed = parse_crop(networks.decoders, look.crop_rgb, look.features, look.place)
+    classes, made = classes_in_photo(parsed.front, look.crop, mask > 127), subject.completion
+    return ScannedView(
+        model=fit.model,
+        params=fit.params,
+        camera=subject.scene.placed_camera(fit.camera_from_world),
+        found_keypoints=subject.found_keypoints,
+        photo=photo.rgb,
+        maps=maps,
+        parsing=Parsing(classes, parsed.outfit, parsed, look.crop),
+        completed=(made.rgba, made.box * np.tile(photo.size, 2)) if made else None,
+    )

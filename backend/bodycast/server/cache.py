@@ -9,44 +9,49 @@ from typing import BinaryIO, TypeVar
 import numpy as np
 
 from bodycast_core.geometry.camera import intrinsics_from_focal_mm
-from bodycast_core.options import FOCAL_MM, Options
+from bodycast_core.options import FOCAL_MM, OPTIONS, Options
 from bodycast_core.records.pins import Correction
 from bodycast_core.records.result import Result
 
 from ..fitting.corrections import decoded_mask
-from ..fitting.evidence import Given
+from ..fitting.evidence import Subject
+from ..job import Job, load_job
+from ..perception.given import Given
 from ..perception.keypoints import Keypoints
 from ..perception.person_detection import MOST_PEOPLE
-from ..perception.scene import Progress, Scene, Subject, observe
+from ..perception.scene import perceive_scene
 from ..photo import read_photo
+from ..pipeline import observe
+from ..runtime.progress import Reporter
+from ..subjects import Subjects
 
 _MOST_PHOTOS = 3
-_LATER_OPTIONS = ("person", "detail_mm", "surface", "atlas")  # which observing does not read
+# Perception does not read these.
+_LATER_OPTIONS = ("person", *(name for name, row in OPTIONS.items() if "fit" not in row.kinds))
 
 _Value = TypeVar("_Value")
-_People = OrderedDict[Hashable, tuple[Scene, Subject]]
+_People = OrderedDict[Hashable, tuple[Job, Subject]]
 
 
 class Scenes:
     """Two least-recently-used caches. Each key holds all that its value depends on."""
 
     def __init__(self) -> None:
-        self._scenes: OrderedDict[Hashable, Scene] = OrderedDict()
+        self._scenes: OrderedDict[Hashable, Subjects] = OrderedDict()
         self._people: OrderedDict[Hashable, _People] = OrderedDict()  # by a result's own JPEG
 
-    def observe(self, photo: BinaryIO, options: Options, name: str, progress: Progress) -> Scene:
-        seen_with = replace(options, **{name: getattr(Options, name) for name in _LATER_OPTIONS})
-        key = _digest(photo), seen_with
-        scene = self._scenes.get(key) or observe(photo, seen_with, name=name, progress=progress)
-        if scene.name != name:
-            scene = replace(scene, name=name)
-        return _keep(self._scenes, key, scene, _MOST_PHOTOS)
+    def observe(self, photo: BinaryIO, options: Options, progress: Reporter) -> Subjects:
+        """Perceive a photo, unless that was done with the same options."""
+        seen_with = replace(options, **{name: OPTIONS[name].default for name in _LATER_OPTIONS})
+        key, job = (_digest(photo), seen_with), load_job(seen_with, progress)
+        subjects = self._scenes.get(key) or Subjects(observe(photo, job, progress=progress), job)
+        return _keep(self._scenes, key, subjects, _MOST_PHOTOS)
 
-    def remember(self, scene: Scene, result: Result) -> None:
+    def remember(self, subjects: Subjects, result: Result) -> None:
         """Keep what a result was made from, for its refits."""
         people = self._people_in(hashlib.sha256(result.photo_jpeg).digest())
-        key = _person_key(Correction.of(result), scene.options.completion)
-        _keep(people, key, (scene, scene.subject(result.person)), MOST_PEOPLE)
+        key = _person_key(Correction.of(result), subjects.job.options.completion)
+        _keep(people, key, (subjects.job, subjects.get(result.person)), MOST_PEOPLE)
 
     def behind(
         self,
@@ -54,8 +59,8 @@ class Scenes:
         mask_png: bytes,
         correction: Correction,
         completion: bool,
-        progress: Progress,
-    ) -> tuple[Scene, Subject]:
+        progress: Reporter,
+    ) -> tuple[Job, Subject]:
         """What a fit was made from. A new backend has to look at the result's JPEG for it."""
         people, key = self._people_in(_digest(photo_jpeg)), _person_key(correction, completion)
         known = people.get(key) or _observe_saved(
@@ -90,8 +95,8 @@ def _observe_saved(
     mask_png: bytes,
     correction: Correction,
     completion: bool,
-    progress: Progress,
-) -> tuple[Scene, Subject]:
+    progress: Reporter,
+) -> tuple[Job, Subject]:
     """The saved keypoints and mask say who is meant, so nobody has to be detected again."""
     photo, camera, found = read_photo(photo_jpeg), correction.camera, correction.found
     size = photo.rgb.shape[1], photo.rgb.shape[0]
@@ -101,6 +106,9 @@ def _observe_saved(
     focal_mm = float(np.clip(camera.intrinsics[0, 0] / one_mm, *FOCAL_MM))
     options = Options(focal_mm=focal_mm, auto_rotate=False, completion=completion)
     photo = replace(photo, size=camera.image_size)
-    scene = observe(photo_jpeg, options, progress=progress, photo=photo, given=given)
-    scene = replace(scene, intrinsics=camera.intrinsics)
-    return scene, scene.subject()
+    job = load_job(options, progress)
+    scene = perceive_scene(
+        "photo", photo, given, options, job.config.camera, job.networks, progress
+    )
+    scene = replace(scene, camera=replace(scene.camera, intrinsics=camera.intrinsics))
+    return job, Subjects(scene, job).get()

@@ -162,9 +162,9 @@ class Server(socketserver.ThreadingTCPServer):
 
 
 def _warm_up() -> None:
-    from .. import pipeline  # takes seconds, during which the server already answers
+    from ..job import warm_up  # takes seconds, during which the server already answers
 
-    pipeline.warm_up()
+    warm_up()
 
 
 def _run(request: wire.Request, files: list[BinaryIO], connection: _Connection) -> list[BinaryIO]:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import BUILD_COMPONENTS, JOINTS
 from bodycast_core.body.model import global_rotations
 from bodycast_core.body.skeleton import BODY_JOINT_COUNT
 from bodycast_core.formats.truth import DEPTH_STEP_METRES, FIRST_BYSTANDER, PERSON
@@ -17,7 +18,7 @@ from bodycast_core.geometry.rotations import rotvecs_to_matrices
 
 from ..networks.crops import Crop, box_of
 from ..networks.dense_pose import STRIDE
-from ..perception.dense import BONE_AXES, BUILD_COMPONENTS, JOINTS
+from ..perception.dense import BONE_AXES
 
 Sample = Mapping[str, Array]  # a truth file; docs/rendering.md lists the keys
 _CHANNELS = (1, 1, 4, 1, 3, 6, 1)  # of `Cells`

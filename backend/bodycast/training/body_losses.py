@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from bodycast_core.body.keypoints import BUILD_COMPONENTS
+
 from ..networks.dense_pose import CAMERA_UNITS, Findings, heatmap_peaks, joint_votes
-from ..perception.dense import BUILD_COMPONENTS
 from .body_labels import Cells
 from .examples import DecoderExample
 from .means import Losses, cross_entropy, l1, mean_over

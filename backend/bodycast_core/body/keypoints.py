@@ -1,6 +1,6 @@
 """The keypoints that a body is fitted to: OpenPose's 25 of the body, then the hands and face."""
 
-from .skeleton import SIDES
+from .skeleton import BODY_JOINT_COUNT, JOINT_NAMES, SIDES
 
 KEYPOINT_COUNT = 135
 BODY_NAMES = (
@@ -10,3 +10,12 @@ BODY_NAMES = (
     *("right_eye", "left_eye", "right_ear", "left_ear"),
     *(f"{side}_{point}" for side in SIDES for point in ("big_toe", "small_toe", "heel")),
 )
+
+SEEN_CONFIDENCE = 0.3  # above which a detector's keypoint counts as seen
+
+# What the dense-pose head predicts: these joints, and so many of the open body's shape components.
+JOINTS = (
+    *("nose", "left_eye", "right_eye", "left_ear", "right_ear"),
+    *JOINT_NAMES[:BODY_JOINT_COUNT],
+)
+BUILD_COMPONENTS = 16

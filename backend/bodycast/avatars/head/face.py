@@ -7,9 +7,9 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, PosedBody
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.rotations import unit
-from bodycast_core.records.result import Result
 
 from ...perception.keypoints import FACE, FACE_NAMES, JAW_LINE
+from ...scanning.scanner import ScannedView
 from ..registration.depth_maps import Solid
 from ..registration.icp import Landmarks
 from ..template.regions import Mannequin
@@ -22,18 +22,18 @@ _DOUBTED_METRES = 0.008  # a longer way counts less
 _ASTRAY_METRES = 0.08  # landmarks that are so far off the fit are not of this face
 
 
-def face_landmarks(result: Result, mannequin: Mannequin) -> Landmarks:
+def face_landmarks(view: ScannedView, mannequin: Mannequin) -> Landmarks:
     """Those that were found; none for a face that is turned away or out of the frame."""
     vertices = np.array([mannequin.landmarks[name] for name in FACE_NAMES])
-    found = result.found_keypoints[FACE] if len(result.found_keypoints) else np.zeros((68, 3))
+    found = view.found_keypoints[FACE] if len(view.found_keypoints) else np.zeros((68, 3))
     pixels = np.column_stack([found[:, :2], np.ones(len(found))])
-    rays = unit(pixels @ np.linalg.inv(result.camera.intrinsics).T)
+    rays = unit(pixels @ np.linalg.inv(view.camera.intrinsics).T)
     weights = (found[:, 2] > 0.3).astype(float)
     weights[: JAW_LINE.stop - JAW_LINE.start] *= _JAW_WEIGHT
-    points = result.vertices_camera[vertices]
+    points = view.vertices_camera[vertices]
     weights *= np.linalg.norm(np.cross(points, rays), axis=1) < _ASTRAY_METRES
     is_used = (weights > 0) & (np.mean(weights > 0) > 0.5)
-    rays = rays @ result.camera.camera_from_world[:3, :3]
+    rays = rays @ view.camera.camera_from_world[:3, :3]
     return Landmarks(vertices[is_used], rays[is_used], weights[is_used])
 
 

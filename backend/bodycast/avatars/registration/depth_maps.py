@@ -1,6 +1,5 @@
 """A scan as the space between its two depth maps, and the distance to where a ray leaves it."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,10 +10,9 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.camera import project, transform
 from bodycast_core.geometry.rotations import unit
-from bodycast_core.records.result import Result
 from bodycast_core.records.scan import PICTURES
 
-from ...photo import decode
+from ...scanning.scanner import ScannedView
 
 _ROOM_METRES = 0.2  # that is kept round the person
 _STEP_METRES = 0.004
@@ -34,20 +32,17 @@ class Solid:
     camera_from_world: Array  # (4, 4)
 
     @staticmethod
-    def of(result: Result) -> "Solid":
-        scan, camera = result.scan, result.camera
-        assert scan is not None
+    def of(view: ScannedView) -> "Solid":
+        """Crop a view's maps to the person, with some room."""
+        scan, camera, intrinsics = view.maps, view.camera, view.intrinsics
         person = scan.depth_front > 0
-        intrinsics = np.diag([*np.divide(person.shape[::-1], camera.image_size), 1])
-        intrinsics = intrinsics @ camera.intrinsics
         left, top, width, height = cv2.boundingRect(person.view(np.uint8))
         room = int(_ROOM_METRES * intrinsics[0, 0] / np.median(scan.depth_front[person]))
         rows = slice(max(top - room, 0), top + height + room)
         columns = slice(max(left - room, 0), left + width + room)
         intrinsics[:2, 2] -= columns.start, rows.start
-        files = [getattr(scan, f"{name}_png") for name in PICTURES] + [result.photo_jpeg]
-        with ThreadPoolExecutor(2) as pool:
-            *pictures, photo = (each[rows, columns] for each in pool.map(decode, files))
+        pictures = [getattr(scan, name)[rows, columns] for name in PICTURES]
+        photo = view.photo[rows, columns]
         normals, albedo = np.stack(pictures[:2]), np.stack(pictures[2:])
         depths = np.stack([scan.depth_front[rows, columns], scan.depth_back[rows, columns]])
         return Solid(depths, normals, albedo, photo, intrinsics, camera.camera_from_world)

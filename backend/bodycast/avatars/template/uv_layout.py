@@ -12,13 +12,12 @@ from bodycast.geometry.raster import Raster, rasterize
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
 from bodycast_core.body.skeleton import JOINT, SIDES
-from bodycast_core.geometry.rotations import rotvecs_to_matrices
+from bodycast_core.geometry.rotations import rotvecs_to_matrices, unit
 from bodycast_core.registration import landmark_vertices_of
 
 from ...geometry.colours import ramp
 from ...geometry.distance_transforms import metres_from, nearest_inside
 from ...perception.keypoints import FACE_NAMES
-from ..texture.eyes import disc_places
 from .cache import for_each_surface
 from .charts import CHARTED, PART, PARTS, Chart, head_centre, part_shares, unroll
 from .patterns import SKIRT_BAND, Pattern, headpiece_pattern, skirt_pattern, teeth_pattern
@@ -140,7 +139,7 @@ def _with_eye_discs(body: Pattern, shares: Array, rest: PosedBody, discs: Array)
         is_own = is_eye[body.faces].all(1)
         uv_faces[is_own] = sum(map(len, uv)) + is_eye.cumsum()[body.faces[is_own]] - 1
         from_centre = body.rest_vertices[is_eye] - rest.joints[JOINT[f"{side}_eye_smplhf"]]
-        uv.append(disc[:2] + disc[2] * disc_places(from_centre))
+        uv.append(disc[:2] + disc[2] * _disc_places(from_centre))
     return replace(body, uv=np.vstack(uv), uv_faces=uv_faces)
 
 
@@ -174,3 +173,9 @@ def _with_mouth(shares: Array, body: Pattern, lips: Array) -> Array:
     shares = shares * (1 - inside[:, None])
     shares[:, PART["mouth"]] = inside
     return shares
+
+
+def _disc_places(from_centre: Array) -> Array:
+    """(N, 2) in the unit disc, of (N, 3) points of an eyeball that looks along z."""
+    directions = unit(from_centre)
+    return unit(directions[:, :2]) * np.sqrt((1 - directions[:, 2:]) / 2)

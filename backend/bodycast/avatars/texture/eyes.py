@@ -1,30 +1,19 @@
 """Clean eyeballs, which can turn. Each has a disc of the atlas, with its pupil in the middle."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.geometry.rotations import unit
 
 from ...geometry.colours import mix, ramp
 from ...geometry.distance_transforms import metres_from
 from ..template.charts import EYES
-
-if TYPE_CHECKING:
-    from .projections import Pictures
+from .projections import Pictures
 
 _PUPIL_RADIANS, _IRIS_RADIANS = 0.17, 0.48
 _FIBRES = 48
 
 
-def disc_places(from_centre: Array) -> Array:
-    """(N, 2) in the unit disc, of (N, 3) points of an eyeball that looks along z."""
-    directions = unit(from_centre)
-    return unit(directions[:, :2]) * np.sqrt((1 - directions[:, 2:]) / 2)
-
-
-def paint_eyes(atlas: Array, pictures: "Pictures") -> None:
+def paint_eyes(atlas: Array, pictures: Pictures) -> None:
     """As bright as the photo's eyes, and so dark behind sunglasses."""
     white, iris = _colours(pictures)
     for u, v, radius in pictures.layout.eye_discs:
@@ -46,7 +35,7 @@ def _within(polar: Array, radians: float) -> Array:
     return ramp(polar, radians + 0.04, radians - 0.04)
 
 
-def _colours(pictures: "Pictures") -> tuple[Array, Array]:
+def _colours(pictures: Pictures) -> tuple[Array, Array]:
     """Of the white and the iris. A small eye's pixels mix them, so each is drawn further apart."""
     view = max(pictures.views, key=lambda each: np.isin(each.parts, EYES).sum())
     around = metres_from(np.isin(view.parts, EYES), view.pixel_metres) < 0.003

@@ -4,7 +4,6 @@ Places are (..., 3) offsets from the head's centre, in the T-pose.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -12,14 +11,10 @@ import numpy as np
 from bodycast_core.arrays import Array
 
 from ...geometry.colours import levels_of, likeness, mix, ramp, spread, typical_colour
+from ..template.hairline import ears, scalp
+from .projections import Pictures
 from .sampling import Seen
 
-if TYPE_CHECKING:
-    from .projections import Pictures
-
-# A short haircut's edge: degrees round from the nose, and metres above the eyes.
-_HAIRLINE_DEGREES = (0, 35, 55, 68, 78, 86, 104, 116, 140, 180)
-_HAIRLINE_METRES = (0.072, 0.068, 0.045, 0.0, -0.012, 0.016, 0.012, -0.03, -0.062, -0.07)
 _DEFAULT_COLOUR = np.array([58.0, 46.0, 40.0])
 _LONGEST_METRES = 0.38  # below the eyes
 _TOLERANCE = 1.5  # hair has deep shadows and highlights
@@ -35,20 +30,7 @@ class Hair:
     headpiece: Array  # (3,) a hat's colour; without one, a bun's
 
 
-def scalp(places: Array) -> Array:
-    """(...) from 0 to 1: whether hair grows there."""
-    x, y, z = np.moveaxis(places, -1, 0)
-    hairline = np.interp(np.degrees(np.abs(np.arctan2(x, z))), _HAIRLINE_DEGREES, _HAIRLINE_METRES)
-    return ramp(y - hairline, -0.012, 0.012)
-
-
-def ears(places: Array) -> Array:
-    """(...) from 0 to 1, of places on the head."""
-    x, y, z = np.moveaxis(places, -1, 0)
-    return ramp(np.abs(x), 0.068, 0.076) * ramp(np.hypot(y + 0.015, z + 0.005), 0.045, 0.033)
-
-
-def find_hair(pictures: "Pictures") -> Hair:
+def find_hair(pictures: Pictures) -> Hair:
     chart, skin = pictures.layout.charts["head"], pictures.skin
     places = chart.points - pictures.layout.head_centre
     seen, guessed, grows = pictures.seen("head"), pictures.guessed("head"), scalp(places)

@@ -10,8 +10,8 @@ from bodycast_core.arrays import Array
 
 from ...geometry.colours import ramp
 from ..template.charts import EYES, FEET, PART
+from ..template.hairline import ears, scalp
 from ..template.uv_layout import Layout
-from .hair import ears, scalp
 from .outfit import Outfit
 from .rings import ring_quantiles
 from .sampling import Projection, Seen, gather

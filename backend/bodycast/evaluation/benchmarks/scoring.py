@@ -13,6 +13,7 @@ from bodycast_core.options import Options
 from bodycast_core.records.result import Result
 
 from ... import pipeline
+from ...job import load_body
 from ...perception.person_detection import overlaps
 from ..report import Scored
 from . import ehf, hbw, ssp3d
@@ -30,7 +31,7 @@ def score_benchmark(
     for each in (folder, *files, options.keypoints):
         if each and not each.is_dir():
             raise BodycastError(f"The folder {each} does not exist.")
-    cases = _CASES[name](folder, Downloads(files), pipeline.load_body(options))[:count]
+    cases = _CASES[name](folder, Downloads(files), load_body(options))[:count]
     return [_scored(case, options) for case in tqdm(cases, disable=None, leave=False)]
 
 

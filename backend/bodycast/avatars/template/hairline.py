@@ -1,0 +1,24 @@
+"""Where hair grows and ears lie. Places are (..., 3) from the head's centre, in the T-pose."""
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+
+from ...geometry.colours import ramp
+
+# A short haircut's edge: degrees round from the nose, and metres above the eyes.
+_HAIRLINE_DEGREES = (0, 35, 55, 68, 78, 86, 104, 116, 140, 180)
+_HAIRLINE_METRES = (0.072, 0.068, 0.045, 0.0, -0.012, 0.016, 0.012, -0.03, -0.062, -0.07)
+
+
+def scalp(places: Array) -> Array:
+    """(...) from 0 to 1: whether hair grows there."""
+    x, y, z = np.moveaxis(places, -1, 0)
+    hairline = np.interp(np.degrees(np.abs(np.arctan2(x, z))), _HAIRLINE_DEGREES, _HAIRLINE_METRES)
+    return ramp(y - hairline, -0.012, 0.012)
+
+
+def ears(places: Array) -> Array:
+    """(...) from 0 to 1, of places on the head."""
+    x, y, z = np.moveaxis(places, -1, 0)
+    return ramp(np.abs(x), 0.068, 0.076) * ramp(np.hypot(y + 0.015, z + 0.005), 0.045, 0.033)
