@@ -27,6 +27,7 @@ from bodycast.photo import encode_png, read_photo
 from bodycast.photo.truth_files import photo_path, read_truth, truth_paths
 from bodycast.subjects import Subjects
 from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import SEEN_CONFIDENCE
 from bodycast_core.body.skeleton import SIDES
 from bodycast_core.errors import BodycastError
 from bodycast_core.options import Options
@@ -89,7 +90,7 @@ def compare(photo: bytes, truth: Truth, picture: Path | None) -> tuple[Figures, 
     surest = np.maximum(evidence.keypoints.confidence, sightings[0].confidence)
     return alone, figures_with(completion.keypoints) | {
         "partial_found": 1.0,
-        "missing_joints_found": float((surest[JOINTS] > 0.3).all()),
+        "missing_joints_found": float((surest[JOINTS] > SEEN_CONFIDENCE).all()),
         "keypoints_added": completion.added[COCO_ORDER].sum(),
     }
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from bodycast.avatars.template.patterns import grid_faces
 from bodycast.evaluation.figures import depth_range
 from bodycast.geometry.raster import rasterize, vertex_normals
 from bodycast.perception.keypoints import FACE, FACE_NAMES
@@ -13,6 +12,7 @@ from bodycast.photo import decode, encode_jpeg, encode_png
 from bodycast_core.body.model import BodyParams, pose_body, skin
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.camera import Camera, intrinsics_from_focal_mm, project, transform
+from bodycast_core.geometry.meshes import grid_faces
 from bodycast_core.geometry.rotations import rotvecs_to_matrices, unit
 from bodycast_core.records.scan import Scan
 from bodycast_core.registration import landmark_vertices_of

@@ -2,6 +2,8 @@ import numpy as np
 import trimesh
 
 from bodycast.geometry.raster import rasterize, rasterize_mesh, vertex_normals
+from bodycast_core.body.open_body import open_body
+from bodycast_core.geometry import meshes
 
 INTRINSICS = np.array([[200.0, 0, 50], [0, 200, 40], [0, 0, 1]])
 
@@ -32,3 +34,10 @@ def test_triangles_far_off_the_picture_or_behind_the_camera_draw_nothing():
     triangle = np.array([[0.0, 0], [9, 0], [0, 9]])
     for pixels, depth in ((triangle + 1e30, 1.0), (triangle, -1.0), (triangle * np.nan, 1.0)):
         assert not rasterize(pixels, np.full(3, depth), faces, (10, 10)).covered.any()
+
+
+def test_the_compiled_normals_are_the_cores():
+    body = open_body()
+    vertices = body.template.astype(float)
+    expected = meshes.vertex_normals(vertices, body.faces)
+    np.testing.assert_allclose(vertex_normals(vertices, body.faces), expected, atol=1e-6)

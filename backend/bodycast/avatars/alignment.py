@@ -8,8 +8,8 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
 from bodycast_core.body.skeleton import JOINT, SIDES
+from bodycast_core.geometry.easing import smoothstep
 
-from ..geometry.colours import ramp
 from ..geometry.laplacians import faired, relaxed
 from ..perception.keypoints import KEYPOINT
 from ..scanning.scanner import ScannedView
@@ -177,12 +177,12 @@ def _clothes(
     if skirt is not None:  # thin legs keep inside it in a stride
         offsets += skirt.hidden * (skirt.deep * 1.3 * mannequin.limits[0] - offsets)
     clothed = earless + offsets[:, None] * mannequin.directions
-    hair = ramp(offsets, 0.008, 0.035) * ramp(mannequin.places[:, 1], -0.26, -0.18)
+    hair = smoothstep(0.008, 0.035, offsets) * smoothstep(-0.26, -0.18, mannequin.places[:, 1])
     clothed = faired(clothed, mannequin.operators, _HAIR_FAIRING_METRES * hair)
-    clothed = relaxed(clothed, model.faces, ramp(offsets, 0.01, 0.04), _RELAXING_ROUNDS)
+    clothed = relaxed(clothed, model.faces, smoothstep(0.01, 0.04, offsets), _RELAXING_ROUNDS)
     is_left, is_ear = mannequin.places[:, 0] > 0, mannequin.ears > 0
     left, right = (offsets[is_ear & side].mean() for side in (is_left, ~is_left))
-    bare_ears = ramp(np.where(is_left, left, right), 0.02, 0.012)
+    bare_ears = smoothstep(0.02, 0.012, np.where(is_left, left, right))
     clothed += bare_ears[:, None] * (draped - earless)
     _, y, z = mannequin.places.T
     round_neck = np.quantile(offsets[(np.abs(y + 0.1) < 0.025) & (z < 0)], 0.9)
@@ -207,7 +207,7 @@ def _with_face(model: BodyModel, mannequin: Mannequin, stances: Sequence[Stance]
     moves = toward_landmarks(points, body.vertices, stance.face, stance.solid, MESH_METRES)
     moves = (moves @ body.bone_rotations[head]).astype(np.float32)
     moves, of_eyes = moves[: len(model.template)], moves[len(model.template) :]
-    moves *= ramp(mannequin.places[:, 1:2], -0.2, -0.12)
+    moves *= smoothstep(-0.2, -0.12, mannequin.places[:, 1:2])
     for joint, move in zip(_EYE_JOINTS, of_eyes, strict=True):  # an eyeball stays round
         moves[model.weights[:, joint] > 0.5] = move
     joints = model.joint_template.copy()

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import SEEN_CONFIDENCE
 
 from ..networks.crops import Size, box_of
 from ..networks.devices import choose_device
@@ -21,7 +22,6 @@ from .poses import PoseGuess, guess_pose
 # Finds the person in an (H, W, 3) uint8 picture, within a left, top, right and bottom.
 Detector = Callable[[Array, Array], Keypoints | None]
 
-_SURE = 0.3  # the confidence from which a keypoint counts as seen
 _ADDED_CONFIDENCE = 0.5  # times the detector's: the generator guessed
 _ENLARGED = 3  # the completed picture's size over the generator's
 _SEAM_PIXELS = 6  # of the completed picture, over which the photo fades into the drawing
@@ -92,7 +92,7 @@ def partial_pose(keypoints: Keypoints, size: Size, prior: Prior) -> PoseGuess | 
 
 
 def _seen(keypoints: Keypoints, size: Size) -> Array:
-    return (keypoints.confidence > _SURE) & ~_beyond(keypoints.pixels, size)
+    return (keypoints.confidence > SEEN_CONFIDENCE) & ~_beyond(keypoints.pixels, size)
 
 
 def _beyond(pixels: Array, size: Size) -> Array:
@@ -142,13 +142,13 @@ def _extended(
 ) -> tuple[Keypoints, Array]:
     """The paper's k_in ⊎ k_ex, for the body's keypoints that lie beyond the photo."""
     seen = _seen(keypoints, size)
-    shared = np.flatnonzero((seen & (found.confidence > _SURE))[BODY])
+    shared = np.flatnonzero((seen & (found.confidence > SEEN_CONFIDENCE))[BODY])
     order = min(  # a drawn face on a real back can exchange the detector's left and right
         (np.arange(len(NAMES)), np.array(MIRRORED)),
         key=lambda each: np.abs(found.pixels[each[shared]] - keypoints.pixels[shared]).sum(),
     )
     pixels, confidence = found.pixels[order], found.confidence[order]
-    added = ~seen & (confidence > _SURE) & _beyond(pixels, size)
+    added = ~seen & (confidence > SEEN_CONFIDENCE) & _beyond(pixels, size)
     added[BODY.stop :] = False
     added[_FRONT_ONLY] &= not from_behind
     return replace(

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import SEEN_CONFIDENCE
 from bodycast_core.body.model import BodyModel
 from bodycast_core.body.skeleton import JOINT_COUNT
 from bodycast_core.geometry.rotations import rotvecs_to_matrices
@@ -59,7 +60,7 @@ def _sole(fitter: Fitter, unknowns: Array) -> tuple[int, Array] | None:
     """The lowest point and its place in the camera frame, if the person is seen to stand."""
     placement, keypoints = fitter.place(unknowns), fitter.evidence.keypoints
     points = placement.points_camera
-    if keypoints.confidence[_ANKLES].max() < 0.3 or not is_standing(points, keypoints):
+    if keypoints.confidence[_ANKLES].max() < SEEN_CONFIDENCE or not is_standing(points, keypoints):
         return None
     surface = placement.points_body[JOINT_COUNT:][: len(fitter.plain_model.template)]
     lowest = JOINT_COUNT + int(surface[:, 1].argmin())

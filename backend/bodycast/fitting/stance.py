@@ -7,6 +7,7 @@ so a stride or a bent knee that the photo does show wins.
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import SEEN_CONFIDENCE
 from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.geometry.rotations import unit
 
@@ -19,7 +20,6 @@ from .unknowns import pose_columns
 _X, _Y, _Z = np.eye(3)
 _MOST_LEAN = np.cos(np.radians(30))
 _LEAST_STRAIGHTNESS = 0.92  # hip to ankle over the leg's length: a knee bent by 46°
-_SEEN = 0.3
 _STANCE_METRES = np.array([0.16, 0.15])  # between the knees, and the ankles, of someone at ease
 _HAND_AHEAD_METRES = 0.05  # of the shoulder, on a hanging arm
 
@@ -30,7 +30,7 @@ def is_standing(joints_camera: Array, keypoints: Keypoints) -> bool:
     trunk = unit(at["neck"] - at["pelvis"])
 
     def stands_on(side: str) -> bool:
-        if keypoints.confidence[KEYPOINT[f"{side}_knee"]] < _SEEN:
+        if keypoints.confidence[KEYPOINT[f"{side}_knee"]] < SEEN_CONFIDENCE:
             return True
         thigh, shin = (
             at[f"{side}_hip"] - at[f"{side}_knee"],
@@ -60,7 +60,9 @@ def stance_terms(
     )
     knees = pose_columns(JOINT["left_knee"], JOINT["right_knee"])[::3]
     straight = Penalty(np.full(2, weights.straight_legs), "cauchy", 0.2)
-    legs_unseen = keypoints.confidence[indices("left_ankle", "right_ankle")].max() < _SEEN
+    legs_unseen = (
+        keypoints.confidence[indices("left_ankle", "right_ankle")].max() < SEEN_CONFIDENCE
+    )
     stride = anatomy.at("left_knee", "left_ankle") - anatomy.at("right_knee", "right_ankle")
     at_ease = Penalty(np.full(2, 2 * weights.upright * legs_unseen), "cauchy", 0.15)
     wrists = anatomy.at("left_wrist", "right_wrist")

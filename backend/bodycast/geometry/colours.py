@@ -4,15 +4,10 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
 
 _MEDOID_SAMPLES = 200
 _TYPICAL_SPREAD = 35.0
-
-
-def ramp(values: Array, zero: float, one: float) -> Array:
-    """A smooth step from 0 at `zero` to 1 at `one`, which may be the smaller."""
-    share = np.clip((values - zero) / (one - zero), 0, 1)
-    return share * share * (3 - 2 * share)
 
 
 def mix(under: Array, over: Array, opacity: Array) -> Array:
@@ -44,7 +39,9 @@ def likeness(colours: Array, reference: Array, tolerance: float = 1.0) -> Array:
     """(...) from 0 to 1: whether (..., 3) colours could be one surface, in more or less light."""
     ratios = np.log((colours.astype(np.float32) + 12) / (reference.astype(np.float32) + 12))
     red, green, blue = np.moveaxis(ratios / tolerance, -1, 0)
-    return ramp(np.hypot(red - green, green - blue), 0.24, 0.12) * ramp(np.abs(green), 0.85, 0.55)
+    return smoothstep(0.24, 0.12, np.hypot(red - green, green - blue)) * smoothstep(
+        0.85, 0.55, np.abs(green)
+    )
 
 
 def spread(colours: Array, weights: Array) -> Array:

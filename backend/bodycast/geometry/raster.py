@@ -105,7 +105,7 @@ def _interpolate(nearest: Array, barycentric: Array, values: Array, faces: Array
 
 @numba.njit(cache=True, nogil=True)
 def vertex_normals(vertices: Array, faces: Array) -> Array:
-    """(V, 3) unit normals, weighted by area."""
+    """(V, 3) unit normals, weighted by area: the core's, compiled for the fit's every round."""
     normals = np.zeros((len(vertices), 3))
     for face in range(len(faces)):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]

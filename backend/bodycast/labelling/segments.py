@@ -8,11 +8,11 @@ import numpy as np
 import torch
 
 from bodycast_core.arrays import Array
-from bodycast_core.errors import BodycastError
 
 from ..networks.devices import mixed_precision
 from ..networks.hub import IMAGENET_MEAN, IMAGENET_SPREAD, Pretrained
 from ..networks.tensors import as_batch
+from ..runtime.extras import needing_extra
 
 SAM = Pretrained("facebook/sam2.1-hiera-tiny", "de431c4043854a71d8101e17995dfe596bf101a5", 156)
 _SIDE = 512  # half of SAM's own, which takes four times as long; a crop has no more pixels
@@ -60,12 +60,8 @@ def _segments(rgb: Array, points: Array, device: torch.device) -> Array:
 
 @cache
 def _load(device: torch.device) -> Any:
-    try:
+    with needing_extra("label", "Labelling"):
         from transformers import Sam2Config, Sam2Model
-    except ModuleNotFoundError as error:
-        raise BodycastError(
-            'Labelling needs the `label` extra: run pip install ".[label]" in the checkout.'
-        ) from error
     config: Any = Sam2Config()  # the tiny model's
     config.prompt_encoder_config.image_size = _SIDE
     config.vision_config.backbone_feature_sizes = [2 * [_SIDE // each] for each in (4, 8, 16)]

@@ -19,6 +19,14 @@ LAYERS = (3, 6, 9, 12)  # whose outputs are the features
 _USUAL_TOKENS = 392
 
 
+def _can_pack() -> bool:
+    """Whether this torch has oneDNN's packed products, whose operators are private."""
+    names = "_reorder_linear_weight", "_linear_pointwise"
+    return torch.backends.mkldnn.is_available() and all(
+        hasattr(torch.ops.mkldnn, n) for n in names
+    )
+
+
 class Backbone:
     def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
         self._device, self._dtype = device, dtype
@@ -28,7 +36,8 @@ class Backbone:
             for name, each in DINOV2.tensors().items()
         }
         # oneDNN, which computes bfloat16 on a CPU, would rearrange each matrix at each use.
-        self._is_packed = device.type == "cpu" and dtype == fast_dtype(device) == torch.bfloat16
+        is_onednn = device.type == "cpu" and dtype == fast_dtype(device) == torch.bfloat16
+        self._is_packed = is_onednn and _can_pack()
         for name, each in self._weights.items():
             if each.dim() > 1 and name.endswith(".weight"):
                 matrix = each.flatten(1)

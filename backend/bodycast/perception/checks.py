@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import SEEN_CONFIDENCE
 from bodycast_core.errors import BodycastError
 
 from .dense import Dense
@@ -13,7 +14,6 @@ from .keypoints import BODY, Keypoints
 LEAST_PIXELS = 64  # across the person's keypoints
 LEAST_KEYPOINTS = 5
 WRONG_MASK = "The mask does not outline the person: they should be white, on black."
-_SURE = 0.3
 _LEAST_JOINTS, _LEAST_CELLS, _LEAST_CERTAINTY, _SURE_PRESENCE = 4, 30, 0.5, 0.99
 _SAME_PLACE = 0.06  # of the person's extent
 _LEAST_INSIDE, _MOST_FILLED = 0.6, 0.97
@@ -22,7 +22,7 @@ _LEAST_HUMAN_SHARE = 0.02
 
 def usable(keypoints: Keypoints, shrink: float) -> None:
     """Refuse keypoints that cannot carry a fit. `shrink` is their pixels' over the photo's."""
-    if (keypoints.confidence[BODY] > _SURE).sum() < LEAST_KEYPOINTS:
+    if (keypoints.confidence[BODY] > SEEN_CONFIDENCE).sum() < LEAST_KEYPOINTS:
         raise BodycastError("Too little of the person shows to fit a body.")
     large_enough(keypoints, shrink)
 
@@ -41,7 +41,7 @@ def is_a_body(dense: Dense, presence: float) -> bool:
     joints = _LEAST_JOINTS if presence > _SURE_PRESENCE else 2 * _LEAST_JOINTS
     return bool(
         presence > 0.5
-        and (dense.keypoints.confidence > _SURE).sum() >= joints
+        and (dense.keypoints.confidence > SEEN_CONFIDENCE).sum() >= joints
         and len(dense.cells.bones) >= _LEAST_CELLS
         and dense.cells.certainty.mean() > _LEAST_CERTAINTY
     )
@@ -98,7 +98,7 @@ def covers(mask: Array, keypoints: Keypoints) -> None:
     """Refuse a user's mask that is not of this person."""
     person = (mask > 127).view(np.uint8)
     reach = 1 + 2 * round(0.01 * keypoints.extent)
-    points = keypoints.pixels[BODY][keypoints.confidence[BODY] > _SURE]
+    points = keypoints.pixels[BODY][keypoints.confidence[BODY] > SEEN_CONFIDENCE]
     columns, rows = points.astype(int).clip(0, np.array(mask.shape[::-1]) - 1).T
     inside = cv2.dilate(person, np.ones((reach, reach)))[rows, columns].mean()
     if inside < _LEAST_INSIDE:
@@ -107,5 +107,5 @@ def covers(mask: Array, keypoints: Keypoints) -> None:
 
 def _shared(given: Keypoints, detected: Keypoints) -> tuple[Array, Array]:
     """The body keypoints that both are sure of, as complex numbers."""
-    both = np.minimum(given.confidence, detected.confidence)[BODY] > _SURE
+    both = np.minimum(given.confidence, detected.confidence)[BODY] > SEEN_CONFIDENCE
     return given.pixels[BODY][both] @ (1, 1j), detected.pixels[BODY][both] @ (1, 1j)

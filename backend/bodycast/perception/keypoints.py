@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body.keypoints import BODY_NAMES
+from bodycast_core.body.keypoints import BODY_NAMES, SEEN_CONFIDENCE
 from bodycast_core.body.skeleton import SIDES, other_side
 
 HAND_NAMES = (
@@ -57,7 +57,7 @@ class Keypoints:
     @property
     def extent(self) -> float:
         """The diagonal of the box around the confident points, in pixels."""
-        seen = self.pixels[self.confidence > 0.3]
+        seen = self.pixels[self.confidence > SEEN_CONFIDENCE]
         return float(np.linalg.norm(np.ptp(seen, axis=0))) if len(seen) else 0.0
 
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import SEEN_CONFIDENCE
 
 from ..networks.decoders import Decoders
 from ..photo import Photo
@@ -18,7 +19,6 @@ from .person_detection import people_boxes
 
 _SURE_AXES = 0.2  # the bones' axes' expected error: about 0.1 if upright, and 0.3 if not
 _LEAST_GAIN = 1.8  # by which a turn must lessen that error
-_SEEN = 0.3
 _BACKGROUND_PIXELS = 256  # the longer side, at which the person is painted out
 
 
@@ -82,7 +82,7 @@ def _has_a_hand_up(look: Perception) -> bool:
     """Whether a wrist is seen above the nose."""
     keypoints, wrists = look.dense.keypoints, indices("left_wrist", "right_wrist")
     is_up = keypoints.pixels[wrists, 1] < keypoints.pixels[KEYPOINT["nose"], 1]
-    return bool((is_up & (keypoints.confidence[wrists] > _SEEN)).any())
+    return bool((is_up & (keypoints.confidence[wrists] > SEEN_CONFIDENCE)).any())
 
 
 def _painted_out(rgb: Array, mask: Array) -> Array:

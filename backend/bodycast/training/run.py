@@ -8,13 +8,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from bodycast_core.errors import BodycastError
 
 from ..networks.weights import RUN_FILE, read_weights, write_weights
 from ..photo.truth_files import check_has_samples
+from ..runtime.extras import needing_extra
 from .cache import ExampleCache
 from .checkpoints import CHECKPOINT
 from .dataset import Split
@@ -24,6 +24,10 @@ from .process_group import Team
 from .recipe import Recipe
 from .sources import Sources
 from .validation import validate
+
+with needing_extra("train", "Training"):
+    import tensorboard  # noqa: F401  Without it, torch raises a bare ImportError
+    from torch.utils.tensorboard import SummaryWriter
 
 _LOG_EVERY = 20
 

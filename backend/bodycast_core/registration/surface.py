@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array
+from ..geometry.meshes import area_normals
 from ..geometry.rotations import unit
 
 _BLOCK = 128  # queries that are searched together
@@ -36,9 +37,7 @@ class Surface:
     @cached_property
     def area_normals(self) -> Array:
         """(V, 3) outward normals, each as long as the vertex's share of the area."""
-        a, b, c = self.vertices[self.faces.T]
-        normals = np.cross(b - a, c - a).repeat(3, 0) / 6
-        return sum_by_index(self.faces.ravel(), normals, len(self.vertices))
+        return area_normals(self.vertices, self.faces)
 
     @cached_property
     def normals(self) -> Array:

@@ -8,9 +8,9 @@ from scipy.ndimage import gaussian_filter, gaussian_filter1d, uniform_filter1d
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import PosedBody
 from bodycast_core.body.skeleton import JOINT, SIDES
+from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import unit
 
-from ...geometry.colours import ramp
 from ..registration.depth_maps import Solid
 
 _STEP_METRES = 0.01
@@ -45,16 +45,22 @@ def skirt_drop(body: PosedBody, solid: Solid) -> float | None:
     An open coat shows the crease of the legs within, but is too wide and ends in a step.
     """
     levels = _look_across(body, solid)
-    below_hands = ramp(levels.drops, 0.16, 0.22)
-    is_round = ramp(levels.crease, 0.95, 0.3) * ramp(levels.apart, 0.05, 0.13)
-    is_wide = ramp(levels.spare, 0, 0.08) * below_hands
+    below_hands = smoothstep(0.16, 0.22, levels.drops)
+    is_round = smoothstep(0.95, 0.3, levels.crease) * smoothstep(0.05, 0.13, levels.apart)
+    is_wide = smoothstep(0, 0.08, levels.spare) * below_hands
     padded = np.pad(levels.spare, 3, "edge")
-    steps = ramp(padded[:-6] - padded[6:], 0.04, 0.1) * below_hands * np.roll(levels.is_shown, -3)
+    steps = (
+        smoothstep(0.04, 0.1, padded[:-6] - padded[6:])
+        * below_hands
+        * np.roll(levels.is_shown, -3)
+    )
     stepped = np.maximum.accumulate((steps > 0.9) & (np.roll(steps, 2) > 0.9) & ~levels.is_open)
     is_below = np.maximum.accumulate(stepped & (is_round < 0.6))  # a skirt can outlast a coat
     evidence = np.where(levels.is_open | is_below, -1.5, 2 * np.maximum(is_wide, is_round) - 1)
     totals = np.cumsum(evidence * levels.is_shown) * _STEP_METRES
-    totals += _STEP_WORTH * steps * (levels.is_open.cumsum() == 0) * ramp(levels.crease, 1.6, 1.3)
+    totals += (
+        _STEP_WORTH * steps * (levels.is_open.cumsum() == 0) * smoothstep(1.6, 1.3, levels.crease)
+    )
     last = totals.argmax()
     if totals[last] < _LEAST_METRES:
         return None

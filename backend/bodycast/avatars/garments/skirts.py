@@ -12,9 +12,10 @@ from scipy.ndimage import gaussian_filter, gaussian_filter1d
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, PosedBody
 from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.geometry.meshes import grid_faces
 from bodycast_core.geometry.rotations import unit
 
-from ...geometry.colours import ramp
 from ...geometry.laplacians import Operators
 from ..registration.depth_maps import Solid
 from ..registration.icp import blended_rotations
@@ -25,7 +26,6 @@ from ..template.patterns import (
     SKIRT_OUTWARD,
     SKIRT_RINGS,
     SKIRT_TOP_METRES,
-    grid_faces,
     lined,
 )
 from ..template.pieces import Piece
@@ -70,7 +70,7 @@ def make_skirt(
         limits=np.stack([-0.01 - slack.ravel(), np.full(len(tube), 0.3)]),
         mirror=np.roll(np.arange(len(tube)).reshape(SKIRT_RINGS, -1)[:, ::-1], 1, 1).ravel(),
         lopsided=np.interp(levels, (0.1, 0.4), (0.025, 0.08)),
-        heeded=ramp(levels, drop, drop - 0.04),
+        heeded=smoothstep(drop, drop - 0.04, levels),
         free=np.ones(len(tube), bool),
         held=np.zeros(len(tube)),
         usual_metres=0.03,
@@ -80,7 +80,7 @@ def make_skirt(
     offsets += _hanging(tight + slack + offsets.reshape(tight.shape), ring_drops, drop).ravel()
     fitted = (tube + offsets[:, None] * outward).reshape(*tight.shape, 3)
     hem = find_hem(fitted, float(np.interp(drop, ring_drops, np.arange(SKIRT_RINGS))), solid)
-    offsets -= _TUCK_METRES * ramp(levels, 0.05 - SKIRT_TOP_METRES, -SKIRT_TOP_METRES)
+    offsets -= _TUCK_METRES * smoothstep(0.05 - SKIRT_TOP_METRES, -SKIRT_TOP_METRES, levels)
     piece = Piece(
         vertices=_cut(vertices + offsets[:, None] * directions, hem),
         weights=_strongest(_cut(weights, hem)),
@@ -89,12 +89,16 @@ def make_skirt(
         outside=_FACES,
     )
     highest, lowest = np.interp((hem.min(), hem.max()), np.arange(SKIRT_RINGS), ring_drops)
-    under = mannequin.trousers * ramp(drops, 0.06 - SKIRT_TOP_METRES, 0.14 - SKIRT_TOP_METRES)
+    under = mannequin.trousers * smoothstep(
+        0.06 - SKIRT_TOP_METRES, 0.14 - SKIRT_TOP_METRES, drops
+    )
     return Skirt(
         piece,
-        hidden=under * ramp(drops, lowest + 0.02, lowest - 0.01),
-        deep=under * ramp(drops, highest - 0.005, highest - 0.07),
-        by_hem=under * ramp(drops, 0, 0.05) * ramp(drops, lowest + 0.08, lowest + 0.04),
+        hidden=under * smoothstep(lowest + 0.02, lowest - 0.01, drops),
+        deep=under * smoothstep(highest - 0.005, highest - 0.07, drops),
+        by_hem=under
+        * smoothstep(0, 0.05, drops)
+        * smoothstep(lowest + 0.08, lowest + 0.04, drops),
     )
 
 
@@ -113,7 +117,7 @@ def _followed(
     sources = np.flatnonzero(mannequin.trousers & (drops > -SKIRT_TOP_METRES - 0.05) & ~feet)
     x, _, z = (body.bind_vertices[sources] - body.bind_joints[0]).T
     level = np.minimum(ring_drops, drops[sources].max() - 0.12)[:, None] - drops[sources]
-    spread = 0.015 + 0.03 * ramp(ring_drops, -0.05, 0.15)[:, None]
+    spread = 0.015 + 0.03 * smoothstep(-0.05, 0.15, ring_drops)[:, None]
     near = mannequin.operators.areas[sources] * np.exp(-0.5 * (level / spread) ** 2)
     cosines = np.cos(SKIRT_AZIMUTHS[:, None] - np.arctan2(x, z - 0.02)).astype(np.float32) - 1
     sharpness = np.exp(np.interp(ring_drops, (-0.08, 0.15), np.log([40, 4]))).astype(np.float32)
@@ -150,7 +154,7 @@ def _hanging(radii: Array, ring_drops: Array, drop: float) -> Array:
     """What to add to (R, C) radii so that the last rings fall, and do not curl in to the legs."""
     taper = _HEM_TAPER * ring_drops[:, None]
     lacking = np.maximum.accumulate(radii + taper) - taper - radii
-    near_hem = ramp(ring_drops, drop - 0.25, drop - 0.12)[:, None]
+    near_hem = smoothstep(drop - 0.25, drop - 0.12, ring_drops)[:, None]
     return near_hem * gaussian_filter1d(lacking, 1, 1, mode="wrap")
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import SEEN_CONFIDENCE
 from bodycast_core.body.model import BodyModel, PosedBody
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.rotations import unit
@@ -28,7 +29,7 @@ def face_landmarks(view: ScannedView, mannequin: Mannequin) -> Landmarks:
     found = view.found_keypoints[FACE] if len(view.found_keypoints) else np.zeros((68, 3))
     pixels = np.column_stack([found[:, :2], np.ones(len(found))])
     rays = unit(pixels @ np.linalg.inv(view.camera.intrinsics).T)
-    weights = (found[:, 2] > 0.3).astype(float)
+    weights = (found[:, 2] > SEEN_CONFIDENCE).astype(float)
     weights[: JAW_LINE.stop - JAW_LINE.start] *= _JAW_WEIGHT
     points = view.vertices_camera[vertices]
     weights *= np.linalg.norm(np.cross(points, rays), axis=1) < _ASTRAY_METRES

@@ -12,9 +12,9 @@ from scipy.spatial import ConvexHull
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import PosedBody
+from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import rotvecs_to_matrices
 
-from ...geometry.colours import ramp
 from ...geometry.laplacians import onto_hull
 from ..template.charts import head_centre
 from ..template.patterns import BRIM_OUTWARD, brim
@@ -115,12 +115,12 @@ def crowned(hat: Hat, body: PosedBody, vertices: Array, is_head: Array) -> tuple
     """(V, 3) bind vertices with the scalp on the crown, and (V,) how far each is part of it."""
     centre = head_centre(body.bind_joints)
     places, droop = vertices - centre, max(hat.droop_metres, 0)
-    shares = is_head * ramp(hat.rises(places), -0.02 - droop, -0.004)
+    shares = is_head * smoothstep(-0.02 - droop, -0.004, hat.rises(places))
     moved, vertices = shares > 0, vertices.copy()
     walls = ConvexHull(np.vstack([hat.crown, hat.crown - 0.08 * hat.axes[1]]))
     moves = onto_hull(places[moved], hat.middle, walls) - places[moved]
     vertices[moved] += shares[moved, None] * moves
-    return vertices, is_head * ramp(hat.rises(vertices - centre) + droop, -0.012, 0)
+    return vertices, is_head * smoothstep(-0.012, 0, hat.rises(vertices - centre) + droop)
 
 
 def _brim_end(outline: Array) -> int | None:

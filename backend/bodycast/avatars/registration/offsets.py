@@ -17,9 +17,9 @@ from scipy.spatial.distance import cdist
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import PosedBody, skin
 from bodycast_core.body.skeleton import JOINT, SIDES
+from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import unit
 
-from ...geometry.colours import ramp
 from ...geometry.distance_transforms import metres_from
 from ...geometry.laplacians import Operators, solver
 from ...geometry.raster import rasterize_mesh
@@ -139,7 +139,9 @@ class _Placed:
         def add(rays: Array, ways: Array, clearances: Array, weights: Array) -> None:
             ends = moved[rays] + ways[:, None] * self.directions[rays]
             weights = weights * np.maximum(self._clear_of_hands(ends), on_arm[rays])
-            weights = weights * ramp((clearances + 0.012) / (ways.clip(0) + 0.012), 0.45, 0.75)
+            weights = weights * smoothstep(
+                0.45, 0.75, (clearances + 0.012) / (ways.clip(0) + 0.012)
+            )
             sums[:, rays] += weights * ways, weights
 
         rays = np.flatnonzero(wanted & (self.facing > 0.2))
@@ -147,22 +149,22 @@ class _Placed:
         rays, ways, sides = (each[np.isfinite(ways)] for each in (rays, ways, sides))
         ends = moved[rays] + ways[:, None] * self.directions[rays]
         normals = solid.normals_at(sides, *solid.under(ends)[:2])
-        agreement = ramp(np.einsum("ij,ij->i", normals, self.directions[rays]), 0.1, 0.6)
-        agreement *= ramp(self.facing[rays], 0.2, 0.5) * np.where(sides, _BACK_WEIGHT, 1)
+        agreement = smoothstep(0.1, 0.6, np.einsum("ij,ij->i", normals, self.directions[rays]))
+        agreement *= smoothstep(0.2, 0.5, self.facing[rays]) * np.where(sides, _BACK_WEIGHT, 1)
         add(rays, ways, cKDTree(vertices, balanced_tree=False).query(ends, eps=0.1)[0], agreement)
 
         rays = np.flatnonzero(wanted & (self.facing < 0.3))
         ways = solid.to_outline(moved[rays], self.directions[rays])
         rays, ways = rays[np.isfinite(ways)], ways[np.isfinite(ways)]
         ends = moved[rays] + ways[:, None] * self.directions[rays]
-        sideways = _OUTLINE_WEIGHT * ramp(self.facing[rays], 0.3, 0.1)
+        sideways = _OUTLINE_WEIGHT * smoothstep(0.3, 0.1, self.facing[rays])
         add(rays, ways, _beyond_silhouette(solid, (vertices, faces), ends), sideways)
         return sums
 
     def _clear_of_hands(self, points: Array) -> Array:
         """(N,) 0 round a hand in the picture: the scan fuses it with the hip that it touches."""
         angles = cdist(self.solid.rays_to(points), self.solid.rays_to(self.fingers)).min(1)
-        return ramp(angles * self.solid.to_camera(points)[:, 2], *_HAND_METRES)
+        return smoothstep(*_HAND_METRES, angles * self.solid.to_camera(points)[:, 2])
 
 
 def _beyond_silhouette(solid: Solid, mesh: Mesh, points: Array) -> Array:

@@ -15,8 +15,8 @@ from bodycast.geometry.raster import Raster, rasterize
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, PosedBody
 from bodycast_core.body.skeleton import HAND_JOINTS, JOINT, JOINT_COUNT, SIDES
+from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import ramp
 from ...geometry.distance_transforms import nearest_inside
 
 PAIRED_PARTS = ("arm", "leg", "hand", "foot", "eye")
@@ -69,7 +69,10 @@ def part_shares(model: BodyModel, rest: PosedBody) -> Array:
     shares = np.maximum(model.weights @ np.eye(len(PARTS), dtype=np.float32)[part], 0)
     # The seat goes with the legs: at that level the trunk shows only its crotch, and no flanks.
     x, y, _ = (rest.vertices - rest.joints[[JOINT["left_hip"], JOINT["right_hip"]]].mean(0)).T
-    seat, leftward = shares[:, PART["trunk"]] * ramp(y, 0.05, -0.01), ramp(x, -0.01, 0.01)
+    seat, leftward = (
+        shares[:, PART["trunk"]] * smoothstep(0.05, -0.01, y),
+        smoothstep(-0.01, 0.01, x),
+    )
     shares[:, PART["trunk"]] -= seat
     shares[:, PART["left_leg"]] += seat * leftward
     shares[:, PART["right_leg"]] += seat * (1 - leftward)
@@ -123,7 +126,7 @@ def _collar_drop(from_neck: Array, azimuth: Array, radius: Array) -> Array:
     They run round the neck and not across the shoulders, and are higher behind than in front.
     """
     outward = 0.6 * (np.minimum(radius, 0.16) - 0.16)
-    return (outward - 0.022 * np.cos(azimuth)) * ramp(from_neck[:, 1], -0.3, -0.08)
+    return (outward - 0.022 * np.cos(azimuth)) * smoothstep(-0.3, -0.08, from_neck[:, 1])
 
 
 def _spherical(offsets: Array, pole: Array, front: Array) -> tuple[Array, Array, Array]:

@@ -3,8 +3,7 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-
-from ...geometry.colours import ramp
+from bodycast_core.geometry.easing import smoothstep
 
 # A short haircut's edge: degrees round from the nose, and metres above the eyes.
 _HAIRLINE_DEGREES = (0, 35, 55, 68, 78, 86, 104, 116, 140, 180)
@@ -15,10 +14,12 @@ def scalp(places: Array) -> Array:
     """(...) from 0 to 1: whether hair grows there."""
     x, y, z = np.moveaxis(places, -1, 0)
     hairline = np.interp(np.degrees(np.abs(np.arctan2(x, z))), _HAIRLINE_DEGREES, _HAIRLINE_METRES)
-    return ramp(y - hairline, -0.012, 0.012)
+    return smoothstep(-0.012, 0.012, y - hairline)
 
 
 def ears(places: Array) -> Array:
     """(...) from 0 to 1, of places on the head."""
     x, y, z = np.moveaxis(places, -1, 0)
-    return ramp(np.abs(x), 0.068, 0.076) * ramp(np.hypot(y + 0.015, z + 0.005), 0.045, 0.033)
+    return smoothstep(0.068, 0.076, np.abs(x)) * smoothstep(
+        0.045, 0.033, np.hypot(y + 0.015, z + 0.005)
+    )

@@ -10,6 +10,7 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import PosedBody
 from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.meshes import grid_faces
 
 SKIRT_RINGS, SKIRT_COLUMNS = 26, 56
 SKIRT_TOP_METRES = 0.12  # above the hip joints, where it comes out of the body
@@ -111,14 +112,6 @@ def teeth() -> Array:
     arch = np.column_stack([0.025 * np.sin(angles), 0 * angles, 0.026 * (np.cos(angles) - 1)])
     rows = [(0, 0.008, -0.011), (0, -0.003, -0.01), (0, -0.002, -0.014), (0, -0.011, -0.015)]
     return (np.array(rows)[:, None] + arch).reshape(-1, 3)
-
-
-def grid_faces(rows: int, columns: int, closed: bool = False) -> Array:
-    """(F, 3) int32 over a grid that is seen with its first row on top. A closed one is a tube."""
-    numbers = np.arange(rows * columns, dtype=np.int32).reshape(rows, columns)
-    numbers = np.hstack([numbers, numbers[:, :1]]) if closed else numbers
-    a, b, c, d = numbers[:-1, :-1], numbers[1:, :-1], numbers[1:, 1:], numbers[:-1, 1:]
-    return np.stack([a, b, c, a, c, d], -1).reshape(-1, 3)
 
 
 TEETH_FACES = np.vstack([grid_faces(2, TEETH_COLUMNS) + row * TEETH_COLUMNS for row in (0, 2)])

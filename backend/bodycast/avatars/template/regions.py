@@ -10,10 +10,11 @@ from scipy.spatial import cKDTree
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
 from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT, PARENTS, SIDES
+from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import unit
 from bodycast_core.registration import landmark_vertices_of
 
-from ...geometry.colours import mix, ramp
+from ...geometry.colours import mix
 from ...geometry.laplacians import Operators, edges_of, membrane, solver
 from ...geometry.raster import vertex_normals
 from .cache import for_each_surface
@@ -65,8 +66,8 @@ def mannequin_of(model: BodyModel) -> Mannequin:
     parts, landmarks = part_shares(model, rest), landmark_vertices_of(model)
     places = rest.vertices - head_centre(rest.joints)
     head, eyes = parts[:, PART["head"]], parts[:, EYES].sum(1)
-    face = np.maximum(_face(places) * ramp(head, 0.05, 0.5), eyes > 0)
-    kept = np.maximum(face, ramp(parts[:, HANDS].sum(1), 0.05, 0.6))
+    face = np.maximum(_face(places) * smoothstep(0.05, 0.5, head), eyes > 0)
+    kept = np.maximum(face, smoothstep(0.05, 0.6, parts[:, HANDS].sum(1)))
     ears = _ears(places, head)
     feet = parts[:, FEET].sum(1)
     shoes = [Shoe.of(rest.vertices, model.faces, parts[:, foot] > 0.5) for foot in FEET]
@@ -84,14 +85,18 @@ def mannequin_of(model: BodyModel) -> Mannequin:
         for metres in _DIRECTION_METRES
     )
     # Hair fills the hollow from the jaw to the shoulder, whose own normals would cross.
-    neck = ramp(np.abs(places[:, 1] + 0.12), 0.16, 0.08) * ramp(np.abs(places[:, 0]), 0.22, 0.12)
+    neck = smoothstep(0.16, 0.08, np.abs(places[:, 1] + 0.12)) * smoothstep(
+        0.22, 0.12, np.abs(places[:, 0])
+    )
     wide[:, 1] = np.where(wide[:, 1] < 0.25, 0.25, wide[:, 1].clip(max=0.6))
     most = sum(
         metres * parts[:, index]
         for name, index in PART.items()
         if (metres := _MOST_METRES.get(name.rpartition("_")[2]))
     )
-    near[:, 1] *= 1 - feet * ramp(shod[:, 1] - shod[:, 1].min(), 0.03, 0.012)  # soles stay flat
+    near[:, 1] *= 1 - feet * smoothstep(
+        0.03, 0.012, shod[:, 1] - shod[:, 1].min()
+    )  # soles stay flat
     arms = sum(parts[:, PART[f"{side}_arm"]] * (np.abs(places[:, 0]) > 0.3) for side in SIDES)
     legs, from_bones = sum(parts[:, PART[f"{side}_leg"]] for side in SIDES), _from_bones(rest)
     lower = [PART[name] for name in PART if name.endswith(("trunk", "leg", "foot"))]
@@ -106,7 +111,7 @@ def mannequin_of(model: BodyModel) -> Mannequin:
         kept=kept,
         face=face,
         ears=ears,
-        hair_and_shoes=np.maximum(ramp(places[:, 1], -0.17, -0.12) * (1 - face), feet),
+        hair_and_shoes=np.maximum(smoothstep(-0.17, -0.12, places[:, 1]) * (1 - face), feet),
         trousers=parts[:, lower].sum(1) > 0.9,
         trouser_legs=legs * (_TROUSER_LEG_METRES - from_bones),
         operators=operators,
@@ -125,7 +130,7 @@ def _shod(shoes: list[Shoe], bare: Array, draped: Array) -> Array:
 def _face(places: Array) -> Array:
     """From the brows to under the chin, with the mouth and the eye sockets behind."""
     x, y, z = places.T
-    return ramp(z - 0.55 * np.abs(x), -0.02, 0.018) * ramp(y + 6 * x**2, 0.075, 0.035)
+    return smoothstep(-0.02, 0.018, z - 0.55 * np.abs(x)) * smoothstep(0.075, 0.035, y + 6 * x**2)
 
 
 def _ears(places: Array, head: Array) -> Array:
@@ -133,7 +138,7 @@ def _ears(places: Array, head: Array) -> Array:
     tips = places[beside > beside.max() - 0.008]
     centre = np.append(beside.max(), tips[:, 1:].mean(0)) - (0.014, 0.008, -0.008)
     distances = np.linalg.norm(np.column_stack([beside, places[:, 1:]]) - centre, axis=1)
-    return ramp(distances, _EAR_METRES, _EAR_METRES - 0.006)
+    return smoothstep(_EAR_METRES, _EAR_METRES - 0.006, distances)
 
 
 def _from_bones(rest: PosedBody) -> Array:

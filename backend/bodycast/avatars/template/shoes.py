@@ -6,8 +6,9 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import mix, ramp
+from ...geometry.colours import mix
 from ...geometry.laplacians import edges_of, membrane, onto_hull
 
 # A last, from the heel to the tip. Its widths and heights are shares of the foot's.
@@ -55,10 +56,10 @@ class Shoe:
         is_inside = np.linalg.norm(points - starts, axis=1) > np.linalg.norm(
             sheet - starts, axis=1
         )
-        taken = np.maximum(ramp(along, 0.5, _TOES), ramp(heights, 0.1, 0.05))
+        taken = np.maximum(smoothstep(0.5, _TOES, along), smoothstep(0.1, 0.05, heights))
         points = mix(sheet, points, np.maximum(taken, is_inside))
         bare, shod = (np.insert(each, 3, 1, 1) for each in (foot, points))
-        shares = ramp(heights, 0.3, 0.22)
+        shares = smoothstep(0.3, 0.22, heights)
         return Shoe(np.flatnonzero(is_foot), np.linalg.pinv(bare), shod, shares)
 
     def put_on(self, bare: Array, draped: Array) -> None:

@@ -12,10 +12,10 @@ from bodycast.geometry.raster import Raster, rasterize
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
 from bodycast_core.body.skeleton import JOINT, SIDES
+from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import rotvecs_to_matrices, unit
 from bodycast_core.registration import landmark_vertices_of
 
-from ...geometry.colours import ramp
 from ...geometry.distance_transforms import metres_from, nearest_inside
 from ...perception.keypoints import FACE_NAMES
 from .cache import for_each_surface
@@ -74,7 +74,7 @@ def layout_of(model: BodyModel, has_skirt: bool, has_headpiece: bool) -> Layout:
         own[:, PART[name]] = 1
         if name == "teeth":  # the mouth's shadow, which no game engine would cast
             depths = lips_of(face)[2] - pattern.rest_vertices[:, 2]
-            own[:, PART["mouth"]] = 0.85 * ramp(depths, 0.009, 0.026)
+            own[:, PART["mouth"]] = 0.85 * smoothstep(0.009, 0.026, depths)
             own[:, PART[name]] -= own[:, PART["mouth"]]
         shares.append(own)
     all_shares = np.vstack(shares)
@@ -169,7 +169,7 @@ def _with_mouth(shares: Array, body: Pattern, lips: Array) -> Array:
         nearest = cv2.erode(drawn, np.ones((7, 1), np.uint8))[rows, columns]  # lips shut
         buried = np.minimum(buried, depths[is_near] - nearest)
     inside = np.zeros(len(places), np.float32)
-    inside[is_near] = ramp(buried.clip(0, 1), 0.006, 0.011)
+    inside[is_near] = smoothstep(0.006, 0.011, buried.clip(0, 1))
     shares = shares * (1 - inside[:, None])
     shares[:, PART["mouth"]] = inside
     return shares

@@ -9,8 +9,9 @@ import numpy as np
 from scipy.ndimage import median_filter, uniform_filter1d
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import levels_of, likeness, local_mean, mix, ramp, spread
+from ...geometry.colours import levels_of, likeness, local_mean, mix, spread
 from .extremities import main_colour, plain
 from .hair import Hair, over_trunk, paint_hair
 from .projections import Pictures
@@ -31,8 +32,8 @@ def paint_trunk(pictures: Pictures, hair: Hair) -> Array:
     seen, guessed = pictures.seen("trunk"), pictures.guessed("trunk")
     places = chart.points - pictures.layout.head_centre
     # The flanks show the outer garment; the middle shows necklines, prints and inner layers.
-    flanks = 0.03 + 0.97 * ramp(np.abs(chart.azimuths), 0.3, 0.8)
-    below_neckline = ramp(0.7 * np.abs(places[..., 0]) - places[..., 1], 0.31, 0.35)
+    flanks = 0.03 + 0.97 * smoothstep(0.3, 0.8, np.abs(chart.azimuths))
+    below_neckline = smoothstep(0.31, 0.35, 0.7 * np.abs(places[..., 0]) - places[..., 1])
     cover, locks = over_trunk(hair, places, guessed, seen)
     seen = Seen(seen.colours, (seen.confidence * (1 - locks)).astype(np.float32))
     guessed = Seen(
@@ -48,9 +49,13 @@ def paint_trunk(pictures: Pictures, hair: Hair) -> Array:
         painting = mix(
             painting,
             level,
-            ramp(chart.levels - chart.levels[0], _COLLAR_METRES + 0.05, _COLLAR_METRES)[:, None],
+            smoothstep(_COLLAR_METRES + 0.05, _COLLAR_METRES, chart.levels - chart.levels[0])[
+                :, None
+            ],
         )
-    neck = ramp(places[..., 1], -0.165, -0.145) * ramp(np.abs(places[..., 0]), 0.085, 0.07)
+    neck = smoothstep(-0.165, -0.145, places[..., 1]) * smoothstep(
+        0.085, 0.07, np.abs(places[..., 0])
+    )
     throat = neck * (places[..., 1] > -0.135)
     if (
         seen.confidence * throat
@@ -63,7 +68,9 @@ def paint_skirt(pictures: Pictures, trunk: Array) -> Array:
     painting = None
     if "skirt" in pictures.layout.charts:
         seen, azimuths = pictures.seen("skirt"), pictures.layout.charts["skirt"].azimuths
-        flanks = 0.05 + 0.95 * ramp(np.abs(azimuths), 0.3, 0.8)  # an open coat shows legs between
+        flanks = 0.05 + 0.95 * smoothstep(
+            0.3, 0.8, np.abs(azimuths)
+        )  # an open coat shows legs between
         guessed = pictures.guessed("skirt")
         painting = _continue(pictures, "skirt", seen, _mirrored(seen), flanks, guessed)
     return plain(None, np.median(trunk[-1], 0)) if painting is None else painting
@@ -74,7 +81,7 @@ def paint_limb(name: str, pictures: Pictures, seen: Seen, twin: Seen, trunk: Arr
     chart, size = pictures.layout.charts[name], seen.confidence.shape[::-1]
     twin = Seen(*(cv2.resize(layer, size) for layer in twin))
     is_leg = name.endswith("leg")
-    outer = 0.15 + 0.85 * ramp(np.sin(chart.azimuths), -0.1, 0.6)  # where an open coat hangs
+    outer = 0.15 + 0.85 * smoothstep(-0.1, 0.6, np.sin(chart.azimuths))  # where an open coat hangs
     typical = outer if is_leg else np.ones_like(outer)
     guessed, below_hip = pictures.guessed(name), slice(size[1] // 3, None)
     if is_leg and "skirt" in pictures.layout.charts:
@@ -115,7 +122,9 @@ def _continue(
     tints = local_mean(np.tile(differences, (1, 3, 1)), np.tile(known, 3), cell)
     painting = painting + _TINT * np.split(tints, 3, 1)[1]
     # Rings that no photo shows may be of another garment, which only the guess knows of.
-    is_new = ramp(confidence.max((0, 2)), 0.5, 0.1) * ramp(guessed.confidence.mean(1), 0.1, 0.3)
+    is_new = smoothstep(0.5, 0.1, confidence.max((0, 2))) * smoothstep(
+        0.1, 0.3, guessed.confidence.mean(1)
+    )
     if not is_new.any():
         return painting
     guess = spread(*guessed)
@@ -130,14 +139,18 @@ def _with_jacket(pictures: Pictures, trunk: Array, guessed: Seen) -> Array:
         return trunk
     guess = ring_quantiles(guessed.colours[None], guessed.confidence[None] + 1e-6, 0.5, 9)
     width = round(_PATCH_METRES["trunk"] / pictures.layout.chart_pixel_metres)
-    behind = ramp(np.abs(chart.azimuths), 0.9, 1.2)
+    behind = smoothstep(0.9, 1.2, np.abs(chart.azimuths))
     patches = cv2.blur(trunk, (width, width))[:, behind == 1]
     of_sleeve = levels_of(sleeve - guess)
-    shares = ramp(np.quantile(levels_of(patches - guess[:, None]), 0.8, 1) - of_sleeve, 5, 25)
-    shares *= ramp(np.median(levels_of(patches - sleeve), 1), 45, 65)  # they are another cloth
-    shares *= ramp(of_sleeve, 75, 55) * ramp(guessed.confidence.mean(1), 0.02, 0.1)
+    shares = smoothstep(
+        5, 25, np.quantile(levels_of(patches - guess[:, None]), 0.8, 1) - of_sleeve
+    )
+    shares *= smoothstep(
+        45, 65, np.median(levels_of(patches - sleeve), 1)
+    )  # they are another cloth
+    shares *= smoothstep(75, 55, of_sleeve) * smoothstep(0.02, 0.1, guessed.confidence.mean(1))
     shares = np.maximum.accumulate(median_filter(shares, width)[::-1])[::-1]  # up to the collar
-    shares *= ramp(chart.levels - chart.levels[0], _COLLAR_METRES - 0.02, _COLLAR_METRES)
+    shares *= smoothstep(_COLLAR_METRES - 0.02, _COLLAR_METRES, chart.levels - chart.levels[0])
     return mix(trunk, sleeve, np.outer(shares, behind))
 
 
@@ -153,7 +166,7 @@ def _without_show_through(
     inner = uniform_filter1d(inner, 15, 0)
     levels = levels_of(inner)[..., None]
     shares = (guessed.colours - outer) @ inner.swapaxes(1, 2) / (levels**2 + 1)
-    stain = (shares.clip(0, 1.3) * ramp(levels, 25, 50)) @ inner
+    stain = (shares.clip(0, 1.3) * smoothstep(25, 50, levels)) @ inner
     return Seen(guessed.colours - stain, guessed.confidence)
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import other_side
+from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import likeness, mix, ramp, typical_colour
+from ...geometry.colours import likeness, mix, typical_colour
 from ..template.charts import PART
 from .projections import Pictures
 
@@ -39,8 +40,8 @@ def paint_shoe(name: str, pictures: Pictures) -> Array:
     shoe = _UNSEEN_SHOES if shoe is None else shoe
     ankle = main_colour(pictures, name, lambda _, levels: 2.0 * (levels > ground + 0.075))
     heights = np.arange(0, 0.08, SHOE_ROW_METRES)[:, None]
-    painting = mix(0.6 * shoe + 22, shoe, ramp(heights, _SOLE_METRES - 0.002, _SOLE_METRES))
-    above = ramp(heights, _UPPER_METRES, _UPPER_METRES + 0.005)
+    painting = mix(0.6 * shoe + 22, shoe, smoothstep(_SOLE_METRES - 0.002, _SOLE_METRES, heights))
+    above = smoothstep(_UPPER_METRES, _UPPER_METRES + 0.005, heights)
     return painting if ankle is None else mix(painting, ankle, above)
 
 

@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import levels_of, likeness, mix, ramp, spread, typical_colour
+from ...geometry.colours import levels_of, likeness, mix, spread, typical_colour
 from ..template.hairline import ears, scalp
 from .projections import Pictures
 from .sampling import Seen
@@ -38,14 +39,16 @@ def find_hair(pictures: Pictures) -> Hair:
         pictures.on_chart("head", each)
         for each in (pictures.outfit.bare_ears, pictures.outfit.crown)
     )
-    beside = ramp(places[..., 2] + 0.3 * places[..., 1], 0.04, 0.015)
+    beside = smoothstep(0.04, 0.015, places[..., 2] + 0.3 * places[..., 1])
     hat = typical_colour(seen.colours, seen.confidence * crown / 50)
 
     def hairiness(colours: Array) -> Array:
         if hat is None:  # a bald head has skin there
             return grows * (1 - 0.85 * likeness(colours, skin))
         under_brim = (1 - crown) * beside * (places[..., 1] > -0.08)
-        others = np.maximum(likeness(colours, skin, 2), ramp(levels_of(colours - hat), 60, 30))
+        others = np.maximum(
+            likeness(colours, skin, 2), smoothstep(60, 30, levels_of(colours - hat))
+        )
         return under_brim * (1 - others)
 
     colour, behind = (
@@ -58,13 +61,13 @@ def find_hair(pictures: Pictures) -> Hair:
     votes, weights = np.zeros((2, *grows.shape), np.float32)
     for (colours, confidence), hair in ((seen, colour), (guessed, behind)):
         to_hair, to_skin = (levels_of(colours - c) for c in (hair, 0.9 * skin))
-        votes += confidence * ramp(to_skin / (to_hair + to_skin + 1), 0.4, 0.6)
+        votes += confidence * smoothstep(0.4, 0.6, to_skin / (to_hair + to_skin + 1))
         weights += confidence
     beside *= not pictures.outfit.has_bare_neck
-    beside *= 1 - bare_ears * ramp(places[..., 2], -0.04, -0.015)
+    beside *= 1 - bare_ears * smoothstep(-0.04, -0.015, places[..., 2])
     hanging = spread(_grey(votes / (weights + 1e-6)), (weights * beside).clip(0, 1))
     strands = _strands(*grows.shape)
-    hanging = beside * ramp(hanging[..., 0] + strands, 0.4, 0.6)
+    hanging = beside * smoothstep(0.4, 0.6, hanging[..., 0] + strands)
     nape = (places[..., 1] < -0.07) & (places[..., 2] < -0.03)
     cover = np.maximum(scalp(places + np.multiply.outer(strands, (0, -0.035, 0))), hanging)
     is_long = bool(hanging[nape].sum() > 0.6 * nape.sum())
@@ -81,28 +84,32 @@ def over_trunk(hair: Hair, places: Array, guessed: Seen, seen: Seen) -> tuple[Ar
     x, y, z = np.moveaxis(places, -1, 0)
     if not hair.is_long:
         return np.zeros_like(y), np.zeros_like(y)
-    reach = ramp(np.abs(x), 0.17, 0.11) * ramp(-y, _LONGEST_METRES, _LONGEST_METRES - 0.1)
+    reach = smoothstep(0.17, 0.11, np.abs(x)) * smoothstep(
+        _LONGEST_METRES, _LONGEST_METRES - 0.1, -y
+    )
     behind, before = (
         reach * spread(_grey(_like_hair(each.colours, colour)), each.confidence)[..., 0]
         for each, colour in ((guessed, hair.guessed), (seen, hair.colour))
     )
     middle = np.abs(x) < 0.08  # a streak that is much narrower is a pattern or a shadow
-    behind *= ramp((behind * middle).sum(1) / middle.sum(1).clip(1), 0.25, 0.5)[:, None]
+    behind *= smoothstep(0.25, 0.5, (behind * middle).sum(1) / middle.sum(1).clip(1))[:, None]
     behind, before = (
-        np.minimum.accumulate(np.maximum(cv2.blur(each, (9, 9)), ramp(y, -0.14, -0.11)))
+        np.minimum.accumulate(np.maximum(cv2.blur(each, (9, 9)), smoothstep(-0.14, -0.11, y)))
         for each in (behind, before)
     )
     locks = (before > 0.5) & (seen.confidence > 0.5)
     if locks.any():
         end = np.quantile(y[locks], 0.15)
-        fall = ramp(y - 3 * x**2, end - 0.03, end + 0.02) * ramp(z, 0.0, -0.04)
+        fall = smoothstep(end - 0.03, end + 0.02, y - 3 * x**2) * smoothstep(0.0, -0.04, z)
         behind = np.maximum(behind, reach * fall)
-    painted = ramp(behind + 1.5 * _strands(*y.shape), 0.4, 0.6) * ramp(behind, 0, 0.2)
-    return painted, cv2.dilate(ramp(before, 0.15, 0.5), np.ones((7, 7))) * ramp(-y, 0.12, 0.15)
+    painted = smoothstep(0.4, 0.6, behind + 1.5 * _strands(*y.shape)) * smoothstep(0, 0.2, behind)
+    return painted, cv2.dilate(smoothstep(0.15, 0.5, before), np.ones((7, 7))) * smoothstep(
+        0.12, 0.15, -y
+    )
 
 
 def _like_hair(colours: Array, colour: Array) -> Array:
-    near = ramp(levels_of(colours - colour), 30, 15)
+    near = smoothstep(30, 15, levels_of(colours - colour))
     return np.maximum(likeness(colours, colour, _TOLERANCE), near)
 
 
@@ -125,4 +132,4 @@ def _strands(height: int, width: int) -> Array:
         cv2.resize(rng.standard_normal(shape, np.float32), (width, height))
         for shape in ((7, 48), (12, 220))
     )
-    return (0.07 * broad + 0.1 * fine) * ramp(np.linspace(0, 1, height), -0.1, 0.15)[:, None]
+    return (0.07 * broad + 0.1 * fine) * smoothstep(-0.1, 0.15, np.linspace(0, 1, height))[:, None]

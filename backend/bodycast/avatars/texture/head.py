@@ -5,8 +5,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import likeness, local_mean, mix, ramp, spread, typical_colour
+from ...geometry.colours import likeness, local_mean, mix, spread, typical_colour
 from .hair import Hair, paint_hair
 from .projections import Pictures
 
@@ -24,13 +25,13 @@ def paint_head(pictures: Pictures, hair: Hair) -> Array:
     relighting = local_mean(
         colours - mirrored, confidence * confidence[:, ::-1], len(colours) / 16
     )
-    mirrored = mirrored + relighting * ramp(np.abs(chart.azimuths), 1.5, 0.7)[:, None].astype(
-        np.float32
-    )
+    mirrored = mirrored + relighting * smoothstep(1.5, 0.7, np.abs(chart.azimuths))[
+        :, None
+    ].astype(np.float32)
     colours = mix(colours, mirrored.clip(0, 255), borrowed / (confidence + borrowed + 1e-6))
     confidence = confidence + borrowed
     # The nose catches more light than the head's sides do.
-    cheeks = confidence * likeness(colours, skin) * ramp(np.abs(chart.azimuths), 0.2, 0.7)
+    cheeks = confidence * likeness(colours, skin) * smoothstep(0.2, 0.7, np.abs(chart.azimuths))
     shaded = typical_colour(colours, cheeks)
     bare = 0.92 * (skin if shaded is None else (skin + shaded) / 2)
     places = chart.points - layout.head_centre
@@ -38,7 +39,7 @@ def paint_head(pictures: Pictures, hair: Hair) -> Array:
     painting = paint_hair(hair, _plain_face(places, landmarks, bare, hair), hair.cover)
     # What was seen fades into the guess over some centimetres.
     nearness = cv2.GaussianBlur(confidence, (0, 0), len(confidence) / 45)
-    painting = mix(painting, spread(colours, confidence**2), ramp(nearness, 0.03, 0.6))
+    painting = mix(painting, spread(colours, confidence**2), smoothstep(0.03, 0.6, nearness))
     return mix(painting, colours, confidence)
 
 
@@ -52,7 +53,7 @@ def _plain_face(places: Array, landmarks: Array, skin: Array, hair: Hair) -> Arr
     ):
         points = np.vstack([np.linspace(line[:-1], line[1:], 5).reshape(-1, 3) for line in lines])
         distances = cdist(places[front], points).min(1)
-        painting[front] = mix(painting[front], colour, ramp(distances, metres, metres / 3))
+        painting[front] = mix(painting[front], colour, smoothstep(metres, metres / 3, distances))
     return painting
 
 

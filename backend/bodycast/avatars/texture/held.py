@@ -9,8 +9,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import ramp
 from ...geometry.distance_transforms import metres_from
 from ..template.charts import CLOTHED, HANDS, PART
 
@@ -40,7 +40,7 @@ def clear_of_held(
     levels = ((y[is_judged] - _LEVELS[0]) / _LEVEL_METRES).astype(int)
     counts = np.zeros((2, levels.max(initial=0) + 1, *[_BINS] * 3), np.float32)
     # What is held may reach a little over the middle.
-    np.add.at(counts, (sides, levels, *colours), ramp(np.abs(x[is_judged]), -0.01, 0.07))
+    np.add.at(counts, (sides, levels, *colours), smoothstep(-0.01, 0.07, np.abs(x[is_judged])))
     totals = counts.sum((2, 3, 4))
     counts = gaussian_filter(counts, (0, 1.6, 0.8, 0.8, 0.8), truncate=2.5)
     counts += _ELSEWHERE * counts.sum(1, keepdims=True)
@@ -56,4 +56,4 @@ def clear_of_held(
     )
     is_held &= (areas > _SQUARE_METRES[0]) & (areas < _SQUARE_METRES[1])
     is_held[0] = False
-    return ramp(metres_from(is_held[blots], pixel_metres), 0.012, 0.025)
+    return smoothstep(0.012, 0.025, metres_from(is_held[blots], pixel_metres))

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import mix, ramp
+from ...geometry.colours import mix
 from ...geometry.distance_transforms import metres_from
 
 _FEATURE_METRES = 0.012  # brows, eyes and lips are finer than this, and shadows are broader
@@ -35,7 +36,7 @@ def retouched(albedo: Array, photo: Array, landmarks: Array, pixel_metres: float
         cv2.fillConvexPoly(region, cv2.convexHull(points.astype(np.int32)), (1,))
         return metres_from(region > 0, pixel_metres)
 
-    shares = _PHOTO_SHARE * ramp(metres_from_features(landmarks[17:]), 0.025, 0.008)
+    shares = _PHOTO_SHARE * smoothstep(0.025, 0.008, metres_from_features(landmarks[17:]))
     face: Array = (mix(flat, sharp, shares) - 7.5).clip(0, 255).astype(np.uint8)
     if np.linalg.norm(landmarks[62] - landmarks[66]) * pixel_metres > _LEAST_GAP_METRES:
         mouth = metres_from_features(landmarks[60:]) < _LIP_MARGIN_METRES

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import ramp
 from ..template.charts import EYES, FEET, PART
 from ..template.hairline import ears, scalp
 from ..template.uv_layout import Layout
@@ -98,8 +98,8 @@ def _openness(layout: Layout, view: View) -> Array:
     from_centre = layout.rest_vertices - layout.head_centre
     on_head = layout.shares[:, PART["head"]]
     # A nose's or an eyelid's side is too small for its stretched pixels to show.
-    features = ramp(np.linalg.norm(from_centre - (0, -0.03, 0.09), axis=1), 0.075, 0.05)
-    features *= ramp(np.abs(from_centre[:, 0]), 0.055, 0.03)
+    features = smoothstep(0.075, 0.05, np.linalg.norm(from_centre - (0, -0.03, 0.09), axis=1))
+    features *= smoothstep(0.055, 0.03, np.abs(from_centre[:, 0]))
     facing = view.facing + on_head * (0.6 * features - 0.05 * scalp(from_centre))
     facing += 0.2 * layout.shares[:, FEET].sum(1)  # a standing camera sees shoes from far above
     facing -= 0.5 * on_head * ears(from_centre)  # the model's are seldom where the photo's are
@@ -108,8 +108,8 @@ def _openness(layout: Layout, view: View) -> Array:
     left, right = (
         view.facing[cheeks & (sign * from_centre[:, 0] > 0.02)].mean() for sign in (1, -1)
     )
-    is_far = ramp(from_centre[:, 0] * np.sign(right - left), 0.008, 0.03)
-    facing -= on_head * is_far * ramp(abs(right - left), 0.25, 0.5)
+    is_far = smoothstep(0.008, 0.03, from_centre[:, 0] * np.sign(right - left))
+    facing -= on_head * is_far * smoothstep(0.25, 0.5, abs(right - left))
     oblique, good = _FACING_COSINES
     drawn = layout.shares[:, [*EYES, PART["teeth"], PART["mouth"], PART["headpiece"]]].sum(1)
     return np.minimum((facing - oblique) / (good - oblique), 3) - 6 * drawn

@@ -13,8 +13,9 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import levels_of, mix, ramp, spread
+from ...geometry.colours import levels_of, mix, spread
 from .patches import PATCH_SAMPLES, lay_patches
 from .rings import nearest_rows, ring_quantiles
 from .sampling import Seen
@@ -69,10 +70,10 @@ def quilt(
 
     unseen = np.tile(confidence[0] < 0.5, 3).view(np.uint8)
     remoteness = cv2.distanceTransform(unseen, cv2.DIST_L2, 3)[:, width : 2 * width] / side
-    prints = prints * np.maximum(ramp(typical[0], 0, 0.3), ramp(overall, 30, 50))
+    prints = prints * np.maximum(smoothstep(0, 0.3, typical[0]), smoothstep(30, 50, overall))
     front = Seen(sources[0], (confidence[0] * prints).astype(np.float32))
     through, shares = _printed_through(front, expected, overall, side)
-    shares *= ramp(remoteness, 0.1, 0.6)
+    shares *= smoothstep(0.1, 0.6, remoteness)
     sources[0] = mix(sources[0], through, shares)
 
     places = _places(remoteness, side)
@@ -86,13 +87,13 @@ def quilt(
         _candidates(usable, places, side),
         np.dstack([main_colours, along.repeat(width, 1)]),
         expected,
-        _MAIN_COLOUR_WEIGHT * (0.1 + ramp(remoteness[centres], 0.3, 2.5)),
+        _MAIN_COLOUR_WEIGHT * (0.1 + smoothstep(0.3, 2.5, remoteness[centres])),
         step,
     )
     # Far from the seen, nothing stands out from its ring much more than the garment's pattern.
     level = ring_quantiles(quilted[None], (remoteness[None] > 0) + 1e-6, 0.5, 3)[:, None]
     excess = np.square(levels_of(quilted - level) / _contrast(along, side))
-    calming = (1 - 1 / np.sqrt(np.sqrt(1 + excess * excess))) * ramp(remoteness, 0.3, 1.5)
+    calming = (1 - 1 / np.sqrt(np.sqrt(1 + excess * excess))) * smoothstep(0.3, 1.5, remoteness)
     return mix(mix(mix(quilted, level, calming), through, shares), colours[0], confidence[0])
 
 
@@ -128,11 +129,11 @@ def _printed_through(front: Seen, expected: Array, busyness: Array, side: int) -
     colours, confidence = (np.roll(each[:, ::-1], each.shape[1] // 2, 1) for each in front)
     limits = _contrast(busyness, side)
     means = cv2.blur(colours - expected, (side, side))
-    suits = ramp(levels_of(means) - 0.2 * limits, _LIKE_LEVELS, 0.6 * _LIKE_LEVELS)
+    suits = smoothstep(_LIKE_LEVELS, 0.6 * _LIKE_LEVELS, levels_of(means) - 0.2 * limits)
     excess = levels_of(colours - expected - means) / limits
-    odd = cv2.dilate(ramp(excess, 1.2, 2), np.ones((side // 3, side // 3), np.uint8))
+    odd = cv2.dilate(smoothstep(1.2, 2, excess), np.ones((side // 3, side // 3), np.uint8))
     shares = cv2.blur(confidence * suits * (1 - odd), (side // 3, side // 3))
-    return Seen(colours - _LEVELLING * means, ramp(shares, 0.45, 0.95))
+    return Seen(colours - _LEVELLING * means, smoothstep(0.45, 0.95, shares))
 
 
 def _places(remoteness: Array, side: int) -> Array:

@@ -12,9 +12,10 @@ import numpy as np
 from bodycast.geometry.raster import rasterize, vertex_normals
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.camera import project
+from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import unit
 
-from ...geometry.colours import levels_of, likeness, local_mean, ramp, typical_colour
+from ...geometry.colours import levels_of, likeness, local_mean, typical_colour
 from ...geometry.distance_transforms import metres_from
 from ..template.charts import CLOTHED, HANDS, HEAD, PART
 from ..template.uv_layout import Layout
@@ -96,10 +97,10 @@ def look(layout: Layout, shot: Shot) -> tuple[View, View]:
         trust *= _agrees_on_skin(rgb, parts, from_head[..., 1], skin, pixel_metres)
         if sign < 0:  # the guess has a stain behind a hand
             from_hands = metres_from(np.isin(views[0].parts, HANDS), pixel_metres)
-            trust *= np.where(np.isin(parts, CLOTHED), ramp(from_hands, *_STAIN_METRES), 1)
+            trust *= np.where(np.isin(parts, CLOTHED), smoothstep(*_STAIN_METRES, from_hands), 1)
         if shot.is_close_up:
             below_head = (parts >= 0) & ~np.isin(parts, HEAD)
-            trust *= ramp(metres_from(below_head, pixel_metres), 0, 0.015)
+            trust *= smoothstep(0, 0.015, metres_from(below_head, pixel_metres))
         mesh = places, depths, sign * facing
         views.append(View(rgb, person, trust, parts, rest_points, *mesh, pixel_metres, skin))
     return views[0], views[1]
@@ -117,7 +118,7 @@ def _surely_person(rgb: Array, mask: Array, doubted: Array, pixel_metres: float)
     inward = metres_from(~mask, pixel_metres)
     cell = 0.04 / pixel_metres
     background = local_mean(rgb, metres_from(mask, pixel_metres) > 0.004, cell)
-    foreground = local_mean(rgb, ramp(inward, 0.004, 0.03) ** 2, cell)
+    foreground = local_mean(rgb, smoothstep(0.004, 0.03, inward) ** 2, cell)
     rim = mask & ((inward < 0.025) | doubted)
     to_background, to_foreground = (
         levels_of(rgb[rim] - mean[rim]) for mean in (background, foreground)
@@ -127,7 +128,7 @@ def _surely_person(rgb: Array, mask: Array, doubted: Array, pixel_metres: float)
     # Only what touches the background is background: a white button stays.
     _, regions = cv2.connectedComponents(outside.view(np.uint8))
     outside &= np.bincount(regions[~mask], minlength=regions.max() + 1)[regions] > 0
-    return ramp(metres_from(outside, pixel_metres), 0.004, 0.009)
+    return smoothstep(0.004, 0.009, metres_from(outside, pixel_metres))
 
 
 def _skin_colour(rgb: Array, person: Array, parts: Array, from_head_centre: Array) -> Array | None:
@@ -139,7 +140,7 @@ def _skin_colour(rgb: Array, person: Array, parts: Array, from_head_centre: Arra
     for region in (cheeks, np.isin(parts, HANDS)):
         colours = rgb[region]
         is_lit = (0.3 + colours[:, 0] / 255) ** 3  # not the shadow of a hat or of glasses
-        is_warm = ramp(colours[:, 0] - colours[:, 2], -5, 25)
+        is_warm = smoothstep(-5, 25, colours[:, 0] - colours[:, 2])
         if (
             skin := typical_colour(colours, person[region] * (0.05 + is_warm) * is_lit)
         ) is not None:
@@ -166,6 +167,6 @@ def _agrees_on_skin(
     trunk = np.isin(parts, (PART["trunk"], PART["skirt"])) & (levels < -_NECKLINE_METRES)
     near |= trunk & ((is_skin * trunk).sum(1) < 0.25 * trunk.sum(1))[:, None]
     blots = cv2.blur(is_skin, (3, 3)) > 0.5
-    off_skin = ramp(metres_from(near & blots, pixel_metres), 0.006, 0.016)
-    on_skin = is_skin**3 * ramp(metres_from(is_skin < 0.5, pixel_metres), 0.002, 0.012)
+    off_skin = smoothstep(0.006, 0.016, metres_from(near & blots, pixel_metres))
+    on_skin = is_skin**3 * smoothstep(0.002, 0.012, metres_from(is_skin < 0.5, pixel_metres))
     return np.where(is_hand, on_skin, np.where(may_be_bare, np.float32(1), off_skin))

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 from scipy import sparse
 
 from bodycast_core.arrays import Array
@@ -20,6 +19,7 @@ from bodycast_core.records.result import Result
 
 from ...perception.openpose import MAX_BYTES
 from ...photo import decode
+from ...runtime.extras import needing_extra
 from ..figures import Figures
 from .cases import Case, Downloads, checked_vertices, read_vertex_map
 from .metrics import body_iou, centred_distance, t_pose_vertices
@@ -99,6 +99,8 @@ def _read_body(folder: Path, subject: str, model: BodyModel) -> Array:
 
 
 def _read_tape(downloads: Downloads, model: BodyModel) -> Tape:
+    with needing_extra("benchmarks", "Scoring on HBW"):
+        import yaml
     # The first name is spelt as SHAPY spells it.
     names = "measurement_defitions.yaml", "smplx_measurements.yaml"
     texts = [read_text(downloads.need(_SOURCE, name), MAX_BYTES) for name in names]
