@@ -21,7 +21,7 @@ from bodycast.evaluation.figures import Figures, Truth, score
 from bodycast.evaluation.report import Scored, summarize, table
 from bodycast.fitting.fitter import fit_body
 from bodycast.job import load_job
-from bodycast.perception.inference import perceive
+from bodycast.perception.inference import perceive_person
 from bodycast.perception.keypoints import COCO_ORDER, Keypoints, indices
 from bodycast.photo import encode_png, read_photo
 from bodycast.photo.truth_files import photo_path, read_truth, truth_paths
@@ -73,7 +73,7 @@ def compare(photo: bytes, truth: Truth, picture: Path | None) -> tuple[Figures, 
     assert evidence.mask is not None
 
     def detect(rgb: Array, box: Array) -> Keypoints:
-        sightings.append(perceive(rgb, box, job.networks.decoders).dense.keypoints)
+        sightings.append(perceive_person(rgb, box, job.networks.decoders).dense.keypoints)
         return sightings[0]
 
     def figures_with(keypoints: Keypoints) -> Figures:

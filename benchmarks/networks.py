@@ -25,7 +25,7 @@ from bodycast.networks.crops import box_of
 from bodycast.networks.devices import fast_dtype
 from bodycast.networks.loading import load_networks
 from bodycast.networks.weights import SHIPPED, write_weights
-from bodycast.perception.inference import perceive
+from bodycast.perception.inference import perceive_person
 from bodycast.photo import encode_png
 from bodycast.scanning.maps import scan_maps
 from bodycast.scanning.meshing import mesh_maps
@@ -67,7 +67,7 @@ def main() -> None:
         body = intrinsics, vertices, fit.model.faces
         for _ in range(1 + arguments.rounds):
             with timed("default"):
-                seen = perceive(rgb, box_of(mask > 127), default.decoders)
+                seen = perceive_person(rgb, box_of(mask > 127), default.decoders)
                 maps = scan_maps(default, seen, rgb, mask, *body)
             with timed("generators"):
                 scan_maps(generators, seen, rgb, mask, *body)

@@ -14,7 +14,7 @@ from bodycast_core.records.result import Result
 from .avatars.builder import make_avatar
 from .fitting.evidence import Subject
 from .fitting.fitter import Fit, fit_body
-from .fitting.ground_plane import fit_together
+from .fitting.ground_plane import fit_on_ground_plane
 from .job import Job, load_job
 from .perception.given import Given
 from .perception.person_detection import shows_others
@@ -112,7 +112,7 @@ def _everyone(
             fits.append(fit_body(job.model, subject.evidence, job.config, progress))
             fitted.append(subject)
     if len(fits) > 1:
-        fits = fit_together(job.model, [each.evidence for each in fitted], fits, job.config)
+        fits = fit_on_ground_plane(job.model, [each.evidence for each in fitted], fits, job.config)
     for (subject, progress), fit in zip(finishing.each(fitted), fits, strict=True):
         with left_out.on_error(f"Person {subject.number}"):
             results.append(make_result(subject, fit, kind, job, progress))

@@ -14,7 +14,7 @@ from bodycast_core.records.scan import PICTURES, ScanMaps
 
 from .completion.picture import read_completed
 from .fitting.evidence import Subject
-from .fitting.fit_warnings import doubts
+from .fitting.fit_warnings import fit_warnings
 from .fitting.fitter import Fit
 from .fitting.visibility import guessed_sizes
 from .geometry.raster import rasterize_mesh
@@ -55,7 +55,7 @@ def encode_fit(subject: Subject, fit: Fit, options: Options) -> Result:
         people_boxes=scene.people.boxes * np.tile(np.divide(photo.size, size), 2),
         person=subject.number,
         found_keypoints=subject.found_keypoints,
-        warnings=(*_TURNED[scene.quarter_turns], *doubts(fit, vertices, evidence)),
+        warnings=(*_TURNED[scene.quarter_turns], *fit_warnings(fit, vertices, evidence)),
         completed_png=subject.completion.png(photo.size) if subject.completion else None,
         guessed_sizes=guessed_sizes(fit, evidence, size),
     )

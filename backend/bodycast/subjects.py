@@ -7,7 +7,7 @@ from bodycast_core.arrays import Array
 from .completion.completer import complete
 from .fitting.evidence import Subject, gather_evidence
 from .job import Job
-from .perception.inference import perceive
+from .perception.inference import perceive_person
 from .perception.keypoints import Keypoints
 from .perception.scene import Scene
 from .perception.selection import Selector
@@ -37,7 +37,7 @@ def _completed(subject: Subject, job: Job) -> Subject:
         return subject
 
     def detect(rgb: Array, box: Array) -> Keypoints:
-        return perceive(rgb, box, job.networks.decoders).dense.keypoints
+        return perceive_person(rgb, box, job.networks.decoders).dense.keypoints
 
     seen = subject.scene.photo.rgb, evidence.mask, evidence.keypoints
     if (made := complete(*seen, detect, device=options.device, weights=weights)) is None:

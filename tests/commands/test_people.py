@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 import bodycast
 from bodycast import pipeline
 from bodycast.cli import main
-from bodycast.fitting.sides import settled_sides
+from bodycast.fitting.sides import resolve_left_right
 from bodycast.perception import checks
 from bodycast.photo import decode
 from bodycast.subjects import Subjects
@@ -169,7 +169,7 @@ def test_a_flipped_reading_is_put_right(example_photo):
     subjects = subjects_in(example_photo)
     evidence = subjects.get().evidence
     wrong = replace(evidence.dense.flipped(), side_certainty=0.3)
-    settled = settled_sides(replace(evidence, dense=wrong), None, subjects.job.config)
+    settled = resolve_left_right(replace(evidence, dense=wrong), None, subjects.job.config)
     np.testing.assert_array_equal(settled.joints, evidence.dense.joints)
 
 

@@ -15,7 +15,7 @@ from bodycast.completion.inversion import Inversion
 from bodycast.completion.networks import load_prior
 from bodycast.completion.picture import read_completed, write_completed
 from bodycast.networks.weights import RUN_FILE, halved, write_tensors
-from bodycast.perception.inference import perceive
+from bodycast.perception.inference import perceive_person
 from bodycast.perception.keypoints import MIRRORED, indices
 from bodycast.photo import encode_png
 from bodycast_core.errors import BodycastError
@@ -35,7 +35,9 @@ def subjects(example_photo):
 
 @pytest.fixture(scope="module")
 def detect(subjects):
-    return lambda rgb, box: perceive(rgb, box, subjects.job.networks.decoders).dense.keypoints
+    return lambda rgb, box: (
+        perceive_person(rgb, box, subjects.job.networks.decoders).dense.keypoints
+    )
 
 
 def cut(subjects, start, end):

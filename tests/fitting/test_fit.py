@@ -11,7 +11,7 @@ from bodycast.fitting.config import VirtualJoints, load_config
 from bodycast.fitting.contacts import arm_contacts
 from bodycast.fitting.fitter import fit_body
 from bodycast.fitting.priors import joint_limits
-from bodycast.fitting.unknowns import POSE, POSITION, Layout, pose_columns
+from bodycast.fitting.unknowns import POSE, POSITION, UnknownsLayout, pose_columns
 from bodycast.perception.keypoints import HAND, KEYPOINT
 from bodycast_core.body.hands import left_hand
 from bodycast_core.body.model import pose_body
@@ -24,7 +24,7 @@ from made_evidence import INTRINSICS, standing_unknowns, truth_of
 from smplx_stand_in import write_stand_in
 
 BODY = open_body()
-LAYOUT = Layout.of(BODY)
+LAYOUT = UnknownsLayout.of(BODY)
 CONFIG = load_config()
 BARE = replace(CONFIG, silhouette=replace(CONFIG.silhouette, clothes=0, hair=0, shoes=0))
 
@@ -84,7 +84,7 @@ def test_a_sitting_person_is_not_stood_up():
 @pytest.mark.parametrize("heading", [0.2, 1.4, 3.0])
 def test_keypoints_alone_tell_which_way_the_person_faces(heading):
     truth = truth_of(BODY, standing_unknowns(BODY, heading))
-    fit = fit_body(BODY, replace(truth.evidence, sketch=None, mask=None), CONFIG)
+    fit = fit_body(BODY, replace(truth.evidence, keypoints_3d=None, mask=None), CONFIG)
     assert joint_error(fit, truth) < 0.05
 
 
@@ -198,6 +198,6 @@ def test_any_keypoints_give_a_finite_body_before_the_camera(seed, missing, scatt
     )
     evidence.keypoints.pixels[:] += random.normal(0, scatter, (135, 2))
     evidence.keypoints.confidence[5:] = random.random(130) > missing
-    fit = fit_body(BODY, replace(evidence, sketch=None), CONFIG)
+    fit = fit_body(BODY, replace(evidence, keypoints_3d=None), CONFIG)
     assert np.isfinite(joints_camera(fit)).all()
     assert joints_camera(fit)[0, 2] > 0

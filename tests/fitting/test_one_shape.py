@@ -7,8 +7,8 @@ import pytest
 
 from bodycast.fitting.config import load_config
 from bodycast.fitting.fitter import fit_body
-from bodycast.fitting.multi_view import fit_face, fit_one_shape, fit_pose
-from bodycast.fitting.unknowns import POSITION, Layout, pose_columns
+from bodycast.fitting.multi_view import fit_face, fit_pose, fit_shared_shape
+from bodycast.fitting.unknowns import POSITION, UnknownsLayout, pose_columns
 from bodycast.perception.keypoints import FACE, indices
 from bodycast_core.body.model import pose_body
 from bodycast_core.body.open_body import open_body, population
@@ -25,7 +25,7 @@ SHAPE = population().shapes[0].astype(float)
 
 def photographed(shape, heading, arm_lift=0.0, position=None):
     unknowns = standing_unknowns(BODY, heading)
-    unknowns[Layout.of(BODY).shape] = shape
+    unknowns[UnknownsLayout.of(BODY).shape] = shape
     unknowns[pose_columns(JOINT["left_shoulder"])[2]] += arm_lift
     unknowns[POSITION] = position or unknowns[POSITION]
     return truth_of(BODY, unknowns)
@@ -71,7 +71,7 @@ def test_a_side_view_shows_the_belly_that_the_front_hides():
     truths = [photographed(shape, *view) for view in ((0, 0.3), (1.5, 0), (3.1, 0.7))]
     evidences = [truth.evidence for truth in truths]
     alone = [fit_body(BODY, evidence, CONFIG) for evidence in evidences]
-    joined = fit_one_shape(BODY, evidences, alone, CONFIG)
+    joined = fit_shared_shape(BODY, evidences, alone, CONFIG)
 
     def waist_error(fit):
         found, true = measure(BODY, fit.params.shape), measure(BODY, shape)
@@ -98,7 +98,9 @@ def test_a_face_alone_places_the_camera(tall, heading):
         indices("nose", "left_eye", "right_eye", "left_ear", "right_ear")
     ] = 1
     face = replace(evidence.keypoints, confidence=confidence)
-    fit = fit_face(BODY, replace(evidence, keypoints=face, sketch=None, mask=None), tall, CONFIG)
+    fit = fit_face(
+        BODY, replace(evidence, keypoints=face, keypoints_3d=None, mask=None), tall, CONFIG
+    )
     misses = np.linalg.norm(project(fit.keypoints_camera, INTRINSICS) - face.pixels, axis=1)
     assert misses[FACE].mean() < 0.015 * face.extent
     assert fit.model is tall.model and np.array_equal(fit.params.shape, tall.params.shape)

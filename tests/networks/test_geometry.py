@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bodycast.networks.conditioning import RELIEF_METRES, body_maps
 from bodycast.networks.crops import CELL, crop_around, place_of
 from bodycast.networks.delta import depth_to_normals
-from bodycast.scanning.normal_integration import emboss
+from bodycast.scanning.normal_integration import integrate_normals
 from bodycast_core.body.open_body import open_body
 
 HEIGHT, WIDTH = 120, 100
@@ -80,7 +80,7 @@ def test_embossing_adds_folds_and_keeps_a_step(side):
     y, x = np.mgrid[:HEIGHT, :WIDTH]
     folds, step = 0.003 * np.sin(x / 2.5 + y / 4), 0.15 * (x >= 50)
     normals = delta(np.stack([2 + folds] * 2), mask, intrinsics)[side]
-    depth = emboss(2 + step, normals, mask, intrinsics)
+    depth = integrate_normals(2 + step, normals, mask, intrinsics)
     assert np.abs(depth - (2 + step + folds)).mean() < 0.25 * np.abs(folds).mean()
 
 

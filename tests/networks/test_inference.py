@@ -13,7 +13,7 @@ from bodycast.networks import devices
 from bodycast.networks.backbone import Backbone
 from bodycast.networks.crops import box_of
 from bodycast.networks.loading import load_networks
-from bodycast.perception import inference as looking
+from bodycast.perception import inference
 from bodycast.scanning.maps import scan_maps
 from bodycast_core.body.keypoints import JOINTS
 from bodycast_core.body.model import pose_body
@@ -38,13 +38,13 @@ def person(fit):
     return np.array(Image.open(io.BytesIO(fit.mask_png))) > 127
 
 
-def perceive(rgb, box):
-    return looking.perceive(rgb, box, load_networks().decoders)
+def perceive_person(rgb, box):
+    return inference.perceive_person(rgb, box, load_networks().decoders)
 
 
 def scanned(rgb, person, fit, mask=None, device="auto"):
     networks = load_networks(None, device)
-    perception = looking.perceive(rgb, box_of(person), networks.decoders)
+    perception = inference.perceive_person(rgb, box_of(person), networks.decoders)
     vertices = transform(fit.camera.camera_from_world, pose_body(fit.model, fit.params).vertices)
     mask = perception.mask if mask is None else mask
     return scan_maps(
@@ -110,7 +110,7 @@ def test_the_back_has_no_face(rgb, person, fit):
 
 
 def test_the_keypoint_head_agrees_with_the_fit(rgb, person, fit):
-    perception = perceive(rgb, box_of(person))
+    perception = perceive_person(rgb, box_of(person))
     crop, pixels = perception.crop, perception.dense.joints
     coco = {"nose": 0, "left_shoulder": 5, "right_elbow": 8, "left_knee": 13, "right_ankle": 16}
     for name, index in coco.items():
@@ -121,14 +121,16 @@ def test_the_keypoint_head_agrees_with_the_fit(rgb, person, fit):
 def test_a_box_that_misses_the_feet_is_widened(rgb, person):
     box = box_of(person)
     box[3] -= 0.13 * (box[3] - box[1])
-    assert box_of(perceive(rgb, box).mask > 127)[3] == pytest.approx(box_of(person)[3], rel=0.02)
+    assert box_of(perceive_person(rgb, box).mask > 127)[3] == pytest.approx(
+        box_of(person)[3], rel=0.02
+    )
 
 
 @pytest.mark.parametrize("device", ["cpu", *GPUS])
 def test_each_device_agrees_with_the_cpu_in_float32(rgb, person, fit, monkeypatch, device):
     found = scanned(rgb, person, fit, device=device)
     monkeypatch.setattr(devices, "fast_dtype", lambda device: torch.float32)
-    monkeypatch.setattr(looking, "load_backbone", lambda device: Backbone(device, torch.float32))
+    monkeypatch.setattr(inference, "load_backbone", lambda device: Backbone(device, torch.float32))
     exact = scanned(rgb, person, fit, device="cpu")
     assert overlap(found.mask > 0, exact.mask > 0) > 0.99
     both = (found.mask & exact.mask) > 0
@@ -150,7 +152,7 @@ def test_a_users_mask_may_reach_past_the_crop(rgb, person, fit):
 def test_bad_input_is_refused(rgb, person, fit, tmp_path):
     for box in ((10, 10, 10, 90), (-50, -50, -5, -5), (0, 0, np.nan, 5)):
         with pytest.raises(BodycastError, match="box is empty"):
-            perceive(rgb, box)
+            perceive_person(rgb, box)
     with pytest.raises(BodycastError, match="no person"):
         scanned(rgb, person, fit, np.zeros(person.shape, np.uint8))
     with pytest.raises(BodycastError, match="does not exist"):

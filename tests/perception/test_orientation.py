@@ -80,5 +80,5 @@ def test_someone_who_stands_on_their_hands_still_does(upright, tmp_path):
 
 
 def test_an_upright_photo_costs_no_further_look(example_photo, monkeypatch):
-    monkeypatch.delattr("bodycast.perception.orientation.survey")
+    monkeypatch.delattr("bodycast.perception.orientation.detect_people")
     assert bodycast.fit(example_photo).warnings == ()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bodycast.perception.lens import CameraGuess, estimate_focal, estimate_tilt
-from bodycast.perception.person_detection import Votes, overlaps, people_boxes
+from bodycast.perception.person_detection import Votes, box_iou, people_boxes
 
 
 def votes_for(boxes, rng):
@@ -24,8 +24,8 @@ def test_people_who_overlap_are_told_apart_and_the_largest_is_first(seed):
     boxes[(largest := rng.integers(count)), 3] += 220
     found = people_boxes(votes_for(boxes, rng), 700)
     assert len(found) == count
-    assert overlaps(found, boxes).max(0).min() > 0.85
-    assert overlaps(found[:1], boxes).argmax() == largest
+    assert box_iou(found, boxes).max(0).min() > 0.85
+    assert box_iou(found[:1], boxes).argmax() == largest
 
 
 def test_no_votes_and_stray_votes_are_nobody():

@@ -11,8 +11,8 @@ from bodycast.evaluation.figures import depth_range
 from bodycast.geometry.raster import vertex_normals
 from bodycast.photo import decode
 from bodycast.scanning import mesh_maps
-from bodycast.scanning.implicit_field import Solid
-from bodycast.scanning.marching_cubes import march
+from bodycast.scanning.implicit_field import ImplicitField
+from bodycast.scanning.marching_cubes import marching_cubes
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.rotations import unit
 from made_results import made_result
@@ -80,8 +80,10 @@ def arm_before_trunk():
 def test_any_field_marches_to_a_closed_surface(seed):
     values = np.pad(np.random.default_rng(seed).normal(0, 3, (6, 7, 8)), 1, constant_values=1)
     starts = np.arange(0, values.size + 1, values.shape[2])
-    field = Solid(np.zeros(values.shape[:2], np.int32), starts, np.float32(values).ravel(), 0, 1)
-    positions, faces = march(field)
+    field = ImplicitField(
+        np.zeros(values.shape[:2], np.int32), starts, np.float32(values).ravel(), 0, 1
+    )
+    positions, faces = marching_cubes(field)
     assert_closed(faces)
     assert trimesh.Trimesh(positions, faces, process=False).volume > 0
 

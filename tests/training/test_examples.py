@@ -9,7 +9,7 @@ from bodycast.networks.conditioning import RELIEF_METRES
 from bodycast.networks.critics import Discriminator
 from bodycast.networks.delta import depth_to_normals
 from bodycast.training.augmentation import degrade, draw_recolouring
-from bodycast.training.body_labels import Cells
+from bodycast.training.body_labels import CellLabels
 from bodycast.training.cache import ExampleCache
 from bodycast.training.dataset import Split
 from bodycast.training.examples import Truth
@@ -52,7 +52,7 @@ def test_an_examples_labels_agree_with_each_other(dataset, tmp_path, epoch):
         on_person = torch.grid_sampler(truth.mask, places[:, None], 0, 1, False)[:, 0, 0]
         assert on_person[in_view[..., 0] > 0].mean() > 0.75
 
-        cells = Cells.unpack(batch.cells)
+        cells = CellLabels.unpack(batch.cells)
         on_body = (cells.part > 0).float()
         along, forward = cells.axes.split(3, 1)
         assert mean_over((along * forward).sum(1, keepdim=True).abs(), on_body) < 0.01

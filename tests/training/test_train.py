@@ -18,7 +18,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from bodycast.cli import main
 from bodycast.networks.loading import load_networks
 from bodycast.networks.weights import SHIPPED, read_tensors, read_weights, write_tensors
-from bodycast.perception.inference import perceive
+from bodycast.perception.inference import perceive_person
 from bodycast.scanning import maps as inference
 from bodycast_core.body.open_body import open_body
 from gpus import GPUS
@@ -166,7 +166,7 @@ def test_a_runs_weights_make_a_scan(dataset, finished, tmp_path, kind):
     person, body = truth["mask"] == 1, open_body()
     vertices = body.template * (1, -1, -1) + truth["joints"][0]
     networks = load_networks(run, "cpu")
-    perception = perceive(rgb, (0, 0, 96, 128), networks.decoders)
+    perception = perceive_person(rgb, (0, 0, 96, 128), networks.decoders)
     mask = person * np.uint8(255)
     maps = inference.scan_maps(
         networks, perception, rgb, mask, truth["intrinsics"], vertices, body.faces

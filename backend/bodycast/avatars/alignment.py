@@ -10,7 +10,7 @@ from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
 from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.geometry.easing import smoothstep
 
-from ..geometry.laplacians import faired, relaxed
+from ..geometry.laplacians import bilaplacian_smooth, taubin_smooth
 from ..perception.keypoints import KEYPOINT
 from ..scanning.scanner import ScannedView
 from .garments.hems import skirt_drop
@@ -19,16 +19,16 @@ from .head.buns import find_bun
 from .head.face import MESH_METRES, closing_of_mouth, face_landmarks, toward_landmarks
 from .head.hats import crowned, find_hat
 from .head.outline import HeadOutline
-from .registration.depth_maps import Solid
-from .registration.icp import Freedom, Landmarks, settle
-from .registration.offsets import Shell, Sighting, find_offsets
+from .registration.depth_maps import DepthMaps
+from .registration.icp import IcpConfig, Landmarks, articulated_icp
+from .registration.offsets import PosedScan, Shell, find_offsets
 from .template.charts import PART
 from .template.pieces import Piece, make_headpiece
-from .template.regions import Mannequin, mannequin_of
-from .texture.outfit import Outfit
+from .template.regions import BodyRegions, regions_of
+from .texture.outfit import GarmentRegions
 
-_CLOTHED = Freedom(0.03, shape_spread=0, points=1200, worth=1, noise_metres=0.01, steps=3)
-_BARE = Freedom(0.1, shape_spread=0.45, points=2000, worth=0.03, noise_metres=0.002, steps=8)
+_CLOTHED = IcpConfig(0.03, shape_spread=0, points=1200, worth=1, noise_metres=0.01, steps=3)
+_BARE = IcpConfig(0.1, shape_spread=0.45, points=2000, worth=0.03, noise_metres=0.002, steps=8)
 _BARE_COUPLING = 2.0  # tight clothes stand off the body less than a scan errs
 _USUAL_METRES = 0.008  # of clothes that no photo shows
 _COHERENT = (0.06, 0.5)  # metres between a person's front and back, in the median
@@ -44,7 +44,7 @@ _EYE_JOINTS = [JOINT[f"{side}_eye_smplhf"] for side in SIDES]
 class Stance:
     """The model as it stands in one scan."""
 
-    solid: Solid
+    scan: DepthMaps
     params: BodyParams
     body: PosedBody
     face: Landmarks
@@ -56,41 +56,41 @@ class Alignment:
     model: BodyModel  # the fit's, with the clothes and the face in its template
     skirt: Piece | None
     headpiece: Piece | None  # a brim or a bun
-    outfit: Outfit
+    outfit: GarmentRegions
     stances: Sequence[Stance]
 
 
 def align(scanned: Sequence[ScannedView]) -> Alignment:
     """The fit's shape is held, so that the avatar keeps its measurements and its skeleton."""
     model = scanned[0].model
-    mannequin, solids = mannequin_of(model), [Solid.of(view) for view in scanned]
+    regions, scans = regions_of(model), [DepthMaps.of(view) for view in scanned]
     # A close-up says nothing of a skirt, so the photo that shows the most of the legs decides.
-    tailor = int(np.argmax([_legs_shown(*both) for both in zip(scanned, solids, strict=True)]))
-    drop = skirt_drop(scanned[tailor].body, solids[tailor])
-    heeded = 1 - mannequin.kept + mannequin.face
+    tailor = int(np.argmax([_legs_shown(*both) for both in zip(scanned, scans, strict=True)]))
+    drop = skirt_drop(scanned[tailor].body, scans[tailor])
+    data_weights = 1 - regions.kept + regions.face
     if drop is not None:
-        heeded *= ~_under_skirt(mannequin, scanned[0].body, drop)
+        data_weights *= ~_under_skirt(regions, scanned[0].body, drop)
     stances: list[Stance] = []
-    for view, solid in zip(scanned, solids, strict=True):
+    for view, scan in zip(scanned, scans, strict=True):
         if stances and _is_close_up(view):
-            face = face_landmarks(view, mannequin)
-            stances.append(Stance(solid, view.params, view.body, face, is_close_up=True))
+            face = face_landmarks(view, regions)
+            stances.append(Stance(scan, view.params, view.body, face, is_close_up=True))
         else:
-            freedom = replace(_CLOTHED, back_scale=_is_incoherent(solid))
-            stances.append(_stance(view, model, solid, heeded, freedom))
+            config = replace(_CLOTHED, back_scale=_is_incoherent(scan))
+            stances.append(_stance(view, model, scan, data_weights, config))
     skirt = None
     if drop is not None:
-        skirt = make_skirt(model, mannequin, stances[tailor].body, stances[tailor].solid, drop)
+        skirt = make_skirt(model, regions, stances[tailor].body, stances[tailor].scan, drop)
     body = stances[0].body
-    hat = find_hat(outline := HeadOutline.of(body, stances[0].solid))
-    places, top = hat.brim if hat else find_bun(outline), int(mannequin.places[:, 1].argmax())
+    hat = find_hat(outline := HeadOutline.of(body, stances[0].scan))
+    places, top = hat.brim if hat else find_bun(outline), int(regions.places[:, 1].argmax())
     headpiece = None if places is None else make_headpiece(places, body, top)
-    clothed, outfit = _clothes(model, mannequin, stances, skirt, headpiece)
+    clothed, outfit = _clothes(model, regions, stances, skirt, headpiece)
     if hat is not None:
-        clothed, crown = crowned(hat, body, clothed, mannequin.parts[:, PART["head"]] > 0.9)
+        clothed, crown = crowned(hat, body, clothed, regions.parts[:, PART["head"]] > 0.9)
         outfit = replace(outfit, crown=crown)
     template: Array = model.template + clothed - body.bind_vertices
-    model = _with_face(replace(model, template=template.astype(np.float32)), mannequin, stances)
+    model = _with_face(replace(model, template=template.astype(np.float32)), regions, stances)
     return Alignment(model, skirt.piece if skirt else None, headpiece, outfit, stances)
 
 
@@ -99,95 +99,97 @@ def align_bare(view: ScannedView, model: BodyModel, back_scale: bool) -> BodyMod
 
     `model` is the view's, with all its components. The answer has no shape components left.
     """
-    mannequin = mannequin_of(model)
-    freedom = replace(_BARE, back_scale=back_scale)
-    heeded = 1 - mannequin.hair_and_shoes
-    stance = _stance(view, model, Solid.of(view), heeded, freedom)
-    shell = _shell(model, mannequin, stance.body.bind_vertices, usual_metres=0)
-    shell = replace(shell, heeded=shell.heeded * heeded, coupling=_BARE_COUPLING)
-    sightings = [Sighting(stance.solid, stance.body)]
-    offsets = find_offsets(shell, sightings, rounds=1) * (1 - mannequin.kept)
+    regions = regions_of(model)
+    config = replace(_BARE, back_scale=back_scale)
+    data_weights = 1 - regions.hair_and_shoes
+    stance = _stance(view, model, DepthMaps.of(view), data_weights, config)
+    shell = _shell(model, regions, stance.body.bind_vertices, usual_metres=0)
+    shell = replace(shell, data_weights=shell.data_weights * data_weights, coupling=_BARE_COUPLING)
+    posed_scans = [PosedScan(stance.scan, stance.body)]
+    offsets = find_offsets(shell, posed_scans, rounds=1) * (1 - regions.kept)
     bind = pose_body(model, BodyParams.t_pose(stance.params.shape))
-    template = bind.bind_vertices + offsets[:, None] * mannequin.directions
+    template = bind.bind_vertices + offsets[:, None] * regions.directions
     unshaped = model.with_components(0, len(model.expression_basis))
     return replace(unshaped, template=template.astype(np.float32), joint_template=bind.bind_joints)
 
 
 def _stance(
-    view: ScannedView, model: BodyModel, solid: Solid, heeded: Array, freedom: Freedom
+    view: ScannedView, model: BodyModel, scan: DepthMaps, data_weights: Array, config: IcpConfig
 ) -> Stance:
-    mannequin = mannequin_of(model)
-    face = face_landmarks(view, mannequin)
+    regions = regions_of(model)
+    face = face_landmarks(view, regions)
     # A scan has no fingers to speak of, so the hands stay where the fit has them in the photo,
     # unless arms may change their length.
-    tips = [vertex for name, vertex in mannequin.landmarks.items() if name.endswith("_tip")]
+    tips = [vertex for name, vertex in regions.landmarks.items() if name.endswith("_tip")]
     landmarks = Landmarks(
         np.append(face.vertices, tips),
-        np.vstack([face.rays, solid.rays_to(view.body.vertices[tips])]),
-        np.append(
-            face.weights, np.full(len(tips), 0.01 if freedom.shape_spread else _HAND_WEIGHT)
-        ),
+        np.vstack([face.rays, scan.rays_to(view.body.vertices[tips])]),
+        np.append(face.weights, np.full(len(tips), 0.01 if config.shape_spread else _HAND_WEIGHT)),
     )
-    params, solid = settle(model, view.params, solid, landmarks, heeded, freedom)
-    return Stance(solid, params, pose_body(model, params), face)
+    params, scan = articulated_icp(model, view.params, scan, landmarks, data_weights, config)
+    return Stance(scan, params, pose_body(model, params), face)
 
 
 def _shell(
-    model: BodyModel, mannequin: Mannequin, vertices: Array, usual_metres: Array | float
+    model: BodyModel, regions: BodyRegions, vertices: Array, usual_metres: Array | float
 ) -> Shell:
     return Shell(
         vertices=vertices,
         faces=model.faces,
         weights=model.weights,
-        directions=mannequin.directions,
-        operators=mannequin.operators,
-        limits=mannequin.limits,
-        mirror=mannequin.mirror,
-        lopsided=mannequin.lopsided,
-        heeded=(1 - mannequin.kept) * (1 - mannequin.ears),
-        free=mannequin.kept < 1,
-        held=mannequin.face**2,
+        directions=regions.directions,
+        laplacians=regions.laplacians,
+        limits=regions.limits,
+        mirror=regions.mirror,
+        asymmetry_limit=regions.asymmetry_limit,
+        data_weights=(1 - regions.kept) * (1 - regions.ears),
+        free=regions.kept < 1,
+        held=regions.face**2,
         usual_metres=usual_metres,
     )
 
 
 def _clothes(
     model: BodyModel,
-    mannequin: Mannequin,
+    regions: BodyRegions,
     stances: Sequence[Stance],
     skirt: Skirt | None,
     headpiece: Piece | None,
-) -> tuple[Array, Outfit]:
+) -> tuple[Array, GarmentRegions]:
     """The (V, 3) bind vertices on the clothes and the hair, without a hat."""
-    draped = mannequin.draped(stances[0].body.bind_vertices)
-    earless = mannequin.without_ears(draped)
+    draped = regions.draped(stances[0].body.bind_vertices)
+    earless = regions.without_ears(draped)
     usual = np.full(len(draped), _USUAL_METRES)
     if skirt is None and not any(_shows_knee(each) for each in stances):
-        usual = np.maximum(usual, mannequin.trouser_legs)
-    shell = _shell(model, mannequin, earless, usual)
+        usual = np.maximum(usual, regions.trouser_legs)
+    shell = _shell(model, regions, earless, usual)
     pieces = [each for each in (skirt and skirt.piece, headpiece) if each]
-    sightings = [
-        Sighting(each.solid, each.body, [piece.posed(each.body) for piece in pieces])
+    posed_scans = [
+        PosedScan(each.scan, each.body, [piece.posed(each.body) for piece in pieces])
         for each in stances
         if not each.is_close_up
     ]
     if skirt is not None:
-        shell = replace(shell, heeded=shell.heeded * (1 - np.maximum(skirt.hidden, skirt.by_hem)))
-    offsets = find_offsets(shell, sightings) * (1 - mannequin.kept)
+        shell = replace(
+            shell, data_weights=shell.data_weights * (1 - np.maximum(skirt.hidden, skirt.by_hem))
+        )
+    offsets = find_offsets(shell, posed_scans) * (1 - regions.kept)
     if skirt is not None:  # thin legs keep inside it in a stride
-        offsets += skirt.hidden * (skirt.deep * 1.3 * mannequin.limits[0] - offsets)
-    clothed = earless + offsets[:, None] * mannequin.directions
-    hair = smoothstep(0.008, 0.035, offsets) * smoothstep(-0.26, -0.18, mannequin.places[:, 1])
-    clothed = faired(clothed, mannequin.operators, _HAIR_FAIRING_METRES * hair)
-    clothed = relaxed(clothed, model.faces, smoothstep(0.01, 0.04, offsets), _RELAXING_ROUNDS)
-    is_left, is_ear = mannequin.places[:, 0] > 0, mannequin.ears > 0
+        offsets += skirt.hidden * (skirt.deep * 1.3 * regions.limits[0] - offsets)
+    clothed = earless + offsets[:, None] * regions.directions
+    hair = smoothstep(0.008, 0.035, offsets) * smoothstep(-0.26, -0.18, regions.places[:, 1])
+    clothed = bilaplacian_smooth(clothed, regions.laplacians, _HAIR_FAIRING_METRES * hair)
+    clothed = taubin_smooth(
+        clothed, model.faces, smoothstep(0.01, 0.04, offsets), _RELAXING_ROUNDS
+    )
+    is_left, is_ear = regions.places[:, 0] > 0, regions.ears > 0
     left, right = (offsets[is_ear & side].mean() for side in (is_left, ~is_left))
     bare_ears = smoothstep(0.02, 0.012, np.where(is_left, left, right))
     clothed += bare_ears[:, None] * (draped - earless)
-    _, y, z = mannequin.places.T
+    _, y, z = regions.places.T
     round_neck = np.quantile(offsets[(np.abs(y + 0.1) < 0.025) & (z < 0)], 0.9)
     none = np.zeros(len(clothed))
-    return clothed, Outfit(
+    return clothed, GarmentRegions(
         by_hem=skirt.by_hem if skirt else none,
         under_skirt=skirt.deep if skirt else none,
         crown=none,
@@ -197,17 +199,17 @@ def _clothes(
     )
 
 
-def _with_face(model: BodyModel, mannequin: Mannequin, stances: Sequence[Stance]) -> BodyModel:
+def _with_face(model: BodyModel, regions: BodyRegions, stances: Sequence[Stance]) -> BodyModel:
     """The model with the proportions of the face, from the photo that shows it best."""
     stance = max(stances, key=_face_pixels)
-    closing = closing_of_mouth(model, stance.body, stance.face, stance.solid, mannequin.landmarks)
+    closing = closing_of_mouth(model, stance.body, stance.face, stance.scan, regions.landmarks)
     model = replace(model, template=(model.template + closing).astype(np.float32))
     body, head = pose_body(model, stance.params), JOINT["head"]
     points = np.vstack([body.vertices, body.joints[_EYE_JOINTS]])
-    moves = toward_landmarks(points, body.vertices, stance.face, stance.solid, MESH_METRES)
+    moves = toward_landmarks(points, body.vertices, stance.face, stance.scan, MESH_METRES)
     moves = (moves @ body.bone_rotations[head]).astype(np.float32)
     moves, of_eyes = moves[: len(model.template)], moves[len(model.template) :]
-    moves *= smoothstep(-0.2, -0.12, mannequin.places[:, 1:2])
+    moves *= smoothstep(-0.2, -0.12, regions.places[:, 1:2])
     for joint, move in zip(_EYE_JOINTS, of_eyes, strict=True):  # an eyeball stays round
         moves[model.weights[:, joint] > 0.5] = move
     joints = model.joint_template.copy()
@@ -217,28 +219,28 @@ def _with_face(model: BodyModel, mannequin: Mannequin, stances: Sequence[Stance]
 
 def _face_pixels(stance: Stance) -> float:
     head = stance.body.bone_rotations[JOINT["head"]]
-    facing = -head[:, 2] @ stance.solid.rays_to(stance.body.joints[JOINT["head"]])
-    return len(stance.face.vertices) * facing**3 / stance.solid.pixel_metres
+    facing = -head[:, 2] @ stance.scan.rays_to(stance.body.joints[JOINT["head"]])
+    return len(stance.face.vertices) * facing**3 / stance.scan.pixel_metres
 
 
-def _legs_shown(view: ScannedView, solid: Solid) -> float:
+def _legs_shown(view: ScannedView, scan: DepthMaps) -> float:
     """More for each of a leg's joints in the frame, and for a view from the front or back."""
     left, right = (
         view.body.joints[[JOINT[f"{side}_{name}"] for name in ("hip", "knee", "ankle")]]
         for side in SIDES
     )
-    apart = np.linalg.norm(np.cross(left[0] - right[0], solid.rays_to(left[0])))
-    return float(solid.under(left)[2].sum() * (0.1 + apart))
+    apart = np.linalg.norm(np.cross(left[0] - right[0], scan.rays_to(left[0])))
+    return float(scan.under(left)[2].sum() * (0.1 + apart))
 
 
 def _shows_knee(stance: Stance) -> bool:
     knees = stance.body.joints[[JOINT[f"{side}_knee"] for side in SIDES]]
-    return bool(stance.solid.under(knees)[2].any())
+    return bool(stance.scan.under(knees)[2].any())
 
 
-def _under_skirt(mannequin: Mannequin, body: PosedBody, drop: float) -> Array:
+def _under_skirt(regions: BodyRegions, body: PosedBody, drop: float) -> Array:
     drops = drops_below_hips(body)
-    return mannequin.trousers & (drops > 0.05) & (drops < drop + 0.05)
+    return regions.trousers & (drops > 0.05) & (drops < drop + 0.05)
 
 
 def _is_close_up(view: ScannedView) -> bool:
@@ -246,7 +248,7 @@ def _is_close_up(view: ScannedView) -> bool:
     return len(confidence) > 0 and not confidence[_TORSO_KEYPOINTS].any()
 
 
-def _is_incoherent(solid: Solid) -> bool:
+def _is_incoherent(scan: DepthMaps) -> bool:
     """Whether the back is at another scale than the front, as without the paper's depth loss."""
-    front, back = solid.depths[:, solid.mask]
+    front, back = scan.depths[:, scan.mask]
     return not _COHERENT[0] < np.median(back - front) < _COHERENT[1]

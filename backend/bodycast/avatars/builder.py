@@ -18,12 +18,12 @@ from ..scanning.scanner import ScannedView
 from .alignment import Stance, align
 from .head.face import TEXTURE_METRES, toward_landmarks
 from .template.pieces import make_teeth, with_pieces
-from .template.regions import mannequin_of
+from .template.regions import regions_of
 from .template.uv_layout import layout_of, sheet_of
 from .texture.albedo import paint_albedo
-from .texture.normal_map import paint_relief
+from .texture.normal_map import bake_normal_map
 from .texture.portrait import retouched
-from .texture.projections import HEAD_TEXELS_A_METRE, throw
+from .texture.projections import HEAD_TEXELS_A_METRE, project_views
 from .texture.view import Shot
 
 
@@ -44,8 +44,8 @@ def make_avatar(
         raise BodycastError(f"The atlas must be one of {ATLAS_SIZES} pixels, not {atlas_size}.")
     progress("Dressing")
     bare, alignment = scanned[0].model, align(scanned)
-    params, mannequin = alignment.stances[0].params, mannequin_of(bare)
-    teeth = make_teeth(alignment.model, params.shape, mannequin.landmarks)
+    params, regions = alignment.stances[0].params, regions_of(bare)
+    teeth = make_teeth(alignment.model, params.shape, regions.landmarks)
     pieces = [each for each in (teeth, alignment.skirt, alignment.headpiece) if each]
     kind = alignment.skirt is not None, alignment.headpiece is not None
     layout = layout_of(bare, *kind)
@@ -55,15 +55,17 @@ def make_avatar(
     shots = [_shot(model, stance, layout.face_vertices) for stance in alignment.stances]
     side = atlas_size or _enough_for(shots)
     outfit = alignment.outfit.padded(len(model.template))
-    pictures = throw(layout, shots, side, _drawn(scanned[0], shots[0].vertices_camera), outfit)
+    pictures = project_views(
+        layout, shots, side, _drawn(scanned[0], shots[0].vertices_camera), outfit
+    )
     albedo_sheet, relief_sheet = (
         sheet_of(bare, *kind, each) for each in (side, max(side // 2, ATLAS_SIZES[0]))
     )
     with ThreadPoolExecutor(1) as beside:
         added = (0, len(model.template) - len(bare.template))
-        carved = np.pad(np.maximum(mannequin.kept, mannequin.ears), added)
+        carved = np.pad(np.maximum(regions.kept, regions.ears), added)
         relief = beside.submit(
-            lambda: encode_png(paint_relief(pictures, shots[0], relief_sheet, carved))
+            lambda: encode_png(bake_normal_map(pictures, shots[0], relief_sheet, carved))
         )
         albedo = encode_png(paint_albedo(pictures, albedo_sheet))
     return Avatar(model, params, albedo, relief.result())
@@ -71,16 +73,16 @@ def make_avatar(
 
 def _shot(model: BodyModel, stance: Stance, face_vertices: Array) -> Shot:
     """With the face's vertices moved the rest of the way onto this photo's landmarks."""
-    solid, vertices = stance.solid, pose_body(model, stance.params).vertices
-    vertices = vertices + toward_landmarks(vertices, vertices, stance.face, solid, TEXTURE_METRES)
-    vertices, albedo = solid.to_camera(vertices), solid.albedo
+    scan, vertices = stance.scan, pose_body(model, stance.params).vertices
+    vertices = vertices + toward_landmarks(vertices, vertices, stance.face, scan, TEXTURE_METRES)
+    vertices, albedo = scan.to_camera(vertices), scan.albedo
     if len(stance.face.vertices):
-        landmarks = project(vertices[face_vertices], solid.intrinsics)
+        landmarks = project(vertices[face_vertices], scan.intrinsics)
         albedo = np.stack(
-            [retouched(albedo[0], solid.photo, landmarks, solid.pixel_metres), albedo[1]]
+            [retouched(albedo[0], scan.photo, landmarks, scan.pixel_metres), albedo[1]]
         )
-    pictures = solid.mask, solid.photo, albedo, solid.normals
-    return Shot(vertices, solid.intrinsics, *pictures, stance.is_close_up)
+    pictures = scan.mask, scan.photo, albedo, scan.normals
+    return Shot(vertices, scan.intrinsics, *pictures, stance.is_close_up)
 
 
 def _enough_for(shots: Sequence[Shot]) -> int:

@@ -12,7 +12,7 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.options import KINDS, OPTIONS, SPLITS, Options
 from bodycast_core.process.system_libraries import naming_missing_packages
 
-from ..runtime.memory import keep_freed_memory, lasting_objects
+from ..runtime.memory import frozen_gc, keep_freed_memory
 from .arguments import add_flags, fields_of
 
 _INTERRUPTED = 130
@@ -51,7 +51,7 @@ def main(argv: list[str] | None = None) -> int:
 def _dispatch(argv: list[str]) -> int:
     keep_freed_memory()
     if argv and argv[0] in _COMMANDS:
-        with lasting_objects():
+        with frozen_gc():
             command = import_module(_COMMANDS[argv[0]][0], "bodycast")
         status: int = command.main(argv[1:])
         return status
@@ -68,7 +68,7 @@ def _dispatch(argv: list[str]) -> int:
     if arguments.command in KINDS:
         if arguments.same_person and options.person == "all":
             parser.error("--person all does not go with --same-person.")
-        with lasting_objects():
+        with frozen_gc():
             from .batch import process_one_person, process_photos
         process = process_one_person if arguments.same_person else process_photos
         return process(arguments.photos, arguments.command, options, arguments.output)
@@ -79,9 +79,9 @@ def _dispatch(argv: list[str]) -> int:
             parser.error("--split and --results do not go with --dataset.")
         if arguments.files and not arguments.benchmark:
             parser.error("--files goes with --dataset.")
-        from ..evaluation.command import Evaluation, evaluate
+        from ..evaluation.command import EvaluationSettings, evaluate
 
-        return evaluate(Evaluation(**fields_of(Evaluation, arguments)), options)
+        return evaluate(EvaluationSettings(**fields_of(EvaluationSettings, arguments)), options)
     from .batch import calibrate_on_photos
 
     return calibrate_on_photos(arguments.photos, options, arguments.output)

@@ -1,7 +1,7 @@
 """`bodycast animate`: an export with a motion or a pose."""
 
-from . import export as export_command
+from . import export
 
 
 def main(argv: list[str]) -> int:
-    return export_command.main(argv, "animate")
+    return export.main(argv, "animate")

@@ -27,7 +27,7 @@ from .report import Scored, groups_of, summarize, table
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class EvaluationSettings:
     dataset: Path
     split: str | None = None  # by default the first of test, validation and train that is there
     count: int | None = None  # of photos, the first by name
@@ -39,7 +39,7 @@ class Evaluation:
     files: Sequence[Path] = ()  # folders with the licensed files that it needs
 
 
-def evaluate(evaluation: Evaluation, options: Options) -> int:
+def evaluate(evaluation: EvaluationSettings, options: Options) -> int:
     """Print the table. A photo without a result counts in it, and is not a failure."""
     if (output := evaluation.output) and output.exists():
         raise BodycastError(f"{output} exists already: name a new file.")
@@ -81,7 +81,7 @@ def find_split(dataset: Path, split: str | None) -> Path:
     raise BodycastError(f"{dataset} is no dataset: it needs photos/NAME.jpg and truth/NAME.npz.")
 
 
-def _score_photo(path: Path, evaluation: Evaluation, options: Options) -> Scored:
+def _score_photo(path: Path, evaluation: EvaluationSettings, options: Options) -> Scored:
     truth = _read_truth(path)
     try:
         if evaluation.results:

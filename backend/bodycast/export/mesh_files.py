@@ -16,14 +16,14 @@ from bodycast_core.records.scan import ScanMesh
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
+class PosedMesh:
     vertices: Array  # (V, 3)
     mesh: BodyModel | ScanMesh
     albedo_png: bytes | None = None
     normal_png: bytes | None = None
 
 
-def write_obj(path: Path, surface: Surface) -> None:
+def write_obj(path: Path, surface: PosedMesh) -> None:
     """Write a staged .obj. A textured surface gets an .mtl and its pictures as side files."""
     mesh = surface.mesh
     with path.open("w", encoding="utf-8", newline="\n") as file:
@@ -37,7 +37,7 @@ def write_obj(path: Path, surface: Surface) -> None:
         np.savetxt(file, corners.reshape(-1, 9), "f" + " %d/%d/%d" * 3)
 
 
-def write_ply(path: Path, surface: Surface) -> None:
+def write_ply(path: Path, surface: PosedMesh) -> None:
     """The albedo becomes the vertices' colours."""
     mesh, colours = surface.mesh, None
     if surface.albedo_png is not None:
@@ -50,7 +50,7 @@ def write_ply(path: Path, surface: Surface) -> None:
     path.write_bytes(trimesh.exchange.ply.export_ply(solid))
 
 
-def _write_material(path: Path, surface: Surface) -> Path:
+def _write_material(path: Path, surface: PosedMesh) -> Path:
     lines = [f"newmtl {_material_name(path)}", "Kd 1 1 1", "Ks 0 0 0"]
     for statement, name, png in (
         ("map_Kd", "albedo", surface.albedo_png),

@@ -98,12 +98,14 @@ def _write_parameters(result: Result, path: Path, motion: Motion | None, amass: 
 
 
 def _write_mesh(result: Result, path: Path) -> None:
-    from .mesh_files import Surface, write_obj, write_ply  # trimesh is slow to import
+    from .mesh_files import PosedMesh, write_obj, write_ply  # trimesh is slow to import
 
     if avatar := result.avatar:
-        surface = Surface(avatar.body.vertices, avatar.model, avatar.albedo_png, avatar.normal_png)
+        surface = PosedMesh(
+            avatar.body.vertices, avatar.model, avatar.albedo_png, avatar.normal_png
+        )
     elif scan := result.scan:
-        surface = Surface(result.scan_vertices, scan.mesh, scan.mesh.texture_png)
+        surface = PosedMesh(result.scan_vertices, scan.mesh, scan.mesh.texture_png)
     else:
-        surface = Surface(result.body.vertices, result.model)
+        surface = PosedMesh(result.body.vertices, result.model)
     (write_obj if path.suffix.lower() == ".obj" else write_ply)(path, surface)

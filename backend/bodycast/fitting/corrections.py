@@ -14,7 +14,16 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.records.pins import PARTS, Correction, Edits, twin_in
 
 from ..perception.dense import Cells, Dense
-from ..perception.keypoints import BODY, FACE, HAND, HANDS, KEYPOINT, MIRRORED, Sketch, indices
+from ..perception.keypoints import (
+    BODY,
+    FACE,
+    HAND,
+    HANDS,
+    KEYPOINT,
+    MIRRORED,
+    Keypoints3D,
+    indices,
+)
 from .fitter import Evidence
 
 _SAME_PLACE_METRES = 0.06
@@ -55,7 +64,7 @@ def corrected(
         evidence,
         intrinsics=intrinsics,
         keypoints=replace(evidence.keypoints, pixels=points[:, :2], confidence=points[:, 2]),
-        sketch=None if edits.swapped else _sketch_of_kept(evidence, points),
+        keypoints_3d=None if edits.swapped else _kept_keypoints_3d(evidence, points),
         dense=evidence.dense and _dense(evidence.dense, points[:, :2], edits, near),
         mask=decoded_mask(mask_png, size),
     )
@@ -85,9 +94,11 @@ def _drop_contradicted(points: Array, found: Array, edits: Edits, near: float) -
         points[FACE, 2] = points[indices("left_eye", "right_eye"), 2] = 0
 
 
-def _sketch_of_kept(evidence: Evidence, points: Array) -> Sketch | None:
-    sketch = evidence.sketch
-    return sketch and replace(sketch, confidence=sketch.confidence * (points[:, 2] > 0))
+def _kept_keypoints_3d(evidence: Evidence, points: Array) -> Keypoints3D | None:
+    keypoints_3d = evidence.keypoints_3d
+    return keypoints_3d and replace(
+        keypoints_3d, confidence=keypoints_3d.confidence * (points[:, 2] > 0)
+    )
 
 
 def _dense(dense: Dense, pixels: Array, edits: Edits, near: float) -> Dense | None:

@@ -17,7 +17,7 @@ from ..perception.keypoints import Keypoints
 from ..perception.scene import Scene
 from .config import Config
 from .fitter import Evidence
-from .sides import settled_sides
+from .sides import resolve_left_right
 
 _SAME_DETECTOR = 0.01  # of their extent: how far they move when a photo is saved again
 
@@ -54,7 +54,7 @@ def gather_evidence(scene: Scene, perception: Perception, config: Config) -> Evi
         detection = detect(photo.rgb, intrinsics, around.reshape(2, 2))
     witness = keypoints or (detection.keypoints if detection else None)
     own = Evidence(intrinsics, perception.dense.keypoints, dense=perception.dense, tilt=tilt)
-    settled = settled_sides(own, witness, config)
+    settled = resolve_left_right(own, witness, config)
     dense = settled if not keypoints or checks.same_person(keypoints, settled.keypoints) else None
     if (
         keypoints
@@ -73,8 +73,10 @@ def gather_evidence(scene: Scene, perception: Perception, config: Config) -> Evi
         checks.large_enough(keypoints, shrink_of(photo)[0])
         if given.mask is not None:
             checks.covers(mask, keypoints)
-    sketch = detection.sketch if detection else None
-    return Evidence(intrinsics, keypoints, sketch, mask if has_outline else None, {}, dense, tilt)
+    keypoints_3d = detection.keypoints_3d if detection else None
+    return Evidence(
+        intrinsics, keypoints, keypoints_3d, mask if has_outline else None, {}, dense, tilt
+    )
 
 
 def _detector_of(saved: Keypoints, found_again: list[Keypoints]) -> str:

@@ -16,7 +16,7 @@ _LEAST_INSIDE, _LEAST_FILLED = 0.82, 0.55
 _MOST_SHAPE = 2.2  # root mean square of the leading coefficients, which are standard normal
 
 
-def doubts(fit: Fit, vertices_camera: Array, evidence: Evidence) -> tuple[str, ...]:
+def fit_warnings(fit: Fit, vertices_camera: Array, evidence: Evidence) -> tuple[str, ...]:
     found = []
     keypoints, points = evidence.keypoints, fit.keypoints_camera[BODY]
     pixels = project(points, evidence.intrinsics) - keypoints.pixels[BODY]

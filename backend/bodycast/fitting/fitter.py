@@ -14,28 +14,27 @@ from bodycast_core.body.skeleton import JOINT_COUNT
 from bodycast_core.geometry.camera import project, transform
 
 from ..perception.dense import Dense
-from ..perception.keypoints import Keypoints, Sketch
+from ..perception.keypoints import Keypoints, Keypoints3D
 from ..perception.lens import Tilt
 from ..runtime.progress import SILENT, Reporter
 from ..runtime.threads import one_blas_thread
-from . import levenberg_marquardt as levenberg
-from . import start
+from . import levenberg_marquardt, start
 from .anatomy import Anatomy, anatomy_of
 from .config import Config, Stage, Weights
 from .contacts import collision_terms, resting_hands_term
 from .dense_terms import DenseTerms
-from .keypoint_terms import keypoint_terms, sketch_terms
+from .keypoint_terms import keypoint_3d_terms, keypoint_terms
 from .lifting import lift
 from .markers import keypoint_anchors, with_markers
 from .occlusion import occluded_vertices
 from .priors import plain_priors, pose_prior, tilt_term
 from .problem import Placement, Problem
-from .shape_prior import build_term
+from .shape_prior import shape_prior_term
 from .silhouette import Silhouette, silhouette_terms
 from .stance import is_standing, stance_terms
 from .stature import Stature
 from .terms import Anchors, Term
-from .unknowns import BODY_POSE, HEADING, POSITION, Layout
+from .unknowns import BODY_POSE, HEADING, POSITION, UnknownsLayout
 
 _SKETCH_WEIGHT = 25.0
 
@@ -46,7 +45,7 @@ class Evidence:
 
     intrinsics: Array  # (3, 3)
     keypoints: Keypoints
-    sketch: Sketch | None = None
+    keypoints_3d: Keypoints3D | None = None
     mask: Array | None = None  # (H, W) uint8
     sizes: Sizes = field(default_factory=dict)  # those that the user typed
     dense: Dense | None = None
@@ -90,9 +89,9 @@ class Fitter:
     plain_model: BodyModel  # with only the components in use
     model: BodyModel  # that, with the detector's markers
     anatomy: Anatomy
-    layout: Layout
+    layout: UnknownsLayout
     anchors: Anchors  # of the keypoints
-    sketch: Sketch
+    keypoints_3d: Keypoints3D
     dense: DenseTerms | None
     silhouette: Silhouette | None
     occluded: Array  # the vertices that the silhouette leaves alone
@@ -117,9 +116,9 @@ class Fitter:
             silhouette = Silhouette.of(evidence.mask, intrinsics, config.silhouette.resolution)
             occluded = occluded_vertices(marked, keypoints, evidence.mask)
         return Fitter(
-            *(evidence, config, plain, marked, anatomy, Layout.of(marked)),
+            *(evidence, config, plain, marked, anatomy, UnknownsLayout.of(marked)),
             anchors=keypoint_anchors(marked, config.virtual_joints[keypoints.detector]),
-            sketch=lift(keypoints, evidence.sketch, intrinsics),
+            keypoints_3d=lift(keypoints, evidence.keypoints_3d, intrinsics),
             dense=dense,
             silhouette=silhouette,
             occluded=occluded,
@@ -142,7 +141,7 @@ class Fitter:
     def start(self) -> Array:
         """Initialize by inverse kinematics on the bones' axes and keypoints, then fit roughly."""
         evidence, config = self.evidence, self.config
-        unknowns = self._posed_as(self.sketch)
+        unknowns = self._posed_as(self.keypoints_3d)
         if self.stature:
             unknowns[self.layout.shape] = self.stature.likeliest
         located = self._keypoints_body(unknowns)
@@ -150,7 +149,7 @@ class Fitter:
         weights = config.weights.times(config.stages["keypoints"].anneal)
         free = self.layout.columns(("heading", "position", "body"))
         problem = self.at_depth(unknowns[POSITION][2]).problem(unknowns, free, weights, wide=True)
-        return levenberg.minimize(problem, unknowns, free, 6, 1e-2)
+        return levenberg_marquardt.minimize(problem, unknowns, free, 6, 1e-2)
 
     def at_depth(self, metres: float) -> "Fitter":
         """The fitter that measures errors in the photo as metres at this depth."""
@@ -173,7 +172,9 @@ class Fitter:
             ]
         # torch takes seconds to import, and only the paper's solver needs it.
         lbfgs = self.config.solver == "l-bfgs"
-        minimize = (import_module(".lbfgs", __package__) if lbfgs else levenberg).minimize
+        minimize = (
+            import_module(".lbfgs", __package__) if lbfgs else levenberg_marquardt
+        ).minimize
         settled = 0
         for turn in range(stage.rounds):
             free, before = self.layout.columns(blocks[turn % len(blocks)]), unknowns
@@ -191,8 +192,8 @@ class Fitter:
         pixels = project(self.anchors.locate(self.place(unknowns).points_camera), intrinsics)
         misses = np.linalg.norm(pixels - keypoints.pixels, axis=1) * self.metres_per_pixel
         kept = keypoints.confidence * (misses < 2 * self.config.keypoints.scale)
-        lifted = lift(replace(keypoints, confidence=kept), self.evidence.sketch, intrinsics)
-        return replace(self, sketch=lifted)
+        lifted = lift(replace(keypoints, confidence=kept), self.evidence.keypoints_3d, intrinsics)
+        return replace(self, keypoints_3d=lifted)
 
     def finish(self, unknowns: Array) -> Fit:
         unknowns = unknowns.copy()
@@ -230,7 +231,7 @@ class Fitter:
             keypoint_config,
         )
         located = self.anchors.locate(placement.points_body)
-        terms += sketch_terms(self.sketch, self.anchors, located, weights)
+        terms += keypoint_3d_terms(self.keypoints_3d, self.anchors, located, weights)
         if self.dense:
             terms += self.dense.axes(weights) + self.dense.places(weights, self.metres_per_pixel)
             if weights.normals:
@@ -259,14 +260,14 @@ class Fitter:
         terms = plain_priors(self.model, self.layout, free, weights)
         terms.append(pose_prior().term(unknowns[BODY_POSE], weights.pose, self.config.pose_slack))
         if dense := self.evidence.dense:
-            terms.append(build_term(self.plain_model, self.layout, dense, weights.build))
+            terms.append(shape_prior_term(self.plain_model, self.layout, dense, weights.build))
         if tilt := self.evidence.tilt:
             terms.append(tilt_term(tilt, weights.tilt))
         if self.stature:
             terms.append(self.stature.term(self.layout, weights.height))
         return terms
 
-    def _posed_as(self, sketch: Sketch) -> Array:
+    def _posed_as(self, keypoints_3d: Keypoints3D) -> Array:
         unknowns = start.likeliest_body(self.model, self.layout)
         located = self._keypoints_body(unknowns)
         if self.evidence.tilt and self.config.weights.tilt:
@@ -274,7 +275,7 @@ class Fitter:
         if self.dense and self.config.weights.bone_twists:
             unknowns = start.turned(unknowns, start.trunk_of_bones(self.dense.bones))
         else:
-            unknowns = start.turned(unknowns, start.trunk_of_sketch(sketch, located))
+            unknowns = start.turned(unknowns, start.trunk_of_keypoints(keypoints_3d, located))
         free = self.layout.columns(("heading", "body"))
         weights = replace(
             self.config.weights,
@@ -286,10 +287,10 @@ class Fitter:
         for _ in range(2):
             terms = plain_priors(self.model, self.layout, free, weights)
             terms.append(pose_prior().term(unknowns[BODY_POSE], weights.pose, 0.15))
-            terms += sketch_terms(sketch, self.anchors, located, weights)
+            terms += keypoint_3d_terms(keypoints_3d, self.anchors, located, weights)
             terms += self.dense.axes(weights) if self.dense else []
             problem = Problem.of(self._model_for(unknowns, free), self.layout, terms)
-            unknowns = levenberg.minimize(problem, unknowns, free, 4, 1e-2)
+            unknowns = levenberg_marquardt.minimize(problem, unknowns, free, 4, 1e-2)
         return unknowns
 
     def _model_for(self, unknowns: Array, free: Array) -> BodyModel:

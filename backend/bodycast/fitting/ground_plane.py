@@ -27,7 +27,7 @@ _ANKLES = indices("left_ankle", "right_ankle")
 
 
 @one_blas_thread()
-def fit_together(
+def fit_on_ground_plane(
     model: BodyModel, evidences: Sequence[Evidence], fits: Sequence[Fit], config: Config
 ) -> list[Fit]:
     """From each one's own fit. Someone far off the others' floor, as on a stair, stays there."""

@@ -13,7 +13,7 @@ from ..perception.keypoints import (
     KEYPOINT,
     NAMES,
     Keypoints,
-    Sketch,
+    Keypoints3D,
     indices,
 )
 from .config import KeypointConfig, Weights
@@ -61,7 +61,9 @@ def keypoint_terms(
     ]
 
 
-def sketch_terms(sketch: Sketch, anchors: Anchors, located: Array, weights: Weights) -> list[Term]:
+def keypoint_3d_terms(
+    keypoints_3d: Keypoints3D, anchors: Anchors, located: Array, weights: Weights
+) -> list[Term]:
     """Bones point as the sketch's do, at the lengths that they have at the `located` keypoints."""
     body_weights = np.array([weights.sketch_plane, weights.sketch_plane, weights.sketch_depth])
     pairs = [(_BONES, body_weights, 0.1)]
@@ -76,10 +78,10 @@ def sketch_terms(sketch: Sketch, anchors: Anchors, located: Array, weights: Weig
     terms: list[Term] = []
     for bones, axis_weights, scale in pairs:
         ends, starts = bones.T
-        vectors = sketch.points_camera[ends] - sketch.points_camera[starts]
+        vectors = keypoints_3d.points_camera[ends] - keypoints_3d.points_camera[starts]
         lengths = np.linalg.norm(located[ends] - located[starts], axis=1)
         vectors *= (lengths / np.linalg.norm(vectors, axis=1).clip(1e-9))[:, None]
-        strengths = sketch.confidence[bones].min(1)[:, None] * axis_weights
+        strengths = keypoints_3d.confidence[bones].min(1)[:, None] * axis_weights
         rows, axes = np.nonzero(strengths)
         differences = anchors[ends[rows]] - anchors[starts[rows]]
         penalty = Penalty(strengths[rows, axes], "l1", scale)

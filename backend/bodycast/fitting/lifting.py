@@ -13,7 +13,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import SIDES
 from bodycast_core.geometry.rotations import rotation_between, unit
 
-from ..perception.keypoints import BODY, NAMES, Keypoints, Sketch, indices
+from ..perception.keypoints import BODY, NAMES, Keypoints, Keypoints3D, indices
 from .config import DATA
 
 LIFTER_FILE = DATA / "lifter.safetensors"
@@ -55,7 +55,7 @@ def _weights() -> dict[str, Array]:
     return {name: each.astype(np.float32) for name, each in load_file(LIFTER_FILE).items()}
 
 
-def lift(keypoints: Keypoints, guess: Sketch | None, intrinsics: Array) -> Sketch:
+def lift(keypoints: Keypoints, guess: Keypoints3D | None, intrinsics: Array) -> Keypoints3D:
     """The network's body, blended with the detector's guess, which keeps its hands and face."""
     seen = (keypoints.confidence[LIFTED] > LEAST_CONFIDENCE).astype(float)
     rays = np.column_stack([keypoints.pixels[LIFTED], np.ones(len(LIFTED))])
@@ -69,4 +69,4 @@ def lift(keypoints: Keypoints, guess: Sketch | None, intrinsics: Array) -> Sketc
     points[LIFTED] = body
     confidence[BODY] = 0
     confidence[LIFTED] = 0.5 + 0.5 * seen
-    return Sketch(points, confidence)
+    return Keypoints3D(points, confidence)

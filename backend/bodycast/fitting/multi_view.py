@@ -12,8 +12,7 @@ from bodycast_core.measurements import measure
 from ..perception.keypoints import FACE
 from ..runtime.progress import SILENT, Reporter
 from ..runtime.threads import one_blas_thread
-from . import levenberg_marquardt as levenberg
-from . import start
+from . import levenberg_marquardt, start
 from .config import Config, Stage, Weights
 from .fitter import Evidence, Fit, Fitter
 from .levenberg_marquardt import Linearizer, Objective
@@ -27,7 +26,7 @@ _FACE_WEIGHT = 400.0  # a close-up's landmarks are good to 2.5 mm
 
 
 @one_blas_thread()
-def fit_one_shape(
+def fit_shared_shape(
     model: BodyModel,
     evidences: Sequence[Evidence],
     fits: Sequence[Fit],
@@ -84,7 +83,7 @@ def fit_face(model: BodyModel, evidence: Evidence, like: Fit, config: Config) ->
         fitter = fitter.at_depth(face_camera[:, 2].mean())
         free = fitter.layout.columns(groups)
         problem = fitter.problem(unknowns, free, weights, wide=True)
-        unknowns = levenberg.minimize(problem, unknowns, free, 12, config.tolerance)
+        unknowns = levenberg_marquardt.minimize(problem, unknowns, free, 12, config.tolerance)
     return _as_large_as(like, fitter.finish(unknowns))
 
 
@@ -130,11 +129,13 @@ def _joint_round(fitters: list[Fitter], unknowns: Array, stage: Stage, weights: 
     values[places], columns[places] = unknowns[:, free], free
 
     parts = [
-        levenberg.objective_of(fitter.problem(own, free, weights), own, free)
+        levenberg_marquardt.objective_of(fitter.problem(own, free, weights), own, free)
         for fitter, own in zip(fitters, unknowns, strict=True)
     ]
     tolerance = fitters[0].config.tolerance
-    values = levenberg.descend(_summed(parts, places), values, columns, stage.steps, tolerance)
+    values = levenberg_marquardt.descend(
+        _summed(parts, places), values, columns, stage.steps, tolerance
+    )
     moved = unknowns.copy()
     moved[:, free] = values[places]
     return moved

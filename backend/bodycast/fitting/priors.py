@@ -14,7 +14,7 @@ from bodycast_core.geometry.rotations import mirror_rotvecs
 from ..perception.lens import Tilt
 from .config import DATA, Weights
 from .terms import Penalty, PriorTerm, Term
-from .unknowns import BODY_POSE, PITCH, POSE, ROLL, Layout, pose_columns
+from .unknowns import BODY_POSE, PITCH, POSE, ROLL, UnknownsLayout, pose_columns
 
 POSE_PRIOR_FILE = DATA / "pose_prior.npz"
 _CHOOSING_SLACK = 0.15  # radians: a pose that is still moving should not be held to one component
@@ -97,7 +97,9 @@ def tilt_term(tilt: Tilt, weight: float) -> Term:
     return PriorTerm.near(np.array([ROLL, PITCH]), tilt.radians, penalty)
 
 
-def plain_priors(model: BodyModel, layout: Layout, free: Array, weights: Weights) -> list[Term]:
+def plain_priors(
+    model: BodyModel, layout: UnknownsLayout, free: Array, weights: Weights
+) -> list[Term]:
     """The priors that do not depend on the current pose, for the unknowns that are free."""
     strengths = np.zeros(layout.size)
     strengths[[ROLL, PITCH]] = weights.roll, weights.pitch

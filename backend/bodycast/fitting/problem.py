@@ -11,7 +11,7 @@ from bodycast_core.body.model import BodyModel, PosedBody, pose_body
 from bodycast_core.body.skeleton import JOINT_COUNT
 
 from .terms import Anchors, PointTerm, PriorTerm, Term, in_camera
-from .unknowns import POSITION, Layout, camera_rotation
+from .unknowns import POSITION, UnknownsLayout, camera_rotation
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,9 @@ class Placement:
     points_body: Array  # (N, 3)
 
     @staticmethod
-    def of(model: BodyModel, layout: Layout, unknowns: Array, xp: ModuleType = np) -> "Placement":
+    def of(
+        model: BodyModel, layout: UnknownsLayout, unknowns: Array, xp: ModuleType = np
+    ) -> "Placement":
         body = pose_body(model, layout.params(unknowns, model), xp)
         points = xp.concatenate([body.joints, body.vertices]) - body.joints[0]
         return Placement(unknowns, body, camera_rotation(unknowns, xp), points)
@@ -51,11 +53,11 @@ class Evaluation:
 @dataclass(frozen=True, eq=False)
 class Problem:
     model: BodyModel  # only the vertices in use
-    layout: Layout
+    layout: UnknownsLayout
     terms: list[Term]  # the priors last; anchors count within `model`
 
     @staticmethod
-    def of(model: BodyModel, layout: Layout, terms: list[Term]) -> "Problem":
+    def of(model: BodyModel, layout: UnknownsLayout, terms: list[Term]) -> "Problem":
         terms = [term for term in terms if term.penalty.weights.any()]
         terms.sort(key=lambda term: isinstance(term, PriorTerm))
         anchored = [term.anchors.points.ravel() for term in terms if isinstance(term, PointTerm)]

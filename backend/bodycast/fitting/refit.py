@@ -14,7 +14,7 @@ from bodycast_core.records.pins import Correction, size_of
 
 from ..perception.keypoints import indices
 from ..runtime.threads import one_blas_thread
-from . import levenberg_marquardt as levenberg
+from . import levenberg_marquardt
 from .config import Config
 from .fitter import Evidence, Fit, Fitter
 from .terms import ImageTerm, Penalty, Term
@@ -139,7 +139,7 @@ def _limbs_moved(fitter: Fitter, unknowns: Array, pins: set[str]) -> Array:
         return unknowns
     weights = fitter.config.weights.times(fitter.config.stages["keypoints"].anneal)
     problem = fitter.problem(unknowns, limbs, weights)
-    return levenberg.minimize(problem, unknowns, limbs, _LIMB_STEPS, 1e-4)
+    return levenberg_marquardt.minimize(problem, unknowns, limbs, _LIMB_STEPS, 1e-4)
 
 
 def _limb_columns(pins: set[str]) -> Array:

@@ -12,7 +12,7 @@ from bodycast_core.registration import open_body_on
 
 from ..perception.dense import Dense
 from .terms import Penalty, PriorTerm, Term
-from .unknowns import Layout
+from .unknowns import UnknownsLayout
 
 _LAPLACE_TO_NORMAL = 1.25  # a normal error's deviation over its mean size
 _WITHIN_SEX = 0.015  # the variance of the population's builds between the two means
@@ -20,7 +20,9 @@ _SAMPLED_VERTICES = SKIN_VERTICES[::7]
 _FOREIGN_METRES = 0.05  # over the sampled vertices: how unlike another model's shapes may be
 
 
-def build_term(model: BodyModel, layout: Layout, dense: Dense, weight: float) -> Term:
+def shape_prior_term(
+    model: BodyModel, layout: UnknownsLayout, dense: Dense, weight: float
+) -> Term:
     """What the estimate knows beyond the standard normal prior, which has a term of its own.
 
     Builds gather round a female and a male mean. That prior alone would put everyone between.

@@ -20,7 +20,7 @@ _NETWORK_VOTE, _MEDIAPIPE_VOTE = 120.0, 30.0
 
 
 @one_blas_thread()
-def settled_sides(evidence: Evidence, witness: Keypoints | None, config: Config) -> Dense:
+def resolve_left_right(evidence: Evidence, witness: Keypoints | None, config: Config) -> Dense:
     """The network's reading or its flipped one. In doubt, a body is fitted to both.
 
     The user's own keypoints, as the witness, are never doubted.

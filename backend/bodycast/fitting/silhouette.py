@@ -22,17 +22,17 @@ _TANGENT_PIXELS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Outline:
+class Contour:
     """M evenly spaced vertices on the edge of the body's silhouette, in a window's pixels."""
 
     vertices: Array  # (M,)
     pixels: Array  # (M, 2)
     normals: Array  # (M, 2), outward
 
-    def without(self, dropped: Array) -> "Outline":
+    def without(self, dropped: Array) -> "Contour":
         """The points that are on none of the (V,) boolean `dropped` vertices."""
         kept = ~dropped[self.vertices]
-        return Outline(self.vertices[kept], self.pixels[kept], self.normals[kept])
+        return Contour(self.vertices[kept], self.pixels[kept], self.normals[kept])
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class Silhouette:
         )
         return values.reshape(*pixels.shape[:-1], 3).astype(float)
 
-    def outline(self, vertices_camera: Array, faces: Array, spacing: int) -> Outline:
+    def outline(self, vertices_camera: Array, faces: Array, spacing: int) -> Contour:
         """The body's outline, but for where the photo's edge cuts it."""
         height, width = self.field.shape[:2]
         pixels = project(vertices_camera, self.intrinsics)
@@ -95,12 +95,12 @@ class Silhouette:
         corners = faces[raster.face[edge[:, 1], edge[:, 0]]]
         outermost = (pixels[corners] * normals[:, None]).sum(2).argmax(1)
         vertices = corners[np.arange(len(corners)), outermost]
-        return Outline(vertices, pixels[vertices], normals)
+        return Contour(vertices, pixels[vertices], normals)
 
 
 def silhouette_terms(
     silhouette: Silhouette,
-    outline: Outline,
+    outline: Contour,
     clearances: Array,
     metres_per_photo_pixel: float,
     weights: Weights,
@@ -139,7 +139,7 @@ def silhouette_terms(
 
 
 def _gaps_along_normals(
-    silhouette: Silhouette, outline: Outline, reach: float
+    silhouette: Silhouette, outline: Contour, reach: float
 ) -> tuple[Array, Array]:
     """How far each point lies outside the mask's edge along its normal, and if that is in reach.
 

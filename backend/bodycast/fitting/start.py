@@ -12,10 +12,10 @@ from bodycast_core.geometry.rotations import (
 )
 
 from ..perception.dense import BONE_AXES
-from ..perception.keypoints import BODY, Keypoints, Sketch, indices
+from ..perception.keypoints import BODY, Keypoints, Keypoints3D, indices
 from .dense_terms import BoneAxes
 from .priors import pose_prior
-from .unknowns import BODY_POSE, HEADING, POSE, POSITION, Layout, camera_rotation
+from .unknowns import BODY_POSE, HEADING, POSE, POSITION, UnknownsLayout, camera_rotation
 
 _TORSO = indices("left_shoulder", "right_shoulder", "left_hip", "right_hip")
 _TRUNK_SHARES = np.array(
@@ -26,7 +26,7 @@ _TRUNK_SHARES = np.array(
 )
 
 
-def likeliest_body(model: BodyModel, layout: Layout) -> Array:
+def likeliest_body(model: BodyModel, layout: UnknownsLayout) -> Array:
     """The unknowns of the mean body, in the pose prior's commonest pose."""
     unknowns, prior = np.zeros(layout.size), pose_prior()
     unknowns[BODY_POSE] = prior.means[prior.shares.argmax()]
@@ -34,9 +34,9 @@ def likeliest_body(model: BodyModel, layout: Layout) -> Array:
     return unknowns
 
 
-def trunk_of_sketch(sketch: Sketch, keypoints_body: Array) -> Array:
+def trunk_of_keypoints(keypoints_3d: Keypoints3D, keypoints_body: Array) -> Array:
     """The (3, 3) turn from the body's frame to the camera's that lays it on the sketch's torso."""
-    own, seen = keypoints_body[_TORSO], sketch.points_camera[_TORSO]
+    own, seen = keypoints_body[_TORSO], keypoints_3d.points_camera[_TORSO]
     return best_rotation(own - own.mean(0), seen - seen.mean(0))
 
 
@@ -64,10 +64,10 @@ def placed(
     rays = (keypoints.pixels[BODY] - intrinsics[:2, 2]) / np.diag(intrinsics)[:2]
     points = keypoints_body[BODY] @ camera_rotation(unknowns).T
 
-    def spread(values: Array) -> float:
+    def std(values: Array) -> float:
         return float(np.sqrt(shares @ ((values - shares @ values) ** 2).sum(1)))
 
-    depth = max(spread(points[:, :2]) / spread(rays), 0.3)
+    depth = max(std(points[:, :2]) / std(rays), 0.3)
     moved = unknowns.copy()
     moved[POSITION] = np.append(shares @ rays, 1) * depth - shares @ points
     return moved

@@ -10,7 +10,7 @@ from bodycast_core.body.reshaping import Sizes, can_scale, tailor
 from bodycast_core.measurements import ROW, Dummy, dummy_of
 
 from .terms import Penalty, PriorTerm, Term
-from .unknowns import Layout
+from .unknowns import UnknownsLayout
 
 _MOST_DEVIATIONS = 0.8
 
@@ -43,7 +43,7 @@ class Stature:
         rows = [ROW[name] for name in sizes]
         return Stature(dummy, sizes, scale, likeliest, dummy.linearized(likeliest)[1][rows])
 
-    def term(self, layout: Layout, weight: float) -> Term:
+    def term(self, layout: UnknownsLayout, weight: float) -> Term:
         columns, penalty = layout.columns(("shape",)), Penalty(np.full(len(self.sizes), weight))
         return PriorTerm(columns, self.slopes, self.slopes @ self.likeliest, penalty)
 

@@ -30,17 +30,17 @@ BODY_POSE = np.delete(pose_columns(*range(BODY_JOINT_COUNT)), 1)
 
 
 @dataclass(frozen=True)
-class Layout:
+class UnknownsLayout:
     """Where a model's shape and expression coefficients follow the pose in the vector."""
 
     shape: slice
     expression: slice
 
     @staticmethod
-    def of(model: BodyModel) -> "Layout":
+    def of(model: BodyModel) -> "UnknownsLayout":
         shape_end = POSE.stop + len(model.shape_basis)
         expression_end = shape_end + len(model.expression_basis)
-        return Layout(slice(POSE.stop, shape_end), slice(shape_end, expression_end))
+        return UnknownsLayout(slice(POSE.stop, shape_end), slice(shape_end, expression_end))
 
     @property
     def size(self) -> int:

@@ -15,7 +15,7 @@ def mix(under: Array, over: Array, opacity: Array) -> Array:
     return under + (over - under) * opacity[..., None]
 
 
-def levels_of(differences: Array) -> Array:
+def colour_distance(differences: Array) -> Array:
     """(...) the lengths of (..., 3) differences, several times as fast as `np.linalg.norm`."""
     return np.sqrt(np.square(differences) @ np.ones(3, np.float32))
 
@@ -30,7 +30,7 @@ def typical_colour(colours: Array, weights: Array) -> Array | None:
         return None
     quantiles = (np.arange(_MEDOID_SAMPLES) + 0.5) / _MEDOID_SAMPLES
     drawn = colours.reshape(-1, 3)[np.searchsorted(total, quantiles * total[-1])].astype(float)
-    distances = levels_of(drawn[:, None] - drawn)
+    distances = colour_distance(drawn[:, None] - drawn)
     from_medoid = distances[distances.sum(1).argmin()]
     return np.average(drawn, 0, np.exp(-((from_medoid / _TYPICAL_SPREAD) ** 2)))
 
@@ -44,12 +44,12 @@ def likeness(colours: Array, reference: Array, tolerance: float = 1.0) -> Array:
     )
 
 
-def spread(colours: Array, weights: Array) -> Array:
+def push_pull_fill(colours: Array, weights: Array) -> Array:
     """(H, W, 3) float32: the colours where they weigh 1, flowing smoothly on from there."""
     height, width = weights.shape
     if max(height, width) == 1:
         return colours
-    coarse = spread(*_shrink(colours, weights, ((width + 1) // 2, (height + 1) // 2)))
+    coarse = push_pull_fill(*_shrink(colours, weights, ((width + 1) // 2, (height + 1) // 2)))
     return mix(cv2.resize(coarse, (width, height)), colours, weights)
 
 
@@ -58,7 +58,7 @@ def local_mean(colours: Array, weights: Array, cell: float) -> Array:
     size = weights.shape[::-1]
     cells = tuple(max(round(side / cell), 1) for side in size)
     coarse, coarse_weights = _shrink(colours, weights.astype(np.float32), cells)
-    return cv2.resize(spread(coarse, coarse_weights), size)
+    return cv2.resize(push_pull_fill(coarse, coarse_weights), size)
 
 
 def _shrink(colours: Array, weights: Array, size: tuple[int, ...]) -> tuple[Array, Array]:

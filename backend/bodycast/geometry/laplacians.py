@@ -12,15 +12,15 @@ from bodycast_core.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Operators:
+class Laplacians:
     """Of a function f on the vertices: f @ stretching @ f is the integral of its squared slope."""
 
     areas: Array  # (V,) square metres
-    stretching: sparse.csr_array  # the cotangent Laplacian
+    cotangent: sparse.csr_array  # the cotangent Laplacian
     bending: sparse.csr_array  # the same for its squared Laplacian
 
     @staticmethod
-    def of(vertices: Array, faces: Array) -> "Operators":
+    def of(vertices: Array, faces: Array) -> "Laplacians":
         corners, count = vertices[faces].astype(float), len(vertices)
         ahead, behind = (np.roll(corners, turn, 1) - corners for turn in (-1, 1))
         doubled = np.linalg.norm(np.cross(ahead[:, 0], behind[:, 0]), axis=1) + 1e-12
@@ -28,10 +28,10 @@ class Operators:
         ends = np.roll(faces, -1, 1).ravel(), np.roll(faces, 1, 1).ravel()
         halves = sparse.csr_array((cotangents.ravel() / 2, ends), (count, count))
         edges = halves + halves.T
-        stretching = sparse.csr_array(sparse.diags(edges.sum(1)) - edges)
+        cotangent = sparse.csr_array(sparse.diags(edges.sum(1)) - edges)
         areas = np.bincount(faces.ravel(), doubled.repeat(3) / 6, count) + 1e-9
-        bending = sparse.csr_array(stretching @ sparse.diags(1 / areas) @ stretching)
-        return Operators(areas, stretching, bending)
+        bending = sparse.csr_array(cotangent @ sparse.diags(1 / areas) @ cotangent)
+        return Laplacians(areas, cotangent, bending)
 
 
 def solver(system: sparse.sparray) -> Callable[[Array], Array]:
@@ -42,7 +42,7 @@ def solver(system: sparse.sparray) -> Callable[[Array], Array]:
     ).solve
 
 
-def relaxed(vertices: Array, faces: Array, shares: Array, rounds: int) -> Array:
+def taubin_smooth(vertices: Array, faces: Array, shares: Array, rounds: int) -> Array:
     """(V, 3) vertices without folds, as far as their (V,) shares say, and not shrunk (Taubin)."""
     edges = edges_of(faces, len(vertices))
     means = sparse.diags(1 / edges.sum(1).clip(1)) @ edges
@@ -51,12 +51,12 @@ def relaxed(vertices: Array, faces: Array, shares: Array, rounds: int) -> Array:
     return vertices
 
 
-def faired(vertices: Array, operators: Operators, metres: Array) -> Array:
+def bilaplacian_smooth(vertices: Array, laplacians: Laplacians, metres: Array) -> Array:
     """(V, 3) vertices without the forms that are smaller than about twice their (V,) metres."""
     loose, vertices = metres > 1e-3, vertices.copy()
     if loose.any():
-        rows = operators.bending[loose]
-        firmness = sparse.diags(operators.areas[loose] / metres[loose] ** 4)
+        rows = laplacians.bending[loose]
+        firmness = sparse.diags(laplacians.areas[loose] / metres[loose] ** 4)
         solve = solver(rows[:, loose] + firmness)
         lost = solve(rows @ vertices)
         vertices[loose] -= lost - solve(firmness @ lost)  # what is smooth of it is given back
@@ -77,7 +77,7 @@ def edges_of(faces: Array, count: int) -> sparse.csr_array:
     return edges.maximum(edges.T)
 
 
-def membrane(edges: sparse.sparray, loose: Array) -> Callable[[Array], Array]:
+def harmonic_fill(edges: sparse.sparray, loose: Array) -> Callable[[Array], Array]:
     """Gives (V, C) values again, with each (V,) loose vertex's at the mean of its neighbours'.
 
     A toe or an ear sinks into a sheet across its root, without any fold. Edges may have weights.

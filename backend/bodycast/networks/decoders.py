@@ -1,7 +1,7 @@
 """The default network: four decoders on one pass of the frozen backbone.
 
-The finder, the outliner and the parser see only the photo. The scan's decoder also sees the mask
-and the fitted body. All but the finder work on coarse maps, a quarter of the crop's size, and a
+The dense_pose, the mask head and the parser see only the photo. The scan's decoder also sees the mask
+and the fitted body. All but the dense-pose head work on coarse maps, a quarter of the crop's size, and a
 refiner brings what needs it to full size.
 """
 
@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from . import dense_pose as finder
+from . import dense_pose
 from .backbone import LAYERS, WIDTH
 from .conditioning import BODY_CHANNELS, RELIEF_METRES
 from .crops import STRIDE
@@ -37,15 +37,15 @@ _FIELDS = (6, 3, 1, 1, 3)  # normals, log gain, glare, copy, the back's own colo
 
 
 @dataclass(frozen=True, eq=False)
-class Outline:
+class MaskOutput:
     """What the second decoder finds. Maps are coarse: (B, C, h, w)."""
 
     levels: list[Tensor]  # its features, at 1/4, 1/8 and 1/16
     pixels: Tensor  # the photo's own features at 1/4
-    tokens: Tensor  # the backbone's, and the finder's, projected for the scan's decoder
+    tokens: Tensor  # the backbone's, and the dense-pose head's, projected for the scan's decoder
     mask: Tensor  # 1 logit: the person in the box
     normals: Tensor  # 3: the front's
-    coordinates: Tensor  # 3: the finder's
+    coordinates: Tensor  # 3: the dense-pose head's
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,12 +85,12 @@ class CoarseScan:
     flat: Tensor  # (B, 3, h, w): the front albedo in the palette's colours
 
 
-class Outliner(nn.Module):
+class MaskHead(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         fine, _, coarse = _OUTLINER_WIDTHS
         self.projection = nn.Linear(len(LAYERS) * WIDTH, coarse + _SCAN_WIDTHS[2])
-        self.found = convolution(finder.WIDTH, coarse + _SCAN_WIDTHS[2])
+        self.found = convolution(dense_pose.WIDTH, coarse + _SCAN_WIDTHS[2])
         self.place = convolution(6, coarse)
         self.stem = nn.Sequential(
             convolution(3 * STRIDE**2, fine), nn.SiLU(), convolution(fine, fine, 3)
@@ -100,9 +100,9 @@ class Outliner(nn.Module):
         self.refiner = Refiner(fine, 24, 1)
 
     def forward(
-        self, features: Tensor, findings: finder.Findings, rgb: Tensor, place: Tensor
-    ) -> Outline:
-        """From the finder's input and what it made of that, which may have more samples."""
+        self, features: Tensor, findings: dense_pose.DensePoseOutput, rgb: Tensor, place: Tensor
+    ) -> MaskOutput:
+        """From the dense-pose head's input and what it made of that, which may have more samples."""
         pixels = self.stem(colour_cells(rgb, STRIDE))
         found, coordinates = (
             each[: len(rgb)].detach() for each in (findings.tokens, findings.coordinates)
@@ -112,7 +112,7 @@ class Outliner(nn.Module):
         levels = self.unet(pixels, own + self.place(box_maps(place, *own.shape[2:])))
         mask, normals = self.head(levels[0]).split((1, 3), 1)
         normals = unit_normals(normals + normals.new_tensor([0, 0, 1])[:, None, None])
-        return Outline(levels, pixels, others, 4 * mask, normals, enlarged(coordinates))
+        return MaskOutput(levels, pixels, others, 4 * mask, normals, enlarged(coordinates))
 
     def refine(self, features: Tensor, mask: Tensor, rgb: Tensor) -> Tensor:
         """The mask's logits at the size of `rgb`, from the coarse features and logits under it."""
@@ -136,7 +136,7 @@ class ScanDecoder(nn.Module):
 
     def forward(
         self,
-        outline: Outline,
+        outline: MaskOutput,
         rgb: Tensor,
         mask: Tensor,
         body: Tensor,
@@ -195,8 +195,8 @@ class Decoders(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.dropout = nn.Dropout1d(0.15)
-        self.finder = finder.Finder(len(LAYERS) * WIDTH)
-        self.outliner = Outliner()
+        self.finder = dense_pose.DensePoseHead(len(LAYERS) * WIDTH)
+        self.outliner = MaskHead()
         self.scan = ScanDecoder()
         self.parser = Parser()
         self.orientation = OrientationHead()

@@ -1,4 +1,4 @@
-"""The first decoder: who is in a crop, and where and how the body lies under the clothes.
+"""The dense-pose head: who is in a crop, and where and how the body lies under the clothes.
 
 Nearly all that it says, it says for each cell, about the bone there. Dense labels teach it far
 more from each render than one pose would, and the fit puts the cells together.
@@ -27,7 +27,7 @@ from .layers import (
 
 STRIDE = 8  # crop pixels for each cell of its maps
 WIDTH = 224
-CAMERA_UNITS = (0.5, 0.2, 0.05)  # about the spread of each of `Findings.camera`
+CAMERA_UNITS = (0.5, 0.2, 0.05)  # about the spread of each of `DensePoseOutput.camera`
 _CELL_WIDTH = 96
 _WAVES = (1, 2, 4, 8)  # half periods across the crop, which tell a token its place
 _MAPS = (1, 4, 1 + BODY_JOINT_COUNT, 3, 1, 6, 1, 3, len(JOINTS))
@@ -35,7 +35,7 @@ _FACTS = (len(JOINTS), 1, BUILD_COMPONENTS, BUILD_COMPONENTS, 3, 3, 1)
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
+class DensePoseOutput:
     """Maps are (B, C, h, w). All but the first two are of the person in the box.
 
     A cell's own frame is that of a camera aimed through it, so no map depends on the lens.
@@ -90,7 +90,7 @@ def _cell_grid(maps: Tensor) -> Tensor:
     return torch.stack([x, y], 2).flatten(0, 1).to(maps)
 
 
-class Finder(nn.Module):
+class DensePoseHead(nn.Module):
     def __init__(self, inputs: int) -> None:
         super().__init__()
         self.projection = nn.Linear(inputs, WIDTH)
@@ -112,7 +112,7 @@ class Finder(nn.Module):
         self.summary = convolution(WIDTH, WIDTH)
         self.facts = Head(2 * WIDTH, sum(_FACTS))
 
-    def forward(self, features: Tensor, rgb: Tensor, place: Tensor) -> Findings:
+    def forward(self, features: Tensor, rgb: Tensor, place: Tensor) -> DensePoseOutput:
         """From (B, rows, columns, C) features, uint8 crops and (B, 4) places of the box."""
         tokens = self.projection(features).permute(0, 3, 1, 2)
         where = [box_maps(place, *tokens.shape[2:]), _waves(place, *tokens.shape[2:])]
@@ -134,7 +134,7 @@ class Finder(nn.Module):
         in_view, presence, build, build_log_spread, camera, camera_log_spread, masculine = (
             self.facts(pooled).flatten(1).split(_FACTS, 1)
         )
-        return Findings(
+        return DensePoseOutput(
             tokens=tokens,
             people=2 * people,
             reaches=0.3 * reaches + 2,

@@ -98,9 +98,9 @@ def read_weights(path: Path) -> tuple[Network, Architecture]:
 
 
 def _with_later_heads(tensors: dict[str, Tensor], network: Decoders) -> dict[str, Tensor]:
-    """Complete weights that were trained before the parser and the finder's last heads existed.
+    """Complete weights that were trained before the parser and the dense-pose head's last heads existed.
 
-    What reads the backbone alone is the shipped one. The finder's heads stay at zero.
+    What reads the backbone alone is the shipped one. The dense-pose head's heads stay at zero.
     """
     if any(name.startswith(_ON_BACKBONE) for name in tensors):
         return tensors

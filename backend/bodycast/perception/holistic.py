@@ -35,7 +35,7 @@ _IN_USE = threading.Lock()  # the graph takes one picture at a time
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class Detection:
     """What one pass over one picture gives."""
 
     pixels: Array  # (135, 2)
@@ -43,7 +43,7 @@ class Sighting:
     points: Array  # (135, 3) in the picture's axes: metres for the body, else pixels
 
 
-def sight(rgb: Array) -> Sighting | None:
+def detect_holistic(rgb: Array) -> Detection | None:
     """The most prominent person whose face shows."""
     with _IN_USE, _quiet_stderr():
         # Even for still pictures the graph follows hands from the last one, unless that is blank.
@@ -62,7 +62,7 @@ def sight(rgb: Array) -> Sighting | None:
     points *= (width, height, width)
     pixels = points[:, :2].copy()
     points[_OURS] = _coordinates(found.pose_world_landmarks, _THEIRS)
-    return Sighting(pixels, visibility, points)
+    return Detection(pixels, visibility, points)
 
 
 def _coordinates(landmarks: Any, numbers: Iterable[int]) -> Array:

@@ -14,17 +14,17 @@ from torch.nn import functional
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
 
-from ..networks import dense_pose as finder
+from ..networks import dense_pose
 from ..networks.backbone import load_backbone
 from ..networks.crops import CELL, Box, Crop, box_of, crop_around, place_of
-from ..networks.decoders import Decoders, Outline
-from ..networks.dense_pose import CAMERA_UNITS, Findings, heatmap_peaks
+from ..networks.decoders import Decoders, MaskOutput
+from ..networks.dense_pose import CAMERA_UNITS, DensePoseOutput, heatmap_peaks
 from ..networks.devices import mixed_precision
 from ..networks.prototypes import human_share
 from ..networks.tensors import as_batch, as_image
 from .dense import Cells, Dense
 from .lens import CameraGuess
-from .person_detection import Votes, overlaps
+from .person_detection import Votes, box_iou
 
 _SMALLEST_PIECE = 0.01  # of the mask's largest
 _TOUCHING_PIXELS = 6  # along the crop's edge, for the person to count as cut by it
@@ -47,13 +47,13 @@ class Perception:
     camera: CameraGuess
     crop: Crop
     crop_rgb: Array
-    outline: Outline
+    outline: MaskOutput
     features: Tensor  # the backbone's
     place: Array  # (4,) of the box in the crop
 
 
 @torch.inference_mode()
-def survey(rgb: Array, network: Decoders) -> tuple[Votes, CameraGuess]:
+def detect_people(rgb: Array, network: Decoders) -> tuple[Votes, CameraGuess]:
     """Where anyone is in an (H, W, 3) uint8 photo, and what the whole of it says of its camera."""
     size = rgb.shape[1], rgb.shape[0]
     crop = crop_around((0, 0, *size), size)
@@ -61,7 +61,7 @@ def survey(rgb: Array, network: Decoders) -> tuple[Votes, CameraGuess]:
     features = load_backbone(network.device).features(crop_rgb)
     with mixed_precision(network.device):
         found = network.finder(*_inputs(features, crop_rgb, (0, 0, *size), crop, network))
-    pixels, chances = crop.cell_centres(finder.STRIDE), expit(as_image(found.people))[..., 0]
+    pixels, chances = crop.cell_centres(dense_pose.STRIDE), expit(as_image(found.people))[..., 0]
     reaches = np.expm1(as_image(found.reaches)).clip(0) * _spacing(crop) * (-1, -1, 1, 1)
     boxes = (np.tile(pixels, 2) + reaches).clip(0, size * 2)
     kept = (chances > 0.5) & crop.shows(pixels)
@@ -94,14 +94,14 @@ def _valleys(counts: Array) -> Array:
 
 
 @torch.inference_mode()
-def perceive(rgb: Array, box: Box, network: Decoders) -> Perception:
+def perceive_person(rgb: Array, box: Box, network: Decoders) -> Perception:
     """The person in a box (left, top, right, bottom) of an (H, W, 3) uint8 photo."""
     low, high = np.clip(np.reshape(box, (2, 2)), 0, (rgb.shape[1], rgb.shape[0]))
     if not (high - low >= 1).all():
         raise BodycastError("The person's box is empty, or outside the photo.")
     perception = _look(rgb, np.concatenate([low, high]), network)
     seen = box_of(perception.mask > 127)
-    if 0 < overlaps(seen[None], np.concatenate([low, high])[None]) < _LEAST_BOX_OVERLAP:
+    if 0 < box_iou(seen[None], np.concatenate([low, high])[None]) < _LEAST_BOX_OVERLAP:
         perception = _look(rgb, seen, network)
     for _ in range(_MOST_WIDENINGS):
         if (wider := _widened(perception)) is None:
@@ -140,8 +140,8 @@ def _look(rgb: Array, box: Array, network: Decoders) -> Perception:
     )
 
 
-def _dense(found: Findings, outline: Outline, crop: Crop) -> Dense:
-    pixels, parts = crop.cell_centres(finder.STRIDE), as_image(found.parts.softmax(1))
+def _dense(found: DensePoseOutput, outline: MaskOutput, crop: Crop) -> Dense:
+    pixels, parts = crop.cell_centres(dense_pose.STRIDE), as_image(found.parts.softmax(1))
     on_body = (parts[..., 0] < 0.5) & crop.shows(pixels)
 
     def at_cells(maps: Tensor) -> Array:
@@ -172,7 +172,7 @@ def _dense(found: Findings, outline: Outline, crop: Crop) -> Dense:
     )
 
 
-def _camera(found: Findings, crop: Crop) -> CameraGuess:
+def _camera(found: DensePoseOutput, crop: Crop) -> CameraGuess:
     log_focal, pitch, roll = _first(found.camera)
     return CameraGuess(
         np.array([log_focal + np.log(np.hypot(crop.width, crop.height)), pitch, roll]),
@@ -182,7 +182,7 @@ def _camera(found: Findings, crop: Crop) -> CameraGuess:
 
 
 def _spacing(crop: Crop) -> float:
-    return float(finder.STRIDE / crop.from_photo[0, 0])
+    return float(dense_pose.STRIDE / crop.from_photo[0, 0])
 
 
 def _first(batch: Tensor) -> Array:

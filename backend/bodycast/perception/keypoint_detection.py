@@ -13,8 +13,8 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.rotations import rotation_between, unit
 
-from .holistic import Sighting, sight
-from .keypoints import BODY, FACE, HAND, KEYPOINT, MIRRORED, Keypoints, Sketch
+from .holistic import Detection, detect_holistic
+from .keypoints import BODY, FACE, HAND, KEYPOINT, MIRRORED, Keypoints, Keypoints3D
 
 _MOST_SIDE = 1024  # of a picture given to the detector
 _CLOSE_MARGIN = 0.16
@@ -24,29 +24,29 @@ _SURE_HAND_PIXELS, _SURE_FACE_PIXELS = 45, 50
 
 
 @dataclass(frozen=True, eq=False)
-class Detection:
+class MergedDetection:
     keypoints: Keypoints
-    sketch: Sketch
+    keypoints_3d: Keypoints3D
 
 
-def detect(rgb: Array, intrinsics: Array, around: Array) -> Detection | None:
+def detect(rgb: Array, intrinsics: Array, around: Array) -> MergedDetection | None:
     """The person around some (N, 2) pixels."""
-    sightings = _agreeing(_close_looks(rgb, around))
-    return _merged(sightings, intrinsics, rgb) if sightings else None
+    detections = _agreeing(_close_looks(rgb, around))
+    return _merged(detections, intrinsics, rgb) if detections else None
 
 
-def search(rgb: Array, intrinsics: Array) -> Detection | None:
+def search(rgb: Array, intrinsics: Array) -> MergedDetection | None:
     """The most prominent person whose face shows, however small."""
     for number, box in enumerate(_search_boxes(*rgb.shape[1::-1])):
         if (first := _look(rgb, box)) is not None:
-            sightings = _agreeing([*_close_looks(rgb, first.pixels[first.visibility > 0]), first])
+            detections = _agreeing([*_close_looks(rgb, first.pixels[first.visibility > 0]), first])
             # Searching many boxes gives many chances to be wrong, so it takes more proof.
-            if len(sightings) >= (3 if number else 2):
-                return _merged(sightings, intrinsics, rgb)
+            if len(detections) >= (3 if number else 2):
+                return _merged(detections, intrinsics, rgb)
     return None
 
 
-def _close_looks(rgb: Array, around: Array) -> list[Sighting]:
+def _close_looks(rgb: Array, around: Array) -> list[Detection]:
     size = rgb.shape[1::-1]
     around = around.clip(0, size)
     margin = _CLOSE_MARGIN * np.ptp(around, axis=0).max() + 8
@@ -54,20 +54,20 @@ def _close_looks(rgb: Array, around: Array) -> list[Sighting]:
     return list(filter(None, (_look(rgb, box.ravel(), mirrored) for mirrored in (False, True))))
 
 
-def _agreeing(sightings: list[Sighting]) -> list[Sighting]:
+def _agreeing(detections: list[Detection]) -> list[Detection]:
     """Those near the most central one: not of someone else, nor with left and right exchanged."""
-    if not sightings:
+    if not detections:
         return []
-    places = np.array([each.pixels[BODY] for each in sightings])
-    shares = np.min([each.visibility[BODY] for each in sightings], 0) + 1e-6
+    places = np.array([each.pixels[BODY] for each in detections])
+    shares = np.min([each.visibility[BODY] for each in detections], 0) + 1e-6
     apart = np.linalg.norm(places[:, None] - places, axis=3) @ shares / shares.sum()
     centre = apart.sum(1).argmin()
-    near = apart[centre] < _AGREEMENT * _extent(sightings[centre])
-    return list(itertools.compress(sightings, near))
+    near = apart[centre] < _AGREEMENT * _extent(detections[centre])
+    return list(itertools.compress(detections, near))
 
 
-def _extent(sighting: Sighting) -> float:
-    return float(np.linalg.norm(np.ptp(sighting.pixels[sighting.visibility > 0], axis=0)))
+def _extent(detection: Detection) -> float:
+    return float(np.linalg.norm(np.ptp(detection.pixels[detection.visibility > 0], axis=0)))
 
 
 def _search_boxes(width: int, height: int) -> list[Array]:
@@ -85,7 +85,7 @@ def _search_boxes(width: int, height: int) -> list[Array]:
     return boxes
 
 
-def _look(rgb: Array, box: Array, mirrored: bool = False) -> Sighting | None:
+def _look(rgb: Array, box: Array, mirrored: bool = False) -> Detection | None:
     """A sighting within (left, top, right, bottom), in the whole photo's pixels."""
     left, top, right, bottom = box
     crop, size = rgb[top:bottom, left:right], box[2:] - box[:2]
@@ -93,25 +93,25 @@ def _look(rgb: Array, box: Array, mirrored: bool = False) -> Sighting | None:
         return None
     small = np.maximum(size * min(1, _MOST_SIDE / size.max()), 1).astype(int)
     crop = cv2.resize(crop, small.tolist(), interpolation=cv2.INTER_AREA)
-    if (seen := sight(cv2.flip(crop, 1) if mirrored else crop)) is None:
+    if (seen := detect_holistic(cv2.flip(crop, 1) if mirrored else crop)) is None:
         return None
     if mirrored:
-        seen = Sighting(
+        seen = Detection(
             (seen.pixels * (-1, 1) + (small[0], 0))[MIRRORED],
             seen.visibility[MIRRORED],
             (seen.points * (-1, 1, 1))[MIRRORED],
         )
-    return Sighting(seen.pixels * size / small + box[:2], seen.visibility, seen.points)
+    return Detection(seen.pixels * size / small + box[:2], seen.visibility, seen.points)
 
 
-def _merged(sightings: list[Sighting], intrinsics: Array, rgb: Array) -> Detection:
-    body = np.flatnonzero(sightings[0].visibility[BODY])
-    extent = _extent(sightings[0])
-    visibility = np.array([each.visibility for each in sightings])
+def _merged(detections: list[Detection], intrinsics: Array, rgb: Array) -> MergedDetection:
+    body = np.flatnonzero(detections[0].visibility[BODY])
+    extent = _extent(detections[0])
+    visibility = np.array([each.visibility for each in detections])
     shares = (visibility / visibility.sum(0).clip(1e-9))[..., None]
-    all_pixels = np.array([each.pixels for each in sightings])
+    all_pixels = np.array([each.pixels for each in detections])
     pixels = (shares * all_pixels).sum(0)
-    points = (shares * [each.points for each in sightings]).sum(0)
+    points = (shares * [each.points for each in detections]).sum(0)
     spread = np.sqrt((shares * (all_pixels - pixels) ** 2).sum((0, 2))) / extent
     confidence = np.sqrt(visibility.mean(0)) / np.sqrt(1 + (spread / 0.012) ** 2)
     sketch_confidence = confidence.copy()
@@ -140,6 +140,6 @@ def _merged(sightings: list[Sighting], intrinsics: Array, rgb: Array) -> Detecti
     # The detector's 3D axes are those of a camera aimed at the person.
     ray = np.linalg.solve(intrinsics, np.append(pixels[body].mean(0).clip(0, (width, height)), 1))
     points_camera = points @ rotation_between(np.array([0.0, 0, 1]), ray).T
-    return Detection(
-        Keypoints("mediapipe", pixels, confidence), Sketch(points_camera, sketch_confidence)
+    return MergedDetection(
+        Keypoints("mediapipe", pixels, confidence), Keypoints3D(points_camera, sketch_confidence)
     )

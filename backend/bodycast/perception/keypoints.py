@@ -62,7 +62,7 @@ class Keypoints:
 
 
 @dataclass(frozen=True, eq=False)
-class Sketch:
+class Keypoints3D:
     """A detector's rough 3D guess. The body, each hand and the face have their own origin."""
 
     points_camera: Array  # (135, 3); metres for the body, any unit for the hands and the face

@@ -12,7 +12,7 @@ from ..networks.decoders import Decoders
 from ..photo import Photo
 from . import checks
 from .given import Given
-from .inference import Perception, perceive, survey
+from .inference import Perception, detect_people, perceive_person
 from .keypoints import KEYPOINT, indices
 from .lens import CameraConfig
 from .person_detection import people_boxes
@@ -40,7 +40,7 @@ def quarter_turns(rgb: Array, look: Perception | None, decoders: Decoders) -> in
         return 0 if _has_a_hand_up(best) else 2
     # Whoever really lies does so in an upright room, where the network is surer of the camera.
     background = _painted_out(rgb, _turned(best.mask, -turns))
-    as_is, turned = (survey(_turned(background, each), decoders)[1] for each in (0, turns))
+    as_is, turned = (detect_people(_turned(background, each), decoders)[1] for each in (0, turns))
     return turns if turned.spreads.prod() <= as_is.spreads.prod() else 0
 
 
@@ -69,8 +69,8 @@ def _turned(image: Array, turns: int) -> Array:
 
 
 def _first_look(rgb: Array, decoders: Decoders) -> Perception | None:
-    boxes = people_boxes(survey(rgb, decoders)[0], rgb.shape[1])
-    look = perceive(rgb, boxes[0], decoders) if len(boxes) else None
+    boxes = people_boxes(detect_people(rgb, decoders)[0], rgb.shape[1])
+    look = perceive_person(rgb, boxes[0], decoders) if len(boxes) else None
     return look if look and checks.is_a_person(look) else None
 
 

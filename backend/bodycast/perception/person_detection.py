@@ -23,7 +23,7 @@ class Votes:
     def shares_on(self, mask: Array, boxes: Array) -> Array:
         """(M,) of the votes for each box, the share from cells on an (H, W) boolean mask."""
         columns, rows = self.pixels.astype(int).T
-        support = (overlaps(boxes, self.boxes) > _SAME) * self.chances
+        support = (box_iou(boxes, self.boxes) > _SAME) * self.chances
         return support @ mask[rows, columns] / (support.sum(1) + 1e-9)
 
 
@@ -42,7 +42,7 @@ def areas(boxes: Array) -> Array:
     return (boxes[..., 2:] - boxes[..., :2]).clip(0).prod(-1)
 
 
-def overlaps(first: Array, second: Array) -> Array:
+def box_iou(first: Array, second: Array) -> Array:
     """(N, M) intersections over unions, of (N, 4) and (M, 4) boxes."""
     low = np.maximum(first[:, None, :2], second[:, :2])
     high = np.minimum(first[:, None, 2:], second[:, 2:])
@@ -53,7 +53,7 @@ def overlaps(first: Array, second: Array) -> Array:
 def people_boxes(votes: Votes, width: int) -> Array:
     """(N, 4), the most prominent first: whoever is large, and near the middle."""
     boxes = votes.boxes.astype(np.float32)
-    agreement, left = overlaps(boxes, boxes), votes.chances.astype(np.float32)
+    agreement, left = box_iou(boxes, boxes), votes.chances.astype(np.float32)
     same = (agreement > _SAME).astype(np.float32)
     found: list[tuple[Array, float]] = []  # each box, and the votes for it
     while (

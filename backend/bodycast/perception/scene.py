@@ -15,11 +15,11 @@ from ..photo import Photo
 from ..runtime.progress import SILENT, Reporter
 from . import checks
 from .given import Given, box_around, shrink_of
-from .inference import Perception, perceive, survey
+from .inference import Perception, detect_people, perceive_person
 from .keypoint_detection import search
 from .lens import CameraConfig, CameraEstimate, CameraGuess, choose_intrinsics, estimate_tilt
 from .orientation import quarter_turns, turned_inputs
-from .person_detection import Votes, overlaps, people_boxes
+from .person_detection import Votes, box_iou, people_boxes
 
 LEAST_OWN_VOTES = 0.3  # of those for a box, that come from the mask found in it
 _LEAST_SHARED_BOX = 0.7
@@ -66,7 +66,7 @@ def perceive_scene(
     if look is None and given.mask is not None and not given.keypoints:
         raise BodycastError(checks.WRONG_MASK)
     if look is None and given.box is not None:  # given keypoints need no confirming
-        look = perceive(photo.rgb, people.boxes[0], networks.decoders)
+        look = perceive_person(photo.rgb, people.boxes[0], networks.decoders)
     elif look is None:
         boxes, look = _searched(photo.rgb, networks)
         people = replace(people, boxes=boxes)
@@ -82,14 +82,14 @@ def _find_people(
     rgb: Array, given: Given, networks: Networks
 ) -> tuple[People, CameraGuess, Perception | None]:
     """Detect the people, and segment the first: the user's, or the first box that holds one."""
-    votes, camera = survey(rgb, networks.decoders)
+    votes, camera = detect_people(rgb, networks.decoders)
     boxes = people_boxes(votes, rgb.shape[1])
     if (box := given.box) is not None:
         box = _first_box(box, boxes) if given.is_saved else box
-        look = perceive(rgb, box, networks.decoders)
+        look = perceive_person(rgb, box, networks.decoders)
         return People(box[None], votes), camera, look if checks.shows_someone(look) else None
     for number, box in enumerate(boxes, 1):
-        if checks.is_a_person(look := perceive(rgb, box, networks.decoders)):
+        if checks.is_a_person(look := perceive_person(rgb, box, networks.decoders)):
             shares = votes.shares_on(look.mask > 127, boxes)
             own = box if shares[number - 1] > LEAST_OWN_VOTES else box_of(look.mask > 127)
             others = np.roll(np.arange(len(boxes)), -number)[:-1]  # the unconfirmed come last
@@ -100,7 +100,7 @@ def _find_people(
 
 def _first_box(mask_box: Array, boxes: Array) -> Array:
     """The detected box that a saved mask was found in, so that the same look is taken again."""
-    shared = overlaps(mask_box[None], boxes)[0]
+    shared = box_iou(mask_box[None], boxes)[0]
     return boxes[shared.argmax()] if shared.max(initial=0) > _LEAST_SHARED_BOX else mask_box
 
 
@@ -108,6 +108,6 @@ def _searched(rgb: Array, networks: Networks) -> tuple[Array, Perception]:
     """The box of a person too small for one look at the whole photo, and the close look."""
     if found := search(rgb, intrinsics_from_focal_mm(50, *rgb.shape[1::-1])):
         box = box_around(found.keypoints).clip(0, rgb.shape[1::-1] * 2)
-        if checks.shows_someone(look := perceive(rgb, box, networks.decoders)):
+        if checks.shows_someone(look := perceive_person(rgb, box, networks.decoders)):
             return box[None], look
     raise BodycastError("No person was found. If they are small in the photo, crop it closer.")

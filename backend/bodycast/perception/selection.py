@@ -7,8 +7,8 @@ from bodycast_core.errors import BodycastError
 from ..networks.crops import box_of
 from ..networks.decoders import Decoders
 from . import checks
-from .inference import Perception, perceive
-from .person_detection import overlaps
+from .inference import Perception, perceive_person
+from .person_detection import box_iou
 from .scene import LEAST_OWN_VOTES, Scene
 
 _MOST_SHARED_MASK = 0.8
@@ -37,7 +37,9 @@ class Selector:
 
     def _look(self, number: int) -> Perception | str:
         if number not in self._looks:
-            look = perceive(self._scene.photo.rgb, self._people.boxes[number - 1], self._decoders)
+            look = perceive_person(
+                self._scene.photo.rgb, self._people.boxes[number - 1], self._decoders
+            )
             self._looks[number] = self._refusal(look, number) or look
         return self._looks[number]
 
@@ -48,7 +50,7 @@ class Selector:
             return f"Too little of person {number} shows to fit a body."
         if not checks.is_a_person(look):
             return f"What was taken for person {number} looks like an animal or a thing."
-        for index in np.flatnonzero(overlaps(box_of(mask)[None], boxes[: number - 1])):
+        for index in np.flatnonzero(box_iou(box_of(mask)[None], boxes[: number - 1])):
             earlier = self._look(int(index) + 1)
             if isinstance(earlier, str) or (earlier.mask[mask] > 127).mean() < _MOST_SHARED_MASK:
                 continue

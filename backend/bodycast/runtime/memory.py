@@ -10,7 +10,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # of malloc.h
 
 
 @contextmanager
-def lasting_objects() -> Iterator[None]:
+def frozen_gc() -> Iterator[None]:
     """For importing torch and numba: what is made here is never searched for garbage.
 
     The collector would go through it again and again, for over a second, and once more at the end.

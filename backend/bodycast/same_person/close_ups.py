@@ -11,8 +11,8 @@ from ..fitting.evidence import Subject
 from ..fitting.fitter import Evidence
 from ..job import Job
 from ..perception.given import Given, shrink_of
-from ..perception.holistic import sight
-from ..perception.inference import perceive
+from ..perception.holistic import detect_holistic
+from ..perception.inference import perceive_person
 from ..perception.keypoints import FACE, NAMES, Keypoints, indices
 from ..perception.lens import choose_intrinsics
 from ..perception.scene import Scene
@@ -30,7 +30,7 @@ def large_face(rgb: Array) -> Keypoints | None:
     small = np.maximum(size * min(1, _LOOK_PIXELS / size.max()), 1).astype(int)
     border = round(_BORDER * small.max())
     picture = cv2.resize(rgb, small.tolist(), interpolation=cv2.INTER_AREA)
-    seen = sight(np.pad(picture, ((border, border), (border, border), (0, 0)), "mean"))
+    seen = detect_holistic(np.pad(picture, ((border, border), (border, border), (0, 0)), "mean"))
     if seen is None or not seen.visibility[FACE].any():
         return None
     pixels, confidence = (seen.pixels - border) * size / small, np.zeros(len(NAMES))
@@ -44,7 +44,7 @@ def large_face(rgb: Array) -> Keypoints | None:
 def observe_close_up(photo: Photo, face: Keypoints, name: str, like: Scene, job: Job) -> Subject:
     """Segment a close-up, whose evidence is its face alone. `like` is another photo's scene."""
     box = np.array([0.0, 0, *photo.rgb.shape[1::-1]])
-    look = perceive(photo.rgb, box, job.networks.decoders)
+    look = perceive_person(photo.rgb, box, job.networks.decoders)
     mask = look.mask.copy()
     cv2.fillConvexPoly(mask, cv2.convexHull(face.pixels[FACE].astype(np.int32)), (255,))
     lens = replace(job.config.camera, estimate=False)

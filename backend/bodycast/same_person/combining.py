@@ -8,15 +8,15 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.options import MOST_PHOTOS, Kind, Options, check_kind
 from bodycast_core.records.result import Result
 
-from ..fitting.fit_warnings import doubts
-from ..fitting.multi_view import fit_face, fit_one_shape, fit_pose
+from ..fitting.fit_warnings import fit_warnings
+from ..fitting.multi_view import fit_face, fit_pose, fit_shared_shape
 from ..fitting.visibility import guessed_sizes
 from ..job import Job, load_job
 from ..pipeline import Source, make_result
 from ..runtime.progress import SILENT, Reporter
 from ..scanning.scanner import scan_person
 from .close_ups import observe_close_up
-from .views import CloseUp, Notes, View, look_at
+from .views import CloseUp, FittedView, Notes, look_at
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ def combine(
     views = [views[0], *(view for view in views[1:] if notes.is_alike(view, views[0]))]
     if len(views) > 1:
         evidences, fits = [view.subject.evidence for view in views], [view.fit for view in views]
-        fits = fit_one_shape(job.model, evidences, fits, job.config, joining)
+        fits = fit_shared_shape(job.model, evidences, fits, job.config, joining)
         views = [replace(view, fit=fit) for view, fit in zip(views, fits, strict=True)]
     name = names[0] if names else sources[0].stem if isinstance(sources[0], Path) else "photo"
     combined = _finish(views, close_ups, kind, job, notes, rest)
@@ -58,7 +58,7 @@ def combine(
 
 
 def combine_with(
-    main: View, sources: Sequence[Source], kind: Kind, job: Job, progress: Reporter = SILENT
+    main: FittedView, sources: Sequence[Source], kind: Kind, job: Job, progress: Reporter = SILENT
 ) -> Combined:
     """Add more photos to the atlas of a fit that stays as it is, such as a corrected one."""
     check_photos(1 + len(sources), job.options)
@@ -86,7 +86,7 @@ def _labels(sources: Sequence[Source], first_number: int) -> list[str]:
 
 
 def _finish(
-    views: list[View],
+    views: list[FittedView],
     close_ups: list[CloseUp],
     kind: Kind,
     job: Job,
@@ -96,7 +96,7 @@ def _finish(
     """Run the stages after the fit. Only an avatar has a use for the other photos' scans."""
     (main, *others), (scanning, rest) = views, progress.split(3, 5)
     for view in others:
-        found = doubts(view.fit, view.fit.vertices_camera, view.subject.evidence)
+        found = fit_warnings(view.fit, view.fit.vertices_camera, view.subject.evidence)
         notes.warnings.extend(f"{view.label}: {doubt}" for doubt in found)
     for each in close_ups:
         if kind != "avatar":
@@ -105,7 +105,7 @@ def _finish(
         scanning(f"Fitting {each.label}")
         subject = observe_close_up(each.photo, each.face, each.label, main.subject.scene, job)
         fit = fit_face(job.model, subject.evidence, main.fit, job.config)
-        if notes.is_alike(view := View(each.label, subject, fit), main):
+        if notes.is_alike(view := FittedView(each.label, subject, fit), main):
             others.append(view)
 
     scanned = []

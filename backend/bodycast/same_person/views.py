@@ -24,7 +24,7 @@ _MOST_CANDIDATES = 6  # of the people in a further photo: each costs a fit
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class FittedView:
     """One photo, and the body in it."""
 
     label: str  # what messages call the photo
@@ -53,7 +53,7 @@ class Notes:
     left_out: LeftOut = field(default_factory=LeftOut)
     warnings: list[str] = field(default_factory=list)
 
-    def is_alike(self, view: View, main: View) -> bool:
+    def is_alike(self, view: FittedView, main: FittedView) -> bool:
         apart = unlikeness(view.colours, main.colours)
         unlike = f"Its colours are not those of {main.label}."
         if apart > PLAINLY_UNLIKE:
@@ -69,8 +69,8 @@ def look_at(
     job: Job,
     notes: Notes,
     progress: Reporter,
-    main: View | None = None,
-) -> tuple[list[View], list[CloseUp]]:
+    main: FittedView | None = None,
+) -> tuple[list[FittedView], list[CloseUp]]:
     """Perceive and fit each photo on its own, setting close-ups aside.
 
     Without a `main` view, the job's person is chosen in the first photo that is no close-up.
@@ -95,19 +95,21 @@ def look_at(
     return views, close_ups
 
 
-def _view(subjects: Subjects, number: int) -> View:
+def _view(subjects: Subjects, number: int) -> FittedView:
     subject, job = subjects.get(number), subjects.job
-    return View(subjects.scene.name, subject, fit_body(job.model, subject.evidence, job.config))
+    return FittedView(
+        subjects.scene.name, subject, fit_body(job.model, subject.evidence, job.config)
+    )
 
 
-def _view_like(main: View, subjects: Subjects) -> View:
+def _view_like(main: FittedView, subjects: Subjects) -> FittedView:
     """The person whose colours are most like the main view's; in doubt, the most prominent."""
     first, others = _view(subjects, 1), []
     for number in range(2, min(len(subjects.scene.people.boxes), _MOST_CANDIDATES) + 1):
         with suppress(BodycastError):  # whoever cannot be fitted is no candidate
             others.append(_view(subjects, number))
 
-    def apart(view: View) -> float:
+    def apart(view: FittedView) -> float:
         return unlikeness(view.colours, main.colours)
 
     alike = [view for view in others if 0 < apart(view) <= DOUBTFUL]  # 0: nothing to compare

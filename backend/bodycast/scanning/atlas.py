@@ -11,7 +11,7 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.records.scan import ScanMaps
 
-from ..geometry.colours import spread
+from ..geometry.colours import push_pull_fill
 from .grid import Grid
 
 _FRINGE_METRES = 0.004  # inside the outline, where the photo mixes in the background
@@ -91,7 +91,7 @@ def _smooth_colours(rgb: Array, weights: Array, cell: int) -> Array:
         ).astype(np.float32)
         for each in (weighted, shares)
     )
-    means = spread(
+    means = push_pull_fill(
         sums * (255 / np.maximum(totals, 1))[..., None], np.clip(totals / 48 - 0.2, 0, 1)
     )
     return cv2.resize(cv2.convertScaleAbs(means), None, fx=cell, fy=cell)[:height, :width]

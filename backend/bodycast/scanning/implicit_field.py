@@ -22,7 +22,7 @@ _AIR_GAIN = 40.0
 
 
 @dataclass(frozen=True, eq=False)
-class Solid:
+class ImplicitField:
     """Each ray has samples only where the surface may pass, from its first level to its last."""
 
     first_levels: Array  # (H, W) int32
@@ -32,7 +32,7 @@ class Solid:
     level_metres: float
 
 
-def fill_solid(grid: Grid, gaps: Gaps) -> Solid:
+def build_field(grid: Grid, gaps: Gaps) -> ImplicitField:
     """What is between the maps and not in the gaps, with a round rim along the outline."""
     inward = _metres_inside_outline(grid)
     is_near = (inward > -1.5 * grid.cell_metres) & (grid.depths[0] > 0)
@@ -67,7 +67,7 @@ def fill_solid(grid: Grid, gaps: Gaps) -> Solid:
         (first_depth - gaps.first_depth) / gaps.metres,
         level_metres / gaps.metres,
     )
-    return Solid(first, starts, values, first_depth, level_metres)
+    return ImplicitField(first, starts, values, first_depth, level_metres)
 
 
 def _metres_inside_outline(grid: Grid) -> Array:

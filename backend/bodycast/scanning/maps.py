@@ -20,8 +20,8 @@ from ..networks.loading import Networks
 from ..networks.tensors import as_batch, as_image
 from ..perception.inference import Perception
 from .face_normals import with_fitted_face
-from .normal_integration import emboss
-from .upsampling import Looks, restore_maps, spread
+from .normal_integration import integrate_normals
+from .upsampling import Looks, nearest_fill, restore_maps
 
 
 class _Body(NamedTuple):
@@ -55,7 +55,7 @@ def scan_maps(
         depth, looks = _by_generators(networks.generators, crop, rgb, crop_mask, body)
     else:
         depth, looks = _by_decoders(networks.decoders, perception, rgb, crop_mask, body)
-    return restore_maps(crop, person, spread(depth, crop_mask > 127), looks)
+    return restore_maps(crop, person, nearest_fill(depth, crop_mask > 127), looks)
 
 
 def _by_decoders(
@@ -92,9 +92,13 @@ def _by_decoders(
     coordinates = resized(as_image(outline.coordinates), crop.size)
     front = with_fitted_face(front, coordinates, *body)
     maps[:3] = front.transpose(2, 0, 1)
-    coarse = spread(as_image(scan.depth).clip(0.05), coarse_mask >= min(77, coarse_mask.max()))
+    coarse = nearest_fill(
+        as_image(scan.depth).clip(0.05), coarse_mask >= min(77, coarse_mask.max())
+    )
     depth = [
-        emboss(resized(coarse[..., side], crop.size), normals, mask > 127, body.intrinsics)
+        integrate_normals(
+            resized(coarse[..., side], crop.size), normals, mask > 127, body.intrinsics
+        )
         for side, normals in enumerate((front, back))
     ]
 

@@ -1,4 +1,4 @@
-"""Marching cubes over a `Solid`. Its surface is closed, and every edge has two triangles.
+"""Marching cubes over a `ImplicitField`. Its surface is closed, and every edge has two triangles.
 
 A cube's corner is numbered by its bits: 1 is the next column, 2 the next row, 4 the next level.
 """
@@ -11,17 +11,17 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 
-from .implicit_field import Solid
+from .implicit_field import ImplicitField
 
 _Edge = tuple[int, int]  # its two corners, the lower first
 _CLEARANCE = 0.02  # of an edge. It keeps vertices apart where the surface meets a corner
 
 
-def march(solid: Solid) -> tuple[Array, Array]:
+def marching_cubes(field: ImplicitField) -> tuple[Array, Array]:
     """(V, 3) float32 positions on the grid, and (F, 3) int32 faces."""
-    positions, faces = _march(solid.first_levels, solid.starts, solid.values, _triangle_table())
-    positions[:, 2] *= solid.level_metres
-    positions[:, 2] += solid.first_depth
+    positions, faces = _march(field.first_levels, field.starts, field.values, _triangle_table())
+    positions[:, 2] *= field.level_metres
+    positions[:, 2] += field.first_depth
     return positions, faces
 
 

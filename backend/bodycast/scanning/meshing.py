@@ -16,8 +16,8 @@ from .colouring import borrow_colours, locate_on_maps
 from .gaps import find_gaps
 from .graph import Neighbours, find_neighbours, relax, without_specks
 from .grid import Grid, sample_grid
-from .implicit_field import fill_solid
-from .marching_cubes import march
+from .implicit_field import build_field
+from .marching_cubes import marching_cubes
 from .sheets import triangulate
 
 _LEAST_PIECE = 0.002  # of the largest one's volume. A hand is about 0.005
@@ -63,7 +63,7 @@ def mesh_maps(
 
 
 def _closed_surface(grid: Grid, bones_camera: Array) -> tuple[Array, Array, Array, Array]:
-    positions, faces = march(fill_solid(grid, find_gaps(grid, bones_camera)))
+    positions, faces = marching_cubes(build_field(grid, find_gaps(grid, bones_camera)))
     _check(len(faces) > 0)
     positions, faces = without_specks(positions, faces, _LEAST_PIECE)
     neighbours = Neighbours(*find_neighbours(faces, len(positions)))

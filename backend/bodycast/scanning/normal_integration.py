@@ -10,7 +10,7 @@ _STEP_PIXELS = 1.0  # a step this much larger than the normals explain counts ha
 _ROUNDS, _SWEEPS, _OVERRELAXATION = 4, 16, 1.75
 
 
-def emboss(depth: Array, normals: Array, mask: Array, intrinsics: Array) -> Array:
+def integrate_normals(depth: Array, normals: Array, mask: Array, intrinsics: Array) -> Array:
     """(H, W) float32 depth near the given one, whose slopes follow the (H, W, 3) normals.
 
     Only pixels of the boolean mask change. Neighbours let go of each other across a step that the

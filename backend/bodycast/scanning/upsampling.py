@@ -18,7 +18,7 @@ Looks = Callable[[Array], tuple[Array, Array]]
 """(N, 6) normals and albedo in 0..1, at the N pixels of a boolean region of `crop.in_photo`."""
 
 
-def spread(maps: Array, region: Array) -> Array:
+def nearest_fill(maps: Array, region: Array) -> Array:
     """(H, W, C) maps in which each pixel outside the region has its nearest one's values."""
     return maps.reshape(region.size, -1).take(nearest_inside(region)[1], 0)
 

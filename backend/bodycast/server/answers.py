@@ -17,11 +17,11 @@ from bodycast_core.result_file import write_result
 from .. import pipeline
 from ..fitting.corrections import corrected
 from ..fitting.evidence import Subject
-from ..fitting.fit_warnings import doubts
+from ..fitting.fit_warnings import fit_warnings
 from ..fitting.refit import corrected_to, last_fit, refit
 from ..job import Job, load_body
 from ..runtime.progress import Listener, Reporter
-from ..same_person import View, combine, combine_with
+from ..same_person import FittedView, combine, combine_with
 from .cache import Scenes
 from .thumbnails import thumbnail
 
@@ -65,7 +65,7 @@ def _refitted(
     last, job, subject = _corrected(request, files, options, progress)
     with _thread_pools.limit(limits=1):  # the matrices are too small to share out
         fit = refit(job.model, subject.evidence, job.config, last)
-        warnings = doubts(fit, fit.vertices_camera, subject.evidence)
+        warnings = fit_warnings(fit, fit.vertices_camera, subject.evidence)
         return replace(corrected_to(last, fit), warnings=warnings)
 
 
@@ -76,7 +76,9 @@ def _rebuilt(
     last, job, subject = _corrected(request, files, options, perceiving)
     fit = last_fit(job.model, subject.evidence, job.config, last)
     if others := files[2:]:
-        result = combine_with(View(request.name, subject, fit), others, kind, job, rest).result
+        result = combine_with(
+            FittedView(request.name, subject, fit), others, kind, job, rest
+        ).result
     else:
         result = pipeline.make_result(subject, fit, kind, job, rest)
     files[0].seek(0)  # encoding the photo again would wear it down

@@ -1,4 +1,4 @@
-"""The truth for the first decoder, as `Findings` defines it."""
+"""The truth for the dense-pose head, as `DensePoseOutput` defines it."""
 
 import math
 from collections.abc import Mapping
@@ -21,12 +21,12 @@ from ..networks.dense_pose import STRIDE
 from ..perception.dense import BONE_AXES
 
 Sample = Mapping[str, Array]  # a truth file; docs/rendering.md lists the keys
-_CHANNELS = (1, 1, 4, 1, 3, 6, 1)  # of `Cells`
+_CHANNELS = (1, 1, 4, 1, 3, 6, 1)  # of `CellLabels`
 _FARTHEST = 5  # of a joint beyond the crop, in halves of its side
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class CellLabels:
     """(B, C, h, w), at each cell's centre: a mean across an arm's edge would be in the air."""
 
     in_photo: Tensor
@@ -38,8 +38,8 @@ class Cells:
     relief: Tensor
 
     @staticmethod
-    def unpack(packed: Tensor) -> "Cells":
-        return Cells(*packed.float().split(_CHANNELS, 1))
+    def unpack(packed: Tensor) -> "CellLabels":
+        return CellLabels(*packed.float().split(_CHANNELS, 1))
 
 
 def is_anyone(instance: Array) -> Array:
@@ -47,7 +47,7 @@ def is_anyone(instance: Array) -> Array:
 
 
 def body_labels(sample: Sample, crop: Crop, turns: int) -> dict[str, Tensor]:
-    """The fields of a `DecoderExample` that the first decoder learns from.
+    """The fields of a `DecoderExample` that the dense-pose head learns from.
 
     A real photo has a pose at most. `turns` are the quarter turns that the sample was given.
     """

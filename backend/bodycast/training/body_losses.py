@@ -1,4 +1,4 @@
-"""The first decoder's losses, and its scores."""
+"""The dense-pose head's losses, and its scores."""
 
 import torch
 from torch import Tensor
@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from bodycast_core.body.keypoints import BUILD_COMPONENTS
 
-from ..networks.dense_pose import CAMERA_UNITS, Findings, heatmap_peaks, joint_votes
-from .body_labels import Cells
+from ..networks.dense_pose import CAMERA_UNITS, DensePoseOutput, heatmap_peaks, joint_votes
+from .body_labels import CellLabels
 from .examples import DecoderExample
 from .means import Losses, cross_entropy, l1, mean_over
 
@@ -16,8 +16,8 @@ _VOTE_REACH = 2.5  # cells; a peak farther off is on something else
 _BUILD_WEIGHTS = torch.linspace(1.8, 0.2, BUILD_COMPONENTS)  # the first move the surface most
 
 
-def body_losses(found: Findings, batch: DecoderExample) -> Losses:
-    true, present = Cells.unpack(batch.cells), batch.presence[:, None]
+def body_losses(found: DensePoseOutput, batch: DecoderExample) -> Losses:
+    true, present = CellLabels.unpack(batch.cells), batch.presence[:, None]
     is_render, is_posed, is_level = batch.known.split(1, 1)
     rendered, has_camera = is_render[..., None, None], present * is_level
     on_body, x = (true.part > 0).float(), true.coordinates[:, :1]
@@ -72,7 +72,7 @@ def body_losses(found: Findings, batch: DecoderExample) -> Losses:
     }
 
 
-def _vote_error(found: Findings, places: Tensor, in_view: Tensor) -> Tensor:
+def _vote_error(found: DensePoseOutput, places: Tensor, in_view: Tensor) -> Tensor:
     """The L1 error in cells of the votes near each joint, as its heatmap weighs them."""
     true = (places + 1) * places.new_tensor(found.heatmaps.shape[:1:-1]) / 2 - 0.5
     errors = (joint_votes(found.offsets) - true[:, :, None]).abs().sum(3) / 2
@@ -86,8 +86,8 @@ def _surprise(error: Tensor, log_spread: Tensor, weight: Tensor) -> Tensor:
     return mean_over(error.detach() * (-log_spread).exp() + log_spread, weight)
 
 
-def body_figures(found: Findings, batch: DecoderExample) -> dict[str, Tensor]:
-    true = Cells.unpack(batch.cells)
+def body_figures(found: DensePoseOutput, batch: DecoderExample) -> dict[str, Tensor]:
+    true = CellLabels.unpack(batch.cells)
     on_body = (true.part > 0).float()
     places, in_view = batch.keypoints.split((2, 1), 2)
     size = places.new_tensor(batch.rgb.shape[:1:-1])

@@ -36,13 +36,13 @@ def main(argv: list[str]) -> int:
         torch.set_num_threads(given["threads"])
     cv2.setNumThreads(1)  # samples are small, and are prepared side by side
     try:
-        with joined(given["device"]) as team, one_blas_thread():
-            train(recipe, setup, team)
+        with joined(given["device"]) as processes, one_blas_thread():
+            train(recipe, setup, processes)
     except OSError as error:
         raise BodycastError(
             f"Cannot use {error.filename or setup.output}: {error.strerror}."
         ) from error
-    if team.leads:
+    if processes.leads:
         print(f"The weights are in {setup.output / RUN_FILE}")
     return 0
 

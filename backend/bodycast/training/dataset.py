@@ -31,7 +31,7 @@ from .examples import (
     DecoderExample,
     Example,
     Fields,
-    finder_fields,
+    dense_pose_fields,
     scan_fields,
     seen,
     stack,
@@ -123,7 +123,7 @@ class Split:
             yield from (each.result() for each in ahead)
 
     def example(self, name: str, epoch: int, surfaces: bool = True) -> Fields:
-        """Without `surfaces`, only what the finder needs. The cache changes nothing in it."""
+        """Without `surfaces`, only what the dense-pose head needs. The cache changes nothing in it."""
         recipe, view = self._recipe, self._view(name, epoch)
         surfaces = surfaces and not self.sources.is_real(name)
         rng = np.random.default_rng([recipe.seed, _number(name), view])
@@ -149,7 +149,7 @@ class Split:
             made |= kept
         else:
             turns = self._framing(name, view).turns
-            made |= finder_fields(rgb, sample, crop, box, turns, load_backbone(self._device))
+            made |= dense_pose_fields(rgb, sample, crop, box, turns, load_backbone(self._device))
         if self._view(name, epoch + 1) == view:
             self._examples.write(key, state, made)
         return made

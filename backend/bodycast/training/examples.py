@@ -73,16 +73,16 @@ class Example:
 
 @dataclass(frozen=True, eq=False)
 class DecoderExample(Example):
-    """Only a batch's first views have surfaces. The others serve the finder and the parser."""
+    """Only a batch's first views have surfaces. The others serve the dense-pose head and the parser."""
 
     coarse_rgb: Tensor  # (3, h, w) uint8: the mean of the person's pixels
     bodies: Tensor  # (N, 11, h, w) float16, from `body_maps`,
     distances: Tensor  # (N,) with their distances
 
-    # The finder's:
+    # The dense-pose head's:
     features: Tensor  # the backbone's
     place: Tensor  # (4,)
-    cells: Tensor  # float16, for `Cells.unpack`
+    cells: Tensor  # float16, for `CellLabels.unpack`
     keypoints: Tensor  # (27, 3): x and y from -1 to 1 across the crop, then 1 if in view
     presence: Tensor  # ()
     build: Tensor  # (17,): the last is 1 if the others are known
@@ -99,7 +99,7 @@ class DecoderExample(Example):
 
 
 def stack(kind: type[Example], views: Sequence[Fields]) -> Example:
-    """A batch. The first view has every field, and the last may have only the finder's."""
+    """A batch. The first view has every field, and the last may have only the dense-pose head's."""
     return kind(
         **{name: torch.stack([each[name] for each in views if name in each]) for name in views[0]}
     )
@@ -162,7 +162,7 @@ def surface_fields(rgb: Array, sample: Sample, crop: Crop, stride: int) -> Field
     }
 
 
-def finder_fields(
+def dense_pose_fields(
     rgb: Array, sample: Sample, crop: Crop, box: Array, turns: int, backbone: Backbone
 ) -> Fields:
     """Those of a `DecoderExample` that every view has."""

@@ -19,7 +19,7 @@ from .examples import Example
 from .losses import Objective
 from .optimizers import descend, make_optimizers
 from .predictions import predict
-from .process_group import Team
+from .process_group import ProcessGroup
 from .recipe import Recipe, option
 
 
@@ -42,12 +42,12 @@ def read_recipe(checkpoint: Path) -> Recipe:
 
 
 class Learner:
-    def __init__(self, recipe: Recipe, team: Team) -> None:
-        self.recipe, self.position, self._team = recipe, Position(), team
+    def __init__(self, recipe: Recipe, processes: ProcessGroup) -> None:
+        self.recipe, self.position, self._team = recipe, Position(), processes
         torch.manual_seed(recipe.seed)
-        self.network = recipe.architecture.build().to(team.device)
+        self.network = recipe.architecture.build().to(processes.device)
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
-        self._objective = Objective(recipe, team.device)
+        self._objective = Objective(recipe, processes.device)
         critics = self._objective.discriminators
         self._modules = nn.ModuleDict(
             {"network": self.network, "average": self.average, "critics": critics}

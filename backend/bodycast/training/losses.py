@@ -1,4 +1,4 @@
-"""FACSIMILE's equations 1 to 4, with the finder's and the parser's losses beside them."""
+"""FACSIMILE's equations 1 to 4, with the dense-pose head's and the parser's losses beside them."""
 
 from collections import defaultdict
 from functools import cached_property

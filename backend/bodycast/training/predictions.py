@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from ..networks.crops import STRIDE
-from ..networks.decoders import Decoders, Outline
+from ..networks.decoders import Decoders, MaskOutput
 from ..networks.delta import depth_to_normals
-from ..networks.dense_pose import Findings
+from ..networks.dense_pose import DensePoseOutput
 from ..networks.generators import Generators
 from ..networks.parser import ParserOutput
 from ..networks.weights import Network
@@ -46,8 +46,10 @@ class Prediction:
     true_depth: Tensor
     depth_normals: Tensor  # from the δ layer
     true_depth_normals: Tensor
-    findings: Findings | None = None  # of the whole batch; the rest may be of its first samples
-    outline: Outline | None = None
+    findings: DensePoseOutput | None = (
+        None  # of the whole batch; the rest may be of its first samples
+    )
+    outline: MaskOutput | None = None
     flat: Tensor | None = None
     parsed: Parsed | None = None
 
@@ -96,7 +98,7 @@ class Windows:
 def predict(
     network: Network, batch: Example, window: int | None, rng: np.random.Generator
 ) -> Prediction:
-    """Only the views with surfaces go past the first decoder, which needs more of them."""
+    """Only the views with surfaces go past the dense-pose head, which needs more of them."""
     if isinstance(network, Generators):
         return _by_generators(network, batch, Windows.draw(batch, window, rng))
     assert isinstance(batch, DecoderExample)
@@ -135,7 +137,7 @@ def _by_generators(network: Generators, batch: Example, windows: Windows) -> Pre
 
 
 def _by_decoders(
-    network: Decoders, batch: DecoderExample, outline: Outline, windows: Windows, misfit: int
+    network: Decoders, batch: DecoderExample, outline: MaskOutput, windows: Windows, misfit: int
 ) -> Prediction:
     coarse_truth, coarse_rgb = Truth.unpack(batch.coarse_truth), batch.coarse_rgb / 255
     body, distance = batch.bodies[:, misfit].float(), batch.distances[:, misfit]

@@ -12,7 +12,7 @@ from ..networks.devices import choose_device
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     device: torch.device
     rank: int = 0
     size: int = 1
@@ -45,9 +45,9 @@ class Team:
 
 
 @contextmanager
-def joined(device_name: str) -> Iterator[Team]:
+def joined(device_name: str) -> Iterator[ProcessGroup]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Team(choose_device(device_name))
+        yield ProcessGroup(choose_device(device_name))
         return
     if device_name in ("auto", "cuda") and torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))  # the choice tries a kernel on it
@@ -55,7 +55,9 @@ def joined(device_name: str) -> Iterator[Team]:
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
         local_size = int(os.environ["LOCAL_WORLD_SIZE"])
-        yield Team(device, distributed.get_rank(), distributed.get_world_size(), local_size)
+        yield ProcessGroup(
+            device, distributed.get_rank(), distributed.get_world_size(), local_size
+        )
         # One that exits straight after an exchange can abort, and torchrun then ends the leader.
         distributed.barrier()
     finally:

@@ -57,7 +57,7 @@ class Recipe:
     albedo_perceptual: float = _setting(0.3, "the perceptual loss on albedo")
     gan_weight: float = _setting(0.01, "the LSGAN loss on albedo")
     matching_weight: float = _setting(0.1, "the discriminators' feature matching")
-    heads_weight: float = _setting(1.0, "all of the first decoder's losses")
+    heads_weight: float = _setting(1.0, "all of the dense-pose head's losses")
     parsing_weight: float = _setting(1.0, "all of the parser's losses")
 
     def __post_init__(self) -> None:

@@ -20,7 +20,7 @@ from .checkpoints import CHECKPOINT
 from .dataset import Split
 from .examples import Example
 from .learner import Learner
-from .process_group import Team
+from .process_group import ProcessGroup
 from .recipe import Recipe
 from .sources import Sources
 from .validation import validate
@@ -49,7 +49,7 @@ class Setup:
     validation_samples: int = 100
 
 
-def train(recipe: Recipe, setup: Setup, team: Team) -> None:
+def train(recipe: Recipe, setup: Setup, processes: ProcessGroup) -> None:
     """Start the run in `setup.output`, or go on with the one that is there."""
     for folder in setup.datasets:
         check_has_samples(folder)
@@ -58,7 +58,7 @@ def train(recipe: Recipe, setup: Setup, team: Team) -> None:
             raise BodycastError(f"{folder} holds no labelled photos. Run `bodycast label` first.")
     if setup.photos and recipe.network != "decoders":
         raise BodycastError("The paper's generators learn from renders only: leave out --photos.")
-    learner, checkpoint = Learner(recipe, team), setup.output / CHECKPOINT
+    learner, checkpoint = Learner(recipe, processes), setup.output / CHECKPOINT
     if checkpoint.exists():
         learner.resume(checkpoint)
     elif setup.start:
@@ -66,40 +66,46 @@ def train(recipe: Recipe, setup: Setup, team: Team) -> None:
         if architecture != recipe.architecture:
             raise BodycastError(f"{setup.start} holds another network than this run's.")
         learner.network.load_state_dict(network.state_dict())
-    if team.share(str(learner.position.step)) != str(learner.position.step):
+    if processes.share(str(learner.position.step)) != str(learner.position.step):
         raise BodycastError(f"Every machine must see the same {setup.output}.")
     setup.output.mkdir(parents=True, exist_ok=True)
-    examples = ExampleCache(setup.cache or setup.output / "cache", setup.cache_gb, team.local_size)
+    examples = ExampleCache(
+        setup.cache or setup.output / "cache", setup.cache_gb, processes.local_size
+    )
     training, held_out = (
-        Split(sources, recipe, examples, team.device, setup.body, augmented)
+        Split(sources, recipe, examples, processes.device, setup.body, augmented)
         for sources, augmented in (
             (Sources(setup.datasets, setup.photos, recipe.photo_share), True),
             (Sources([each / "validation" for each in setup.datasets]), False),
         )
     )
-    steps = (learner.learn(batch) for batch in _batches(training, learner, team, setup.workers))
-    if team.leads:
+    steps = (
+        learner.learn(batch) for batch in _batches(training, learner, processes, setup.workers)
+    )
+    if processes.leads:
         _lead(steps, learner, held_out, setup)
     else:
         for _ in steps:
             pass
 
 
-def _batches(split: Split, learner: Learner, team: Team, workers: int) -> Iterator[Example]:
+def _batches(
+    split: Split, learner: Learner, processes: ProcessGroup, workers: int
+) -> Iterator[Example]:
     """This process's batches, until the last step. An epoch takes the samples that exist."""
     position = learner.position
     while position.step < learner.recipe.steps:
         # A resumed epoch goes on with its own samples, but for those deleted since.
-        present = json.loads(team.share(json.dumps(split.names())))
+        present = json.loads(processes.share(json.dumps(split.names())))
         position.names = sorted(set(position.names).intersection(present)) or present
         if not (plan := split.plan(position.names, position.epoch)):
             folder = split.sources.folders[0]
             raise BodycastError(f"{folder} has no photo that belongs to a truth file.")
-        starts = range(position.batches_done, len(plan), team.size)
+        starts = range(position.batches_done, len(plan), processes.size)
         starts = starts[: learner.recipe.steps - position.step]
-        mine = [plan[(start + team.rank) % len(plan)] for start in starts]
+        mine = [plan[(start + processes.rank) % len(plan)] for start in starts]
         for batch in split.stream(mine, position.epoch, workers):
-            position.batches_done += team.size
+            position.batches_done += processes.size
             yield batch
         if position.batches_done >= len(plan):
             position.epoch, position.names, position.batches_done = position.epoch + 1, [], 0

@@ -19,7 +19,7 @@ from ..body.open_body import (
     open_body,
 )
 from .deform import fit_bones, fit_freely, part_labels, surface_of
-from .surface import Surface, SurfacePoints, closest_points, faces_around, nearest
+from .surface import LabelledMesh, SurfacePoints, closest_points, faces_around, nearest
 from .uvs import carry_uvs
 
 __all__ = [
@@ -85,7 +85,7 @@ class _Registration:
     model: BodyModel = field(compare=False)
 
     @cached_property
-    def target(self) -> Surface:
+    def target(self) -> LabelledMesh:
         return surface_of(self.model)
 
     @cached_property
@@ -93,7 +93,7 @@ class _Registration:
         return fit_bones(self.model, self.target)
 
     @cached_property
-    def source(self) -> Surface:
+    def source(self) -> LabelledMesh:
         """The open body's surface, lying on the target."""
         coarse = replace(surface_of(open_body()), vertices=self._coarse[SURFACE_VERTICES])
         return fit_freely(self.model, coarse, self.target)

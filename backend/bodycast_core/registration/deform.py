@@ -9,7 +9,7 @@ from ..body.model import BodyModel, BodyParams, pose_body
 from ..body.open_body import SURFACE_VERTICES, basemesh, landmark_vertices, open_body
 from ..body.skeleton import FINGERS, JOINT, JOINT_COUNT, MOVES, PARENTS, SIDES
 from ..geometry.rotations import matrices_to_rotvecs, unit
-from .surface import Surface, faces_around, nearest, sum_by_index
+from .surface import LabelledMesh, faces_around, nearest, sum_by_index
 
 _SHAPE_COUNT, _SAMPLE_COUNT = 32, 1600
 # Each round's tolerance: how far, in metres, a match is still believed.
@@ -42,8 +42,8 @@ def part_labels(weights: Array) -> Array:
     return np.column_stack([labels, 0.1 * (weights @ part("eye_smplhf") > 0.9)])
 
 
-def surface_of(model: BodyModel) -> Surface:
-    return Surface(model.template.astype(float), model.faces, part_labels(model.weights))
+def surface_of(model: BodyModel) -> LabelledMesh:
+    return LabelledMesh(model.template.astype(float), model.faces, part_labels(model.weights))
 
 
 def face_vertices() -> Array:
@@ -83,7 +83,7 @@ class _Points:
         return np.concatenate([self.equations(goals, axis) for axis in axes])
 
 
-def fit_bones(model: BodyModel, target: Surface) -> Array:
+def fit_bones(model: BodyModel, target: LabelledMesh) -> Array:
     """The (19158, 3) basemesh, close to the model's template."""
     points, joints = _open_body_in_bind_pose(model)
     source, skin = surface_of(open_body()), points[SURFACE_VERTICES]
@@ -102,7 +102,7 @@ def fit_bones(model: BodyModel, target: Surface) -> Array:
     return points.at(unknowns)
 
 
-def fit_freely(model: BodyModel, source: Surface, target: Surface) -> Surface:
+def fit_freely(model: BodyModel, source: LabelledMesh, target: LabelledMesh) -> LabelledMesh:
     """The open body's surface moved onto the target, by ever less smooth displacements."""
     count = len(source.vertices)
     corners = source.faces[faces_around(source.faces, count, most=6)]
@@ -188,7 +188,7 @@ def _solve(equations: Array) -> Array:
     return np.linalg.solve(equations[:-1, :-1], equations[:-1, -1])
 
 
-def _samples(surface: Surface) -> Array:
+def _samples(surface: LabelledMesh) -> Array:
     """Vertices spread by area, with a lean toward the small and dense parts."""
     shares = np.linalg.norm(surface.area_normals, axis=1) ** 0.5
     marks = (np.arange(_SAMPLE_COUNT) + 0.5) / _SAMPLE_COUNT * shares.sum()
@@ -196,7 +196,7 @@ def _samples(surface: Surface) -> Array:
 
 
 def _matches(
-    source: Surface, target: Surface, ours: Array, theirs: Array, tolerance: float
+    source: LabelledMesh, target: LabelledMesh, ours: Array, theirs: Array, tolerance: float
 ) -> tuple[Array, Array, Array, Array]:
     """Pairs of vertices, sought from both sides, with their common normal and a vote from 0 to 1.
 

@@ -27,7 +27,7 @@ class SurfacePoints:
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
+class LabelledMesh:
     """A mesh whose vertices carry labels that keep like with like in a search."""
 
     vertices: Array  # (V, 3)
@@ -119,8 +119,8 @@ def closest_on_faces(
     return SurfacePoints(choices[rows, best], faces[choices[rows, best]], shares[:, rows, best].T)
 
 
-def closest_points(features: Array, surface: Surface, normal_metres: float) -> SurfacePoints:
-    """Where on the surface points lie, given their `Surface.features`."""
+def closest_points(features: Array, surface: LabelledMesh, normal_metres: float) -> SurfacePoints:
+    """Where on the surface points lie, given their `LabelledMesh.features`."""
     used = np.unique(surface.faces)
     around = used[nearest(features, surface.features(normal_metres)[used], 0.02, count=2)]
     choices = faces_around(surface.faces, len(surface.vertices))[around].reshape(len(features), -1)

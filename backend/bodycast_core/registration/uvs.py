@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Array
 from ..body.open_body import open_body
 from .surface import (
-    Surface,
+    LabelledMesh,
     SurfacePoints,
     closest_on_faces,
     closest_points,
@@ -17,7 +17,9 @@ _MOST_STRETCH = 2.5  # a step in the atlas that is so much longer than on the sk
 _METRES_PER_UV = 0.7
 
 
-def carry_uvs(source: Surface, target: Surface, on_source: SurfacePoints) -> tuple[Array, Array]:
+def carry_uvs(
+    source: LabelledMesh, target: LabelledMesh, on_source: SurfacePoints
+) -> tuple[Array, Array]:
     """(T, 2) UVs and (F, 3) indices into them, from where the target's vertices lie.
 
     A triangle belongs to the side of the seam that its centre is on. Its corners beyond the seam
@@ -55,7 +57,7 @@ def carry_uvs(source: Surface, target: Surface, on_source: SurfacePoints) -> tup
     return corner_uvs.reshape(-1, 2)[first], indices.reshape(-1, 3).astype(np.int32)
 
 
-def _uv_per_metre(source: Surface, uv: Array, uv_faces: Array) -> Array:
+def _uv_per_metre(source: LabelledMesh, uv: Array, uv_faces: Array) -> Array:
     """(F,) the scale of each triangle in the atlas."""
 
     def sides(corners: Array) -> Array:

@@ -11,7 +11,7 @@ from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import unit
 
-from ..registration.depth_maps import Solid
+from ..registration.depth_maps import DepthMaps
 
 _STEP_METRES = 0.01
 _CROTCH_METRES = 0.11  # below the hip joints
@@ -38,13 +38,13 @@ class _Levels:
     crease: Array  # from 0, for one round form, to 2 for two
 
 
-def skirt_drop(body: PosedBody, solid: Solid) -> float | None:
+def skirt_drop(body: PosedBody, scan: DepthMaps) -> float | None:
     """Metres down the legs from the hip joints to the hem, or None if there is no skirt.
 
     Two trouser legs leave a gap in the mask or a crease in the normals; a skirt leaves neither.
     An open coat shows the crease of the legs within, but is too wide and ends in a step.
     """
-    levels = _look_across(body, solid)
+    levels = _look_across(body, scan)
     below_hands = smoothstep(0.16, 0.22, levels.drops)
     is_round = smoothstep(0.95, 0.3, levels.crease) * smoothstep(0.05, 0.13, levels.apart)
     is_wide = smoothstep(0, 0.08, levels.spare) * below_hands
@@ -72,20 +72,20 @@ def skirt_drop(body: PosedBody, solid: Solid) -> float | None:
     return drop if has_end or last + 10 > len(totals) else None  # else one leg hides the other
 
 
-def _look_across(body: PosedBody, solid: Solid) -> _Levels:
+def _look_across(body: PosedBody, scan: DepthMaps) -> _Levels:
     drops, left, right = _leg_lines(body)
     middles = (left + right) / 2
-    across = np.cross(solid.rays_to(middles), unit(middles[0] - middles[-1]))
+    across = np.cross(scan.rays_to(middles), unit(middles[0] - middles[-1]))
     sideways, is_side_on = unit(across), np.linalg.norm(across, axis=1) > _LEAST_SINE
     apart = np.abs(np.einsum("ij,ij->i", left - right, sideways))
-    rows, columns, in_frame = solid.under(middles[:, None] + _ACROSS[:, None] * sideways[:, None])
+    rows, columns, in_frame = scan.under(middles[:, None] + _ACROSS[:, None] * sideways[:, None])
     on_person, between = (
-        solid.mask[rows, columns] & in_frame,
+        scan.mask[rows, columns] & in_frame,
         np.abs(_ACROSS) < apart[:, None] / 2 + 0.02,
     )
     creases = []
     for side in (0, 1):
-        slopes = np.einsum("kij,kj->ki", solid.normals_at(side, rows, columns), sideways)
+        slopes = np.einsum("kij,kj->ki", scan.normals_at(side, rows, columns), sideways)
         slopes = gaussian_filter(slopes, (2.5, 1))
         # Across one round form the slope only rises.
         highest = np.maximum.accumulate(np.where(between, slopes, -1), 1)
@@ -101,7 +101,7 @@ def _look_across(body: PosedBody, solid: Solid) -> _Levels:
     )
 
 
-def find_hem(tube: Array, expected: float, solid: Solid) -> Array:
+def find_hem(tube: Array, expected: float, scan: DepthMaps) -> Array:
     """(C,) the ring, as a fraction, at which each column of an (R, C, 3) tube ends.
 
     It is the gentle curve near the expected ring along which the colour or the mask changes most,
@@ -111,16 +111,16 @@ def find_hem(tube: Array, expected: float, solid: Solid) -> Array:
     ring_metres = np.linalg.norm(np.diff(middles, axis=0), axis=1).mean()
     rings = np.arange(0, len(tube) - 1, _STEP_METRES / ring_metres)
     points = between_rings(tube, np.tile(rings[:, None], tube.shape[1]))
-    rows, columns, in_frame = solid.under(points)
-    on_person = solid.mask[rows, columns][..., None]
-    features = np.dstack([solid.albedo[0][rows, columns] * on_person, 100.0 * on_person])
+    rows, columns, in_frame = scan.under(points)
+    on_person = scan.mask[rows, columns][..., None]
+    features = np.dstack([scan.albedo[0][rows, columns] * on_person, 100.0 * on_person])
     means = uniform_filter1d(features, 3, 0, mode="nearest")
     padded = np.pad(means, ((2, 1), (0, 0), (0, 0)), "edge")
     contrast = np.abs(padded[3:] - padded[:-3]).sum(2)
     contrast = np.tanh(contrast / _CLEAR_CONTRAST) * in_frame * np.roll(on_person[..., 0], 2, 0)
 
     ring = min(round(expected), len(tube) - 1)
-    outward, ray = unit(tube[ring] - middles[ring]), solid.rays_to(middles[ring])
+    outward, ray = unit(tube[ring] - middles[ring]), scan.rays_to(middles[ring])
     across = outward @ unit(np.cross(ray, middles[0] - middles[-1]))
     facing = (-outward @ ray).clip(0) ** 0.5
     reach = round(_SEARCH_METRES / _STEP_METRES)

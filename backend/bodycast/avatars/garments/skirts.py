@@ -16,10 +16,10 @@ from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.meshes import grid_faces
 from bodycast_core.geometry.rotations import unit
 
-from ...geometry.laplacians import Operators
-from ..registration.depth_maps import Solid
+from ...geometry.laplacians import Laplacians
+from ..registration.depth_maps import DepthMaps
 from ..registration.icp import blended_rotations
-from ..registration.offsets import Shell, Sighting, find_offsets
+from ..registration.offsets import PosedScan, Shell, find_offsets
 from ..template.patterns import (
     SKIRT_AZIMUTHS,
     SKIRT_COLUMNS,
@@ -29,7 +29,7 @@ from ..template.patterns import (
     lined,
 )
 from ..template.pieces import Piece
-from ..template.regions import Mannequin
+from ..template.regions import BodyRegions
 from .hems import between_rings, find_hem
 
 _SPARE_METRES = 0.18  # below the expected hem, in which to look for the true one
@@ -48,15 +48,15 @@ class Skirt:
 
 
 def make_skirt(
-    model: BodyModel, mannequin: Mannequin, body: PosedBody, solid: Solid, drop: float
+    model: BodyModel, regions: BodyRegions, body: PosedBody, scan: DepthMaps, drop: float
 ) -> Skirt:
     """Round the posed body, to about `drop` metres below its hip joints."""
     drops = drops_below_hips(body)
-    longest = drops[mannequin.trousers].max() - 0.02
+    longest = drops[regions.trousers].max() - 0.02
     ring_drops = np.linspace(-SKIRT_TOP_METRES, min(drop + _SPARE_METRES, longest), SKIRT_RINGS)
-    sources, shares = _followed(mannequin, body, drops, ring_drops)
+    sources, shares = _followed(regions, body, drops, ring_drops)
     weights = _strongest(shares @ model.weights[sources])
-    tube, outward, tight, slack = _hull(mannequin, body, drops, ring_drops)
+    tube, outward, tight, slack = _hull(regions, body, drops, ring_drops)
     back = np.linalg.inv(blended_rotations(weights, body))
     vertices = np.einsum("nab,nb->na", back, tube - weights @ body.bone_offsets)
     directions = np.einsum("nab,nb->na", back, outward)
@@ -66,20 +66,20 @@ def make_skirt(
         faces=_FACES,
         weights=weights,
         directions=directions,
-        operators=Operators.of(tube, _FACES),
+        laplacians=Laplacians.of(tube, _FACES),
         limits=np.stack([-0.01 - slack.ravel(), np.full(len(tube), 0.3)]),
         mirror=np.roll(np.arange(len(tube)).reshape(SKIRT_RINGS, -1)[:, ::-1], 1, 1).ravel(),
-        lopsided=np.interp(levels, (0.1, 0.4), (0.025, 0.08)),
-        heeded=smoothstep(drop, drop - 0.04, levels),
+        asymmetry_limit=np.interp(levels, (0.1, 0.4), (0.025, 0.08)),
+        data_weights=smoothstep(drop, drop - 0.04, levels),
         free=np.ones(len(tube), bool),
         held=np.zeros(len(tube)),
         usual_metres=0.03,
     )
-    arms = model.faces[~mannequin.trousers[model.faces].any(1)]
-    offsets = find_offsets(shell, [Sighting(solid, body, [(body.vertices, arms)])])
+    arms = model.faces[~regions.trousers[model.faces].any(1)]
+    offsets = find_offsets(shell, [PosedScan(scan, body, [(body.vertices, arms)])])
     offsets += _hanging(tight + slack + offsets.reshape(tight.shape), ring_drops, drop).ravel()
     fitted = (tube + offsets[:, None] * outward).reshape(*tight.shape, 3)
-    hem = find_hem(fitted, float(np.interp(drop, ring_drops, np.arange(SKIRT_RINGS))), solid)
+    hem = find_hem(fitted, float(np.interp(drop, ring_drops, np.arange(SKIRT_RINGS))), scan)
     offsets -= _TUCK_METRES * smoothstep(0.05 - SKIRT_TOP_METRES, -SKIRT_TOP_METRES, levels)
     piece = Piece(
         vertices=_cut(vertices + offsets[:, None] * directions, hem),
@@ -89,9 +89,7 @@ def make_skirt(
         outside=_FACES,
     )
     highest, lowest = np.interp((hem.min(), hem.max()), np.arange(SKIRT_RINGS), ring_drops)
-    under = mannequin.trousers * smoothstep(
-        0.06 - SKIRT_TOP_METRES, 0.14 - SKIRT_TOP_METRES, drops
-    )
+    under = regions.trousers * smoothstep(0.06 - SKIRT_TOP_METRES, 0.14 - SKIRT_TOP_METRES, drops)
     return Skirt(
         piece,
         hidden=under * smoothstep(lowest + 0.02, lowest - 0.01, drops),
@@ -108,17 +106,17 @@ def drops_below_hips(body: PosedBody) -> Array:
 
 
 def _followed(
-    mannequin: Mannequin, body: PosedBody, drops: Array, ring_drops: Array
+    regions: BodyRegions, body: PosedBody, drops: Array, ring_drops: Array
 ) -> tuple[Array, Array]:
     """The (S,) vertices of the body that the tube follows, and its (N, S) shares in them."""
     feet = (
         drops > body.bind_joints[JOINT["left_hip"], 1] - body.bind_joints[JOINT["left_ankle"], 1]
     )
-    sources = np.flatnonzero(mannequin.trousers & (drops > -SKIRT_TOP_METRES - 0.05) & ~feet)
+    sources = np.flatnonzero(regions.trousers & (drops > -SKIRT_TOP_METRES - 0.05) & ~feet)
     x, _, z = (body.bind_vertices[sources] - body.bind_joints[0]).T
     level = np.minimum(ring_drops, drops[sources].max() - 0.12)[:, None] - drops[sources]
     spread = 0.015 + 0.03 * smoothstep(-0.05, 0.15, ring_drops)[:, None]
-    near = mannequin.operators.areas[sources] * np.exp(-0.5 * (level / spread) ** 2)
+    near = regions.laplacians.areas[sources] * np.exp(-0.5 * (level / spread) ** 2)
     cosines = np.cos(SKIRT_AZIMUTHS[:, None] - np.arctan2(x, z - 0.02)).astype(np.float32) - 1
     sharpness = np.exp(np.interp(ring_drops, (-0.08, 0.15), np.log([40, 4]))).astype(np.float32)
     shares = near[:, None].astype(np.float32) * np.exp(sharpness[:, None, None] * cosines)
@@ -126,13 +124,13 @@ def _followed(
 
 
 def _hull(
-    mannequin: Mannequin, body: PosedBody, drops: Array, ring_drops: Array
+    regions: BodyRegions, body: PosedBody, drops: Array, ring_drops: Array
 ) -> tuple[Array, ...]:
     """A tube that hangs from the posed hips.
 
     Gives its (N, 3) vertices and directions, the legs' (R, C) radii, and its own beyond those.
     """
-    points, drops = body.vertices[mannequin.trousers], drops[mannequin.trousers]
+    points, drops = body.vertices[regions.trousers], drops[regions.trousers]
     bands = [points[np.abs(drops - level) < 0.025] for level in ring_drops]
     middles = np.array([(band.min(0) + band.max(0)) / 2 for band in bands])
     up = unit(middles[0] - middles[-1])

@@ -11,9 +11,9 @@ from bodycast_core.geometry.rotations import unit
 
 from ...perception.keypoints import FACE, FACE_NAMES, JAW_LINE
 from ...scanning.scanner import ScannedView
-from ..registration.depth_maps import Solid
+from ..registration.depth_maps import DepthMaps
 from ..registration.icp import Landmarks
-from ..template.regions import Mannequin
+from ..template.regions import BodyRegions
 
 MESH_METRES, TEXTURE_METRES = 0.03, 0.011  # the finest change of each
 _NOISE = 0.08  # of a landmark's variance
@@ -23,9 +23,9 @@ _DOUBTED_METRES = 0.008  # a longer way counts less
 _ASTRAY_METRES = 0.08  # landmarks that are so far off the fit are not of this face
 
 
-def face_landmarks(view: ScannedView, mannequin: Mannequin) -> Landmarks:
+def face_landmarks(view: ScannedView, regions: BodyRegions) -> Landmarks:
     """Those that were found; none for a face that is turned away or out of the frame."""
-    vertices = np.array([mannequin.landmarks[name] for name in FACE_NAMES])
+    vertices = np.array([regions.landmarks[name] for name in FACE_NAMES])
     found = view.found_keypoints[FACE] if len(view.found_keypoints) else np.zeros((68, 3))
     pixels = np.column_stack([found[:, :2], np.ones(len(found))])
     rays = unit(pixels @ np.linalg.inv(view.camera.intrinsics).T)
@@ -39,10 +39,10 @@ def face_landmarks(view: ScannedView, mannequin: Mannequin) -> Landmarks:
 
 
 def closing_of_mouth(
-    model: BodyModel, body: PosedBody, landmarks: Landmarks, solid: Solid, named: dict[str, int]
+    model: BodyModel, body: PosedBody, landmarks: Landmarks, scan: DepthMaps, named: dict[str, int]
 ) -> Array:
     """(V, 3) bind moves of the jaw, if the fit's lips are farther apart than the photo's."""
-    gaps = dict(zip(landmarks.vertices, _gaps(body.vertices, landmarks, solid), strict=True))
+    gaps = dict(zip(landmarks.vertices, _gaps(body.vertices, landmarks, scan), strict=True))
     upper, lower, jaw = named["face_62"], named["face_66"], JOINT["jaw"]
     up, metres = body.bone_rotations[JOINT["head"], :, 1], 0.0
     if upper in gaps and lower in gaps:
@@ -53,10 +53,10 @@ def closing_of_mouth(
 
 
 def toward_landmarks(
-    points: Array, vertices: Array, landmarks: Landmarks, solid: Solid, reach_metres: float
+    points: Array, vertices: Array, landmarks: Landmarks, scan: DepthMaps, reach_metres: float
 ) -> Array:
     """(N, 3) moves of points: a smooth field that takes the mesh's landmarks onto their rays."""
-    marked, gaps = vertices[landmarks.vertices], _gaps(vertices, landmarks, solid)
+    marked, gaps = vertices[landmarks.vertices], _gaps(vertices, landmarks, scan)
 
     def nearness(places: Array) -> Array:
         distances = cdist(places, marked, "sqeuclidean") / reach_metres**2
@@ -71,7 +71,7 @@ def toward_landmarks(
     return moves
 
 
-def _gaps(vertices: Array, landmarks: Landmarks, solid: Solid) -> Array:
+def _gaps(vertices: Array, landmarks: Landmarks, scan: DepthMaps) -> Array:
     """(N, 3) the shortest way from each landmark's vertex to its ray."""
-    from_camera = solid.to_camera(vertices[landmarks.vertices]) @ solid.rotation
+    from_camera = scan.to_camera(vertices[landmarks.vertices]) @ scan.rotation
     return landmarks.rays * (from_camera * landmarks.rays).sum(1, keepdims=True) - from_camera

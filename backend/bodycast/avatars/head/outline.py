@@ -9,7 +9,7 @@ from bodycast_core.body.model import PosedBody
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.rotations import unit
 
-from ..registration.depth_maps import Solid
+from ..registration.depth_maps import DepthMaps
 from ..template.charts import head_centre
 
 ANGLES = np.radians(np.arange(-150, 151, 3))  # from straight above the head
@@ -26,15 +26,15 @@ class HeadOutline:
     plane: Array  # (2, 3) right and up, in the bind pose
 
     @staticmethod
-    def of(body: PosedBody, solid: Solid) -> "HeadOutline":
+    def of(body: PosedBody, scan: DepthMaps) -> "HeadOutline":
         turn = body.bone_rotations[JOINT["head"]]
         centre = turn @ head_centre(body.bind_joints) + body.bone_offsets[JOINT["head"]]
-        ray = solid.rays_to(centre)
+        ray = scan.rays_to(centre)
         across = unit(np.cross(ray, turn[:, 1]))
         plane = np.array([across, np.cross(across, ray)])
         directions = np.column_stack([np.sin(ANGLES), np.cos(ANGLES)])
-        rows, columns, in_frame = solid.under(centre + _RADII[:, None, None] * directions @ plane)
-        steps = (solid.mask[rows, columns] & in_frame)[:-1].cumprod(0).sum(0)
+        rows, columns, in_frame = scan.under(centre + _RADII[:, None, None] * directions @ plane)
+        steps = (scan.mask[rows, columns] & in_frame)[:-1].cumprod(0).sum(0)
         points = (_RADII[steps, None] - 0.001) * directions
         return HeadOutline(points, in_frame[steps, np.arange(len(steps))], plane @ turn)
 

@@ -21,7 +21,7 @@ _JUMP_METRES = 0.015  # a ray that leaves so far from either map has met the wal
 
 
 @dataclass(frozen=True, eq=False)
-class Solid:
+class DepthMaps:
     """The maps round the person, the front's before the back's. Points are in the world."""
 
     depths: Array  # (2, H, W) float32, 0 off the person
@@ -32,7 +32,7 @@ class Solid:
     camera_from_world: Array  # (4, 4)
 
     @staticmethod
-    def of(view: ScannedView) -> "Solid":
+    def of(view: ScannedView) -> "DepthMaps":
         """Crop a view's maps to the person, with some room."""
         scan, camera, intrinsics = view.maps, view.camera, view.intrinsics
         person = scan.depth_front > 0
@@ -45,7 +45,7 @@ class Solid:
         photo = view.photo[rows, columns]
         normals, albedo = np.stack(pictures[:2]), np.stack(pictures[2:])
         depths = np.stack([scan.depth_front[rows, columns], scan.depth_back[rows, columns]])
-        return Solid(depths, normals, albedo, photo, intrinsics, camera.camera_from_world)
+        return DepthMaps(depths, normals, albedo, photo, intrinsics, camera.camera_from_world)
 
     @cached_property
     def mask(self) -> Array:

@@ -14,7 +14,7 @@ from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT, MOVES, PARENTS
 from bodycast_core.geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices, unit
 
 from ...geometry.raster import vertex_normals
-from .depth_maps import Solid
+from .depth_maps import DepthMaps
 
 POSE_COLUMNS = 3 * BODY_JOINT_COUNT
 _HEAD_COLUMNS = [3 * JOINT[name] + axis for name in ("neck", "head") for axis in range(3)]
@@ -26,7 +26,7 @@ _HELD = 1e15
 
 
 @dataclass(frozen=True)
-class Freedom:
+class IcpConfig:
     """What may change, and how hard it is looked for."""
 
     pose_radians: float  # the prior's spread about the fit's pose
@@ -47,42 +47,42 @@ class Landmarks:
     weights: Array  # (N,)
 
 
-def settle(
+def articulated_icp(
     model: BodyModel,
     start: BodyParams,
-    solid: Solid,
+    scan: DepthMaps,
     landmarks: Landmarks,
-    heeded: Array,
-    freedom: Freedom,
-) -> tuple[BodyParams, Solid]:
+    data_weights: Array,
+    config: IcpConfig,
+) -> tuple[BodyParams, DepthMaps]:
     """The parameters, and the scan with its back rescaled. Only (V,) heeded vertices pull."""
-    count = len(model.shape_basis) if freedom.shape_spread else 0
+    count = len(model.shape_basis) if config.shape_spread else 0
     params = replace(start, shape=np.pad(start.shape, (0, max(count - len(start.shape), 0))))
-    points, point_normals, back_rays = _cloud(solid, freedom.points)
+    points, point_normals, back_rays = _cloud(scan, config.points)
     searched = np.unique(model.template // _CELL_METRES @ (1, 2**10, 2**20), return_index=True)[1]
     # The unknowns: turns, shape, translation, the back's scale and the clothes' thickness.
     parts = np.cumsum([POSE_COLUMNS, count, 3, 1])
     prior = np.ones(parts[-1] + 1)
-    prior[:POSE_COLUMNS] = freedom.pose_radians**-2
+    prior[:POSE_COLUMNS] = config.pose_radians**-2
     prior[_HEAD_COLUMNS] = (
         min(_HEAD_RADIANS**-2, prior[0]) if len(landmarks.vertices) > 20 else prior[0]
     )
-    prior[parts[0] : parts[1]] = (freedom.shape_spread or 1) ** -2
-    prior[-2] = 1 if freedom.back_scale else _HELD
+    prior[parts[0] : parts[1]] = (config.shape_spread or 1) ** -2
+    prior[-2] = 1 if config.back_scale else _HELD
     total = np.zeros(len(prior))
-    for _ in range(freedom.steps):
+    for _ in range(config.steps):
         body = pose_body(model, params)
         moved = points + total[-2] * back_rays
         vertices, normals = _matches(body, model.faces, searched, moved, point_normals)
         gaps = np.einsum("ij,ij->i", moved - body.vertices[vertices], normals) - total[-1]
         # The better the model explains the scan, the more the scan counts. Far points count less.
-        noise = max(2 * np.median(np.abs(gaps - np.median(gaps))), freedom.noise_metres)
-        weights = freedom.worth * heeded[vertices] / (noise**2 + (gaps / 2) ** 2)
+        noise = max(2 * np.median(np.abs(gaps - np.median(gaps))), config.noise_metres)
+        weights = config.worth * data_weights[vertices] / (noise**2 + (gaps / 2) ** 2)
         of_scan = np.column_stack([-np.einsum("ij,ij->i", back_rays, normals), np.ones(len(gaps))])
         vertices, directions, gaps, weights = (
             np.concatenate(both)
             for both in zip(
-                (vertices, normals, gaps, weights), _off_rays(body, solid, landmarks), strict=True
+                (vertices, normals, gaps, weights), _off_rays(body, scan, landmarks), strict=True
             )
         )
         rows = np.column_stack(
@@ -103,7 +103,7 @@ def settle(
             translation=params.translation + translation,
         )
     scales = np.array([1, 1 + total[-2]], np.float32)[:, None, None]
-    return params, replace(solid, depths=solid.depths * scales) if freedom.back_scale else solid
+    return params, replace(scan, depths=scan.depths * scales) if config.back_scale else scan
 
 
 def pose_rows(model: BodyModel, body: PosedBody, vertices: Array, directions: Array) -> Array:
@@ -130,15 +130,15 @@ def blended_rotations(weights: Array, body: PosedBody) -> Array:
     return (weights @ body.bone_rotations.reshape(-1, 9).astype(weights.dtype)).reshape(-1, 3, 3)
 
 
-def _cloud(solid: Solid, count: int) -> tuple[Array, Array, Array]:
+def _cloud(scan: DepthMaps, count: int) -> tuple[Array, Array, Array]:
     """Points spread evenly over both maps, their normals, and the back's from the camera."""
-    pixels = np.flatnonzero(solid.mask)
+    pixels = np.flatnonzero(scan.mask)
     chosen = np.random.default_rng(0).choice(pixels, min(count, len(pixels)), replace=False)
-    rows, columns = np.divmod(np.tile(chosen, 2), solid.mask.shape[1])
+    rows, columns = np.divmod(np.tile(chosen, 2), scan.mask.shape[1])
     sides = np.arange(2).repeat(len(chosen))
-    points = solid.points_at(sides, rows, columns)
-    back_rays = sides[:, None] * solid.to_camera(points) @ solid.rotation
-    return points, solid.normals_at(sides, rows, columns), back_rays
+    points = scan.points_at(sides, rows, columns)
+    back_rays = sides[:, None] * scan.to_camera(points) @ scan.rotation
+    return points, scan.normals_at(sides, rows, columns), back_rays
 
 
 def _matches(
@@ -152,12 +152,12 @@ def _matches(
     return nearest, normals[nearest]
 
 
-def _off_rays(body: PosedBody, solid: Solid, landmarks: Landmarks) -> tuple[Array, ...]:
+def _off_rays(body: PosedBody, scan: DepthMaps, landmarks: Landmarks) -> tuple[Array, ...]:
     """Two rows for each landmark: its vertex, a direction across its ray, the gap and a weight."""
-    across = unit(np.cross(landmarks.rays, solid.rotation[1]))
+    across = unit(np.cross(landmarks.rays, scan.rotation[1]))
     directions = np.vstack([across, np.cross(landmarks.rays, across)])
     vertices = np.tile(landmarks.vertices, 2)
-    from_camera = solid.to_camera(body.vertices[vertices]) @ solid.rotation
+    from_camera = scan.to_camera(body.vertices[vertices]) @ scan.rotation
     gaps = -np.einsum("ij,ij->i", from_camera, directions)
     return vertices, directions, gaps, np.tile(landmarks.weights, 2) / _LANDMARK_METRES**2
 

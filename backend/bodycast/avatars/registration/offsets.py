@@ -21,9 +21,9 @@ from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import unit
 
 from ...geometry.distance_transforms import metres_from
-from ...geometry.laplacians import Operators, solver
+from ...geometry.laplacians import Laplacians, solver
 from ...geometry.raster import rasterize_mesh
-from .depth_maps import Solid
+from .depth_maps import DepthMaps
 from .icp import blended_rotations
 
 _STRETCH_METRES, _BEND_METRES = 0.008, 0.017  # over which a scan's noise is evened out
@@ -44,11 +44,11 @@ class Shell:
     faces: Array  # (F, 3)
     weights: Array  # (N, 55)
     directions: Array  # (N, 3)
-    operators: Operators
+    laplacians: Laplacians
     limits: Array  # (2, N) least and most offset
     mirror: Array  # (N,)
-    lopsided: Array  # (N,) how much farther a vertex may stand off than its mirror image
-    heeded: Array  # (N,) from 0 to 1: whether the scan there is this vertex's own
+    asymmetry_limit: Array  # (N,) how much farther a vertex may stand off than its mirror image
+    data_weights: Array  # (N,) from 0 to 1: whether the scan there is this vertex's own
     free: Array  # (N,) bool
     held: Array  # (N,) from 0 to 1: whether it is known to lie on the model
     usual_metres: Array | float  # the offset far from anything seen
@@ -56,22 +56,23 @@ class Shell:
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class PosedScan:
     """One scan, the bones' pose in it, and any other surfaces that it shows, in the world."""
 
-    solid: Solid
+    scan: DepthMaps
     body: PosedBody
     others: Sequence[Mesh] = ()
 
 
-def find_offsets(shell: Shell, sightings: Sequence[Sighting], rounds: int = 3) -> Array:
+def find_offsets(shell: Shell, posed_scans: Sequence[PosedScan], rounds: int = 3) -> Array:
     """(N,) metres along the directions. Each round measures from where the last one ended."""
-    free, areas = shell.free, shell.operators.areas
+    free, areas = shell.free, shell.laplacians.areas
     stiffness = (
-        _STRETCH_METRES**2 * shell.operators.stretching + _BEND_METRES**4 * shell.operators.bending
+        _STRETCH_METRES**2 * shell.laplacians.cotangent
+        + _BEND_METRES**4 * shell.laplacians.bending
     )[free][:, free]
     stiffness = stiffness - sparse.diags(stiffness.sum(1).clip(max=0))  # no pull at a loose edge
-    placed = [_Placed.of(shell, each) for each in sightings]
+    placed = [_Placed.of(shell, each) for each in posed_scans]
     ceiling = np.min([each.ceiling(shell) for each in placed], 0).clip(*shell.limits)
     offsets, seen, highest = np.zeros(len(free)), np.zeros(len(free)), ceiling
     first = None
@@ -79,7 +80,7 @@ def find_offsets(shell: Shell, sightings: Sequence[Sighting], rounds: int = 3) -
         measured = [each.measure(shell, offsets) for each in placed]
         pulls, weights = np.sum(measured, 0)
         targets = (offsets + pulls / (weights + 1e-9)).clip(shell.limits[0], highest)
-        weights *= shell.heeded
+        weights *= shell.data_weights
         usual = shell.usual_metres + seen * (offsets - shell.usual_metres)
         system = stiffness + sparse.diags(
             (areas * (weights + shell.coupling + 3 * shell.held))[free]
@@ -93,7 +94,7 @@ def find_offsets(shell: Shell, sightings: Sequence[Sighting], rounds: int = 3) -
             0
         ]
         offsets, seen = offsets.clip(shell.limits[0], ceiling), weights.clip(0, 0.2) / 0.2
-        highest = np.minimum(ceiling, offsets[shell.mirror].clip(0) + shell.lopsided)
+        highest = np.minimum(ceiling, offsets[shell.mirror].clip(0) + shell.asymmetry_limit)
     return offsets
 
 
@@ -101,7 +102,7 @@ def find_offsets(shell: Shell, sightings: Sequence[Sighting], rounds: int = 3) -
 class _Placed:
     """A shell in one scan's pose."""
 
-    solid: Solid
+    scan: DepthMaps
     others: Sequence[Mesh]
     vertices: Array
     directions: Array
@@ -109,18 +110,18 @@ class _Placed:
     facing: Array  # (N,) the unsigned cosine between a direction and the camera's ray
 
     @staticmethod
-    def of(shell: Shell, sighting: Sighting) -> "_Placed":
-        body, solid = sighting.body, sighting.solid
+    def of(shell: Shell, posed_scan: PosedScan) -> "_Placed":
+        body, scan = posed_scan.body, posed_scan.scan
         vertices = skin(shell.vertices, shell.weights, body.bone_rotations, body.bone_offsets)
         turns = blended_rotations(shell.weights, body)
         directions = np.einsum("nab,nb->na", turns, shell.directions)
-        facing = np.abs(np.einsum("ij,ij->i", unit(directions), solid.rays_to(vertices)))
-        return _Placed(solid, sighting.others, vertices, directions, body.joints[-30:], facing)
+        facing = np.abs(np.einsum("ij,ij->i", unit(directions), scan.rays_to(vertices)))
+        return _Placed(scan, posed_scan.others, vertices, directions, body.joints[-30:], facing)
 
     def ceiling(self, shell: Shell) -> Array:
         """(N,) the offsets at which vertices would leave the mask."""
-        distances = self.solid.to_outline(self.vertices, self.directions)
-        counts = np.isfinite(distances) & (self.facing < 0.75) & (shell.heeded > 0)
+        distances = self.scan.to_outline(self.vertices, self.directions)
+        counts = np.isfinite(distances) & (self.facing < 0.75) & (shell.data_weights > 0)
         return np.where(counts, distances + 0.002, np.inf)
 
     def measure(self, shell: Shell, offsets: Array) -> Array:
@@ -128,12 +129,12 @@ class _Placed:
 
         Where a ray leaves the scan nearer to some other surface, that is the other's clothing.
         """
-        solid, moved = self.solid, self.vertices + offsets[:, None] * self.directions
+        scan, moved = self.scan, self.vertices + offsets[:, None] * self.directions
         vertices, faces = moved, shell.faces
         for other, other_faces in self.others:
             faces = np.vstack([faces, other_faces + len(vertices)])
             vertices = np.vstack([vertices, other])
-        sums, wanted = np.zeros((2, len(moved))), shell.free & (shell.heeded > 0)
+        sums, wanted = np.zeros((2, len(moved))), shell.free & (shell.data_weights > 0)
         on_arm = shell.weights[:, _ARM_JOINTS].sum(1)
 
         def add(rays: Array, ways: Array, clearances: Array, weights: Array) -> None:
@@ -145,35 +146,35 @@ class _Placed:
             sums[:, rays] += weights * ways, weights
 
         rays = np.flatnonzero(wanted & (self.facing > 0.2))
-        ways, sides = solid.to_surface(moved[rays], self.directions[rays])
+        ways, sides = scan.to_surface(moved[rays], self.directions[rays])
         rays, ways, sides = (each[np.isfinite(ways)] for each in (rays, ways, sides))
         ends = moved[rays] + ways[:, None] * self.directions[rays]
-        normals = solid.normals_at(sides, *solid.under(ends)[:2])
+        normals = scan.normals_at(sides, *scan.under(ends)[:2])
         agreement = smoothstep(0.1, 0.6, np.einsum("ij,ij->i", normals, self.directions[rays]))
         agreement *= smoothstep(0.2, 0.5, self.facing[rays]) * np.where(sides, _BACK_WEIGHT, 1)
         add(rays, ways, cKDTree(vertices, balanced_tree=False).query(ends, eps=0.1)[0], agreement)
 
         rays = np.flatnonzero(wanted & (self.facing < 0.3))
-        ways = solid.to_outline(moved[rays], self.directions[rays])
+        ways = scan.to_outline(moved[rays], self.directions[rays])
         rays, ways = rays[np.isfinite(ways)], ways[np.isfinite(ways)]
         ends = moved[rays] + ways[:, None] * self.directions[rays]
         sideways = _OUTLINE_WEIGHT * smoothstep(0.3, 0.1, self.facing[rays])
-        add(rays, ways, _beyond_silhouette(solid, (vertices, faces), ends), sideways)
+        add(rays, ways, _beyond_silhouette(scan, (vertices, faces), ends), sideways)
         return sums
 
     def _clear_of_hands(self, points: Array) -> Array:
         """(N,) 0 round a hand in the picture: the scan fuses it with the hip that it touches."""
-        angles = cdist(self.solid.rays_to(points), self.solid.rays_to(self.fingers)).min(1)
-        return smoothstep(*_HAND_METRES, angles * self.solid.to_camera(points)[:, 2])
+        angles = cdist(self.scan.rays_to(points), self.scan.rays_to(self.fingers)).min(1)
+        return smoothstep(*_HAND_METRES, angles * self.scan.to_camera(points)[:, 2])
 
 
-def _beyond_silhouette(solid: Solid, mesh: Mesh, points: Array) -> Array:
+def _beyond_silhouette(scan: DepthMaps, mesh: Mesh, points: Array) -> Array:
     """(N,) metres from a mesh's silhouette to points, as the camera sees them."""
-    scale = min(solid.pixel_metres / _PIXEL_METRES, 1)
-    height, width = solid.mask.shape
+    scale = min(scan.pixel_metres / _PIXEL_METRES, 1)
+    height, width = scan.mask.shape
     size = int(scale * width) + 1, int(scale * height) + 1
-    intrinsics = np.diag([scale, scale, 1]) @ solid.intrinsics
-    covered = rasterize_mesh(solid.to_camera(mesh[0]), mesh[1], intrinsics, size).covered
-    rows, columns, _ = solid.under(points)
-    distances = metres_from(covered, solid.pixel_metres / scale)
+    intrinsics = np.diag([scale, scale, 1]) @ scan.intrinsics
+    covered = rasterize_mesh(scan.to_camera(mesh[0]), mesh[1], intrinsics, size).covered
+    rows, columns, _ = scan.under(points)
+    distances = metres_from(covered, scan.pixel_metres / scale)
     return distances[(scale * rows).astype(int), (scale * columns).astype(int)]

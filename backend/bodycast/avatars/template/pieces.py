@@ -12,7 +12,7 @@ from bodycast_core.body.skeleton import JOINT, JOINT_COUNT
 from ...perception.keypoints import FACE_NAMES
 from .charts import head_centre
 from .patterns import HEADPIECE_FACES, TEETH_FACES, teeth
-from .uv_layout import Layout, lips_of
+from .uv_layout import AtlasLayout, lips_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,7 @@ def make_headpiece(places: Array, body: PosedBody, scalp_vertex: int) -> Piece:
 
 
 def with_pieces(
-    model: BodyModel, shape: Array, pieces: Sequence[Piece], layout: Layout
+    model: BodyModel, shape: Array, pieces: Sequence[Piece], layout: AtlasLayout
 ) -> BodyModel:
     """The model with the pieces' vertices after its own, and the layout's triangles and UVs."""
 

@@ -15,7 +15,7 @@ from bodycast_core.geometry.rotations import unit
 from bodycast_core.registration import landmark_vertices_of
 
 from ...geometry.colours import mix
-from ...geometry.laplacians import Operators, edges_of, membrane, solver
+from ...geometry.laplacians import Laplacians, edges_of, harmonic_fill, solver
 from ...geometry.raster import vertex_normals
 from .cache import for_each_surface
 from .charts import EYES, FEET, HANDS, PART, head_centre, part_shares
@@ -25,13 +25,13 @@ _FAIRING_METRES = 0.022  # cloth does not show forms smaller than about twice th
 _DIRECTION_METRES = (0.03, 0.08)  # over which normals are averaged, so that cloth does not fold
 _EAR_METRES = 0.036
 _MOST_METRES = {"trunk": 0.16, "head": 0.1, "arm": 0.07, "leg": 0.1, "foot": 0.027}
-_LOPSIDED_METRES = (0.015, 0.05), 0.025  # of sleeves and hair, and the rest: more is a bag
+_ASYMMETRY_METRES = (0.015, 0.05), 0.025  # of sleeves and hair, and the rest: more is a bag
 _TROUSER_LEG_METRES = 0.072  # its radius
 _SINKING = 0.35  # of the way to the bone: how far a fit that is too large may shrink
 
 
 @dataclass(frozen=True, eq=False)
-class Mannequin:
+class BodyRegions:
     """Arrays are over the V vertices. Regions are from 0 to 1."""
 
     parts: Array  # (V, parts) shares, as in `texturing.charts`
@@ -40,14 +40,14 @@ class Mannequin:
     landmarks: dict[str, int]
     directions: Array  # (V, 3) in which cloth stands off, in the bind pose
     limits: Array  # (2, V) metres that it may sink and stand off
-    lopsided: Array  # metres by which one side may stand off more than the other
+    asymmetry_limit: Array  # metres by which one side may stand off more than the other
     kept: Array  # the face, eyes and hands, which stay the model's
     face: Array
     ears: Array
     hair_and_shoes: Array
     trousers: Array  # bool: the legs and the trunk, round which a skirt may hang
     trouser_legs: Array  # metres by which straight ones would stand off
-    operators: Operators
+    laplacians: Laplacians
     _fair: Callable[[Array], Array]
     _without_ears: Callable[[Array], Array]
     _shoes: list[Shoe]
@@ -61,7 +61,7 @@ class Mannequin:
 
 
 @for_each_surface
-def mannequin_of(model: BodyModel) -> Mannequin:
+def regions_of(model: BodyModel) -> BodyRegions:
     rest = pose_body(model, BodyParams.t_pose())
     parts, landmarks = part_shares(model, rest), landmark_vertices_of(model)
     places = rest.vertices - head_centre(rest.joints)
@@ -73,15 +73,15 @@ def mannequin_of(model: BodyModel) -> Mannequin:
     shoes = [Shoe.of(rest.vertices, model.faces, parts[:, foot] > 0.5) for foot in FEET]
     shod = _shod(shoes, model.template, model.template.astype(float))
 
-    operators = Operators.of(shod, model.faces)
-    areas = operators.areas[:, None]
+    laplacians = Laplacians.of(shod, model.faces)
+    areas = laplacians.areas[:, None]
     # Skin that clothes seldom cover is a hundred times as hard to move.
-    firmness = operators.areas * (1 + 100 * np.maximum(np.maximum(kept, head), feet))
-    fair = solver(sparse.diags(firmness) + _FAIRING_METRES**4 * operators.bending)
+    firmness = laplacians.areas * (1 + 100 * np.maximum(np.maximum(kept, head), feet))
+    fair = solver(sparse.diags(firmness) + _FAIRING_METRES**4 * laplacians.bending)
     loose = 1 - np.maximum(np.maximum(kept, head), feet)[:, None]
     normals = areas * vertex_normals(shod, model.faces)
     near, wide = (
-        unit(solver(sparse.diags(operators.areas) + metres**2 * operators.stretching)(normals))
+        unit(solver(sparse.diags(laplacians.areas) + metres**2 * laplacians.cotangent)(normals))
         for metres in _DIRECTION_METRES
     )
     # Hair fills the hollow from the jaw to the shoulder, whose own normals would cross.
@@ -100,23 +100,23 @@ def mannequin_of(model: BodyModel) -> Mannequin:
     arms = sum(parts[:, PART[f"{side}_arm"]] * (np.abs(places[:, 0]) > 0.3) for side in SIDES)
     legs, from_bones = sum(parts[:, PART[f"{side}_leg"]] for side in SIDES), _from_bones(rest)
     lower = [PART[name] for name in PART if name.endswith(("trunk", "leg", "foot"))]
-    return Mannequin(
+    return BodyRegions(
         parts=parts,
         places=places,
         mirror=cKDTree(places).query(places * (-1, 1, 1))[1],
         landmarks=landmarks,
         directions=mix(unit(mix(near, unit(wide), neck * (1 - face))), near, feet),
         limits=np.stack([-_SINKING * from_bones * (1 - 0.7 * np.maximum(head, feet)), most]),
-        lopsided=np.select([arms > 0.5, places[:, 1] > -0.2], *_LOPSIDED_METRES),
+        asymmetry_limit=np.select([arms > 0.5, places[:, 1] > -0.2], *_ASYMMETRY_METRES),
         kept=kept,
         face=face,
         ears=ears,
         hair_and_shoes=np.maximum(smoothstep(-0.17, -0.12, places[:, 1]) * (1 - face), feet),
         trousers=parts[:, lower].sum(1) > 0.9,
         trouser_legs=legs * (_TROUSER_LEG_METRES - from_bones),
-        operators=operators,
+        laplacians=laplacians,
         _fair=lambda points: points + loose * (fair(firmness[:, None] * points) - points),
-        _without_ears=membrane(edges_of(model.faces, len(ears)), ears > 0),
+        _without_ears=harmonic_fill(edges_of(model.faces, len(ears)), ears > 0),
         _shoes=shoes,
     )
 

@@ -9,7 +9,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
 from ...geometry.colours import mix
-from ...geometry.laplacians import edges_of, membrane, onto_hull
+from ...geometry.laplacians import edges_of, harmonic_fill, onto_hull
 
 # A last, from the heel to the tip. Its widths and heights are shares of the foot's.
 _ALONG = (0, 0.02, 0.07, 0.16, 0.4, 0.66, 0.8, 0.9, 0.96, 0.99, 1)
@@ -49,7 +49,7 @@ class Shoe:
         # tauter, again and again, or each toe would shrink to a point.
         edges = edges_of(faces, len(foot)).tocoo()
         for _ in range(_EVENING_ROUNDS):
-            sheet = membrane(edges, along > _TOES)(foot)
+            sheet = harmonic_fill(edges, along > _TOES)(foot)
             points = onto_hull(sheet, starts, last)
             lengths = np.linalg.norm(points[edges.row] - points[edges.col], axis=1)
             edges.data *= (lengths / _EDGE_METRES).clip(0.3, 3)

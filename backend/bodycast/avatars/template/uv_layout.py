@@ -27,7 +27,7 @@ _LARGEST_DISC = 0.05  # an eyeball's radius in the atlas
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class AtlasLayout:
     faces: Array  # (F, 3)
     uv: Array  # (T, 2)
     uv_faces: Array  # (F, 3)
@@ -56,7 +56,7 @@ class Sheet:
 
 
 @for_each_surface
-def layout_of(model: BodyModel, has_skirt: bool, has_headpiece: bool) -> Layout:
+def layout_of(model: BodyModel, has_skirt: bool, has_headpiece: bool) -> AtlasLayout:
     rest, landmarks = pose_body(model, BodyParams.t_pose()), landmark_vertices_of(model)
     face_vertices = np.array([landmarks[name] for name in FACE_NAMES])
     face, centre = rest.vertices[face_vertices], head_centre(rest.joints)
@@ -86,7 +86,7 @@ def layout_of(model: BodyModel, has_skirt: bool, has_headpiece: bool) -> Layout:
                 name, whole.rest_vertices, rest, whole.faces, share, _CHART_PIXEL_METRES
             )
             corners[:, PART[name]] = charts[name].corners
-    return Layout(
+    return AtlasLayout(
         faces=whole.faces,
         uv=whole.uv,
         uv_faces=whole.uv_faces,

@@ -11,7 +11,7 @@ from scipy.ndimage import median_filter, uniform_filter1d
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import levels_of, likeness, local_mean, mix, spread
+from ...geometry.colours import colour_distance, likeness, local_mean, mix, push_pull_fill
 from .extremities import main_colour, plain
 from .hair import Hair, over_trunk, paint_hair
 from .projections import Pictures
@@ -114,7 +114,7 @@ def _continue(
     guessed = _without_show_through(guessed, colours, confidence, typical)
     painting = quilt(Seen(colours, confidence), typical, guessed, patch_pixels, prints)
     if painting is None:
-        return spread(*guessed) if guessed.confidence.mean() > 0.05 else None
+        return push_pull_fill(*guessed) if guessed.confidence.mean() > 0.05 else None
     known = guessed.confidence + seen.confidence + 0.02
     differences = (guessed.colours - painting) * (guessed.confidence / known)[..., None]
     cell = _TINT_METRES / pixel_metres
@@ -127,7 +127,7 @@ def _continue(
     )
     if not is_new.any():
         return painting
-    guess = spread(*guessed)
+    guess = push_pull_fill(*guessed)
     is_new = is_new * (1 - likeness(painting.mean(1).clip(0), guess.mean(1)))
     return mix(painting, guess, is_new[:, None])
 
@@ -141,12 +141,12 @@ def _with_jacket(pictures: Pictures, trunk: Array, guessed: Seen) -> Array:
     width = round(_PATCH_METRES["trunk"] / pictures.layout.chart_pixel_metres)
     behind = smoothstep(0.9, 1.2, np.abs(chart.azimuths))
     patches = cv2.blur(trunk, (width, width))[:, behind == 1]
-    of_sleeve = levels_of(sleeve - guess)
+    of_sleeve = colour_distance(sleeve - guess)
     shares = smoothstep(
-        5, 25, np.quantile(levels_of(patches - guess[:, None]), 0.8, 1) - of_sleeve
+        5, 25, np.quantile(colour_distance(patches - guess[:, None]), 0.8, 1) - of_sleeve
     )
     shares *= smoothstep(
-        45, 65, np.median(levels_of(patches - sleeve), 1)
+        45, 65, np.median(colour_distance(patches - sleeve), 1)
     )  # they are another cloth
     shares *= smoothstep(75, 55, of_sleeve) * smoothstep(0.02, 0.1, guessed.confidence.mean(1))
     shares = np.maximum.accumulate(median_filter(shares, width)[::-1])[::-1]  # up to the collar
@@ -164,7 +164,7 @@ def _without_show_through(
     weights = (confidence[0] * (1 - typical[0]))[:, None]
     inner = weights @ (colours[0] - outer) / (weights.sum(2, keepdims=True) + 1)
     inner = uniform_filter1d(inner, 15, 0)
-    levels = levels_of(inner)[..., None]
+    levels = colour_distance(inner)[..., None]
     shares = (guessed.colours - outer) @ inner.swapaxes(1, 2) / (levels**2 + 1)
     stain = (shares.clip(0, 1.3) * smoothstep(25, 50, levels)) @ inner
     return Seen(guessed.colours - stain, guessed.confidence)

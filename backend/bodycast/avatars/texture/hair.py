@@ -11,7 +11,7 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import levels_of, likeness, mix, spread, typical_colour
+from ...geometry.colours import colour_distance, likeness, mix, push_pull_fill, typical_colour
 from ..template.hairline import ears, scalp
 from .projections import Pictures
 from .sampling import Seen
@@ -47,7 +47,7 @@ def find_hair(pictures: Pictures) -> Hair:
             return grows * (1 - 0.85 * likeness(colours, skin))
         under_brim = (1 - crown) * beside * (places[..., 1] > -0.08)
         others = np.maximum(
-            likeness(colours, skin, 2), smoothstep(60, 30, levels_of(colours - hat))
+            likeness(colours, skin, 2), smoothstep(60, 30, colour_distance(colours - hat))
         )
         return under_brim * (1 - others)
 
@@ -60,12 +60,12 @@ def find_hair(pictures: Pictures) -> Hair:
     # Beside the face and behind it, each pixel votes for the nearer of hair and skin.
     votes, weights = np.zeros((2, *grows.shape), np.float32)
     for (colours, confidence), hair in ((seen, colour), (guessed, behind)):
-        to_hair, to_skin = (levels_of(colours - c) for c in (hair, 0.9 * skin))
+        to_hair, to_skin = (colour_distance(colours - c) for c in (hair, 0.9 * skin))
         votes += confidence * smoothstep(0.4, 0.6, to_skin / (to_hair + to_skin + 1))
         weights += confidence
     beside *= not pictures.outfit.has_bare_neck
     beside *= 1 - bare_ears * smoothstep(-0.04, -0.015, places[..., 2])
-    hanging = spread(_grey(votes / (weights + 1e-6)), (weights * beside).clip(0, 1))
+    hanging = push_pull_fill(_grey(votes / (weights + 1e-6)), (weights * beside).clip(0, 1))
     strands = _strands(*grows.shape)
     hanging = beside * smoothstep(0.4, 0.6, hanging[..., 0] + strands)
     nape = (places[..., 1] < -0.07) & (places[..., 2] < -0.03)
@@ -88,7 +88,7 @@ def over_trunk(hair: Hair, places: Array, guessed: Seen, seen: Seen) -> tuple[Ar
         _LONGEST_METRES, _LONGEST_METRES - 0.1, -y
     )
     behind, before = (
-        reach * spread(_grey(_like_hair(each.colours, colour)), each.confidence)[..., 0]
+        reach * push_pull_fill(_grey(_like_hair(each.colours, colour)), each.confidence)[..., 0]
         for each, colour in ((guessed, hair.guessed), (seen, hair.colour))
     )
     middle = np.abs(x) < 0.08  # a streak that is much narrower is a pattern or a shadow
@@ -109,7 +109,7 @@ def over_trunk(hair: Hair, places: Array, guessed: Seen, seen: Seen) -> tuple[Ar
 
 
 def _like_hair(colours: Array, colour: Array) -> Array:
-    near = smoothstep(30, 15, levels_of(colours - colour))
+    near = smoothstep(30, 15, colour_distance(colours - colour))
     return np.maximum(likeness(colours, colour, _TOLERANCE), near)
 
 

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import likeness, local_mean, mix, spread, typical_colour
+from ...geometry.colours import likeness, local_mean, mix, push_pull_fill, typical_colour
 from .hair import Hair, paint_hair
 from .projections import Pictures
 
@@ -39,7 +39,9 @@ def paint_head(pictures: Pictures, hair: Hair) -> Array:
     painting = paint_hair(hair, _plain_face(places, landmarks, bare, hair), hair.cover)
     # What was seen fades into the guess over some centimetres.
     nearness = cv2.GaussianBlur(confidence, (0, 0), len(confidence) / 45)
-    painting = mix(painting, spread(colours, confidence**2), smoothstep(0.03, 0.6, nearness))
+    painting = mix(
+        painting, push_pull_fill(colours, confidence**2), smoothstep(0.03, 0.6, nearness)
+    )
     return mix(painting, colours, confidence)
 
 

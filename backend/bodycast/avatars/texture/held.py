@@ -28,7 +28,7 @@ _ELBOW_METRES = 0.42  # from the body's middle, in the T-pose
 def clear_of_held(
     rgb: Array, person: Array, parts: Array, from_head: Array, pixel_metres: float
 ) -> Array:
-    """(H, W): 0 on what is held. The arrays are a `View`'s."""
+    """(H, W): 0 on what is held. The arrays are a `ViewEvidence`'s."""
     x, y, _ = np.moveaxis(from_head, -1, 0)
     clothes = person & np.isin(parts, CLOTHED)
     width = int(_PATTERN_METRES / pixel_metres) | 1

@@ -9,7 +9,7 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.rotations import unit
 
-from ..template.uv_layout import Layout, Sheet
+from ..template.uv_layout import AtlasLayout, Sheet
 from .projections import Pictures
 from .sampling import gather
 from .view import Shot
@@ -18,7 +18,7 @@ _MESH_METRES = 0.02  # broader forms are in the mesh
 _PIXEL_METRES = 0.002
 
 
-def paint_relief(pictures: Pictures, shot: Shot, sheet: Sheet, carved: Array) -> Array:
+def bake_normal_map(pictures: Pictures, shot: Shot, sheet: Sheet, carved: Array) -> Array:
     """(N, N, 3) uint8, from the main scan. (V,) carved vertices have forms of their own."""
     layout = pictures.layout
     projections = [
@@ -39,7 +39,7 @@ def _detail(shot: Shot, side: int) -> Array:
     return cv2.addWeighted(fine, 1, cv2.stackBlur(fine, (width, width)), -1, 128)
 
 
-def _tangents(layout: Layout, vertices_camera: Array) -> Array:
+def _tangents(layout: AtlasLayout, vertices_camera: Array) -> Array:
     """(F, 2, 3) unit directions of u and, across it, of v, in the axes of normal pictures."""
     corners, uv = vertices_camera[layout.faces] * (1, -1, -1), layout.uv[layout.uv_faces]
     edges, steps = corners[:, 1:] - corners[:, :1], uv[:, 1:] - uv[:, :1]

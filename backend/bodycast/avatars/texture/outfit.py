@@ -9,7 +9,7 @@ from bodycast_core.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Outfit:
+class GarmentRegions:
     """Over the V vertices. Regions are from 0 to 1."""
 
     by_hem: Array  # the legs, where the photo may show a skirt instead
@@ -19,7 +19,7 @@ class Outfit:
     heights: Array  # metres above the soles, in the bind pose
     has_bare_neck: bool  # by its outline, no hair hangs round it
 
-    def padded(self, count: int) -> "Outfit":
+    def padded(self, count: int) -> "GarmentRegions":
         """For a mesh with pieces after the body, which has so many vertices in all."""
         arrays = {name: each for name, each in vars(self).items() if np.ndim(each)}
         padded: dict[str, Any] = {key: np.pad(a, (0, count - len(a))) for key, a in arrays.items()}

@@ -11,11 +11,11 @@ from bodycast_core.geometry.easing import smoothstep
 
 from ..template.charts import EYES, FEET, PART
 from ..template.hairline import ears, scalp
-from ..template.uv_layout import Layout
-from .outfit import Outfit
+from ..template.uv_layout import AtlasLayout
+from .outfit import GarmentRegions
 from .rings import ring_quantiles
 from .sampling import Projection, Seen, gather
-from .view import DEFAULT_SKIN, Shot, View, look
+from .view import DEFAULT_SKIN, Shot, ViewEvidence, view_evidence
 
 HEAD_TEXELS_A_METRE = 1.0  # for each texel of the atlas's side; the body has half as many
 _FACING_COSINES = (0.2, 0.45)  # from unusably oblique to good
@@ -28,14 +28,14 @@ _MOST_GAIN = 2.0
 class Pictures:
     """All that the scans say of an avatar's colours. The first is the main photo's."""
 
-    layout: Layout
+    layout: AtlasLayout
     fronts: list[Projection]  # what the photos show
     backs: list[Projection]  # what the network guesses
     drawn: Array  # (V, 4) colours and weights from a partial photo's completion
-    outfit: Outfit
+    outfit: GarmentRegions
 
     @property
-    def views(self) -> list[View]:
+    def views(self) -> list[ViewEvidence]:
         return [each.view for each in self.fronts]
 
     @property
@@ -65,14 +65,14 @@ class Pictures:
         return Seen(colours, confidence)
 
 
-def throw(
-    layout: Layout, shots: Sequence[Shot], side: int, drawn: Array, outfit: Outfit
+def project_views(
+    layout: AtlasLayout, shots: Sequence[Shot], side: int, drawn: Array, outfit: GarmentRegions
 ) -> Pictures:
     """Later photos take the first one's exposure and colour cast."""
     fronts: list[Projection] = []
     backs: list[Projection] = []
     for shot in shots:
-        views = look(layout, shot)
+        views = view_evidence(layout, shot)
         if fronts:
             gains = _gains(layout, views, [each.view for each in fronts + backs])
             albedo = (shot.albedo * gains).clip(0, 255).astype(np.uint8)
@@ -93,7 +93,7 @@ def throw(
     return Pictures(layout, fronts, backs, drawn, outfit)
 
 
-def _openness(layout: Layout, view: View) -> Array:
+def _openness(layout: AtlasLayout, view: ViewEvidence) -> Array:
     """(V,) how far a picture may be used at each vertex, going by its angle to the camera."""
     from_centre = layout.rest_vertices - layout.head_centre
     on_head = layout.shares[:, PART["head"]]
@@ -115,7 +115,9 @@ def _openness(layout: Layout, view: View) -> Array:
     return np.minimum((facing - oblique) / (good - oblique), 3) - 6 * drawn
 
 
-def _gains(layout: Layout, views: tuple[View, View], earlier: list[View]) -> Array:
+def _gains(
+    layout: AtlasLayout, views: tuple[ViewEvidence, ViewEvidence], earlier: list[ViewEvidence]
+) -> Array:
     """(3,) by all that this photo shows, and the earlier ones show or their backs guess.
 
     What two photos both show is too little: it is oblique to each, and keeps the most shading.
@@ -129,7 +131,7 @@ def _gains(layout: Layout, views: tuple[View, View], earlier: list[View]) -> Arr
     return ratios.clip(1 / _MOST_GAIN, _MOST_GAIN).astype(np.float32)
 
 
-def _at_vertices(layout: Layout, view: View) -> Array:
+def _at_vertices(layout: AtlasLayout, view: ViewEvidence) -> Array:
     """(V, 4) a view's colours, and whether it shows each vertex well."""
     size = np.array(view.trust.shape[::-1])
     columns, rows = (view.places * size).astype(int).clip(0, size - 1).T

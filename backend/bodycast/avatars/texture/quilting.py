@@ -15,7 +15,7 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import levels_of, mix, spread
+from ...geometry.colours import colour_distance, mix, push_pull_fill
 from .patches import PATCH_SAMPLES, lay_patches
 from .rings import nearest_rows, ring_quantiles
 from .sampling import Seen
@@ -49,7 +49,7 @@ def quilt(
     height, width = confidence.shape[1:]
     if min(height, width) <= side:
         return None
-    sources = np.stack([spread(*layer) for layer in zip(colours, confidence, strict=True)])
+    sources = np.stack([push_pull_fill(*layer) for layer in zip(colours, confidence, strict=True)])
     means, soundness, typicality = (
         np.stack([cv2.blur(layer, (side, side), anchor=(0, 0)) for layer in each])
         for each in (sources, confidence, typical)
@@ -65,7 +65,7 @@ def quilt(
     main_colours = cv2.blur(wrapped, (side, side), anchor=(0, 0))[:, :width]
     # A pattern is all over a garment, unlike a strap or a print.
     busyness = np.stack([_busyness(source, side) for source in sources])
-    votes = usable * typicality * (0.02 + (levels_of(means - main_colours) < _LIKE_LEVELS))
+    votes = usable * typicality * (0.02 + (colour_distance(means - main_colours) < _LIKE_LEVELS))
     along, overall = np.split(ring_quantiles(busyness, votes, 0.3, 4 * side + 1), 2, 1)
 
     unseen = np.tile(confidence[0] < 0.5, 3).view(np.uint8)
@@ -92,7 +92,7 @@ def quilt(
     )
     # Far from the seen, nothing stands out from its ring much more than the garment's pattern.
     level = ring_quantiles(quilted[None], (remoteness[None] > 0) + 1e-6, 0.5, 3)[:, None]
-    excess = np.square(levels_of(quilted - level) / _contrast(along, side))
+    excess = np.square(colour_distance(quilted - level) / _contrast(along, side))
     calming = (1 - 1 / np.sqrt(np.sqrt(1 + excess * excess))) * smoothstep(0.3, 1.5, remoteness)
     return mix(mix(mix(quilted, level, calming), through, shares), colours[0], confidence[0])
 
@@ -129,8 +129,8 @@ def _printed_through(front: Seen, expected: Array, busyness: Array, side: int) -
     colours, confidence = (np.roll(each[:, ::-1], each.shape[1] // 2, 1) for each in front)
     limits = _contrast(busyness, side)
     means = cv2.blur(colours - expected, (side, side))
-    suits = smoothstep(_LIKE_LEVELS, 0.6 * _LIKE_LEVELS, levels_of(means) - 0.2 * limits)
-    excess = levels_of(colours - expected - means) / limits
+    suits = smoothstep(_LIKE_LEVELS, 0.6 * _LIKE_LEVELS, colour_distance(means) - 0.2 * limits)
+    excess = colour_distance(colours - expected - means) / limits
     odd = cv2.dilate(smoothstep(1.2, 2, excess), np.ones((side // 3, side // 3), np.uint8))
     shares = cv2.blur(confidence * suits * (1 - odd), (side // 3, side // 3))
     return Seen(colours - _LEVELLING * means, smoothstep(0.45, 0.95, shares))

@@ -10,8 +10,8 @@ import numpy as np
 from bodycast.geometry.raster import Raster
 from bodycast_core.arrays import Array
 
-from ..template.uv_layout import Layout
-from .view import View
+from ..template.uv_layout import AtlasLayout
+from .view import ViewEvidence
 
 _SAME_SURFACE_METRES = 0.025  # a point is visible if its pixel shows a point this near on the body
 
@@ -27,13 +27,13 @@ class Seen(NamedTuple):
 class Projection:
     """A picture, thrown onto the mesh from its camera."""
 
-    view: View
+    view: ViewEvidence
     picture: Array  # (H, W, 3) uint8, at any size
     openness: Array  # (V,) how squarely the camera sees each vertex: 0 or less not, 1 or more well
     priority: Array  # (V,) its share where several pictures show a vertex
 
 
-def gather(layout: Layout, projections: Sequence[Projection], surface: Raster) -> Seen:
+def gather(layout: AtlasLayout, projections: Sequence[Projection], surface: Raster) -> Seen:
     """The pictures blended on a chart or an atlas, as uint8."""
     colours = np.zeros((*surface.face.shape, 3), np.uint8)
     confidence, weights = np.zeros((2, *surface.face.shape), np.float32)
@@ -57,7 +57,7 @@ def gather(layout: Layout, projections: Sequence[Projection], surface: Raster) -
     return Seen(colours, confidence)
 
 
-def paint_under(atlas: Seen, surface: Raster, layout: Layout, paintings: list[Array]) -> None:
+def paint_under(atlas: Seen, surface: Raster, layout: AtlasLayout, paintings: list[Array]) -> None:
     """Make up what the atlas's confidence lacks from the parts' (H, W, 3) painted charts."""
     sizes = np.array([painting.shape[:2] for painting in paintings])
     stack = np.zeros((len(paintings), sizes[:, 0].max(), sizes[:, 1].max() + 2, 3), np.uint8)

@@ -15,10 +15,10 @@ from bodycast_core.geometry.camera import project
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import unit
 
-from ...geometry.colours import levels_of, likeness, local_mean, typical_colour
+from ...geometry.colours import colour_distance, likeness, local_mean, typical_colour
 from ...geometry.distance_transforms import metres_from
 from ..template.charts import CLOTHED, HANDS, HEAD, PART
-from ..template.uv_layout import Layout
+from ..template.uv_layout import AtlasLayout
 from .held import clear_of_held
 from .occlusion import clear_of_occluders
 
@@ -49,7 +49,7 @@ class Shot:
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class ViewEvidence:
     """A working picture: one side's albedo, at a fixed number of pixels a metre."""
 
     rgb: Array  # (H, W, 3) float32
@@ -64,7 +64,7 @@ class View:
     skin: Array | None  # (3,) the colour of the person's skin, if any shows
 
 
-def look(layout: Layout, shot: Shot) -> tuple[View, View]:
+def view_evidence(layout: AtlasLayout, shot: Shot) -> tuple[ViewEvidence, ViewEvidence]:
     """The front and the back."""
     faces, vertices, full = layout.faces, shot.vertices_camera, np.array(shot.mask.shape[::-1])
     scale = min(1 / (shot.pixels_a_metre * _PIXEL_METRES), _MAX_WORKING_SIDE / full.max())
@@ -78,7 +78,7 @@ def look(layout: Layout, shot: Shot) -> tuple[View, View]:
     places = project(vertices, shot.intrinsics) / full
     facing = -(vertex_normals(vertices.astype(np.float64), faces) * unit(vertices)).sum(1)
     part_of_face = layout.shares.argmax(1)[faces[:, 0]]
-    views: list[View] = []
+    views: list[ViewEvidence] = []
     skin = None
     for rgb, sign in zip(albedo, (1, -1), strict=True):
         size = width, height
@@ -102,7 +102,9 @@ def look(layout: Layout, shot: Shot) -> tuple[View, View]:
             below_head = (parts >= 0) & ~np.isin(parts, HEAD)
             trust *= smoothstep(0, 0.015, metres_from(below_head, pixel_metres))
         mesh = places, depths, sign * facing
-        views.append(View(rgb, person, trust, parts, rest_points, *mesh, pixel_metres, skin))
+        views.append(
+            ViewEvidence(rgb, person, trust, parts, rest_points, *mesh, pixel_metres, skin)
+        )
     return views[0], views[1]
 
 
@@ -121,7 +123,7 @@ def _surely_person(rgb: Array, mask: Array, doubted: Array, pixel_metres: float)
     foreground = local_mean(rgb, smoothstep(0.004, 0.03, inward) ** 2, cell)
     rim = mask & ((inward < 0.025) | doubted)
     to_background, to_foreground = (
-        levels_of(rgb[rim] - mean[rim]) for mean in (background, foreground)
+        colour_distance(rgb[rim] - mean[rim]) for mean in (background, foreground)
     )
     outside = ~mask
     outside[rim] = to_background + 12 < to_foreground

@@ -14,7 +14,7 @@ from bodycast_core.records.result import Result
 
 from ... import pipeline
 from ...job import load_body
-from ...perception.person_detection import overlaps
+from ...perception.person_detection import box_iou
 from ..report import Scored
 from . import ehf, hbw, ssp3d
 from .cases import Case, Downloads
@@ -56,4 +56,4 @@ def _fit(case: Case, options: Options) -> Result:
 
 def person_in(box: Array, people_boxes: Array) -> int:
     """The number, from 1, of the person whose box has the highest IoU with this one."""
-    return int(overlaps(box[None], people_boxes).argmax()) + 1
+    return int(box_iou(box[None], people_boxes).argmax()) + 1
