@@ -12,11 +12,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bodycast_core.body.open_body import open_body, population
-from bodycast_core.body.reshaping import alter
-from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.measurements import dummy_of, measure
 from bodycast_core.motion import read_motion
 from bodycast_core.registration import landmark_vertices_of, on_open_body
+from bodycast_core.reshaping import alter
+from bodycast_core.smplx_file import load_smplx
 
 
 @contextmanager

@@ -19,7 +19,7 @@ def main(renderer: str, module: str, *folders: str) -> None:
     sys.modules["blender_addon"].__path__ = [str(Path(__file__).parent)]
     from bodycast_core.errors import BodycastError
     from bodycast_core.process.child_job import write_outcome
-    from bodycast_core.process.lifeline import exit_when_stdin_closes
+    from bodycast_core.process.parent_watch import exit_when_stdin_closes
 
     def tidy_up() -> None:
         for each in folders:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bodycast_core.errors import BodycastError
 from bodycast_core.options import GENDERS
-from bodycast_core.process.lifeline import exit_when_stdin_closes
+from bodycast_core.process.parent_watch import exit_when_stdin_closes
 
 from .plan import Plan
 from .runs.dataset import Dataset

@@ -7,7 +7,7 @@ import numpy as np
 
 from bodycast_core.body.open_body import open_body
 from bodycast_core.body.skeleton import JOINT
-from bodycast_core.body.smplx_file import load_smplx
+from bodycast_core.smplx_file import load_smplx
 
 from .assets.library import Library
 from .body.base_body import BaseBody

@@ -83,7 +83,7 @@ def one_person(
 
 def reshape(result: Result, **sizes: float) -> Result:
     """The same person with another `height`, `chest`, `waist`, `hips` or `inseam`, in metres."""
-    from bodycast_core.body import reshaping
+    from bodycast_core import reshaping
 
     return reshaping.reshape(result, sizes)
 

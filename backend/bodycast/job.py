@@ -5,8 +5,8 @@ from pathlib import Path
 
 from bodycast_core.body.model import BodyModel
 from bodycast_core.body.open_body import open_body
-from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.options import Options
+from bodycast_core.smplx_file import load_smplx
 
 from .fitting.config import Config, load_config
 from .fitting.stature import Stature

@@ -106,7 +106,7 @@ class RequestOptions:
         "The distance between the scan's vertices. Larger gives a lighter mesh",
         (1, 20), "mm", kinds=("scan", "avatar"))
     surface: str = _option(
-        "closed", str, "LabelledMesh", "How the scan's front and back meet", kinds=("scan", "avatar"),
+        "closed", str, "Surface", "How the scan's front and back meet", kinds=("scan", "avatar"),
         choices={"closed": "Front and back joined into a watertight surface",
                  "sheets": "The raw front and back, with an open seam between them"})
     atlas: int | None = _option(

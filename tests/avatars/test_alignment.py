@@ -14,9 +14,9 @@ from bodycast.results import decode_view
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.open_body import EYE_VERTICES, landmark_vertices
 from bodycast_core.body.skeleton import JOINT
-from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.camera import project, transform
+from bodycast_core.smplx_file import load_smplx
 from made_people import HEM_METRES, PADDING_METRES, SHIRT, SKIN, SKIRT, Person, corner_colours
 from smplx_stand_in import write_stand_in
 

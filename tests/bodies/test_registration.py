@@ -11,7 +11,6 @@ from scipy.spatial import KDTree
 from bodycast.geometry.raster import rasterize, vertex_normals
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.open_body import SKIN_VERTICES, basemesh, landmark_vertices, open_body
-from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.measurements import measure
 from bodycast_core.registration import (
     basemesh_on,
@@ -21,6 +20,7 @@ from bodycast_core.registration import (
     open_uvs_on,
 )
 from bodycast_core.registration.surface import closest_on_faces, nearest
+from bodycast_core.smplx_file import load_smplx
 from smplx_stand_in import stand_in_mesh, write_stand_in
 
 TIGHTS = np.arange(15328, 18002)  # MakeHuman's helper suit, which most garments bind to

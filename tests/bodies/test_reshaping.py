@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from bodycast_core.body.model import blend
 from bodycast_core.body.open_body import open_body, population
-from bodycast_core.body.reshaping import alter, reshape
-from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.camera import project
 from bodycast_core.measurements import dummy_of, measure
 from bodycast_core.options import SIZE_METRES
 from bodycast_core.records.avatar import Avatar
+from bodycast_core.reshaping import alter, reshape
+from bodycast_core.smplx_file import load_smplx
 from made_results import made_result
 from made_scans import with_scan
 from smplx_stand_in import write_stand_in

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bodycast_core.body import smplx_file
+from bodycast_core import smplx_file
 from bodycast_core.body.hands import relaxed_hands
 from bodycast_core.body.model import BodyParams, pose_body
-from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.errors import BodycastError
 from bodycast_core.measurements import measure
 from bodycast_core.registration import landmark_vertices_of, on_open_body, open_body_on
 from bodycast_core.result_file import read_result, write_result
+from bodycast_core.smplx_file import load_smplx
 from made_results import made_result
 from smplx_stand_in import SMPLX_KEYPOINT_VERTICES, stand_in_arrays, write_stand_in
 

@@ -23,10 +23,10 @@ from bodycast.evaluation.benchmarks.metrics import pve_t_sc, t_pose_vertices
 from bodycast.evaluation.benchmarks.scoring import person_in, score_benchmark
 from bodycast.geometry.raster import rasterize_mesh
 from bodycast.photo import encode_png
-from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.camera import Camera
 from bodycast_core.options import Options
+from bodycast_core.smplx_file import load_smplx
 from made_results import made_result
 from smplx_stand_in import write_stand_in
 

@@ -22,11 +22,11 @@ from bodycast.cli import main
 from bodycast.photo import decode, encode_png
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.open_body import open_body
-from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.errors import BodycastError
 from bodycast_core.motion import Figure, Motion, place, read_motion, resample
 from bodycast_core.motion.stances import a_pose
 from bodycast_core.result_file import write_result
+from bodycast_core.smplx_file import load_smplx
 from gltf_player import Gltf, own_matrix
 from made_motions import write_walk
 from made_results import made_result

@@ -17,9 +17,9 @@ from bodycast_core.body.hands import left_hand
 from bodycast_core.body.model import pose_body
 from bodycast_core.body.open_body import open_body, population
 from bodycast_core.body.skeleton import HAND_JOINTS, JOINT
-from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.geometry.camera import project, transform
 from bodycast_core.measurements import measure
+from bodycast_core.smplx_file import load_smplx
 from made_evidence import INTRINSICS, standing_unknowns, truth_of
 from smplx_stand_in import write_stand_in
 

@@ -10,7 +10,7 @@ from bodycast.fitting.levenberg_marquardt import normal_equations
 from bodycast.fitting.terms import KERNELS, Penalty
 from bodycast.fitting.unknowns import GROUPS
 from bodycast_core.body.open_body import open_body
-from bodycast_core.body.smplx_file import load_smplx
+from bodycast_core.smplx_file import load_smplx
 from made_evidence import standing_unknowns, truth_of
 from smplx_stand_in import write_stand_in
 

@@ -19,7 +19,7 @@ import bodycast
 from bodies.test_bvh import mixamo_text, random_poses
 from bodycast.fitting.config import load_config
 from bodycast.perception import openpose
-from bodycast_core.body import smplx_file
+from bodycast_core import smplx_file
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.open_body import open_body
 from bodycast_core.body.skeleton import PARENTS

@@ -9,9 +9,9 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, pose_body
-from bodycast_core.body.reshaping import Sizes
 from bodycast_core.body.skeleton import JOINT_COUNT
 from bodycast_core.geometry.camera import project, transform
+from bodycast_core.reshaping import Sizes
 
 from ..perception.dense import Dense
 from ..perception.keypoints import Keypoints, Keypoints3D

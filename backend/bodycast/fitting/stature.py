@@ -6,8 +6,8 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel
-from bodycast_core.body.reshaping import Sizes, can_scale, tailor
 from bodycast_core.measurements import ROW, Dummy, dummy_of
+from bodycast_core.reshaping import Sizes, can_scale, tailor
 
 from .terms import Penalty, PriorTerm, Term
 from .unknowns import UnknownsLayout

@@ -22,7 +22,7 @@ from bodycast_core import __version__
 from bodycast_core.errors import BodycastError, CancelledError, explain
 from bodycast_core.formats import wire
 from bodycast_core.options import KINDS
-from bodycast_core.process.lifeline import exit_when_stdin_closes
+from bodycast_core.process.parent_watch import exit_when_stdin_closes
 from bodycast_core.process.system_libraries import naming_missing_packages
 
 from ..photo import read_photo

@@ -17,9 +17,9 @@ import torch
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel
 from bodycast_core.body.open_body import open_body
-from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats.truth import PERSON
+from bodycast_core.smplx_file import load_smplx
 
 from ..networks.backbone import load_backbone
 from ..networks.crops import Crop, Size, best_size, box_of, crop_around

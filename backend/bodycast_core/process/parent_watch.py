@@ -7,12 +7,12 @@ from collections.abc import Callable
 
 def exit_when_stdin_closes(tidy_up: Callable[[], object] = lambda: None) -> None:
     """At once, from any state. The system closes the parent's end of the pipe however it ends."""
-    lifeline = os.dup(0)
+    from_parent = os.dup(0)
     # On Windows, libraries that inspect standard input as they load hang while it is being read.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
     def wait() -> None:
-        while os.read(lifeline, 4096):
+        while os.read(from_parent, 4096):
             pass
         tidy_up()
         os._exit(0)

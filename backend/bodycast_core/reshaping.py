@@ -6,15 +6,15 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import BodycastError
-from ..geometry.camera import project, transform
-from ..measurements import ROW, Dummy, Measurements, dummy_of
-from ..options import SIZE_METRES
-from ..records.result import Result
-from ..records.scan import Scan
-from .model import BodyModel, BodyParams, pose_body
-from .skeleton import JOINT, SIDES
+from .arrays import Array
+from .body.model import BodyModel, BodyParams, pose_body
+from .body.skeleton import JOINT, SIDES
+from .errors import BodycastError
+from .geometry.camera import project, transform
+from .measurements import ROW, Dummy, Measurements, dummy_of
+from .options import SIZE_METRES
+from .records.result import Result
+from .records.scan import Scan
 
 Sizes: TypeAlias = Mapping[str, float]
 """Some of the fields of `Measurements`, in metres."""

@@ -12,14 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import BodycastError
-from ..formats.numeric_file import read_numeric
-from ..options import GENDERS
-from ..registration import open_uvs_on
-from .hands import relaxed_hands
-from .model import BodyModel
-from .skeleton import JOINT_COUNT, PARENTS
+from .arrays import Array
+from .body.hands import relaxed_hands
+from .body.model import BodyModel
+from .body.skeleton import JOINT_COUNT, PARENTS
+from .errors import BodycastError
+from .formats.numeric_file import read_numeric
+from .options import GENDERS
+from .registration import open_uvs_on
 
 MAX_BYTES = 600 * 10**6  # unpacked; the largest release holds about 230 MB
 MAX_VERTICES = 50_000
