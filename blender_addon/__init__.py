@@ -4,10 +4,12 @@ Importing this package loads nothing else, so that the renderer can use `scene` 
 """
 
 from importlib import import_module
+from types import ModuleType
 
-# Each has a `register` and an `unregister`. A sub-panel's module comes after "create.panel".
+# The Blender classes that these define are registered in order, so a sub-panel comes after its
+# parent. A module that needs more than that has a `register` or an `unregister` too.
 _MODULES = (
-    "preferences",
+    "backend.set_up",
     "backend.thumbnail",
     "person.parts",
     "backend.session",
@@ -15,8 +17,8 @@ _MODULES = (
     "create.settings",
     "create.operators",
     "create.opening",
-    "backend.set_up",
     "create.panel",
+    "person.panel",
     "pins.operators",
     "pins.painting",
     "pins.photo",
@@ -31,11 +33,28 @@ _MODULES = (
 )
 
 
+def _classes(module: ModuleType) -> list[type]:
+    from bpy.types import bpy_struct
+
+    classes = [each for each in vars(module).values() if isinstance(each, type)]
+    return [c for c in classes if c.__module__ == module.__name__ and issubclass(c, bpy_struct)]
+
+
 def register() -> None:
-    for name in _MODULES:
-        import_module(f".{name}", __package__).register()
+    from bpy.utils import register_class
+
+    for module in (import_module(f".{name}", __package__) for name in _MODULES):
+        for each in _classes(module):
+            register_class(each)
+        if hasattr(module, "register"):
+            module.register()
 
 
 def unregister() -> None:
-    for name in reversed(_MODULES):
-        import_module(f".{name}", __package__).unregister()
+    from bpy.utils import unregister_class
+
+    for module in (import_module(f".{name}", __package__) for name in reversed(_MODULES)):
+        if hasattr(module, "unregister"):
+            module.unregister()
+        for each in reversed(_classes(module)):
+            unregister_class(each)

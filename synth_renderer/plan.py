@@ -48,7 +48,7 @@ class Plan:
         return [*(("assets", each) for each in self.assets), *pictures]
 
     def find_assets(self) -> list[Asset]:
-        """Each has a name of its own, by which it is credited or skipped."""
+        """Find the assets, each with a name of its own, by which it is credited or skipped."""
         assets: dict[str, Asset] = {}
         for number, (kind, folder) in enumerate(self.folders, 1):
             if not folder.is_dir():

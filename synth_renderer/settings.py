@@ -104,7 +104,7 @@ class CameraSettings:
 
 @dataclass(frozen=True)
 class LightSettings:
-    """Strengths are relative: 1 lights the person as a white sky of radiance 1 would."""
+    """The lights' ranges. A strength of 1 lights the person as a white sky of radiance 1 would."""
 
     environment: Range = _setting((0.4, 1.4), 0, 100)
     point: Range = _setting((0.0, 2.0), 0, 100)
@@ -179,7 +179,7 @@ def overridden(settings: Settings, tables: dict[str, Any]) -> Settings:
 
 
 def _checked(name: str, value: Any, default: Any, limits: Range) -> Any:
-    """A range may be one number. A mix names the kinds to use, and the others get no weight."""
+    """Validate a setting. A range may be one number, and kinds that a mix omits get no weight."""
     if isinstance(default, dict):
         weights = {value: 1.0} if isinstance(value, str) else value
         if not isinstance(weights, dict):

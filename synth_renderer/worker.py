@@ -45,7 +45,7 @@ def serve() -> None:
 
 
 def _import_blender(threads: int) -> None:
-    """Blender's thread pool takes its size from the cores that it may use as it starts.
+    """Import Blender on a few cores, from which its thread pool takes its size.
 
     Threads beyond those that Cycles is given would only spin, at the cost of the other workers.
     """
@@ -64,7 +64,7 @@ def _import_blender(threads: int) -> None:
 
 
 def _free_threads() -> None:
-    """Blender's threads keep to the cores that it started on, which all workers would share."""
+    """Let Blender's threads use every core, not just the first few, which workers would share."""
     for thread in Path("/proc/self/task").iterdir() if _CORES else ():
         with suppress(ProcessLookupError):
             os.sched_setaffinity(int(thread.name), _CORES)

@@ -18,7 +18,7 @@ from . import reading
 
 
 def run(folder: Path) -> None:
-    """As `reading.run`, where the clip is the armature of a `scene_copy`."""
+    """Do what `reading.run` does, where the clip is the armature of a `scene_copy`."""
     bpy.ops.wm.read_factory_settings(use_empty=True)
     source = append_copy(folder)
     reading.run(folder, lambda _: motion_of_armature(source, bpy.context.scene))

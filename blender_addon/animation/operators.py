@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import BinaryIO
 
-import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event, Object, Operator
 
@@ -17,13 +16,13 @@ from bodycast_core.result_file import read_result
 
 from ..backend.session import session
 from ..backend.tasks import BackendTask, find_object, photo_at
-from ..create.settings import FORGET, PHOTO_FILTER
 from ..jobs.scene_copy import can_copy
 from ..person.importer import ScenePerson
 from ..person.operators import PersonFileOperator, PersonOperator
 from ..preferences import typed_path
 from ..scene.bodies import expression_keys, model_of, skinned_meshes
 from ..scene.rigs import photo_pose
+from ..ui.properties import FORGET, PHOTO_FILTER
 from . import posing
 from .armatures import motion_of_armature
 from .loading import start_loading
@@ -192,15 +191,3 @@ class BODYCAST_OT_clear_expression(PersonOperator, Operator):
         for mesh in skinned_meshes(rig):
             for key in expression_keys(mesh):
                 key.value = 0
-
-
-register, unregister = bpy.utils.register_classes_factory(
-    [
-        BODYCAST_OT_load_motion,
-        BODYCAST_OT_retarget,
-        BODYCAST_OT_pose,
-        BODYCAST_OT_pose_from_photo,
-        BODYCAST_OT_shape_hands,
-        BODYCAST_OT_clear_expression,
-    ]
-)

@@ -9,13 +9,12 @@ from bpy.types import Context, Panel, WindowManager
 
 from bodycast_core.body.hands import HAND_PRESETS
 
-from ..create.panel import SidebarPanel
-from ..jobs import runner as errands
+from ..jobs import runner
 from ..person import rigify
 from ..person.operators import selected_rig
 from ..person.parts import shows_scan
 from ..scene.bodies import expression_keys, skinned_meshes
-from ..ui.widgets import paragraph
+from ..ui.widgets import SidebarPanel, paragraph
 from .operators import SIDE
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|\d+")
@@ -39,7 +38,7 @@ class BODYCAST_PT_pose(SidebarPanel, Panel):
         column = layout.column(align=True)
         column.operator("bodycast.load_motion", icon="ANIM")
         column.operator("bodycast.retarget", icon="ARMATURE_DATA")
-        errands.draw(layout, context, "motion")
+        runner.draw(layout, context, "person/motion")
         controls, driven = rigify.controls_of(rig), rigify.is_driven(rig)
         if playing := ((driven and controls) or rig).animation_data:
             layout.template_ID(playing, "action")
@@ -89,16 +88,9 @@ def _face_part(key: bpy.types.ShapeKey) -> str:
     return next((part for word, part in _FACE_PARTS.items() if key.name.startswith(word)), "Other")
 
 
-_register, _unregister = bpy.utils.register_classes_factory(
-    [BODYCAST_PT_pose, BODYCAST_PT_hands, BODYCAST_PT_expression]
-)
-
-
 def register() -> None:
     WindowManager.bodycast_hands = SIDE
-    _register()
 
 
 def unregister() -> None:
-    _unregister()
     del WindowManager.bodycast_hands

@@ -8,7 +8,7 @@ from bpy.types import Object, Scene
 from bodycast_core.arrays import Array
 from bodycast_core.body.hands import preset_hands
 from bodycast_core.body.skeleton import HAND_JOINTS, JOINT_NAMES
-from bodycast_core.motion import Motion, PersonShape, place
+from bodycast_core.motion import Figure, Motion, place
 from bodycast_core.records.result import Result
 
 from ..person import rigify
@@ -44,11 +44,11 @@ def play(scene: Scene, rig: Object, motion: Motion, name: str) -> None:
 
 def stand(rig: Object, pose_rotvecs: Array) -> None:
     """Take a (55, 3) pose, on the floor over the armature's origin."""
-    take_pose(rig, place(Motion.still(pose_rotvecs), PersonShape.of(*body_of(rig))))
+    take_pose(rig, place(Motion.still(pose_rotvecs), Figure.of(*body_of(rig))))
 
 
 def take_pose(rig: Object, pose: Motion) -> None:
-    """An action would undo it in the next frame, so that is put aside."""
+    """Pose the person, and put aside any action, which would undo that in the next frame."""
     actions.put_action_aside(rig)
     if rigify.is_driven(rig):
         actions.put_action_aside(rigify.controls_of(rig))
@@ -66,7 +66,7 @@ def imitate(rig: Object, result: Result) -> None:
 
 
 def shape_hands(rig: Object, preset: str, sides: tuple[str, ...]) -> None:
-    """The gesture also lasts through a clip whose fingers do not move."""
+    """Give the hands a gesture, which lasts through a clip whose fingers do not move."""
     pose = actions.present_pose(rig)
     gesture = np.zeros_like(pose.pose_rotvecs[0])
     hands = model_of(rig)[2] if preset == "relaxed" else preset_hands(preset)
@@ -82,7 +82,7 @@ def shape_hands(rig: Object, preset: str, sides: tuple[str, ...]) -> None:
 
 
 def body_of(rig: Object) -> Body:
-    """The person as they are now, after any reshaping."""
+    """Read the person's body as it is now, after any reshaping."""
     vertices = np.zeros((0, 3))
     for body in skinned_meshes(rig)[:1]:
         vertices = mixed_vertices(body.data, {key.name for key in corrective_keys(body)})

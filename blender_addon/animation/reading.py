@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.motion import Motion, PersonShape, place, read_motion, resample
+from bodycast_core.motion import Figure, Motion, place, read_motion, resample
 from bodycast_core.process.child_job import save_motion
 
-Body = tuple[Array, Array, Array]  # the arguments of `PersonShape.of`
+Body = tuple[Array, Array, Array]  # the arguments of `Figure.of`
 
 
 def fitted(motion: Motion, body: Body, fps: float, adapt: bool) -> Motion:
-    return place(resample(motion, fps), PersonShape.of(*body), adapt)
+    return place(resample(motion, fps), Figure.of(*body), adapt)
 
 
 def write_order(folder: Path, clip: str, body: Body, fps: float, adapt: bool) -> None:

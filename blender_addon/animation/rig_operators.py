@@ -1,6 +1,5 @@
 """The operators of the control rig."""
 
-import bpy
 from bpy.props import BoolProperty
 from bpy.types import Context, Object, Operator
 
@@ -50,8 +49,3 @@ class BODYCAST_OT_remove_controls(PersonOperator, Operator):
 
     def act(self, _: Context, rig: Object) -> None:
         remove_controls(rig)
-
-
-register, unregister = bpy.utils.register_classes_factory(
-    [BODYCAST_OT_add_controls, BODYCAST_OT_use_controls, BODYCAST_OT_remove_controls]
-)

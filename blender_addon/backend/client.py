@@ -25,7 +25,7 @@ _DYING_SECONDS = 1  # a process's sockets close a moment before its end shows
 
 
 class BackendJob:
-    """Sends files and receives files. Closing it before the end cancels it."""
+    """One request to the backend, with its files and its answer. Closing it cancels it."""
 
     def __init__(
         self, backend: AnyBackend, request: wire.Request, files: Sequence[Path | bytes]
@@ -109,7 +109,7 @@ class _Channel:
         self._decoder = wire.Decoder()
 
     def connect(self, port: int) -> _Steps[None]:
-        """Windows takes seconds to find that nobody listens."""
+        """Connect without blocking: Windows takes seconds to find that nobody listens."""
         with suppress(BlockingIOError):
             self._socket.connect((wire.HOST, port))
         while not self._ready(selectors.EVENT_WRITE):

@@ -28,7 +28,7 @@ class Installer(LoggedProcess):
         return worker.progress_in(self.output())
 
     def outcome(self) -> list[Finding]:
-        """Once it has ended."""
+        """What to tell the user, once it has ended."""
         if self.process.returncode == 0:
             done = "removed" if self.action == worker.REMOVE else "ready"
             return [Finding(f"The backend is {done}.")]

@@ -64,7 +64,7 @@ class LocalBackend(LoggedProcess):
         super().__init__("backend", arguments, {**(variables or {}), **secret})
 
     def port(self) -> int | None:
-        """None until the server listens."""
+        """The server's port, or None until it listens."""
         self._port = self._port or wire.announced_port(self.output())
         return self._port
 
@@ -97,7 +97,7 @@ class RemoteBackend:
         return f"No backend answers at {self.label}. Start `bodycast serve`, and any tunnel to it."
 
     def stop(self) -> None:
-        """It is only forgotten."""
+        """Do nothing: it is the user's to end."""
 
 
 AnyBackend: TypeAlias = LocalBackend | RemoteBackend

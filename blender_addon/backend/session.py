@@ -1,14 +1,13 @@
-"""What this Blender has going on: its backend, its queue and the last thing to tell the user.
+"""This Blender's backend, its queue of tasks, and the last thing to tell the user.
 
 None of it is Blender data and none of it refers to any, so undo and deletion cannot break it.
 """
 
 import json
 import time
-import traceback
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,22 +16,16 @@ import bpy
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats import wire
 
-from .. import preferences
-from ..ui.widgets import redraw_panels
-from . import thumbnail
+from ..jobs import runner
+from ..ui.widgets import Notice, redraw_panels
+from . import choice, thumbnail
 from .client import BackendJob
 from .server import AnyBackend
-from .tasks import BackendTask, in_window, obstacle_to_import, window_address
+from .tasks import BackendTask, obstacle_to_import
 
 SLICE_SECONDS = 0.015  # the longest that a poll holds the interface
 _BUSY_INTERVAL, _IDLE_INTERVAL = 0.02, 1.0
-
-
-@dataclass(frozen=True)
-class Notice:
-    text: str
-    is_error: bool = False
-    is_warning: bool = False
+_JOB = "backend"
 
 
 class Session:
@@ -48,8 +41,16 @@ class Session:
         self._warnings: list[tuple[str, str]] = []
         self._window = 0  # the address of the one that last added to the queue
 
+    @property
+    def status(self) -> runner.Status:
+        """The running task's stage, and how much of the whole queue is done."""
+        if self.job is None:
+            return runner.Status("")
+        share = (self.ended + self.job.progress.fraction) / (self.ended + len(self.queue))
+        return runner.Status(self.job.progress.stage, share)
+
     def run(self, task: BackendTask) -> list[str]:
-        """The blocking path, for scripts, in which timers never fire. Gives the warnings."""
+        """Do a task and block, for scripts, in which timers never fire. Gives the warnings."""
         job = self.new_job(task.request, task.files)
         try:
             while (answer := job.advance(SLICE_SECONDS)) is None:
@@ -64,16 +65,19 @@ class Session:
             self.job = self.new_job(tasks[0].request, tasks[0].files)
             self.notice = None
         self.queue += tasks
-        self._window = window_address()
+        self._window = runner.window_address()
         redraw_panels()
 
     def new_job(self, request: wire.Request, files: Sequence[Path | bytes]) -> BackendJob:
-        """A job for the caller to advance and close. It starts the backend if need be."""
-        backend = preferences.backend_for(self.backend)
+        """Open a job for the caller to advance and close. It starts the backend if need be."""
+        backend = choice.backend_for(self.backend)
         if self.backend is not None and self.backend is not backend:
             self.backend.stop()
         self.backend = backend
-        _wake_timer()
+        if watch := runner.running(_JOB):
+            runner.wake(watch)
+        else:
+            runner.start(_JOB, _JOB, self._steps())
         return BackendJob(self.backend, request, files)
 
     def show_photo(self, photo: Path | None) -> None:
@@ -96,7 +100,7 @@ class Session:
             self.notice = replace(so_far, text=f"{reason}\n{so_far.text}".strip())
 
     def fail(self, error: Exception) -> None:
-        self.notice = Notice(explain(error), is_error=True)
+        self.notice = Notice.of_error(error)
         redraw_panels()
 
     def stop_backend(self) -> None:
@@ -107,7 +111,7 @@ class Session:
             self.backend = None
 
     def poll(self) -> float | None:
-        """One turn of the timer. Gives the seconds until the next, or None when all is quiet."""
+        """Advance the queue. Gives the seconds until the next call, or None when all is quiet."""
         before = self._shown()
         try:
             self._poll_thumbnail()
@@ -117,7 +121,7 @@ class Session:
         try:
             ended = self._poll_job()
         except Exception as error:
-            self._failures.append((self.queue[0].request.name, explain(error)))
+            self._failures.append((self.queue[0].request.name, Notice.of_error(error).text))
             ended = True
         if ended:
             self._start_next()
@@ -128,6 +132,14 @@ class Session:
         if self._shown() != before:
             redraw_panels()
         return _BUSY_INTERVAL if busy else _IDLE_INTERVAL if self.backend else None
+
+    def _steps(self) -> runner.Steps:
+        """Be one background job for as long as there is a backend to watch."""
+        wait: float | None = 0
+        while wait is not None:
+            yield runner.Status(_JOB, wait_seconds=wait)
+            wait = self.poll()
+        return []
 
     def _poll_thumbnail(self) -> None:
         job = self.thumbnail_job
@@ -144,7 +156,7 @@ class Session:
         """Whether the running task has ended."""
         if self.job is None or (answer := self.job.advance(SLICE_SECONDS)) is None:
             return False
-        with in_window(self._window):
+        with runner.in_window(self._window):
             if obstacle := obstacle_to_import():
                 self.job.progress = wire.Progress(1, obstacle)
                 return False
@@ -200,37 +212,6 @@ class Session:
 session = Session()
 
 
-def explain(error: Exception) -> str:
-    if isinstance(error, BodycastError):
-        return str(error)
-    traceback.print_exception(error)
-    return f"Unexpected error ({type(error).__name__}: {error})."
-
-
-_ticking = False
-
-
-def _tick() -> float | None:
-    global _ticking
-    _ticking = True
-    try:
-        return session.poll()
-    finally:
-        _ticking = False
-
-
-def _wake_timer() -> None:
-    """Have `_tick` run at once. Within it, its own return value does that."""
-    if not _ticking:
-        _stop_timer()
-        bpy.app.timers.register(_tick, persistent=True)
-
-
-def _stop_timer() -> None:
-    if bpy.app.timers.is_registered(_tick):
-        bpy.app.timers.unregister(_tick)
-
-
 @bpy.app.handlers.persistent
 def _before_load(*_: object) -> None:
     session.show_photo(None)
@@ -243,5 +224,4 @@ def register() -> None:
 
 def unregister() -> None:
     bpy.app.handlers.load_pre.remove(_before_load)
-    _stop_timer()
     session.stop_backend()

@@ -1,13 +1,15 @@
-"""The buttons that set up, check, repair and remove the backend. From a script, they block."""
+"""The preferences' page, with the buttons that set up, check, repair and remove the backend.
 
+From a script, they block.
+"""
+
+from collections.abc import Callable
 from pathlib import Path
-from typing import ClassVar
 
 import bpy
-from bpy.types import Context, Event, Operator, UILayout
+from bpy.types import AddonPreferences, Context, Event, Operator, UILayout
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.formats.findings import Finding
 
 from .. import preferences
 from ..install.folder import Installation, InstallState
@@ -15,7 +17,9 @@ from ..install.machine import Requirements, this_machine
 from ..install.places import old_backends
 from ..install.steps import size_text
 from ..install.worker import REMOVE, REPAIR, SET_UP
-from ..ui.widgets import paragraph, redraw_panels
+from ..jobs import runner
+from ..ui.widgets import Notice, paragraph
+from . import choice
 from .installer import DoctorRun, Installer
 from .server import NotSetUpError
 from .session import session
@@ -40,38 +44,45 @@ _OFFERS = {
     ),
 }
 
-_task: Installer | DoctorRun | None = None
-_findings: list[Finding] = []  # of the last task
+_JOB, _INSTALL, _CHECK = "set-up", "set-up/install", "set-up/check"
 
 
-class _TaskOperator:
+class _SetUpOperator:
+    topic = _INSTALL
+
     @classmethod
     def poll(cls, _: Context) -> bool:
-        return _task is None
+        return not runner.running(_JOB)
 
     def start(self) -> Installer | DoctorRun:
         raise NotImplementedError
 
     def execute(self: Operator, _: Context) -> set[str]:
-        global _task
-        try:
-            _task = self.start()
-            _findings.clear()
-        except BodycastError as error:
-            _findings[:] = [Finding(str(error), ok=False)]
-        if _task and self.options.is_invoke:
-            if not bpy.app.timers.is_registered(_tick):
-                bpy.app.timers.register(_tick, persistent=True)
+        job = runner.start(self.topic, _JOB, _steps(self.start))
+        job.advance()
+        if job.outcome is None and self.options.is_invoke:
             return {"FINISHED"}
-        if _task:
-            _task.process.wait()
-            _tick()
-        for finding in _findings:
-            self.report({"INFO" if finding.ok else "ERROR"}, finding.text)
-        return {"FINISHED" if all(finding.ok for finding in _findings) else "CANCELLED"}
+        notices = job.finish()
+        for notice in notices:
+            self.report({"ERROR" if notice.is_error else "INFO"}, notice.text)
+        return {"CANCELLED" if any(notice.is_error for notice in notices) else "FINISHED"}
 
 
-class BODYCAST_OT_set_up_backend(_TaskOperator, Operator):
+def _steps(start: Callable[[], Installer | DoctorRun]) -> runner.Steps:
+    yield runner.Status("Starting")  # so that a refusal to start is the job's outcome
+    with start() as process:
+        can_cancel = isinstance(process, DoctorRun) or process.action != REMOVE
+        while process.alive:
+            fraction, stage = process.progress()
+            yield runner.Status(stage, fraction, _POLL_SECONDS, can_cancel)
+        findings = process.outcome()
+    if isinstance(process, Installer) and session.notice:  # that a photo found no backend
+        panel = bpy.context.window_manager.bodycast
+        panel.photo = panel.photo
+    return [Notice(finding.text, is_error=not finding.ok) for finding in findings]
+
+
+class BODYCAST_OT_set_up_backend(_SetUpOperator, Operator):
     """Download the backend into its own folder. You can keep working meanwhile"""
 
     bl_idname = "bodycast.set_up_backend"
@@ -81,7 +92,7 @@ class BODYCAST_OT_set_up_backend(_TaskOperator, Operator):
         return _start_downloading(SET_UP)
 
 
-class BODYCAST_OT_repair_backend(_TaskOperator, Operator):
+class BODYCAST_OT_repair_backend(_SetUpOperator, Operator):
     """Delete the backend's files, and download them all again"""
 
     bl_idname = "bodycast.repair_backend"
@@ -98,7 +109,7 @@ class BODYCAST_OT_repair_backend(_TaskOperator, Operator):
         return _start_downloading(REPAIR)
 
 
-class BODYCAST_OT_remove_backend(_TaskOperator, Operator):
+class BODYCAST_OT_remove_backend(_SetUpOperator, Operator):
     """Delete all that set-up downloaded. Your photos, results and scenes stay"""
 
     bl_idname = "bodycast.remove_backend"
@@ -110,10 +121,10 @@ class BODYCAST_OT_remove_backend(_TaskOperator, Operator):
 
     def start(self) -> Installer:
         session.stop_backend()
-        return Installer(REMOVE, preferences.installation(), None)
+        return Installer(REMOVE, choice.installation(), None)
 
 
-class BODYCAST_OT_remove_old_backends(_TaskOperator, Operator):
+class BODYCAST_OT_remove_old_backends(_SetUpOperator, Operator):
     """Delete the backends that an earlier Bodycast set up in each Blender version's settings"""
 
     bl_idname = "bodycast.remove_old_backends"
@@ -129,44 +140,51 @@ class BODYCAST_OT_remove_old_backends(_TaskOperator, Operator):
         return Installer(REMOVE, Installation(old[0]), None, old[1:])
 
 
-class BODYCAST_OT_check_backend(_TaskOperator, Operator):
+class BODYCAST_OT_check_backend(_SetUpOperator, Operator):
     """Have the backend test its libraries and files, and say how to mend what is wrong"""
 
     bl_idname = "bodycast.check_backend"
     bl_label = "Check"
+    topic = _CHECK
 
     def start(self) -> DoctorRun:
-        command = preferences.backend_command()
-        return DoctorRun(command, preferences.backend_variables(command))
+        command = choice.backend_command()
+        return DoctorRun(command, choice.backend_variables(command))
 
 
-class BODYCAST_OT_cancel_set_up(Operator):
-    """Stop now. Set-up can carry on later from what it has downloaded"""
+class BodycastPreferences(preferences.PreferenceFields, AddonPreferences):
+    bl_idname = preferences.ADDON_ID
 
-    bl_idname = "bodycast.cancel_set_up"
-    bl_label = "Cancel"
-    bl_options: ClassVar = {"INTERNAL"}
-
-    def execute(self, _: Context) -> set[str]:
-        _cancel()
-        redraw_panels()
-        return {"FINISHED"}
+    def draw(self, context: Context) -> None:
+        layout = self.layout
+        layout.row().prop(self, "source", expand=True)
+        if self.source == "LOCAL":
+            _draw_local_backend(layout, context)
+        else:
+            port = self.port
+            paragraph(layout, context, f"Where the backend is, run: bodycast serve --port {port}")
+            tunnel = f"ssh -N -L {port}:127.0.0.1:{port} COMPUTER"
+            paragraph(layout, context, f"If that is another computer, run here: {tunnel}")
+            layout.prop(self, "port")
+            layout.prop(self, "token")
+        layout.separator()
+        layout.prop(self, "smplx_path", placeholder="Optional")
 
 
 def draw_backend(layout: UILayout, context: Context) -> bool:
-    """In the sidebar: say whether there is a backend to use, and if not, offer one."""
+    """Say whether there is a backend to use, and if not, draw the sidebar's offer of one."""
     settings = preferences.get()
-    if isinstance(_task, Installer):
-        _draw_progress(layout, _task)
+    if (job := runner.running(_JOB)) and job.topic == _INSTALL:
+        runner.draw(layout, context, _INSTALL)
         return False
     try:
-        preferences.chosen_backend()
-        if preferences.installation().former:
+        choice.chosen_backend()
+        if choice.installation().former:
             paragraph(layout, context, "An old backend takes up gigabytes: see the preferences.")
         return True
     except NotSetUpError:
         _draw_offer(layout, context)
-        _draw_findings(layout, context, [each for each in _findings if not each.ok])
+        runner.draw(layout, context, _INSTALL)
     except BodycastError as error:
         paragraph(layout, context, str(error), "ERROR")
         for name in ("port", "token") if settings.source == "REMOTE" else ("backend_path",):
@@ -174,20 +192,20 @@ def draw_backend(layout: UILayout, context: Context) -> bool:
     return False
 
 
-def draw_local_backend(layout: UILayout, context: Context) -> None:
-    """In the preferences: the backend that is in use, and all that can be done about it."""
-    if _task is not None:
-        _draw_progress(layout, _task)
+def _draw_local_backend(layout: UILayout, context: Context) -> None:
+    """Draw the backend that is in use, and all that can be done about it."""
+    if runner.running(_JOB):
+        runner.draw(layout, context, _JOB)
         return
     command = None
     try:
-        command = preferences.backend_command()
+        command = choice.backend_command()
         paragraph(layout, context, f"Using {command}", "CHECKMARK")
     except NotSetUpError:
         _draw_offer(layout, context)
     except BodycastError as error:
         paragraph(layout, context, str(error), "ERROR")
-    row, installation = layout.row(), preferences.installation()
+    row, installation = layout.row(), choice.installation()
     if command is not None:
         row.operator("bodycast.check_backend")
         row.operator("bodycast.stop_backend")
@@ -202,12 +220,12 @@ def draw_local_backend(layout: UILayout, context: Context) -> None:
         layout.operator("bodycast.remove_old_backends")
     if command == installation.command and this_machine().has_nvidia:
         layout.prop(preferences.get(), "use_nvidia", text="Use NVIDIA Card (at the next repair)")
-    _draw_findings(layout, context, _findings)
+    runner.draw(layout, context, _JOB)
     layout.prop(preferences.get(), "backend_path", placeholder="Optional")
 
 
 def _draw_offer(layout: UILayout, context: Context) -> None:
-    settings, installation = preferences.get(), preferences.installation()
+    settings, installation = preferences.get(), choice.installation()
     try:
         needs = _needs()
     except BodycastError as error:
@@ -228,27 +246,9 @@ def _draw_offer(layout: UILayout, context: Context) -> None:
     row.operator("bodycast.set_up_backend", text=button, icon="IMPORT")
 
 
-def _draw_progress(layout: UILayout, task: Installer | DoctorRun) -> None:
-    fraction, stage = task.progress()
-    row = layout.row(align=True)
-    row.scale_y = 1.5
-    row.progress(factor=fraction, text=stage)
-    if isinstance(task, DoctorRun) or task.action != REMOVE:
-        row.operator("bodycast.cancel_set_up", text="", icon="X")
-
-
-def _draw_findings(layout: UILayout, context: Context, findings: list[Finding]) -> None:
-    if findings:
-        box = layout.box()
-        for finding in findings:
-            for number, line in enumerate(finding.text.splitlines()):
-                icon = "BLANK1" if number else "CHECKMARK" if finding.ok else "ERROR"
-                paragraph(box, context, line, icon)
-
-
 def _old_backends() -> list[Path]:
     profiles = Path(bpy.utils.resource_path("USER")).parent
-    return old_backends(profiles, preferences.installation())
+    return old_backends(profiles, choice.installation())
 
 
 def _needs() -> Requirements:
@@ -260,43 +260,4 @@ def _start_downloading(action: str) -> Installer:
     if not bpy.app.online_access:
         raise BodycastError(f"{_OFFLINE} Allow it in Preferences > System > Network.")
     session.stop_backend()
-    return Installer(action, preferences.installation(), needs)
-
-
-def _tick() -> float | None:
-    global _task
-    if _task is not None and not _task.alive:
-        _findings[:] = _task.outcome()
-        _task.stop()
-        if isinstance(_task, Installer) and session.notice:  # that a photo found no backend
-            panel = bpy.context.window_manager.bodycast
-            panel.photo = panel.photo
-        _task = None
-    redraw_panels()
-    return _POLL_SECONDS if _task else None
-
-
-def _cancel() -> None:
-    global _task
-    if _task is not None:
-        _task.stop()
-        _task = None
-    if bpy.app.timers.is_registered(_tick):
-        bpy.app.timers.unregister(_tick)
-
-
-register, _unregister = bpy.utils.register_classes_factory(
-    [
-        BODYCAST_OT_set_up_backend,
-        BODYCAST_OT_repair_backend,
-        BODYCAST_OT_remove_backend,
-        BODYCAST_OT_remove_old_backends,
-        BODYCAST_OT_check_backend,
-        BODYCAST_OT_cancel_set_up,
-    ]
-)
-
-
-def unregister() -> None:
-    _cancel()
-    _unregister()
+    return Installer(action, choice.installation(), needs)

@@ -1,7 +1,6 @@
 """What the add-on asks of the backend, and what is then done with the answer."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -19,7 +18,7 @@ _DRAGS = ("TRANSFORM_OT_", "VIEW3D_OT_", "GIZMOGROUP_OT_", "BODYCAST_OT_")
 
 @dataclass(frozen=True)
 class BackendTask:
-    """It outlives undo and deletion, so `apply` may hold no Blender data: see `find_object`."""
+    """A request, and what to do with its answer. It holds no Blender data: see `find_object`."""
 
     request: wire.Request
     files: Sequence[Path | bytes]
@@ -46,19 +45,8 @@ def find_object(session_uid: int) -> Object:
     raise BodycastError("The person is no longer in the scene, so nothing was changed.")
 
 
-def window_address() -> int:
-    return bpy.context.window.as_pointer() if bpy.context.window else 0
-
-
-def in_window(address: int) -> AbstractContextManager[object]:
-    """A timer has no window. This lends it that one, or the first if that has been closed."""
-    windows = bpy.context.window_manager.windows
-    window = next((w for w in windows if w.as_pointer() == address), windows[0])
-    return bpy.context.temp_override(window=window)
-
-
 def obstacle_to_import() -> str | None:
-    """A result waits rather than pull the user out of their work."""
+    """Why a result must wait, rather than pull the user out of their work; None if it need not."""
     if bpy.context.mode not in ("OBJECT", "POSE"):
         return "Ready: go to Object Mode"
     if bpy.app.is_job_running("RENDER"):

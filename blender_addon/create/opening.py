@@ -13,8 +13,8 @@ from bodycast_core.formats.photo_files import SUFFIXES
 from ..backend.session import session
 from ..preferences import typed_path
 from ..ui import viewport
+from ..ui.properties import FORGET, HIDDEN, USE_CAMERA
 from .placement import add_people, warnings_of
-from .settings import FORGET, HIDDEN, USE_CAMERA
 from .tasks import tasks_of_panel
 
 
@@ -97,16 +97,9 @@ def _draw_import_entry(menu: Menu, _: Context) -> None:
     menu.layout.operator(BODYCAST_OT_open_result.bl_idname, text="Bodycast Result (.npz)")
 
 
-_register, _unregister = bpy.utils.register_classes_factory(
-    [BODYCAST_OT_open_result, BODYCAST_OT_drop_photos, BODYCAST_FH_photos, BODYCAST_FH_result]
-)
-
-
 def register() -> None:
-    _register()
     bpy.types.TOPBAR_MT_file_import.append(_draw_import_entry)
 
 
 def unregister() -> None:
     bpy.types.TOPBAR_MT_file_import.remove(_draw_import_entry)
-    _unregister()

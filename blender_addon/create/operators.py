@@ -1,36 +1,34 @@
-"""The operators, as `bpy.ops.bodycast.*`."""
+"""The operators that create people, and choose their photos."""
 
 from pathlib import Path
 from typing import ClassVar
 
-import bpy
-from bpy.props import BoolProperty, CollectionProperty, FloatProperty, IntProperty, StringProperty
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    IntProperty,
+    StringProperty,
+)
 from bpy.types import Context, Event, Operator, OperatorFileListElement
 
 from bodycast_core.errors import BodycastError
 
 from ..backend.session import session
-from ..person.importer import ScenePerson
-from ..scene import cameras
-from ..ui import viewport
-from .settings import (
-    ATLAS,
-    COMPLETION,
-    DETAIL_MM,
+from ..ui.properties import (
     FORGET,
-    GENDER,
     HIDDEN,
     KIND,
     PHOTO_FILTER,
-    SURFACE,
-    THUMBNAILS,
+    REQUEST_OPTIONS,
     USE_CAMERA,
+    option_property,
+    with_properties,
 )
 from .tasks import EVERYONE, tasks_of_operator, tasks_of_panel
 
-_METRES = FloatProperty(description="In metres; 0 if unknown", options=FORGET)
 
-
+@with_properties({name: option_property(name) for name in REQUEST_OPTIONS})
 class BODYCAST_OT_create(Operator):
     """Make a rigged person from the photo, and add them to the scene"""
 
@@ -54,30 +52,10 @@ class BODYCAST_OT_create(Operator):
         min=EVERYONE,
         options=FORGET,
     )
-    body: StringProperty(
-        name="Body",
-        description="An SMPL-X file or folder; if empty, the open body",
-        options=FORGET,
-    )
-    gender: GENDER
-    height: _METRES
-    chest: _METRES
-    waist: _METRES
-    hips: _METRES
-    inseam: _METRES
-    focal_mm: FloatProperty(
-        name="Focal Length",
-        description="The 35 mm equivalent; 0 to take it from the photo",
-        options=FORGET,
-    )
-    detail_mm: DETAIL_MM
-    surface: SURFACE
-    atlas: ATLAS
-    completion: COMPLETION
     use_camera: USE_CAMERA
 
     def execute(self, _: Context) -> set[str]:
-        """From a script: block until the person is in the scene."""
+        """Create the people and block until they are in the scene, as a script needs."""
         try:
             tasks = tasks_of_operator(self)
         except BodycastError as error:
@@ -95,7 +73,7 @@ class BODYCAST_OT_create(Operator):
         return {"FINISHED"} if made else {"CANCELLED"}
 
     def invoke(self, context: Context, _: Event) -> set[str]:
-        """From the interface: queue the job and return. Its import will be the undo step."""
+        """Queue the job and return, as the interface needs. Its import will be the undo step."""
         try:
             session.start(*tasks_of_operator(self) if self.filepath else tasks_of_panel(context))
         except BodycastError as error:
@@ -109,7 +87,7 @@ class _PhotoBrowser:
 
     filter_folder: BoolProperty(default=True, options=HIDDEN)
     filter_glob: PHOTO_FILTER
-    display_type: THUMBNAILS
+    display_type: EnumProperty(items=[("THUMBNAIL", "Thumbnails", "", 3)], options=HIDDEN)
 
     def invoke(self, context: Context, _: Event) -> set[str]:
         context.window_manager.fileselect_add(self)
@@ -202,60 +180,3 @@ class BODYCAST_OT_stop_backend(Operator):
     def execute(self, _: Context) -> set[str]:
         session.stop_backend()
         return {"FINISHED"}
-
-
-class BODYCAST_OT_view_photo(Operator):
-    """Look through the photo's camera. It becomes the scene's, and its size the render's"""
-
-    bl_idname = "bodycast.view_photo"
-    bl_label = "View over Photo"
-    bl_options: ClassVar = {"UNDO"}
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        avatar = ScenePerson.of(context.active_object)
-        return avatar is not None and avatar.camera is not None
-
-    def execute(self, context: Context) -> set[str]:
-        avatar = ScenePerson.of(context.active_object)
-        assert avatar is not None
-        cameras.look_through(context.scene, avatar.camera)
-        if context.area and context.area.type == "VIEW_3D":
-            viewport.enter_camera(context.area)
-        return {"FINISHED"}
-
-
-class BODYCAST_OT_use_correctives(Operator):
-    """SMPL-X's pose correctives improve bent joints, but slow playback down"""
-
-    bl_idname = "bodycast.use_correctives"
-    bl_label = "Pose Correctives"
-    bl_options: ClassVar = {"UNDO", "INTERNAL"}
-
-    enable: BoolProperty(name="Enable", description="Use them, or mute them", default=True)
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return ScenePerson.of(context.active_object) is not None
-
-    def execute(self, context: Context) -> set[str]:
-        avatar = ScenePerson.of(context.active_object)
-        assert avatar is not None
-        for key in avatar.correctives():
-            key.mute = not self.enable
-        return {"FINISHED"}
-
-
-register, unregister = bpy.utils.register_classes_factory(
-    [
-        BODYCAST_OT_create,
-        BODYCAST_OT_choose_photo,
-        BODYCAST_OT_choose_folder,
-        BODYCAST_OT_add_photos,
-        BODYCAST_OT_remove_photo,
-        BODYCAST_OT_cancel,
-        BODYCAST_OT_stop_backend,
-        BODYCAST_OT_view_photo,
-        BODYCAST_OT_use_correctives,
-    ]
-)

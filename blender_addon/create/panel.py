@@ -2,38 +2,33 @@
 
 from pathlib import Path
 
-import bpy
 from bpy.types import Context, Panel, UILayout
-
-from bodycast_core.options import SIZE_METRES
 
 from .. import preferences
 from ..backend import thumbnail
 from ..backend.session import session
 from ..backend.set_up import draw_backend
-from ..jobs import runner as errands
+from ..jobs import runner
 from ..person.importer import ScenePerson
-from ..ui import viewport
-from ..ui.widgets import paragraph
+from ..ui.properties import REQUEST_OPTIONS
+from ..ui.widgets import SidebarPanel, draw_notices, paragraph
+from .tasks import OPTIONAL_NUMBERS, PANEL_OPTIONS
 
 _THUMBNAIL_ROWS = 6
 _MOST_BUTTONS = 5  # more people than this are chosen from a menu
-_MORE_KNOWN = (*(name for name in SIZE_METRES if name != "height"), "focal_mm")
-
-
-class SidebarPanel:
-    bl_space_type = "VIEW_3D"
-    bl_region_type = "UI"
-    bl_category = viewport.TAB
+_FIRST = ("gender", "height")
+_FIRST_FOR_SCAN = ("detail_mm", "surface")
+_MORE = [name for name in PANEL_OPTIONS if name not in (*_FIRST, *_FIRST_FOR_SCAN)]
+_HEADINGS = {"completion": "Partial Photo", "auto_rotate": "Photo"}
 
 
 class BODYCAST_PT_main(SidebarPanel, Panel):
     bl_label = "Bodycast"
 
     def draw_header_preset(self, _: Context) -> None:
-        """So that a job and its failure show while the panel is folded."""
+        """Show a job's progress or failure in the header, which stays when the panel is folded."""
         if session.job is not None:
-            self.layout.label(text=f"{_share_done():.0%} ")
+            self.layout.label(text=f"{session.status.fraction:.0%} ")
         elif session.notice and (session.notice.is_error or session.notice.is_warning):
             self.layout.label(icon="ERROR")
 
@@ -43,28 +38,8 @@ class BODYCAST_PT_main(SidebarPanel, Panel):
             _draw_options(self.layout, context)
             _draw_job(self.layout, context)
         self.layout.operator("bodycast.open_result", icon="IMPORT")
-        if not BODYCAST_PT_avatar.poll(context):  # whose sub-panels show them
-            errands.draw(self.layout, context)
-
-
-class BODYCAST_PT_avatar(SidebarPanel, Panel):
-    bl_label = "Selected Person"
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        return ScenePerson.of(context.active_object) is not None
-
-    def draw(self, context: Context) -> None:
-        avatar, layout = ScenePerson.of(context.active_object), self.layout
-        assert avatar is not None
-        layout.label(text=avatar.rig.name, icon="OUTLINER_OB_ARMATURE", translate=False)
-        column = layout.column(align=True)
-        column.operator("bodycast.view_photo", icon="VIEW_CAMERA")
-        column.operator("bodycast.forget_photo", icon="TRASH")
-        if correctives := avatar.correctives():
-            muted = correctives[0].mute
-            icon = "CHECKBOX_DEHLT" if muted else "CHECKBOX_HLT"
-            layout.operator("bodycast.use_correctives", icon=icon).enable = muted
+        if ScenePerson.of(context.active_object) is None:  # or their sub-panels show these
+            runner.draw(self.layout, context, "person")
 
 
 def _draw_photo(layout: UILayout, context: Context) -> None:
@@ -102,19 +77,17 @@ def _draw_options(layout: UILayout, context: Context) -> None:
     if settings.kind == "SCAN":
         fields.prop(settings, "detail_mm")
         fields.row().prop(settings, "surface", expand=True)
-    fields.prop(settings, "gender")
-    _draw_known(fields, context, "height")
+    for name in _FIRST:
+        _draw_option(fields, context, name)
 
     header, body = layout.panel("BODYCAST_options", default_closed=True)
-    known = [name for name in _MORE_KNOWN if getattr(settings, f"use_{name}")]
+    known = [name for name in _MORE if getattr(settings, f"use_{name}", False)]
     header.label(text="More Options" + f" ({len(known)} set)" * bool(known))  # also when folded
     if body is not None:
         fields = _fields(body)
-        for name in _MORE_KNOWN:
-            _draw_known(fields, context, name)
-        if settings.kind == "AVATAR":
-            fields.prop(settings, "atlas")
-        fields.row(heading="Partial Photo").prop(settings, "completion")
+        for name in _MORE:
+            if settings.kind.lower() in REQUEST_OPTIONS[name].kinds:
+                _draw_option(fields, context, name)
         fields.prop(settings, "body")
         if settings.body == "SMPLX":
             fields.prop(preferences.get(), "smplx_path", text="File")
@@ -127,39 +100,33 @@ def _fields(layout: UILayout) -> UILayout:
     return column
 
 
-def _draw_known(layout: UILayout, context: Context, name: str) -> None:
-    """A value that the user may know, behind its checkbox."""
+def _draw_option(layout: UILayout, context: Context, name: str) -> None:
+    """Draw an option's field, behind its checkbox if it has one."""
     settings = context.window_manager.bodycast
-    row = layout.row(heading=settings.bl_rna.properties[name].name, align=True)
+    if name not in OPTIONAL_NUMBERS:
+        layout.row(heading=_HEADINGS.get(name, "")).prop(settings, name)
+        return
+    row = layout.row(heading=REQUEST_OPTIONS[name].label, align=True)
     row.prop(settings, f"use_{name}", text="")
     size = row.row()
     size.enabled = getattr(settings, f"use_{name}")
     size.prop(settings, name, text="")
 
 
-def _share_done() -> float:
-    assert session.job is not None
-    return (session.ended + session.job.progress.fraction) / (session.ended + len(session.queue))
-
-
 def _draw_job(layout: UILayout, context: Context) -> None:
     settings, job = context.window_manager.bodycast, session.job
-    row = layout.row(align=True)
-    row.scale_y = 1.5
     if job is None:
+        row = layout.row(align=True)
+        row.scale_y = 1.5
         count, kind = settings.photo_count, settings.kind.title()
         row.enabled = bool(settings.photo)
         text = f"Create from {count} Photos" if count > 1 else f"Create {kind}"
         row.operator("bodycast.create", text=text, icon="USER")
     else:
-        row.progress(factor=_share_done(), text=job.progress.stage)
+        row = runner.draw_status(layout, context, session.status)
         row.operator("bodycast.cancel", text="", icon="X")
         if (total := session.ended + len(session.queue)) > 1:
             text = f"{session.ended + 1} of {total}: {job.request.name}"
             layout.label(text=text, translate=False)
-    if notice := session.notice:
-        icon = "ERROR" if notice.is_error or notice.is_warning else "INFO"
-        paragraph(layout.box(), context, notice.text, icon)
-
-
-register, unregister = bpy.utils.register_classes_factory([BODYCAST_PT_main, BODYCAST_PT_avatar])
+    if session.notice:
+        draw_notices(layout, context, [session.notice])

@@ -1,4 +1,4 @@
-"""Finished people enter the scene: beside those already there, and with the view on them."""
+"""Placing new people in the scene: beside those already there, and with the view on them."""
 
 import itertools
 from collections.abc import Sequence
@@ -13,9 +13,10 @@ from bodycast_core.formats import wire
 from bodycast_core.options import SIZE_METRES
 from bodycast_core.result_file import read_result
 
-from ..person.importer import ScenePerson, add_result, metres_per_unit
+from ..person.importer import ScenePerson, add_result
 from ..person.shape import PersonShape
 from ..pins.record import FitRecord
+from ..scene.axes import metres_per_unit
 from ..ui import viewport
 
 _SPACING_METRES = 1.5
@@ -77,7 +78,7 @@ def warnings_of(rigs: list[Object]) -> list[str]:
 
 
 def _hide_start_up_cube(context: Context) -> None:
-    """In a new file, the untouched cube would bury the first person up to the waist."""
+    """Hide a new file's untouched cube, which would bury the first person up to the waist."""
     cube = context.view_layer.objects.get("Cube")
     if cube is None or cube.type != "MESH" or bpy.data.is_saved or len(cube.data.vertices) != 8:
         return

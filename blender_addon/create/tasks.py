@@ -14,9 +14,16 @@ from bodycast_core.options import MOST_PHOTOS, SIZE_METRES
 from .. import preferences
 from ..backend.tasks import BackendTask, photo_at
 from ..preferences import typed_path
+from ..ui.properties import REQUEST_OPTIONS, option_value, option_values
 from .placement import add_people, warnings_of
 
 EVERYONE = 0  # as a person's number
+PANEL_OPTIONS = [name for name in REQUEST_OPTIONS if name not in ("person", "body")]
+OPTIONAL_NUMBERS = {  # with their limits
+    name: option.limits
+    for name, option in REQUEST_OPTIONS.items()
+    if option.type is float and option.default is None and option.limits
+}
 
 
 def photos_named(text: str) -> list[Path]:
@@ -30,67 +37,40 @@ def photos_named(text: str) -> list[Path]:
 
 
 def tasks_of_operator(operator: Any) -> list[BackendTask]:
-    options = _common(operator) | {name: _metres(getattr(operator, name)) for name in SIZE_METRES}
-    options |= {
-        "body": preferences.path_for_backend(operator.body),
-        "focal_mm": operator.focal_mm or None,
-        "person": operator.person or "all",
-    }
+    options = option_values(operator, REQUEST_OPTIONS) | {"person": operator.person or "all"}
     more = [photo_at(entry.name) for entry in operator.more_photos]
-    return _tasks(photos_named(operator.filepath), more, options, operator.use_camera)
+    return _tasks(photos_named(operator.filepath), more, options, operator)
 
 
 def tasks_of_panel(context: Context, photos: Sequence[Path] = ()) -> list[BackendTask]:
-    """For the panel's photo or folder, or else for these."""
+    """Make tasks by the panel's fields, for these photos or else for its own."""
     panel = context.window_manager.bodycast
-    options = _common(panel) | {
-        name: _metres(getattr(panel, f"{name}_metres"))
-        for name in SIZE_METRES
-        if getattr(panel, f"use_{name}")
-    }
-    options["person"] = int(panel.person or 1) or "all"
-    options["focal_mm"] = panel.focal_mm if panel.use_focal_mm else None
+    options: dict[str, Any] = {"person": int(panel.person or 1) or "all"}
+    for name in PANEL_OPTIONS:
+        if name not in OPTIONAL_NUMBERS or getattr(panel, f"use_{name}"):
+            field = f"{name}_metres" if name in SIZE_METRES else name
+            options[name] = option_value(name, getattr(panel, field))
     if panel.body == "SMPLX":
         options["body"] = preferences.path_for_backend(preferences.get().smplx_path)
         if options["body"] is None:
             raise BodycastError("Choose your SMPL-X file, or use the open body.")
     more = [photo_at(entry.name) for entry in panel.more_photos]
-    return _tasks(photos or photos_named(panel.photo), more, options, panel.use_camera)
-
-
-def building_options(fields: Any) -> dict[str, Any]:
-    """Those that act after the fit."""
-    atlas = None if fields.atlas == "AUTO" else int(fields.atlas)
-    return {"detail_mm": fields.detail_mm, "surface": fields.surface.lower(), "atlas": atlas}
-
-
-def _common(fields: Any) -> dict[str, Any]:
-    return {
-        "kind": fields.kind.lower(),
-        "gender": fields.gender.lower(),
-        "completion": fields.completion,
-        **building_options(fields),
-    }
-
-
-def _metres(field: float) -> float | None:
-    """Blender's single precision would put a value that is at its limit just past it."""
-    return round(field, 6) or None
+    return _tasks(photos or photos_named(panel.photo), more, options, panel)
 
 
 def _tasks(
-    photos: Sequence[Path], more: list[Path], options: dict[str, Any], use_camera: bool
+    photos: Sequence[Path], more: list[Path], options: dict[str, Any], fields: Any
 ) -> list[BackendTask]:
-    """One for each photo. Only the first takes the camera, or the view would keep jumping."""
+    """Make a task for each photo. Only the first takes the camera, or the view would jump."""
     if more and len(photos) > 1:
         raise BodycastError("More photos of one person go with one main photo, not with a folder.")
     if len(more) >= MOST_PHOTOS:
         raise BodycastError(f"One person takes {MOST_PHOTOS} photos at most.")
     return [
         creation(
-            wire.Request(name=photo.stem, **options),
+            wire.Request(fields.kind.lower(), photo.stem, **options),
             [photo, *more],
-            use_camera and photo is photos[0],
+            fields.use_camera and photo is photos[0],
         )
         for photo in photos
     ]

@@ -1,5 +1,6 @@
 """The Dataset sub-panel: look at one synthetic sample, and render many in the background."""
 
+from importlib import resources
 from pathlib import Path
 from typing import ClassVar
 
@@ -11,15 +12,16 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.options import GENDERS
 
 from .. import preferences
-from ..create.panel import SidebarPanel
-from ..create.settings import BODY
+from ..jobs import runner
+from ..jobs.process import LoggedProcess
+from ..jobs.subprocess_job import background_blender
 from ..preferences import typed_path
 from ..ui import viewport
-from ..ui.widgets import paragraph, redraw_panels
-from .rendering import DatasetRun
+from ..ui.properties import BODY
+from ..ui.widgets import Notice, SidebarPanel
 
 _MARK = "bodycast_sample"  # on the collection that the next sample replaces
-_run: DatasetRun | None = None
+_JOB = "dataset"
 
 
 def _count(split: str, kind: str, default: int = 0) -> object:
@@ -86,6 +88,19 @@ def command_line(settings: DatasetSettings, output: Path) -> list[str]:
     return [f"--{name}={value}" for name, value in options.items() if value is not None]
 
 
+def _render(arguments: list[str]) -> runner.Steps:
+    """Run the renderer in another Blender. It may be killed, since samples are written whole."""
+    script = str(resources.files("synth_renderer") / "render.py")
+    command = [*background_blender(), script, "--", *arguments, "--exit-with-stdin"]
+    with LoggedProcess("renderer", command, stderr_only=True) as run:  # stdout is Blender's
+        yield runner.Status("Starting...", can_cancel=False)  # it has its own Stop button
+        while run.alive:
+            yield runner.Status(run.last_line() or "Starting...", None, 1, can_cancel=False)
+    if run.process.returncode:
+        raise BodycastError(f"{run.last_line() or 'The renderer died.'} Its log is {run.log_path}")
+    return [Notice("The dataset is complete.")]
+
+
 class BODYCAST_OT_build_sample(Operator):
     """Build this sample in the open scene, with its camera and lights, in place of the last one"""
 
@@ -133,22 +148,17 @@ class BODYCAST_OT_render_dataset(Operator):
 
     @classmethod
     def poll(cls, _: Context) -> bool:
-        return _run is None or not _run.alive
+        return not runner.running(_JOB)
 
     def execute(self, context: Context) -> set[str]:
-        global _run
         settings = context.window_manager.bodycast_dataset
         try:
             if not (output := typed_path(settings.output)):
                 raise BodycastError("Choose a folder for the dataset.")
-            if _run:
-                _run.stop()  # it has ended, but still has its log and pipe
-            _run = DatasetRun(command_line(settings, output))
+            runner.start(_JOB, _JOB, _render(command_line(settings, output)))
         except BodycastError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
-        if not bpy.app.timers.is_registered(_tick):
-            bpy.app.timers.register(_tick, persistent=True)
         return {"FINISHED"}
 
 
@@ -159,8 +169,8 @@ class BODYCAST_OT_stop_dataset(Operator):
     bl_label = "Stop"
 
     def execute(self, _: Context) -> set[str]:
-        if _run:
-            _run.stop()
+        if runner.running(_JOB):
+            runner.cancel(_JOB, "Stopped. Rendering again carries on from here.")
         return {"FINISHED"}
 
 
@@ -185,12 +195,11 @@ class BODYCAST_PT_dataset(SidebarPanel, Panel):
         fields = layout.column()
         for name in ("output", "count", "validation", "test"):
             fields.prop(settings, name)
-        if _run and _run.alive:
+        if runner.running(_JOB):
             layout.operator("bodycast.stop_dataset", icon="X")
         else:
             layout.operator("bodycast.render_dataset", icon="RENDER_ANIMATION")
-        if _run:
-            paragraph(layout.box(), context, _run.status, "ERROR" if _run.failed else "INFO")
+        runner.draw(layout, context, _JOB)
 
 
 def _earlier_sample(scene: Scene) -> set[bpy.types.ID]:
@@ -206,31 +215,9 @@ def _earlier_sample(scene: Scene) -> set[bpy.types.ID]:
     return doomed
 
 
-def _tick() -> float | None:
-    redraw_panels()
-    return 1.0 if _run and _run.alive else None
-
-
-_register, _unregister = bpy.utils.register_classes_factory(
-    [
-        DatasetSettings,
-        BODYCAST_OT_build_sample,
-        BODYCAST_OT_render_dataset,
-        BODYCAST_OT_stop_dataset,
-        BODYCAST_PT_dataset,
-    ]
-)
-
-
 def register() -> None:
-    _register()
     bpy.types.WindowManager.bodycast_dataset = PointerProperty(type=DatasetSettings)
 
 
 def unregister() -> None:
-    if _run:
-        _run.stop()
-    if bpy.app.timers.is_registered(_tick):
-        bpy.app.timers.unregister(_tick)
     del bpy.types.WindowManager.bodycast_dataset
-    _unregister()

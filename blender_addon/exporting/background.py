@@ -10,15 +10,17 @@ from bodycast_core.options import ExportOptions
 from bodycast_core.process.scratch import scratch_folder
 from bodycast_core.process.staging import staged
 
-from ..jobs import runner as errands
+from ..jobs import runner
 from ..jobs.scene_copy import can_copy, write_copy
+from ..jobs.subprocess_job import background_blender, in_child
+from ..ui.widgets import Notice
 from .export_scene import picture_nodes
 from .members import members
 from .writers import prepare_export
 
 
 def can_export_in_background(rig: Object) -> bool:
-    """Paint on an image file that is not saved yet lives in this Blender alone."""
+    """Whether another Blender can export the person. Unsaved paint lives in this one alone."""
     objects = members(rig)
     images = [node.image for node in picture_nodes(objects)]
     unsaved = (each.is_dirty and each.source == "FILE" and not each.packed_file for each in images)
@@ -27,15 +29,15 @@ def can_export_in_background(rig: Object) -> bool:
 
 def start_export(rig: Object, path: Path, options: ExportOptions) -> None:
     prepare_export(rig, path, options)
-    errands.start("export", str(path), _steps(rig, path, options))
+    runner.start("person/export", str(path), _steps(rig, path, options))
 
 
-def _steps(rig: Object, path: Path, options: ExportOptions) -> errands.Steps:
-    """Only the first step touches the rig. The file is put in place here, once it is whole."""
+def _steps(rig: Object, path: Path, options: ExportOptions) -> runner.Steps:
+    """Export in a child process, and put the whole file in place. Only step one needs the rig."""
     with staged(path) as stand_in, scratch_folder() as job:
         write_copy(job, members(rig))
         order = {"path": str(stand_in), "options": asdict(options)}
         (job / "order.json").write_text(json.dumps(order))
-        stage, host = f"Exporting {path.name}", errands.background_blender()
-        yield from errands.in_child(stage, host, "exporting.job", job, stand_in.parent)
-    return f"Exported {path.name}"
+        stage, host = f"Exporting {path.name}", background_blender()
+        yield from in_child(stage, host, "exporting.job", job, stand_in.parent)
+    return [Notice(f"Exported {path.name}")]

@@ -93,7 +93,7 @@ def _unposed(bound: ExportMesh, turns: Array, offsets: Array) -> ExportMesh:
 def _build_mesh(
     temporary: ExportScene, placed: ExportMesh, rig: Object, share: float, game: bool
 ) -> Object:
-    """With this share of the triangles, if it is under one."""
+    """Build the mesh, with this share of the triangles if that is under one."""
     source, morphs, weights = placed.source, placed.morphs, placed.weights
     mesh = add_piece(temporary, placed)
     if weights is None:

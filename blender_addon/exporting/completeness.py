@@ -46,7 +46,7 @@ def require_room(path: Path, more_bytes: int = 0) -> None:
 
 
 def _is_whole(file: BinaryIO, pictures: Sequence[Path]) -> bool:
-    """By the part that its format writes last. A writer that failed may have freed room since."""
+    """Check for the part that the format writes last. A failed writer may have freed room."""
     head = file.read(24).ljust(24, b"\0")
     size = file.seek(0, os.SEEK_END)
     if head.startswith(b"PK"):
@@ -70,7 +70,7 @@ def _table_end(file: BinaryIO, offset: bytes, entry_bytes: int) -> int:
 
 
 def _is_whole_package(file: BinaryIO, pictures: Sequence[Path]) -> bool:
-    """A .usdz is packed from copies in the temporary folder, which may be the full one."""
+    """Check a .usdz's members, which are packed from a temporary folder that may be full."""
     sizes = {each.name: each.stat().st_size for each in pictures}
     try:
         with zipfile.ZipFile(file) as package:

@@ -98,7 +98,7 @@ def _encoded(image: Image) -> tuple[bytes, str]:
 
 @contextmanager
 def export_scene(context: Context) -> Iterator[ExportScene]:
-    """An empty scene with the user's frames is the window's. All that is made in it is removed."""
+    """Switch to an empty scene with the user's frames, then remove all that was made in it."""
     disown_context()
     window, home, layer = context.window, context.scene, context.view_layer
     before = _blocks()

@@ -113,7 +113,7 @@ def _write_usd(temporary: ExportScene, path: Path, moves: bool) -> None:
 
 
 def _write_fbx(temporary: ExportScene, path: Path, moves: bool, game: bool) -> None:
-    """In centimetres and Y-up throughout, so that no node needs a scale or a turn."""
+    """Write FBX in centimetres and Y-up throughout, so that no node needs a scale or a turn."""
     for each in temporary.scene.objects:
         keys = {"shape_keys": True} if each.type == "MESH" else {}
         each.data.transform(_Z_UP_FROM_Y_UP.inverted(), **keys)
@@ -195,7 +195,7 @@ def _alembic_bytes(frame_count: int) -> int:
 def _write_ply(
     temporary: ExportScene, rig: Object, objects: list[Object], path: Path, axes: dict[str, object]
 ) -> None:
-    """As one joined mesh: given the objects themselves, Blender's writer can crash."""
+    """Write PLY as one joined mesh: given the objects themselves, Blender's writer can crash."""
     pieces = prop_pieces(temporary, objects, rig, False)
     parts = [add_piece(temporary, each.moved(np.array(rig.matrix_world))) for each in pieces]
     if len(parts) > 1:
@@ -206,7 +206,7 @@ def _write_ply(
 
 
 def _write_obj(temporary: ExportScene, path: Path, axes: dict[str, object]) -> None:
-    """Blender names the .mtl after the .obj, so it is renamed to a side file that is free."""
+    """Write OBJ, and rename its .mtl, which Blender names after it, to a free side file."""
     temporary.unpack_pictures(path)
     with scratch_folder(path.parent) as inner:
         draft, materials = inner / "draft.obj", inner / "draft.mtl"

@@ -8,14 +8,14 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event, Object, Operator, Panel, UILayout
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.options import EXPORT_SUFFIXES, RIGGED_SUFFIXES, ExportOptions
+from bodycast_core.options import EXPORT_OPTIONS, EXPORT_SUFFIXES, RIGGED_SUFFIXES, ExportOptions
 
-from ..create.panel import SidebarPanel
-from ..create.settings import FORGET
-from ..jobs import runner as errands
+from ..jobs import runner
 from ..person.operators import PersonFileOperator, selected_rig
 from ..preferences import typed_path
 from ..scene.bodies import model_of
+from ..ui.properties import FORGET, option_property, option_values, with_properties
+from ..ui.widgets import SidebarPanel
 from .background import can_export_in_background, start_export
 from .writers import export_person
 
@@ -33,6 +33,7 @@ _SMPLX_BUTTONS = {
 }
 
 
+@with_properties({name: option_property(name) for name in EXPORT_OPTIONS})
 class BODYCAST_OT_export(PersonFileOperator, Operator):
     """Export the person. The file's extension chooses the format"""
 
@@ -48,14 +49,6 @@ class BODYCAST_OT_export(PersonFileOperator, Operator):
         default=";".join(f"*{suffix}" for suffix in EXPORT_SUFFIXES), options={"HIDDEN"}
     )
     suffix: StringProperty(options={"HIDDEN", *FORGET})  # for a name that lacks one
-    game: BoolProperty(
-        name="Game Preset",
-        description="For Unity and Unreal: rest in a T-pose, with four weights a vertex",
-        options=FORGET,
-    )
-    mixamo_names: BoolProperty(
-        name="Mixamo Names", description="Name the bones as Mixamo does", options=FORGET
-    )
     triangles: EnumProperty(
         name="Triangles",
         description="How much of the mesh to keep",
@@ -64,11 +57,6 @@ class BODYCAST_OT_export(PersonFileOperator, Operator):
             ("15000", "15k", "At most 15,000; the rest is baked into the normal map"),
             ("5000", "5k", "At most 5,000; the rest is baked into the normal map"),
         ],
-        options=FORGET,
-    )
-    amass: BoolProperty(
-        name="AMASS Layout",
-        description="For the SMPL-X add-on's Add Animation; otherwise for the smplx package",
         options=FORGET,
     )
 
@@ -107,7 +95,7 @@ class BODYCAST_OT_export(PersonFileOperator, Operator):
         if path is None:
             raise BodycastError("Name the file to write.")
         triangles = None if self.triangles == "ALL" else int(self.triangles)
-        options = ExportOptions(self.game, self.mixamo_names, triangles, self.amass)
+        options = ExportOptions(**option_values(self, EXPORT_OPTIONS) | {"triangles": triangles})
         if self.options.is_invoke and can_export_in_background(rig):
             start_export(rig, path, options)
         else:
@@ -127,13 +115,10 @@ class BODYCAST_PT_export(SidebarPanel, Panel):
         if model_of(selected_rig(context))[0] == "smplx":
             self.layout.label(text="SMPL-X")
             _draw_buttons(self.layout, _SMPLX_BUTTONS, 2)
-        errands.draw(self.layout, context, "export")
+        runner.draw(self.layout, context, "person/export")
 
 
 def _draw_buttons(layout: UILayout, buttons: dict[str, tuple[str, str]], columns: int) -> None:
     grid = layout.grid_flow(row_major=True, columns=columns, even_columns=True, align=True)
     for suffix, (text, _) in buttons.items():
         grid.operator("bodycast.export", text=text).suffix = suffix
-
-
-register, unregister = bpy.utils.register_classes_factory([BODYCAST_OT_export, BODYCAST_PT_export])

@@ -23,7 +23,7 @@ _MODELLING = {"ARRAY", "BEVEL", "DISPLACE", "MASK", "MIRROR", "SCREW", "SKIN", "
 
 @dataclass(frozen=True, eq=False)
 class ExportMesh:
-    """V vertices, in the armature's Y-up frame."""
+    """A mesh to export: V vertices, in the armature's Y-up frame."""
 
     source: Object
     mesh: Mesh  # a copy without shape keys, for its faces, UVs and materials

@@ -87,7 +87,7 @@ def _is_principled(material: Material | None) -> bool:
 
 
 def _bake(mesh_object: Object, size: int, space: str) -> Image:
-    """The normals that the object is shaded with, in "OBJECT" or "TANGENT" space."""
+    """Bake the normals that the object is shaded with, in "OBJECT" or "TANGENT" space."""
     image = bpy.data.images.new(
         "normals", size, size, float_buffer=space == "OBJECT", is_data=True
     )
@@ -111,7 +111,7 @@ def _bake(mesh_object: Object, size: int, space: str) -> Image:
 
 
 def _replace_normal_map(material: Material, normals: Image) -> Node:
-    """Gives the new Normal Map node."""
+    """Replace the material's normal map, and give the new Normal Map node."""
     socket = principled_node(material).inputs["Normal"]
     for old in [link.from_node for link in socket.links]:
         pictures = [link.from_node for each in old.inputs for link in each.links]

@@ -26,8 +26,8 @@ from bodycast_core.options import (
 from bodycast_core.process.staging import staged
 
 from ..person import rigify
-from ..person.importer import metres_per_unit
 from ..scene import actions
+from ..scene.axes import metres_per_unit
 from ..scene.bodies import expression_keys, model_of, shape_keys, skinned_meshes
 from ..scene.compat import action_curves, require_addon
 from ..scene.rigs import model_joints, motion_of_bones

@@ -66,7 +66,7 @@ class Installation:
 
     @property
     def variables(self) -> dict[str, str]:
-        """For the command. They keep its downloads here, where removal finds them."""
+        """The command's environment, which keeps its downloads here, where removal finds them."""
         models = str(self.models)
         return {"HF_HOME": models, "HF_HUB_CACHE": models, "HF_HUB_DISABLE_TELEMETRY": "1"}
 
@@ -86,7 +86,7 @@ class Installation:
         self._seal_file.write_bytes(self._seal())
 
     def megabytes(self) -> float:
-        """On disk. The environment is left out: its files are links to those in the cache."""
+        """The size on disk, less the environment, whose files are links to those in the cache."""
         return sum(_bytes_in(part) for part in self._parts() if part != self.environment) / 1e6
 
     def take_downloads(self, other: "Installation") -> None:
@@ -113,7 +113,7 @@ class Installation:
         self.delete(self.environment, *(part for part in self._parts() if part not in kept))
 
     def delete(self, *parts: Path) -> None:
-        """Each part goes whole or stays whole: Windows refuses to move one that is in use."""
+        """Delete the parts, each whole or not at all: Windows will not move one that is in use."""
         trash = self.folder / _TRASH
         trash.mkdir(exist_ok=True)
         try:
@@ -125,7 +125,7 @@ class Installation:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """One worker at a time. The system frees the lock however its holder ends."""
+        """Lock out other workers. The system frees the lock however its holder ends."""
         self.folder.mkdir(parents=True, exist_ok=True)
         with (self.folder / _LOCK).open("ab") as file:
             try:

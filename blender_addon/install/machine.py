@@ -92,7 +92,7 @@ def matched_to_card(needs: Requirements) -> Requirements:
 
 
 def _compute_capability() -> float:
-    """That of the newest card, which CUDA puts first. 0 if the driver does not tell."""
+    """The capability of the newest card, which CUDA puts first. 0 if the driver does not tell."""
     try:
         answer = subprocess.run(
             ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"],

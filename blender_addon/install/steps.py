@@ -78,7 +78,7 @@ def size_text(megabytes: float) -> str:
 
 
 def fetch_uv(target: Path) -> InstallStep:
-    """With the zip's own pip, since some builds of Blender have none."""
+    """Fetch uv with the zip's own pip, since some builds of Blender have none."""
     python = sys.executable, "-I", "-B", PIP_FILE
     options = "--no-user", "--no-cache-dir", "--no-compile", "--only-binary=:all:", "--no-input"
     command = *python, "install", *options, "--target", target, UV
@@ -88,7 +88,7 @@ def fetch_uv(target: Path) -> InstallStep:
 def fill_environment(
     installation: Installation, needs: Requirements, trial: Path
 ) -> list[InstallStep]:
-    """They run in the payload's folder, as uv would split these files' paths at a space."""
+    """Install the packages, from the payload's folder: uv would split a path at a space."""
     uv, environment, bodycast = installation.uv, installation.environment, installation.command
     wheel = next(installation.payload.glob("*.whl")).name
     venv = uv, "venv", "--no-project", "--python", PYTHON, environment

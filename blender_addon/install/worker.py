@@ -19,7 +19,7 @@ from pathlib import Path
 import bodycast_core
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats.findings import findings_in
-from bodycast_core.process.lifeline import exit_when_stdin_closes
+from bodycast_core.process.parent_watch import exit_when_stdin_closes
 from bodycast_core.process.system_libraries import check_windows_libraries
 
 from . import steps
@@ -157,7 +157,7 @@ class _SetUp:
         self._done_mb += step.megabytes
 
     def _end_child(self) -> None:
-        """Blender cancels by closing our input, as the system does for it when it crashes."""
+        """End the running program. Blender cancels by closing our input, and so does its crash."""
         self._starting.acquire()  # for good, so that no other starts
         if self._child is not None:
             self._child.kill()

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Self
 
 from bodycast_core.errors import BodycastError
 
@@ -33,8 +34,9 @@ def _users_environment() -> dict[str, str]:
 
 
 class LoggedProcess:
-    """Its output goes to a file: a pipe would fill up, and Windows cannot poll one.
+    """A child process whose output goes to a log file.
 
+    A pipe would fill up, and Windows cannot poll one.
     Its standard input is a pipe, which the system closes however Blender ends.
     """
 
@@ -68,6 +70,12 @@ class LoggedProcess:
         except OSError as error:
             self.log_path.unlink()
             raise BodycastError(f"The {name} '{command[0]}' could not start: {error}") from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
 
     @property
     def alive(self) -> bool:

@@ -9,11 +9,11 @@ from bpy.types import Object
 
 from bodycast_core.errors import BodycastError
 
-from ..person.importer import metres_per_unit
+from ..scene.axes import metres_per_unit
 
 
 def can_copy(objects: Sequence[Object]) -> bool:
-    """The other Blender has no copy of a linked object's file, and runs no driver's Python."""
+    """Whether another Blender can use them: it has no linked files, and runs no drivers' code."""
     if any(each.library or each.override_library for each in objects):
         return False
     blocks = (*bpy.data.objects, *bpy.data.armatures, *bpy.data.shape_keys)
@@ -39,7 +39,7 @@ def write_copy(folder: Path, objects: Sequence[Object]) -> None:
 
 
 def append_copy(folder: Path) -> Object:
-    """Gives the first of the objects."""
+    """Load a copy into the scene, and give the first of its objects."""
     notes, scene = json.loads((folder / "copy.json").read_bytes()), bpy.context.scene
     scene.unit_settings.scale_length = notes["metres_per_unit"]
     scene.render.fps, scene.render.fps_base = notes["rate"]

@@ -11,6 +11,7 @@ from bodycast_core.records.avatar import Avatar
 from bodycast_core.records.result import Result
 
 from ..scene import cameras, materials, meshes
+from ..scene.axes import metres_per_unit
 from ..scene.bodies import ROLE, RiggedBody, build_body
 from ..scene.correctives import corrective_keys
 from . import parts
@@ -39,7 +40,7 @@ class ScenePerson:
 
     @property
     def camera(self) -> Object | None:
-        """The user may have deleted it."""
+        """The photo's camera, unless the user has deleted it."""
         return parts.camera_of(self.rig)
 
     def correctives(self) -> list[ShapeKey]:
@@ -77,11 +78,6 @@ def add_result(
     return body.rig
 
 
-def metres_per_unit(context: Context) -> float:
-    units = context.scene.unit_settings
-    return 1.0 if units.system == "NONE" else units.scale_length
-
-
 def _material(name: str, result: Result) -> Material:
     if result.avatar is None:
         return materials.build_material(name)
@@ -99,7 +95,7 @@ def _texture(name: str, png: bytes, role: str) -> Image:
 
 
 def _add_scan(name: str, result: Result, body: RiggedBody, collection: Collection) -> None:
-    """The scan moves with the armature as a whole. The body is hidden, or it would poke out."""
+    """Add the scan as the armature's child, and hide the body, which would poke out."""
     assert result.scan is not None
     mesh = result.scan.mesh
     data = meshes.build_mesh(

@@ -10,7 +10,7 @@ from .importer import ScenePerson
 
 
 class PersonOperator:
-    """A subclass has `act`. Its BodycastError is reported, and cancels it.
+    """An operator on the selected person. A BodycastError from its `act` cancels it.
 
     `act` gives true if it has only started the work, which is then an undo step of its own.
     """
@@ -37,7 +37,7 @@ class PersonOperator:
 
 
 class PersonFileOperator(PersonOperator):
-    """From the interface, it first asks for its `filepath`."""
+    """A `PersonOperator` that first asks for its `filepath`, when run from the interface."""
 
     def invoke(self, context: Context, _: Event) -> set[str]:
         context.window_manager.fileselect_add(self)

@@ -47,7 +47,7 @@ def camera_of(rig: Object) -> Object | None:
 
 
 def photo_of(rig: Object) -> Image | None:
-    """It is a background of the person's camera, beside any that the user has added."""
+    """Find the person's photo among their camera's backgrounds, to which the user may add."""
     if (camera := camera_of(rig)) is None:
         return None
     images = [each.image for each in camera.data.background_images if each.image]
@@ -68,7 +68,7 @@ def discard_unused(blocks: Sequence[ID]) -> None:
 
 
 def data_of(objects: Sequence[Object]) -> list[ID]:
-    """Each block once, and after those that use it."""
+    """List the objects' data, materials and images: each once, and after those that use it."""
     data = [member.data for member in objects if member.data]
     materials = [each for block in data for each in getattr(block, "materials", ()) if each]
     nodes = [node for each in materials if each.node_tree for node in each.node_tree.nodes]
@@ -118,7 +118,7 @@ def _pointed_to(rig: Object) -> list[Object]:
 
 @bpy.app.handlers.persistent
 def upgrade_all(*_: object) -> None:
-    """Also before saving, for a person who was appended from an older file."""
+    """Upgrade everyone after loading, and before saving, as one may have been appended since."""
     rigs = [each for each in bpy.data.objects if each.type == "ARMATURE" and PERSON in each]
     for rig in [each for each in rigs if not (each.library or each.override_library)]:
         upgrade(rig)

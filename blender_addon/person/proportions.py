@@ -40,7 +40,7 @@ def move_bones(rig: Object, growth: float, shifts: Array) -> None:
 
 
 def scale_paths(rig: Object, factor: float, offsets: dict[str, Array]) -> None:
-    """Each bone's location becomes factor · location + its offset, in the pose and in keys."""
+    """Set each bone's location to factor · location + its offset, in the pose and in keys."""
     of_path = {}
     for bone in rig.pose.bones:
         offset = of_path[bone.path_from_id("location")] = offsets.get(bone.name, (0, 0, 0))

@@ -10,9 +10,9 @@ from mathutils import Matrix
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import blend
-from bodycast_core.body.reshaping import Sizes, Tailored, alter, can_scale, whole_shape
 from bodycast_core.measurements import Dummy, Measurements, dummy_of
 from bodycast_core.records.result import Result
+from bodycast_core.reshaping import Sizes, Tailored, alter, can_scale, whole_shape
 
 from ..scene import rigs
 from ..scene.axes import to_blender
@@ -29,7 +29,7 @@ _UNMOVED = 1e-4
 
 @dataclass(frozen=True)
 class PersonShape:
-    """All that it needs is saved with the armature, so it works with no backend and no file."""
+    """A person's shape and sizes. All is saved with the armature, so it needs no backend."""
 
     rig: Object
 
@@ -84,7 +84,7 @@ class PersonShape:
 
     @property
     def units_per_metre(self) -> float:
-        """In the scene, also if the user has scaled the object."""
+        """The scene's units in one of the person's metres, also if the user has scaled them."""
         return self.rig.matrix_world.median_scale / self._record["metres_per_unit"]
 
     @property
@@ -133,7 +133,7 @@ class PersonShape:
         self._record["typed"] = {name: sizes[name] for name in names}
 
     def resume(self, held: Iterable[str]) -> None:
-        """After a rebuild: hold these sizes again. Any control rig still has the old joints."""
+        """Hold these sizes again after a rebuild. Any control rig still has the old joints."""
         self.hold(*held)
         self._record["controls_lag"] = True
 
@@ -231,7 +231,7 @@ class PersonShape:
 
 
 def _shape_keys(mesh: Mesh, count: int) -> list[ShapeKey | None]:
-    """None for a key that the user has deleted."""
+    """The mesh's Shape keys in order, with None for one that the user has deleted."""
     if mesh.shape_keys is None:
         return []
     return [mesh.shape_keys.key_blocks.get(f"Shape{index:03}") for index in range(count)]

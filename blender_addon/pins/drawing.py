@@ -28,7 +28,7 @@ def blending() -> Iterator[None]:
 
 
 def ghost(image: Image, ends: Sequence[Array], alpha: float) -> None:
-    """A picture that lets what is behind it show, from its bottom left to its top right."""
+    """Draw a translucent picture, from its bottom left to its top right."""
     corners = ends[0] + _SQUARE * np.subtract(ends[1], ends[0])
     shader = gpu.shader.from_builtin("IMAGE_COLOR")
     shader.bind()
@@ -39,7 +39,7 @@ def ghost(image: Image, ends: Sequence[Array], alpha: float) -> None:
 
 
 def ring(centre: Array, inner: float, outer: float, colour: Colour) -> None:
-    """With an inner radius of 0, a disc."""
+    """Draw a ring, or a disc if the inner radius is 0."""
     _strip(centre + np.stack([inner * _CIRCLE, outer * _CIRCLE], 1).reshape(-1, 2), colour)
 
 

@@ -24,7 +24,7 @@ def is_stamped(part: Object) -> bool:
 
 
 def mesh_is_edited(part: Object) -> bool:
-    """Its points, faces, UVs, weights, shape keys, attributes or modifiers; not its sliders."""
+    """Whether the user changed its points, faces, UVs, weights, keys, attributes or modifiers."""
     built = part[_KEY]
     if built["layout"] != _layout(part):
         return True
@@ -32,7 +32,7 @@ def mesh_is_edited(part: Object) -> bool:
 
 
 def material_is_edited(part: Object) -> bool:
-    """Its nodes; not the pixels of their images."""
+    """Whether the user changed its nodes. The pixels of their images do not count."""
     return part[_KEY]["material"] != _material(part)
 
 

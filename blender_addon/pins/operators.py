@@ -12,10 +12,9 @@ from bodycast_core.records.pins import PARTS, PINS, Edits
 
 from ..backend.session import session
 from ..backend.tasks import BackendTask
-from ..create.settings import FORGET, KIND
-from ..create.tasks import building_options
 from ..scene import cameras
 from ..ui import viewport
+from ..ui.properties import FORGET, KIND, REQUEST_OPTIONS, option_values
 from . import overlay
 from .rebuilding import rebuilding
 from .record import FitRecord
@@ -54,7 +53,7 @@ def active_record(context: Context) -> FitRecord:
 
 
 class Refitting(OnFit):
-    """In the interface it is modal until the answer is in, so nothing comes between the two."""
+    """An operator that refits. In the interface it is modal until the answer is in."""
 
     bl_options: ClassVar = {"UNDO"}
     effort = "nudge"
@@ -271,17 +270,6 @@ class BODYCAST_OT_rebuild(OnFit, Operator):
         return {"INTERFACE"}
 
     def _task(self, context: Context) -> BackendTask:
-        options = building_options(context.window_manager.bodycast)
+        after_fit = [name for name, each in REQUEST_OPTIONS.items() if "fit" not in each.kinds]
+        options = option_values(context.window_manager.bodycast, after_fit)
         return rebuilding(active_record(context), self.kind.lower(), **options)
-
-
-register, unregister = bpy.utils.register_classes_factory(
-    [
-        BODYCAST_OT_move_pin,
-        BODYCAST_OT_switch_pin,
-        BODYCAST_OT_swap_sides,
-        BODYCAST_OT_reset_pins,
-        BODYCAST_OT_show_pins,
-        BODYCAST_OT_rebuild,
-    ]
-)

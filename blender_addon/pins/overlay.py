@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import ClassVar
 
-import bpy
 import numpy as np
 from bpy.types import Context, Gizmo, GizmoGroup
 from bpy_extras.view3d_utils import location_3d_to_region_2d
@@ -80,7 +79,7 @@ class PhotoFrame:
 
     @staticmethod
     def of(context: Context, record: FitRecord) -> "PhotoFrame":
-        """By the camera's rays, so that pins keep to the body whatever the render's size."""
+        """Locate the photo by the camera's rays, so that pins suit any size of render."""
         assert record.camera is not None
         camera, matrix = record.correction.camera, record.camera.matrix_world
         distance = 10 * record.camera.data.clip_start + 1
@@ -179,6 +178,3 @@ class BODYCAST_GGT_pins(GizmoGroup):
         gizmo = self.gizmos.new(BODYCAST_GT_pins.bl_idname)
         gizmo.use_draw_modal = True
         gizmo.operator = gizmo.target_set_operator("bodycast.move_pin")
-
-
-register, unregister = bpy.utils.register_classes_factory([BODYCAST_GT_pins, BODYCAST_GGT_pins])

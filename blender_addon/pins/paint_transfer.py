@@ -40,7 +40,7 @@ def originals_of(result: Result) -> dict[str, Any]:
 
 
 def textures_of(part: Object) -> dict[str, Image]:
-    """Those that Bodycast made, by their role."""
+    """The textures that Bodycast made, by their role."""
     images = (each for each in data_of([part]) if isinstance(each, Image))
     return {each[ROLE]: each for each in images if ROLE in each}
 

@@ -123,16 +123,9 @@ def _draw_photo() -> None:
             drawing.ghost(photo, corners, _PHOTO_ALPHA)
 
 
-_register, _unregister = bpy.utils.register_classes_factory(
-    [BODYCAST_OT_paint_mask, BODYCAST_OT_apply_mask, BODYCAST_OT_discard_mask, BODYCAST_PT_mask]
-)
-
-
 def register() -> None:
-    _register()
     _handlers.append(SpaceImageEditor.draw_handler_add(_draw_photo, (), "WINDOW", "POST_PIXEL"))
 
 
 def unregister() -> None:
     SpaceImageEditor.draw_handler_remove(_handlers.pop(), "WINDOW")
-    _unregister()

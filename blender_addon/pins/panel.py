@@ -1,11 +1,9 @@
 """The selected person's sub-panel for correcting their fit."""
 
-import bpy
 from bpy.types import Context, Panel
 
 from ..backend.session import session
-from ..create.panel import SidebarPanel
-from ..ui.widgets import paragraph
+from ..ui.widgets import SidebarPanel, paragraph
 from . import overlay
 from .operators import active_record
 from .record import FitRecord
@@ -49,6 +47,3 @@ class BODYCAST_PT_pins(SidebarPanel, Panel):
             rebuild.kind = kind.upper()
         else:
             layout.operator_menu_enum("bodycast.rebuild", "kind", text="Rebuild As")
-
-
-register, unregister = bpy.utils.register_classes_factory([BODYCAST_PT_pins])

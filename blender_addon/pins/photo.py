@@ -44,10 +44,7 @@ class BODYCAST_OT_forget_photo(Operator):
 
 
 def _is_copy(image: Image, photo: Image) -> bool:
-    """Each job packs its photo anew."""
+    """Whether an image is a copy of the photo, since each job packs its photo anew."""
     if image.get(ROLE) == "photo" and image.packed_file and photo.packed_file:
         return image.is_editable and image.packed_file.data == photo.packed_file.data
     return image == photo
-
-
-register, unregister = bpy.utils.register_classes_factory([BODYCAST_OT_forget_photo])

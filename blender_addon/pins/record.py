@@ -11,7 +11,6 @@ from bpy.types import Constraint, Image, Object
 
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats import wire
-from bodycast_core.options import SIZE_METRES
 from bodycast_core.records.pins import Correction
 from bodycast_core.records.result import Result
 
@@ -19,17 +18,21 @@ from .. import preferences
 from ..person import parts, rigify
 from ..person.importer import ScenePerson
 from ..person.shape import PersonShape
+from ..ui.properties import REQUEST_OPTIONS
 from . import fingerprints
 from .paint_transfer import ORIGINALS, originals_of
 
-_KEPT_OPTIONS = ("body", "gender", "completion", *SIZE_METRES)
+_SETTLED = ("person", "focal_mm", "auto_rotate")  # by the stored photo and its correction
+_KEPT_OPTIONS = [
+    name for name, each in REQUEST_OPTIONS.items() if "fit" in each.kinds and name not in _SETTLED
+]
 
 _read = lru_cache(maxsize=4)(Correction.read)  # every redraw asks
 
 
 @dataclass(frozen=True)
 class FitRecord:
-    """A custom property, so undo and saving cover it. It is at the scale of the first fit."""
+    """A person's fit, at its first scale. It is a custom property, so undo and saving cover it."""
 
     rig: Object
 
@@ -176,5 +179,5 @@ class FitRecord:
 
 
 def _acts(constraint: Constraint) -> bool:
-    """One whose target was deleted does not."""
+    """Whether a constraint has any effect. One whose target was deleted has none."""
     return bool(constraint.enabled and constraint.influence and getattr(constraint, "target", 1))

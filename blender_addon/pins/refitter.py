@@ -11,15 +11,14 @@ from bodycast_core.records.pins import Correction, Edits
 
 from ..backend.client import BackendJob
 from ..backend.session import SLICE_SECONDS, session
-from ..person.importer import metres_per_unit
 from ..person.shape import PersonShape
 from ..scene import rigs
-from ..scene.axes import place_viewer
+from ..scene.axes import metres_per_unit, place_viewer
 from .record import FitRecord
 
 
 class Refitter:
-    """While one refit runs only the newest wish waits, so a drag never falls behind.
+    """Sends refits to the backend. Only the newest edit waits, so a drag never falls behind.
 
     It holds Blender data, so it must not outlive the operator that made it.
     """
@@ -54,7 +53,7 @@ class Refitter:
         return self._job is None and self._sent == (self.edits, False)
 
     def finish(self) -> None:
-        """A scan cannot follow, so the body takes its place until it is rebuilt."""
+        """Keep the refit. A scan cannot follow, so the body takes its place until a rebuild."""
         fields = self.record.fields
         fields["is_stale"] = fields["kind"] != "fit"
         if self._mask_png is not None:

@@ -27,7 +27,7 @@ from .paint_transfer import ORIGINALS, carry_paint, originals_of, textures_of
 
 
 def replace_person(context: Context, rig: Object, result: Result) -> list[str]:
-    """Gives the names of the old meshes that were kept, since the new ones lack work on them."""
+    """Swap in a result's meshes. Gives the names of old ones, kept for the work on them."""
     rigs.rest_joints(rig)  # which refuses a skeleton that lacks a bone, before anything changes
     parts.upgrade(rig)
     old, lift, held = parts.parts_of(rig), FloorOffset.of(rig), PersonShape(rig).typed
@@ -99,7 +99,7 @@ def _take_material(new: Object, old: Object) -> None:
 
 
 def _take_skeleton(rig: Object, built: Object) -> None:
-    """Its joints, pose and records. Bones that the user added move with their parents."""
+    """Copy the new rig's joints, pose and records. The user's bones move with their parents."""
     if rig.data.users > 1:
         rig.data = rig.data.copy()
     move_bones(rig, 1, to_blender(rigs.rest_joints(built) - rigs.rest_joints(rig)))
@@ -123,7 +123,7 @@ def _raise_clothes(rig: Object, rise: float) -> None:
 
 
 def _set_aside(part: Object) -> None:
-    """It becomes the user's own object: still skinned, but hidden."""
+    """Make an old mesh the user's own object: still skinned, but hidden."""
     del part[ROLE]
     PersonShape.release(part.data)
     for block in (part, *parts.data_of([part])):

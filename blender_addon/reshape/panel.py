@@ -7,18 +7,18 @@ from bpy.app.handlers import persistent
 from bpy.props import BoolProperty, FloatProperty, PointerProperty, StringProperty
 from bpy.types import Context, Depsgraph, Object, Operator, Panel, PropertyGroup, Scene
 
-from bodycast_core.body.reshaping import check_sizes
 from bodycast_core.errors import BodycastError
-from bodycast_core.options import SIZE_METRES
+from bodycast_core.options import OPTIONS, SIZE_METRES
+from bodycast_core.reshaping import check_sizes
 
-from ..create.panel import SidebarPanel
-from ..create.settings import FORGET, SIZE_DESCRIPTIONS
-from ..person.importer import ScenePerson, metres_per_unit
+from ..person.importer import ScenePerson
 from ..person.operators import PersonOperator, selected_rig
 from ..person.parts import shows_scan
 from ..person.shape import PersonShape
+from ..scene.axes import metres_per_unit
 from ..scene.rigs import meshes_paused
-from ..ui.widgets import paragraph
+from ..ui.properties import FORGET, with_properties
+from ..ui.widgets import SidebarPanel, paragraph
 
 _MODES = ("OBJECT", "POSE")  # moving bones takes Edit Mode, which would end any other
 _FOLLOW_SECONDS = 0.1
@@ -58,7 +58,7 @@ def _size_field(name: str) -> Any:
 
     return FloatProperty(
         name=name.title(),
-        description=SIZE_DESCRIPTIONS[name],
+        description=OPTIONS[name].help,
         unit="LENGTH",
         step=1,
         precision=3,
@@ -87,24 +87,16 @@ def _lock_field(name: str) -> Any:
 def _argument(name: str) -> Any:
     return FloatProperty(
         name=name.title(),
-        description=f"{SIZE_DESCRIPTIONS[name]}. Zero leaves it open",
+        description=f"{OPTIONS[name].help}. Zero leaves it open",
         unit="LENGTH",
         min=0,
         options=FORGET,
     )
 
 
+@with_properties({f"keep_{name}": _lock_field(name) for name in SIZE_METRES})
+@with_properties({name: _size_field(name) for name in SIZE_METRES})
 class BodycastSizes(PropertyGroup):
-    height: _size_field("height")
-    chest: _size_field("chest")
-    waist: _size_field("waist")
-    hips: _size_field("hips")
-    inseam: _size_field("inseam")
-    keep_height: _lock_field("height")
-    keep_chest: _lock_field("chest")
-    keep_waist: _lock_field("waist")
-    keep_hips: _lock_field("hips")
-    keep_inseam: _lock_field("inseam")
     notice: StringProperty(options={"HIDDEN"})
 
 
@@ -127,17 +119,12 @@ class ShapeOperator(PersonOperator):
         rig.bodycast_sizes.notice = ""
 
 
+@with_properties({name: _argument(name) for name in SIZE_METRES})
 class BODYCAST_OT_reshape(ShapeOperator, Operator):
     """Give the selected person these sizes, and fit the skeleton and any control rig to them"""
 
     bl_idname = "bodycast.reshape"
     bl_label = "Reshape"
-
-    height: _argument("height")
-    chest: _argument("chest")
-    waist: _argument("waist")
-    hips: _argument("hips")
-    inseam: _argument("inseam")
 
     def change(self, body: PersonShape) -> None:
         given = {name: getattr(self, name) for name in SIZE_METRES}
@@ -208,13 +195,7 @@ def follow_sliders() -> None:
                 rig.bodycast_sizes.notice = str(error)
 
 
-_register_classes, _unregister_classes = bpy.utils.register_classes_factory(
-    [BodycastSizes, BODYCAST_OT_reshape, BODYCAST_OT_reset_shape, BODYCAST_PT_reshape]
-)
-
-
 def register() -> None:
-    _register_classes()
     Object.bodycast_sizes = PointerProperty(type=BodycastSizes)
     bpy.app.handlers.depsgraph_update_post.append(_watch_sliders)
 
@@ -224,4 +205,3 @@ def unregister() -> None:
     if bpy.app.timers.is_registered(follow_sliders):
         bpy.app.timers.unregister(follow_sliders)
     del Object.bodycast_sizes
-    _unregister_classes()

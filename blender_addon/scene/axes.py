@@ -1,7 +1,7 @@
 """The one place where Bodycast's frames become Blender's: (x, y, z) is (x, -z, y) there."""
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Context, Object
 from mathutils import Matrix
 
 from bodycast_core.arrays import Array
@@ -27,3 +27,8 @@ def place_viewer(viewer: Object, camera_from_world: Array) -> None:
     matrix = np.linalg.inv(camera_from_world) @ _OPENCV_FROM_BLENDER_CAMERA
     matrix[:3] = BLENDER_FROM_WORLD @ matrix[:3]
     viewer.matrix_world = Matrix(matrix.tolist())
+
+
+def metres_per_unit(context: Context) -> float:
+    units = context.scene.unit_settings
+    return 1.0 if units.system == "NONE" else units.scale_length

@@ -51,7 +51,7 @@ def new_action(owner: ID, name: str) -> tuple[Any, Any]:
 
 
 def copy_action(owner: ID, name: str) -> tuple[Any, Any]:
-    """As `new_action`, but with the F-curves that the object plays now."""
+    """Make an action as `new_action` does, but with the F-curves that the object plays now."""
     if not action_curves(owner):
         return new_action(owner, name)
     playing = owner.animation_data

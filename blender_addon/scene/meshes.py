@@ -61,7 +61,7 @@ def add_shape_keys(
     values: Array,
     slider_range: tuple[float, float],
 ) -> list[ShapeKey]:
-    """One key for each of K names, from (K, V, 3) offsets. Sliders widen to hold the values."""
+    """Add a key for each of K names, from (K, V, 3) offsets. Sliders widen to hold the values."""
     if mesh_object.data.shape_keys is None:
         mesh_object.shape_key_add(name="Basis", from_mix=False)
     basis = positions(mesh_object.data)

@@ -11,7 +11,7 @@ from .materials import principled_node
 
 
 def build_image(name: str, pixels: Array) -> Image:
-    """From (H, W, 3 or 4) pixels, top row first: uint8 sRGB levels, or linear floats.
+    """Make an image of (H, W, 3 or 4) pixels, top row first: uint8 sRGB, or linear floats.
 
     It lives in memory only, until it is packed.
     """

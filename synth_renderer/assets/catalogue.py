@@ -133,7 +133,7 @@ def _rows(index: Path) -> list[dict[str, str]]:
 
 
 def _files(folder: Path) -> Iterator[Path]:
-    """In a fixed order, through links but never twice, and without hidden files."""
+    """List files in a fixed order, through links but never twice, and without hidden ones."""
     seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         if (real := Path(parent).resolve()) in seen:

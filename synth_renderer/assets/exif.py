@@ -12,7 +12,7 @@ _SHORT, _LONG = 3, 4
 
 
 def with_focal_length(jpeg: bytes, focal_mm: int) -> bytes:
-    """A JPEG file that has no EXIF yet, with its 35 mm equivalent focal length."""
+    """Add the 35 mm equivalent focal length to a JPEG file that has no EXIF yet."""
     directory = struct.Struct("<HHHIII")  # one entry: tag, type, count, value; then no next one
     tiff = (
         struct.pack("<2sHI", b"II", 42, 8)

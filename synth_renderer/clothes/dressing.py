@@ -28,7 +28,7 @@ class Layer:
 
 
 def dress(rng: Rng, figure: PosedBaseBody, outfit: list[Worn], wrinkling: float) -> list[Layer]:
-    """One layer for each garment, the innermost first."""
+    """Fit the garments to the posed body: one layer for each, the innermost first."""
     skin = mean_skin()
     skin_normals = normalized(diffuse(vertex_normals(figure.skin, skin.faces), skin.neighbours, 2))
     stack = np.zeros(SKIN_COUNT, np.float32)  # how thick the layers so far are

@@ -14,7 +14,7 @@ _HEAD_RADII = np.array([0.082, 0.0, 0.104])  # across and deep, at a hat's band
 
 
 def brimmed(rng: Rng) -> Design:
-    """From a trilby to a floppy sun hat."""
+    """Design a brimmed hat, from a trilby to a floppy sun hat."""
     height, brim = rng.uniform(0.085, 0.125), rng.log_uniform(0.03, 0.13)
     droop, wave = rng.uniform(-0.2, 0.5), rng.peaked(0, 0.2)
     top = rng.uniform(0.55, 0.9)

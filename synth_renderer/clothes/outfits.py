@@ -19,7 +19,7 @@ from .garments import CLOTH_SLOTS, TIGHT_METRES, Garment, read_garment, read_tag
 
 _LONG_COAT = anatomy.CROTCH - 0.1
 _DECENT_SHARE = 0.9  # of the hips and of the chest, that must be covered
-# Powers of `ClothesSettings.procedural`: libraries have few coats, and many suits, dresses and shoes.
+# Powers of `clothes.procedural`: libraries have few coats, and many suits, dresses and shoes.
 _SCARCITY = {"coat": 0.35, "whole": 1, "shoes": 0.6}
 # The designs for each slot, with how often women and men wear them.
 _SHOES = {"trainer": (2, 4), "flat": (2, 3), "boot": (3, 1.5), "heel": (5, 0), "sandal": (1.5, 1)}

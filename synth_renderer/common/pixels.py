@@ -10,7 +10,7 @@ LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)
 
 
 def srgb_to_linear(values: Array) -> Array:
-    """Both run from 0 to 1."""
+    """Decode sRGB to linear light. Both run from 0 to 1."""
     return np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
 
 

@@ -40,7 +40,7 @@ class Fragments:
 def rasterize(
     vertices_camera: Array, faces: Array, intrinsics: Array, size: tuple[int, int]
 ) -> Fragments:
-    """Both sides of every triangle that lies wholly in front of the camera."""
+    """Rasterize both sides of every triangle that lies wholly in front of the camera."""
     width, height = size
     points = vertices_camera.astype(np.float64)
     in_front = points[:, 2] > NEAR_METRES

@@ -36,7 +36,7 @@ class Rng:
         return peak + (end - peak) * self.numpy.beta(1, 3)
 
     def integer(self, low: float, high: float) -> int:
-        """Both ends included."""
+        """Draw an integer, both ends included."""
         return int(self.numpy.integers(round(low), round(high) + 1))
 
     def chance(self, probability: float) -> bool:

@@ -37,7 +37,7 @@ _TRUNK = [
 def draw_pose(
     rng: Rng, library: Library, settings: PoseSettings, body: BodyModel
 ) -> tuple[str, Array]:
-    """Its kind and (55, 3) rotation vectors, facing +z. `body` has the person's shape."""
+    """Draw a pose's kind and (55, 3) rotation vectors, facing +z, for a `body` of that shape."""
     kind = rng.pick(settings.kinds)
     pose = None
     if kind in ("motion", "lying", "inverted"):

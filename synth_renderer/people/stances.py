@@ -109,7 +109,7 @@ def standing(rng: Rng, body: BodyModel) -> Array:
 
 
 def sitting(rng: Rng, body: BodyModel) -> Array:
-    """On a seat of any height, leaning back or forward."""
+    """Draw a pose on a seat of any height, leaning back or forward."""
     pose, thighs = _at_ease(rng, 0.05), rng.uniform(1.1, 1.65)
     pose[0, _X] = lean = rng.uniform(-0.35, 0.05)
     pose[_SPINE, _X] += rng.uniform(0, 0.25)

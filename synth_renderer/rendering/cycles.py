@@ -28,7 +28,7 @@ _BOX_PIXELS, _SHARES_OF_PATHS = (85_000, 250_000), (1, 0.75, 0.5)
 
 
 class CyclesRenderer:
-    """Owns this process's Blender data: it empties the file, and again after each sample."""
+    """Renders samples. It empties this process's Blender file, and again after each sample."""
 
     def __init__(
         self, samples: int, scratch: Path, device: str = "auto", threads: int = 0
@@ -158,7 +158,7 @@ def use_gpu(scene: Scene) -> str:
 
 
 def _with_even_outline(image: Array) -> Array:
-    """Cycles does not denoise alpha, so the outline is averaged along its own direction."""
+    """Smooth the outline's alpha along its own direction, since Cycles does not denoise it."""
     height, width, _ = image.shape
     alpha = np.pad(image[..., 3], 2, "edge")
     rows = alpha[:-2] + 2 * alpha[1:-1] + alpha[2:]

@@ -75,7 +75,7 @@ def _exif_focal_mm(camera: Camera) -> int | None:
 
 
 def _npz(arrays: dict[str, Array]) -> bytes:
-    """As `np.savez_compressed`, at zlib's fastest level and with no dates."""
+    """Encode arrays as `np.savez_compressed` does, at zlib's fastest level and with no dates."""
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, array in arrays.items():

@@ -31,7 +31,7 @@ class BuiltScene:
 
 
 def stage(sample: Sample, scene: Scene, collection: Collection, detailed: bool) -> BuiltScene:
-    """Without detail the panels are plain and the sky is small: enough to light the scene."""
+    """Build a sample in a scene. Without detail, plain panels and a small sky only light it."""
     camera = build_camera("Sample camera", sample.view.camera, collection)
     camera.data.clip_start, camera.data.clip_end = 0.02, 2000
     look_through(scene, camera)

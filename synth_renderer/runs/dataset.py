@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from bodycast_core.body.open_body import basemesh
-from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats.numeric_file import NPZ_DAMAGE
 from bodycast_core.formats.textfile import read_text
+from bodycast_core.smplx_file import load_smplx
 
 from ..assets.catalogue import SPLITS, credit_of, fingerprint
 from ..plan import Plan
@@ -29,7 +29,7 @@ Key = tuple[str, int]  # split and index
 
 
 class Dataset:
-    """Several processes or machines may fill one folder at once."""
+    """A dataset's folder, which several processes or machines may fill at once."""
 
     def __init__(self, folder: Path, plan: Plan, counts: dict[str, int]) -> None:
         """Start a dataset, or take up one that has the same plan and no more samples."""

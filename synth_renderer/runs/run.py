@@ -91,7 +91,7 @@ def _state_cost(dataset: Dataset, plan: Plan, missing: int, total: int, slots: i
 def _replies(
     executor: Executor, slots: int, launch: Launch, dataset: Dataset, keys: list[Key]
 ) -> Iterator[tuple[Key, Message]]:
-    """As they finish. Only a few jobs wait at a time, so memory does not grow with the count."""
+    """Yield replies as jobs finish. Few wait at a time, so memory does not grow with the count."""
     waiting = iter(keys)
     running: dict[Future[Message], Key] = {}
     while True:
@@ -144,7 +144,7 @@ def _render(dataset: Dataset, replies: Iterator[tuple[Key, Message]], total: int
 
 
 def _say(text: str, passing: bool = False) -> None:
-    """On a terminal, the next line replaces a passing one."""
+    """Print a line. On a terminal, the next replaces a passing one."""
     terminal = sys.stderr.isatty()
     print(
         text.ljust(60 * terminal),

@@ -11,8 +11,8 @@ from scipy.spatial.transform import Rotation
 
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.skeleton import JOINT
-from bodycast_core.body.smplx_file import load_smplx
 from bodycast_core.geometry.camera import project, transform
+from bodycast_core.smplx_file import load_smplx
 from made_samples import sampler_with
 from smplx_stand_in import write_stand_in
 from synth_renderer.body.anatomy import CROTCH, mean_skin, nipple_distances

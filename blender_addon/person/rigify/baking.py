@@ -53,7 +53,7 @@ def _bake(rig: Object, giver: Object, taker: Object) -> None:
 
 
 def _frames(armature: Object) -> range:
-    """Those of its actions and strips, and the scene's, through which a cycle goes on."""
+    """The frames of its actions and strips, and the scene's, through which a cycle goes on."""
     playing, scene = armature.animation_data, bpy.context.scene
     ends = [*playing.action.frame_range] if playing.action else []
     for strip in _strips(armature):
@@ -65,7 +65,7 @@ def _frames(armature: Object) -> range:
 
 
 def _fingerprint(armature: Object) -> str:
-    """Of what moves its bones. Empty if nothing does."""
+    """A hash of what moves its bones. Empty if nothing does."""
     if armature.animation_data is None:
         return ""
     sums = []

@@ -116,7 +116,7 @@ def drive(rig: Object, enable: bool) -> None:
 
 
 def switch(rig: Object, enable: bool) -> None:
-    """As `drive`, but only the present pose is handed over."""
+    """Switch the control rig on or off as `drive` does, but hand over only the present pose."""
     controls = controls_of(rig)
     if controls is None:
         return
@@ -224,7 +224,7 @@ def _ties(rig: Object) -> list[Constraint]:
 
 
 def _show(rig: Object, controls: Object, driven: bool) -> None:
-    """The armature that is in charge is the one that is seen and active."""
+    """Make the armature that is in charge the visible and active one."""
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     _relink(rig, controls)

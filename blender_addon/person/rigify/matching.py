@@ -75,7 +75,7 @@ def finger_controls(side: str) -> list[str]:
 
 
 def pose_controls(rig: Object, pose: Motion) -> None:
-    """Both the IK and the FK controls take the motion's first pose."""
+    """Give both the IK and the FK controls the motion's first pose."""
     controls = controls_of(rig)
     assert controls is not None
     with meshes_paused(rig):

@@ -2,7 +2,6 @@
 
 import importlib
 import sys
-import time
 
 import bpy
 import numpy as np
@@ -10,7 +9,7 @@ import pytest
 from addon import module, wait_until
 from recorder import drawn
 
-dataset = module("dataset.panel")
+dataset, runner = module("dataset.panel"), module("jobs.runner")
 
 
 @pytest.fixture
@@ -26,7 +25,7 @@ def test_the_built_sample_is_the_one_that_the_run_renders(settings, tmp_path):
     assert bpy.ops.bodycast.render_dataset() == {"FINISHED"}
     assert "stop_dataset" in drawn(dataset.BODYCAST_PT_dataset)
     assert bpy.ops.bodycast.build_sample() == {"FINISHED"}
-    wait_until(lambda: not dataset._run.alive, lambda: time.sleep(0.1))
+    wait_until(lambda: not runner.running("dataset"), runner.poll)
     assert "complete" in drawn(dataset.BODYCAST_PT_dataset)
 
     truth = np.load(tmp_path / "my data é" / "truth" / "000001.npz")
@@ -71,8 +70,9 @@ def test_mistakes_are_named_and_a_run_can_be_stopped(settings, tmp_path):
         bpy.ops.bodycast.build_sample()
     assert not bpy.data.objects
     bpy.ops.bodycast.render_dataset()
-    wait_until(lambda: not dataset._run.alive, lambda: time.sleep(0.1))
-    assert dataset._run.failed and "does not exist" in dataset._run.status
+    wait_until(lambda: not runner.running("dataset"), runner.poll)
+    (notice,) = runner.jobs["dataset"].outcome
+    assert notice.is_error and "does not exist" in notice.text
 
     settings.assets, settings.count = "", 500
     bpy.ops.bodycast.render_dataset()

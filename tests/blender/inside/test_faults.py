@@ -45,7 +45,7 @@ def test_opening_a_file_cancels_the_job():
         not bpy.context.window_manager.bodycast.photo and not module("backend.thumbnail")._previews
     )
     assert session.job is None and "another file" in session.notice.text
-    assert session.backend.alive and bpy.app.timers.is_registered(module("backend.session")._tick)
+    assert session.backend.alive and bpy.app.timers.is_registered(module("jobs.runner").poll)
 
 
 def test_undoing_an_earlier_person_leaves_the_job_running():
@@ -145,6 +145,6 @@ def test_disabling_the_addon_ends_the_backend():
     addon_utils.disable(PACKAGE)
     backend.process.wait(60)
     assert not backend.log_path.exists() and not dir(bpy.ops.bodycast)
-    assert not bpy.app.timers.is_registered(module("backend.session")._tick)
+    assert not bpy.app.timers.is_registered(module("jobs.runner").poll)
     addon_utils.enable(PACKAGE)
     assert "create" in dir(bpy.ops.bodycast)

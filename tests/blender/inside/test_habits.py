@@ -54,7 +54,9 @@ def test_people_stand_side_by_side_and_the_panel_follows_the_selection():
     for rig in people:
         for member in (rig, *rig.children):
             bpy.context.view_layer.objects.active = member
-            assert drawn(panels.BODYCAST_PT_avatar).startswith(f"{rig.name} operator")
+            assert drawn(module("person.panel").BODYCAST_PT_avatar).startswith(
+                f"{rig.name} operator"
+            )
     people[1].location.y = 5
     bpy.context.view_layer.update()
     assert open_result().location.x == 1.5

@@ -16,6 +16,8 @@ import pytest
 from addon import INPUTS, PACKAGE, PHOTO, ZIP, BodycastError, module, rigs, session, wire
 from recorder import Recorder, drawn
 
+choice = module("backend.choice")
+
 
 @pytest.fixture(autouse=True)
 def local_data(tmp_path, monkeypatch):
@@ -42,18 +44,18 @@ def test_the_backend_is_found_by_preference_then_variable_then_path(tmp_path, mo
     try:
         for setting in (commands[0], *commands[0].parents[:3]):
             preferences.get().backend_path = str(setting)
-            assert preferences.backend_command() == commands[0]
+            assert choice.backend_command() == commands[0]
         preferences.get().backend_path = str(tmp_path)
         with pytest.raises(BodycastError, match="from the preferences"):
-            preferences.backend_command()
+            choice.backend_command()
     finally:
         preferences.get().backend_path = ""
-    assert preferences.backend_command() == commands[1]
+    assert choice.backend_command() == commands[1]
     monkeypatch.delenv("BODYCAST_BACKEND")
-    assert preferences.backend_command() == commands[2]
+    assert choice.backend_command() == commands[2]
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(BodycastError, match="is absent"):
-        preferences.backend_command()
+        choice.backend_command()
 
 
 def draw_sidebar():
@@ -77,15 +79,15 @@ def test_one_button_sets_up_a_backend_and_another_removes_it(monkeypatch, tmp_pa
         monkeypatch.setenv(name, value)
     monkeypatch.delenv("BODYCAST_BACKEND")
     session.stop_backend()
-    preferences, system = module("preferences"), bpy.context.preferences.system
-    installation = preferences.installation()
+    system = bpy.context.preferences.system
+    installation = choice.installation()
     assert installation.folder.is_relative_to(tmp_path)
     shutil.copytree(INPUTS / "small_backend", installation.payload, dirs_exist_ok=True)
 
     system.use_online_access = False
     try:
         assert "userpref_allow_online" in draw_sidebar()
-        assert preferences.backend_variables(installation.command)["HF_HUB_OFFLINE"] == "1"
+        assert choice.backend_variables(installation.command)["HF_HUB_OFFLINE"] == "1"
         with pytest.raises(RuntimeError, match="online access"):
             bpy.ops.bodycast.set_up_backend()
         assert not installation.folder.exists()
@@ -99,7 +101,7 @@ def test_one_button_sets_up_a_backend_and_another_removes_it(monkeypatch, tmp_pa
     assert bpy.ops.bodycast.set_up_backend() == {"FINISHED"}
     assert session.notice is None and "Reading the photo" in draw_sidebar()
     session.stop_backend()
-    assert preferences.backend_command() == installation.command
+    assert choice.backend_command() == installation.command
     assert "bodycast.create" in draw_sidebar() and "set_up" not in draw_sidebar()
     bpy.ops.bodycast.check_backend()
     assert re.search("repair_backend.*remove_backend.*All is well", draw_preferences())
@@ -118,9 +120,8 @@ def test_the_cpu_is_the_default():
 
 
 def test_the_backend_is_outside_blenders_profile_and_one_left_there_is_named(monkeypatch):
-    preferences = module("preferences")
     profile = Path(bpy.utils.extension_path_user(PACKAGE, create=True))
-    assert not preferences.installation().folder.is_relative_to(profile)
+    assert not choice.installation().folder.is_relative_to(profile)
     (profile / "bodycast-backend" / "cache").mkdir(parents=True)
     assert "old backend" in draw_sidebar()
     with monkeypatch.context() as patch:
@@ -133,7 +134,7 @@ def test_the_backend_is_outside_blenders_profile_and_one_left_there_is_named(mon
 
 def test_a_backend_started_by_hand_is_used_and_left_running(monkeypatch):
     preferences = module("preferences")
-    settings, server = preferences.get(), preferences.backend_for(session.backend)
+    settings, server = preferences.get(), choice.backend_for(session.backend)
     session.backend = None  # from now on it is the user's, and warm if an earlier test ran
     try:
         while not server.port():

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import bpy
 import numpy as np
 import pytest
-from addon import INPUTS, PHOTO, finish, import_file, module, rigs, session
+from addon import INPUTS, PHOTO, finish, import_file, module, rigs, session, wire
 from recorder import drawn
 
 panels = module("create.panel")
@@ -29,9 +29,9 @@ def test_from_a_photo_to_measurements():
     assert press_create() == {"INTERFACE"} and not rigs()
     busy = drawn(panels.BODYCAST_PT_main)
     assert "progress" in busy and "bodycast.cancel" in busy and "bodycast.create" not in busy
-    assert not panels.BODYCAST_PT_avatar.poll(bpy.context)
+    assert not module("person.panel").BODYCAST_PT_avatar.poll(bpy.context)
     finish()
-    assert panels.BODYCAST_PT_avatar.poll(bpy.context) and len(rigs()) == 1
+    assert module("person.panel").BODYCAST_PT_avatar.poll(bpy.context) and len(rigs()) == 1
     person = module("person.importer").ScenePerson.of(bpy.context.active_object)
     sizes = person.measurements.height, person.measurements.waist
     assert sizes == pytest.approx((1.91, 0.9), abs=0.005) and not person.scale_is_guess
@@ -41,7 +41,9 @@ def test_from_a_photo_to_measurements():
 def test_correctives_can_be_muted_where_there_are_any():
     for name, is_offered in (("avatar.npz", False), ("correctives.npz", True)):
         import_file(name)
-        assert ("bodycast.use_correctives" in drawn(panels.BODYCAST_PT_avatar)) == is_offered
+        assert (
+            "bodycast.use_correctives" in drawn(module("person.panel").BODYCAST_PT_avatar)
+        ) == is_offered
 
 
 def test_errors_are_shown_whole():
@@ -94,3 +96,19 @@ def test_a_missing_backend_is_asked_for(monkeypatch, tmp_path):
     shown = drawn(panels.BODYCAST_PT_main)
     assert "no bodycast command" in shown and "bodycast.open_result" in shown
     assert "bodycast.create" not in shown
+
+
+def test_every_option_of_a_request_has_its_field_and_its_default():
+    tasks, settings = module("create.tasks"), bpy.context.window_manager.bodycast
+    for name in settings.bl_rna.properties.keys():  # noqa: SIM118
+        if name.startswith("use_") or name in ("kind", "body", *tasks.PANEL_OPTIONS):
+            settings.property_unset(name)
+    arguments = bpy.ops.bodycast.create.get_rna_type().properties.keys()
+    assert set(module("ui.properties").REQUEST_OPTIONS) <= set(arguments)
+    assert tasks.tasks_of_panel(bpy.context, [PHOTO])[0].request == wire.Request(
+        "avatar", "person"
+    )
+    assert "prop auto_rotate" in drawn(panels.BODYCAST_PT_main)
+    settings.auto_rotate, settings.atlas, settings.use_focal_mm = False, "2048", True
+    request = tasks.tasks_of_panel(bpy.context, [PHOTO])[0].request
+    assert (request.auto_rotate, request.atlas, request.focal_mm) == (False, 2048, 50)

@@ -41,7 +41,7 @@ def test_a_button_removes_every_copy_of_the_photo_and_can_be_undone(tmp_path):
     bpy.ops.ed.undo_push()
     open_person()
     photo = open_person()
-    assert "bodycast.forget_photo" in drawn(module("create.panel").BODYCAST_PT_avatar)
+    assert "bodycast.forget_photo" in drawn(module("person.panel").BODYCAST_PT_avatar)
     edit("forget_photo")
     assert photo not in saved_bytes(tmp_path) and len(bpy.data.cameras) == 2
     assert "removed from this file" in drawn(PANEL) and not bpy.ops.bodycast.move_pin.poll()

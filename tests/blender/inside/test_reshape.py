@@ -9,8 +9,8 @@ from addon import error_mm, import_file, module
 from recorder import drawn
 
 from bodycast_core.body.model import pose_body
-from bodycast_core.body.reshaping import reshape
 from bodycast_core.measurements import measure
+from bodycast_core.reshaping import reshape
 
 PersonShape = module("person.shape").PersonShape
 evaluated_vertices = module("scene.meshes").evaluated_vertices

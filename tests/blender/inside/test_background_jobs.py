@@ -16,7 +16,7 @@ from test_exporting import reimport, walker
 from bodycast_core.errors import BodycastError
 from bodycast_core.options import ExportOptions
 
-errands, background = module("jobs.runner"), module("exporting.background")
+runner, background = module("jobs.runner"), module("exporting.background")
 start_loading = module("animation.loading").start_loading
 actions = module("scene.actions")
 EXPORT_PANEL = module("exporting.operators").BODYCAST_PT_export
@@ -27,14 +27,19 @@ def scratch(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("scratch")
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     yield folder
-    assert all(errand.outcome for errand in errands.errands.values())
-    errands.errands.clear()
+    assert all(job.outcome for job in jobs().values())
+    for target in jobs():
+        runner.cancel(target)
+
+
+def jobs():
+    return {target: job for target, job in runner.jobs.items() if job.topic.startswith("person")}
 
 
 def outcome():
-    (errand,) = errands.errands.values()
-    wait_until(lambda: errand.outcome, errands.poll)
-    return errand.outcome
+    (job,) = jobs().values()
+    wait_until(lambda: job.outcome, runner.poll)
+    return job.outcome[0]
 
 
 def export_both_ways(rig, folder, name):
@@ -143,8 +148,8 @@ def test_an_export_that_is_refused_cancelled_or_killed_leaves_the_old_file(
     with pytest.raises(BodycastError, match="AMASS"):
         background.start_export(rig, path, ExportOptions(amass=True))
     background.start_export(rig, path, ExportOptions())
-    bpy.ops.bodycast.drop_errand(target=str(path))
-    assert children[0].wait(60) is not None and not errands.errands and not list(scratch.iterdir())
+    bpy.ops.bodycast.cancel_job(target=str(path))
+    assert children[0].wait(60) is not None and not jobs() and not list(scratch.iterdir())
     background.start_export(rig, path, ExportOptions())
     children[1].kill()
     assert outcome().is_error and "Exporting a.glb failed" in drawn(EXPORT_PANEL)
