@@ -78,7 +78,7 @@ def animate(
 
 
 def _is_same_file(one: Path, other: Path) -> bool:
-    """Also by a link, or in other letters' case on a disk that ignores it."""
+    """Whether two paths are one file, also by a link or on a disk that ignores case."""
     return os.path.exists(one) and os.path.exists(other) and one.samefile(other)  # noqa: PTH110
 
 

@@ -165,7 +165,7 @@ def _trunk_edges(model: BodyModel) -> Array:
 
 
 def _crotch(model: BodyModel, edges: Array) -> tuple[Array, Array]:
-    """The crotch is found on the template: heavy thighs and bellies hang lower in a person."""
+    """Find the crotch on the template: heavy thighs and bellies hang lower in a person."""
     sideways = model.template[:, 0] - model.joint_template[0, 0]
     midline, shares = _cut(edges, sideways[edges])
     heights = _along(model.template[:, 1], midline, shares)

@@ -70,7 +70,7 @@ def check_sizes(sizes: Sizes) -> None:
 
 
 def can_scale(model: BodyModel) -> bool:
-    """SMPL-X is never scaled, since its parameters alone must reproduce it."""
+    """Whether a model may be scaled. SMPL-X may not: its parameters alone must reproduce it."""
     return model.kind == "open"
 
 

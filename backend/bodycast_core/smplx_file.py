@@ -65,7 +65,7 @@ def load_smplx(path: Path | str, gender: str = "neutral") -> BodyModel:
 
 
 def _stated_gender(file: Path) -> str | None:
-    """As in SMPLX_FEMALE.npz and female/model.npz."""
+    """Read the gender from a path, as in SMPLX_FEMALE.npz and female/model.npz."""
     in_name = re.search("|".join(GENDERS), file.stem.lower())
     folder = file.parent.name.lower()
     return in_name[0] if in_name else folder if folder in GENDERS else None

@@ -61,7 +61,7 @@ class Alignment:
 
 
 def align(scanned: Sequence[ScannedView]) -> Alignment:
-    """The fit's shape is held, so that the avatar keeps its measurements and its skeleton."""
+    """Register the body to its scans. The shape is held, so measurements and skeleton stay."""
     model = scanned[0].model
     regions, scans = regions_of(model), [DepthMaps.of(view) for view in scanned]
     # A close-up says nothing of a skirt, so the photo that shows the most of the legs decides.
@@ -95,7 +95,7 @@ def align(scanned: Sequence[ScannedView]) -> Alignment:
 
 
 def align_bare(view: ScannedView, model: BodyModel, back_scale: bool) -> BodyModel:
-    """The same for the paper's people, in tight clothes: the shape is free, and hair is left out.
+    """Register a body in tight clothes, as the paper does: with a free shape, and without hair.
 
     `model` is the view's, with all its components. The answer has no shape components left.
     """
@@ -224,7 +224,7 @@ def _face_pixels(stance: Stance) -> float:
 
 
 def _legs_shown(view: ScannedView, scan: DepthMaps) -> float:
-    """More for each of a leg's joints in the frame, and for a view from the front or back."""
+    """Score a view of the legs: more for each joint in the frame, and from the front or back."""
     left, right = (
         view.body.joints[[JOINT[f"{side}_{name}"] for name in ("hip", "knee", "ankle")]]
         for side in SIDES

@@ -72,7 +72,7 @@ def make_avatar(
 
 
 def _shot(model: BodyModel, stance: Stance, face_vertices: Array) -> Shot:
-    """With the face's vertices moved the rest of the way onto this photo's landmarks."""
+    """Pose the model in a view, with the face's vertices moved onto that photo's landmarks."""
     scan, vertices = stance.scan, pose_body(model, stance.params).vertices
     vertices = vertices + toward_landmarks(vertices, vertices, stance.face, scan, TEXTURE_METRES)
     vertices, albedo = scan.to_camera(vertices), scan.albedo

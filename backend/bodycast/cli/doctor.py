@@ -66,7 +66,7 @@ def _version() -> str:
 
 
 def _own_files() -> str:
-    """Against the hashes that the installer recorded."""
+    """Check the installed files against the hashes that the installer recorded."""
     for file in metadata.files("bodycast") or []:
         if file.hash is None or file.parts[0] not in ("bodycast", "bodycast_core"):
             continue

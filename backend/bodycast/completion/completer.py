@@ -39,7 +39,7 @@ class Completion:
     box: Array  # (4,) the picture's left, top, right and bottom in the photo, as shares of it
 
     def png(self, photo_size: Size) -> bytes:
-        """For `Result.completed_png`."""
+        """Encode the picture for `Result.completed_png`."""
         return write_completed(self.rgba, self.box * np.tile(photo_size, 2))
 
 
@@ -53,7 +53,7 @@ def complete(
     weights: Path | None = None,
     inversion: Inversion | None = None,
 ) -> Completion | None:
-    """None unless the photo is partial. The mask is (H, W) uint8, in the keypoints' pixels."""
+    """Complete a partial photo; None for a whole one. The (H, W) uint8 mask has its pixels."""
     size, prior = (rgb.shape[1], rgb.shape[0]), load_prior(weights).to(choose_device(device))
     if (guess := partial_pose(keypoints, size, prior)) is None:
         return None
@@ -79,7 +79,7 @@ def complete(
 
 
 def partial_pose(keypoints: Keypoints, size: Size, prior: Prior) -> PoseGuess | None:
-    """None unless these are an upright person's, whose nose or an ankle lies beyond the photo."""
+    """Guess the whole pose, if an upright person's nose or ankle lies beyond the photo."""
     seen = np.pad(_seen(keypoints, size)[COCO_ORDER], (0, len(END_JOINTS)))
     if seen[_BODY_ENDS].all():
         return None
@@ -124,7 +124,7 @@ def _joined(photo: Array, drawn: Array, photo_share: Array) -> Array:
 
 
 def _without_strays(rgba: Array, shown: Array) -> Array:
-    """Without the small drawn pieces that hang on nothing of the photo."""
+    """Remove the small drawn pieces that hang on nothing of the photo."""
     solid = rgba[..., 3] > 0.25
     count, pieces = cv2.connectedComponents(solid.view(np.uint8))
     kept = np.bincount(pieces[solid & shown], minlength=count) > 0

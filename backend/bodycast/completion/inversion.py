@@ -54,7 +54,7 @@ class _Descent:
 
 
 def invert(prior: Prior, rgba: Array, shown: Array, guess: PoseGuess, how: Inversion) -> Array:
-    """The whole (H, W, 4) picture in 0..1, from one that is known where (H, W) `shown` is 1."""
+    """Invert a picture that is known where (H, W) `shown` is 1, to a whole (H, W, 4) in 0..1."""
     device = prior.pose_mean.device
     picture = _tensor(rgba, device).permute(2, 0, 1)[None]
     known = _tensor(shown, device)[None, None]
@@ -68,7 +68,7 @@ def invert(prior: Prior, rgba: Array, shown: Array, guess: PoseGuess, how: Inver
 def _optimize_latent(
     prior: Prior, rgba: Tensor, shown: Tensor, guess: PoseGuess, how: Inversion
 ) -> tuple[Tensor, Tensor]:
-    """Equation 5, within the silhouette, from the encoder's guess. Gives the bones and the style.
+    """Optimize the bones and the style within the silhouette (equation 5), from the encoder's.
 
     This generator has no noise maps for E_reg to hold, so it holds the latent to its prior.
     """
@@ -91,7 +91,7 @@ def _optimize_latent(
 def _tune_pivotally(
     prior: Prior, rgba: Tensor, shown: Tensor, bones: Tensor, style: Tensor, how: Inversion
 ) -> Generator:
-    """Equation 6, on all that the photo shows, its background included."""
+    """Tune the generator on all that the photo shows, background too (equation 6)."""
     generator = copy.deepcopy(prior.generator).requires_grad_(True)
     descent = _Descent(dict.fromkeys(generator.parameters(), how.tuning_rate))
     target, beside = on_background(rgba), skeleton(bones)
@@ -124,7 +124,7 @@ def _mean_within(errors: Tensor, mask: Tensor) -> Tensor:
 
 
 def _perceptual_within(made: Tensor, true: Tensor, mask: Tensor) -> Tensor:
-    """It takes only the rows that the mask touches, in blocks of 16."""
+    """Make the perceptual loss of only the rows that the mask touches, in blocks of 16."""
     touched = functional.max_pool1d(mask.amax(3)[0], 16)[0] > 0
     rows = touched.repeat_interleave(16) if touched.any() else slice(None)
     made, true = (((each - BACKGROUND) * mask + BACKGROUND)[:, :, rows] for each in (made, true))

@@ -160,7 +160,7 @@ class Prior(nn.Module):
 
 
 def load_prior(path: Path | None = None) -> Prior:
-    """From a weights file, or the folder of a training run; by default, the one that ships."""
+    """Load the prior from a weights file or a run's folder; by default, the one that ships."""
     return _read(*weights_file(path or _SHIPPED))
 
 

@@ -25,7 +25,7 @@ class PoseGuess:
 
 
 def guess_pose(pixels: Array, seen: Array, mean: Array, axes: Array) -> PoseGuess | None:
-    """From (21, 2) pixels of a photo, which of them are seen, and the generator's poses.
+    """Guess a whole pose from (21, 2) pixels, which of them are seen, and the known poses.
 
     None unless they are those of an upright person, with two of the torso's four keypoints.
     """

@@ -98,7 +98,7 @@ def _score_photo(path: Path, evaluation: EvaluationSettings, options: Options) -
 
 
 def _paper_figures(result: Result, truth: Truth, options: Options) -> Figures:
-    """Nothing, unless the truth and the result are both of the chosen body model."""
+    """Measure FACSIMILE's mesh distance, if truth and result are of the chosen body model."""
     if "body_gender" not in truth:
         return {}
     model = load_body(replace(options, gender=result.model.gender))

@@ -33,7 +33,7 @@ _LIMB_JOINTS = [
 
 
 def score(result: Result, truth: Truth) -> Figures:
-    """A cropped photo's truth is the uncropped one's, and its `rows` say which the photo shows."""
+    """Score a result. A cropped photo has the uncropped one's truth, with the `rows` it shows."""
     rows = slice(*truth["rows"]) if "rows" in truth else slice(0, None)
     labels = truth["mask"][rows]
     if labels.shape[::-1] != tuple(size := result.camera.image_size):
@@ -80,7 +80,7 @@ def overlap(found: Array, labels: Array) -> float:
 
 
 def mean_angle(found: Array, true: Array) -> float:
-    """In degrees, between (N, 3) uint8 normals."""
+    """The mean angle in degrees between (N, 3) uint8 normals."""
     cosines = np.einsum("ij,ij->i", unit(found - 127.5), unit(true - 127.5))
     return float(np.degrees(np.arccos(np.clip(cosines, -1, 1)).mean()))
 
@@ -141,7 +141,7 @@ def _inner(labels: Array) -> Array:
 
 
 def _surface_figures(name: str, depths: Array, intrinsics: Array, truth: Truth) -> Figures:
-    """Of (2, H, W) front and back depths: how much they cover, and how far off they are there."""
+    """Score (2, H, W) front and back depths: how much they cover, and their error there."""
     if not truth.keys() >= {"depth_front", "depth_back", "intrinsics"}:
         return {}
     true = np.stack([truth[f"depth_{side}"] for side in SIDES]) * DEPTH_STEP_METRES

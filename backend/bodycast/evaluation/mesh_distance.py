@@ -47,7 +47,7 @@ def mesh_distances(
 def distances_to_truth(
     aligned: BodyModel, truth_model: BodyModel, true: BodyParams
 ) -> tuple[float, float]:
-    """In metres: in the true pose, and then with the pose optimized too."""
+    """Measure the distance in metres: in the true pose, and with the pose optimized too."""
     target = pose_body(truth_model, true).vertices
     true_height, height = (
         np.ptp(pose_body(model, BodyParams.t_pose(shape)).vertices[:, 1])
@@ -106,7 +106,7 @@ class _Search:
         return (vertices - vertices.mean(0)) * state.scale + state.centre
 
     def _pairs(self, vertices: Array, stride: int) -> tuple[Array, Array]:
-        """In both directions: the mesh's vertex at each pair, and its way to the target."""
+        """Match closest points both ways: each pair's mesh vertex, and its way to the target."""
         own, theirs = vertices[::stride], self.target[::stride]
         on_target, on_mesh = self._closest(own, self.target), self._closest(theirs, vertices)
         nearest_corners = on_mesh.corners[np.arange(len(theirs)), on_mesh.shares.argmax(1)]

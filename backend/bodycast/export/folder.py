@@ -47,7 +47,7 @@ def write_folder(result: Result, folder: Path) -> Path:
 
 
 def _file_names(result: Result) -> list[str]:
-    """The result file comes first: it leaves first and arrives last, so it marks a whole set."""
+    """List the files, the result first: it leaves first and arrives last, marking a whole set."""
     avatar = [] if result.avatar is None else ["avatar.glb"]
     scan = [] if result.scan is None else ["scan.glb", *(f"{name}.png" for name in PICTURES)]
     return [FILE_NAME, "mask.png", "body.glb", "preview.jpg", *avatar, *scan, *_pictures(result)]
@@ -109,7 +109,7 @@ def _earlier_files(result: Result, folder: Path) -> list[str]:
 
 
 def _is_same_person(first: Result, second: Result) -> bool:
-    """A number is not enough: whoever a given mask or given keypoints show is person 1."""
+    """Compare two results' people. A number will not do: whoever is given is person 1."""
     if (first.photo_jpeg, first.person) != (second.photo_jpeg, second.person):
         return False
     one, other = (decode(each.mask_png) > 127 for each in (first, second))

@@ -28,7 +28,7 @@ class GlbWriter:
         return len(self._views) - 1
 
     def accessor(self, values: Array, target: int | None = None) -> int:
-        """An array with one element a row."""
+        """Store an array with one element a row, and return its accessor's index."""
         return self._add(values, bufferView=self.view(values.tobytes(), target))
 
     def positions(self, points: Array) -> int:

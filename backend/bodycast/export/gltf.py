@@ -137,7 +137,7 @@ def _skinned_mesh(
 def _animation(
     writer: GlbWriter, tracks: dict[tuple[int, str], Array], motion: Motion
 ) -> dict[str, Any]:
-    """From each node's and property's values in every frame."""
+    """Build a glTF animation from each node's and property's values in every frame."""
     times = writer.times((np.arange(len(motion)) / motion.fps).astype(np.float32))
     return {
         "samplers": [

@@ -84,7 +84,7 @@ def material(
 
 
 def _split_at_seams(corners: Array, uv_corners: Array, count: int) -> tuple[Array, Array, Array]:
-    """glTF has one index a corner, so a vertex is stored again for each further UV that it has.
+    """Store a vertex again for each further UV that it has: glTF has one index a corner.
 
     Gives the vertex and the UV of each stored one, and each corner's index.
     """

@@ -33,7 +33,7 @@ def are_unchanged(folder: Path, names: Iterable[str]) -> bool:
 
 
 def _digest(path: Path) -> str:
-    """Of the content; for the archive, which cannot hold its own, of its members' checksums."""
+    """Hash a file's content; for the archive, which holds the hashes, its members' checksums."""
     if path.name != FILE_NAME:
         return hashlib.sha256(path.read_bytes()).hexdigest()
     with zipfile.ZipFile(path) as archive:

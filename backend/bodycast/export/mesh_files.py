@@ -38,7 +38,7 @@ def write_obj(path: Path, surface: PosedMesh) -> None:
 
 
 def write_ply(path: Path, surface: PosedMesh) -> None:
-    """The albedo becomes the vertices' colours."""
+    """Write a staged .ply, with the albedo as the vertices' colours."""
     mesh, colours = surface.mesh, None
     if surface.albedo_png is not None:
         albedo, uv = decode(surface.albedo_png), np.zeros((len(surface.vertices), 2))

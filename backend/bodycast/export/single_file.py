@@ -33,7 +33,7 @@ def write_file(
     part: str | None,
     blender: str | None,
 ) -> None:
-    """See `bodycast.save_as`. The motion has its frame rate, and has yet to be placed."""
+    """Write the file of `bodycast.save_as`. The motion has its frame rate, but is not placed."""
     suffix = options.check(path)
     if suffix in PARAMETER_SUFFIXES:
         require_smplx(result.model.kind)

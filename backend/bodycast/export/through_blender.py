@@ -58,7 +58,7 @@ def export_with_blender(
 
 
 def _folder_of(package: str) -> Path:
-    """Without importing it, which would need bpy."""
+    """Find a package's folder without importing it, which would need bpy."""
     found = find_spec(package)
     assert found is not None and found.origin is not None
     return Path(found.origin).parent

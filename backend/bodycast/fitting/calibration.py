@@ -40,7 +40,7 @@ def calibrate(
     config: Config,
     progress: Reporter = SILENT,
 ) -> Calibration:
-    """A coarse-to-fine search, one share at a time. Every case needs a mask."""
+    """Search for the virtual joints, coarse to fine, one share at a time. Cases need masks."""
     detector = cases[0].keypoints.detector
     fitters = [Fitter.of(model, case, config) for case in cases]
     starts = [fitter.start() for fitter in fitters]

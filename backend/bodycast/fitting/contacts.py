@@ -68,7 +68,7 @@ def arm_contacts(anatomy: Anatomy, points: Array, faces: Array) -> tuple[Anchors
 
 
 def leg_contacts(anatomy: Anatomy, points: Array) -> tuple[Anchors, Array, Array]:
-    """The same for the nearest spheres of each two bones. Crossed legs thus part in depth."""
+    """Find the contacts of each two bones' nearest spheres. Crossed legs thus part in depth."""
 
     def spheres(side: str) -> Anchors:
         ends = [anatomy.at(f"{side}_{a}", f"{side}_{b}").points.T for a, b, *_ in _LEG_BONES]
@@ -104,7 +104,7 @@ def collision_terms(
 
 
 def resting_hands_term(anatomy: Anatomy, placement: Placement, weight: float) -> Term:
-    """A low hand seen against the trunk is likely on a hip, in a pocket or on the belly.
+    """Hold a low hand that is seen against the trunk to it: on a hip, a pocket or the belly.
 
     Detectors put such hands too far forward. The term acts along the line of sight only.
     """

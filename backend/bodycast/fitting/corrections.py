@@ -46,7 +46,7 @@ _BONES = {
 def corrected(
     evidence: Evidence, correction: Correction, mask_png: bytes, size: tuple[int, int]
 ) -> Evidence:
-    """In the pixels of a picture of this width and height, as `evidence` is."""
+    """Apply the user's pins and mask to the evidence, whose picture has this size."""
     camera, edits = correction.camera, correction.edits
     shrink = np.append(np.divide(size, camera.image_size), 1)
     intrinsics = np.diag(shrink) @ camera.intrinsics

@@ -69,7 +69,7 @@ class DenseTerms:
         self._surface = Anchors.at(JOINT_COUNT + corners[np.arange(len(shares)), shares.argmax(1)])
 
     def axes(self, weights: Weights) -> list[Term]:
-        """Each bone points, and is twisted, as its cells say."""
+        """Make the terms that point and twist each bone as its cells say."""
         strengths = np.outer(self.bones.strengths, (weights.bone_directions, weights.bone_twists))
         rows = np.flatnonzero(strengths)
         penalty = Penalty(strengths.ravel()[rows].repeat(3), "cauchy", 0.35)
@@ -78,7 +78,7 @@ class DenseTerms:
         return [SpaceTerm(self._axes[rows.repeat(3)], directions, targets, True, penalty)]
 
     def places(self, weights: Weights, metres_per_pixel: float) -> list[Term]:
-        """The joints and the surface lie at their pixels, and as deep as the relief says."""
+        """Make the terms that put joints and surface at their pixels and the relief's depth."""
         dense, cells, chosen = self._dense, self._dense.cells, self._chosen
         sure = cells.certainty[chosen, None] * _USUAL_SPREADS / cells.spreads[chosen]
         rays = cell_frames(cells.pixels[chosen], self._intrinsics)[..., 2]
@@ -98,7 +98,7 @@ class DenseTerms:
         ]
 
     def normals(self, weights: Weights, points_camera: Array) -> list[Term]:
-        """Where a patch of skin shows, both its tangents are square to the normal there."""
+        """Make the terms that hold each visible patch's tangents square to the normal there."""
         patches = self._patches
         cells, centres = self._dense.cells, patches.centres.locate(points_camera)
         tangents = patches.tangents.locate(points_camera).reshape(-1, 2, 3)

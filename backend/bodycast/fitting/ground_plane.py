@@ -1,4 +1,4 @@
-"""The people of one photo share the camera's tilt, and those who stand share a floor."""
+"""The multi-person ground plane: one tilt of the camera, and one floor for those who stand."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,7 +30,7 @@ _ANKLES = indices("left_ankle", "right_ankle")
 def fit_on_ground_plane(
     model: BodyModel, evidences: Sequence[Evidence], fits: Sequence[Fit], config: Config
 ) -> list[Fit]:
-    """From each one's own fit. Someone far off the others' floor, as on a stair, stays there."""
+    """Refit people on one floor. Someone far off the others', as on a stair, stays there."""
     fitters = [Fitter.of(model, each, config) for each in evidences]
     soles = [_sole(fitter, fit.unknowns) for fitter, fit in zip(fitters, fits, strict=True)]
     tilts = np.array([fit.unknowns[:HEADING] for fit in fits])

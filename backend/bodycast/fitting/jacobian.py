@@ -104,7 +104,7 @@ class Jacobian:
     def _add_corrective_rows(
         self, rows: Array, gradients: Array, rotvecs: Array, rates: Array, bones: Array
     ) -> None:
-        """The pose also moves vertices through the pose correctives."""
+        """Add how the pose moves vertices through the pose correctives."""
         model, anchors = self._model, self._anchors
         row, slot = np.nonzero((anchors.points >= JOINT_COUNT) & (anchors.shares != 0))
         vertices = anchors.points[row, slot] - JOINT_COUNT

@@ -1,4 +1,4 @@
-"""The terms that hold the body to a detector's keypoints, and to its 3D sketch."""
+"""The terms that hold the body to a detector's 2D keypoints, and to its 3D ones."""
 
 import numpy as np
 
@@ -64,7 +64,7 @@ def keypoint_terms(
 def keypoint_3d_terms(
     keypoints_3d: Keypoints3D, anchors: Anchors, located: Array, weights: Weights
 ) -> list[Term]:
-    """Bones point as the sketch's do, at the lengths that they have at the `located` keypoints."""
+    """Point the bones as the 3D keypoints' do, at the lengths of the `located` keypoints."""
     body_weights = np.array([weights.sketch_plane, weights.sketch_plane, weights.sketch_depth])
     pairs = [(_BONES, body_weights, 0.1)]
     for hand in HAND.values():

@@ -55,7 +55,7 @@ def objective_of(problem: Problem, unknowns: Array, columns: Array) -> Objective
 def descend(
     objective: Objective, values: Array, columns: Array, steps: int, tolerance: float
 ) -> Array:
-    """`columns` say which unknown each of the values is."""
+    """Minimize an objective by Levenberg-Marquardt. `columns` say which unknown each value is."""
     (energy, linearize), damping = objective(values), FIRST_DAMPING
     trust = np.diag(np.where(columns < POSE.stop, 1.0, 0.01))
     for _ in range(steps):

@@ -56,7 +56,7 @@ def _weights() -> dict[str, Array]:
 
 
 def lift(keypoints: Keypoints, guess: Keypoints3D | None, intrinsics: Array) -> Keypoints3D:
-    """The network's body, blended with the detector's guess, which keeps its hands and face."""
+    """Lift 2D keypoints to 3D, blended with the detector's guess, which keeps hands and face."""
     seen = (keypoints.confidence[LIFTED] > LEAST_CONFIDENCE).astype(float)
     rays = np.column_stack([keypoints.pixels[LIFTED], np.ones(len(LIFTED))])
     rays = rays @ np.linalg.inv(intrinsics).T

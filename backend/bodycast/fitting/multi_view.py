@@ -33,7 +33,7 @@ def fit_shared_shape(
     config: Config,
     progress: Reporter = SILENT,
 ) -> list[Fit]:
-    """From each photo's own fit, with all the poses and the shape in one system of equations."""
+    """Refit several photos' fits, with all the poses and one shape in one system."""
     room = {name: factor * vars(config.silhouette)[name] for name, factor in _ROOM_FACTORS.items()}
     config = replace(config, silhouette=replace(config.silhouette, **room))
     fitters = [Fitter.of(model, evidence, config) for evidence in evidences]
@@ -58,7 +58,7 @@ def fit_shared_shape(
 
 @one_blas_thread()
 def fit_pose(model: BodyModel, evidence: Evidence, own: Fit, like: Fit, config: Config) -> Fit:
-    """A photo's own fit again, with the shape and the size of another fit."""
+    """Refit a photo's pose, with the shape and the size of another fit."""
     fitter = Fitter.of(model, replace(evidence, sizes={}), config)
     unknowns = _with_shape(fitter, own, like.params.shape)
     fitter = fitter.resumed(unknowns)
@@ -69,7 +69,7 @@ def fit_pose(model: BodyModel, evidence: Evidence, own: Fit, like: Fit, config: 
 
 @one_blas_thread()
 def fit_face(model: BodyModel, evidence: Evidence, like: Fit, config: Config) -> Fit:
-    """The camera and the expression of a close-up, on a standing body shaped as another fit's."""
+    """Fit a close-up's camera and expression, on a standing body shaped as another fit's."""
     fitter = Fitter.of(model, evidence, config)
     unknowns = start.likeliest_body(fitter.model, fitter.layout)
     unknowns[fitter.layout.shape] = like.params.shape
@@ -88,7 +88,7 @@ def fit_face(model: BodyModel, evidence: Evidence, like: Fit, config: Config) ->
 
 
 def _reposed(fitter: Fitter, unknowns: Array, stage_name: str) -> Array:
-    """After a stage in which the shape is held."""
+    """Run a stage with the shape held."""
     stage = fitter.config.stages[stage_name]
     stage = replace(stage, free=tuple(group for group in stage.free if group != "shape"))
     return [unknowns, *fitter.rounds(stage, unknowns)][-1]

@@ -27,7 +27,7 @@ class Patches:
 
 @lru_cache(maxsize=4)
 def patches_of(model: BodyModel) -> Patches:
-    """Not on the head, hands or feet, whose forms are small, or under hair and shoes."""
+    """Sample patches of skin, but not the small or covered forms of head, hands and feet."""
     points, bones = model.template, model.weights.argmax(1)
     kept = np.flatnonzero(
         (bones < BODY_JOINT_COUNT) & ~np.isin(bones, [JOINT[name] for name in _LEFT_OUT])

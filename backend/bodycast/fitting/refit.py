@@ -32,7 +32,7 @@ _LIMBS = dict.fromkeys(("elbow", "wrist"), _ARM) | dict.fromkeys(
 
 @one_blas_thread()
 def refit(model: BodyModel, evidence: Evidence, config: Config, last: Correction) -> Fit:
-    """Pins move the pose alone: one that is out of reach would stretch the limbs."""
+    """Refit to corrected evidence. Pins move the pose alone, or they would stretch the limbs."""
     fitter = _fitter(model, evidence, config, last)
     unknowns = _unknowns_of(fitter, last)
     if last.effort == "restart":

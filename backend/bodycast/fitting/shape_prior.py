@@ -1,4 +1,4 @@
-"""The network's estimate of a person's build, as a prior on any model's shape."""
+"""The network's estimate of a person's shape (betas), as a prior on any model's shape."""
 
 from functools import lru_cache
 
@@ -23,7 +23,7 @@ _FOREIGN_METRES = 0.05  # over the sampled vertices: how unlike another model's 
 def shape_prior_term(
     model: BodyModel, layout: UnknownsLayout, dense: Dense, weight: float
 ) -> Term:
-    """What the estimate knows beyond the standard normal prior, which has a term of its own.
+    """Make the prior of what the estimate knows beyond the standard normal prior's own term.
 
     Builds gather round a female and a male mean. That prior alone would put everyone between.
     """

@@ -21,7 +21,7 @@ _NETWORK_VOTE, _MEDIAPIPE_VOTE = 120.0, 30.0
 
 @one_blas_thread()
 def resolve_left_right(evidence: Evidence, witness: Keypoints | None, config: Config) -> Dense:
-    """The network's reading or its flipped one. In doubt, a body is fitted to both.
+    """Choose the network's reading or its flipped one. In doubt, a body is fitted to both.
 
     The user's own keypoints, as the witness, are never doubted.
     """
@@ -44,7 +44,7 @@ def resolve_left_right(evidence: Evidence, witness: Keypoints | None, config: Co
 
 
 def _energy(evidence: Evidence, config: Config) -> float:
-    """Of a rough fit. Knees, elbows, feet and the neck bend one way only."""
+    """The energy of a rough fit. Knees, elbows, feet and the neck bend one way only."""
     fitter = Fitter.of(open_body(), evidence, config)
     unknowns, free = fitter.start(), fitter.layout.columns(("body",))
     # Not as one who stands: those terms would count against one reading alone.

@@ -1,4 +1,4 @@
-"""The silhouette terms (KBody §3.1.3), on the outline of the rasterized body.
+"""KBody's asymmetric distance field and mask term (§3.1.3), on the rasterized body's contour.
 
 Each is linearized where the body is now, and rebuilt every round.
 """
@@ -45,7 +45,7 @@ class Silhouette:
 
     @staticmethod
     def of(mask: Array, intrinsics: Array, resolution: int) -> "Silhouette":
-        """From a uint8 mask with someone in it, and the intrinsics of its pixels."""
+        """Compute the signed distance field of a uint8 mask that is not empty."""
         left, top, width, height = cv2.boundingRect((mask > 127).view(np.uint8))
         margin = round(MARGIN * max(width, height))
         right, bottom = left + width + margin, top + height + margin

@@ -35,13 +35,13 @@ def likeliest_body(model: BodyModel, layout: UnknownsLayout) -> Array:
 
 
 def trunk_of_keypoints(keypoints_3d: Keypoints3D, keypoints_body: Array) -> Array:
-    """The (3, 3) turn from the body's frame to the camera's that lays it on the sketch's torso."""
+    """The (3, 3) turn from the body's frame to the camera's, by the 3D keypoints' torso."""
     own, seen = keypoints_body[_TORSO], keypoints_3d.points_camera[_TORSO]
     return best_rotation(own - own.mean(0), seen - seen.mean(0))
 
 
 def trunk_of_bones(bones: BoneAxes) -> Array:
-    """The same from the network's bones. The head and legs count only where no trunk shows."""
+    """That turn by the network's bones. The head and legs count only where no trunk shows."""
     shares = (bones.strengths * _TRUNK_SHARES)[:, None, None]
     return best_rotation((shares * BONE_AXES).reshape(-1, 3), bones.axes_camera.reshape(-1, 3))
 

@@ -31,7 +31,7 @@ class Stature:
 
     @staticmethod
     def of(model: BodyModel, sizes: Sizes) -> "Stature":
-        """Raises `BodycastError` if the model has no such shape."""
+        """Linearize the typed sizes. Raises `BodycastError` if the model has no such shape."""
         dummy, mean, scale = dummy_of(model), np.zeros(len(model.shape_basis)), 1.0
         length = "height" if "height" in sizes else "inseam"
         if can_scale(model) and length in sizes:

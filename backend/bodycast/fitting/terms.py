@@ -57,7 +57,7 @@ class Anchors:
 
     @staticmethod
     def joined(parts: list["Anchors"]) -> "Anchors":
-        """One after another, padded with shares of zero."""
+        """Concatenate anchors, padded with shares of zero."""
         ends = np.cumsum([len(part.points) for part in parts])
         shape = ends[-1], max(part.points.shape[1] for part in parts)
         whole = Anchors(np.zeros(shape, np.intp), np.zeros(shape))

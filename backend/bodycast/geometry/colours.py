@@ -1,4 +1,4 @@
-"""Small statistics of colours. Colours are sRGB, from 0 to 255."""
+"""Statistics of colours, and push-pull filling of pictures. Colours are sRGB, from 0 to 255."""
 
 import cv2
 import numpy as np
@@ -16,7 +16,7 @@ def mix(under: Array, over: Array, opacity: Array) -> Array:
 
 
 def colour_distance(differences: Array) -> Array:
-    """(...) the lengths of (..., 3) differences, several times as fast as `np.linalg.norm`."""
+    """(...) the lengths of (..., 3) colour differences, faster than `np.linalg.norm`."""
     return np.sqrt(np.square(differences) @ np.ones(3, np.float32))
 
 
@@ -45,7 +45,7 @@ def likeness(colours: Array, reference: Array, tolerance: float = 1.0) -> Array:
 
 
 def push_pull_fill(colours: Array, weights: Array) -> Array:
-    """(H, W, 3) float32: the colours where they weigh 1, flowing smoothly on from there."""
+    """Fill a picture by push-pull: (H, W, 3) float32, unchanged where the weights are 1."""
     height, width = weights.shape
     if max(height, width) == 1:
         return colours

@@ -1,4 +1,4 @@
-"""Sparse operators on a triangle mesh, which do not depend on how finely it is divided."""
+"""The cotangent Laplacian of a triangle mesh; Taubin and bi-Laplacian smoothing; harmonic fill."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ def solver(system: sparse.sparray) -> Callable[[Array], Array]:
 
 
 def taubin_smooth(vertices: Array, faces: Array, shares: Array, rounds: int) -> Array:
-    """(V, 3) vertices without folds, as far as their (V,) shares say, and not shrunk (Taubin)."""
+    """Smooth (V, 3) vertices by Taubin's method, as far as their (V,) shares say."""
     edges = edges_of(faces, len(vertices))
     means = sparse.diags(1 / edges.sum(1).clip(1)) @ edges
     for factor in (0.5, -0.53) * rounds:
@@ -52,7 +52,7 @@ def taubin_smooth(vertices: Array, faces: Array, shares: Array, rounds: int) -> 
 
 
 def bilaplacian_smooth(vertices: Array, laplacians: Laplacians, metres: Array) -> Array:
-    """(V, 3) vertices without the forms that are smaller than about twice their (V,) metres."""
+    """Smooth away the forms of (V, 3) vertices that are under about twice their (V,) metres."""
     loose, vertices = metres > 1e-3, vertices.copy()
     if loose.any():
         rows = laplacians.bending[loose]
@@ -78,7 +78,7 @@ def edges_of(faces: Array, count: int) -> sparse.csr_array:
 
 
 def harmonic_fill(edges: sparse.sparray, loose: Array) -> Callable[[Array], Array]:
-    """Gives (V, C) values again, with each (V,) loose vertex's at the mean of its neighbours'.
+    """Make the harmonic fill of (V, C) values: each (V,) loose one is its neighbours' mean.
 
     A toe or an ear sinks into a sheet across its root, without any fold. Edges may have weights.
     """

@@ -1,1 +1,1 @@
-"""The networks. `loading` gives them; `looking` runs them before the fit, `inference` after."""
+"""The networks' architectures, their weights and their input crops. The stages run them."""

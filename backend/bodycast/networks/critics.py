@@ -40,7 +40,7 @@ class PerceptualLoss(nn.Module):
         self.requires_grad_(False)
 
     def features(self, pictures: Tensor) -> list[Tensor]:
-        """Of (B, 3, H, W) pictures in 0..1."""
+        """The ResNet's features of (B, 3, H, W) pictures in 0..1."""
         mean, spread = pictures.new_tensor([IMAGENET_MEAN, IMAGENET_SPREAD])[..., None, None]
         stem = self.stem(channels_last((pictures - mean) / spread)).relu()
         maps = functional.max_pool2d(stem, 3, 2, 1)

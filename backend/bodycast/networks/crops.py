@@ -19,7 +19,7 @@ Size = tuple[int, int]  # width, height
 
 
 def resized(image: Array, size: Size, enlarging: int = cv2.INTER_LINEAR) -> Array:
-    """Averages when it shrinks by much, and keeps a last axis of length one."""
+    """Resize an image, averaging when it shrinks by much, and keeping a last axis of one."""
     shrinks = size[0] < 0.8 * image.shape[1]
     result = cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinks else enlarging)
     return result.reshape(size[1], size[0], *image.shape[2:])
@@ -78,7 +78,7 @@ class Crop:
         return resized(self.cut(image, beyond), self.size, enlarging)
 
     def cut(self, image: Array, beyond: float = 0) -> Array:
-        """The same in the photo's own pixels."""
+        """The crop of an image, in the photo's own pixels."""
         whole = np.full((self.height, self.width, *image.shape[2:]), beyond, image.dtype)
         whole[self._in_box] = image[self.in_photo]
         return whole

@@ -1,8 +1,8 @@
 """The default network: four decoders on one pass of the frozen backbone.
 
-The dense_pose, the mask head and the parser see only the photo. The scan's decoder also sees the mask
-and the fitted body. All but the dense-pose head work on coarse maps, a quarter of the crop's size, and a
-refiner brings what needs it to full size.
+The dense-pose head, the mask head and the parser see only the photo. The scan's decoder also sees
+the mask and the fitted body. All but the first work on coarse maps, a quarter of the crop's size,
+and a refiner brings what needs it to full size. Weights files store the attributes' names.
 """
 
 from dataclasses import dataclass
@@ -102,7 +102,7 @@ class MaskHead(nn.Module):
     def forward(
         self, features: Tensor, findings: dense_pose.DensePoseOutput, rgb: Tensor, place: Tensor
     ) -> MaskOutput:
-        """From the dense-pose head's input and what it made of that, which may have more samples."""
+        """Segment from the dense-pose head's input and output, which may have more samples."""
         pixels = self.stem(colour_cells(rgb, STRIDE))
         found, coordinates = (
             each[: len(rgb)].detach() for each in (findings.tokens, findings.coordinates)

@@ -27,7 +27,7 @@ def load_networks(
     device: str = "auto",
     say: Callable[[str], None] = lambda step: None,
 ) -> Networks:
-    """Also downloads the backbone, if this is its first use."""
+    """Load the networks, and download the backbone if this is its first use."""
     where = choose_device(device)
     network, architecture = _read(*weights_file(weights or SHIPPED), where)
     if not DINOV2.is_cached:

@@ -47,7 +47,7 @@ class Architecture:
 
 
 def write_tensors(path: Path, tensors: dict[str, Tensor], notes: dict[str, str]) -> None:
-    """The file is there whole or not at all, whenever the process is killed."""
+    """Write a safetensors file, whole or not at all, whenever the process is killed."""
     partial = path.with_name(f"{path.name}.partial")
     content = save({name: each.cpu().contiguous() for name, each in tensors.items()}, notes)
     try:
@@ -80,7 +80,7 @@ def write_weights(path: Path, network: Network, architecture: Architecture, **no
 
 
 def read_weights(path: Path) -> tuple[Network, Architecture]:
-    """From a weights file, or the folder of a training run."""
+    """Read a network from a weights file, or from the folder of a training run."""
     path, _ = weights_file(path)
     try:
         tensors, notes = read_tensors(path)
@@ -98,7 +98,7 @@ def read_weights(path: Path) -> tuple[Network, Architecture]:
 
 
 def _with_later_heads(tensors: dict[str, Tensor], network: Decoders) -> dict[str, Tensor]:
-    """Complete weights that were trained before the parser and the dense-pose head's last heads existed.
+    """Complete weights from before the parser and the last dense-pose outputs existed.
 
     What reads the backbone alone is the shipped one. The dense-pose head's heads stay at zero.
     """

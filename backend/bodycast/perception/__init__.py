@@ -1,1 +1,1 @@
-"""What a photo shows of a person: keypoints and a silhouette."""
+"""The perception stage: people, keypoints, masks, dense cues and the camera. See `scene`."""

@@ -37,7 +37,7 @@ def large_enough(keypoints: Keypoints, shrink: float) -> None:
 
 
 def is_a_body(dense: Dense, presence: float) -> bool:
-    """Of an animal or a thing, the network may find an outline, but few joints and no parts."""
+    """Whether the output is of a body: an animal or a thing has few joints and no parts."""
     joints = _LEAST_JOINTS if presence > _SURE_PRESENCE else 2 * _LEAST_JOINTS
     return bool(
         presence > 0.5

@@ -44,7 +44,7 @@ class Detection:
 
 
 def detect_holistic(rgb: Array) -> Detection | None:
-    """The most prominent person whose face shows."""
+    """Run MediaPipe Holistic, which finds the most prominent person whose face shows."""
     with _IN_USE, _quiet_stderr():
         # Even for still pictures the graph follows hands from the last one, unless that is blank.
         load_detector().process(_BLANK)
@@ -81,7 +81,7 @@ def load_detector() -> Any:
 
 @contextmanager
 def _quiet_stderr() -> Iterator[None]:
-    """MediaPipe's C++ logs warnings about its own graph, and has no setting against it."""
+    """Silence the warnings that MediaPipe's C++ logs of its own graph, with no setting against."""
     sys.stderr.flush()
     saved = os.dup(2)
     with open(os.devnull, "wb") as nowhere:  # noqa: PTH123

@@ -1,4 +1,4 @@
-"""The networks' looks at a photo: at all of it to find people, then at one of them."""
+"""Running the networks on a photo: on all of it to detect people, then on one person's crop."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -54,7 +54,7 @@ class Perception:
 
 @torch.inference_mode()
 def detect_people(rgb: Array, network: Decoders) -> tuple[Votes, CameraGuess]:
-    """Where anyone is in an (H, W, 3) uint8 photo, and what the whole of it says of its camera."""
+    """Detect people in an (H, W, 3) uint8 photo, as votes for boxes, and guess its camera."""
     size = rgb.shape[1], rgb.shape[0]
     crop = crop_around((0, 0, *size), size)
     crop_rgb = crop.take_photo(rgb)
@@ -95,7 +95,7 @@ def _valleys(counts: Array) -> Array:
 
 @torch.inference_mode()
 def perceive_person(rgb: Array, box: Box, network: Decoders) -> Perception:
-    """The person in a box (left, top, right, bottom) of an (H, W, 3) uint8 photo."""
+    """Segment the person in a box (left, top, right, bottom) of a photo, with their dense cues."""
     low, high = np.clip(np.reshape(box, (2, 2)), 0, (rgb.shape[1], rgb.shape[0]))
     if not (high - low >= 1).all():
         raise BodycastError("The person's box is empty, or outside the photo.")
@@ -205,7 +205,7 @@ def _widened(perception: Perception) -> Array | None:
 
 
 def _photo_mask(logits: Tensor, crop: Crop) -> Array:
-    """Without specks. An occluder may cut the person into pieces, which stay."""
+    """Make the photo's mask, without specks. An occluder may cut it into pieces, which stay."""
     values = logits[0, 0].cpu().numpy()
     _, pieces, statistics, _ = cv2.connectedComponentsWithStats((values > 0).view(np.uint8))
     areas = statistics[:, cv2.CC_STAT_AREA]

@@ -30,13 +30,13 @@ class MergedDetection:
 
 
 def detect(rgb: Array, intrinsics: Array, around: Array) -> MergedDetection | None:
-    """The person around some (N, 2) pixels."""
+    """Detect the keypoints of the person around some (N, 2) pixels."""
     detections = _agreeing(_close_looks(rgb, around))
     return _merged(detections, intrinsics, rgb) if detections else None
 
 
 def search(rgb: Array, intrinsics: Array) -> MergedDetection | None:
-    """The most prominent person whose face shows, however small."""
+    """Search for the most prominent person whose face shows, however small."""
     for number, box in enumerate(_search_boxes(*rgb.shape[1::-1])):
         if (first := _look(rgb, box)) is not None:
             detections = _agreeing([*_close_looks(rgb, first.pixels[first.visibility > 0]), first])
@@ -86,7 +86,7 @@ def _search_boxes(width: int, height: int) -> list[Array]:
 
 
 def _look(rgb: Array, box: Array, mirrored: bool = False) -> Detection | None:
-    """A sighting within (left, top, right, bottom), in the whole photo's pixels."""
+    """Detect within (left, top, right, bottom), giving the whole photo's pixels."""
     left, top, right, bottom = box
     crop, size = rgb[top:bottom, left:right], box[2:] - box[:2]
     if size.min() < 16:

@@ -45,7 +45,7 @@ class CameraEstimate:
 
 
 def estimate_focal(guesses: Sequence[CameraGuess], default_pixels: float) -> float:
-    """In pixels. Where the photo shows little perspective, it stays near the default."""
+    """Estimate the focal length in pixels. With little perspective it stays near the default."""
     logs = [np.log(default_pixels), *(each.values[0] for each in guesses)]
     spreads = np.array([_DEFAULT_LOG_SPREAD, *(each.spreads[0] for each in guesses)])
     return float(np.exp(np.average(logs, weights=spreads**-2)))

@@ -1,4 +1,4 @@
-"""Telling people apart: each cell of anyone votes for the box around its own person."""
+"""Person detection: each cell of anyone votes for its person's box, and the votes are grouped."""
 
 from dataclasses import dataclass
 

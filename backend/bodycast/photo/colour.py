@@ -38,7 +38,7 @@ def to_srgb(image: Image.Image, space: ColourSpace | bytes | None) -> Image.Imag
 
 
 def _deep_grey_to_eight_bits(image: Image.Image) -> Image.Image:
-    """Pillow's own conversion would clip at 255 and not scale."""
+    """Scale deep grey to eight bits. Pillow's own conversion would clip at 255."""
     values = np.nan_to_num(np.asarray(image, np.float32))
     if image.mode.startswith("I;16"):
         (bits,) = getattr(image, "tag_v2", {}).get(Base.BitsPerSample, (16,))
@@ -50,7 +50,7 @@ def _deep_grey_to_eight_bits(image: Image.Image) -> Image.Image:
 
 @lru_cache(maxsize=4)
 def _transform(icc_profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    """None for sRGB itself, and for a profile that is damaged or is not for these pixels."""
+    """Make the transform to sRGB. None for sRGB, and for a damaged or unsuitable profile."""
     try:
         profile = ImageCms.ImageCmsProfile(io.BytesIO(icc_profile))
         if ImageCms.getProfileDescription(profile).strip() == "sRGB IEC61966-2.1":

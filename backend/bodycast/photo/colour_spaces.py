@@ -121,7 +121,7 @@ def _png_code_points(image: ImageFile) -> tuple[int, int] | None:
 
 
 def _from_png_gamma(image: ImageFile) -> ColourSpace | None:
-    """By the gAMA and cHRM chunks. Programs write a gamma of 2.2 to mean sRGB."""
+    """Read the gAMA and cHRM chunks. Programs write a gamma of 2.2 to mean sRGB."""
     if "srgb" in image.info:
         return None
     gamma = 1 / (image.info.get("gamma") or 1 / 2.2)

@@ -14,7 +14,7 @@ MAX_BYTES = 10**9  # unpacked. A render of 720×960 has 23 MB
 
 
 def truth_paths(folder: Path) -> list[Path]:
-    """By name, without hidden files such as the ._NAME.npz that macOS leaves in a copy."""
+    """List the truth files by name, without hidden ones such as macOS's ._NAME.npz."""
     return sorted(folder.glob("truth/[!.]*.npz"))
 
 
@@ -35,7 +35,7 @@ def parsing_path(truth_path: Path) -> Path:
 def read_truth(
     path: Path, keys: Collection[str] | None = None, optional: Collection[str] = ()
 ) -> dict[str, Array]:
-    """These arrays in this order, or all. The rest is never unpacked, and no pickle is."""
+    """Read these arrays in this order, or all. The rest is never unpacked, and no pickle is."""
     arrays, present = read_arrays(path, None if keys is None else {*keys, *optional}, MAX_BYTES)
     if keys is None:
         return arrays

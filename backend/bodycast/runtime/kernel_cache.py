@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def drop_truncated(package: Path = Path(__file__).parents[1]) -> None:
-    """A file that a power cut left short would fail every run. One that is gone is made again."""
+    """Delete cached kernels that a power cut left short. They would fail every run."""
     for path in package.rglob("*.nb[ic]"):
         with contextlib.suppress(OSError):
             with path.open("rb") as file:

@@ -1,4 +1,4 @@
-"""How a process of Bodycast's own keeps its memory, for a quicker start, work and end."""
+"""Memory tuning of Bodycast's own processes, for a quicker start, work and end."""
 
 import ctypes
 import gc
@@ -11,7 +11,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # of malloc.h
 
 @contextmanager
 def frozen_gc() -> Iterator[None]:
-    """For importing torch and numba: what is made here is never searched for garbage.
+    """Hide what the block makes from the garbage collector, as when importing torch and numba.
 
     The collector would go through it again and again, for over a second, and once more at the end.
     """
@@ -24,7 +24,7 @@ def frozen_gc() -> Iterator[None]:
 
 
 def keep_freed_memory() -> None:
-    """glibc would return each large array to the system, and fault the next one in anew."""
+    """Make glibc keep freed memory. It would return each large array, and fault it in anew."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_THRESHOLD, 2**25)  # the most that it takes

@@ -1,4 +1,4 @@
-"""NumPy's matrices are small here. Its idle threads would spin on the cores that others need."""
+"""Limiting BLAS threads. The matrices are small here, and idle threads would spin."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Also a decorator."""
+    """Limit NumPy's and SciPy's BLAS to one thread, in a block or a decorated function."""
     with _libraries().limit(limits=1):
         yield
 

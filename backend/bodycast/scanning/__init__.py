@@ -1,4 +1,4 @@
-"""From front and back maps to a textured mesh. docs/scan.md explains the method."""
+"""The scan stage: front and back maps (`scanner`), and their textured mesh. See docs/scan.md."""
 
 from .meshing import make_scan, mesh_maps
 

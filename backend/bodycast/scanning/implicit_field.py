@@ -1,4 +1,4 @@
-"""The person as a field that is negative inside, sampled at even depths along the grid's rays."""
+"""The person as an implicit field, negative inside, sampled evenly along the grid's rays."""
 
 from dataclasses import dataclass
 
@@ -33,7 +33,7 @@ class ImplicitField:
 
 
 def build_field(grid: Grid, gaps: Gaps) -> ImplicitField:
-    """What is between the maps and not in the gaps, with a round rim along the outline."""
+    """Build the field of what is between the maps and not in the gaps, with a rounded rim."""
     inward = _metres_inside_outline(grid)
     is_near = (inward > -1.5 * grid.cell_metres) & (grid.depths[0] > 0)
     middle, half = _middle_and_half(grid, inward)

@@ -40,7 +40,7 @@ def scan_maps(
     body_vertices_camera: Array,
     body_faces: Array,
 ) -> ScanMaps:
-    """The scan within an (H, W) uint8 mask, in the frame of the fitted body."""
+    """Predict the scan's maps within an (H, W) uint8 mask, in the frame of the fitted body."""
     size, person = perception.crop.photo_size, mask > 127
     crop = (
         crop_around((0, 0, *size), size, networks.frame)
@@ -119,7 +119,7 @@ def _by_generators(
     mask: Array,
     body: _Body,
 ) -> tuple[Array, Looks]:
-    """The same from the paper's networks, whose depth has to be scaled to the body's (§3.3)."""
+    """Predict the maps with the paper's networks, and scale their depth to the body's (§3.3)."""
     device = next(network.parameters()).device
     pixels = as_batch(crop.take_photo(rgb), device)
     with mixed_precision(device):

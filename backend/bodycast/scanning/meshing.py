@@ -26,7 +26,7 @@ _BONES = np.array([(joint, PARENTS[joint]) for joint in range(1, BODY_JOINT_COUN
 
 
 def make_scan(maps: ScanMaps, intrinsics: Array, detail_metres: float, **choices: Any) -> Scan:
-    """The maps and their mesh. The arguments are those of `mesh_maps`."""
+    """Mesh the maps, and encode them as a result keeps them. See `mesh_maps` for arguments."""
     with ThreadPoolExecutor(1) as beside:
         encoded = beside.map(encode_png, [getattr(maps, name) for name in PICTURES])
         mesh = mesh_maps(maps, intrinsics, detail_metres, **choices)

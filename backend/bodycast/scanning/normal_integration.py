@@ -1,4 +1,4 @@
-"""Gives coarse depth the detail of full-size normals: the δ layer in reverse, as least squares."""
+"""Normal integration: full-size normals give coarse depth its detail, by least squares."""
 
 import numba
 import numpy as np

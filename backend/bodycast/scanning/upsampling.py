@@ -24,7 +24,7 @@ def nearest_fill(maps: Array, region: Array) -> Array:
 
 
 def restore_maps(crop: Crop, person: Array, depth: Array, looks: Looks) -> ScanMaps:
-    """`person` is boolean, over the photo. `depth` is of the crop, and spread past the person."""
+    """Upsample a crop's maps to the photo. `person` is boolean, and `depth` is filled past it."""
     blended, nearest = crop.restore(depth), crop.restore(depth, cv2.INTER_NEAREST_EXACT)
     depth = np.where(np.abs(blended - nearest) < _JUMP_METRES, blended, nearest)
     overlap = np.maximum(depth[..., 0] + _THINNEST_METRES - depth[..., 1], 0) / 2

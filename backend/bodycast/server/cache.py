@@ -61,7 +61,7 @@ class Scenes:
         completion: bool,
         progress: Reporter,
     ) -> tuple[Job, Subject]:
-        """What a fit was made from. A new backend has to look at the result's JPEG for it."""
+        """Recall what a fit was made from. A new backend perceives the result's JPEG for it."""
         people, key = self._people_in(_digest(photo_jpeg)), _person_key(correction, completion)
         known = people.get(key) or _observe_saved(
             photo_jpeg, mask_png, correction, completion, progress
@@ -97,7 +97,7 @@ def _observe_saved(
     completion: bool,
     progress: Reporter,
 ) -> tuple[Job, Subject]:
-    """The saved keypoints and mask say who is meant, so nobody has to be detected again."""
+    """Perceive a saved result's photo. Its keypoints and mask say who is meant."""
     photo, camera, found = read_photo(photo_jpeg), correction.camera, correction.found
     size = photo.rgb.shape[1], photo.rgb.shape[0]
     keypoints = Keypoints("openpose", found[:, :2] * size / camera.image_size, found[:, 2])

@@ -44,7 +44,7 @@ def with_other_contrast(
 
 
 def burnt_out(photo: Array, person: Array, rng: np.random.Generator) -> Array:
-    """Exposed so that the brightest parts under a boolean mask clip, as a face in the sun does."""
+    """Overexpose a photo until the brightest parts under a boolean mask clip, as in the sun."""
     levels = photo[::4, ::4][person[::4, ::4]].max(1, initial=0)
     brightest = np.percentile(levels, 97) if len(levels) else 255
     gain = np.clip(rng.uniform(1, 1.3) * 255 / (brightest + 1), 1, 1.9)
@@ -73,7 +73,7 @@ def anonymized(photo: Array, head: Array, rng: np.random.Generator) -> Array:
 
 
 def as_video_frame(rgb: Array, rng: np.random.Generator) -> Array:
-    """With the motion blur, low resolution and heavy compression of a frame of footage."""
+    """Add the motion blur, low resolution and heavy compression of a frame of footage."""
     if rng.random() < 0.5:
         x, y = np.rint(rng.normal(0, (2, 1))).clip(-5, 5).astype(int).tolist()
         streak = cv2.line(np.zeros((11, 11), np.float32), (5 - x, 5 - y), (5 + x, 5 + y), (1,))

@@ -24,7 +24,7 @@ class ExampleCache:
         self._room = (gigabytes * 1e9 - used) / processes
 
     def read(self, key: str, view: str) -> Fields:
-        """What it has of that view, which may be nothing."""
+        """Read what the cache has of that view, which may be nothing."""
         try:
             tensors, notes = read_tensors(self._folder / f"{key}.example")
         except (OSError, SafetensorError):
@@ -32,7 +32,7 @@ class ExampleCache:
         return tensors if notes["view"] == view else {}
 
     def write(self, key: str, view: str, example: Fields) -> None:
-        """A sample's new view takes the place of its old one."""
+        """Store a sample's new view in the place of its old one."""
         path = self._folder / f"{key}.example"
         growth = sum(each.nbytes for each in example.values()) + _HEADER_BYTES
         growth -= path.stat().st_size if path.exists() else 0

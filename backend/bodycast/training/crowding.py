@@ -31,7 +31,7 @@ def crowded(
     draw_other: Callable[[], tuple[Array, Array]],
     rng: np.random.Generator,
 ) -> tuple[Array, Sample]:
-    """`draw_other` gives another sample's photo and `instance`."""
+    """Paste others round a sample's person. `draw_other` gives a photo and its `instance`."""
     instance, size = sample["instance"].copy(), photo.shape[1::-1]
     person = instance == PERSON
     left, top, right, bottom = box_of(person)

@@ -123,7 +123,7 @@ class Split:
             yield from (each.result() for each in ahead)
 
     def example(self, name: str, epoch: int, surfaces: bool = True) -> Fields:
-        """Without `surfaces`, only what the dense-pose head needs. The cache changes nothing in it."""
+        """Make an example; without `surfaces`, for dense pose alone. The cache changes nothing."""
         recipe, view = self._recipe, self._view(name, epoch)
         surfaces = surfaces and not self.sources.is_real(name)
         rng = np.random.default_rng([recipe.seed, _number(name), view])
@@ -155,7 +155,7 @@ class Split:
         return made
 
     def _view(self, name: str, epoch: int) -> int:
-        """Samples change their views in different epochs, which spreads the backbone's work."""
+        """Choose a sample's view. They change in different epochs, to spread the work."""
         reuse = self._recipe.reuse
         return (epoch + _number(name) % (2 * reuse)) // reuse if self._augmented else 0
 

@@ -73,7 +73,7 @@ class Example:
 
 @dataclass(frozen=True, eq=False)
 class DecoderExample(Example):
-    """Only a batch's first views have surfaces. The others serve the dense-pose head and the parser."""
+    """Only a batch's first views have surfaces. The others serve dense pose and parsing."""
 
     coarse_rgb: Tensor  # (3, h, w) uint8: the mean of the person's pixels
     bodies: Tensor  # (N, 11, h, w) float16, from `body_maps`,
@@ -99,7 +99,7 @@ class DecoderExample(Example):
 
 
 def stack(kind: type[Example], views: Sequence[Fields]) -> Example:
-    """A batch. The first view has every field, and the last may have only the dense-pose head's."""
+    """Stack a batch. The first view has every field, and the last may have only dense pose's."""
     return kind(
         **{name: torch.stack([each[name] for each in views if name in each]) for name in views[0]}
     )
@@ -129,7 +129,7 @@ def seen(
 
 
 def surface_fields(rgb: Array, sample: Sample, crop: Crop, stride: int) -> Fields:
-    """Those of an `Example`."""
+    """Make the fields of an `Example`."""
     person = (sample["mask"] == PERSON).astype(np.float32)
     # A bag's strap does not cut the person in two.
     outline = np.where(sample["mask"] == BAG, sample["mask_unoccluded"], person)
@@ -165,7 +165,7 @@ def surface_fields(rgb: Array, sample: Sample, crop: Crop, stride: int) -> Field
 def dense_pose_fields(
     rgb: Array, sample: Sample, crop: Crop, box: Array, turns: int, backbone: Backbone
 ) -> Fields:
-    """Those of a `DecoderExample` that every view has."""
+    """Make the fields of a `DecoderExample` that every view has."""
     return {
         **body_labels(sample, crop, turns),
         **parsing_labels(sample, crop),
@@ -183,7 +183,7 @@ def scan_fields(
     misfits: int,
     rng: np.random.Generator,
 ) -> Fields:
-    """The rest of a `DecoderExample`."""
+    """Make the fields of a `DecoderExample` that the scan's decoder learns from."""
     surfaces = surface_fields(rgb, sample, crop, STRIDE)
     size = crop.size[0] // STRIDE, crop.size[1] // STRIDE
     params = BodyParams(*(sample[field.name] for field in fields(BodyParams)))

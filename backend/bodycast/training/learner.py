@@ -55,7 +55,7 @@ class Learner:
         self._optimizers = make_optimizers(self.network, critics, recipe)
 
     def learn(self, batch: Example) -> dict[str, float]:
-        """One step. Its chance depends on the seed, the step and the rank alone."""
+        """Take one optimizer step. Its chance depends on the seed, the step and the rank alone."""
         recipe, step = self.recipe, self.position.step
         rng = np.random.default_rng([recipe.seed, step, self._team.rank])
         torch.manual_seed(int(rng.integers(2**62)))

@@ -36,7 +36,7 @@ def misfit(
 
 
 def misplaced_joints(joints_camera: Array, badness: float, rng: np.random.Generator) -> Array:
-    """Errors in depth add up along each limb. Their mean is zero: no photo could reveal it."""
+    """Draw errors in depth that add up along each limb, with a mean of zero."""
     lengths = np.linalg.norm(joints_camera - joints_camera[[0, *PARENTS[1:_JOINTS]]], axis=1)
     deeper = (_BONE_SLANT * lengths * rng.normal(size=_JOINTS)) @ MOVES[:_JOINTS, :_JOINTS]
     deeper += joints_camera[:, :2] @ rng.normal(0, (2 * _LEAN, _LEAN))

@@ -21,7 +21,7 @@ _BITS = torch.tensor([1 << label for label in GARMENTS], dtype=torch.int16)[:, N
 def parsing_losses(
     found: ParserOutput, batch: DecoderExample, window: Tensor, true_window: Tensor
 ) -> Losses:
-    """`window` is the refined logits of a part of the first crops, and `true_window` its truth."""
+    """The parser's losses. `window` is refined logits of part of the first crops."""
     back, cover, roughness = batch.wear.split(1, 1)
     front = batch.parsing[..., STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE]
     kinds = [

@@ -98,7 +98,7 @@ class Windows:
 def predict(
     network: Network, batch: Example, window: int | None, rng: np.random.Generator
 ) -> Prediction:
-    """Only the views with surfaces go past the dense-pose head, which needs more of them."""
+    """Run the network. Only views with surfaces go past the dense-pose head, which needs more."""
     if isinstance(network, Generators):
         return _by_generators(network, batch, Windows.draw(batch, window, rng))
     assert isinstance(batch, DecoderExample)

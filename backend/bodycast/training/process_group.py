@@ -1,4 +1,4 @@
-"""The processes that `torchrun` started, or this one alone."""
+"""The process group that `torchrun` started, or this process alone."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -23,7 +23,7 @@ class ProcessGroup:
         return self.rank == 0
 
     def share(self, text: str) -> str:
-        """The leader's text."""
+        """Broadcast the leader's text."""
         if self.size == 1:
             return text
         content = torch.tensor(list(text.encode()), dtype=torch.uint8, device=self.device)

@@ -16,7 +16,7 @@ class Finding:
 
 
 def findings_in(output: str) -> list[Finding]:
-    """Whatever libraries printed in between is passed over."""
+    """Parse the doctor's output, passing over whatever libraries printed in between."""
     pattern = rf"^({_OK}|{_PROBLEM})(.*(?:\n{_MORE}.*)*)"
     return [
         Finding(text.replace(f"\n{_MORE}", "\n"), mark == _OK)

@@ -28,12 +28,12 @@ NPZ_DAMAGE = (
 
 
 def is_moderate(numbers: Array) -> bool:
-    """Finite, and small enough that a product of three stays so in single precision."""
+    """Whether all is finite, and small enough that a product of three stays so in float32."""
     return all(abs(float(end)) < 1e10 for end in (numbers.min(initial=0), numbers.max(initial=0)))
 
 
 def unpacked_bytes(members: Collection[zipfile.ZipInfo]) -> int:
-    """zipfile holds a member to its stated size only for the two methods that numpy writes."""
+    """Sum the members' sizes, which zipfile enforces only for numpy's two methods."""
     if {each.compress_type for each in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
         raise ValueError("it is not packed as numpy packs")
     return sum(each.file_size for each in members)

@@ -9,7 +9,7 @@ SUFFIXES = frozenset(
 
 
 def photos_in(folder: Path) -> list[Path]:
-    """Those directly in a folder, sorted. None if it is no folder, or cannot be read."""
+    """List the photos directly in a folder, sorted; none if it is no folder, or unreadable."""
     try:
         entries = sorted(folder.iterdir())
     except OSError:

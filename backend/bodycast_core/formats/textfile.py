@@ -7,7 +7,7 @@ from ..errors import BodycastError
 
 
 def read_text(path: Path, max_bytes: int, errors: str = "strict") -> str:
-    """UTF-8, with or without a BOM. `errors="replace"` suits formats that name no encoding."""
+    """Read UTF-8, with or without a BOM. `errors="replace"` suits formats with no encoding."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):  # a device or a pipe has no size, and may never end

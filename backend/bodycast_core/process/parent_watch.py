@@ -1,4 +1,4 @@
-"""Ending a program with the one that started it."""
+"""The parent watch: ending a program with the one that started it."""
 
 import os
 import threading
@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 
 def exit_when_stdin_closes(tidy_up: Callable[[], object] = lambda: None) -> None:
-    """At once, from any state. The system closes the parent's end of the pipe however it ends."""
+    """Exit at once when standard input closes, as it does however the parent ends."""
     from_parent = os.dup(0)
     # On Windows, libraries that inspect standard input as they load hang while it is being read.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

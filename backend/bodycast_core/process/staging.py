@@ -71,7 +71,7 @@ def _is_free(path: Path, content: bytes) -> bool:
 
 
 def _put_in_place(stand_in: Path) -> None:
-    """The side files go first, and are taken back if the main file cannot follow."""
+    """Move the side files and then the main file. If that fails, they are taken back."""
     scratch, home = stand_in.parent, destination(stand_in).parent
     side_files = set(filter(Path.is_file, scratch.rglob("*"))) - {stand_in, scratch / LOCK_NAME}
     for file in (*side_files, stand_in):

@@ -44,7 +44,7 @@ class Edits:
         return replace(self, off=self.off ^ {name})
 
     def swap(self, parts: Iterable[str]) -> "Edits":
-        """Pins stay where they are, and take their twins' names."""
+        """Exchange left and right: pins stay where they are, and take their twins' names."""
         changed = frozenset(parts)
         return Edits(
             {twin_in(changed, name): pixel for name, pixel in self.dragged.items()},
@@ -100,7 +100,7 @@ class Correction:
         )
 
     def scaled(self, factor: float) -> "Correction":
-        """A larger person, farther away, who looks the same."""
+        """Scale the person and their distance alike, so that they look the same."""
         view = self.camera.camera_from_world.copy()
         view[:3, 3] *= factor
         return replace(
@@ -116,7 +116,7 @@ class Correction:
 
     @staticmethod
     def read(text: str) -> "Correction":
-        """Every shape, name and number is checked."""
+        """Parse a correction's text, checking every shape, name and number."""
         try:
             record = json.loads(text)
             if record["format_version"] > FORMAT_VERSION:

@@ -84,7 +84,7 @@ class _Points:
 
 
 def fit_bones(model: BodyModel, target: LabelledMesh) -> Array:
-    """The (19158, 3) basemesh, close to the model's template."""
+    """Fit the (19158, 3) basemesh to the model's template, by its bones and its shape."""
     points, joints = _open_body_in_bind_pose(model)
     source, skin = surface_of(open_body()), points[SURFACE_VERTICES]
     anchors = [joints.pinned(model.joint_template, _JOINT_SPREADS), _stiffness(joints.start)]

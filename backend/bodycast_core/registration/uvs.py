@@ -1,4 +1,4 @@
-"""The open body's UVs on another mesh, whose triangles cross the atlas's seams."""
+"""Transferring the open body's UVs to another mesh, whose triangles cross the atlas's seams."""
 
 import numpy as np
 

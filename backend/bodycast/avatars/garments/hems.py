@@ -39,7 +39,7 @@ class _Levels:
 
 
 def skirt_drop(body: PosedBody, scan: DepthMaps) -> float | None:
-    """Metres down the legs from the hip joints to the hem, or None if there is no skirt.
+    """Find a skirt's hem, in metres down the legs from the hip joints; None without a skirt.
 
     Two trouser legs leave a gap in the mask or a crease in the normals; a skirt leaves neither.
     An open coat shows the crease of the legs within, but is too wide and ends in a step.

@@ -50,7 +50,7 @@ class Skirt:
 def make_skirt(
     model: BodyModel, regions: BodyRegions, body: PosedBody, scan: DepthMaps, drop: float
 ) -> Skirt:
-    """Round the posed body, to about `drop` metres below its hip joints."""
+    """Fit a skirt's tube round the posed body, to about `drop` metres below its hip joints."""
     drops = drops_below_hips(body)
     longest = drops[regions.trousers].max() - 0.02
     ring_drops = np.linspace(-SKIRT_TOP_METRES, min(drop + _SPARE_METRES, longest), SKIRT_RINGS)

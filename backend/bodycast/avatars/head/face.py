@@ -24,7 +24,7 @@ _ASTRAY_METRES = 0.08  # landmarks that are so far off the fit are not of this f
 
 
 def face_landmarks(view: ScannedView, regions: BodyRegions) -> Landmarks:
-    """Those that were found; none for a face that is turned away or out of the frame."""
+    """Turn the detected face landmarks into rays; none if the face is turned away or cut off."""
     vertices = np.array([regions.landmarks[name] for name in FACE_NAMES])
     found = view.found_keypoints[FACE] if len(view.found_keypoints) else np.zeros((68, 3))
     pixels = np.column_stack([found[:, :2], np.ones(len(found))])

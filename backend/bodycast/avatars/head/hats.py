@@ -80,7 +80,7 @@ class Hat:
 
 
 def find_hat(outline: HeadOutline) -> Hat | None:
-    """A brim stands out on both sides, and with its crown explains the outline as no hair does."""
+    """Detect a hat in the head's outline, by a brim on both sides and a crown that fits it."""
     top = len(ANGLES) // 2
     left, right = _brim_end(outline.points[top::-1]), _brim_end(outline.points[top:])
     if left is None or right is None:

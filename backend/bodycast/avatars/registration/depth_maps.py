@@ -1,4 +1,4 @@
-"""A scan as the space between its two depth maps, and the distance to where a ray leaves it."""
+"""A scan's front and back depth maps, with ray marching to their surface and their outline."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -94,7 +94,7 @@ class DepthMaps:
         return self._march(points, directions, self.depths)
 
     def to_outline(self, points: Array, directions: Array) -> Array:
-        """The same to the edge of the mask, at any depth. The frame's edge is no outline."""
+        """Ray-march to the edge of the mask, at any depth. The frame's edge is no outline."""
         return self._march(points, directions, self.depths[:1])[0]
 
     def _march(self, points: Array, directions: Array, depths: Array) -> tuple[Array, Array]:
@@ -107,7 +107,7 @@ class DepthMaps:
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _march(starts: Array, directions: Array, depths: Array) -> tuple[Array, Array]:
-    """In homogeneous pixels. With the front's depths alone, only the mask bounds the space."""
+    """Ray-march in homogeneous pixels. With the front's depths alone, only the mask is a bound."""
     distances, sides = np.full(len(starts), np.nan), np.zeros(len(starts), np.int64)
     for ray in range(len(starts)):
         start, direction = starts[ray], directions[ray]

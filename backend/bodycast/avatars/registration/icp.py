@@ -1,4 +1,4 @@
-"""The model's own parameters brought onto a scan: FACSIMILE §3.3, before any vertex is free.
+"""Articulated point-to-plane ICP (iterative closest point) of a body to a scan: FACSIMILE §3.3.
 
 Gauss-Newton steps on the scan-to-mesh distance, the landmarks and the pose and shape priors.
 """
@@ -55,7 +55,7 @@ def articulated_icp(
     data_weights: Array,
     config: IcpConfig,
 ) -> tuple[BodyParams, DepthMaps]:
-    """The parameters, and the scan with its back rescaled. Only (V,) heeded vertices pull."""
+    """Fit the parameters to a scan by ICP, and rescale its back. Data weights are (V,)."""
     count = len(model.shape_basis) if config.shape_spread else 0
     params = replace(start, shape=np.pad(start.shape, (0, max(count - len(start.shape), 0))))
     points, point_normals, back_rays = _cloud(scan, config.points)
@@ -114,7 +114,7 @@ def pose_rows(model: BodyModel, body: PosedBody, vertices: Array, directions: Ar
 
 
 def turned(model: BodyModel, params: BodyParams, body: PosedBody, turns: Array) -> BodyParams:
-    """The parameters after the (66,) turns of `pose_rows`."""
+    """Apply the (66,) joint rotations of `pose_rows` to the parameters."""
     parents = (body.bone_rotations @ model.bind_rotations)[list(PARENTS[:BODY_JOINT_COUNT])]
     parents[0] = np.eye(3)
     local_turns = rotvecs_to_matrices(np.einsum("jab,ja->jb", parents, turns.reshape(-1, 3)))

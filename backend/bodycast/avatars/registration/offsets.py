@@ -1,4 +1,4 @@
-"""The free vertices of FACSIMILE §3.3: how far each stands off the model, to lie on the scans.
+"""Non-rigid registration (FACSIMILE §3.3): each vertex's offset from the model to the scans.
 
 A vertex has one unknown, a distance along its direction in the bind pose, so the answer is already
 unposed and any number of scans can share it. What no scan shows follows its neighbours and the

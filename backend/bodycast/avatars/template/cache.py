@@ -1,4 +1,4 @@
-"""Remembering what is worked out from a body model's surface alone."""
+"""Caching what is worked out from a body model's surface alone."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field

@@ -90,7 +90,7 @@ def head_centre(joints: Array) -> Array:
 def unroll(
     name: str, vertices: Array, rest: PosedBody, faces: Array, shares: Array, pixel_metres: float
 ) -> Chart:
-    """The chart of the part to which T-posed vertices belong by their (V,) shares."""
+    """Unwrap a body part into a chart. T-posed vertices belong to it by their (V,) shares."""
     side, _, kind = name.rpartition("_")
     flip = np.array([-1 if side == "right" else 1, 1, 1])
     points, inside = vertices * flip, shares > 0

@@ -32,7 +32,7 @@ class Piece:
 
 
 def make_teeth(model: BodyModel, shape: Array, landmarks: dict[str, int]) -> Piece:
-    """The upper arch goes with the skull, and the lower with the chin."""
+    """Make the teeth: the upper arch is skinned to the skull, and the lower to the chin."""
     face = np.array([landmarks[name] for name in FACE_NAMES])
     lips = lips_of(model.template[face] + blend(shape, model.shape_basis[:, face]))
     vertices = lips + teeth() @ model.bind_rotations[JOINT["head"]].T

@@ -1,4 +1,4 @@
-"""A body model as a tailor's dummy: where clothes and hair may lie on it, and what they hide."""
+"""A body model's regions: where clothes and hair may lie on it, and what they hide."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -128,7 +128,7 @@ def _shod(shoes: list[Shoe], bare: Array, draped: Array) -> Array:
 
 
 def _face(places: Array) -> Array:
-    """From the brows to under the chin, with the mouth and the eye sockets behind."""
+    """Mark the face, from the brows to under the chin, with the mouth and the eye sockets."""
     x, y, z = places.T
     return smoothstep(-0.02, 0.018, z - 0.55 * np.abs(x)) * smoothstep(0.075, 0.035, y + 6 * x**2)
 

@@ -132,7 +132,7 @@ def _free_discs(body: Pattern, lowest: float, count: int, side: int = 256) -> Ar
 
 
 def _with_eye_discs(body: Pattern, shares: Array, rest: PosedBody, discs: Array) -> Pattern:
-    """A model's own islands give an iris only a few texels."""
+    """Give each eyeball a disc of the atlas: a model's own islands give an iris few texels."""
     uv, uv_faces = [body.uv], body.uv_faces.copy()
     for side, disc in zip(SIDES, discs, strict=True):
         is_eye = shares[:, PART[f"{side}_eye"]] > 0.99
@@ -155,7 +155,7 @@ def _joined(patterns: list[Pattern]) -> Pattern:
 
 
 def _with_mouth(shares: Array, body: Pattern, lips: Array) -> Array:
-    """The inside of the mouth is what lies behind the lips and shows from no side."""
+    """Mark the inside of the mouth: what lies behind the lips and shows from no side."""
     places = body.rest_vertices - lips
     is_near = (np.abs(places - (0, -0.025, -0.06)) < (0.05, 0.055, 0.065)).all(1)
     is_near &= shares[:, [PART["head"], PART["trunk"]]].sum(1) > 0.5

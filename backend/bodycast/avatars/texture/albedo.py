@@ -20,7 +20,7 @@ from .sampling import gather, paint_under
 
 
 def paint_albedo(pictures: Pictures, sheet: Sheet) -> Array:
-    """The (N, N, 3) uint8 sRGB atlas, with the first row at v = 1.
+    """Paint the (N, N, 3) uint8 sRGB atlas, with the first row at v = 1.
 
     Legs take the colours of a skirt that they are under, lest a knee show through.
     """

@@ -133,7 +133,7 @@ def _continue(
 
 
 def _with_jacket(pictures: Pictures, trunk: Array, guessed: Seen) -> Array:
-    """Arms can hide all of an open jacket, so the back takes their colour if the guess has it."""
+    """Give the back the sleeves' colour if the guess has it: arms can hide an open jacket."""
     chart, sleeve = pictures.layout.charts["trunk"], main_colour(pictures, "left_arm")
     if sleeve is None or likeness(sleeve, pictures.skin) > 0.3:
         return trunk
@@ -157,7 +157,7 @@ def _with_jacket(pictures: Pictures, trunk: Array, guessed: Seen) -> Array:
 def _without_show_through(
     guessed: Seen, colours: Array, confidence: Array, typical: Array
 ) -> Seen:
-    """The back albedo has a stain of what an open coat shows in front."""
+    """Remove from the back albedo the stain of what an open coat shows in front."""
     if not confidence.any():
         return guessed
     outer = ring_quantiles(colours, confidence * typical, 0.5, 9)[:, None]

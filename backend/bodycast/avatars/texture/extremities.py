@@ -19,7 +19,7 @@ _SOLE_METRES, _UPPER_METRES = 0.012, 0.066  # the heights at which they end
 
 
 def paint_hand(name: str, pictures: Pictures) -> Array:
-    """Skin. A hand in a pocket lies on cloth in the photo, so the face's colour counts too."""
+    """Paint a hand with skin. One in a pocket lies on cloth, so the face's colour counts too."""
     colour = main_colour(pictures, name)
     return plain(None if colour is None else (colour + pictures.skin) / 2, 0.92 * pictures.skin)
 

@@ -15,7 +15,7 @@ _FIBRES = 48
 
 
 def paint_eyes(atlas: Array, pictures: Pictures) -> None:
-    """As bright as the photo's eyes, and so dark behind sunglasses."""
+    """Draw the eyeballs, as bright as the photo's eyes, and so dark behind sunglasses."""
     white, iris = _colours(pictures)
     for u, v, radius in pictures.layout.eye_discs:
         column, row, reach = np.array([u, 1 - v, radius]) * len(atlas)
@@ -37,7 +37,7 @@ def _within(polar: Array, radians: float) -> Array:
 
 
 def _colours(pictures: Pictures) -> tuple[Array, Array]:
-    """Of the white and the iris. A small eye's pixels mix them, so each is drawn further apart."""
+    """Estimate the white's and the iris's colours, drawn apart: a small eye's pixels mix them."""
     view = max(pictures.views, key=lambda each: np.isin(each.parts, EYES).sum())
     around = metres_from(np.isin(view.parts, EYES), view.pixel_metres) < 0.003
     seen = view.rgb[around & (view.person > 0.5)]

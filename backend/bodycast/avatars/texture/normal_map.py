@@ -19,7 +19,7 @@ _PIXEL_METRES = 0.002
 
 
 def bake_normal_map(pictures: Pictures, shot: Shot, sheet: Sheet, carved: Array) -> Array:
-    """(N, N, 3) uint8, from the main scan. (V,) carved vertices have forms of their own."""
+    """Bake the main scan's (N, N, 3) uint8 normal map. (V,) carved vertices stay flat."""
     layout = pictures.layout
     projections = [
         replace(each, picture=_detail(shot, side), openness=each.openness - 3 * carved)

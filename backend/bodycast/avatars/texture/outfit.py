@@ -20,7 +20,7 @@ class GarmentRegions:
     has_bare_neck: bool  # by its outline, no hair hangs round it
 
     def padded(self, count: int) -> "GarmentRegions":
-        """For a mesh with pieces after the body, which has so many vertices in all."""
+        """Extend the regions to a mesh with pieces after the body, of so many vertices in all."""
         arrays = {name: each for name, each in vars(self).items() if np.ndim(each)}
         padded: dict[str, Any] = {key: np.pad(a, (0, count - len(a))) for key, a in arrays.items()}
         return replace(self, **padded)

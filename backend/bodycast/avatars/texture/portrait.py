@@ -1,4 +1,4 @@
-"""Retouching the face in a front albedo, before it is thrown onto the mesh."""
+"""Retouching the face in a front albedo, before it is projected onto the mesh."""
 
 import cv2
 import numpy as np
@@ -15,7 +15,7 @@ _LEAST_GAP_METRES, _LIP_MARGIN_METRES = 0.002, 0.0015
 
 
 def retouched(albedo: Array, photo: Array, landmarks: Array, pixel_metres: float) -> Array:
-    """The (H, W, 3) uint8 albedo, given the face's (68, 2) landmarks in its pixels.
+    """Retouch the face in an (H, W, 3) uint8 albedo, given its (68, 2) landmarks' pixels.
 
     De-lighting takes dark features for shadows, so they get the photo's contrast back. The lips
     are continued over the teeth, which would otherwise whiten their edges.

@@ -68,7 +68,7 @@ class Pictures:
 def project_views(
     layout: AtlasLayout, shots: Sequence[Shot], side: int, drawn: Array, outfit: GarmentRegions
 ) -> Pictures:
-    """Later photos take the first one's exposure and colour cast."""
+    """Project the views onto the mesh, matching each one's exposure and cast to the first's."""
     fronts: list[Projection] = []
     backs: list[Projection] = []
     for shot in shots:

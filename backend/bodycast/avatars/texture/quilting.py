@@ -1,4 +1,4 @@
-"""Continuing a garment round a chart, with patches of what was seen of it.
+"""Image quilting: continuing a garment round a chart, with patches of what was seen of it.
 
 After Efros and Freeman's image quilting: patches are laid outward from the seen region, each
 chosen to match what it overlaps. A patch prefers to stay in its own ring, which keeps hems and
@@ -37,7 +37,7 @@ _LIKE_LEVELS = 45.0  # between the mean colours of two patches of one cloth
 def quilt(
     layers: Seen, typical: Array, guessed: Seen, patch_pixels: float, prints: Array | float = 1.0
 ) -> Array | None:
-    """The (H, W, 3) painting of a chart, or None if too little of it was seen.
+    """Fill a chart's (H, W, 3) colours by image quilting; None if too little of it was seen.
 
     The two layers, (2, H, W, 3) and (2, H, W), are the chart's and its mirror image's.
     `typical` (2, H, W) says, from 0 to 1, how well each pixel stands for the unseen ones.

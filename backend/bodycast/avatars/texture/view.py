@@ -65,7 +65,7 @@ class ViewEvidence:
 
 
 def view_evidence(layout: AtlasLayout, shot: Shot) -> tuple[ViewEvidence, ViewEvidence]:
-    """The front and the back."""
+    """Work out which pixels of a shot's front and back can be trusted."""
     faces, vertices, full = layout.faces, shot.vertices_camera, np.array(shot.mask.shape[::-1])
     scale = min(1 / (shot.pixels_a_metre * _PIXEL_METRES), _MAX_WORKING_SIDE / full.max())
     width, height = np.maximum(np.rint(full * scale), 2).astype(int).tolist()

@@ -43,7 +43,7 @@ class Tape:
 
 
 def cases(folder: Path, downloads: Downloads, model: BodyModel) -> list[Case]:
-    """As in SHAPY's loader, a photo counts if its OpenPose file has exactly one person."""
+    """List HBW's photos. As in SHAPY's loader, each one's OpenPose file must have one person."""
     photos = [
         path.relative_to(folder / "photos")
         for path in sorted(folder.glob("photos/val/*/*/[!.]*"))

@@ -25,7 +25,7 @@ _CASES = {"ehf": ehf.cases, "ssp3d": ssp3d.cases, "hbw": hbw.cases}
 def score_benchmark(
     name: str, folder: Path, files: Sequence[Path], count: int | None, options: Options
 ) -> list[Scored]:
-    """The first `count` photos. `files` are folders with the licensed files beside SMPL-X."""
+    """Score the first `count` photos. `files` are folders with the other licensed files."""
     if options.body is None:
         raise BodycastError("The benchmarks compare SMPL-X's vertices: give its file with --body.")
     for each in (folder, *files, options.keypoints):
@@ -36,7 +36,7 @@ def score_benchmark(
 
 
 def _scored(case: Case, options: Options) -> Scored:
-    """A photo without a fit counts as not found. Damaged truth ends the run."""
+    """Score one case. A photo without a fit counts as not found; damaged truth ends the run."""
     try:
         result = _fit(case, options)
     except BodycastError as error:
