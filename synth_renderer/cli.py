@@ -103,12 +103,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--gender", choices=GENDERS, default=Plan.gender, help="of the SMPL-X file")
     add = parser.add_argument_group("where they are rendered").add_argument
     add("--blender", metavar="EXE", help="a Blender executable; default: the bpy module")
-    add(
-        "--device",
-        choices=("auto", "cpu"),
-        default=RunConfig.device,
-        help="auto uses a GPU if any",
-    )
+    add("--device", choices=("auto", "cpu"), default=RunConfig.device, help="auto prefers a GPU")
     add(
         "--workers",
         type=_whole(1, 1024),

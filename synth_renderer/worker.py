@@ -31,9 +31,8 @@ def serve() -> None:
                 _import_blender(request["threads"])
                 from .rendering.jobs import RenderJobs
 
-                jobs = RenderJobs(
-                    Plan.from_json(request["plan"]), request["device"], request["threads"]
-                )
+                plan = Plan.from_json(request["plan"])
+                jobs = RenderJobs(plan, request["device"], request["threads"])
             reply = jobs.answer(request["job"])
         except BodycastError as error:
             reply = {"refusal": str(error)}

@@ -73,7 +73,7 @@ class LocalBackend(LoggedProcess):
         if self.was_stopped:
             return "The backend was replaced, because the preferences changed. Try again."
         return (
-            f"The backend stopped ({self.cause_of_death()}). The next job starts it again. "
+            f"The backend stopped ({self.exit_reason()}). The next job starts it again. "
             f"Its log is {self.log_path}"
         )
 

@@ -94,8 +94,9 @@ class BODYCAST_OT_export(PersonFileOperator, Operator):
         path = typed_path(self.filepath)
         if path is None:
             raise BodycastError("Name the file to write.")
-        triangles = None if self.triangles == "ALL" else int(self.triangles)
-        options = ExportOptions(**option_values(self, EXPORT_OPTIONS) | {"triangles": triangles})
+        values = option_values(self, EXPORT_OPTIONS)
+        values["triangles"] = None if self.triangles == "ALL" else int(self.triangles)
+        options = ExportOptions(**values)
         if self.options.is_invoke and can_export_in_background(rig):
             start_export(rig, path, options)
         else:

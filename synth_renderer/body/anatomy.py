@@ -9,8 +9,9 @@ from mathutils.kdtree import KDTree
 from bodycast_core.arrays import Array
 from bodycast_core.body.open_body import SKIN_VERTICES, basemesh
 from bodycast_core.body.skeleton import JOINT, MOVES
+from bodycast_core.geometry.meshes import vertex_normals
 
-from ..common.geometry import diffuse, lengths, neighbour_table, vertex_normals
+from ..common.geometry import diffuse, lengths, neighbour_table
 
 SKIN_COUNT = len(SKIN_VERTICES)
 SKIRT_HELPER = np.arange(18002, 18722)  # basemesh vertices around both legs, for skirts to bind to

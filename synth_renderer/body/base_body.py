@@ -10,9 +10,9 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, blend, pose_body, skin
 from bodycast_core.body.open_body import basemesh, open_body, population
 from bodycast_core.body.skeleton import PARENTS
+from bodycast_core.geometry.meshes import vertex_normals
 from bodycast_core.geometry.rotations import matrices_to_rotvecs
 
-from ..common.geometry import vertex_normals
 from .anatomy import SKIN_COUNT, smooth_chested
 
 _SMPLX_SHAPES, _SMPLX_EXPRESSIONS = 16, 10  # the components that are sampled

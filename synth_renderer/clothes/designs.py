@@ -10,12 +10,13 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.open_body import basemesh
+from bodycast_core.geometry.easing import smoothstep
 
 from ..assets.catalogue import dealt
 from ..assets.library import Library
 from ..assets.makehuman import Binding
 from ..body.anatomy import SKIRT_HELPER, Nearest, mean_skin, smooth_chested
-from ..common.geometry import diffuse, neighbour_table, smoothstep
+from ..common.geometry import diffuse, neighbour_table
 from ..common.rng import Rng
 from . import footwear, hairstyles, headwear, tailoring
 from .garments import Garment, prepare

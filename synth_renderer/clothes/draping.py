@@ -4,11 +4,13 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import JOINT, SIDES
+from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.geometry.meshes import vertex_normals
 from bodycast_core.geometry.rotations import unit
 
 from ..body import anatomy
 from ..body.anatomy import along_body, limb_joints, nearest_on_limb
-from ..common.geometry import diffuse, dot, lengths, neighbour_table, smoothstep, vertex_normals
+from ..common.geometry import diffuse, dot, lengths, neighbour_table
 from ..common.pixels import sample
 from ..common.rng import Rng
 from .garments import Garment

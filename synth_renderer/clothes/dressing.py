@@ -7,10 +7,12 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import skin as skin_points
 from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.geometry.meshes import vertex_normals
 
 from ..body.anatomy import ELBOW_REACH, SKIN_COUNT, arm_reach, mean_skin, nipple_distances
 from ..body.base_body import PosedBaseBody
-from ..common.geometry import diffuse, dilate, dot, normalized, smoothstep, vertex_normals
+from ..common.geometry import diffuse, dilate, dot, normalized
 from ..common.rng import Rng
 from .draping import hang, over_obstacles, wrinkles
 from .garments import CLOTH_SLOTS, Garment

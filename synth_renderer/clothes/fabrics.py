@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.meshes import face_normals
 from bodycast_core.records.parsing import Label
 
 from ..assets.images import read_texture
 from ..assets.library import Library
-from ..common.geometry import face_normals, lengths
+from ..common.geometry import lengths
 from ..common.pixels import LUMA, resample, sample, to_levels
 from ..common.rng import Rng
 from ..settings import ClothesSettings

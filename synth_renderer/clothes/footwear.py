@@ -3,9 +3,11 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.geometry.meshes import vertex_normals
 
 from ..body.anatomy import ANKLE, KNEE, mean_skin
-from ..common.geometry import rounded_hull, smoothstep, tube, turn, vertex_normals
+from ..common.geometry import rounded_hull, tube, turn
 from ..common.rng import Rng
 from .shapes import Design, Mesh, clipped, joined, pair
 from .tailoring import cut_skin

@@ -13,20 +13,13 @@ from mathutils.bvhtree import BVHTree
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.open_body import basemesh
+from bodycast_core.geometry.easing import smoothstep
 
 from ..assets.images import read_texture
 from ..assets.makehuman import Binding, MakeHumanMaterial, read_material, read_mesh, read_proxy
 from ..body import anatomy
 from ..body.anatomy import SKIN_COUNT, limb_share, mean_skin
-from ..common.geometry import (
-    Refinement,
-    diffuse,
-    dot,
-    lengths,
-    neighbour_table,
-    refine,
-    smoothstep,
-)
+from ..common.geometry import Refinement, diffuse, dot, lengths, neighbour_table, refine
 from ..common.pixels import sample
 from .atlas import atlas_uv
 from .classes import face_classes, kind_of
@@ -123,9 +116,8 @@ def read_tag(path: Path) -> GarmentTag:
     elif slot is None:
         slot = "top" if low > anatomy.CROTCH else "whole"
     female, male = (bool(re.search(each, words)) for each in (_FEMALE_WORDS, _MALE_WORDS))
-    return GarmentTag(
-        slot, female, male, bool(re.search("swim|bikini", words)), low, high, float(gap)
-    )
+    swimwear = bool(re.search("swim|bikini", words))
+    return GarmentTag(slot, female, male, swimwear, low, high, float(gap))
 
 
 @lru_cache(maxsize=128)

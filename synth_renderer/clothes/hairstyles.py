@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.geometry.meshes import vertex_normals
 
 from ..body.anatomy import SKULL_CENTRE, mean_skin, skull
-from ..common.geometry import dot, normalized, rounded_hull, smoothstep, tube, vertex_normals
+from ..common.geometry import dot, normalized, rounded_hull, tube
 from ..common.rng import Rng
 from .shapes import Design, Mesh, clipped, joined
 from .tailoring import cut_skin

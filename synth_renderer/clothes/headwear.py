@@ -3,9 +3,11 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.geometry.meshes import grid_faces, vertex_normals
 
 from ..body.anatomy import BUST, EYES, SKULL_CENTRE, skull
-from ..common.geometry import grid_faces, rounded_hull, smoothstep, tube, vertex_normals
+from ..common.geometry import rounded_hull, tube
 from ..common.rng import Rng
 from .shapes import Design, Mesh, clipped, joined, pair
 
@@ -123,7 +125,7 @@ def _lathe(profile: list[tuple[float, float]]) -> Mesh:
     """Rings about the origin from the top down, each a share of the head's size at a height."""
     ring = np.column_stack([np.sin(_AROUND), 0 * _AROUND, np.cos(_AROUND)]) * _HEAD_RADII
     rings: list[Array] = [share * ring + (0, height, 0) for share, height in profile]
-    return np.concatenate(rings), grid_faces(len(profile), len(_AROUND))
+    return np.concatenate(rings), grid_faces(len(profile), len(_AROUND), closed=True)
 
 
 def _on_head(mesh: Mesh, tilt: float) -> Mesh:

@@ -5,6 +5,8 @@ from functools import cache
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.geometry.meshes import grid_faces
 
 from ..body.anatomy import (
     ANKLE,
@@ -18,7 +20,7 @@ from ..body.anatomy import (
     nipple_distances,
     smooth_chested,
 )
-from ..common.geometry import boundary_edges, diffuse, grid_faces, neighbour_table, smoothstep
+from ..common.geometry import boundary_edges, diffuse, neighbour_table
 from ..common.rng import Rng
 from .shapes import Design, Mesh, clipped
 
@@ -90,7 +92,7 @@ def cape(rng: Rng) -> Design:
         above = points[points[:, 1] > max(y - 0.008, BUST - 0.05)]
         reach = (directions @ above.T).max(1, keepdims=True) + 0.012 + flare * max(BUST - y, 0)
         rings.append(directions * reach + (0, y, 0))
-    mesh = np.concatenate(rings), grid_faces(len(rings), len(around))
+    mesh = np.concatenate(rings), grid_faces(len(rings), len(around), closed=True)
     return Design(_opened(rng, mesh) if rng.chance(0.6) else mesh, "cape", "trunk")
 
 

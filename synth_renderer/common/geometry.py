@@ -1,4 +1,4 @@
-"""Triangle meshes in numpy: normals, neighbours, cutting and refining."""
+"""Triangle meshes in numpy: neighbours, cutting and refining."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.meshes import grid_faces
 from bodycast_core.geometry.rotations import rotvecs_to_matrices
 
 _NEXT = [1, 2, 0]
@@ -24,31 +25,9 @@ def normalized(vectors: Array) -> Array:
     return vectors / np.maximum(lengths(vectors), 1e-20)[:, None]
 
 
-def smoothstep(start: float, end: float, values: Array) -> Array:
-    """0 at the start, easing to 1 at the end, which may be the lower of the two."""
-    share = ((values - start) / (end - start)).clip(0, 1)
-    return share * share * (3 - 2 * share)
-
-
 def turn(axis: int, radians: float) -> Array:
     """The (3, 3) rotation about x, y or z."""
     return rotvecs_to_matrices(np.eye(3)[axis] * radians)
-
-
-def face_normals(vertices: Array, faces: Array) -> Array:
-    """(F, 3), each as long as twice its face's area."""
-    first = vertices.take(faces[:, 0], 0)
-    return np.cross(vertices.take(faces[:, 1], 0) - first, vertices.take(faces[:, 2], 0) - first)
-
-
-def vertex_normals(vertices: Array, faces: Array) -> Array:
-    """(V, 3) float32 unit normals, weighted by area."""
-    corners = faces.T.ravel().astype(np.intp)
-    sums = [
-        np.bincount(corners, np.tile(axis, 3), len(vertices))
-        for axis in face_normals(vertices, faces).T
-    ]
-    return normalized(np.stack(sums, 1).astype(np.float32))
 
 
 def neighbour_table(faces: Array, count: int, width: int = 8) -> Array:
@@ -158,14 +137,6 @@ def refine(vertices: Array, faces: Array, corner_values: Array, longest: float) 
     return Refinement(tuple(levels), faces.astype(np.int32), corner_values)
 
 
-def grid_faces(rows: int, columns: int) -> Array:
-    """Triangles between rows of vertices, each row closed into a ring."""
-    here = np.arange((rows - 1) * columns).reshape(-1, columns)
-    right = np.roll(here, -1, 1)
-    corners = [here, here + columns, right + columns, here, right + columns, right]
-    return np.stack(corners, -1).reshape(-1, 3)
-
-
 def tube(
     path: Array, radius: float | Array, aside: tuple[float, ...] = (1, 0, 0)
 ) -> tuple[Array, Array]:
@@ -175,7 +146,7 @@ def tube(
     angles = np.linspace(0, 2 * np.pi, 8, endpoint=False)[:, None, None]
     spokes = np.cos(angles) * normals - np.sin(angles) * np.cross(tangents, normals)
     rings = path + np.reshape(radius, (-1, 1)) * spokes
-    return rings.swapaxes(0, 1).reshape(-1, 3), grid_faces(len(path), 8)
+    return rings.swapaxes(0, 1).reshape(-1, 3), grid_faces(len(path), 8, closed=True)
 
 
 def rounded_hull(points: Array, rounding: float, rings: int = 24) -> tuple[Array, Array]:
@@ -193,7 +164,7 @@ def rounded_hull(points: Array, rounding: float, rings: int = 24) -> tuple[Array
     weights = np.exp((reach - farthest) / rounding)
     inner = weights @ points / weights.sum(1, keepdims=True)
     vertices = inner + directions * (farthest - dot(inner, directions)[:, None] + rounding / 2)
-    return vertices, grid_faces(rings, 2 * rings)
+    return vertices, grid_faces(rings, 2 * rings, closed=True)
 
 
 def _edges(faces: Array, count: int) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ from .geometry import compact
 
 
 @dataclass(frozen=True, eq=False)
-class SurfaceMaterial:
+class PbrMaterial:
     """A Principled material. Where a fourth channel is under one half, there is no surface."""
 
     texture: Array  # (H, W, 3 or 4) uint8 sRGB
@@ -30,7 +30,7 @@ class TexturedMesh:
     vertices: Array  # (V, 3) float32, in the world
     faces: Array  # (F, 3)
     corner_uv: Array  # (F, 3, 2)
-    material: SurfaceMaterial
+    material: PbrMaterial
     label: Label = Label.SKIN
 
     def moved(self, matrix: Array) -> "TexturedMesh":

@@ -17,7 +17,7 @@ from ..clothes.fabrics import Painted, paint_garment
 from ..clothes.outfits import Worn
 from ..clothes.patterns import draw_colour
 from ..common.rng import Rng
-from ..common.surfaces import SurfaceMaterial, TexturedMesh
+from ..common.surfaces import PbrMaterial, TexturedMesh
 from ..settings import Settings
 from . import complexion
 from .complexion import Traits
@@ -60,9 +60,8 @@ def dressed(
         density = head.uniform(0.2, 1)
         skin = complexion.with_stubble(head, skin, hair_colour, density)
         attributes["beard"] = "beard" if density > _FULL_BEARD else "stubble"
-    surfaces = _body(
-        head, base_body, figure, outfit, draw_material(paint, settings, skin), not eyes
-    )
+    skin_material = draw_material(paint, settings, skin)
+    surfaces = _body(head, base_body, figure, outfit, skin_material, not eyes)
 
     layers = dress(rng.fork("wrinkles"), figure, outfit, rng.uniform(*clothes.wrinkles))
     theme = draw_colour(paint, sober=True) if paint.chance(clothes.matching) else None
@@ -70,14 +69,14 @@ def dressed(
         everywhere, uv = np.ones_like(layer.shown), garment.fine.corner_values
         if eyes and garment is eyes[0]:
             pieces = [
-                (Painted(Label.SKIN, everywhere, uv, eyes[1]), SurfaceMaterial(eyes[1], 0.2, 0.5))
+                (Painted(Label.SKIN, everywhere, uv, eyes[1]), PbrMaterial(eyes[1], 0.2, 0.5))
             ]
         elif garment in hair:
             texture = paint_hair(
                 paint, library, garment, hair_colour, complexion.skin_colour(skin)
             )
             whole = Painted(Label(garment.classes[0]), everywhere, uv, texture)
-            pieces = [(whole, SurfaceMaterial(texture, paint.uniform(0.4, 0.7), 0.2))]
+            pieces = [(whole, PbrMaterial(texture, paint.uniform(0.4, 0.7), 0.2))]
         else:
             pieces = [
                 (each, draw_material(paint, settings, each.texture, _shine(each.label, settings)))
@@ -100,15 +99,13 @@ def dressed(
     return Appearance(surfaces, attributes, garment_cover(garments))
 
 
-def draw_material(
-    rng: Rng, settings: Settings, texture: Array, shine: float = 0
-) -> SurfaceMaterial:
+def draw_material(rng: Rng, settings: Settings, texture: Array, shine: float = 0) -> PbrMaterial:
     """A matt material; or, with the chance `shine`, one like satin, leather or vinyl."""
     if rng.chance(shine):
-        return SurfaceMaterial(texture, rng.uniform(0.22, 0.42), rng.uniform(0.4, 1))
+        return PbrMaterial(texture, rng.uniform(0.22, 0.42), rng.uniform(0.4, 1))
     light = settings.light
     roughness = rng.peaked(*light.roughness, peak=0.8)
-    return SurfaceMaterial(texture, roughness, rng.peaked(*light.specular, peak=0.2))
+    return PbrMaterial(texture, roughness, rng.peaked(*light.specular, peak=0.2))
 
 
 def _shine(label: Label, settings: Settings) -> float:
@@ -120,7 +117,7 @@ def _body(
     base_body: BaseBody,
     figure: PosedBaseBody,
     outfit: list[Worn],
-    skin: SurfaceMaterial,
+    skin: PbrMaterial,
     with_eyeballs: bool,
 ) -> list[TexturedMesh]:
     """The skin that the outfit does not hide, and the body's own eyeballs if they are wanted."""
@@ -132,8 +129,6 @@ def _body(
     if with_eyeballs:
         on_open = base_body.on_open.interpolate(open_body().template)
         uv, texture = complexion.paint_eyeballs(rng, on_open[model.faces])
-        eyeballs = TexturedMesh(
-            "eyes", vertices, model.faces, uv, SurfaceMaterial(texture, 0.2, 0.5)
-        )
+        eyeballs = TexturedMesh("eyes", vertices, model.faces, uv, PbrMaterial(texture, 0.2, 0.5))
         surfaces.append(eyeballs.only(base_body.eye_faces))
     return surfaces

@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
 
 from ..assets.images import read_texture
 from ..assets.library import Library
 from ..clothes.designs import draw_design
 from ..clothes.fabrics import with_detail
 from ..clothes.garments import Garment, read_garment, read_tag
-from ..common.geometry import smoothstep
 from ..common.pixels import noise, to_levels
 from ..common.rng import Rng
 from .complexion import Traits

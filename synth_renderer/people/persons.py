@@ -12,6 +12,8 @@ from bodycast_core.body.open_body import open_body, population
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.camera import transform
+from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.geometry.meshes import vertex_normals
 from bodycast_core.geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices
 from bodycast_core.records.parsing import Outfit
 
@@ -21,7 +23,7 @@ from ..body.anatomy import WAIST
 from ..body.base_body import BaseBody, PosedBaseBody
 from ..clothes.footwear import HEEL_RADIANS
 from ..clothes.outfits import Raised, Worn, draw_outfit
-from ..common.geometry import refine, smoothstep, vertex_normals
+from ..common.geometry import refine
 from ..common.pixels import sample
 from ..common.rng import Rng
 from ..common.surfaces import TexturedMesh

@@ -16,12 +16,13 @@ from bodycast_core.body.open_body import open_body
 from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT, PARENTS, SIDES
 from bodycast_core.formats.truth import BAG, BODY_PARTS, DEPTH_STEP_METRES, PERSON
 from bodycast_core.geometry.camera import Camera, project, transform
+from bodycast_core.geometry.meshes import face_normals, vertex_normals
 from bodycast_core.measurements import measure
 from bodycast_core.records.parsing import UNLABELLED, Label
 
 from ..body.anatomy import SKIN_COUNT
 from ..body.base_body import BaseBody
-from ..common.geometry import dot, face_normals, normalized, vertex_normals
+from ..common.geometry import dot, normalized
 from ..common.pixels import sample as sample_texture
 from ..common.pixels import to_levels
 from ..common.rasterizer import Fragments, nearest, rasterize

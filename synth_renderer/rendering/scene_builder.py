@@ -15,7 +15,7 @@ from bodycast_core.geometry.rotations import rotation_between
 
 from ..common.geometry import turn
 from ..common.pixels import decode, shrink
-from ..common.surfaces import SurfaceMaterial, TexturedMesh
+from ..common.surfaces import PbrMaterial, TexturedMesh
 from ..sampling import Sample
 from ..stage.backdrop import Panel
 from ..stage.lighting import SKY_WIDTH, Lamp
@@ -59,7 +59,7 @@ def mean_colour(tile: Array) -> Array:
     return decode(tile[::5, ::5]).mean((0, 1)).clip(1e-3)
 
 
-def _material(name: str, source: SurfaceMaterial) -> Material:
+def _material(name: str, source: PbrMaterial) -> Material:
     image = build_image(name, source.texture)
     material = build_material(
         name, texture=image, roughness=source.roughness, specular=source.specular
@@ -78,7 +78,7 @@ def _surface(surface: TexturedMesh, collection: Collection) -> Object:
 
 def _panel_material(panel: Panel, detailed: bool) -> Material:
     if detailed:
-        return _material("Panel", SurfaceMaterial(panel.tile, 1, 0))
+        return _material("Panel", PbrMaterial(panel.tile, 1, 0))
     return build_material("Panel", tuple(mean_colour(panel.tile)), roughness=1, specular=0)
 
 

@@ -5,19 +5,21 @@ import itertools
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.meshes import face_normals
 from bodycast_core.records.parsing import Label
 
 from ..assets.library import Library
 from ..clothes.patterns import draw_colour, pattern_tile
 from ..clothes.shapes import joined
-from ..common.geometry import face_normals, rounded_hull
+from ..common.geometry import rounded_hull
 from ..common.pixels import to_levels
 from ..common.rng import Rng
-from ..common.surfaces import SurfaceMaterial, TexturedMesh
+from ..common.surfaces import PbrMaterial, TexturedMesh
 from ..people.persons import Person
 from .viewpoints import Viewpoint
 
 CUBE = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
+_Parts = list[tuple[Array, Array]]  # vertices and faces
 
 
 def draw_occluder(
@@ -65,7 +67,7 @@ def draw_seat(rng: Rng, library: Library, person: Person) -> list[TexturedMesh]:
     ]
 
 
-def _furniture(rng: Rng, extent: Array, back: bool) -> list[tuple[Array, Array]]:
+def _furniture(rng: Rng, extent: Array, back: bool) -> _Parts:
     """The extents and centres of the boards of a table or a seat, which stands on the origin."""
     width, height, depth = extent
     board = rng.choice([rng.uniform(0.025, 0.08), height], [3, 1])
@@ -80,28 +82,24 @@ def _furniture(rng: Rng, extent: Array, back: bool) -> list[tuple[Array, Array]]
 
 
 def _assembled(
-    name: str,
-    parts: list[tuple[Array, Array]],
-    axes: Array,
-    origin: Array,
-    material: SurfaceMaterial,
+    name: str, parts: _Parts, axes: Array, origin: Array, material: PbrMaterial
 ) -> TexturedMesh:
     hulls = [(*rounded_hull(CUBE * size, 0.008, 13), centre) for size, centre in parts]
     vertices, faces = joined(*((each + centre, faces) for each, faces, centre in hulls))
     return prop_surface(name, vertices @ axes.T + origin, faces, material)
 
 
-def draw_prop_material(rng: Rng, library: Library) -> SurfaceMaterial:
+def draw_prop_material(rng: Rng, library: Library) -> PbrMaterial:
     colour = draw_colour(rng, sober=rng.chance(0.6))
     tile = pattern_tile(rng, library, colour)[0] if rng.chance(0.25) else colour[None, None]
-    return SurfaceMaterial(to_levels(tile), rng.uniform(0.3, 0.9), rng.uniform(0.1, 0.5))
+    return PbrMaterial(to_levels(tile), rng.uniform(0.3, 0.9), rng.uniform(0.1, 0.5))
 
 
 def prop_surface(
     name: str,
     vertices: Array,
     faces: Array,
-    material: SurfaceMaterial,
+    material: PbrMaterial,
     label: Label = Label.BACKGROUND,
 ) -> TexturedMesh:
     """Textured by projecting each face along its main axis."""

@@ -18,7 +18,7 @@ from made_samples import sampler_with
 from synth_renderer.common.geometry import rounded_hull
 from synth_renderer.common.pixels import decode, linear_to_srgb
 from synth_renderer.common.rasterizer import nearest, rasterize
-from synth_renderer.common.surfaces import SurfaceMaterial, TexturedMesh
+from synth_renderer.common.surfaces import PbrMaterial, TexturedMesh
 from synth_renderer.rendering import labels as module
 from synth_renderer.rendering.labels import surface_maps, truth
 from synth_renderer.rendering.scene_builder import stage
@@ -45,7 +45,7 @@ def card(depth, texture, half=0.2):
         (half, half, depth),
         (-half, half, depth),
     ]
-    material = SurfaceMaterial(np.array(texture, np.uint8))
+    material = PbrMaterial(np.array(texture, np.uint8))
     return TexturedMesh("card", np.array(corners, np.float32), QUAD, QUAD_UV, material)
 
 
@@ -62,7 +62,7 @@ def degrees_between(first, second):
 def test_a_sphere_has_its_analytic_depths_and_normals(distance, focal_mm):
     centre, radius, camera = np.array([0.05, -0.1, distance]), 0.4, camera_of(focal_mm)
     points, faces = rounded_hull(np.zeros((1, 3)), 2 * radius, rings=120)
-    material = SurfaceMaterial(np.array([[[10, 128, 250]]], np.uint8))
+    material = PbrMaterial(np.array([[[10, 128, 250]]], np.uint8))
     ball = TexturedMesh(
         "ball", (points + centre).astype("f"), faces, np.zeros((len(faces), 3, 2)), material
     )

@@ -12,19 +12,13 @@ from scipy.spatial.transform import Rotation
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.camera import project, transform
+from bodycast_core.geometry.meshes import face_normals, vertex_normals
 from bodycast_core.smplx_file import load_smplx
 from made_samples import sampler_with
 from smplx_stand_in import write_stand_in
 from synth_renderer.body.anatomy import CROTCH, mean_skin, nipple_distances
 from synth_renderer.clothes.designs import DESIGNS
-from synth_renderer.common.geometry import (
-    boundary_edges,
-    clip,
-    face_normals,
-    refine,
-    rounded_hull,
-    vertex_normals,
-)
+from synth_renderer.common.geometry import boundary_edges, clip, refine, rounded_hull
 from synth_renderer.common.rng import Rng
 from synth_renderer.people.persons import _draw_build
 from synth_renderer.people.poses import with_limbs_clear
