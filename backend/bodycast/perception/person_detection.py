@@ -51,7 +51,7 @@ def box_iou(first: Array, second: Array) -> Array:
 
 
 def people_boxes(votes: Votes, width: int) -> Array:
-    """(N, 4), the most prominent first: whoever is large, and near the middle."""
+    """Group the votes into (N, 4) boxes, the most prominent (large and central) first."""
     boxes = votes.boxes.astype(np.float32)
     agreement, left = box_iou(boxes, boxes), votes.chances.astype(np.float32)
     same = (agreement > _SAME).astype(np.float32)

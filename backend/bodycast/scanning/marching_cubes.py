@@ -18,7 +18,7 @@ _CLEARANCE = 0.02  # of an edge. It keeps vertices apart where the surface meets
 
 
 def marching_cubes(field: ImplicitField) -> tuple[Array, Array]:
-    """(V, 3) float32 positions on the grid, and (F, 3) int32 faces."""
+    """Extract the field's surface: (V, 3) float32 positions on the grid, (F, 3) int32 faces."""
     positions, faces = _march(field.first_levels, field.starts, field.values, _triangle_table())
     positions[:, 2] *= field.level_metres
     positions[:, 2] += field.first_depth

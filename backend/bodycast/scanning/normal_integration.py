@@ -11,7 +11,7 @@ _ROUNDS, _SWEEPS, _OVERRELAXATION = 4, 16, 1.75
 
 
 def integrate_normals(depth: Array, normals: Array, mask: Array, intrinsics: Array) -> Array:
-    """(H, W) float32 depth near the given one, whose slopes follow the (H, W, 3) normals.
+    """Integrate (H, W, 3) normals into (H, W) float32 depth that stays near the given one.
 
     Only pixels of the boolean mask change. Neighbours let go of each other across a step that the
     normals do not explain, such as from an arm to the chest.

@@ -65,7 +65,7 @@ class PosedScan:
 
 
 def find_offsets(shell: Shell, posed_scans: Sequence[PosedScan], rounds: int = 3) -> Array:
-    """(N,) metres along the directions. Each round measures from where the last one ended."""
+    """Solve for (N,) offsets in metres along the directions, each round from the last one's."""
     free, areas = shell.free, shell.laplacians.areas
     stiffness = (
         _STRETCH_METRES**2 * shell.laplacians.cotangent
