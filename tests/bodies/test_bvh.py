@@ -81,7 +81,12 @@ def read(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "style",
-    [{}, {"order": "XYZ", "scale": 1}, {"axes": Z_UP}, {"a_pose": True, "order": "YZX"}],
+    [
+        {},
+        {"order": "XYZ", "scale": 1},
+        {"axes": Z_UP},
+        {"a_pose": True, "order": "YZX"},
+    ],
     ids=["plain", "metres", "z_up", "a_pose"],
 )
 def test_any_rest_pose_axes_and_unit_give_the_same_body(read, style):
@@ -92,6 +97,12 @@ def test_any_rest_pose_axes_and_unit_give_the_same_body(read, style):
     for written, found in zip(poses, motion.pose_rotvecs, strict=True):
         errors = np.linalg.norm(posed(written).joints - posed(found).joints, axis=1)
         assert errors.max() < 0.003
+
+
+def test_a_world_that_leans_is_stood_up(read):
+    poses, leaning = random_poses(2), Rotation.from_euler("z", 45, degrees=True).as_matrix()
+    found = read(mixamo_text(poses, axes=leaning)).pose_rotvecs[0]
+    assert np.linalg.norm(posed(poses[0]).joints - posed(found).joints, axis=1).max() < 0.02
 
 
 def test_a_file_as_editors_save_it_reads_the_same(read):
@@ -128,7 +139,6 @@ def test_a_standing_person_is_on_the_floor(read):
         (lambda text: text.replace("Xrotation", "Wscale", 1), "channels other than"),
         (lambda text: text.replace(" Xrotation", "", 1), "values a frame"),
         (lambda text: text.replace("\n0.000000", "\nnan"), "not finite"),
-        (lambda text: text.replace("LeftForeArm", "Wing"), "no bone for left_elbow"),
     ],
 )
 def test_a_damaged_file_names_the_cause(read, damage, message):
@@ -147,11 +157,8 @@ def test_a_changed_line_gives_a_motion_or_a_message(read, position, replacement)
 
 
 def test_wrong_files_are_refused(read, tmp_path, monkeypatch):
-    leaning = Rotation.from_euler("z", 45, degrees=True).as_matrix()
-    with pytest.raises(BodycastError, match="rest pose"):
-        read(mixamo_text(random_poses(2), axes=leaning))
     with pytest.raises(BodycastError, match="not a motion file"):
-        read("", "clip.fbx")
+        read("", "clip.c3d")
     with pytest.raises(BodycastError, match="Cannot read"):
         read_motion(tmp_path / "absent.bvh")
     monkeypatch.setattr(bvh, "MAX_FILE_BYTES", 1000)
@@ -238,11 +245,11 @@ def test_makehuman_poses_point_each_limb_and_finger_as_the_file_does(shared):
     bones |= {"upperarm01.R": "right_shoulder", "lowerarm01.R": "right_elbow"}
     bones |= {"wrist.R": "right_wrist", "finger2-1.L": "left_index1", "finger2-2.L": "left_index2"}
     for path in sorted((shared / "assets" / "makehuman" / "poses").glob("*.bvh"))[::3]:
-        rig, places = bvh.read_bvh(path), {-1: (np.eye(3), np.zeros(3))}
-        for bone, parent in enumerate(rig.parents):
-            turn, head = places[parent]
-            places[bone] = turn @ rig.rotations[bone, 0], head + turn @ rig.rest_offsets[bone]
-        theirs = np.array([places[rig.bones.index(bone)][1] for bone in bones]) @ Z_UP
+        rig, heads = bvh.read_bvh(path), {}
+        for bone, parent in list(enumerate(rig.parents))[1:]:  # rigid, whatever the channels say
+            offset = rig.rest_heads[bone] - rig.rest_heads[parent]
+            heads[bone] = heads.get(parent, 0) + rig.rotations[parent, 0] @ offset
+        theirs = np.array([heads[rig.bones.index(bone)] for bone in bones]) @ Z_UP
         ours = posed(read_motion(path).pose_rotvecs[0]).joints[[JOINT[n] for n in bones.values()]]
         cosines = (unit(np.diff(theirs, axis=0)) * unit(np.diff(ours, axis=0))).sum(1)
         assert cosines[[0, 1, 3, 4, 6]].min() > np.cos(np.radians(2)), path.name

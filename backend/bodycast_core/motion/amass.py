@@ -53,7 +53,7 @@ Y_UP_FROM_Z_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 
 
 def read_amass(path: Path) -> Motion:
-    """An .npz or SMPLCodec file. A Bodycast result gives its photo's pose."""
+    """Read an .npz or SMPLCodec file. A Bodycast result gives its photo's pose."""
     arrays, keys = read_numeric(path, _KEYS, MAX_FILE_BYTES)
     if "pose_rotvecs" in arrays:
         return _motion({"poses": arrays["pose_rotvecs"]}, path.name, np.eye(3))
@@ -66,7 +66,7 @@ def read_amass(path: Path) -> Motion:
 
 
 def read_json_pose(path: Path) -> Motion:
-    """Meshcapade's single pose: {"pose": [165 numbers]}."""
+    """Read Meshcapade's single pose: {"pose": [165 numbers]}."""
     content = read_text(path, _MAX_JSON_BYTES)
     try:
         pose = np.array(json.loads(content)["pose"], float)
@@ -78,7 +78,7 @@ def read_json_pose(path: Path) -> Motion:
 
 
 def _motion(arrays: dict[str, Array], name: str, upright: Array | None) -> Motion:
-    """`upright` turns the file's world into a Y-up one, if that is known."""
+    """Build a motion. `upright` is the rotation into a Y-up world, if that is known."""
     rate = next((arrays[key] for key in _RATE_KEYS if key in arrays), np.array(DEFAULT_FPS))
     fps = float(rate.flat[0]) if rate.size else 0.0
     poses = _poses(arrays, name, fps)
@@ -97,7 +97,7 @@ def _motion(arrays: dict[str, Array], name: str, upright: Array | None) -> Motio
 
 
 def _poses(arrays: dict[str, Array], name: str, fps: float) -> Array:
-    """(N, 55, 3) rotation vectors, from the one array or else from its parts."""
+    """Gather (N, 55, 3) rotation vectors from the one array or else from its parts."""
     layouts = {key: {3 * len(joints): joints} for key, joints in _JOINTS_BY_KEY.items()}
     layouts["body_pose"][69] = _BODY[1:]  # SMPL's ends with two hand joints
     if "poses" in arrays:
@@ -125,7 +125,7 @@ def _poses(arrays: dict[str, Array], name: str, fps: float) -> Array:
 
 
 def _upright(root_rotations: Array) -> Array:
-    """The turn to a Y-up world. No key names the up axis, so see which way the body points."""
+    """Guess the rotation into a Y-up world from the trunk, as no key names the up axis."""
     trunk = root_rotations[:, :, 1]
     along_y, along_z = (trunk[:, 1] ** 2).mean(), (trunk[:, 2].clip(0) ** 2).mean()
     if along_y < 2 * along_z:

@@ -12,9 +12,7 @@ from ..errors import BodycastError
 from ..formats.numeric_file import is_moderate
 from ..formats.textfile import read_text
 from .clip import MAX_FILE_BYTES, check_timing
-from .rigs import RigMotion
-
-MAX_JOINTS = 1000
+from .skeleton_clip import MAX_BONES, SkeletonClip, unique_names
 
 _TIMING = re.compile(r"^\s*MOTION\s+Frames\s*:\s*(\d+)\s+Frame\s+Time\s*:\s*(\S+)", re.I | re.M)
 _STATEMENT = re.compile(r"[{}]|[^\s{}][^\r\n{}]*")
@@ -29,7 +27,7 @@ class _Joint:
     channels: list[int] = field(default_factory=list)  # indices into _CHANNELS
 
 
-def read_bvh(path: Path) -> RigMotion:
+def read_bvh(path: Path) -> SkeletonClip:
     text = read_text(path, MAX_FILE_BYTES, "replace")
     if not re.match(r"\s*HIERARCHY", text, re.I):
         raise BodycastError(f"{path.name} is not a BVH file: it does not start with HIERARCHY.")
@@ -37,16 +35,16 @@ def read_bvh(path: Path) -> RigMotion:
         joints, values, fps = _parse(text, path.name)
     except ValueError as error:
         raise BodycastError(f"{path.name} is a damaged BVH file: {error}.") from error
-    rotations, offsets = _apply_channels(joints, values)
-    return RigMotion(
-        name=path.name,
-        bones=tuple(joint.name for joint in joints),
-        parents=tuple(joint.parent for joint in joints),
-        rest_offsets=np.array([joint.offset for joint in joints]),
-        rotations=rotations,
-        offsets=offsets,
-        fps=fps,
-    )
+    rotations, heads = _apply_channels(joints, values)
+    rest_heads = np.array([joint.offset for joint in joints])
+    for index, joint in enumerate(joints):  # forward kinematics, in place
+        if (parent := joint.parent) >= 0:
+            rest_heads[index] += rest_heads[parent]
+            heads[index] = heads[parent] + np.einsum("nij,nj->ni", rotations[parent], heads[index])
+            rotations[index] = rotations[parent] @ rotations[index]
+    bones = unique_names(joint.name for joint in joints)
+    parents = tuple(joint.parent for joint in joints)
+    return SkeletonClip(path.name, bones, parents, rest_heads, heads, rotations, fps)
 
 
 def _parse(text: str, name: str) -> tuple[list[_Joint], Array, float]:
@@ -84,11 +82,13 @@ def _parse_hierarchy(text: str) -> list[_Joint]:
         keyword, *words = statement[0].split()
         keyword = keyword.upper()
         if keyword in ("ROOT", "JOINT", "END"):
-            name = "" if keyword == "END" else " ".join(words)
-            joints.append(_Joint(name, open_joints[-1] if open_joints else -1))
+            parent = open_joints[-1] if open_joints else -1
+            is_end = keyword == "END" and parent >= 0
+            name = f"{joints[parent].name}_end" if is_end else " ".join(words) or "Bone"
+            joints.append(_Joint(name, parent))
             open_joints.append(len(joints) - 1)
-            if len(joints) > MAX_JOINTS:
-                raise ValueError(f"it has more than {MAX_JOINTS} joints")
+            if len(joints) > MAX_BONES:
+                raise ValueError(f"it has more than {MAX_BONES} joints")
         elif keyword in ("HIERARCHY", "{"):
             continue
         elif open_joints and keyword == "}":
@@ -111,7 +111,7 @@ def _parse_hierarchy(text: str) -> list[_Joint]:
 
 
 def _apply_channels(joints: list[_Joint], values: Array) -> tuple[Array, Array]:
-    """Each joint's (B, N, 3, 3) rotations and (B, N, 3) offsets, relative to its parent."""
+    """Compute the joints' local (B, N, 3, 3) rotations and (B, N, 3) offsets."""
     offsets = np.array([joint.offset for joint in joints], np.float32)[:, None]
     offsets = offsets.repeat(len(values), 1)
     rotations = np.tile(np.eye(3, dtype=np.float32), (len(joints), len(values), 1, 1))
@@ -125,4 +125,9 @@ def _apply_channels(joints: list[_Joint], values: Array) -> tuple[Array, Array]:
                 cosine, sine = np.cos(angles), np.sin(angles)
                 a, b = (rotations[index, :, :, (channel + step) % 3] for step in (1, 2))
                 a[:], b[:] = cosine * a + sine * b, cosine * b - sine * a
+        # Some exporters write how far a joint has moved from its offset, which is hardly at all.
+        if moved := [channel for channel in joint.channels if channel < 3 and joint.parent >= 0]:
+            rest = np.array(joint.offset)[moved]
+            if np.linalg.norm(offsets[index][:, moved], axis=1).max() < np.linalg.norm(rest) / 2:
+                offsets[index][:, moved] += rest
     return rotations, offsets

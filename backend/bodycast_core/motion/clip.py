@@ -36,7 +36,7 @@ class Motion:
 
     @staticmethod
     def still(pose_rotvecs: Array, pelvis: Array | None = None) -> "Motion":
-        """One (55, 3) pose. Without a (3,) pelvis, it has yet to be stood on the floor."""
+        """Hold one (55, 3) pose. Without a (3,) pelvis, it has yet to be stood on the floor."""
         path = np.zeros((1, 3)) if pelvis is None else pelvis[None]
         return Motion(pose_rotvecs[None], path, DEFAULT_FPS)
 
@@ -45,7 +45,7 @@ class Motion:
 
 
 def resample(motion: Motion, fps: float) -> Motion:
-    """The same motion at the same speed, at another frame rate."""
+    """Interpolate a motion to another frame rate, at the same speed."""
     count = int((len(motion) - 1) * fps / motion.fps + 1e-6) + 1
     check_timing(f"At {fps:g} frames a second, the motion", count, fps)
     places = np.arange(count) * (motion.fps / fps)
@@ -59,7 +59,7 @@ def resample(motion: Motion, fps: float) -> Motion:
 
 
 def mirror(pose_rotvecs: Array) -> Array:
-    """(..., 55, 3) poses with left and right exchanged."""
+    """Exchange left and right in (..., 55, 3) poses."""
     return mirror_rotvecs(pose_rotvecs[..., MIRRORED, :])
 
 
@@ -74,40 +74,42 @@ def check_timing(name: str, frame_count: int, fps: float) -> None:
 
 @cache
 def t_posed_body() -> PosedBody:
-    """The mean open body in the zero pose, which motion is retargeted onto."""
+    """Give the mean open body in the zero pose, which motion is retargeted onto."""
     return pose_body(open_body(), BodyParams.t_pose())
 
 
+def leg_length(joints: Array | dict[int, Array]) -> float:
+    """Measure a leg from hip to ankle, on joints that are each (3,) or (N, 3)."""
+    bones = (joints[joint] - joints[PARENTS[joint]] for joint in _LEG_JOINTS)
+    return float(sum(np.median(np.linalg.norm(bone, axis=-1)) for bone in bones) / 2)
+
+
 def leg_scale(joints: Array | dict[int, Array]) -> float:
-    """How many times longer than the mean open body's a skeleton's legs are."""
-    theirs, ours = (
-        sum(np.linalg.norm(each[joint] - each[PARENTS[joint]]) for joint in _LEG_JOINTS)
-        for each in (joints, t_posed_body().joints)
-    )
-    return float(theirs / ours)
+    """Divide a skeleton's leg length by the mean open body's."""
+    return leg_length(joints) / leg_length(t_posed_body().joints)
 
 
-def joint_paths(pelvis: Array, turns: Array, joints: Array | None = None) -> Array:
-    """(22, N, 3) joints, from the pelvis's path and (≥ 22, N, 3, 3) turns from the T-pose.
+def joint_paths(pelvis: Array, rotations: Array, joints: Array | None = None) -> Array:
+    """Find the (22, N, 3) joints by forward kinematics, from (≥ 22, N, 3, 3) global rotations.
 
     The T-pose's (55, 3) joints are the mean open body's, unless they are given.
     """
     joints, paths = t_posed_body().joints if joints is None else joints, [pelvis]
     for joint in range(1, BODY_JOINT_COUNT):
         parent = PARENTS[joint]
-        paths.append(paths[parent] + turns[parent] @ (joints[joint] - joints[parent]))
+        paths.append(paths[parent] + rotations[parent] @ (joints[joint] - joints[parent]))
     return np.stack(paths)
 
 
-def on_floor(pelvis: Array, turns: Array) -> Array:
-    """The (N, 3) path of the pelvis, lifted so that the body's low moments touch y = 0."""
+def on_floor(pelvis: Array, rotations: Array) -> Array:
+    """Lift the (N, 3) path of the pelvis so that the body's low moments touch y = 0."""
     body = t_posed_body()
     clearances = np.full(BODY_JOINT_COUNT, FLESH_METRES)
     clearances[_FOOT_JOINTS] = body.joints[_FOOT_JOINTS, 1] - body.vertices[:, 1].min()
-    heights = joint_paths(pelvis, turns)[..., 1] - clearances[:, None]
+    heights = joint_paths(pelvis, rotations)[..., 1] - clearances[:, None]
     return pelvis - (0, floor_level(heights), 0)
 
 
 def floor_level(heights: Array) -> float:
-    """Where the floor is, by the (K, N) heights of a body's parts in each frame."""
+    """Estimate the floor from the (K, N) heights of a body's parts in each frame."""
     return float(np.quantile(heights.min(0), 0.1))

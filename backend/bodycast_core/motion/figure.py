@@ -1,4 +1,4 @@
-"""What a motion needs to know of a body, from nothing but its mesh and joints."""
+"""The proportions that adapting a motion to a body needs, measured on its mesh and joints."""
 
 from dataclasses import dataclass
 
@@ -44,7 +44,7 @@ class Figure:
 
 
 def _outermost(points: Array, count: int = 96) -> Array:
-    """The points that reach farthest in directions all round, the first straight down."""
+    """Pick the points that reach farthest in directions all round, the first straight down."""
     levels = np.linspace(-1, 1, count)
     rings = np.sqrt(1 - levels**2) * np.exp(1j * np.pi * (3 - 5**0.5) * np.arange(count))
     points = np.vstack([points, np.zeros(3)])
@@ -52,7 +52,7 @@ def _outermost(points: Array, count: int = 96) -> Array:
 
 
 def _hanging_angle(vertices: Array, joints: Array) -> float:
-    """How far from the vertical a line from the shoulder must lean to pass the hips."""
+    """Find how far from the vertical a line from the shoulder must lean to pass the hips."""
     x, y, _ = joints[JOINT["left_shoulder"]]
     hips = _within(vertices, _HIP_BOX)
     return float(np.arctan2(np.abs(hips[:, 0]) - x, y - hips[:, 1]).max(initial=-1))

@@ -28,45 +28,45 @@ _SMOOTHING_SECONDS = 0.1
 
 
 def place(motion: Motion, figure: Figure, adapt: bool = True) -> Motion:
-    """A file's motion as this figure makes it. It starts over the origin.
+    """Put a file's motion on one body, standing on the floor and starting over the origin.
 
     With `adapt`, the legs bend so that a planted foot neither floats, sinks nor slides,
     and hanging arms swing clear of wide hips. A single pose is only stood on the floor.
     """
     poses = motion.pose_rotvecs.copy()
-    turns = global_rotations(rotvecs_to_matrices(poses.swapaxes(0, 1).astype(np.float32)))
+    rotations = global_rotations(rotvecs_to_matrices(poses.swapaxes(0, 1).astype(np.float32)))
     # The same legs take the same steps, wherever the pelvis joint lies above the hips.
     higher = t_posed_body().joints[HIPS].mean(0) - figure.joints[HIPS].mean(0)
     has_path = bool(np.ptp(motion.translation[:, 1]) > 1e-6)
-    pelvis = motion.translation + turns[0] @ higher
+    pelvis = motion.translation + rotations[0] @ higher
     pelvis -= pelvis[0]
-    paths = joint_paths(pelvis, turns, figure.joints)
-    soles = _sole_paths(figure, paths, turns)
+    paths = joint_paths(pelvis, rotations, figure.joints)
+    soles = _sole_paths(figure, paths, rotations)
     heights = np.vstack([soles[..., 1].min(2), paths[_ABOVE_FEET, :, 1].min(0) - FLESH_METRES])
     # A clip that never rises or falls holds poses only, each of which rests on the floor.
     floor = np.full(len(motion), floor_level(heights)) if has_path else heights.min(0)
     lift = -floor
     if adapt and len(motion) > 1:
         rise, shifts = _plant(soles, heights - floor, paths, motion.fps)
-        moved = _bend_legs(poses, turns, paths, shifts - rise[:, None] * _UP, motion.fps)
+        moved = _bend_legs(poses, rotations, paths, shifts - rise[:, None] * _UP, motion.fps)
         lift += rise
         lift -= (heights[:2] + lift + moved[..., 1]).min(0).clip(max=0)  # what the knees left
-        _spread_arms(poses, turns, figure.arm_spread)
+        _spread_arms(poses, rotations, figure.arm_spread)
     return Motion(poses, figure.scale * (pelvis + lift[:, None] * _UP), motion.fps)
 
 
-def _sole_paths(figure: Figure, paths: Array, turns: Array) -> Array:
-    """(2, N, 2K, 3) float32, as these are most of what a long clip takes."""
+def _sole_paths(figure: Figure, paths: Array, rotations: Array) -> Array:
+    """Pose the soles: (2, N, 2K, 3), in float32 as they are most of a long clip's memory."""
     paths, soles = paths.astype(np.float32), figure.soles.astype(np.float32)
     parts = [
-        paths[joints][:, :, None] + soles[:, None, part] @ turns[joints].swapaxes(2, 3)
+        paths[joints][:, :, None] + soles[:, None, part] @ rotations[joints].swapaxes(2, 3)
         for part, joints in enumerate((ANKLES, TOES))
     ]
     return np.concatenate(parts, 2)
 
 
 def _plant(soles: Array, heights: Array, paths: Array, fps: float) -> tuple[Array, Array]:
-    """How far the body must rise, (N,), and each foot must move, (2, N, 3).
+    """Find how far the body must rise, (N,), and each foot must move, (2, N, 3).
 
     The (3, N) heights over the floor are each foot's and the rest of the body's.
     """
@@ -86,18 +86,18 @@ def _plant(soles: Array, heights: Array, paths: Array, fps: float) -> tuple[Arra
 
     shifts = np.zeros((*feet.shape, 3))
     for shift, foot, slip, is_planted in zip(shifts, feet, slips, planted, strict=True):
-        shift[:, 1] = np.maximum(_bridged(-foot, is_planted), -foot)
+        shift[:, 1] = np.maximum(_interpolate_gaps(-foot, is_planted), -foot)
         for axis in (0, 2):
-            shift[:, axis] = _bridged(-_slide(slip[:, axis], is_planted), is_planted)
-    rise = _windows(_bridged(-lowest, planted.any(0)), fps).mean(-1)
-    rise = rise - _covering(
+            shift[:, axis] = _interpolate_gaps(-_slide(slip[:, axis], is_planted), is_planted)
+    rise = _windows(_interpolate_gaps(-lowest, planted.any(0)), fps).mean(-1)
+    rise = rise - _upper_envelope(
         (_overreach(paths, shifts - rise[:, None] * _UP) * planted).max(0), fps
     )
-    return rise + _covering((-heights[2] - rise).clip(0), fps), shifts
+    return rise + _upper_envelope((-heights[2] - rise).clip(0), fps), shifts
 
 
 def _slide(slips: Array, planted: Array) -> Array:
-    """(N,): how far a foot has slid from the middle of its stay, by (N - 1,) steps."""
+    """Sum (N - 1,) slips into how far a foot has slid from the middle of each contact."""
     slid = np.concatenate([[0], slips.cumsum(dtype=float)])
     stay = np.concatenate([[0], np.diff(planted).cumsum()])
     middles = np.bincount(stay, slid) / np.bincount(stay)
@@ -105,7 +105,7 @@ def _slide(slips: Array, planted: Array) -> Array:
 
 
 def _overreach(paths: Array, shifts: Array) -> Array:
-    """(2, N): by how much each leg is too short for its foot's shift."""
+    """Measure by how much each leg is too short for its foot's shift: (2, N)."""
     hips, knees, ankles = paths[HIPS], paths[KNEES], paths[ANKLES]
     thigh, shin, now, wanted = np.linalg.norm(
         [knees - hips, ankles - knees, ankles - hips, ankles + shifts - hips], axis=-1
@@ -113,13 +113,13 @@ def _overreach(paths: Array, shifts: Array) -> Array:
     return (wanted - np.maximum(now, _FULL_REACH * (thigh + shin))).clip(0)
 
 
-def _bend_legs(poses: Array, turns: Array, paths: Array, shifts: Array, fps: float) -> Array:
-    """Change (N, 55, 3) poses so that the ankles shift and the feet do not turn.
+def _bend_legs(poses: Array, rotations: Array, paths: Array, shifts: Array, fps: float) -> Array:
+    """Shift the ankles of (N, 55, 3) poses by two-bone IK, without rotating the feet.
 
     Gives the (2, N, 3) shifts that were reached.
     """
     thigh, shin = paths[KNEES] - paths[HIPS], paths[ANKLES] - paths[KNEES]
-    hinge = turns[HIPS][..., 0]
+    hinge = rotations[HIPS][..., 0]
 
     def dot(first: Array, second: Array) -> Array:
         return (first * second).sum(-1)
@@ -135,37 +135,39 @@ def _bend_legs(poses: Array, turns: Array, paths: Array, shifts: Array, fps: flo
     flex = rotvecs_to_matrices(more[..., None] * unit(hinge))
     leg = thigh + (flex @ shin[..., None])[..., 0]
     swing = rotation_between(leg, goal)
-    above = turns[0]
+    above = rotations[0]
     for joints, turn in (
-        (HIPS, swing @ turns[HIPS]),
-        (KNEES, swing @ flex @ turns[KNEES]),
-        (ANKLES, turns[ANKLES]),
+        (HIPS, swing @ rotations[HIPS]),
+        (KNEES, swing @ flex @ rotations[KNEES]),
+        (ANKLES, rotations[ANKLES]),
     ):
         poses[:, joints] = matrices_to_rotvecs(above.swapaxes(-1, -2) @ turn).swapaxes(0, 1)
         above = turn
     return (swing @ leg[..., None])[..., 0] - thigh - shin
 
 
-def _spread_arms(poses: Array, turns: Array, radians: float) -> None:
+def _spread_arms(poses: Array, rotations: Array, radians: float) -> None:
     for side, sign in zip(SIDES, (1, -1), strict=True):
         collar, shoulder = JOINT[f"{side}_collar"], JOINT[f"{side}_shoulder"]
-        clear_hips(turns, [shoulder], sign, radians)
-        poses[:, shoulder] = matrices_to_rotvecs(turns[collar].swapaxes(1, 2) @ turns[shoulder])
+        clear_hips(rotations, [shoulder], sign, radians)
+        poses[:, shoulder] = matrices_to_rotvecs(
+            rotations[collar].swapaxes(1, 2) @ rotations[shoulder]
+        )
 
 
-def _bridged(values: Array, known: Array) -> Array:
-    """(N,) values, with straight lines between the known ones; zero if none is."""
+def _interpolate_gaps(values: Array, known: Array) -> Array:
+    """Interpolate (N,) values linearly between the known ones; zero if none is."""
     frames = np.arange(len(values))
     return np.interp(frames, frames[known], values[known]) if known.any() else 0 * values
 
 
-def _covering(values: Array, fps: float) -> Array:
-    """A smooth curve that is nowhere under the (N,) values."""
+def _upper_envelope(values: Array, fps: float) -> Array:
+    """Find a smooth curve that is nowhere under the (N,) values."""
     return _windows(_windows(values, fps).max(-1), fps).mean(-1)
 
 
 def _windows(values: Array, fps: float) -> Array:
-    """(..., N, W): the values of the moment round each frame."""
+    """View the sliding window round each frame: (..., N, W)."""
     half = min(max(round(_SMOOTHING_SECONDS * fps / 2), 1), values.shape[-1])
     padding = [(0, 0)] * (values.ndim - 1) + [(half, half)]
     return sliding_window_view(np.pad(values, padding, "edge"), 2 * half + 1, axis=-1)

@@ -44,7 +44,7 @@ def add_on_rate(fps: float) -> float:
 
 
 def write_parameters(path: Path, person: SmplxPerson, motion: Motion, amass: bool) -> None:
-    """A .pkl of one pose for the SMPL-X add-on, or an .npz in AMASS's or the package's layout."""
+    """Write a .pkl pose for the SMPL-X add-on, or an .npz in AMASS's or the package's layout."""
     with path.open("wb") as file:
         if path.suffix.lower() == ".pkl":
             pickle.dump(_add_on_pose(person, motion), file, protocol=2)
@@ -53,7 +53,7 @@ def write_parameters(path: Path, person: SmplxPerson, motion: Motion, amass: boo
 
 
 def _package_arguments(person: SmplxPerson, motion: Motion) -> dict:
-    """For `smplx.SMPLX(use_pca=False, flat_hand_mean=True)`, a frame to a row."""
+    """Lay a clip out for `smplx.SMPLX(use_pca=False, flat_hand_mean=True)`, a frame to a row."""
     arrays = {key: motion.pose_rotvecs[:, joints] for key, joints in SMPLX_PACKAGE_JOINTS.items()}
     arrays["transl"] = motion.translation - person.rest_pelvis
     arrays["betas"] = np.tile(person.shape, (len(motion), 1))
@@ -63,7 +63,7 @@ def _package_arguments(person: SmplxPerson, motion: Motion) -> dict:
 
 
 def _add_on_pose(person: SmplxPerson, motion: Motion) -> dict:
-    """Plain lists, which any version of numpy reads. Hands are relative to the relaxed mean."""
+    """Lay a pose out in lists, which any NumPy reads, with hands relative to the relaxed mean."""
     first = Motion.still(motion.pose_rotvecs[0].copy(), motion.translation[0])
     first.pose_rotvecs[0, -len(person.relaxed_hands) :] -= person.relaxed_hands
     arguments = _package_arguments(person, first)
@@ -72,7 +72,7 @@ def _add_on_pose(person: SmplxPerson, motion: Motion) -> dict:
 
 
 def _amass_clip(person: SmplxPerson, motion: Motion) -> dict:
-    """In AMASS's Z-up world, at a rate that the SMPL-X add-on takes."""
+    """Lay a clip out in AMASS's Z-up world, at a rate that the SMPL-X add-on takes."""
     if motion.fps < _ADD_ON_FPS:
         motion = resample(motion, add_on_rate(motion.fps))
     poses = motion.pose_rotvecs.copy()

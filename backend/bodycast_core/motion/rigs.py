@@ -1,34 +1,8 @@
-"""Other people's skeletons, and which of their bones plays each of the 55 joints."""
-
-import re
-from dataclasses import dataclass
+"""The names that other rigs give the 55 joints, for exports and control rigs."""
 
 from ..arrays import Array
-from ..body.skeleton import FINGERS, JOINT, SIDES
-from ..errors import BodycastError
-
-_MAKEHUMAN_FINGERS = {"thumb": 1, "index": 2, "middle": 3, "ring": 4, "pinky": 5}
-
-
-@dataclass(frozen=True, eq=False)
-class RigMotion:
-    """N frames of B bones, parents first, in any unit. Unturned, they are in the rest pose."""
-
-    name: str  # for messages
-    bones: tuple[str, ...]
-    parents: tuple[int, ...]  # -1 for a root
-    rest_offsets: Array  # (B, 3) from the parent's head
-    rotations: Array  # (B, N, 3, 3) relative to the parent
-    offsets: Array  # (B, N, 3) from the parent's head, in the parent's frame
-    fps: float
-
-
-@dataclass(frozen=True)
-class Rig:
-    """A recognised skeleton."""
-
-    family: str  # "cmu", "mixamo" or "makehuman"
-    bone_of_joint: dict[int, int]  # joints without a bone are absent
+from ..body.skeleton import FINGERS, SIDES
+from .skeleton_clip import SkeletonClip
 
 
 def both_sides(bones: dict[str, str], marks: tuple[str, str]) -> dict[str, str]:
@@ -68,72 +42,22 @@ MIXAMO_NAMES = {
     ("Left", "Right"),
 )
 
-# Joint names to bone names in lower case. Of several, the first that the rig has is taken.
-_MIXAMO = (
-    {joint: bone.lower() for joint, bone in MIXAMO_NAMES.items()}
-    | {"spine2": "spine1 spine", "spine3": "spine4 spine3 spine2 spine1 spine"}
-    | both_sides({"foot": "{0}toebase {0}toe"}, SIDES)
-)
-# CMU's "hand" bone only twists the forearm, and its fingers were never captured.
-_CMU = (
-    {joint: bones for joint, bones in _MIXAMO.items() if "hand" not in bones}
-    | {"spine1": "lowerback", "spine2": "spine", "spine3": "spine1"}
-    | both_sides({"wrist": "{}fingerbase"}, ("left", "right"))
-)
-_MAKEHUMAN = {
-    "pelvis": "spine05",
-    "spine1": "spine03",
-    "spine2": "spine02",
-    "spine3": "spine01",
-    "neck": "neck01",
-    "head": "head",
-    "jaw": "jaw",
-} | both_sides(
-    {
-        "hip": "upperleg01.{}",
-        "knee": "lowerleg01.{}",
-        "ankle": "foot.{}",
-        "foot": "toe3-1.{0} toe1-1.{0}",
-        "collar": "clavicle.{}",
-        "shoulder": "upperarm01.{}",
-        "elbow": "lowerarm01.{}",
-        "wrist": "wrist.{}",
-        "eye_smplhf": "eye.{}",
-    }
-    | {
-        f"{finger}{link}": f"finger{number}-{link}.{{}}"
-        for finger, number in _MAKEHUMAN_FINGERS.items()
-        for link in (1, 2, 3)
-    },
-    ("l", "r"),
-)
-_FAMILIES = {"cmu": _CMU, "mixamo": _MIXAMO, "makehuman": _MAKEHUMAN}
-_LIMB_JOINTS = ("hip", "knee", "ankle", "shoulder", "elbow", "wrist")
-_NEEDED = (
-    *("pelvis", "spine1", "spine2", "spine3", "neck", "head"),
-    *(f"{side}_{joint}" for side in SIDES for joint in _LIMB_JOINTS),
-)
 
-
-def recognise(motion: RigMotion) -> Rig:
-    """Find the joints by the bones' names, without prefixes such as `mixamorig:`."""
-    index = {
-        re.sub(r"^.*[:_]|^mixamorig\d*", "", bone.lower()): number
-        for number, bone in reversed(list(enumerate(motion.bones)))
-    }
-    fewest_missing = list(_NEEDED)
-    for family, table in _FAMILIES.items():
-        found = {
-            joint: index[bone]
-            for joint, bones in table.items()
-            for bone in reversed(bones.split())
-            if bone in index
-        }
-        missing = [joint for joint in _NEEDED if joint not in found]
-        if not missing:
-            return Rig(family, {JOINT[joint]: bone for joint, bone in found.items()})
-        fewest_missing = min(fewest_missing, missing, key=len)
-    raise BodycastError(
-        f"The skeleton of {motion.name} has no bone for {', '.join(fewest_missing[:3])}. "
-        "Bones need CMU's, Mixamo's or MakeHuman's names."
-    )
+def RigMotion(
+    name: str,
+    bones: tuple[str, ...],
+    parents: tuple[int, ...],
+    rest_offsets: Array,
+    rotations: Array,
+    offsets: Array,
+    fps: float,
+) -> SkeletonClip:
+    """Build a clip from transforms that are relative to each bone's parent."""
+    for bone, parent in enumerate(parents):
+        if parent >= 0:
+            rest_offsets[bone] += rest_offsets[parent]
+            offsets[bone] = (
+                offsets[parent] + (rotations[parent] @ offsets[bone, ..., None])[..., 0]
+            )
+            rotations[bone] = rotations[parent] @ rotations[bone]
+    return SkeletonClip(name, bones, parents, rest_offsets, offsets, rotations, fps)

@@ -17,12 +17,12 @@ _A_POSE_LEFT_DEGREES = {
 
 
 def t_pose() -> Array:
-    """(55, 3) rotation vectors."""
+    """Give the zero pose's (55, 3) rotation vectors."""
     return np.zeros((JOINT_COUNT, 3))
 
 
 def a_pose() -> Array:
-    """(55, 3): the arms half lowered, the feet a little apart and the hands relaxed."""
+    """Give the (55, 3) pose with arms half lowered, feet a little apart and hands relaxed."""
     pose = t_pose()
     for name, degrees in _A_POSE_LEFT_DEGREES.items():
         pose[JOINT[name]] = np.radians(degrees)
