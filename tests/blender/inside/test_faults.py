@@ -76,7 +76,7 @@ def test_a_second_blender_has_its_own_backend_which_dies_with_it_mid_job():
     code = f"""if True:
         import bpy, addon_utils, sys, time
         addon_utils.enable({PACKAGE!r}, default_set=True)
-        session = sys.modules[{PACKAGE!r} + ".session"].session
+        session = sys.modules[{PACKAGE!r} + ".backend.session"].session
         bpy.ops.bodycast.drop_photos(directory={str(INPUTS)!r}, files=[{{"name": {PHOTO.name!r}}}])
         while not session.job.progress.fraction:
             time.sleep(session.poll())
