@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ..networks.hub import Pretrained
 
 _REINSTALL = "Install Bodycast again: in Blender, press Repair in the add-on's preferences."
-_MODULE_OF = {"pillow": "PIL"}  # where a library's name does not give it
+_MODULE_OF = {"pillow": "PIL", "pyyaml": "yaml"}  # where a library's name does not give it
 
 
 def main(argv: list[str]) -> int:

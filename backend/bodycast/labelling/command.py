@@ -53,7 +53,7 @@ def main(argv: list[str]) -> int:
 def label_photo(photo: Path, truth: Path, wears: Wears | None, options: Options) -> None:
     """Write the sample of a photo's most prominent person. Its parsing is written last."""
     result = pipeline.run(photo, "fit", options)
-    rgb, mask = decode(result.photo_jpeg), decode(result.mask_png)
+    rgb, mask = decode(result.photo_jpeg), decode(result.mask_png)[..., 0]
     width, height = np.rint(np.multiply(rgb.shape[1::-1], min(1, _LONGEST_SIDE / max(rgb.shape))))
     size = int(width), int(height)
     rgb, box = resized(rgb, size), box_of(resized(mask, size) > 127)
