@@ -22,7 +22,7 @@ def refuse(event, arguments):
 sys.addaudithook(refuse)
 
 from bodycast import cli
-from bodycast.training.critics import PerceptualLoss
+from bodycast.networks.critics import PerceptualLoss
 
 photo, folder = sys.argv[1:]
 assert cli.main(["doctor", "--mend"]) == 0
