@@ -13,7 +13,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
 from bodycast_core.options import DEVICES, Options
 from bodycast_core.process.staging import staged
-from bodycast_core.records.parsing import UNLABELLED
+from bodycast_core.records.parsing import UNLABELLED, Label
 
 from .. import pipeline
 from ..networks.backbone import load_backbone
@@ -29,6 +29,7 @@ from .pose_labels import matches_well, pose_labels
 from .segments import with_segments
 
 _LONGEST_SIDE = 768
+_MASK_DOUBT = 0.2  # the factor on the chances that the mask speaks against
 _LEAST_CHANCE = 0.7  # a pixel that is less sure stays unlabelled
 
 
@@ -60,7 +61,12 @@ def label_photo(photo: Path, truth: Path, wears: Wears | None, options: Options)
     network, crop = load_networks(options.weights, options.device).decoders, crop_around(box, size)
     chances = _agreed_chances(network, rgb, box, crop)
     chances = restricted(chances, wears.labels) if wears else chances
-    chances = crop.restore(with_segments(chances, crop.take_photo(rgb), network.device))
+    outline = crop.take(resized(mask, size)) / np.float32(255)
+    chances[..., Label.BACKGROUND] *= np.interp(outline, (0, 1), (1 / _MASK_DOUBT, _MASK_DOUBT))
+    chances[..., Label.BAG] *= np.interp(outline, (0, 1), (1 / _MASK_DOUBT, 1))
+    chances /= chances.sum(2, keepdims=True)
+    chances = with_segments(chances, crop.take_photo(rgb), network.device)
+    chances = np.dstack([crop.restore(each) for each in cv2.split(chances.astype(np.float32))])
     parsing = np.zeros(size[::-1], np.uint8)
     parsing[crop.in_photo] = np.where(
         chances.max(2) > _LEAST_CHANCE, chances.argmax(2), UNLABELLED

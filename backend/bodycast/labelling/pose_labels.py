@@ -12,7 +12,7 @@ from ..geometry.raster import rasterize_mesh
 from ..perception.keypoints import COCO_ORDER
 
 _LEAST_CONFIDENCE, _LEAST_KEYPOINTS = 0.6, 11
-_WORST_MISS = 0.03  # of the keypoints' extent
+_WORST_MISS = 0.04  # of the keypoints' extent
 
 
 def matches_well(result: Result) -> bool:
