@@ -22,6 +22,7 @@ from .head.outline import HeadOutline
 from .registration.depth_maps import DepthMaps
 from .registration.icp import IcpConfig, Landmarks, articulated_icp
 from .registration.offsets import PosedScan, Shell, find_offsets
+from .registration.stance import Stance
 from .template.charts import PART
 from .template.pieces import Piece, make_headpiece
 from .template.regions import BodyRegions, regions_of
@@ -38,17 +39,6 @@ _BARE_NECK_METRES = 0.035  # hair that hangs stands off more
 _HAND_WEIGHT = 2.0  # beside a face's landmark
 _TORSO_KEYPOINTS = [KEYPOINT[f"{side}_{name}"] for side in SIDES for name in ("shoulder", "hip")]
 _EYE_JOINTS = [JOINT[f"{side}_eye_smplhf"] for side in SIDES]
-
-
-@dataclass(frozen=True, eq=False)
-class Stance:
-    """The model as it stands in one scan."""
-
-    scan: DepthMaps
-    params: BodyParams
-    body: PosedBody
-    face: Landmarks
-    is_close_up: bool = False  # only its head is where the photo's is
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +64,7 @@ def align(scanned: Sequence[ScannedView]) -> Alignment:
     for view, scan in zip(scanned, scans, strict=True):
         if stances and _is_close_up(view):
             face = face_landmarks(view, regions)
-            stances.append(Stance(scan, view.params, view.body, face, is_close_up=True))
+            stances.append(Stance(view, scan, view.params, view.body, face, is_close_up=True))
         else:
             config = replace(_CLOTHED, back_scale=_is_incoherent(scan))
             stances.append(_stance(view, model, scan, data_weights, config))
@@ -127,7 +117,7 @@ def _stance(
         np.append(face.weights, np.full(len(tips), 0.01 if config.shape_spread else _HAND_WEIGHT)),
     )
     params, scan = articulated_icp(model, view.params, scan, landmarks, data_weights, config)
-    return Stance(scan, params, pose_body(model, params), face)
+    return Stance(view, scan, params, pose_body(model, params), face)
 
 
 def _shell(

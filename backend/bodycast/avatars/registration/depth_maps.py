@@ -30,6 +30,7 @@ class DepthMaps:
     photo: Array  # (H, W, 3) uint8
     intrinsics: Array  # (3, 3) of these maps
     camera_from_world: Array  # (4, 4)
+    classes: Array  # (H, W) uint8 `Label`s
 
     @staticmethod
     def of(view: ScannedView) -> "DepthMaps":
@@ -45,7 +46,10 @@ class DepthMaps:
         photo = view.photo[rows, columns]
         normals, albedo = np.stack(pictures[:2]), np.stack(pictures[2:])
         depths = np.stack([scan.depth_front[rows, columns], scan.depth_back[rows, columns]])
-        return DepthMaps(depths, normals, albedo, photo, intrinsics, camera.camera_from_world)
+        classes = view.parsing.classes[rows, columns] if view.parsing else 0 * photo[..., 0]
+        return DepthMaps(
+            depths, normals, albedo, photo, intrinsics, camera.camera_from_world, classes
+        )
 
     @cached_property
     def mask(self) -> Array:

@@ -1,0 +1,34 @@
+"""The mesh of one thing that is worn, as every part's builder returns it."""
+
+from dataclasses import dataclass
+
+from scipy import sparse
+
+from bodycast_core.arrays import Array
+from bodycast_core.body.model import PosedBody, skin
+from bodycast_core.records.parsing import Label
+
+
+@dataclass(frozen=True, eq=False)
+class PartMesh:
+    """N vertices and F triangles, which follow S of the body's vertices when it is reshaped."""
+
+    name: str  # in lower case: "top", "shoes", "teeth"
+    label: Label
+    kind: str  # among `parsing.KINDS`, or empty
+    vertices: Array  # (N, 3) in the bind pose, at the person's shape
+    faces: Array  # (F, 3) counter-clockwise from outside
+    quads: Array  # (F,) bool: this face (a, b, c) and the next (a, c, d) are one quad
+    weights: Array  # (N, 55), at most four a vertex
+    sources: Array  # (S,)
+    shares: Array | sparse.csr_array  # (N, S), whose rows sum to one
+    uv: Array  # (T, 2) in metres, with v up the garment. Each island has its own origin
+    uv_faces: Array  # (F, 3) into `uv`; no UV vertex is in two islands
+    islands: Array  # (F,) into `island_names`
+    island_names: tuple[str, ...]
+    lining: Array  # (F,) bool: a lining or a rim, which takes no colour from a photo
+    hides: Array  # bool for each of the body's faces: it need not be drawn under this part
+
+    def posed(self, body: PosedBody) -> Array:
+        """(N, 3) vertices, moved by a body's bones."""
+        return skin(self.vertices, self.weights, body.bone_rotations, body.bone_offsets)
