@@ -25,6 +25,8 @@ _MODULES = (
     "pins.overlay",
     "pins.panel",
     "animation.operators",
+    "animation.mapping_state",
+    "animation.clip_operators",
     "animation.panels",
     "animation.rig_operators",
     "exporting.operators",

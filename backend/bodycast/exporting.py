@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats import photo_files
-from bodycast_core.options import PARTS, ExportKeywords, ExportOptions, check_fps
+from bodycast_core.options import PARTS, ExportKeywords, ExportOptions, Playback, check_fps
 
 if TYPE_CHECKING:
     from bodycast_core.motion import Motion
@@ -24,15 +24,21 @@ def save_as(
     part: str | None = None,
     fps: float = 30,
     adapt: bool = True,
+    start: float = 0,
+    end: float | None = None,
+    loop: int = 0,
+    in_place: bool = False,
+    mapping: str | PathLike[str] | None = None,
+    save_mapping: str | PathLike[str] | None = None,
     blender: str | None = None,
     **options: Unpack[ExportKeywords],
 ) -> Path:
     """Write a result, or a saved one, as the file that the extension names, and return its path.
 
-    `motion` is a motion file, or a photo or a result whose pose to take. `part` is "avatar",
-    "scan" or "body". The other keyword arguments are the fields of `ExportOptions`.
+    `motion` is a motion file, "idle" or "walk", or a photo or a result whose pose to take. `part`
+    is "avatar", "scan" or "body". `mapping` and `save_mapping` are `read_motion`'s. The other
+    keyword arguments are the fields of `Playback` and `ExportOptions`.
     """
-    from bodycast_core.motion import resample
     from bodycast_core.result_file import file_at, read_result
 
     from .export.single_file import write_file
@@ -40,6 +46,7 @@ def save_as(
     path, choices = Path(file), ExportOptions(**options)
     choices.check(path)
     check_fps(fps)
+    playback = Playback(start, end, loop, in_place, adapt)
     if part not in (None, *PARTS):
         raise BodycastError(f"The part must be one of {', '.join(PARTS)}, not {part!r}.")
     for source in (result, motion):
@@ -51,9 +58,10 @@ def save_as(
         result,
         path,
         choices,
-        motion=None if motion is None else resample(_motion_of(motion), fps),
+        motion=None if motion is None else _motion_of(motion, mapping, save_mapping, blender),
         clip=Path(motion).stem if isinstance(motion, str | PathLike) else "motion",
-        adapt=adapt,
+        fps=fps,
+        playback=playback,
         part=part,
         blender=blender,
     )
@@ -68,12 +76,31 @@ def animate(
     part: str | None = None,
     fps: float = 30,
     adapt: bool = True,
+    start: float = 0,
+    end: float | None = None,
+    loop: int = 0,
+    in_place: bool = False,
+    mapping: str | PathLike[str] | None = None,
+    save_mapping: str | PathLike[str] | None = None,
     blender: str | None = None,
     **options: Unpack[ExportKeywords],
 ) -> Path:
     """`save_as` with a motion or a pose."""
     return save_as(
-        result, file, motion=motion, part=part, fps=fps, adapt=adapt, blender=blender, **options
+        result,
+        file,
+        motion=motion,
+        part=part,
+        fps=fps,
+        adapt=adapt,
+        start=start,
+        end=end,
+        loop=loop,
+        in_place=in_place,
+        mapping=mapping,
+        save_mapping=save_mapping,
+        blender=blender,
+        **options,
     )
 
 
@@ -82,13 +109,20 @@ def _is_same_file(one: Path, other: Path) -> bool:
     return os.path.exists(one) and os.path.exists(other) and one.samefile(other)  # noqa: PTH110
 
 
-def _motion_of(source: Motion | Result | str | PathLike[str]) -> Motion:
+def _motion_of(
+    source: Motion | Result | str | PathLike[str],
+    mapping: str | PathLike[str] | None,
+    save_mapping: str | PathLike[str] | None,
+    blender: str | None,
+) -> Motion:
     from bodycast_core.motion import Motion, read_motion
+    from bodycast_core.motion.built_in import BUILT_IN_CLIPS
     from bodycast_core.result_file import file_at
 
     if isinstance(source, str | PathLike):
         if Path(source).suffix.lower() not in photo_files.SUFFIXES:
-            return read_motion(file_at(Path(source)))
+            path = source if str(source) in BUILT_IN_CLIPS else file_at(Path(source))
+            return read_motion(path, mapping, save_mapping=save_mapping, blender=blender)
         from . import fit
 
         source = fit(source)

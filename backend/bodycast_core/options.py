@@ -219,6 +219,33 @@ class ExportKeywords(TypedDict, total=False):
     amass: bool
 
 
+# fmt: off
+@dataclass(frozen=True)
+class Playback:
+    """Which part of a clip is played, and how. It is checked when it is made."""
+
+    start: float = _option(
+        0.0, float, "Start", "Trim the clip before this time, in seconds", (0, 86400), "seconds")
+    end: float | None = _option(
+        None, float, "End", "Trim the clip after this time", (0, 86400), "seconds")
+    loop: int = _option(
+        0, int, "Loop", "Blend the clip's end into its start, and play it so many times",
+        (0, 10000), "times")
+    in_place: bool = _option(
+        False, bool, "In Place", "Stay on the spot, as on a treadmill or in a game")
+    adapt: bool = _option(
+        True, bool, "Adapt to Body",
+        "Keep standing feet from floating or sliding, and arms clear of wide hips")
+    # fmt: on
+
+    def __post_init__(self) -> None:
+        for name, option in table_of(Playback).items():
+            option.check(getattr(self, name))
+        if self.end is not None and self.end < self.start:
+            raise BodycastError("A clip's end must not come before its start.")
+
+
+PLAYBACK_OPTIONS = table_of(Playback)
 OPTIONS, EXPORT_OPTIONS = table_of(Options), table_of(ExportOptions)
 LIMITS = {name: option.limits for name, option in OPTIONS.items() if option.limits}
 GENDERS: tuple[str, ...] = tuple(OPTIONS["gender"].choices)

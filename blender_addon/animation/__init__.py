@@ -1,1 +1,1 @@
-"""Posing and animating a person in the scene. Only `operators` and `panels` register anything."""
+"""Posing and animating a person in the scene."""

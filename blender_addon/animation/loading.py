@@ -1,5 +1,7 @@
-"""The panel's Load Motion and Retarget: a child process reads, and the keying is done here."""
+"""Loading a clip onto a person. From the panel, a child process reads while the user works."""
 
+import time
+from collections.abc import Generator
 from pathlib import Path
 
 import bpy
@@ -7,41 +9,91 @@ import numpy as np
 from bpy.types import Object
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.process.child_job import load_motion, script_host
+from bodycast_core.motion.files import read_clip
+from bodycast_core.process.child_job import script_host
 
 from ..backend.tasks import find_object, obstacle_to_import
 from ..jobs import runner
-from ..jobs.scene_copy import write_copy
+from ..jobs.scene_copy import can_copy, write_copy
 from ..jobs.subprocess_job import background_blender, in_child, job_folder
 from ..scene.actions import frame_rate
 from ..scene.rigs import rest_joints
 from ..ui.widgets import Notice
-from . import posing, reading
+from . import mapping_state, posing
+from .armatures import clip_of_armature
+from .reading import Body, Order, Outcome, fit_clip, read_outcome, write_order
 
 
-def start_loading(rig: Object, clip: Path | Object, adapt: bool) -> None:
-    """Start loading a clip from a file, or from an armature that `scene_copy.can_copy`."""
-    runner.start("person/motion", f"motion of {rig.session_uid}", _steps(rig, clip, adapt))
+def can_load_in_background(order: Order) -> bool:
+    return not order.is_armature or can_copy([_armature(order)])
 
 
-def _steps(rig: Object, clip: Path | Object, adapt: bool) -> runner.Steps:
+def start_loading(rig: Object, order: Order) -> None:
+    """Start a job that reads the clip in a child process, and then keys it."""
+    runner.start("person/motion", f"motion of {rig.session_uid}", _steps(rig, order))
+
+
+def load(rig: Object, order: Order) -> list[Notice]:
+    """Load a clip and wait for it, as scripts do."""
+    scene, body = bpy.context.scene, posing.body_of(rig)
+    if order.is_armature:
+        outcome = fit_clip(
+            clip_of_armature(_armature(order), scene), order, body, frame_rate(scene)
+        )
+    elif not order.needs_blender:
+        outcome = fit_clip(read_clip(Path(order.clip)), order, body, frame_rate(scene))
+    else:  # an importer would leave its objects in this file, and change its frame rate
+        steps = _read_in_child(order, body)
+        try:
+            while True:
+                time.sleep(next(steps).wait_seconds)
+        except StopIteration as end:
+            outcome = end.value
+    return _key(rig, order, outcome)
+
+
+def _steps(rig: Object, order: Order) -> runner.Steps:
     """Read a clip in a child process, then key it. Only the first step touches the objects."""
-    number, body, label = rig.session_uid, posing.body_of(rig), clip.name
-    with job_folder() as folder:
-        if isinstance(clip, Path):
-            name, host, module = clip.stem, script_host(), "animation.reading"
-        else:
-            name, host = posing.retargeted_name(rig, clip), background_blender()
-            module = "animation.armatures"
-            write_copy(folder, [clip])
-        reading.write_order(folder, str(clip), body, frame_rate(bpy.context.scene), adapt)
-        yield from in_child(f"Reading {label}", host, module, folder)
-        motion = load_motion(folder)
+    number, body = rig.session_uid, posing.body_of(rig)
+    outcome = yield from _read_in_child(order, body)
     while obstacle := obstacle_to_import():
         yield runner.Status(obstacle)
-    rig, scene = find_object(number), bpy.context.scene
-    if motion.fps != frame_rate(scene) or not np.allclose(body[1], rest_joints(rig), atol=1e-5):
+    rig, fps = find_object(number), frame_rate(bpy.context.scene)
+    if outcome.motion and (
+        outcome.motion.fps != fps or not np.allclose(body[1], rest_joints(rig), atol=1e-5)
+    ):
         raise BodycastError("The person or the frame rate changed meanwhile. Load the clip again.")
-    posing.play(scene, rig, motion, name)
+    notices = _key(rig, order, outcome)
     bpy.ops.ed.undo_push(message="Load Motion")
-    return [Notice(f"Loaded {label}" + f": {len(motion):,} frames" * (len(motion) > 1))]
+    return notices
+
+
+def _read_in_child(order: Order, body: Body) -> Generator[runner.Status, None, Outcome]:
+    host = background_blender() if order.needs_blender else script_host()
+    with job_folder() as folder:
+        if order.is_armature:
+            write_copy(folder, [_armature(order)])
+        write_order(folder, order, body, frame_rate(bpy.context.scene))
+        yield from in_child(f"Reading {order.label}", host, "animation.reading", folder)
+        return read_outcome(folder)
+
+
+def _key(rig: Object, order: Order, outcome: Outcome) -> list[Notice]:
+    """Show the clip's mapping in the panel, and key its motion."""
+    mapping_state.show(order, outcome)
+    if outcome.motion is None:
+        raise BodycastError(outcome.problem)
+    name = f"{rig.name} as {order.clip}" if order.is_armature else Path(order.clip).stem
+    posing.play(bpy.context.scene, rig, outcome.motion, name)
+    count = len(outcome.motion)
+    notices = [Notice(f"Loaded {order.label}" + f": {count:,} frames" * (count > 1))]
+    if outcome.problem:
+        notices.append(Notice(f"{outcome.problem} Check the bone mapping.", is_warning=True))
+    return notices
+
+
+def _armature(order: Order) -> Object:
+    source = bpy.context.scene.objects.get(order.clip)
+    if source is None or source.type != "ARMATURE":
+        raise BodycastError(f"The scene has no armature named '{order.clip}'.")
+    return source

@@ -1,37 +1,25 @@
-"""The operators that pose and animate."""
+"""The operators that pose a person, their hands and their face."""
 
 from pathlib import Path
 from typing import BinaryIO
 
-from bpy.props import BoolProperty, EnumProperty, StringProperty
-from bpy.types import Context, Event, Object, Operator
+from bpy.props import EnumProperty, StringProperty
+from bpy.types import Context, Object, Operator
 
 from bodycast_core.body.hands import HAND_PRESETS
 from bodycast_core.body.skeleton import SIDES
-from bodycast_core.errors import BodycastError
 from bodycast_core.formats import wire
-from bodycast_core.motion import MOTION_SUFFIXES, read_motion
 from bodycast_core.motion.stances import a_pose, t_pose
 from bodycast_core.result_file import read_result
 
 from ..backend.session import session
 from ..backend.tasks import BackendTask, find_object, photo_at
-from ..jobs.scene_copy import can_copy
-from ..person.importer import ScenePerson
 from ..person.operators import PersonFileOperator, PersonOperator
-from ..preferences import typed_path
 from ..scene.bodies import expression_keys, model_of, skinned_meshes
 from ..scene.rigs import photo_pose
 from ..ui.properties import FORGET, PHOTO_FILTER
 from . import posing
-from .armatures import motion_of_armature
-from .loading import start_loading
 
-_ADAPT = BoolProperty(
-    name="Adapt to Body",
-    description="Keep standing feet from floating or sliding, and arms clear of wide hips",
-    default=True,
-)
 SIDE = EnumProperty(
     name="Hands",
     description="Which hands to shape",
@@ -42,67 +30,6 @@ SIDE = EnumProperty(
     ],
     options=FORGET,
 )
-
-
-class BODYCAST_OT_load_motion(PersonFileOperator, Operator):
-    """Animate the person with a BVH, AMASS or SMPL-X clip, or pose them from a file"""
-
-    bl_idname = "bodycast.load_motion"
-    bl_label = "Load Motion"
-
-    filepath: StringProperty(
-        name="Motion", description="A clip or a single pose", subtype="FILE_PATH"
-    )
-    filter_glob: StringProperty(
-        default=";".join(f"*{suffix}" for suffix in MOTION_SUFFIXES), options={"HIDDEN"}
-    )
-    adapt: _ADAPT
-
-    def act(self, context: Context, rig: Object) -> bool:
-        path = typed_path(self.filepath)
-        if path is None:
-            raise BodycastError("Choose a motion file first.")
-        if self.options.is_invoke:
-            start_loading(rig, path, self.adapt)
-            return True
-        posing.animate(context.scene, rig, read_motion(path), path.stem, self.adapt)
-        return False
-
-
-def _other_armatures(_: object, context: Context, __: str) -> list[str]:
-    armatures = [each for each in context.scene.objects if each.type == "ARMATURE"]
-    return [each.name for each in armatures if ScenePerson.of(each) is None]
-
-
-class BODYCAST_OT_retarget(PersonOperator, Operator):
-    """Copy the animation of an armature in the scene whose bones have Mixamo's or CMU's names"""
-
-    bl_idname = "bodycast.retarget"
-    bl_label = "Retarget from Armature"
-
-    source: StringProperty(
-        name="Source", description="The armature to copy from", search=_other_armatures
-    )
-    adapt: _ADAPT
-
-    def invoke(self, context: Context, _: Event) -> set[str]:
-        names = _other_armatures(self, context, "")
-        if not names:
-            self.report({"ERROR"}, "The scene has no other armature. Import one first.")
-            return {"CANCELLED"}
-        self.source = self.source if self.source in names else names[0]
-        return context.window_manager.invoke_props_dialog(self)
-
-    def act(self, context: Context, rig: Object) -> bool:
-        source = context.scene.objects.get(self.source)
-        if source is None or source.type != "ARMATURE":
-            raise BodycastError(f"The scene has no armature named '{self.source}'.")
-        if self.options.is_invoke and can_copy([source]):
-            start_loading(rig, source, self.adapt)
-            return True
-        motion = motion_of_armature(source, context.scene)
-        posing.animate(context.scene, rig, motion, posing.retargeted_name(rig, source), self.adapt)
-        return False
 
 
 class BODYCAST_OT_pose(PersonOperator, Operator):

@@ -8,6 +8,7 @@ import bpy
 from bpy.types import Context, Panel, WindowManager
 
 from bodycast_core.body.hands import HAND_PRESETS
+from bodycast_core.motion.built_in import BUILT_IN_CLIPS
 
 from ..jobs import runner
 from ..person import rigify
@@ -15,6 +16,7 @@ from ..person.operators import selected_rig
 from ..person.parts import shows_scan
 from ..scene.bodies import expression_keys, skinned_meshes
 from ..ui.widgets import SidebarPanel, paragraph
+from .mapping_panel import draw_mapping
 from .operators import SIDE
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|\d+")
@@ -36,9 +38,13 @@ class BODYCAST_PT_pose(SidebarPanel, Panel):
         column.operator("bodycast.pose_from_photo", text="From Another Photo", icon="FILE_IMAGE")
 
         column = layout.column(align=True)
+        row = column.row(align=True)
+        for clip in BUILT_IN_CLIPS:
+            row.operator("bodycast.play_clip", text=clip.title()).clip = clip.upper()
         column.operator("bodycast.load_motion", icon="ANIM")
         column.operator("bodycast.retarget", icon="ARMATURE_DATA")
         runner.draw(layout, context, "person/motion")
+        draw_mapping(layout)
         controls, driven = rigify.controls_of(rig), rigify.is_driven(rig)
         if playing := ((driven and controls) or rig).animation_data:
             layout.template_ID(playing, "action")

@@ -8,7 +8,7 @@ from bpy.types import Object, Scene
 from bodycast_core.arrays import Array
 from bodycast_core.body.hands import preset_hands
 from bodycast_core.body.skeleton import HAND_JOINTS, JOINT_NAMES
-from bodycast_core.motion import Figure, Motion, place
+from bodycast_core.motion import BodyProportions, Motion, place
 from bodycast_core.records.result import Result
 
 from ..person import rigify
@@ -16,16 +16,7 @@ from ..scene import actions, rigs
 from ..scene.bodies import expression_keys, model_of, skinned_meshes
 from ..scene.correctives import corrective_keys
 from ..scene.meshes import mixed_vertices
-from .reading import Body, fitted
-
-
-def animate(scene: Scene, rig: Object, motion: Motion, name: str, adapt: bool) -> None:
-    """Key a file's motion from the scene's first frame, at its rate."""
-    play(scene, rig, fitted(motion, body_of(rig), actions.frame_rate(scene), adapt), name)
-
-
-def retargeted_name(rig: Object, source: Object) -> str:
-    return f"{rig.name} as {source.name}"
+from .reading import Body
 
 
 def play(scene: Scene, rig: Object, motion: Motion, name: str) -> None:
@@ -44,7 +35,7 @@ def play(scene: Scene, rig: Object, motion: Motion, name: str) -> None:
 
 def stand(rig: Object, pose_rotvecs: Array) -> None:
     """Take a (55, 3) pose, on the floor over the armature's origin."""
-    take_pose(rig, place(Motion.still(pose_rotvecs), Figure.of(*body_of(rig))))
+    take_pose(rig, place(Motion.still(pose_rotvecs), BodyProportions.of(*body_of(rig))))
 
 
 def take_pose(rig: Object, pose: Motion) -> None:

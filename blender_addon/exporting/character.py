@@ -9,7 +9,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.model import chain_joints
 from bodycast_core.body.skeleton import JOINT_COUNT
 from bodycast_core.motion import Motion
-from bodycast_core.motion.rigs import MIXAMO_NAMES
+from bodycast_core.motion.bone_names import MIXAMO_NAMES
 from bodycast_core.options import ExportOptions
 
 from ..scene import actions, meshes, rigs

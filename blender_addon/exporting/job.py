@@ -11,8 +11,9 @@ from pathlib import Path
 import bpy
 from bpy.types import Object, Scene
 
+from bodycast_core.motion import Motion
 from bodycast_core.options import ExportOptions
-from bodycast_core.process.child_job import MOTION, load_motion
+from bodycast_core.process.child_job import MOTION
 from bodycast_core.process.staging import destination, writing
 from bodycast_core.result_file import read_result
 
@@ -38,7 +39,7 @@ def run(job: Path) -> None:
 def _build(job: Path, clip: str, scene: Scene) -> Object:
     rig = add_result(bpy.context, read_result(job / "result.npz"), use_camera=False)
     if (job / MOTION).exists():
-        motion = load_motion(job)
+        motion = Motion.load(job / MOTION)
         scene.render.fps = round(motion.fps)
         scene.render.fps_base = scene.render.fps / motion.fps
         scene.frame_start, scene.frame_end, scene.frame_current = 0, len(motion) - 1, 0

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 
 from bodycast_core.formats.photo_files import SUFFIXES
-from bodycast_core.options import EXPORT_OPTIONS, RequestOptions, table_of
+from bodycast_core.options import EXPORT_OPTIONS, PLAYBACK_OPTIONS, RequestOptions, table_of
 
 from ..preferences import path_for_backend
 
@@ -16,7 +16,7 @@ _Class = TypeVar("_Class", bound=type)
 FORGET = {"SKIP_SAVE"}  # or an operator would reuse the last call's values
 HIDDEN = {"HIDDEN", "SKIP_SAVE"}
 REQUEST_OPTIONS = table_of(RequestOptions)
-_TABLE = REQUEST_OPTIONS | EXPORT_OPTIONS
+_TABLE = REQUEST_OPTIONS | EXPORT_OPTIONS | PLAYBACK_OPTIONS
 _UNSET = "AUTO"  # the menu's entry for None
 _LABELS = {"atlas": "Texture", "game": "Game Preset", "detail_mm": "Detail (mm)"}
 
@@ -68,7 +68,7 @@ def option_property(name: str) -> Any:
         return BoolProperty(default=default, **shared)
     number = FloatProperty if option.type is float else IntProperty
     if default is None:
-        shared["description"] = f"{option.help}. Give {option.unit or 'a number'}, or 0 if unknown"
+        shared["description"] = f"{option.help}. Give {option.unit or 'a number'}, or 0 for none"
         return number(**shared)
     limits = dict(zip(("min", "max"), option.limits or (), strict=False))
     digits = {"step": 50, "precision": 1} if option.type is float else {}

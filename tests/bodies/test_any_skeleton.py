@@ -10,10 +10,10 @@ from bodycast_core.body.model import global_rotations
 from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices
-from bodycast_core.motion import Motion, read_bone_map, read_motion, write_bone_map
+from bodycast_core.motion import Motion, read_motion
 from bodycast_core.motion.anatomy import LIMB_BONES, bone_from
 from bodycast_core.motion.bvh import read_bvh
-from bodycast_core.motion.mapping import NoHumanoidError, map_bones
+from bodycast_core.motion.mapping import NoHumanoidError, map_bones, read_bone_map, write_bone_map
 from bodycast_core.motion.retarget import retarget
 from bodycast_core.motion.skeleton_clip import SkeletonClip
 from made_skeletons import FAMILIES, known_motion, skeleton_bvh
@@ -156,7 +156,7 @@ def test_a_saved_mapping_is_followed_and_can_be_corrected(made, tmp_path):
     write_bone_map(path, bone_map)
     assert read_bone_map(path).bones == bone_map.bones
     path.write_text(json.dumps(json.loads(path.read_text()) | {"head": None, "neck": None}))
-    motion = read_motion(tmp_path / "clip.bvh", read_bone_map(path))
+    motion = read_motion(tmp_path / "clip.bvh", path)
     assert abs(motion.pose_rotvecs[:, JOINT["head"]]).max() < 1e-6
     assert degrees_apart(motion, retarget(clip))[both("hip", "wrist")].max() < 1e-3
 

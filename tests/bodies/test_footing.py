@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.open_body import open_body
 from bodycast_core.errors import BodycastError
-from bodycast_core.motion import Figure, Motion, place, read_motion, resample
+from bodycast_core.motion import BodyProportions, Motion, place, read_motion, resample
 from made_motions import made_walk
 
 
@@ -20,7 +20,7 @@ def feet_of(motion, seed, scale=1, **options):
     """The (N, K, 3) vertices of a random person's feet in metres, and their motion."""
     model = open_body().scaled(scale)
     rest = pose_body(model, BodyParams.t_pose(np.random.default_rng(seed).normal(0, 1.5, 8)))
-    figure = Figure.of(rest.bind_vertices, rest.bind_joints, model.bind_rotations)
+    figure = BodyProportions.of(rest.bind_vertices, rest.bind_joints, model.bind_rotations)
     placed = place(motion, figure, **options)
     low = np.flatnonzero(rest.vertices[:, 1] < rest.joints[7, 1])[::2]
     feet = replace(
@@ -61,7 +61,7 @@ def test_arms_keep_the_mean_bodys_distance_from_wide_hips():
     hips = (abs(model.template - (0, -0.05, 0)) < (0.3, 0.1, 1)).all(1)
     for width, adapt in ((1, True), (1.4, True), (1.4, False)):
         template = np.where(hips[:, None], model.template * (width, 1, 1), model.template)
-        figure = Figure.of(template, model.joint_template, model.bind_rotations)
+        figure = BodyProportions.of(template, model.joint_template, model.bind_rotations)
         pose = place(hanging, figure, adapt).pose_rotvecs[0]
         wrists = pose_body(model, replace(BodyParams.t_pose(), pose_rotvecs=pose)).joints[[20, 21]]
         gaps[width, adapt] = abs(wrists[:, 0]).min() - template[hips, 0].max()
@@ -93,7 +93,7 @@ def test_any_motion_is_placed(count, fps, seed):
     motion = Motion(
         rng.normal(0, seed / 500, (count, 55, 3)), rng.normal(0, 0.01, (count, 3)), fps
     )
-    figure = Figure.of(np.zeros((0, 3)), model.joint_template, model.bind_rotations)
+    figure = BodyProportions.of(np.zeros((0, 3)), model.joint_template, model.bind_rotations)
     placed = place(motion, figure)
     assert np.isfinite(placed.pose_rotvecs).all() and abs(placed.translation).max() < 2
 

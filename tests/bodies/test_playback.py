@@ -9,13 +9,14 @@ from bodies.test_footing import feet_of, floating_mm_and_sliding_cm_per_second
 from bodycast_core.body.open_body import open_body
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices
-from bodycast_core.motion import Figure, Motion, Playback, play, read_motion, resample
+from bodycast_core.motion import BodyProportions, Motion, play, read_motion, resample
 from bodycast_core.motion.editing import close_loop, repeat, trim
+from bodycast_core.options import Playback
 
 
 def played(motion, **playback):
     body = open_body()
-    figure = Figure.of(body.template, body.joint_template, body.bind_rotations)
+    figure = BodyProportions.of(body.template, body.joint_template, body.bind_rotations)
     return play(motion, figure, 30, Playback(**playback))
 
 
@@ -83,11 +84,11 @@ def test_the_shortest_clips_take_every_option(count):
     ("playback", "message"),
     [
         ({"start": 9}, r"4\.40 s long"),
-        ({"start": -1}, "0 seconds or later"),
+        ({"start": -1}, "start must be from 0"),
         ({"start": 2, "end": 1}, "before its start"),
-        ({"end": np.nan}, "before its start"),
-        ({"loop": -1}, "whole number"),
-        ({"loop": 10**6}, "limit is 100,000"),
+        ({"end": np.nan}, "end must be from 0"),
+        ({"loop": -1}, "loop must be from 0"),
+        ({"loop": 10**4}, "limit is 100,000"),
     ],
 )
 def test_impossible_options_name_the_cause(playback, message):

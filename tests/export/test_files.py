@@ -23,7 +23,7 @@ from bodycast.photo import decode, encode_png
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.open_body import open_body
 from bodycast_core.errors import BodycastError
-from bodycast_core.motion import Figure, Motion, place, read_motion, resample
+from bodycast_core.motion import BodyProportions, Motion, place, read_motion, resample
 from bodycast_core.motion.stances import a_pose
 from bodycast_core.result_file import write_result
 from bodycast_core.smplx_file import load_smplx
@@ -63,7 +63,7 @@ def smplx_body(folder):
 def walking(person, folder, frame, fps=30):
     """The vertices that the core's forward pass gives."""
     rest = pose_body(person.model, replace(person.params, pose_rotvecs=np.zeros((55, 3))))
-    figure = Figure.of(rest.bind_vertices, rest.bind_joints, person.model.bind_rotations)
+    figure = BodyProportions.of(rest.bind_vertices, rest.bind_joints, person.model.bind_rotations)
     walk = place(resample(read_motion(folder / "walk.npz"), fps), figure)
     shift = walk.translation[frame] - rest.bind_joints[0]
     params = replace(person.params, pose_rotvecs=walk.pose_rotvecs[frame], translation=shift)

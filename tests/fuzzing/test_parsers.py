@@ -25,7 +25,7 @@ from bodycast_core.body.open_body import open_body
 from bodycast_core.body.skeleton import PARENTS
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats import wire
-from bodycast_core.motion import Figure, place, read_motion, resample
+from bodycast_core.motion import BodyProportions, place, read_motion, resample
 from bodycast_core.motion.clip import t_posed_body
 from bodycast_core.records.pins import Correction, Edits
 from bodycast_core.result_file import read_result, write_result
@@ -134,7 +134,7 @@ def exported_avatar(path):
 
 def placed_motion(path):
     body = t_posed_body()
-    figure = Figure.of(body.bind_vertices, body.bind_joints, open_body().bind_rotations)
+    figure = BodyProportions.of(body.bind_vertices, body.bind_joints, open_body().bind_rotations)
     motion = read_motion(path)
     return motion, place(resample(motion, 30), figure) if len(motion) / motion.fps < 10 else None
 

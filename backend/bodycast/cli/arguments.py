@@ -21,6 +21,7 @@ _PARSERS = {  # for values that are more than their type, and what the help adds
     "person": (person, ". With all, the others go in NAME_person2, ..."),
     "triangles": (count, ", such as 5k or 15k; default: all"),
 }
+_BARE_VALUES = {"loop": 1}  # of flags that may be given without a value
 
 
 def add_flags(parser: argparse.ArgumentParser, table: Mapping[str, Option]) -> None:
@@ -38,6 +39,8 @@ def add_flags(parser: argparse.ArgumentParser, table: Mapping[str, Option]) -> N
                 f"--{flag}",
                 type=parse,
                 default=option.default,
+                nargs="?" if name in _BARE_VALUES else None,
+                const=_BARE_VALUES.get(name),
                 choices=list(option.choices) or None,
                 metavar=None if option.choices else option.metavar or option.unit.upper(),
                 help=text + " (default: %(default)s)" * (option.default is not None) + more,

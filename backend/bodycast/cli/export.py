@@ -4,12 +4,23 @@ import argparse
 from pathlib import Path
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.options import EXPORT_OPTIONS, EXPORT_SUFFIXES, PARTS, ExportOptions, check_fps
+from bodycast_core.options import (
+    EXPORT_OPTIONS,
+    EXPORT_SUFFIXES,
+    PARTS,
+    PLAYBACK_OPTIONS,
+    ExportOptions,
+    Playback,
+    check_fps,
+)
 
 from ..exporting import save_as
 from .arguments import add_flags, fields_of
 
-_MOTION_HELP = "a BVH, AMASS or SMPL-X clip; or a pose: a photo, another result or a pose file"
+_MOTION_HELP = (
+    "a BVH, FBX, glTF, AMASS or SMPL-X clip; idle or walk, which are built in; "
+    "or a pose: a photo, another result or a pose file"
+)
 
 
 def main(argv: list[str], command: str = "export") -> int:
@@ -17,6 +28,7 @@ def main(argv: list[str], command: str = "export") -> int:
     arguments = parser.parse_args(argv)
     try:
         ExportOptions(**fields_of(ExportOptions, arguments)).check(arguments.file)
+        Playback(**fields_of(Playback, arguments))
         check_fps(arguments.fps)
     except BodycastError as error:
         parser.error(str(error))
@@ -37,8 +49,10 @@ def _parser(command: str) -> argparse.ArgumentParser:
     add("-o", "--output", dest="file", type=Path, required=True, metavar="FILE", help=formats)
     add("--part", choices=PARTS, help="default: the avatar, if there is one")
     add("--fps", type=float, default=30, help="default: %(default)s")
-    raw = "keep the clip's joint angles, though feet may float or slide and arms enter the hips"
-    add("--no-adapt", dest="adapt", action="store_false", help=raw)
+    add_flags(parser, PLAYBACK_OPTIONS)
+    mapped = "which of the clip's bones plays which joint; default: they are found"
+    add("--mapping", type=Path, metavar="JSON", help=mapped)
+    add("--save-mapping", type=Path, metavar="JSON", help="write the mapping that was used")
     add_flags(parser, EXPORT_OPTIONS)
     add("--blender", metavar="EXE", help="default: the bpy module, else `blender` on the PATH")
     return parser

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bodycast_core.body.model import pose_body
 from bodycast_core.errors import BodycastError
-from bodycast_core.motion import Figure, Motion, place
+from bodycast_core.motion import BodyProportions, Motion, play
 from bodycast_core.motion.parameters import SmplxPerson, require_smplx, write_parameters
 from bodycast_core.motion.stances import t_pose
 from bodycast_core.options import (
@@ -13,6 +13,7 @@ from bodycast_core.options import (
     RIGGED_SUFFIXES,
     STILL_SUFFIXES,
     ExportOptions,
+    Playback,
 )
 from bodycast_core.process.staging import staged
 from bodycast_core.records.avatar import Avatar
@@ -29,11 +30,12 @@ def write_file(
     *,
     motion: Motion | None,
     clip: str,
-    adapt: bool,
+    fps: float,
+    playback: Playback,
     part: str | None,
     blender: str | None,
 ) -> None:
-    """Write the file of `bodycast.save_as`. The motion has its frame rate, but is not placed."""
+    """Write the file of `bodycast.save_as`. The motion is as its file has it."""
     suffix = options.check(path)
     if suffix in PARAMETER_SUFFIXES:
         require_smplx(result.model.kind)
@@ -41,9 +43,9 @@ def write_file(
     needs_rig = motion is not None or options != ExportOptions()
     result = _only(result, part, needs_rig, prefer_rig=suffix in RIGGED_SUFFIXES)
     if motion is not None:
+        motion = play(motion, _figure(result.avatar or result), fps, playback)
         if len(motion) > 1 and suffix in STILL_SUFFIXES:
             raise BodycastError(f"A {suffix} file holds one pose, not {len(motion):,} frames.")
-        motion = place(motion, _figure(result.avatar or result), adapt)
         if len(motion) == 1:
             result, motion = _in_pose(result, motion), None
 
@@ -74,9 +76,9 @@ def _only(result: Result, part: str | None, needs_rig: bool, prefer_rig: bool) -
     return replace(result, avatar=avatar, scan=scan)
 
 
-def _figure(person: Result | Avatar) -> Figure:
+def _figure(person: Result | Avatar) -> BodyProportions:
     body = pose_body(person.model, replace(person.params, pose_rotvecs=t_pose()))
-    return Figure.of(body.bind_vertices, body.bind_joints, person.model.bind_rotations)
+    return BodyProportions.of(body.bind_vertices, body.bind_joints, person.model.bind_rotations)
 
 
 def _in_pose(result: Result, pose: Motion) -> Result:

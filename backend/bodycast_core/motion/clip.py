@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -42,6 +43,15 @@ class Motion:
 
     def __len__(self) -> int:
         return len(self.translation)
+
+    def save(self, path: Path) -> None:
+        """Write the arrays as they are, for another process to `load`."""
+        np.savez(path, **vars(self))
+
+    @staticmethod
+    def load(path: Path) -> "Motion":
+        with np.load(path) as file:
+            return Motion(file["pose_rotvecs"], file["translation"], float(file["fps"]))
 
 
 def resample(motion: Motion, fps: float) -> Motion:

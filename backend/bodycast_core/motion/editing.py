@@ -1,17 +1,15 @@
 """Trimming a clip, looping it and keeping it in place."""
 
-import math
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..arrays import Array
 from ..errors import BodycastError
 from ..geometry.easing import smoothstep
 from ..geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices
+from ..options import Playback
 from .clip import Motion, check_timing, resample
-from .figure import Figure
-from .footing import place
+from .foot_contact import place
+from .proportions import BodyProportions
 
 _UP = np.array([0.0, 1.0, 0.0])
 _BLEND_SECONDS = 0.5  # over which a loop's end is led to its start
@@ -20,34 +18,15 @@ _STRIDE_SECONDS = 1.0  # what the path does faster than this is sway, not travel
 _MOST_SWAY_METRES = 0.05
 
 
-@dataclass(frozen=True)
-class Playback:
-    """Which part of a clip is played, and how."""
-
-    start: float = 0.0  # seconds
-    end: float | None = None
-    loop: int = 0  # how many seamless cycles; 0 plays the clip once, as it is
-    in_place: bool = False
-    adapt: bool = True  # see `place`
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.start < math.inf:
-            raise BodycastError("A clip's start must be 0 seconds or later.")
-        if self.end is not None and not self.end >= self.start:
-            raise BodycastError("A clip's end must not come before its start.")
-        if not 0 <= self.loop < math.inf or self.loop % 1:
-            raise BodycastError("The number of loops must be a whole number, 0 or more.")
-
-
-def play(motion: Motion, figure: Figure, fps: float, playback: Playback) -> Motion:
+def play(motion: Motion, proportions: BodyProportions, fps: float, playback: Playback) -> Motion:
     """Trim a file's motion, resample it, put it on a body, loop it and keep it in place."""
     motion = resample(trim(motion, playback.start, playback.end), fps)
     # Closed before the feet are planted, so that the blend does not make them slide.
-    motion = place(close_loop(motion) if playback.loop else motion, figure, playback.adapt)
+    motion = place(close_loop(motion) if playback.loop else motion, proportions, playback.adapt)
     if playback.loop:
         motion = close_loop(motion)
     if playback.in_place:  # last, as it is the path that shows which foot is planted
-        motion = in_place(motion, figure.scale)
+        motion = in_place(motion, proportions.scale)
     return repeat(motion, int(playback.loop)) if playback.loop else motion
 
 

@@ -158,12 +158,6 @@ def _offsets_from_motion(source: MappedClip) -> Array:
             joint = PARENTS[joint]
         return source.rotations[joint] @ offsets[joint]
 
-    def toward_tip(joint: int, bone: Array) -> Array:
-        parent = posed(PARENTS[joint])
-        if joint not in source.tips:
-            return parent
-        return _aimed(parent, bone, source.tips[joint] - heads[joint])
-
     # A trunk bone's up is a chord round it, as single bones zigzag in ways that differ by rig.
     column = [hips.mean(0), *(heads[joint] for joint in _SPINE if joint in heads)]
     column.append(heads.get(JOINT["neck"], shoulders.mean(0)))
@@ -194,7 +188,7 @@ def _offsets_from_motion(source: MappedClip) -> Array:
             for joint, bone in zip((upper, lower), bones, strict=True):
                 rough = _basis(bone, axis) @ _basis(bone_from(joint), hinge).T
                 fit(joint, rough, weights=sines[..., None] ** 2 + _STRAIGHT_BEND)
-        fit(wrist, toward_tip(wrist, sign * _X), snap=40)
+        fit(wrist, _toward_tip(source, wrist, posed(elbow), sign * _X), snap=40)
         local = {
             joint: _local(source, wrist, heads[joint] - heads[wrist])
             for joint in (wrist, *_finger_joints(side))
@@ -205,7 +199,7 @@ def _offsets_from_motion(source: MappedClip) -> Array:
         for joint in _finger_joints(side):
             is_last = joint not in PARENTS
             bone = bone_from(joint - 1 if is_last else joint)
-            fit(joint, toward_tip(joint, bone))
+            fit(joint, _toward_tip(source, joint, posed(PARENTS[joint]), bone))
     return offsets
 
 
@@ -216,8 +210,10 @@ def _calibrate_foot(
     knee, ankle, toes = joints
     heads, rotations = source.heads, source.rotations
     rough = rotations[knee] @ offsets[knee]
-    if (tip := heads.get(toes, source.tips.get(ankle))) is not None:
-        rough = _aimed(rough, bone_from(ankle), tip - heads[ankle])
+    if toes in heads:
+        rough = _aimed(rough, bone_from(ankle), heads[toes] - heads[ankle])
+    else:
+        rough = _toward_tip(source, ankle, rough, bone_from(ankle))
     offsets[ankle] = _mean_offset(rotations[ankle], rough)
     heights = heads[ankle] @ up
     lowest = np.min([head @ up for head in heads.values()], axis=0)
@@ -228,8 +224,9 @@ def _calibrate_foot(
         level = np.median(up @ rotations[ankle][standing], axis=0)
         offsets[ankle] = rotation_between(offsets[ankle, :, 1], level) @ offsets[ankle]
     if toes in heads:
-        weights = standing[:, None, None] + 1e-3
-        offsets[toes] = _mean_offset(rotations[toes], rotations[ankle] @ offsets[ankle], weights)
+        rough = rotations[ankle] @ offsets[ankle]
+        rough = rough if standing.any() else _toward_tip(source, toes, rough, _Z)
+        offsets[toes] = _mean_offset(rotations[toes], rough, standing[:, None, None] + 1e-3)
 
 
 def _palm_rotation(side: str, heads: dict[int, Array]) -> Array | None:
@@ -250,6 +247,15 @@ def _finger_joints(side: str) -> list[int]:
 def _local(source: MappedClip, joint: int, vectors: Array) -> Array:
     """Average (N, 3) world vectors in a bone's own frame."""
     return np.einsum("nji,nj->i", source.rotations[joint], vectors) / len(vectors)
+
+
+def _toward_tip(source: MappedClip, joint: int, rotations: Array, bone: Array) -> Array:
+    """Aim (N, 3, 3) rotations at a bone's tip, unless that lies far off: some are made up."""
+    if joint not in source.tips:
+        return rotations
+    directions = unit(source.tips[joint] - source.heads[joint])
+    is_plausible = ((rotations @ bone) * directions).sum(1).mean() > 0.5
+    return _aimed(rotations, bone, directions) if is_plausible else rotations
 
 
 def _aimed(rotations: Array, bone: Array, directions: Array) -> Array:

@@ -2,13 +2,9 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
-
 from ..errors import BodycastError
-from ..motion import Motion
 
 OUTCOME, MOTION = "outcome.txt", "motion.npz"
 
@@ -43,12 +39,3 @@ def last_words(output: str) -> str:
     """Pick the line that says why a program failed: its last error, without a traceback."""
     lines = output.strip().splitlines() or [""]
     return next((line for line in reversed(lines) if "Error" in line), lines[-1])[-500:]
-
-
-def save_motion(folder: Path, motion: Motion) -> None:
-    np.savez(folder / MOTION, **asdict(motion))
-
-
-def load_motion(folder: Path) -> Motion:
-    with np.load(folder / MOTION) as stored:
-        return Motion(stored["pose_rotvecs"], stored["translation"], float(stored["fps"]))

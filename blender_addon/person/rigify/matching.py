@@ -13,7 +13,7 @@ from bodycast_core.body.model import chain_joints, global_rotations
 from bodycast_core.body.skeleton import HAND_JOINTS, JOINT, JOINT_NAMES
 from bodycast_core.geometry.rotations import rotvecs_to_matrices, without_flips
 from bodycast_core.motion import Motion
-from bodycast_core.motion.rigs import both_sides
+from bodycast_core.motion.bone_names import both_sides
 
 from ...scene.actions import Channels
 from ...scene.axes import BLENDER_FROM_WORLD, to_blender

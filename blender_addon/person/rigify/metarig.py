@@ -6,7 +6,7 @@ from bpy.types import ArmatureEditBones, Bone, EditBone, Object
 from mathutils import Vector
 
 from bodycast_core.body.skeleton import FINGERS, HAND_JOINTS, JOINT, JOINT_NAMES, PARENTS, SIDES
-from bodycast_core.motion.rigs import both_sides
+from bodycast_core.motion.bone_names import both_sides
 
 from ...scene.rigs import editing
 

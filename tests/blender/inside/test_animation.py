@@ -12,7 +12,7 @@ from recorder import drawn
 from bodycast_core.body.hands import preset_hands
 from bodycast_core.body.model import pose_body
 from bodycast_core.body.skeleton import JOINT
-from bodycast_core.motion import Figure, place, read_motion, resample
+from bodycast_core.motion import BodyProportions, place, read_motion, resample
 
 WALK = str(INPUTS / "walk.npz")
 actions, rigify = module("scene.actions"), module("person.rigify")
@@ -35,7 +35,7 @@ def test_a_clip_plays_at_the_scenes_rate_as_the_core_places_it(name, unit):
     assert bpy.ops.bodycast.load_motion(filepath=WALK) == {"FINISHED"}
     assert (scene.frame_end, rig.animation_data.action.name) == (40, "walk")
     rest = pose_body(result.model, replace(result.params, pose_rotvecs=np.zeros((55, 3))))
-    figure = Figure.of(rest.bind_vertices, rest.bind_joints, result.model.bind_rotations)
+    figure = BodyProportions.of(rest.bind_vertices, rest.bind_joints, result.model.bind_rotations)
     walk = place(resample(read_motion(WALK), 25), figure)
     for frame in (0, 17, 30):
         scene.frame_set(10 + frame)

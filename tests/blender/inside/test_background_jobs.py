@@ -14,10 +14,9 @@ from recorder import drawn
 from test_exporting import reimport, walker
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.options import ExportOptions
+from bodycast_core.options import ExportOptions, Playback
 
 runner, background = module("jobs.runner"), module("exporting.background")
-start_loading = module("animation.loading").start_loading
 actions = module("scene.actions")
 EXPORT_PANEL = module("exporting.operators").BODYCAST_PT_export
 
@@ -30,6 +29,13 @@ def scratch(tmp_path_factory, monkeypatch):
     assert all(job.outcome for job in jobs().values())
     for target in jobs():
         runner.cancel(target)
+
+
+def start_loading(rig, clip):
+    is_armature = isinstance(clip, bpy.types.Object)
+    name = clip.name if is_armature else str(clip)
+    order = module("animation.reading").Order(name, Playback(), is_armature)
+    module("animation.loading").start_loading(rig, order)
 
 
 def jobs():
@@ -94,15 +100,15 @@ def test_a_clip_is_keyed_as_a_scripts_is_unless_it_is_bad_or_out_of_date():
     _, rig, _ = walker()
     expected, _ = actions.sample_bones(rig, (1, 9, 20), 24)
     bpy.ops.bodycast.pose(pose="T")
-    start_loading(rig, INPUTS / "walk.npz", True)
+    start_loading(rig, INPUTS / "walk.npz")
     assert not actions.is_animated(rig)
     assert outcome().text.startswith("Loaded walk.npz")
     np.testing.assert_allclose(actions.sample_bones(rig, (1, 9, 20), 24)[0], expected, atol=1e-5)
 
     action = rig.animation_data.action
-    start_loading(rig, INPUTS / "person.jpg", True)
+    start_loading(rig, INPUTS / "person.jpg")
     assert "not a motion file" in outcome().text
-    start_loading(rig, INPUTS / "walk.npz", True)
+    start_loading(rig, INPUTS / "walk.npz")
     bpy.context.scene.render.fps = 60
     assert outcome().is_error and "Load the clip again" in outcome().text
     assert rig.animation_data.action == action
@@ -127,7 +133,7 @@ def test_an_armature_is_retargeted_as_a_scripts_is_with_its_parent_and_constrain
     assert expected[2, 0, 0, 3] - expected[0, 0, 0, 3] > 1
 
     bpy.ops.bodycast.pose(pose="T")
-    start_loading(rig, source, True)
+    start_loading(rig, source)
     bpy.data.objects.remove(source)
     assert not actions.is_animated(rig) and outcome().text.endswith(": 10 frames")
     np.testing.assert_allclose(actions.sample_bones(rig, (1, 5, 9), 24)[0], expected, atol=1e-5)

@@ -2,11 +2,13 @@
 
 import json
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 from ...body.skeleton import JOINT, JOINT_NAMES, SIDES
 from ...errors import BodycastError
 from ...formats.textfile import read_text
+from ...process.staging import staged
 from ..skeleton_clip import SkeletonClip
 
 LEG, ARM = ("hip", "knee", "ankle"), ("shoulder", "elbow", "wrist")
@@ -44,7 +46,7 @@ class BoneMap:
         return {JOINT[joint]: clip.bones.index(bone) for joint, bone in self.bones.items()}
 
 
-def read_bone_map(path: Path | str) -> BoneMap:
+def read_bone_map(path: str | PathLike[str]) -> BoneMap:
     """Read a JSON object of bone names by joint name, where null means no bone."""
     path = Path(path)
     text = read_text(path, _MAX_FILE_BYTES)
@@ -61,7 +63,11 @@ def read_bone_map(path: Path | str) -> BoneMap:
     return BoneMap({joint: bone for joint, bone in bones.items() if bone})
 
 
-def write_bone_map(path: Path | str, bone_map: BoneMap) -> None:
+def write_bone_map(path: str | PathLike[str], bone_map: BoneMap) -> None:
     """Write every joint, so that a user sees which ones can be filled in."""
     bones = {joint: bone_map.bones.get(joint) for joint in JOINT_NAMES}
-    Path(path).write_text(json.dumps(bones, indent=2, ensure_ascii=False) + "\n", "utf-8")
+    path = Path(path)
+    if path.suffix.lower() != ".json":
+        raise BodycastError(f"A bone mapping is saved as a .json file, not as {path.name}.")
+    with staged(path) as stand_in:
+        stand_in.write_text(json.dumps(bones, indent=2, ensure_ascii=False) + "\n", "utf-8")

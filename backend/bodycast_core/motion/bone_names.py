@@ -1,8 +1,6 @@
 """The names that other rigs give the 55 joints, for exports and control rigs."""
 
-from ..arrays import Array
 from ..body.skeleton import FINGERS, SIDES
-from .skeleton_clip import SkeletonClip
 
 
 def both_sides(bones: dict[str, str], marks: tuple[str, str]) -> dict[str, str]:
@@ -41,23 +39,3 @@ MIXAMO_NAMES = {
     },
     ("Left", "Right"),
 )
-
-
-def RigMotion(
-    name: str,
-    bones: tuple[str, ...],
-    parents: tuple[int, ...],
-    rest_offsets: Array,
-    rotations: Array,
-    offsets: Array,
-    fps: float,
-) -> SkeletonClip:
-    """Build a clip from transforms that are relative to each bone's parent."""
-    for bone, parent in enumerate(parents):
-        if parent >= 0:
-            rest_offsets[bone] += rest_offsets[parent]
-            offsets[bone] = (
-                offsets[parent] + (rotations[parent] @ offsets[bone, ..., None])[..., 0]
-            )
-            rotations[bone] = rotations[parent] @ rotations[bone]
-    return SkeletonClip(name, bones, parents, rest_offsets, offsets, rotations, fps)

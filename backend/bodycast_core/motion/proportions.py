@@ -18,7 +18,7 @@ _MOST_SPREAD = 0.3
 
 
 @dataclass(frozen=True, eq=False)
-class Figure:
+class BodyProportions:
     """A body's T-pose, at the mean open body's leg length."""
 
     scale: float  # the body's own size, in its own unit, over this one
@@ -27,7 +27,7 @@ class Figure:
     arm_spread: float  # radians more than the mean body needs, to hang its arms past its hips
 
     @staticmethod
-    def of(bind_vertices: Array, bind_joints: Array, bind_rotations: Array) -> "Figure":
+    def of(bind_vertices: Array, bind_joints: Array, bind_rotations: Array) -> "BodyProportions":
         scale = leg_scale(bind_joints)
         joints = chain_joints(bind_rotations.swapaxes(1, 2), bind_joints) / scale
         soles = []
@@ -40,7 +40,9 @@ class Figure:
         mean = t_posed_body()
         spread = _hanging_angle((bind_vertices - bind_joints[0]) / scale, joints)
         spread -= _hanging_angle(mean.vertices - mean.joints[0], mean.joints - mean.joints[0])
-        return Figure(scale, joints, np.array(soles), float(np.clip(spread, 0, _MOST_SPREAD)))
+        return BodyProportions(
+            scale, joints, np.array(soles), float(np.clip(spread, 0, _MOST_SPREAD))
+        )
 
 
 def _outermost(points: Array, count: int = 96) -> Array:

@@ -1,6 +1,6 @@
 """Putting a motion on one person's body, with their feet on the floor.
 
-The work is done at the size of the mean open body, so that a figure may be in any unit. Arrays
+The work is done at the size of the mean open body, so that a body may be in any unit. Arrays
 have the joint or the foot first and the frame second.
 """
 
@@ -13,7 +13,7 @@ from ..body.skeleton import BODY_JOINT_COUNT, JOINT, SIDES
 from ..geometry.rotations import matrices_to_rotvecs, rotation_between, rotvecs_to_matrices, unit
 from .anatomy import clear_hips
 from .clip import FLESH_METRES, Motion, floor_level, joint_paths, t_posed_body
-from .figure import ANKLES, HIPS, KNEES, TOES, Figure
+from .proportions import ANKLES, HIPS, KNEES, TOES, BodyProportions
 
 _ABOVE_FEET = [joint for joint in range(BODY_JOINT_COUNT) if joint not in ANKLES + TOES]
 _UP = np.array([0.0, 1.0, 0.0])
@@ -27,7 +27,7 @@ _NEARLY_STRAIGHT_RADIANS = 0.55
 _SMOOTHING_SECONDS = 0.1
 
 
-def place(motion: Motion, figure: Figure, adapt: bool = True) -> Motion:
+def place(motion: Motion, proportions: BodyProportions, adapt: bool = True) -> Motion:
     """Put a file's motion on one body, standing on the floor and starting over the origin.
 
     With `adapt`, the legs bend so that a planted foot neither floats, sinks nor slides,
@@ -36,12 +36,12 @@ def place(motion: Motion, figure: Figure, adapt: bool = True) -> Motion:
     poses = motion.pose_rotvecs.copy()
     rotations = global_rotations(rotvecs_to_matrices(poses.swapaxes(0, 1).astype(np.float32)))
     # The same legs take the same steps, wherever the pelvis joint lies above the hips.
-    higher = t_posed_body().joints[HIPS].mean(0) - figure.joints[HIPS].mean(0)
+    higher = t_posed_body().joints[HIPS].mean(0) - proportions.joints[HIPS].mean(0)
     has_path = bool(np.ptp(motion.translation[:, 1]) > 1e-6)
     pelvis = motion.translation + rotations[0] @ higher
     pelvis -= pelvis[0]
-    paths = joint_paths(pelvis, rotations, figure.joints)
-    soles = _sole_paths(figure, paths, rotations)
+    paths = joint_paths(pelvis, rotations, proportions.joints)
+    soles = _sole_paths(proportions, paths, rotations)
     heights = np.vstack([soles[..., 1].min(2), paths[_ABOVE_FEET, :, 1].min(0) - FLESH_METRES])
     # A clip that never rises or falls holds poses only, each of which rests on the floor.
     floor = np.full(len(motion), floor_level(heights)) if has_path else heights.min(0)
@@ -51,13 +51,13 @@ def place(motion: Motion, figure: Figure, adapt: bool = True) -> Motion:
         moved = _bend_legs(poses, rotations, paths, shifts - rise[:, None] * _UP, motion.fps)
         lift += rise
         lift -= (heights[:2] + lift + moved[..., 1]).min(0).clip(max=0)  # what the knees left
-        _spread_arms(poses, rotations, figure.arm_spread)
-    return Motion(poses, figure.scale * (pelvis + lift[:, None] * _UP), motion.fps)
+        _spread_arms(poses, rotations, proportions.arm_spread)
+    return Motion(poses, proportions.scale * (pelvis + lift[:, None] * _UP), motion.fps)
 
 
-def _sole_paths(figure: Figure, paths: Array, rotations: Array) -> Array:
+def _sole_paths(proportions: BodyProportions, paths: Array, rotations: Array) -> Array:
     """Pose the soles: (2, N, 2K, 3), in float32 as they are most of a long clip's memory."""
-    paths, soles = paths.astype(np.float32), figure.soles.astype(np.float32)
+    paths, soles = paths.astype(np.float32), proportions.soles.astype(np.float32)
     parts = [
         paths[joints][:, :, None] + soles[:, None, part] @ rotations[joints].swapaxes(2, 3)
         for part, joints in enumerate((ANKLES, TOES))
