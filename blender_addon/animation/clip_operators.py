@@ -167,8 +167,9 @@ class BODYCAST_OT_save_mapping(_MappingOperator, PersonFileOperator, Operator):
 
     def check(self, _: Context) -> bool:
         """Keep the extension on the name in the file browser, so that it warns of overwriting."""
-        typed, self.filepath = self.filepath, ensure_ext(self.filepath, ".json")
-        return typed != self.filepath
+        typed = str(self.filepath)
+        self.filepath = ensure_ext(typed, ".json")
+        return typed != str(self.filepath)
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         self.filepath = self.filepath or "bone mapping.json"

@@ -44,7 +44,6 @@ class BODYCAST_PT_pose(SidebarPanel, Panel):
         column.operator("bodycast.load_motion", icon="ANIM")
         column.operator("bodycast.retarget", icon="ARMATURE_DATA")
         runner.draw(layout, context, "person/motion")
-        draw_mapping(layout)
         controls, driven = rigify.controls_of(rig), rigify.is_driven(rig)
         if playing := ((driven and controls) or rig).animation_data:
             layout.template_ID(playing, "action")
@@ -56,6 +55,7 @@ class BODYCAST_PT_pose(SidebarPanel, Panel):
             row = layout.row(align=True)
             row.operator("bodycast.use_controls", icon=icon).enable = not driven
             row.operator("bodycast.remove_controls", text="", icon="TRASH")
+        draw_mapping(layout)
 
 
 class BODYCAST_PT_hands(SidebarPanel, Panel):

@@ -19,6 +19,7 @@ REQUEST_OPTIONS = table_of(RequestOptions)
 _TABLE = REQUEST_OPTIONS | EXPORT_OPTIONS | PLAYBACK_OPTIONS
 _UNSET = "AUTO"  # the menu's entry for None
 _LABELS = {"atlas": "Texture", "game": "Game Preset", "detail_mm": "Detail (mm)"}
+_LABELS |= {"start": "Start (s)", "end": "End (s)"}
 
 PHOTO_FILTER = StringProperty(
     default=";".join(f"*{suffix}" for suffix in sorted(SUFFIXES)), options=HIDDEN

@@ -31,6 +31,13 @@ def degrees_apart(first, second):
     return np.degrees(np.linalg.norm(matrices_to_rotvecs(differences), axis=2)).max(1)
 
 
+def limb_degrees_apart(first, second):
+    """The worst difference of direction of a limb's bone."""
+    bones = np.array([bone_from(joint) for joint in LIMB_BONES])[:, None, :, None]
+    ours, theirs = (rotations_of(each)[list(LIMB_BONES)] @ bones for each in (first, second))
+    return np.degrees(np.arccos((ours * theirs).sum(2).min().clip(-1, 1)))
+
+
 def both(*parts):
     return [JOINT[f"{side}_{part}"] for side in SIDES for part in parts]
 
@@ -58,9 +65,7 @@ def test_a_known_motion_comes_back(made, family, rest, nameless):
     assert truth.items() <= bone_map.bones.items() and not bone_map.doubt
 
     found = retarget(clip, bone_map)
-    for joint in LIMB_BONES:
-        ours, theirs = (rotations_of(each)[joint] @ bone_from(joint) for each in (motion, found))
-        assert (ours * theirs).sum(1).min() > np.cos(np.radians(0.5))
+    assert limb_degrees_apart(motion, found) < 0.5
     errors = degrees_apart(motion, found)
     assert errors[both("hip", "knee", "ankle", "shoulder")].max() < 6
     assert errors[both("elbow", "wrist")].max() < 15  # the forearm shares the hand's twist

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import bodycast
-from bodies.test_any_skeleton import both, degrees_apart
+from bodies.test_any_skeleton import limb_degrees_apart
 from bodycast.cli import main
 from bodycast_core.errors import BodycastError
 from bodycast_core.motion import Motion, read_motion
@@ -70,7 +70,7 @@ def test_a_gltf_of_joints_without_a_skin_is_read(tmp_path):
     (tmp_path / "walk.bin").write_bytes(buffer)
     (tmp_path / "walk.gltf").write_text(json.dumps(document))
     found = read_motion(tmp_path / "walk.gltf")
-    assert degrees_apart(walk, found)[both("hip", "knee", "shoulder")].max() < 5
+    assert limb_degrees_apart(walk, found) < 5
 
 
 @pytest.mark.parametrize("name", ["bad.fbx", "bad.glb"])

@@ -111,7 +111,7 @@ def _pose_leg(poses: Array, side: str, reach: Array, foot: Array) -> None:
     """Put an ankle at (N, 3) from the pelvis, with the foot at a global rotation."""
     hip, knee, ankle = side_joints(side, "hip knee ankle")
     pelvis = rotvecs_to_matrices(poses[:, 0])
-    goal = reach - pelvis @ rest_bone(0, hip)
+    goal: Array = reach - pelvis @ rest_bone(0, hip)
     thigh, shin = rest_bone(hip, knee), rest_bone(knee, ankle)
     cosine = ((goal**2).sum(1) - thigh @ thigh - shin @ shin) / 2
     cosine /= np.linalg.norm(thigh) * np.linalg.norm(shin)

@@ -103,7 +103,7 @@ def _world_axes(source: MappedClip, body: Array | None) -> Array:
     if body is not None and len(heads[0]) == 1:
         return body
     ups = np.vstack([_Y if body is None else body[1], np.eye(3), -np.eye(3)])
-    upward = sum(heads[joint] for joint in _SHOULDERS) - sum(heads[joint] for joint in _ANKLES)
+    upward = np.sum([heads[a] - heads[b] for a, b in zip(_SHOULDERS, _ANKLES, strict=True)], 0)
     lowest = (np.array(list(heads.values())) @ ups.T).min(0)
     scores = unit(upward).mean(0) @ ups.T
     scores += np.exp(-((np.median(abs(lowest), axis=0) / (0.2 * leg_length(heads))) ** 2))

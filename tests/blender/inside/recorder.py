@@ -26,7 +26,9 @@ class Recorder:
                 getattr(getattr(bpy.ops, group), operator).get_rna_type()
             words = [word for word in (*arguments, options.get("text")) if isinstance(word, str)]
             self.shown += words if name == "label" else [name, *words]
-            return (Recorder(self.shown),) * 2 if name == "panel" else Recorder(self.shown)
+            return (
+                (Recorder(self.shown),) * 2 if name.startswith("panel") else Recorder(self.shown)
+            )
 
         return call
 

@@ -25,8 +25,9 @@ def limbs(rig, frames, names=JOINT_NAMES):
     return unit(heads[:, LIMB_ENDS] - heads[:, [PARENTS[joint] for joint in LIMB_ENDS]])
 
 
-def assert_alike(first, second, degrees=1):
-    assert (first * second).sum(-1).min() > np.cos(np.radians(degrees))
+def assert_alike(first, second):
+    """Within 5°. A person's own T-pose is a few degrees from the mean body's."""
+    assert (first * second).sum(-1).min() > np.cos(np.radians(5))
 
 
 def walker():
@@ -43,7 +44,7 @@ def test_an_exported_clip_loads_again_and_leaves_nothing_in_the_file(tmp_path, n
     bpy.ops.bodycast.pose(pose="T")
     objects = len(bpy.data.objects)
     bpy.ops.bodycast.load_motion(filepath=str(tmp_path / name), adapt=False)
-    assert_alike(limbs(rig, (1, 9, 20)), expected, 2)
+    assert_alike(limbs(rig, (1, 9, 20)), expected)
     assert len(bpy.data.objects) == objects and bpy.context.scene.render.fps == 24
 
 
@@ -70,7 +71,7 @@ def test_a_rigify_rig_is_retargeted_by_its_deform_bones():
     bones = state.edited_order().mapping
     assert (bones["left_elbow"], bones["head"]) == ("DEF-forearm.L", "DEF-spine.006")
     assert bones["right_ring2"] == "DEF-f_ring.02.R" and not state.current().is_open
-    assert_alike(limbs(rig, (1, 9, 20)), expected, 5)
+    assert_alike(limbs(rig, (1, 9, 20)), expected)
 
 
 def test_a_doubtful_mapping_is_shown_corrected_saved_and_used_again(tmp_path):

@@ -1,7 +1,7 @@
 """A skeleton's hierarchy and distances, which are the same in any rest pose, unit and axes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 import numpy as np
 
@@ -21,13 +21,19 @@ _DRIFT_WEIGHT = 20
 class BoneTree:
     """B bones, parents first, seen in F frames."""
 
-    def __init__(self, clip: SkeletonClip, parents: dict[int, int]) -> None:
-        """`parents` are those of the clip's bones that take part, parents first."""
+    def __init__(
+        self, clip: SkeletonClip, parents: dict[int, int], loose: Container[int] = ()
+    ) -> None:
+        """`parents` are those of the clip's bones that take part, parents first.
+
+        The `loose` ones have another parent in the file.
+        """
         order = list(parents)
         index = {bone: number for number, bone in enumerate(order)} | {-1: -1}
         self.names = [clip.bones[bone] for bone in order]
         self.hints = name_hints(self.names)
         self.parents = [index[parent] for parent in parents.values()]
+        self.is_loose = [bone in loose for bone in order]
         self.rest_heads = clip.rest_heads[order]
         self.heads = clip.heads[order].astype(float)  # (B, F, 3)
         self.rotations = clip.rotations[order]
@@ -74,8 +80,8 @@ def candidate_trees(clip: SkeletonClip) -> Iterator[BoneTree]:
         parents[bone] = parent
     yield BoneTree(clip, parents)
     mended = _reparent_loose_parts(clip, parents)
-    if not mended.items() <= parents.items():
-        yield BoneTree(clip, mended)
+    if loose := {bone for bone, parent in mended.items() if parent != parents[bone]}:
+        yield BoneTree(clip, mended, loose)
 
 
 def drifts(heads: Array, rotations: Array, point: Array) -> Array:
@@ -129,6 +135,11 @@ def _reparent_loose_parts(clip: SkeletonClip, parents: dict[int, int]) -> dict[i
         + size * (helpers | (sides * sides[top] < 0))
         for top in parts
     }
+    # A collarbone without children has no segment that would show where it ends.
+    collars = np.array([hint.suggests("collar") for hint in hints])
+    for top in parts:
+        if hints[top].roles == {"shoulder"}:
+            costs[top][collars] /= 2
     # The trunk is the part that suits the others best as a parent.
     top = min(parts, key=lambda top: sum(each[parts[top]].min() for each in costs.values()))
     mended: dict[int, int] = {}

@@ -17,7 +17,8 @@ _MOST_COST = 16.0  # of the limbs; at half of it, a mapping is doubtful
 _CLEAR_MARGIN = 2.0
 _CLEAR_BEND = 0.1  # a sine that tells front from back
 # In leg lengths, with the spread of the logarithm.
-_HEAD_ABOVE_SHOULDERS, _TOES_FROM_ANKLE = (0.18, 0.3), (0.17, 0.3)
+_HEAD_ABOVE_SHOULDERS, _TOES_FROM_ANKLE = (0.21, 0.3), (0.17, 0.3)
+_HEAD_COST_BY_CHILDREN = (0.6, 1.2, 0.0, -1.0)  # a neck has one; a face has many
 _SPINE_SHARES = {"spine1": 0.3, "spine2": 0.6}  # mid-bone, of the way from hips to shoulders
 
 
@@ -50,7 +51,7 @@ def map_bones(clip: SkeletonClip) -> BoneMap:
         for bone in tree.below(bones["head"]) if "head" in bones else ():
             if tree.hints[bone].suggests("eye") and tree.hints[bone].side == sign:
                 own.setdefault("eye_smplhf", bone)
-            elif tree.hints[bone].suggests("jaw"):
+            elif tree.hints[bone].suggests("jaw") and not tree.hints[bone].side:
                 bones.setdefault("jaw", bone)
         bones |= {f"{side}_{joint}": bone for joint, bone in own.items()}
     names = {joint: tree.names[bone] for joint, bone in bones.items()}
@@ -146,21 +147,29 @@ def _head(tree: BoneTree, limbs: Limbs, chest: int) -> int | None:
     """Choose the bone that is a neck's length above the shoulders, or that carries a face."""
     hips, shoulders = (tree.heads[pair[:, 0]].mean(0) for pair in (limbs.legs, limbs.arms))
     on_arms = tree.contains[[tree.path(chest, arm)[0] for arm in limbs.arms[:, 0]]].any(0)
+    across = unit(np.subtract(*tree.heads[limbs.arms[:, 0]]))
     costs = {}
     for bone in tree.below(chest):
-        offsets = (tree.heads[bone] - shoulders) / limbs.leg_length
-        length = np.median(np.linalg.norm(offsets, axis=1))
+        hint, offsets = tree.hints[bone], (tree.heads[bone] - shoulders) / limbs.leg_length
         upward = np.median((unit(offsets) * unit(shoulders - hips)).sum(1))
-        named = tree.hints[bone].suggests("head")
-        if not on_arms[bone] and not tree.hints[bone].is_end and (upward > 0.3 or named):
-            children = [child for child in tree.children[bone] if not tree.hints[child].is_end]
-            costs[bone] = (
-                ratio_cost(length, *_HEAD_ABOVE_SHOULDERS)
-                + 2 * (1 - upward)
-                + 3 * tree.hints[bone].cost("head")
-                + (0.6, 1.0, 0.0, -1.0)[min(len(children), 3)]
-                - 0.6 * (not children and bool(tree.children[bone]))
-            )
+        if on_arms[bone] or hint.is_end or not (upward > 0.3 or hint.suggests("head")):
+            continue
+        own = [child for child in tree.children[bone] if not tree.is_loose[child]]
+        children = [child for child in own if not tree.hints[child].is_end]
+        path = tree.path(chest, bone)
+        is_on_face = any(tree.is_loose[each] for each in path[1:]) or any(
+            sum(not tree.is_loose[child] for child in tree.children[each]) > 2
+            for each in path[:-1]
+        )
+        costs[bone] = (
+            ratio_cost(np.median(np.linalg.norm(offsets, axis=1)), *_HEAD_ABOVE_SHOULDERS)
+            + 2 * (1 - upward)
+            + 2 * abs(np.median((unit(offsets) * across).sum(1)))
+            + 3 * hint.cost("head")
+            + 2 * (is_on_face or hint.side != 0)
+            + _HEAD_COST_BY_CHILDREN[min(len(children), 3)]
+            - 0.6 * (not children and bool(own))  # it has only its end
+        )
     return min(costs, key=costs.__getitem__, default=None)
 
 

@@ -70,7 +70,8 @@ def find_limbs(tree: BoneTree) -> Limbs | None:
         for pairs, best in ((legs, leg), (arms, arm))
     )
     margin = ranks[other_legs[:, None] | other_arms].min(initial=np.inf) - ranks[leg, arm]
-    return Limbs(legs.bones[leg], arms.bones[arm], legs.lengths[leg], costs[leg, arm], margin)
+    length = float(legs.lengths[leg])
+    return Limbs(legs.bones[leg], arms.bones[arm], length, costs[leg, arm], margin)
 
 
 def _apart(tree: BoneTree, pairs: Array, pair: Array) -> Array:

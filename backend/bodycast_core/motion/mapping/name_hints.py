@@ -27,7 +27,7 @@ _ROLES = {
     "arm(?!ature|or)|humerus": "shoulder",
     "hand|wrist": "wrist",
     "neck": "neck",
-    "head": "head",
+    "(?<!fore)head": "head",
     "^(lower)?jaw$": "jaw",
     "^(face)?eye(smplhf)?$": "eye",
     "pelvis|butt": "pelvis",
