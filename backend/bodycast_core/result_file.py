@@ -1,5 +1,6 @@
 """result.npz: the public arrays, and all that rebuilds a `Result`. See docs/formats.md."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
@@ -15,8 +16,8 @@ from .errors import BodycastError
 from .formats.numeric_file import NPZ_DAMAGE, is_moderate, unpacked_bytes
 from .geometry.camera import Camera, transform
 from .measurements import ROW, Measurements
-from .records.avatar import Avatar
-from .records.parsing import KINDS, LENGTHS, Outfit
+from .records.avatar import Avatar, Part
+from .records.parsing import KINDS, LENGTHS, Label, Outfit
 from .records.result import Result
 from .records.scan import PICTURES, Scan, ScanMesh
 
@@ -68,7 +69,15 @@ _RESULT: _Layout = {
 _GUESSES: _Layout = {"guessed_sizes": (np.str_, ("guessed",))}  # format 1 may lack it
 _TUPLES = ("expression_names", "expression_range", "image_size", "warnings", "guessed_sizes")
 _PICTURES = ("photo_jpeg", "mask_png", "completed_png", "parsing_png")
-_AVATAR_PICTURES = ("albedo_png", "normal_png")
+_AVATAR_PICTURES = ("albedo_png", "normal_png", "roughness_png")
+_PARTS: _Layout = {
+    "name": (np.str_, ("P",)),
+    "label": (np.uint8, ("P",)),
+    "kind": (np.str_, ("P",)),
+    "roughness": (np.float64, ("P",)),
+    "sheen": (np.float64, ("P",)),
+}
+_MOST_PARTS = 64
 _SCAN: _Layout = {
     "depth_front": (np.float32, ("rows", "columns")),
     "depth_back": (np.float32, ("rows", "columns")),
@@ -131,7 +140,7 @@ def read_result(file: Path | BinaryIO) -> Result:
             measurements=Measurements(**archive.record(_MEASUREMENTS)),
             completed_png=archive.optional_picture("completed_png"),
             parsing_png=archive.optional_picture("parsing_png"),
-            outfit=_read_outfit(archive.part("outfit_")),
+            outfit=_read_outfit(archive.section("outfit_")),
             photo_jpeg=archive.picture("photo_jpeg"),
             mask_png=archive.picture("mask_png"),
             avatar=_read_avatar(archive) if archive.has("avatar_vertices") else None,
@@ -172,9 +181,23 @@ def _avatar_arrays(avatar: Avatar, camera: Camera) -> dict[str, Array]:
     return {
         "avatar_vertices": vertices_camera.astype(np.float32),
         "avatar_faces": avatar.model.faces,
+        "avatar_face_classes": avatar.face_classes,
+        **_part_arrays(avatar.parts),
         **_model_arrays(avatar.model, "avatar_model_"),
         **_arrays_of(avatar.params, _PARAMS, "avatar_"),
         **_pictures_of(avatar, _AVATAR_PICTURES, "avatar_"),
+    }
+
+
+def _part_arrays(parts: tuple[Part, ...]) -> dict[str, Array]:
+    hides = [(number, face) for number, part in enumerate(parts) for face in part.hides.tolist()]
+    return {
+        **{
+            f"avatar_part_{name}": np.array([getattr(part, name) for part in parts], dtype)
+            for name, (dtype, _) in _PARTS.items()
+        },
+        "avatar_part_face_count": np.array([len(part.faces) for part in parts], np.int32),
+        "avatar_part_hides": np.array(hides, np.int32).reshape(-1, 2),
     }
 
 
@@ -210,7 +233,7 @@ class _Archive:
         self._prefix = prefix
         self.lengths: dict[str, int] = {}
 
-    def part(self, prefix: str) -> "_Archive":
+    def section(self, prefix: str) -> "_Archive":
         """The arrays whose keys start so, with lengths of their own."""
         return _Archive(self._arrays, prefix)
 
@@ -282,18 +305,52 @@ def _read_body(archive: _Archive) -> tuple[BodyModel, BodyParams]:
     return model, params
 
 
-def _read_outfit(part: _Archive) -> Outfit:
+def _read_outfit(section: _Archive) -> Outfit:
     types = dict.fromkeys(KINDS, np.str_) | dict.fromkeys(LENGTHS, np.float64)
-    outfit = part.record({name: (each, ()) for name, each in types.items() if part.has(name)})
+    outfit = section.record({name: (t, ()) for name, t in types.items() if section.has(name)})
     if any(outfit[name] not in KINDS[name] for name in outfit.keys() & KINDS):
         raise ValueError("its outfit has an unknown kind")
     return outfit
 
 
 def _read_avatar(archive: _Archive) -> Avatar:
-    part = archive.part("avatar_")
-    model, params = _read_body(part)
-    return Avatar(model, params, part.picture("albedo_png"), part.optional_picture("normal_png"))
+    section = archive.section("avatar_")
+    model, params = _read_body(section)
+    return Avatar(
+        model,
+        params,
+        section.picture("albedo_png"),
+        section.optional_picture("normal_png"),
+        section.optional_picture("roughness_png"),
+        _read_parts(archive.section("avatar_part_"), len(model.faces)),
+    )
+
+
+def _read_parts(section: _Archive, face_count: int) -> tuple[Part, ...]:
+    if not section.has("name") or not len(section.array("name", *_PARTS["name"])):
+        return ()  # an avatar in one piece
+    columns = {name: values.tolist() for name, values in section.record(_PARTS).items()}
+    names, counts = columns["name"], section.array("face_count", np.int32, ("P",))
+    hiders, hidden = section.array("hides", np.int32, ("H", 2)).T
+    if len(names) > _MOST_PARTS or counts.min() < 1 or counts.sum(dtype=int) != face_count:
+        raise ValueError("its avatar's parts do not add up to its mesh")
+    if len({*names}) < len(names) or not all(re.fullmatch(r"\w[\w -]{,31}", n) for n in names):
+        raise ValueError("its avatar's parts lack plain names of their own")
+    _check_indices("avatar_part_hides", hiders, len(names))
+    _check_indices("avatar_part_hides", hidden, face_count)
+    ends = counts.cumsum().tolist()
+    return tuple(
+        Part(
+            name=names[number],
+            label=Label(columns["label"][number]),
+            faces=range(end - int(counts[number]), end),
+            kind=columns["kind"][number],
+            hides=hidden[hiders == number],
+            roughness=min(max(columns["roughness"][number], 0.0), 1.0),
+            sheen=min(max(columns["sheen"][number], 0.0), 1.0),
+        )
+        for number, end in enumerate(ends)
+    )
 
 
 def _read_model(archive: _Archive) -> BodyModel:

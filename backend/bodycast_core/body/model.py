@@ -62,6 +62,17 @@ class BodyModel:
             uv_faces=self.uv_faces[:0],
         )
 
+    def with_faces(self, indices: Array) -> "BodyModel":
+        """The model of some faces only. The vertices and UVs that they use keep their order."""
+        vertices, faces = np.unique(self.faces[indices], return_inverse=True)
+        places, uv_faces = np.unique(self.uv_faces[indices], return_inverse=True)
+        return replace(
+            self.with_vertices(vertices),
+            faces=faces.reshape(-1, 3).astype(np.int32),
+            uv=self.uv[places],
+            uv_faces=uv_faces.reshape(-1, 3).astype(np.int32),
+        )
+
     def scaled(self, factor: float) -> "BodyModel":
         lengths = (f.name for f in fields(self) if f.name.endswith(("template", "basis")))
         return replace(

@@ -1,21 +1,77 @@
-"""The avatar: the clothed person as a skinned model of their own, with its atlases."""
+"""The avatar: a body and what it wears, as one skinned model with one atlas."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
+
+from ..arrays import Array
 from ..body.model import BodyModel, BodyParams, PosedBody, pose_body
+from .parsing import UNLABELLED, Label
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The body, or one thing that it wears. No two parts share a vertex."""
+
+    name: str  # its own in the avatar: "body", "top", "shoes"
+    label: Label
+    faces: range  # of the avatar's model
+    kind: str = ""  # one of `parsing.KINDS`' values, where the class has several: "boot"
+    # (H,) the faces of other parts that are not drawn while this one is worn
+    hides: Array = field(default_factory=lambda: np.zeros(0, np.int32))
+    roughness: float = 0.8  # where the avatar has no roughness map
+    sheen: float = 0.0  # from 0 to 1
 
 
 @dataclass(frozen=True, eq=False)
 class Avatar:
-    """It has the fit's 55 joints and components, so whatever rigs or reshapes a body serves it."""
+    """It has the fit's 55 joints and components, so whatever rigs or reshapes a body serves it.
 
-    model: BodyModel  # its own mesh, UVs and weights, with the scan's detail in the template
+    Two triangles in a row, (a, b, c) and (a, c, d) in both `faces` and `uv_faces`, are a quad.
+    """
+
+    model: BodyModel  # the whole body's vertices and faces, then each further part's
     params: BodyParams  # in the result's world
     albedo_png: bytes  # sRGB, in the model's UVs
     normal_png: bytes | None = None  # tangent space: red along u, green along v
+    roughness_png: bytes | None = None  # grey, linear
+    parts: tuple[Part, ...] = ()  # in the faces' order, the body first; none if it is one piece
 
     @cached_property
     def body(self) -> PosedBody:
         """The posed avatar in the world."""
         return pose_body(self.model, self.params)
+
+    @property
+    def all_parts(self) -> tuple[Part, ...]:
+        """The parts, or the whole mesh as the only one."""
+        return self.parts or (Part("body", Label.SKIN, range(len(self.model.faces))),)
+
+    @property
+    def maps(self) -> dict[str, bytes]:
+        """The atlas's PNG files, by their names."""
+        maps = {"albedo": self.albedo_png, "normals": self.normal_png}
+        return {
+            name: png for name, png in (maps | {"roughness": self.roughness_png}).items() if png
+        }
+
+    @cached_property
+    def face_classes(self) -> Array:
+        """(F,) uint8 labels. Those of an avatar in one piece are not known."""
+        classes = np.full(len(self.model.faces), UNLABELLED, np.uint8)
+        for part in self.parts:
+            classes[part.faces.start : part.faces.stop] = part.label
+        return classes
+
+    @cached_property
+    def is_shown(self) -> Array:
+        """(F,) whether no part hides a face."""
+        is_shown = np.ones(len(self.model.faces), bool)
+        for part in self.parts:
+            is_shown[part.hides] = False
+        return is_shown
+
+    def shown_faces(self, part: Part) -> Array:
+        """The indices of a part's faces that no other part hides."""
+        return part.faces.start + np.flatnonzero(self.is_shown[part.faces.start : part.faces.stop])
