@@ -93,6 +93,18 @@ def test_prefixes_and_suffixes_change_nothing(made, rename):
     assert renamed.bones == {joint: rename.format(b) for joint, b in map_bones(clip).bones.items()}
 
 
+@pytest.mark.parametrize("loose", [("Foot",), ("_C_", "Arm", "Leg", "Foot", "Shoulder", "Hand")])
+def test_bones_that_hang_on_the_root_are_joined_to_those_they_move_with(made, loose):
+    clip, motion, _ = made("vrm")
+    parents = [
+        0 if any(word in bone for word in loose) and not bone.endswith("_end") else parent
+        for bone, parent in zip(clip.bones, clip.parents, strict=True)
+    ]
+    found = retarget(replace(clip, parents=tuple(parents)))
+    assert limb_degrees_apart(motion, found) < 0.5
+    assert degrees_apart(motion, found)[both("ankle", "wrist")].max() < 1
+
+
 def test_a_body_that_stands_on_another_axis_than_its_rest_pose_is_stood_up(made):
     clip, motion, _ = made("xsens")
     turn = rotvecs_to_matrices(np.array([np.pi / 2, 0, 0]))
