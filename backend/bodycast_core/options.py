@@ -235,7 +235,7 @@ class Playback:
         False, bool, "In Place", "Stay on the spot, as on a treadmill or in a game")
     adapt: bool = _option(
         True, bool, "Adapt to Body",
-        "Keep standing feet from floating or sliding, and arms clear of wide hips")
+        "Bend the legs so that feet stay planted, and swing arms clear of wide hips")
     # fmt: on
 
     def __post_init__(self) -> None:
