@@ -6,6 +6,7 @@ from collections.abc import Container, Iterator
 import numpy as np
 
 from ...arrays import Array
+from ...body.skeleton import FINGERS
 from ..skeleton_clip import SkeletonClip
 from .name_hints import name_hints
 
@@ -137,7 +138,10 @@ def _reparent_loose_parts(clip: SkeletonClip, parents: dict[int, int]) -> dict[i
     }
     # A collarbone without children has no segment that would show where it ends.
     collars = np.array([hint.suggests("collar") for hint in hints])
+    fingers = np.array([not hint.roles.isdisjoint(FINGERS) for hint in hints])
     for top in parts:
+        # A finger lies nearer to its neighbour than to the wrist, but does not hang on it.
+        costs[top] += size * (fingers & [hint.roles != hints[top].roles for hint in hints])
         if hints[top].roles == {"shoulder"}:
             costs[top][collars] /= 2
     # The trunk is the part that suits the others best as a parent.
