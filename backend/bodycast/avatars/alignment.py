@@ -9,6 +9,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
 from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.records.parsing import Label
 
 from ..geometry.laplacians import bilaplacian_smooth, taubin_smooth
 from ..perception.keypoints import KEYPOINT
@@ -30,6 +31,7 @@ from .texture.outfit import GarmentRegions
 
 _CLOTHED = IcpConfig(0.03, shape_spread=0, points=1200, worth=1, noise_metres=0.01, steps=3)
 _BARE = IcpConfig(0.1, shape_spread=0.45, points=2000, worth=0.03, noise_metres=0.002, steps=8)
+_HANGING = (Label.SKIRT, Label.DRESS, Label.OUTERWEAR, Label.BAG)  # and so say nothing of a leg
 _BARE_COUPLING = 2.0  # tight clothes stand off the body less than a scan errs
 _USUAL_METRES = 0.008  # of clothes that no photo shows
 _COHERENT = (0.06, 0.5)  # metres between a person's front and back, in the median
@@ -82,6 +84,24 @@ def align(scanned: Sequence[ScannedView]) -> Alignment:
     template: Array = model.template + clothed - body.bind_vertices
     model = _with_face(replace(model, template=template.astype(np.float32)), regions, stances)
     return Alignment(model, skirt.piece if skirt else None, headpiece, outfit, stances)
+
+
+def stances_of(scanned: Sequence[ScannedView]) -> list[Stance]:
+    """Refine each view's pose by articulated ICP. The shape is held, and so the measurements."""
+    model = scanned[0].model
+    regions, stances = regions_of(model), list[Stance]()
+    on_legs = regions.parts[:, [PART[f"{side}_leg"] for side in SIDES]].sum(1)
+    for view in scanned:
+        scan = DepthMaps.of(view)
+        if stances and _is_close_up(view):
+            face = face_landmarks(view, regions)
+            stances.append(Stance(view, scan, view.params, view.body, face, is_close_up=True))
+            continue
+        is_draped = np.isin(scan.classes[scan.under(view.body.vertices)[:2]], _HANGING)
+        data_weights = (1 - regions.kept + regions.face) * (1 - on_legs * is_draped)
+        config = replace(_CLOTHED, back_scale=_is_incoherent(scan))
+        stances.append(_stance(view, model, scan, data_weights, config))
+    return stances
 
 
 def align_bare(view: ScannedView, model: BodyModel, back_scale: bool) -> BodyModel:

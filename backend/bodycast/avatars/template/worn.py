@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Worn:
-    """Each is one of its `parsing.KINDS`. A top is worn with any legwear but a dress."""
+    """Each word is one of its `parsing.KINDS`."""
 
     legwear: str = "trousers"
     outerwear: str = "none"
@@ -13,3 +13,5 @@ class Worn:
     hat: str = "none"
     glasses: str = "none"
     hair: str = "short"
+    top: bool = True  # false for a dress, and for a bare chest
+    leggings: bool = False  # trousers under the skirt or the dress
