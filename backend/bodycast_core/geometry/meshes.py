@@ -30,3 +30,15 @@ def grid_faces(rows: int, columns: int, closed: bool = False) -> Array:
     numbers = np.hstack([numbers, numbers[:, :1]]) if closed else numbers
     a, b, c, d = numbers[:-1, :-1], numbers[1:, :-1], numbers[1:, 1:], numbers[:-1, 1:]
     return np.stack([a, b, c, a, c, d], -1).reshape(-1, 3)
+
+
+def quad_starts(faces: Array) -> Array:
+    """The faces (a, b, c) that make a quad with the next, (a, c, d)."""
+    return np.flatnonzero((faces[:-1, [0, 2]] == faces[1:, :2]).all(1))
+
+
+def whole_quads(faces: Array, chosen: Array) -> Array:
+    """(F,) the chosen faces, without those that are only half of a quad."""
+    starts, whole = quad_starts(faces), chosen.copy()
+    whole[starts[~chosen[starts + 1]]] = whole[starts[~chosen[starts]] + 1] = False
+    return whole

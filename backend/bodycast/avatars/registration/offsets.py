@@ -62,6 +62,7 @@ class PosedScan:
     scan: DepthMaps
     body: PosedBody
     others: Sequence[Mesh] = ()
+    own: Array | None = None  # (H, W) bool: the pixels that show the shell; by default all
 
 
 def find_offsets(shell: Shell, posed_scans: Sequence[PosedScan], rounds: int = 3) -> Array:
@@ -98,12 +99,20 @@ def find_offsets(shell: Shell, posed_scans: Sequence[PosedScan], rounds: int = 3
     return offsets
 
 
+def measure_offsets(shell: Shell, posed_scans: Sequence[PosedScan], offsets: Array) -> Array:
+    """(2, N): the metres from each offset vertex to the scans, and the weight of that."""
+    measured = [_Placed.of(shell, each).measure(shell, offsets) for each in posed_scans]
+    pulls, weights = np.sum(measured, 0)
+    return np.stack([pulls / (weights + 1e-9), weights * shell.data_weights])
+
+
 @dataclass(frozen=True, eq=False)
 class _Placed:
     """A shell in one scan's pose."""
 
     scan: DepthMaps
     others: Sequence[Mesh]
+    own: Array
     vertices: Array
     directions: Array
     fingers: Array  # (30, 3) joints
@@ -116,7 +125,8 @@ class _Placed:
         turns = blended_rotations(shell.weights, body)
         directions = np.einsum("nab,nb->na", turns, shell.directions)
         facing = np.abs(np.einsum("ij,ij->i", unit(directions), scan.rays_to(vertices)))
-        return _Placed(scan, posed_scan.others, vertices, directions, body.joints[-30:], facing)
+        own, fingers = scan.mask if posed_scan.own is None else posed_scan.own, body.joints[-30:]
+        return _Placed(scan, posed_scan.others, own, vertices, directions, fingers, facing)
 
     def ceiling(self, shell: Shell) -> Array:
         """(N,) the offsets at which vertices would leave the mask."""
@@ -139,6 +149,8 @@ class _Placed:
 
         def add(rays: Array, ways: Array, clearances: Array, weights: Array) -> None:
             ends = moved[rays] + ways[:, None] * self.directions[rays]
+            if self.own is not scan.mask:
+                weights = weights * self.own[scan.under(ends - 0.008 * self.directions[rays])[:2]]
             weights = weights * np.maximum(self._clear_of_hands(ends), on_arm[rays])
             weights = weights * smoothstep(
                 0.45, 0.75, (clearances + 0.012) / (ways.clip(0) + 0.012)

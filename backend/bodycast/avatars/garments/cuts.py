@@ -1,0 +1,78 @@
+"""Where a garment ends: its hem, cuffs, neckline and opening, as a few numbers.
+
+They are chosen one at a time, to cover the most of the garment's pixels and the fewest of what
+lies under it. Whatever hides it, or is out of the frame, has no say, and leaves the usual cut.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
+
+from ..template.forms import BUST, reach_of
+
+_EDGE_METRES = 0.008  # over which a pixel goes from inside to outside
+_PRIOR_AREA = 0.0025  # square metres of pixels that it takes to go from usual to a range's end
+_CANDIDATES = 25
+
+
+@dataclass(frozen=True)
+class Cut:
+    """In the metres of a form's places. An edge that is None is not cut."""
+
+    hem: float  # its height
+    top: float | None = None  # the height of a waistband, or of a strapless edge
+    sleeve: float | None = None  # from the shoulder joint; under zero, an armhole
+    collar: float | None = None  # above the neck's base
+    neck_depth: float = 0.0  # in front
+    neck_width: float = 0.075  # from the middle
+    neck_curve: float = 2.0  # 1 is a V, and 2 is round
+    gap: float | None = None  # from the middle to an open front's edge, at the chest
+    hem_gap: float = 0.0  # the same at the hem
+
+    def edges(self, places: Array) -> dict[str, Array]:
+        """For each edge, a smooth (N,) field of about the metres by which places are beyond it."""
+        x, y, z = np.abs(places[:, 0]), places[:, 1], places[:, 2]
+        fields = {"hem": self.hem - y}
+        if self.top is not None:
+            fields["top"] = y - self.top + (0.1 if self.top < BUST else -0.2) * z
+        if self.sleeve is not None:
+            fields["sleeve"] = reach_of(places) - self.sleeve
+        if self.collar is not None:
+            base = 0.545 - 0.33 * z + 0.2 * x + 8 * (x - self.neck_width).clip(0) ** 2
+            dip = (1 - (x / self.neck_width) ** self.neck_curve).clip(-0.5)
+            front = smoothstep(-0.01, 0.05, z)
+            wide = 0.9 * (self.neck_width - 0.075) * dip * (1 - front)
+            fields["neck"] = y - base - self.collar + self.neck_depth * dip * front + wide
+        if self.gap is not None:
+            gap = np.interp(y, (self.hem, BUST + 0.1), (self.hem_gap, self.gap))
+            fields["front"] = np.minimum(gap - x, z - 0.02)
+        return fields
+
+    def beyond(self, places: Array) -> Array:
+        """(N,) negative where the garment is."""
+        return np.max(list(self.edges(places).values()), 0)
+
+
+Ranges = Mapping[str, tuple[float, float]]
+
+
+def fit_cut(usual: Cut, ranges: Ranges, places: Array, votes: Array) -> Cut:
+    """Fit the named numbers to (N,) square metres that are for a garment at places, or against."""
+    places, votes = places[votes != 0].astype(np.float32), votes[votes != 0].astype(np.float32)
+    cut, spans = usual, {name: high - low for name, (low, high) in ranges.items()}
+
+    def score(name: str, value: float) -> float:
+        beyond = replace(cut, **{name: value}).beyond(places)
+        covered = (0.5 - beyond / (2 * _EDGE_METRES)).clip(0, 1) @ votes
+        return float(covered - _PRIOR_AREA * abs(value - getattr(usual, name)) / spans[name])
+
+    for reach, count in ((1.0, _CANDIDATES), (0.15, 9), (0.025, 5)):
+        for name, (low, high) in ranges.items():
+            now, way = getattr(cut, name), reach * spans[name]
+            values = np.linspace(max(now - way, low), min(now + way, high), count).tolist()
+            cut = replace(cut, **{name: max([now, *values], key=lambda v: score(name, v))})
+    return cut

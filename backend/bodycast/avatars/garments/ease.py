@@ -1,0 +1,115 @@
+"""How far a garment stands off its form: a few robust numbers first, and then the scan's detail."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
+
+from ..registration.offsets import PosedScan, Shell, find_offsets, measure_offsets
+from ..template.forms import BUST, SHOULDER
+from .dress_form import DressForm
+
+_LEVELS = np.array([-0.86, -0.6, -0.38, -0.2, -0.05, 0.13, 0.32, 0.5])  # of the trunk's knots
+_SPREADS = np.array([0.14, 0.11, 0.08, 0.05, 0.025, 0.025, 0.02, 0.008])  # among garments
+_LIMB_KNOTS, _LIMB_SPREAD = np.linspace(0, 0.8, 6), 0.014
+_ALIKE_METRES = 0.3  # knots that are nearer have much the same ease
+_ALIKE_ALL_ROUND = 0.85  # the correlation of the sides with the front and back
+_LOOSENESS = (0.6, 0.35)  # its mean and spread: the share of the hollows that cloth bridges
+_OUTLIER_METRES = 0.015
+_PATCH_AREA, _SCAN_METRES = 0.008, 0.012  # a scan errs about so much, alike over such a patch
+_DETAIL_METRES = (0.012, 0.035)  # at most, on the body and where cloth hangs free
+
+
+def fit_ease(
+    dress: DressForm, inside: Array, floor: Array, usual: float, scans: Sequence[PosedScan]
+) -> Array:
+    """The (N, 3) vertices of a garment that has the (N,) inside ones, over (N,) least offsets."""
+    basis, covariance = _basis(dress), _covariance()
+    mean = np.zeros(basis.shape[1])
+    mean[:-2], mean[-2:] = usual, _LOOSENESS[0]
+    resting = 1 - 0.6 * smoothstep(BUST, SHOULDER + 0.04, dress.form.places[:, 1]) * (
+        dress.directions[:, 1].clip(0)
+    )
+    basis *= resting[:, None]  # cloth lies on the shoulders
+    shell, numbers = _shell(dress, dress.vertices, inside, floor), mean
+    for _ in range(2):
+        offsets = np.maximum(basis @ numbers, floor)
+        ways, weights = measure_offsets(shell, scans, offsets)
+        weights = weights * dress.form.laplacians.areas / _PATCH_AREA / _SCAN_METRES**2
+        numbers = _regress(basis, offsets + ways, weights, mean, covariance)
+    offsets = basis @ numbers
+    vertices = dress.hung(dress.moved(np.maximum(offsets, floor)))
+    detailed = _shell(dress, vertices, inside, floor - dress.heights(vertices))
+    detail = find_offsets(detailed, scans, rounds=1)
+    vertices = dress.form.faired(vertices + detail[:, None] * dress.directions)
+    return _lifted(dress, vertices, floor)
+
+
+def _lifted(dress: DressForm, vertices: Array, floor: Array) -> Array:
+    sunk = floor - dress.heights(vertices)
+    return vertices + np.maximum(dress.form.envelope(sunk), sunk)[:, None] * dress.directions
+
+
+def _regress(
+    basis: Array, targets: Array, weights: Array, mean: Array, covariance: Array
+) -> Array:
+    """Iteratively reweighted least squares, with a Gaussian prior and a Cauchy loss."""
+    seen, precision = weights > 0, np.linalg.inv(covariance)
+    basis, targets, weights, numbers = basis[seen], targets[seen], weights[seen], mean
+    for scale in np.array([8, 4, 2, 1, 1]) * _OUTLIER_METRES:
+        weighted = basis.T * (weights / (1 + ((targets - basis @ numbers) / scale) ** 2))
+        numbers = np.linalg.solve(
+            weighted @ basis + precision, weighted @ targets + precision @ mean
+        )
+    return np.append(numbers[:-2], numbers[-2:].clip(0.15, 1))
+
+
+def _basis(dress: DressForm) -> Array:
+    """(N, K): the ease of the sides, of the front and back, and of limbs; and two loosenesses."""
+    limb = dress.form.limb[:, None]
+    trunk = (1 - limb) * _hats(dress.form.places[:, 1], _LEVELS)
+    sideways = dress.directions[:, :1] ** 2
+    hollows = dress.hollows[:, None] * np.hstack([1 - limb, limb])
+    limbs = limb * _hats(dress.along, _LIMB_KNOTS)
+    return np.hstack([trunk * sideways, trunk * (1 - sideways), limbs, hollows])
+
+
+def _hats(values: Array, knots: Array) -> Array:
+    return np.column_stack([np.interp(values, knots, row) for row in np.eye(len(knots))])
+
+
+def _covariance() -> Array:
+    def among(knots: Array, spreads: Array) -> Array:
+        alike = np.exp(-0.5 * (np.subtract.outer(knots, knots) / _ALIKE_METRES) ** 2)
+        return np.outer(spreads, spreads) * (alike + 0.02 * np.eye(len(knots)))
+
+    round_about = np.array([[1, _ALIKE_ALL_ROUND], [_ALIKE_ALL_ROUND, 1]])
+    return block_diag(
+        np.kron(round_about, among(_LEVELS, _SPREADS)),
+        among(_LIMB_KNOTS, np.full(len(_LIMB_KNOTS), _LIMB_SPREAD)),
+        _LOOSENESS[1] ** 2 * np.eye(2),
+    )
+
+
+def _shell(dress: DressForm, vertices: Array, inside: Array, floor: Array) -> Shell:
+    form = dress.form
+    most = np.interp(form.places[:, 1], (-0.5, -0.1), _DETAIL_METRES[::-1])
+    most = np.where(form.hanging, most, _DETAIL_METRES[0])
+    return Shell(
+        vertices=vertices,
+        faces=form.faces[inside[form.faces].all(1)],
+        weights=form.weights,
+        directions=dress.directions,
+        laplacians=form.laplacians,
+        limits=np.stack([np.maximum(-most, floor.clip(max=0)), most]),
+        mirror=form.mirror,
+        asymmetry_limit=most,
+        data_weights=inside.astype(float),
+        free=inside,
+        held=np.zeros(len(inside)),
+        usual_metres=0.0,
+        coupling=0.15,
+    )

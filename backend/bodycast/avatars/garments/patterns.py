@@ -1,0 +1,73 @@
+"""Each kind of garment's usual cut, how far a photo may change it, and what shows beside it."""
+
+from dataclasses import dataclass
+
+from bodycast_core.records.parsing import Label, Outfit
+
+from ..template.forms import ANKLE, ARM, BUST, CROTCH, FLOOR, KNEE, WAIST
+from ..template.worn import Worn
+from .cuts import Cut, Ranges
+
+_CUFF = ARM - 0.012
+_SHORT_SLEEVE = 0.15
+_ON_SKIN = (Label.SKIN, Label.SHOES, Label.SOCKS, Label.GLOVES)
+_NECK = {
+    "neck_depth": (0.0, 0.2),
+    "neck_width": (0.07, 0.15),
+    "neck_curve": (1.0, 3.0),
+    "collar": (0.0, 0.035),
+}
+_WAISTBAND = {"top": (0.075, 0.22)}
+_BODICE = {"sleeve": (-0.055, _CUFF), "top": (BUST + 0.03, 0.72), **_NECK}
+
+
+@dataclass(frozen=True)
+class Pattern:
+    label: Label
+    kind: str
+    usual: Cut
+    ranges: Ranges
+    ease: float  # metres by which it usually stands off
+    under: tuple[Label, ...]  # the classes that show only where it is not
+
+
+def patterns_of(worn: Worn, outfit: Outfit) -> list[Pattern]:
+    """The garments that are worn, from the innermost. A top that is tucked in goes first later."""
+    sleeve = _CUFF if float(outfit.get("top_sleeve", 0)) > 0.6 else _SHORT_SLEEVE
+    bodice = {"top": 0.72, "sleeve": sleeve, "collar": 0.0, "neck_depth": 0.02}
+    on_legs, patterns = (*_ON_SKIN, Label.TROUSERS), []
+    if worn.legwear == "trousers" or worn.leggings:
+        ranges = {"hem": (ANKLE, CROTCH - 0.035), **_WAISTBAND}
+        usual, under = Cut(ANKLE + 0.005, top=0.11), (*_ON_SKIN, Label.TOP)
+        patterns.append(Pattern(Label.TROUSERS, "", usual, ranges, 0.006, under))
+    skirt = {"hem": (FLOOR, CROTCH - 0.06)}
+    if worn.legwear == "skirt":
+        usual, under = Cut(KNEE, top=WAIST), (*on_legs, Label.TOP)
+        patterns.append(Pattern(Label.SKIRT, "", usual, skirt | _WAISTBAND, 0.006, under))
+    if worn.legwear == "dress":
+        usual = Cut(KNEE, **bodice)
+        patterns.append(Pattern(Label.DRESS, "", usual, skirt | _BODICE, 0.005, on_legs))
+    if worn.top:
+        ranges = {"hem": (KNEE, BUST - 0.1), **_BODICE}
+        usual, under = Cut(0.02, **bodice), (*on_legs, Label.SKIRT)
+        patterns.append(Pattern(Label.TOP, "", usual, ranges, 0.007, under))
+    if worn.outerwear != "none":
+        patterns.append(_outerwear(worn.outerwear, float(outfit.get("outerwear_hem", 0.08))))
+    return patterns
+
+
+def _outerwear(kind: str, length: float) -> Pattern:
+    hem = min(max(length * ANKLE, KNEE), 0.05)
+    under = (*_ON_SKIN, Label.TROUSERS, Label.SKIRT, Label.DRESS, Label.TOP)
+    ranges = {"hem": (ANKLE + 0.05, WAIST + 0.06)}
+    gaps = {"gap": (0.025, 0.13), "hem_gap": (0.025, 0.17)}
+    if kind == "cape":
+        usual = Cut(min(hem, 0.0), collar=0.02, gap=0.03, hem_gap=0.06)
+        return Pattern(Label.OUTERWEAR, kind, usual, ranges | gaps, 0.012, under)
+    ranges |= {"sleeve": (-0.03, _CUFF)}
+    if kind == "open":
+        usual = Cut(hem, sleeve=_CUFF, collar=0.025, gap=0.055, hem_gap=0.06)
+        return Pattern(Label.OUTERWEAR, kind, usual, ranges | gaps, 0.014, under)
+    usual = Cut(hem, sleeve=_CUFF, collar=0.025, neck_depth=0.05, neck_curve=1.0)
+    ranges |= {"neck_depth": (0.0, 0.36), "neck_width": (0.07, 0.1)}
+    return Pattern(Label.OUTERWEAR, kind, usual, ranges, 0.014, under)

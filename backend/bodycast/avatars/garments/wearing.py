@@ -1,0 +1,115 @@
+"""What a person wears, from the parsing's pixels and attributes and the user's own choices."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.body.skeleton import JOINT, SIDES
+from bodycast_core.geometry.camera import project
+from bodycast_core.records.parsing import Label
+
+from ..registration.stance import Stance
+from ..template.forms import ANKLE, ARM, BUST, CROTCH, KNEE, SHOULDER, WAIST, body_places, reach_of
+from ..template.worn import Worn
+from .tallies import class_areas
+
+_TOPS = [Label.TOP, Label.DRESS, Label.OUTERWEAR]
+_LEGWEAR = [Label.TROUSERS, Label.SKIRT, Label.DRESS]
+_ATTRIBUTE_AREA = 0.015  # square metres of pixels that an attribute is worth
+_OUTERWEAR_SHARE = 0.3  # of the clothes on the trunk and the arms
+_LEAST_AREAS = {"hat": 0.005, "glasses": 0.0008, "shoes": 0.002}
+_USUAL_KINDS = {"hat": "beanie", "glasses": "clear", "shoes": "flat"}
+
+
+def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
+    """Decide the parts and their kinds. `chosen` are the user's, by the names of `Worn`."""
+    model, parsing = stances[0].view.model, stances[0].view.parsing
+    said = {name: str(kind) for name, kind in parsing.outfit.items()} if parsing else {}
+    bodies = [each for each in stances if not each.is_close_up]
+    areas = np.mean([class_areas(s.scan, s.body.vertices, model.faces) for s in bodies], 0)
+    places = body_places(model)[model.faces].mean(1)
+    (x, y, z), reach = places.T, reach_of(places)
+
+    def between(low: float, high: float, where: Array | bool = True) -> Array:
+        return areas[(y > low) & (y < high) & where].sum(0)
+
+    trunk, upper = (
+        between(WAIST, BUST + 0.05, reach < 0),
+        between(WAIST, SHOULDER + 0.1, reach < ARM),
+    )
+    thighs, shins = between(KNEE, CROTCH + 0.03), between(ANKLE, KNEE)
+    placket = between(WAIST - 0.05, BUST - 0.1, (np.abs(x) < 0.035) & (z > 0))
+    kinds = {
+        "legwear": _legwear(trunk, thighs, said.get("legwear")),
+        "outerwear": _outerwear(upper, placket, said.get("outerwear", "none")),
+        "hair": said.get("hair", Worn.hair),
+        **{name: _accessory(name, stances, said.get(name, "none")) for name in _LEAST_AREAS},
+    }
+    if (
+        between(ANKLE - 0.2, ANKLE)[Label.SKIN] < _LEAST_AREAS["shoes"]
+        and kinds["shoes"] == "none"
+    ):
+        kinds["shoes"] = "flat"  # feet that do not show are shod
+    kinds |= chosen
+    is_bare = trunk[Label.SKIN] > 0.85 * trunk[1:].sum() + 0.005
+    is_skirted = kinds["legwear"] != "trousers"
+    return Worn(
+        **kinds,
+        top=kinds["legwear"] != "dress" and not is_bare,
+        leggings=bool(is_skirted and shins[Label.TROUSERS] > 0.6 * shins[1:].sum() + 0.005),
+    )
+
+
+def relabelled(stance: Stance, worn: Worn) -> Stance:
+    """Give the pixels of garments that are not worn to the one that is worn in their place."""
+    scan, joints = stance.scan, stance.body.joints
+    hips = joints[[JOINT[f"{side}_hip"] for side in SIDES]].mean(0)
+    low, high = project(scan.to_camera(np.stack([hips, joints[JOINT["neck"]]])), scan.intrinsics)
+    rows, columns = np.ogrid[: scan.mask.shape[0], : scan.mask.shape[1]]
+    up = (high - low) / (np.sum((high - low) ** 2) + 1e-9)
+    is_upper = (columns - low[0]) * up[0] + (rows - low[1]) * up[1] > 0.15
+    legwear = Label[worn.legwear.upper()]
+    top = Label.DRESS if legwear == Label.DRESS else Label.TOP
+    stray = {Label.TOP, Label.OUTERWEAR, *_LEGWEAR} - {top, legwear}
+    stray -= {Label.OUTERWEAR} if worn.outerwear != "none" else set()
+    stray -= {Label.TROUSERS} if worn.leggings else set()
+    tables = np.tile(np.arange(len(Label), dtype=np.uint8), (2, 1))
+    tables[0, list(stray)], tables[1, list(stray)] = legwear, top
+    if Label.OUTERWEAR in stray:
+        tables[0, Label.OUTERWEAR] = top
+    return replace(
+        stance, scan=replace(scan, classes=tables[is_upper.view(np.uint8), scan.classes])
+    )
+
+
+def _legwear(trunk: Array, thighs: Array, said: str | None) -> str:
+    if thighs[_LEGWEAR].sum() < _ATTRIBUTE_AREA and said is None:
+        return "trousers"
+    votes = {kind: _ATTRIBUTE_AREA * (said == kind) for kind in ("trousers", "skirt", "dress")}
+    skirted = thighs[[Label.SKIRT, Label.DRESS]].sum() + votes["skirt"] + votes["dress"]
+    if thighs[Label.TROUSERS] + votes["trousers"] >= skirted:
+        return "trousers"
+    both = trunk + thighs
+    apart = both[[Label.TOP, Label.SKIRT]].sum() + votes["skirt"]
+    return "skirt" if apart > both[Label.DRESS] + votes["dress"] else "dress"
+
+
+def _outerwear(upper: Array, placket: Array, said: str) -> str:
+    nudge = _ATTRIBUTE_AREA * (-1 if said == "none" else 1)
+    if upper[Label.OUTERWEAR] + nudge < max(_OUTERWEAR_SHARE * upper[_TOPS].sum(), 2 * nudge):
+        return "none"
+    if said == "cape":
+        return said
+    under = placket[[Label.SKIN, Label.TOP, *_LEGWEAR]].sum() + 0.001 * (said == "open")
+    return "open" if under > placket[Label.OUTERWEAR] else "closed"
+
+
+def _accessory(name: str, stances: Sequence[Stance], said: str) -> str:
+    """The attribute's kind, if the pixels agree that there is one."""
+    label = Label[name.upper()]
+    area = np.median([(s.scan.classes == label).sum() * s.scan.pixel_metres**2 for s in stances])
+    if said == "none":
+        return _USUAL_KINDS[name] if area > 2 * _LEAST_AREAS[name] else "none"
+    return said if area > 0.5 * _LEAST_AREAS[name] or name == "shoes" else "none"
