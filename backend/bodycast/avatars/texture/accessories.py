@@ -1,0 +1,99 @@
+"""Painting the parts that are not cut from cloth: hair, shoes, hats, glasses and teeth."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from scipy.spatial import cKDTree
+
+from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
+
+from ...geometry.colours import mix, push_pull_fill, typical_colour
+from .canvas import Canvas
+from .levelling import levelled
+from .projection import Painting, Seen, project_shots
+from .shots import Shot
+
+_FADE_METRES = 0.012  # over which what was seen fades into the guess
+_LEAST_SQUARE_METRES = 6e-4  # of an island, to judge its colour by
+_STRANDS = ((0.07, 0.014, 0.12), (0.1, 0.003, 0.06))  # contrast, width and length in metres
+_LENS, _TEETH, _CAVITY = np.array([(22.0, 20, 22), (224, 214, 198), (88, 34, 34)])
+
+
+def paint_hair(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> Painting:
+    """Paint hair as it is seen, and elsewhere in strands of its (3,) colour, which run along v."""
+    colours, _, confidence = _with_mirror_image(canvas, shots, -0.05)
+    colours = (
+        colours + levelled(colours, confidence, colour, 0.05 / canvas.texel_metres, 2.5)
+    ) / 2
+    rng, size = np.random.default_rng(0), np.array(confidence.shape)
+    strands = np.zeros(confidence.shape, np.float32)
+    for contrast, *metres in _STRANDS:
+        counts = (size * canvas.texel_metres / metres[::-1]).astype(int) + 2
+        strands += contrast * cv2.resize(rng.standard_normal(counts, np.float32), size[::-1])
+    guess = _faded(colour, colours, confidence, canvas)
+    guess += (guess + 15) * strands[..., None]
+    across = cv2.Sobel(strands, -1, 1, 0) * (0.002 / 8 / canvas.texel_metres)
+    return Painting(mix(guess, colours, confidence), cv2.merge([-across, 0 * across]))
+
+
+def paint_accessory(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> Painting:
+    """Paint shoes, a hat or glasses. Unseen, each island has its commonest colour, or the part's.
+
+    Islands that are named alike but for their side count as one.
+    """
+    colours, slopes, confidence = _with_mirror_image(canvas, shots, 0.1)
+    names = [
+        name.removeprefix("left_").removeprefix("right_") for name in canvas.part.island_names
+    ]
+    plain = np.tile(colour.astype(np.float32), (*confidence.shape, 1))
+    for kind in set(names):
+        windows = [each for each, name in zip(canvas.windows, names, strict=True) if name == kind]
+        samples = np.vstack([colours[each].reshape(-1, 3) for each in windows])
+        areas = np.concatenate([confidence[each].ravel() for each in windows])
+        own = typical_colour(samples, areas * canvas.texel_metres**2 / _LEAST_SQUARE_METRES)
+        if own is None:
+            own = {"sole": 0.6 * colour + 22, "lens": _LENS}.get(kind, colour)
+        for window in windows:
+            plain[window] = own
+    guess = _faded(plain, colours, confidence, canvas)
+    return Painting(mix(guess, colours, confidence), slopes * confidence[..., None])
+
+
+def paint_teeth(canvas: Canvas, skin: Array) -> Painting:
+    """Paint teeth, with the mouth's shadow on those behind, which no game engine would cast."""
+    forward = canvas.part.vertices[:, 2]
+    shadow = 0.85 * smoothstep(0, 0.016, forward.max() - forward)
+    colours = mix(exposed(_TEETH, skin), cavity_colour(skin), shadow)
+    return Painting(canvas.interpolate(colours))
+
+
+def cavity_colour(skin: Array) -> Array:
+    return exposed(_CAVITY, skin)
+
+
+def exposed(colour: Array, skin: Array) -> Array:
+    """A colour that no photo shows, at the exposure that the skin suggests."""
+    return colour * np.clip(skin.max() / 200, 0.75, 1.05)
+
+
+def _with_mirror_image(canvas: Canvas, shots: Sequence[Shot], leniency: float) -> Seen:
+    """What is seen of a part, and in its gaps what is seen of its other side."""
+    rest = shots[0].rest_vertices
+    distances, mirror = cKDTree(rest).query(rest * (-1, 1, 1))
+    own = project_shots(canvas, shots, lambda shot: shot.facing + leniency)
+    other = project_shots(
+        canvas, shots, lambda s: s.facing + leniency - (distances > 0.01), mirror
+    )
+    borrowed = (1 - own.confidence) * other.confidence
+    confidence = own.confidence + borrowed
+    colours = mix(own.colours, other.colours, borrowed / (confidence + np.float32(1e-6)))
+    return Seen(colours, own.slopes * own.confidence[..., None], confidence)
+
+
+def _faded(plain: Array, colours: Array, confidence: Array, canvas: Canvas) -> Array:
+    """(H, W, 3) plain colours, which near what was seen turn into that."""
+    width = 2 * round(2 * _FADE_METRES / canvas.texel_metres) + 1
+    nearness = smoothstep(0.02, 0.5, cv2.stackBlur(confidence, (width, width)))
+    return mix(plain.astype(np.float32), push_pull_fill(colours, confidence**2), nearness)

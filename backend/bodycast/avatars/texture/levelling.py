@@ -1,0 +1,27 @@
+"""Taking the last of the light out of a surface that has one colour."""
+
+import cv2
+import numpy as np
+
+from bodycast_core.arrays import Array
+
+from ...geometry.colours import likeness, local_mean
+
+_BLACK = 12.0  # added before colours are divided, as noise swamps the darkest
+_SAMPLES = 6  # to a cell's side
+
+
+def levelled(
+    colours: Array, confidence: Array, colour: Array, cell: float, tolerance: float = 1.5
+) -> Array:
+    """(H, W, 3) colours, relit so that those like `colour` average it over cells of some texels.
+
+    A print or a beard is unlike it, and is relit as what lies round it is.
+    """
+    few = np.s_[:: max(int(cell / _SAMPLES), 1), :: max(int(cell / _SAMPLES), 1)]
+    weights = confidence[few] * likeness(colours[few], colour, tolerance)
+    if not weights.any():
+        return colours
+    means = local_mean(colours[few], weights, _SAMPLES)
+    gains = cv2.blur((colour.astype(np.float32) + _BLACK) / (means + _BLACK), (_SAMPLES - 1,) * 2)
+    return (colours + _BLACK) * cv2.resize(gains, confidence.shape[::-1]) - _BLACK

@@ -1,0 +1,52 @@
+"""How rough each part is, and how much sheen it has."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.records.parsing import Label
+
+from ...scanning.scanner import ScannedView
+from ..template.part_mesh import PartMesh
+from .canvas import Canvas
+
+_CLOTH_ROUGHNESS, _CLOTH_SHEEN = 0.82, 0.08
+_ROUGHNESS = {Label.SKIN: 0.58, Label.HAIR: 0.62, Label.SHOES: 0.55, Label.GLASSES: 0.35}
+_ISLAND_ROUGHNESS = {"eye": 0.2, "lens": 0.1, "sole": 0.8, "inside": 0.4}
+_USUAL_ESTIMATE = 0.7  # the parser's, of a whole person
+_MOST_CHANGE = 0.35
+_UNDERLAYER_ROUGHNESS = 0.85
+
+
+@dataclass(frozen=True)
+class Material:
+    roughness: float
+    sheen: float  # from 0 to 1
+
+
+def material_of(part: PartMesh, views: Sequence[ScannedView]) -> Material:
+    """The usual material of a part's class; for cloth and shoes, moved by the parser's estimate."""
+    roughness = _ROUGHNESS.get(part.label, _CLOTH_ROUGHNESS)
+    parsed = views[0].parsing and views[0].parsing.parsed
+    if parsed and part.label not in (Label.SKIN, Label.HAIR, Label.GLASSES):
+        chances = cv2.resize(parsed.front[..., part.label], parsed.roughness.shape[::-1])
+        if (estimates := parsed.roughness[chances > 0.5]).size:
+            change = np.clip(np.median(estimates) - _USUAL_ESTIMATE, -_MOST_CHANGE, _MOST_CHANGE)
+            roughness = min(roughness + float(change), 0.95)
+    # Sheen is the light on a nap of loose fibres, which leather and satin lack.
+    nap = 0 if part.label in _ROUGHNESS else np.clip((roughness - 0.6) / 0.3, 0, 1)
+    return Material(round(roughness, 2), round(float(_CLOTH_SHEEN * nap), 2))
+
+
+def paint_roughness(canvas: Canvas, material: Material, underlayer_depth: Array | None) -> Array:
+    """(H, W) uint8 for a part's canvas. The body has its underlayer's (V,) depth."""
+    picture = np.full(canvas.raster.face.shape, round(255 * material.roughness), np.uint8)
+    if underlayer_depth is not None:
+        picture[canvas.interpolate(underlayer_depth) > 0] = round(255 * _UNDERLAYER_ROUGHNESS)
+    for name, window in zip(canvas.part.island_names, canvas.windows, strict=True):
+        if own := _ISLAND_ROUGHNESS.get(name.rpartition("_")[2]):
+            picture[window] = round(255 * own)
+    return picture
