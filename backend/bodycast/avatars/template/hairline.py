@@ -8,13 +8,19 @@ from bodycast_core.geometry.easing import smoothstep
 # A short haircut's edge: degrees round from the nose, and metres above the eyes.
 _HAIRLINE_DEGREES = (0, 35, 55, 68, 78, 86, 104, 116, 140, 180)
 _HAIRLINE_METRES = (0.072, 0.068, 0.045, 0.0, -0.012, 0.016, 0.012, -0.03, -0.062, -0.07)
+_OVER_EARS_METRES = (0.072, 0.068, 0.045, 0.005, -0.02, -0.035, -0.05, -0.057, -0.066, -0.07)
+
+
+def hairline_levels(azimuths: Array, over_ears: float = 0.0) -> Array:
+    """(...) metres above the eyes, at radians from the nose. Thick hair covers the ears."""
+    levels = np.add(_HAIRLINE_METRES, over_ears * np.subtract(_OVER_EARS_METRES, _HAIRLINE_METRES))
+    return np.interp(np.degrees(np.abs(azimuths)), _HAIRLINE_DEGREES, levels)
 
 
 def scalp(places: Array) -> Array:
     """(...) from 0 to 1: whether hair grows there."""
     x, y, z = np.moveaxis(places, -1, 0)
-    hairline = np.interp(np.degrees(np.abs(np.arctan2(x, z))), _HAIRLINE_DEGREES, _HAIRLINE_METRES)
-    return smoothstep(-0.012, 0.012, y - hairline)
+    return smoothstep(-0.012, 0.012, y - hairline_levels(np.arctan2(x, z)))
 
 
 def ears(places: Array) -> Array:

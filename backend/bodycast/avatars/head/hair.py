@@ -1,0 +1,149 @@
+"""Hair on the scalp: a cap whose hairline and thickness follow the photo, and a bun or a tail."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d, median_filter
+from scipy.spatial.distance import cdist
+
+from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.geometry.rotations import unit
+from bodycast_core.records.parsing import UNLABELLED, Label
+
+from ..template.hairline import hairline_levels
+from ..template.lofts import Loft, sweep
+from .head_view import CELL_METRES, HeadView
+from .skull import Skull, directions
+
+
+@dataclass(frozen=True)
+class Style:
+    """Metres of hair over the scalp."""
+
+    top: float  # as is usual
+    sides: float
+    most: float  # that a photo may show
+    ridges: float = 0.0  # the depth of the grooves between its locks
+    curls: float = 0.0
+
+
+STYLES = {
+    "buzzed": Style(0.004, 0.003, 0.007),
+    "short": Style(0.018, 0.008, 0.045, ridges=0.0012),
+    "bob": Style(0.015, 0.02, 0.045, ridges=0.002),
+    "long": Style(0.014, 0.018, 0.045, ridges=0.0025),
+    "curly": Style(0.028, 0.034, 0.075, ridges=0.002, curls=0.004),
+    "afro": Style(0.055, 0.045, 0.12, curls=0.002),
+    "bun": Style(0.011, 0.007, 0.025, ridges=0.0007),
+    "ponytail": Style(0.011, 0.007, 0.028, ridges=0.0007),
+}
+LEAST_METRES = 0.003
+_AZIMUTHS = np.linspace(-np.pi, np.pi, 72, endpoint=False)
+_ROWS = np.sin(np.linspace(0.003, 1.4, 19)) / np.sin(1.4)  # closer toward the hairline
+_ANGLES = np.radians(np.arange(-100, 101, 5))  # round the outline, from straight up
+_BROW_LEVELS = np.arange(0.02, 0.1, CELL_METRES)  # where the hairline may cross the forehead
+_KERNEL_WIDTH, _NOISE = 0.3, 0.35  # in one less the cosine; and of the kernel's variance
+_LEAST_BUN_METRES = 0.022  # by which it stands out of the outline
+
+
+@dataclass(frozen=True, eq=False)
+class HairVolume:
+    """The hair's thickness in each direction: the style's, corrected by kernel regression."""
+
+    style: Style
+    rays: Array  # (K, 3) toward the outline
+    seen: Array  # (K,) the thickness there
+
+    @staticmethod
+    def of(kind: str, skull: Skull, view: HeadView) -> "HairVolume":
+        rays = np.column_stack([np.sin(_ANGLES), np.cos(_ANGLES)]) @ view.axes[:2]
+        metres = np.arange(-0.015, 0.16, CELL_METRES)
+        classes = view.at(rays[:, None] * (skull.radii(rays)[:, None] + metres)[..., None])
+        # The outline is where the most hair lies within, and the least else.
+        gains = np.where(classes == Label.HAIR, 1, np.where(classes == Label.SKIN, 0, -1)).cumsum(
+            1
+        )
+        ends, each = gains.argmax(1), np.arange(len(rays))
+        after = classes[each, (ends + 2).clip(max=len(metres) - 1)]
+        is_seen = (gains.max(1) > 1) & ~np.isin(after, (UNLABELLED, Label.HAT))
+        return HairVolume(STYLES[kind], rays[is_seen], metres[ends[is_seen]] + CELL_METRES / 2)
+
+    def thickness(self, toward: Array) -> Array:
+        """(...) metres, in (..., 3) unit directions."""
+        metres, most = self._usual(toward), self.style.most
+        if len(self.seen):
+            seen = median_filter(self.seen, 5, mode="nearest").clip(LEAST_METRES, most)
+            system = _kernel(self.rays, self.rays) + _NOISE * np.eye(len(seen))
+            gains = np.linalg.solve(system, seen - self._usual(self.rays))
+            metres = metres + _kernel(toward, self.rays) @ gains
+        return metres.clip(max(LEAST_METRES, 0.4 * self.style.sides), most)
+
+    def _usual(self, toward: Array) -> Array:
+        style = self.style
+        return style.sides + (style.top - style.sides) * smoothstep(0, 0.8, toward[..., 1])
+
+
+def relief(style: Style, azimuths: Array, along: Array) -> Array:
+    """(...) metres of locks and curls, at radians round the head and metres down the strands."""
+    locks = np.sin(13 * azimuths + 1.5 * np.sin(5 * azimuths) + 0.8 * np.sin(14 * along))
+    curls = np.sin(11 * azimuths + 2 * np.sin(47 * along)) * np.sin(
+        105 * along + 2.5 * np.sin(7 * azimuths)
+    )
+    return (style.ridges * locks + style.curls * curls) * smoothstep(0.01, 0.06, along)
+
+
+def scalp_loft(skull: Skull, view: HeadView, volume: HairVolume) -> Loft:
+    """The cap, from the crown down to the hairline, where it meets the skin."""
+    over_ears = smoothstep(0.02, 0.035, volume.thickness(np.array([1.0, 0, 0])))
+    ends = skull.polars_at(_hairline(skull, view, float(over_ears)), _AZIMUTHS)
+    # The first rows are circles, and only the last take the hairline's corners.
+    rounded = gaussian_filter1d(ends, 5, mode="wrap")
+    polars = _ROWS[:, None] * (
+        ends + (1 - _ROWS[:, None] ** 2) * (np.minimum(rounded, ends) - ends)
+    )
+    rays = directions(polars, _AZIMUTHS)
+    roots, metres = skull.surface(rays), volume.thickness(rays)
+    inside = cdist(roots.reshape(-1, 3), roots[-1]).min(1).reshape(metres.shape)
+    shares = (inside / (0.014 + 0.45 * metres)).clip(0, 1)
+    metres = metres + relief(volume.style, _AZIMUTHS, 0.11 * polars)
+    metres = 0.001 + (metres.clip(LEAST_METRES) - 0.001) * (shares * (2 - shares)) ** 0.8
+    sunk = skull.surface(directions(ends + 0.02, _AZIMUTHS), -0.008)
+    return Loft("scalp", np.vstack([skull.surface(rays, metres), sunk[None]]))
+
+
+def bun_loft(skull: Skull, volume: HairVolume, is_low: bool) -> Loft:
+    """A coil where a lobe stands out of the outline; else behind the head, or on the nape."""
+    axis, radius = directions(1.9 if is_low else 1.25, np.pi), 0.04 * skull.size
+    excess = (volume.seen - volume.thickness(volume.rays)) * (volume.rays[:, 2] < 0.5)
+    if not is_low and excess.max(initial=0) > _LEAST_BUN_METRES:
+        lobe = unit(excess.clip(0) ** 3 @ volume.rays)
+        axis = unit(lobe * (0.3, 1, 1) - (0, 0, 0.4))
+        radius = float(np.clip(0.018 + 0.5 * excess.max(), 0.032, 0.06))
+    polars = np.linspace(0.01, 2.7, 11)
+    middle = skull.surface(axis[None], volume.thickness(axis) + 0.45 * radius)
+    path = middle + 0.85 * radius * np.cos(polars)[:, None] * axis
+    radii = radius * np.sin(polars) * (1 + 0.04 * np.sin(7 * polars))
+    return Loft("bun", sweep(path, np.column_stack([radii, radii]), np.array([1, 0, 0]), 20))
+
+
+def _kernel(first: Array, second: Array) -> Array:
+    """Hair is alike in near directions, on the two sides, and somewhat all over."""
+    own, mirrored = (
+        np.exp((first @ (second * (sign, 1, 1)).T - 1) / _KERNEL_WIDTH) for sign in (1, -1)
+    )
+    return 0.3 + 0.6 * own + 0.4 * mirrored
+
+
+def _hairline(skull: Skull, view: HeadView, over_ears: float) -> Array:
+    """(C,) metres above the eyes. On the forehead, it is where hair best parts from skin."""
+    usual = skull.size * hairline_levels(_AZIMUTHS, over_ears)
+    rays = directions(np.pi / 2 - np.arcsin(_BROW_LEVELS[:, None] / 0.105), _AZIMUTHS)
+    places = skull.surface(rays)
+    classes = np.where(rays @ view.axes[2] > 0.25, view.at(places), UNLABELLED)
+    votes = (classes == Label.SKIN).astype(float) - (classes == Label.HAIR)
+    doubt = 0.15 * np.abs(places[..., 1] - usual) / CELL_METRES
+    found = np.take_along_axis(places[..., 1], (votes.cumsum(0) - doubt).argmax(0)[None], 0)[0]
+    on_brow = smoothstep(1.15, 0.8, np.abs(_AZIMUTHS))
+    moves = median_filter((found.clip(0.024) - usual).clip(max=0.015), 5, mode="wrap") * on_brow
+    return gaussian_filter1d(usual + gaussian_filter1d(moves, 1.2, mode="wrap"), 0.6, mode="wrap")
