@@ -125,7 +125,15 @@ class Installation:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """Lock out other workers. The system frees the lock however its holder ends."""
+        """Lock out other workers. The system frees the lock however its holder ends.
+
+        The lock is the first file of a folder that set-up made, so one without it is the user's.
+        """
+        if not (self.folder / _LOCK).exists() and {part.name for part in self._parts()} - {_TRASH}:
+            raise BodycastError(
+                f"'{self.folder}' holds files that set-up did not make, and is left alone. "
+                "Rename that folder, or install somewhere else."
+            )
         self.folder.mkdir(parents=True, exist_ok=True)
         with (self.folder / _LOCK).open("ab") as file:
             try:

@@ -113,3 +113,8 @@ def test_a_jobs_files_are_limited_together(monkeypatch):
         with pytest.raises(BodycastError, match=cause):
             for message in wire.file_messages(*map(io.BytesIO, contents)):
                 receiver.add(message)
+
+
+def test_a_request_names_only_the_options_that_differ_from_their_defaults():
+    sent = msgpack.unpackb(wire.encode(wire.Request("fit", "a", height=1.8))[4:])
+    assert sent == {"type": "request", "kind": "fit", "name": "a", "height": 1.8}

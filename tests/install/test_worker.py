@@ -14,6 +14,7 @@ from blender_addon.backend.installer import DoctorRun, Installer
 from blender_addon.install import worker
 from blender_addon.install.folder import PAYLOAD, Installation, InstallState, installation_in
 from blender_addon.install.machine import Machine, Requirements
+from bodycast_core.errors import BodycastError
 from bodycast_core.formats.findings import Finding
 from made_backend import local_sources, write_backend, write_index
 
@@ -199,3 +200,12 @@ def test_a_backend_in_blenders_profile_is_taken_over_and_removed(installation, t
     assert run(worker.SET_UP, new).ok and new.state() == InstallState.READY
     assert (new.models / "backbone").exists() and (new.cache / "downloaded").exists()
     assert not installation.folder.exists() and installation.payload.exists()
+
+
+def test_a_folder_that_set_up_did_not_make_is_never_cleared(tmp_path):
+    installation = installation_in(tmp_path)
+    (installation.folder / "env").mkdir(parents=True)
+    (installation.folder / "notes.txt").write_text("mine")
+    with pytest.raises(BodycastError, match="set-up did not make"):
+        installation.remove()
+    assert {each.name for each in installation.folder.iterdir()} == {"env", "notes.txt"}

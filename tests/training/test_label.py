@@ -52,6 +52,16 @@ def test_labelling_again_keeps_corrections(labelled, tmp_path):
     assert (copy / "parsing" / "person.png").read_bytes() == b"corrected"
 
 
+def test_labelling_replaces_no_original_and_skips_no_namesake(labelled, example_photo, tmp_path):
+    copy, other = shutil.copytree(labelled, tmp_path / "set"), tmp_path / "set/photos/me.jpg"
+    Image.open(example_photo).save(other, quality=70)
+    shutil.copy(other, tmp_path / "person.jpg")
+    before = {path: path.read_bytes() for path in copy.glob("*/*")}
+    assert main(["label", str(other), str(tmp_path / "person.jpg"), "-o", str(copy)]) == 0
+    assert all(path.read_bytes() == content for path, content in before.items())
+    assert {path.stem for path in copy.glob("parsing/*")} == {"person", "person-2", "me-2"}
+
+
 def test_photos_teach_the_parser(dataset, labelled, tmp_path):
     def parser_after(name, *options):
         arguments = [dataset, "-o", tmp_path / name, "--start", SHIPPED, "--steps", 2, *options]
@@ -67,10 +77,13 @@ def test_photos_get_their_share_and_rare_outfits_more(dataset, labelled, tmp_pat
     copy = shutil.copytree(labelled, tmp_path / "set")
     for number in range(4):
         shutil.copy(copy / "photos/person.jpg", copy / f"photos/dress{number}.jpg")
+        shutil.copy(copy / "parsing/person.png", copy / f"parsing/dress{number}.png")
         np.savez(copy / f"truth/dress{number}.npz", outfit=json.dumps({"legwear": "dress"}))
     names = Sources([dataset], [copy], 0.75).names()
     assert len(names) == 16
     assert [sum(stem in name for name in names) for stem in ("person", "dress0")] == [4, 2]
+    (copy / "parsing/dress0.png").unlink()
+    assert not any("dress0" in name for name in Sources([dataset], [copy], 0.75).names())
 
 
 def test_unlabelled_photos_are_refused_with_the_remedy(dataset, labelled, tmp_path, capsys):

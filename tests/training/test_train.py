@@ -7,7 +7,6 @@ import socket
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -214,12 +213,26 @@ def test_bad_input_is_refused_with_its_cause(dataset, finished, tmp_path, capsys
     assert not (tmp_path / "run").exists()
 
 
-def test_a_dataset_of_the_first_release_trains_beside_a_new_one(dataset, tmp_path):
-    first = Path(__file__).parents[1] / "fixtures" / "dataset"
+def test_a_dataset_of_the_first_release_trains_beside_a_new_one(dataset, fixtures, tmp_path):
+    first = fixtures / "dataset"
     arguments = [first, dataset, "-o", tmp_path, *SMALL, "--steps", 4]
     assert main(["train", *map(str, arguments)]) == 0
     assert {name[0] for name in checkpoint(tmp_path)[1]["names"]} == {"0", "1"}
-    assert train(first, tmp_path / "alone", *SMALL, "--steps", 1) == 0
+
+
+def test_without_parsing_labels_the_shipped_parser_is_kept(fixtures, tmp_path):
+    assert train(fixtures / "dataset", tmp_path, *SMALL, "--steps", 3) == 0
+    trained, shipped = (read_weights(each)[0] for each in (tmp_path, SHIPPED))
+    torch.testing.assert_close(
+        trained.parser.state_dict(), shipped.parser.state_dict(), rtol=0, atol=0
+    )
+
+
+def test_a_new_run_replaces_no_weights(dataset, tmp_path, capsys):
+    (tmp_path / "weights.safetensors").write_text("mine")
+    assert train(dataset, tmp_path, *SMALL, "--steps", 1) == 1
+    assert "no run to resume" in capsys.readouterr().err
+    assert (tmp_path / "weights.safetensors").read_text() == "mine"
 
 
 def test_weights_without_a_parser_get_the_shipped_one(dataset, tmp_path):

@@ -1,6 +1,7 @@
 """`bodycast label`: label photos with the networks, for `bodycast train --photos`."""
 
 import argparse
+import hashlib
 import json
 import sys
 from pathlib import Path
@@ -22,8 +23,9 @@ from ..networks.decoders import Decoders
 from ..networks.loading import load_networks
 from ..networks.parsing import parse_crop
 from ..photo import decode, encode_jpeg, find_photos
+from ..photo.finding import numbered_names
 from ..photo.parsing_file import encode_parsing
-from ..photo.truth_files import parsing_path, photo_path
+from ..photo.truth_files import parsing_path, photo_path, read_truth
 from .outfits import Wears, read_outfits, restricted
 from .pose_labels import matches_well, pose_labels
 from .segments import with_segments
@@ -39,19 +41,43 @@ def main(argv: list[str]) -> int:
     options = Options(weights=arguments.weights, device=arguments.device)
     failures = 0
     for photo, name in tqdm(find_photos(arguments.photos), unit="photo"):
-        truth = arguments.output / "truth" / f"{name}.npz"
         wears = outfits.get(photo.name) or outfits.get(photo.stem)
-        if parsing_path(truth).exists() or (wears and not wears.labels):
+        if wears and not wears.labels:
             continue
         try:
-            label_photo(photo, truth, wears, options)
+            digest = _digest(photo)
+            truth = _truth_path(arguments.output, name, digest)
+            if not parsing_path(truth).exists():
+                label_photo(photo, digest, truth, wears, options)
         except BodycastError as error:
             tqdm.write(f"{photo}: {error}", sys.stderr)
             failures += 1
     return int(failures > 0)
 
 
-def label_photo(photo: Path, truth: Path, wears: Wears | None, options: Options) -> None:
+def _digest(photo: Path) -> str:
+    try:
+        with photo.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise BodycastError(f"Cannot read it: {error.strerror}.") from error
+
+
+def _truth_path(folder: Path, name: str, digest: str) -> Path:
+    """The truth file of this photo's own sample, or else under the first name that no file has."""
+
+    def is_available(truth: Path) -> bool:
+        if truth.exists():
+            return bool(read_truth(truth, (), ["source"]).get("source") == digest)
+        return not (photo_path(truth).exists() or parsing_path(truth).exists())
+
+    paths = (folder / "truth" / f"{each}.npz" for each in numbered_names(name))
+    return next(filter(is_available, paths))
+
+
+def label_photo(
+    photo: Path, digest: str, truth: Path, wears: Wears | None, options: Options
+) -> None:
     """Write the sample of a photo's most prominent person. Its parsing is written last."""
     result = pipeline.run(photo, "fit", options)
     rgb, mask = decode(result.photo_jpeg), decode(result.mask_png)[..., 0]
@@ -74,6 +100,7 @@ def label_photo(photo: Path, truth: Path, wears: Wears | None, options: Options)
 
     labels = pose_labels(result, size) if matches_well(result) else {}
     labels["outfit"] = np.array(json.dumps(wears.outfit if wears else {}))
+    labels["source"] = np.array(digest)
     with staged(truth) as stand_in:
         np.savez_compressed(stand_in, **labels)
     files = {photo_path(truth): encode_jpeg(rgb), parsing_path(truth): encode_parsing(parsing)}

@@ -1,4 +1,4 @@
-"""The keypoints and the mask that a user gives with a photo."""
+"""The keypoints, the mask and the parsing that a user gives with a photo."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +12,7 @@ from bodycast_core.options import Options
 
 from ..networks.crops import box_of
 from ..photo import Photo, read_mask
+from ..photo.parsing_file import read_parsing_of
 from . import checks
 from .keypoints import Keypoints
 from .openpose import read_openpose
@@ -21,15 +22,19 @@ _BEYOND_KEYPOINTS = 0.08  # of their extent: about how far a person reaches past
 
 @dataclass(frozen=True, eq=False)
 class Given:
-    """The user's own keypoints and mask, in the pixels of `Photo.rgb`."""
+    """The user's own keypoints, mask and parsing, in the pixels of `Photo.rgb`."""
 
     keypoints: Keypoints | None = None
     mask: Array | None = None
     is_saved: bool = False  # they are an earlier result's, and so are never refused
+    parsing: Array | None = None
 
     @staticmethod
     def read(photo: Photo, source: Path, options: Options) -> "Given":
-        keypoints = mask = None
+        keypoints = mask = parsing = None
+        if options.parsing:
+            path = _companion(options.parsing, source, "_parsing", {".png"})
+            parsing = read_parsing_of(path, (photo.rgb.shape[1], photo.rgb.shape[0]))
         if options.mask:
             mask = read_mask(_companion(options.mask, source, "_mask", SUFFIXES), photo)
             checks.outlines_someone(mask)
@@ -38,7 +43,7 @@ class Given:
             keypoints, shrink = read_openpose(path, photo.size), shrink_of(photo)
             keypoints = replace(keypoints, pixels=keypoints.pixels * shrink)
             checks.usable(keypoints, shrink[0])
-        return Given(keypoints, mask)
+        return Given(keypoints, mask, parsing=parsing)
 
     @property
     def box(self) -> Array | None:

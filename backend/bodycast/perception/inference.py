@@ -52,21 +52,32 @@ class Perception:
     place: Array  # (4,) of the box in the crop
 
 
+@dataclass(frozen=True, eq=False)
+class Overview:
+    """What one look at a whole photo gives."""
+
+    votes: Votes
+    camera: CameraGuess
+    log_turns: Array  # (4,) log chances of the counter-clockwise quarter turns it has undergone
+
+
 @torch.inference_mode()
-def detect_people(rgb: Array, network: Decoders) -> tuple[Votes, CameraGuess]:
+def detect_people(rgb: Array, network: Decoders) -> Overview:
     """Detect people in an (H, W, 3) uint8 photo, as votes for boxes, and guess its camera."""
     size = rgb.shape[1], rgb.shape[0]
     crop = crop_around((0, 0, *size), size)
     crop_rgb = crop.take_photo(rgb)
     features = load_backbone(network.device).features(crop_rgb)
     with mixed_precision(network.device):
-        found = network.finder(*_inputs(features, crop_rgb, (0, 0, *size), crop, network))
+        inputs = _inputs(features, crop_rgb, (0, 0, *size), crop, network)
+        found, turns = network.finder(*inputs), network.orientation(inputs[0])
     pixels, chances = crop.cell_centres(dense_pose.STRIDE), expit(as_image(found.people))[..., 0]
     reaches = np.expm1(as_image(found.reaches)).clip(0) * _spacing(crop) * (-1, -1, 1, 1)
     boxes = (np.tile(pixels, 2) + reaches).clip(0, size * 2)
     kept = (chances > 0.5) & crop.shows(pixels)
     boxes[..., ::2] = boxes[..., ::2].clip(*_walls(kept, pixels[0, :, 0])[..., None])
-    return Votes(boxes[kept], chances[kept], pixels[kept]), _camera(found, crop)
+    votes = Votes(boxes[kept], chances[kept], pixels[kept])
+    return Overview(votes, _camera(found, crop), _first(turns.log_softmax(1)))
 
 
 def _walls(anyone: Array, across: Array) -> Array:

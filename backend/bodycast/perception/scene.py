@@ -17,7 +17,7 @@ from . import checks
 from .given import Given, box_around, shrink_of
 from .inference import Perception, detect_people, perceive_person
 from .keypoint_detection import search
-from .lens import CameraConfig, CameraEstimate, CameraGuess, choose_intrinsics, estimate_tilt
+from .lens import CameraConfig, CameraEstimate, choose_intrinsics, estimate_tilt
 from .orientation import quarter_turns, turned_inputs
 from .person_detection import Votes, box_iou, people_boxes
 
@@ -58,11 +58,12 @@ def perceive_scene(
 ) -> Scene:
     """Detect the people, turn the photo upright, and estimate its camera."""
     progress("Finding the person", 1 / 3)
-    (people, guess, look), turns = _find_people(photo.rgb, given, networks), 0
-    progress("Finding the person", 2 / 3)
-    if options.auto_rotate and (turns := quarter_turns(photo.rgb, look, networks.decoders)):
+    overview, turns = detect_people(photo.rgb, networks.decoders), 0
+    if options.auto_rotate and (turns := quarter_turns(photo.rgb, overview, networks.decoders)):
         photo, given, config = turned_inputs(photo, given, config, turns)
-        people, guess, look = _find_people(photo.rgb, given, networks)
+        overview = detect_people(photo.rgb, networks.decoders)
+    progress("Finding the person", 2 / 3)
+    people, look = _find_people(photo.rgb, overview.votes, given, networks)
     if look is None and given.mask is not None and not given.keypoints:
         raise BodycastError(checks.WRONG_MASK)
     if look is None and given.box is not None:  # given keypoints need no confirming
@@ -71,7 +72,7 @@ def perceive_scene(
         boxes, look = _searched(photo.rgb, networks)
         people = replace(people, boxes=boxes)
 
-    guesses = guess, look.camera
+    guesses = overview.camera, look.camera
     intrinsics, focal_source = choose_intrinsics(photo, options, config, guesses)
     tilt = estimate_tilt(guesses, np.diag([*shrink_of(photo), 1]) @ intrinsics)
     camera = CameraEstimate(intrinsics, focal_source, tilt, guesses)
@@ -79,23 +80,22 @@ def perceive_scene(
 
 
 def _find_people(
-    rgb: Array, given: Given, networks: Networks
-) -> tuple[People, CameraGuess, Perception | None]:
-    """Detect the people, and segment the first: the user's, or the first box that holds one."""
-    votes, camera = detect_people(rgb, networks.decoders)
+    rgb: Array, votes: Votes, given: Given, networks: Networks
+) -> tuple[People, Perception | None]:
+    """Box the people, and segment the first: the user's, or the first box that holds one."""
     boxes = people_boxes(votes, rgb.shape[1])
     if (box := given.box) is not None:
         box = _first_box(box, boxes) if given.is_saved else box
         look = perceive_person(rgb, box, networks.decoders)
-        return People(box[None], votes), camera, look if checks.shows_someone(look) else None
+        return People(box[None], votes), look if checks.shows_someone(look) else None
     for number, box in enumerate(boxes, 1):
         if checks.is_a_person(look := perceive_person(rgb, box, networks.decoders)):
             shares = votes.shares_on(look.mask > 127, boxes)
             own = box if shares[number - 1] > LEAST_OWN_VOTES else box_of(look.mask > 127)
             others = np.roll(np.arange(len(boxes)), -number)[:-1]  # the unconfirmed come last
             boxes = np.vstack([own, boxes[others[shares[others] < 0.5]]])
-            return People(boxes, votes), camera, look
-    return People(boxes, votes), camera, None
+            return People(boxes, votes), look
+    return People(boxes, votes), None
 
 
 def _first_box(mask_box: Array, boxes: Array) -> Array:

@@ -7,10 +7,19 @@ from typing import Any
 import torch
 from torch import nn
 
+from bodycast_core.errors import BodycastError
+
 from ..networks.weights import read_tensors, write_tensors
 from .optimizers import Optimizers
 
 CHECKPOINT = "checkpoint.safetensors"  # in a run's folder
+
+
+def check_replaces_nothing(run: Path, *names: str) -> None:
+    """Refuse to begin a run in a folder that has files of these names."""
+    for name in () if (run / CHECKPOINT).exists() else names:
+        if (run / name).exists():
+            raise BodycastError(f"{run} holds {name}, and no run to resume. Use another folder.")
 
 
 def write_checkpoint(path: Path, modules: nn.Module, optimizers: Optimizers, **notes: Any) -> None:

@@ -54,6 +54,11 @@ class Learner:
         )
         self._optimizers = make_optimizers(self.network, critics, recipe)
 
+    def hold_parser(self, source: nn.Module) -> None:
+        """Take another network's parser and stop training it: without labels it would decay."""
+        parser = self.network.get_submodule("parser").requires_grad_(False)
+        parser.load_state_dict(source.get_submodule("parser").state_dict())
+
     def learn(self, batch: Example) -> dict[str, float]:
         """Take one optimizer step. Its chance depends on the seed, the step and the rank alone."""
         recipe, step = self.recipe, self.position.step

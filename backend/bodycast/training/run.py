@@ -12,11 +12,11 @@ from tqdm import tqdm
 
 from bodycast_core.errors import BodycastError
 
-from ..networks.weights import RUN_FILE, read_weights, write_weights
+from ..networks.weights import RUN_FILE, SHIPPED, read_weights, write_weights
 from ..photo.truth_files import check_has_samples
 from ..runtime.extras import needing_extra
 from .cache import ExampleCache
-from .checkpoints import CHECKPOINT
+from .checkpoints import CHECKPOINT, check_replaces_nothing
 from .dataset import Split
 from .examples import Example
 from .learner import Learner
@@ -58,7 +58,11 @@ def train(recipe: Recipe, setup: Setup, processes: ProcessGroup) -> None:
             raise BodycastError(f"{folder} holds no labelled photos. Run `bodycast label` first.")
     if setup.photos and recipe.network != "decoders":
         raise BodycastError("The paper's generators learn from renders only: leave out --photos.")
+    check_replaces_nothing(setup.output, RUN_FILE)
+    sources = Sources(setup.datasets, setup.photos, recipe.photo_share)
     learner, checkpoint = Learner(recipe, processes), setup.output / CHECKPOINT
+    if recipe.network == "decoders" and not (recipe.parsing_weight and sources.has_parsing()):
+        learner.hold_parser(read_weights(SHIPPED)[0])
     if checkpoint.exists():
         learner.resume(checkpoint)
     elif setup.start:
@@ -73,10 +77,10 @@ def train(recipe: Recipe, setup: Setup, processes: ProcessGroup) -> None:
         setup.cache or setup.output / "cache", setup.cache_gb, processes.local_size
     )
     training, held_out = (
-        Split(sources, recipe, examples, processes.device, setup.body, augmented)
-        for sources, augmented in (
-            (Sources(setup.datasets, setup.photos, recipe.photo_share), True),
-            (Sources([each / "validation" for each in setup.datasets]), False),
+        Split(each, recipe, examples, processes.device, setup.body, augmented)
+        for each, augmented in (
+            (sources, True),
+            (Sources([folder / "validation" for folder in setup.datasets]), False),
         )
     )
     steps = (
@@ -134,6 +138,7 @@ def _lead(
             if step % setup.validate_every == 0 or step == last:
                 _report(learner, held_out, setup, board)
             if step % setup.save_every == 0 or step == last:
+                learner.save(setup.output / CHECKPOINT)  # first: weights alone cannot be resumed
                 write_weights(
                     setup.output / RUN_FILE,
                     learner.average,
@@ -143,7 +148,6 @@ def _lead(
                     samples=str(len(position.names)),
                     cpu_seconds=f"{position.cpu_seconds:.0f}",
                 )
-                learner.save(setup.output / CHECKPOINT)
 
 
 def _report(learner: Learner, held_out: Split, setup: Setup, board: SummaryWriter) -> None:

@@ -19,6 +19,7 @@ from . import parsing_labels
 from .body_labels import Sample
 
 _MOST_REPEATS = 12  # of a real photo in an epoch
+_PROBED = 20  # samples of a dataset, of which some may wear a user's texture
 
 
 class Sources:
@@ -41,7 +42,7 @@ class Sources:
         names = [
             f"{number}/{stem}"
             for number, folder in enumerate(self.folders)
-            for stem in _stems(folder)
+            for stem in _stems(folder, is_real=number >= self._first_real)
         ]
         renders = [name for name in names if not self.is_real(name)]
         photos, share = names[len(renders) :], self._photo_share
@@ -57,6 +58,13 @@ class Sources:
         with _mendable():
             outfit = json.loads(str(read_truth(self.truth_path(name), ["outfit"])["outfit"]))
         return outfit.get("legwear", ""), outfit.get("outerwear") == "none"
+
+    def has_parsing(self) -> bool:
+        """Whether there are photos, or a dataset whose first samples say what people wear."""
+        firsts = (path for folder in self.folders for path in truth_paths(folder)[:_PROBED])
+        with _mendable():
+            outfits = (read_truth(path, (), ["outfit"]).get("outfit", "{}") for path in firsts)
+            return len(self.folders) > self._first_real or any(each != "{}" for each in outfits)
 
     def is_real(self, name: str) -> bool:
         return int(name.partition("/")[0]) >= self._first_real
@@ -89,8 +97,10 @@ class Sources:
             return read_rendered_photo(self.truth_path(name), sample["instance"]), sample
 
 
-def _stems(folder: Path) -> list[str]:
+def _stems(folder: Path, is_real: bool) -> list[str]:
     photos = {path.stem for path in folder.glob("photos/*.jpg")}
+    if is_real:
+        photos &= {path.stem for path in folder.glob("parsing/*.png")}
     return sorted(photos & {path.stem for path in truth_paths(folder)})
 
 

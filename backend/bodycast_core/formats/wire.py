@@ -91,7 +91,11 @@ _TYPES = {message_type.__name__.lower(): message_type for message_type in typing
 
 
 def encode(message: Message) -> bytes:
+    """Frame a message. A request leaves out its defaults, so a new option breaks no backend."""
     record = {"type": type(message).__name__.lower(), **vars(message)}
+    for field in fields(message) if isinstance(message, Request) else ():
+        if record[field.name] == field.default:
+            del record[field.name]
     body = msgpack.packb(record, unicode_errors="replace")  # a file name may not be Unicode
     return _LENGTH.pack(len(body)) + body
 

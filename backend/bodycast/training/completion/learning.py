@@ -21,7 +21,7 @@ from ...networks.critics import PerceptualLoss
 from ...networks.devices import mixed_precision
 from ...networks.weights import RUN_FILE, halved, read_tensors, write_tensors
 from ...photo import encode_png
-from ..checkpoints import CHECKPOINT, read_checkpoint, write_checkpoint
+from ..checkpoints import CHECKPOINT, check_replaces_nothing, read_checkpoint, write_checkpoint
 from ..optimizers import descend, make_optimizers
 from ..recipe import Recipe
 from .figures import Figures, draw_view, gather_figures, mirrored_poses
@@ -53,12 +53,7 @@ class Schedule:
 
 def train(datasets: Sequence[Path], run: Path, schedule: Schedule, device: torch.device) -> None:
     """Start the run in this folder, or go on with the one that is there."""
-    if not (run / CHECKPOINT).exists():
-        for name in (RUN_FILE, _SAMPLES):
-            if (run / name).exists():
-                raise BodycastError(
-                    f"{run} holds {name}, and no run to resume. Use another folder."
-                )
+    check_replaces_nothing(run, RUN_FILE, _SAMPLES)
     torch.manual_seed(schedule.seed)
     prior, perceptual = Prior().to(device), PerceptualLoss().to(device)
     drawing = nn.ModuleList([prior.generator, prior.encoder])
