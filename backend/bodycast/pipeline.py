@@ -96,7 +96,8 @@ def make_result(
     result = encode_scan(result, view, job.options, meshing)
     if kind == "scan":
         return result
-    avatar = make_avatar([view, *others], atlas_size=job.options.atlas, progress=dressing)
+    size, chosen = job.options.atlas, job.options.worn
+    avatar = make_avatar([view, *others], atlas_size=size, chosen=chosen, progress=dressing)
     return replace(result, avatar=avatar)
 
 

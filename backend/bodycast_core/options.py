@@ -23,6 +23,7 @@ STILL_SUFFIXES = (".obj", ".ply", ".pkl")  # these hold one pose
 PARAMETER_SUFFIXES = (".npz", ".pkl")
 EXPORT_SUFFIXES = (*RIGGED_SUFFIXES, ".abc", *STILL_SUFFIXES, ".npz")
 PARTS = ("avatar", "scan", "body")
+WORN = ("legwear", "outerwear", "shoes", "hat", "glasses")  # the options that choose a kind
 FEWEST_TRIANGLES = 1000
 _FPS_RANGE = (1, 240)
 
@@ -66,6 +67,11 @@ def _size(label: str, low: float, high: float, help: str) -> float | None:
 
 def _file(label: str, metavar: str, help: str) -> Path | None:
     return _option(None, Path, label, help, metavar=metavar)
+
+
+def _worn(label: str, help: str, **choices: str) -> str | None:
+    help += "; by default as the photo shows"
+    return _option(None, str, label, help, choices=choices, kinds=("avatar",))
 
 
 def table_of(record: type) -> dict[str, Option]:
@@ -113,6 +119,22 @@ class RequestOptions:
         None, int, "Atlas", "The size of the avatar's texture; by default it follows the photo",
         unit="pixels", kinds=("avatar",),
         choices={side: f"{side} × {side} pixels" for side in (1024, 2048, 4096)})
+    legwear: str | None = _worn(
+        "Legwear", "What the avatar wears on its legs", trousers="Trousers, shorts or leggings",
+        skirt="A skirt, with a top", dress="One piece from the shoulders down")
+    outerwear: str | None = _worn(
+        "Outerwear", "The avatar's jacket or coat", none="No outerwear", closed="Done up",
+        open="Open down the front", cape="Without sleeves, over the arms")
+    shoes: str | None = _worn(
+        "Shoes", "The avatar's shoes", none="Bare feet", trainer="With a thick sole",
+        flat="Low, with a thin sole", boot="Above the ankle", heel="High heels",
+        sandal="A sole and straps")
+    hat: str | None = _worn(
+        "Hat", "The avatar's hat", none="No hat", brimmed="With a brim all round",
+        cap="With a peak", beanie="Close to the head", wrap="A headscarf or a turban")
+    glasses: str | None = _worn(
+        "Glasses", "The avatar's glasses", none="No glasses", clear="Frames alone",
+        dark="Sunglasses")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +143,9 @@ class Options(RequestOptions):
 
     keypoints: Path | None = _file("Keypoints", "JSON_OR_FOLDER", "OpenPose's output to fit to")
     mask: Path | None = _file("Mask", "PNG_OR_FOLDER", "A picture that is white on the person")
+    parsing: Path | None = _option(
+        None, Path, "Parsing", "A corrected parsing.png: what each pixel of the person is",
+        kinds=("scan", "avatar"), metavar="PNG_OR_FOLDER")
     completion_weights: Path | None = _file(
         "Completion Weights", "FILE_OR_RUN",
         "From `bodycast train-completion`; turns completion on")
@@ -140,6 +165,11 @@ class Options(RequestOptions):
         """The measurements that were given, in metres."""
         return {name: size for name in SIZE_METRES if (size := getattr(self, name)) is not None}
 
+    @property
+    def worn(self) -> dict[str, str]:
+        """The kinds of the avatar's parts that were chosen."""
+        return {name: kind for name in WORN if (kind := getattr(self, name)) is not None}
+
     def __post_init__(self) -> None:
         for name, option in OPTIONS.items():
             option.check(value := getattr(self, name))
@@ -151,6 +181,8 @@ class Options(RequestOptions):
             )
         if self.person == "all" and self.sizes:
             raise BodycastError("Measurements are one person's: choose them by their number.")
+        if self.person == "all" and self.parsing:
+            raise BodycastError("A parsing is one person's: choose them by their number.")
 
 
 class Keywords(TypedDict, total=False):
@@ -170,8 +202,14 @@ class Keywords(TypedDict, total=False):
     detail_mm: float
     surface: str
     atlas: int | None
+    legwear: str | None
+    outerwear: str | None
+    shoes: str | None
+    hat: str | None
+    glasses: str | None
     keypoints: str | PathLike[str] | None
     mask: str | PathLike[str] | None
+    parsing: str | PathLike[str] | None
     completion_weights: str | PathLike[str] | None
     preset: str
     config: str | PathLike[str] | None

@@ -125,14 +125,15 @@ def _each_photo(
 
 
 def _photos_with_companions(paths: list[Path], options: Options) -> list[tuple[Path, str]]:
-    """The photos and their output names, if each can have its own keypoints and mask."""
+    """The photos and their output names, if each can have its own given files."""
     photos = find_photos(paths)
-    if options.mask:  # masks that lie among the photos are not photos
+    if options.mask or options.parsing:  # those that lie among the photos are not photos
         stems = {photo.stem for photo, _ in photos}
-        masks = {f"{stem}_mask" for stem in stems}
+        masks = {f"{stem}_{ending}" for stem in stems for ending in ("mask", "parsing")}
         photos = [(photo, name) for photo, name in photos if photo.stem not in masks]
     stem, count = Counter(photo.stem for photo, _ in photos).most_common(1)[0]
-    for flag, path in (("--keypoints", options.keypoints), ("--mask", options.mask)):
+    for name in ("keypoints", "mask", "parsing"):
+        flag, path = f"--{name}", getattr(options, name)
         if path and not path.exists():
             raise BodycastError(f"{flag} {path} does not exist.")
         if path and path.is_file() and len(photos) > 1:

@@ -1,7 +1,9 @@
 """Parsing maps as palette PNGs, whose indices are the classes."""
 
 import io
+import math
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
@@ -23,14 +25,33 @@ def encode_parsing(classes: Array) -> bytes:
     return stream.getvalue()
 
 
-def read_parsing(path: Path) -> Array:
+def read_parsing(source: Path | BinaryIO) -> Array:
     """(H, W) uint8 classes, by the nearest colour: an editor may save any palette, or none."""
     try:
-        with Image.open(path) as image:
+        with Image.open(source) as image:
+            if image.mode == "L" and np.isin(image, _CLASSES).all():  # the numbers themselves
+                return np.array(image)
             rgb = np.asarray(image.convert("RGB"), np.int32)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise BodycastError(f"{path} cannot be read as a parsing map.") from error
+        raise BodycastError(f"{_named(source)} cannot be read as a parsing map.") from error
     codes, inverse = np.unique(rgb @ (1 << 16, 1 << 8, 1), return_inverse=True)
     colours = codes[:, None] >> (16, 8, 0) & 255
     nearest = np.abs(colours[:, None] - _COLOURS[_CLASSES]).sum(2).argmin(1)
     return _CLASSES[nearest][inverse].reshape(rgb.shape[:2])
+
+
+def read_parsing_of(source: Path | BinaryIO, size: tuple[int, int]) -> Array:
+    """Read a user's parsing of a photo, at the (width, height) of that photo's pixels."""
+    classes = read_parsing(source)
+    height, width = classes.shape
+    if not math.isclose(width / height, size[0] / size[1], rel_tol=0.02):
+        raise BodycastError(
+            f"{_named(source)} is {width}×{height} pixels, which is not the shape of the photo."
+        )
+    if not classes.any():
+        raise BodycastError(f"{_named(source)} is empty: paint it in the colours of parsing.png.")
+    return np.array(Image.fromarray(classes).resize(size, Image.Resampling.NEAREST))
+
+
+def _named(source: Path | BinaryIO) -> str:
+    return str(source) if isinstance(source, Path) else "The parsing"

@@ -75,8 +75,8 @@ def check_photos(count: int, options: Options) -> None:
         raise BodycastError(f"One person takes 1 to {MOST_PHOTOS} photos, not {count}.")
     if options.person == "all":
         raise BodycastError("Photos of the same person need one person's number, not all.")
-    for name, path in (("keypoints", options.keypoints), ("mask", options.mask)):
-        if path and count > 1 and not path.is_dir():
+    for name in ("keypoints", "mask", "parsing"):
+        if (path := getattr(options, name)) and count > 1 and not path.is_dir():
             raise BodycastError(f"With several photos, --{name} must be a folder of files.")
 
 

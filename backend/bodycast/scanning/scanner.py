@@ -9,7 +9,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.camera import Camera, transform
-from bodycast_core.records.parsing import Outfit
+from bodycast_core.records.parsing import UNLABELLED, Label, Outfit
 from bodycast_core.records.scan import ScanMaps
 
 from ..fitting.evidence import Subject
@@ -75,6 +75,9 @@ def scan_person(
     maps = scan_maps(networks, look, photo.rgb, mask, *body)
     parsed = parse_crop(networks.decoders, look.crop_rgb, look.features, look.place)
     classes, made = classes_in_photo(parsed.front, look.crop, mask > 127), subject.completion
+    if (given := subject.scene.given.parsing) is not None:  # the mask still says who is there
+        is_painted = (given != Label.BACKGROUND) & (given != UNLABELLED)
+        classes = np.where(is_painted & (classes != Label.BACKGROUND), given, classes)
     return ScannedView(
         model=fit.model,
         params=fit.params,
