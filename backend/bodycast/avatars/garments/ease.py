@@ -1,4 +1,4 @@
-"""How far a garment stands off its form: a few robust numbers first, and then the scan's detail."""
+"""How far a garment stands off its form: a few robust numbers, and then the scan's detail."""
 
 from collections.abc import Sequence
 
@@ -110,6 +110,5 @@ def _shell(dress: DressForm, vertices: Array, inside: Array, floor: Array) -> Sh
         data_weights=inside.astype(float),
         free=inside,
         held=np.zeros(len(inside)),
-        usual_metres=0.0,
         coupling=0.15,
     )

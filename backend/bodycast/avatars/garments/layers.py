@@ -8,18 +8,17 @@ from scipy.spatial import cKDTree
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, pose_body, skin
-from bodycast_core.geometry.easing import smoothstep
-from bodycast_core.geometry.meshes import whole_quads
 from bodycast_core.records.parsing import Label
 
 from ..registration.offsets import PosedScan
 from ..registration.stance import Stance
-from ..template.forms import ANKLE, CROTCH, body_places, gown_form, legs_form, reach_of
+from ..template.forms import body_places, gown_form, legs_form
 from ..template.part_mesh import PartMesh
 from ..template.worn import Worn
 from .cuts import Cut, fit_cut
 from .dress_form import DressForm, dress_gown, dress_legs
 from .ease import fit_ease
+from .hiding import hidden_skin
 from .patterns import Pattern, patterns_of
 from .sewing import Garment, sew
 from .tallies import class_areas
@@ -28,8 +27,6 @@ _LEAST_METRES = 0.003  # from the skin
 _GAP_METRES = 0.005  # between layers
 _TUCKED_HEIGHT = 0.09  # a top that ends above this, at the waistband, goes into it
 _OVERLAP_METRES = 0.06
-_MARGIN_METRES = 0.035  # what is this near a garment's edge can be seen from some side
-_SKIRT_MARGIN_METRES = 0.09
 
 
 def make_garments(
@@ -61,7 +58,7 @@ def make_garments(
         if pattern.label == Label.TROUSERS:
             vertices = _legs_apart(dress, vertices)
         garments.append(Garment(pattern.label, pattern.kind, dress, cut, vertices))
-    return [sew(each, _hidden(each, places, bare.faces)) for each in garments]
+    return [sew(each, hidden_skin(each, places, bare.faces)) for each in garments]
 
 
 def _areas(dress: DressForm, model: BodyModel, stances: Sequence[Stance]) -> Array:
@@ -136,17 +133,3 @@ def _legs_apart(dress: DressForm, vertices: Array) -> Array:
     side, x = np.sign(dress.form.places[:, 0]), vertices[:, 0] - dress.axis[0]
     lacking = (0.004 * dress.form.limb - side * x).clip(0)
     return vertices + np.outer(side * lacking, (1, 0, 0))
-
-
-def _hidden(garment: Garment, places: Array, faces: Array) -> Array:
-    """(F,) which of the body's faces lie well inside a garment."""
-    cut, y = garment.cut, places[:, 1]
-    edges, margin = cut.edges(places), np.full(len(places), _MARGIN_METRES)
-    if garment.label != Label.TROUSERS:  # one can see up a skirt, and between a coat's sides
-        edges["hem"] += (_SKIRT_MARGIN_METRES - _MARGIN_METRES) * smoothstep(0, CROTCH - 0.1, y)
-        if cut.gap is not None:
-            edges["front"] = np.where(y < CROTCH + 0.05, 0, edges["front"] + 0.02)
-    if garment.kind == "cape":
-        edges["sleeve"] = reach_of(places) - 0.15
-    is_covered = (np.max(list(edges.values()), 0) < -margin) & (y > ANKLE)
-    return whole_quads(faces, is_covered[faces].all(1))

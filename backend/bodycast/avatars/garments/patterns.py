@@ -39,14 +39,14 @@ def patterns_of(worn: Worn, outfit: Outfit) -> list[Pattern]:
     if worn.legwear == "trousers" or worn.leggings:
         ranges = {"hem": (ANKLE, CROTCH - 0.035), **_WAISTBAND}
         usual, under = Cut(ANKLE + 0.005, top=0.11), (*_ON_SKIN, Label.TOP)
-        patterns.append(Pattern(Label.TROUSERS, "", usual, ranges, 0.006, under))
+        patterns.append(Pattern(Label.TROUSERS, "trousers", usual, ranges, 0.006, under))
     skirt = {"hem": (FLOOR, CROTCH - 0.06)}
     if worn.legwear == "skirt":
         usual, under = Cut(KNEE, top=WAIST), (*on_legs, Label.TOP)
-        patterns.append(Pattern(Label.SKIRT, "", usual, skirt | _WAISTBAND, 0.006, under))
+        patterns.append(Pattern(Label.SKIRT, "skirt", usual, skirt | _WAISTBAND, 0.006, under))
     if worn.legwear == "dress":
         usual = Cut(KNEE, **bodice)
-        patterns.append(Pattern(Label.DRESS, "", usual, skirt | _BODICE, 0.005, on_legs))
+        patterns.append(Pattern(Label.DRESS, "dress", usual, skirt | _BODICE, 0.005, on_legs))
     if worn.top:
         ranges = {"hem": (KNEE, BUST - 0.1), **_BODICE}
         usual, under = Cut(0.02, **bodice), (*on_legs, Label.SKIRT)

@@ -12,6 +12,7 @@ from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.parsing import Label
 
 from ...geometry.laplacians import solver
+from ..template.lofts import four_largest
 from ..template.part_mesh import PartMesh
 from .cuts import Cut
 from .dress_form import DressForm
@@ -71,7 +72,7 @@ def sew(garment: Garment, hides: Array) -> PartMesh:
         vertices=np.vstack([vertices, *rings]),
         faces=faces.astype(np.int32),
         quads=np.append((faces[:-1, [0, 2]] == faces[1:, :2]).all(1), False),
-        weights=strongest_weights(blend @ form.weights),
+        weights=four_largest(blend @ form.weights),
         sources=sources,
         shares=shares[:, sources],
         uv=flat.reshape(-1, 2)[corners],
@@ -81,12 +82,6 @@ def sew(garment: Garment, hides: Array) -> PartMesh:
         lining=lining,
         hides=hides,
     )
-
-
-def strongest_weights(weights: Array) -> Array:
-    """(N, 55) float32 weights with four a vertex. Taking off the fifth keeps them continuous."""
-    weights = (weights - np.partition(weights, -5, 1)[:, -5:-4]).clip(0)
-    return (weights / weights.sum(1, keepdims=True)).astype(np.float32)
 
 
 def _cut_out(faces: Array, edges: dict[str, Array]) -> tuple[sparse.csr_array, Array, Array]:

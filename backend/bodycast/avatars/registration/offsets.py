@@ -51,8 +51,7 @@ class Shell:
     data_weights: Array  # (N,) from 0 to 1: whether the scan there is this vertex's own
     free: Array  # (N,) bool
     held: Array  # (N,) from 0 to 1: whether it is known to lie on the model
-    usual_metres: Array | float  # the offset far from anything seen
-    coupling: float = 0.008  # to that, beside a scan's pull of about 1
+    coupling: float  # to the model, beside a scan's pull of about 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +81,7 @@ def find_offsets(shell: Shell, posed_scans: Sequence[PosedScan], rounds: int = 3
         pulls, weights = np.sum(measured, 0)
         targets = (offsets + pulls / (weights + 1e-9)).clip(shell.limits[0], highest)
         weights *= shell.data_weights
-        usual = shell.usual_metres + seen * (offsets - shell.usual_metres)
+        usual = seen * offsets
         system = stiffness + sparse.diags(
             (areas * (weights + shell.coupling + 3 * shell.held))[free]
         )
