@@ -12,7 +12,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import unit
 
-from ..template.lofts import Loft, ring
+from ..template.lofts import Loft, ring, sweep
 
 BALL_METRES = 0.13  # ahead of the ankle
 _COLUMNS = 40
@@ -65,6 +65,13 @@ class Last:
         low = _LEVELS < _WALL_METRES
         reaches[low] = np.maximum.accumulate(reaches[low][::-1])[::-1]
         eases = ease + 0.003 * smoothstep(0.08, 0.14, _LEVELS)[:, None]
+        eases = (
+            eases
+            - 0.005
+            * smoothstep(0.022, 0, _LEVELS)[:, None]
+            * (_ROUND[:, 1] < 0)
+            * _ROUND[:, 1] ** 2
+        )
         reaches = gaussian_filter1d(reaches, 1.1, axis=0, mode="nearest") + eases
         x, z = np.moveaxis(_outlines(reaches), -1, 0)
         return Last(edges, np.stack([x, np.broadcast_to(_LEVELS[:, None], x.shape), z], -1))
@@ -118,6 +125,19 @@ class Last:
         points = np.stack([x, y.clip(-0.004), np.broadcast_to(stations[:, None], x.shape)], -1)
         return Loft(name, points[:, ::2])
 
+    def laces(self, top: float) -> Loft:
+        """A zigzag up the instep, to just under an upper's edge."""
+        front = self.rings[:, _COLUMNS // 2]
+        way = np.append(0, np.linalg.norm(np.diff(front, axis=0), axis=1).cumsum())
+        start, end = np.interp([0.05, top - 0.008], _LEVELS, way)
+        turns = np.linspace(0, 1, 4 * round((end - start) / 0.011) + 1)
+        middles = np.column_stack(
+            [np.interp(start + turns * (end - start), way, a) for a in front.T]
+        )
+        across = np.cos(np.arange(len(turns)) * np.pi / 4)[:, None]
+        path = middles + across * (0.017, 0, 0) + (0.3 - across**2) * (0, 0.003, 0.003)
+        return Loft("laces", sweep(path, np.full((len(path), 2), 0.0022), _UP + (0, 0, 1), 4))
+
     def covers(self, points: Array, top: float) -> Array:
         """(N,) metres by which points of the foot lie below the upper's edge."""
         rings = self.rings[np.searchsorted(_LEVELS[:-1], points[:, 1])]
@@ -143,7 +163,7 @@ def heel_block(seat: Array, floor: float, tip: float) -> Loft:
 
 
 def _reaches(edges: Array, stations: Array) -> Array:
-    """(K, C) support functions of the sections of (E, 2, 3) edges, at places on their last axis."""
+    """(K, C) support functions of sections through (E, 2, 3) edges, across their last axis."""
     first, second = edges[:, 0], edges[:, 1]
     stations = stations.clip(edges[..., 2].min() + 1e-4, edges[..., 2].max() - 1e-4)[:, None]
     section, edge = np.nonzero((first[:, 2] < stations) != (second[:, 2] < stations))

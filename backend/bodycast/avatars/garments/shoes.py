@@ -10,6 +10,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
 from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.geometry.meshes import whole_quads
 from bodycast_core.geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices
 from bodycast_core.records.parsing import Label
 
@@ -38,14 +39,15 @@ class Design:
     wall: float  # how far the sole rises round the foot
     welt: float  # and stands out of the upper
     arch: float = 0.0  # the share of its thickness that is cut away before the heel
+    taper: float = 0.0  # the share by which the toes are pressed together
     tilt: float = 0.0  # radians by which the foot points down
 
 
 DESIGNS = {
-    "trainer": Design((0.092, 0.1, 0.125), 0.004, 0.014, 0.014, 0.003),
-    "flat": Design((0.04, 0.08, 0.085), 0.0025, 0.009, 0.002, 0.0015, arch=0.6),
-    "boot": Design((0.135, 0.16, 0.45), 0.004, 0.02, 0.003, 0.003, arch=0.6),
-    "heel": Design((0.04, 0.04, 0.45), 0.0025, 0.005, 0.001, 0.0005, tilt=0.38),
+    "trainer": Design((0.092, 0.1, 0.125), 0.004, 0.014, 0.014, 0.003, taper=0.1),
+    "flat": Design((0.04, 0.08, 0.085), 0.0025, 0.009, 0.002, 0.0015, arch=0.6, taper=0.25),
+    "boot": Design((0.135, 0.16, 0.45), 0.004, 0.02, 0.003, 0.003, arch=0.6, taper=0.18),
+    "heel": Design((0.04, 0.04, 0.45), 0.0025, 0.005, 0.001, 0.0005, taper=0.45, tilt=0.38),
     "sandal": Design((0.0, 0.0, 0.0), 0.003, 0.014, 0.001, 0.002),
 }
 _FOOT_METRES, _ANKLE_METRES = 0.257, 0.076  # the mean body's foot: its length, its joint's height
@@ -130,7 +132,7 @@ def make_shoes(model: BodyModel, stances: Sequence[Stance], worn: Worn) -> Shoes
         sparse.block_diag(shares, "csr"),
     )
     binding = Binding(four_largest(both @ model.weights[sources]), sources, both)
-    hides = is_hidden[model.faces].reshape(-1, 6).all(1).repeat(2)  # whole quads
+    hides = whole_quads(model.faces, is_hidden[model.faces].all(1))
     part = lofted_part("shoes", Label.SHOES, worn.shoes, lofts, binding, hides)
     model = replace(model, template=template, joint_template=joints)
     stances = [_reposed(each, model, design, pitch) for each in stances]
@@ -152,7 +154,9 @@ class _Standing:
     def __call__(self, points: Array) -> Array:
         tilt, (_, y, z) = self.design.tilt, np.moveaxis(points, -1, 0)
         ankle = _ankle_move(tilt)
-        foot = _about_ball(points, tilt * smoothstep(BALL_METRES + 0.02, BALL_METRES - 0.04, z))
+        pressed = points.copy()
+        pressed[..., 0] -= self.design.taper * smoothstep(0.03, 0.25, z) * (points[..., 0] - 0.005)
+        foot = _about_ball(pressed, tilt * smoothstep(BALL_METRES + 0.02, BALL_METRES - 0.04, z))
         is_shin = smoothstep(0.05, 0.12, y)[..., None]
         moves = (1 - is_shin) * (foot - points) + is_shin * ankle
         moves += (0, self.design.sole + self.floor, -ankle[2])
@@ -175,6 +179,7 @@ def _shoe(design: Design, last: Last, top: float, stand: _Standing) -> tuple[lis
     straps = (("toe_strap", 0.125, 0.028), ("instep_strap", 0.07, 0.024))
     flat = [last.upper(top)] if top else [last.strap(*each) for each in straps]
     flat.append(last.sole(design.sole, design.wall, design.welt, design.arch))
+    flat += [last.laces(top)] if design is DESIGNS["trainer"] else []
     lofts = [replace(each, points=stand(each.points)) for each in flat]
     if design.tilt:
         seat = last.rings[0, ::2] * (1, 0, 1)

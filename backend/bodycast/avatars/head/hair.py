@@ -34,7 +34,7 @@ STYLES = {
     "bob": Style(0.015, 0.02, 0.045, ridges=0.002),
     "long": Style(0.014, 0.018, 0.045, ridges=0.0025),
     "curly": Style(0.028, 0.034, 0.075, ridges=0.002, curls=0.004),
-    "afro": Style(0.055, 0.045, 0.12, curls=0.002),
+    "afro": Style(0.055, 0.045, 0.14, curls=0.002),
     "bun": Style(0.011, 0.007, 0.025, ridges=0.0007),
     "ponytail": Style(0.011, 0.007, 0.028, ridges=0.0007),
 }
@@ -55,20 +55,6 @@ class HairVolume:
     rays: Array  # (K, 3) toward the outline
     seen: Array  # (K,) the thickness there
 
-    @staticmethod
-    def of(kind: str, skull: Skull, view: HeadView) -> "HairVolume":
-        rays = np.column_stack([np.sin(_ANGLES), np.cos(_ANGLES)]) @ view.axes[:2]
-        metres = np.arange(-0.015, 0.16, CELL_METRES)
-        classes = view.at(rays[:, None] * (skull.radii(rays)[:, None] + metres)[..., None])
-        # The outline is where the most hair lies within, and the least else.
-        gains = np.where(classes == Label.HAIR, 1, np.where(classes == Label.SKIN, 0, -1)).cumsum(
-            1
-        )
-        ends, each = gains.argmax(1), np.arange(len(rays))
-        after = classes[each, (ends + 2).clip(max=len(metres) - 1)]
-        is_seen = (gains.max(1) > 1) & ~np.isin(after, (UNLABELLED, Label.HAT))
-        return HairVolume(STYLES[kind], rays[is_seen], metres[ends[is_seen]] + CELL_METRES / 2)
-
     def thickness(self, toward: Array) -> Array:
         """(...) metres, in (..., 3) unit directions."""
         metres, most = self._usual(toward), self.style.most
@@ -82,6 +68,19 @@ class HairVolume:
     def _usual(self, toward: Array) -> Array:
         style = self.style
         return style.sides + (style.top - style.sides) * smoothstep(0, 0.8, toward[..., 1])
+
+
+def hair_outline(skull: Skull, view: HeadView) -> tuple[Array, Array]:
+    """(K, 3) directions in which a view shows the hair's outline, and its (K,) thickness there."""
+    rays = np.column_stack([np.sin(_ANGLES), np.cos(_ANGLES)]) @ view.axes[:2]
+    metres = np.arange(-0.015, 0.16, CELL_METRES)
+    classes = view.at(rays[:, None] * (skull.radii(rays)[:, None] + metres)[..., None])
+    # The outline is where the most hair lies within, and the least else.
+    gains = np.select([classes == Label.HAIR, classes == Label.SKIN], [1, 0], -1).cumsum(1)
+    ends = gains.argmax(1)
+    after = classes[np.arange(len(rays)), (ends + 2).clip(max=len(metres) - 1)]
+    is_seen = (gains.max(1) > 1) & ~np.isin(after, (UNLABELLED, Label.HAT))
+    return rays[is_seen], metres[ends[is_seen]] + CELL_METRES / 2
 
 
 def relief(style: Style, azimuths: Array, along: Array) -> Array:
@@ -105,7 +104,7 @@ def scalp_loft(skull: Skull, view: HeadView, volume: HairVolume) -> Loft:
     rays = directions(polars, _AZIMUTHS)
     roots, metres = skull.surface(rays), volume.thickness(rays)
     inside = cdist(roots.reshape(-1, 3), roots[-1]).min(1).reshape(metres.shape)
-    shares = (inside / (0.014 + 0.45 * metres)).clip(0, 1)
+    shares = (inside / (0.014 + 0.65 * metres)).clip(0, 1)
     metres = metres + relief(volume.style, _AZIMUTHS, 0.11 * polars)
     metres = 0.001 + (metres.clip(LEAST_METRES) - 0.001) * (shares * (2 - shares)) ** 0.8
     sunk = skull.surface(directions(ends + 0.02, _AZIMUTHS), -0.008)
@@ -145,5 +144,5 @@ def _hairline(skull: Skull, view: HeadView, over_ears: float) -> Array:
     doubt = 0.15 * np.abs(places[..., 1] - usual) / CELL_METRES
     found = np.take_along_axis(places[..., 1], (votes.cumsum(0) - doubt).argmax(0)[None], 0)[0]
     on_brow = smoothstep(1.15, 0.8, np.abs(_AZIMUTHS))
-    moves = median_filter((found.clip(0.024) - usual).clip(max=0.015), 5, mode="wrap") * on_brow
+    moves = median_filter((found.clip(0.024) - usual).clip(max=0.02), 5, mode="wrap") * on_brow
     return gaussian_filter1d(usual + gaussian_filter1d(moves, 1.2, mode="wrap"), 0.6, mode="wrap")

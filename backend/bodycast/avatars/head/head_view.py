@@ -17,6 +17,7 @@ from .skull import Skull
 CELL_METRES = 0.003
 ACROSS = np.arange(-90, 91) * CELL_METRES  # of each column, to the picture's right
 LEVELS = np.arange(95, -200, -1) * CELL_METRES  # of each row, above the eyes
+_NEAR = np.hypot(ACROSS, LEVELS[:, None]) < 0.15
 _LEAST_SHARE = 0.15  # of the largest blob's area: a smaller one is speckle
 
 
@@ -49,6 +50,11 @@ class HeadView:
         """From 1, if the face looks at the camera, to -1."""
         return float(self.axes[2, 2])
 
+    @property
+    def shown(self) -> float:
+        """The share of the head, and of the room for hair round it, that is in the frame."""
+        return float((self.classes[_NEAR] != UNLABELLED).mean())
+
     def at(self, places: Array) -> Array:
         """(...) the classes in front of (..., 3) places on the head."""
         right, up = np.moveaxis(places @ self.axes[:2].T, -1, 0)
@@ -60,8 +66,7 @@ class HeadView:
         """(levels, across) bool: a class's large blobs that reach the head."""
         _, blobs = cv2.connectedComponents((self.classes == label).view(np.uint8))
         areas = np.bincount(blobs.ravel())
-        is_near = np.hypot(ACROSS, LEVELS[:, None]) < 0.15
-        areas *= np.bincount(blobs[is_near], minlength=len(areas)) > 0
+        areas *= np.bincount(blobs[_NEAR], minlength=len(areas)) > 0
         areas[0] = 0
         return (areas > _LEAST_SHARE * areas.max())[blobs]
 

@@ -16,18 +16,18 @@ from .skull import Skull
 
 ROOM_METRES = 0.009  # at least, between a crown and the skull
 
-# The usual value of each number, and its spread. Lengths are the mean body's.
+# The usual value of each of a hat's numbers, and its spread, in the order of `Hat`'s fields.
 _PRIORS = {
-    #            level           pitch         ease            height         brim         droop
-    "brimmed": ((0.043, 0.012), (0.2, 0.15), (0.010, 0.004), (0.1, 0.02), (0.06, 0.05), (0.15, 0.15)),
-    "cap": ((0.028, 0.008), (0.22, 0.1), (0.010, 0.004), (0.1, 0.015), (0.068, 0.008), (0.2, 0.1)),
-    "beanie": ((0.014, 0.01), (0.38, 0.1), (0.010, 0.004), (0.125, 0.03), (0, 0.015), (0, 1)),
-    "wrap": ((0.018, 0.01), (0.45, 0.1), (0.010, 0.004), (0.135, 0.04), (0.012, 0.025), (0, 1)),
-}  # fmt: skip
+    "brimmed": ((0.045, 0.2, 0.01, 0.098, 0.06, 0.15), (0.01, 0.15, 0.004, 0.012, 0.05, 0.15)),
+    "cap": ((0.028, 0.22, 0.01, 0.1, 0.068, 0.25), (0.008, 0.1, 0.004, 0.012, 0.006, 0.08)),
+    "beanie": ((0.014, 0.38, 0.01, 0.125, 0, 0), (0.01, 0.08, 0.004, 0.025, 0.015, 1)),
+    "wrap": ((0.018, 0.45, 0.01, 0.135, 0.012, 0), (0.01, 0.08, 0.004, 0.04, 0.025, 1)),
+}
 _MOST_SPREADS = 2.5
-_NOISE_METRES, _SHIFT_METRES = 0.005, 0.012  # of an outline; and of the fitted head, sideways
+_NOISE_METRES = 0.006  # of an outline
+_SHIFT_METRES = np.array([0.012, 0.008])  # by which the fitted head may be off, in the picture
 _LEAST_CELLS = 150
-_LEAST_FRONT_METRES = 0.024  # of the band above the eyes
+_LEAST_FRONT_METRES = 0.024  # of the band and the brim, above the eyes
 _ANGLES = np.radians(np.arange(-105, 106, 15))  # from straight up
 _OUTWARD = np.column_stack([np.sin(_ANGLES), np.cos(_ANGLES)])
 _QUARTER = np.linspace(0.004, np.pi / 2, 15)
@@ -115,6 +115,11 @@ class Hat:
             + rises * self.height * _UP
         )
 
+    def rims(self, crown: Array) -> list[Array]:
+        """The (C, 3) edges of a crown and of its brim or peak."""
+        has_shade = self.kind in ("brimmed", "cap")
+        return [crown[-1], self.shade(crown[-1])[-1]] if has_shade else [crown[-1]]
+
     def shade(self, edge: Array) -> Array:
         """(R, C, 3) a brim or a peak, outward from the crown's (C, 3) lower edge."""
         outward, shares = ring(_COLUMNS), np.linspace(-0.03, 1, 5)[:, None, None]
@@ -130,7 +135,7 @@ class Hat:
 
 def fit_hat(kind: str, skull: Skull, view: HeadView) -> Hat:
     """Fit a hat to how far its pixels reach in each direction, and to its edge on the brow."""
-    usual, spread = np.array(_PRIORS[kind]).T * (skull.size, 1, 1, skull.size, 1, 1)
+    usual, spread = np.array(_PRIORS[kind]) * (skull.size, 1, 1, skull.size, 1, 1)
     hat, seen = Hat(kind, skull, *usual), view.points(Label.HAT)
     if len(seen) < _LEAST_CELLS:
         return hat
@@ -142,22 +147,20 @@ def fit_hat(kind: str, skull: Skull, view: HeadView) -> Hat:
     edge = np.quantile(seen[middle, 1], 0.02) if has_edge else 0
 
     def misfits(spreads: Array) -> Array:
-        tried = Hat(kind, skull, *(usual + spread * spreads[:-1]))
+        tried = Hat(kind, skull, *(usual + spread * spreads[:-2]))
         crown = tried.crown(band)
-        rims = (
-            [crown[-1], tried.shade(crown[-1])[-1]] if kind in ("brimmed", "cap") else crown[-1:]
-        )
-        points = tried.placed(np.vstack([*rims, *crown[::2]])) @ view.axes.T
-        points[:, 0] += _SHIFT_METRES * spreads[-1]
+        points = tried.placed(np.vstack([*tried.rims(crown), *crown[::2]])) @ view.axes.T
+        points[:, :2] += _SHIFT_METRES * spreads[-2:]
         outline = (points[:, :2] @ _OUTWARD.T).max(0) - reaches.max(0)
         near = points[(np.abs(points[:, 0]) < 0.025) & (points[:, 2] > 0), 1]
         lowest = 2 * has_edge * (near.min(initial=0.2) - edge)
         metres = np.append(outline * in_frame, lowest) / _NOISE_METRES
         return np.append(metres / (1 + metres**2 / 4) ** 0.25, spreads)  # a soft L1 loss
 
-    spreads = least_squares(misfits, np.zeros(7), method="lm", ftol=1e-3, max_nfev=120).x
-    hat = Hat(kind, skull, *(usual + spread * spreads[:-1].clip(-_MOST_SPREADS, _MOST_SPREADS)))
-    level = max(hat.level, _LEAST_FRONT_METRES - band[:, 2].max() * np.sin(hat.pitch))
+    spreads = least_squares(misfits, np.zeros(8), method="lm", ftol=1e-3, max_nfev=120).x
+    hat = Hat(kind, skull, *(usual + spread * spreads[:-2].clip(-_MOST_SPREADS, _MOST_SPREADS)))
+    front = min(hat.placed(rim)[rim[:, 2].argmax(), 1] for rim in hat.rims(hat.crown(band)))
+    level = hat.level + max(_LEAST_FRONT_METRES - front, 0)
     least = skull.size * 0.111 + 2 * ROOM_METRES - level
     return replace(
         hat, level=level, height=max(hat.height, least), ease=max(hat.ease, ROOM_METRES)

@@ -8,7 +8,6 @@ from scipy.ndimage import gaussian_filter, gaussian_filter1d, map_coordinates, m
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel
-from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.records.parsing import Label
 
@@ -17,7 +16,7 @@ from ..template.lofts import Loft, sweep
 from ..template.part_mesh import PartMesh
 from .hair import HairVolume, relief
 from .head_view import ACROSS, CELL_METRES, LEVELS, HeadView
-from .skull import Skull, directions
+from .skull import Skull, directions, head_shares
 
 USUAL_LENGTHS = {"bob": 0.115, "curly": 0.2, "long": 0.3}  # metres below the eyes
 _LEAST_WIDTH_METRES = 0.012  # of a row of hair that counts
@@ -38,7 +37,7 @@ class Shoulders:
 
     @staticmethod
     def of(model: BodyModel, skull: Skull, clothes: Sequence[PartMesh]) -> "Shoulders":
-        is_head = model.weights[:, [JOINT["head"], JOINT["jaw"]]].sum(1) > 0.5
+        is_head = head_shares(model) > 0.5
         meshes = [(skull.places, model.faces[~is_head[model.faces].any(1)])]
         meshes += [(part.vertices - skull.centre, part.faces) for part in clothes]
         reaches = np.full((2, *_GRID_SIZE[::-1]), -1.0)
@@ -52,7 +51,7 @@ class Shoulders:
         # Hair starts to bend well above what it comes to lie on.
         reaches = maximum_filter(reaches, (1, 3, 3))
         for row in range(1, reaches.shape[1]):
-            reaches[:, row] = np.maximum(reaches[:, row], reaches[:, row - 1] - _GRID_METRES)
+            reaches[:, row] = np.maximum(reaches[:, row], reaches[:, row - 1] - 1.4 * _GRID_METRES)
         reaches = np.maximum(reaches, gaussian_filter(reaches, (0, 1.5, 1.5)))
         return Shoulders(reaches, top * _GRID_METRES + _GRID_CORNER[1])
 
@@ -70,14 +69,17 @@ class HangingHair:
     view: HeadView
     sides: Array  # (2, levels, half of across) bool, each from the middle outward
     lengths: Array  # (2,) metres below the eyes
+    longest: float  # in any photo
 
     @staticmethod
-    def of(view: HeadView) -> "HangingHair":
-        hair, middle = view.region(Label.HAIR), len(ACROSS) // 2
-        sides = np.stack([hair[:, middle::-1], hair[:, middle:]])
-        is_wide = sides.sum(2) * CELL_METRES > _LEAST_WIDTH_METRES
+    def of(views: Sequence[HeadView]) -> "HangingHair":
+        """Measure the first view. The others can only show that the hair is longer."""
+        middle, regions = len(ACROSS) // 2, np.stack([each.region(Label.HAIR) for each in views])
+        sides = np.stack([regions[..., middle::-1], regions[..., middle:]], 1)
+        is_wide = sides.sum(3) * CELL_METRES > _LEAST_WIDTH_METRES
         # Counting rows, and not taking the last, gives a stray blob little say.
-        return HangingHair(view, sides, (is_wide & (LEVELS < 0)).sum(1) * CELL_METRES)
+        lengths = (is_wide & (LEVELS < 0)).sum(2) * CELL_METRES
+        return HangingHair(views[0], sides[0], lengths[0], float(lengths.max()))
 
     def edges(self, side: int, top: float, bottom: float) -> Array | None:
         """(2,) the hair's usual inner and outer edge between two levels, if it is there."""
@@ -95,7 +97,7 @@ def fall_loft(
 ) -> Loft:
     """A curtain with a crescent section, from the parting to the ends, behind the shoulders."""
     free = -shoulders.level - 0.015  # the longest hair that hangs clear of them
-    length = max(seen.lengths.max(), 0.07)
+    length = max(seen.longest, 0.07)
     if length > free - 0.03 or kind == "long":  # its ends may be behind the body
         length = max(length, USUAL_LENGTHS[kind] * skull.size)
     is_swept = length > free + 0.03
@@ -103,7 +105,7 @@ def fall_loft(
 
     polars = np.linspace(0.01, np.pi / 2, 13)
     drops = length * np.sin(np.linspace(0, 1.35, 19)[1:]) / np.sin(1.35)
-    swept = is_swept * smoothstep(0.2 * free, 1.1 * free, drops)
+    swept = is_swept * smoothstep(0.45 * free, 1.25 * free, drops)
     openings = np.append(np.interp(polars, *_PARTING), _PARTING[1][-1] + 0.6 * swept)[:, None]
     across = np.linspace(0, 1, _OUTER)
     azimuths = openings + across * 2 * (np.pi - openings)
@@ -120,17 +122,19 @@ def fall_loft(
     widths = _widths(seen, outer[len(polars) - 1], drops, min(length, free))
     widths *= 1 - (0.3 if is_swept else 0.12) * smoothstep(0.6, 1.1, shares) ** 1.5
     outer[hanging] *= np.hstack([widths, widths, 1 + 0.4 * (widths - 1)])[:, None]
-    tips = 0.012 * np.sin(47 * across + 2 * np.sin(19 * across)) * length / 0.3
+    tips = 0.01 * np.sin(41 * across + np.sin(17 * across)) * length / 0.3
     tips += is_swept * 0.2 * length * (2 * across - 1) ** 2
     for surface in (outer, inner):
         surface[hanging, :, 1] = shares**3 * tips - drops[:, None]
     closing = 0.93 * smoothstep(0.45, 1, shares)[..., None] ** 2
     inner[hanging] += closing * (outer[hanging] - inner[hanging])
     if is_swept:
-        body = (0.022 * (1 - closing[..., 0]) + 0.002) * np.sin(np.pi * across) ** 0.4
+        body = (0.028 * (1 - closing[..., 0]) + 0.002) * np.sin(np.pi * across) ** 0.4
         for surface, over in ((outer[hanging], body), (inner[hanging], 0 * body)):
             behind = np.maximum.accumulate(shoulders.reach(1, surface))
-            pushes = (behind + over + surface[..., 2]).clip(0) * smoothstep(0, 0.6, swept)[:, None]
+            pushes = (behind + over + surface[..., 2]).clip(0) * smoothstep(
+                0.3 * free, free, drops
+            )[:, None]
             surface[..., 2] -= np.maximum(pushes, gaussian_filter(pushes, 1.2, mode="nearest"))
     back = np.linspace(_OUTER - 2, 1, _INNER).round().astype(int)
     lining = np.arange(_OUTER + _INNER) >= _OUTER - 1
@@ -150,18 +154,18 @@ def lock_lofts(
             continue
         half = float(np.clip(np.ptp(edges) / 2, 0.02, 0.048))
         shares = np.linspace(0, 1, 20)
-        y = 0.03 - shares * (length + 0.04)
+        y = 0.02 - shares * (length + 0.03)
         lying = smoothstep(0, collar, y)
-        root = skull.ear_metres - 0.012
+        root = skull.ear_metres - 0.01
         x = root + lying * (np.clip(edges.mean(), 0.06, 0.125) - root)
         taper = np.sqrt(
             1.001 - smoothstep(0.45, 1.25, shares) / smoothstep(0.45, 1.25, shares)[-1]
         )
         radii = np.column_stack([0.016 + lying * (half - 0.016), 0.028 - 0.015 * lying])
-        radii *= (taper * (0.4 + 0.6 * smoothstep(0.03, -0.03, y)))[:, None]
+        radii *= (taper * (0.4 + 0.6 * smoothstep(0.02, -0.04, y)))[:, None]
         path = np.column_stack([sign * x, y, 0 * y])
         ahead = shoulders.reach(0, path + half * np.array([-0.6, 0, 0.6])[:, None, None] * _X)
-        ahead = np.maximum.accumulate(ahead.max(0).clip(0)) + 0.008 * lying
+        ahead = np.maximum.accumulate(ahead.max(0).clip(0) + 0.008) * lying
         path[:, 2] = np.maximum(ahead, gaussian_filter1d(ahead, 1.5, mode="nearest"))
         lofts.append(Loft(f"{name}_lock", _strands(path, radii, volume)))
     return lofts
@@ -172,7 +176,7 @@ def tail_loft(
 ) -> Loft:
     """A ponytail, which arches out from its tie and hangs down the back."""
     tie = skull.surface(directions(np.array([1.85 if is_low else 1.3]), np.pi), -0.003)[0]
-    length = tie[1] + max(seen.lengths.max(), 0.2 * skull.size)
+    length = tie[1] + max(seen.longest, 0.2 * skull.size)
     shares = np.linspace(0, 1, 20)
     path = tie - np.column_stack(
         [
@@ -185,6 +189,7 @@ def tail_loft(
         np.interp(shares, (0, 0.07, 0.25, 0.5, 0.8, 0.95, 1), (22, 13, 24, 29, 22, 11, 0.5)) / 1e3
     )
     behind = np.maximum.accumulate(shoulders.reach(1, path) + 0.8 * radii)
+    behind *= smoothstep(0.1, 0.5, shares)
     path[:, 2] = np.minimum(path[:, 2], -gaussian_filter1d(behind.clip(0), 1, mode="nearest"))
     return Loft("tail", _strands(path, radii[:, None] * (1, 0.8), volume))
 

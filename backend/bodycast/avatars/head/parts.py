@@ -8,7 +8,6 @@ from scipy import sparse
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, pose_body
-from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.records.parsing import Label
 
@@ -18,24 +17,25 @@ from ..template.part_mesh import PartMesh
 from ..template.regions import regions_of
 from ..template.worn import Worn
 from .glasses import glasses_lofts
-from .hair import LEAST_METRES, HairVolume, bun_loft, scalp_loft
+from .hair import LEAST_METRES, STYLES, HairVolume, bun_loft, hair_outline, scalp_loft
+from .hair_kinds import hair_kind
 from .head_view import HeadView
 from .headwear import Hat, fit_hat
 from .long_hair import USUAL_LENGTHS, HangingHair, Shoulders, fall_loft, lock_lofts, tail_loft
-from .skull import Skull
+from .skull import Skull, head_shares
 from .teeth import make_teeth
-
-_HANGING_METRES = 0.085  # below the eyes: hair that shows there on both sides is not short
 
 
 def head_parts(
     model: BodyModel, stances: Sequence[Stance], worn: Worn, clothes: Sequence[PartMesh] = ()
 ) -> list[PartMesh]:
-    """Make the teeth, and whichever of hair, hat and glasses are worn. Hair lies over `clothes`."""
+    """Make the teeth, and any hair, hat and glasses. Long hair lies over the `clothes`."""
     rest = pose_body(model, BodyParams.t_pose(stances[0].params.shape))
     regions = regions_of(stances[0].view.model)
     skull = Skull.of(regions, rest)
-    view = HeadView.of(stances[0], skull)
+    views = [HeadView.of(stance, skull) for stance in stances]
+    views.sort(key=lambda each: -each.facing - 3 * each.shown)
+    view = views[0]
 
     def part(
         label: Label, kind: str, lofts: list[Loft], binding: Binding | None = None
@@ -47,9 +47,10 @@ def head_parts(
 
     parts = [make_teeth(model, rest, regions.landmarks)]
     hat = None if worn.hat == "none" else fit_hat(worn.hat, skull, view)
-    seen = HangingHair.of(view)
-    if (kind := _hair_kind(worn.hair, seen)) != "bald":
-        lofts = _hair_lofts(kind, skull, seen, Shoulders.of(model, skull, clothes), hat)
+    seen, (rays, thickness) = HangingHair.of(views), hair_outline(skull, view)
+    if (kind := hair_kind(worn.hair, seen, thickness, hat is not None)) != "bald":
+        volume = HairVolume(STYLES[kind], rays, thickness)
+        lofts = _hair_lofts(kind, skull, volume, seen, Shoulders.of(model, skull, clothes), hat)
         parts.append(part(Label.HAIR, kind, lofts, _hanging(model, skull, vertices_of(lofts))))
     if hat is not None:
         parts.append(part(Label.HAT, worn.hat, hat.lofts()))
@@ -59,19 +60,14 @@ def head_parts(
     return parts
 
 
-def _hair_kind(named: str, seen: HangingHair) -> str:
-    """The parser's kind of hair, unless its own pixels hang lower than that kind could."""
-    if named in (*USUAL_LENGTHS, "afro") or seen.lengths.min() < _HANGING_METRES:
-        return named
-    if named == "ponytail" and seen.view.facing < 0.4:
-        return named
-    return "long" if seen.lengths.max() > 2 * _HANGING_METRES else "bob"
-
-
 def _hair_lofts(
-    kind: str, skull: Skull, seen: HangingHair, shoulders: Shoulders, hat: Hat | None
+    kind: str,
+    skull: Skull,
+    volume: HairVolume,
+    seen: HangingHair,
+    shoulders: Shoulders,
+    hat: Hat | None,
 ) -> list[Loft]:
-    volume = HairVolume.of(kind, skull, seen.view)
     lofts = [scalp_loft(skull, seen.view, volume)]
     if kind in USUAL_LENGTHS:
         lofts.append(fall_loft(kind, skull, volume, seen, shoulders))
@@ -98,7 +94,7 @@ def _hanging(model: BodyModel, skull: Skull, places: Array) -> Binding:
     """Bind hair to the head, and gradually, on its way down, to the neck and the trunk."""
     rigid = skull.binding(places)
     x, y, _ = skull.places.T
-    is_head = model.weights[:, [JOINT["head"], JOINT["jaw"]]].sum(1) > 0.3
+    is_head = head_shares(model) > 0.3
     trunk = np.flatnonzero(~is_head & (np.abs(x) < 0.1) & (y > -0.7) & (y < -0.12))
     lying = smoothstep(-0.05 * skull.size, -0.24 * skull.size, places[:, 1])[:, None]
     on_trunk = nearest_shares(places, skull.places[trunk])

@@ -7,8 +7,8 @@ from scipy.ndimage import gaussian_filter, map_coordinates
 from scipy.spatial import ConvexHull
 
 from bodycast_core.arrays import Array
-from bodycast_core.body.model import PosedBody
-from bodycast_core.body.skeleton import JOINT, JOINT_COUNT
+from bodycast_core.body.model import BodyModel, PosedBody
+from bodycast_core.body.skeleton import JOINT, JOINT_COUNT, MOVES
 from bodycast_core.geometry.rotations import unit
 
 from ...geometry.laplacians import onto_hull
@@ -19,6 +19,11 @@ from ..template.regions import BodyRegions
 _POLARS = np.linspace(0, np.pi, 37)
 _AZIMUTHS = np.linspace(-np.pi, np.pi, 48, endpoint=False)
 _USUAL_TOP_METRES = 0.111  # from the eyes' level, on the mean body
+
+
+def head_shares(model: BodyModel) -> Array:
+    """(V,) how much of each vertex's weight is on the head, the jaw and the eyes."""
+    return model.weights[:, MOVES[JOINT["head"]] > 0].sum(1)
 
 
 def directions(polars: Array | float, azimuths: Array | float) -> Array:
