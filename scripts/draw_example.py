@@ -31,7 +31,7 @@ def stride(result: Result, pose_rotvecs: Array) -> Result:
     params = replace(result.avatar.params, pose_rotvecs=pose_rotvecs, translation=np.zeros(3))
     lowest = replace(result.avatar, params=params).body.vertices[:, 1].min()
     params = replace(params, translation=np.array([0, -lowest, 0]))
-    return replace(result, model=result.avatar.model, params=params)
+    return replace(result, model=result.avatar.shown, params=params)
 
 
 def labelled(picture: Array, label: str) -> Array:

@@ -11,12 +11,14 @@ _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 
 class Gltf:
-    def __init__(self, path):
+    def __init__(self, path, name=None):
+        """Play the node of this name, or else the first that has a mesh."""
         content = path.read_bytes()
         (length,) = struct.unpack_from("<I", content, 12)
         self.json, self.buffer = json.loads(content[20 : 20 + length]), content[28 + length :]
         self.nodes = self.json["nodes"]
-        self.mesh_node = next(index for index, node in enumerate(self.nodes) if "mesh" in node)
+        self.meshes = {n.get("name"): index for index, n in enumerate(self.nodes) if "mesh" in n}
+        self.mesh_node = self.meshes[name] if name else min(self.meshes.values())
         self.mesh = self.json["meshes"][self.nodes[self.mesh_node]["mesh"]]
         self.primitive = self.mesh["primitives"][0]
 

@@ -11,6 +11,7 @@ from bodycast_core import result_file
 from bodycast_core.body.open_body import open_body
 from bodycast_core.errors import BodycastError
 from bodycast_core.result_file import read_result, write_result
+from made_outfits import with_outfit
 from made_results import made_result, with_correctives
 from made_scans import with_scan
 
@@ -153,3 +154,36 @@ def test_a_scans_depth_is_public_and_a_damaged_scan_is_named():
     ):
         with pytest.raises(BodycastError, match=cause):
             read_result(altered(file, **changes))
+
+
+@pytest.fixture(scope="module")
+def layered():
+    return with_outfit(made_result(model=open_body().with_components(2, 1)))
+
+
+def test_an_avatars_parts_come_back_and_each_face_has_its_class(layered):
+    file, avatar = written(layered), layered.avatar
+    again = read_result(io.BytesIO(file)).avatar
+    for old, new in zip(avatar.parts, again.parts, strict=True):
+        assert vars(new) | {"hides": new.hides.tolist()} == vars(old) | {"hides": list(old.hides)}
+    assert again.roughness_png == avatar.roughness_png and 0.5 < again.is_shown.mean() < 1
+    classes = np.load(io.BytesIO(file))["avatar_face_classes"]
+    assert classes.dtype == np.uint8
+    assert classes.tolist() == [part.label for part in avatar.parts for _ in part.faces]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"face_count": np.array([1, 2, 3, 4])},
+        {"name": np.array(["body", "top", "top", "shoes"])},
+        {"name": np.array(["body", "top\nv 0 0 0", "skirt", "shoes"])},
+        {"label": np.array([1, 3, 6, 99], np.uint8)},
+        {"hides": np.array([[1, 10**6]])},
+        {"hides": np.array([[4, 0]])},
+    ],
+)
+def test_parts_that_do_not_fit_their_mesh_are_refused(layered, change):
+    changes = {f"avatar_part_{key}": value for key, value in change.items()}
+    with pytest.raises(BodycastError, match="damaged"):
+        read_result(altered(written(layered), **changes))

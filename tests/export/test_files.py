@@ -29,7 +29,8 @@ from bodycast_core.result_file import write_result
 from bodycast_core.smplx_file import load_smplx
 from gltf_player import Gltf, own_matrix
 from made_motions import write_walk
-from made_results import made_result
+from made_outfits import COLOURS, with_outfit
+from made_results import made_result, with_correctives
 from made_scans import with_scan
 from smplx_stand_in import write_stand_in
 
@@ -106,6 +107,32 @@ def test_gltf_plays_the_walk_with_its_correctives_and_is_valid(folder, dressed, 
     assert corner_error_mm(Gltf(still), None, smplx_body.body.vertices, bare.faces) < 0.1
     bodycast.save_as(with_scan(made_result()), scan, part="scan")
     assert validate(avatar, body, still, scan) == []
+
+
+def test_gltf_has_a_mesh_and_a_material_for_each_part_on_one_skin(folder, tmp_path):
+    result = with_outfit(made_result(3, with_correctives(open_body())))
+    avatar, path = result.avatar, bodycast.animate(result, folder / "walk.npz", tmp_path / "a.glb")
+    assert list(Gltf(path).meshes) == list(COLOURS) and len(Gltf(path).json["skins"]) == 1
+    expected = walking(avatar, folder, 19)
+    for part in avatar.parts:
+        gltf, faces = Gltf(path, part.name), avatar.model.faces[avatar.shown_faces(part)]
+        assert corner_error_mm(gltf, 19 / 30, expected, faces) < 2.5  # correctives of noise
+        material = gltf.json["materials"][gltf.primitive["material"]]
+        assert material["name"] == part.name and ("extensions" in material) == bool(part.sheen)
+        assert "metallicRoughnessTexture" in material["pbrMetallicRoughness"]
+    assert len(Gltf(path, "body").faces) < len(result.model.faces) - 1000
+    assert abs(Gltf(path, "shoes").attribute("POSITION")[:, 1].min()) < 1e-6
+    assert validate(path) == []
+
+
+def test_obj_and_ply_leave_out_hidden_faces_and_stand_on_the_soles(tmp_path):
+    result, pose = with_outfit(made_result()), Motion.still(a_pose())
+    for suffix in (".obj", ".ply"):
+        found = trimesh.load(bodycast.animate(result, pose, tmp_path / f"a{suffix}"), force="mesh")
+        assert len(found.faces) == result.avatar.is_shown.sum()
+        assert abs(found.bounds[0, 1]) < 3e-3
+    assert re.findall(r"^g (.*)", (tmp_path / "a.obj").read_text(), re.M) == list(COLOURS)
+    assert "map_Pr a_roughness.png" in (tmp_path / "a.mtl").read_text()
 
 
 def shading_normals(gltf, picture):

@@ -13,6 +13,7 @@ from bodycast.export import write_folder
 from bodycast.photo import encode_png
 from bodycast_core.errors import BodycastError
 from bodycast_core.result_file import read_result
+from made_outfits import with_outfit
 from made_results import SIZE, made_result
 from made_scans import with_scan
 
@@ -133,3 +134,11 @@ def test_a_full_disk_leaves_the_earlier_result(tmp_path, monkeypatch, method, fa
     with pytest.raises(BodycastError, match="No space left"):
         write_folder(made_result(avatar=True), tmp_path / "a")
     assert contents(tmp_path) == before
+
+
+def test_a_layered_avatars_maps_are_written_as_pictures(tmp_path):
+    result = with_outfit(made_result())
+    folder = write_folder(result, tmp_path / "a")
+    for name in ("albedo", "normals", "roughness"):
+        assert (folder / f"avatar_{name}.png").read_bytes() == result.avatar.maps[name]
+    assert write_folder(result, folder) == folder

@@ -56,6 +56,8 @@ def _file_names(result: Result) -> list[str]:
 def _pictures(result: Result) -> dict[str, bytes]:
     """The pictures that only some results have, by their files' names."""
     pictures = {"completed.png": result.completed_png, "parsing.png": result.parsing_png}
+    if result.avatar is not None and result.avatar.parts:
+        pictures |= {f"avatar_{name}.png": png for name, png in result.avatar.maps.items()}
     return {name: content for name, content in pictures.items() if content is not None}
 
 

@@ -4,13 +4,14 @@ The body is stored in its bind pose, standing on the ground, and the joints hold
 Their rotations are SMPL-X's own, so clearing them gives the T-pose.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from bodycast_core import __version__
 from bodycast_core.arrays import Array
-from bodycast_core.body.model import BodyModel, PosedBody, blend
+from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, blend
 from bodycast_core.body.skeleton import JOINT_COUNT, JOINT_NAMES, PARENTS
 from bodycast_core.geometry.rotations import rotvecs_to_quaternions, without_flips
 from bodycast_core.motion import Motion
@@ -20,10 +21,29 @@ from bodycast_core.records.scan import ScanMesh
 
 from .correctives import condense
 from .glb import VERTEX_DATA, GlbWriter
-from .gltf_surface import influences, material, primitive
+from .gltf_surface import appearance, influences, material, part_material, primitive
 
 _ASSET = {"version": "2.0", "generator": f"Bodycast {__version__}"}
-_MESH_NODE = JOINT_COUNT
+
+
+@dataclass(frozen=True, eq=False)
+class _Morphed:
+    """A mesh at a person's shape, with M morph targets over a motion's N frames."""
+
+    model: BodyModel
+    neutral: Array  # (V, 3) in the bind pose
+    morphs: dict[str, Array]  # (V, 3) offsets: the expressions, then the correctives' changes
+    morph_weights: Array  # (N, M)
+
+    @staticmethod
+    def of(model: BodyModel, params: BodyParams, motion: Motion) -> "_Morphed":
+        usual, changes, change_weights = condense(model.corrective_basis, motion.pose_rotvecs)
+        neutral = model.template + blend(params.shape, model.shape_basis) + usual
+        expression = np.zeros((len(motion), len(model.expression_basis)))
+        expression[:, : len(params.expression)] = params.expression[: expression.shape[1]]
+        morphs = dict(zip(model.expression_names, model.expression_basis, strict=True))
+        morphs |= {f"Corrective{index:02}": change for index, change in enumerate(changes)}
+        return _Morphed(model, neutral, morphs, np.hstack([expression, change_weights]))
 
 
 def skinned_glbs(result: Result) -> dict[str, bytes]:
@@ -35,25 +55,21 @@ def skinned_glbs(result: Result) -> dict[str, bytes]:
 def skinned_glb(person: Result | Avatar, motion: Motion | None = None, clip: str = "") -> bytes:
     """A fit's bare body or an avatar, in its own pose or with a motion that was placed on it.
 
-    The shape is baked in and expressions are morph targets. Pose correctives are baked in too,
-    but for a motion's changes to them, which are a few more morph targets.
+    Each part of an avatar is a mesh, without its hidden faces. The shape is baked in and
+    expressions are morph targets. Pose correctives are baked in too, but for a motion's changes
+    to them, which are a few more morph targets.
     """
     writer, model, body = GlbWriter(), person.model, person.body
     motion = motion or Motion.still(person.params.pose_rotvecs, body.joints[0])
-    usual, changes, change_weights = condense(model.corrective_basis, motion.pose_rotvecs)
-    neutral = model.template + blend(person.params.shape, model.shape_basis) + usual
-    lift = np.array([0, -neutral[:, 1].min(), 0])
-    expression = np.zeros((len(motion), len(model.expression_basis)))
-    expression[:, : len(person.params.expression)] = person.params.expression
-    morph_weights = np.hstack([expression, change_weights])
-    morphs = dict(zip(model.expression_names, model.expression_basis, strict=True))
-    morphs |= {f"Corrective{index:02}": change for index, change in enumerate(changes)}
-
-    pictures = (person.albedo_png, person.normal_png) if isinstance(person, Avatar) else ()
-    has_normal_map = isinstance(person, Avatar) and person.normal_png is not None
-    mesh = _skinned_mesh(writer, model, neutral + lift, morphs, has_normal_map)
-    if morphs:
-        mesh |= {"weights": morph_weights[0].tolist(), "extras": {"targetNames": list(morphs)}}
+    maps = person.maps if isinstance(person, Avatar) else {}
+    surfaces = _surfaces(person)
+    parts = [_Morphed.of(each, person.params, motion) for each, _ in surfaces.values()]
+    lift = np.array([0, -min(each.neutral[:, 1].min() for each in parts), 0])
+    meshes = [
+        {"name": name, **_skinned_mesh(writer, part, lift, number, "normals" in maps)}
+        for number, (name, part) in enumerate(zip(surfaces, parts, strict=True))
+    ]
+    mesh_nodes = [{"name": name, "mesh": n, "skin": 0} for n, name in enumerate(surfaces)]
     quaternions = np.roll(without_flips(rotvecs_to_quaternions(motion.pose_rotvecs)), -1, -1)
     nodes = _joint_nodes(model, body, quaternions[0], motion.translation[0])
     skin = {
@@ -65,18 +81,20 @@ def skinned_glb(person: Result | Avatar, motion: Motion | None = None, clip: str
     document = {
         "asset": _ASSET,
         "scene": 0,
-        "scenes": [{"nodes": [0, _MESH_NODE]}],
-        "nodes": [*nodes, {"name": "body", "mesh": 0, "skin": 0}],
+        "scenes": [{"nodes": [0, *range(JOINT_COUNT, JOINT_COUNT + len(meshes))]}],
+        "nodes": nodes + mesh_nodes,
         "skins": [skin],
-        "meshes": [mesh],
+        "meshes": meshes,
     }
     if len(motion) > 1:
         tracks = {(joint, "rotation"): quaternions[:, joint] for joint in range(JOINT_COUNT)}
         tracks[0, "translation"] = motion.translation
-        if len(changes):
-            tracks[_MESH_NODE, "weights"] = morph_weights.ravel()
+        for node, part in enumerate(parts, JOINT_COUNT):
+            if len(part.morphs) > len(part.model.expression_names):
+                tracks[node, "weights"] = part.morph_weights.ravel()
         document["animations"] = [{"name": clip, **_animation(writer, tracks, motion)}]
-    return writer.finish(document | material(writer, "avatar" if pictures else "clay", *pictures))
+    materials = [each for _, each in surfaces.values()]
+    return writer.finish(document | appearance(writer, materials, maps))
 
 
 def scan_glb(mesh: ScanMesh, vertices_world: Array) -> bytes:
@@ -90,7 +108,19 @@ def scan_glb(mesh: ScanMesh, vertices_world: Array) -> bytes:
         "nodes": [{"name": "scan", "mesh": 0}],
         "meshes": [{"name": "scan", "primitives": [surface]}],
     }
-    return writer.finish(document | material(writer, "scan", mesh.texture_png))
+    maps = {"albedo": mesh.texture_png}
+    return writer.finish(document | appearance(writer, [material("scan", maps)], maps))
+
+
+def _surfaces(person: Result | Avatar) -> dict[str, tuple[BodyModel, dict[str, Any]]]:
+    """The model and the material of each mesh, by its name."""
+    if not isinstance(person, Avatar):
+        return {"body": (person.model, material("clay", ()))}
+    return {
+        part.name: (person.model_of(part, with_hidden=False), part_material(part, person.maps))
+        for part in person.all_parts
+        if len(person.shown_faces(part))
+    }
 
 
 def _joint_nodes(
@@ -122,16 +152,19 @@ def _inverse_bind_matrices(model: BodyModel, body: PosedBody, lift: Array) -> Ar
 
 
 def _skinned_mesh(
-    writer: GlbWriter, model: BodyModel, vertices: Array, morphs: dict[str, Array], tangents: bool
+    writer: GlbWriter, part: _Morphed, lift: Array, material_index: int, tangents: bool
 ) -> dict[str, Any]:
-    surface, vertex = primitive(writer, vertices, model, tangents)
-    for name, values in influences(model.weights).items():
+    surface, vertex = primitive(writer, part.neutral + lift, part.model, tangents)
+    surface["material"] = material_index
+    for name, values in influences(part.model.weights).items():
         surface["attributes"][name] = writer.accessor(values[vertex], VERTEX_DATA)
-    if morphs:
-        surface["targets"] = [
-            {"POSITION": writer.offsets(offsets.take(vertex, 0))} for offsets in morphs.values()
-        ]
-    return {"name": "body", "primitives": [surface]}
+    if not part.morphs:
+        return {"primitives": [surface]}
+    surface["targets"] = [
+        {"POSITION": writer.offsets(offsets.take(vertex, 0))} for offsets in part.morphs.values()
+    ]
+    names = {"targetNames": list(part.morphs)}
+    return {"primitives": [surface], "weights": part.morph_weights[0].tolist(), "extras": names}
 
 
 def _animation(

@@ -1,5 +1,6 @@
-"""The parts of a glTF document that describe a surface: triangles, weights and a material."""
+"""The parts of a glTF document that describe a surface: triangles, weights and materials."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ from bodycast.geometry.raster import vertex_normals
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel
 from bodycast_core.geometry.rotations import unit
+from bodycast_core.records.avatar import SHEEN_ROUGHNESS, Part
+from bodycast_core.records.parsing import Label
 from bodycast_core.records.scan import ScanMesh
 
 from .glb import INDEX_DATA, VERTEX_DATA, GlbWriter
@@ -59,28 +62,50 @@ def influences(weights: Array) -> dict[str, Array]:
     }
 
 
-def material(
-    writer: GlbWriter, name: str, albedo_png: bytes | None = None, normal_png: bytes | None = None
-) -> dict[str, Any]:
-    """The document's one material, and its pictures."""
-    surface: dict[str, Any] = {"metallicFactor": 0.0, "roughnessFactor": 0.8}
-    only: dict[str, Any] = {"name": name, "pbrMetallicRoughness": surface}
-    if albedo_png is None:
+def material(name: str, maps: Collection[str], roughness: float = 0.8) -> dict[str, Any]:
+    """A material of the document's textures, which have these names. Without any it is clay."""
+    surface: dict[str, Any] = {"metallicFactor": 0.0, "roughnessFactor": roughness}
+    described: dict[str, Any] = {"name": name, "pbrMetallicRoughness": surface}
+    textures = {each: {"index": index} for index, each in enumerate(maps)}
+    if "albedo" in maps:
+        surface["baseColorTexture"] = textures["albedo"]
+    else:
         surface["baseColorFactor"] = _CLAY_LINEAR_RGBA
-        return {"materials": [only]}
-    surface["baseColorTexture"], pictures = {"index": 0}, {"albedo": albedo_png}
-    if normal_png is not None:
-        only["normalTexture"], pictures["normals"] = {"index": 1}, normal_png
+    if "roughness" in maps:  # glTF reads green, and scales blue by the metallic factor
+        surface |= {"metallicRoughnessTexture": textures["roughness"], "roughnessFactor": 1.0}
+    if "normals" in maps:
+        described["normalTexture"] = textures["normals"]
+    return described
+
+
+def part_material(part: Part, maps: Collection[str]) -> dict[str, Any]:
+    """A part's material. What is worn shows its inside too."""
+    described = material(part.name, maps, part.roughness)
+    if part.label != Label.SKIN:
+        described["doubleSided"] = True
+    if part.sheen:
+        sheen = {"sheenColorFactor": [part.sheen] * 3, "sheenRoughnessFactor": SHEEN_ROUGHNESS}
+        described["extensions"] = {"KHR_materials_sheen": sheen}
+    return described
+
+
+def appearance(
+    writer: GlbWriter, materials: list[dict[str, Any]], maps: dict[str, bytes]
+) -> dict[str, Any]:
+    """The document's materials, with the textures and the extensions that they use."""
+    extensions = sorted({name for each in materials for name in each.get("extensions", ())})
     sampler = {"magFilter": _LINEAR, "minFilter": _TRILINEAR, "wrapS": _CLAMP, "wrapT": _CLAMP}
-    return {
-        "materials": [only],
-        "textures": [{"source": index, "sampler": 0} for index in range(len(pictures))],
-        "samplers": [sampler],
+    lists = {
+        "materials": materials,
+        "extensionsUsed": extensions,
+        "textures": [{"source": index, "sampler": 0} for index in range(len(maps))],
+        "samplers": [sampler] if maps else [],
         "images": [
-            {"name": label, "mimeType": "image/png", "bufferView": writer.view(png)}
-            for label, png in pictures.items()
+            {"name": name, "mimeType": "image/png", "bufferView": writer.view(png)}
+            for name, png in maps.items()
         ],
     }
+    return {name: items for name, items in lists.items() if items}
 
 
 def _split_at_seams(corners: Array, uv_corners: Array, count: int) -> tuple[Array, Array, Array]:

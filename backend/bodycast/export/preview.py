@@ -30,7 +30,7 @@ def preview(result: Result, height: int = 640) -> Array:
     An avatar turns from its front to its back. So does a scan, with the middle two views in clay.
     """
     if (avatar := result.avatar) is not None:
-        dressed = replace(result, model=avatar.model, params=avatar.params)
+        dressed = replace(result, model=avatar.shown, params=avatar.params)
         albedo = decode(avatar.albedo_png)
         views = [render_view(dressed, turn, height, texture=albedo) for turn in (0, 40, 90, 180)]
     elif result.scan is not None:

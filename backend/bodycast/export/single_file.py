@@ -103,11 +103,10 @@ def _write_mesh(result: Result, path: Path) -> None:
     from .mesh_files import PosedMesh, write_obj, write_ply  # trimesh is slow to import
 
     if avatar := result.avatar:
-        surface = PosedMesh(
-            avatar.body.vertices, avatar.model, avatar.albedo_png, avatar.normal_png
-        )
+        counts = {part.name: len(avatar.shown_faces(part)) for part in avatar.parts}
+        surface = PosedMesh(avatar.body.vertices, avatar.shown, avatar.maps, counts)
     elif scan := result.scan:
-        surface = PosedMesh(result.scan_vertices, scan.mesh, scan.mesh.texture_png)
+        surface = PosedMesh(result.scan_vertices, scan.mesh, {"albedo": scan.mesh.texture_png})
     else:
         surface = PosedMesh(result.body.vertices, result.model)
     (write_obj if path.suffix.lower() == ".obj" else write_ply)(path, surface)

@@ -1,13 +1,15 @@
 """The avatar: a body and what it wears, as one skinned model with one atlas."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Array
-from ..body.model import BodyModel, BodyParams, PosedBody, pose_body
+from ..body.model import BodyModel, BodyParams, PosedBody, blend, pose_body
 from .parsing import UNLABELLED, Label
+
+SHEEN_ROUGHNESS = 0.5  # of every part
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,24 @@ class Avatar:
         for part in self.parts:
             is_shown[part.hides] = False
         return is_shown
+
+    @cached_property
+    def shown(self) -> BodyModel:
+        """The model without its hidden faces. All vertices and UVs stay."""
+        faces, uv_faces = self.model.faces[self.is_shown], self.model.uv_faces[self.is_shown]
+        return replace(self.model, faces=faces, uv_faces=uv_faces)
+
+    def model_of(self, part: Part, with_hidden: bool = True) -> BodyModel:
+        """A part's own model. Only the body has expressions: the rest keep the avatar's own."""
+        model = self.model.with_faces(
+            np.array(part.faces) if with_hidden else self.shown_faces(part)
+        )
+        if not model.corrective_basis.any():
+            model = replace(model, corrective_basis=model.corrective_basis[:0])
+        if part.faces.start == 0:
+            return model
+        template = model.template + blend(self.params.expression, model.expression_basis)
+        return replace(model, template=template).with_components(len(model.shape_basis), 0)
 
     def shown_faces(self, part: Part) -> Array:
         """The indices of a part's faces that no other part hides."""
