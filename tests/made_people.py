@@ -9,11 +9,13 @@ from bodycast.evaluation.figures import depth_range
 from bodycast.geometry.raster import rasterize, vertex_normals
 from bodycast.perception.keypoints import FACE, FACE_NAMES
 from bodycast.photo import decode, encode_jpeg, encode_png
+from bodycast.photo.parsing_file import encode_parsing
 from bodycast_core.body.model import BodyParams, pose_body, skin
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.camera import Camera, intrinsics_from_focal_mm, project, transform
 from bodycast_core.geometry.meshes import grid_faces
 from bodycast_core.geometry.rotations import rotvecs_to_matrices, unit
+from bodycast_core.records.parsing import Label
 from bodycast_core.records.scan import Scan
 from bodycast_core.registration import landmark_vertices_of
 from made_results import made_result
@@ -21,6 +23,10 @@ from made_results import made_result
 SKIN, HAIR, SHIRT, PRINT = (215, 160, 130), (70, 45, 20), (40, 150, 60), (250, 250, 250)
 TROUSERS, SHOES, PAINT, SKIRT = (40, 60, 150), (20, 20, 20), (0, 255, 255), (200, 200, 30)
 BACKGROUND = (255, 0, 255)
+COAT = (150, 40, 40)
+CLASSES = {SKIN: Label.SKIN, PAINT: Label.SKIN, HAIR: Label.HAIR, SHIRT: Label.TOP}
+CLASSES |= {PRINT: Label.TOP, TROUSERS: Label.TROUSERS, SHOES: Label.SHOES, SKIRT: Label.SKIRT}
+CLASSES |= {COAT: Label.OUTERWEAR}
 PADDING_METRES, HEM_METRES = 0.02, 0.36  # of the shirt; below the hip joints
 
 
@@ -30,6 +36,8 @@ class Person:
     def __init__(self, model, has_skirt=False):
         self.model, self.has_skirt = model, has_skirt
         self.things = []  # each a tube's (R, C, 3) points in the world, and its colour
+        self.classes = dict(CLASSES)  # by colour; any other is a bag's
+        self.outfit = {"top_sleeve": 1.0, "shoes": "trainer", "hair": "short"}
         self.rest = rest = pose_body(model, BodyParams.t_pose())
         x, y, z = rest.vertices.T
         level = {name: rest.joints[index, 1] for name, index in JOINT.items()}
@@ -80,7 +88,7 @@ class Person:
         return vertices, faces, colours
 
     def scanned(self, turn=0.0, *, size=(400, 600), rows=None, error=0, face=False, tint=None):
-        """A result with an exact scan, whose back albedo lacks any print.
+        """A result with an exact scan and parsing, whose back albedo lacks any print.
 
         `error` shifts the fit by so many pixels and swells the mask. `face` makes it a close-up.
         `tint` is a function of the vertices' colours.
@@ -104,6 +112,10 @@ class Person:
             rgb[~raster.covered] = BACKGROUND
             levels = 127.5 + 127.5 * unit(raster.interpolate(normals, faces)) * (1, -1, -1)
             pictures.append([levels.astype(np.uint8), rgb.astype(np.uint8)])
+        labels = np.array([self.classes.get(tuple(each), Label.BAG) for each in colours.tolist()])
+        front = rasterize(pixels, seen[:, 2], faces, size)
+        nearest = np.dstack([1 - front.barycentric.sum(2), front.barycentric]).argmax(2)
+        classes = (labels[faces[front.face, nearest]] * front.covered).astype(np.uint8)
         if error:
             depths = np.stack(
                 [np.where(d > 0, d, cv2.dilate(d, None, iterations=error)) for d in depths]
@@ -124,6 +136,8 @@ class Person:
             mask_png=encode_png((depths[0] > 0) * np.uint8(255)),
             found_keypoints=found,
             scan=Scan(*depths, *encoded, mesh=None),
+            parsing_png=encode_parsing(classes),
+            outfit=self.outfit,
         )
 
     def share(self, avatar, region, colour):
