@@ -136,7 +136,7 @@ class Last:
         )
         across = np.cos(np.arange(len(turns)) * np.pi / 4)[:, None]
         path = middles + across * (0.017, 0, 0) + (0.3 - across**2) * (0, 0.003, 0.003)
-        return Loft("laces", sweep(path, np.full((len(path), 2), 0.0022), _UP + (0, 0, 1), 4))
+        return Loft("laces", sweep(path, np.full((len(path), 2), 0.0022), np.array([0, 1, 1]), 4))
 
     def covers(self, points: Array, top: float) -> Array:
         """(N,) metres by which points of the foot lie below the upper's edge."""

@@ -33,8 +33,8 @@ STYLES = {
     "short": Style(0.018, 0.008, 0.045, ridges=0.0012),
     "bob": Style(0.015, 0.02, 0.045, ridges=0.002),
     "long": Style(0.014, 0.018, 0.045, ridges=0.0025),
-    "curly": Style(0.028, 0.034, 0.075, ridges=0.002, curls=0.004),
-    "afro": Style(0.055, 0.045, 0.14, curls=0.002),
+    "curly": Style(0.028, 0.034, 0.075, ridges=0.002, curls=0.005),
+    "afro": Style(0.055, 0.045, 0.14, curls=0.003),
     "bun": Style(0.011, 0.007, 0.025, ridges=0.0007),
     "ponytail": Style(0.011, 0.007, 0.028, ridges=0.0007),
 }
@@ -63,6 +63,8 @@ class HairVolume:
             system = _kernel(self.rays, self.rays) + _NOISE * np.eye(len(seen))
             gains = np.linalg.solve(system, seen - self._usual(self.rays))
             metres = metres + _kernel(toward, self.rays) @ gains
+        on_brow = smoothstep(0.4, 0.85, toward[..., 2])  # where a fringe lies flat
+        metres = metres - 0.6 * on_brow * (metres - self.style.top).clip(0)
         return metres.clip(max(LEAST_METRES, 0.4 * self.style.sides), most)
 
     def _usual(self, toward: Array) -> Array:
@@ -79,8 +81,11 @@ def hair_outline(skull: Skull, view: HeadView) -> tuple[Array, Array]:
     gains = np.select([classes == Label.HAIR, classes == Label.SKIN], [1, 0], -1).cumsum(1)
     ends = gains.argmax(1)
     after = classes[np.arange(len(rays)), (ends + 2).clip(max=len(metres) - 1)]
-    is_seen = (gains.max(1) > 1) & ~np.isin(after, (UNLABELLED, Label.HAT))
-    return rays[is_seen], metres[ends[is_seen]] + CELL_METRES / 2
+    # Hair is no thicker than its own pixels, wherever the fitted skull lies under them.
+    own = ((classes == Label.HAIR) & (metres <= metres[ends, None])).sum(1) * CELL_METRES
+    is_bare = (classes[:, 0] == Label.SKIN) & (np.abs(rays[:, 2]) < 0.5)
+    is_seen = ((own > CELL_METRES) | is_bare) & ~np.isin(after, (UNLABELLED, Label.HAT))
+    return rays[is_seen], np.minimum(metres[ends] + CELL_METRES / 2, own).clip(0)[is_seen]
 
 
 def relief(style: Style, azimuths: Array, along: Array) -> Array:
@@ -92,10 +97,11 @@ def relief(style: Style, azimuths: Array, along: Array) -> Array:
     return (style.ridges * locks + style.curls * curls) * smoothstep(0.01, 0.06, along)
 
 
-def scalp_loft(skull: Skull, view: HeadView, volume: HairVolume) -> Loft:
+def scalp_loft(skull: Skull, view: HeadView, volume: HairVolume, bare_ears: Array) -> Loft:
     """The cap, from the crown down to the hairline, where it meets the skin."""
-    over_ears = smoothstep(0.02, 0.035, volume.thickness(np.array([1.0, 0, 0])))
-    ends = skull.polars_at(_hairline(skull, view, float(over_ears)), _AZIMUTHS)
+    over_ears = smoothstep(0.02, 0.03, volume.thickness(np.array([(-1.0, 0, 0), (1, 0, 0)])))
+    over_ears = (over_ears * ~bare_ears)[(_AZIMUTHS > 0).astype(int)]
+    ends = skull.polars_at(_hairline(skull, view, over_ears), _AZIMUTHS)
     # The first rows are circles, and only the last take the hairline's corners.
     rounded = gaussian_filter1d(ends, 5, mode="wrap")
     polars = _ROWS[:, None] * (
@@ -104,6 +110,8 @@ def scalp_loft(skull: Skull, view: HeadView, volume: HairVolume) -> Loft:
     rays = directions(polars, _AZIMUTHS)
     roots, metres = skull.surface(rays), volume.thickness(rays)
     inside = cdist(roots.reshape(-1, 3), roots[-1]).min(1).reshape(metres.shape)
+    if not volume.style.curls:
+        metres *= 1 - 0.65 * smoothstep(0, -0.55, rays[..., 1])  # it tapers to the nape
     shares = (inside / (0.014 + 0.65 * metres)).clip(0, 1)
     metres = metres + relief(volume.style, _AZIMUTHS, 0.11 * polars)
     metres = 0.001 + (metres.clip(LEAST_METRES) - 0.001) * (shares * (2 - shares)) ** 0.8
@@ -120,7 +128,7 @@ def bun_loft(skull: Skull, volume: HairVolume, is_low: bool) -> Loft:
         axis = unit(lobe * (0.3, 1, 1) - (0, 0, 0.4))
         radius = float(np.clip(0.018 + 0.5 * excess.max(), 0.032, 0.06))
     polars = np.linspace(0.01, 2.7, 11)
-    middle = skull.surface(axis[None], volume.thickness(axis) + 0.45 * radius)
+    middle = skull.surface(axis[None], volume.thickness(axis) + 0.3 * radius)
     path = middle + 0.85 * radius * np.cos(polars)[:, None] * axis
     radii = radius * np.sin(polars) * (1 + 0.04 * np.sin(7 * polars))
     return Loft("bun", sweep(path, np.column_stack([radii, radii]), np.array([1, 0, 0]), 20))
@@ -134,7 +142,7 @@ def _kernel(first: Array, second: Array) -> Array:
     return 0.3 + 0.6 * own + 0.4 * mirrored
 
 
-def _hairline(skull: Skull, view: HeadView, over_ears: float) -> Array:
+def _hairline(skull: Skull, view: HeadView, over_ears: Array) -> Array:
     """(C,) metres above the eyes. On the forehead, it is where hair best parts from skin."""
     usual = skull.size * hairline_levels(_AZIMUTHS, over_ears)
     rays = directions(np.pi / 2 - np.arcsin(_BROW_LEVELS[:, None] / 0.105), _AZIMUTHS)

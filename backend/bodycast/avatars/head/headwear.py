@@ -35,8 +35,8 @@ _QUARTER = np.linspace(0.004, np.pi / 2, 15)
 _CROWNS = {
     "brimmed": np.column_stack(
         [
-            (0.004, 0.2, 0.4, 0.56, 0.68, 0.77, 0.84, 0.89, 0.93, 0.96, 0.98, 1),
-            (0.95, 0.955, 0.975, 0.995, 1, 0.97, 0.9, 0.78, 0.6, 0.4, 0.2, 0),
+            (0.004, 0.18, 0.36, 0.5, 0.62, 0.72, 0.8, 0.87, 0.92, 0.955, 0.98, 1),
+            (0.98, 0.985, 0.995, 1, 0.99, 0.95, 0.87, 0.74, 0.57, 0.39, 0.2, 0),
         ]
     ),
     "cap": np.column_stack([np.sin(_QUARTER) ** 0.8, np.cos(_QUARTER).clip(0) ** 0.95]),
@@ -125,7 +125,7 @@ class Hat:
         outward, shares = ring(_COLUMNS), np.linspace(-0.03, 1, 5)[:, None, None]
         if self.kind == "brimmed":
             sag = self.droop * (0.75 + 0.25 * outward[:, 2:] ** 2) * shares.clip(0) ** 1.5
-            return edge + max(self.brim, 0.025) * (shares * outward - sag * _UP)
+            return edge + max(self.brim, 0.03) * (shares * outward - sag * _UP)
         front = outward[:, 2] > 0.2
         x = edge[front, :1] / np.abs(edge[front, 0]).max()
         reach = shares * (self.brim * (1 - x**4) ** 0.5 + 0.002)

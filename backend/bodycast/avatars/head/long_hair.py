@@ -22,9 +22,12 @@ USUAL_LENGTHS = {"bob": 0.115, "curly": 0.2, "long": 0.3}  # metres below the ey
 _LEAST_WIDTH_METRES = 0.012  # of a row of hair that counts
 _GRID_METRES, _GRID_CORNER, _GRID_SIZE = 0.01, np.array([-0.3, -0.7]), (60, 70)
 _CLEARANCE_METRES = 0.008
+_COLLAR_METRES = 0.02  # below the shoulders' top: lower hair that shows lies on the chest
 _OUTER, _INNER = 57, 11  # the fall's columns
-# Radians from the top of the head, and from the nose to the fall's edge there.
-_PARTING = (0.01, 0.6, 0.85, 1.1, 1.35, np.pi / 2), (0.01, 0.03, 0.25, 0.72, 1, 1.12)
+# Radians from the top of the head; and from the nose to the fall's edge there, if it covers the
+# ear and if it is tucked behind it.
+_EDGE_POLARS = (0.01, 0.6, 0.85, 1.1, 1.35, np.pi / 2)
+_EDGES = np.array([(0.01, 0.03, 0.25, 0.72, 1, 1.12), (0.01, 0.03, 0.3, 0.85, 1.5, 2)])
 _X = np.array([1.0, 0, 0])
 
 
@@ -91,6 +94,21 @@ class HangingHair:
         ends = rows.argmax(1), rows.shape[1] - rows[:, ::-1].argmax(1)
         return np.median(ends, 1) * CELL_METRES
 
+    def lock_edges(self, side: int, collar: float) -> Array | None:
+        """The `edges` of hair that lies on the chest, below a level."""
+        if self.view.facing < 0.4 or self.lengths[side] < 0.02 - collar:
+            return None
+        return self.edges(side, collar, (collar - self.lengths[side]) / 2 - 0.01)
+
+    def bare_ears(self, skull: Skull) -> Array:
+        """(2,) bool, the right and the left. An ear that is turned away is like the other."""
+        x, y, z = np.meshgrid((-0.008, 0, 0.008), (-0.03, -0.015, 0), (-0.01, 0.005))
+        places = np.stack([x + skull.ear_metres, y, z], -1).reshape(-1, 3)
+        classes = np.stack([self.view.at(places * (sign, 1, 1)) for sign in (-1, 1)])
+        is_bare = np.isin(classes, (Label.SKIN, Label.BACKGROUND)).mean(1) > 0.7
+        leftward = self.view.axes[2, 0]
+        return is_bare if abs(leftward) < 0.3 else is_bare[[int(leftward > 0)] * 2]
+
 
 def fall_loft(
     kind: str, skull: Skull, volume: HairVolume, seen: HangingHair, shoulders: Shoulders
@@ -106,11 +124,22 @@ def fall_loft(
     polars = np.linspace(0.01, np.pi / 2, 13)
     drops = length * np.sin(np.linspace(0, 1.35, 19)[1:]) / np.sin(1.35)
     swept = is_swept * smoothstep(0.45 * free, 1.25 * free, drops)
-    openings = np.append(np.interp(polars, *_PARTING), _PARTING[1][-1] + 0.6 * swept)[:, None]
+    collar = shoulders.level - _COLLAR_METRES
+    is_tucked = seen.bare_ears(skull) & [seen.lock_edges(side, collar) is None for side in (0, 1)]
+    right, left = (
+        np.append(
+            np.interp(polars, _EDGE_POLARS, edge), edge[-1] + swept * (1.72 - edge[-1]).clip(0)
+        )
+        for edge in _EDGES[is_tucked.astype(int)]
+    )
     across = np.linspace(0, 1, _OUTER)
-    azimuths = openings + across * 2 * (np.pi - openings)
+    sideways = (1 - 2 * across) * np.abs(1 - 2 * across) ** 0.35  # the back's strands stay
+    azimuths = 2 * np.pi * across + sideways * np.where(
+        across < 0.5, left[:, None], right[:, None]
+    )
     rays = directions(np.append(polars, np.full(len(drops), np.pi / 2))[:, None], azimuths)
     ears = smoothstep(0.55, 0.9, np.abs(rays[..., 0])) * (skull.ear_metres - skull.radii(_X[None]))
+    ears *= ~is_tucked[(rays[..., 0] > 0).astype(int)]
     metres = np.maximum(volume.thickness(rays), ears + 0.006) + 0.002
     along = np.append(0.11 * polars, 0.11 * np.pi / 2 + drops)[:, None]
     metres += relief(volume.style, 2 * np.pi * across, along) + volume.style.ridges
@@ -148,20 +177,21 @@ def lock_lofts(
     """The locks that the photo shows in front of either shoulder."""
     lofts = []
     for side, (name, sign) in enumerate((("right", -1), ("left", 1))):
-        length, collar = seen.lengths[side], shoulders.level - 0.02
-        edges = seen.edges(side, collar, (collar - length) / 2 - 0.01)
-        if seen.view.facing < 0.4 or length < 0.02 - collar or edges is None:
+        length, collar = seen.lengths[side], shoulders.level - _COLLAR_METRES
+        if (edges := seen.lock_edges(side, collar)) is None:
             continue
         half = float(np.clip(np.ptp(edges) / 2, 0.02, 0.048))
         shares = np.linspace(0, 1, 20)
         y = 0.02 - shares * (length + 0.03)
         lying = smoothstep(0, collar, y)
-        root = skull.ear_metres - 0.01
+        metres = volume.thickness(sign * _X)
+        root = skull.ear_metres - 0.016 + 0.4 * metres
         x = root + lying * (np.clip(edges.mean(), 0.06, 0.125) - root)
         taper = np.sqrt(
             1.001 - smoothstep(0.45, 1.25, shares) / smoothstep(0.45, 1.25, shares)[-1]
         )
-        radii = np.column_stack([0.016 + lying * (half - 0.016), 0.028 - 0.015 * lying])
+        radii = np.column_stack([0.018 + np.sqrt(lying) * (half - 0.018), 0.034 - 0.021 * lying])
+        radii *= 1 + smoothstep(0.02, 0.06, metres) * np.array([0.25, 0.7])  # in thick hair
         radii *= (taper * (0.4 + 0.6 * smoothstep(0.02, -0.04, y)))[:, None]
         path = np.column_stack([sign * x, y, 0 * y])
         ahead = shoulders.reach(0, path + half * np.array([-0.6, 0, 0.6])[:, None, None] * _X)
@@ -206,13 +236,11 @@ def _widths(seen: HangingHair, equator: Array, drops: Array, shown: float) -> Ar
     """(R, 1) the fall's width over that at the eyes' level, from two bands of the outline."""
     ratios = [1.0]
     for top, bottom in ((0.25, 0.55), (0.55, 0.85)):
-        found = [
-            edges[1] / (equator @ outward).max()
-            for side, outward in enumerate((-seen.view.axes[0], seen.view.axes[0]))
-            if outward[2] < 0.6
-            and (edges := seen.edges(side, -top * shown, -bottom * shown)) is not None
-        ]
-        ratio = np.mean(found) if found else ratios[-1] - 0.04
-        ratios.append(float(np.clip(ratio, ratios[-1] - 0.08, ratios[-1] + 0.3)))
+        found = []
+        for side, outward in enumerate((-seen.view.axes[0], seen.view.axes[0])):
+            edges = seen.edges(side, -top * shown, -bottom * shown)
+            if outward[2] < 0.6:  # not the face's side of a profile
+                found.append(0 if edges is None else edges[1] / (equator @ outward).max())
+        ratios.append(np.clip(found, ratios[-1] - 0.06, ratios[-1] + 0.22).mean())
     widths = np.interp(drops, shown * np.array([0, 0.4, 0.75]), ratios)
     return gaussian_filter1d(widths, 1, mode="nearest")[:, None]

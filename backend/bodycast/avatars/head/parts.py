@@ -68,7 +68,7 @@ def _hair_lofts(
     shoulders: Shoulders,
     hat: Hat | None,
 ) -> list[Loft]:
-    lofts = [scalp_loft(skull, seen.view, volume)]
+    lofts = [scalp_loft(skull, seen.view, volume, seen.bare_ears(skull))]
     if kind in USUAL_LENGTHS:
         lofts.append(fall_loft(kind, skull, volume, seen, shoulders))
         lofts += lock_lofts(skull, volume, seen, shoulders)

@@ -9,6 +9,7 @@ from scipy.spatial import ConvexHull
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, PosedBody
 from bodycast_core.body.skeleton import JOINT, JOINT_COUNT, MOVES
+from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import unit
 
 from ...geometry.laplacians import onto_hull
@@ -35,7 +36,7 @@ def directions(polars: Array | float, azimuths: Array | float) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Skull:
-    """The head's convex hull, without the nose and the ears."""
+    """The head's convex hull, without the nose and the ears, and with the nape's hollow."""
 
     centre: Array  # (3,) in the bind pose
     size: float  # 1 on the mean body
@@ -53,6 +54,11 @@ class Skull:
         rays = directions(_POLARS[:, None], _AZIMUTHS)
         surface = onto_hull(rays.reshape(-1, 3), np.zeros(3), ConvexHull(places[is_skull]))
         radii = np.linalg.norm(surface, axis=1).reshape(rays.shape[:2])
+        # The hull bridges the nape, where short hair must meet the skin.
+        behind = places[(y > -0.13) & (np.abs(x) < 0.1) & (z < 0.01) & (regions.ears == 0)]
+        skin = nearest_shares(rays.reshape(-1, 3), unit(behind)) @ np.linalg.norm(behind, axis=1)
+        nape = smoothstep(-0.1, -0.3, rays[..., 1]) * smoothstep(-0.1, -0.35, rays[..., 2])
+        radii += nape * (skin.reshape(radii.shape) + 0.001 - radii)
         return Skull(
             centre=centre,
             size=float(places[:, 1].max() / _USUAL_TOP_METRES),

@@ -7,14 +7,17 @@ from bodycast_core.geometry.easing import smoothstep
 
 # A short haircut's edge: degrees round from the nose, and metres above the eyes.
 _HAIRLINE_DEGREES = (0, 35, 55, 68, 78, 86, 104, 116, 140, 180)
-_HAIRLINE_METRES = (0.072, 0.068, 0.045, 0.0, -0.012, 0.016, 0.012, -0.03, -0.062, -0.07)
+_HAIRLINE_METRES = (0.07, 0.067, 0.05, 0.016, -0.012, 0.016, 0.012, -0.026, -0.06, -0.066)
 _OVER_EARS_METRES = (0.072, 0.068, 0.045, 0.005, -0.02, -0.035, -0.05, -0.057, -0.066, -0.07)
 
 
-def hairline_levels(azimuths: Array, over_ears: float = 0.0) -> Array:
+def hairline_levels(azimuths: Array, over_ears: Array | float = 0.0) -> Array:
     """(...) metres above the eyes, at radians from the nose. Thick hair covers the ears."""
-    levels = np.add(_HAIRLINE_METRES, over_ears * np.subtract(_OVER_EARS_METRES, _HAIRLINE_METRES))
-    return np.interp(np.degrees(np.abs(azimuths)), _HAIRLINE_DEGREES, levels)
+    short, thick = (
+        np.interp(np.degrees(np.abs(azimuths)), _HAIRLINE_DEGREES, metres)
+        for metres in (_HAIRLINE_METRES, _OVER_EARS_METRES)
+    )
+    return short + over_ears * (thick - short)
 
 
 def scalp(places: Array) -> Array:
