@@ -20,12 +20,16 @@ from ...perception.keypoints import FACE_NAMES
 from .cache import for_each_surface
 from .charts import PART, head_centre, part_shares
 
+_FACE_METRES = 0.1  # from the nose, beyond which the head's island is squeezed
 EYE_DISC_METRES = 0.04  # its radius: the iris is a quarter of it
 
 
 @dataclass(frozen=True, eq=False)
 class BodyLayout:
-    """The islands are the model's own, turned upright and in metres, and a disc for each eye."""
+    """The islands are the model's own, turned upright and in metres, and a disc for each eye.
+
+    The head's is squeezed toward its edges, which leaves its texels to the face.
+    """
 
     places: Array  # (V, 3) the mean body in the T-pose, from the middle of the skull
     face_vertices: Array  # (68,) its landmarks
@@ -55,7 +59,10 @@ def body_layout(model: BodyModel) -> BodyLayout:
         if len(faces):
             uv[own] = uv[own] @ _to_upright_metres(places, faces, uv[uv_faces[islands == island]])
         is_inside = len(faces) and (np.abs(places[faces]) < (0.06, 0.13, 0.15)).all()
-        names.append("face" if face_vertices[30] in faces else "inside" if is_inside else "skin")
+        names.append("inside" if is_inside else "skin")
+    nose = model.uv_faces[model.faces == face_vertices[29]][0]
+    names[of_uv[nose]], own = "face", of_uv == of_uv[nose]
+    uv[own] = _FACE_METRES * np.arcsinh((uv[own] - uv[nose]) / _FACE_METRES)
     for side in SIDES:  # a model's own islands give an iris few texels
         is_eye = shares[:, PART[f"{side}_eye"]] > 0.99
         is_own = is_eye[model.faces].all(1)

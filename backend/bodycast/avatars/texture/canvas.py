@@ -14,7 +14,7 @@ from ..template.part_mesh import PartMesh
 from .packing import CELLS, pack_square, pack_strip
 
 # Texels a metre, beside a garment's. Skin is smooth, and most of it is under the clothes.
-FACE_DENSITY = 2.3
+FACE_DENSITY = 2.9
 _BODY_DENSITIES = {
     "face": FACE_DENSITY,
     "left_eye": 2.0,

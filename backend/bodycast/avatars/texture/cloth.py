@@ -1,4 +1,4 @@
-"""Painting a garment from its own pixels: one even colour, its bands, its pattern and its folds."""
+"""Painting a garment from its own pixels: one even colour, its bands, pattern and folds."""
 
 from collections.abc import Sequence
 
@@ -99,10 +99,10 @@ def continue_cloth(
     if patches is None:
         return Painting(mix(expected, colours, confidence), slopes)
     # Nothing that is made up stands out from its band much more than the pattern does.
-    strays = (patches.apply(colours) - expected) * is_wanted[..., None]
+    strays = (patches.apply(colours, 1 - float(plainness)) - expected) * is_wanted[..., None]
     excess = np.square(colour_distance(strays) / np.float32(4 + contrast * (6 - 4.5 * plainness)))
     calm = 1 / np.sqrt(np.sqrt(1 + excess * excess))
-    slopes += patches.apply(slopes) * (calm * is_wanted * (1 - confidence))[..., None]
+    slopes += patches.apply(slopes, 0) * (calm * is_wanted * (1 - confidence))[..., None]
     return Painting(mix(expected + strays * calm[..., None], colours, confidence), slopes)
 
 

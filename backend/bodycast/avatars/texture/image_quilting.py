@@ -20,7 +20,9 @@ _CANDIDATES = 48
 _LEAST_SOUNDNESS = 0.75
 _DOUBT_COST = 2.0  # of a source without any confidence, beside the cloth's variance
 _LEVEL_COST = 0.3  # of one from a patch's height above or below, likewise
+_REPEAT_COST = 1.0  # of one that already lies nearby, likewise
 _EXPECTED_WEIGHT = 0.5
+_NEARBY = 4  # cells of the grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +33,12 @@ class Quilt:
     sources: Array  # (N, 2)
     side: int
 
-    def apply(self, picture: Array) -> Array:
-        """Copy and blend the patches of an (H, W, C) float32 picture; 0 where none lies."""
-        return _blend(picture, self.places, self.sources, _window(self.side))
+    def apply(self, picture: Array, sharpness: float) -> Array:
+        """Copy and blend the patches of an (H, W, C) float32 picture; 0 where none lies.
+
+        Soft joins, at a sharpness of 0, suit folds, but would wash a pattern out.
+        """
+        return _blend(picture, self.places, self.sources, _window(self.side, sharpness))
 
 
 def patch_means(picture: Array, side: int) -> Array:
@@ -54,7 +59,7 @@ def quilt(
     """Choose patches for the (H, W) wanted texels; None if no whole patch was seen.
 
     `colours` (H, W, 3) have no holes, and `expected` are those of the garment's bands. `levels`
-    (H, W) are in texels along the garment. `costs` (H, W) are of taking the patch with each corner,
+    (H, W) are in texels along the garment. `costs` (H, W) are of the patch with each corner,
     and `contrast` is how many levels the cloth's pattern stands out.
     """
     (height, width), half = confidence.shape, side // 2
@@ -78,18 +83,18 @@ def quilt(
         confidence,
         costs.astype(np.float32),
         (levels * (_LEVEL_COST * variance / side)).astype(np.float32),
-        float(_LEVEL_COST * variance),
+        float(variance),
         places,
         _candidates(is_usable, levels, places, side),
         pulls.astype(float),
-        _window(side),
+        _window(side, 1),
     )
     return Quilt(places, sources, side)
 
 
-def _window(side: int) -> Array:
-    """(side,) a patch's weight across it: steep, as a broad blend would wash a pattern out."""
-    return np.sin((np.arange(side) + 0.5) * (np.pi / side)) ** 8
+def _window(side: int, sharpness: float) -> Array:
+    """(side,) a patch's weight across it."""
+    return np.sin((np.arange(side) + 0.5) * (np.pi / side)) ** (2 + 6 * sharpness)
 
 
 def _candidates(is_usable: Array, levels: Array, places: Array, side: int) -> Array:
@@ -110,7 +115,7 @@ def _match(
     confidence: Array,
     costs: Array,
     levels: Array,
-    most_level_cost: float,
+    variance: float,
     places: Array,
     candidates: Array,
     pulls: Array,
@@ -122,7 +127,7 @@ def _match(
     laid, laid_weight = np.zeros_like(colours), np.zeros_like(confidence)
     shifts = np.zeros((height // half + 3, width // half + 3, 2), np.int64)  # by cell of the grid
     target = np.empty((SAMPLES, SAMPLES, 4), np.float32)
-    sources = np.empty_like(places)
+    sources, nearby = np.empty_like(places), np.empty((4 * (_NEARBY + 1) ** 2, 2), np.int64)
     for place in range(len(places)):
         top, left = places[place, 0], places[place, 1]
         cell_row, cell_column, total = top // half + 1, left // half + 1, 1e-3
@@ -137,6 +142,13 @@ def _match(
                 for k in range(3):
                     mixed = seen * colours[y, x, k] + plain * expected[y, x, k]
                     target[i, j, k] = (mixed + guessed * laid[y, x, k]) / target[i, j, 3]
+        count = 0
+        for i in range(max(cell_row - _NEARBY, 0), min(cell_row + _NEARBY + 1, len(shifts))):
+            for j in range(max(cell_column - _NEARBY, 0), cell_column + _NEARBY + 1):
+                if j < shifts.shape[1] and (shifts[i, j, 0] or shifts[i, j, 1]):
+                    nearby[count, 0] = (i - 1) * half + shifts[i, j, 0]
+                    nearby[count, 1] = (j - 1) * half + shifts[i, j, 1]
+                    count += 1
         best, best_row, best_column = np.inf, 0, 0
         for trial in range(-9, candidates.shape[1] + 27):
             if trial < 0:  # carry on with a neighbour's patch
@@ -152,7 +164,11 @@ def _match(
             if not (0 <= row < height and 0 <= column < width):
                 continue
             cost = costs[row, column]
-            cost += min(abs(levels[row, column] - levels[top, left]), most_level_cost)
+            cost += min(abs(levels[row, column] - levels[top, left]), _LEVEL_COST * variance)
+            for i in range(count if cost < best else 0):
+                if abs(nearby[i, 0] - row) + abs(nearby[i, 1] - column) < half:
+                    cost += _REPEAT_COST * variance
+                    break
             for i in range(SAMPLES):
                 if cost >= best:
                     break

@@ -28,7 +28,7 @@ class Material:
 
 
 def material_of(part: PartMesh, views: Sequence[ScannedView]) -> Material:
-    """The usual material of a part's class; for cloth and shoes, moved by the parser's estimate."""
+    """A class's usual material; for cloth and shoes, moved by the parser's estimate."""
     roughness = _ROUGHNESS.get(part.label, _CLOTH_ROUGHNESS)
     parsed = views[0].parsing and views[0].parsing.parsed
     if parsed and part.label not in (Label.SKIN, Label.HAIR, Label.GLASSES):

@@ -9,8 +9,8 @@ _UNRELATED_METRES = 0.12  # points farther apart on the body do not share their 
 
 
 @numba.njit(cache=True, nogil=True)
-def clear_of_occluders(depth: Array, rest_points: Array, margins: Array) -> Array:
-    """(H, W): 0 on what lies just beside and behind the outline of another stretch of the body."""
+def clear_of_occluders(depth: Array, rest_points: Array, margin: float) -> Array:
+    """(H, W): 0 within some pixels of the outline of a nearer, unrelated stretch of surface."""
     height, width = depth.shape
     clear = np.ones((height, width), np.float32)
     for row in range(1, height - 1):
@@ -27,7 +27,6 @@ def clear_of_occluders(depth: Array, rest_points: Array, margins: Array) -> Arra
                     is_outline = True
             if not is_outline:
                 continue
-            margin = margins[row, column]
             reach = int(margin) + 1
             for y in range(max(row - reach, 0), min(row + reach + 1, height)):
                 for x in range(max(column - reach, 0), min(column + reach + 1, width)):

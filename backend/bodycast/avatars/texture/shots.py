@@ -106,9 +106,7 @@ def shots_of(
             is_own &= part.label in _ON_HEAD and (index > 0 or rest_points[..., 1] > -0.13)
         region = is_own | _on_face(parsed, rest_points, raster) if index == 0 else is_own
         trust = smoothstep(*_EDGE_METRES, metres_from(~region, pixel_metres))
-        trust *= clear_of_occluders(
-            raster.depth, rest_points, np.full(trust.shape, _MARGIN_METRES / pixel_metres)
-        )
+        trust *= clear_of_occluders(raster.depth, rest_points, _MARGIN_METRES / pixel_metres)
         if part.label in CLOTH:
             trust *= metres_from(outermost == part.label, pixel_metres) < _MARGIN_METRES
         normals = vertex_normals(posed[index].astype(float), part.faces[~part.lining])

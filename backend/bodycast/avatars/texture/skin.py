@@ -31,16 +31,16 @@ _SCALP_HAIR = 0.85
 
 
 def skin_tone(shots: Sequence[Shot]) -> Array:
-    """(3,) from pixels of skin alone: the nose's and the cheeks' if they show, else any."""
-    for only_cheeks in (True, False):
-        for shot in shots:
-            x, y, z = cv2.split(shot.rest_points)
-            is_cheek = (z > 0.04) & (np.abs(x) < 0.05) & (np.abs(y + 0.035) < 0.017)
-            emphasis = shot.trust * (is_cheek | (not only_cheeks))
-            lit = (30.0 + shot.rgb[..., 0]) ** 3  # not the shadow of a hat or of glasses
-            lit *= emphasis.sum() / ((emphasis * lit).sum() + 1)
-            if (tone := shot.colour(emphasis * lit / 3)) is not None:
-                return tone
+    """(3,) from pixels of skin alone, in the first photo that has any.
+
+    It is halfway between the cheeks' colour and the commonest, if the cheeks show.
+    """
+    for shot in shots:
+        x, y, z = cv2.split(shot.rest_points)
+        is_cheek = (z > 0.04) & (np.abs(x) < 0.05) & (np.abs(y + 0.035) < 0.017)
+        found = [shot.colour(shot.trust * each / 3) for each in (is_cheek, 1)]
+        if tones := [each for each in found if each is not None]:
+            return np.mean(tones, 0)
     return _DEFAULT_TONE
 
 
@@ -116,7 +116,7 @@ def _paint_face(
     confidence = confidence + borrowed
     mirrored = (mirrored + 0.7 * cv2.resize(relighting, size)).clip(0, 255)
     colours = mix(colours, mirrored, borrowed / (confidence + np.float32(1e-6)))
-    x, y, z = layout.places.T
+    _, y, z = layout.places.T
     features = smoothstep(0.0, 0.05, z) * smoothstep(-0.14, -0.1, y)
     shares = canvas.interpolate(1 - (1 - _FACE_LEVELLING) * features)
     colours = mix(colours, levelled(colours, confidence, tone, cell, 1.2), shares)
