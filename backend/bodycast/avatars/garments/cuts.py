@@ -12,11 +12,12 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
-from ..template.forms import BUST, reach_of
+from ..template.forms import BUST, SHOULDER_X, reach_of
 
 _EDGE_METRES = 0.008  # over which a pixel goes from inside to outside
 _PRIOR_AREA = 0.0025  # square metres of pixels that it takes to go from usual to a range's end
 _CANDIDATES = 25
+_STRAP_METRES = 0.03  # the narrowest
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,11 @@ class Cut:
         if self.sleeve is not None:
             fields["sleeve"] = reach_of(places) - self.sleeve
         if self.collar is not None:
-            base = 0.545 - 0.33 * z + 0.2 * x + 8 * (x - self.neck_width).clip(0) ** 2
-            dip = (1 - (x / self.neck_width) ** self.neck_curve).clip(-0.5)
+            width = min(self.neck_width, SHOULDER_X + (self.sleeve or 0) - _STRAP_METRES)
+            base = 0.545 - 0.33 * z + 0.2 * x + 8 * (x - width).clip(0) ** 2
+            dip = (1 - (x / width) ** self.neck_curve).clip(-0.5)
             front = smoothstep(-0.01, 0.05, z)
-            wide = 0.9 * (self.neck_width - 0.075) * dip * (1 - front)
+            wide = 0.9 * (width - 0.075) * dip * (1 - front)
             fields["neck"] = y - base - self.collar + self.neck_depth * dip * front + wide
         if self.gap is not None:
             gap = np.interp(y, (self.hem, BUST + 0.1), (self.hem_gap, self.gap))
@@ -68,11 +70,13 @@ def fit_cut(usual: Cut, ranges: Ranges, places: Array, votes: Array) -> Cut:
     def score(name: str, value: float) -> float:
         beyond = replace(cut, **{name: value}).beyond(places)
         covered = (0.5 - beyond / (2 * _EDGE_METRES)).clip(0, 1) @ votes
-        return float(covered - _PRIOR_AREA * abs(value - getattr(usual, name)) / spans[name])
+        oddness = min(abs(value - getattr(usual, name)) / spans[name], 2)
+        return float(covered - _PRIOR_AREA * oddness)
 
     for reach, count in ((1.0, _CANDIDATES), (0.15, 9), (0.025, 5)):
         for name, (low, high) in ranges.items():
             now, way = getattr(cut, name), reach * spans[name]
-            values = np.linspace(max(now - way, low), min(now + way, high), count).tolist()
+            first, last = (low, high) if reach == 1 else np.clip((now - way, now + way), low, high)
+            values = [getattr(usual, name), *np.linspace(first, last, count).tolist()]
             cut = replace(cut, **{name: max([now, *values], key=lambda v: score(name, v))})
     return cut

@@ -15,7 +15,8 @@ from ..template.forms import ANKLE, ARM, BUST, CROTCH, KNEE, Form, reach_of
 from .hanging import fall
 
 _TIGHT_TAPER, _LOOSE_TAPER = 0.4, 0.02  # metres by which cloth narrows in a metre's fall
-_SKIRT_TAPER = 0.09
+_SKIRT_TAPER = 0.06
+_BREAK_METRES = 0.022  # long trousers go so far past the ankle
 _SLEEVE_RADII = (0.052, 0.042)  # of loose cloth, at a limb's start and its end
 _LEG_RADII = (0.09, 0.062)
 
@@ -43,6 +44,8 @@ class DressForm:
 
     def hung(self, vertices: Array) -> Array:
         """Let (N, 3) vertices bridge their hollows, and keep a hem from curling in."""
+        if not self.trunk.any():
+            return vertices
         moves = fall(vertices, self.axis, -vertices[:, 1], self.trunk > 0.9, self._taper)
         return vertices + self.trunk[:, None] * moves
 
@@ -81,6 +84,7 @@ def dress_gown(form: Form, body: PosedBody, places: Array) -> DressForm:
 def dress_legs(form: Form, body: PosedBody, places: Array) -> DressForm:
     """Put the trouser legs on a body whose vertices have the (V, 3) places."""
     skin, y, axis = form.shares @ body.bind_vertices, form.places[:, 1], _axis(body, places)
+    skin[:, 1] -= _BREAK_METRES * smoothstep(ANKLE + 0.25, ANKLE, y)
     trunk = smoothstep(CROTCH - 0.01, CROTCH + 0.08, y)
     moves = trunk[:, None] * fall(skin, axis, -skin[:, 1], y > CROTCH - 0.03, _TIGHT_TAPER)
     bones = _bones(body, skin, -y, ("hip", "knee", "ankle"), (0, -KNEE, -ANKLE))

@@ -10,23 +10,24 @@ from bodycast_core.geometry.easing import smoothstep
 
 from ..registration.offsets import PosedScan, Shell, find_offsets, measure_offsets
 from ..template.forms import BUST, SHOULDER
+from .cuts import Cut
 from .dress_form import DressForm
 
 _LEVELS = np.array([-0.86, -0.6, -0.38, -0.2, -0.05, 0.13, 0.32, 0.5])  # of the trunk's knots
 _SPREADS = np.array([0.14, 0.11, 0.08, 0.05, 0.025, 0.025, 0.02, 0.008])  # among garments
 _LIMB_KNOTS, _LIMB_SPREAD = np.linspace(0, 0.8, 6), 0.014
-_ALIKE_METRES = 0.3  # knots that are nearer have much the same ease
-_ALIKE_ALL_ROUND = 0.85  # the correlation of the sides with the front and back
+_ALIKE_METRES = 0.45  # knots that are nearer have much the same ease
+_ALIKE_ALL_ROUND = 0.93  # the correlation of the sides with the front and back
 _LOOSENESS = (0.6, 0.35)  # its mean and spread: the share of the hollows that cloth bridges
 _OUTLIER_METRES = 0.015
 _PATCH_AREA, _SCAN_METRES = 0.008, 0.012  # a scan errs about so much, alike over such a patch
-_DETAIL_METRES = (0.012, 0.035)  # at most, on the body and where cloth hangs free
+_DETAIL_METRES = (0.012, 0.025)  # at most, on the body and where cloth hangs free
 
 
 def fit_ease(
-    dress: DressForm, inside: Array, floor: Array, usual: float, scans: Sequence[PosedScan]
+    dress: DressForm, cut: Cut, floor: Array, usual: float, scans: Sequence[PosedScan]
 ) -> Array:
-    """The (N, 3) vertices of a garment that has the (N,) inside ones, over (N,) least offsets."""
+    """The (N, 3) vertices of a garment with a cut, over (N,) least offsets."""
     basis, covariance = _basis(dress), _covariance()
     mean = np.zeros(basis.shape[1])
     mean[:-2], mean[-2:] = usual, _LOOSENESS[0]
@@ -34,18 +35,24 @@ def fit_ease(
         dress.directions[:, 1].clip(0)
     )
     basis *= resting[:, None]  # cloth lies on the shoulders
-    shell, numbers = _shell(dress, dress.vertices, inside, floor), mean
+    shell, numbers = _shell(dress, dress.vertices, cut, floor), mean
     for _ in range(2):
         offsets = np.maximum(basis @ numbers, floor)
         ways, weights = measure_offsets(shell, scans, offsets)
         weights = weights * dress.form.laplacians.areas / _PATCH_AREA / _SCAN_METRES**2
         numbers = _regress(basis, offsets + ways, weights, mean, covariance)
-    offsets = basis @ numbers
-    vertices = dress.hung(dress.moved(np.maximum(offsets, floor)))
-    detailed = _shell(dress, vertices, inside, floor - dress.heights(vertices))
+    vertices = dress.hung(dress.moved(np.maximum(basis @ _flaring(numbers), floor)))
+    detailed = _shell(dress, vertices, cut, floor - dress.heights(vertices))
     detail = find_offsets(detailed, scans, rounds=1)
     vertices = dress.form.faired(vertices + detail[:, None] * dress.directions)
     return _lifted(dress, vertices, floor)
+
+
+def _flaring(numbers: Array) -> Array:
+    """Let no knot below the hips have less ease than the one above: a scan rounds a hem off."""
+    knots, below = numbers[: 2 * len(_LEVELS)].reshape(2, -1).copy(), _LEVELS < 0
+    knots[:, below] = np.maximum.accumulate(knots[:, below][:, ::-1], 1)[:, ::-1]
+    return np.append(knots, numbers[knots.size :])
 
 
 def _lifted(dress: DressForm, vertices: Array, floor: Array) -> Array:
@@ -84,7 +91,7 @@ def _hats(values: Array, knots: Array) -> Array:
 def _covariance() -> Array:
     def among(knots: Array, spreads: Array) -> Array:
         alike = np.exp(-0.5 * (np.subtract.outer(knots, knots) / _ALIKE_METRES) ** 2)
-        return np.outer(spreads, spreads) * (alike + 0.02 * np.eye(len(knots)))
+        return np.outer(spreads, spreads) * (alike + 0.003 * np.eye(len(knots)))
 
     round_about = np.array([[1, _ALIKE_ALL_ROUND], [_ALIKE_ALL_ROUND, 1]])
     return block_diag(
@@ -94,8 +101,10 @@ def _covariance() -> Array:
     )
 
 
-def _shell(dress: DressForm, vertices: Array, inside: Array, floor: Array) -> Shell:
+def _shell(dress: DressForm, vertices: Array, cut: Cut, floor: Array) -> Shell:
     form = dress.form
+    inside = cut.beyond(form.places) < 0.03
+    by_hem = form.hanging * smoothstep(cut.hem + 0.09, cut.hem + 0.03, form.places[:, 1])
     most = np.interp(form.places[:, 1], (-0.5, -0.1), _DETAIL_METRES[::-1])
     most = np.where(form.hanging, most, _DETAIL_METRES[0])
     return Shell(
@@ -107,7 +116,7 @@ def _shell(dress: DressForm, vertices: Array, inside: Array, floor: Array) -> Sh
         limits=np.stack([np.maximum(-most, floor.clip(max=0)), most]),
         mirror=form.mirror,
         asymmetry_limit=most,
-        data_weights=inside.astype(float),
+        data_weights=(cut.beyond(form.places) < 0) * (1 - by_hem),
         free=inside,
         held=np.zeros(len(inside)),
         coupling=0.15,

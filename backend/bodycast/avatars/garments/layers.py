@@ -10,11 +10,13 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, pose_body, skin
 from bodycast_core.records.parsing import Label
 
+from ...geometry.raster import vertex_normals
 from ..registration.offsets import PosedScan
 from ..registration.stance import Stance
-from ..template.forms import body_places, gown_form, legs_form
+from ..template.forms import ANKLE, ARM, SHOULDER, body_places, gown_form, legs_form, reach_of
 from ..template.part_mesh import PartMesh
 from ..template.worn import Worn
+from .capes import dress_cape
 from .cuts import Cut, fit_cut
 from .dress_form import DressForm, dress_gown, dress_legs
 from .ease import fit_ease
@@ -27,6 +29,8 @@ _LEAST_METRES = 0.003  # from the skin
 _GAP_METRES = 0.005  # between layers
 _TUCKED_HEIGHT = 0.09  # a top that ends above this, at the waistband, goes into it
 _OVERLAP_METRES = 0.06
+_NEAR_METRES = 0.04
+_HAND_METRES = 0.02
 
 
 def make_garments(
@@ -41,45 +45,55 @@ def make_garments(
     forms = {each.label: gown for each in patterns}
     if Label.TROUSERS in forms:
         forms[Label.TROUSERS] = dress_legs(legs_form(bare), body, places)
+    if worn.outerwear == "cape":
+        forms[Label.OUTERWEAR] = dress_cape(bare, body)
     areas = {dress: _areas(dress, bare, stances) for dress in set(forms.values())}
     cuts = {
-        each.label: _cut(each, forms[each.label], areas[forms[each.label]]) for each in patterns
+        each.label: _cut(each, forms[each.label], *areas[forms[each.label]]) for each in patterns
     }
     garments: list[Garment] = []
     for pattern, cut in _layered(patterns, cuts):
         dress = forms[pattern.label]
         floor = _floor(dress, garments)
         if pattern.label == Label.TROUSERS and shoes is not None:
-            over = shoes.vertices[shoes.vertices[:, 1] > _hem_height(dress, cut)]
+            cut = _down_to_boots(dress, cut, shoes)
+            over = shoes.vertices[shoes.vertices[:, 1] > _hem_height(dress, cut) - 0.005]
             floor = np.maximum(floor, _clearing(dress, over, over))
-        inside = cut.beyond(dress.form.places) < 0.01
         scans = [_posed_scan(each, bare, pattern.label, cut) for each in stances]
-        vertices = fit_ease(dress, inside, floor, pattern.ease, scans)
+        vertices = fit_ease(dress, cut, floor, pattern.ease, scans)
         if pattern.label == Label.TROUSERS:
             vertices = _legs_apart(dress, vertices)
         garments.append(Garment(pattern.label, pattern.kind, dress, cut, vertices))
     return [sew(each, hidden_skin(each, places, bare.faces)) for each in garments]
 
 
-def _areas(dress: DressForm, model: BodyModel, stances: Sequence[Stance]) -> Array:
-    """(F, classes) what the photos show on a form's faces, where no hand or head is before it."""
+def _areas(dress: DressForm, model: BodyModel, stances: Sequence[Stance]) -> tuple[Array, Array]:
+    """(F, classes) each: what the photos show on a form's faces, and what they show beside them.
+
+    The head and the hands hide it, and the hands are swollen, as their fit is less sure.
+    """
     form, places = dress.form, body_places(model)
-    above = model.faces[(places[model.faces, 1] > 0.2).all(1)] + len(form.places)
+    above = model.faces[(places[model.faces, 1] > 0.2).all(1)]
+    swelling = _HAND_METRES * (reach_of(places) > ARM + 0.05)[:, None]
     vertices, areas = dress.moved(0.008 + 0.5 * dress.hollows), []
+    faces = np.vstack([form.faces, above + len(vertices)])
     for stance in stances:
         body = stance.body
         posed = skin(vertices, form.weights, body.bone_rotations, body.bone_offsets)
-        mesh = np.vstack([posed, body.vertices]), np.vstack([form.faces, above])
-        areas.append(class_areas(stance.scan, *mesh)[: len(form.faces)])
-    return np.sum(areas, 0)
+        hiding = body.vertices + swelling * vertex_normals(body.vertices, model.faces)
+        areas.append(class_areas(stance.scan, np.vstack([posed, hiding]), faces))
+    on, beside = np.sum(areas, 0)[:, : len(form.faces)]
+    return on, beside
 
 
-def _cut(pattern: Pattern, dress: DressForm, areas: Array) -> Cut:
+def _cut(pattern: Pattern, dress: DressForm, on: Array, beside: Array) -> Cut:
     form = dress.form
     # Beside a limb the background only shows a poor fit, but nothing hangs where it shows.
-    empty = 0.5 * areas[:, Label.BACKGROUND] * form.hanging[form.faces].all(1)
-    votes = areas[:, pattern.label] - areas[:, list(pattern.under)].sum(1) - empty
-    return fit_cut(pattern.usual, pattern.ranges, form.places[form.faces].mean(1), votes)
+    empty = 0.5 * on[:, Label.BACKGROUND] * form.hanging[form.faces].all(1)
+    votes = (on + beside)[:, pattern.label] - on[:, list(pattern.under)].sum(1) - empty
+    cut = fit_cut(pattern.usual, pattern.ranges, form.places[form.faces].mean(1), votes)
+    is_strapless = cut.sleeve is not None and cut.top is not None and cut.top < SHOULDER
+    return replace(cut, sleeve=0.0, collar=None) if is_strapless else cut
 
 
 def _layered(patterns: list[Pattern], cuts: dict[Label, Cut]) -> list[tuple[Pattern, Cut]]:
@@ -107,12 +121,22 @@ def _floor(dress: DressForm, under: Sequence[Garment]) -> Array:
 
 
 def _clearing(dress: DressForm, anchors: Array, points: Array) -> Array:
-    """(N,) offsets that clear (M, 3) points, each by the vertices nearest to its anchor."""
+    """(N,) offsets that clear (M, 3) points, each by the vertices that lie over its anchor."""
     nearest = cKDTree(dress.vertices).query(anchors, 3)[1]
-    heights = ((points[:, None] - dress.vertices[nearest]) * dress.directions[nearest]).sum(2)
+    starts, directions = dress.vertices[nearest], dress.directions[nearest]
+    heights = ((points[:, None] - starts) * directions).sum(2)
+    ways = anchors[:, None] - starts
+    beneath = (ways * directions).sum(2, keepdims=True).clip(max=0) * directions
+    is_under = np.linalg.norm(ways - beneath, axis=2) < _NEAR_METRES
     clearing = np.zeros(len(dress.vertices))
-    np.maximum.at(clearing, nearest, heights + _GAP_METRES)
+    np.maximum.at(clearing, nearest[is_under], heights[is_under] + _GAP_METRES)
     return clearing
+
+
+def _down_to_boots(dress: DressForm, cut: Cut, shoes: PartMesh) -> Cut:
+    """Lengthen trousers that end about where the shoes begin, so that no skin shows between."""
+    gap = _hem_height(dress, cut) - shoes.vertices[:, 1].max()
+    return replace(cut, hem=max(cut.hem - gap - 0.02, ANKLE)) if -0.02 < gap < 0.035 else cut
 
 
 def _hem_height(dress: DressForm, cut: Cut) -> float:

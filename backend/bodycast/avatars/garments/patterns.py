@@ -18,7 +18,7 @@ _NECK = {
     "collar": (0.0, 0.035),
 }
 _WAISTBAND = {"top": (0.075, 0.22)}
-_BODICE = {"sleeve": (-0.055, _CUFF), "top": (BUST + 0.03, 0.72), **_NECK}
+_BODICE = {"sleeve": (-0.055, _CUFF), "top": (BUST + 0.02, BUST + 0.06), **_NECK}
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
     model, parsing = stances[0].view.model, stances[0].view.parsing
     said = {name: str(kind) for name, kind in parsing.outfit.items()} if parsing else {}
     bodies = [each for each in stances if not each.is_close_up]
-    areas = np.mean([class_areas(s.scan, s.body.vertices, model.faces) for s in bodies], 0)
+    areas = np.mean([class_areas(s.scan, s.body.vertices, model.faces)[0] for s in bodies], 0)
     places = body_places(model)[model.faces].mean(1)
     (x, y, z), reach = places.T, reach_of(places)
 

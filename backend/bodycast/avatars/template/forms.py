@@ -1,6 +1,6 @@
-"""The uncut meshes from which garments are cut: a gown, a pair of trouser legs and a cape.
+"""The uncut meshes from which garments are cut: a gown, and a pair of trouser legs.
 
-The first two are the body's own quads, and the gown goes on below the hips as a tube round both
+Both are the body's own quads, and the gown goes on below the hips as a tube round both
 legs. They depend on the body model alone.
 """
 
@@ -22,6 +22,7 @@ from bodycast_core.geometry.meshes import grid_faces, whole_quads
 
 from ...geometry.laplacians import Laplacians, edges_of, solver
 from .cache import for_each_surface
+from .lofts import nearest_shares
 
 # Every body's places are stretched to these: metres above the hip joints, and out from the middle.
 ANKLE, KNEE, CROTCH, WAIST, BUST, SHOULDER = -0.8, -0.375, -0.09, 0.135, 0.345, 0.465
@@ -146,16 +147,9 @@ def gown_form(model: BodyModel) -> Form:
     return Form(shares, faces, places, weights, hanging, limb, Laplacians.of(flat, faces))
 
 
-def nearest_shares(points: Array, body: Array, chosen: Array, count: int) -> sparse.csr_array:
-    """(N, V) shares of points in the `count` nearest of the body's chosen vertices."""
-    numbers = np.flatnonzero(chosen)
-    distances, nearest = cKDTree(body[numbers]).query(points, count + 1)
-    shares = distances[:, -1:] - distances[:, :-1] + 1e-9
-    rows = np.arange(len(points)).repeat(count)
-    entries = (shares / shares.sum(1, keepdims=True)).ravel()
-    return sparse.csr_array(
-        (entries, (rows, numbers[nearest[:, :-1]].ravel())), (len(points), len(body))
-    )
+def shares_among(points: Array, body: Array, chosen: Array) -> sparse.csr_array:
+    """(N, V) shares of points in the nearest of the body's chosen vertices."""
+    return nearest_shares(points, body[chosen]) @ sparse.eye_array(len(body), format="csr")[chosen]
 
 
 def _piece(model: BodyModel, kept: Array) -> tuple[sparse.csr_array, Array]:
@@ -202,6 +196,6 @@ def _following_legs(tube: Array, body: Array) -> sparse.csr_array:
     width = np.interp(tube[:, 1], (KNEE, CROTCH, _HIP_LINE), (0.15, 0.1, 0.01))
     left = 0.5 + 0.5 * (tube[:, 0] / width).clip(-1, 1)
     return sum(
-        sparse.diags(share) @ nearest_shares(points, body * stretch, sign * body[:, 0] > -1e-4, 8)
+        sparse.diags(share) @ shares_among(points, body * stretch, sign * body[:, 0] > -1e-4)
         for share, sign in zip((left, 1 - left), (1, -1), strict=True)
     )
