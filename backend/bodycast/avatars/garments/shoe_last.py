@@ -56,6 +56,8 @@ class Last:
         """Wrap a foot, so many metres off its skin."""
         reaches = _reaches(edges[..., [0, 2, 1]], _LEVELS)
         if has_toe_box:
+            toes = np.flatnonzero(_LEVELS < _WALL_METRES)
+            reaches[toes + 1] = np.maximum(reaches[toes + 1], reaches[toes])  # room over them
             ahead, widths, heights = _TOE_BOX.T
             middle = (reaches[3] @ _ROUND[:, 0]) / (_COLUMNS / 2) + 0.003
             shares = 1 - (_LEVELS[:, None] / heights) ** 4
@@ -64,14 +66,11 @@ class Last:
             reaches = np.maximum(reaches, np.where(shares[..., None] > 0, box, -1).max(1))
         low = _LEVELS < _WALL_METRES
         reaches[low] = np.maximum.accumulate(reaches[low][::-1])[::-1]
-        eases = ease + 0.003 * smoothstep(0.08, 0.14, _LEVELS)[:, None]
+        levels, ahead = _LEVELS[:, None], _ROUND[:, 1]
+        eases = ease + 0.003 * smoothstep(0.08, 0.14, levels)  # a shaft is looser
         eases = (
-            eases
-            - 0.005
-            * smoothstep(0.022, 0, _LEVELS)[:, None]
-            * (_ROUND[:, 1] < 0)
-            * _ROUND[:, 1] ** 2
-        )
+            eases - 0.004 * smoothstep(0.018, 0, levels) * ahead.clip(max=0) ** 2
+        )  # a heel is round
         reaches = gaussian_filter1d(reaches, 1.1, axis=0, mode="nearest") + eases
         x, z = np.moveaxis(_outlines(reaches), -1, 0)
         return Last(edges, np.stack([x, np.broadcast_to(_LEVELS[:, None], x.shape), z], -1))

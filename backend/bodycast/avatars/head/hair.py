@@ -112,18 +112,21 @@ def scalp_loft(skull: Skull, view: HeadView, volume: HairVolume, bare_ears: Arra
     inside = cdist(roots.reshape(-1, 3), roots[-1]).min(1).reshape(metres.shape)
     if not volume.style.curls:
         metres *= 1 - 0.65 * smoothstep(0, -0.55, rays[..., 1])  # it tapers to the nape
-    shares = (inside / (0.014 + 0.65 * metres)).clip(0, 1)
+    shares = (inside / (0.014 + 0.5 * metres)).clip(0, 1)
     metres = metres + relief(volume.style, _AZIMUTHS, 0.11 * polars)
     metres = 0.001 + (metres.clip(LEAST_METRES) - 0.001) * (shares * (2 - shares)) ** 0.8
     sunk = skull.surface(directions(ends + 0.02, _AZIMUTHS), -0.008)
     return Loft("scalp", np.vstack([skull.surface(rays, metres), sunk[None]]))
 
 
-def bun_loft(skull: Skull, volume: HairVolume, is_low: bool) -> Loft:
-    """A coil where a lobe stands out of the outline; else behind the head, or on the nape."""
-    axis, radius = directions(1.9 if is_low else 1.25, np.pi), 0.04 * skull.size
+def bun_loft(skull: Skull, volume: HairVolume, highest: float) -> Loft:
+    """A coil where a lobe stands out of the outline; else behind the head.
+
+    Under a hat, it starts no nearer the top of the head than `highest`, in radians.
+    """
+    axis, radius = directions(max(highest + 0.5, 1.25), np.pi), 0.04 * skull.size
     excess = (volume.seen - volume.thickness(volume.rays)) * (volume.rays[:, 2] < 0.5)
-    if not is_low and excess.max(initial=0) > _LEAST_BUN_METRES:
+    if not highest and excess.max(initial=0) > _LEAST_BUN_METRES:
         lobe = unit(excess.clip(0) ** 3 @ volume.rays)
         axis = unit(lobe * (0.3, 1, 1) - (0, 0, 0.4))
         radius = float(np.clip(0.018 + 0.5 * excess.max(), 0.032, 0.06))

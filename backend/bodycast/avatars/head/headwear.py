@@ -69,6 +69,11 @@ class Hat:
         """(...) metres above the band."""
         return (places - self.level * _UP) @ self.axes[1]
 
+    def lowest_polar(self) -> float:
+        """Radians from the top of the head to the back of the band."""
+        _, y, z = self.placed(self.band()[0])
+        return float(np.arctan2(-z, y))
+
     def lofts(self) -> list[Loft]:
         """The crown, and its brim, peak or cuff, as places."""
         band = self.band()

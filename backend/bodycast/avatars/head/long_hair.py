@@ -28,6 +28,8 @@ _OUTER, _INNER = 57, 11  # the fall's columns
 # ear and if it is tucked behind it.
 _EDGE_POLARS = (0.01, 0.6, 0.85, 1.1, 1.35, np.pi / 2)
 _EDGES = np.array([(0.01, 0.03, 0.25, 0.72, 1, 1.12), (0.01, 0.03, 0.3, 0.85, 1.5, 2)])
+# Shares of the way down a ponytail, and its radius there.
+_TAIL = (0, 0.06, 0.22, 0.5, 0.8, 0.95, 1), (0.022, 0.015, 0.025, 0.033, 0.026, 0.013, 0.0005)
 _X = np.array([1.0, 0, 0])
 
 
@@ -116,7 +118,7 @@ def fall_loft(
     """A curtain with a crescent section, from the parting to the ends, behind the shoulders."""
     free = -shoulders.level - 0.015  # the longest hair that hangs clear of them
     length = max(seen.longest, 0.07)
-    if length > free - 0.03 or kind == "long":  # its ends may be behind the body
+    if length > free - 0.015 or kind == "long":  # its ends may be behind the body
         length = max(length, USUAL_LENGTHS[kind] * skull.size)
     is_swept = length > free + 0.03
     length = length if is_swept else min(length, free)
@@ -202,22 +204,15 @@ def lock_lofts(
 
 
 def tail_loft(
-    skull: Skull, volume: HairVolume, seen: HangingHair, shoulders: Shoulders, is_low: bool
+    skull: Skull, volume: HairVolume, seen: HangingHair, shoulders: Shoulders, highest: float
 ) -> Loft:
-    """A ponytail, which arches out from its tie and hangs down the back."""
-    tie = skull.surface(directions(np.array([1.85 if is_low else 1.3]), np.pi), -0.003)[0]
+    """A ponytail, which arches from a tie below `highest` (see `bun_loft`) down the back."""
+    tie = skull.surface(directions(np.array([max(highest + 0.22, 1.3)]), np.pi), -0.003)[0]
     length = tie[1] + max(seen.longest, 0.2 * skull.size)
     shares = np.linspace(0, 1, 20)
-    path = tie - np.column_stack(
-        [
-            0 * shares,
-            length * shares**1.8 - 0.01 * np.sin(np.pi * shares),
-            0.06 * np.tanh(5 * shares),
-        ]
-    )
-    radii = (
-        np.interp(shares, (0, 0.07, 0.25, 0.5, 0.8, 0.95, 1), (22, 13, 24, 29, 22, 11, 0.5)) / 1e3
-    )
+    drops = length * shares**1.7 + (0.16 if highest else -0.03) * shares * (1 - shares)
+    path = tie - np.column_stack([0 * shares, drops, 0.045 * np.tanh(6 * shares)])
+    radii = np.interp(shares, *_TAIL)
     behind = np.maximum.accumulate(shoulders.reach(1, path) + 0.8 * radii)
     behind *= smoothstep(0.1, 0.5, shares)
     path[:, 2] = np.minimum(path[:, 2], -gaussian_filter1d(behind.clip(0), 1, mode="nearest"))

@@ -74,10 +74,11 @@ def _hair_lofts(
         lofts += lock_lofts(skull, volume, seen, shoulders)
     if hat is not None:
         lofts = [replace(loft, points=_under_hat(loft.points, skull, hat)) for loft in lofts]
+    highest = hat.lowest_polar() if hat else 0
     if kind == "bun":
-        lofts.append(bun_loft(skull, volume, is_low=hat is not None))
+        lofts.append(bun_loft(skull, volume, highest))
     if kind == "ponytail":
-        lofts.append(tail_loft(skull, volume, seen, shoulders, is_low=hat is not None))
+        lofts.append(tail_loft(skull, volume, seen, shoulders, highest))
     return lofts
 
 

@@ -1,0 +1,208 @@
+"""Hair, hats and glasses follow the parsing, and keep the shape of their kind where it errs."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.spatial import ConvexHull, cKDTree
+
+from bodycast.avatars.alignment import stances_of
+from bodycast.avatars.head.parts import head_parts
+from bodycast.avatars.template.charts import head_centre
+from bodycast.avatars.template.worn import Worn
+from bodycast.geometry.raster import rasterize, rasterize_mesh
+from bodycast.results import decode_view
+from bodycast_core.body.model import pose_body
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.meshes import face_normals, grid_faces, vertex_normals
+from bodycast_core.geometry.rotations import rotvecs_to_matrices
+from bodycast_core.records.parsing import KINDS, UNLABELLED, Label
+from made_people import tube
+
+POLARS = np.linspace(0, np.pi, 16)
+HATS = KINDS["hat"][1:]
+
+
+@pytest.fixture(scope="module")
+def stance(scanned):
+    view = decode_view(scanned)
+    return replace(stances_of([view])[0], params=view.params, body=view.body)
+
+
+def showing(stance, label, *shapes):
+    """The stance, whose parsing also shows (R, C, 3) tubes, given from the skull's middle."""
+    scan, classes = stance.scan, stance.scan.classes.copy()
+    for points in shapes:
+        seen = scan.to_camera(head_centre(stance.body.joints) + points.reshape(-1, 3))
+        faces = grid_faces(*points.shape[:2], closed=True)
+        raster = rasterize_mesh(seen, faces, scan.intrinsics, classes.shape[::-1])
+        classes[raster.depth < np.where(scan.mask, scan.depths[0], 99)] = label
+    return replace(stance, scan=replace(scan, classes=classes))
+
+
+def unseen(stance):
+    classes = np.full_like(stance.scan.classes, UNLABELLED)
+    return replace(stance, scan=replace(stance.scan, classes=classes))
+
+
+def parts_of(stance, **kinds):
+    return {part.name: part for part in head_parts(stance.view.model, [stance], Worn(**kinds))}
+
+
+def places(stance, part, island=None):
+    faces = part.faces[part.islands == part.island_names.index(island)] if island else part.faces
+    return part.vertices[np.unique(faces)] - head_centre(stance.body.bind_joints)
+
+
+def ball(radius, middle):
+    return middle + radius * tube(np.cos(POLARS), np.sin(POLARS), np.sin(POLARS))
+
+
+def mane(length):
+    radii = np.array([0, 0.075, 0.1, 0.1, 0])
+    return tube(np.array([0.125, 0.09, 0.02, -length, -length]), radii, radii / 8)
+
+
+def depths(meshes, turn):
+    """Orthographic depth maps, at 2 mm, of meshes round the origin."""
+    rotation = rotvecs_to_matrices(np.array(turn, float))
+    turned = [(points @ rotation.T, faces) for points, faces in meshes]
+    return [rasterize(p[:, :2] * 500 + 150, 9 - p[:, 2], f, (300, 300)).depth for p, f in turned]
+
+
+@pytest.mark.parametrize(("seed", "hair"), list(enumerate(KINDS["hair"])))
+def test_any_body_and_any_parsing_give_sound_meshes(stance, seed, hair):
+    rng = np.random.default_rng(seed)
+    blots = rng.choice([0, 1, 2, 2, 9, 11], np.add(stance.scan.classes.shape, 7) // 8)
+    classes = np.kron(blots, np.ones((8, 8)))[*map(slice, stance.scan.classes.shape)]
+    params = replace(stance.params, shape=1.5 * rng.normal(size=4))
+    scan = replace(stance.scan, classes=classes.astype(np.uint8))
+    stance = replace(stance, scan=scan, params=params, body=pose_body(stance.view.model, params))
+    kinds = {"hair": hair, "hat": KINDS["hat"][seed % 5], "glasses": KINDS["glasses"][seed % 3]}
+    for part in parts_of(stance, **kinds).values():
+        assert np.abs(places(stance, part)[:, ::2]).max() < 0.35
+        assert np.linalg.norm(face_normals(part.vertices, part.faces), axis=1).min() > 0
+        assert np.allclose(part.weights.sum(1), 1)
+        assert np.allclose(part.shares.sum(1), 1)
+        assert (part.weights > 0).sum(1).max() <= 4
+        assert (face_normals(np.pad(part.uv, ((0, 0), (0, 1))), part.uv_faces)[:, 2] > 0).all()
+
+
+@pytest.mark.parametrize("kind", KINDS["hair"][1:])
+def test_hair_covers_the_scalp_and_leaves_the_face_and_the_shoulders_free(stance, kind):
+    hair = parts_of(unseen(stance), hair=kind)["hair"]
+    assert hair.kind == kind
+    model, centre = stance.view.model, head_centre(stance.body.bind_joints)
+    body = stance.body.bind_vertices - centre
+    meshes = (hair.vertices - centre, hair.faces), (body, model.faces)
+    over, skin = depths(meshes, (0, np.pi, 0))
+    assert (over < skin)[140:][np.isfinite(skin[140:]) & (np.abs(np.arange(300) - 150) < 28)].all()
+    over, skin = depths(meshes, (0, 0, 0))
+    assert (over > skin)[105:160, 130:170].all()
+    hanging = meshes[0][0][meshes[0][0][:, 1] < -0.12]
+    nearest = cKDTree(body).query(hanging)[1]
+    assert (
+        ((hanging - body[nearest]) * vertex_normals(body, model.faces)[nearest]).sum(1) > 0
+    ).all()
+
+
+def test_an_afro_is_round_and_as_large_as_the_photos(stance):
+    stance = showing(stance, Label.HAIR, ball(0.16, (0, 0.03, -0.06)))
+    hair = parts_of(stance, hair="long")["hair"]
+    points = places(stance, hair)
+    assert hair.kind == "afro"
+    assert np.ptp(points[:, 0]) == pytest.approx(0.31, abs=0.02)
+    assert points[:, 1].max() == pytest.approx(0.185, abs=0.012)
+    assert points[:, 2].min() < -0.16
+
+
+@pytest.mark.parametrize("length", [0.095, 0.125])
+def test_hanging_hair_is_as_long_as_the_photos_whatever_the_attribute(stance, length):
+    stance = showing(stance, Label.HAIR, mane(length))
+    hair = parts_of(stance, hair="short")["hair"]
+    assert hair.kind == "bob"
+    assert -places(stance, hair)[:, 1].min() == pytest.approx(length, abs=0.012)
+
+
+def test_short_hair_and_a_bald_head_overrule_the_attribute(stance):
+    assert parts_of(stance, hair="long")["hair"].kind == "short"
+    classes = np.where(stance.scan.classes == Label.HAIR, Label.SKIN, stance.scan.classes)
+    assert "hair" not in parts_of(replace(stance, scan=replace(stance.scan, classes=classes)))
+
+
+def test_a_lock_lies_on_the_shoulder_that_shows_it(stance):
+    levels = np.array([0, -0.15, -0.32])
+    lock = tube(levels, np.full(3, 0.03), np.full(3, 0.01))
+    lock += np.array([(0.09, 0, 0), (0.09, 0, 0.12), (0.09, 0, 0.17)])[:, None]
+    stance = showing(stance, Label.HAIR, mane(0.2), lock)
+    hair = parts_of(stance, hair="long")["hair"]
+    assert "right_lock" not in hair.island_names
+    points = places(stance, hair, "left_lock")
+    assert points[points[:, 1].argmin(), :2] == pytest.approx((0.09, -0.32), abs=0.025)
+
+
+def test_a_bun_is_a_ball_on_a_round_head(stance):
+    stance = showing(stance, Label.HAIR, ball(0.045, (0, 0.14, -0.02)))
+    hair = parts_of(stance, hair="bun")["hair"]
+    assert places(stance, hair, "bun")[:, 1].max() == pytest.approx(0.185, abs=0.015)
+    assert places(stance, hair, "scalp")[:, 1].max() < 0.14
+
+
+@pytest.mark.parametrize("turn", [(0, 1.0, 0), (0.5, 0, 0), (0, 0, 0.4)])
+def test_long_hair_does_not_tear_when_the_head_turns(stance, turn):
+    hair = parts_of(unseen(stance), hair="long")["hair"]
+    pose = stance.params.pose_rotvecs.copy()
+    pose[[JOINT["neck"], JOINT["head"]]] = np.divide(turn, 2)
+    turned = hair.posed(pose_body(stance.view.model, replace(stance.params, pose_rotvecs=pose)))
+    before, after = (
+        np.linalg.norm(each[hair.faces] - each[np.roll(hair.faces, 1, 1)], axis=2)
+        for each in (hair.vertices, turned)
+    )
+    assert (after < 1.7 * before + 0.002).all()
+
+
+def test_a_hat_has_the_photos_brim_in_spite_of_a_stray_blob(stance):
+    radii = np.array([0, 0.05, 0.078, 0.087, 0.16, 0.16, 0])
+    hat = tube(np.array([0.145, 0.14, 0.115, 0.065, 0.06, 0.056, 0.056]), radii, 1.15 * radii)
+    stance = showing(stance, Label.HAT, hat, ball(0.015, (0.2, 0.2, 0)))
+    points = places(stance, parts_of(stance, hat="brimmed")["hat"])
+    assert np.ptp(points[:, 0]) == pytest.approx(0.32, abs=0.015)
+    assert np.ptp(points[:, 2]) > 0.3
+    assert points[:, 1].max() == pytest.approx(0.145, abs=0.012)
+
+
+@pytest.mark.parametrize("hat", HATS)
+@pytest.mark.parametrize("hair", ["curly", "afro", "bun", "ponytail"])
+def test_neither_hair_nor_skull_comes_through_a_hat(stance, hat, hair):
+    parts = parts_of(unseen(stance), hat=hat, hair=hair)
+    crown = ConvexHull(places(stance, parts["hat"], "crown")).equations
+    centre = head_centre(stance.body.bind_joints)
+    inside = np.vstack([parts["hair"].vertices, stance.body.bind_vertices]) - centre
+    band = places(stance, parts["hat"], "crown")[-3 * 48 : -2 * 48]
+    slope, level = np.polyfit(band[:, 2], band[:, 1], 1)
+    inside = inside[inside[:, 1] > level + slope * inside[:, 2] + 0.003]
+    inside = inside[np.linalg.norm(inside, axis=1) < 0.135]  # a bun or a tail may rise behind it
+    assert len(inside) > 300
+    assert (inside @ crown[:, :3].T + crown[:, 3]).max() < 0
+
+
+@pytest.mark.parametrize("kind", KINDS["glasses"][1:])
+def test_glasses_stand_before_the_eyes_and_only_dark_ones_hide_them(stance, kind):
+    glasses, centre = (
+        parts_of(stance, glasses=kind)["glasses"],
+        head_centre(stance.body.bind_joints),
+    )
+    body = stance.body.bind_vertices - centre, stance.view.model.faces
+    frames, skin = depths([(glasses.vertices - centre, glasses.faces), body], (0, 0, 0))
+    assert (frames < skin)[150, [135, 165]].tolist() == [kind == "dark"] * 2
+    between = np.isfinite(frames[:, 125:175])
+    assert (frames < skin)[:, 125:175][between].all()
+
+
+def test_the_lower_teeth_move_with_the_jaw(stance):
+    teeth, pose = parts_of(stance)["teeth"], stance.params.pose_rotvecs.copy()
+    pose[JOINT["jaw"], 0] = 0.3
+    opened = pose_body(stance.view.model, replace(stance.params, pose_rotvecs=pose))
+    upper, lower = np.split((teeth.posed(stance.body) - teeth.posed(opened))[:, 1], 2)
+    assert np.abs(upper).max() < 1e-6
+    assert lower.min() > 0.01
