@@ -11,7 +11,7 @@ from bodycast_core.geometry.easing import smoothstep
 
 from ...geometry.colours import mix, push_pull_fill, typical_colour
 from .canvas import Canvas
-from .levelling import levelled
+from .levelling import calming, levelled
 from .projection import Painting, Seen, project_shots
 from .shots import Shot
 
@@ -24,18 +24,20 @@ _LENS, _TEETH, _CAVITY = np.array([(22.0, 20, 22), (224, 214, 198), (88, 34, 34)
 def paint_hair(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> Painting:
     """Paint hair as it is seen, and elsewhere in strands of its (3,) colour, which run along v."""
     colours, _, confidence = _with_mirror_image(canvas, shots, -0.05)
-    colours = (
-        colours + levelled(colours, confidence, colour, 0.05 / canvas.texel_metres, 2.5)
-    ) / 2
+    colour = colour.astype(np.float32)
+    # The mesh is seldom where each lock is, so deep shadows and gaps would smear over it.
+    strays = (colours + levelled(colours, confidence, colour, 0.05 / canvas.texel_metres, 2.5)) / 2
+    strays -= colour
+    colours = colour + strays * calming(strays, 22 + 0.2 * colour.max())[..., None]
     rng, size = np.random.default_rng(0), np.array(confidence.shape)
     strands = np.zeros(confidence.shape, np.float32)
     for contrast, *metres in _STRANDS:
         counts = (size * canvas.texel_metres / metres[::-1]).astype(int) + 2
         strands += contrast * cv2.resize(rng.standard_normal(counts, np.float32), size[::-1])
-    guess = _faded(colour, colours, confidence, canvas)
-    guess += (guess + 15) * strands[..., None]
+    colours = mix(_faded(colour, colours, confidence, canvas), colours, confidence)
+    colours += (colours + 15) * (strands * (1 - 0.5 * confidence))[..., None]
     across = cv2.Sobel(strands, -1, 1, 0) * (0.002 / 8 / canvas.texel_metres)
-    return Painting(mix(guess, colours, confidence), cv2.merge([-across, 0 * across]))
+    return Painting(colours, cv2.merge([-across, 0 * across]))
 
 
 def paint_accessory(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> Painting:

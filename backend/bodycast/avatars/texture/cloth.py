@@ -13,7 +13,7 @@ from ...geometry.colours import colour_distance, likeness, mix, push_pull_fill, 
 from .bands import STEP_METRES, band_colours
 from .canvas import Canvas
 from .image_quilting import SAMPLES, patch_means, quilt
-from .levelling import levelled
+from .levelling import calming, levelled
 from .projection import Painting, Seen, project_shots
 from .shots import Shot
 
@@ -100,8 +100,7 @@ def continue_cloth(
         return Painting(mix(expected, colours, confidence), slopes)
     # Nothing that is made up stands out from its band much more than the pattern does.
     strays = (patches.apply(colours, 1 - float(plainness)) - expected) * is_wanted[..., None]
-    excess = np.square(colour_distance(strays) / np.float32(4 + contrast * (6 - 4.5 * plainness)))
-    calm = 1 / np.sqrt(np.sqrt(1 + excess * excess))
+    calm = calming(strays, 4 + contrast * (6 - 4.5 * float(plainness)))
     slopes += patches.apply(slopes, 0) * (calm * is_wanted * (1 - confidence))[..., None]
     return Painting(mix(expected + strays * calm[..., None], colours, confidence), slopes)
 

@@ -5,9 +5,9 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 
-from ...geometry.colours import likeness, local_mean
+from ...geometry.colours import colour_distance, likeness, local_mean
 
-_BLACK = 12.0  # added before colours are divided, as noise swamps the darkest
+BLACK = 12.0  # added before colours are divided, as noise swamps the darkest
 _SAMPLES = 6  # to a cell's side
 
 
@@ -23,5 +23,11 @@ def levelled(
     if not weights.any():
         return colours
     means = local_mean(colours[few], weights, _SAMPLES)
-    gains = cv2.blur((colour.astype(np.float32) + _BLACK) / (means + _BLACK), (_SAMPLES - 1,) * 2)
-    return (colours + _BLACK) * cv2.resize(gains, confidence.shape[::-1]) - _BLACK
+    gains = cv2.blur((colour.astype(np.float32) + BLACK) / (means + BLACK), (_SAMPLES - 1,) * 2)
+    return (colours + BLACK) * cv2.resize(gains, confidence.shape[::-1]) - BLACK
+
+
+def calming(strays: Array, limit: float) -> Array:
+    """(H, W) factors that keep (H, W, 3) differences of colour under a limit, softly."""
+    excess = np.square(colour_distance(strays) / np.float32(limit))
+    return 1 / np.sqrt(np.sqrt(1 + excess * excess))

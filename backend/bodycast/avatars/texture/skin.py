@@ -19,7 +19,7 @@ from . import underlayer
 from .accessories import cavity_colour
 from .canvas import Canvas, Window
 from .eyeballs import eye_colours, paint_eyeball
-from .levelling import levelled
+from .levelling import BLACK, levelled
 from .projection import Painting, project_shots
 from .shots import Shot
 
@@ -109,17 +109,26 @@ def _paint_face(
         for vertices in (np.s_[:], layout.mirror)
     )
     cell = _FACE_CELL / canvas.texel_metres
-    # The other half is lit differently: where both show, that difference is known.
+    # The halves are lit differently: where both show, that ratio is known, and both meet halfway.
     few, size = np.s_[::4, ::4], confidence.shape[::-1]
-    relighting = local_mean(colours[few] - mirrored[few], (confidence * other)[few], cell / 10)
+    ratios = np.log((mirrored[few] + BLACK) / (colours[few] + BLACK))
+    both = (confidence * other)[few]
+    gains = np.exp(cv2.blur(local_mean(ratios, both, cell / 24), (5, 5)) / 2)
+    gains = cv2.resize(gains, size)
     borrowed = (1 - confidence) * other
     confidence = confidence + borrowed
-    mirrored = (mirrored + 0.7 * cv2.resize(relighting, size)).clip(0, 255)
-    colours = mix(colours, mirrored, borrowed / (confidence + np.float32(1e-6)))
-    _, y, z = layout.places.T
-    features = smoothstep(0.0, 0.05, z) * smoothstep(-0.14, -0.1, y)
-    shares = canvas.interpolate(1 - (1 - _FACE_LEVELLING) * features)
+    colours = mix(
+        (colours + BLACK) * gains, (mirrored + BLACK) / gains, borrowed / (confidence + 1e-6)
+    )
+    colours = (colours - BLACK).clip(0)
+    x, y, z = layout.places.T
+    is_face = smoothstep(0.0, 0.04, z - 0.2 * np.abs(x)) * smoothstep(-0.14, -0.11, y)
+    regions = canvas.interpolate(np.column_stack([is_face, scalp(layout.places)]))
+    is_face, is_scalp = cv2.split(regions)
+    shares = 1 - (1 - _FACE_LEVELLING) * is_face
     colours = mix(colours, levelled(colours, confidence, tone, cell, 1.2), shares)
+    # Beside the face and on the neck, what is unlike skin is a collar, an earring or a shadow.
+    confidence *= np.maximum(np.maximum(is_face, is_scalp), likeness(colours, tone, 0.6))
 
     landmarks = layout.places[layout.face_vertices]
     brow = 0.45 * tone if hair is None else (tone + 2 * hair) / 3
