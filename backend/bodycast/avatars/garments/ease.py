@@ -9,7 +9,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
 from ..registration.offsets import PosedScan, Shell, find_offsets, measure_offsets
-from ..template.forms import BUST, SHOULDER
+from ..template.forms import BUST, CROTCH, KNEE, SHOULDER
 from .cuts import Cut
 from .dress_form import DressForm
 
@@ -19,6 +19,7 @@ _LIMB_KNOTS, _LIMB_SPREAD = np.linspace(0, 0.8, 6), 0.014
 _ALIKE_METRES = 0.45  # knots that are nearer have much the same ease
 _ALIKE_ALL_ROUND = 0.93  # the correlation of the sides with the front and back
 _LOOSENESS = (0.6, 0.35)  # its mean and spread: the share of the hollows that cloth bridges
+_FLARE = 0.13  # metres of ease that a skirt usually gains in a metre's fall
 _OUTLIER_METRES = 0.015
 _PATCH_AREA, _SCAN_METRES = 0.008, 0.012  # a scan errs about so much, alike over such a patch
 _DETAIL_METRES = (0.012, 0.025)  # at most, on the body and where cloth hangs free
@@ -31,6 +32,8 @@ def fit_ease(
     basis, covariance = _basis(dress), _covariance()
     mean = np.zeros(basis.shape[1])
     mean[:-2], mean[-2:] = usual, _LOOSENESS[0]
+    mean[: 2 * len(_LEVELS)] += _FLARE * np.tile(-_LEVELS.clip(max=0), 2)
+    floor = np.maximum(floor, _stride_room(dress))
     resting = 1 - 0.6 * smoothstep(BUST, SHOULDER + 0.04, dress.form.places[:, 1]) * (
         dress.directions[:, 1].clip(0)
     )
@@ -46,6 +49,13 @@ def fit_ease(
     detail = find_offsets(detailed, scans, rounds=1)
     vertices = dress.form.faired(vertices + detail[:, None] * dress.directions)
     return _lifted(dress, vertices, floor)
+
+
+def _stride_room(dress: DressForm) -> Array:
+    """(N,) the least ease of hanging cloth, which legs that close or cross would else pinch."""
+    y, sideways = dress.form.places[:, 1], dress.directions[:, 0] ** 2
+    room = _FLARE * ((CROTCH - y) / 2 + sideways * (KNEE - y).clip(0))
+    return dress.form.hanging * room
 
 
 def _flaring(numbers: Array) -> Array:

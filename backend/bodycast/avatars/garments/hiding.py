@@ -3,29 +3,30 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.meshes import whole_quads
 from bodycast_core.records.parsing import Label
 
-from ..template.forms import ANKLE, CROTCH, reach_of
+from ..template.forms import ANKLE, CROTCH, KNEE, reach_of
 from ..template.part_mesh import PartMesh
 from .sewing import Garment
 
 _MARGIN_METRES = 0.035  # what is this near a garment's edge can be seen from some side
-_SKIRT_MARGIN_METRES = 0.09
+_LONG_SKIRT_METRES = 0.08  # more, at its hem
 
 
 def hidden_skin(garment: Garment, places: Array, faces: Array) -> Array:
     """(F,) which of the body's faces lie well inside a garment."""
     cut, y = garment.cut, places[:, 1]
-    edges, margin = cut.edges(places), np.full(len(places), _MARGIN_METRES)
-    if garment.label != Label.TROUSERS:  # one can see up a skirt, and between a coat's sides
-        edges["hem"] += (_SKIRT_MARGIN_METRES - _MARGIN_METRES) * smoothstep(0, CROTCH - 0.1, y)
+    edges = cut.edges(places)
+    if garment.label != Label.TROUSERS:
+        # One can see the whole of the legs up a short skirt, and between a coat's sides.
+        is_long = cut.hem < KNEE - 0.1 and cut.gap is None
+        edges["legs"] = (cut.hem + _LONG_SKIRT_METRES if is_long else CROTCH + 0.02) - y
         if cut.gap is not None:
-            edges["front"] = np.where(y < CROTCH + 0.05, 0, edges["front"] + 0.02)
+            edges["front"] += 0.02
     if garment.kind == "cape":
         edges["sleeve"] = reach_of(places) - 0.15
-    is_covered = (np.max(list(edges.values()), 0) < -margin) & (y > ANKLE)
+    is_covered = (np.max(list(edges.values()), 0) < -_MARGIN_METRES) & (y > ANKLE)
     return whole_quads(faces, is_covered[faces].all(1))
 
 

@@ -16,7 +16,7 @@ from ..registration.stance import Stance
 from ..template.forms import ANKLE, ARM, SHOULDER, body_places, gown_form, legs_form, reach_of
 from ..template.part_mesh import PartMesh
 from ..template.worn import Worn
-from .capes import dress_cape
+from .capes import cape_floor, dress_cape
 from .cuts import Cut, fit_cut
 from .dress_form import DressForm, dress_gown, dress_legs
 from .ease import fit_ease
@@ -55,6 +55,8 @@ def make_garments(
     for pattern, cut in _layered(patterns, cuts):
         dress = forms[pattern.label]
         floor = _floor(dress, garments)
+        if pattern.kind == "cape":
+            floor = np.maximum(floor, cape_floor(dress, garments, model, stances[0].params.shape))
         if pattern.label == Label.TROUSERS and shoes is not None:
             cut = _down_to_boots(dress, cut, shoes)
             over = shoes.vertices[shoes.vertices[:, 1] > _hem_height(dress, cut) - 0.005]

@@ -140,7 +140,7 @@ def gown_form(model: BodyModel) -> Form:
     flat = np.vstack(
         [shares @ model.template, tube + (shares @ model.template - places)[ring].mean(0)]
     )
-    shares = sparse.vstack([shares, _following_legs(tube, body)], format="csr")
+    shares = sparse.vstack([shares, following_legs(tube, body)], format="csr")
     faces, places = np.vstack([faces, below]), np.vstack([places, tube])
     limb, hanging = smoothstep(-0.03, 0.07, reach_of(places)), np.arange(len(places)) >= count
     weights = shares @ model.weights
@@ -189,11 +189,11 @@ def _tube(ring: Array) -> Array:
     return np.vstack(rows)
 
 
-def _following_legs(tube: Array, body: Array) -> sparse.csr_array:
+def following_legs(tube: Array, body: Array) -> sparse.csr_array:
     """Each side of a tube follows its leg and the middle both, so that a stride cannot tear it."""
     stretch = np.array([1, 2, 1])  # a row follows the legs at its own level
     points = np.column_stack([tube[:, 0], tube[:, 1].clip(ANKLE + 0.12), tube[:, 2]]) * stretch
-    width = np.interp(tube[:, 1], (KNEE, CROTCH, _HIP_LINE), (0.15, 0.1, 0.01))
+    width = np.interp(tube[:, 1], (KNEE, CROTCH, _HIP_LINE), (0.14, 0.075, 0.01))
     left = 0.5 + 0.5 * (tube[:, 0] / width).clip(-1, 1)
     return sum(
         sparse.diags(share) @ shares_among(points, body * stretch, sign * body[:, 0] > -1e-4)
