@@ -88,7 +88,7 @@ def _cape_form(model: BodyModel) -> tuple[Form, Array]:
     radii = hull_radii(points[:, ::2], -points[:, 1], is_body, 0.0)[~is_body] + _ROOM_METRES
     places = outward * radii[:, None] + np.outer(levels, (0, 1, 0))
 
-    on_arms = smoothstep(0.15, 0.27, np.abs(places[:, 0])) * smoothstep(-0.45, 0.25, levels)
+    on_arms = smoothstep(0.15, 0.27, np.abs(places[:, 0])) * smoothstep(-0.25, 0.25, levels)
     arms = shares_among(places, bare, (reach > -0.03) & (reach < _ELBOW - 0.04))
     trunk = shares_among(places, bare, solid & (reach < -0.03) & (on_body[:, 1] > 0.08))
     on_legs = smoothstep(0.12, 0.04, levels) * np.interp(places[:, 2], (-0.1, 0.05), (0.5, 1))

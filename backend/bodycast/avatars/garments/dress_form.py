@@ -84,7 +84,10 @@ def dress_gown(form: Form, body: PosedBody, places: Array) -> DressForm:
 def dress_legs(form: Form, body: PosedBody, places: Array) -> DressForm:
     """Put the trouser legs on a body whose vertices have the (V, 3) places."""
     skin, y, axis = form.shares @ body.bind_vertices, form.places[:, 1], _axis(body, places)
-    skin[:, 1] -= _BREAK_METRES * smoothstep(ANKLE + 0.25, ANKLE, y)
+    off_instep = smoothstep(
+        0.06, -0.01, form.places[:, 2] - form.places[y < ANKLE + 0.05, 2].mean()
+    )
+    skin[:, 1] -= _BREAK_METRES * smoothstep(ANKLE + 0.25, ANKLE, y) * off_instep
     trunk = smoothstep(CROTCH - 0.01, CROTCH + 0.08, y)
     moves = trunk[:, None] * fall(skin, axis, -skin[:, 1], y > CROTCH - 0.03, _TIGHT_TAPER)
     bones = _bones(body, skin, -y, ("hip", "knee", "ankle"), (0, -KNEE, -ANKLE))

@@ -33,7 +33,7 @@ def fit_ease(
     mean = np.zeros(basis.shape[1])
     mean[:-2], mean[-2:] = usual, _LOOSENESS[0]
     mean[: 2 * len(_LEVELS)] += _FLARE * np.tile(-_LEVELS.clip(max=0), 2)
-    floor = np.maximum(floor, _stride_room(dress))
+    floor = np.maximum(floor, _stride_room(dress, cut.hem))
     resting = 1 - 0.6 * smoothstep(BUST, SHOULDER + 0.04, dress.form.places[:, 1]) * (
         dress.directions[:, 1].clip(0)
     )
@@ -44,24 +44,29 @@ def fit_ease(
         ways, weights = measure_offsets(shell, scans, offsets)
         weights = weights * dress.form.laplacians.areas / _PATCH_AREA / _SCAN_METRES**2
         numbers = _regress(basis, offsets + ways, weights, mean, covariance)
-    vertices = dress.hung(dress.moved(np.maximum(basis @ _flaring(numbers), floor)))
+    vertices = dress.hung(dress.moved(np.maximum(basis @ _flaring(numbers, cut.hem), floor)))
     detailed = _shell(dress, vertices, cut, floor - dress.heights(vertices))
     detail = find_offsets(detailed, scans, rounds=1)
     vertices = dress.form.faired(vertices + detail[:, None] * dress.directions)
     return _lifted(dress, vertices, floor)
 
 
-def _stride_room(dress: DressForm) -> Array:
+def _stride_room(dress: DressForm, hem: float) -> Array:
     """(N,) the least ease of hanging cloth, which legs that close or cross would else pinch."""
-    y, sideways = dress.form.places[:, 1], dress.directions[:, 0] ** 2
-    room = _FLARE * ((CROTCH - y) / 2 + sideways * (KNEE - y).clip(0))
-    return dress.form.hanging * room
+    fallen = ((CROTCH - dress.form.places[:, 1]) / max(CROTCH - hem, 0.1)).clip(0, 1.2)
+    sideways = dress.directions[:, 0] ** 2 * max(KNEE - hem, 0)
+    return dress.form.hanging * fallen * _FLARE * (max(CROTCH - hem, 0) + sideways) / 2
 
 
-def _flaring(numbers: Array) -> Array:
-    """Let no knot below the hips have less ease than the one above: a scan rounds a hem off."""
+def _flaring(numbers: Array, hem: float) -> Array:
+    """Make the ease below the hips at least a cone's, as a scan rounds off a skirt's end."""
     knots, below = numbers[: 2 * len(_LEVELS)].reshape(2, -1).copy(), _LEVELS < 0
-    knots[:, below] = np.maximum.accumulate(knots[:, below][:, ::-1], 1)[:, ::-1]
+    for row in knots:
+        row[below] = np.maximum.accumulate(row[below][::-1])[::-1]
+        if hem < _LEVELS[below][-2]:
+            ends = hem, _LEVELS[below][-1]
+            cone = np.polynomial.Polynomial.fit(ends, np.interp(ends, _LEVELS, row), 1)
+            row[below] = np.maximum(row[below], cone(_LEVELS[below]))
     return np.append(knots, numbers[knots.size :])
 
 

@@ -30,6 +30,7 @@ _GAP_METRES = 0.005  # between layers
 _TUCKED_HEIGHT = 0.09  # a top that ends above this, at the waistband, goes into it
 _OVERLAP_METRES = 0.06
 _NEAR_METRES = 0.04
+_ALIKE_METRES = 0.025  # hems are not found more exactly
 _HAND_METRES = 0.02
 
 
@@ -57,10 +58,12 @@ def make_garments(
         floor = _floor(dress, garments)
         if pattern.kind == "cape":
             floor = np.maximum(floor, cape_floor(dress, garments, model, stances[0].params.shape))
-        if pattern.label == Label.TROUSERS and shoes is not None:
-            cut = _down_to_boots(dress, cut, shoes)
-            over = shoes.vertices[shoes.vertices[:, 1] > _hem_height(dress, cut) - 0.005]
-            floor = np.maximum(floor, _clearing(dress, over, over))
+        if pattern.label == Label.TROUSERS:
+            feet = body.bind_vertices[places[:, 1] < ANKLE + 0.02]
+            if shoes is not None:
+                cut, feet = _down_to_shoes(dress, cut, shoes), np.vstack([feet, shoes.vertices])
+            feet = feet[feet[:, 1] > _hem_height(dress, cut) - 0.005]
+            floor = np.maximum(floor, _clearing(dress, feet, feet))
         scans = [_posed_scan(each, bare, pattern.label, cut) for each in stances]
         vertices = fit_ease(dress, cut, floor, pattern.ease, scans)
         if pattern.label == Label.TROUSERS:
@@ -100,6 +103,10 @@ def _cut(pattern: Pattern, dress: DressForm, on: Array, beside: Array) -> Cut:
 
 def _layered(patterns: list[Pattern], cuts: dict[Label, Cut]) -> list[tuple[Pattern, Cut]]:
     """Put a top into the waistband that it ends at, or over the one that it covers."""
+    if Label.TOP in cuts and Label.OUTERWEAR in cuts:
+        top, hem = cuts[Label.TOP], cuts[Label.OUTERWEAR].hem
+        if abs(top.hem - hem) < _ALIKE_METRES:  # a sliver of it would show all round
+            cuts[Label.TOP] = replace(top, hem=hem + _ALIKE_METRES)
     legwear = next((each for each in (Label.SKIRT, Label.TROUSERS) if each in cuts), None)
     if legwear is not None and Label.TOP in cuts:
         top, waistband = cuts[Label.TOP], cuts[legwear].top
@@ -135,14 +142,14 @@ def _clearing(dress: DressForm, anchors: Array, points: Array) -> Array:
     return clearing
 
 
-def _down_to_boots(dress: DressForm, cut: Cut, shoes: PartMesh) -> Cut:
+def _down_to_shoes(dress: DressForm, cut: Cut, shoes: PartMesh) -> Cut:
     """Lengthen trousers that end about where the shoes begin, so that no skin shows between."""
     gap = _hem_height(dress, cut) - shoes.vertices[:, 1].max()
     return replace(cut, hem=max(cut.hem - gap - 0.02, ANKLE)) if -0.02 < gap < 0.035 else cut
 
 
 def _hem_height(dress: DressForm, cut: Cut) -> float:
-    return float(dress.vertices[np.abs(dress.form.places[:, 1] - cut.hem).argmin(), 1])
+    return float(dress.vertices[np.abs(dress.form.places[:, 1] - cut.hem) < 0.02, 1].mean())
 
 
 def _posed_scan(stance: Stance, model: BodyModel, label: Label, cut: Cut) -> PosedScan:

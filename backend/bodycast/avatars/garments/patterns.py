@@ -18,7 +18,7 @@ _NECK = {
     "collar": (0.0, 0.035),
 }
 _WAISTBAND = {"top": (0.075, 0.22)}
-_BODICE = {"sleeve": (-0.055, _CUFF), "top": (BUST + 0.02, BUST + 0.06), **_NECK}
+_STRAPLESS = {"top": (BUST + 0.02, BUST + 0.06)}
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,12 @@ def patterns_of(worn: Worn, outfit: Outfit) -> list[Pattern]:
     """The garments that are worn, from the innermost. A top that is tucked in goes first later."""
     sleeve = _CUFF if float(outfit.get("top_sleeve", 0)) > 0.6 else _SHORT_SLEEVE
     bodice = {"top": 0.72, "sleeve": sleeve, "collar": 0.0, "neck_depth": 0.02}
+    # Outerwear hides the shoulders, and most tops have them.
+    above = {
+        "sleeve": (-0.055, _CUFF),
+        **(_STRAPLESS if worn.outerwear == "none" else {}),
+        **_NECK,
+    }
     on_legs, patterns = (*_ON_SKIN, Label.TROUSERS), []
     if worn.legwear == "trousers" or worn.leggings:
         ranges = {"hem": (ANKLE, CROTCH - 0.035), **_WAISTBAND}
@@ -46,9 +52,9 @@ def patterns_of(worn: Worn, outfit: Outfit) -> list[Pattern]:
         patterns.append(Pattern(Label.SKIRT, "skirt", usual, skirt | _WAISTBAND, 0.006, under))
     if worn.legwear == "dress":
         usual = Cut(KNEE, **bodice)
-        patterns.append(Pattern(Label.DRESS, "dress", usual, skirt | _BODICE, 0.005, on_legs))
+        patterns.append(Pattern(Label.DRESS, "dress", usual, skirt | above, 0.005, on_legs))
     if worn.top:
-        ranges = {"hem": (KNEE, BUST - 0.1), **_BODICE}
+        ranges = {"hem": (KNEE, BUST - 0.1), **above}
         usual, under = Cut(0.02, **bodice), (*on_legs, Label.SKIRT)
         patterns.append(Pattern(Label.TOP, "", usual, ranges, 0.007, under))
     if worn.outerwear != "none":
