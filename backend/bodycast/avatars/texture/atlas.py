@@ -11,7 +11,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
 from bodycast_core.geometry.camera import project
 from bodycast_core.options import ATLAS_SIZES
-from bodycast_core.records.parsing import Label
+from bodycast_core.records.parsing import Label, Outfit
 
 from ...geometry.colours import typical_colour
 from ..registration.stance import Stance
@@ -71,6 +71,7 @@ def paint_atlas(
     hair = next((c for p, c in zip(meshes, colours, strict=True) if p.label == Label.HAIR), None)
     garments = [part for part in parts if part.label in CLOTH]
     under = underlayer_depth(rest, model.faces, garments, seen_bare(shots[0]))
+    outfit = parsing.outfit if (parsing := stances[0].view.parsing) else {}
     materials = [material_of(part, [each.view for each in stances]) for part in meshes]
 
     albedo = np.full((size, size, 3), 128, np.uint8)
@@ -80,7 +81,7 @@ def paint_atlas(
         if index == 0:
             painting = paint_body(canvas, shots[0], layout, tone, hair, under)
         else:
-            painting = _paint_part(canvas, shots[index], colours[index], tone)
+            painting = _paint_part(canvas, shots[index], colours[index], tone, outfit)
         canvas.copy_to(albedo, cv2.convertScaleAbs(np.maximum(painting.colours, 0)))
         if painting.slopes is not None:
             canvas.copy_to(normals, _encoded_normals(painting.slopes))
@@ -98,9 +99,11 @@ def paint_atlas(
     )
 
 
-def _paint_part(canvas: Canvas, shots: Sequence[Shot], colour: Array, tone: Array) -> Painting:
+def _paint_part(
+    canvas: Canvas, shots: Sequence[Shot], colour: Array, tone: Array, outfit: Outfit
+) -> Painting:
     if canvas.part.label in CLOTH:
-        return paint_cloth(canvas, shots, colour)
+        return paint_cloth(canvas, shots, colour, outfit)
     if canvas.part.label == Label.HAIR:
         return paint_hair(canvas, shots, colour)
     if canvas.part.label == Label.SKIN:

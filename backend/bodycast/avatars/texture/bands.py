@@ -1,17 +1,18 @@
 """The colours that go all the way round a garment: a belt, a stripe, a bodice, its sleeves."""
 
 import numpy as np
+from scipy.ndimage import binary_opening
 
 from bodycast_core.arrays import Array
-from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import colour_distance, mix
+from ...geometry.colours import colour_distance
 
 STEP_METRES = 0.004
 _BLOCK_STEPS = 25
-_LIKE_LEVELS = 35.0  # between two colours of one band
-_AGREEMENT = (0.65, 0.85)  # the share of a band that must have its colour: a print has less
-_SEEN_METRES = (0.04, 0.08)  # of its length round the garment
+_LIKE_LEVELS = 40.0  # between two colours of one band
+_OWN_SHARE, _USUAL_SHARE = 0.55, 0.2  # of a band: the least in its colour, the most in the usual
+_THIN_STEPS, _THIN_SHARE = 10, 0.8  # a thinner band may be a fold or a rip, and needs more
+_SEEN_METRES = 0.06  # of its length round the garment
 
 
 def band_colours(steps: Array, colours: Array, areas: Array, main: Array, count: int) -> Array:
@@ -32,15 +33,23 @@ def _bands(
     steps: Array, colours: Array, areas: Array, usual: Array, count: int
 ) -> tuple[Array, Array]:
     """Each step's colour, by mean shift, and whether enough of the step is seen."""
-    totals, weights = np.bincount(steps, areas, count), areas
-    for reach in (2, 1, 1):
+    totals, weights = np.bincount(steps, areas, count) + 1e-20, areas
+    for reach in (2, 1.4, 1, 1):
         sums = [np.bincount(steps, weights * channel, count) for channel in colours.T]
         modes = np.column_stack(sums) / (np.bincount(steps, weights, count) + 1e-20)[:, None]
-        distances = colour_distance(colours - modes[steps]) / (reach * _LIKE_LEVELS)
-        weights = areas / (1 + distances**6)
-    is_seen = smoothstep(*_SEEN_METRES, totals / STEP_METRES)
-    belief = is_seen * smoothstep(
-        *_AGREEMENT, np.bincount(steps, weights, count) / (totals + 1e-20)
+        weights = areas * _like(colours, modes[steps], reach)
+    usual = np.broadcast_to(usual, modes.shape)
+    own, others = (
+        np.bincount(steps, each, count) / totals
+        for each in (weights, areas * _like(colours, usual[steps], 1))
     )
-    belief *= smoothstep(0.7 * _LIKE_LEVELS, 1.3 * _LIKE_LEVELS, colour_distance(modes - usual))
-    return mix(usual, modes, belief), is_seen > 0.5
+    # A print leaves the usual colour at its sides, and a pattern has no one colour.
+    is_seen = totals / STEP_METRES > _SEEN_METRES
+    is_band = is_seen & (own > _OWN_SHARE) & (others < _USUAL_SHARE)
+    is_clear = (own > _THIN_SHARE) & (colour_distance(modes - usual) > 2 * _LIKE_LEVELS)
+    is_band &= is_clear | binary_opening(is_band, np.ones(_THIN_STEPS))
+    return np.where(is_band[:, None], modes, usual), is_seen
+
+
+def _like(colours: Array, references: Array, reach: float) -> Array:
+    return 1 / (1 + (colour_distance(colours - references) / (reach * _LIKE_LEVELS)) ** 6)

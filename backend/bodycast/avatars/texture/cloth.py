@@ -1,6 +1,7 @@
 """Painting a garment from its own pixels: one even colour, its bands, pattern and folds."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.records.parsing import Label, Outfit
 
 from ...geometry.colours import colour_distance, likeness, mix, push_pull_fill, typical_colour
 from .bands import STEP_METRES, band_colours
@@ -20,102 +22,148 @@ from .shots import Shot
 _ARM_JOINTS = [
     JOINT[f"{side}_{name}"] for side in SIDES for name in ("shoulder", "elbow", "wrist")
 ]
+_PATTERN_NAMES = {Label.TOP: "top_pattern", Label.OUTERWEAR: "outerwear_pattern"}
 _OBLIQUE = 0.1  # less of a cosine than skin allows: a pattern shows any stretching
 _PATCH_METRES = 0.075
 _LIGHT_METRES = 0.06  # broader changes of a plain garment's colour are light
 _MIDDLE_METRES = (0.03, 0.07)  # from the midline: ties, zips and necklines lie within
-_PATTERN_SQUARE_METRES = (0.01, 0.03)  # that must be seen beside the midline to prove a pattern
+_ENOUGH_SQUARE_METRES = (0.008, 0.03)  # seen beside the midline, to make more cloth from
 _USUAL_SHARE = 0.3  # of the patches are calmer than the cloth: a print may cover the rest
-_PLAIN_LEVELS = (14, 26)  # of contrast, between folds and a pattern
-_FOLD_METRES = 0.004  # the depth of a crease that is darker by a factor of e
-_LINING_SHADE = 0.85
+# Contrast over brightness, between folds and a pattern, by what the parser calls the garment.
+_FOLDS = {"plain": (0.22, 0.32), "print": (0.17, 0.25), "all-over": (0.06, 0.12)}
+_USUAL_FOLDS = 0.09
+_BLACK = 40.0
+_MADE_UP_FOLDS = 0.55  # of their contrast stays in the albedo; the normal map has them too
+_CREASE_METRES = 0.004  # the depth of one that is darker by a factor of e
+_SLEEVE_LEVEL = 3.0  # metres, past any hem
+_LINING_SHADE = 0.9
+_BODICE_METRES = (0.15, 0.5)  # from the top of a dress, between which its two cloths may meet
 
 
-def paint_cloth(canvas: Canvas, shots: Sequence[Shot], fallback: Array) -> Painting:
+@dataclass(frozen=True, eq=False)
+class Cloth:
+    """Where each texel of a canvas lies on a garment. Pictures are (H, W)."""
+
+    is_outside: Array
+    levels: Array  # metres down the garment, and then out along its sleeves
+    flanks: Array  # from 0 to 1: how well a texel stands for the unseen ones
+    texel_metres: float
+
+    @property
+    def side(self) -> int:
+        """A patch's, in texels."""
+        return SAMPLES * max(round(_PATCH_METRES / self.texel_metres / SAMPLES), 1)
+
+    @property
+    def stride(self) -> int:
+        """The texels from one sample to the next, for statistics."""
+        return max(int(STEP_METRES / self.texel_metres), 1)
+
+
+def paint_cloth(
+    canvas: Canvas, shots: Sequence[Shot], fallback: Array, outfit: Outfit
+) -> Painting:
     """Paint a garment. It has the (3,) fallback colour if no photo shows enough of it."""
-    seen = project_shots(canvas, shots, lambda shot: shot.facing - _OBLIQUE)
+    part, seen = canvas.part, project_shots(canvas, shots, lambda shot: shot.facing - _OBLIQUE)
     x, y, _ = shots[0].rest_vertices.T
-    on_arm = canvas.part.weights[:, _ARM_JOINTS].sum(1)
-    table = canvas.interpolate(np.column_stack([y - y.min(), x, on_arm]))
-    heights, across, on_arm = cv2.split(canvas.padded(table))
-    across = np.abs(across)
-    # The sleeves' levels follow the trunk's, from the shoulder on.
-    levels = np.where(on_arm > 0.5, across + np.float32(np.ptp(y) + 1), heights)
-    is_lining = canvas.part.lining[canvas.raster.face] & canvas.raster.covered
-    painting = continue_cloth(
-        seen,
+    table = np.column_stack([y.max() - y, x, part.weights[:, _ARM_JOINTS].sum(1)])
+    drops, across, on_arm = cv2.split(canvas.padded(canvas.interpolate(table)))
+    across, is_sleeve = np.abs(across), on_arm > 0.5
+    is_lining = part.lining[canvas.raster.face] & canvas.raster.covered
+    cloth = Cloth(
         canvas.raster.covered & ~is_lining,
-        levels,
+        np.where(is_sleeve, across + _SLEEVE_LEVEL, drops.clip(0)),
         smoothstep(*_MIDDLE_METRES, across),
         canvas.texel_metres,
-        fallback,
     )
-    painting.colours[is_lining] *= _LINING_SHADE
-    return painting
+    kind = str(outfit.get(_PATTERN_NAMES.get(part.label, "legwear_pattern"), "print"))
+    if part.label == Label.DRESS and (waist := _change_of_cloth(seen, cloth)) is not None:
+        is_bodice = is_sleeve | (drops < waist)
+        bodice, skirt = (
+            continue_cloth(seen._replace(confidence=seen.confidence * half), cloth, fallback)
+            for half in (is_bodice, ~is_bodice)
+        )
+        colours, slopes = (
+            np.where(is_bodice[..., None], *both) for both in zip(bodice, skirt, strict=True)
+        )
+    else:
+        colours, slopes = continue_cloth(seen, cloth, fallback, kind)
+    colours[is_lining] *= _LINING_SHADE
+    return Painting(colours, slopes)
 
 
 def continue_cloth(
-    seen: Seen,
-    is_outside: Array,
-    levels: Array,
-    flanks: Array,
-    texel_metres: float,
-    fallback: Array,
-) -> Painting:
-    """Even out what is seen of a garment, and carry it on over the (H, W) outside.
-
-    `levels` are metres along the garment. `flanks`, from 0 to 1, is how well each texel stands for
-    the unseen ones.
-    """
+    seen: Seen, cloth: Cloth, fallback: Array, kind: str = "print"
+) -> tuple[Array, Array]:
+    """Even out what is seen of a garment, and carry it on: (H, W, 3) colours, (H, W, 2) slopes."""
     colours, slopes, confidence = seen
-    stride = max(int(STEP_METRES / texel_metres), 1)
-    few, votes = np.s_[::stride, :: 2 * stride], confidence * (0.1 + 0.9 * flanks)
-    areas = votes[few] * (2 * (stride * texel_metres) ** 2)
+    few, side, metres = np.s_[:: cloth.stride, :: 2 * cloth.stride], cloth.side, cloth.texel_metres
+    areas = confidence[few] * (0.1 + 0.9 * cloth.flanks[few]) * (2 * (cloth.stride * metres) ** 2)
     main = typical_colour(colours[few], areas / 1e-3)
     if main is None:
-        return Painting(np.tile(fallback.astype(np.float32), (*confidence.shape, 1)))
-    side = SAMPLES * max(round(_PATCH_METRES / texel_metres / SAMPLES), 1)
-    busyness, soundness = _busyness(colours, confidence, side)
-    weights = (soundness > 0.6) * np.roll(flanks, (-side // 2,) * 2, (0, 1))
-    contrast = _quantile(busyness[few], weights[few], _USUAL_SHARE)
-    proof = smoothstep(*_PATTERN_SQUARE_METRES, (areas * flanks[few]).sum())
-    contrast = float(min(contrast, _PLAIN_LEVELS[0] + 255 * proof**2))
-    plainness = np.float32(smoothstep(*_PLAIN_LEVELS[::-1], np.array(contrast)))
-    if plainness:
-        even = levelled(colours, confidence, main, _LIGHT_METRES / texel_metres)
-        colours = colours + plainness * (even - colours)
-        slopes = slopes + plainness * _creases(colours, confidence, main, texel_metres)
+        return np.tile(fallback.astype(np.float32), (*confidence.shape, 1)), 0 * slopes
+    busyness, votes = _busyness(seen, cloth)
+    contrast = _usual(busyness[few], votes[few])
+    # A strip that is mostly a tie proves no pattern, and a scrap would repeat.
+    plenty = float(smoothstep(*_ENOUGH_SQUARE_METRES, (areas * cloth.flanks[few]).sum()))
+    pattern = plenty * float(smoothstep(*_FOLDS[kind], contrast / (main.max() + _BLACK)))
+    if pattern < 1:
+        even = levelled(colours, confidence, main, _LIGHT_METRES / metres)
+        colours = cv2.addWeighted(colours, pattern, even, 1 - pattern, 0)
+        slopes = slopes + (1 - pattern) * _creases(colours, confidence, main, metres)
 
-    steps, is_sample = (levels / STEP_METRES).astype(int), areas > 0
-    samples = (each[is_sample] for each in (steps[few], colours[few], areas))
+    steps, is_sample = (cloth.levels / STEP_METRES).astype(int), areas > 0
+    samples = steps[few][is_sample], colours[few][is_sample], areas[is_sample]
     expected = band_colours(*samples, main, steps.max() + 1).astype(np.float32).take(steps, 0)
-    colours = push_pull_fill(colours, confidence)
-    costs = 3 * (busyness - contrast) ** 2
-    is_wanted = is_outside & (confidence < 0.99)
-    patches = quilt(
-        colours, confidence, is_wanted, expected, levels / texel_metres, costs, side, contrast
-    )
-    slopes = slopes * confidence[..., None]
+    colours, slopes = push_pull_fill(colours, confidence), slopes * confidence[..., None]
+    costs, is_wanted = 3 * (busyness - contrast) ** 2, cloth.is_outside & (confidence < 0.99)
+    levels = cloth.levels / metres
+    patches = quilt(colours, confidence, is_wanted, expected, levels, costs, side, contrast)
     if patches is None:
-        return Painting(mix(expected, colours, confidence), slopes)
+        return mix(expected, colours, confidence), slopes
     # Nothing that is made up stands out from its band much more than the pattern does.
-    strays = (patches.apply(colours, 1 - float(plainness)) - expected) * is_wanted[..., None]
-    calm = calming(strays, 4 + contrast * (6 - 4.5 * float(plainness)))
-    slopes += patches.apply(slopes, 0) * (calm * is_wanted * (1 - confidence))[..., None]
-    return Painting(mix(expected + strays * calm[..., None], colours, confidence), slopes)
+    strays = patches.apply(colours, pattern) - expected
+    folds = min(contrast, _USUAL_FOLDS * (main.max() + _BLACK))
+    shares = plenty * is_wanted * calming(strays, 4 + 1.5 * folds + 6 * contrast * pattern)
+    shares = shares.astype(np.float32)
+    slopes += patches.apply(slopes, 0) * (shares * (1 - confidence))[..., None]
+    shares *= _MADE_UP_FOLDS + (1 - _MADE_UP_FOLDS) * pattern
+    return mix(expected + strays * shares[..., None], colours, confidence), slopes
 
 
-def _busyness(colours: Array, confidence: Array, side: int) -> tuple[Array, Array]:
-    """(H, W) by a patch's corner: its colours' standard deviation, and its mean confidence."""
+def _change_of_cloth(seen: Seen, cloth: Cloth) -> float | None:
+    """The level at which a plain bodice meets a patterned skirt, or the reverse, if they do."""
+    few, half = np.s_[:: 3 * cloth.stride, :: 3 * cloth.stride], cloth.side // 2
+    busyness, votes = (each[few] for each in _busyness(seen, cloth))
+    levels = np.roll(cloth.levels, (-half, -half), (0, 1))[few]  # of the patches' middles
+    busyness, levels, votes = (each[votes > 0] for each in (busyness, levels, votes))
+    least = _ENOUGH_SQUARE_METRES[0] / (3 * cloth.stride * cloth.texel_metres) ** 2
+    is_trunk = levels < _SLEEVE_LEVEL
+    best, waist = 0.0, None
+    for level in np.arange(*_BODICE_METRES, 0.02):
+        halves = [votes * (levels < level), votes * is_trunk * (levels >= level)]
+        if min(each.sum() for each in halves) > least:
+            calm, busy = sorted(_usual(busyness, each) for each in halves)
+            means = [np.average(busyness, weights=each) for each in halves]
+            gain = np.ptp(means) ** 2 * halves[0].sum() * halves[1].sum()  # Otsu's criterion
+            if busy > 40 + 2 * calm and gain > best:
+                best, waist = gain, float(level)
+    return waist
+
+
+def _busyness(seen: Seen, cloth: Cloth) -> tuple[Array, Array]:
+    """(H, W) by a patch's corner: its colours' standard deviation, and how much it counts."""
+    (colours, _, confidence), side = seen, cloth.side
     weighted, soundness = colours * confidence[..., None], patch_means(confidence, side)
     squares = patch_means(cv2.transform(weighted * colours, np.ones((1, 3))), side)
-    sums, totals = colour_distance(patch_means(weighted, side)), soundness + np.float32(1e-3)
-    return np.sqrt((squares / totals - (sums / totals) ** 2).clip(0)), soundness
+    sums, totals = colour_distance(patch_means(weighted, side)), soundness + np.float32(1e-4)
+    votes = (soundness > 0.6) * np.roll(cloth.flanks, (-side // 2,) * 2, (0, 1))
+    return np.sqrt((squares / totals - (sums / totals) ** 2).clip(0)), votes
 
 
-def _quantile(values: Array, weights: Array, share: float) -> float:
-    totals = np.bincount(values.astype(int).ravel(), weights.ravel()).cumsum()
-    return float(np.searchsorted(totals, share * totals[-1]))
+def _usual(busyness: Array, votes: Array) -> float:
+    totals = np.bincount(busyness.astype(int).ravel(), votes.ravel()).cumsum()
+    return float(np.searchsorted(totals, _USUAL_SHARE * totals[-1]))
 
 
 def _creases(colours: Array, confidence: Array, main: Array, texel_metres: float) -> Array:
@@ -125,6 +173,6 @@ def _creases(colours: Array, confidence: Array, main: Array, texel_metres: float
     stride = max(round(0.006 / texel_metres), 1)
     few = np.s_[::stride, ::stride]
     is_cloth = cv2.erode(confidence[few] * likeness(colours[few], main), np.ones((5, 5), np.uint8))
-    depths = cv2.resize(is_cloth, grey.shape[::-1]) * (_FOLD_METRES / texel_metres / 8)
+    depths = cv2.resize(is_cloth, grey.shape[::-1]) * (_CREASE_METRES / texel_metres / 8)
     along_u, along_v = (cv2.Sobel(heights, -1, *order) * depths for order in ((1, 0), (0, 1)))
     return cv2.merge([-along_u, along_v])  # rows run against v

@@ -20,7 +20,7 @@ _CANDIDATES = 48
 _LEAST_SOUNDNESS = 0.75
 _DOUBT_COST = 2.0  # of a source without any confidence, beside the cloth's variance
 _LEVEL_COST = 0.3  # of one from a patch's height above or below, likewise
-_REPEAT_COST = 1.0  # of one that already lies nearby, likewise
+_MOST_REPEAT_COST = 800.0  # of one that already lies nearby; else that variance
 _EXPECTED_WEIGHT = 0.5
 _NEARBY = 4  # cells of the grid
 
@@ -167,7 +167,7 @@ def _match(
             cost += min(abs(levels[row, column] - levels[top, left]), _LEVEL_COST * variance)
             for i in range(count if cost < best else 0):
                 if abs(nearby[i, 0] - row) + abs(nearby[i, 1] - column) < half:
-                    cost += _REPEAT_COST * variance
+                    cost += min(variance, _MOST_REPEAT_COST)
                     break
             for i in range(SAMPLES):
                 if cost >= best:

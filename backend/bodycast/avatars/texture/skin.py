@@ -31,16 +31,22 @@ _SCALP_HAIR = 0.85
 
 
 def skin_tone(shots: Sequence[Shot]) -> Array:
-    """(3,) from pixels of skin alone, in the first photo that has any.
+    """(3,) from pixels of skin alone: the cheeks' and what is like them, in any photo.
 
-    It is halfway between the cheeks' colour and the commonest, if the cheeks show.
+    Without a face it is the best lit, as the little skin that shows may be in a collar's shadow.
     """
     for shot in shots:
         x, y, z = cv2.split(shot.rest_points)
         is_cheek = (z > 0.04) & (np.abs(x) < 0.05) & (np.abs(y + 0.035) < 0.017)
-        found = [shot.colour(shot.trust * each / 3) for each in (is_cheek, 1)]
-        if tones := [each for each in found if each is not None]:
-            return np.mean(tones, 0)
+        if (cheeks := shot.colour(shot.trust * is_cheek / 3)) is not None:
+            others = shot.colour(likeness(shot.rgb, cheeks / shot.gains, 1.5))
+            return cheeks if others is None else (cheeks + others) / 2
+    for shot in shots:
+        red = shot.rgb[..., 0]
+        if shot.is_own.any():
+            tone = shot.colour(red >= np.quantile(red[shot.is_own], 0.75))
+            if tone is not None:
+                return tone
     return _DEFAULT_TONE
 
 
@@ -76,7 +82,10 @@ def paint_body(
     confidence[face] = 0
     is_seen, width = confidence > 0, 2 * round(0.02 / canvas.texel_metres) + 1
     inland = cv2.blur(confidence, (width, width))[is_seen]
-    is_skin = np.maximum(likeness(colours[is_seen], tone, 0.7), smoothstep(0.9, 1, inland))
+    # Farther in it is a tattoo, and kept whole. What is like skin is half shadow.
+    is_like = likeness(colours[is_seen], tone, 1.3)
+    is_skin = 0.6 * likeness(colours[is_seen], tone, 0.7)
+    is_skin += (1 - is_like) * smoothstep(0.9, 1, inland)
     shares = confidence[is_seen] * is_skin * smoothstep(0.3, 0.8, inland)
     plain[is_seen] = mix(plain[is_seen], colours[is_seen], shares)
     plain[face] = painted_face
