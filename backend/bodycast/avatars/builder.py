@@ -47,7 +47,8 @@ def make_avatar(
     progress("Dressing")
     stances = stances_of(scanned)
     worn = find_worn(stances, chosen or {})
-    shoes = make_shoes(scanned[0].model, [relabelled(each, worn) for each in stances], worn)
+    stances = [relabelled(each, worn) for each in stances]
+    shoes = make_shoes(scanned[0].model, stances, worn, is_chosen="shoes" in (chosen or {}))
     body = with_face(shoes.model, shoes.stances)
     garments = make_garments(body, shoes.stances, worn, shoes.part)
     teeth, *on_head = head_parts(body, shoes.stances, worn, garments)

@@ -33,6 +33,7 @@ class Cut:
     neck_curve: float = 2.0  # 1 is a V, and 2 is round
     gap: float | None = None  # from the middle to an open front's edge, at the chest
     hem_gap: float = 0.0  # the same at the hem
+    tucked: float | None = None  # the height of the waistband that it goes into
 
     def edges(self, places: Array) -> dict[str, Array]:
         """For each edge, a smooth (N,) field of about the metres by which places are beyond it."""
@@ -73,8 +74,10 @@ def fit_cut(usual: Cut, ranges: Ranges, places: Array, votes: Array) -> Cut:
         oddness = min(abs(value - getattr(usual, name)) / spans[name], 2)
         return float(covered - _PRIOR_AREA * oddness)
 
-    for reach, count in ((1.0, _CANDIDATES), (0.15, 9), (0.025, 5)):
+    for reach, count in ((1.0, _CANDIDATES), (1.0, 13), (0.06, 9)):
         for name, (low, high) in ranges.items():
+            if name == "top" and cut.sleeve is not None and count == _CANDIDATES:
+                continue  # straps get their chance first
             now, way = getattr(cut, name), reach * spans[name]
             first, last = (low, high) if reach == 1 else np.clip((now - way, now + way), low, high)
             values = [getattr(usual, name), *np.linspace(first, last, count).tolist()]

@@ -11,11 +11,11 @@ from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import unit
 
 from ...geometry.raster import vertex_normals
-from ..template.forms import ANKLE, ARM, BUST, CROTCH, KNEE, Form, reach_of
+from ..template.forms import ANKLE, ARM, BUST, CROTCH, KNEE, WAIST, Form, reach_of
 from .hanging import fall
 
 _TIGHT_TAPER, _LOOSE_TAPER = 0.4, 0.02  # metres by which cloth narrows in a metre's fall
-_SKIRT_TAPER = 0.06
+_SKIRT_TAPER, _LEG_TAPER = 0.06, 0.055
 _BREAK_METRES = 0.022  # long trousers go so far past the ankle
 _SLEEVE_RADII = (0.052, 0.042)  # of loose cloth, at a limb's start and its end
 _LEG_RADII = (0.09, 0.062)
@@ -57,8 +57,9 @@ def dress_gown(form: Form, body: PosedBody, places: Array) -> DressForm:
     """Put the gown on a body whose vertices have the (V, 3) places."""
     skin, (_, y, _) = form.shares @ body.bind_vertices, form.places.T
     reach, axis = reach_of(form.places), _axis(body, places)
-    ring = np.abs(y - y[form.hanging].max()) < 0.04
-    start = form.places * (1, 0, 1) - form.places[ring].mean(0) * (0, 0, 1) + axis
+    # The tube starts as wide as this person's waist is.
+    waist, plan = ~form.hanging & (y < WAIST), np.column_stack([form.places[:, ::2], y**0])
+    start = plan @ np.linalg.lstsq(plan[waist], skin[waist], rcond=None)[0]
     start[:, 1] = _heights(y, body)
     start = np.where(form.hanging[:, None], start, skin)
     trunk = smoothstep(BUST + 0.09, BUST, y) * smoothstep(-0.01, -0.06, reach)
@@ -95,7 +96,7 @@ def dress_legs(form: Form, body: PosedBody, places: Array) -> DressForm:
     slack = (radii - _distances(skin, bones[0])).clip(0)
     for side in (form.places[:, 0] > 0, form.places[:, 0] <= 0):
         leg = side & (y < 0)
-        falling = fall(skin[leg], bones[0][leg], -y[leg], y[leg] < CROTCH + 0.06, 0.1)
+        falling = fall(skin[leg], bones[0][leg], -y[leg], y[leg] < CROTCH + 0.06, _LEG_TAPER)
         slack[leg] = np.maximum(slack[leg], np.linalg.norm(falling, axis=1))
     slack *= smoothstep(CROTCH, CROTCH - 0.1, y)
     return _dressed(form, skin, moves, moves, slack, trunk, axis, -y, bones)

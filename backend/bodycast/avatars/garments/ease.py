@@ -8,6 +8,7 @@ from scipy.linalg import block_diag
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
+from ...geometry.colours import mix
 from ..registration.offsets import PosedScan, Shell, find_offsets, measure_offsets
 from ..template.forms import BUST, CROTCH, KNEE, SHOULDER
 from .cuts import Cut
@@ -48,6 +49,9 @@ def fit_ease(
     detailed = _shell(dress, vertices, cut, floor - dress.heights(vertices))
     detail = find_offsets(detailed, scans, rounds=1)
     vertices = dress.form.faired(vertices + detail[:, None] * dress.directions)
+    if cut.tucked is not None:
+        gathered = smoothstep(cut.tucked + 0.08, cut.tucked, dress.form.places[:, 1])
+        vertices = mix(vertices, dress.moved(floor), gathered)
     return _lifted(dress, vertices, floor)
 
 

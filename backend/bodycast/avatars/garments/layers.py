@@ -114,7 +114,7 @@ def _layered(patterns: list[Pattern], cuts: dict[Label, Cut]) -> list[tuple[Patt
         if top.hem < _TUCKED_HEIGHT:
             cuts[legwear] = replace(cuts[legwear], top=max(waistband, top.hem + _OVERLAP_METRES))
         elif top.hem < waistband + 0.03:
-            cuts[Label.TOP] = replace(top, hem=waistband - _OVERLAP_METRES)
+            cuts[Label.TOP] = replace(top, hem=waistband - _OVERLAP_METRES, tucked=waistband)
             patterns = sorted(patterns, key=lambda each: each.label != Label.TOP)
     return [(each, cuts[each.label]) for each in patterns]
 

@@ -14,7 +14,7 @@ _ON_SKIN = (Label.SKIN, Label.SHOES, Label.SOCKS, Label.GLOVES)
 _NECK = {
     "neck_depth": (0.0, 0.2),
     "neck_width": (0.07, 0.15),
-    "neck_curve": (1.0, 3.0),
+    "neck_curve": (1.0, 4.0),
     "collar": (0.0, 0.035),
 }
 _WAISTBAND = {"top": (0.075, 0.22)}
@@ -38,8 +38,8 @@ def patterns_of(worn: Worn, outfit: Outfit) -> list[Pattern]:
     # Outerwear hides the shoulders, and most tops have them.
     above = {
         "sleeve": (-0.055, _CUFF),
-        **(_STRAPLESS if worn.outerwear == "none" else {}),
         **_NECK,
+        **(_STRAPLESS if worn.outerwear == "none" else {}),
     }
     on_legs, patterns = (*_ON_SKIN, Label.TROUSERS), []
     if worn.legwear == "trousers" or worn.leggings:
@@ -66,7 +66,7 @@ def _outerwear(kind: str, length: float) -> Pattern:
     hem = min(max(length * ANKLE, KNEE), 0.05)
     under = (*_ON_SKIN, Label.TROUSERS, Label.SKIRT, Label.DRESS, Label.TOP)
     ranges = {"hem": (ANKLE + 0.05, WAIST + 0.06)}
-    gaps = {"gap": (0.025, 0.13), "hem_gap": (0.025, 0.17)}
+    gaps = {"gap": (0.012, 0.13), "hem_gap": (0.008, 0.17)}
     if kind == "cape":
         usual = Cut(min(hem, 0.0), collar=0.02, gap=0.03, hem_gap=0.06)
         return Pattern(Label.OUTERWEAR, kind, usual, ranges | gaps, 0.012, under)

@@ -1,6 +1,7 @@
 """From a fitted form to a garment: cut along its edges, unwrapped, and given a turned-in rim."""
 
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 
 import numpy as np
 from scipy import sparse
@@ -20,7 +21,8 @@ from .dress_form import DressForm
 _THICKNESS_METRES = {Label.OUTERWEAR: 0.007, Label.TROUSERS: 0.004}
 _THIN_METRES = 0.003
 _FACING_METRES = 0.025  # how far a facing goes in toward what lies under the garment
-_RIM_UV_METRES = 0.003  # each of the rim's two rings carries on the cloth beside it
+_LIP_METRES = 0.002  # of flat cloth before the rim turns, which keeps the shading even
+_RIM_UV_METRES = 0.002  # each of the rim's rings carries on the cloth beside it
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,19 +52,19 @@ def sew(garment: Garment, hides: Array) -> PartMesh:
     thickness = _THICKNESS_METRES.get(garment.label, _THIN_METRES)
     room = (blend @ dress.heights(garment.vertices))[rim]
     rings = _rings(vertices[rim], directions[rim], on_rim, room.clip(thickness), thickness)
-    first, second = count + on_rim, count + len(rim) + on_rim
-    faces = np.vstack([faces, _strip(edges, first), _strip(first, second)])
-    beside = np.tile(islands[owners].repeat(2), 2)
+    loops = [edges, *(count + ring * len(rim) + on_rim for ring in range(len(rings)))]
+    faces = np.vstack([faces, *starmap(_strip, pairwise(loops))])
+    beside = np.tile(islands[owners].repeat(2), len(rings))
     lining = np.arange(len(faces)) >= len(islands)
     outward = np.zeros((len(used), len(rim), 2))
     runs = flat[islands[owners], edges[:, 1]] - flat[islands[owners], edges[:, 0]]
     np.add.at(outward, (islands[owners, None], on_rim), runs[:, None, ::-1] * (1, -1))
     flat = np.hstack(
-        [flat, *(flat[:, rim] + ring * _RIM_UV_METRES * unit(outward) for ring in (1, 2))]
+        [flat, *(flat[:, rim] + ring * _RIM_UV_METRES * unit(outward) for ring in (1, 2, 3))]
     )
     islands = np.append(islands, beside)
     corners, uv_faces = np.unique(islands[:, None] * flat.shape[1] + faces, return_inverse=True)
-    blend = blend[np.concatenate([np.arange(count), rim, rim])]
+    blend = blend[np.concatenate([np.arange(count), rim, rim, rim])]
     shares = blend @ form.shares
     sources = np.unique(shares.indices)
     return PartMesh(
@@ -99,15 +101,19 @@ def _cut_out(faces: Array, edges: dict[str, Array]) -> tuple[sparse.csr_array, A
 
 def _rings(
     points: Array, directions: Array, edges: Array, room: Array, thickness: float
-) -> tuple[Array, Array]:
-    """The two rings of a rim: the cloth's inner edge, and the end of a facing behind it."""
+) -> tuple[Array, ...]:
+    """The three rings of a rim: a lip, the cloth's inner edge, and the end of a facing behind it."""
     runs = np.zeros_like(points)
     np.add.at(runs, edges, (points[edges[:, 1]] - points[edges[:, 0]])[:, None])
     for _ in range(6):  # a facing's edges would cross at each kink
         np.add.at(runs, edges, runs[edges[:, ::-1]])
     inward, depth = unit(np.cross(directions, runs)), np.minimum(room, _FACING_METRES)[:, None]
-    inner = points - thickness * directions
-    return inner, points - (depth + 0.002) * directions + (0.006 + depth) * inward
+    lip = points - _LIP_METRES * inward
+    return (
+        lip,
+        lip - thickness * directions,
+        points - (depth + 0.002) * directions + (0.006 + depth) * inward,
+    )
 
 
 def _strip(edges: Array, others: Array) -> Array:

@@ -102,7 +102,7 @@ def _outerwear(upper: Array, placket: Array, said: str) -> str:
         return "none"
     if said == "cape":
         return said
-    under = placket[[Label.SKIN, Label.TOP, *_LEGWEAR]].sum() + 0.001 * (said == "open")
+    under = placket[[Label.TOP, *_LEGWEAR]].sum() + 0.001 * (said == "open")
     return "open" if under > placket[Label.OUTERWEAR] else "closed"
 
 

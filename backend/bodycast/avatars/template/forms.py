@@ -20,6 +20,7 @@ from bodycast_core.geometry.clipping import boundary_of
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.meshes import grid_faces, whole_quads
 
+from ...geometry.colours import mix
 from ...geometry.laplacians import Laplacians, edges_of, solver
 from .cache import for_each_surface
 from .lofts import nearest_shares
@@ -183,9 +184,9 @@ def _tube(ring: Array) -> Array:
     rows = []
     for y in np.arange(ring[:, 1].mean() - _ROW_METRES, FLOOR - _ROW_METRES, -_ROW_METRES):
         lower = min((ring[:, 1].mean() - y) / 0.14, 1)
-        turn, x = angles + lower * (even - angles), radii[0]
-        heights = y + (1 - lower) * (ring[:, 1] - ring[:, 1].mean())
-        rows.append(np.c_[x * np.sin(turn), heights, centre[2] + radii[1] * np.cos(turn)])
+        turn = angles + lower * (even - angles)
+        oval = np.c_[radii[0] * np.sin(turn), 0 * turn, centre[2] + radii[1] * np.cos(turn)]
+        rows.append(mix(ring - (0, ring[:, 1].mean(), 0), oval, np.array(lower)) + (0, y, 0))
     return np.vstack(rows)
 
 
