@@ -81,12 +81,17 @@ def test_heels_raise_the_heel_however_far_the_fit_has_tilted_the_feet(stance, pi
 
 
 @pytest.mark.parametrize(("kind", "metres"), [("boot", 0.33), ("boot", 0.17), ("flat", 0.04)])
-def test_a_shoe_is_as_tall_as_the_photos(person, kind, metres):
+def test_a_shoe_is_as_tall_as_the_photos_unless_a_low_one_is_chosen(person, kind, metres):
     wearer = Person(person.model)
     heights = wearer.rest.vertices[:, 1] - wearer.rest.vertices[:, 1].min()
     wearer.colours[heights < 0.45] = SKIN
     wearer.colours[heights < metres] = SHOES
-    shoes = shod(stances_of([decode_view(wearer.scanned())])[0], kind)
+    stances = stances_of([decode_view(wearer.scanned())])
+    chosen = make_shoes(wearer.model, stances, Worn(shoes="flat"), is_chosen=True).part
+    assert chosen.kind == "flat"
+    assert np.ptp(chosen.vertices[:, 1]) < 0.1
+    shoes = shod(stances[0], "flat")
+    assert shoes.part.kind == kind
     points = shoes.part.vertices
     ahead = points[:, 2] > shoes.stances[0].body.bind_joints[ANKLES[0], 2] + 0.02
     top = points[ahead, 1].max() - points[:, 1].min()

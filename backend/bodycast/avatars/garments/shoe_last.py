@@ -67,10 +67,10 @@ class Last:
         low = _LEVELS < _WALL_METRES
         reaches[low] = np.maximum.accumulate(reaches[low][::-1])[::-1]
         levels, ahead = _LEVELS[:, None], _ROUND[:, 1]
-        eases = ease + 0.003 * smoothstep(0.08, 0.14, levels)  # a shaft is looser
-        eases = (
-            eases - 0.004 * smoothstep(0.018, 0, levels) * ahead.clip(max=0) ** 2
-        )  # a heel is round
+        shaft = 0.003 * smoothstep(0.08, 0.14, levels)
+        toe_room = 0.002 * smoothstep(0.04, 0.025, levels) * ahead.clip(0)
+        round_heel = -0.004 * smoothstep(0.018, 0, levels) * ahead.clip(max=0) ** 2
+        eases = ease + shaft + toe_room + round_heel
         reaches = gaussian_filter1d(reaches, 1.1, axis=0, mode="nearest") + eases
         x, z = np.moveaxis(_outlines(reaches), -1, 0)
         return Last(edges, np.stack([x, np.broadcast_to(_LEVELS[:, None], x.shape), z], -1))
@@ -83,7 +83,7 @@ class Last:
             way = np.append(0, np.linalg.norm(np.diff(column, axis=0), axis=1).cumsum())
             ways = np.interp(level, _LEVELS, way) * np.linspace(1, 0, count) ** (1 + 0.8 * top)
             columns.append([np.interp(ways, way, axis) for axis in column.T])
-        outside = np.transpose(columns, (2, 0, 1))
+        outside: Array = np.transpose(columns, (2, 0, 1))
         outside[-1, :, 1] = -0.002
         outside[0] = gaussian_filter1d(outside[0], 0.6, axis=0, mode="wrap")
         inward = unit((outside[0].mean(0) - outside[0]) * (1, 0, 1))

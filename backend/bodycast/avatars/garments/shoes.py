@@ -45,13 +45,14 @@ class Design:
 
 DESIGNS = {
     "trainer": Design((0.092, 0.1, 0.125), 0.004, 0.014, 0.014, 0.003, taper=0.1),
-    "flat": Design((0.04, 0.08, 0.085), 0.0025, 0.009, 0.002, 0.0015, arch=0.6, taper=0.25),
+    "flat": Design((0.04, 0.08, 0.085), 0.003, 0.009, 0.002, 0.0015, arch=0.6, taper=0.25),
     "boot": Design((0.135, 0.16, 0.45), 0.004, 0.02, 0.003, 0.003, arch=0.6, taper=0.18),
-    "heel": Design((0.04, 0.04, 0.45), 0.0025, 0.005, 0.001, 0.0005, taper=0.45, tilt=0.38),
+    "heel": Design((0.04, 0.04, 0.45), 0.003, 0.005, 0.001, 0.0005, taper=0.45, tilt=0.38),
     "sandal": Design((0.0, 0.0, 0.0), 0.003, 0.014, 0.001, 0.002),
 }
 _FOOT_METRES, _ANKLE_METRES = 0.257, 0.076  # the mean body's foot: its length, its joint's height
 _PUMP_BELOW_METRES = {"flat": 0.058, "heel": 0.125}  # a lower upper leaves the whole instep bare
+_BOOT_METRES = 0.135  # a higher upper is a shaft
 _HIDDEN_METRES = 0.014  # below the upper's edge
 _STEP_METRES = 0.01
 _ANKLES, _TOES, _KNEES = (
@@ -64,7 +65,6 @@ class Shoes:
     part: PartMesh | None
     model: BodyModel  # whose feet are on the soles, and tilted by any heels
     stances: Sequence[Stance]  # of that model
-    top: float  # the bind pose's y of the uppers' edge
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,13 +91,23 @@ class _Leg:
         return _Leg(vertices, points, origin, scale, (knee[1] - origin[1]) / size)
 
 
-def make_shoes(model: BodyModel, stances: Sequence[Stance], worn: Worn) -> Shoes:
-    """Shoe a body. Its soles rest where the bare feet did, in the photo's pose and at rest."""
+def make_shoes(
+    model: BodyModel, stances: Sequence[Stance], worn: Worn, is_chosen: bool = False
+) -> Shoes:
+    """Shoe a body. Its soles rest where the bare feet did, in the photo's pose and at rest.
+
+    Unless the user has chosen their kind, shoes whose pixels go up the shins are boots.
+    """
     rest = pose_body(model, BodyParams.t_pose(stances[0].params.shape))
     if worn.shoes == "none":
-        return Shoes(None, model, stances, float(rest.bind_vertices[:, 1].min()))
-    design, legs = DESIGNS[worn.shoes], [_Leg.of(model, rest, side) for side in (0, 1)]
-    top = _measure_top(worn.shoes, legs, stances)
+        return Shoes(None, model, stances)
+    kind, legs = worn.shoes, [_Leg.of(model, rest, side) for side in (0, 1)]
+    top = _measure_top(DESIGNS[kind].tops[1], legs, stances)
+    if not is_chosen and top > max(DESIGNS[kind].tops[2] + 0.04, _BOOT_METRES):
+        kind = "boot"
+    design = DESIGNS[kind]
+    least, _, most = design.tops
+    top = least if top < _PUMP_BELOW_METRES.get(kind, 0) else min(max(top, least), most)
     # What the fit already has of the tilt makes the person taller. The rest shortens the shins.
     pitches = np.arcsin(-stances[0].body.bone_rotations[_ANKLES, 1, 2].clip(-1, 1))
     pitch = float(np.clip(pitches.min(), 0, design.tilt))
@@ -133,10 +143,10 @@ def make_shoes(model: BodyModel, stances: Sequence[Stance], worn: Worn) -> Shoes
     )
     binding = Binding(four_largest(both @ model.weights[sources]), sources, both)
     hides = whole_quads(model.faces, is_hidden[model.faces].all(1))
-    part = lofted_part("shoes", Label.SHOES, worn.shoes, lofts, binding, hides)
+    part = lofted_part("shoes", Label.SHOES, kind, lofts, binding, hides)
     model = replace(model, template=template, joint_template=joints)
     stances = [_reposed(each, model, design, pitch) for each in stances]
-    return Shoes(part, model, stances, float(part.vertices[:, 1].max()))
+    return Shoes(part, model, stances)
 
 
 @dataclass(frozen=True)
@@ -190,9 +200,8 @@ def _shoe(design: Design, last: Last, top: float, stand: _Standing) -> tuple[lis
     return lofts, vertices_of(flat)
 
 
-def _measure_top(kind: str, legs: Sequence[_Leg], stances: Sequence[Stance]) -> float:
+def _measure_top(usual: float, legs: Sequence[_Leg], stances: Sequence[Stance]) -> float:
     """The height on the legs that best parts shoes from the rest, in all the photos at once."""
-    least, usual, most = DESIGNS[kind].tops
     levels = np.arange(0, min(leg.knee for leg in legs) - 0.05, _STEP_METRES)
     votes = np.zeros(len(levels))
     for stance in (each for each in stances if not each.is_close_up):
@@ -210,7 +219,7 @@ def _measure_top(kind: str, legs: Sequence[_Leg], stances: Sequence[Stance]) -> 
             )
             votes += np.where(classes == Label.SHOES, 1, -1 * is_other).mean(0)
     top = levels[np.argmax(votes.cumsum() - 0.4 * np.abs(levels - usual) / _STEP_METRES)]
-    return least if top < _PUMP_BELOW_METRES.get(kind, 0) else float(np.clip(top, least, most))
+    return float(top)
 
 
 def _reposed(stance: Stance, model: BodyModel, design: Design, pitch: float) -> Stance:

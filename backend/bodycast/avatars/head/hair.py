@@ -57,12 +57,14 @@ class HairVolume:
 
     def thickness(self, toward: Array) -> Array:
         """(...) metres, in (..., 3) unit directions."""
-        metres, most = self._usual(toward), self.style.most
+        metres, most = self._usual(toward), np.array(self.style.most)
         if len(self.seen):
             seen = median_filter(self.seen, 5, mode="nearest").clip(LEAST_METRES, most)
             system = _kernel(self.rays, self.rays) + _NOISE * np.eye(len(seen))
             gains = np.linalg.solve(system, seen - self._usual(self.rays))
             metres = metres + _kernel(toward, self.rays) @ gains
+        if self.style.sides < 0.01:  # it is short or drawn tight, so more by the ears is a shadow
+            most = most * (1 - 0.6 * smoothstep(0.5, 0.95, np.abs(toward[..., 0])))
         on_brow = smoothstep(0.4, 0.85, toward[..., 2])  # where a fringe lies flat
         metres = metres - 0.6 * on_brow * (metres - self.style.top).clip(0)
         return metres.clip(max(LEAST_METRES, 0.4 * self.style.sides), most)

@@ -13,8 +13,8 @@ _HANGING_METRES = 0.085  # below the eyes: hair that shows there on both sides i
 _LONG_METRES = 0.17
 _SHORT_METRES = 0.04  # hair that shows no lower does not hang
 _AFRO_METRES, _CURLY_METRES = 0.065, 0.042  # of thickness, along most of the outline
-_BALD_SHARE, _HAIRY_SHARE = 0.04, 0.3  # of hair on the top of the head
-_TOP = (LEVELS[:, None] > 0.05) & (np.hypot(ACROSS, LEVELS[:, None]) < 0.13)
+_BALD_SHARE, _HAIRY_SHARE = 0.08, 0.3  # of hair on the top of the head
+_TOP = (np.abs(LEVELS[:, None] - 0.095) < 0.04) & (np.abs(ACROSS) < 0.04)
 
 
 def hair_kind(said: str, seen: HangingHair, thickness: Array, has_hat: bool) -> str:

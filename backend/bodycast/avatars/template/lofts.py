@@ -80,7 +80,10 @@ def lofted_part(
     for loft in lofts:
         rows, columns, _ = loft.points.shape
         unrolled = _unrolled(loft)
-        own, own_uv = grid_faces(rows, columns, loft.is_closed), grid_faces(*unrolled.shape[:2])
+        own, own_uv = (
+            grid_faces(rows, columns, loft.is_closed),
+            grid_faces(rows, unrolled.shape[1]),
+        )
         points = loft.points.reshape(-1, 3)
         if np.vdot(face_normals(points, own), points[own[:, 0]] - points.mean(0)) < 0:
             own, own_uv, unrolled = _turned_over(own), _turned_over(own_uv), unrolled * (-1, 1)
