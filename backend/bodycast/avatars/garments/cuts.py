@@ -33,7 +33,6 @@ class Cut:
     neck_curve: float = 2.0  # 1 is a V, and 2 is round
     gap: float | None = None  # from the middle to an open front's edge, at the chest
     hem_gap: float = 0.0  # the same at the hem
-    tucked: float | None = None  # the height of the waistband that it goes into
 
     def edges(self, places: Array) -> dict[str, Array]:
         """For each edge, a smooth (N,) field of about the metres by which places are beyond it."""
@@ -46,7 +45,7 @@ class Cut:
         if self.collar is not None:
             width = min(self.neck_width, SHOULDER_X + (self.sleeve or 0) - _STRAP_METRES)
             base = 0.545 - 0.33 * z + 0.2 * x + 8 * (x - width).clip(0) ** 2
-            dip = (1 - (x / width) ** self.neck_curve).clip(-0.5)
+            dip = (1 - (x / width) ** self.neck_curve).clip(-2)
             front = smoothstep(-0.01, 0.05, z)
             wide = 0.9 * (width - 0.075) * dip * (1 - front)
             fields["neck"] = y - base - self.collar + self.neck_depth * dip * front + wide

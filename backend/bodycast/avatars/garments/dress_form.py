@@ -119,7 +119,7 @@ def _dressed(
     radial = unit((vertices - axis) * (1, 0, 1))
     directions = unit(directions + (trunk**2)[:, None] * (radial - directions))
     sunk = np.einsum("ij,ij->i", skin - vertices, directions) * ~form.hanging
-    vertices += form.envelope(sunk)[:, None] * directions
+    vertices = form.faired(vertices + form.envelope(sunk)[:, None] * directions)
     hollows = form.spread(np.einsum("ij,ij->i", loose - tight, directions) + slack).clip(0)
     limb = form.limb[:, None]
     up = unit(limb * bones[1] + (1 - limb) * (0, 1, 0))

@@ -8,7 +8,6 @@ from scipy.linalg import block_diag
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import mix
 from ..registration.offsets import PosedScan, Shell, find_offsets, measure_offsets
 from ..template.forms import BUST, CROTCH, KNEE, SHOULDER
 from .cuts import Cut
@@ -21,7 +20,7 @@ _ALIKE_METRES = 0.45  # knots that are nearer have much the same ease
 _ALIKE_ALL_ROUND = 0.93  # the correlation of the sides with the front and back
 _LOOSENESS = (0.6, 0.35)  # its mean and spread: the share of the hollows that cloth bridges
 _FLARE = 0.13  # metres of ease that a skirt usually gains in a metre's fall
-_OUTLIER_METRES = 0.015
+_OUTLIER_METRES, _UNEVEN_METRES = 0.015, 0.06
 _PATCH_AREA, _SCAN_METRES = 0.008, 0.012  # a scan errs about so much, alike over such a patch
 _DETAIL_METRES = (0.012, 0.025)  # at most, on the body and where cloth hangs free
 
@@ -30,29 +29,27 @@ def fit_ease(
     dress: DressForm, cut: Cut, floor: Array, usual: float, scans: Sequence[PosedScan]
 ) -> Array:
     """The (N, 3) vertices of a garment with a cut, over (N,) least offsets."""
-    basis, covariance = _basis(dress), _covariance()
-    mean = np.zeros(basis.shape[1])
-    mean[:-2], mean[-2:] = usual, _LOOSENESS[0]
+    form, basis = dress.form, _basis(dress)
+    mean = np.full(basis.shape[1], usual)
+    mean[-2:] = _LOOSENESS[0]
     mean[: 2 * len(_LEVELS)] += _FLARE * np.tile(-_LEVELS.clip(max=0), 2)
+    # Rays start close to the body, as they look much farther outward than inward.
+    ways, weights = measure_offsets(_shell(dress, dress.vertices, cut, floor), scans, floor)
+    targets = _evened(floor + ways, weights > 0.1, form.mirror)
+    weights = weights * form.laplacians.areas / _PATCH_AREA / _SCAN_METRES**2
+    numbers = _flaring(_regress(basis, targets, weights, mean, _covariance()), cut.hem)
     floor = np.maximum(floor, _stride_room(dress, cut.hem))
-    resting = 1 - 0.6 * smoothstep(BUST, SHOULDER + 0.04, dress.form.places[:, 1]) * (
-        dress.directions[:, 1].clip(0)
-    )
-    basis *= resting[:, None]  # cloth lies on the shoulders
-    shell, numbers = _shell(dress, dress.vertices, cut, floor), mean
-    for _ in range(2):
-        offsets = np.maximum(basis @ numbers, floor)
-        ways, weights = measure_offsets(shell, scans, offsets)
-        weights = weights * dress.form.laplacians.areas / _PATCH_AREA / _SCAN_METRES**2
-        numbers = _regress(basis, offsets + ways, weights, mean, covariance)
-    vertices = dress.hung(dress.moved(np.maximum(basis @ _flaring(numbers, cut.hem), floor)))
-    detailed = _shell(dress, vertices, cut, floor - dress.heights(vertices))
-    detail = find_offsets(detailed, scans, rounds=1)
-    vertices = dress.form.faired(vertices + detail[:, None] * dress.directions)
-    if cut.tucked is not None:
-        gathered = smoothstep(cut.tucked + 0.08, cut.tucked, dress.form.places[:, 1])
-        vertices = mix(vertices, dress.moved(floor), gathered)
-    return _lifted(dress, vertices, floor)
+    vertices = dress.hung(dress.moved(np.maximum(basis @ numbers, floor)))
+    detail = find_offsets(_shell(dress, vertices, cut, floor - dress.heights(vertices)), scans, 1)
+    vertices = form.faired(vertices + detail[:, None] * dress.directions)
+    sunk = floor - dress.heights(vertices)
+    return vertices + np.maximum(form.envelope(sunk), sunk)[:, None] * dress.directions
+
+
+def _evened(targets: Array, is_seen: Array, mirror: Array) -> Array:
+    """Give both sides their mean, or less: a limb is misplaced, or one side has blown out."""
+    other = np.where(is_seen[mirror], targets[mirror], targets)
+    return np.minimum((targets + other) / 2, np.minimum(targets, other) + _UNEVEN_METRES)
 
 
 def _stride_room(dress: DressForm, hem: float) -> Array:
@@ -72,11 +69,6 @@ def _flaring(numbers: Array, hem: float) -> Array:
             cone = np.polynomial.Polynomial.fit(ends, np.interp(ends, _LEVELS, row), 1)
             row[below] = np.maximum(row[below], cone(_LEVELS[below]))
     return np.append(knots, numbers[knots.size :])
-
-
-def _lifted(dress: DressForm, vertices: Array, floor: Array) -> Array:
-    sunk = floor - dress.heights(vertices)
-    return vertices + np.maximum(dress.form.envelope(sunk), sunk)[:, None] * dress.directions
 
 
 def _regress(
@@ -100,7 +92,11 @@ def _basis(dress: DressForm) -> Array:
     sideways = dress.directions[:, :1] ** 2
     hollows = dress.hollows[:, None] * np.hstack([1 - limb, limb])
     limbs = limb * _hats(dress.along, _LIMB_KNOTS)
-    return np.hstack([trunk * sideways, trunk * (1 - sideways), limbs, hollows])
+    resting = smoothstep(BUST, SHOULDER + 0.04, dress.form.places[:, 1]) * dress.directions[
+        :, 1
+    ].clip(0)
+    basis = np.hstack([trunk * sideways, trunk * (1 - sideways), limbs, hollows])
+    return basis * (1 - 0.6 * resting[:, None])  # cloth lies on the shoulders
 
 
 def _hats(values: Array, knots: Array) -> Array:

@@ -8,12 +8,23 @@ from scipy.spatial import cKDTree
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, pose_body, skin
+from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.records.parsing import Label
 
+from ...geometry.colours import mix
 from ...geometry.raster import vertex_normals
 from ..registration.offsets import PosedScan
 from ..registration.stance import Stance
-from ..template.forms import ANKLE, ARM, SHOULDER, body_places, gown_form, legs_form, reach_of
+from ..template.forms import (
+    ANKLE,
+    ARM,
+    CROTCH,
+    SHOULDER,
+    body_places,
+    gown_form,
+    legs_form,
+    reach_of,
+)
 from ..template.part_mesh import PartMesh
 from ..template.worn import Worn
 from .capes import cape_floor, dress_cape
@@ -53,7 +64,8 @@ def make_garments(
         each.label: _cut(each, forms[each.label], *areas[forms[each.label]]) for each in patterns
     }
     garments: list[Garment] = []
-    for pattern, cut in _layered(patterns, cuts):
+    layers = _layered(patterns, cuts)
+    for at, (pattern, cut) in enumerate(layers, 1):
         dress = forms[pattern.label]
         floor = _floor(dress, garments)
         if pattern.kind == "cape":
@@ -66,6 +78,7 @@ def make_garments(
             floor = np.maximum(floor, _clearing(dress, feet, feet))
         scans = [_posed_scan(each, bare, pattern.label, cut) for each in stances]
         vertices = fit_ease(dress, cut, floor, pattern.ease, scans)
+        vertices = mix(vertices, dress.moved(floor), _pressed(dress, layers[at:]))
         if pattern.label == Label.TROUSERS:
             vertices = _legs_apart(dress, vertices)
         garments.append(Garment(pattern.label, pattern.kind, dress, cut, vertices))
@@ -114,9 +127,19 @@ def _layered(patterns: list[Pattern], cuts: dict[Label, Cut]) -> list[tuple[Patt
         if top.hem < _TUCKED_HEIGHT:
             cuts[legwear] = replace(cuts[legwear], top=max(waistband, top.hem + _OVERLAP_METRES))
         elif top.hem < waistband + 0.03:
-            cuts[Label.TOP] = replace(top, hem=waistband - _OVERLAP_METRES, tucked=waistband)
+            cuts[Label.TOP] = replace(top, hem=waistband - _OVERLAP_METRES)
             patterns = sorted(patterns, key=lambda each: each.label != Label.TOP)
     return [(each, cuts[each.label]) for each in patterns]
+
+
+def _pressed(dress: DressForm, over: Sequence[tuple[Pattern, Cut]]) -> Array:
+    """(N,) from 0 to 1: how far the garments over one press it to the body, above the legs."""
+    places, pressed = dress.form.places, np.zeros(len(dress.vertices))
+    for pattern, cut in over:
+        if pattern.kind != "cape":
+            beyond = replace(cut, gap=None, collar=None).beyond(places)
+            pressed = np.maximum(pressed, smoothstep(0.05, -0.02, beyond))
+    return 0.8 * pressed * smoothstep(CROTCH - 0.15, CROTCH, places[:, 1])
 
 
 def _floor(dress: DressForm, under: Sequence[Garment]) -> Array:

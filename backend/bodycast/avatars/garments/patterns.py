@@ -14,7 +14,7 @@ _ON_SKIN = (Label.SKIN, Label.SHOES, Label.SOCKS, Label.GLOVES)
 _NECK = {
     "neck_depth": (0.0, 0.2),
     "neck_width": (0.07, 0.15),
-    "neck_curve": (1.0, 4.0),
+    "neck_curve": (1.0, 3.0),
     "collar": (0.0, 0.035),
 }
 _WAISTBAND = {"top": (0.075, 0.22)}

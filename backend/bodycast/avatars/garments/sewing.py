@@ -102,7 +102,7 @@ def _cut_out(faces: Array, edges: dict[str, Array]) -> tuple[sparse.csr_array, A
 def _rings(
     points: Array, directions: Array, edges: Array, room: Array, thickness: float
 ) -> tuple[Array, ...]:
-    """The three rings of a rim: a lip, the cloth's inner edge, and the end of a facing behind it."""
+    """The three rings of a rim: a lip, the cloth's inner edge, and a facing's end."""
     runs = np.zeros_like(points)
     np.add.at(runs, edges, (points[edges[:, 1]] - points[edges[:, 0]])[:, None])
     for _ in range(6):  # a facing's edges would cross at each kink

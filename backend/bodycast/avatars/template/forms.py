@@ -186,7 +186,9 @@ def _tube(ring: Array) -> Array:
         lower = min((ring[:, 1].mean() - y) / 0.14, 1)
         turn = angles + lower * (even - angles)
         oval = np.c_[radii[0] * np.sin(turn), 0 * turn, centre[2] + radii[1] * np.cos(turn)]
-        rows.append(mix(ring - (0, ring[:, 1].mean(), 0), oval, np.array(lower)) + (0, y, 0))
+        rows.append(
+            mix(ring - (0, ring[:, 1].mean(), 0), oval, np.array(lower)) + np.array([0, y, 0])
+        )
     return np.vstack(rows)
 
 
