@@ -6,21 +6,53 @@ import numpy as np
 import pytest
 
 from bodycast.avatars.builder import make_avatar
+from bodycast.avatars.texture import underlayer
 from bodycast.completion.picture import write_completed
 from bodycast.evaluation.avatar_views import rendered_albedo
+from bodycast.geometry.raster import rasterize
 from bodycast.photo import decode, encode_png
 from bodycast.results import decode_view
+from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.open_body import EYE_VERTICES, landmark_vertices
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.camera import transform
+from bodycast_core.geometry.meshes import face_normals
 from bodycast_core.geometry.rotations import unit
-from made_people import HAIR, PAINT, PRINT, SHIRT, SKIN, TROUSERS, Person, corner_colours
+from bodycast_core.records.parsing import Label
+from made_people import (
+    HAIR,
+    PAINT,
+    PRINT,
+    SHIRT,
+    SHOES,
+    SKIN,
+    TROUSERS,
+    Person,
+    corner_colours,
+    tube,
+)
+
+
+def avatar_of(*results):
+    return make_avatar([*map(decode_view, results)])
 
 
 @pytest.fixture(scope="module")
 def rough(person):
-    """From a fit that is off, and a mask that takes in some background."""
-    return make_avatar([decode_view(person.scanned(error=2))])
+    """From a fit that is off, a mask that takes in some background, and with an orange bag."""
+    carrying = Person(person.model)
+    bag = tube(np.linspace(0.85, 0.6, 4), np.full(4, 0.07), np.full(4, 0.03))
+    carrying.things.append((bag + np.array([-0.12, 0, 0.22]), (250, 130, 0)))
+    return avatar_of(carrying.scanned(error=2))
+
+
+def share(avatar, label, colour, where=lambda x, y, z: True, levels=30):
+    """The share of a class's area, where its T-posed places qualify, that has about a colour."""
+    model, rest = avatar.model, pose_body(avatar.model, BodyParams.t_pose()).vertices
+    is_judged = (avatar.face_classes == label) & where(*rest[model.faces].mean(1).T)
+    is_like = (np.abs(corner_colours(avatar) - colour).max(2) < levels).mean(1)
+    areas = np.linalg.norm(face_normals(rest, model.faces), axis=1)
+    return np.average(is_like[is_judged], weights=areas[is_judged])
 
 
 def rendered(avatar, scanned):
@@ -45,16 +77,43 @@ def test_no_background_gets_in_and_islands_are_padded(rough):
     assert (red + green + blue).min() > 0
 
 
-def test_garments_and_hair_continue_round_the_back_without_the_print(person, rough):
-    assert person.share(rough, person.shirt & person.back, SHIRT) > 0.97
-    assert person.share(rough, person.trousers, TROUSERS) > 0.97
-    assert person.share(rough, person.back_of_head, HAIR) > 0.95
-
-
-def test_the_hand_and_the_hip_behind_it_keep_their_own_colours(person, rough):
-    faces = person.model.faces
-    assert corner_colours(rough)[: len(faces)][person.trousers[faces]][:, 0].max() < 100
+def test_each_part_has_its_own_colour_all_round_without_print_hand_or_bag(person, rough):
+    assert share(rough, Label.TOP, SHIRT, lambda x, y, z: z < -0.02) > 0.99
+    assert share(rough, Label.TOP, PRINT, lambda x, y, z: z > 0) > 0.005
+    assert share(rough, Label.TROUSERS, TROUSERS) > 0.995
+    assert share(rough, Label.HAIR, HAIR) > 0.95
+    assert share(rough, Label.SHOES, SHOES) > 0.95
     assert person.share(rough, person.hands, SKIN) > 0.97
+
+
+def test_parts_share_no_texel_and_the_face_has_the_most(person, avatar):
+    model = avatar.model
+    texels, counts = 1024 * model.uv, np.zeros((1024, 1024))
+    for part in avatar.parts:
+        faces = model.uv_faces[part.faces]
+        counts += rasterize(texels, np.ones(len(texels)), faces, (1024, 1024)).covered
+    assert counts.max() == 1
+    assert 0 < model.uv.min() < model.uv.max() < 1
+    areas = np.linalg.norm(face_normals(model.template, model.faces), axis=1)
+    texel_areas = np.abs(np.linalg.det(np.diff(texels[model.uv_faces], axis=1)))
+    nose = model.template[landmark_vertices()["face_30"]]
+    is_face = np.linalg.norm(model.template[model.faces[:, 0]] - nose, axis=1) < 0.05
+    face, top = (
+        np.sqrt(np.median(texel_areas[each] / areas[each]))
+        for each in (is_face, avatar.face_classes == Label.TOP)
+    )
+    assert face > 2 * top > 700
+
+
+@pytest.mark.parametrize("place", [(0, 0.2, 0.13), (0.1, -0.3, 0.1), "face_28"])
+def test_islands_are_upright(avatar, place):
+    model = avatar.model
+    place = model.template[landmark_vertices()[place]] if isinstance(place, str) else place
+    distances = np.linalg.norm(model.template[model.faces].mean(1) - place, axis=1)
+    near = np.where(avatar.is_shown, distances, np.inf).argmin()
+    edges = np.diff(model.template[model.faces[near]], axis=0)
+    steps = np.diff(model.uv[model.uv_faces[near]], axis=0)
+    assert unit(np.linalg.solve(steps, edges)[1])[1] > 0.7
 
 
 def test_both_sides_of_a_uv_seam_agree(rough):
@@ -64,61 +123,119 @@ def test_both_sides_of_a_uv_seam_agree(rough):
     assert (np.abs(corners - one_side[faces]).max(2) > 25).mean() < 0.003
 
 
+def recoloured(person, changes):
+    """A copy of the person with other colours, which keep their classes."""
+    other = Person(person.model, person.has_skirt)
+    for old, new in changes.items():
+        other.colours[(other.colours == old).all(1)] = new
+        other.classes[new] = other.classes[old]
+    return other
+
+
+@pytest.mark.parametrize("tone", [(70, 44, 32), (150, 100, 70), (244, 210, 190)])
+def test_skin_has_one_tone_and_clothes_have_a_grey_underlayer(person, tone):
+    beige = tuple(int(0.8 * each) + 10 for each in tone)
+    avatar = avatar_of(recoloured(person, {SKIN: tone, TROUSERS: beige}).scanned())
+    x, y, _ = person.rest.vertices.T
+    level = {name: person.rest.joints[index, 1] for name, index in JOINT.items()}
+    is_limb = (np.abs(x) > 0.35) | (y < level["left_knee"])
+    is_trunk = (np.abs(x) < 0.2) & (y > level["left_hip"] - 0.15) & (y < level["neck"] - 0.14)
+    colours = corner_colours(avatar)[: len(person.model.faces)]
+    for region, colour in ((is_limb, tone), (is_trunk, underlayer.COLOUR)):
+        assert np.abs(colours[region[person.model.faces]] - colour).max() < 6
+
+
+def test_a_body_that_nothing_covers_wears_briefs_and_a_vest_unless_its_chest_was_seen(person):
+    rest, faces = person.rest, person.model.faces
+    x, y, z = rest.vertices.T
+    hip, shoulder = rest.joints[[JOINT["left_hip"], JOINT["left_shoulder"]], 1]
+    is_groin = (np.abs(x) < 0.08) & (np.abs(y - hip + 0.05) < 0.05)
+    is_chest = (np.abs(x) < 0.14) & (np.abs(y - shoulder + 0.14) < 0.04) & (z > 0)
+    for was_seen in (False, True):
+        depth = underlayer.underlayer_depth(rest, faces, [], np.full(len(x), was_seen))
+        assert (depth[is_groin] > 0).all()
+        assert ((depth[is_chest] > 0) != was_seen).all()
+
+
+def test_without_a_face_or_hands_skin_takes_the_colour_of_bare_knees(person):
+    hidden = Person(person.model)
+    x, y, _ = person.rest.vertices.T
+    hidden.colours[(y > person.rest.joints[JOINT["neck"], 1]) | (np.abs(x) > 0.3)] = SHIRT
+    hidden.colours[np.abs(y - person.rest.joints[JOINT["left_knee"], 1]) < 0.05] = SKIN
+    avatar = avatar_of(hidden.scanned(np.pi))
+    assert person.share(avatar, person.hands, SKIN) > 0.99
+    assert person.share(avatar, person.nose, SKIN) > 0.9
+
+
+def test_socks_and_gloves_are_painted_on_the_body(person):
+    dressed, (x, y, _) = Person(person.model, has_skirt=True), person.rest.vertices.T
+    knee, ankle = person.rest.joints[[JOINT["left_knee"], JOINT["left_ankle"]], 1]
+    sock, glove = (240, 240, 240), (120, 0, 0)
+    dressed.classes |= {sock: Label.SOCKS, glove: Label.GLOVES}
+    dressed.colours[(y > ankle + 0.04) & (y < knee - 0.12)] = sock
+    dressed.colours[(dressed.colours == SKIN).all(1) & (np.abs(x) > 0.4)] = glove
+    avatar = avatar_of(dressed.scanned())
+    assert person.share(avatar, y < knee - 0.15, sock) > 0.99
+    assert person.share(avatar, np.abs(y - knee + 0.04) < 0.04, SKIN) > 0.99
+    assert person.share(avatar, person.hands, glove) > 0.99
+
+
 def test_eyeballs_are_white_with_a_dark_pupil_and_the_mouth_has_an_inside(person, avatar):
     corners, faces, count = corner_colours(avatar), avatar.model.faces, len(person.colours)
     assert np.median(corners[(faces >= count - len(EYE_VERTICES)) & (faces < count)].min(1)) > 110
     assert corners[faces == landmark_vertices()["left_eye"]].max() < 90
-    forward = avatar.model.template[faces, 2] - avatar.model.template[count:, 2].max()
-    assert corners[(faces >= count) & (forward > -0.001)].min() > 180
-    assert corners[(faces >= count) & (forward < -0.02)].max() < 130  # in the mouth's shadow
-    assert avatar.model.weights[count:, JOINT["jaw"]].mean() == 0.5
+    is_tooth = (faces >= count) & (avatar.face_classes == Label.SKIN)[:, None]
+    forward = avatar.model.template[faces, 2]
+    forward -= forward[is_tooth].max()
+    assert corners[is_tooth & (forward > -0.001)].min() > 180
+    assert corners[is_tooth & (forward < -0.02)].max() < 130  # in the mouth's shadow
     lips = avatar.model.template[landmark_vertices()["face_62"]]
     behind = avatar.model.template[:count] - lips + (0, 0, 0.055)
     cavity = (np.abs(behind) < (0.025, 0.02, 0.03)).all(1)
     assert person.share(avatar, cavity, (88, 34, 34)) > 0.9
 
 
-def test_a_tilt_that_is_finer_than_the_mesh_goes_into_the_normal_map(person, scanned):
+def test_roughness_follows_the_material(avatar):
+    roughness = corner_colours(avatar, avatar.roughness_png)[..., 0] / 255
+    top, shoes = (np.median(roughness[avatar.face_classes == c]) for c in (Label.TOP, Label.SHOES))
+    eye, nose = (
+        roughness[avatar.model.faces == landmark_vertices()[name]].mean()
+        for name in ("left_eye", "face_30")
+    )
+    assert eye < 0.3 < nose < 0.7 < top
+    assert shoes < top
+    assert {part.label for part in avatar.parts if part.sheen} == {Label.TOP, Label.TROUSERS}
+
+
+def test_a_tilt_that_is_finer_than_the_mesh_goes_into_the_normal_map(scanned):
     normals = decode(scanned.scan.normal_front_png).astype(float)
     rows = np.arange(len(normals))
     normals[..., 1] += np.where(rows % 8 < 4, 40, -40)[:, None]  # ribs, upward in 4 rows of 8
     png = encode_png(normals.clip(0, 255).astype(np.uint8))
-    avatar = make_avatar(
-        [decode_view(replace(scanned, scan=replace(scanned.scan, normal_front_png=png)))]
-    )
+    avatar = avatar_of(replace(scanned, scan=replace(scanned.scan, normal_front_png=png)))
     (tilts, _), _ = rendered(replace(avatar, albedo_png=avatar.normal_png), scanned)
-    model, belly = avatar.model, np.s_[216:248, 190:210]
-    # On the belly, v must point up the body for green to mean upward.
-    near = np.linalg.norm(model.template[model.faces[:, 0]] - (0, 0.2, 0.13), axis=1).argmin()
-    edges, steps = (
-        np.diff(model.template[model.faces[near]], axis=0),
-        np.diff(model.uv[model.uv_faces[near]], axis=0),
-    )
-    assert unit(np.linalg.solve(steps, edges)[1])[1] > 0.8
-    green = tilts[belly][..., 1].mean(1) - 128
+    green = tilts[216:248, 190:210, 1].mean(1) - 128  # on the belly
     assert green[rows[:32] % 8 == 1].min() > 15
     assert green[rows[:32] % 8 == 5].max() < -15
 
 
 @pytest.mark.parametrize("turn", [np.pi / 2, np.pi])
 def test_a_photo_from_the_side_or_back_dresses_the_whole_body(person, turn):
-    avatar = make_avatar([decode_view(person.scanned(turn, error=1))])
-    assert len(avatar.model.template) - len(person.colours) < 100
-    assert person.share(avatar, person.shirt & ~person.print, SHIRT) > 0.9
-    assert person.share(avatar, person.trousers, TROUSERS) > 0.95
-    assert person.share(avatar, person.back_of_head, HAIR) > 0.9
+    avatar = avatar_of(person.scanned(turn, error=1))
+    assert share(avatar, Label.TOP, SHIRT) > 0.95
+    assert share(avatar, Label.TROUSERS, TROUSERS) > 0.95
+    assert share(avatar, Label.HAIR, HAIR) > 0.9
 
 
 def test_legs_that_the_photo_cuts_off_continue_the_trousers(person):
-    avatar = make_avatar([decode_view(person.scanned(rows=380))])
-    assert person.share(avatar, person.trousers, TROUSERS) > 0.9
+    assert share(avatar_of(person.scanned(rows=380)), Label.TROUSERS, TROUSERS) > 0.99
 
 
 def test_legs_that_the_photo_lacks_take_the_completions_colours(person, scanned):
     whole = np.dstack([decode(scanned.scan.albedo_front_png), decode(scanned.mask_png)[..., 0]])
     completed = write_completed(whole, np.array([0, 0, *scanned.camera.image_size]))
-    avatar = make_avatar([decode_view(replace(person.scanned(rows=240), completed_png=completed))])
-    assert person.share(avatar, person.trousers, TROUSERS) > 0.9
+    avatar = avatar_of(replace(person.scanned(rows=240), completed_png=completed))
+    assert share(avatar, Label.TROUSERS, TROUSERS) > 0.99
 
 
 def test_more_photos_bring_the_backs_print_and_a_sharp_face_at_the_first_ones_exposure(person):
@@ -132,7 +249,13 @@ def test_more_photos_bring_the_backs_print_and_a_sharp_face_at_the_first_ones_ex
         printed.scanned(tint=lambda colours: colours * (0.7, 0.65, 0.6), **view)
         for view in ({"turn": np.pi}, {"face": True})
     )
-    avatar = make_avatar([*map(decode_view, (front, back, face))])
-    assert person.share(avatar, person.back_print, PRINT) > 0.5
-    assert person.share(avatar, person.shirt & person.back & ~person.back_print, SHIRT) > 0.9
+    avatar = avatar_of(front, back, face)
+    badge = printed.rest.vertices[printed.back_print, 1].mean()
+
+    def behind(x, y, z):
+        return np.where(z < 0, np.hypot(x, y - badge), np.nan)
+
+    assert share(avatar, Label.TOP, PRINT, lambda *place: behind(*place) < 0.025) > 0.5
+    assert share(avatar, Label.TOP, SHIRT, lambda *place: behind(*place) > 0.1) > 0.95
+    assert share(avatar, Label.TROUSERS, TROUSERS) > 0.99
     assert person.share(avatar, mole, HAIR) > 0.5

@@ -66,16 +66,15 @@ def paint_accessory(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> Pai
 def paint_teeth(canvas: Canvas, skin: Array) -> Painting:
     """Paint teeth, with the mouth's shadow on those behind, which no game engine would cast."""
     forward = canvas.part.vertices[:, 2]
-    shadow = 0.85 * smoothstep(0, 0.016, forward.max() - forward)
-    colours = mix(exposed(_TEETH, skin), cavity_colour(skin), shadow)
-    return Painting(canvas.interpolate(colours))
+    shadow = 0.85 * smoothstep(0, 0.016, canvas.interpolate(forward.max() - forward))
+    return Painting(mix(_exposed(_TEETH, skin), cavity_colour(skin), shadow))
 
 
 def cavity_colour(skin: Array) -> Array:
-    return exposed(_CAVITY, skin)
+    return _exposed(_CAVITY, skin)
 
 
-def exposed(colour: Array, skin: Array) -> Array:
+def _exposed(colour: Array, skin: Array) -> Array:
     """A colour that no photo shows, at the exposure that the skin suggests."""
     return colour * np.clip(skin.max() / 200, 0.75, 1.05)
 

@@ -1,6 +1,7 @@
 """From a person's photos, and the parts of their avatar, to one atlas and its maps."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import cv2
@@ -76,8 +77,9 @@ def paint_atlas(
 
     albedo = np.full((size, size, 3), 128, np.uint8)
     normals, roughness = albedo | np.uint8([0, 0, 255]), np.full((size, size), 204, np.uint8)
-    for index, part in enumerate(meshes):
-        canvas = canvas_of(part, laid[index], size)
+
+    def paint(index: int) -> None:
+        canvas = canvas_of(meshes[index], laid[index], size)
         if index == 0:
             painting = paint_body(canvas, shots[0], layout, tone, hair, under)
         else:
@@ -87,6 +89,9 @@ def paint_atlas(
             canvas.copy_to(normals, _encoded_normals(painting.slopes))
         own = paint_roughness(canvas, materials[index], None if index else under)
         canvas.copy_to(roughness, own)
+
+    with ThreadPoolExecutor(2) as pool:  # each part has rectangles of its own
+        list(pool.map(paint, range(len(meshes))))
     firsts = np.cumsum([0, *(len(each.uv) for each in laid)])
     smaller = (max(size // 2, ATLAS_SIZES[0]),) * 2
     return Atlas(

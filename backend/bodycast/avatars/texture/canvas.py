@@ -12,9 +12,10 @@ from ...geometry.distance_transforms import nearest_inside
 from ...geometry.raster import Raster, rasterize
 from ..template.part_mesh import PartMesh
 from .packing import CELLS, pack_square, pack_strip
+from .shots import CLOTH
 
 # Texels a metre, beside a garment's. Skin is smooth, and most of it is under the clothes.
-FACE_DENSITY = 2.9
+FACE_DENSITY = 3.2  # at the nose
 _BODY_DENSITIES = {
     "face": FACE_DENSITY,
     "left_eye": 2.0,
@@ -74,7 +75,8 @@ def lay_out(parts: Sequence[PartMesh]) -> list[Islands]:
             is_own = part.islands == island
             own = np.unique(part.uv_faces[is_own])
             density = _HAIR_DENSITY if part.label == Label.HAIR else 1
-            density = _LINING_DENSITY if part.lining[is_own].all() else density
+            is_lining = part.label in CLOTH and part.lining[is_own].all()
+            density = _LINING_DENSITY if is_lining else density
             points = part.uv[own] * (density if index else _BODY_DENSITIES[name])
             low, high = (points.min(0), points.max(0)) if len(own) else np.zeros((2, 2))
             uv[own] = points - (low + high) / 2

@@ -108,7 +108,7 @@ def continue_cloth(
     plenty = float(smoothstep(*_ENOUGH_SQUARE_METRES, (areas * cloth.flanks[few]).sum()))
     pattern = plenty * float(smoothstep(*_FOLDS[kind], contrast / (main.max() + _BLACK)))
     if pattern < 1:
-        even = levelled(colours, confidence, main, _LIGHT_METRES / metres)
+        even = levelled(colours, confidence, main, _LIGHT_METRES / metres, 1)
         colours = cv2.addWeighted(colours, pattern, even, 1 - pattern, 0)
         slopes = slopes + (1 - pattern) * _creases(colours, confidence, main, metres)
 

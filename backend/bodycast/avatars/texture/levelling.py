@@ -12,7 +12,7 @@ _SAMPLES = 6  # to a cell's side
 
 
 def levelled(
-    colours: Array, confidence: Array, colour: Array, cell: float, tolerance: float = 1.5
+    colours: Array, confidence: Array, colour: Array, cell: float, tolerance: float
 ) -> Array:
     """(H, W, 3) colours, relit so that those like `colour` average it over cells of some texels.
 

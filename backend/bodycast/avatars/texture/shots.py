@@ -36,6 +36,8 @@ _PIXEL_METRES = 0.0035  # of the working pictures, at the person's distance
 _MAX_WORKING_SIDE = 900
 _EDGE_METRES = (0.003, 0.01)  # from a class's edge, over which trust grows
 _MARGIN_METRES = 0.02  # how far a sleeve or a hem may be off
+_CHIN_METRES = -0.135  # from the eyes
+_RIM_METRES = 0.005  # how far glasses reach past their class
 _FOLD_METRES = 0.02  # broader forms are in the mesh
 _LEAST_SQUARE_METRES = 2e-4  # of a class, to judge its colour by
 _MOST_GAIN, _MOST_OWN_GAIN = 2.0, 1.25  # of a photo; and of a part, beside its photo's
@@ -48,6 +50,7 @@ class Shot:
     albedo: Array  # (H, W, 3) uint8
     folds: Array  # (H, W, 3) uint8: how the normals differ from those round them, about 128
     rgb: Array  # (h, w, 3) uint8: the albedo as a working picture, as all that follow are
+    classes: Array  # (h, w) labels, as far as the photo's colours confirm them
     is_own: Array  # (h, w) of the part's class
     trust: Array  # (h, w) float32, from 0 to 1: surely the surface that the mesh has there
     raster: Raster  # of the part alone
@@ -94,7 +97,8 @@ def shots_of(
     ]
     parsed = cv2.resize(scan.classes, size, interpolation=cv2.INTER_NEAREST_EXACT)
     outermost = _outermost_cloth(parts, rasters)
-    parsed = _as_worn(parsed, parts, outermost)
+    for label in _PAINTED_ON.keys() - {part.label for part in parts}:
+        parsed[parsed == label] = _PAINTED_ON[label]
     classes = confirmed_classes(parsed, _scaled(scan.photo, scale), pixel_metres)
     # Bilinear sampling would soften a small face, and alias a large one.
     sharp = _scaled(albedo, min(face_density * scan.pixel_metres, 2))
@@ -103,15 +107,18 @@ def shots_of(
         rest_points = raster.interpolate(rest, part.faces)
         is_own = classes == part.label
         if stance.is_close_up:
-            is_own &= part.label in _ON_HEAD and (index > 0 or rest_points[..., 1] > -0.13)
-        region = is_own | _on_face(parsed, rest_points, raster) if index == 0 else is_own
+            is_own &= part.label in _ON_HEAD and (index > 0 or rest_points[..., 1] > _CHIN_METRES)
+        region = is_own
+        if index == 0:
+            region = region | _on_face(parsed, rest_points, raster)
+            region &= metres_from(parsed == Label.GLASSES, pixel_metres) > _RIM_METRES
         trust = smoothstep(*_EDGE_METRES, metres_from(~region, pixel_metres))
         trust *= clear_of_occluders(raster.depth, rest_points, _MARGIN_METRES / pixel_metres)
         if part.label in CLOTH:
             trust *= metres_from(outermost == part.label, pixel_metres) < _MARGIN_METRES
         normals = vertex_normals(posed[index].astype(float), part.faces[~part.lining])
         facing = -(normals * unit(posed[index])).sum(1)
-        pictures = sharp, folds, rgb, is_own, trust, raster, rest_points, pixel_metres
+        pictures = sharp, folds, rgb, classes, is_own, trust, raster, rest_points, pixel_metres
         mesh = posed[index], rest, places[index], facing
         shots.append(Shot(*pictures, *mesh, 1 / scan.pixel_metres, np.ones(3)))
     return shots
@@ -146,27 +153,18 @@ def _outermost_cloth(parts: Sequence[PartMesh], rasters: Sequence[Raster]) -> Ar
     return labels
 
 
-def _as_worn(classes: Array, parts: Sequence[PartMesh], outermost: Array) -> Array:
-    """Give the pixels of a class that has no mesh to what is worn in its place.
-
-    The parser may call a dress's upper half a top, and a user may turn trousers into a skirt.
-    """
-    worn, classes = {part.label for part in parts}, classes.copy()
-    is_stray = np.isin(classes, [*set(CLOTH) - worn]) & (outermost > 0)
-    classes[is_stray] = outermost[is_stray]
-    for label in _PAINTED_ON.keys() - worn:
-        classes[classes == label] = _PAINTED_ON[label]
-    return classes
-
-
 def _on_face(classes: Array, places: Array, raster: Raster) -> Array:
-    """(h, w) the face's middle and the scalp, where brows, a beard and hair belong to the skin."""
-    is_head = raster.covered & (places[..., 1] > -0.14) & (np.abs(places[..., 0]) < 0.1)
+    """(h, w) where skin may be as dark as hair: the eyes and brows, the mouth, a beard, the scalp.
+
+    A lock of hair that hangs over the face is left out.
+    """
+    is_head = raster.covered & (places[..., 1] > _CHIN_METRES) & (np.abs(places[..., 0]) < 0.1)
     is_head &= (classes == Label.SKIN) | (classes == Label.HAIR)
-    x, y, z = places[is_head].T
-    is_feature = (z > 0.045) & (np.abs(x) < 0.056) & (y < 0.032)
-    is_skin = classes[is_head] == Label.SKIN
-    is_head[is_head] = is_feature & (is_skin | (np.abs(x) < 0.04)) | (scalp(places[is_head]) > 0.3)
+    x, y, z = np.abs(places[is_head, 0]), places[is_head, 1], places[is_head, 2]
+    is_feature = (x < np.where(np.abs(y - 0.01) < 0.022, 0.056, 0.035)) & (y < 0.032)
+    is_feature &= classes[is_head] == Label.SKIN
+    is_beard = (x < 0.045) & (y < -0.05)
+    is_head[is_head] = (is_feature | is_beard) & (z > 0.045) | (scalp(places[is_head]) > 0.3)
     return is_head
 
 

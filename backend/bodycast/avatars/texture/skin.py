@@ -19,6 +19,7 @@ from . import underlayer
 from .accessories import cavity_colour
 from .canvas import Canvas, Window
 from .eyeballs import eye_colours, paint_eyeball
+from .hosiery import find_hosiery
 from .levelling import BLACK, levelled
 from .projection import Painting, project_shots
 from .shots import Shot
@@ -27,11 +28,13 @@ _DEFAULT_TONE = np.array([190.0, 150.0, 128.0])
 _LIPS = np.array([0.88, 0.7, 0.72])  # times the skin
 _BODY_CELL, _FACE_CELL = 0.02, 0.1  # in a garment's metres: broader changes are light
 _FACE_LEVELLING = 0.6  # the rest is the face's own colouring
+_DARKEST = 0.6  # of the cheeks' red: darker skin lies in shadow, or under tights
+_EDGE_METRES = 0.003  # the softness of what is painted on
 _SCALP_HAIR = 0.85
 
 
 def skin_tone(shots: Sequence[Shot]) -> Array:
-    """(3,) from pixels of skin alone: the cheeks' and what is like them, in any photo.
+    """(3,) from pixels of skin alone: halfway between the cheeks' and the commonest.
 
     Without a face it is the best lit, as the little skin that shows may be in a collar's shadow.
     """
@@ -39,7 +42,7 @@ def skin_tone(shots: Sequence[Shot]) -> Array:
         x, y, z = cv2.split(shot.rest_points)
         is_cheek = (z > 0.04) & (np.abs(x) < 0.05) & (np.abs(y + 0.035) < 0.017)
         if (cheeks := shot.colour(shot.trust * is_cheek / 3)) is not None:
-            others = shot.colour(likeness(shot.rgb, cheeks / shot.gains, 1.5))
+            others = shot.colour(shot.rgb[..., 0] * shot.gains[0] > _DARKEST * cheeks[0])
             return cheeks if others is None else (cheeks + others) / 2
     for shot in shots:
         red = shot.rgb[..., 0]
@@ -89,13 +92,12 @@ def paint_body(
     shares = confidence[is_seen] * is_skin * smoothstep(0.3, 0.8, inland)
     plain[is_seen] = mix(plain[is_seen], colours[is_seen], shares)
     plain[face] = painted_face
-    edge, mouth = cv2.split(canvas.interpolate(np.column_stack([underlayer_depth, layout.mouth])))
-    for colour, shares in (
-        (underlayer.COLOUR, (edge / 0.003).clip(0, 1)),
-        (cavity_colour(tone), mouth),
-    ):
+    layers = [*find_hosiery(shots), (underlayer.COLOUR, underlayer_depth)]
+    layers = [(colour, depth / _EDGE_METRES) for colour, depth in layers]
+    for colour, opacity in (*layers, (cavity_colour(tone), layout.mouth)):
+        shares = canvas.interpolate(opacity)
         is_painted = shares > 0
-        plain[is_painted] = mix(plain[is_painted], colour, shares[is_painted])
+        plain[is_painted] = mix(plain[is_painted], colour, shares[is_painted].clip(max=1))
     is_eye = (layout.shares[:, EYES].sum(1) > 0.99)[canvas.part.faces[:, 0]]
     white, iris = eye_colours(shots, is_eye, tone)
     for name, window in zip(names, canvas.windows, strict=True):

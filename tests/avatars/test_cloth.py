@@ -1,0 +1,110 @@
+"""A garment's front is seen on a flat canvas of 3 mm texels; its back must follow from it."""
+
+import numpy as np
+import pytest
+
+from bodycast.avatars.texture.cloth import Cloth, continue_cloth
+from bodycast.avatars.texture.matting import confirmed_classes
+from bodycast.avatars.texture.packing import CELLS, pack_square
+from bodycast.avatars.texture.projection import Seen
+from bodycast_core.records.parsing import UNLABELLED, Label
+
+ROWS, COLUMNS = np.mgrid[:180, :260]
+FRONT, BACK = np.s_[:, 10:110], np.s_[10:-10, 150:250]
+FALLBACK = np.array([1.0, 2, 3])
+
+
+def continued(picture, seen=FRONT):
+    """The colours and slopes of a garment whose front looks like a grey or an RGB picture."""
+    confidence = np.zeros(ROWS.shape, np.float32)
+    confidence[seen] = 1
+    colours = (np.atleast_3d(picture) * np.dstack([confidence] * 3)).astype(np.float32)
+    flanks = (np.abs(COLUMNS - 60) > 17).astype(np.float32)
+    cloth = Cloth(ROWS >= 0, (0.003 * ROWS).astype(np.float32), flanks, 0.003)
+    return continue_cloth(Seen(colours, 0 * colours[..., :2], confidence), cloth, FALLBACK)
+
+
+def strongest_wave(grey):
+    """The cycles a texel, down and across, of the wave that a picture has most of."""
+    spectrum = np.abs(np.fft.rfft2(grey - grey.mean(), (512, 512)))
+    row, column = np.unravel_index(spectrum.argmax(), spectrum.shape)
+    return np.array([np.fft.fftfreq(512)[row], column / 512])
+
+
+def test_a_belt_goes_all_the_way_round():
+    belted = np.where(np.abs(ROWS - 90) < 6, 30, 200)
+    away = np.abs(np.abs(ROWS - 90) - 5.5) > 2
+    assert np.abs(continued(belted)[0][..., 0] - belted)[BACK][away[BACK]].max() < 10
+
+
+def test_level_stripes_meet_behind():
+    striped = np.where(ROWS % 12 < 6, 40, 220)
+    assert np.abs(continued(striped)[0][..., 0] - striped)[BACK].mean() < 8
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_stripes_keep_their_width_direction_and_contrast(seed):
+    rng = np.random.default_rng(seed)
+    angle, period = rng.uniform(-1.2, 1.2), rng.uniform(6, 18)
+    wave = np.array([np.sin(angle), np.cos(angle)]) / period
+    striped = 130 + 80 * np.sin(2 * np.pi * (wave[0] * ROWS + wave[1] * COLUMNS))
+    back = continued(striped)[0][BACK][..., 0]
+    assert np.linalg.norm(strongest_wave(back) - wave) < 0.12 / period
+    assert back.std() > 0.8 * striped.std()
+
+
+def test_dots_stay_dots():
+    dotted = np.where(np.hypot(ROWS % 14 - 7, COLUMNS % 14 - 7) < 4, 30, 200)
+    back = continued(dotted)[0][BACK][..., 0]
+    assert (back < 60).mean() == pytest.approx((dotted < 60).mean(), rel=0.2)
+
+
+@pytest.mark.parametrize("ground, ink", [(235, 20), (20, 235), (150, 60)])
+def test_a_print_and_buttons_stay_in_front(ground, ink):
+    is_print = (np.abs(ROWS - 60) < 30) & (np.abs(COLUMNS - 60) < 32) & ((ROWS + COLUMNS) % 9 < 5)
+    is_print |= np.hypot(ROWS % 30 - 15, COLUMNS - 60) < 3
+    printed = np.where(is_print, ink, ground)
+    colours = continued(printed)[0][..., 0]
+    assert np.abs(colours[BACK] - ground).max() < 6
+    assert np.abs(colours - printed)[FRONT].mean() < 4
+
+
+@pytest.mark.parametrize("colour", [(240, 240, 236), (22, 22, 26), (190, 40, 50)])
+def test_a_plain_garment_has_one_colour_under_uneven_light(colour):
+    light = 1 - 0.2 * COLUMNS / 110 - 0.1 * ROWS / 180
+    colours = continued(light[..., None] * colour)[0]
+    for side in (FRONT, BACK):
+        assert np.abs(colours[side] - colours[BACK].mean((0, 1))).mean() < 0.012 * max(colour) + 1
+    assert np.abs(colours[BACK].mean((0, 1)) / colour - 0.83).max() < 0.06
+
+
+def test_a_crease_goes_into_the_slopes():
+    slopes = continued(200 - 40 * np.exp(-(((ROWS - 90) / 2.5) ** 2)))[1]
+    assert slopes[88, 60, 1] < -0.02  # above a groove the cloth faces down
+    assert slopes[92, 60, 1] > 0.02
+    assert np.abs(slopes[40, 60]).max() < 0.002
+
+
+def test_cloth_that_nothing_shows_has_the_fallback_colour():
+    assert (continued(0 * ROWS + 99, np.s_[:0])[0] == FALLBACK).all()
+
+
+def test_a_border_that_the_parser_misplaced_is_doubted():
+    photo = np.where(COLUMNS[..., None] < 130, (200, 30, 30), (30, 30, 200)).astype(np.uint8)
+    classes = np.where(COLUMNS < 136, Label.TOP, Label.BAG).astype(np.uint8)
+    confirmed = confirmed_classes(classes, photo, 0.0035)
+    is_wrong = (COLUMNS >= 130) & (COLUMNS < 136)
+    assert (confirmed == np.where(is_wrong, UNLABELLED, classes)).all()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_packed_islands_fit_and_never_overlap(seed):
+    rng = np.random.default_rng(seed)
+    extents = rng.uniform(0, 1, (rng.integers(15, 80), 2)) ** 2
+    scale, corners, sizes = pack_square(extents)
+    taken = np.zeros((CELLS, CELLS), int)
+    for (left, top), (width, height) in zip(corners, sizes, strict=True):
+        taken[top : top + height, left : left + width] += 1
+    assert taken.max() == 1
+    assert taken.sum() == sizes.prod(1).sum() > 0.55 * CELLS**2
+    assert (sizes >= scale * extents + 1).all()
