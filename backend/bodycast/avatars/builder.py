@@ -21,6 +21,7 @@ from .garments.shoes import make_shoes
 from .garments.wearing import find_worn, relabelled
 from .head.face import with_face
 from .head.parts import head_parts
+from .registration.outline_icp import turn_limbs
 from .template.joining import joined_model
 from .template.part_mesh import PartMesh
 from .texture.atlas import paint_atlas
@@ -52,10 +53,12 @@ def make_avatar(
     body = with_face(shoes.model, shoes.stances)
     garments = make_garments(body, shoes.stances, worn, shoes.part)
     teeth, *on_head = head_parts(body, shoes.stances, worn, garments)
-    meshes = [teeth, *garments, *([shoes.part] if shoes.part else []), *on_head]
+    clothes = [*garments, *([shoes.part] if shoes.part else [])]
+    stances = [turn_limbs(shoes.model, clothes, each) for each in shoes.stances]
+    meshes = [teeth, *clothes, *on_head]
 
     progress("Painting the texture", 0.4)
-    atlas, params = paint_atlas(body, shoes.stances, meshes, atlas_size), shoes.stances[0].params
+    atlas, params = paint_atlas(body, stances, meshes, atlas_size), stances[0].params
     return Avatar(
         model=joined_model(body, params.shape, meshes, atlas.uv, atlas.uv_faces),
         params=params,
