@@ -25,10 +25,12 @@ from .shapes import Design, joined
 # Each kind of design, with its slot, how many there are, and what makes one.
 DESIGNS: dict[str, tuple[str, int, Callable[[Rng], Design]]] = {
     "shirt": ("top", 36, tailoring.shirt),
+    "sweater": ("top", 14, tailoring.sweater),
     "trousers": ("bottom", 22, tailoring.trousers),
     "skirt": ("bottom", 16, tailoring.skirt),
     "pencil skirt": ("bottom", 8, tailoring.pencil_skirt),
     "dress": ("whole", 28, tailoring.dress),
+    "loose dress": ("whole", 12, tailoring.loose_dress),
     "gown": ("whole", 8, tailoring.gown),
     "coat": ("coat", 40, tailoring.coat),
     "cape": ("coat", 6, tailoring.cape),

@@ -55,7 +55,8 @@ def paint_garment(
         sober = label in _SOBER
         patterned = rng.chance(settings.patterned * _PATTERNED.get(label, 1))
         colour = draw_colour(rng, sober)
-        if theme is not None and rng.chance(0.75):
+        # A top and a skirt of one colour are, to the eye, a dress.
+        if theme is not None and label != Label.SKIRT and rng.chance(0.75):
             colour, patterned = (theme * rng.uniform(0.9, 1.1)).clip(0, 245), False
         pattern = "all-over" if patterned else "plain"
         if own is not None and (

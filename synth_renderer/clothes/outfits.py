@@ -99,14 +99,16 @@ class _Wardrobe:
         if self.bare_chested:
             return self.maybe("bottom", 1, "trousers")
         if self._skirts and rng.chance(0.42):
-            clothes = self.maybe("whole", 1, {"dress": 5, "gown": 1}, skirted=True)
+            clothes = self.maybe(
+                "whole", 1, {"dress": 4, "loose dress": 2, "gown": 1}, skirted=True
+            )
         else:
             clothes = self.maybe("whole", 0.3 if self._male else 0.12)
         if not clothes:
             skirt = self._skirts and rng.chance(0.5)
             designs: Mix = {"skirt": 2, "pencil skirt": 1} if skirt else {"trousers": 1}
             bottom = self.maybe("bottom", 1, designs, skirted=skirt)
-            top = self.maybe("top", 1, "shirt")
+            top = self.maybe("top", 1, {"shirt": 3, "sweater": 2 * (self.style != "tight")})
             tucked = rng.chance(0.5 if skirt else 0.2) or _covers(top[0].garment.covered, "hips")
             clothes = [*top, *bottom] if tucked else [*bottom, *top]
         elif clothes[0].garment.rest[:, 1].min() > anatomy.CROTCH - 0.06 and rng.chance(0.8):

@@ -6,7 +6,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
-from bodycast_core.geometry.meshes import grid_faces
+from bodycast_core.geometry.meshes import grid_faces, vertex_normals
 
 from ..body.anatomy import (
     ANKLE,
@@ -39,6 +39,23 @@ def shirt(rng: Rng) -> Design:
     hem = rng.uniform(0.14, 0.22) if rng.chance(0.1) else rng.uniform(-0.07, 0.04)
     neckline = -0.035 if rng.chance(0.15) else rng.peaked(0, 0.13)
     return Design(_bodice(hem, _sleeve(rng), neckline, rng.chance(0.35)))
+
+
+def sweater(rng: Rng) -> Design:
+    """A thick, long-sleeved top, which bulk alone must not make a jacket."""
+    return Design(_loose(rng, rng.uniform(-0.14, 0.03), 0.05), follows="skirt")
+
+
+def loose_dress(rng: Rng) -> Design:
+    return Design(_loose(rng, _skirt_hem(rng), rng.peaked(0, 0.6)), follows="skirt")
+
+
+def _loose(rng: Rng, hem: float, flare: float) -> Mesh:
+    sleeve = rng.choice([WRIST_REACH - 0.01, ELBOW_REACH + rng.uniform(0, 0.12)], [3, 1])
+    neckline = rng.choice([-0.04, rng.peaked(0, 0.08)], [1, 2])
+    vertices, faces = _lengthened(_bodice(HIP_LINE, sleeve, neckline, False), hem, flare)
+    outward = diffuse(vertex_normals(vertices, faces), neighbour_table(faces, len(vertices)), 6)
+    return vertices + outward * rng.uniform(0.006, 0.02), faces
 
 
 def trousers(rng: Rng) -> Design:

@@ -74,8 +74,12 @@ def add_trimmings(rng: Rng, cloth: Array, garment: Garment, label: Label) -> boo
         for height in np.arange(-0.6, 0.5, rng.uniform(0.05, 0.1)):
             for chart in (TRUNK, ARM):
                 darken(patch(chart, -1, 1, height, height + 0.008), 0.6)
+    elif label != Label.OUTERWEAR and rng.chance(0.15):  # ribs, cables or pleats
+        for across in np.arange(-0.5, 0.5, rng.uniform(0.015, 0.05)):
+            for chart in (TRUNK, ARM):
+                darken(patch(chart, across, across + 0.005, -1, 1), 0.85)
     front = rng.choice(
-        ["plain", "print", "buttons"], [1, 0.15, 4] if label == Label.OUTERWEAR else [4, 3, 2]
+        ["plain", "print", "buttons"], [0.3, 0.1, 4] if label == Label.OUTERWEAR else [4, 3, 2]
     )
     if front == "print":
         width, top = rng.uniform(0.04, 0.14), rng.uniform(0.34, 0.42)

@@ -21,6 +21,7 @@ stage.occluder = 0
 camera = {frontal = 0, yaw_degrees = 0, framings = "whole", pitch_degrees = 0, fill = 0.95}
 """
 CLASS_OF_DESIGN = {"shirt": "top", "pencil skirt": "skirt", "gown": "dress"}
+CLASS_OF_DESIGN |= {"sweater": "top", "loose dress": "dress"}
 CLASS_OF_SLOT = {"coat": "outerwear", "veil": "hat", "neckwear": "scarf"}
 
 
