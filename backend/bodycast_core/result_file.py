@@ -334,7 +334,7 @@ def _read_parts(section: _Archive, face_count: int) -> tuple[Part, ...]:
     hiders, hidden = section.array("hides", np.int32, ("H", 2)).T
     if len(names) > _MOST_PARTS or counts.min() < 1 or counts.sum(dtype=int) != face_count:
         raise ValueError("its avatar's parts do not add up to its mesh")
-    if len({*names}) < len(names) or not all(re.fullmatch(r"\w[\w -]{,31}", n) for n in names):
+    if len({*names}) < len(names) or not all(re.fullmatch(r"(?a)\w[\w -]{,31}", n) for n in names):
         raise ValueError("its avatar's parts lack plain names of their own")
     _check_indices("avatar_part_hides", hiders, len(names))
     _check_indices("avatar_part_hides", hidden, face_count)

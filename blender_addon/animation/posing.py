@@ -11,11 +11,9 @@ from bodycast_core.body.skeleton import HAND_JOINTS, JOINT_NAMES
 from bodycast_core.motion import BodyProportions, Motion, place
 from bodycast_core.records.result import Result
 
-from ..person import rigify
+from ..person import outfit, rigify
 from ..scene import actions, rigs
 from ..scene.bodies import expression_keys, model_of, skinned_meshes
-from ..scene.correctives import corrective_keys
-from ..scene.meshes import mixed_vertices
 from .reading import Body
 
 
@@ -73,10 +71,8 @@ def shape_hands(rig: Object, preset: str, sides: tuple[str, ...]) -> None:
 
 
 def body_of(rig: Object) -> Body:
-    """Read the person's body as it is now, after any reshaping."""
-    vertices = np.zeros((0, 3))
-    for body in skinned_meshes(rig)[:1]:
-        vertices = mixed_vertices(body.data, {key.name for key in corrective_keys(body)})
+    """Read the person's body as it is now, after any reshaping and with what they wear."""
+    vertices = np.vstack([np.zeros((0, 3)), *map(outfit.rest_vertices, outfit.wearing(rig))])
     return vertices, rigs.rest_joints(rig), rigs.rest_rotations(rig)
 
 

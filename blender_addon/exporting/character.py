@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import ID, Object
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import chain_joints
@@ -12,13 +12,14 @@ from bodycast_core.motion import Motion
 from bodycast_core.motion.bone_names import MIXAMO_NAMES
 from bodycast_core.options import ExportOptions
 
+from ..person.parts import textures_of
 from ..scene import actions, meshes, rigs
-from ..scene.bodies import expression_keys
+from ..scene.bodies import ROLE, expression_keys
 from ..scene.compat import share_action
 from .export_scene import ExportScene
 from .members import deformer
 from .pieces import ExportMesh, add_piece, prop_pieces, skinned_piece
-from .simplifying import collapse, shares_to_keep, simplify, triangle_count
+from .simplifying import baking_normals, can_bake, collapse, shares_to_keep, triangle_count
 
 _GAME_INFLUENCES = 4
 _RIG_NAME = "Armature"  # Unreal makes no bone of a node of this name
@@ -43,6 +44,7 @@ def build_character(
     pieces = [
         skinned_piece(temporary, each, rig, is_still and not options.game) for each in skinned
     ]
+    pieces = [each for each in pieces if len(each.mesh.polygons)]  # or all of it is covered
     pieces += prop_pieces(temporary, [each for each in sources if each not in skinned], rig, True)
     if options.game:
         turns = rotations.swapaxes(1, 2)
@@ -58,12 +60,15 @@ def build_character(
     )
     temporary.name(copy, _RIG_NAME)
     shares = shares_to_keep([triangle_count(each.mesh) for each in pieces], options.triangles)
-    built = {}
-    for each, share in zip(pieces, shares, strict=True):
+    placed = []
+    for each in pieces:
         vertices = each.vertices if each.weights is None else each.vertices - origin
-        placed = replace(each, vertices=scale * vertices, morphs=scale * each.morphs)
-        built[each.source.name] = _build_mesh(temporary, placed, copy, share, options.game)
-    for name, mesh in built.items():
+        placed.append(replace(each, vertices=scale * vertices, morphs=scale * each.morphs))
+    added = [add_piece(temporary, each) for each in placed]
+    with baking_normals(_bake_groups(placed, added, shares)):
+        for each, mesh, share in zip(placed, added, shares, strict=True):
+            _finish_mesh(mesh, each, copy, share, options.game)
+    for name, mesh in {p.source.name: m for p, m in zip(placed, added, strict=True)}.items():
         temporary.name(mesh, name)
 
     motion = Motion(motion.pose_rotvecs, scale * motion.translation, motion.fps)
@@ -90,20 +95,31 @@ def _unposed(bound: ExportMesh, turns: Array, offsets: Array) -> ExportMesh:
     return replace(bound, vertices=vertices, morphs=morphs)
 
 
-def _build_mesh(
-    temporary: ExportScene, placed: ExportMesh, rig: Object, share: float, game: bool
-) -> Object:
-    """Build the mesh, with this share of the triangles if that is under one."""
+def _bake_groups(
+    pieces: list[ExportMesh], added: list[Object], shares: list[float]
+) -> list[list[Object]]:
+    """The meshes that need a baked normal map. Those on one atlas of Bodycast's share theirs.
+
+    A prop's UVs may overlap or tile, so nothing can be baked into them.
+    """
+    groups: dict[ID, dict[Object, float]] = {}
+    for piece, mesh, share in zip(pieces, added, shares, strict=True):
+        if not piece.is_prop and can_bake(mesh):
+            atlas = textures_of(mesh).get("albedo") if ROLE in piece.source else None
+            groups.setdefault(atlas or mesh, {})[mesh] = share
+    return [list(group) for group in groups.values() if min(group.values()) < 1]
+
+
+def _finish_mesh(mesh: Object, placed: ExportMesh, rig: Object, share: float, game: bool) -> None:
+    """Skin the mesh, with this share of its triangles if that is under one."""
     source, morphs, weights = placed.source, placed.morphs, placed.weights
-    mesh = add_piece(temporary, placed)
     if weights is None:
         if share < 1:
             collapse(mesh, share, placed.vertices)
         mesh.parent = rig
-        return mesh
-    if share < 1:  # a prop's UVs may overlap or tile, so nothing can be baked into them
-        carried = np.hstack([weights, *morphs])
-        carried = (collapse if placed.is_prop else simplify)(mesh, share, carried)
+        return
+    if share < 1:
+        carried = collapse(mesh, share, np.hstack([weights, *morphs]))
         weights = carried[:, :JOINT_COUNT]
         morphs = carried[:, JOINT_COUNT:].reshape(len(carried), len(morphs), 3).swapaxes(0, 1)
     if game:
@@ -115,4 +131,3 @@ def _build_mesh(
         span = min(key.slider_min for key in keys), max(key.slider_max for key in keys)
         meshes.add_shape_keys(mesh, [key.name for key in keys], morphs, values, span)
         share_action(source.data.shape_keys, mesh.data.shape_keys)
-    return mesh

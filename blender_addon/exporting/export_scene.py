@@ -13,6 +13,8 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.process.child_job import last_words
 from bodycast_core.process.staging import side_file
 
+from ..person.outfit import update_covers
+from ..scene.bodies import ROLE
 from ..scene.compat import disown_context, node_tree
 
 # Shape keys that were cleared from a mesh stay in the file, and the next save reports an error.
@@ -45,6 +47,8 @@ class ExportScene:
                         setattr(each, flag, False)
                         back.callback(setattr, each, flag, True)
             bpy.context.view_layer.update()
+            update_covers(objects)
+            bpy.context.view_layer.update()
             yield
 
     def unpack_pictures(self, stand_in: Path, subfolder: str = "") -> list[Path]:
@@ -57,6 +61,7 @@ class ExportScene:
             if image not in files:
                 content, suffix = _encoded(image)
                 kind = "normals" if colours.is_data else "albedo"
+                kind = "roughness" if image.get(ROLE) == "roughness" else kind
                 name = f"{stand_in.stem}_{len(files) + 1}_{kind}{suffix}"
                 files[image] = side_file(stand_in, name, content, subfolder)
             self.pictures_back.callback(setattr, node, "image", image)
@@ -117,6 +122,7 @@ def export_scene(context: Context) -> Iterator[ExportScene]:
         disown_context()
         bpy.data.batch_remove(_blocks() - before)
         temporary.names_back.close()
+        update_covers(layer.objects)
 
 
 def _blocks() -> set[ID]:

@@ -18,7 +18,7 @@ from ..scene.compat import action_curves
 from ..scene.meshes import add_object
 from .completeness import require_room, written_whole
 from .export_scene import ExportScene
-from .pieces import add_piece, prop_pieces
+from .pieces import add_piece, joined, prop_pieces
 from .private_paths import strip_alembic, strip_fbx
 
 _Z_UP_FROM_Y_UP = Matrix.Rotation(math.pi / 2, 4, "X")
@@ -197,10 +197,7 @@ def _write_ply(
 ) -> None:
     """Write PLY as one joined mesh: given the objects themselves, Blender's writer can crash."""
     pieces = prop_pieces(temporary, objects, rig, False)
-    parts = [add_piece(temporary, each.moved(np.array(rig.matrix_world))) for each in pieces]
-    if len(parts) > 1:
-        with bpy.context.temp_override(active_object=parts[0], selected_editable_objects=parts):
-            bpy.ops.object.join()
+    joined([add_piece(temporary, each.moved(np.array(rig.matrix_world))) for each in pieces])
     with written_whole(path):
         bpy.ops.wm.ply_export(filepath=str(path), **axes)
 

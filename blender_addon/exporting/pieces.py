@@ -10,6 +10,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import JOINT_COUNT, JOINT_NAMES
 from bodycast_core.errors import BodycastError
 
+from ..person import outfit
 from ..scene import meshes
 from ..scene.axes import from_blender, to_blender
 from ..scene.bodies import expression_keys
@@ -48,10 +49,13 @@ def skinned_piece(
     keys = expression_keys(source)
     left_out = keys + ([] if with_correctives else corrective_keys(source))
     vertices = meshes.mixed_vertices(source.data, {key.name for key in left_out})
-    morphs = np.reshape([meshes.shape_key_offsets(key) for key in keys], (-1, *vertices.shape))
+    morphs = np.reshape([*map(meshes.shape_key_offsets, keys)], (len(keys), *vertices.shape))
     copy = source.copy()
     copy.data = source.data.copy()
     copy.shape_key_clear()
+    for mask in outfit.covers_of(copy).values():
+        mask.threshold = 0  # no cloth swings here, to lay a covered leg bare
+    copy.pop(outfit.COVERS, None)
     for modifier in list(copy.modifiers):
         modifier.show_viewport = True
         if modifier.type not in _MODELLING or not modifier.show_render:
@@ -63,12 +67,7 @@ def skinned_piece(
     for index, slot in enumerate(source.material_slots):  # a slot may be the object's own
         mesh.materials[index] = slot.material
 
-    weights = np.zeros((len(vertices), JOINT_COUNT), np.float32)
-    joint_of = joints_of_groups(source, rig)
-    for row, vertex in zip(weights, mesh.vertices, strict=True):
-        for member in vertex.groups:
-            if (joint := joint_of.get(member.group)) is not None:
-                row[joint] += member.weight
+    weights = meshes.summed_weights(mesh, joints_of_groups(source, rig), JOINT_COUNT)
     weights[~weights.any(1), 0] = 1
     weights /= weights.sum(1, keepdims=True)
     place = rig.matrix_world.inverted_safe() @ source.matrix_world
@@ -112,6 +111,16 @@ def add_piece(temporary: ExportScene, piece: ExportMesh) -> Object:
     added.vertex_groups.clear()
     meshes.set_vertices(piece.mesh, piece.vertices)
     return added
+
+
+def joined(objects: list[Object]) -> Object:
+    """Join meshes of the export's scene into the first."""
+    if len(objects) > 1:
+        with bpy.context.temp_override(
+            active_object=objects[0], selected_editable_objects=objects
+        ):
+            bpy.ops.object.join()
+    return objects[0]
 
 
 def _modified(

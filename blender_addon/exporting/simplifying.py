@@ -4,6 +4,9 @@ The light mesh keeps the heavy one's UVs, so the two meet in the atlas and no ra
 between them: fingers and lips cannot print on each other.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import bpy
 import numpy as np
 from bpy.types import Image, Material, Mesh, Node, Object
@@ -12,7 +15,9 @@ from bodycast_core.arrays import Array
 
 from ..scene.compat import node_tree
 from ..scene.materials import add_normal_map, principled_node
+from ..scene.meshes import add_object
 from .export_scene import picture_nodes
+from .pieces import joined
 
 _CARRIER = "bodycast_carried_{}"
 _SIZES = 1024, 2048  # of the normal map: the heavy mesh's own, within these
@@ -33,32 +38,37 @@ def shares_to_keep(counts: list[int], most: int | None) -> list[float]:
     return [1.0 if count <= small else share for count in counts]
 
 
-def simplify(mesh_object: Object, share: float, values: Array) -> Array:
-    """Keep a share of the triangles. Gives the (V, C) values at the vertices that remain."""
+def can_bake(mesh_object: Object) -> bool:
     mesh = mesh_object.data
-    if not mesh.uv_layers or not mesh.materials or not all(map(_is_principled, mesh.materials)):
-        return collapse(mesh_object, share, values)
-    materials = [material.copy() for material in mesh.materials]
-    for index, material in enumerate(materials):
-        mesh.materials[index] = material
-    images = [node.image for node in picture_nodes([mesh_object])]
-    widths = [image.size[0] for image in images if image.colorspace_settings.is_data]
-    size = int(np.clip(max(widths, default=0), *_SIZES))
+    return bool(mesh.uv_layers and mesh.materials) and all(map(_is_principled, mesh.materials))
 
-    true_normals = _bake(mesh_object, size, "OBJECT")
-    values = collapse(mesh_object, share, values)
-    for material in materials:
-        _replace_normal_map(material, true_normals).space = "OBJECT"
-    normal_map = _bake(mesh_object, size, "TANGENT")
-    normal_map.pack()
-    normal_map.filepath_raw = f"//textures/{bpy.path.clean_name(mesh.name)}_normals.png"
-    for material in materials:
-        _replace_normal_map(material, normal_map)
-    return values
+
+@contextmanager
+def baking_normals(groups: list[list[Object]]) -> Iterator[None]:
+    """Shade the meshes as before, after they are collapsed. Each group gets one normal map."""
+    true_normals = []
+    for group in groups:
+        for mesh in (each.data for each in group):
+            for index, material in enumerate(mesh.materials):
+                mesh.materials[index] = material.copy()
+        images = [node.image for node in picture_nodes(group)]
+        widths = [image.size[0] for image in images if image.colorspace_settings.is_data]
+        true_normals.append(_bake(group, int(np.clip(max(widths, default=0), *_SIZES)), "OBJECT"))
+    yield
+    for group, normals in zip(groups, true_normals, strict=True):
+        materials = [material for each in group for material in each.data.materials]
+        for material in materials:
+            _replace_normal_map(material, normals).space = "OBJECT"
+        normal_map = _bake(group, normals.size[0], "TANGENT")
+        normal_map.pack()
+        name = bpy.path.clean_name(group[0].data.name)
+        normal_map.filepath_raw = f"//textures/{name}_normals.png"
+        for material in materials:
+            _replace_normal_map(material, normal_map)
 
 
 def collapse(mesh_object: Object, share: float, values: Array) -> Array:
-    """Do as `simplify`, without a bake. The values travel as attributes, and are interpolated."""
+    """Keep a share of the triangles. Gives the (V, C) values at the vertices that remain."""
     width = values.shape[1]
     vectors = np.pad(values, ((0, 0), (0, -width % 3))).reshape(len(values), -1, 3).swapaxes(0, 1)
     for index, vector in enumerate(vectors):
@@ -86,8 +96,15 @@ def _is_principled(material: Material | None) -> bool:
     return any(node.type == "BSDF_PRINCIPLED" for node in nodes)
 
 
-def _bake(mesh_object: Object, size: int, space: str) -> Image:
-    """Bake the normals that the object is shaded with, in "OBJECT" or "TANGENT" space."""
+def _bake(objects: list[Object], size: int, space: str) -> Image:
+    """Bake the normals that the objects are shaded with, in "OBJECT" or "TANGENT" space.
+
+    They are joined for it, or each one's margin would overwrite the others' islands.
+    """
+    copies = [
+        add_object("Bake", each.data.copy(), bpy.context.scene.collection) for each in objects
+    ]
+    mesh_object = joined(copies)
     image = bpy.data.images.new(
         "normals", size, size, float_buffer=space == "OBJECT", is_data=True
     )
@@ -107,6 +124,7 @@ def _bake(mesh_object: Object, size: int, space: str) -> Image:
     bpy.ops.object.bake(type="NORMAL", normal_space=space, margin=margin, margin_type="EXTEND")
     for nodes, target in targets:
         nodes.remove(target)
+    bpy.data.objects.remove(mesh_object)
     return image
 
 

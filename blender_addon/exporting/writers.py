@@ -26,6 +26,7 @@ from bodycast_core.options import (
 from bodycast_core.process.staging import staged
 
 from ..person import rigify
+from ..person.outfit import update_covers
 from ..scene import actions
 from ..scene.axes import metres_per_unit
 from ..scene.bodies import expression_keys, model_of, shape_keys, skinned_meshes
@@ -45,6 +46,7 @@ _STILL = 1e-4  # a bone's matrix that changes less does not move
 def prepare_export(rig: Object, path: Path, options: ExportOptions) -> list[Object]:
     """Refuse what cannot be written, and pack fresh paint. Gives the objects that render."""
     _require_writer(options.check(path))
+    update_covers(rig.children)
     shown = shown_members(rig)
     if not shown:
         raise BodycastError(f"{rig.name} has no mesh that renders.")

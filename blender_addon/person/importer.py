@@ -1,20 +1,22 @@
-"""A result becomes a collection: the armature, the skinned body, any scan, and the camera."""
+"""A result becomes a collection: the armature, the skinned meshes, any scan, and the camera."""
 
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import bpy
+import numpy as np
 from bpy.types import Collection, Context, Image, Material, Object, ShapeKey
 
+from bodycast_core.arrays import Array
 from bodycast_core.measurements import Measurements
-from bodycast_core.records.avatar import Avatar
+from bodycast_core.records.avatar import SHEEN_ROUGHNESS, Avatar, Part
 from bodycast_core.records.result import Result
 
 from ..scene import cameras, materials, meshes
 from ..scene.axes import metres_per_unit
-from ..scene.bodies import ROLE, RiggedBody, build_body
+from ..scene.bodies import ROLE, RiggedBody, add_skinned_mesh, build_body, build_rig
 from ..scene.correctives import corrective_keys
-from . import parts
+from . import outfit, parts
 from .shape import PersonShape
 
 _Body = TypeVar("_Body", Result, Avatar)
@@ -61,9 +63,11 @@ def add_result(
     context.scene.collection.children.link(collection)
     name = collection.name  # numbered, if the photo was used before
 
-    shown = result.avatar or result
-    body = build_body(name, shown.model, shown.params, collection, on_floor)
-    body.mesh.data.materials.append(_material(name, result))
+    if result.avatar is None:
+        body = build_body(name, result.model, result.params, collection, on_floor)
+        body.mesh.data.materials.append(materials.build_material(name))
+    else:
+        body = _add_avatar(name, result.avatar, collection, on_floor)
     body.rig.data.display_type = "STICK"
     body.rig.show_in_front = True
     body.rig.select_set(True)
@@ -78,13 +82,44 @@ def add_result(
     return body.rig
 
 
-def _material(name: str, result: Result) -> Material:
-    if result.avatar is None:
-        return materials.build_material(name)
-    texture = _texture(f"{name} texture", result.avatar.albedo_png, "albedo")
-    material = materials.build_material(name, texture=texture)
-    if (normal_png := result.avatar.normal_png) is not None:
-        materials.add_normal_map(material, _texture(f"{name} normals", normal_png, "normals"))
+def _add_avatar(name: str, avatar: Avatar, collection: Collection, on_floor: bool) -> RiggedBody:
+    """Add an armature, and a mesh for each part, whose covered faces are masked."""
+    rig = build_rig(name, avatar.model, avatar.params, collection, on_floor)
+    textures = {
+        role: _texture(f"{name} {'texture' if role == 'albedo' else role}", png, role)
+        for role, png in avatar.maps.items()
+    }
+    added: list[Object] = []
+    for part in avatar.all_parts:
+        title, model = f"{name} {part.name}", avatar.model_of(part)
+        mesh = add_skinned_mesh(title, model, avatar.params, rig, collection, bool(avatar.parts))
+        mesh.data.materials.append(_material(title if added else name, part, textures))
+        if added:
+            mesh[ROLE] = f"worn {part.name}"
+            outfit.mark_worn(mesh, part.name, part.label, part.kind)
+        for over in avatar.parts:
+            if (is_covered := _covered_vertices(model.faces, part, over)).any():
+                outfit.add_cover(mesh, over.name, is_covered)
+        added.append(mesh)
+    rig.data[outfit.BUILT] = {mesh[ROLE]: 1 for mesh in added[1:]}
+    return RiggedBody(rig, added[0])
+
+
+def _covered_vertices(faces: Array, part: Part, over: Part) -> Array:
+    """(V,) which vertices of a part's (F, 3) faces have only faces that the other part hides."""
+    is_covered = np.ones(faces.max() + 1, bool)
+    is_covered[faces[~np.isin(np.arange(part.faces.start, part.faces.stop), over.hides)]] = False
+    return is_covered
+
+
+def _material(name: str, part: Part, textures: dict[str, Image]) -> Material:
+    material = materials.build_material(name, texture=textures["albedo"], roughness=part.roughness)
+    if "normals" in textures:
+        materials.add_normal_map(material, textures["normals"])
+    if "roughness" in textures:
+        materials.add_roughness_map(material, textures["roughness"])
+    if part.sheen:
+        materials.add_sheen(material, part.sheen, SHEEN_ROUGHNESS)
     return material
 
 

@@ -24,7 +24,10 @@ def mark_person(rig: Object) -> None:
 
 
 def parts_of(rig: Object) -> dict[str, Object]:
-    """The "body", "scan" and "camera" that are still its children. A duplicate is the user's."""
+    """The "body", garments, "scan" and "camera" that are still its children, by their roles.
+
+    A duplicate is the user's.
+    """
     pointed = _pointed_to(rig)
     parts: dict[str, Object] = {}
     for child in rig.children:
@@ -77,6 +80,12 @@ def data_of(objects: Sequence[Object]) -> list[ID]:
     return list(dict.fromkeys((*data, *materials, *images)))
 
 
+def textures_of(part: Object) -> dict[str, Image]:
+    """The textures that Bodycast made, by their role."""
+    images = (each for each in data_of([part]) if isinstance(each, Image))
+    return {each[ROLE]: each for each in images if ROLE in each}
+
+
 def upgrade(rig: Object) -> None:
     """Replace format 1's pointers by marks. What only they kept in the file goes."""
     drop_hidden_copies(rig, PERSON, FIT)
@@ -99,7 +108,7 @@ def upgrade(rig: Object) -> None:
 def _mark(rig: Object, parts: Sequence[Object], photo: Image | None = None) -> None:
     rig[PERSON] = {"id": uuid.uuid4().hex}
     for part in parts:
-        part[ROLE] = _role(part)
+        part[ROLE] = part.get(ROLE) or _role(part)
         if part.type == "CAMERA":
             part[_OWNER] = rig[PERSON]["id"]
             shown = (each.image for each in part.data.background_images)

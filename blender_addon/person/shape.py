@@ -56,8 +56,12 @@ class PersonShape:
             "controls_lag": False,
         }
         for mesh in (child.data for child in rig.children if child.type == "MESH"):
-            if keys := _shape_keys(mesh, len(shape)):
-                mesh[_SLIDERS] = [key.value if key else 0.0 for key in keys]
+            PersonShape(rig).adopt(mesh)
+
+    def adopt(self, mesh: Mesh) -> None:
+        """Move this mesh's Shape sliders with the person's from now on."""
+        if keys := _shape_keys(mesh, len(self.shape)):
+            mesh[_SLIDERS] = [key.value if key else 0.0 for key in keys]
 
     @staticmethod
     def release(mesh: Mesh) -> None:
@@ -219,14 +223,10 @@ class PersonShape:
             mesh.transform(matrix, shape_keys=True)
             mesh.update()
         for child in self.rig.children:
-            if (
-                child.parent_type == "OBJECT"
-                and child.type != "ARMATURE"
-                and child.data not in own
-            ):
+            if child.parent_type == "OBJECT" and child.type != "ARMATURE":
                 above = child.matrix_parent_inverse
                 child.location = above.inverted_safe() @ (growth * (above @ child.location))
-                if child.type != "CAMERA":
+                if child.type != "CAMERA" and child.data not in own:
                     child.scale *= growth
 
 

@@ -8,6 +8,7 @@ from bpy.props import EnumProperty, FloatVectorProperty
 from bpy.types import Context, Event, Operator
 
 from bodycast_core.errors import BodycastError
+from bodycast_core.options import WORN
 from bodycast_core.records.pins import PARTS, PINS, Edits
 
 from ..backend.session import session
@@ -242,34 +243,49 @@ class BODYCAST_OT_show_pins(OnFit, Operator):
         return {"FINISHED"}
 
 
-class BODYCAST_OT_rebuild(OnFit, Operator):
-    """Make the person again from the corrected fit. Paint and an edited mesh are kept"""
+class Rebuilding(OnFit):
+    """An operator that rebuilds the person. In the interface it only starts that."""
 
-    bl_idname = "bodycast.rebuild"
-    bl_label = "Rebuild"
     bl_options: ClassVar = {"UNDO"}
 
-    kind: KIND
+    def task(self, context: Context) -> BackendTask:
+        raise NotImplementedError
+
+    @staticmethod
+    def rebuilding(
+        context: Context, kind: str, chosen: dict[str, str] | None = None, **more: str
+    ) -> BackendTask:
+        """Make the task, with the panel's detail, surface and texture size."""
+        after_fit = [name for name, each in REQUEST_OPTIONS.items() if "fit" not in each.kinds]
+        options = option_values(context.window_manager.bodycast, {*after_fit} - {*WORN})
+        return rebuilding(active_record(context), kind, chosen, **options, **more)
 
     def execute(self, context: Context) -> set[str]:
         try:
-            for warning in session.run(self._task(context)):
-                self.report({"WARNING"}, warning)
+            for warning in session.run(self.task(context)):
+                self.report({"WARNING"}, warning)  # type: ignore[attr-defined]
         except BodycastError as error:
-            self.report({"ERROR"}, str(error))
+            self.report({"ERROR"}, str(error))  # type: ignore[attr-defined]
             return {"CANCELLED"}
         return {"FINISHED"}
 
     def invoke(self, context: Context, _: Event) -> set[str]:
         try:
-            session.start(self._task(context))
+            session.start(self.task(context))
         except BodycastError as error:
             session.fail(error)
             return {"CANCELLED"}
         context.window_manager.bodycast.show_pins = False
         return {"INTERFACE"}
 
-    def _task(self, context: Context) -> BackendTask:
-        after_fit = [name for name, each in REQUEST_OPTIONS.items() if "fit" not in each.kinds]
-        options = option_values(context.window_manager.bodycast, after_fit)
-        return rebuilding(active_record(context), self.kind.lower(), **options)
+
+class BODYCAST_OT_rebuild(Rebuilding, Operator):
+    """Make the person again from the corrected fit. Paint and an edited mesh are kept"""
+
+    bl_idname = "bodycast.rebuild"
+    bl_label = "Rebuild"
+
+    kind: KIND
+
+    def task(self, context: Context) -> BackendTask:
+        return self.rebuilding(context, self.kind.lower())

@@ -4,6 +4,7 @@ Paint is whatever differs from the texture as it was built. That original is kep
 data, beside the photo, so what was painted out leaves the file when the photo does.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import bpy
@@ -12,54 +13,98 @@ from bpy.types import Image, Object
 
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.camera import project
+from bodycast_core.geometry.meshes import face_normals
+from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.result import Result
 
-from ..person.parts import data_of
-from ..scene.bodies import ROLE
+from ..person.outfit import rest_vertices
+from ..person.parts import textures_of
+from ..person.recolouring import changes_of, recoloured
+from ..scene.floor import UP, FloorOffset
 from ..scene.materials import packed_image
-from .fingerprints import corner_uvs
+from ..scene.meshes import corner_vertices, triangle_corners
+from ..scene.nearest import Nearest, barycentric
+from ..scene.rigs import rest_joints
+from ..scene.texels import (
+    corner_uvs,
+    near_marks,
+    places_at,
+    read_texels,
+    texels_under,
+    write_texels,
+)
 
 ORIGINALS = "_bodycast_originals"
 _QUAD = np.array([[(0, 0), (1, 0), (1, 1)], [(0, 0), (1, 1), (0, 1)]], float)
-_BLEED_TEXELS = 1.5  # round a triangle, which texture filters reach
+# Shares of the person's height: how far off a garment its outside is told from its lining, and
+# how far its new surface may lie from the old.
+_STANDOFF, _REACH = 0.002, 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class _Repainted:
+    """A texture that differs from its original. Both are (H, W, 4)."""
+
+    texels: Array
+    built: Array | None  # None if the user has resized it, so that all is paint
+
+    def paint_on(self, uv: Array, changes: Array) -> Array:
+        """(H, W) the texels under (F, 3, 2) triangles that no change of colour explains."""
+        differs = np.ones(self.texels.shape[:2], bool)
+        if self.built is not None and not len(changes):
+            differs = (self.texels != self.built).any(2)
+        is_painted = np.zeros_like(differs)
+        for batch in texels_under(uv[near_marks(uv, differs)], differs.shape):
+            at = batch.places
+            is_painted[at] = self.built is None or (
+                self.texels[at] != recoloured(self.built[at], changes)
+            ).any(1)
+        return is_painted
 
 
 def originals_of(result: Result) -> dict[str, Any]:
-    """The PNG file of each texture by its role, and where the surface lies in them."""
+    """The PNG file of each texture by its role, and where a scan's lies in the photo."""
     if avatar := result.avatar:
-        model = avatar.model
-        return {
-            "albedo": avatar.albedo_png,
-            "normals": avatar.normal_png or b"",
-            "faces": model.faces.astype(np.int32).ravel(),
-            "uvs": model.uv[model.uv_faces].astype(np.float32).ravel(),
-        }
+        return avatar.maps
     if scan := result.scan:
         return {"albedo": scan.mesh.texture_png, "window": _photo_window(result)}
     return {}
 
 
-def textures_of(part: Object) -> dict[str, Image]:
-    """The textures that Bodycast made, by their role."""
-    images = (each for each in data_of([part]) if isinstance(each, Image))
-    return {each[ROLE]: each for each in images if ROLE in each}
+def carry_paint(
+    old: dict[str, Object], before: Any, new: dict[str, Object], after: Any
+) -> set[str]:
+    """Paint each new mesh as the old one of its role was, given their textures' originals.
 
-
-def carry_paint(old: Object, before: Any, new: Object | None, after: Any) -> bool:
-    """Paint the new part as the old was, given their originals. False if any is left behind."""
-    is_whole = True
-    for role, image in textures_of(old).items():
-        if not before.get(role):
-            is_whole = False
-        elif found := _paint_on(image, before[role]):
-            target = new and textures_of(new).get(role)
-            if target and _keeps_its_uvs(old, before):
-                sources, targets, is_all = _matching_triangles(before, after)
-                _paint(target, targets, *found, sources)
-                is_whole &= is_all and target.size[0] > 0.9 * image.size[0]
-            else:
-                is_whole = False
-    return is_whole
+    Gives the roles of those whose paint is not all carried over.
+    """
+    left, canvases = set(), {}
+    originals = {i: before.get(name) for m in old.values() for name, i in textures_of(m).items()}
+    repainted = {image: _repainted(image, png) for image, png in originals.items() if png}
+    for role, mesh in old.items():
+        for name, image in textures_of(mesh).items():
+            if image not in repainted:
+                left.add(role)
+            if not (source := repainted.get(image)):
+                continue
+            uv = _QUAD if role == "scan" else corner_uvs(mesh.data)[triangle_corners(mesh.data)]
+            is_painted = source.paint_on(uv, changes_of(mesh)[: None if name == "albedo" else 0])
+            if not is_painted.any():
+                continue
+            if role not in new or not (target := textures_of(new[role]).get(name)):
+                left.add(role)
+                continue
+            sources, targets, lost = (
+                _same_pixels(before, after) if role == "scan" else _same_places(mesh, new[role])
+            )
+            if target not in canvases:
+                canvases[target] = read_texels(target)
+            _paint(canvases[target], targets, source.texels, is_painted, sources)
+            if near_marks(lost, is_painted).any() or target.size[0] < 0.9 * image.size[0]:
+                left.add(role)
+    for image, texels in canvases.items():
+        write_texels(image, texels)
+    return left
 
 
 def _photo_window(result: Result) -> list[float]:
@@ -73,78 +118,69 @@ def _photo_window(result: Result) -> list[float]:
     return [float(each) for each in (left, bottom, left + width, bottom + height)]
 
 
-def _matching_triangles(before: Any, after: Any) -> tuple[Array, Array, bool]:
-    """(N, 3, 2) UVs of the same places, old and new, and whether the new has all of the old's."""
-    if "window" in before:
-        windows = np.reshape([list(before["window"]), list(after["window"])], (2, 2, 2))
-        low, high = windows[:, 0].max(0), windows[:, 1].min(0)
-        fronts = [(low + _QUAD * (high - low) - a) / (b - a) * (0.5, 1) for a, b in windows]
-        old, new = (np.vstack([each, each + np.array([0.5, 0])]) for each in fronts)
-        return old, new, True
-    old, new = (np.reshape(each["uvs"], (-1, 3, 2)) for each in (before, after))
-    if np.array_equal(old, new):
-        return _QUAD, _QUAD, True
-    count = min(len(old), len(new))  # a skirt or a hat comes after the body
-    old_faces, new_faces = (np.reshape(each["faces"], (-1, 3))[:count] for each in (before, after))
-    same = np.flatnonzero((old_faces == new_faces).all(1))
-    return old[same], new[same], len(same) == len(old)
+def _same_pixels(before: Any, after: Any) -> tuple[Array, Array, Array]:
+    """Do as `_same_places` for two scans, by where they lie in the photo."""
+    windows = np.reshape([list(before["window"]), list(after["window"])], (2, 2, 2))
+    low, high = windows[:, 0].max(0), windows[:, 1].min(0)
+    fronts = [(low + _QUAD * (high - low) - a) / (b - a) * (0.5, 1) for a, b in windows]
+    old, new = (np.vstack([each, each + np.array([0.5, 0])]) for each in fronts)
+    return old, new, old[:0]
 
 
-def _keeps_its_uvs(part: Object, originals: Any) -> bool:
-    """Paint on a mesh that was unwrapped anew lies where no new mesh would look for it."""
-    if "uvs" not in originals:
-        return True
-    built = np.array(originals["uvs"], np.float32).view(np.int64)
-    now = corner_uvs(part).view(np.int64)
-    return 2 * np.isin(now, built).sum() > len(now)
+def _same_places(old: Object, new: Object) -> tuple[Array, Array, Array]:
+    """(N, 3, 2) UVs of the same places, old and new; and the old triangles that the new lacks.
+
+    Meshes of the same faces match corner by corner, and others by their nearest points.
+    """
+    old_corners, new_corners = triangle_corners(old.data), triangle_corners(new.data)
+    old_uv, new_uv = corner_uvs(old.data), corner_uvs(new.data)
+    if np.array_equal(corner_vertices(old.data), corner_vertices(new.data)):
+        return old_uv[new_corners], new_uv[new_corners], old_uv[old_corners[:0]]
+    old_surface, new_surface = _surface(old, old_corners), _surface(new, new_corners)
+    height = np.ptp(rest_joints(new.parent)[:, 1])
+    sources, is_found = _counterparts(new_surface, old_surface, height)
+    shares = barycentric(old_surface[0][old_surface[1][sources]], new_surface[0][new_surface[1]])
+    old_triangles = old_uv[old_corners]
+    lost = old_triangles[~_counterparts(old_surface, new_surface, height)[1]]
+    return (shares @ old_triangles[sources])[is_found], new_uv[new_corners][is_found], lost
 
 
-def _paint_on(image: Image, original_png: bytes) -> tuple[Array, Array] | None:
-    """An image's (H, W, 4) texels, and (H, W) which of them were painted; None if none were."""
+def _surface(mesh: Object, corners: Array) -> tuple[Array, Array]:
+    """The vertices in the body model's own frame, and the triangles."""
+    lift = FloorOffset.of(mesh.parent).height * UP
+    return rest_vertices(mesh) - lift, corner_vertices(mesh.data)[corners]
+
+
+def _counterparts(
+    surface: tuple[Array, Array], other: tuple[Array, Array], height: float
+) -> tuple[Array, Array]:
+    """For each triangle, the other surface's nearest one, and whether that is within reach."""
+    vertices, faces = surface
+    points = vertices[faces].mean(1) + _STANDOFF * height * unit(face_normals(vertices, faces))
+    nearest = Nearest.on(*other, points)
+    return nearest.triangles, nearest.distances < _REACH * height
+
+
+def _repainted(image: Image, original_png: bytes) -> _Repainted | None:
     if not image.is_dirty and image.packed_file and image.packed_file.data == original_png:
         return None
-    texels, original = _texels(image), packed_image("Original", original_png, ".png")
+    texels, original = read_texels(image), packed_image("Original", original_png, ".png")
     try:
-        built = _texels(original)
+        built = read_texels(original)
     finally:
         bpy.data.images.remove(original)
-    if texels.shape != built.shape:
-        return (texels, np.ones(texels.shape[:2], bool)) if texels.size else None
-    is_painted = (texels != built).any(2)
-    return (texels, is_painted) if is_painted.any() else None
+    return (
+        _Repainted(texels, built if built.shape == texels.shape else None) if texels.size else None
+    )
 
 
-def _paint(image: Image, targets: Array, paint: Array, is_painted: Array, sources: Array) -> None:
-    """Draw the painted texels of (N, 3, 2) source triangles into the image's target triangles."""
-    texels = _texels(image)
-    size, paint_size = np.array(texels.shape[1::-1]), np.array(paint.shape[1::-1])
-    for source, target in zip(sources * paint_size, targets * size, strict=True):
-        low, high = _box(source, paint_size)
-        corners = np.column_stack([target, np.ones(3)])
-        if not is_painted[low[1] : high[1], low[0] : high[0]].any() or not np.linalg.det(corners):
-            continue
-        to_shares = np.linalg.inv(corners)
-        least = -_BLEED_TEXELS * np.linalg.norm(to_shares[:2], axis=0)
-        low, high = _box(target, size)
-        columns = np.arange(low[0], high[0])
-        for row in range(low[1], high[1]):
-            shares = (columns[:, None] + 0.5) * to_shares[0] + (row + 0.5, 1) @ to_shares[1:]
-            x, y = (shares @ source).astype(int).clip(0, paint_size - 1).T
-            drawn = (shares >= least).all(1) & is_painted[y, x]
-            texels[row, columns[drawn]] = paint[y[drawn], x[drawn]]
-    image.pixels.foreach_set(texels.ravel() / np.float32(255))
-    image.pack()
-
-
-def _box(triangle: Array, size: Array) -> tuple[Array, Array]:
-    ends = np.array([triangle.min(0) - _BLEED_TEXELS, triangle.max(0) + _BLEED_TEXELS + 1])
-    low, high = ends.clip(0, size).astype(int)
-    return low, high
-
-
-def _texels(image: Image) -> Array:
-    """(H, W, 4) uint8, bottom row first."""
-    levels = np.empty((image.size[1], image.size[0], 4), np.float32)
-    image.pixels.foreach_get(levels.ravel())
-    levels *= 255
-    return levels.round(out=levels).clip(0, 255, out=levels).astype(np.uint8)
+def _paint(canvas: Array, targets: Array, paint: Array, is_painted: Array, sources: Array) -> None:
+    """Draw the painted texels of (N, 3, 2) source triangles into the canvas's target triangles."""
+    has_paint = near_marks(sources, is_painted)
+    sources = sources[has_paint]
+    for batch in texels_under(targets[has_paint], canvas.shape):
+        at = places_at(
+            np.einsum("nk,nkd->nd", batch.shares, sources[batch.triangles]), paint.shape
+        )
+        drawn, (rows, columns) = is_painted[at], batch.places
+        canvas[rows[drawn], columns[drawn]] = paint[at][drawn]

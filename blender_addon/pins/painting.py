@@ -1,8 +1,9 @@
-"""Painting a person's mask in the Image Editor, with the photo showing through it.
+"""Painting a person's mask or parsing in the Image Editor, with the photo showing through it.
 
-The mask is an image only while it is painted. What counts is the record's, so that undo is exact.
+Each is an image only while it is painted. What counts is the record's, so that undo is exact.
 """
 
+from dataclasses import dataclass
 from typing import ClassVar
 
 import bpy
@@ -16,14 +17,38 @@ from .operators import OnFit, Refitting, active_record
 from .record import FitRecord
 from .refitter import Refitter
 
-_PHOTO_ALPHA = 0.75
+
+@dataclass(frozen=True)
+class Paintable:
+    """A picture in the fit's record that the user can paint."""
+
+    name: str  # the record holds it as NAME_png
+    canvas_field: str  # and here its image, while that is painted
+    photo_alpha: float
+
+
+MASK, PARSING = Paintable("mask", "canvas", 0.75), Paintable("parsing", "parsing_canvas", 0.55)
 _handlers: list[object] = []
 
 
-def canvas_of(context: Context) -> Image | None:
-    """The active person's mask, if it is being painted."""
+def canvas_of(context: Context, picture: Paintable = MASK) -> Image | None:
+    """The active person's picture, if it is being painted."""
     record = FitRecord.of(context.active_object)
-    return record and record.fields.get("canvas")
+    return record and record.fields.get(picture.canvas_field)
+
+
+def open_canvas(context: Context, picture: Paintable) -> None:
+    record = active_record(context)
+    if (canvas := canvas_of(context, picture)) is None:
+        png = record.fields[f"{picture.name}_png"]
+        canvas = packed_image(f"{record.rig.name} {picture.name}", png, ".png")
+        record.fields[picture.canvas_field] = canvas
+    if area := context.area:
+        area.ui_type = "IMAGE_EDITOR"
+        space = area.spaces.active
+        space.image, space.ui_mode, space.show_region_tool_header = canvas, "PAINT", True
+        viewport.open_sidebar(area)
+        viewport.fit_image(area)
 
 
 class BODYCAST_OT_paint_mask(OnFit, Operator):
@@ -34,16 +59,7 @@ class BODYCAST_OT_paint_mask(OnFit, Operator):
     bl_options: ClassVar = {"UNDO"}
 
     def execute(self, context: Context) -> set[str]:
-        record = active_record(context)
-        if (canvas := canvas_of(context)) is None:
-            canvas = packed_image(f"{record.rig.name} mask", record.fields["mask_png"], ".png")
-            record.fields["canvas"] = canvas
-        if area := context.area:
-            area.ui_type = "IMAGE_EDITOR"
-            space = area.spaces.active
-            space.image, space.ui_mode, space.show_region_tool_header = canvas, "PAINT", True
-            viewport.open_sidebar(area)
-            viewport.fit_image(area)
+        open_canvas(context, MASK)
         return {"FINISHED"}
 
 
@@ -68,7 +84,7 @@ class BODYCAST_OT_apply_mask(_OnCanvas, Refitting, Operator):
 
     def end(self, context: Context) -> None:
         super().end(context)
-        _put_away(context)
+        put_away(context, MASK)
 
 
 class BODYCAST_OT_discard_mask(_OnCanvas, Operator):
@@ -79,20 +95,20 @@ class BODYCAST_OT_discard_mask(_OnCanvas, Operator):
     bl_options: ClassVar = {"UNDO"}
 
     def execute(self, context: Context) -> set[str]:
-        _put_away(context)
+        put_away(context, MASK)
         return {"FINISHED"}
 
 
-def _put_away(context: Context) -> None:
+def put_away(context: Context, picture: Paintable) -> None:
     if context.area and context.area.type == "IMAGE_EDITOR":
         context.area.ui_type = "VIEW_3D"
-    canvas = canvas_of(context)
-    del active_record(context).fields["canvas"]
+    canvas = canvas_of(context, picture)
+    del active_record(context).fields[picture.canvas_field]
     bpy.data.images.remove(canvas)
 
 
-def _is_painting(context: Context) -> bool:
-    canvas = canvas_of(context)
+def is_painting(context: Context, picture: Paintable) -> bool:
+    canvas = canvas_of(context, picture)
     return canvas is not None and context.space_data.image == canvas
 
 
@@ -102,7 +118,7 @@ class BODYCAST_PT_mask(Panel):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return _is_painting(context)
+        return is_painting(context, MASK)
 
     def draw(self, context: Context) -> None:
         hint = (
@@ -117,10 +133,11 @@ class BODYCAST_PT_mask(Panel):
 
 def _draw_photo() -> None:
     context = bpy.context
-    if _is_painting(context) and (photo := active_record(context).photo):
+    picture = next((each for each in (MASK, PARSING) if is_painting(context, each)), None)
+    if picture and (photo := active_record(context).photo):
         corners = [context.region.view2d.view_to_region(at, at, clip=False) for at in (0, 1)]
         with drawing.blending():
-            drawing.ghost(photo, corners, _PHOTO_ALPHA)
+            drawing.ghost(photo, corners, picture.photo_alpha)
 
 
 def register() -> None:

@@ -1,7 +1,7 @@
 """What a person's armature keeps, so that their fit can be corrected in any later session."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +11,7 @@ from bpy.types import Constraint, Image, Object
 
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats import wire
+from bodycast_core.options import WORN
 from bodycast_core.records.pins import Correction
 from bodycast_core.records.result import Result
 
@@ -25,7 +26,7 @@ from .paint_transfer import ORIGINALS, originals_of
 _SETTLED = ("person", "focal_mm", "auto_rotate")  # by the stored photo and its correction
 _KEPT_OPTIONS = [
     name for name, each in REQUEST_OPTIONS.items() if "fit" in each.kinds and name not in _SETTLED
-]
+] + [*WORN]
 
 _read = lru_cache(maxsize=4)(Correction.read)  # every redraw asks
 
@@ -72,6 +73,8 @@ class FitRecord:
         kind = "avatar" if result.avatar else "scan" if result.scan else "fit"
         self.fields.update({"kind": kind, "is_stale": False})
         self.keep_mask(result.mask_png)
+        if result.parsing_png and not self.painted_parsing:
+            self.keep_parsing(result.parsing_png, is_painted=False)
         assert self.camera is not None
         self.camera.data.pop(ORIGINALS, None)
         self.camera.data[ORIGINALS] = originals_of(result)
@@ -163,6 +166,19 @@ class FitRecord:
     def keep_mask(self, mask_png: bytes) -> None:
         self.fields.pop("mask_png", None)  # bytes that replace others are cut at their first zero
         self.fields["mask_png"] = mask_png
+
+    def keep_parsing(self, parsing_png: bytes, is_painted: bool) -> None:
+        self.fields.pop("parsing_png", None)
+        self.fields.update({"parsing_png": parsing_png, "parsing_is_painted": is_painted})
+
+    @property
+    def painted_parsing(self) -> bytes | None:
+        """The parsing that rebuilds are given, once the user has painted one."""
+        return self.fields["parsing_png"] if self.fields.get("parsing_is_painted") else None
+
+    def keep_options(self, options: Mapping[str, Any]) -> None:
+        """Make these part of every later request."""
+        self.fields["options"] = json.dumps(json.loads(self.fields["options"]) | dict(options))
 
     def request(self, kind: str, correction: Correction, **more: Any) -> wire.Request:
         options = json.loads(self.fields["options"]) | more

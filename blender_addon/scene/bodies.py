@@ -11,6 +11,7 @@ from bodycast_core.body.model import BodyModel, BodyParams, blend, pose_body
 from .correctives import add_correctives, corrective_keys
 from .floor import UP, FloorOffset
 from .meshes import SLIDER_LIMIT, add_object, add_shape_keys, build_mesh
+from .quads import build_quads
 from .rigs import build_armature, set_pose, skin_to
 
 ROLE = "_bodycast_part"  # marks an object or an image that came with a person, and says as what
@@ -29,6 +30,14 @@ class RiggedBody:
 def build_body(
     name: str, model: BodyModel, params: BodyParams, collection: Collection, on_floor: bool = True
 ) -> RiggedBody:
+    """An armature, as `build_rig` makes it, and the model's mesh in triangles."""
+    rig = build_rig(name, model, params, collection, on_floor)
+    return RiggedBody(rig, add_skinned_mesh(f"{name} body", model, params, rig, collection))
+
+
+def build_rig(
+    name: str, model: BodyModel, params: BodyParams, collection: Collection, on_floor: bool = True
+) -> Object:
     """The armature rests in the model's bind pose, and stands in the person's pose.
 
     The rest pose stands on the floor, or else lies in the model's own frame.
@@ -41,12 +50,26 @@ def build_body(
     set_pose(rig, body)
     hands = model.relaxed_hands.ravel().tolist()
     rig.data[_MODEL] = {"kind": model.kind, "gender": model.gender, "relaxed_hands": hands}
+    return rig
 
-    template, shape_basis = lift.applied_to(model, params.shape)
+
+def add_skinned_mesh(
+    name: str,
+    model: BodyModel,
+    params: BodyParams,
+    rig: Object,
+    collection: Collection,
+    quads: bool = False,
+) -> Object:
+    """Add the mesh of the rig's model, or of a part of it, with its shape keys."""
+    template, shape_basis = FloorOffset.of(rig).applied_to(model, params.shape)
     shape, shape_excess = _sliders(params.shape, shape_basis)
     expression, expression_excess = _sliders(params.expression, model.expression_basis)
     template = template + shape_excess + expression_excess
-    data = build_mesh(f"{name} body", template, model.faces, model.uv[model.uv_faces])
+    if quads:
+        data = build_quads(name, template, model.faces, model.uv, model.uv_faces)
+    else:
+        data = build_mesh(name, template, model.faces, model.uv[model.uv_faces])
     mesh = add_object(data.name, data, collection)
     skin_to(mesh, rig, model.weights)
     shape_names = [f"{_SHAPE_PREFIX}{index:03}" for index in range(len(shape))]
@@ -56,7 +79,7 @@ def build_body(
     )
     if len(model.corrective_basis):
         add_correctives(mesh, rig, model)
-    return RiggedBody(rig, mesh)
+    return mesh
 
 
 def model_of(rig: Object) -> tuple[str, str, Array]:
@@ -70,7 +93,7 @@ def skinned_meshes(rig: Object) -> list[Object]:
     meshes = [
         child for child in rig.children if child.type == "MESH" and child.find_armature() == rig
     ]
-    return sorted(meshes, key=lambda mesh: (ROLE not in mesh, -len(_keys(mesh))))
+    return sorted(meshes, key=lambda mesh: (mesh.get(ROLE) != "body", -len(_keys(mesh))))
 
 
 def shape_keys(mesh: Object) -> list[ShapeKey]:
@@ -90,6 +113,6 @@ def _keys(mesh: Object) -> list[ShapeKey]:
 
 def _sliders(coefficients: Array, basis: Array) -> tuple[Array, Array]:
     """A slider's value for each component, and the (V, 3) offsets that sliders cannot reach."""
-    values = np.zeros(len(basis))
+    values, coefficients = np.zeros(len(basis)), coefficients[: len(basis)]
     values[: len(coefficients)] = coefficients.clip(-SLIDER_LIMIT, SLIDER_LIMIT)
     return values, blend(coefficients - values[: len(coefficients)], basis)

@@ -1,10 +1,12 @@
 """Everything that differs between Blender 4.2 and 5.x."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
-from bpy.types import ID, Material, NodeTree, World
+from bpy.types import ID, Context, Material, NodeTree, World
 from bpy_extras import anim_utils
+from mathutils import Color
 
 from bodycast_core.errors import BodycastError
 
@@ -61,6 +63,15 @@ def copy_action(owner: ID, name: str) -> tuple[Any, Any]:
         return action.fcurves, action.groups
     bag = anim_utils.action_get_channelbag_for_slot(action, playing.action_slot)
     return bag.fcurves, bag.groups
+
+
+def set_brush_colour(context: Context, srgb: Sequence[float]) -> None:
+    """Set the image brush's colour. 5.0 made it linear, and gave each mode its shared one."""
+    paint, colour = context.tool_settings.image_paint, Color(srgb)
+    is_new = bpy.app.version >= (5, 0)
+    shared = (paint if is_new else context.tool_settings).unified_paint_settings
+    for owner in filter(None, (shared, paint.brush)):
+        owner.color = colour.from_srgb_to_scene_linear() if is_new else colour
 
 
 def drop_hidden_copies(block: ID, *names: str) -> None:

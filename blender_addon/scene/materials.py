@@ -46,15 +46,39 @@ def add_normal_map(material: Material, normals: Image) -> None:
     """Tilt a Principled material's shading by a tangent-space normal map."""
     tree, shader = node_tree(material), principled_node(material)
     shown = tree.nodes.active
-    normals.colorspace_settings.is_data = True
-    texture = tree.nodes.new("ShaderNodeTexImage")
-    texture.image = normals
-    texture.location = (shader.location.x - 520, shader.location.y - 320)
+    texture = _data_texture(material, normals, (-520, -320))
     tilt = tree.nodes.new("ShaderNodeNormalMap")
     tilt.location = (shader.location.x - 220, shader.location.y - 320)
     tree.links.new(texture.outputs["Color"], tilt.inputs["Color"])
     tree.links.new(tilt.outputs["Normal"], shader.inputs["Normal"])
     tree.nodes.active = shown
+
+
+def add_roughness_map(material: Material, roughness: Image) -> None:
+    tree, shader = node_tree(material), principled_node(material)
+    shown = tree.nodes.active
+    texture = _data_texture(material, roughness, (-820, -120))
+    tree.links.new(texture.outputs["Color"], shader.inputs["Roughness"])
+    tree.nodes.active = shown
+
+
+def add_sheen(material: Material, strength: float, roughness: float) -> None:
+    """The strength goes into the tint, since glTF's sheen has a colour but no weight."""
+    inputs = principled_node(material).inputs
+    inputs["Sheen Weight"].default_value = 1
+    inputs["Sheen Tint"].default_value = (strength, strength, strength, 1)
+    inputs["Sheen Roughness"].default_value = roughness
+
+
+def _data_texture(material: Material, image: Image, offset: tuple[int, int]) -> Node:
+    """Add a node for an image that holds no colours, at an offset from the shader."""
+    image.colorspace_settings.is_data = True
+    texture, (x, y) = (
+        node_tree(material).nodes.new("ShaderNodeTexImage"),
+        principled_node(material).location,
+    )
+    texture.image, texture.location = image, (x + offset[0], y + offset[1])
+    return texture
 
 
 def principled_node(material: Material) -> Node:

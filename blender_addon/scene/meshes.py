@@ -1,6 +1,7 @@
 """Objects, meshes and shape keys."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
+from typing import Any
 
 import bpy
 import numpy as np
@@ -24,26 +25,35 @@ def build_mesh(
     name: str, vertices: Array, faces: Array, corner_uv: Array | None = None, smooth: bool = True
 ) -> Mesh:
     """A mesh of (V, 3) vertices and (F, K) faces, with (F, K, 2) UVs such as `uv[uv_faces]`."""
-    mesh = bpy.data.meshes.new(name)
-    mesh.vertices.add(len(vertices))
-    mesh.loops.add(faces.size)
-    mesh.polygons.add(len(faces))
-    mesh.loops.foreach_set("vertex_index", faces.astype(np.int32).ravel())
-    starts = np.arange(0, faces.size, faces.shape[1], dtype=np.int32)
-    mesh.polygons.foreach_set("loop_start", starts)
-    mesh.attributes["position"].data.foreach_set("vector", to_blender(vertices).ravel())
-    if corner_uv is not None:
-        layer = mesh.uv_layers.new(name="UVMap", do_init=False)
-        layer.uv.foreach_set("vector", corner_uv.astype(np.float32).ravel())
-    mesh.update(calc_edges=True)
+    starts = np.arange(0, faces.size, faces.shape[1])
+    mesh = build_polygons(name, vertices, faces.ravel(), starts, corner_uv)
     if not smooth:
         mesh.shade_flat()
     return mesh
 
 
-def set_vertices(mesh: Mesh, vertices: Array) -> None:
-    """Move all (V, 3) vertices of a mesh that has no shape keys."""
+def build_polygons(
+    name: str, vertices: Array, corners: Array, starts: Array, corner_uv: Array | None
+) -> Mesh:
+    """A mesh whose F faces start at (F,) places among the vertices of its (N,) corners."""
+    mesh = bpy.data.meshes.new(name)
+    mesh.vertices.add(len(vertices))
+    mesh.loops.add(len(corners))
+    mesh.polygons.add(len(starts))
+    mesh.loops.foreach_set("vertex_index", corners.astype(np.int32))
+    mesh.polygons.foreach_set("loop_start", starts.astype(np.int32))
     mesh.attributes["position"].data.foreach_set("vector", to_blender(vertices).ravel())
+    if corner_uv is not None:
+        layer = mesh.uv_layers.new(name="UVMap", do_init=False)
+        layer.uv.foreach_set("vector", corner_uv.astype(np.float32).ravel())
+    mesh.update(calc_edges=True)
+    return mesh
+
+
+def set_vertices(mesh: Mesh, vertices: Array) -> None:
+    """Move all (V, 3) vertices of a mesh. Any shape keys stay as they are."""
+    if len(vertices):
+        mesh.attributes["position"].data.foreach_set("vector", to_blender(vertices).ravel())
     mesh.update()
 
 
@@ -103,5 +113,58 @@ def key_points(key: ShapeKey) -> Array:
 def positions(mesh: Mesh) -> Array:
     """(V, 3), in Blender's axes."""
     points = np.empty((len(mesh.vertices), 3), np.float32)
-    mesh.attributes["position"].data.foreach_get("vector", points.ravel())
+    if len(points):  # an empty mesh has no attributes
+        mesh.attributes["position"].data.foreach_get("vector", points.ravel())
     return points
+
+
+def in_parents_frame(mesh_object: Object, vertices: Array) -> Array:
+    """An object's own (V, 3) Y-up points in its parent's Y-up frame."""
+    matrix = np.array(mesh_object.matrix_parent_inverse @ mesh_object.matrix_basis)
+    return from_blender(to_blender(vertices) @ matrix[:3, :3].T + matrix[:3, 3])
+
+
+def corner_vertices(mesh: Mesh) -> Array:
+    """(N,) the vertex at each corner of each face."""
+    return _indices(mesh.loops, "vertex_index", 1).ravel()
+
+
+def triangle_corners(mesh: Mesh) -> Array:
+    """(F, 3) the corners of the triangles that Blender draws."""
+    return _indices(mesh.loop_triangles, "loops", 3)
+
+
+def edge_vertices(mesh: Mesh) -> Array:
+    """(E, 2)."""
+    return _indices(mesh.edges, "vertices", 2)
+
+
+def _indices(elements: Any, name: str, count: int) -> Array:
+    indices = np.empty((len(elements), count), np.int32)
+    elements.foreach_get(name, indices.ravel())
+    return indices
+
+
+def set_weights(mesh_object: Object, name: str, weights: Array) -> None:
+    """Give a vertex group, which may be new, these (V,) weights and no others."""
+    if group := mesh_object.vertex_groups.get(name):
+        group.remove(range(len(weights)))
+    add, vertices = (group or mesh_object.vertex_groups.new(name=name)).add, weights.nonzero()[0]
+    for vertex, weight in zip(vertices.tolist(), weights[vertices].tolist(), strict=True):
+        add((vertex,), weight, "REPLACE")
+
+
+def group_weights(mesh_object: Object, names: Sequence[str]) -> Array:
+    """(V, K) the weights in K vertex groups. One that is missing has zeros."""
+    columns = {g.index: names.index(g.name) for g in mesh_object.vertex_groups if g.name in names}
+    return summed_weights(mesh_object.data, columns, len(names))
+
+
+def summed_weights(mesh: Mesh, columns: Mapping[int, int], count: int) -> Array:
+    """(V, count) weights, given the column that each vertex group's index adds to."""
+    weights = np.zeros((len(mesh.vertices), count), np.float32)
+    for row, vertex in zip(weights, mesh.vertices, strict=True):
+        for member in vertex.groups:
+            if (column := columns.get(member.group)) is not None:
+                row[column] += member.weight
+    return weights

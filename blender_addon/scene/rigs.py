@@ -28,10 +28,11 @@ from bodycast_core.motion import Motion
 
 from .axes import from_blender, to_blender
 from .floor import UP, FloorOffset
-from .meshes import add_object
+from .meshes import add_object, group_weights, set_weights
 
 _UP, _DOWN, _FORWARD, _BACK = (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)
 _BIND_ROTATIONS, _PHOTO_POSE = "bind_rotations", "photo_pose"  # properties of the armature's data
+DROP = "_bodycast_drop"  # and so is this
 _SHORTEST_BONE = 1e-3  # Blender deletes a bone without length
 
 # The joint that each bone ends at: its only child, or the one that carries the chain on.
@@ -115,12 +116,19 @@ def editing(rig: Object) -> Iterator[ArmatureEditBones]:
 def skin_to(mesh_object: Object, rig: Object, weights: Array) -> None:
     """Let the rig deform the mesh, by (V, 55) weights."""
     for joint_name, column in zip(JOINT_NAMES, weights.T, strict=True):
-        add = mesh_object.vertex_groups.new(name=joint_name).add
-        vertices = np.flatnonzero(column)
-        for vertex, weight in zip(vertices.tolist(), column[vertices].tolist(), strict=True):
-            add((vertex,), weight, "REPLACE")
+        set_weights(mesh_object, joint_name, column)
     mesh_object.parent = rig
     mesh_object.modifiers.new("Armature", "ARMATURE").object = rig
+
+
+def skin_weights(mesh_object: Object) -> Array:
+    """(V, 55) as they are in the joints' vertex groups."""
+    return group_weights(mesh_object, JOINT_NAMES)
+
+
+def drop_of(rig: Object) -> float:
+    """How much lower the person stands than they were built, as they do without their soles."""
+    return rig.data.get(DROP, 0.0)
 
 
 def rest_frames(rig: Object) -> Array:
@@ -183,7 +191,7 @@ def set_pose(rig: Object, body: PosedBody) -> None:
     """Pose an armature that was built on this body's bind joints. It is then `photo_pose`."""
     turns = body.bone_rotations @ rest_rotations(rig)
     pose = matrices_to_rotvecs(_of_parents(turns).swapaxes(1, 2) @ turns)
-    hold(rig, Motion.still(pose, body.joints[0]))
+    hold(rig, Motion.still(pose, body.joints[0] - drop_of(rig) * UP))
     x, _, z = body.joints[0].tolist()
     place = [x, float(body.joints[:, 1].min()), z]
     rig.data[_PHOTO_POSE] = {"rotvecs": pose.ravel().tolist(), "place": place}
@@ -195,7 +203,7 @@ def photo_pose(rig: Object) -> Motion:
     pose = np.reshape(record["rotvecs"], (JOINT_COUNT, 3))
     turns = global_rotations(rotvecs_to_matrices(pose)) @ rest_rotations(rig).swapaxes(1, 2)
     lowest = chain_joints(turns, rest_joints(rig))[:, 1].min()
-    return Motion.still(pose, np.array(record["place"]) - (0, lowest, 0))
+    return Motion.still(pose, np.array(record["place"]) - (0, lowest + drop_of(rig), 0))
 
 
 def _joint_bones(rig: Object) -> list[Bone]:

@@ -23,8 +23,10 @@ from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.camera import project
 from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from bodycast_core.result_file import write_result
+from bodycast_core.smplx_file import load_smplx
 from made_backend import local_sources, write_backend
 from made_motions import write_walk
+from made_outfits import with_outfit
 from made_results import made_result, with_correctives
 from made_scans import body_maps, with_scan
 from smplx_stand_in import write_stand_in
@@ -71,6 +73,12 @@ def inputs(tmp_path_factory, example_photo):
     scanned = replace(made_result(), camera=odd.camera)
     write_result(with_scan(scanned), folder / "scan.npz")
     write_result(_undetectable(avatar), folder / "undetectable.npz")
+    pinned = _undetectable(made_result(model=open_body().with_components(8, 12)))
+    write_result(with_outfit(pinned), folder / "layered.npz")
+    write_result(with_outfit(pinned, columns=40), folder / "layered finer.npz")
+    write_result(with_outfit(made_result(4, pinned.model)), folder / "layered other.npz")
+    smplx = made_result(2, load_smplx(folder / "smplx.npz", "neutral"))
+    write_result(with_outfit(smplx), folder / "layered smplx.npz")
     return folder
 
 

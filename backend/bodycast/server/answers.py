@@ -20,6 +20,7 @@ from ..fitting.evidence import Subject
 from ..fitting.fit_warnings import fit_warnings
 from ..fitting.refit import corrected_to, last_fit, refit
 from ..job import Job, load_body
+from ..photo.parsing_file import read_parsing_of
 from ..runtime.progress import Listener, Reporter
 from ..same_person import FittedView, combine, combine_with
 from .cache import Scenes
@@ -75,7 +76,7 @@ def _rebuilt(
     (perceiving, rest), kind = progress.split(3, 7), cast(Kind, request.kind)
     last, job, subject = _corrected(request, files, options, perceiving)
     fit = last_fit(job.model, subject.evidence, job.config, last)
-    if others := files[2:]:
+    if others := files[2 + request.has_parsing :]:
         result = combine_with(
             FittedView(request.name, subject, fit), others, kind, job, rest
         ).result
@@ -88,12 +89,15 @@ def _rebuilt(
 def _corrected(
     request: wire.Request, files: list[BinaryIO], options: Options, progress: Reporter
 ) -> tuple[Correction, Job, Subject]:
-    if request.correction is None or len(files) < 2:
+    if request.correction is None or len(files) < 2 + request.has_parsing:
         raise BodycastError("A corrected fit comes as a correction, a photo and a mask.")
     last, mask_png = Correction.read(request.correction), files[1].read()
     job, subject = _scenes.behind(files[0], mask_png, last, options.completion, progress)
     height, width = subject.scene.photo.rgb.shape[:2]
     evidence = corrected(subject.evidence, last, mask_png, (width, height))
+    if request.has_parsing:
+        given = replace(subject.scene.given, parsing=read_parsing_of(files[2], (width, height)))
+        subject = replace(subject, scene=replace(subject.scene, given=given))
     job = replace(job, options=options, model=load_body(options))
     return last, job, replace(subject, evidence=replace(evidence, sizes=options.sizes))
 

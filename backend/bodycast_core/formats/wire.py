@@ -53,6 +53,7 @@ class Request(RequestOptions):
     kind: str  # "fit", "scan", "avatar", "refit", "people" or "thumbnail"
     name: str  # the photo's stem
     correction: str | None = None  # an earlier fit with its pins, as `pins.Correction`'s text
+    has_parsing: bool = False  # with a correction: a painted parsing follows the mask
 
 
 @dataclass(frozen=True)

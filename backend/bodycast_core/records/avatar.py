@@ -53,10 +53,8 @@ class Avatar:
     @property
     def maps(self) -> dict[str, bytes]:
         """The atlas's PNG files, by their names."""
-        maps = {"albedo": self.albedo_png, "normals": self.normal_png}
-        return {
-            name: png for name, png in (maps | {"roughness": self.roughness_png}).items() if png
-        }
+        maps = {"normals": self.normal_png, "roughness": self.roughness_png}
+        return {"albedo": self.albedo_png} | {name: png for name, png in maps.items() if png}
 
     @cached_property
     def face_classes(self) -> Array:

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 import pytest
 from addon import INPUTS, error_mm, import_file, module, read_result, session
+from outfits import open_layered
 from recorder import drawn
 from test_pins import PANEL, RAISED, body, create, edit, evaluated_vertices, is_at, record
 from test_rest_pose import add_boot, is_worn
@@ -37,6 +38,8 @@ def painted_points(part):
 def paint_belly(part):
     """Gives the vertices under the paint."""
     image, pixels, rows, columns = corner_texels(part)
+    for mask in module("person.outfit").covers_of(part).values():
+        mask.show_viewport = False
     corners = evaluated_vertices(part)[[loop.vertex_index for loop in part.data.loops]]
     at = np.linalg.norm(corners - (0.06, 1.1, 0.3), axis=1).argmin()
     pixels[rows[at] - 15 : rows[at] + 15, columns[at] - 15 : columns[at] + 15] = MAGENTA
@@ -50,14 +53,14 @@ def meshes():
 
 def test_paint_and_a_changed_material_are_carried_over_again_and_again(tmp_path):
     create("AVATAR", atlas="1024")
-    painted = paint_belly(body())
+    painted, built = paint_belly(body()), meshes()
     principled_node(body().active_material).inputs["Roughness"].default_value = 0.125
     edit("move_pin", pin="left_wrist", pixel=RAISED)
     for _ in range(2):
         edit("rebuild", kind="AVATAR")
         assert len(painted) > 3 and np.array_equal(painted_points(body()), painted)
         assert principled_node(body().active_material).inputs["Roughness"].default_value == 0.125
-        assert meshes() == ["person body"] and len(bpy.data.images) == 3
+        assert meshes() == built and len(bpy.data.images) == 4
         bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "painted.blend"))
         bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "painted.blend"))
     edit("rebuild", kind="FIT")  # which has no texture
@@ -116,7 +119,21 @@ def add_a_modifier(mesh):
     mesh.modifiers.new("Smooth", "SMOOTH").factor = 0
 
 
-@pytest.mark.parametrize("change", [nudge_a_point, paint_a_weight, move_a_uv, add_a_modifier])
+def put_the_face_in_a_strip(mesh):
+    keys = mesh.data.shape_keys
+    keys.key_blocks["jawOpen"].keyframe_insert("value")
+    keys.animation_data.nla_tracks.new().strips.new("talk", 1, keys.animation_data.action)
+    keys.animation_data.action = None
+
+
+def drive_a_key(mesh):
+    mesh.data.shape_keys.key_blocks["jawOpen"].driver_add("value").driver.expression = "0"
+
+
+EDITS = nudge_a_point, paint_a_weight, move_a_uv, add_a_modifier
+
+
+@pytest.mark.parametrize("change", [*EDITS, put_the_face_in_a_strip, drive_a_key])
 def test_an_edited_mesh_is_kept_beside_the_new_one(change):
     create()
     change(old := body())
@@ -159,13 +176,42 @@ def test_clothes_bones_properties_and_a_keyed_face_outlast_a_rebuild():
     assert module("scene.compat").action_curves(body().data.shape_keys)
 
 
+@pytest.mark.parametrize(
+    ("owner", "name", "value"),
+    [
+        (lambda material: material, "use_backface_culling", True),
+        (principled_node, "subsurface_method", "RANDOM_WALK_SKIN"),
+        (lambda material: material.node_tree.nodes.active, "interpolation", "Closest"),
+    ],
+)
+def test_settings_sliders_constraints_and_properties_are_carried_over(owner, name, value):
+    _, rig, parts = open_layered()
+    old = parts["body"]
+    setattr(owner(old.active_material), name, value)
+    old["mood"], old.data["tags"] = 0.5, {"hero": 1}
+    old.id_properties_ui("mood").update(max=2.0)
+    old.constraints.new("LIMIT_SCALE").min_x = 0.25
+    old.data.shape_keys.key_blocks[-1].value = 0.75
+    for _ in range(2):
+        result = read_result(INPUTS / "layered.npz")
+        assert not module("pins.replacing").replace_person(bpy.context, rig, result)
+        new = body()
+        assert getattr(owner(new.active_material), name) == value
+        assert (new["mood"], new.data["tags"]["hero"], new.constraints[0].min_x) == (0.5, 1, 0.25)
+        assert new.id_properties_ui("mood").as_dict()["max"] == 2
+        assert new.data.shape_keys.key_blocks[-1].value == 0.75
+
+
 def test_a_person_who_is_hidden_meanwhile_is_rebuilt_whole():
     create()
     rig, task = record().rig, module("pins.rebuilding").rebuilding(record(), "avatar")
     bpy.context.view_layer.layer_collection.children["person"].hide_viewport = True
     session.run(task)
-    assert sorted(child.name for child in rig.children) == ["person body", "person camera"]
-    assert len(bpy.data.objects) == 3 and rig.children[0].active_material.name == "person"
+    assert {"person body", "person camera", "person hair"} < {each.name for each in rig.children}
+    assert (
+        len(bpy.data.objects) == len(rig.children) + 1
+        and rig.children[0].active_material.name == "person"
+    )
 
 
 def test_a_saved_result_refits_on_a_new_backend_though_nobody_can_be_detected():

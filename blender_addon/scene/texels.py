@@ -1,0 +1,88 @@
+"""An image's texels as arrays, and those that lie under a mesh's triangles."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from bpy.types import Image, Mesh
+
+from bodycast_core.arrays import Array
+
+_BLEED_SHARE, _LEAST_BLEED = 1 / 512, 1.5  # of the width, and in texels: what filters reach
+_BATCH_TEXELS = 2**19
+
+
+@dataclass(frozen=True, eq=False)
+class Texels:
+    """N texels, each under a triangle."""
+
+    triangles: Array  # (N,)
+    places: tuple[Array, Array]  # (N,) rows and columns
+    shares: Array  # (N, 3) barycentric coordinates
+
+
+def read_texels(image: Image) -> Array:
+    """(H, W, 4) uint8, bottom row first."""
+    levels = np.empty((image.size[1], image.size[0], 4), np.float32)
+    image.pixels.foreach_get(levels.ravel())
+    levels *= 255
+    return levels.round(out=levels).clip(0, 255, out=levels).astype(np.uint8)
+
+
+def write_texels(image: Image, texels: Array) -> None:
+    """The inverse of `read_texels`. The image is then packed."""
+    image.pixels.foreach_set(texels.ravel() / np.float32(255))
+    image.pack()
+
+
+def corner_uvs(mesh: Mesh) -> Array:
+    """(N, 2) of the first UV map; zeros without one."""
+    uvs = np.zeros((len(mesh.loops), 2), np.float32)
+    if mesh.uv_layers:
+        mesh.uv_layers[0].uv.foreach_get("vector", uvs.ravel())
+    return uvs
+
+
+def texels_under(uv: Array, shape: tuple[int, ...]) -> Iterator[Texels]:
+    """Rasterize (F, 3, 2) UV triangles in batches, with a margin, in an image of this shape."""
+    corners = np.dstack([uv * shape[1::-1], np.ones(uv.shape[:2])])
+    drawn = np.flatnonzero(np.linalg.det(corners))
+    to_shares = np.linalg.inv(corners[drawn])
+    least = -_bleed(shape) * np.linalg.norm(to_shares[:, :2], axis=1)
+    low, high = _boxes(uv[drawn], shape)
+    counts, widths = (high - low).prod(1), (high - low)[:, 0]
+    ends, total = counts.cumsum(), int(counts.sum())
+    for start in range(0, total, _BATCH_TEXELS):
+        numbers = np.arange(start, min(start + _BATCH_TEXELS, total))
+        at = np.searchsorted(ends, numbers, "right")
+        rows, columns = np.divmod(numbers - (ends - counts)[at], widths[at])
+        rows, columns = rows + low[at, 1], columns + low[at, 0]
+        centres = np.column_stack([columns + 0.5, rows + 0.5, np.ones(len(at))])
+        shares = np.einsum("na,nab->nb", centres, to_shares[at])
+        inside = (shares >= least[at]).all(1)
+        yield Texels(drawn[at[inside]], (rows[inside], columns[inside]), shares[inside])
+
+
+def near_marks(uv: Array, is_marked: Array) -> Array:
+    """(F,) whether a triangle's box holds a texel of an (H, W) mask."""
+    sums = np.pad(is_marked, (1, 0)).cumsum(0, np.int32).cumsum(1, np.int32)
+    (left, bottom), (right, top) = (each.T for each in _boxes(uv, is_marked.shape))
+    return sums[top, right] - sums[top, left] - sums[bottom, right] + sums[bottom, left] > 0
+
+
+def places_at(uv: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """The rows and the columns of (N, 2) UVs."""
+    size = np.array(shape[1::-1])
+    columns, rows = (uv * size).astype(int).clip(0, size - 1).T
+    return rows, columns
+
+
+def _bleed(shape: tuple[int, ...]) -> float:
+    return max(_BLEED_SHARE * shape[1], _LEAST_BLEED)
+
+
+def _boxes(uv: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    size, bleed = np.array(shape[1::-1]), _bleed(shape)
+    ends = np.array([uv.min(1) * size - bleed, uv.max(1) * size + bleed + 1])
+    low, high = ends.clip(0, size).astype(int)
+    return low, high

@@ -1,0 +1,157 @@
+"""Painting what each pixel of a person is, in the Image Editor, for their avatar's rebuild."""
+
+from typing import ClassVar
+
+import bpy
+import bpy.utils.previews
+import numpy as np
+from bpy.props import EnumProperty
+from bpy.types import Context, Operator, Panel
+
+from bodycast_core.arrays import Array
+from bodycast_core.records.parsing import PALETTE, Label
+
+from ..backend.tasks import BackendTask
+from ..pins import painting
+from ..pins.operators import OnFit, Rebuilding, active_record
+from ..scene.compat import set_brush_colour
+from ..scene.materials import packed_image
+from ..scene.texels import read_texels, write_texels
+from ..ui import viewport
+from ..ui.properties import FORGET
+from ..ui.widgets import paragraph
+
+_LABELS = [label for label in Label if label]
+_PURE = 24  # a colour this near a class's, summed over its 8-bit channels, is that class
+_SWATCH_PIXELS = 16
+_swatches: list[bpy.utils.previews.ImagePreviewCollection] = []
+
+
+class BODYCAST_OT_paint_parsing(OnFit, Operator):
+    """Paint which garment is where in the photo, in the Image Editor"""
+
+    bl_idname = "bodycast.paint_parsing"
+    bl_label = "Paint Parts"
+    bl_options: ClassVar = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return super().poll(context) and "parsing_png" in active_record(context).fields
+
+    def execute(self, context: Context) -> set[str]:
+        painting.open_canvas(context, painting.PARSING)
+        return {"FINISHED"}
+
+
+class _OnCanvas(OnFit):
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return painting.canvas_of(context, painting.PARSING) is not None and super().poll(context)
+
+
+class BODYCAST_OT_pick_class(_OnCanvas, Operator):
+    """Paint with this class"""
+
+    bl_idname = "bodycast.pick_class"
+    bl_label = "Pick Class"
+    bl_options: ClassVar = {"INTERNAL"}
+
+    label: EnumProperty(
+        name="Class",
+        description="What the painted pixels show",
+        items=[(each.name, each.name.title(), f"Paint {each.name.lower()}") for each in _LABELS],
+        options=FORGET,
+    )
+
+    def execute(self, context: Context) -> set[str]:
+        set_brush_colour(context, [level / 255 for level in PALETTE[Label[self.label]]])
+        return {"FINISHED"}
+
+
+class BODYCAST_OT_apply_parsing(_OnCanvas, Rebuilding, Operator):
+    """Rebuild the avatar from the parts as they are painted, and return to the 3D view"""
+
+    bl_idname = "bodycast.apply_parsing"
+    bl_label = "Apply Parts"
+
+    def task(self, context: Context) -> BackendTask:
+        record, canvas = active_record(context), painting.canvas_of(context, painting.PARSING)
+        assert canvas is not None
+        former = packed_image("Former", record.fields["parsing_png"], ".png")
+        painted, before = read_texels(canvas), read_texels(former)
+        bpy.data.images.remove(former)
+        if painted.shape == before.shape:  # a soft brush's blends could pass for a third class
+            painted = np.where(_is_pure(painted)[..., None], painted, before)
+        write_texels(canvas, painted)
+        record.keep_parsing(canvas.packed_file.data, is_painted=True)  # even if the rebuild fails
+        painting.put_away(context, painting.PARSING)
+        return self.rebuilding(context, "avatar")
+
+
+class BODYCAST_OT_reset_parsing(_OnCanvas, Rebuilding, Operator):
+    """Forget all painting of the parts, and rebuild the avatar from those that are found"""
+
+    bl_idname = "bodycast.reset_parsing"
+    bl_label = "Reset"
+
+    def task(self, context: Context) -> BackendTask:
+        active_record(context).fields["parsing_is_painted"] = False
+        painting.put_away(context, painting.PARSING)
+        return self.rebuilding(context, "avatar")
+
+
+class BODYCAST_OT_discard_parsing(_OnCanvas, Operator):
+    """Keep the parts as they were, and return to the 3D view"""
+
+    bl_idname = "bodycast.discard_parsing"
+    bl_label = "Discard"
+    bl_options: ClassVar = {"UNDO"}
+
+    def execute(self, context: Context) -> set[str]:
+        painting.put_away(context, painting.PARSING)
+        return {"FINISHED"}
+
+
+def _is_pure(texels: Array) -> Array:
+    """(H, W) where (H, W, 4) texels have a class's own colour."""
+    codes, inverse = np.unique(texels.view(np.uint32), return_inverse=True)
+    colours = codes.view(np.uint8).reshape(-1, 1, 4)[..., :3].astype(int)
+    is_pure = np.abs(colours - PALETTE).sum(2).min(1) <= _PURE
+    return is_pure[inverse].reshape(texels.shape[:2])
+
+
+class BODYCAST_PT_parsing(Panel):
+    bl_label = "Parts"
+    bl_space_type, bl_region_type, bl_category = "IMAGE_EDITOR", "UI", viewport.TAB
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return painting.is_painting(context, painting.PARSING)
+
+    def draw(self, context: Context) -> None:
+        layout = self.layout
+        paragraph(layout, context, "Pick a class, and paint it over the person. F sets the size.")
+        grid = layout.grid_flow(row_major=True, columns=2, even_columns=True, align=True)
+        for label in _LABELS:
+            icon = _swatches[0][label.name].icon_id
+            button = grid.operator("bodycast.pick_class", text=label.name.title(), icon_value=icon)
+            button.label = label.name
+        row = layout.row()
+        row.scale_y = 1.5
+        row.operator("bodycast.apply_parsing", icon="CHECKMARK")
+        row = layout.row(align=True)
+        row.operator("bodycast.discard_parsing", icon="X")
+        if active_record(context).fields["parsing_is_painted"]:
+            row.operator("bodycast.reset_parsing", icon="LOOP_BACK")
+
+
+def register() -> None:
+    _swatches.append(bpy.utils.previews.new())
+    for label in _LABELS:
+        swatch = _swatches[0].new(label.name)
+        swatch.icon_size = _SWATCH_PIXELS, _SWATCH_PIXELS
+        swatch.icon_pixels_float = [c / 255 for c in (*PALETTE[label], 255)] * _SWATCH_PIXELS**2
+
+
+def unregister() -> None:
+    bpy.utils.previews.remove(_swatches.pop())
