@@ -7,6 +7,7 @@ import pytest
 from scipy.spatial import ConvexHull, cKDTree
 
 from bodycast.avatars.alignment import stances_of
+from bodycast.avatars.garments.shoes import DESIGNS, make_shoes
 from bodycast.avatars.head.parts import head_parts
 from bodycast.avatars.template.charts import head_centre
 from bodycast.avatars.template.worn import Worn
@@ -17,7 +18,9 @@ from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.meshes import face_normals, grid_faces, vertex_normals
 from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from bodycast_core.records.parsing import KINDS, UNLABELLED, Label
-from made_people import tube
+from bodycast_core.smplx_file import load_smplx
+from made_people import Person, tube
+from smplx_stand_in import write_stand_in
 
 POLARS = np.linspace(0, np.pi, 16)
 HATS = KINDS["hat"][1:]
@@ -141,6 +144,16 @@ def test_a_lock_lies_on_the_shoulder_that_shows_it(stance):
     assert points[points[:, 1].argmin(), :2] == pytest.approx((0.09, -0.32), abs=0.025)
 
 
+@pytest.mark.parametrize("kind", ["short", "long"])
+def test_only_hanging_hair_hides_the_ears(stance, kind):
+    hair, body = parts_of(unseen(stance), hair=kind, hat="beanie")["hair"], stance.body
+    corners = (body.bind_vertices - head_centre(body.bind_joints))[stance.view.model.faces]
+    is_tip = ((np.abs(corners[..., 0]) > 0.082) & (np.abs(corners[..., 1]) < 0.04)).all(1)
+    assert is_tip.any()
+    assert (hair.hides[is_tip] == (kind == "long")).all()
+    assert (np.abs(corners[hair.hides, :, 0]) > 0.065).all()
+
+
 def test_a_bun_is_a_ball_on_a_round_head(stance):
     stance = showing(stance, Label.HAIR, ball(0.045, (0, 0.14, -0.02)))
     hair = parts_of(stance, hair="bun")["hair"]
@@ -197,6 +210,20 @@ def test_glasses_stand_before_the_eyes_and_only_dark_ones_hide_them(stance, kind
     assert (frames < skin)[150, [135, 165]].tolist() == [kind == "dark"] * 2
     between = np.isfinite(frames[:, 125:175])
     assert (frames < skin)[:, 125:175][between].all()
+
+
+def test_an_smplx_body_gets_the_same_parts(stance, tmp_path):
+    write_stand_in(tmp_path / "SMPLX_NEUTRAL.npz")
+    other = stances_of([decode_view(Person(load_smplx(tmp_path, "neutral")).scanned())])[0]
+    kinds = {"hair": "long", "hat": "cap", "glasses": "dark"}
+    ours, theirs = (parts_of(unseen(each), **kinds) for each in (stance, other))
+    for name in ("hair", "hat", "glasses"):
+        sizes = [np.ptp(parts[name].vertices, axis=0) for parts in (ours, theirs)]
+        assert sizes[1] == pytest.approx(sizes[0], rel=0.15)
+    for kind in DESIGNS:
+        shoes = [make_shoes(s.view.model, [s], Worn(shoes=kind)).part for s in (stance, other)]
+        lengths = [np.ptp(each.vertices[:, 2]) for each in shoes]
+        assert lengths[1] == pytest.approx(lengths[0], rel=0.15)
 
 
 def test_the_lower_teeth_move_with_the_jaw(stance):

@@ -156,6 +156,12 @@ def _hairline(skull: Skull, view: HeadView, over_ears: Array) -> Array:
     votes = (classes == Label.SKIN).astype(float) - (classes == Label.HAIR)
     doubt = 0.15 * np.abs(places[..., 1] - usual) / CELL_METRES
     found = np.take_along_axis(places[..., 1], (votes.cumsum(0) - doubt).argmax(0)[None], 0)[0]
-    on_brow = smoothstep(1.15, 0.8, np.abs(_AZIMUTHS))
-    moves = median_filter((found.clip(0.024) - usual).clip(max=0.02), 5, mode="wrap") * on_brow
-    return gaussian_filter1d(usual + gaussian_filter1d(moves, 1.2, mode="wrap"), 0.6, mode="wrap")
+    # A profile shows too little of the forehead to tell a fringe from a misplaced head.
+    on_brow = smoothstep(1.15, 0.8, np.abs(_AZIMUTHS)) * smoothstep(
+        0.35, 0.8, np.array(view.facing)
+    )
+    # A parabola makes a fringe, a swept one or high temples, and no notch.
+    moves = median_filter((found.clip(0.024) - usual).clip(max=0.02), 5, mode="wrap")
+    curve = np.polynomial.Polynomial.fit(_AZIMUTHS, moves, 2, w=np.abs(_AZIMUTHS) < 0.9)
+    moves = on_brow * curve(_AZIMUTHS).clip(np.minimum(0.024 - usual, 0), 0.02)
+    return gaussian_filter1d(usual + moves, 0.6, mode="wrap")

@@ -111,6 +111,11 @@ class HangingHair:
         leftward = self.view.axes[2, 0]
         return is_bare if abs(leftward) < 0.3 else is_bare[[int(leftward > 0)] * 2]
 
+    def tucked(self, skull: Skull, shoulders: Shoulders) -> Array:
+        """(2,) bool: whether the hair goes behind the right ear, and the left."""
+        collar = shoulders.level - _COLLAR_METRES
+        return self.bare_ears(skull) & [self.lock_edges(side, collar) is None for side in (0, 1)]
+
 
 def fall_loft(
     kind: str, skull: Skull, volume: HairVolume, seen: HangingHair, shoulders: Shoulders
@@ -126,8 +131,7 @@ def fall_loft(
     polars = np.linspace(0.01, np.pi / 2, 13)
     drops = length * np.sin(np.linspace(0, 1.35, 19)[1:]) / np.sin(1.35)
     swept = is_swept * smoothstep(0.45 * free, 1.25 * free, drops)
-    collar = shoulders.level - _COLLAR_METRES
-    is_tucked = seen.bare_ears(skull) & [seen.lock_edges(side, collar) is None for side in (0, 1)]
+    is_tucked = seen.tucked(skull, shoulders)
     right, left = (
         np.append(
             np.interp(polars, _EDGE_POLARS, edge), edge[-1] + swept * (1.72 - edge[-1]).clip(0)
@@ -197,7 +201,7 @@ def lock_lofts(
         radii *= (taper * (0.4 + 0.6 * smoothstep(0.02, -0.04, y)))[:, None]
         path = np.column_stack([sign * x, y, 0 * y])
         ahead = shoulders.reach(0, path + half * np.array([-0.6, 0, 0.6])[:, None, None] * _X)
-        ahead = np.maximum.accumulate(ahead.max(0).clip(0) + 0.008) * lying
+        ahead = np.maximum.accumulate(ahead.max(0).clip(0) + 0.002) * lying
         path[:, 2] = np.maximum(ahead, gaussian_filter1d(ahead, 1.5, mode="nearest"))
         lofts.append(Loft(f"{name}_lock", _strands(path, radii, volume)))
     return lofts

@@ -9,6 +9,7 @@ from scipy import sparse
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, pose_body
 from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.geometry.meshes import whole_quads
 from bodycast_core.records.parsing import Label
 
 from ..registration.stance import Stance
@@ -50,8 +51,13 @@ def head_parts(
     seen, (rays, thickness) = HangingHair.of(views), hair_outline(skull, view)
     if (kind := hair_kind(worn.hair, seen, thickness, hat is not None)) != "bald":
         volume = HairVolume(STYLES[kind], rays, thickness)
-        lofts = _hair_lofts(kind, skull, volume, seen, Shoulders.of(model, skull, clothes), hat)
-        parts.append(part(Label.HAIR, kind, lofts, _hanging(model, skull, vertices_of(lofts))))
+        shoulders = Shoulders.of(model, skull, clothes)
+        lofts = _hair_lofts(kind, skull, volume, seen, shoulders, hat)
+        hair = part(Label.HAIR, kind, lofts, _hanging(model, skull, vertices_of(lofts)))
+        # Ears would come through hanging hair that a hat presses.
+        covers = ~seen.tucked(skull, shoulders) & (kind in USUAL_LENGTHS)
+        is_hidden = skull.ear_rims & covers[(skull.places[:, 0] > 0).astype(int)]
+        parts.append(replace(hair, hides=whole_quads(model.faces, is_hidden[model.faces].any(1))))
     if hat is not None:
         parts.append(part(Label.HAT, worn.hat, hat.lofts()))
     if worn.glasses != "none":

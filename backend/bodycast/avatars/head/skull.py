@@ -19,6 +19,7 @@ from ..template.regions import BodyRegions
 
 _POLARS = np.linspace(0, np.pi, 37)
 _AZIMUTHS = np.linspace(-np.pi, np.pi, 48, endpoint=False)
+_BY_LEFT_EAR = len(_POLARS) // 2, len(_AZIMUTHS) * 3 // 4
 _USUAL_TOP_METRES = 0.111  # from the eyes' level, on the mean body
 
 
@@ -42,6 +43,7 @@ class Skull:
     size: float  # 1 on the mean body
     places: Array  # (V, 3) of the body's vertices
     ear_metres: float  # how far the ears reach to either side
+    ear_rims: Array  # (V,) bool: what stands out of the skull there
     cranium: Array  # (S,) vertices of the scalp, which no expression moves
     _radii: Array  # at `_POLARS` and `_AZIMUTHS`
 
@@ -64,6 +66,7 @@ class Skull:
             size=float(places[:, 1].max() / _USUAL_TOP_METRES),
             places=places,
             ear_metres=float(np.abs(places[regions.ears > 0, 0]).max()),
+            ear_rims=(regions.ears > 0) & (np.abs(places[:, 0]) > radii[_BY_LEFT_EAR] + 0.005),
             cranium=np.flatnonzero(is_skull & (y > -0.04) & ((y > 0.085) | (z < 0.015))),
             _radii=gaussian_filter(radii, 0.7, mode=("nearest", "wrap")),
         )
