@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import PosedBody
@@ -17,6 +18,7 @@ from .hanging import fall
 _TIGHT_TAPER, _LOOSE_TAPER = 0.4, 0.02  # metres by which cloth narrows in a metre's fall
 _SKIRT_TAPER, _LEG_TAPER = 0.06, 0.055
 _BREAK_METRES = 0.022  # long trousers go so far past the ankle
+_PEAK_METRES, _MOUND_METRES = 0.001, 0.06
 _SLEEVE_RADII = (0.052, 0.042)  # of loose cloth, at a limb's start and its end
 _LEG_RADII = (0.09, 0.062)
 
@@ -120,6 +122,8 @@ def _dressed(
     directions = unit(directions + (trunk**2)[:, None] * (radial - directions))
     sunk = np.einsum("ij,ij->i", skin - vertices, directions) * ~form.hanging
     vertices = form.faired(vertices + form.envelope(sunk)[:, None] * directions)
+    sunk = np.einsum("ij,ij->i", skin - vertices, directions) * ~form.hanging
+    vertices += _tented(vertices, sunk)[:, None] * directions
     hollows = form.spread(np.einsum("ij,ij->i", loose - tight, directions) + slack).clip(0)
     limb = form.limb[:, None]
     up = unit(limb * bones[1] + (1 - limb) * (0, 1, 0))
@@ -130,6 +134,13 @@ def _dressed(
         form.limb > 0.5, ((vertices - bones[0]) * across).sum(1), vertices[:, 2] - seams
     )
     return DressForm(form, vertices, directions, hollows, trunk, axis, along, up, forward)
+
+
+def _tented(vertices: Array, heights: Array) -> Array:
+    """(N,) broad, low mounds over the small peaks that stand through faired cloth."""
+    peaks = heights > _PEAK_METRES
+    mounds = np.exp(-0.5 * cdist(vertices, vertices[peaks], "sqeuclidean") / _MOUND_METRES**2)
+    return (mounds * (heights[peaks] - _PEAK_METRES).clip(max=0.008)).max(1, initial=0)
 
 
 def _taper(heights: Array) -> Array:

@@ -73,7 +73,6 @@ def sew(garment: Garment, hides: Array) -> PartMesh:
         kind=garment.kind,
         vertices=np.vstack([vertices, *rings]),
         faces=faces.astype(np.int32),
-        quads=np.append((faces[:-1, [0, 2]] == faces[1:, :2]).all(1), False),
         weights=four_largest(blend @ form.weights),
         sources=sources,
         shares=shares[:, sources],

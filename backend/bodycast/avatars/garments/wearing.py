@@ -17,10 +17,11 @@ from .tallies import class_areas
 
 _TOPS = [Label.TOP, Label.DRESS, Label.OUTERWEAR]
 _LEGWEAR = [Label.TROUSERS, Label.SKIRT, Label.DRESS]
+_NO_LEGGINGS = [Label.SKIN, Label.SOCKS, Label.SKIRT, Label.DRESS]
 _ATTRIBUTE_AREA = 0.015  # square metres of pixels that an attribute is worth
 _OUTERWEAR_SHARE = 0.3  # of the clothes on the trunk and the arms
 _LEAST_AREAS = {"hat": 0.005, "glasses": 0.0008, "shoes": 0.002}
-_USUAL_KINDS = {"hat": "beanie", "glasses": "clear", "shoes": "flat"}
+_USUAL_KINDS = {"hat": "beanie", "glasses": "dark", "shoes": "flat"}
 
 
 def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
@@ -39,7 +40,7 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
         between(WAIST, BUST + 0.05, reach < 0),
         between(WAIST, SHOULDER + 0.1, reach < ARM),
     )
-    thighs, shins = between(KNEE, CROTCH + 0.03), between(ANKLE, KNEE)
+    thighs, shins = between(KNEE, CROTCH + 0.03), between(ANKLE, ANKLE + 0.25)
     placket = between(WAIST - 0.05, BUST - 0.1, (np.abs(x) < 0.035) & (z > 0))
     kinds = {
         "legwear": _legwear(trunk, thighs, said.get("legwear")),
@@ -58,7 +59,7 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
     return Worn(
         **kinds,
         top=kinds["legwear"] != "dress" and not is_bare,
-        leggings=bool(is_skirted and shins[Label.TROUSERS] > 0.6 * shins[1:].sum() + 0.005),
+        leggings=bool(is_skirted and shins[Label.TROUSERS] > shins[_NO_LEGGINGS].sum() + 0.003),
     )
 
 

@@ -99,7 +99,6 @@ def lofted_part(
         kind=kind,
         vertices=vertices_of(lofts),
         faces=np.concatenate(faces),
-        quads=np.arange(sum(counts)) % 2 == 0,
         weights=binding.weights,
         sources=binding.sources,
         shares=binding.shares,

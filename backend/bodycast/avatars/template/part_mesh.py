@@ -17,8 +17,7 @@ class PartMesh:
     label: Label
     kind: str  # among `parsing.KINDS`, or empty
     vertices: Array  # (N, 3) in the bind pose, at the person's shape
-    faces: Array  # (F, 3) counter-clockwise from outside
-    quads: Array  # (F,) bool: this face (a, b, c) and the next (a, c, d) are one quad
+    faces: Array  # (F, 3) counter-clockwise from outside; a quad is two in a row
     weights: Array  # (N, 55), at most four a vertex
     sources: Array  # (S,)
     shares: Array | sparse.csr_array  # (N, S), whose rows sum to one

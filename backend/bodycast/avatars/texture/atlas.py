@@ -90,7 +90,8 @@ def paint_atlas(
         own = paint_roughness(canvas, materials[index], None if index else under)
         canvas.copy_to(roughness, own)
 
-    with ThreadPoolExecutor(2) as pool:  # each part has rectangles of its own
+    # Each part has rectangles of its own. Two of the largest canvases would take over a gigabyte.
+    with ThreadPoolExecutor(1 if size == ATLAS_SIZES[-1] else 2) as pool:
         list(pool.map(paint, range(len(meshes))))
     firsts = np.cumsum([0, *(len(each.uv) for each in laid)])
     smaller = (max(size // 2, ATLAS_SIZES[0]),) * 2
@@ -124,7 +125,6 @@ def _as_part(model: BodyModel, rest: PosedBody, layout: BodyLayout) -> PartMesh:
         kind="",
         vertices=rest.bind_vertices,
         faces=model.faces,
-        quads=none,
         weights=model.weights,
         sources=every,
         shares=sparse.eye_array(len(every), format="csr"),

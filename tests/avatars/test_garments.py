@@ -1,0 +1,220 @@
+"""An exact scan of known clothes must give them back as parts, which stay in order as they move."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.spatial import cKDTree
+
+from bodycast.avatars.builder import make_avatar
+from bodycast.avatars.garments.cuts import Cut, fit_cut
+from bodycast.avatars.garments.hanging import hull_radii
+from bodycast.avatars.template.forms import gown_form
+from bodycast.evaluation.figures import depth_range
+from bodycast.evaluation.show_through import show_through
+from bodycast.results import decode_view
+from bodycast_core.body.model import BodyParams, pose_body
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.camera import transform
+from bodycast_core.geometry.clipping import boundary_of, clip_mesh
+from bodycast_core.geometry.meshes import face_normals, grid_faces, quad_starts
+from bodycast_core.options import OPTIONS, WORN
+from bodycast_core.records.parsing import KINDS, Label
+from bodycast_core.smplx_file import load_smplx
+from made_people import COAT, HEM_METRES, PADDING_METRES, SHIRT, Person, tube
+from smplx_stand_in import write_stand_in
+
+CLOTHES = {"top", "outerwear", "trousers", "skirt", "dress"}
+
+
+def overlap(avatar, scanned):
+    camera, true = scanned.camera, scanned.scan.depth_front > 0
+    vertices = transform(camera.camera_from_world, avatar.body.vertices)
+    found = depth_range(vertices, avatar.model.faces, camera.intrinsics, true.shape)[0] > 0
+    return (found & true).sum() / (found | true).sum()
+
+
+def garments(avatar):
+    return {part.name: part for part in avatar.parts if part.name in CLOTHES}
+
+
+def at_rest(avatar, name):
+    """A garment's vertices in the T-pose."""
+    vertices = pose_body(avatar.model, BodyParams.t_pose(avatar.params.shape)).vertices
+    return vertices[np.unique(avatar.model.faces[garments(avatar)[name].faces])]
+
+
+def level(person, joint):
+    return person.rest.joints[JOINT[joint], 1]
+
+
+@pytest.fixture(scope="module")
+def skirted(person):
+    wearer = Person(person.model, has_skirt=True)
+    scanned = wearer.scanned()
+    return wearer, scanned, make_avatar([decode_view(scanned)])
+
+
+@pytest.fixture(scope="module")
+def coated(person):
+    """In a jacket whose sides are 12 cm apart."""
+    wearer = Person(person.model)
+    x, _, z = wearer.rest.vertices.T
+    wearer.colours[(wearer.colours == SHIRT).all(1) & ((np.abs(x) > 0.06) | (z < 0))] = COAT
+    return make_avatar([decode_view(wearer.scanned())])
+
+
+def test_a_shirt_and_trousers_fill_the_outline_and_the_shirt_is_padded(person, scanned, avatar):
+    assert set(garments(avatar)) == {"top", "trousers"}
+    assert overlap(avatar, scanned) > 0.94
+    top = at_rest(avatar, "top")
+    standoffs, nearest = cKDTree(person.rest.vertices).query(top)
+    assert np.median(standoffs[person.shirt[nearest]]) == pytest.approx(PADDING_METRES, abs=0.006)
+    assert top[:, 0].max() == pytest.approx(person.rest.joints[JOINT["left_wrist"], 0], abs=0.025)
+
+
+def test_a_garment_is_mostly_quads_with_a_rim_and_four_weights(avatar):
+    model = avatar.model
+    assert np.allclose(model.weights.sum(1), 1, atol=1e-5)
+    assert (model.weights > 0).sum(1).max() <= 4
+    for part in garments(avatar).values():
+        faces = model.faces[part.faces]
+        assert 2 * len(quad_starts(faces)) > 0.8 * len(faces)
+        assert np.linalg.norm(face_normals(model.template, faces), axis=1).min() > 0
+        assert len(part.hides) > 1000
+
+
+def test_a_skirt_keeps_its_outline_and_its_hem(skirted):
+    wearer, scanned, avatar = skirted
+    assert set(garments(avatar)) == {"top", "skirt"}
+    assert overlap(avatar, scanned) > 0.94
+    drop = level(wearer, "left_hip") - at_rest(avatar, "skirt")[:, 1].min()
+    assert drop == pytest.approx(HEM_METRES, abs=0.03)
+
+
+def test_an_open_jacket_is_open_and_the_top_goes_on_under_it(person, coated):
+    assert garments(coated)["outerwear"].kind == "open"
+    x, y, z = at_rest(coated, "outerwear").T
+    chest = np.abs(y - level(person, "spine2")) < 0.05
+    assert np.abs(x[chest & (z > 0.05)]).min() == pytest.approx(0.06, abs=0.02)
+    _, top_y, top_z = at_rest(coated, "top").T
+    assert z[chest].min() < top_z[np.abs(top_y - level(person, "spine2")) < 0.05].min() < -0.05
+    assert np.isin(garments(coated)["outerwear"].hides, garments(coated)["top"].faces).sum() > 500
+
+
+def test_no_layer_shows_through_another_in_motion(skirted, coated):
+    for avatar in (skirted[2], coated):
+        assert np.mean([*show_through(avatar).values()]) < 0.002
+
+
+def test_a_shrunken_garment_that_hides_nothing_is_seen_to_show_through(skirted):
+    avatar = skirted[2]
+    template = avatar.model.template.copy()
+    template[np.unique(avatar.model.faces[garments(avatar)["skirt"].faces]), 2] *= 0.6
+    parts = tuple(replace(part, hides=part.hides[:0]) for part in avatar.parts)
+    worse = replace(avatar, model=replace(avatar.model, template=template), parts=parts)
+    assert np.mean([*show_through(worse).values()]) > 0.004
+
+
+@pytest.mark.parametrize(
+    ("chosen", "expected"),
+    [
+        ({"legwear": "dress"}, {"dress": "dress"}),
+        (
+            {"legwear": "trousers", "outerwear": "cape"},
+            {"top": "", "trousers": "trousers", "outerwear": "cape"},
+        ),
+    ],
+)
+def test_the_users_kinds_replace_those_found(skirted, chosen, expected):
+    avatar = make_avatar([decode_view(skirted[1])], chosen=chosen)
+    assert {name: part.kind for name, part in garments(avatar).items()} == expected
+    assert overlap(avatar, skirted[1]) > 0.8
+
+
+def test_the_options_offer_the_parsers_kinds():
+    assert all(tuple(OPTIONS[name].choices) == KINDS[name] for name in WORN)
+
+
+def test_a_bag_and_speckle_make_no_lump_and_no_garment(person, avatar):
+    wearer, rng = Person(person.model), np.random.default_rng(0)
+    bag = tube(np.linspace(1.0, 0.75, 4), np.full(4, 0.09), np.full(4, 0.09))
+    wearer.things.append((bag - (0.25, 0, 0), (1, 2, 3)))
+    view = decode_view(wearer.scanned())
+    classes = view.parsing.classes.copy()
+    wrong = (classes > 0) & (rng.random(classes.shape) < 0.15)
+    classes[wrong] = rng.choice(
+        [Label.SKIN, Label.OUTERWEAR, Label.SKIRT, Label.DRESS], wrong.sum()
+    )
+    noisy = make_avatar([replace(view, parsing=replace(view.parsing, classes=classes))])
+    assert set(garments(noisy)) == {"top", "trousers"}
+    for name in garments(noisy):
+        assert cKDTree(at_rest(avatar, name)).query(at_rest(noisy, name))[0].max() < 0.03
+
+
+def test_a_photo_without_legs_gets_whole_trousers(person):
+    avatar = make_avatar([decode_view(person.scanned(rows=280))])
+    assert at_rest(avatar, "trousers")[:, 1].min() < level(person, "left_ankle") + 0.02
+
+
+def test_a_second_photo_shows_the_hem_that_the_first_cuts_off(skirted):
+    wearer, whole, _ = skirted
+    avatar = make_avatar([decode_view(wearer.scanned(np.pi, rows=280)), decode_view(whole)])
+    drop = level(wearer, "left_hip") - at_rest(avatar, "skirt")[:, 1].min()
+    assert drop == pytest.approx(HEM_METRES, abs=0.03)
+
+
+def test_garments_follow_the_body_when_it_is_reshaped(person, avatar):
+    faces, count = avatar.model.faces[garments(avatar)["trousers"].faces], len(person.colours)
+    gaps = []
+    for shape in (np.zeros(4), np.array([2.0, -2, 1, 0])):
+        vertices = pose_body(avatar.model, BodyParams.t_pose(shape)).vertices
+        gaps.append(cKDTree(vertices[:count]).query(vertices[np.unique(faces)])[0])
+    assert np.quantile(np.abs(gaps[1] - gaps[0]), 0.99) < 0.006
+
+
+def test_an_smplx_body_is_dressed_too_and_keeps_its_vertex_order(tmp_path):
+    write_stand_in(tmp_path / "SMPLX_NEUTRAL.npz")
+    person = Person(load_smplx(tmp_path, "neutral"), has_skirt=True)
+    scanned = person.scanned()
+    avatar = make_avatar([decode_view(scanned)])
+    assert set(garments(avatar)) == {"top", "skirt"}
+    assert np.array_equal(avatar.model.faces[: len(person.model.faces)], person.model.faces)
+    assert avatar.model.corrective_basis.shape == (486, *avatar.model.template.shape)
+    assert overlap(avatar, scanned) > 0.93
+    assert np.mean([*show_through(avatar).values()]) < 0.002
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_cut_is_found_from_votes_of_which_a_fifth_are_wrong(person, seed):
+    rng, places = np.random.default_rng(seed), gown_form(person.model).places
+    true = Cut(rng.uniform(-0.7, 0.1), sleeve=rng.uniform(0.05, 0.45))
+    votes = -4e-4 * np.sign(true.beyond(places)) * rng.choice([1, -1], len(places), p=[0.8, 0.2])
+    ranges = {"hem": (-0.8, 0.2), "sleeve": (0.0, 0.48)}
+    found = fit_cut(Cut(0.0, sleeve=0.2), ranges, places, votes)
+    assert (found.hem, found.sleeve) == pytest.approx((true.hem, true.sleeve), abs=0.03)
+
+
+def test_cloth_falls_from_the_widest_level_and_bridges_a_groove():
+    turns, levels = (
+        each.ravel() for each in np.meshgrid(np.arange(60) / 9.549, np.arange(50) / 100)
+    )
+    radii = np.where(levels < 0.2, 0.15, 0.08) - 0.04 * (turns == 0)
+    spokes = radii[:, None] * np.column_stack([np.sin(turns), np.cos(turns)])
+    found = hull_radii(spokes, levels, levels >= 0, 0.1)
+    assert found == pytest.approx(0.15 - 0.1 * (levels - 0.19).clip(0), abs=0.004)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_clipping_a_grid_leaves_a_disc_with_one_boundary(seed):
+    rng = np.random.default_rng(seed)
+    points = np.column_stack([*np.indices((30, 30)).reshape(2, -1), np.zeros(900)])
+    centre, radius = np.append(rng.uniform(12, 17, 2), 0), rng.uniform(6, 11)
+    field = np.linalg.norm(points - centre, axis=1) - radius
+    faces, _, ends, shares = clip_mesh(grid_faces(30, 30), field)
+    kept = points[ends[:, 0]] + shares[:, None] * (points[ends[:, 1]] - points[ends[:, 0]])
+    areas = face_normals(kept, faces)[:, 2] / 2
+    assert areas.min() > 0
+    assert areas.sum() == pytest.approx(np.pi * radius**2, rel=0.02)
+    on_edge = kept[boundary_of(faces)[0]]
+    assert np.linalg.norm(on_edge - centre, axis=2) == pytest.approx(radius, abs=0.1)
