@@ -92,6 +92,7 @@ def test_cloth_that_nothing_shows_has_the_fallback_colour():
 def test_a_border_that_the_parser_misplaced_is_doubted():
     photo = np.where(COLUMNS[..., None] < 130, (200, 30, 30), (30, 30, 200)).astype(np.uint8)
     classes = np.where(COLUMNS < 136, Label.TOP, Label.BAG).astype(np.uint8)
+    photo[np.hypot(ROWS - 90, COLUMNS - 124) < 3] = (30, 30, 200)  # a button, which stays
     confirmed = confirmed_classes(classes, photo, 0.0035)
     is_wrong = (COLUMNS >= 130) & (COLUMNS < 136)
     assert (confirmed == np.where(is_wrong, UNLABELLED, classes)).all()

@@ -15,6 +15,12 @@ def mix(under: Array, over: Array, opacity: Array) -> Array:
     return under + (over - under) * opacity[..., None]
 
 
+def composite(under: Array, over: Array, opacity: Array) -> Array:
+    """Do as `mix` for two (H, W, 3) float32 pictures, several times as fast."""
+    opacity = opacity.astype(np.float32, copy=False)
+    return cv2.blendLinear(under, over, 1 - opacity, opacity)
+
+
 def colour_distance(differences: Array) -> Array:
     """(...) the lengths of (..., 3) colour differences, faster than `np.linalg.norm`."""
     return np.sqrt(np.square(differences) @ np.ones(3, np.float32))

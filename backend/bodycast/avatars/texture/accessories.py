@@ -9,9 +9,10 @@ from scipy.spatial import cKDTree
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import mix, push_pull_fill, typical_colour
+from ...geometry.colours import composite, mix, typical_colour
 from .canvas import Canvas
 from .levelling import calming, levelled
+from .pictures import filled, flat, weighted
 from .projection import Painting, Seen, project_shots
 from .shots import Shot
 
@@ -34,9 +35,11 @@ def paint_hair(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> Painting
     for contrast, *metres in _STRANDS:
         counts = (size * canvas.texel_metres / metres[::-1]).astype(int) + 2
         strands += contrast * cv2.resize(rng.standard_normal(counts, np.float32), size[::-1])
-    colours = mix(_faded(colour, colours, confidence, canvas), colours, confidence)
+    colours = composite(
+        _faded(flat(colour, confidence.shape), colours, confidence, canvas), colours, confidence
+    )
     colours += (colours + 15) * (strands * (1 - 0.5 * confidence))[..., None]
-    across = cv2.Sobel(strands, -1, 1, 0) * (0.002 / 8 / canvas.texel_metres)
+    across = cv2.Sobel(strands, -1, 1, 0) * (0.004 / 8 / canvas.texel_metres)
     return Painting(colours, cv2.merge([-across, 0 * across]))
 
 
@@ -49,7 +52,7 @@ def paint_accessory(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> Pai
     names = [
         name.removeprefix("left_").removeprefix("right_") for name in canvas.part.island_names
     ]
-    plain = np.tile(colour.astype(np.float32), (*confidence.shape, 1))
+    plain = flat(colour, confidence.shape)
     for kind in set(names):
         windows = [each for each, name in zip(canvas.windows, names, strict=True) if name == kind]
         samples = np.vstack([colours[each].reshape(-1, 3) for each in windows])
@@ -60,7 +63,7 @@ def paint_accessory(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> Pai
         for window in windows:
             plain[window] = own
     guess = _faded(plain, colours, confidence, canvas)
-    return Painting(mix(guess, colours, confidence), slopes * confidence[..., None])
+    return Painting(composite(guess, colours, confidence), slopes)
 
 
 def paint_teeth(canvas: Canvas, skin: Array) -> Painting:
@@ -89,12 +92,12 @@ def _with_mirror_image(canvas: Canvas, shots: Sequence[Shot], leniency: float) -
     )
     borrowed = (1 - own.confidence) * other.confidence
     confidence = own.confidence + borrowed
-    colours = mix(own.colours, other.colours, borrowed / (confidence + np.float32(1e-6)))
-    return Seen(colours, own.slopes * own.confidence[..., None], confidence)
+    colours = composite(own.colours, other.colours, borrowed / (confidence + np.float32(1e-6)))
+    return Seen(colours, weighted(own.slopes, own.confidence), confidence)
 
 
 def _faded(plain: Array, colours: Array, confidence: Array, canvas: Canvas) -> Array:
     """(H, W, 3) plain colours, which near what was seen turn into that."""
     width = 2 * round(2 * _FADE_METRES / canvas.texel_metres) + 1
     nearness = smoothstep(0.02, 0.5, cv2.stackBlur(confidence, (width, width)))
-    return mix(plain.astype(np.float32), push_pull_fill(colours, confidence**2), nearness)
+    return composite(plain, filled(colours, confidence**2, 2), nearness)

@@ -76,7 +76,8 @@ def paint_atlas(
     materials = [material_of(part, [each.view for each in stances]) for part in meshes]
 
     albedo = np.full((size, size, 3), 128, np.uint8)
-    normals, roughness = albedo | np.uint8([0, 0, 255]), np.full((size, size), 204, np.uint8)
+    normals, roughness = albedo.copy(), np.full((size, size), 204, np.uint8)
+    normals[..., 2] = 255
 
     def paint(index: int) -> None:
         canvas = canvas_of(meshes[index], laid[index], size)
@@ -84,7 +85,7 @@ def paint_atlas(
             painting = paint_body(canvas, shots[0], layout, tone, hair, under)
         else:
             painting = _paint_part(canvas, shots[index], colours[index], tone, outfit)
-        canvas.copy_to(albedo, cv2.convertScaleAbs(np.maximum(painting.colours, 0)))
+        canvas.copy_to(albedo, cv2.convertScaleAbs(painting.colours.clip(0)))
         if painting.slopes is not None:
             canvas.copy_to(normals, _encoded_normals(painting.slopes))
         own = paint_roughness(canvas, materials[index], None if index else under)

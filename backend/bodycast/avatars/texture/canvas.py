@@ -1,7 +1,7 @@
 """Laying out the atlas, and each part's islands on a canvas of its own to be painted on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,6 +54,11 @@ class Canvas:
         """(H, W, C) float32 from (V, C) values, or (H, W) from (V,); 0 off the islands."""
         picture = self.raster.interpolate(values.reshape(len(values), -1), self.part.faces)
         return picture.reshape(*picture.shape[:2], *values.shape[1:])
+
+    def cut(self, window: Window) -> "Canvas":
+        """One island alone, to project onto and to interpolate on."""
+        layers = self.raster.face, self.raster.depth, self.raster.barycentric
+        return replace(self, raster=Raster(*(each[window].copy() for each in layers)))
 
     def padded(self, picture: Array) -> Array:
         """Continue the islands of an (H, W, ...) picture into the gaps."""

@@ -11,11 +11,12 @@ from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.records.parsing import Label, Outfit
 
-from ...geometry.colours import colour_distance, likeness, mix, push_pull_fill, typical_colour
+from ...geometry.colours import colour_distance, composite, likeness, typical_colour
 from .bands import STEP_METRES, band_colours
 from .canvas import Canvas
 from .image_quilting import SAMPLES, patch_means, quilt
 from .levelling import calming, levelled
+from .pictures import filled, flat, weighted
 from .projection import Painting, Seen, project_shots
 from .shots import Shot
 
@@ -33,8 +34,8 @@ _USUAL_SHARE = 0.3  # of the patches are calmer than the cloth: a print may cove
 _FOLDS = {"plain": (0.22, 0.32), "print": (0.17, 0.25), "all-over": (0.06, 0.12)}
 _USUAL_FOLDS = 0.09
 _BLACK = 40.0
-_MADE_UP_FOLDS = 0.55  # of their contrast stays in the albedo; the normal map has them too
-_CREASE_METRES = 0.004  # the depth of one that is darker by a factor of e
+_SEEN_FOLDS, _MADE_UP_FOLDS = 0.65, 0.75  # of their contrast stays in the albedo, and of that
+_CREASE_METRES = 0.007  # the depth of one that is darker by a factor of e
 _SLEEVE_LEVEL = 3.0  # metres, past any hem
 _LINING_SHADE = 0.9
 _BODICE_METRES = (0.15, 0.5)  # from the top of a dress, between which its two cloths may meet
@@ -101,40 +102,49 @@ def continue_cloth(
     areas = confidence[few] * (0.1 + 0.9 * cloth.flanks[few]) * (2 * (cloth.stride * metres) ** 2)
     main = typical_colour(colours[few], areas / 1e-3)
     if main is None:
-        return np.tile(fallback.astype(np.float32), (*confidence.shape, 1)), 0 * slopes
+        return flat(fallback, confidence.shape), 0 * slopes
     busyness, votes = _busyness(seen, cloth)
-    contrast = _usual(busyness[few], votes[few])
+    contrast = _usual(busyness, votes)
     # A strip that is mostly a tie proves no pattern, and a scrap would repeat.
     plenty = float(smoothstep(*_ENOUGH_SQUARE_METRES, (areas * cloth.flanks[few]).sum()))
-    pattern = plenty * float(smoothstep(*_FOLDS[kind], contrast / (main.max() + _BLACK)))
+    scale = float(main.max() + _BLACK)
+    pattern = plenty * float(smoothstep(*_FOLDS[kind], contrast / scale))
     if pattern < 1:
+        # Shadows take more from a colour than highlights add to it.
+        lit = areas * likeness(colours[few], main) * np.square(colours[few].sum(2) + _BLACK)
+        main += (1 - pattern) * np.tensordot(lit, colours[few] - main) / (lit.sum() + 1e-9)
         even = levelled(colours, confidence, main, _LIGHT_METRES / metres, 1)
+        is_cloth = cv2.resize(confidence[few] * likeness(even[few], main), confidence.shape[::-1])
+        slopes = slopes + (1 - pattern) * _creases(even, is_cloth, metres)
+        # Seams and prints are finer than the samples, and are spared one by one.
+        plain = flat(main, confidence.shape)
+        is_cloth *= smoothstep(0.6, 0.3, colour_distance(even - plain) / scale)
+        even = composite(even, plain, (1 - _SEEN_FOLDS) * is_cloth)
         colours = cv2.addWeighted(colours, pattern, even, 1 - pattern, 0)
-        slopes = slopes + (1 - pattern) * _creases(colours, confidence, main, metres)
 
     steps, is_sample = (cloth.levels / STEP_METRES).astype(int), areas > 0
     samples = steps[few][is_sample], colours[few][is_sample], areas[is_sample]
     expected = band_colours(*samples, main, steps.max() + 1).astype(np.float32).take(steps, 0)
-    colours, slopes = push_pull_fill(colours, confidence), slopes * confidence[..., None]
-    costs, is_wanted = 3 * (busyness - contrast) ** 2, cloth.is_outside & (confidence < 0.99)
-    levels = cloth.levels / metres
+    colours, slopes = filled(colours, confidence, 2 * cloth.stride), weighted(slopes, confidence)
+    costs = cv2.resize(3 * (busyness - contrast) ** 2, confidence.shape[::-1])
+    levels, is_wanted = cloth.levels / metres, cloth.is_outside & (confidence < 0.99)
     patches = quilt(colours, confidence, is_wanted, expected, levels, costs, side, contrast)
     if patches is None:
-        return mix(expected, colours, confidence), slopes
+        return composite(expected, colours, confidence), slopes
     # Nothing that is made up stands out from its band much more than the pattern does.
-    strays = patches.apply(colours, pattern) - expected
-    folds = min(contrast, _USUAL_FOLDS * (main.max() + _BLACK))
-    shares = plenty * is_wanted * calming(strays, 4 + 1.5 * folds + 6 * contrast * pattern)
-    shares = shares.astype(np.float32)
-    slopes += patches.apply(slopes, 0) * (shares * (1 - confidence))[..., None]
+    quilted = patches.apply(colours, pattern)
+    folds = min(contrast, _USUAL_FOLDS * scale)
+    shares = calming(quilted - expected, 4 + 1.5 * folds + 6 * contrast * pattern)
+    shares *= np.float32(plenty) * is_wanted
+    slopes += weighted(patches.apply(slopes, 0), shares * (1 - confidence))
     shares *= _MADE_UP_FOLDS + (1 - _MADE_UP_FOLDS) * pattern
-    return mix(expected + strays * shares[..., None], colours, confidence), slopes
+    return composite(composite(expected, quilted, shares), colours, confidence), slopes
 
 
 def _change_of_cloth(seen: Seen, cloth: Cloth) -> float | None:
     """The level at which a plain bodice meets a patterned skirt, or the reverse, if they do."""
     few, half = np.s_[:: 3 * cloth.stride, :: 3 * cloth.stride], cloth.side // 2
-    busyness, votes = (each[few] for each in _busyness(seen, cloth))
+    busyness, votes = (each[::3, ::3] for each in _busyness(seen, cloth))
     levels = np.roll(cloth.levels, (-half, -half), (0, 1))[few]  # of the patches' middles
     busyness, levels, votes = (each[votes > 0] for each in (busyness, levels, votes))
     least = _ENOUGH_SQUARE_METRES[0] / (3 * cloth.stride * cloth.texel_metres) ** 2
@@ -152,12 +162,13 @@ def _change_of_cloth(seen: Seen, cloth: Cloth) -> float | None:
 
 
 def _busyness(seen: Seen, cloth: Cloth) -> tuple[Array, Array]:
-    """(H, W) by a patch's corner: its colours' standard deviation, and how much it counts."""
-    (colours, _, confidence), side = seen, cloth.side
-    weighted, soundness = colours * confidence[..., None], patch_means(confidence, side)
-    squares = patch_means(cv2.transform(weighted * colours, np.ones((1, 3))), side)
-    sums, totals = colour_distance(patch_means(weighted, side)), soundness + np.float32(1e-4)
-    votes = (soundness > 0.6) * np.roll(cloth.flanks, (-side // 2,) * 2, (0, 1))
+    """By a patch's corner, at each stride: its colours' standard deviation, and how much it counts."""
+    few, side = np.s_[:: cloth.stride, :: cloth.stride], cloth.side // cloth.stride
+    colours, confidence = seen.colours[few].copy(), seen.confidence[few].copy()
+    sums, soundness = weighted(colours, confidence), patch_means(confidence, side)
+    squares = patch_means(cv2.transform(sums * colours, np.ones((1, 3))), side)
+    sums, totals = colour_distance(patch_means(sums, side)), soundness + np.float32(1e-4)
+    votes = (soundness > 0.6) * np.roll(cloth.flanks[few], (-side // 2,) * 2, (0, 1))
     return np.sqrt((squares / totals - (sums / totals) ** 2).clip(0)), votes
 
 
@@ -166,13 +177,12 @@ def _usual(busyness: Array, votes: Array) -> float:
     return float(np.searchsorted(totals, _USUAL_SHARE * totals[-1]))
 
 
-def _creases(colours: Array, confidence: Array, main: Array, texel_metres: float) -> Array:
+def _creases(colours: Array, is_cloth: Array, texel_metres: float) -> Array:
     """(H, W, 2) slopes of a relief in which what is darker lies deeper, on plain cloth alone."""
     grey = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY).clip(0)
     heights = cv2.GaussianBlur(np.log(grey + 30), (0, 0), 0.003 / texel_metres)
-    stride = max(round(0.006 / texel_metres), 1)
-    few = np.s_[::stride, ::stride]
-    is_cloth = cv2.erode(confidence[few] * likeness(colours[few], main), np.ones((5, 5), np.uint8))
-    depths = cv2.resize(is_cloth, grey.shape[::-1]) * (_CREASE_METRES / texel_metres / 8)
+    width = 2 * round(0.01 / texel_metres) + 1
+    depths = cv2.erode(is_cloth, np.ones((width, width), np.uint8))
+    depths *= _CREASE_METRES / texel_metres / 8  # Sobel's kernel sums to 8
     along_u, along_v = (cv2.Sobel(heights, -1, *order) * depths for order in ((1, 0), (0, 1)))
     return cv2.merge([-along_u, along_v])  # rows run against v

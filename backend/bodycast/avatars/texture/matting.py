@@ -34,5 +34,8 @@ def confirmed_classes(classes: Array, photo: Array, pixel_metres: float) -> Arra
         odds = chances.ravel()[bins] * np.sqrt(nearness.clip(0))
         own[inside], odds[inside] = odds[inside], 0
         np.maximum(rival, odds, out=rival)
-    is_doubted = cv2.medianBlur((rival > _ODDS * own).view(np.uint8), 3) > 0
-    return np.where(is_doubted, np.uint8(UNLABELLED), classes)
+    count, blots = cv2.connectedComponents(cv2.medianBlur((rival > _ODDS * own).view(np.uint8), 3))
+    # Only what touches a border has come across it: a black bow tie by a black lapel stays.
+    is_border = cv2.morphologyEx(classes, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
+    is_doubted = np.bincount(blots[is_border], minlength=count) > 0
+    return np.where(is_doubted[blots] & (blots > 0), np.uint8(UNLABELLED), classes)
