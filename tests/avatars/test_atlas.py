@@ -19,6 +19,7 @@ from bodycast_core.geometry.camera import transform
 from bodycast_core.geometry.meshes import face_normals
 from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.parsing import Label
+from bodycast_core.smplx_file import load_smplx
 from made_people import (
     HAIR,
     PAINT,
@@ -31,6 +32,7 @@ from made_people import (
     corner_colours,
     tube,
 )
+from smplx_stand_in import write_stand_in
 
 
 def avatar_of(*results):
@@ -193,6 +195,20 @@ def test_eyeballs_are_white_with_a_dark_pupil_and_the_mouth_has_an_inside(person
     behind = avatar.model.template[:count] - lips + (0, 0, 0.055)
     cavity = (np.abs(behind) < (0.025, 0.02, 0.03)).all(1)
     assert person.share(avatar, cavity, (88, 34, 34)) > 0.9
+
+
+def test_an_smplx_body_is_painted_in_its_own_islands(tmp_path):
+    write_stand_in(tmp_path / "SMPLX_NEUTRAL.npz")
+    person = Person(load_smplx(tmp_path, "neutral"))
+    avatar = avatar_of(person.scanned())
+    assert person.share(avatar, person.hands, SKIN) > 0.95
+    assert (
+        person.share(
+            avatar, person.shirt & (np.abs(person.rest.vertices[:, 0]) < 0.15), underlayer.COLOUR
+        )
+        > 0.95
+    )
+    assert share(avatar, Label.TROUSERS, TROUSERS) > 0.95
 
 
 def test_roughness_follows_the_material(avatar):

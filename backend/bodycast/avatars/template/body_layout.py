@@ -82,7 +82,7 @@ def _to_upright_metres(places: Array, faces: Array, corners_uv: Array) -> Array:
     rises = places[faces[:, 1:], 1] - places[faces[:, :1], 1]
     upward = np.einsum("fek,fe->k", steps, rises)
     up = np.eye(2)[np.abs(upward).argmax()] * np.copysign(1, upward)
-    scale = np.sqrt(area / np.abs(np.linalg.det(steps)).sum())
+    scale = np.sqrt(area / (np.abs(np.linalg.det(steps)).sum() + 1e-12))
     return scale * np.column_stack([(up[1], -up[0]), up])
 
 

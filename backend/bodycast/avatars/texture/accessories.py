@@ -34,7 +34,9 @@ def paint_hair(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> Painting
     strands = np.zeros(confidence.shape, np.float32)
     for contrast, *metres in _STRANDS:
         counts = (size * canvas.texel_metres / metres[::-1]).astype(int) + 2
-        strands += contrast * cv2.resize(rng.standard_normal(counts, np.float32), size[::-1])
+        strands += contrast * cv2.resize(
+            rng.standard_normal(counts, np.float32), strands.shape[::-1]
+        )
     colours = composite(
         _faded(flat(colour, confidence.shape), colours, confidence, canvas), colours, confidence
     )

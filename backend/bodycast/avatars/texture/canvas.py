@@ -87,7 +87,8 @@ def lay_out(parts: Sequence[PartMesh]) -> list[Islands]:
             uv[own] = points - (low + high) / 2
             extents.append(high - low)
         centred.append(uv)
-    scale, corners, sizes = (each / CELLS for each in pack_square(np.array(extents)))
+    scale, corners, sizes = pack_square(np.array(extents))
+    scale, corners, sizes = scale / CELLS, corners / CELLS, sizes / CELLS
     laid, ends = [], np.cumsum([len(part.island_names) for part in parts])[:-1]
     rectangles = zip(np.split(corners, ends), np.split(sizes, ends), strict=True)
     for part, uv, (corner, size) in zip(parts, centred, rectangles, strict=True):

@@ -108,7 +108,7 @@ def continue_cloth(
     # A strip that is mostly a tie proves no pattern, and a scrap would repeat.
     plenty = float(smoothstep(*_ENOUGH_SQUARE_METRES, (areas * cloth.flanks[few]).sum()))
     scale = float(main.max() + _BLACK)
-    pattern = plenty * float(smoothstep(*_FOLDS[kind], contrast / scale))
+    pattern = plenty * float(smoothstep(*_FOLDS[kind], np.array(contrast / scale)))
     if pattern < 1:
         # Shadows take more from a colour than highlights add to it.
         lit = areas * likeness(colours[few], main) * np.square(colours[few].sum(2) + _BLACK)
@@ -162,7 +162,7 @@ def _change_of_cloth(seen: Seen, cloth: Cloth) -> float | None:
 
 
 def _busyness(seen: Seen, cloth: Cloth) -> tuple[Array, Array]:
-    """By a patch's corner, at each stride: its colours' standard deviation, and how much it counts."""
+    """By a patch's corner, at each stride: its colours' standard deviation, and its votes."""
     few, side = np.s_[:: cloth.stride, :: cloth.stride], cloth.side // cloth.stride
     colours, confidence = seen.colours[few].copy(), seen.confidence[few].copy()
     sums, soundness = weighted(colours, confidence), patch_means(confidence, side)
@@ -182,7 +182,7 @@ def _creases(colours: Array, is_cloth: Array, texel_metres: float) -> Array:
     grey = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY).clip(0)
     heights = cv2.GaussianBlur(np.log(grey + 30), (0, 0), 0.003 / texel_metres)
     width = 2 * round(0.01 / texel_metres) + 1
-    depths = cv2.erode(is_cloth, np.ones((width, width), np.uint8))
+    depths: Array = cv2.erode(is_cloth, np.ones((width, width), np.uint8))
     depths *= _CREASE_METRES / texel_metres / 8  # Sobel's kernel sums to 8
     along_u, along_v = (cv2.Sobel(heights, -1, *order) * depths for order in ((1, 0), (0, 1)))
     return cv2.merge([-along_u, along_v])  # rows run against v

@@ -41,14 +41,14 @@ def paint_face(
     x, y, z = layout.places.T
     is_face = smoothstep(0.0, 0.04, z - 0.2 * np.abs(x)) * smoothstep(-0.14, -0.11, y)
     is_cheek = smoothstep(0.028, 0.042, np.abs(x)) * smoothstep(-0.008, -0.02, y)
-    is_chin = (z > 0.06) & (np.abs(y + 0.098) < 0.01)
+    is_chin: Array = (z > 0.06) & (np.abs(y + 0.098) < 0.01)
     regions = np.column_stack([is_face, scalp(layout.places), is_cheek, is_chin])
     is_face, is_scalp, is_cheek, is_chin = cv2.split(canvas.interpolate(regions))
     shares = 1 - (1 - _LEVELLING) * is_face
     colours = composite(colours, levelled(colours, confidence, tone, cell, 1.2), shares)
     # Beside the face and on the neck, what is unlike skin is a collar, an earring or a shadow.
     is_like = likeness(colours, tone, 0.6)
-    is_shaven = np.average(is_like, weights=is_chin * confidence + 1e-9)
+    is_shaven = np.array(np.average(is_like, weights=is_chin * confidence + 1e-9))
     confidence *= np.maximum(np.maximum(is_face, is_scalp), is_like)
     # On a cheek it is a lock of hair, unless the chin has a beard.
     excess = 1 - calming(colours - tone, _CHEEK_CONTRAST * (tone.max() + BLACK))

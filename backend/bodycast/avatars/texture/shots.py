@@ -146,7 +146,8 @@ def matched(photos: Sequence[Sequence[Shot]]) -> list[Sequence[Shot]]:
 
 def _outermost_cloth(parts: Sequence[PartMesh], rasters: Sequence[Raster]) -> Array:
     """(h, w) the class of the nearest garment's mesh."""
-    labels, depth = np.zeros(rasters[0].face.shape, np.uint8), np.inf
+    labels = np.zeros(rasters[0].face.shape, np.uint8)
+    depth: Array = np.full(labels.shape, np.inf, np.float32)
     for part, raster in zip(parts, rasters, strict=True):
         if part.label in CLOTH:
             labels[raster.depth < depth], depth = part.label, np.minimum(depth, raster.depth)

@@ -73,4 +73,6 @@ def _covered_depth(rest: PosedBody, faces: Array, garments: Sequence[PartMesh]) 
             metres_from(each, _PIXEL_METRES) for each in (is_skin & ~is_covered, is_covered)
         )
         sides.append((np.minimum(inward, 2 * _FAR) - np.minimum(outward, 2 * _FAR))[rows, columns])
-    return np.where(vertex_normals(rest.vertices.astype(float), faces)[:, 2] > 0, *sides)
+    return np.where(
+        vertex_normals(rest.vertices.astype(float), faces)[:, 2] > 0, sides[0], sides[1]
+    )
