@@ -9,7 +9,7 @@ from scipy.spatial import ConvexHull, cKDTree
 from bodycast.avatars.alignment import stances_of
 from bodycast.avatars.garments.shoes import DESIGNS, make_shoes
 from bodycast.avatars.head.parts import head_parts
-from bodycast.avatars.template.charts import head_centre
+from bodycast.avatars.template.body_parts import head_centre
 from bodycast.avatars.template.worn import Worn
 from bodycast.geometry.raster import rasterize, rasterize_mesh
 from bodycast.results import decode_view

@@ -17,7 +17,7 @@ from .registration.depth_maps import DepthMaps
 from .registration.icp import IcpConfig, Landmarks, articulated_icp
 from .registration.offsets import PosedScan, Shell, find_offsets
 from .registration.stance import Stance
-from .template.charts import PART
+from .template.body_parts import PART
 from .template.regions import BodyRegions, regions_of
 
 _CLOTHED = IcpConfig(0.03, shape_spread=0, points=1200, worth=1, noise_metres=0.01, steps=3)

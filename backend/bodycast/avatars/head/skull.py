@@ -13,7 +13,7 @@ from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import unit
 
 from ...geometry.laplacians import onto_hull
-from ..template.charts import head_centre
+from ..template.body_parts import head_centre
 from ..template.lofts import Binding, nearest_shares
 from ..template.regions import BodyRegions
 

@@ -17,8 +17,8 @@ from bodycast_core.registration import landmark_vertices_of
 
 from ...geometry.raster import rasterize
 from ...perception.keypoints import FACE_NAMES
+from .body_parts import PART, head_centre, part_shares
 from .cache import for_each_surface
-from .charts import PART, head_centre, part_shares
 
 _FACE_METRES = 0.1  # from the nose, beyond which the head's island is squeezed
 EYE_DISC_METRES = 0.04  # its radius: the iris is a quarter of it
@@ -33,7 +33,7 @@ class BodyLayout:
 
     places: Array  # (V, 3) the mean body in the T-pose, from the middle of the skull
     face_vertices: Array  # (68,) its landmarks
-    shares: Array  # (V, parts), as in `charts`
+    shares: Array  # (V, parts), as in `body_parts`
     mouth: Array  # (V,) from 0 to 1: inside the mouth
     mirror: Array  # (V,) the vertex on the other side
     uv: Array  # (T, 2)

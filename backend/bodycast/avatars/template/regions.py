@@ -16,8 +16,8 @@ from bodycast_core.registration import landmark_vertices_of
 from ...geometry.colours import mix
 from ...geometry.laplacians import Laplacians, solver
 from ...geometry.raster import vertex_normals
+from .body_parts import EYES, FEET, HANDS, PART, head_centre, part_shares
 from .cache import for_each_surface
-from .charts import EYES, FEET, HANDS, PART, head_centre, part_shares
 
 _DIRECTION_METRES = (0.03, 0.08)  # over which normals are averaged, so that cloth does not fold
 _EAR_METRES = 0.036
@@ -30,7 +30,7 @@ _SINKING = 0.35  # of the way to the bone: how far a fit that is too large may s
 class BodyRegions:
     """Arrays are over the V vertices. Regions are from 0 to 1."""
 
-    parts: Array  # (V, parts) shares, as in `charts.part_shares`
+    parts: Array  # (V, parts) shares, as in `body_parts.part_shares`
     places: Array  # (V, 3) from the middle of the skull, in the T-pose
     mirror: Array  # the vertex on the other side
     landmarks: dict[str, int]

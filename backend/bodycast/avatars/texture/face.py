@@ -11,7 +11,7 @@ from bodycast_core.geometry.easing import smoothstep
 
 from ...geometry.colours import composite, likeness, local_mean, mix, push_pull_fill
 from ..template.body_layout import BodyLayout
-from ..template.charts import EYES, FEET, HANDS, PART
+from ..template.body_parts import EYES, FEET, HANDS, PART
 from ..template.hairline import ears, scalp
 from .canvas import Canvas
 from .levelling import BLACK, calming, levelled

@@ -10,7 +10,7 @@ from bodycast_core.geometry.easing import smoothstep
 
 from ...geometry.colours import likeness, mix
 from ..template.body_layout import BodyLayout
-from ..template.charts import EYES, PART
+from ..template.body_parts import EYES, PART
 from ..template.hairline import ears, scalp
 from . import underlayer
 from .accessories import cavity_colour
