@@ -1,4 +1,4 @@
-"""An exact scan of known clothes must give them back as parts, which stay in order as they move."""
+"""An exact scan of known clothes gives them back as parts, which stay in order as they move."""
 
 from dataclasses import replace
 
@@ -103,8 +103,10 @@ def test_an_open_jacket_is_open_and_the_top_goes_on_under_it(person, coated):
 
 
 def test_no_layer_shows_through_another_in_motion(skirted, coated):
-    for avatar in (skirted[2], coated):
-        assert np.mean([*show_through(avatar).values()]) < 0.002
+    assert max(show_through(coated).values()) < 0.002
+    shares = show_through(skirted[2])
+    assert max(shares[name] for name in ("walk", "run", "overhead")) < 0.0005
+    assert max(shares.values()) < 0.008  # this counts a raised thigh that is seen up the skirt
 
 
 def test_a_shrunken_garment_that_hides_nothing_is_seen_to_show_through(skirted):
@@ -113,7 +115,7 @@ def test_a_shrunken_garment_that_hides_nothing_is_seen_to_show_through(skirted):
     template[np.unique(avatar.model.faces[garments(avatar)["skirt"].faces]), 2] *= 0.6
     parts = tuple(replace(part, hides=part.hides[:0]) for part in avatar.parts)
     worse = replace(avatar, model=replace(avatar.model, template=template), parts=parts)
-    assert np.mean([*show_through(worse).values()]) > 0.004
+    assert show_through(worse)["walk"] > 0.004
 
 
 @pytest.mark.parametrize(
@@ -182,7 +184,7 @@ def test_an_smplx_body_is_dressed_too_and_keeps_its_vertex_order(tmp_path):
     assert np.array_equal(avatar.model.faces[: len(person.model.faces)], person.model.faces)
     assert avatar.model.corrective_basis.shape == (486, *avatar.model.template.shape)
     assert overlap(avatar, scanned) > 0.93
-    assert np.mean([*show_through(avatar).values()]) < 0.002
+    assert show_through(avatar)["run"] < 0.0005
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -52,6 +52,7 @@ def show_through(avatar: Avatar) -> dict[str, float]:
     """For each pose, the share of the person's pixels that show through, from four sides.
 
     Such a pixel shows a face that lies under a garment at rest, before that garment's outside.
+    It is an upper bound: a thigh that is seen up a skirt, before its waist, counts too.
     """
     faces, shown, covers = avatar.model.faces, np.flatnonzero(avatar.is_shown), _covers(avatar)
     shares = {}

@@ -19,6 +19,7 @@ from ..template.forms import (
     ANKLE,
     ARM,
     CROTCH,
+    FLOOR,
     SHOULDER,
     body_places,
     gown_form,
@@ -59,7 +60,10 @@ def make_garments(
         forms[Label.TROUSERS] = dress_legs(legs_form(bare), body, places)
     if worn.outerwear == "cape":
         forms[Label.OUTERWEAR] = dress_cape(bare, body)
-    areas = {dress: _areas(dress, bare, stances) for dress in set(forms.values())}
+    areas = {
+        dress: _areas(dress, dress.moved(0.008 + 0.5 * dress.hollows), bare, stances)
+        for dress in set(forms.values())
+    }
     cuts = {
         each.label: _cut(each, forms[each.label], *areas[forms[each.label]]) for each in patterns
     }
@@ -81,11 +85,17 @@ def make_garments(
         vertices = mix(vertices, dress.moved(floor), _pressed(dress, layers[at:]))
         if pattern.label == Label.TROUSERS:
             vertices = _legs_apart(dress, vertices)
+        elif cut.hem < CROTCH - 0.05:  # a camera sees a wide hem lower than the form's
+            ranges = {"hem": (max(cut.hem - 0.04, FLOOR), min(cut.hem + 0.08, CROTCH - 0.05))}
+            again = replace(pattern, usual=cut, ranges=ranges)
+            cut = _cut(again, dress, *_areas(dress, vertices, bare, stances))
         garments.append(Garment(pattern.label, pattern.kind, dress, cut, vertices))
     return [sew(each, hidden_skin(each, places, bare.faces)) for each in garments]
 
 
-def _areas(dress: DressForm, model: BodyModel, stances: Sequence[Stance]) -> tuple[Array, Array]:
+def _areas(
+    dress: DressForm, vertices: Array, model: BodyModel, stances: Sequence[Stance]
+) -> tuple[Array, Array]:
     """(F, classes) each: what the photos show on a form's faces, and what they show beside them.
 
     The head and the hands hide it, and the hands are swollen, as their fit is less sure.
@@ -93,8 +103,7 @@ def _areas(dress: DressForm, model: BodyModel, stances: Sequence[Stance]) -> tup
     form, places = dress.form, body_places(model)
     above = model.faces[(places[model.faces, 1] > 0.2).all(1)]
     swelling = _HAND_METRES * (reach_of(places) > ARM + 0.05)[:, None]
-    vertices, areas = dress.moved(0.008 + 0.5 * dress.hollows), []
-    faces = np.vstack([form.faces, above + len(vertices)])
+    faces, areas = np.vstack([form.faces, above + len(vertices)]), []
     for stance in stances:
         body = stance.body
         posed = skin(vertices, form.weights, body.bone_rotations, body.bone_offsets)

@@ -7,11 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.skeleton import JOINT, JOINT_COUNT
 from bodycast_core.geometry.clipping import boundary_of, clip_mesh
+from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.meshes import face_normals, quad_starts
 from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.parsing import Label
 
+from ...geometry.colours import mix
 from ...geometry.laplacians import solver
 from ..template.lofts import four_largest
 from ..template.part_mesh import PartMesh
@@ -21,6 +24,7 @@ from .dress_form import DressForm
 _THICKNESS_METRES = {Label.OUTERWEAR: 0.007, Label.TROUSERS: 0.004}
 _THIN_METRES = 0.003
 _FACING_METRES = 0.025  # how far a facing goes in toward what lies under the garment
+_SETTLING = 0.6  # the share of its room that a skirt loses over a level thigh
 _LIP_METRES = 0.002  # of flat cloth before the rim turns, which keeps the shading even
 _RIM_UV_METRES = 0.002  # each of the rim's rings carries on the cloth beside it
 
@@ -73,7 +77,7 @@ def sew(garment: Garment, hides: Array) -> PartMesh:
         kind=garment.kind,
         vertices=np.vstack([vertices, *rings]),
         faces=faces.astype(np.int32),
-        weights=four_largest(blend @ form.weights),
+        weights=four_largest(blend @ _weights(garment)),
         sources=sources,
         shares=shares[:, sources],
         uv=flat.reshape(-1, 2)[corners],
@@ -83,6 +87,15 @@ def sew(garment: Garment, hides: Array) -> PartMesh:
         lining=lining,
         hides=hides,
     )
+
+
+def _weights(garment: Garment) -> Array:
+    """(N, 55) skin weights. A full skirt's front lags the legs, and so settles on a lap."""
+    dress, form = garment.dress, garment.dress.form
+    room = dress.heights(garment.vertices).clip(0) * dress.directions[:, 2].clip(0)
+    drops = -form.places[:, 1]
+    lag = _SETTLING * np.arctan2(room, drops.clip(0.2)) / (np.pi / 2) * smoothstep(0, 0.15, drops)
+    return mix(form.weights, np.eye(JOINT_COUNT)[JOINT["pelvis"]], form.hanging * lag)
 
 
 def _cut_out(faces: Array, edges: dict[str, Array]) -> tuple[sparse.csr_array, Array, Array]:

@@ -196,7 +196,7 @@ def following_legs(tube: Array, body: Array) -> sparse.csr_array:
     """Each side of a tube follows its leg and the middle both, so that a stride cannot tear it."""
     stretch = np.array([1, 2, 1])  # a row follows the legs at its own level
     points = np.column_stack([tube[:, 0], tube[:, 1].clip(ANKLE + 0.12), tube[:, 2]]) * stretch
-    width = np.interp(tube[:, 1], (KNEE, CROTCH, _HIP_LINE), (0.14, 0.075, 0.01))
+    width = np.interp(tube[:, 1], (ANKLE, KNEE, CROTCH, _HIP_LINE), (0.14, 0.07, 0.05, 0.01))
     left = 0.5 + 0.5 * (tube[:, 0] / width).clip(-1, 1)
     return sum(
         sparse.diags(share) @ shares_among(points, body * stretch, sign * body[:, 0] > -1e-4)

@@ -65,9 +65,8 @@ def nearest_shares(points: Array, sources: Array) -> sparse.csr_array:
 
 
 def four_largest(weights: Array) -> Array:
-    """(N, 55) float32 skin weights without all but the four largest of a vertex."""
-    weights = weights.astype(np.float32)
-    np.put_along_axis(weights, np.argpartition(weights, -4, 1)[:, :-4], 0, 1)
+    """(N, 55) float32 weights with four a vertex. Taking off the fifth keeps them continuous."""
+    weights = (weights - np.partition(weights, -5, 1)[:, -5:-4]).clip(0).astype(np.float32)
     return weights / weights.sum(1, keepdims=True)
 
 
