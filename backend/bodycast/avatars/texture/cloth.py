@@ -102,7 +102,7 @@ def continue_cloth(
     areas = confidence[few] * (0.1 + 0.9 * cloth.flanks[few]) * (2 * (cloth.stride * metres) ** 2)
     main = typical_colour(colours[few], areas / 1e-3)
     if main is None:
-        return flat(fallback, confidence.shape), 0 * slopes
+        return composite(flat(fallback, confidence.shape), colours, confidence), 0 * slopes
     busyness, votes = _busyness(seen, cloth)
     contrast = _usual(busyness, votes)
     # A strip that is mostly a tie proves no pattern, and a scrap would repeat.

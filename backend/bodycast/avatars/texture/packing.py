@@ -12,10 +12,18 @@ _MARGIN_CELLS = 1.5  # across each rectangle, half on each side of its island
 def pack_strip(sizes: Array, width: int) -> Array:
     """(N, 2) top left corners for (N, 2) whole widths and heights, in as short a strip as may be.
 
-    The largest go first, each as high as it fits. None may be wider than the strip.
+    The tallest, the widest or the largest go first, whichever does best. None may be wider than
+    the strip.
     """
+    orders = (np.argsort(-key, kind="stable") for key in (*sizes.T, sizes.prod(1)))
+    tried = (_skyline(sizes, width, order) for order in orders)
+    return min(tried, key=lambda corners: (corners + sizes)[:, 1].max())
+
+
+def _skyline(sizes: Array, width: int, order: Array) -> Array:
+    """Put each rectangle in turn as high as it fits."""
     skyline, corners = np.zeros(width, int), np.zeros_like(sizes)
-    for index in np.argsort(-sizes.prod(1) * sizes[:, 1], kind="stable"):
+    for index in order:
         across, down = sizes[index]
         tops = maximum_filter1d(skyline, across)[across // 2 :][: width - across + 1]
         left = tops.argmin()
@@ -36,5 +44,5 @@ def pack_square(extents: Array) -> tuple[float, Array, Array]:
 
     fullest = min(CELLS / np.sqrt(extents.prod(1).sum()), (CELLS - 2) / extents.max())
     # A larger scale may fit where a smaller does not, so this is no bisection.
-    tried = (packed(fullest * 0.98**step) for step in range(200))
+    tried = (packed(fullest * 0.985**step) for step in range(3, 300))
     return next(each for each in tried if (each[1] + each[2]).max() <= CELLS)
