@@ -21,7 +21,7 @@ from bodycast_core.geometry.meshes import face_normals, grid_faces, quad_starts
 from bodycast_core.options import OPTIONS, WORN
 from bodycast_core.records.parsing import KINDS, Label
 from bodycast_core.smplx_file import load_smplx
-from made_people import COAT, HEM_METRES, PADDING_METRES, SHIRT, Person, tube
+from made_people import COAT, HEM_METRES, PADDING_METRES, SHIRT, TROUSERS, Person, tube
 from smplx_stand_in import write_stand_in
 
 CLOTHES = {"top", "outerwear", "trousers", "skirt", "dress"}
@@ -154,8 +154,15 @@ def test_a_bag_and_speckle_make_no_lump_and_no_garment(person, avatar):
         assert cKDTree(at_rest(avatar, name)).query(at_rest(noisy, name))[0].max() < 0.03
 
 
-def test_a_photo_without_legs_gets_whole_trousers(person):
-    avatar = make_avatar([decode_view(person.scanned(rows=280))])
+def test_a_jacket_that_the_user_adds_has_sleeves(person, scanned):
+    avatar = make_avatar([decode_view(scanned)], chosen={"outerwear": "closed"})
+    assert at_rest(avatar, "outerwear")[:, 0].max() > at_rest(avatar, "top")[:, 0].max() - 0.02
+
+
+def test_a_photo_that_ends_in_a_long_top_gets_whole_trousers(person):
+    wearer = Person(person.model)
+    wearer.colours[wearer.trousers | (wearer.colours == TROUSERS).all(1)] = SHIRT
+    avatar = make_avatar([decode_view(wearer.scanned(rows=380))])
     assert at_rest(avatar, "trousers")[:, 1].min() < level(person, "left_ankle") + 0.02
 
 

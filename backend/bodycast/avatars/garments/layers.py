@@ -41,6 +41,7 @@ _LEAST_METRES = 0.003  # from the skin
 _GAP_METRES = 0.005  # between layers
 _TUCKED_HEIGHT = 0.09  # a top that ends above this, at the waistband, goes into it
 _OVERLAP_METRES = 0.06
+_LEAST_AREA = 0.015  # square metres
 _NEAR_METRES = 0.04
 _ALIKE_METRES = 0.025  # hems are not found more exactly
 _HAND_METRES = 0.02
@@ -114,11 +115,16 @@ def _areas(
 
 
 def _cut(pattern: Pattern, dress: DressForm, on: Array, beside: Array) -> Cut:
-    form = dress.form
+    form, own = dress.form, (on + beside)[:, pattern.label]
+    if pattern.label == Label.OUTERWEAR and own.sum() < _LEAST_AREA:
+        return pattern.usual  # the user has added it
+    places = form.places[form.faces].mean(1)
     # Beside a limb the background only shows a poor fit, but nothing hangs where it shows.
-    empty = 0.5 * on[:, Label.BACKGROUND] * form.hanging[form.faces].all(1)
-    votes = (on + beside)[:, pattern.label] - on[:, list(pattern.under)].sum(1) - empty
-    cut = fit_cut(pattern.usual, pattern.ranges, form.places[form.faces].mean(1), votes)
+    against = 0.5 * on[:, Label.BACKGROUND] * form.hanging[form.faces].all(1)
+    against += on[:, list(pattern.under)].sum(1)
+    if pattern.label in (Label.TROUSERS, Label.SKIRT):  # a top tells of the waistband alone
+        against += on[:, Label.TOP] * (places[:, 1] > 0.05)
+    cut = fit_cut(pattern.usual, pattern.ranges, places, own - against)
     is_strapless = cut.sleeve is not None and cut.top is not None and cut.top < SHOULDER
     return replace(cut, sleeve=0.0, collar=None) if is_strapless else cut
 

@@ -44,11 +44,11 @@ def patterns_of(worn: Worn, outfit: Outfit) -> list[Pattern]:
     on_legs, patterns = (*_ON_SKIN, Label.TROUSERS), []
     if worn.legwear == "trousers" or worn.leggings:
         ranges = {"hem": (ANKLE, CROTCH - 0.035), **_WAISTBAND}
-        usual, under = Cut(ANKLE + 0.005, top=0.11), (*_ON_SKIN, Label.TOP)
+        usual, under = Cut(ANKLE + 0.005, top=0.11), _ON_SKIN
         patterns.append(Pattern(Label.TROUSERS, "trousers", usual, ranges, 0.006, under))
     skirt = {"hem": (FLOOR, CROTCH - 0.06)}
     if worn.legwear == "skirt":
-        usual, under = Cut(KNEE, top=WAIST), (*on_legs, Label.TOP)
+        usual, under = Cut(KNEE, top=WAIST), on_legs
         patterns.append(Pattern(Label.SKIRT, "skirt", usual, skirt | _WAISTBAND, 0.006, under))
     if worn.legwear == "dress":
         usual = Cut(KNEE, **bodice)
