@@ -7,44 +7,37 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from bodycast_core.arrays import Array
-from bodycast_core.body.model import BodyModel, BodyParams, pose_body, skin
+from bodycast_core.body.model import BodyModel, BodyParams, pose_body
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.records.parsing import Label
 
 from ...geometry.colours import mix
-from ...geometry.raster import vertex_normals
 from ..registration.offsets import PosedScan
 from ..registration.stance import Stance
 from ..template.forms import (
     ANKLE,
-    ARM,
     CROTCH,
-    FLOOR,
-    SHOULDER,
     body_places,
     gown_form,
     legs_form,
-    reach_of,
 )
 from ..template.part_mesh import PartMesh
 from ..template.worn import Worn
 from .capes import cape_floor, dress_cape
-from .cuts import Cut, fit_cut
+from .cuts import Cut
+from .cutting import find_cut, form_areas, with_true_hem
 from .dress_form import DressForm, dress_gown, dress_legs
 from .ease import fit_ease
 from .hiding import hidden_skin
 from .patterns import Pattern, patterns_of
 from .sewing import Garment, sew
-from .tallies import class_areas
 
 _LEAST_METRES = 0.003  # from the skin
 _GAP_METRES = 0.005  # between layers
 _TUCKED_HEIGHT = 0.09  # a top that ends above this, at the waistband, goes into it
 _OVERLAP_METRES = 0.06
-_LEAST_AREA = 0.015  # square metres
 _NEAR_METRES = 0.04
 _ALIKE_METRES = 0.025  # hems are not found more exactly
-_HAND_METRES = 0.02
 
 
 def make_garments(
@@ -62,11 +55,12 @@ def make_garments(
     if worn.outerwear == "cape":
         forms[Label.OUTERWEAR] = dress_cape(bare, body)
     areas = {
-        dress: _areas(dress, dress.moved(0.008 + 0.5 * dress.hollows), bare, stances)
+        dress: form_areas(dress, dress.moved(0.008 + 0.5 * dress.hollows), bare, stances)
         for dress in set(forms.values())
     }
     cuts = {
-        each.label: _cut(each, forms[each.label], *areas[forms[each.label]]) for each in patterns
+        each.label: find_cut(each, forms[each.label], *areas[forms[each.label]])
+        for each in patterns
     }
     garments: list[Garment] = []
     layers = _layered(patterns, cuts)
@@ -86,47 +80,9 @@ def make_garments(
         vertices = mix(vertices, dress.moved(floor), _pressed(dress, layers[at:]))
         if pattern.label == Label.TROUSERS:
             vertices = _legs_apart(dress, vertices)
-        elif cut.hem < CROTCH - 0.05:  # a camera sees a wide hem lower than the form's
-            ranges = {"hem": (max(cut.hem - 0.04, FLOOR), min(cut.hem + 0.08, CROTCH - 0.05))}
-            again = replace(pattern, usual=cut, ranges=ranges)
-            cut = _cut(again, dress, *_areas(dress, vertices, bare, stances))
-        garments.append(Garment(pattern.label, pattern.kind, dress, cut, vertices))
+        garment = Garment(pattern.label, pattern.kind, dress, cut, vertices)
+        garments.append(with_true_hem(garment, pattern, stances))
     return [sew(each, hidden_skin(each, places, bare.faces)) for each in garments]
-
-
-def _areas(
-    dress: DressForm, vertices: Array, model: BodyModel, stances: Sequence[Stance]
-) -> tuple[Array, Array]:
-    """(F, classes) each: what the photos show on a form's faces, and what they show beside them.
-
-    The head and the hands hide it, and the hands are swollen, as their fit is less sure.
-    """
-    form, places = dress.form, body_places(model)
-    above = model.faces[(places[model.faces, 1] > 0.2).all(1)]
-    swelling = _HAND_METRES * (reach_of(places) > ARM + 0.05)[:, None]
-    faces, areas = np.vstack([form.faces, above + len(vertices)]), []
-    for stance in stances:
-        body = stance.body
-        posed = skin(vertices, form.weights, body.bone_rotations, body.bone_offsets)
-        hiding = body.vertices + swelling * vertex_normals(body.vertices, model.faces)
-        areas.append(class_areas(stance.scan, np.vstack([posed, hiding]), faces))
-    on, beside = np.sum(areas, 0)[:, : len(form.faces)]
-    return on, beside
-
-
-def _cut(pattern: Pattern, dress: DressForm, on: Array, beside: Array) -> Cut:
-    form, own = dress.form, (on + beside)[:, pattern.label]
-    if pattern.label == Label.OUTERWEAR and own.sum() < _LEAST_AREA:
-        return pattern.usual  # the user has added it
-    places = form.places[form.faces].mean(1)
-    # Beside a limb the background only shows a poor fit, but nothing hangs where it shows.
-    against = 0.5 * on[:, Label.BACKGROUND] * form.hanging[form.faces].all(1)
-    against += on[:, list(pattern.under)].sum(1)
-    if pattern.label in (Label.TROUSERS, Label.SKIRT):  # a top tells of the waistband alone
-        against += on[:, Label.TOP] * (places[:, 1] > 0.05)
-    cut = fit_cut(pattern.usual, pattern.ranges, places, own - against)
-    is_strapless = cut.sleeve is not None and cut.top is not None and cut.top < SHOULDER
-    return replace(cut, sleeve=0.0, collar=None) if is_strapless else cut
 
 
 def _layered(patterns: list[Pattern], cuts: dict[Label, Cut]) -> list[tuple[Pattern, Cut]]:
@@ -187,7 +143,8 @@ def _down_to_shoes(dress: DressForm, cut: Cut, shoes: PartMesh) -> Cut:
 
 
 def _hem_height(dress: DressForm, cut: Cut) -> float:
-    return float(dress.vertices[np.abs(dress.form.places[:, 1] - cut.hem) < 0.02, 1].mean())
+    nearest = np.argsort(np.abs(dress.form.places[:, 1] - cut.hem))[:40]
+    return float(dress.vertices[nearest, 1].mean())
 
 
 def _posed_scan(stance: Stance, model: BodyModel, label: Label, cut: Cut) -> PosedScan:

@@ -1,0 +1,77 @@
+"""Finding a garment's cut from what the photos show on its form."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.body.model import BodyModel, skin
+from bodycast_core.records.parsing import Label
+
+from ...geometry.raster import vertex_normals
+from ..registration.stance import Stance
+from ..template.forms import (
+    ARM,
+    CROTCH,
+    FLOOR,
+    SHOULDER,
+    body_places,
+    reach_of,
+)
+from .cuts import Cut, fit_cut
+from .dress_form import DressForm
+from .patterns import Pattern
+from .sewing import Garment
+from .tallies import class_areas
+
+_LEAST_AREA = 0.015  # square metres
+_HAND_METRES = 0.02
+
+
+def form_areas(
+    dress: DressForm, vertices: Array, model: BodyModel, stances: Sequence[Stance]
+) -> tuple[Array, Array]:
+    """(F, classes) each: what the photos show on a form's faces, and what they show beside them.
+
+    The head and the hands hide it, and the hands are swollen, as their fit is less sure.
+    """
+    form, places = dress.form, body_places(model)
+    above = model.faces[(places[model.faces, 1] > 0.2).all(1)]
+    swelling = _HAND_METRES * (reach_of(places) > ARM + 0.05)[:, None]
+    faces, areas = np.vstack([form.faces, above + len(vertices)]), []
+    for stance in stances:
+        body = stance.body
+        posed = skin(vertices, form.weights, body.bone_rotations, body.bone_offsets)
+        hiding = body.vertices + swelling * vertex_normals(body.vertices, model.faces)
+        areas.append(class_areas(stance.scan, np.vstack([posed, hiding]), faces))
+    on, beside = np.sum(areas, 0)[:, : len(form.faces)]
+    return on, beside
+
+
+def find_cut(pattern: Pattern, dress: DressForm, on: Array, beside: Array) -> Cut:
+    """Fit a garment's cut to the areas of `form_areas`."""
+    form, own = dress.form, (on + beside)[:, pattern.label]
+    if pattern.label == Label.OUTERWEAR and own.sum() < _LEAST_AREA:
+        return pattern.usual  # the user has added it
+    places = form.places[form.faces].mean(1)
+    # Beside a limb the background only shows a poor fit, but nothing hangs where it shows.
+    against = 0.5 * on[:, Label.BACKGROUND] * form.hanging[form.faces].all(1)
+    against += on[:, list(pattern.under)].sum(1)
+    if pattern.label in (Label.TROUSERS, Label.SKIRT):  # a top tells of the waistband alone
+        against += on[:, Label.TOP] * (places[:, 1] > 0.05)
+    cut = fit_cut(pattern.usual, pattern.ranges, places, own - against)
+    is_strapless = cut.sleeve is not None and cut.top is not None and cut.top < SHOULDER
+    return replace(cut, sleeve=0.0, collar=None) if is_strapless else cut
+
+
+def with_true_hem(garment: Garment, pattern: Pattern, stances: Sequence[Stance]) -> Garment:
+    """Find a hanging hem again on the fitted cloth: a camera sees a wide one lower than it is."""
+    dress, cut, highest = garment.dress, garment.cut, CROTCH - 0.05
+    if garment.label == Label.TROUSERS or cut.hem >= highest:
+        return garment
+    ranges = {"hem": (max(cut.hem - 0.04, FLOOR), min(cut.hem + 0.08, highest))}
+    areas = form_areas(dress, garment.vertices, stances[0].view.model, stances)
+    return replace(
+        garment, cut=find_cut(replace(pattern, usual=cut, ranges=ranges), dress, *areas)
+    )
