@@ -29,8 +29,8 @@ def read_parsing(source: Path | BinaryIO) -> Array:
     """(H, W) uint8 classes, by the nearest colour: an editor may save any palette, or none."""
     try:
         with Image.open(source) as image:
-            if image.mode == "L" and np.isin(image, _CLASSES).all():  # the numbers themselves
-                return np.array(image)
+            if image.mode == "L" and np.isin(np.asarray(image), _CLASSES).all():
+                return np.array(image)  # the numbers themselves
             rgb = np.asarray(image.convert("RGB"), np.int32)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise BodycastError(f"{_named(source)} cannot be read as a parsing map.") from error

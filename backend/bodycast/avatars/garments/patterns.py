@@ -32,7 +32,7 @@ class Pattern:
 
 
 def patterns_of(worn: Worn, outfit: Outfit) -> list[Pattern]:
-    """The garments that are worn, from the innermost. A top that is tucked in goes first later."""
+    """The garments that are worn, from the innermost, with the top over the legwear."""
     sleeve = _CUFF if float(outfit.get("top_sleeve", 0)) > 0.6 else _SHORT_SLEEVE
     bodice = {"top": 0.72, "sleeve": sleeve, "collar": 0.0, "neck_depth": 0.02}
     # Outerwear hides the shoulders, and most tops have them.
@@ -44,12 +44,12 @@ def patterns_of(worn: Worn, outfit: Outfit) -> list[Pattern]:
     on_legs, patterns = (*_ON_SKIN, Label.TROUSERS), []
     if worn.legwear == "trousers" or worn.leggings:
         ranges = {"hem": (ANKLE, CROTCH - 0.035), **_WAISTBAND}
-        usual, under = Cut(ANKLE + 0.005, top=0.11), _ON_SKIN
-        patterns.append(Pattern(Label.TROUSERS, "trousers", usual, ranges, 0.006, under))
+        usual = Cut(ANKLE + 0.005, top=0.11)
+        patterns.append(Pattern(Label.TROUSERS, "trousers", usual, ranges, 0.006, _ON_SKIN))
     skirt = {"hem": (FLOOR, CROTCH - 0.06)}
     if worn.legwear == "skirt":
-        usual, under = Cut(KNEE, top=WAIST), on_legs
-        patterns.append(Pattern(Label.SKIRT, "skirt", usual, skirt | _WAISTBAND, 0.006, under))
+        usual = Cut(KNEE, top=WAIST)
+        patterns.append(Pattern(Label.SKIRT, "skirt", usual, skirt | _WAISTBAND, 0.006, on_legs))
     if worn.legwear == "dress":
         usual = Cut(KNEE, **bodice)
         patterns.append(Pattern(Label.DRESS, "dress", usual, skirt | above, 0.005, on_legs))

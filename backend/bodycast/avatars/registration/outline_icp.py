@@ -59,7 +59,10 @@ def turn_limbs(model: BodyModel, parts: Sequence[PartMesh], stance: Stance) -> S
     for _ in range(_STEPS):
         posed = skin(bind, dressed.weights, body.bone_rotations, body.bone_offsets)
         raster = rasterize_mesh(
-            scan.to_camera(posed), faces.astype(np.int32), intrinsics, mask.shape[::-1]
+            scan.to_camera(posed),
+            faces.astype(np.int32),
+            intrinsics,
+            (mask.shape[1], mask.shape[0]),
         )
         own, own_outward = _signed_distances(raster.covered, metres)
         edge = raster.covered & (own > -metres) & counts
