@@ -18,9 +18,10 @@ _PIN_GROUP = "Cloth pins"
 _LEAST_PINNED_METRES, _FADE_METRES, _GAP_METRES = 0.04, 0.1, 0.005
 # A covered vertex under the free cloth gets this weight, which the Mask's threshold can pass over.
 _UNDER_FREE_CLOTH, _THRESHOLD = 0.5, 0.75
-# Blender's mass is each vertex's, so a fine mesh needs a small one not to stretch.
-_FABRIC = {"quality": 8, "mass": 0.05, "air_damping": 0.5, "bending_stiffness": 0.2}
-_FABRIC |= {"tension_stiffness": 80, "compression_stiffness": 80, "shear_stiffness": 10}
+# Blender's mass is each vertex's, so a fine mesh needs stiff threads not to stretch. With soft
+# bending, drag or friction, a hem crumples and rides up the legs.
+_FABRIC = {"quality": 8, "mass": 0.15, "air_damping": 0.05, "bending_stiffness": 15}
+_FABRIC |= {"tension_stiffness": 100, "compression_stiffness": 30, "shear_stiffness": 3}
 _ARMS = MOVES[[JOINT[f"{side}_shoulder"] for side in SIDES]].any(0)
 
 
@@ -53,7 +54,7 @@ def prepare_wearer(garment: Object) -> None:
         if not any(each.type == "COLLISION" for each in mesh.modifiers):
             _add_after_armature(mesh, "COLLISION")
             mesh.collision.thickness_outer = _GAP_METRES * PersonShape(rig).units_per_metre
-            mesh.collision.cloth_friction = 1
+            mesh.collision.cloth_friction = 0
     for mesh, mask in _masks_under(garment):
         is_covered = group_weights(mesh, [mask.vertex_group])[:, 0] > 0
         weights = np.where(_pin_weights(mesh, garment) < 1, _UNDER_FREE_CLOTH, 1)

@@ -19,7 +19,14 @@ from ..scene.axes import to_blender
 from ..scene.bodies import ROLE, skinned_meshes
 from ..scene.correctives import corrective_keys
 from ..scene.floor import UP, FloorOffset
-from ..scene.meshes import group_weights, in_parents_frame, mixed_vertices, set_weights
+from ..scene.meshes import (
+    group_weights,
+    in_parents_frame,
+    mixed_vertices,
+    set_weights,
+    triangle_vertices,
+)
+from ..scene.nearest import Nearest
 from . import rigify
 from .proportions import scale_paths
 
@@ -67,11 +74,20 @@ def remove_cover(mesh: Object, name: str) -> None:
 
 
 def copy_cover(source: Object, name: str, body: Object, garment: Object) -> None:
-    """Let a garment cover a body where the one of this name covers another of the same model."""
-    if mask := covers_of(source).get(name):
-        is_covered = group_weights(source, [mask.vertex_group])[:, 0] > 0
-        count = len(body.data.vertices)
-        add_cover(body, garment[WORN]["name"], np.pad(is_covered, (0, count))[:count])
+    """Let a garment cover a body where the one of this name covers another of the same model.
+
+    Outerwear covers the top or the dress there too, which was not cut to fit under it.
+    """
+    if (mask := covers_of(source).get(name)) is None:
+        return
+    count, worn = len(body.data.vertices), garment[WORN]
+    is_covered = np.pad(group_weights(source, [mask.vertex_group])[:, 0] > 0, (0, count))[:count]
+    add_cover(body, worn["name"], is_covered)
+    surface = rest_vertices(body), triangle_vertices(body.data)
+    for inner in worn_by(body.parent) if worn["label"] == "outerwear" else ():
+        if inner[WORN]["label"] in ("top", "dress") and inner.data.vertices:
+            under = Nearest.on(*surface, rest_vertices(inner)).corners
+            add_cover(inner, worn["name"], is_covered[under].all(1))
 
 
 def covers_of(mesh: Object) -> dict[str, Modifier]:

@@ -18,7 +18,7 @@ from ..scene.texels import corner_uvs
 _KEY = "_bodycast_as_built"
 _WEIGHTS = np.sin(np.arange(1, 4100.0) ** 2)  # any fixed noise
 _TOLERANCE = 1e-4  # of the mesh's size: over the rounding of many reshapes, under a visible edit
-_EDITOR_STATE = ("paint_", "preview_", "use_preview")  # of a material
+_EDITOR_STATE = ("paint_", "preview_", "use_preview", "use_nodes")  # of a material
 
 
 def stamp(part: Object) -> None:

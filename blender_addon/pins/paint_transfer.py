@@ -22,7 +22,7 @@ from ..person.parts import textures_of
 from ..person.recolouring import changes_of, recoloured
 from ..scene.floor import UP, FloorOffset
 from ..scene.materials import packed_image
-from ..scene.meshes import corner_vertices, triangle_corners
+from ..scene.meshes import corner_vertices, triangle_corners, triangle_vertices
 from ..scene.nearest import Nearest, barycentric
 from ..scene.rigs import rest_joints
 from ..scene.texels import (
@@ -136,7 +136,7 @@ def _same_places(old: Object, new: Object) -> tuple[Array, Array, Array]:
     old_uv, new_uv = corner_uvs(old.data), corner_uvs(new.data)
     if np.array_equal(corner_vertices(old.data), corner_vertices(new.data)):
         return old_uv[new_corners], new_uv[new_corners], old_uv[old_corners[:0]]
-    old_surface, new_surface = _surface(old, old_corners), _surface(new, new_corners)
+    old_surface, new_surface = _surface(old), _surface(new)
     height = np.ptp(rest_joints(new.parent)[:, 1])
     sources, is_found = _counterparts(new_surface, old_surface, height)
     shares = barycentric(old_surface[0][old_surface[1][sources]], new_surface[0][new_surface[1]])
@@ -145,10 +145,10 @@ def _same_places(old: Object, new: Object) -> tuple[Array, Array, Array]:
     return (shares @ old_triangles[sources])[is_found], new_uv[new_corners][is_found], lost
 
 
-def _surface(mesh: Object, corners: Array) -> tuple[Array, Array]:
+def _surface(mesh: Object) -> tuple[Array, Array]:
     """The vertices in the body model's own frame, and the triangles."""
     lift = FloorOffset.of(mesh.parent).height * UP
-    return rest_vertices(mesh) - lift, corner_vertices(mesh.data)[corners]
+    return rest_vertices(mesh) - lift, triangle_vertices(mesh.data)
 
 
 def _counterparts(

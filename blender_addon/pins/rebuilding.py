@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from bpy.types import Context
@@ -45,5 +46,5 @@ def rebuilding(
             viewport.show_textures(view)
         return list(warnings)
 
-    files = [*record.files(), *filter(None, [parsing]), *others]
+    files: list[Path | bytes] = [*record.files(), *filter(None, [parsing]), *others]
     return BackendTask(request, files, apply, f"Rebuild {kind.title()}")

@@ -134,6 +134,11 @@ def triangle_corners(mesh: Mesh) -> Array:
     return _indices(mesh.loop_triangles, "loops", 3)
 
 
+def triangle_vertices(mesh: Mesh) -> Array:
+    """(F, 3) the vertices of those triangles."""
+    return _indices(mesh.loop_triangles, "vertices", 3)
+
+
 def edge_vertices(mesh: Mesh) -> Array:
     """(E, 2)."""
     return _indices(mesh.edges, "vertices", 2)

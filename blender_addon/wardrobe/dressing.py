@@ -41,7 +41,7 @@ class _Binding:
 
     @staticmethod
     def of(mesh: Object, points: Array, body: Object, body_points: Array) -> "_Binding":
-        faces = meshes.corner_vertices(body.data)[meshes.triangle_corners(body.data)]
+        faces = meshes.triangle_vertices(body.data)
         nearest, edges = Nearest.on(body_points, faces, points), meshes.edge_vertices(mesh.data)
         height = np.ptp(rest_vertices(body)[:, 1])
         looseness = np.interp(nearest.distances / height, (_SNUG, _FREE), (0, 1))

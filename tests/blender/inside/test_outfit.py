@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 import pytest
-from addon import INPUTS, module
+from addon import INPUTS, module, wait_until
 from outfits import (
     SOLE_METRES,
     corner_colours,
@@ -19,6 +19,8 @@ from recorder import drawn
 from standing import assert_stands
 from test_exporting import IMPORTERS
 from test_pins import edit
+
+from bodycast_core.options import ExportOptions
 
 PANEL = module("wardrobe.panel").BODYCAST_PT_outfit
 
@@ -73,7 +75,7 @@ def test_covered_faces_come_back_however_a_garment_is_taken_off():
 
 @pytest.mark.parametrize("has_controls", [False, True])
 def test_the_person_stands_on_their_soles_and_without_them_on_their_feet(has_controls):
-    _, rig, parts = open_layered()
+    _, _, parts = open_layered()
     if has_controls:
         edit("add_controls")
 
@@ -92,7 +94,7 @@ def test_the_person_stands_on_their_soles_and_without_them_on_their_feet(has_con
 
 
 def test_garments_follow_a_reshape():
-    _, rig, parts = open_layered()
+    _, _, parts = open_layered()
     parts["body"].modifiers["Under top"].show_viewport = False
     before = drawn_vertices(parts["top"])
     edit("reshape", height=1.9, waist=1.0)
@@ -166,7 +168,7 @@ def add_belt(rig):
 
 
 def test_a_users_mesh_is_skinned_where_it_is_and_follows_poses_and_sizes():
-    _, rig, parts = open_layered()
+    _, rig, _ = open_layered()
     rig.location.x, rig.rotation_euler.z = 2, 1
     bpy.context.view_layer.update()
     belt = add_belt(rig)
@@ -205,8 +207,20 @@ def test_a_garment_moves_to_another_person():
     assert worn["skirt"].parent == first
 
 
+def test_a_moved_jacket_hides_the_top_under_it():
+    _, _, worn = open_layered()
+    _, rig, others = open_layered("layered other.npz")
+    worn["top"][module("person.outfit").WORN]["label"] = "outerwear"
+    whole = drawn_triangles(others["top"])
+    select(rig, worn["top"])
+    edit("dress")
+    assert not others["top"].hide_render and 0 < drawn_triangles(others["top"]) < whole / 2
+    edit("remove_part", part=worn["top"].name)
+    assert drawn_triangles(others["top"]) == whole
+
+
 def test_a_cloth_skirt_swings_keeps_its_length_and_stays_on_the_waist():
-    _, rig, parts = open_layered()
+    _, _, parts = open_layered()
     skirt, body, scene = parts["skirt"], parts["body"], bpy.context.scene
     edit("load_motion", filepath=str(INPUTS / "walk.npz"))
     scene.frame_set(12)
@@ -231,6 +245,33 @@ def test_a_cloth_skirt_swings_keeps_its_length_and_stays_on_the_waist():
     assert drawn_triangles(body) == covered and abs(drawn_vertices(skirt) - skinned).max() < 1e-5
     with pytest.raises(RuntimeError, match="for a skirt"):
         edit("make_cloth", part="shoes")
+
+
+def test_background_exports_of_a_walk_stand_on_the_soles_and_alembic_has_the_cloth(tmp_path):
+    _, rig, parts = open_layered()
+    scene, runner = bpy.context.scene, module("jobs.runner")
+    scene.frame_start = 0
+    edit("pose", pose="A")
+    height = np.ptp(drawn_vertices(*parts.values())[:, 1])
+    edit("load_motion", filepath=str(INPUTS / "walk.npz"))
+    scene.frame_end = 8
+    edit("hide_part", part="top")
+    edit("make_cloth", part="skirt")
+    for frame in range(9):
+        scene.frame_set(frame)
+    swung, count = drawn_vertices(parts["skirt"]), drawn_triangles(parts["body"])
+    for name, game in (("a.abc", False), ("a.fbx", True)):
+        options = ExportOptions(game=game)
+        module("exporting.background").start_export(rig, tmp_path / name, options)
+    wait_until(lambda: all(job.outcome for job in runner.jobs.values()), runner.poll)
+    for target in list(runner.jobs):
+        runner.cancel(target)
+    for name in ("a.fbx", "a.abc"):
+        found = sorted(imported(tmp_path / name), key=lambda each: each.name)
+        bpy.context.scene.frame_set(8)
+        assert_stands(drawn_vertices(*found), height, name, walks=True)
+        assert (drawn_triangles(found[0]) == count) == (name == "a.abc")  # which bares the legs
+    assert abs(drawn_vertices(found[2]) - swung).max() < 0.005
 
 
 def test_the_panel_lists_the_parts_with_their_buttons():

@@ -19,6 +19,7 @@ from test_pins import create, edit, record
 from bodycast_core.records.parsing import PALETTE, Label
 
 MAGENTA = (255, 0, 255)
+CALF = 0.23  # of the height
 
 
 def rebuild(rig, name="layered finer.npz"):
@@ -63,13 +64,18 @@ def test_only_the_edited_garment_is_kept_and_one_from_another_person_stays_on():
     assert len(module("person.outfit").worn_by(rig)) == 4
 
 
+def hem_share(rig):
+    skirt, body = (meshes.mixed_vertices(parts_of(rig)[name].data) for name in ("skirt", "body"))
+    return skirt[:, 1].min() / body[:, 1].max()
+
+
 def test_a_chosen_kind_and_a_painted_parsing_reach_the_backend_and_last(tmp_path):
     create("AVATAR", atlas="1024", legwear="TROUSERS", hat="NONE", outerwear="NONE")
     rig = record().rig
     edit("change_kind", part="LEGWEAR", kind="SKIRT")
     edit("change_kind", part="HAT", kind="CAP")
     assert {"skirt", "hat"} <= set(parts_of(rig))
-    hem = module("person.outfit").rest_vertices(parts_of(rig)["skirt"])[:, 1].min()
+    assert abs(hem_share(rig) - CALF) > 0.08
 
     edit("paint_parsing")
     canvas = record().fields["parsing_canvas"]
@@ -77,13 +83,13 @@ def test_a_chosen_kind_and_a_painted_parsing_reach_the_backend_and_last(tmp_path
     is_person = pixels[..., :3].any(2)
     rows = np.flatnonzero(is_person.any(1))
     shares = (np.arange(len(pixels))[:, None] - rows[0]) / np.ptp(rows)
-    pixels[is_person & (shares > 0.1) & (shares < 0.52), :3] = PALETTE[Label.SKIRT]
+    for label, low, high in ((Label.SKIN, 0.1, CALF), (Label.SKIRT, CALF, 0.52)):
+        pixels[is_person & (shares > low) & (shares <= high), :3] = PALETTE[label]
     canvas.pixels.foreach_set(pixels.ravel() / np.float32(255))
     edit("pick_class", label="SKIRT")
     edit("apply_parsing")
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "scene.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "scene.blend"))
     edit("rebuild", kind="AVATAR")
-    parts = parts_of(record().rig)
-    assert "hat" in parts and meshes.mixed_vertices(parts["skirt"].data)[:, 1].min() < hem - 0.2
+    assert "hat" in parts_of(record().rig) and abs(hem_share(record().rig) - CALF) < 0.06
     assert not [each for each in bpy.data.objects if "kept" in each.name]
