@@ -182,6 +182,16 @@ def test_socks_and_gloves_are_painted_on_the_body(person):
     assert person.share(avatar, person.hands, glove) > 0.99
 
 
+@pytest.mark.parametrize("legs, are_tights", [((170, 126, 102), False), ((80, 60, 55), True)])
+def test_legs_in_shadow_are_skin_but_sheer_tights_are_kept(person, legs, are_tights):
+    dressed, y = Person(person.model, has_skirt=True), person.rest.vertices[:, 1]
+    dressed.colours[(dressed.colours == SKIN).all(1) & (y < -0.2)] = legs
+    dressed.classes[legs] = Label.SKIN
+    avatar, is_shin = avatar_of(dressed.scanned()), y < person.rest.joints[JOINT["left_knee"], 1]
+    assert person.share(avatar, is_shin, legs if are_tights else SKIN) > 0.99
+    assert person.share(avatar, person.hands, SKIN) > 0.99
+
+
 def test_eyeballs_are_white_with_a_dark_pupil_and_the_mouth_has_an_inside(person, avatar):
     corners, faces, count = corner_colours(avatar), avatar.model.faces, len(person.colours)
     assert np.median(corners[(faces >= count - len(EYE_VERTICES)) & (faces < count)].min(1)) > 110

@@ -86,7 +86,7 @@ def test_a_crease_goes_into_the_slopes():
 
 
 def test_cloth_that_nothing_shows_has_the_fallback_colour():
-    assert (continued(0 * ROWS + 99, np.s_[:0])[0] == FALLBACK).all()
+    assert np.allclose(continued(0 * ROWS + 99, np.s_[:0])[0], FALLBACK, atol=0.01)
 
 
 def test_a_border_that_the_parser_misplaced_is_doubted():

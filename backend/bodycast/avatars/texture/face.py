@@ -41,8 +41,8 @@ def paint_face(
     x, y, z = layout.places.T
     is_face = smoothstep(0.0, 0.04, z - 0.2 * np.abs(x)) * smoothstep(-0.14, -0.11, y)
     is_cheek = smoothstep(0.028, 0.042, np.abs(x)) * smoothstep(-0.008, -0.02, y)
-    is_chin: Array = (z > 0.06) & (np.abs(y + 0.098) < 0.01)
-    regions = np.column_stack([is_face, scalp(layout.places), is_cheek, is_chin])
+    chin = (z > 0.06) & (np.abs(y + 0.098) < 0.01)
+    regions = np.column_stack([is_face, scalp(layout.places), is_cheek, chin])
     is_face, is_scalp, is_cheek, is_chin = cv2.split(canvas.interpolate(regions))
     shares = 1 - (1 - _LEVELLING) * is_face
     colours = composite(colours, levelled(colours, confidence, tone, cell, 1.2), shares)

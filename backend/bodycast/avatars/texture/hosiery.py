@@ -11,13 +11,15 @@ from ...geometry.colours import typical_colour
 from .shots import Shot
 
 _LEAST_SQUARE_METRES = 0.003
+_LEGS_SQUARE_METRES = 0.02  # more than a hem's shadow can cover
+DARKEST_SKIN = 0.6  # of its tone's red: what is darker lies in shadow, or under tights
 _STEP_METRES = 0.01
 _HIDDEN_STEPS = 8  # that one goes on under a hem or a cuff
 # Axes of the T-pose that run out along the legs and the arms, and where those start on them.
 _LIMBS = {Label.SOCKS: (1, 0.8), Label.GLOVES: (0, 0.25)}
 
 
-def find_hosiery(shots: Sequence[Shot]) -> Iterator[tuple[Array, Array]]:
+def find_hosiery(shots: Sequence[Shot], tone: Array) -> Iterator[tuple[Array, Array]]:
     """The (3,) colour of each that the body's shots show, and (V,) metres inside its edge.
 
     The edge is level and alike on both sides: it is where it best parts its pixels from skin's.
@@ -26,6 +28,8 @@ def find_hosiery(shots: Sequence[Shot]) -> Iterator[tuple[Array, Array]]:
         shot = max(shots, key=lambda each: (each.classes == label).sum() * each.pixel_metres**2)
         along = np.abs(shot.rest_points[..., axis]) - start
         is_own, is_bare = ((shot.classes == each) & (along > 0) for each in (label, Label.SKIN))
+        if label == Label.SOCKS and _is_sheer(shot, is_bare, tone):
+            is_own, is_bare = is_own | is_bare, np.zeros_like(is_bare)
         steps = (along / _STEP_METRES).astype(int)
         own, bare = (np.bincount(steps[each], minlength=200) for each in (is_own, is_bare))
         gains = (own - bare)[::-1].cumsum()[::-1] * shot.pixel_metres**2
@@ -35,3 +39,10 @@ def find_hosiery(shots: Sequence[Shot]) -> Iterator[tuple[Array, Array]]:
             colour = typical_colour(shot.rgb[is_own] * shot.gains, np.ones(is_own.sum()))
             assert colour is not None
             yield colour, np.abs(shot.rest_vertices[:, axis]) - edge
+
+
+def _is_sheer(shot: Shot, is_leg: Array, tone: Array) -> bool:
+    """Whether legs that parse as skin are under tights: even their best lit part is too dark."""
+    red = shot.gains[0] * shot.rgb[is_leg, 0]
+    is_plenty = red.size * shot.pixel_metres**2 > _LEGS_SQUARE_METRES
+    return bool(is_plenty and np.quantile(red, 0.75) < DARKEST_SKIN * tone[0])

@@ -17,14 +17,13 @@ from .accessories import cavity_colour
 from .canvas import Canvas
 from .eyeballs import eye_colours, paint_eyeball
 from .face import body_facing, paint_face
-from .hosiery import find_hosiery
+from .hosiery import DARKEST_SKIN, find_hosiery
 from .levelling import levelled
 from .projection import Painting, project_shots
 from .shots import Shot
 
 _DEFAULT_TONE = np.array([190.0, 150.0, 128.0])
 _BODY_CELL = 0.02  # in a garment's metres: broader changes are light
-_DARKEST = 0.6  # of the cheeks' red: darker skin lies in shadow, or under tights
 _EDGE_METRES = 0.003  # the softness of what is painted on
 _SCALP_HAIR = 0.85
 
@@ -38,7 +37,7 @@ def skin_tone(shots: Sequence[Shot]) -> Array:
         x, y, z = cv2.split(shot.rest_points)
         is_cheek = (z > 0.04) & (np.abs(x) < 0.05) & (np.abs(y + 0.035) < 0.017)
         if (cheeks := shot.colour(shot.trust * is_cheek / 3)) is not None:
-            others = shot.colour(shot.rgb[..., 0] * shot.gains[0] > _DARKEST * cheeks[0])
+            others = shot.colour(shot.rgb[..., 0] * shot.gains[0] > DARKEST_SKIN * cheeks[0])
             return cheeks if others is None else (cheeks + others) / 2
     for shot in shots:
         red = shot.rgb[..., 0]
@@ -88,7 +87,7 @@ def paint_body(
     shares = confidence[is_seen] * is_skin * smoothstep(0.3, 0.8, inland)
     plain[is_seen] = mix(plain[is_seen], colours[is_seen], shares)
     plain[face] = painted_face
-    layers = [*find_hosiery(shots), (underlayer.COLOUR, underlayer_depth)]
+    layers = [*find_hosiery(shots, tone), (underlayer.COLOUR, underlayer_depth)]
     layers = [(colour, depth / _EDGE_METRES) for colour, depth in layers]
     for colour, opacity in (*layers, (cavity_colour(tone), layout.mouth)):
         shares = canvas.interpolate(opacity)
