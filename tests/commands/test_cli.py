@@ -37,7 +37,7 @@ def test_the_installed_command_makes_an_avatar_quietly(example_photo, tmp_path):
     assert (done.returncode, done.stderr) == (0, b"")
     folder = tmp_path / "person"
     files = {"result.npz", "mask.png", "body.glb", "avatar.glb", "preview.jpg", "scan.glb"}
-    files |= {"parsing.png"}
+    files |= {"parsing.png", "avatar_albedo.png", "avatar_normals.png", "avatar_roughness.png"}
     files |= {f"{name}.png" for name in PICTURES}
     assert {each.name for each in folder.iterdir()} == files
     result = bodycast.load(folder / "result.npz")
