@@ -39,10 +39,10 @@ def paint_face(
     cell, tone = _CELL / canvas.texel_metres, tone.astype(np.float32)
     colours, confidence = _both_halves(canvas, shots, layout, cell)
     x, y, z = layout.places.T
-    is_face = smoothstep(0.0, 0.04, z - 0.2 * np.abs(x)) * smoothstep(-0.14, -0.11, y)
-    is_cheek = smoothstep(0.028, 0.042, np.abs(x)) * smoothstep(-0.008, -0.02, y)
+    face = smoothstep(0.0, 0.04, z - 0.2 * np.abs(x)) * smoothstep(-0.14, -0.11, y)
+    cheeks = smoothstep(0.028, 0.042, np.abs(x)) * smoothstep(-0.008, -0.02, y)
     chin = (z > 0.06) & (np.abs(y + 0.098) < 0.01)
-    regions = np.column_stack([is_face, scalp(layout.places), is_cheek, chin])
+    regions = np.column_stack([face, scalp(layout.places), cheeks, chin])
     is_face, is_scalp, is_cheek, is_chin = cv2.split(canvas.interpolate(regions))
     shares = 1 - (1 - _LEVELLING) * is_face
     colours = composite(colours, levelled(colours, confidence, tone, cell, 1.2), shares)
