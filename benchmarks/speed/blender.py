@@ -12,6 +12,7 @@ from typing import TypeVar
 import bpy
 
 from blender_addon.animation.loading import start_loading
+from blender_addon.animation.reading import Order
 from blender_addon.backend.server import BACKEND_VARIABLE
 from blender_addon.backend.session import session
 from blender_addon.create.tasks import EVERYONE, tasks_of_panel
@@ -19,7 +20,7 @@ from blender_addon.exporting.background import start_export
 from blender_addon.jobs import runner
 from blender_addon.pins.record import FitRecord
 from blender_addon.pins.refitter import Refitter
-from bodycast_core.options import ExportOptions
+from bodycast_core.options import ExportOptions, Playback
 
 from .cases import Case, Door, Export, Make, Refit, Render, Timing
 from .command_line import COMMAND
@@ -97,7 +98,7 @@ def _export(case: Export, folder: Path) -> Timing:
     _held(bpy.ops.ed.undo_push)
     rig, path = bpy.context.active_object, folder / f"out{case.suffix}"
     if case.motion:
-        press = partial(start_loading, rig, case.motion, adapt=True)
+        press = partial(start_loading, rig, Order(str(case.motion), Playback()))
     else:
         press = partial(start_export, rig, path, ExportOptions(**case.options))
     start = time.perf_counter()

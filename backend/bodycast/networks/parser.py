@@ -19,6 +19,19 @@ _INPUTS = (len(LAYERS) - 1) * WIDTH  # the first layer tells renders from photos
 _WIDTHS = (32, 64, 160)
 _MAPS = (len(Label), len(Label), len(GARMENTS), 1)
 _ATTRIBUTES = (*map(len, KINDS.values()), *(1 for _ in LENGTHS))
+_SHOWN_BY = {
+    "top": (Label.TOP, Label.DRESS),
+    "outerwear": (Label.OUTERWEAR, Label.TOP, Label.DRESS),
+    "legwear": (Label.TROUSERS, Label.SKIRT, Label.DRESS),
+    "shoes": (Label.SHOES,),
+    "hat": (Label.HAT, Label.HAIR),
+    "glasses": (Label.GLASSES,),
+    "hair": (Label.HAIR,),
+    "beard": (Label.SKIN,),
+}
+_WHERE = torch.tensor(
+    [[label in _SHOWN_BY[name.split("_")[0]] for label in Label] for name in (*KINDS, *LENGTHS)]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +70,12 @@ class Parser(nn.Module):
         coarse = functional.layer_norm(coarse.permute(0, 2, 3, 1), _WIDTHS[2:]).permute(0, 3, 1, 2)
         maps = self.head(fine) + enlarged(self.coarse_head(coarse), STRIDE)
         front, back, cover, roughness = maps.split(_MAPS, 1)
-        # Attention pooling: each attribute chooses the tokens that it is read from.
+        # Attention pooling: each attribute is read from some of its own classes' tokens.
         *votes, heed = (
             self.attributes(coarse).flatten(2).split((*_ATTRIBUTES, len(_ATTRIBUTES)), 1)
         )
-        shares = heed.softmax(2).split(1, 1)
+        classes = functional.avg_pool2d(front.detach().softmax(1), STRIDE).flatten(2)
+        shares = (heed + (_WHERE.to(classes) @ classes + 1e-3).log()).softmax(2).split(1, 1)
         pooled = [(each * share).sum(2) for each, share in zip(votes, shares, strict=True)]
         lengths = 0.5 + 0.1 * torch.cat(pooled[len(KINDS) :], 1)
         kinds = tuple(pooled[: len(KINDS)])

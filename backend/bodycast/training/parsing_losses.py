@@ -36,8 +36,8 @@ def parsing_losses(
         "parsing_back": 0.4 * _entropy(found.back, back),
         "cover": 0.5 * cross_entropy(found.cover, covered, (cover >= 0).float()),
         "roughness": 0.3 * l1(found.roughness, roughness / 255, (roughness >= 0).float()),
-        "kinds": 0.04 * torch.stack(kinds).sum() / len(front),
-        "lengths": 0.3 * lengths.mean(),
+        "kinds": 0.09 * torch.stack(kinds).sum() / len(front),
+        "lengths": 0.6 * lengths.mean(),
     }
 
 
