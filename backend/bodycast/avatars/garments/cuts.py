@@ -6,6 +6,7 @@ lies under it. Whatever hides it, or is out of the frame, has no say, and leaves
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from ..template.forms import BUST, SHOULDER_X, reach_of
 _EDGE_METRES = 0.008  # over which a pixel goes from inside to outside
 _PRIOR_AREA = 0.0025  # square metres of pixels that it takes to go from usual to a range's end
 _CANDIDATES = 25
+_CELL_METRES = 0.005
 _STRAP_METRES = 0.03  # the narrowest
 
 
@@ -56,7 +58,7 @@ class Cut:
 
     def beyond(self, places: Array) -> Array:
         """(N,) negative where the garment is."""
-        return np.max(list(self.edges(places).values()), 0)
+        return reduce(np.maximum, self.edges(places).values())
 
 
 Ranges = Mapping[str, tuple[float, float]]
@@ -64,8 +66,15 @@ Ranges = Mapping[str, tuple[float, float]]
 
 def fit_cut(usual: Cut, ranges: Ranges, places: Array, votes: Array) -> Cut:
     """Fit the named numbers to (N,) square metres that are for a garment at places, or against."""
-    places, votes = places[votes != 0].astype(np.float32), votes[votes != 0].astype(np.float32)
+    # A cut is symmetric, so the two sides' votes are pooled.
+    places, votes = places[votes != 0], votes[votes != 0]
+    cells = np.rint(np.column_stack([np.abs(places[:, 0]), places[:, 1:]]) / _CELL_METRES)
+    _, first, cell = np.unique(cells @ (1, 2**10, 2**20), return_index=True, return_inverse=True)
+    places, votes = places[first].astype(np.float32), np.bincount(cell, votes)
     cut, spans = usual, {name: high - low for name, (low, high) in ranges.items()}
+
+    if not len(votes):
+        return usual
 
     def score(name: str, value: float) -> float:
         beyond = replace(cut, **{name: value}).beyond(places)

@@ -46,7 +46,7 @@ def sew(garment: Garment, hides: Array) -> PartMesh:
     blend, faces, parents = _cut_out(form.faces, garment.cut.edges(form.places))
     names, of_faces = _islands(dress, garment.label)
     used, islands = np.unique(of_faces[parents], return_inverse=True)
-    near = (garment.cut.beyond(form.places) < 0.2)[form.faces].any(1)
+    near = (garment.cut.beyond(form.places) < 0.1)[form.faces].any(1)
     flat = np.stack([blend @ _unwrapped(garment, near & (of_faces == each)) for each in used])
     vertices, directions = blend @ garment.vertices, unit(blend @ dress.directions)
     # A UV vertex is named by its island and its vertex, until the end.

@@ -18,7 +18,7 @@ from ..template.part_mesh import PartMesh
 from .icp import pose_rows, turned
 from .stance import Stance
 
-_STEPS = 4
+_STEPS = 3
 _PIXEL_METRES = 0.004
 _OUTLIER_METRES = 0.02
 _NOISE_METRES, _ALIKE_METRES = (
