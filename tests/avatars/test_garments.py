@@ -134,6 +134,12 @@ def test_the_users_kinds_replace_those_found(skirted, chosen, expected):
     assert overlap(avatar, skirted[1]) > 0.8
 
 
+def test_trousers_that_the_user_turns_into_a_skirt_come_off(person, scanned):
+    avatar = make_avatar([decode_view(scanned)], chosen={"legwear": "skirt"})
+    assert set(garments(avatar)) == {"top", "skirt"}
+    assert at_rest(avatar, "skirt")[:, 1].min() < level(person, "left_knee")
+
+
 def test_the_options_offer_the_parsers_kinds():
     assert all(tuple(OPTIONS[name].choices) == KINDS[name] for name in WORN)
 

@@ -53,9 +53,10 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
         and kinds["shoes"] == "none"
     ):
         kinds["shoes"] = "flat"  # feet that do not show are shod
+    # Trousers that the user turns into a skirt do not stay on under it.
+    is_skirted = "trousers" not in (kinds["legwear"], chosen.get("legwear"))
     kinds |= chosen
     is_bare = trunk[Label.SKIN] > 0.85 * trunk[1:].sum() + 0.005
-    is_skirted = kinds["legwear"] != "trousers"
     return Worn(
         **kinds,
         top=kinds["legwear"] != "dress" and not is_bare,
