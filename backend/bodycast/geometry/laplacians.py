@@ -1,4 +1,4 @@
-"""The cotangent Laplacian of a triangle mesh; Taubin and bi-Laplacian smoothing; harmonic fill."""
+"""The cotangent Laplacian of a triangle mesh, its sparse solver, and a mesh's edges."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -42,27 +42,6 @@ def solver(system: sparse.sparray) -> Callable[[Array], Array]:
     ).solve
 
 
-def taubin_smooth(vertices: Array, faces: Array, shares: Array, rounds: int) -> Array:
-    """Smooth (V, 3) vertices by Taubin's method, as far as their (V,) shares say."""
-    edges = edges_of(faces, len(vertices))
-    means = sparse.diags(1 / edges.sum(1).clip(1)) @ edges
-    for factor in (0.5, -0.53) * rounds:
-        vertices = vertices + factor * shares[:, None] * (means @ vertices - vertices)
-    return vertices
-
-
-def bilaplacian_smooth(vertices: Array, laplacians: Laplacians, metres: Array) -> Array:
-    """Smooth away the forms of (V, 3) vertices that are under about twice their (V,) metres."""
-    loose, vertices = metres > 1e-3, vertices.copy()
-    if loose.any():
-        rows = laplacians.bending[loose]
-        firmness = sparse.diags(laplacians.areas[loose] / metres[loose] ** 4)
-        solve = solver(rows[:, loose] + firmness)
-        lost = solve(rows @ vertices)
-        vertices[loose] -= lost - solve(firmness @ lost)  # what is smooth of it is given back
-    return vertices
-
-
 def onto_hull(points: Array, starts: Array, hull: ConvexHull) -> Array:
     """(N, 3): where rays leave a hull, from starts inside it through (N, 3) points."""
     normals, offsets = np.split(hull.equations.T, [3])
@@ -75,19 +54,3 @@ def edges_of(faces: Array, count: int) -> sparse.csr_array:
     ends = faces.ravel(), np.roll(faces, 1, 1).ravel()
     edges = sparse.csr_array((np.ones(faces.size), ends), (count, count))
     return edges.maximum(edges.T)
-
-
-def harmonic_fill(edges: sparse.sparray, loose: Array) -> Callable[[Array], Array]:
-    """Make the harmonic fill of (V, C) values: each (V,) loose one is its neighbours' mean.
-
-    A toe or an ear sinks into a sheet across its root, without any fold. Edges may have weights.
-    """
-    rows = sparse.csr_array(sparse.csgraph.laplacian(edges))[loose]
-    solve = solver(rows[:, loose] + 1e-12 * sparse.identity(loose.sum()))
-
-    def spanned(values: Array) -> Array:
-        values = values.astype(float)
-        values[loose] -= solve(rows @ values)
-        return values
-
-    return spanned
