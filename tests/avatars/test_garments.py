@@ -61,6 +61,7 @@ def coated(person):
     wearer = Person(person.model)
     x, _, z = wearer.rest.vertices.T
     wearer.colours[(wearer.colours == SHIRT).all(1) & ((np.abs(x) > 0.06) | (z < 0))] = COAT
+    wearer.outfit["outerwear"] = "cape"  # which its sleeves belie
     return make_avatar([decode_view(wearer.scanned())])
 
 

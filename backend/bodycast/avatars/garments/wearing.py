@@ -42,9 +42,10 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
     )
     thighs, shins = between(KNEE, CROTCH + 0.03), between(ANKLE, ANKLE + 0.25)
     placket = between(WAIST - 0.05, BUST - 0.1, (np.abs(x) < 0.035) & (z > 0))
+    wrists = between(WAIST, 1, (reach > 0.7 * ARM) & (reach < ARM))
     kinds = {
         "legwear": _legwear(trunk, thighs, said.get("legwear")),
-        "outerwear": _outerwear(upper, placket, said.get("outerwear", "none")),
+        "outerwear": _outerwear(upper, placket, wrists, said.get("outerwear", "none")),
         "hair": said.get("hair", Worn.hair),
         **{name: _accessory(name, stances, said.get(name, "none")) for name in _LEAST_AREAS},
     }
@@ -98,11 +99,11 @@ def _legwear(trunk: Array, thighs: Array, said: str | None) -> str:
     return "skirt" if apart > both[Label.DRESS] + votes["dress"] else "dress"
 
 
-def _outerwear(upper: Array, placket: Array, said: str) -> str:
+def _outerwear(upper: Array, placket: Array, wrists: Array, said: str) -> str:
     nudge = _ATTRIBUTE_AREA * (-1 if said == "none" else 1)
     if upper[Label.OUTERWEAR] + nudge < max(_OUTERWEAR_SHARE * upper[_TOPS].sum(), 2 * nudge):
         return "none"
-    if said == "cape":
+    if said == "cape" and 2 * wrists[Label.OUTERWEAR] <= wrists[1:].sum():  # no sleeves
         return said
     under = placket[[Label.TOP, *_LEGWEAR]].sum() + 0.001 * (said == "open")
     return "open" if under > placket[Label.OUTERWEAR] else "closed"
