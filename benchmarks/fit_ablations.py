@@ -34,7 +34,16 @@ from bodycast_core.geometry.camera import intrinsics_from_focal_mm
 from bodycast_core.options import Options
 from bodycast_core.records.result import Result
 
-DENSE = ("joints", "coordinates", "relief", "bone_directions", "bone_twists", "normals", "build")
+DENSE = (
+    "joints",
+    "beyond",
+    "coordinates",
+    "relief",
+    "bone_directions",
+    "bone_twists",
+    "normals",
+    "build",
+)
 ROWS = {
     "default": "",
     "height-given": "",

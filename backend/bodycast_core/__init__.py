@@ -1,3 +1,3 @@
 """The part of Bodycast that Blender's own Python runs too: bodies, motion and file formats."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -32,6 +32,7 @@ class Weights:
     hand_sketch: float
     face_sketch: float
     joints: float
+    beyond: float
     coordinates: float
     relief: float
     bone_directions: float

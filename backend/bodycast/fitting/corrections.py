@@ -121,6 +121,7 @@ def _dense(dense: Dense, pixels: Array, edits: Edits, near: float) -> Dense | No
         dense,
         cells=Cells(**{name: rows[kept] for name, rows in vars(dense.cells).items()}),
         joint_confidence=dense.joint_confidence * [name not in joints for name in JOINTS],
+        beyond_weights=dense.beyond_weights * [name not in joints for name in JOINTS],
     )
 
 

@@ -86,7 +86,9 @@ class DenseTerms:
         relief = Penalty(weights.relief * sure[:, 2], "l1", 0.05)
         joints = dense.joint_confidence * (dense.joint_confidence > 0.1) * weights.joints
         camera = self._intrinsics, metres_per_pixel
+        beyond = Penalty(weights.beyond * dense.beyond_weights / metres_per_pixel, "l1", 0.1)
         return [
+            ImageTerm.at(self._joints, dense.beyond, *camera, beyond),
             ImageTerm.at(self._joints, dense.joints, *camera, Penalty(joints, "cauchy", 0.06)),
             ImageTerm.at(
                 self._surface,

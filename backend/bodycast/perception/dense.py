@@ -48,6 +48,8 @@ class Dense:
     spacing: float  # of the cells, in pixels
     joints: Array  # (27, 2) pixels, in the order of JOINTS
     joint_confidence: Array  # (27,), near 0 out of view
+    beyond: Array  # (27, 2) pixels: where each joint would be if it is out of view
+    beyond_weights: Array  # (27,) one over their expected error; 0 for a joint in view
     side_certainty: float  # from 0 to 1: how sure it is of left and right
     build: Array  # (16,) leading shape coefficients of the neutral open body
     build_spread: Array
@@ -78,4 +80,6 @@ class Dense:
             ),
             joints=self.joints[_MIRRORED_JOINTS],
             joint_confidence=self.joint_confidence[_MIRRORED_JOINTS],
+            beyond=self.beyond[_MIRRORED_JOINTS],
+            beyond_weights=self.beyond_weights[_MIRRORED_JOINTS],
         )

@@ -171,11 +171,15 @@ def _dense(found: DensePoseOutput, outline: MaskOutput, crop: Crop) -> Dense:
     places, shares = (_first(each) for each in heatmap_peaks(found.heatmaps, found.offsets))
     off_middle = np.abs(cells.coordinates[:, 0])
     sides = np.abs(at_cells((found.on_left / 2).tanh())[:, 0])
+    in_view, half = expit(_first(found.in_view)), np.array([crop.width, crop.height]) / 2
+    beyond_spreads = np.exp(_first(found.beyond_log_spread))[:, 0] * half.mean()
     return Dense(
         cells=cells,
         spacing=_spacing(crop),
         joints=(places + 1) / 2 * (crop.width, crop.height) + (crop.left, crop.top),
-        joint_confidence=(shares / _SURE_PEAK).clip(0, 1) * expit(_first(found.in_view)),
+        joint_confidence=(shares / _SURE_PEAK).clip(0, 1) * in_view,
+        beyond=(_first(found.beyond) + 1) * half + (crop.left, crop.top),
+        beyond_weights=(in_view < 0.1) / beyond_spreads,
         side_certainty=float(sides @ off_middle / (off_middle.sum() + 1e-9)),
         build=_first(found.build),
         build_spread=np.exp(_first(found.build_log_spread)),

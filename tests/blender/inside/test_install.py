@@ -123,6 +123,7 @@ def test_the_backend_is_outside_blenders_profile_and_one_left_there_is_named(mon
     profile = Path(bpy.utils.extension_path_user(PACKAGE, create=True))
     assert not choice.installation().folder.is_relative_to(profile)
     (profile / "bodycast-backend" / "cache").mkdir(parents=True)
+    (profile / "bodycast-backend" / "lock").touch()
     assert "old backend" in draw_sidebar()
     with monkeypatch.context() as patch:
         patch.delenv("BODYCAST_BACKEND")

@@ -8,6 +8,7 @@ from scipy.spatial import cKDTree
 
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.geometry.rotations import unit
 
 from ...geometry.colours import composite, likeness, local_mean, mix, push_pull_fill
 from ..template.body_layout import BodyLayout
@@ -52,6 +53,7 @@ def paint_face(
     confidence *= np.maximum(np.maximum(is_face, is_scalp), is_like)
     # On a cheek it is a lock of hair, unless the chin has a beard.
     excess = 1 - calming(colours - tone, _CHEEK_CONTRAST * (tone.max() + BLACK))
+    excess *= _is_hair_or_light(colours - tone, tone, hair)
     colours = composite(
         colours,
         flat(tone, excess.shape),
@@ -64,6 +66,13 @@ def paint_face(
     guess = _with_features(canvas, layout, plain, tone, hair)
     guess = composite(guess, cv2.resize(spread, size), cv2.resize(nearness, size))
     return composite(guess, colours, confidence)
+
+
+def _is_hair_or_light(departures: Array, tone: Array, hair: Array | None) -> Array:
+    """(H, W) whether departures from the skin lie toward the hair, shade or glare: no marks."""
+    directions = unit(np.array([tone, tone if hair is None else hair - tone], np.float32))
+    along = np.abs(departures @ directions.T).max(2)
+    return smoothstep(0.8, 0.92, along / (np.linalg.norm(departures, axis=2) + 1e-6))
 
 
 def body_facing(layout: BodyLayout, shot: Shot) -> Array:

@@ -40,6 +40,7 @@ _CHIN_METRES = -0.135  # from the eyes
 _RIM_METRES = 0.005  # how far glasses reach past their class
 _FOLD_METRES = 0.02  # broader forms are in the mesh
 _LEAST_SQUARE_METRES = 2e-4  # of a class, to judge its colour by
+_MARK_SQUARE_METRES = 1e-3
 _MOST_GAIN, _MOST_OWN_GAIN = 2.0, 1.25  # of a photo; and of a part, beside its photo's
 
 
@@ -99,6 +100,7 @@ def shots_of(
     outermost = _outermost_cloth(parts, rasters)
     for label in _PAINTED_ON.keys() - {part.label for part in parts}:
         parsed[parsed == label] = _PAINTED_ON[label]
+    parsed[_marks_on_skin(parsed, pixel_metres)] = Label.SKIN
     classes = confirmed_classes(parsed, _scaled(scan.photo, scale), pixel_metres)
     # Bilinear sampling would soften a small face, and alias a large one.
     sharp = _scaled(albedo, min(face_density * scan.pixel_metres, 2))
@@ -152,6 +154,13 @@ def _outermost_cloth(parts: Sequence[PartMesh], rasters: Sequence[Raster]) -> Ar
         if part.label in CLOTH:
             labels[raster.depth < depth], depth = part.label, np.minimum(depth, raster.depth)
     return labels
+
+
+def _marks_on_skin(classes: Array, pixel_metres: float) -> Array:
+    """(h, w) specks of cloth with skin all round: face paint or a tattoo, since no garment is."""
+    count, blots = cv2.connectedComponents((classes != Label.SKIN).view(np.uint8))
+    areas = np.bincount(blots.ravel(), minlength=count) * pixel_metres**2
+    return (areas < _MARK_SQUARE_METRES)[blots] & np.isin(classes, CLOTH)
 
 
 def _on_face(classes: Array, places: Array, raster: Raster) -> Array:
