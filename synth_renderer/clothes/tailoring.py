@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.clipping import boundary_of
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.meshes import grid_faces, vertex_normals
 
@@ -20,7 +21,7 @@ from ..body.anatomy import (
     nipple_distances,
     smooth_chested,
 )
-from ..common.geometry import boundary_edges, diffuse, neighbour_table
+from ..common.geometry import diffuse, neighbour_table
 from ..common.rng import Rng
 from .shapes import Design, Mesh, clipped
 
@@ -191,7 +192,7 @@ def _ironed_skin() -> Mesh:
 def _lengthened(mesh: Mesh, hem: float, flare: float) -> Mesh:
     """Carry the edge at the hip line down around both legs, which stand apart in the A-pose."""
     vertices, faces = mesh
-    edges = boundary_edges(faces, len(vertices))
+    edges = boundary_of(faces)[0]
     at_hips = (np.abs(vertices[:, 1] - HIP_LINE) < 0.015) & (np.abs(vertices[:, 0]) < 0.3)
     ring, edges = np.unique(edges[at_hips[edges].all(1)].ravel(), return_inverse=True)
     start, end = edges.reshape(-1, 2).T

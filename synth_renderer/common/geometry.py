@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.clipping import clip_mesh
 from bodycast_core.geometry.meshes import grid_faces
 from bodycast_core.geometry.rotations import rotvecs_to_matrices
 
@@ -75,25 +76,11 @@ def compact(faces: Array, count: int) -> tuple[Array, Array]:
     return np.flatnonzero(used), (np.cumsum(used, dtype=np.int32) - 1)[faces]
 
 
-def boundary_edges(faces: Array, count: int) -> Array:
-    """(E, 2) edges that have one face, in that face's direction."""
-    _, edge_of = _edges(faces, count)
-    lonely = np.bincount(edge_of.ravel())[edge_of] == 1
-    return np.stack([faces[lonely], faces[:, _NEXT][lonely]], 1)
-
-
 def clip(values: Array, faces: Array, field: Array) -> tuple[Array, Array]:
     """The part of a mesh where a (V,) field is negative, with its (V, C) values interpolated."""
-    inside = field < 0
-    faces, _, parents = _split(
-        faces, np.zeros((len(faces), 3, 0)), len(values), lambda a, b: inside[a] != inside[b]
-    )
-    a, b = parents.T
-    share = (field[a] / (field[a] - field[b])).clip(0.03, 0.97)[:, None]
-    values = np.concatenate([values, values[a] + share * (values[b] - values[a])])
-    kept = np.concatenate([inside, np.ones(len(parents), bool)])
-    used, faces = compact(faces[kept[faces].all(1)], len(values))
-    return values[used], faces
+    faces, _, ends, shares = clip_mesh(faces, field)
+    start, end = values[ends.T]
+    return start + shares[:, None] * (end - start), faces
 
 
 @dataclass(frozen=True, eq=False)

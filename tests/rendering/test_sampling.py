@@ -12,13 +12,14 @@ from scipy.spatial.transform import Rotation
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.camera import project, transform
+from bodycast_core.geometry.clipping import boundary_of
 from bodycast_core.geometry.meshes import face_normals, vertex_normals
 from bodycast_core.smplx_file import load_smplx
 from made_samples import sampler_with
 from smplx_stand_in import write_stand_in
 from synth_renderer.body.anatomy import CROTCH, mean_skin, nipple_distances
 from synth_renderer.clothes.designs import DESIGNS
-from synth_renderer.common.geometry import boundary_edges, clip, refine, rounded_hull
+from synth_renderer.common.geometry import clip, refine, rounded_hull
 from synth_renderer.common.rng import Rng
 from synth_renderer.people.persons import _draw_build
 from synth_renderer.people.poses import with_limbs_clear
@@ -220,9 +221,7 @@ def test_refining_and_cutting_keep_the_surface_whole(seed):
     fine = refine(vertices, faces, vertices[faces], rng.uniform(0.03, 0.2))
     points = fine.linear(vertices)
     assert np.allclose(points[fine.faces], fine.corner_values)
-    assert len(boundary_edges(fine.faces, len(points))) == len(
-        boundary_edges(faces, len(vertices))
-    )
+    assert len(boundary_of(fine.faces)[0]) == len(boundary_of(faces)[0])
     field = vertices @ rng.normal(size=3) - 1e-9
     halves = [clip(vertices, faces, sign * field) for sign in (1, -1)]
     assert np.isclose(

@@ -16,7 +16,7 @@ from bodycast_core.records.result import Result
 from bodycast_core.registration.surface import SurfacePoints, closest_on_faces, faces_around
 
 from ..avatars.alignment import align_bare
-from ..avatars.registration.icp import POSE_COLUMNS, pose_rows, turned
+from ..avatars.registration.icp import POSE_COLUMNS, model_rows, turned
 from ..results import decode_view
 from .figures import Figures, Truth
 
@@ -90,7 +90,9 @@ class _Search:
         growth = np.einsum("ij,ij->i", vertices[moving] - state.centre, directions)
         rows = np.column_stack([directions, growth])
         if is_pose_free:
-            rows = np.hstack([rows, state.scale * pose_rows(self.model, body, moving, directions)])
+            rows = np.hstack(
+                [rows, state.scale * model_rows(self.model, body, moving, directions)]
+            )
         weighted = rows.T / np.maximum(lengths, 5e-4)
         step = np.linalg.solve(
             weighted @ rows + _DAMPING * np.eye(rows.shape[1]), weighted @ lengths

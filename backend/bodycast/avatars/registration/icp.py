@@ -9,11 +9,12 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from bodycast_core.arrays import Array
-from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, chain_joints, pose_body
-from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT, MOVES, PARENTS
+from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
+from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT, JOINT_COUNT, PARENTS
 from bodycast_core.geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices, unit
 
 from ...geometry.raster import vertex_normals
+from ...geometry.skinning_jacobian import SkinningJacobian
 from .depth_maps import DepthMaps
 
 POSE_COLUMNS = 3 * BODY_JOINT_COUNT
@@ -87,8 +88,7 @@ def articulated_icp(
         )
         rows = np.column_stack(
             [
-                pose_rows(model, body, vertices, directions),
-                _shape_rows(model.with_components(count, 0), body, vertices, directions),
+                model_rows(model, body, vertices, directions, count),
                 directions,
                 np.pad(of_scan, ((0, len(gaps) - len(of_scan)), (0, 0))),
             ]
@@ -106,15 +106,29 @@ def articulated_icp(
     return params, replace(scan, depths=scan.depths * scales) if config.back_scale else scan
 
 
-def pose_rows(model: BodyModel, body: PosedBody, vertices: Array, directions: Array) -> Array:
-    """(N, 66): how far N vertices move along directions as each joint turns about the axes."""
-    shares = model.weights[vertices] @ MOVES[:BODY_JOINT_COUNT].T.astype(np.float32)
-    arms = body.vertices[vertices, None] - body.joints[:BODY_JOINT_COUNT]
-    return (shares[..., None] * np.cross(arms, directions[:, None])).reshape(-1, POSE_COLUMNS)
+def model_rows(
+    model: BodyModel, body: PosedBody, vertices: Array, directions: Array, shapes: int = 0
+) -> Array:
+    """(N, 66 + shapes): how far N vertices move along directions with each unknown.
+
+    Those are each joint's turns about the world's axes, then the leading shape coefficients.
+    """
+    places = np.where(np.arange(3 * JOINT_COUNT) < POSE_COLUMNS, np.arange(3 * JOINT_COUNT), -1)
+    jacobian = SkinningJacobian(model.with_components(shapes, 0), places, np.arange(shapes))
+    rows, points = (
+        np.zeros((len(vertices), POSE_COLUMNS + shapes)),
+        JOINT_COUNT + vertices[:, None],
+    )
+    axes = np.tile(np.eye(3), (JOINT_COUNT, 1, 1))
+    jacobian.add_rows(
+        rows, body, points.astype(int), np.ones(points.shape), directions.astype(float), axes
+    )
+    rows[:, POSE_COLUMNS:] += directions @ model.joint_shape_basis[:shapes, 0].T
+    return rows
 
 
 def turned(model: BodyModel, params: BodyParams, body: PosedBody, turns: Array) -> BodyParams:
-    """Apply the (66,) joint rotations of `pose_rows` to the parameters."""
+    """Apply the (66,) joint rotations of `model_rows` to the parameters."""
     parents = (body.bone_rotations @ model.bind_rotations)[list(PARENTS[:BODY_JOINT_COUNT])]
     parents[0] = np.eye(3)
     local_turns = rotvecs_to_matrices(np.einsum("jab,ja->jb", parents, turns.reshape(-1, 3)))
@@ -160,15 +174,3 @@ def _off_rays(body: PosedBody, scan: DepthMaps, landmarks: Landmarks) -> tuple[A
     from_camera = scan.to_camera(body.vertices[vertices]) @ scan.rotation
     gaps = -np.einsum("ij,ij->i", from_camera, directions)
     return vertices, directions, gaps, np.tile(landmarks.weights, 2) / _LANDMARK_METRES**2
-
-
-def _shape_rows(model: BodyModel, body: PosedBody, vertices: Array, directions: Array) -> Array:
-    """(N, S): how far N vertices move along directions with each shape coefficient."""
-    rotations, joint_basis = body.bone_rotations, model.joint_shape_basis
-    offsets = chain_joints(rotations, joint_basis) + joint_basis[:, :1]
-    offsets -= np.einsum("jab,sjb->sja", rotations, joint_basis)
-    weights = model.weights[vertices]
-    in_bind_pose = np.einsum("nab,na->nb", blended_rotations(weights, body), directions)
-    by_bone = (weights[:, :, None] * directions[:, None]).reshape(len(vertices), -1)
-    own = np.einsum("snb,nb->ns", model.shape_basis.take(vertices, 1), in_bind_pose)
-    return own + by_bone @ offsets.reshape(len(offsets), by_bone.shape[1]).T

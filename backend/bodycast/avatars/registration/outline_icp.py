@@ -15,7 +15,7 @@ from bodycast_core.records.parsing import Label
 from ...geometry.distance_transforms import metres_from, nearest_inside
 from ...geometry.raster import rasterize_mesh
 from ..template.part_mesh import PartMesh
-from .icp import pose_rows, turned
+from .icp import model_rows, turned
 from .stance import Stance
 
 _STEPS = 3
@@ -71,7 +71,7 @@ def turn_limbs(model: BodyModel, parts: Sequence[PartMesh], stance: Stance) -> S
         weights = metres / _ALIKE_METRES / _NOISE_METRES**2 / (1 + (gaps / _OUTLIER_METRES) ** 2)
         vertices = np.append(faces[raster.face[edge], 0], soles)
         directions = np.vstack([own_outward[edge] @ scan.rotation[:2], [(0, 1, 0)] * len(soles)])
-        rows = pose_rows(dressed, replace(body, vertices=posed), vertices, directions)
+        rows = model_rows(dressed, replace(body, bind_vertices=bind), vertices, directions)
         weighted = rows.T * np.append(weights, [_FOOT_METRES**-2] * len(soles))
         pulls = weighted @ np.append(gaps, levels - posed[soles, 1]) - prior.ravel() * total
         turns = np.linalg.solve(weighted @ rows + np.diag(prior.ravel()), pulls)
