@@ -9,6 +9,8 @@ from pathlib import Path
 
 import uv
 
+from bodycast_core import __version__
+
 _BUILD = runpy.run_path(str(Path(__file__).parents[1] / "build_addon.py"))
 _PROGRAM = b"""
 import os, sys, time
@@ -30,8 +32,8 @@ def main():
 def write_backend(folder, program=_PROGRAM, requires=()):
     """Write its wheel and digest, as in the payload of a zip."""
     scripts = b"[console_scripts]\nbodycast = bodycast:main\n"
-    files = {"bodycast.py": program, "bodycast-0.1.0.dist-info/entry_points.txt": scripts}
-    wheel = _write_wheel(folder, "bodycast", "0.1.0", files, requires=requires)
+    files = {"bodycast.py": program, f"bodycast-{__version__}.dist-info/entry_points.txt": scripts}
+    wheel = _write_wheel(folder, "bodycast", __version__, files, requires=requires)
     (folder / "digest.txt").write_text(_BUILD["_hash"](wheel))
 
 

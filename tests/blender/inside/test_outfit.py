@@ -263,8 +263,9 @@ def test_background_exports_of_a_walk_stand_on_the_soles_and_alembic_has_the_clo
     for name, game in (("a.abc", False), ("a.fbx", True)):
         options = ExportOptions(game=game)
         module("exporting.background").start_export(rig, tmp_path / name, options)
-    wait_until(lambda: not any(map(runner.running, runner.jobs)), runner.poll)
-    for target in list(runner.jobs):
+    exports = [target for target, job in runner.jobs.items() if job.topic == "person/export"]
+    wait_until(lambda: not any(map(runner.running, exports)), runner.poll)
+    for target in exports:
         runner.cancel(target)
     for name in ("a.fbx", "a.abc"):
         found = sorted(imported(tmp_path / name), key=lambda each: each.name)
