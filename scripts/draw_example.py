@@ -1,4 +1,4 @@
-"""Draw the README's picture: the example photo, its fit, its scan, and its avatar walking.
+"""Draw the README's picture: the example render, its fit, its scan, and its avatar walking.
 
 python scripts/draw_example.py WALK.bvh
 
@@ -55,7 +55,7 @@ def main() -> None:
         for frame, turn in zip(frames, (25, 70, 155), strict=True)
     ]
     panels = {
-        "photo": render_overlay(result, HEIGHT, opacity=0),
+        "input (a render)": render_overlay(result, HEIGHT, opacity=0),
         "fit": render_overlay(result, HEIGHT),
         "scan": render_view(result, 25, HEIGHT, span=SPAN_METRES, of_scan=True),
         "avatar, animated": np.hstack(walk),
