@@ -1,8 +1,6 @@
 import numpy as np
 import pytest
 
-from bodycast.perception import checks
-from bodycast.perception.keypoints import MIRRORED, Keypoints
 from bodycast.perception.lens import CameraGuess, estimate_focal, estimate_tilt
 from bodycast.perception.person_detection import Votes, box_iou, people_boxes
 
@@ -48,13 +46,3 @@ def test_a_level_camera_looks_down_at_a_low_crop():
     intrinsics = np.array([[1000, 0, 300], [0, 1000, 400], [0, 0, 1.0]])
     guess = CameraGuess(np.array([7, np.arctan(0.2), 0.05]), np.ones(3), 600)
     np.testing.assert_allclose(estimate_tilt([guess], intrinsics).radians, (0.05, 0), atol=1e-9)
-
-
-def test_keypoints_with_mixed_sides_are_still_the_same_persons():
-    rng = np.random.default_rng(0)
-    witness = Keypoints("mediapipe", rng.uniform(0, 1000, (135, 2)), np.ones(135))
-    mixed = Keypoints("network", witness.pixels[MIRRORED], witness.confidence)
-    stranger = Keypoints("network", witness.pixels + 1000, witness.confidence)
-    assert not checks.same_person(mixed, witness)
-    assert checks.same_person(checks.with_nearer_sides(mixed, witness), witness)
-    assert not checks.same_person(checks.with_nearer_sides(stranger, witness), witness)

@@ -63,10 +63,8 @@ def gather_evidence(scene: Scene, perception: Perception, config: Config) -> Evi
     ):
         checks.not_of_a_copy(keypoints, elsewhere.keypoints)
     trusted = keypoints or settled.keypoints
-    if detection and not (keypoints or settled.knows_sides):
-        trusted = checks.with_nearer_sides(trusted, detection.keypoints)
     if detection and not checks.same_person(trusted, detection.keypoints):
-        detection, trusted = None, keypoints or settled.keypoints
+        detection = None
     keypoints = keypoints or (detection.keypoints if detection else trusted)
     if given.is_saved:
         again = [*([detection.keypoints] if detection else []), settled.keypoints]

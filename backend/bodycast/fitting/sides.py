@@ -14,6 +14,7 @@ from .config import Config
 from .fitter import Evidence, Fitter
 from .unknowns import POSITION
 
+_SURE = 0.8  # of `Dense.side_certainty`
 # In the fit's energy: for the network's reading when it is wholly sure, and for MediaPipe's.
 _NETWORK_VOTE, _MEDIAPIPE_VOTE = 120.0, 30.0
 
@@ -32,9 +33,9 @@ def resolve_left_right(evidence: Evidence, witness: Keypoints | None, config: Co
         if witness.detector == "openpose":
             return readings[flipped < same]
         vote = _MEDIAPIPE_VOTE * ((flipped < 0.6 * same) - (same < 0.6 * flipped))
-    if vote < 0 or (vote == 0 and readings[0].knows_sides):
+    if vote < 0 or (vote == 0 and readings[0].side_certainty > _SURE):
         return readings[0]
-    if vote > 0 and not readings[0].knows_sides:
+    if vote > 0 and readings[0].side_certainty <= _SURE:
         return readings[1]  # an unsure reading mixes the sides, so both fits would be poor
     energies = [
         _energy(replace(evidence, dense=each, keypoints=each.keypoints), config)

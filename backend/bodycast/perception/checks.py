@@ -1,7 +1,5 @@
 """Refusing keypoints and masks that would give a wrong body without a word."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 
@@ -11,7 +9,7 @@ from bodycast_core.errors import BodycastError
 
 from .dense import Dense
 from .inference import Perception
-from .keypoints import BODY, MIRRORED, Keypoints
+from .keypoints import BODY, Keypoints
 
 LEAST_PIXELS = 64  # across the person's keypoints
 LEAST_KEYPOINTS = 5
@@ -67,13 +65,6 @@ def disagreement(first: Keypoints, second: Keypoints) -> float:
 def same_person(given: Keypoints, detected: Keypoints) -> bool:
     ours, theirs = _shared(given, detected)
     return len(ours) >= 3 and bool(np.median(np.abs(ours - theirs)) < _SAME_PLACE * given.extent)
-
-
-def with_nearer_sides(mixed: Keypoints, witness: Keypoints) -> Keypoints:
-    """Exchange left and right for each keypoint whose twin is nearer to the witness's."""
-    own, twin = np.linalg.norm([mixed.pixels, mixed.pixels[MIRRORED]] - witness.pixels, axis=2)
-    order = np.where(twin < own, MIRRORED, np.arange(len(own)))
-    return replace(mixed, pixels=mixed.pixels[order], confidence=mixed.confidence[order])
 
 
 def not_of_a_copy(given: Keypoints, detected: Keypoints) -> None:

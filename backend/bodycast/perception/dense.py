@@ -14,7 +14,6 @@ _MIRRORED_JOINTS = [JOINTS.index(other_side(name)) for name in JOINTS]
 # The keypoints' neck and pelvis are not the rig's.
 _SHARED = [name for name in JOINTS if name in KEYPOINT and name not in ("neck", "pelvis")]
 _HEAD_POINTS = 5
-_SURE_SIDES = 0.8
 _TURNED = np.array([-1, 1, -1])
 _TRUNK_Z_METRES = 0.02  # the plane between the open template's front and back
 
@@ -66,10 +65,6 @@ class Dense:
     @property
     def shows_head(self) -> bool:
         return bool(self.joint_confidence[:_HEAD_POINTS].mean() > 0.2)
-
-    @property
-    def knows_sides(self) -> bool:
-        return self.side_certainty > _SURE_SIDES
 
     def flipped(self) -> "Dense":
         """The other reading of the same outline: seen from behind, if this one is from before."""
