@@ -36,13 +36,20 @@ def painted_points(part):
 
 
 def paint_belly(part):
-    """Gives the vertices under the paint."""
+    """Gives the vertices under the paint, whose edge keeps a texel clear of each.
+
+    A rebuild packs the atlas anew, and paint lands on the nearest texel of the new layout.
+    """
     image, pixels, rows, columns = corner_texels(part)
     for mask in module("person.outfit").covers_of(part).values():
         mask.show_viewport = False
     corners = evaluated_vertices(part)[[loop.vertex_index for loop in part.data.loops]]
     at = np.linalg.norm(corners - (0.06, 1.1, 0.3), axis=1).argmin()
-    pixels[rows[at] - 15 : rows[at] + 15, columns[at] - 15 : columns[at] + 15] = MAGENTA
+    is_painted = np.zeros(pixels.shape[:2], bool)
+    is_painted[rows[at] - 15 : rows[at] + 15, columns[at] - 15 : columns[at] + 15] = True
+    for row, column, is_inside in zip(rows, columns, is_painted[rows, columns], strict=True):
+        is_painted[row - 1 : row + 2, column - 1 : column + 2] = is_inside
+    pixels[is_painted] = MAGENTA
     image.pixels.foreach_set(pixels.ravel())
     return painted_points(part)
 
