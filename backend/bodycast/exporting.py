@@ -68,40 +68,29 @@ def save_as(
     return path
 
 
+class AnimateKeywords(ExportKeywords, total=False):
+    """The keywords that `animate` passes to `save_as`, which has their defaults."""
+
+    part: str | None
+    fps: float
+    adapt: bool
+    start: float
+    end: float | None
+    loop: int
+    in_place: bool
+    mapping: str | PathLike[str] | None
+    save_mapping: str | PathLike[str] | None
+    blender: str | None
+
+
 def animate(
     result: Result | str | PathLike[str],
     motion: Motion | Result | str | PathLike[str],
     file: str | PathLike[str],
-    *,
-    part: str | None = None,
-    fps: float = 30,
-    adapt: bool = True,
-    start: float = 0,
-    end: float | None = None,
-    loop: int = 0,
-    in_place: bool = False,
-    mapping: str | PathLike[str] | None = None,
-    save_mapping: str | PathLike[str] | None = None,
-    blender: str | None = None,
-    **options: Unpack[ExportKeywords],
+    **options: Unpack[AnimateKeywords],
 ) -> Path:
     """`save_as` with a motion or a pose."""
-    return save_as(
-        result,
-        file,
-        motion=motion,
-        part=part,
-        fps=fps,
-        adapt=adapt,
-        start=start,
-        end=end,
-        loop=loop,
-        in_place=in_place,
-        mapping=mapping,
-        save_mapping=save_mapping,
-        blender=blender,
-        **options,
-    )
+    return save_as(result, file, motion=motion, **options)
 
 
 def _is_same_file(one: Path, other: Path) -> bool:
