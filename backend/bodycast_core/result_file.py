@@ -77,6 +77,12 @@ _PARTS: _Layout = {
     "roughness": (np.float64, ("P",)),
     "sheen": (np.float64, ("P",)),
 }
+_FINISHES: _Layout = {  # a file may lack them
+    "specular": (np.float64, ("P",)),
+    "subsurface": (np.float64, ("P",)),
+    "cards": (np.int32, ("P",)),
+}
+_SHARES = ("roughness", "sheen", "specular", "subsurface")
 _MOST_PARTS = 64
 _SCAN: _Layout = {
     "depth_front": (np.float32, ("rows", "columns")),
@@ -194,7 +200,7 @@ def _part_arrays(parts: tuple[Part, ...]) -> dict[str, Array]:
     return {
         **{
             f"avatar_part_{name}": np.array([getattr(part, name) for part in parts], dtype)
-            for name, (dtype, _) in _PARTS.items()
+            for name, (dtype, _) in (_PARTS | _FINISHES).items()
         },
         "avatar_part_face_count": np.array([len(part.faces) for part in parts], np.int32),
         "avatar_part_hides": np.array(hides, np.int32).reshape(-1, 2),
@@ -329,7 +335,11 @@ def _read_avatar(archive: _Archive) -> Avatar:
 def _read_parts(section: _Archive, face_count: int) -> tuple[Part, ...]:
     if not section.has("name") or not len(section.array("name", *_PARTS["name"])):
         return ()  # an avatar in one piece
-    columns = {name: values.tolist() for name, values in section.record(_PARTS).items()}
+    layout = _PARTS | {name: each for name, each in _FINISHES.items() if section.has(name)}
+    columns = {
+        name: (values.clip(0, 1) if name in _SHARES else values).tolist()
+        for name, values in section.record(layout).items()
+    }
     names, counts = columns["name"], section.array("face_count", np.int32, ("P",))
     hiders, hidden = section.array("hides", np.int32, ("H", 2)).T
     if len(names) > _MOST_PARTS or counts.min() < 1 or counts.sum(dtype=int) != face_count:
@@ -338,16 +348,16 @@ def _read_parts(section: _Archive, face_count: int) -> tuple[Part, ...]:
         raise ValueError("its avatar's parts lack plain names of their own")
     _check_indices("avatar_part_hides", hiders, len(names))
     _check_indices("avatar_part_hides", hidden, face_count)
+    cards = np.array(columns.get("cards", [0]))
+    if cards.min() < 0 or (cards > counts).any() or cards[0] == counts[0]:
+        raise ValueError("its avatar's parts have more cards than faces")
+    columns["label"] = [Label(label) for label in columns["label"]]
     ends = counts.cumsum().tolist()
     return tuple(
         Part(
-            name=names[number],
-            label=Label(columns["label"][number]),
             faces=range(end - int(counts[number]), end),
-            kind=columns["kind"][number],
             hides=hidden[hiders == number],
-            roughness=min(max(columns["roughness"][number], 0.0), 1.0),
-            sheen=min(max(columns["sheen"][number], 0.0), 1.0),
+            **{name: values[number] for name, values in columns.items()},
         )
         for number, end in enumerate(ends)
     )

@@ -3,9 +3,14 @@
 import bpy
 from bpy.types import Image, Material, Node
 
+from bodycast_core.records.avatar import SHEEN_ROUGHNESS, Part
+
+from .axes import metres_per_unit
 from .compat import node_tree
 
 CLAY = (0.55, 0.5, 0.46)
+_SKIN_RADII = (1.0, 0.37, 0.19)  # how far red, green and blue light travel in skin
+_SKIN_METRES = 0.004  # the red's
 
 
 def packed_image(name: str, encoded: bytes, suffix: str) -> Image:
@@ -42,6 +47,23 @@ def build_material(
     return material
 
 
+def build_part_material(name: str, part: Part, textures: dict[str, Image]) -> Material:
+    """Build an avatar part's material, from textures that are named as in `Avatar.maps`."""
+    material = build_material(name, CLAY, textures["albedo"], part.roughness, part.specular)
+    textures["albedo"].alpha_mode = "CHANNEL_PACKED"  # colours stay as they are under any alpha
+    if "normals" in textures:
+        add_normal_map(material, textures["normals"])
+    if "roughness" in textures:
+        add_roughness_map(material, textures["roughness"])
+    if part.sheen:
+        add_sheen(material, part.sheen, SHEEN_ROUGHNESS)
+    if part.subsurface:
+        _add_subsurface(material, part.subsurface)
+    if part.cards:
+        _add_alpha(material)
+    return material
+
+
 def add_normal_map(material: Material, normals: Image) -> None:
     """Tilt a Principled material's shading by a tangent-space normal map."""
     tree, shader = node_tree(material), principled_node(material)
@@ -68,6 +90,24 @@ def add_sheen(material: Material, strength: float, roughness: float) -> None:
     inputs["Sheen Weight"].default_value = 1
     inputs["Sheen Tint"].default_value = (strength, strength, strength, 1)
     inputs["Sheen Roughness"].default_value = roughness
+
+
+def _add_subsurface(material: Material, weight: float) -> None:
+    """Random walks need a closed mesh, and the body is open wherever clothes hide it."""
+    shader = principled_node(material)
+    shader.subsurface_method = "BURLEY"
+    shader.inputs["Subsurface Weight"].default_value = weight
+    shader.inputs["Subsurface Radius"].default_value = _SKIN_RADII
+    scale = _SKIN_METRES / metres_per_unit(bpy.context)
+    shader.inputs["Subsurface Scale"].default_value = scale
+
+
+def _add_alpha(material: Material) -> None:
+    """Link the texture's alpha with no node between, which is all that FBX can store."""
+    shader = principled_node(material)
+    texture = shader.inputs["Base Color"].links[0].from_node
+    node_tree(material).links.new(texture.outputs["Alpha"], shader.inputs["Alpha"])
+    material.surface_render_method = "DITHERED"  # overlapping cards need no sorting
 
 
 def _data_texture(material: Material, image: Image, offset: tuple[int, int]) -> Node:

@@ -10,6 +10,7 @@ from ..body.model import BodyModel, BodyParams, PosedBody, blend, pose_body
 from .parsing import UNLABELLED, Label
 
 SHEEN_ROUGHNESS = 0.5  # of every part
+ALPHA_CUTOFF = 0.4  # where a format draws a card's texels wholly or not at all
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,14 @@ class Part:
     hides: Array = field(default_factory=lambda: np.zeros(0, np.int32))
     roughness: float = 0.8  # where the avatar has no roughness map
     sheen: float = 0.0  # from 0 to 1
+    specular: float = 0.25  # Blender's Specular IOR Level: 0.5 reflects 4% head on
+    subsurface: float = 0.0  # the weight of subsurface scattering
+    # How many of its last faces are alpha cards. Only a part that has some uses the atlas's alpha.
+    cards: int = 0
+
+    @property
+    def solid_faces(self) -> range:
+        return range(self.faces.start, self.faces.stop - self.cards)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +44,7 @@ class Avatar:
 
     model: BodyModel  # the whole body's vertices and faces, then each further part's
     params: BodyParams  # in the result's world
-    albedo_png: bytes  # sRGB, in the model's UVs
+    albedo_png: bytes  # sRGB, in the model's UVs; with straight alpha if a part has cards
     normal_png: bytes | None = None  # tangent space: red along u, green along v
     roughness_png: bytes | None = None  # grey, linear
     parts: tuple[Part, ...] = ()  # in the faces' order, the body first; none if it is one piece
@@ -79,16 +88,36 @@ class Avatar:
         return replace(self.model, faces=faces, uv_faces=uv_faces)
 
     def model_of(self, part: Part, with_hidden: bool = True) -> BodyModel:
-        """A part's own model. Only the body has expressions: the rest keep the avatar's own."""
+        """A part's own model. Only those of skin have expressions: the rest keep the avatar's."""
         model = self.model.with_faces(
             np.array(part.faces) if with_hidden else self.shown_faces(part)
         )
         if not model.corrective_basis.any():
             model = replace(model, corrective_basis=model.corrective_basis[:0])
-        if part.faces.start == 0:
+        if part.label == Label.SKIN:
             return model
         template = model.template + blend(self.params.expression, model.expression_basis)
         return replace(model, template=template).with_components(len(model.shape_basis), 0)
+
+    def without_cards(self) -> "Avatar":
+        """Drop the alpha cards, and the parts that are nothing else. All vertices and UVs stay."""
+        is_kept = np.ones(len(self.model.faces), bool)
+        for part in self.parts:
+            is_kept[part.solid_faces.stop : part.faces.stop] = False
+        before = np.append(0, is_kept.cumsum()).astype(np.int32)
+        parts = (
+            replace(
+                part,
+                faces=range(before[part.faces.start], before[part.faces.stop]),
+                hides=before[part.hides[is_kept[part.hides]]],
+                cards=0,
+            )
+            for part in self.parts
+            if part.solid_faces
+        )
+        faces, uv_faces = self.model.faces[is_kept], self.model.uv_faces[is_kept]
+        model = replace(self.model, faces=faces, uv_faces=uv_faces)
+        return replace(self, model=model, parts=tuple(parts))
 
     def shown_faces(self, part: Part) -> Array:
         """The indices of a part's faces that no other part hides."""

@@ -28,7 +28,11 @@ from .teeth import make_teeth
 
 
 def head_parts(
-    model: BodyModel, stances: Sequence[Stance], worn: Worn, clothes: Sequence[PartMesh] = ()
+    model: BodyModel,
+    stances: Sequence[Stance],
+    worn: Worn,
+    clothes: Sequence[PartMesh] = (),
+    cards: bool = True,
 ) -> list[PartMesh]:
     """Make the teeth, and any hair, hat and glasses. Long hair lies over the `clothes`."""
     rest = pose_body(model, BodyParams.t_pose(stances[0].params.shape))

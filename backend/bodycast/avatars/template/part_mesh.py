@@ -27,6 +27,7 @@ class PartMesh:
     island_names: tuple[str, ...]
     lining: Array  # (F,) bool: a lining or a rim, which takes no colour from a photo
     hides: Array  # bool for each of the body's faces: it need not be drawn under this part
+    cards: int = 0  # how many of the last faces are alpha cards, of which many may share UVs
 
     def posed(self, body: PosedBody) -> Array:
         """(N, 3) vertices, moved by a body's bones."""

@@ -1,4 +1,4 @@
-"""Painting the parts that are not cut from cloth: hair, shoes, hats, glasses and teeth."""
+"""Painting the parts that are not cut from cloth: hair, shoes, hats and glasses."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import composite, mix, typical_colour
+from ...geometry.colours import composite, typical_colour
 from .canvas import Canvas
 from .levelling import calming, levelled
 from .pictures import filled, flat, weighted
@@ -19,7 +19,7 @@ from .shots import Shot
 _FADE_METRES = 0.012  # over which what was seen fades into the guess
 _LEAST_SQUARE_METRES = 6e-4  # of an island, to judge its colour by
 _STRANDS = ((0.07, 0.014, 0.12), (0.1, 0.003, 0.06))  # contrast, width and length in metres
-_LENS, _TEETH, _CAVITY = np.array([(22.0, 20, 22), (224, 214, 198), (88, 34, 34)])
+_LENS = np.array([22.0, 20, 22])
 
 
 def paint_hair(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> Painting:
@@ -66,22 +66,6 @@ def paint_accessory(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> Pai
             plain[window] = own
     guess = _faded(plain, colours, confidence, canvas)
     return Painting(composite(guess, colours, confidence), slopes)
-
-
-def paint_teeth(canvas: Canvas, skin: Array) -> Painting:
-    """Paint teeth, with the mouth's shadow on those behind, which no game engine would cast."""
-    forward = canvas.part.vertices[:, 2]
-    shadow = 0.85 * smoothstep(0, 0.016, canvas.interpolate(forward.max() - forward))
-    return Painting(mix(_exposed(_TEETH, skin), cavity_colour(skin), shadow))
-
-
-def cavity_colour(skin: Array) -> Array:
-    return _exposed(_CAVITY, skin)
-
-
-def _exposed(colour: Array, skin: Array) -> Array:
-    """A colour that no photo shows, at the exposure that the skin suggests."""
-    return colour * np.clip(skin.max() / 200, 0.75, 1.05)
 
 
 def _with_mirror_image(canvas: Canvas, shots: Sequence[Shot], leniency: float) -> Seen:

@@ -18,10 +18,11 @@ from ...geometry.colours import typical_colour
 from ..registration.stance import Stance
 from ..template.body_layout import BodyLayout, body_layout
 from ..template.part_mesh import PartMesh
-from .accessories import paint_accessory, paint_hair, paint_teeth
+from .accessories import paint_accessory, paint_hair
 from .canvas import FACE_DENSITY, Canvas, canvas_of, lay_out
 from .cloth import paint_cloth
 from .materials import Material, material_of, paint_roughness
+from .mouth import paint_mouth
 from .projection import Painting
 from .shots import CLOTH, Shot, matched, shots_of
 from .skin import paint_body, seen_bare, skin_tone
@@ -44,7 +45,7 @@ class Atlas:
 
     uv: Array  # (T, 2)
     uv_faces: Array  # (F, 3) of the body's faces, and then of each part's
-    albedo: Array  # (N, N, 3) sRGB
+    albedo: Array  # (N, N, 3) sRGB, or (N, N, 4) with alpha if a part has cards
     normals: Array  # (n, n, 3) in tangent space: red along u, green along v
     roughness: Array  # (n, n) linear
     materials: list[Material]  # the body's, and then each part's
@@ -78,14 +79,18 @@ def paint_atlas(
     albedo = np.full((size, size, 3), 128, np.uint8)
     normals, roughness = albedo.copy(), np.full((size, size), 204, np.uint8)
     normals[..., 2] = 255
+    if any(part.cards for part in parts):
+        albedo = cv2.cvtColor(albedo, cv2.COLOR_RGB2RGBA)
 
     def paint(index: int) -> None:
         canvas = canvas_of(meshes[index], laid[index], size)
         if index == 0:
             painting = paint_body(canvas, shots[0], layout, tone, hair, under)
+        elif canvas.part.label == Label.SKIN:
+            painting = paint_mouth(canvas, tone, hair)
         else:
-            painting = _paint_part(canvas, shots[index], colours[index], tone, outfit)
-        canvas.copy_to(albedo, cv2.convertScaleAbs(painting.colours.clip(0)))
+            painting = _paint_part(canvas, shots[index], colours[index], outfit)
+        canvas.copy_to(albedo, _encoded_colours(painting.colours, albedo.shape[2]))
         if painting.slopes is not None:
             canvas.copy_to(normals, _encoded_normals(painting.slopes))
         own = paint_roughness(canvas, materials[index], None if index else under)
@@ -106,15 +111,11 @@ def paint_atlas(
     )
 
 
-def _paint_part(
-    canvas: Canvas, shots: Sequence[Shot], colour: Array, tone: Array, outfit: Outfit
-) -> Painting:
+def _paint_part(canvas: Canvas, shots: Sequence[Shot], colour: Array, outfit: Outfit) -> Painting:
     if canvas.part.label in CLOTH:
         return paint_cloth(canvas, shots, colour, outfit)
     if canvas.part.label == Label.HAIR:
         return paint_hair(canvas, shots, colour)
-    if canvas.part.label == Label.SKIN:
-        return paint_teeth(canvas, tone)
     return paint_accessory(canvas, shots, colour)
 
 
@@ -159,6 +160,13 @@ def _main_colour(part: PartMesh, shots: Sequence[Shot], stance: Stance) -> Array
         if (colour := typical_colour(drawn[:, :3], 10 * is_drawn / len(drawn))) is not None:
             return colour
     return np.array(_UNSEEN.get(part.label, _UNSEEN_CLOTH), float)
+
+
+def _encoded_colours(colours: Array, channels: int) -> Array:
+    levels = cv2.convertScaleAbs(colours.clip(0))
+    if levels.shape[2] == channels:
+        return levels
+    return cv2.cvtColor(levels, cv2.COLOR_RGB2RGBA if channels == 4 else cv2.COLOR_RGBA2RGB)
 
 
 def _encoded_normals(slopes: Array) -> Array:

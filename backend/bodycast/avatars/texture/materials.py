@@ -1,4 +1,4 @@
-"""How rough each part is, and how much sheen it has."""
+"""Each part's material, and the roughness map."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,18 @@ from .canvas import Canvas
 
 _CLOTH_ROUGHNESS, _CLOTH_SHEEN = 0.82, 0.08
 _ROUGHNESS = {Label.SKIN: 0.58, Label.HAIR: 0.62, Label.SHOES: 0.55, Label.GLASSES: 0.35}
-_ISLAND_ROUGHNESS = {"eye": 0.2, "lens": 0.1, "sole": 0.8, "inside": 0.4}
+_ISLAND_ROUGHNESS = {  # by the last word of the name
+    "eye": 0.08,
+    "lens": 0.1,
+    "sole": 0.8,
+    "inside": 0.4,
+    "teeth": 0.25,
+    "gums": 0.3,
+    "tongue": 0.35,
+}
+_SPECULAR = {Label.SKIN: 0.4, Label.HAIR: 0.2, Label.SHOES: 0.4, Label.GLASSES: 0.5}
+_CLOTH_SPECULAR, _LASH_SPECULAR = 0.25, 0.05
+_SKIN_SUBSURFACE = 0.25
 _USUAL_ESTIMATE = 0.7  # the parser's, of a whole person
 _MOST_CHANGE = 0.35
 _UNDERLAYER_ROUGHNESS = 0.85
@@ -23,8 +34,13 @@ _UNDERLAYER_ROUGHNESS = 0.85
 
 @dataclass(frozen=True)
 class Material:
+    """The fields are `Part`'s."""
+
     roughness: float
-    sheen: float  # from 0 to 1
+    sheen: float
+    specular: float
+    subsurface: float
+    cards: int
 
 
 def material_of(part: PartMesh, views: Sequence[ScannedView]) -> Material:
@@ -38,7 +54,14 @@ def material_of(part: PartMesh, views: Sequence[ScannedView]) -> Material:
             roughness = min(roughness + float(change), 0.95)
     # Sheen is the light on a nap of loose fibres, which leather and satin lack.
     nap = 0 if part.label in _ROUGHNESS else np.clip((roughness - 0.6) / 0.3, 0, 1)
-    return Material(round(roughness, 2), round(float(_CLOTH_SHEEN * nap), 2))
+    is_lashes = part.label == Label.SKIN and part.cards > 0
+    return Material(
+        roughness=round(roughness, 2),
+        sheen=round(float(_CLOTH_SHEEN * nap), 2),
+        specular=_LASH_SPECULAR if is_lashes else _SPECULAR.get(part.label, _CLOTH_SPECULAR),
+        subsurface=_SKIN_SUBSURFACE if part.name == "body" else 0.0,
+        cards=part.cards,
+    )
 
 
 def paint_roughness(canvas: Canvas, material: Material, underlayer_depth: Array | None) -> Array:

@@ -13,12 +13,12 @@ from ..template.body_layout import BodyLayout
 from ..template.body_parts import EYES, PART
 from ..template.hairline import ears, scalp
 from . import underlayer
-from .accessories import cavity_colour
 from .canvas import Canvas
 from .eyeballs import eye_colours, paint_eyeball
 from .face import body_facing, paint_face
 from .hosiery import DARKEST_SKIN, find_hosiery
 from .levelling import levelled
+from .mouth import cavity_colour
 from .projection import Painting, project_shots
 from .shots import Shot
 
