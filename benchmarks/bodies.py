@@ -1,4 +1,4 @@
-"""The figures of docs/bodies.md:  python benchmarks/bodies.py MOTION_FOLDER  (CPU time)."""
+"""Time and score the bodies:  python benchmarks/bodies.py MOTION_FOLDER  (CPU time)."""
 
 import importlib
 import sys

@@ -1,4 +1,4 @@
-"""result.npz: the public arrays, and all that rebuilds a `Result`. See docs/formats.md."""
+"""result.npz: the public arrays, and what rebuilds a `Result`. See docs/reference/formats.md."""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -1,1 +1,1 @@
-"""Every feature, timed through each interface that has it. docs/speed.md holds its table."""
+"""Every feature, timed through each interface that has it. See docs/research/speed.md."""

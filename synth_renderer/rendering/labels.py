@@ -1,7 +1,7 @@
 """A sample's truth, measured on the very meshes and textures that Cycles renders.
 
 The maps hold what each pixel's centre ray meets. Nothing is averaged, so normals have unit length
-at edges too, and no colour management touches them. docs/rendering.md lists the keys.
+at edges too, and no colour management touches them. docs/research/rendering.md lists the keys.
 """
 
 import json

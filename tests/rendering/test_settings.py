@@ -50,7 +50,7 @@ def test_mistakes_are_named(tmp_path, text, cause):
 
 
 def test_the_manual_names_every_setting():
-    manual = (ROOT / "docs" / "rendering.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "research" / "rendering.md").read_text("utf-8")
     words = set(re.findall(r"\w+", manual))
     assert {key for section in asdict(Settings()).values() for key in section} <= words
     assert load_settings("wild", ROOT / "examples" / "person.toml").clothes.bag == 0

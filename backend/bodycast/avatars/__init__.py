@@ -1,1 +1,1 @@
-"""The avatar stage: the fitted body registered to the scan, with one atlas. See docs/avatar.md."""
+"""The avatar stage: the body, its parts and their atlas. See docs/research/garments.md."""

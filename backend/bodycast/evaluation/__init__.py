@@ -1,1 +1,1 @@
-"""`bodycast evaluate`: results against a dataset's truth. docs/scan.md defines the figures."""
+"""`bodycast evaluate`: results against a dataset's truth. See docs/research/evaluating.md."""

@@ -27,7 +27,7 @@ class Wears:
 
 
 def read_outfits(path: Path) -> dict[str, Wears]:
-    """The rows of a CSV file by their photos' stems. docs/training.md describes it."""
+    """The rows of a CSV file by their photos' stems. docs/research/training.md describes it."""
     text = read_text(path, _MAX_BYTES)
     delimiter = max(",;\t", key=text.partition("\n")[0].count)
     rows = {}

@@ -1,4 +1,4 @@
-"""Reading a dataset's samples: truth/NAME.npz and photos/NAME.jpg. See docs/rendering.md."""
+"""Reading a dataset's truth files and photos. See docs/research/rendering.md."""
 
 from collections.abc import Collection
 from pathlib import Path

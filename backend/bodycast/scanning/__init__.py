@@ -1,4 +1,4 @@
-"""The scan stage: front and back maps (`scanner`), and their textured mesh. See docs/scan.md."""
+"""The scan stage: front and back maps, and their textured mesh. See docs/research/scan.md."""
 
 from .meshing import make_scan, mesh_maps
 

@@ -1,1 +1,1 @@
-"""`bodycast serve`: the pipeline behind the add-on's socket. See docs/protocol.md."""
+"""`bodycast serve`: the pipeline behind the add-on's socket. See docs/reference/protocol.md."""

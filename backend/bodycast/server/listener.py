@@ -1,4 +1,4 @@
-"""`bodycast serve`: the pipeline behind a loopback socket, kept warm (docs/protocol.md).
+"""`bodycast serve`: the pipeline behind a loopback socket, kept warm (docs/reference/protocol.md).
 
 Each connection carries one job and has a thread. One worker runs the pipeline, a job at a time.
 """

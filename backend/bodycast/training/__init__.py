@@ -1,1 +1,1 @@
-"""`bodycast train`: from a rendered dataset to a weights file. See docs/training.md."""
+"""`bodycast train`: from a rendered dataset to a weights file. See docs/research/training.md."""

@@ -20,7 +20,7 @@ from ..networks.crops import Crop, box_of
 from ..networks.dense_pose import STRIDE
 from ..perception.dense import BONE_AXES
 
-Sample = Mapping[str, Array]  # a truth file; docs/rendering.md lists the keys
+Sample = Mapping[str, Array]  # a truth file; docs/research/rendering.md lists the keys
 _CHANNELS = (1, 1, 4, 1, 3, 6, 1)  # of `CellLabels`
 _FARTHEST = 5  # of a joint beyond the crop, in halves of its side
 

@@ -1,4 +1,4 @@
-"""How a dataset's truth files encode their maps. docs/rendering.md lists the keys."""
+"""How a dataset's truth files encode their maps. docs/research/rendering.md lists the keys."""
 
 import numpy as np
 

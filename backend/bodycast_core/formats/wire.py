@@ -1,4 +1,4 @@
-"""The messages between the add-on and `bodycast serve`, and their framing (docs/protocol.md).
+"""The messages of `bodycast serve`, and their framing (docs/reference/protocol.md).
 
 A frame is a four-byte big-endian length, then a msgpack map of "type" and the message's fields.
 Nothing here touches a socket, so the blocking server and the polling client share all of it.
