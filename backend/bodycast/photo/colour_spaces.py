@@ -34,6 +34,7 @@ _PRIMARIES: dict[int, Chromaticities] = {
     12: (*_D65, *_P3),
     22: (*_D65, 0.630, 0.340, 0.295, 0.605, 0.155, 0.077),
 }
+_WIDE_GAMUTS = (9, 11, 12)
 _TRANSFERS: dict[int, str | float] = {
     # Video's curves describe the camera. Stills that name them are graded on sRGB screens.
     **dict.fromkeys((0, 1, 2, 3, 6, 7, 11, 12, 13, 14, 15), "sRGB"),
@@ -95,6 +96,14 @@ def declared_in_exif(tags: Tags) -> ColourSpace | None:
     index = tags.get(IFD.Interop, {}).get(Interop.InteropIndex)
     is_adobe = (tags.get(Base.ColorSpace), index) == (0xFFFF, "R03")
     return ColourSpace(_ADOBE_RGB, 563 / 256) if is_adobe else None
+
+
+def of_video(primaries: int, transfer: int) -> ColourSpace | None:
+    """A video's colour space, if it is HDR or has a wide gamut. Players show others as sRGB."""
+    curve = _TRANSFERS.get(transfer, "sRGB")
+    if curve not in ("PQ", "HLG") and primaries not in _WIDE_GAMUTS:
+        return None
+    return ColourSpace(_PRIMARIES[primaries if primaries in _WIDE_GAMUTS else 1], curve)
 
 
 def _from_code_points(primaries: int, transfer: int) -> ColourSpace:

@@ -1,0 +1,25 @@
+"""Which files are videos, by their names, and how much of one is read."""
+
+import re
+from pathlib import Path
+
+from .photo_files import photos_in
+
+SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi"})
+MAX_SECONDS = 600
+MAX_FRAMES = 60 * MAX_SECONDS
+FOLDER_FPS = 30.0  # of a folder of frames, unless the user says
+
+
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not path.is_dir()
+
+
+def frames_in(folder: Path) -> list[Path]:
+    """List a folder's pictures in playing order: frame9 comes before frame10."""
+
+    def with_numbers(path: Path) -> list[int | str]:
+        parts = re.split(r"(\d+)", path.name.casefold())
+        return [int(part) if part.isdecimal() else part for part in parts]
+
+    return sorted(photos_in(folder), key=with_numbers)
