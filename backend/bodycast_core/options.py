@@ -119,6 +119,10 @@ class RequestOptions:
         None, int, "Atlas", "The size of the avatar's texture; by default it follows the photo",
         unit="pixels", kinds=("avatar",),
         choices={side: f"{side} × {side} pixels" for side in (1024, 2048, 4096)})
+    hair_cards: bool = _option(
+        True, bool, "Hair Cards",
+        "Add see-through strands over the hair. Solid hair is lighter, for crowds",
+        kinds=("avatar",))
     legwear: str | None = _worn(
         "Legwear", "What the avatar wears on its legs", trousers="Trousers, shorts or leggings",
         skirt="A skirt, with a top", dress="One piece from the shoulders down")
@@ -202,6 +206,7 @@ class Keywords(TypedDict, total=False):
     detail_mm: float
     surface: str
     atlas: int | None
+    hair_cards: bool
     legwear: str | None
     outerwear: str | None
     shoes: str | None
