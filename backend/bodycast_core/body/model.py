@@ -5,6 +5,7 @@ another pose, which `bind_rotations` relates to the T-pose.
 """
 
 from dataclasses import dataclass, field, fields, replace
+from itertools import compress
 from types import ModuleType
 
 import numpy as np
@@ -88,6 +89,15 @@ class BodyModel:
             expression_basis=self.expression_basis[:expression_count],
             joint_expression_basis=self.joint_expression_basis[:expression_count],
             expression_names=self.expression_names[:expression_count],
+        )
+
+    def with_expressions(self, is_kept: Array) -> "BodyModel":
+        """The model with the (E,) marked expressions only."""
+        return replace(
+            self,
+            expression_basis=self.expression_basis[is_kept],
+            joint_expression_basis=self.joint_expression_basis[is_kept],
+            expression_names=tuple(compress(self.expression_names, is_kept)),
         )
 
 

@@ -1,6 +1,6 @@
 """A motion of the 55-joint skeleton, whatever file it came from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -34,6 +34,7 @@ class Motion:
     pose_rotvecs: Array  # (N, 55, 3), as `BodyParams.pose_rotvecs`
     translation: Array  # (N, 3): the pelvis joint; as read from a file, the mean open body's
     fps: float
+    face: dict[str, Array] = field(default_factory=dict)  # (N,) weights by blend shape
 
     @staticmethod
     def still(pose_rotvecs: Array, pelvis: Array | None = None) -> "Motion":
@@ -44,14 +45,21 @@ class Motion:
     def __len__(self) -> int:
         return len(self.translation)
 
+    def at(self, frames: Array) -> "Motion":
+        """Copy the frames with these indices."""
+        face = {name: curve[frames] for name, curve in self.face.items()}
+        return Motion(self.pose_rotvecs[frames], self.translation[frames], self.fps, face)
+
     def save(self, path: Path) -> None:
         """Write the arrays as they are, for another process to `load`."""
-        np.savez(path, **vars(self))
+        face = {"face": list(self.face.values()), "face_names": list(self.face)}
+        np.savez(path, **vars(self) | face)
 
     @staticmethod
     def load(path: Path) -> "Motion":
         with np.load(path) as file:
-            return Motion(file["pose_rotvecs"], file["translation"], float(file["fps"]))
+            face = dict(zip(file["face_names"].tolist(), file["face"], strict=True))
+            return Motion(file["pose_rotvecs"], file["translation"], float(file["fps"]), face)
 
 
 def resample(motion: Motion, fps: float) -> Motion:
@@ -65,7 +73,8 @@ def resample(motion: Motion, fps: float) -> Motion:
     start, end = without_flips(rotvecs_to_quaternions(motion.pose_rotvecs[pairs]))
     poses = quaternions_to_rotvecs(start + share[:, None] * (end - start))
     start, end = motion.translation[pairs]
-    return Motion(poses, start + share * (end - start), fps)
+    face = {name: np.interp(places, np.arange(len(motion)), v) for name, v in motion.face.items()}
+    return Motion(poses, start + share * (end - start), fps, face)
 
 
 def mirror(pose_rotvecs: Array) -> Array:
@@ -113,11 +122,15 @@ def joint_paths(pelvis: Array, rotations: Array, joints: Array | None = None) ->
 
 def on_floor(pelvis: Array, rotations: Array) -> Array:
     """Lift the (N, 3) path of the pelvis so that the body's low moments touch y = 0."""
+    return pelvis - (0, floor_level(lowest_levels(pelvis, rotations)[None]), 0)
+
+
+def lowest_levels(pelvis: Array, rotations: Array) -> Array:
+    """Find the (N,) heights of the mean open body's lowest point, along a path of its pelvis."""
     body = t_posed_body()
     clearances = np.full(BODY_JOINT_COUNT, FLESH_METRES)
     clearances[_FOOT_JOINTS] = body.joints[_FOOT_JOINTS, 1] - body.vertices[:, 1].min()
-    heights = joint_paths(pelvis, rotations)[..., 1] - clearances[:, None]
-    return pelvis - (0, floor_level(heights), 0)
+    return (joint_paths(pelvis, rotations)[..., 1] - clearances[:, None]).min(0)
 
 
 def floor_level(heights: Array) -> float:

@@ -1,5 +1,7 @@
 """Trimming a clip, looping it and keeping it in place."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..arrays import Array
@@ -22,7 +24,8 @@ def play(motion: Motion, proportions: BodyProportions, fps: float, playback: Pla
     """Trim a file's motion, resample it, put it on a body, loop it and keep it in place."""
     motion = resample(trim(motion, playback.start, playback.end), fps)
     # Closed before the feet are planted, so that the blend does not make them slide.
-    motion = place(close_loop(motion) if playback.loop else motion, proportions, playback.adapt)
+    motion = close_loop(motion) if playback.loop else motion
+    motion = replace(place(motion, proportions, playback.adapt), face=motion.face)
     if playback.loop:
         motion = close_loop(motion)
     if playback.in_place:  # last, as it is the path that shows which foot is planted
@@ -40,8 +43,7 @@ def trim(motion: Motion, start: float, end: float | None) -> Motion:
     first, last = (
         round(min(time, seconds) * motion.fps) for time in (start, seconds if end is None else end)
     )
-    frames = slice(first, last + 1)
-    return Motion(motion.pose_rotvecs[frames], motion.translation[frames], motion.fps)
+    return motion.at(np.arange(first, last + 1))
 
 
 def close_loop(motion: Motion) -> Motion:
@@ -63,7 +65,9 @@ def close_loop(motion: Motion) -> Motion:
     poses[-count:] = matrices_to_rotvecs(ending @ rotvecs_to_matrices(shares[:, None, None] * gap))
     path = path.copy()
     path[-count:, 1] += shares * (path[0, 1] - path[-1, 1])
-    return Motion(poses, path, motion.fps)
+    shares = np.pad(shares, (len(motion) - count, 0))
+    face = {name: curve + shares * (curve[0] - curve) for name, curve in motion.face.items()}
+    return Motion(poses, path, motion.fps, face)
 
 
 def repeat(cycle: Motion, times: int) -> Motion:
@@ -78,7 +82,8 @@ def repeat(cycle: Motion, times: int) -> Motion:
     poses[:, 0] = matrices_to_rotvecs(roots).reshape(-1, 3)
     steps = (headings @ np.diff(cycle.translation, axis=0)[..., None]).reshape(-1, 3)
     path = np.vstack([cycle.translation[:1], steps]).cumsum(0)
-    return Motion(np.concatenate([cycle.pose_rotvecs[:1], poses]), path, cycle.fps)
+    face = {name: np.append(v[0], np.tile(v[1:], times)) for name, v in cycle.face.items()}
+    return Motion(np.concatenate([cycle.pose_rotvecs[:1], poses]), path, cycle.fps, face)
 
 
 def in_place(motion: Motion, scale: float = 1.0) -> Motion:
@@ -91,7 +96,7 @@ def in_place(motion: Motion, scale: float = 1.0) -> Motion:
     limit = _MOST_SWAY_METRES * scale
     path: Array = limit * np.tanh((motion.translation - travel) / limit)
     path[:, 1] = motion.translation[:, 1]
-    return Motion(motion.pose_rotvecs, path, motion.fps)
+    return replace(motion, translation=path)
 
 
 def _net_turn(motion: Motion) -> float:

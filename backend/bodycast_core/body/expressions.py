@@ -1,0 +1,69 @@
+"""Visemes and emotions, as mixes of ARKit's 52 blend shapes."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..arrays import Array
+
+Expression = dict[str, float]
+"""Weights by the name of their blend shape."""
+
+_PAIRED = (
+    *("browDown", "browOuterUp", "cheekSquint", "noseSneer", "eyeBlink", "eyeSquint", "eyeWide"),
+    *("eyeLookDown", "eyeLookIn", "eyeLookOut", "eyeLookUp", "jaw", "mouth"),
+    *("mouthSmile", "mouthFrown", "mouthDimple", "mouthStretch", "mouthPress"),
+    *("mouthLowerDown", "mouthUpperUp"),
+)
+ARKIT_SHAPES = (
+    *(name + side for name in _PAIRED for side in ("Left", "Right")),
+    *("browInnerUp", "cheekPuff", "jawForward", "jawOpen", "tongueOut"),
+    *("mouthClose", "mouthFunnel", "mouthPucker"),
+    *("mouthRollLower", "mouthRollUpper", "mouthShrugLower", "mouthShrugUpper"),
+)
+
+
+def _mix(**weights: float) -> Expression:
+    """A symmetric expression: a paired shape is named without its side."""
+    return {
+        name + side: weight
+        for name, weight in weights.items()
+        for side in (("Left", "Right") if name in _PAIRED else ("",))
+    }
+
+
+VISEMES = {
+    "viseme_sil": _mix(),
+    "viseme_PP": _mix(mouthRollLower=0.3, mouthRollUpper=0.3, mouthPress=0.3),
+    "viseme_FF": _mix(jawOpen=0.06, mouthRollLower=0.7, mouthUpperUp=0.35, mouthShrugLower=0.2),
+    "viseme_TH": _mix(jawOpen=0.18, tongueOut=0.35, mouthUpperUp=0.2),
+    "viseme_DD": _mix(jawOpen=0.14, mouthUpperUp=0.2, mouthLowerDown=0.25, mouthStretch=0.1),
+    "viseme_kk": _mix(jawOpen=0.2, mouthUpperUp=0.15, mouthLowerDown=0.2, mouthStretch=0.2),
+    "viseme_CH": _mix(jawOpen=0.04, mouthFunnel=0.6, mouthUpperUp=0.3, mouthLowerDown=0.3),
+    "viseme_SS": _mix(jawOpen=0.03, mouthUpperUp=0.25, mouthLowerDown=0.5, mouthSmile=0.2),
+    "viseme_nn": _mix(jawOpen=0.22, mouthUpperUp=0.15, mouthLowerDown=0.15),
+    "viseme_RR": _mix(jawOpen=0.1, mouthFunnel=0.4, mouthPucker=0.3, mouthUpperUp=0.15),
+    "viseme_aa": _mix(jawOpen=0.5, mouthUpperUp=0.15, mouthLowerDown=0.2),
+    "viseme_E": _mix(jawOpen=0.25, mouthUpperUp=0.2, mouthLowerDown=0.3, mouthSmile=0.2),
+    "viseme_I": _mix(jawOpen=0.12, mouthUpperUp=0.2, mouthLowerDown=0.35, mouthSmile=0.35),
+    "viseme_O": _mix(jawOpen=0.35, mouthFunnel=0.45, mouthPucker=0.55),
+    "viseme_U": _mix(jawOpen=0.12, mouthFunnel=0.4, mouthPucker=0.9),
+}
+"""Meta's 15 mouth shapes of speech, in its order."""
+
+EMOTIONS = {
+    "happy": _mix(mouthSmile=0.8, mouthUpperUp=0.3, mouthLowerDown=0.2, cheekSquint=0.4,
+                  eyeSquint=0.25, jawOpen=0.05),
+    "relaxed": _mix(mouthSmile=0.35, cheekSquint=0.15, eyeBlink=0.15),
+    "sad": _mix(browInnerUp=0.9, browDown=0.3, mouthFrown=0.8, mouthShrugLower=0.4, eyeBlink=0.2),
+    "angry": _mix(browDown=1, eyeSquint=0.5, noseSneer=0.4, mouthPress=0.5, mouthFrown=0.4),
+    "surprised": _mix(browInnerUp=0.9, browOuterUp=0.9, eyeWide=0.8, jawOpen=0.4, mouthFunnel=0.2),
+    "afraid": _mix(browInnerUp=1, browDown=0.3, eyeWide=0.9, mouthStretch=0.7, jawOpen=0.2),
+    "disgusted": _mix(noseSneer=0.9, mouthUpperUp=0.6, browDown=0.6, eyeSquint=0.5,
+                      mouthFrown=0.4),
+}  # fmt: skip
+
+
+def weights_of(expression: Mapping[str, float], names: Sequence[str]) -> Array:
+    """(E,) float32 weights of the named blend shapes. Those that it lacks are zero."""
+    return np.array([expression.get(name, 0.0) for name in names], np.float32)
