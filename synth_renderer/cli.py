@@ -10,7 +10,8 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.options import GENDERS
 from bodycast_core.process.parent_watch import exit_when_stdin_closes
 
-from .plan import Plan
+from .plan import ClipPlan, Plan
+from .runs.clips import render_clips
 from .runs.dataset import Dataset
 from .runs.run import MOST_WORKERS, RunConfig, fill
 from .settings import PRESETS, load_settings
@@ -33,6 +34,10 @@ def main(argv: list[str]) -> int:
         arguments.blender or own or None,
         *(arguments.device, arguments.workers, arguments.scheduler, arguments.shard),
     )
+    if arguments.motion:
+        if arguments.validation or arguments.test or arguments.shard != RunConfig.shard:
+            parser.error("--validation, --test and --shard do not go with --motion")
+        return _render_clips(arguments, hosts)
     try:
         plan = plan_of(arguments)
         dataset = Dataset(arguments.output, plan, counts)
@@ -50,6 +55,20 @@ def main(argv: list[str]) -> int:
     if failed:
         print(f"{len(failed)} samples failed. The same command tries them again.", file=sys.stderr)
     return 1 if failed else 0
+
+
+def _render_clips(arguments: argparse.Namespace, hosts: RunConfig) -> int:
+    motion = arguments.motion
+    motion = str(Path(motion).absolute()) if Path(motion).suffix else motion
+    try:
+        clip = ClipPlan(motion, arguments.start, arguments.end, arguments.fps)
+        render_clips(arguments.output, plan_of(arguments), clip, arguments.count, hosts)
+    except (BodycastError, OSError) as error:
+        print(f"bodycast render: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
 
 
 def parse_plan(argv: list[str]) -> Plan:
@@ -101,6 +120,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--displacements", type=Path, metavar="DIR", help="grey maps in the same layout")
     add("--body", type=Path, metavar="SMPLX_FILE_OR_FOLDER", help="default: the open body")
     add("--gender", choices=GENDERS, default=Plan.gender, help="of the SMPL-X file")
+    add = parser.add_argument_group(
+        "clips instead of photos, one for each of --count"
+    ).add_argument
+    add("--motion", metavar="MOTION", help="a motion file; or idle, walk or turn, built in")
+    add("--start", type=float, default=ClipPlan.start, metavar="SECONDS", help="of the motion")
+    add("--end", type=float, metavar="SECONDS", help="default: the motion's own")
+    add("--fps", type=float, default=ClipPlan.fps, help="default: %(default)g")
     add = parser.add_argument_group("where they are rendered").add_argument
     add("--blender", metavar="EXE", help="a Blender executable; default: the bpy module")
     add("--device", choices=("auto", "cpu"), default=RunConfig.device, help="auto prefers a GPU")

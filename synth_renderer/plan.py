@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from bodycast_core.errors import BodycastError
+from bodycast_core.formats.video_files import FOLDER_FPS
+from bodycast_core.options import Playback, check_fps
 
 from .assets.catalogue import Asset, find_assets, find_pictures
 from .settings import Settings, overridden
@@ -74,3 +76,17 @@ class Plan:
             "assets": tuple(map(Path, values["assets"])),
         }
         return Plan(**values)
+
+
+@dataclass(frozen=True)
+class ClipPlan:
+    """What the people in clips do."""
+
+    motion: str  # a file, a built-in clip's name, or "turn"
+    start: float = 0.0
+    end: float | None = None
+    fps: float = FOLDER_FPS
+
+    def __post_init__(self) -> None:
+        check_fps(self.fps)
+        Playback(self.start, self.end)

@@ -71,14 +71,22 @@ class Sampler:
         }
 
     def draw(self, split: str, index: int) -> Sample:
-        plan, settings = self.plan, self.plan.settings
+        return self.draw_around(self.draw_person(split, index), split, index)
+
+    def draw_person(self, split: str, index: int) -> Person:
+        plan = self.plan
         if split not in self._libraries:
             self._libraries[split] = Library(
                 self._assets, split, 512 if max(plan.size) <= 640 else 1024
             )
         library, rng = self._libraries[split], Rng(plan.seed, split, index)
         library.used.clear()
-        person = draw_person(rng.fork("person"), library, settings, self.base_body)
+        return draw_person(rng.fork("person"), library, plan.settings, self.base_body)
+
+    def draw_around(self, person: Person, split: str, index: int) -> Sample:
+        """Draw the rest of the sample whose person was drawn last."""
+        plan, settings = self.plan, self.plan.settings
+        library, rng = self._libraries[split], Rng(plan.seed, split, index)
         view = draw_viewpoint(rng.fork("view"), settings.camera, person, plan.size)
         has_bag, occluded = rng.chance(settings.clothes.bag), rng.chance(settings.stage.occluder)
         bag = draw_bag(rng.fork("bag"), library, person) if has_bag else []

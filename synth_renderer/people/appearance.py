@@ -1,5 +1,6 @@
 """The painted surfaces of a posed body in its outfit, with skin, eyes and hair."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -31,6 +32,7 @@ class Appearance(NamedTuple):
     surfaces: list[TexturedMesh]
     attributes: Outfit
     cover: Array | None
+    surfaces_on: Callable[[PosedBaseBody], list[TexturedMesh]]  # the same body in another pose
 
 
 def dressed(
@@ -61,11 +63,12 @@ def dressed(
         skin = complexion.with_stubble(head, skin, hair_colour, density)
         attributes["beard"] = "beard" if density > _FULL_BEARD else "stubble"
     skin_material = draw_material(paint, settings, skin)
-    surfaces = _body(head, base_body, figure, outfit, skin_material, not eyes)
+    bare = _body(head, base_body, figure, outfit, skin_material, not eyes)
 
-    layers = dress(rng.fork("wrinkles"), figure, outfit, rng.uniform(*clothes.wrinkles))
+    wrinkling, cloth = rng.uniform(*clothes.wrinkles), list[tuple[int, TexturedMesh, Array]]()
+    layers = dress(rng.fork("wrinkles"), figure, outfit, wrinkling)
     theme = draw_colour(paint, sober=True) if paint.chance(clothes.matching) else None
-    for garment, layer in zip(garments, layers, strict=True):
+    for number, (garment, layer) in enumerate(zip(garments, layers, strict=True)):
         everywhere, uv = np.ones_like(layer.shown), garment.fine.corner_values
         if eyes and garment is eyes[0]:
             pieces = [
@@ -94,9 +97,15 @@ def dressed(
                 material,
                 each.label,
             )
-            surfaces.append(surface.only(each.faces & layer.shown))
-    surfaces = [surface for surface in surfaces if len(surface.faces)]
-    return Appearance(surfaces, attributes, garment_cover(garments))
+            cloth.append((number, surface, each.faces & layer.shown))
+
+    def surfaces_on(posed: PosedBaseBody) -> list[TexturedMesh]:
+        worn = layers if posed is figure else dress(rng.fork("wrinkles"), posed, outfit, wrinkling)
+        placed = [(posed.body.vertices, mesh, kept) for mesh, kept in bare]
+        placed += [(worn[number].vertices, mesh, kept) for number, mesh, kept in cloth]
+        return [replace(mesh, vertices=at).only(kept) for at, mesh, kept in placed if kept.any()]
+
+    return Appearance(surfaces_on(figure), attributes, garment_cover(garments), surfaces_on)
 
 
 def draw_material(rng: Rng, settings: Settings, texture: Array, shine: float = 0) -> PbrMaterial:
@@ -119,16 +128,16 @@ def _body(
     outfit: list[Worn],
     skin: PbrMaterial,
     with_eyeballs: bool,
-) -> list[TexturedMesh]:
-    """The skin that the outfit does not hide, and the body's own eyeballs if they are wanted."""
+) -> list[tuple[TexturedMesh, Array]]:
+    """The skin, and the body's own eyeballs if they are wanted, each with the faces that show."""
     model, vertices = base_body.model, figure.body.vertices
     skin = replace(skin, roughness=0.25 + 0.5 * skin.roughness)
     body = TexturedMesh("skin", vertices, model.faces, base_body.skin_uv, skin)
     hidden = np.append(hidden_skin(outfit), False).take(base_body.open_vertices, mode="clip")
-    surfaces = [body.only(~hidden[model.faces].all(1) & ~base_body.eye_faces)]
+    surfaces = [(body, ~hidden[model.faces].all(1) & ~base_body.eye_faces)]
     if with_eyeballs:
         on_open = base_body.on_open.interpolate(open_body().template)
         uv, texture = complexion.paint_eyeballs(rng, on_open[model.faces])
         eyeballs = TexturedMesh("eyes", vertices, model.faces, uv, PbrMaterial(texture, 0.2, 0.5))
-        surfaces.append(eyeballs.only(base_body.eye_faces))
+        surfaces.append((eyeballs, base_body.eye_faces))
     return surfaces

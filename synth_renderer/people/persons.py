@@ -1,5 +1,6 @@
 """One dressed person, standing on the ground at the origin and facing +z."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -49,6 +50,7 @@ class Person:
     surfaces: list[TexturedMesh]
     attributes: Outfit
     cover: Array | None  # from `garment_cover`; None in a user's texture, which has no classes
+    surfaces_on: Callable[[PosedBaseBody], list[TexturedMesh]]  # the same body in another pose
 
     def moved(self, matrix: Array) -> "Person":
         """Turned and shifted by a (4, 4) matrix."""
@@ -94,8 +96,11 @@ def draw_person(rng: Rng, library: Library, settings: Settings, base_body: BaseB
     if texture is None:
         look = dressed(rng, library, settings, base_body, figure, traits, outfit)
     else:
-        own = _in_texture(rng.fork("maps"), library, settings, base_body, figure, texture)
-        look = Appearance([own], {}, None)
+
+        def own(posed: PosedBaseBody) -> list[TexturedMesh]:
+            return [_in_texture(rng.fork("maps"), library, settings, base_body, posed, texture)]
+
+        look = Appearance(own(figure), {}, None, own)
     surfaces, body = look.surfaces, figure.body
     person = Person(traits, kind, style, figure.params, body.vertices, body.joints, *look)
 

@@ -32,7 +32,7 @@ from ..sampling import Sample
 OUTSIDE, HIDDEN, VISIBLE = 0, 1, 2  # as COCO's
 
 _IMAGE_AXES = np.array([1, -1, -1], np.float32)  # normal images have y up and z toward the camera
-_LIMB_JOINTS = [
+LIMB_JOINTS = [
     JOINT[f"{side}_{name}"]
     for name in ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
     for side in SIDES
@@ -122,8 +122,8 @@ def truth(sample: Sample, base_body: BaseBody) -> dict[str, Array]:
         "roll": math.atan2(right, -down),
         "joints": joints,
         "joints_pixels": joints_pixels,
-        "limb_joints": joints[_LIMB_JOINTS],
-        "keypoints": np.concatenate([face_pixels, joints_pixels[_LIMB_JOINTS]]),
+        "limb_joints": joints[LIMB_JOINTS],
+        "keypoints": np.concatenate([face_pixels, joints_pixels[LIMB_JOINTS]]),
         "person_height": np.ptp(project(vertices, camera.intrinsics)[:, 1]),
         "bystander_joints": transform(camera.camera_from_world, others),
         **asdict(person.params),

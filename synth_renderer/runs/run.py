@@ -7,6 +7,7 @@ import time
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from bodycast_core.errors import BodycastError
@@ -42,15 +43,7 @@ def fill(dataset: Dataset, plan: Plan, hosts: RunConfig) -> list[Key]:
     mine = [key for key in dataset.wanted() if key[1] % shards == which - 1]
     present = set(dataset.present())
     missing = [key for key in mine if key not in present]
-    cores = executors.available_cores()
-    workers = max(1, min(hosts.workers or min(cores, MOST_WORKERS), len(missing)))
-    threads = 1 if hosts.scheduler or hosts.workers else max(1, cores // workers)
-    launch = Launch(plan.to_json(), hosts.blender, hosts.device, threads)
-    place = (
-        executors.cluster(launch, hosts.scheduler)
-        if hosts.scheduler
-        else executors.local(launch, workers)
-    )
+    launch, place = workplace(plan, hosts, len(missing))
     with place as (executor, slots):
         _state_cost(dataset, plan, len(missing), len(mine), slots)
         dataset.discard_unfinished(missing)
@@ -61,13 +54,26 @@ def fill(dataset: Dataset, plan: Plan, hosts: RunConfig) -> list[Key]:
         photos = [dataset.paths(key)[0].read_bytes() for key in dataset.present()[:_SHEET_SAMPLES]]
         if photos:
             job = {"photos": [b64encode(photo).decode() for photo in photos]}
-            reply = _reply_of(executor.submit(run_job, launch, job))
+            reply = reply_of(executor.submit(run_job, launch, job))
             if "sheet" not in reply:
                 raise BodycastError(
                     f"The contact sheet failed: {reply.get('refusal') or reply['failure']}"
                 )
             dataset.write_contact_sheet(b64decode(reply["sheet"]))
     return failed
+
+
+def workplace(
+    plan: Plan, hosts: RunConfig, jobs: int
+) -> tuple[Launch, AbstractContextManager[tuple[Executor, int]]]:
+    """How workers start, and an executor for so many jobs."""
+    cores = executors.available_cores()
+    workers = max(1, min(hosts.workers or min(cores, MOST_WORKERS), jobs))
+    threads = 1 if hosts.scheduler or hosts.workers else max(1, cores // workers)
+    launch = Launch(plan.to_json(), hosts.blender, hosts.device, threads)
+    if hosts.scheduler:
+        return launch, executors.cluster(launch, hosts.scheduler)
+    return launch, executors.local(launch, workers)
 
 
 def _state_cost(dataset: Dataset, plan: Plan, missing: int, total: int, slots: int) -> None:
@@ -80,7 +86,7 @@ def _state_cost(dataset: Dataset, plan: Plan, missing: int, total: int, slots: i
     free = shutil.disk_usage(
         next(each for each in (folder, *folder.parents) if each.exists())
     ).free
-    _say(
+    say(
         f"{missing:,} of {total:,} samples to render at {width}x{height}, {slots} at a time: "
         f"about {_duration(seconds)} and {_amount(needed)} ({_amount(free)} is free)."
     )
@@ -101,10 +107,10 @@ def _replies(
         if not running:
             return
         for future in wait(running, return_when=FIRST_COMPLETED).done:
-            yield running.pop(future), _reply_of(future)
+            yield running.pop(future), reply_of(future)
 
 
-def _reply_of(future: Future[Message]) -> Message:
+def reply_of(future: Future[Message]) -> Message:
     try:
         return future.result()
     except BodycastError as error:
@@ -121,16 +127,16 @@ def _render(dataset: Dataset, replies: Iterator[tuple[Key, Message]], total: int
         if "refusal" in reply:
             raise BodycastError(reply["refusal"])
         if "failure" in reply:
-            _say(f"Sample {key[1]} ({key[0]}) failed: {reply['failure']}")
+            say(f"Sample {key[1]} ({key[0]}) failed: {reply['failure']}")
             failed.append(key)
             if (in_a_row := in_a_row + 1) == _FAILURES_IN_A_ROW:
                 raise BodycastError(f"{in_a_row} samples failed in a row, so the run has stopped.")
             continue
         if not done:
-            _say(reply["engine"])
+            say(reply["engine"])
         news = {name: why for name, why in reply["broken"].items() if name not in dataset.skipped}
         for name, why in news.items():
-            _say(f"Skipping {name}: {why}")
+            say(f"Skipping {name}: {why}")
         dataset.skipped |= news
         if news or not done:  # a run that renders nothing does not lay claim to the folder
             dataset.write_manifest()
@@ -139,11 +145,11 @@ def _render(dataset: Dataset, replies: Iterator[tuple[Key, Message]], total: int
         if now - reported > (0.5 if sys.stderr.isatty() else 10) or done + len(failed) == total:
             reported, each = now, (now - started) / done
             left = _duration(each * (total - done - len(failed)))
-            _say(f"{done:,} of {total:,}, {each:.2f} s each, {left} left", passing=done < total)
+            say(f"{done:,} of {total:,}, {each:.2f} s each, {left} left", passing=done < total)
     return failed
 
 
-def _say(text: str, passing: bool = False) -> None:
+def say(text: str, passing: bool = False) -> None:
     """Print a line. On a terminal, the next replaces a passing one."""
     terminal = sys.stderr.isatty()
     print(
