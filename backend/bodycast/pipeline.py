@@ -96,8 +96,13 @@ def make_result(
     result = encode_scan(result, view, job.options, meshing)
     if kind == "scan":
         return result
-    size, chosen = job.options.atlas, job.options.worn
-    avatar = make_avatar([view, *others], atlas_size=size, chosen=chosen, progress=dressing)
+    avatar = make_avatar(
+        [view, *others],
+        atlas_size=job.options.atlas,
+        chosen=job.options.worn,
+        hair_cards=job.options.hair_cards,
+        progress=dressing,
+    )
     return replace(result, avatar=avatar)
 
 

@@ -24,12 +24,12 @@ FACE_MESH_POINTS = [
     61, 39, 37, 0, 267, 269, 291, 405, 314, 17, 84, 181, 78, 82, 13, 312, 308, 317, 14, 87,  # lips
 ]  # fmt: skip
 _PAIRED = {"shoulder": 11, "elbow": 13, "wrist": 15, "hip": 23, "knee": 25, "ankle": 27}
-_POSE_POINTS = {"nose": 0, "left_eye": 2, "right_eye": 5} | {
+POSE_POINTS = {"nose": 0, "left_eye": 2, "right_eye": 5} | {
     f"{side}_{name}": left + offset
     for name, left in (_PAIRED | {"ear": 7, "heel": 29, "big_toe": 31}).items()
     for offset, side in enumerate(SIDES)
 }
-_OURS, _THEIRS = [KEYPOINT[name] for name in _POSE_POINTS], list(_POSE_POINTS.values())
+_OURS, _THEIRS = [KEYPOINT[name] for name in POSE_POINTS], list(POSE_POINTS.values())
 _BLANK = np.zeros((64, 64, 3), np.uint8)
 _IN_USE = threading.Lock()  # the graph takes one picture at a time
 
@@ -45,7 +45,7 @@ class Detection:
 
 def detect_holistic(rgb: Array) -> Detection | None:
     """Run MediaPipe Holistic, which finds the most prominent person whose face shows."""
-    with _IN_USE, _quiet_stderr():
+    with _IN_USE, quiet_stderr():
         # Even for still pictures the graph follows hands from the last one, unless that is blank.
         load_detector().process(_BLANK)
         found = load_detector().process(np.ascontiguousarray(rgb))
@@ -73,14 +73,14 @@ def _coordinates(landmarks: Any, numbers: Iterable[int]) -> Array:
 def load_detector() -> Any:
     from mediapipe.python.solutions.holistic import Holistic  # a second, which --help must not pay
 
-    with _quiet_stderr():
+    with quiet_stderr():
         graph = Holistic(static_image_mode=True, refine_face_landmarks=True)
         graph.process(_BLANK)
     return graph
 
 
 @contextmanager
-def _quiet_stderr() -> Iterator[None]:
+def quiet_stderr() -> Iterator[None]:
     """Silence the warnings that MediaPipe's C++ logs of its own graph, with no setting against."""
     sys.stderr.flush()
     saved = os.dup(2)

@@ -1,12 +1,13 @@
 """Decoding a photo or a mask, no larger than the pipeline needs."""
 
+import io
 import math
 import os
 import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -30,13 +31,53 @@ _LEAST_CUT_AWAY = 0.01  # of a mask file, for its alpha to be the mask
 _MOST_LABELS = 32  # a mask with more levels than this is a soft matte
 _BACKDROP = (150, 150, 150)  # behind a cut-out: both black and white clothes stand out from it
 _DRAFT_SHARE = 0.97  # 12 and 48 megapixels decode fastest at 2016 and 2000 px, just under MAX_SIDE
-_KEEPS_AXES = (
-    Image.Transpose.FLIP_LEFT_RIGHT,
-    Image.Transpose.FLIP_TOP_BOTTOM,
-    Image.Transpose.ROTATE_180,
-)
+_TURNS = {  # whether each exchanges the axes, and whether it reverses the file's x and y
+    Image.Transpose.FLIP_LEFT_RIGHT: (False, True, False),
+    Image.Transpose.FLIP_TOP_BOTTOM: (False, False, True),
+    Image.Transpose.ROTATE_180: (False, True, True),
+    Image.Transpose.TRANSPOSE: (True, False, False),
+    Image.Transpose.ROTATE_90: (True, True, False),
+    Image.Transpose.ROTATE_270: (True, False, True),
+    Image.Transpose.TRANSVERSE: (True, True, True),
+}
 
 pillow_heif.register_heif_opener()
+
+
+@dataclass(frozen=True, eq=False)
+class Original:
+    """The file of a photo that was scaled down, for a second look at a part of it."""
+
+    content: bytes
+    space: colour_spaces.ColourSpace | bytes | None  # its colour space, or an ICC profile
+    turns: tuple[Image.Transpose, ...]  # that set it upright
+
+    def turned(self, quarter_turns: int) -> "Original":
+        """The photo after some more counter-clockwise turns."""
+        return replace(self, turns=self.turns + (Image.Transpose.ROTATE_90,) * quarter_turns)
+
+    def read(self, box: Array, scale: float) -> Array:
+        """Decode an (H, W, 3) uint8 sRGB part of the upright photo, at a scale of 1 at most.
+
+        The (2, 2) box is its top left and bottom right, as shares of the width and the height.
+        """
+        for turn in reversed(self.turns):
+            is_swapped, *flips = _TURNS[turn]
+            box = box[:, ::-1] if is_swapped else box
+            box = np.sort(np.where(flips, 1 - box, box), 0)
+        with _opened(io.BytesIO(self.content), "The photo") as image:
+            whole = image.size
+            draft = image.draft(None, _scaled(whole, scale))
+            image.load()
+            box = box * (draft[1][2:] if draft else image.size)
+            scale *= whole[0] / draft[1][2] if draft else 1
+            corners = np.concatenate([np.floor(box[0]), np.ceil(box[1])]).astype(int)
+            part = colour.to_eight_bits(image.crop(tuple(corners)))
+            size, inside = _scaled(box[1] - box[0], scale), (box - corners[:2]).ravel()
+            part = part.resize(size, Image.Resampling.BICUBIC, tuple(inside))
+        for turn in self.turns:
+            part = part.transpose(turn)
+        return np.array(_over_backdrop(colour.to_srgb(part, self.space), _alpha(part)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +88,7 @@ class Photo:
     size: tuple[int, int]  # width and height at the photo's own size
     alpha: Array | None  # (H, W) uint8; None if the photo is opaque
     focal_mm: float | None  # the 35 mm equivalent, if EXIF gives it for this picture
+    original: Original | None = None  # if it has more pixels than `rgb`
 
 
 def read_photo(source: Path | BinaryIO) -> Photo:
@@ -54,18 +96,20 @@ def read_photo(source: Path | BinaryIO) -> Photo:
     with _opened(source, "The photo") as image:
         space = colour_spaces.declared_in_header(image) or image.info.get("icc_profile")
         upright, size, tags = _decode(image)
-        rgb = colour.to_srgb(upright, space or colour_spaces.declared_in_exif(tags))
+        space = space or colour_spaces.declared_in_exif(tags)
+        rgb = colour.to_srgb(upright, space)
         focal_mm = exif.focal_mm(tags, size, image.info.get("xmp"))
+        original = None
+        if size != upright.size:
+            original = Original(_content(source), space, _uprighting(image, tags))
     if min(upright.size) < _LEAST_SIDE:
         raise BodycastError(
             f"The photo is {size[0]}×{size[1]} pixels, too small or narrow to show a person."
         )
     alpha = _alpha(upright)
-    if alpha is not None:
-        if not alpha.any():
-            raise BodycastError("The photo is wholly transparent.")
-        rgb = Image.composite(rgb, Image.new("RGB", rgb.size, _BACKDROP), Image.fromarray(alpha))
-    return Photo(np.array(rgb), size, alpha, focal_mm)
+    if alpha is not None and not alpha.any():
+        raise BodycastError("The photo is wholly transparent.")
+    return Photo(np.array(_over_backdrop(rgb, alpha)), size, alpha, focal_mm, original)
 
 
 def read_mask(path: Path, photo: Photo) -> Array:
@@ -139,17 +183,33 @@ def _decode(image: Image.Image) -> tuple[Image.Image, tuple[int, int], exif.Tags
     if scale < 1 and (draft := image.draft(None, _scaled(size, _DRAFT_SHARE * scale))):
         box = draft[1]
     # TIFF turns itself upright while it loads, and closes the file that holds its tags.
-    is_tiff = image.format == "TIFF"
-    tags = exif.read_tags(image) if is_tiff else {}
+    tags = exif.read_tags(image) if image.format == "TIFF" else {}
     image.load()
     tags = tags or exif.read_tags(image)
     picture = colour.to_eight_bits(image).resize(
         _scaled(size, scale), Image.Resampling.BICUBIC, box, reducing_gap=1.0
     )
-    turn = None if is_tiff else exif.uprighting(tags)
-    if turn is None:
-        return picture, size, tags
-    return picture.transpose(turn), size if turn in _KEEPS_AXES else (size[1], size[0]), tags
+    for turn in _uprighting(image, tags):
+        picture, size = picture.transpose(turn), (size[1], size[0]) if _TURNS[turn][0] else size
+    return picture, size, tags
+
+
+def _uprighting(image: Image.Image, tags: exif.Tags) -> tuple[Image.Transpose, ...]:
+    turn = None if image.format == "TIFF" else exif.uprighting(tags)
+    return () if turn is None else (turn,)
+
+
+def _content(source: Path | BinaryIO) -> bytes:
+    if isinstance(source, Path):
+        return source.read_bytes()
+    source.seek(0)
+    return source.read()
+
+
+def _over_backdrop(rgb: Image.Image, alpha: Array | None) -> Image.Image:
+    if alpha is None:
+        return rgb
+    return Image.composite(rgb, Image.new("RGB", rgb.size, _BACKDROP), Image.fromarray(alpha))
 
 
 def _scaled(size: tuple[int, int], scale: float) -> tuple[int, int]:

@@ -17,6 +17,7 @@ from ..fitting.fitter import Fit
 from ..networks.crops import Crop
 from ..networks.loading import Networks
 from ..networks.parsing import ParsedCrop, classes_in_photo, parse_crop
+from ..photo.reading import Original
 from ..runtime.progress import SILENT, Reporter
 from ..runtime.threads import one_blas_thread
 from .maps import scan_maps
@@ -45,6 +46,7 @@ class ScannedView:
     parsing: Parsing | None = None  # results of version 1 have none
     # A partial photo's completion: (h, w, 4) uint8, and its box in the camera's pixels
     completed: tuple[Array, Array] | None = None
+    original: Original | None = None  # the upright photo's file, if it is sharper than `photo`
 
     @cached_property
     def body(self) -> PosedBody:
@@ -87,4 +89,5 @@ def scan_person(
         maps=maps,
         parsing=Parsing(classes, parsed.outfit, parsed, look.crop),
         completed=(made.rgba, made.box * np.tile(photo.size, 2)) if made else None,
+        original=photo.original and photo.original.turned(subject.scene.quarter_turns),
     )

@@ -7,6 +7,7 @@ from bodycast_core.body.model import BodyParams, PosedBody
 from ...scanning.scanner import ScannedView
 from .depth_maps import DepthMaps
 from .icp import Landmarks
+from .portrait import Portrait
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,3 +20,4 @@ class Stance:
     body: PosedBody
     face: Landmarks
     is_close_up: bool = False  # only its head is where the photo's is
+    portrait: Portrait | None = None  # once the head is fitted, if it is in the frame

@@ -13,7 +13,7 @@ from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.meshes import face_normals
 from bodycast_core.geometry.rotations import rotvecs_to_matrices, unit
-from bodycast_core.registration import landmark_vertices_of
+from bodycast_core.registration import SurfacePoints, landmark_vertices_of, on_open_body
 
 from ...geometry.raster import rasterize
 from ...perception.keypoints import FACE_NAMES
@@ -40,6 +40,7 @@ class BodyLayout:
     uv_faces: Array  # (F, 3)
     islands: Array  # (F,) into `island_names`
     island_names: tuple[str, ...]  # "face", "left_eye", "right_eye", "inside" or "skin"
+    on_open: SurfacePoints  # where each vertex lies on the open body
 
 
 @for_each_surface
@@ -72,7 +73,10 @@ def body_layout(model: BodyModel) -> BodyLayout:
     used, islands = np.unique(islands, return_inverse=True)
     mirror = cKDTree(places).query(places * (-1, 1, 1))[1]
     named = tuple(names[each] for each in used)
-    return BodyLayout(places, face_vertices, shares, mouth, mirror, uv, uv_faces, islands, named)
+    unwrapped = uv, uv_faces, islands, named
+    return BodyLayout(
+        places, face_vertices, shares, mouth, mirror, *unwrapped, on_open_body(model)
+    )
 
 
 def _to_upright_metres(places: Array, faces: Array, corners_uv: Array) -> Array:

@@ -15,6 +15,7 @@ _BINS = 14  # for each channel
 _REACH_METRES = 0.045  # how far a border may be off
 _MASK_REACH_METRES = 0.02  # the mask is better than the parsing
 _ODDS = 2.0
+_MARK_SQUARE_METRES = 1e-3
 
 
 def confirmed_classes(classes: Array, photo: Array, pixel_metres: float) -> Array:
@@ -39,3 +40,10 @@ def confirmed_classes(classes: Array, photo: Array, pixel_metres: float) -> Arra
     is_border = cv2.morphologyEx(classes, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
     is_doubted = np.bincount(blots[is_border], minlength=count) > 0
     return np.where(is_doubted[blots] & (blots > 0), np.uint8(UNLABELLED), classes)
+
+
+def marks_on_skin(classes: Array, pixel_metres: float) -> Array:
+    """(h, w) specks of cloth with skin all round: face paint or a tattoo, since no garment is."""
+    count, blots = cv2.connectedComponents((classes != Label.SKIN).view(np.uint8))
+    areas = np.bincount(blots.ravel(), minlength=count) * pixel_metres**2
+    return (areas < _MARK_SQUARE_METRES)[blots] & (classes >= Label.TOP) & (classes <= Label.DRESS)

@@ -22,6 +22,7 @@ class Painting(NamedTuple):
 
     colours: Array  # (H, W, 3) float32 sRGB
     slopes: Array | None = None  # (H, W, 2) float32: the normal's tilt along u and v; None if flat
+    roughness: Array | None = None  # (H, W) float32, if it is not the material's everywhere
 
 
 class Seen(NamedTuple):

@@ -20,14 +20,12 @@ from bodycast_core.records.parsing import Label
 from ...geometry.colours import typical_colour
 from ...geometry.distance_transforms import metres_from
 from ...geometry.raster import Raster, rasterize, vertex_normals
-from ..head.face import TEXTURE_METRES, toward_landmarks
+from ..registration.portrait import Portrait
 from ..registration.stance import Stance
 from ..template.body_layout import BodyLayout
-from ..template.hairline import scalp
 from ..template.part_mesh import PartMesh
-from .matting import confirmed_classes
+from .matting import confirmed_classes, marks_on_skin
 from .occlusion import clear_of_occluders
-from .portrait import retouched
 
 CLOTH = (Label.TOP, Label.OUTERWEAR, Label.TROUSERS, Label.SKIRT, Label.DRESS)
 _ON_HEAD = (Label.SKIN, Label.HAIR, Label.HAT, Label.GLASSES)
@@ -40,7 +38,6 @@ _CHIN_METRES = -0.135  # from the eyes
 _RIM_METRES = 0.005  # how far glasses reach past their class
 _FOLD_METRES = 0.02  # broader forms are in the mesh
 _LEAST_SQUARE_METRES = 2e-4  # of a class, to judge its colour by
-_MARK_SQUARE_METRES = 1e-3
 _MOST_GAIN, _MOST_OWN_GAIN = 2.0, 1.25  # of a photo; and of a part, beside its photo's
 
 
@@ -63,6 +60,7 @@ class Shot:
     facing: Array  # (V,) the cosine between the normal and the way to the camera
     sharpness: float  # the photo's pixels a metre
     gains: Array  # (3,) that give the part the first photo's exposure and cast
+    portrait: Portrait | None  # of the whole head
 
     def colour(self, emphasis: Array | float = 1.0) -> Array | None:
         """(3,) the commonest colour of the part's class, if enough of it shows."""
@@ -81,14 +79,10 @@ def shots_of(
 ) -> list[Shot]:
     """Work out what a photo shows of each part. The first is the body, posed as `body` is."""
     scan = stance.scan
-    moves = toward_landmarks(body.vertices, body.vertices, stance.face, scan, TEXTURE_METRES)
-    posed = [body.vertices + moves, *(part.posed(body) for part in parts[1:])]
+    posed = [body.vertices, *(part.posed(body) for part in parts[1:])]
     posed = [scan.to_camera(each) for each in posed]
     full, albedo = np.array(scan.mask.shape[::-1]), scan.albedo[0]
     places = [project(each, scan.intrinsics) / full for each in posed]
-    if len(stance.face.vertices):
-        landmarks = places[0][layout.face_vertices] * full
-        albedo = retouched(albedo, scan.photo, landmarks, scan.pixel_metres)
     scale = min(scan.pixel_metres / _PIXEL_METRES, _MAX_WORKING_SIDE / full.max())
     rgb, pixel_metres = _scaled(albedo, scale), scan.pixel_metres / scale
     size = rgb.shape[1], rgb.shape[0]
@@ -100,7 +94,7 @@ def shots_of(
     outermost = _outermost_cloth(parts, rasters)
     for label in _PAINTED_ON.keys() - {part.label for part in parts}:
         parsed[parsed == label] = _PAINTED_ON[label]
-    parsed[_marks_on_skin(parsed, pixel_metres)] = Label.SKIN
+    parsed[marks_on_skin(parsed, pixel_metres)] = Label.SKIN
     classes = confirmed_classes(parsed, _scaled(scan.photo, scale), pixel_metres)
     # Bilinear sampling would soften a small face, and alias a large one.
     sharp = _scaled(albedo, min(face_density * scan.pixel_metres, 2))
@@ -112,8 +106,7 @@ def shots_of(
             is_own &= part.label in _ON_HEAD and (index > 0 or rest_points[..., 1] > _CHIN_METRES)
         region = is_own
         if index == 0:
-            region = region | _on_face(parsed, rest_points, raster)
-            region &= metres_from(parsed == Label.GLASSES, pixel_metres) > _RIM_METRES
+            region = region & (metres_from(parsed == Label.GLASSES, pixel_metres) > _RIM_METRES)
         trust = smoothstep(*_EDGE_METRES, metres_from(~region, pixel_metres))
         trust *= clear_of_occluders(raster.depth, rest_points, _MARGIN_METRES / pixel_metres)
         if part.label in CLOTH:
@@ -122,7 +115,7 @@ def shots_of(
         facing = -(normals * unit(posed[index])).sum(1)
         pictures = sharp, folds, rgb, classes, is_own, trust, raster, rest_points, pixel_metres
         mesh = posed[index], rest, places[index], facing
-        shots.append(Shot(*pictures, *mesh, 1 / scan.pixel_metres, np.ones(3)))
+        shots.append(Shot(*pictures, *mesh, 1 / scan.pixel_metres, np.ones(3), stance.portrait))
     return shots
 
 
@@ -154,28 +147,6 @@ def _outermost_cloth(parts: Sequence[PartMesh], rasters: Sequence[Raster]) -> Ar
         if part.label in CLOTH:
             labels[raster.depth < depth], depth = part.label, np.minimum(depth, raster.depth)
     return labels
-
-
-def _marks_on_skin(classes: Array, pixel_metres: float) -> Array:
-    """(h, w) specks of cloth with skin all round: face paint or a tattoo, since no garment is."""
-    count, blots = cv2.connectedComponents((classes != Label.SKIN).view(np.uint8))
-    areas = np.bincount(blots.ravel(), minlength=count) * pixel_metres**2
-    return (areas < _MARK_SQUARE_METRES)[blots] & np.isin(classes, CLOTH)
-
-
-def _on_face(classes: Array, places: Array, raster: Raster) -> Array:
-    """(h, w) where skin may be as dark as hair: the eyes and brows, the mouth, a beard, the scalp.
-
-    A lock of hair that hangs over the face is left out.
-    """
-    is_head = raster.covered & (places[..., 1] > _CHIN_METRES) & (np.abs(places[..., 0]) < 0.1)
-    is_head &= (classes == Label.SKIN) | (classes == Label.HAIR)
-    x, y, z = np.abs(places[is_head, 0]), places[is_head, 1], places[is_head, 2]
-    is_feature = (x < np.where(np.abs(y - 0.01) < 0.022, 0.056, 0.035)) & (y < 0.032)
-    is_feature &= classes[is_head] == Label.SKIN
-    is_beard = (x < 0.045) & (y < -0.05)
-    is_head[is_head] = (is_feature | is_beard) & (z > 0.045) | (scalp(places[is_head]) > 0.3)
-    return is_head
 
 
 def _folds(normals: Array, pixel_metres: float) -> Array:

@@ -1,4 +1,4 @@
-"""Painting the body: one tone of skin, the face, the scalp, the eyes and the underlayer."""
+"""Painting the body: one tone of skin, the face, the scalp and the underlayer."""
 
 from collections.abc import Sequence
 
@@ -10,12 +10,10 @@ from bodycast_core.geometry.easing import smoothstep
 
 from ...geometry.colours import likeness, mix
 from ..template.body_layout import BodyLayout
-from ..template.body_parts import EYES, PART
-from ..template.hairline import ears, scalp
+from ..template.body_parts import EYES, FEET, HANDS
 from . import underlayer
 from .canvas import Canvas
-from .eyeballs import eye_colours, paint_eyeball
-from .face import body_facing, paint_face
+from .complexion import SKIN_ROUGHNESS, paint_head
 from .hosiery import DARKEST_SKIN, find_hosiery
 from .levelling import levelled
 from .mouth import cavity_colour
@@ -25,7 +23,6 @@ from .shots import Shot
 _DEFAULT_TONE = np.array([190.0, 150.0, 128.0])
 _BODY_CELL = 0.02  # in a garment's metres: broader changes are light
 _EDGE_METRES = 0.003  # the softness of what is painted on
-_SCALP_HAIR = 0.85
 
 
 def skin_tone(shots: Sequence[Shot]) -> Array:
@@ -66,15 +63,16 @@ def paint_body(
     tone: Array,
     hair: Array | None,
     underlayer_depth: Array,
+    has_beard: bool,
 ) -> Painting:
     """Paint the body in a (3,) tone, with (3,) hair on its scalp unless it is bald."""
-    colours, _, confidence = project_shots(canvas, shots, lambda shot: body_facing(layout, shot))
-    names = layout.island_names
+    # The model's fingers and toes are seldom where the photo's are.
+    unseen = 1.5 * (layout.shares[:, [*EYES, *HANDS, *FEET]].sum(1) + layout.mouth)
+    colours, _, confidence = project_shots(canvas, shots, lambda shot: shot.facing - unseen)
+    names, portraits = layout.island_names, [shot.portrait for shot in shots if shot.portrait]
     face = canvas.windows[names.index("face")]
-    on_head = layout.shares[:, PART["head"]] * (1 - ears(layout.places))
-    on_scalp = on_head * scalp(layout.places) * (0 if hair is None else _SCALP_HAIR)
-    plain = canvas.interpolate(mix(tone, tone if hair is None else hair, on_scalp))
-    painted_face = paint_face(canvas.cut(face), shots, layout, plain[face], tone, hair)
+    head, at_vertices = paint_head(canvas.cut(face), portraits, layout, tone, hair, has_beard)
+    plain, roughness = canvas.interpolate(at_vertices), np.full_like(confidence, SKIN_ROUGHNESS)
     # Off the face, what is unlike skin and near the edge of what was seen is a strap or a lock.
     colours = levelled(colours, confidence, tone, _BODY_CELL / canvas.texel_metres, 2)
     confidence[face] = 0
@@ -86,16 +84,11 @@ def paint_body(
     is_skin += (1 - is_like) * smoothstep(0.9, 1, inland)
     shares = confidence[is_seen] * is_skin * smoothstep(0.3, 0.8, inland)
     plain[is_seen] = mix(plain[is_seen], colours[is_seen], shares)
-    plain[face] = painted_face
+    plain[face], roughness[face] = head.colours, head.roughness
     layers = [*find_hosiery(shots, tone), (underlayer.COLOUR, underlayer_depth)]
     layers = [(colour, depth / _EDGE_METRES) for colour, depth in layers]
     for colour, opacity in (*layers, (cavity_colour(tone), layout.mouth)):
         shares = canvas.interpolate(opacity)
         is_painted = shares > 0
         plain[is_painted] = mix(plain[is_painted], colour, shares[is_painted].clip(max=1))
-    is_eye = (layout.shares[:, EYES].sum(1) > 0.99)[canvas.part.faces[:, 0]]
-    white, iris = eye_colours(shots, is_eye, tone)
-    for name, window in zip(names, canvas.windows, strict=True):
-        if name.endswith("_eye"):
-            plain[window] = paint_eyeball(canvas.cut(window), white, iris)
-    return Painting(plain)
+    return Painting(plain, roughness=roughness)
