@@ -53,6 +53,19 @@ class Perception:
 
 
 @dataclass(frozen=True, eq=False)
+class BodyPerception:
+    """The part of a `Perception` that tracking needs. Its cells have no normals."""
+
+    presence: float
+    human_share: float
+    dense: Dense
+    camera: CameraGuess
+    crop: Crop
+    crop_rgb: Array
+    features: Tensor
+
+
+@dataclass(frozen=True, eq=False)
 class Overview:
     """What one look at a whole photo gives."""
 
@@ -121,6 +134,27 @@ def perceive_person(rgb: Array, box: Box, network: Decoders) -> Perception:
     return perception
 
 
+@torch.inference_mode()
+def perceive_body(rgb: Array, box: Box, network: Decoders) -> BodyPerception:
+    """Find the dense cues of the person in a box, in one look and without their mask."""
+    crop = crop_around(box, (rgb.shape[1], rgb.shape[0]))
+    crop_rgb = crop.take_photo(rgb)
+    features = load_backbone(network.device).features(crop_rgb)
+    with mixed_precision(network.device):
+        found = network.finder(*_inputs(features, crop_rgb, box, crop, network))
+    on_body = 1 - found.parts.softmax(1)[:, :1]
+    no_normals = on_body.new_zeros(1, 3, *on_body.shape[2:])
+    return BodyPerception(
+        float(found.presence.sigmoid()),
+        human_share(features, as_image(functional.avg_pool2d(on_body, 2))[..., 0]),
+        _dense(found, no_normals, crop),
+        _camera(found, crop),
+        crop,
+        crop_rgb,
+        features,
+    )
+
+
 def _inputs(
     features: Tensor, crop_rgb: Array, box: Box, crop: Crop, network: Decoders
 ) -> tuple[Tensor, Tensor, Tensor]:
@@ -141,7 +175,7 @@ def _look(rgb: Array, box: Array, network: Decoders) -> Perception:
         _photo_mask(logits, crop),
         float(found.presence.sigmoid()),
         human_share(features, as_image(functional.avg_pool2d(logits.sigmoid(), CELL))[..., 0]),
-        _dense(found, outline, crop),
+        _dense(found, functional.avg_pool2d(outline.normals, 2), crop),
         _camera(found, crop),
         crop,
         crop_rgb,
@@ -151,7 +185,7 @@ def _look(rgb: Array, box: Array, network: Decoders) -> Perception:
     )
 
 
-def _dense(found: DensePoseOutput, outline: MaskOutput, crop: Crop) -> Dense:
+def _dense(found: DensePoseOutput, normals: Tensor, crop: Crop) -> Dense:
     pixels, parts = crop.cell_centres(dense_pose.STRIDE), as_image(found.parts.softmax(1))
     on_body = (parts[..., 0] < 0.5) & crop.shows(pixels)
 
@@ -166,7 +200,7 @@ def _dense(found: DensePoseOutput, outline: MaskOutput, crop: Crop) -> Dense:
         axes=at_cells(found.axes).reshape(-1, 2, 3),
         relief=at_cells(found.relief)[:, 0],
         spreads=at_cells(found.log_spreads.exp()),
-        normals=at_cells(functional.avg_pool2d(outline.normals, 2)) * (1, -1, -1),
+        normals=at_cells(normals) * (1, -1, -1),
     )
     places, shares = (_first(each) for each in heatmap_peaks(found.heatmaps, found.offsets))
     off_middle = np.abs(cells.coordinates[:, 0])

@@ -14,6 +14,7 @@ from ..formats.numeric_file import is_moderate, read_numeric
 from ..formats.textfile import read_text
 from ..geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices
 from .clip import DEFAULT_FPS, MAX_FILE_BYTES, Motion, check_timing, on_floor
+from .track import VERSION_KEY, Track
 
 _BODY, _FACE, _HANDS = list(range(22)), [22, 23, 24], list(range(25, 55))
 _JOINTS_BY_WIDTH = {66: _BODY, 72: _BODY, 156: _BODY + _HANDS, 165: _BODY + _FACE + _HANDS}
@@ -53,8 +54,10 @@ Y_UP_FROM_Z_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 
 
 def read_amass(path: Path) -> Motion:
-    """Read an .npz or SMPLCodec file. A Bodycast result gives its photo's pose."""
+    """Read an .npz or SMPLCodec file. A Bodycast result gives its photo's pose, a track its clip."""
     arrays, keys = read_numeric(path, _KEYS, MAX_FILE_BYTES)
+    if VERSION_KEY in keys:
+        return Track.load(path, with_evidence=False).motion
     if "pose_rotvecs" in arrays:
         return _motion({"poses": arrays["pose_rotvecs"]}, path.name, np.eye(3))
     if not arrays.keys() & {"poses", "pose_body", "body_pose", "bodyPose"}:

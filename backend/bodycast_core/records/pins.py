@@ -135,6 +135,17 @@ def _plain(value: Any) -> object:
     return sorted(value) if isinstance(value, frozenset) else value.tolist()
 
 
+def checked_edits(record: dict[str, Any]) -> Edits:
+    """Make edits of their fields, as JSON gave them. Raises `ValueError` if they are damaged."""
+    dragged = {
+        name: tuple(_numbers(at, 2).tolist()) for name, at in dict(record["dragged"]).items()
+    }
+    off, swapped = frozenset(record["off"]), frozenset(record["swapped"])
+    if not ({*dragged, *off} <= {*PINS} and swapped <= {*PARTS}):
+        raise ValueError
+    return Edits(dragged, off, swapped)
+
+
 def _checked(record: dict[str, Any]) -> Correction:
     camera, params, edits = record["camera"], record["params"], record["edits"]
     width, height = _numbers(camera["image_size"], 2).astype(int).tolist()
@@ -144,11 +155,7 @@ def _checked(record: dict[str, Any]) -> Correction:
         raise ValueError
     if not np.allclose(view[:3, :3] @ view[:3, :3].T, np.eye(3), atol=1e-3):
         raise ValueError
-    dragged = {
-        name: tuple(_numbers(at, 2).tolist()) for name, at in dict(edits["dragged"]).items()
-    }
-    off, swapped = frozenset(edits["off"]), frozenset(edits["swapped"])
-    if not ({*dragged, *off} <= {*PINS} and swapped <= {*PARTS} and record["effort"] in EFFORTS):
+    if record["effort"] not in EFFORTS:
         raise ValueError
     shape, expression = (
         _numbers(params[name], min(len(params[name]), _MOST_COMPONENTS))
@@ -166,7 +173,7 @@ def _checked(record: dict[str, Any]) -> Correction:
         size,
         _numbers(record["found"], KEYPOINT_COUNT, 3),
         tuple(map(str, record["warnings"])),
-        Edits(dragged, off, swapped),
+        checked_edits(edits),
         record["effort"],
         bool(record["hold_shape"]),
     )

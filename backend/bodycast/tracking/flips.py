@@ -1,0 +1,140 @@
+"""Settling left and right over time. One frame is often in doubt; a body cannot flip between two."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import JOINTS
+
+from ..fitting.dense_terms import BoneAxes
+from ..fitting.start import trunk_of_bones
+from ..perception.keypoints import FACE, MIRRORED, NAMES
+from .cues import BONES, PARTS, Cues, exchanged, parts_of, twins_of
+from .motion_priors import differences
+from .observations import Observations, Samples
+from .viterbi import cheapest_states
+from .weights import durations
+
+# The keypoints that tell each of `PARTS`' sides, and that both detectors have.
+_TELLING = (("shoulder", "hip"), ("elbow", "wrist"), ("knee", "ankle"))
+_PERSON_METRES = 1.7  # along a box's longer side
+_APART_METRES = 0.1  # sides that are nearer in the picture say little
+_JITTER_METRES, _SWING_ACCELERATION = 0.05, 20.0
+# For a thirtieth of a second: against overruling the network, MediaPipe, or both.
+_NETWORK_VOTE, _MEDIAPIPE_VOTE = 0.4, 0.15
+_TURN_RADIANS, _TURN_RATE = 0.5, 3.0  # that a trunk seems to turn at once, and does in a second
+
+
+def settle_sides(observations: Observations) -> Observations:
+    """Flip the looks that saw the wrong side, then exchange the limbs that either detector mixed."""
+    flipped = _flipped_looks(observations)
+    observations = replace(observations, cues=observations.cues.flipped(flipped))
+    samples, looks = observations.samples, observations.look_samples
+    own = _MEDIAPIPE_VOTE * durations(samples.times, 0.2)
+    sure = (
+        _NETWORK_VOTE * durations(observations.look_times, 0.4) * observations.cues.side_certainty
+    )
+    keypoints, joints = (
+        np.zeros((len(samples), len(PARTS)), bool),
+        np.zeros((len(looks), len(PARTS)), bool),
+    )
+    for part in range(len(PARTS)):
+        agreement, costs = _agreement(observations, part), own.copy()
+        costs[looks] += sure * agreement
+        keypoints[:, part] = exchanges(samples, part, costs)
+        joints[:, part] = np.where(keypoints[looks, part], -agreement, agreement) < -0.5
+    joints[:, PARTS.index("trunk")] = False
+    return swapped(_with_flow_flipped(observations, flipped), keypoints, joints)
+
+
+def swapped(observations: Observations, keypoints: Array, joints: Array) -> Observations:
+    """Exchange the `PARTS` that (T, 3) flags choose of the keypoints, and (L, 3) of the looks."""
+    samples, swaps = observations.samples, keypoints[:, parts_of(NAMES)]
+    swaps[:, FACE] = False
+    changes = {
+        name: exchanged(getattr(samples, name), np.array(MIRRORED), swaps)
+        for name in ("pixels", "confidence", "points")
+    }
+    changes["confidence"][keypoints[:, PARTS.index("trunk")], FACE] = 0
+    flow = _flow_swapped(observations, joints)
+    samples = replace(samples, flow=flow, **changes)
+    return replace(observations, samples=samples, cues=observations.cues.swapped(joints))
+
+
+def exchanges(samples: Samples, part: int, costs: Array) -> Array:
+    """Choose the (T,) frames in which to exchange a part's keypoints, at these costs.
+
+    A wrong choice makes the vector from the right limb to the left one jump, or bounce where the
+    limbs cross. So the states are the choices of two frames, and the cost is the acceleration.
+    """
+    spans, confidence = _spans(samples.pixels, samples.confidence, NAMES, part, samples.boxes)
+    flags, found = np.zeros(len(samples), bool), np.flatnonzero(confidence.any(1))
+    if len(found) < 3:
+        return costs < 0
+    frames, factors, shares = differences(samples.times[found], 2)
+    signs = 1 - 2 * np.indices((2, 2, 2)).reshape(3, -1)
+    accelerations = np.einsum("nk,ks,nkji->nsji", factors, signs, spans[found][frames])
+    tolerances = _JITTER_METRES * np.abs(factors[:, 1]) / 2 + _SWING_ACCELERATION
+    sure = confidence[found][frames].min(1) * (shares > 0)[:, None] / tolerances[:, None]
+    jumps = (np.linalg.norm(accelerations, axis=3) * sure[:, None]).mean(2)
+    transitions = np.full((len(frames), 4, 4), np.inf)
+    triples = np.arange(8)
+    transitions[:, triples // 2, triples % 4] = jumps
+    own = np.outer(costs[found][1:], (0, 1, 0, 1))
+    own[0, 2:] += costs[found[0]]
+    states = cheapest_states(own, transitions)
+    flags[found] = np.append(states[0] // 2, states % 2)
+    return flags
+
+
+def trunks(cues: Cues) -> Array:
+    """Give each look's (L, 3, 3) rotation of the trunk, as a camera aimed at it sees it."""
+    pairs = zip(cues.axes, cues.axis_strengths, strict=True)
+    return np.array([trunk_of_bones(BoneAxes(*pair)) for pair in pairs]).reshape(-1, 3, 3)
+
+
+def _flipped_looks(observations: Observations) -> Array:
+    cues, times = observations.cues, observations.look_times
+    readings = np.stack([trunks(cues), trunks(cues.flipped(np.ones(len(cues), bool)))], 1)
+    traces = np.einsum("naij,nbij->nab", readings[:-1], readings[1:])
+    angles = np.arccos(((traces - 1) / 2).clip(-1, 1))
+    transitions = (angles / (_TURN_RADIANS + _TURN_RATE * np.diff(times))[:, None, None]) ** 2
+    votes = _NETWORK_VOTE * cues.side_certainty**2 + _MEDIAPIPE_VOTE * _agreement(observations, 0)
+    return cheapest_states(np.outer(votes * durations(times, 0.4), (0, 1)), transitions) > 0
+
+
+def _agreement(observations: Observations, part: int) -> Array:
+    """Compare the two detectors' sides in each look: (L,) from -1, exchanged, to 1."""
+    samples, cues = observations.samples[observations.look_samples], observations.cues
+    ours, our_confidence = _spans(cues.joints, cues.joint_confidence, JOINTS, part, samples.boxes)
+    theirs, confidence = _spans(samples.pixels, samples.confidence, NAMES, part, samples.boxes)
+    sure = np.sqrt(our_confidence * confidence)
+    squares = (sure * (ours**2 + theirs**2).sum(2)).sum(1) / 2
+    return (sure * (ours * theirs).sum(2)).sum(1) / (squares + _APART_METRES**2)
+
+
+def _spans(
+    pixels: Array, confidence: Array, names: tuple[str, ...], part: int, boxes: Array
+) -> tuple[Array, Array]:
+    """Give the (N, 2, 2) metres from a part's right keypoints to its left, and their confidence."""
+    left, right = (
+        [names.index(f"{s}_{name}") for name in _TELLING[part]] for s in ("left", "right")
+    )
+    metres = _PERSON_METRES / (boxes[:, 2:] - boxes[:, :2]).max(1).clip(1)
+    spans = (pixels[:, left] - pixels[:, right]) * metres[:, None, None]
+    return spans, np.sqrt(confidence[:, left] * confidence[:, right])
+
+
+def _with_flow_flipped(observations: Observations, looks: Array) -> Observations:
+    flow = _flow_swapped(observations, np.tile(looks[:, None], len(PARTS)))
+    return replace(observations, samples=replace(observations.samples, flow=flow))
+
+
+def _flow_swapped(observations: Observations, parts: Array) -> Array:
+    """Exchange each frame's flow as the look is, whose cells it carries."""
+    samples = observations.samples
+    swaps = np.pad(parts, ((1, 0), (0, 0)))[
+        np.searchsorted(observations.look_times, samples.times)
+    ]
+    return exchanged(samples.flow, twins_of(BONES), swaps[:, parts_of(BONES, True)])

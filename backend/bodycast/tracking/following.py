@@ -1,0 +1,200 @@
+"""Following one person from frame to frame, and finding the same one again when they are lost.
+
+The network looks every few frames, and says whether it is still the same person. In between,
+optical flow carries what it found, and MediaPipe's keypoints count if they agree with that.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import JOINTS
+
+from ..perception.holistic import Detection
+from ..perception.keypoints import BODY, KEYPOINT, NAMES, indices
+from .appearance import Gallery
+from .cues import twins_of
+from .landmarks import LandmarkModels, Pose, region_round
+from .looks import Look
+from .optical_flow import Flow
+from .patches import Pyramid, box_round, longer_side
+from .search import Searcher, tiles
+
+# Of `Appearance.distance`: while a person is held, just after they are lost, and later.
+_SAME_WHILE_HELD, _SAME_NEARBY, _SAME_LATER = 16.0, 11.0, 7.0
+_COAST_SECONDS = 0.4  # for which MediaPipe alone may hold someone whom the network misses
+_NEARBY_SECONDS = 1.5
+_SEARCH_SECONDS = 0.4  # at least, between searches after that
+_MOST_CANDIDATES = 4
+_AGREEMENT = 0.07  # of the person's size: between MediaPipe's keypoints and the carried ones
+_SMALL = 0.3  # of the frame's longer side: a search of the whole frame may miss such a person
+_LEANING = np.radians(75)  # past which the network is shown the frame turned
+_SHARED = [name for name in JOINTS if name in KEYPOINT and name not in ("neck", "pelvis")]
+_AS_JOINTS, _AS_KEYPOINTS = [JOINTS.index(name) for name in _SHARED], indices(*_SHARED)
+_TWINS = twins_of(tuple(_SHARED))
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """The person in one frame."""
+
+    box: Array
+    look: Look | None
+    detection: Detection | None
+    # (22, 5, 5) of each cell of the look before: its pixel in the frame before, its move since,
+    # and that move's confidence. None if the person was not in that frame.
+    flow: Array | None
+
+
+@dataclass(frozen=True, eq=False)
+class _Held:
+    """The last look's findings, carried to a frame."""
+
+    frame: Pyramid
+    outline: Array  # (N, 2)
+    joints: Array  # (27, 2)
+    cells: Array  # (22, 5, 2)
+    shown: Array  # (27,) which joints the look saw
+    pose: Pose | None = None
+    detection: Detection | None = None
+
+    @staticmethod
+    def of(frame: Pyramid, look: Look) -> "_Held":
+        cues = look.cues
+        shown = cues.joint_confidence[0] > 0.2
+        return _Held(frame, look.outline, cues.joints[0], cues.cell_pixels[0], shown)
+
+    @property
+    def box(self) -> Array:
+        """Box the carried cells, and the limbs that moved too fast for the flow."""
+        pixels = self.outline
+        if self.pose:
+            body = self.pose.detection
+            pixels = np.vstack([pixels, body.pixels[BODY][body.visibility[BODY] > 0.5]])
+        return box_round(pixels, 0.025).clip(0, self.frame.size * 2)
+
+    @property
+    def region(self) -> Array:
+        if self.pose:
+            return self.pose.region
+        keypoints = np.zeros((len(NAMES), 2))
+        keypoints[_AS_KEYPOINTS] = self.joints[_AS_JOINTS]
+        return region_round(keypoints)
+
+    def carried(self, frame: Pyramid) -> tuple["_Held", Array]:
+        """Move to the next frame. Also gives `Sighting.flow`."""
+        flow = Flow.between(self.frame, frame, self.box)
+        moves, confidence = flow.at(self.cells.reshape(-1, 2))
+        confidence *= frame.shows(self.cells.reshape(-1, 2) + moves)
+        record = np.column_stack([self.cells.reshape(-1, 2), moves, confidence])
+        along = flow.at(self.outline)[0]
+        shift = np.median(along, 0)
+        moved = replace(
+            self,
+            frame=frame,
+            outline=self.outline + along,
+            joints=self.joints + np.where(self.shown[:, None], flow.at(self.joints)[0], shift),
+            cells=self.cells + moves.reshape(self.cells.shape),
+            pose=self.pose and replace(self.pose, region=self.pose.region + shift),
+        )
+        return moved, record.reshape(*self.cells.shape[:2], -1).astype(np.float32)
+
+    def agrees_with(self, pose: Pose) -> bool:
+        """Whether MediaPipe found this person, if perhaps with left and right exchanged."""
+        found, shown = pose.detection.pixels[_AS_KEYPOINTS], self.shown[_AS_JOINTS]
+        misses = np.linalg.norm([found, found[_TWINS]] - self.joints[_AS_JOINTS], axis=2).min(0)
+        size = 2 * np.linalg.norm(self.region[1] - self.region[0])
+        return bool(shown.any() and np.median(misses[shown]) < _AGREEMENT * size)
+
+
+class Follower:
+    """Takes a video's frames in order. `stride` frames pay for one pass of the network."""
+
+    def __init__(self, searcher: Searcher, models: LandmarkModels, number: int, stride: float):
+        self._searcher, self._models, self._number, self._stride = searcher, models, number, stride
+        self._held: _Held | None = None
+        self._gallery: Gallery | None = None
+        self._last_box, self._last_time = np.zeros(4), -np.inf  # of the last good look
+        self._frames = self._looks = self._searches = 0
+        self._next_pass, self._next_search = 0.0, -np.inf  # a frame's number, and a time
+        self.most_people = 0  # that one frame showed, until the person was found
+
+    def step(self, time: float, frame: Pyramid) -> Sighting | None:
+        """Find the person in the next frame."""
+        held, flow, look = None, None, None
+        if self._held:
+            held, flow = self._held.carried(frame)
+        if self._frames >= self._next_pass:
+            before = self._searcher.passes
+            if held:
+                held, look = self._confirmed(held, time)
+            elif time >= self._next_search:
+                look = self._searched(frame, time)
+                held = look and _Held.of(frame, look)
+            passes = 1 if held else self._searcher.passes - before
+            self._next_pass = max(self._next_pass, self._frames - 0.5) + passes * self._stride
+        self._frames += 1
+        if held is None or (held.box[2:] - held.box[:2]).min() < 8:
+            self._held = None
+            return None
+        if look:
+            self._gallery = self._gallery or Gallery(look.appearance)
+            self._gallery.add(look.appearance)
+            self._last_time, self._looks = time, self._looks + 1
+        self._held = held = self._with_landmarks(held)
+        self._last_box = held.box
+        return Sighting(held.box, look, held.detection, flow)
+
+    def _with_landmarks(self, held: _Held) -> _Held:
+        pose = self._models.pose(held.frame, held.region, mirrored=self._frames % 2 == 1)
+        if pose is None or not held.agrees_with(pose):
+            return replace(held, pose=None, detection=None)
+        detection = self._models.with_details(held.frame, pose, held.detection)
+        return replace(held, pose=pose, detection=detection)
+
+    def _confirmed(self, held: _Held, time: float) -> tuple[_Held | None, Look | None]:
+        """Look at whoever is held. They are let go if that is nobody, or someone else."""
+        assert self._gallery
+        across, down = held.region[1] - held.region[0]
+        lean = np.arctan2(across, -down)
+        turns = round(lean / (np.pi / 2)) if abs(lean) > _LEANING else 0
+        look = self._searcher.look(held.frame.rgb, held.box, self._looks % 2 == 1, turns)
+        if look is None:
+            coasts = held.pose and time - self._last_time < _COAST_SECONDS
+            return held if coasts else None, None
+        if self._gallery.distance(look.appearance) > _SAME_WHILE_HELD:
+            return None, None
+        return replace(_Held.of(held.frame, look), pose=held.pose, detection=held.detection), look
+
+    def _searched(self, frame: Pyramid, time: float) -> Look | None:
+        self._searches += 1
+        is_recent = time - self._last_time < _NEARBY_SECONDS
+        self._next_search = time + (0 if is_recent else _SEARCH_SECONDS)
+        if self._gallery is None:
+            return self._first_sight(frame)
+        region, side = np.array([0, 0, *frame.size]), longer_side(self._last_box)
+        if is_recent:
+            region = box_round(self._last_box.reshape(2, 2), 0.6).clip(0, frame.size * 2)
+        elif side < _SMALL * max(frame.size) and self._searches % 2:
+            region = next(islice(cycle(tiles(frame.size)), self._searches // 2, None))
+        people = self._searcher.people(frame.rgb, region.astype(int), self._last_box)
+        for look in islice(people, _MOST_CANDIDATES):
+            distance = self._gallery.distance(look.appearance)
+            if distance < (_SAME_NEARBY if is_recent else _SAME_LATER):
+                return look
+        return None
+
+    def _first_sight(self, frame: Pyramid) -> Look | None:
+        """Take the person by their number. The first frame is searched closely too."""
+        every, found = tiles(frame.size), []
+        closer = every if self._searches == 1 else [every[self._searches % len(every)]]
+        for region in (np.array([0, 0, *frame.size]), *closer):
+            for look in self._searcher.people(frame.rgb, region):
+                if not any(look.overlaps(other) for other in found):
+                    found.append(look)
+                if len(found) == self._number:
+                    return look
+            self.most_people = max(self.most_people, len(found))
+        return None

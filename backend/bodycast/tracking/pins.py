@@ -1,0 +1,134 @@
+"""Solving again round a frame that the user has pinned, so that its neighbours follow."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import JOINTS
+from bodycast_core.body.model import BodyModel
+from bodycast_core.errors import BodycastError
+from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.motion.track import Track
+from bodycast_core.records.pins import Edits
+
+from ..fitting.config import load_config
+from ..perception.keypoints import KEYPOINT, NAMES
+from ..runtime.threads import one_blas_thread
+from .cues import BONES, PARTS, parts_of
+from .encoding import decode_poses, decode_setting, encode_poses
+from .flips import exchanges, swapped
+from .image_terms import reprojection
+from .kinematics import Rig, Setting, Skeletons
+from .normal_equations import Residuals
+from .observations import Observations
+from .solver import Stretch
+from .start import first_poses, resampled
+
+_SOLVED_SECONDS = 1.5  # either side of the frame
+_DOUBTED_SECONDS = 0.6  # within which what the detectors say of a pinned limb is doubted
+_PIN_WEIGHT, _PIN_SCALE_METRES = 3000.0, 0.01
+_FORCED = 1e6
+
+
+@one_blas_thread()
+def pin_frame(track: Track, frame: int, edits: Edits, model: BodyModel) -> Track:
+    """Give a frame these edits in place of its earlier ones, and solve the seconds round it."""
+    if model.digest != track.model_digest:
+        raise BodycastError("This video was tracked with another body file. Track it anew.")
+    if not 0 <= frame < len(track):
+        raise BodycastError(f"There is no frame {frame}: the video has {len(track)}.")
+    stored, time = Observations.checked(track.evidence), track.times[frame]
+    kept = np.abs(stored.samples.times - time) <= _SOLVED_SECONDS
+    if not track.seen[frame] or not len(stored[kept].cues):
+        raise BodycastError("The person was not found in this frame, so it cannot be pinned.")
+    every = {k: each for k, each in {**track.edits, frame: edits}.items() if each != Edits()}
+    near = {k: each for k, each in every.items() if abs(track.times[k] - time) <= _SOLVED_SECONDS}
+    near = {
+        k: each for k, each in near.items() if track.times[k] <= stored.samples.times[kept][-1]
+    }
+    observations = _edited(stored[kept].including([*near], track.times[[*near]]), near)
+
+    samples, setting = observations.samples, decode_setting(track)
+    rig, poses = (
+        Rig(model, load_config("default", None), track.shape),
+        decode_poses(track, samples.frames),
+    )
+    fixed = np.zeros(len(samples), bool)
+    fixed[:2], fixed[-2:] = not kept[0], not kept[-1]
+    if edits.swapped != track.edits.get(frame, Edits()).swapped:  # no small step leads there
+        poses[~fixed] = first_poses(observations, rig, setting.intrinsics)[~fixed]
+    pins = partial(_pin_terms, samples.frames, near)
+    stretch = Stretch(observations, rig, not track.camera_moves, fixed, extra_terms=pins)
+    poses = stretch.solve(poses, setting)[0]
+
+    rows = slice(0 if kept[0] else samples.frames[0], None if kept[-1] else samples.frames[-1] + 1)
+    poses = resampled(poses, samples.times, track.times[rows])
+    changes = {}
+    for name, values in encode_poses(
+        poses, track.pose_rotvecs[rows], rig, track.camera, track.scale
+    ).items():
+        changes[name] = getattr(track, name).copy()
+        changes[name][rows] = values
+    return replace(track, edits=every, **changes)
+
+
+def _pin_terms(
+    frames: Array, edits: Mapping[int, Edits], body: Skeletons, setting: Setting
+) -> Iterator[Residuals]:
+    for frame, each in edits.items():
+        if names := [name for name in each.dragged if name not in each.off]:
+            row = np.searchsorted(frames, [frame])
+            points = body.rig.keypoints[[KEYPOINT[name] for name in names]]
+            pixels = np.array([each.dragged[name] for name in names])[None, :, None]
+            yield reprojection(
+                *(row, points.bones, body.locate(points)[row, :, None], pixels, setting),
+                *(np.full(1, _PIN_WEIGHT), _PIN_SCALE_METRES, "l1"),
+            )
+
+
+def _edited(observations: Observations, edits: Mapping[int, Edits]) -> Observations:
+    for frame, each in edits.items():
+        row = int(np.searchsorted(observations.samples.frames, frame))
+        observations = _swapped_round(observations, row, each.swapped)
+        for name in {*each.dragged, *each.off}:
+            observations = _doubted(observations, row, name)
+    return observations
+
+
+def _swapped_round(observations: Observations, row: int, parts: frozenset[str]) -> Observations:
+    """Exchange parts in a frame, and on either side of it as far as they jump or cross."""
+    samples = observations.samples
+    costs, flags = np.zeros(len(samples)), np.zeros((len(samples), len(PARTS)), bool)
+    costs[[0, -1]], costs[max(row - 1, 0) : row + 2] = _FORCED, -_FORCED
+    for part in map(PARTS.index, parts):
+        flags[:, part] = exchanges(samples, part, costs)
+        flags[row, part] = True
+    joints = flags[observations.look_samples]
+    return swapped(observations, flags, joints)
+
+
+def _doubted(observations: Observations, row: int, pin: str) -> Observations:
+    """Fade what was detected of a pin's limb near its frame. The flow stays, and takes it along."""
+    samples, cues = observations.samples, observations.cues
+    apart = np.abs(samples.times - samples.times[row])
+    trust = smoothstep(_DOUBTED_SECONDS / 3, _DOUBTED_SECONDS, apart)[:, None] ** 2
+    (part,), side = parts_of((pin,)), pin.partition("_")[0]
+
+    def factors(names: tuple[str, ...], are_bones: bool = False) -> Array:
+        on_limb = (parts_of(names, are_bones) == part) & np.char.startswith(names, side)
+        return np.where(on_limb if part else np.equal(names, pin), trust, 1)
+
+    bones = factors(BONES, True)[observations.look_samples]
+    return replace(
+        observations,
+        samples=replace(samples, confidence=samples.confidence * factors(NAMES)),
+        cues=replace(
+            cues,
+            joint_confidence=cues.joint_confidence * factors(JOINTS)[observations.look_samples],
+            axis_strengths=cues.axis_strengths * bones,
+            cell_strengths=cues.cell_strengths * (bones[..., None, None] + 1e-6),
+        ),
+    )

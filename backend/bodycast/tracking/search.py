@@ -1,0 +1,55 @@
+"""Finding people in a frame where nobody is being followed."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+
+from ..networks.decoders import Decoders
+from ..perception.inference import detect_people
+from ..perception.person_detection import box_iou, people_boxes
+from .looks import Look, take_look
+
+_WELL_AIMED = 0.6  # of the box given and the body's; below it, the look is taken again
+_TILE = 0.45  # of the frame's longer side
+
+
+class Searcher:
+    """Runs the networks, and counts their passes: those are most of a video's time."""
+
+    def __init__(self, network: Decoders) -> None:
+        self._network, self.passes = network, 0
+
+    def look(self, rgb: Array, box: Array, mirrored: bool = False, turns: int = 0) -> Look | None:
+        """Look at a box, and once more if the person turns out to fill it badly."""
+        for _ in range(2):
+            self.passes += 1
+            look = take_look(rgb, box, self._network, mirrored, turns)
+            if look is None or box_iou(box[None], look.box[None]) > _WELL_AIMED:
+                break
+            box = look.box
+        return look
+
+    def people(self, rgb: Array, region: Array, near: Array | None = None) -> Iterator[Look]:
+        """Look at each person in a region: the most prominent first, or the nearest to a box."""
+        self.passes += 1
+        left, top, right, bottom = region
+        votes = detect_people(rgb[top:bottom, left:right], self._network).votes
+        boxes = people_boxes(votes, right - left) + np.tile(region[:2], 2)
+        if near is not None:
+            boxes = boxes[np.argsort(np.linalg.norm(boxes - near, axis=1))]
+        looks = (self.look(rgb, box) for box in boxes)
+        return (look for look in looks if look and look.is_human)
+
+
+def tiles(size: tuple[int, int]) -> list[Array]:
+    """Cover a frame with overlapping squares, the central first. Small people show in those."""
+    sides = np.minimum(round(_TILE * max(size)), size)
+    lefts, tops = (
+        np.linspace(0, whole - side, int(np.ceil((whole - side) / (0.7 * side))) + 1)
+        for whole, side in zip(size, sides, strict=True)
+    )
+    corners = [np.array([left, top], int) for top in tops for left in lefts]
+    corners.sort(key=lambda corner: np.hypot(*(2 * corner + sides - size)))
+    return [np.append(corner, corner + sides) for corner in corners]
