@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import av
 import numpy as np
+from PIL import Image
 
 
 def numbered_frames(count, size=(128, 96)):
@@ -46,3 +47,12 @@ def write_video(
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def write_standing(path, photo, count=10, fps=10):
+    """A video in which a photo's person stands still."""
+    with Image.open(photo) as image:
+        rgb = np.array(
+            image.convert("RGB").resize((384, round(192 * image.height / image.width) * 2))
+        )
+    return write_video(path, [rgb] * count, fps=fps)

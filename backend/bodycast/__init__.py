@@ -3,7 +3,8 @@
     result = bodycast.avatar("photo.jpg", height=1.74)
     bodycast.save(result, "out/photo")
 
-Keyword arguments are the fields of `Options`. Failures raise `BodycastError`.
+Keyword arguments are the fields of `Options`, and for a video those of `Footage`.
+Failures raise `BodycastError`.
 """
 
 from __future__ import annotations
@@ -15,11 +16,13 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Unpack
 
 from bodycast_core import __version__
 from bodycast_core.errors import BodycastError
-from bodycast_core.options import Keywords, Kind, Options
+from bodycast_core.formats.video_files import is_video
+from bodycast_core.options import FOOTAGE_OPTIONS, Footage, Keywords, Kind, Options, VideoKeywords
 
 from .exporting import animate, save_as
 
 if TYPE_CHECKING:
+    from bodycast_core.motion.track import Track
     from bodycast_core.records.result import Result
 
 __all__ = [
@@ -36,24 +39,37 @@ __all__ = [
     "save",
     "save_as",
     "scan",
+    "track",
 ]
 
 # Each function imports what it needs, so that `bodycast --help` answers at once.
 
 
-def fit(photo: str | PathLike[str] | BinaryIO, **options: Unpack[Keywords]) -> Result:
+def fit(photo: str | PathLike[str] | BinaryIO, **options: Unpack[VideoKeywords]) -> Result:
     """The bare, rigged body under the clothes, with its camera and measurements."""
     return _run(photo, "fit", options)
 
 
-def scan(photo: str | PathLike[str] | BinaryIO, **options: Unpack[Keywords]) -> Result:
+def scan(photo: str | PathLike[str] | BinaryIO, **options: Unpack[VideoKeywords]) -> Result:
     """The fit, and round it the clothed surface with its de-lit colours, as `Result.scan`."""
     return _run(photo, "scan", options)
 
 
-def avatar(photo: str | PathLike[str] | BinaryIO, **options: Unpack[Keywords]) -> Result:
-    """The scan, and the rigged, clothed and textured mesh made of it, as `Result.avatar`."""
+def avatar(photo: str | PathLike[str] | BinaryIO, **options: Unpack[VideoKeywords]) -> Result:
+    """The scan, and the rigged, clothed and textured mesh made of it, as `Result.avatar`.
+
+    A video of someone who turns round may take the photo's place, here and in `fit` and `scan`.
+    """
     return _run(photo, "avatar", options)
+
+
+def track(video: str | PathLike[str], **options: Unpack[VideoKeywords]) -> Track:
+    """One person's motion in a video or a folder of frames, for `animate` or `save`."""
+    from . import videos
+    from .runtime.progress import progress_bar
+
+    with progress_bar() as progress:
+        return videos.track(Path(video), *_video_options(options), progress)
 
 
 def everyone(
@@ -88,10 +104,16 @@ def reshape(result: Result, **sizes: float) -> Result:
     return reshaping.reshape(result, sizes)
 
 
-def save(result: Result, folder: str | PathLike[str]) -> Path:
-    """Write the files that the CLI writes for one photo, and return their folder."""
+def save(result: Result | Track, folder: str | PathLike[str]) -> Path:
+    """Write the files that the CLI writes for one photo or video, and return their folder."""
+    from bodycast_core.motion.track import Track
+
     from .export import write_folder
 
+    if isinstance(result, Track):
+        from .videos import write_track
+
+        return write_track(result, Path(folder).resolve())
     return write_folder(result, Path(folder).resolve())
 
 
@@ -102,10 +124,22 @@ def load(file: str | PathLike[str]) -> Result:
     return read_result(Path(file))
 
 
-def _run(photo: str | PathLike[str] | BinaryIO, kind: Kind, options: Keywords) -> Result:
+def _run(photo: str | PathLike[str] | BinaryIO, kind: Kind, options: VideoKeywords) -> Result:
     from .pipeline import run
 
-    return run(_source(photo), kind, _options(options))
+    if isinstance(source := _source(photo), Path) and is_video(source):
+        from .videos import result_of
+
+        return result_of(source, kind, *_video_options(options))
+    if given := FOOTAGE_OPTIONS.keys() & options.keys():
+        raise BodycastError(f"Only a video takes {' or '.join(sorted(given))}.")
+    return run(source, kind, _options(options))
+
+
+def _video_options(keywords: Mapping[str, Any]) -> tuple[Footage, Options]:
+    rest = dict(keywords)
+    footage = Footage(**{name: rest.pop(name) for name in FOOTAGE_OPTIONS if name in rest})
+    return footage, Options(**rest)
 
 
 def _options(keywords: Mapping[str, Any], **fixed: Any) -> Options:

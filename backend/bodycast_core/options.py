@@ -12,16 +12,23 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar, get_args
 
 from .errors import BodycastError
+from .formats.video_files import FOLDER_FPS
 
 Kind = Literal["fit", "scan", "avatar"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 SPLITS = ("test", "validation", "train")  # of a dataset
 MOST_PHOTOS = 8  # of one person
 
-RIGGED_SUFFIXES = (".glb", ".fbx", ".usd", ".usda", ".usdc", ".usdz")
+GAME_SUFFIXES = (".glb", ".fbx")  # these hold several clips, and LODs
+RIGGED_SUFFIXES = (*GAME_SUFFIXES, ".vrm", ".usd", ".usda", ".usdc", ".usdz")
+ENGINE_SUFFIXES = {
+    **dict.fromkeys(("unity", "unreal"), (".fbx",)),
+    **dict.fromkeys(("godot", "web"), (".glb",)),
+    "crowd": GAME_SUFFIXES,
+}
 STILL_SUFFIXES = (".obj", ".ply", ".pkl")  # these hold one pose
 PARAMETER_SUFFIXES = (".npz", ".pkl")
-EXPORT_SUFFIXES = (*RIGGED_SUFFIXES, ".abc", *STILL_SUFFIXES, ".npz")
+EXPORT_SUFFIXES = (*RIGGED_SUFFIXES, ".abc", ".bvh", *STILL_SUFFIXES, ".npz")
 PARTS = ("avatar", "scan", "body")
 WORN = ("legwear", "outerwear", "shoes", "hat", "glasses")  # the options that choose a kind
 FEWEST_TRIANGLES = 1000
@@ -222,34 +229,69 @@ class Keywords(TypedDict, total=False):
     weights: str | PathLike[str] | None
 
 
+# fmt: off
 @dataclass(frozen=True)
 class ExportOptions:
     """What a user chooses for an exported file."""
 
     game: bool = _option(
-        False, bool, "Game", "For Unity and Unreal: a T-pose at rest, and four weights a vertex"
-    )
+        False, bool, "Game", "A T-pose at rest, a neutral face and four weights a vertex")
     mixamo_names: bool = _option(False, bool, "Mixamo Names", "Name the bones as Mixamo does")
     triangles: int | None = _option(
-        None, int, "Triangles", "At most so many, with the rest baked to normals", metavar="N"
-    )
+        None, int, "Triangles", "At most so many, with the rest baked to normals", metavar="N")
     amass: bool = _option(
-        False, bool, "AMASS Layout", "An .npz in AMASS's layout, not the smplx package's"
-    )
+        False, bool, "AMASS Layout", "An .npz in AMASS's layout, not the smplx package's")
+    engine: str | None = _option(
+        None, str, "Engine", "The bones, pose and textures that an engine expects",
+        choices={"unity": "An FBX for Unity's Humanoid, with its textures beside it",
+                 "unreal": "An FBX on the skeleton of Unreal's mannequin",
+                 "godot": "A glTF on Godot's humanoid profile",
+                 "web": "A glTF with ARKit's shapes and visemes, for three.js and TalkingHead",
+                 "crowd": "One mesh of 3,000 triangles and one material, under 1 MB"})
+    root_motion: bool = _option(
+        False, bool, "Root Motion",
+        "Add a root bone that carries a clip's travel. Unreal's and Godot's always do")
+    lods: int = _option(
+        1, int, "LOD Count", "Levels of detail, each with half the triangles of the last",
+        (1, 6), "levels")
+    morphs: bool = _option(True, bool, "Morphs", "Keep the expressions as morph targets")
+    vrm_author: str = _option("", str, "Author", "Who a VRM says made it", metavar="NAME")
+    vrm_performers: str = _option(
+        "author", str, "Performers", "Who may act as a VRM's person",
+        choices={"author": "Only its author", "licensed": "Those with a licence of their own",
+                 "everyone": "Anyone"})
+    vrm_commerce: str = _option(
+        "none", str, "Commerce", "Who may earn money with a VRM",
+        choices={"none": "Nobody", "personal": "Individuals", "company": "Companies too"})
+    vrm_sharing: bool = _option(False, bool, "Allow Sharing", "Let others pass a VRM on")
+    vrm_editing: bool = _option(False, bool, "Allow Editing", "Let others change a VRM")
+    # fmt: on
 
-    def check(self, path: Path) -> str:
+    def check(self, path: Path, clip_count: int = 0) -> str:
         """Refuse a file that these options do not suit, and return its suffix in lower case."""
         suffix = path.suffix.lower()
         if suffix not in EXPORT_SUFFIXES:
             raise BodycastError(f"Cannot export {path.name}: use {', '.join(EXPORT_SUFFIXES)}.")
+        for name, option in EXPORT_OPTIONS.items():
+            option.check(value := getattr(self, name))
+            if name.startswith("vrm_") and value != option.default and suffix != ".vrm":
+                raise BodycastError("An author and permissions are for .vrm files.")
+        if self.engine and suffix not in (suffixes := ENGINE_SUFFIXES[self.engine]):
+            raise BodycastError(f"The {self.engine} preset writes {' or '.join(suffixes)} files.")
+        if self.mixamo_names and (self.engine or suffix == ".vrm"):
+            raise BodycastError("A preset or a VRM names its own bones: leave Mixamo's names out.")
         if (self.game or self.mixamo_names) and suffix not in RIGGED_SUFFIXES:
             raise BodycastError("The game preset and Mixamo's names are for glTF, FBX and USD.")
-        if self.triangles is not None and suffix not in RIGGED_SUFFIXES:
-            raise BodycastError("A triangle count is for glTF, FBX and USD.")
+        if (self.triangles is not None or not self.morphs) and suffix not in RIGGED_SUFFIXES:
+            raise BodycastError("A triangle count and morphs are for glTF, VRM, FBX and USD.")
+        if (self.lods > 1 or self.root_motion or clip_count > 1) and suffix not in GAME_SUFFIXES:
+            raise BodycastError("LODs, root motion and several clips are for glTF and FBX.")
         if self.triangles is not None and self.triangles < FEWEST_TRIANGLES:
             raise BodycastError(f"A person needs at least {FEWEST_TRIANGLES:,} triangles.")
         if self.amass and suffix != ".npz":
             raise BodycastError("AMASS's layout is for .npz files.")
+        if clip_count and suffix == ".vrm":
+            raise BodycastError("A .vrm file holds no clip or pose: its player moves it.")
         return suffix
 
 
@@ -260,6 +302,15 @@ class ExportKeywords(TypedDict, total=False):
     mixamo_names: bool
     triangles: int | None
     amass: bool
+    engine: str | None
+    root_motion: bool
+    lods: int
+    morphs: bool
+    vrm_author: str
+    vrm_performers: str
+    vrm_commerce: str
+    vrm_sharing: bool
+    vrm_editing: bool
 
 
 # fmt: off
@@ -288,7 +339,36 @@ class Playback:
             raise BodycastError("A clip's end must not come before its start.")
 
 
-PLAYBACK_OPTIONS = table_of(Playback)
+# fmt: off
+@dataclass(frozen=True)
+class Footage:
+    """Which part of a video is read. It is checked when it is made."""
+
+    start: float = _option(
+        0.0, float, "Start", "Begin at this time of a video", (0, 86400), "seconds")
+    end: float | None = _option(
+        None, float, "End", "Stop at this time of a video", (0, 86400), "seconds")
+    fps: float = _option(
+        FOLDER_FPS, float, "Frame Rate", "The rate of a folder of frames; a video has its own",
+        _FPS_RANGE, "fps")
+    # fmt: on
+
+    def __post_init__(self) -> None:
+        for name, option in table_of(Footage).items():
+            option.check(getattr(self, name))
+        if self.end is not None and self.end <= self.start:
+            raise BodycastError("A video's end must come after its start.")
+
+
+class VideoKeywords(Keywords, total=False):
+    """`Options` and `Footage` as keywords."""
+
+    start: float
+    end: float | None
+    fps: float
+
+
+PLAYBACK_OPTIONS, FOOTAGE_OPTIONS = table_of(Playback), table_of(Footage)
 OPTIONS, EXPORT_OPTIONS = table_of(Options), table_of(ExportOptions)
 LIMITS = {name: option.limits for name, option in OPTIONS.items() if option.limits}
 GENDERS: tuple[str, ...] = tuple(OPTIONS["gender"].choices)

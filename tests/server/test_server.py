@@ -17,7 +17,9 @@ from PIL import Image
 
 from bodycast_core import __version__
 from bodycast_core.formats import wire
+from bodycast_core.motion.track import Track
 from bodycast_core.result_file import read_result
+from made_videos import write_standing
 
 TOKEN = "the token"
 HELLO = wire.Hello(TOKEN, wire.PROTOCOL, __version__)
@@ -184,3 +186,16 @@ def test_500_jobs_leave_memory_files_and_threads_flat(server, port, example_phot
 
     first, *_, last = (hundred_jobs() for _ in range(5))
     assert (last - first < (15, 4, 4)).all()
+
+
+def test_a_sent_video_is_tracked_with_progress_and_a_named_one_is_refused(
+    port, example_photo, tmp_path
+):
+    video = write_standing(tmp_path / "standing.mp4", example_photo, 3)
+    messages = list(replies(job(port, video, "track", video=wire.SENT_VIDEO)))
+    shares = [each.fraction for each in messages if type(each) is wire.Progress]
+    assert len(set(shares)) > 2 and shares == sorted(shares)
+    content = b"".join(each.data for each in messages if type(each) is wire.Chunk)
+    assert Track.load(io.BytesIO(content)).seen.tolist() == [True] * 3
+    *_, refusal = replies(job(port, video, "track", video=str(video)))
+    assert "reads no video by its path" in refusal.text

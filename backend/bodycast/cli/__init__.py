@@ -9,14 +9,16 @@ from pathlib import Path
 
 from bodycast_core import __version__
 from bodycast_core.errors import BodycastError
-from bodycast_core.options import KINDS, OPTIONS, SPLITS, Options
+from bodycast_core.formats.video_files import MAX_SECONDS, is_video
+from bodycast_core.options import FOOTAGE_OPTIONS, KINDS, OPTIONS, SPLITS, Footage, Options
 from bodycast_core.process.system_libraries import naming_missing_packages
 
 from ..runtime.memory import frozen_gc, keep_freed_memory
-from .arguments import add_flags, fields_of
+from .arguments import add_flags, fields_of, person
 
 _INTERRUPTED = 130
 _OF_ONE_PHOTO = ("person", "auto_rotate")  # `calibrate` and `evaluate` have no such flags
+_OF_TRACKING = ("height", "focal_mm", "gender", "body", "device", "weights")
 _COMMANDS = {  # those that read their own options: the module with their `main`, and a summary
     "animate": (
         ".cli.animate",
@@ -63,6 +65,7 @@ def _dispatch(argv: list[str]) -> int:
     arguments = parser.parse_args(argv)
     try:
         options = Options(**fields_of(Options, arguments))
+        footage = Footage(**fields_of(Footage, arguments))
     except BodycastError as error:
         parser.error(str(error))
     if arguments.command in KINDS:
@@ -70,8 +73,18 @@ def _dispatch(argv: list[str]) -> int:
             parser.error("--person all does not go with --same-person.")
         with frozen_gc():
             from .batch import process_one_person, process_photos
-        process = process_one_person if arguments.same_person else process_photos
-        return process(arguments.photos, arguments.command, options, arguments.output)
+        if footage != Footage() and not any(map(is_video, arguments.photos)):
+            parser.error("--start and --end are for a video.")
+        kind, output = arguments.command, arguments.output
+        if arguments.same_person:
+            return process_one_person(arguments.photos, kind, options, output)
+        return process_photos(arguments.photos, kind, options, output, footage)
+    if arguments.command == "track":
+        if options.person == "all":
+            parser.error("A video is tracked for one person: give their number.")
+        with frozen_gc():
+            from .batch import track_videos
+        return track_videos(arguments.videos, footage, options, arguments.output)
     if arguments.command == "evaluate":
         if arguments.count is not None and arguments.count < 1:
             parser.error("The count must be at least 1.")
@@ -101,7 +114,10 @@ def _parser() -> argparse.ArgumentParser:
         ("calibrate", "find a detector's virtual joints", "the TOML file to write, for --config"),
     ):
         command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
-        command.add_argument("photos", type=Path, nargs="+", metavar="PHOTO_OR_FOLDER")
+        turning = "or a video of someone who turns round" if name in KINDS else None
+        command.add_argument(
+            "photos", type=Path, nargs="+", metavar="PHOTO_OR_FOLDER", help=turning
+        )
         command.add_argument(
             "-o", "--output", type=Path, required=True, metavar="OUT", help=output
         )
@@ -109,8 +125,11 @@ def _parser() -> argparse.ArgumentParser:
             _add_options(command, name)
             joined = "one result from all the photos, in the first one's folder"
             command.add_argument("--same-person", action="store_true", help=joined)
+            add_flags(command, {name: FOOTAGE_OPTIONS[name] for name in ("start", "end")})
         else:
             _add_options(command, "fit", _OF_ONE_PHOTO)
+    summary = "capture a person's motion from a video"
+    _add_tracking(commands.add_parser("track", help=summary, description=summary))
     summary = "score results against the truth of a rendered dataset or a scored set"
     _add_evaluation(commands.add_parser("evaluate", help=summary, description=summary))
     commands.add_parser("render", help="render a synthetic dataset with Blender")
@@ -122,6 +141,16 @@ def _parser() -> argparse.ArgumentParser:
 def _add_options(command: argparse.ArgumentParser, kind: str, but: tuple[str, ...] = ()) -> None:
     rows = OPTIONS.items()
     add_flags(command, {name: row for name, row in rows if kind in row.kinds and name not in but})
+
+
+def _add_tracking(command: argparse.ArgumentParser) -> None:
+    inputs = f"MP4, MOV, WebM, MKV or AVI, or a folder of frames; {MAX_SECONDS // 60} minutes each"
+    command.add_argument("videos", type=Path, nargs="+", metavar="VIDEO_OR_FRAMES", help=inputs)
+    output = "the folder that gets NAME/motion.npz for each video"
+    command.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=output)
+    whom = "Whom to follow: a number by prominence, in the first frame that shows so many people"
+    command.add_argument("--person", type=person, default=1, metavar="N", help=whom)
+    add_flags(command, FOOTAGE_OPTIONS | {name: OPTIONS[name] for name in _OF_TRACKING})
 
 
 def _add_evaluation(command: argparse.ArgumentParser) -> None:

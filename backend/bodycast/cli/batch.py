@@ -1,16 +1,16 @@
-"""The commands that go through many photos, with progress, carrying on past those that fail."""
+"""The commands that go through many photos or videos, with progress, carrying on past those that fail."""
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
 
 from bodycast_core.errors import BodycastError, explain
-from bodycast_core.options import Kind, Options
+from bodycast_core.formats.video_files import is_video
+from bodycast_core.options import Footage, Kind, Options
 from bodycast_core.process.staging import staged
 from bodycast_core.records.result import Result
 
@@ -19,15 +19,21 @@ from ..export import write_folder
 from ..fitting.calibration import calibrate, calibration_toml
 from ..job import check_options, load_job
 from ..photo import find_photos
-from ..runtime.progress import NOTICES, Reporter
+from ..photo.finding import find_videos
+from ..runtime.progress import NOTICES, Reporter, progress_bar
 from ..same_person import check_photos, combine
 from ..subjects import Subjects
 
-_BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
 
-
-def process_photos(paths: list[Path], kind: Kind, options: Options, output: Path) -> int:
+def process_photos(
+    paths: list[Path], kind: Kind, options: Options, output: Path, footage: Footage
+) -> int:
     def process(photo: Path, name: str, progress: Reporter) -> None:
+        if is_video(photo):
+            from .. import videos  # photos need not wait for FFmpeg and the tracker to load
+
+            made = videos.result_of(photo, kind, footage, options, progress)
+            return _deliver(replace(made, name=name), output / name)
         for result in pipeline.run_people(photo, kind, options, name=name, progress=progress):
             several = options.person == "all" and result.person > 1
             _deliver(result, output / (name + several * f"_person{result.person}"))
@@ -35,7 +41,23 @@ def process_photos(paths: list[Path], kind: Kind, options: Options, output: Path
 
     _check_output(output)
     check_options(options, NOTICES)
-    return _each_photo(paths, options, process)
+    return _each(_photos_with_companions(paths, options), process)
+
+
+def track_videos(paths: list[Path], footage: Footage, options: Options, output: Path) -> int:
+    from .. import videos
+
+    def process(video: Path, name: str, progress: Reporter) -> None:
+        track = videos.track(video, footage, options, progress)
+        if (folder := videos.write_track(track, output / name)) != output / name:
+            tqdm.write(f"{output / name} is kept: it holds another motion, or work of yours.")
+        seconds, seen = track.times[-1] - track.times[0], track.seen.mean()
+        tqdm.write(f"{folder}: {len(track):,} frames, {seconds:.1f} s, {seen:.0%} with the person")
+        for warning in track.warnings:
+            tqdm.write(f"{folder}: warning: {warning}", sys.stderr)
+
+    _check_output(output)
+    return _each(find_videos(paths), process)
 
 
 def process_one_person(paths: list[Path], kind: Kind, options: Options, output: Path) -> int:
@@ -43,7 +65,7 @@ def process_one_person(paths: list[Path], kind: Kind, options: Options, output: 
     photos, names = zip(*_photos_with_companions(paths, options), strict=True)
     check_photos(len(photos), options)
     check_options(options, NOTICES)
-    with _progress_bar() as progress:
+    with progress_bar() as progress:
         combined = combine(photos, kind, options, progress=progress)
     _deliver(replace(combined.result, name=names[0]), output / names[0])
     _mention_others(combined.result, names[0], options, "--person N")
@@ -84,10 +106,10 @@ def calibrate_on_photos(paths: list[Path], options: Options, output: Path) -> in
             raise BodycastError("MediaPipe found nobody.")
         cases.append(replace(evidence, dense=None))  # or it would hide the detector's habits
 
-    status = _each_photo(paths, options, gather)
+    status = _each(_photos_with_companions(paths, options), gather)
     if not cases:
         raise BodycastError("No photo could be used.")
-    with _progress_bar() as progress:
+    with progress_bar() as progress:
         found = calibrate(job.model, cases, job.config, progress)
     with staged(output) as stand_in:
         stand_in.write_text(calibration_toml(found))
@@ -95,31 +117,16 @@ def calibrate_on_photos(paths: list[Path], options: Options, output: Path) -> in
     return status
 
 
-@contextmanager
-def _progress_bar(photos: int = 0) -> Iterator[Reporter]:
-    """Show a bar on a terminal, with the photo's number if a count of photos is given."""
-    with tqdm(total=1.0, bar_format=_BAR, disable=None, leave=False) as bar:
-
-        def show(done: float, step: str) -> None:
-            number = min(int(done * photos + 1e-9) + 1, photos)
-            bar.set_description(f"{number}/{photos} {step}" if photos else step, refresh=False)
-            bar.update(done - bar.n)
-
-        yield Reporter(show)
-
-
-def _each_photo(
-    paths: list[Path], options: Options, work: Callable[[Path, str, Reporter], None]
-) -> int:
-    photos, status = _photos_with_companions(paths, options), 0
-    with _progress_bar(len(photos)) as whole:
-        for (photo, name), progress in whole.each(photos):
+def _each(inputs: list[tuple[Path, str]], work: Callable[[Path, str, Reporter], None]) -> int:
+    status = 0
+    with progress_bar(len(inputs)) as whole:
+        for (path, name), progress in whole.each(inputs):
             try:
-                work(photo, name, progress)
+                work(path, name, progress)
             except ImportError:  # a missing library fails every photo
                 raise
             except Exception as error:
-                tqdm.write(f"{photo}: {explain(error)}", sys.stderr)
+                tqdm.write(f"{path}: {explain(error)}", sys.stderr)
                 status = 1
     return status
 

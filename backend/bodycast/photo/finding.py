@@ -1,4 +1,4 @@
-"""Which photos a command means, and the name of each one's output folder."""
+"""Which photos or videos a command means, and the name of each one's output folder."""
 
 import itertools
 import os
@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from bodycast_core.formats.photo_files import photos_in
+from bodycast_core.formats.video_files import videos_in
 
 _MAX_NAME_BYTES = 240  # file systems allow 255, and a number may follow
 _UNPORTABLE = re.compile(r'[\x00-\x1f\x7f<>:"/\\|?*\ud800-\udfff]')
@@ -20,11 +21,19 @@ def find_photos(paths: Iterable[Path]) -> list[tuple[Path, str]]:
     A folder stands for the photos directly in it. A missing file or a folder without photos stays
     in the list, so that reading it gives the error in its turn and a batch carries on.
     """
-    photos: dict[str, Path] = {}
+    return _named(photo for path in paths for photo in photos_in(path) or [path])
+
+
+def find_videos(paths: Iterable[Path]) -> list[tuple[Path, str]]:
+    """As `find_photos`. A folder stands for the videos in it, or else is one video's frames."""
+    return _named(video for path in paths for video in videos_in(path) or [path])
+
+
+def _named(paths: Iterable[Path]) -> list[tuple[Path, str]]:
+    inputs: dict[Path, Path] = {}
     for path in paths:
-        for photo in photos_in(path) or [path]:
-            photos.setdefault(os.path.abspath(photo), photo)  # noqa: PTH100 (links keep their names)
-    stems = [output_name(photo.stem) for photo in photos.values()]
+        inputs.setdefault(Path(os.path.abspath(path)), path)  # noqa: PTH100 (links keep their names)
+    stems = [output_name(path.name if os.path.isdir(path) else path.stem) for path in inputs]  # noqa: PTH112
     reserved = {_folded(stem) for stem in stems}
     taken: set[str] = set()
     names = []
@@ -36,7 +45,7 @@ def find_photos(paths: Iterable[Path]) -> list[tuple[Path, str]]:
         )
         taken.add(_folded(name))
         names.append(name)
-    return list(zip(photos.values(), names, strict=True))
+    return list(zip(inputs.values(), names, strict=True))
 
 
 def output_name(stem: str) -> str:

@@ -1,8 +1,9 @@
 """A video file or a folder of frames, as a stream of upright sRGB pictures."""
 
+import io
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.formats import photo_files
 from bodycast_core.formats.video_files import FOLDER_FPS, MAX_FRAMES, MAX_SECONDS, frames_in
 
+from .encoding import encode_png
 from .reading import MAX_SIDE, Photo, read_photo
 from .video_file import VideoFile
 
@@ -68,8 +70,19 @@ class Video:
             yield Frame(self, index, convert)
 
     def photo(self, index: int) -> Photo:
-        (frame,) = self.frames([index])
-        return frame.photo
+        """One frame, with all its pixels kept for a close look at the face."""
+        (frame,) = self.frames([index], max(self.size))
+        return replace(read_photo(io.BytesIO(encode_png(frame.rgb))), focal_mm=self.focal_mm)
+
+    def thinned(self, fps: float) -> "Video":
+        """Keep every so many frames, for a rate that is not under this one."""
+        if (step := int(self.fps / fps + 0.01)) < 2 or len(self) <= step:
+            return self
+
+        def read(rows: Sequence[int], size: tuple[int, int]) -> Iterator[Callable[[], Array]]:
+            return self.read([step * row for row in rows], size)
+
+        return replace(self, times=self.times[::step], fps=self.fps / step, read=read)
 
 
 def open_video(

@@ -1,6 +1,7 @@
 """Progress reports. Each step counts from 0 to 1, whatever part of the job it is."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import TypeVar
@@ -10,6 +11,7 @@ from tqdm import tqdm
 # Takes the share of the job that is done, and the step's name. It may raise `CancelledError`.
 Listener = Callable[[float, str], None]
 
+_BAR = "{l_bar}{bar}| {elapsed}<{remaining}"
 _Item = TypeVar("_Item")
 
 
@@ -37,3 +39,16 @@ class Reporter:
 
 SILENT = Reporter(lambda done, step: None)
 NOTICES = Reporter(lambda done, step: tqdm.write(step))  # prints each step, for rare ones
+
+
+@contextmanager
+def progress_bar(inputs: int = 0) -> Iterator[Reporter]:
+    """Show a bar on a terminal, with the input's number if a count of inputs is given."""
+    with tqdm(total=1.0, bar_format=_BAR, disable=None, leave=False) as bar:
+
+        def show(done: float, step: str) -> None:
+            number = min(int(done * inputs + 1e-9) + 1, inputs)
+            bar.set_description(f"{number}/{inputs} {step}" if inputs else step, refresh=False)
+            bar.update(done - bar.n)
+
+        yield Reporter(show)

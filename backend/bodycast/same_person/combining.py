@@ -36,18 +36,32 @@ def combine(
     """Make one result from several photos, with the pose and camera of the first with a body."""
     check_photos(len(sources), options)
     check_kind(kind)
-    looking, joining, rest = progress.split(5, 1, 4)
+    looking, rest = progress.split(1, 1)
     job, notes = load_job(options, looking), Notes()
     views, close_ups = look_at(sources, names or _labels(sources, 1), job, notes, looking)
     if not views:
         faces = [f"{each.label} shows only a face." for each in close_ups]
         raise BodycastError(" ".join(["No photo shows a body to fit.", *notes.left_out, *faces]))
+    name = names[0] if names else sources[0].stem if isinstance(sources[0], Path) else "photo"
+    return join(views, close_ups, name, kind, job, notes, rest)
+
+
+def join(
+    views: list[FittedView],
+    close_ups: list[CloseUp],
+    name: str,
+    kind: Kind,
+    job: Job,
+    notes: Notes,
+    progress: Reporter,
+) -> Combined:
+    """Give views that were fitted singly one shape, and make the first one's result of all."""
+    joining, rest = progress.split(1, 4)
     views = [views[0], *(view for view in views[1:] if notes.is_alike(view, views[0]))]
     if len(views) > 1:
         evidences, fits = [view.subject.evidence for view in views], [view.fit for view in views]
         fits = fit_shared_shape(job.model, evidences, fits, job.config, joining)
         views = [replace(view, fit=fit) for view, fit in zip(views, fits, strict=True)]
-    name = names[0] if names else sources[0].stem if isinstance(sources[0], Path) else "photo"
     combined = _finish(views, close_ups, kind, job, notes, rest)
     guessed = combined.result.guessed_sizes
     for view in views[1:]:  # they have a say in the shape, so what any of them shows is known

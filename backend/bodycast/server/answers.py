@@ -9,21 +9,25 @@ from threadpoolctl import ThreadpoolController
 
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats import wire
-from bodycast_core.options import Kind, Options, RequestOptions, table_of
-from bodycast_core.records.pins import Correction
+from bodycast_core.motion.track import Track
+from bodycast_core.options import Kind, Options, RequestOptions, check_kind, table_of
+from bodycast_core.records.pins import Correction, checked_edits
 from bodycast_core.records.result import Result
 from bodycast_core.result_file import write_result
 
-from .. import pipeline
+from .. import pipeline, tracking, videos
 from ..fitting.corrections import corrected
 from ..fitting.evidence import Subject
 from ..fitting.fit_warnings import fit_warnings
 from ..fitting.refit import corrected_to, last_fit, refit
 from ..job import Job, load_body
+from ..photo import encode_jpeg
 from ..photo.parsing_file import read_parsing_of
 from ..runtime.progress import Listener, Reporter
 from ..same_person import FittedView, combine, combine_with
+from ..same_person.video_frames import combine_frames
 from .cache import Scenes
+from .sent_videos import video_of
 from .thumbnails import thumbnail
 
 _scenes = Scenes()
@@ -38,6 +42,10 @@ def answer(request: wire.Request, files: list[BinaryIO], listener: Listener) -> 
         scene = _scenes.observe(files[0], options, progress).scene
         picture, boxes = thumbnail(scene.photo.rgb, scene.people.boxes), scene.people.boxes
         return [io.BytesIO(picture), io.BytesIO(json.dumps(boxes.tolist()).encode())]
+    if request.kind == "pin":
+        return [_file_of_track(_pinned(request, files[0], options))]
+    if request.kind == "track" or request.video is not None:
+        return _of_video(request, files, options, progress)
     if request.kind == "refit":
         return [io.BytesIO(_refitted(request, files, options, progress).text().encode())]
     if request.correction is not None:
@@ -58,6 +66,33 @@ def _made(
     for result in results:
         _scenes.remember(subjects, result)
     return [replace(result, name=request.name or result.name) for result in results]
+
+
+def _of_video(
+    request: wire.Request, files: list[BinaryIO], options: Options, progress: Reporter
+) -> list[BinaryIO]:
+    """Track a video's person. A result of them comes first, and its further frames last."""
+    with video_of(request, files) as video:
+        job = videos.load_video_job(options, progress)
+        if request.kind == "track":
+            return [_file_of_track(tracking.track_video(video, job, progress))]
+        check_kind(request.kind)
+        following, rest = videos.split_progress(video, progress)
+        track = tracking.track_video(video, job, following)
+        result, frames = combine_frames(video, track, cast(Kind, request.kind), job, rest)
+    jpegs = (io.BytesIO(encode_jpeg(rgb)) for rgb in frames)
+    return [_file_of(replace(result, name=request.name)), _file_of_track(track), *jpegs]
+
+
+def _pinned(request: wire.Request, file: BinaryIO, options: Options) -> Track:
+    track = Track.load(file)
+    if not 0 <= request.frame < len(track):
+        raise BodycastError(f"The motion has no frame {request.frame}.")
+    try:
+        edits = checked_edits(json.loads(request.edits))
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
+        raise BodycastError("The frame's pins are damaged.") from error
+    return tracking.pin_frame(track, request.frame, edits, load_body(options))
 
 
 def _refitted(
@@ -105,4 +140,9 @@ def _corrected(
 def _file_of(result: Result) -> BinaryIO:
     file = io.BytesIO()
     write_result(result, file)
+    return file
+
+
+def _file_of_track(track: Track) -> BinaryIO:
+    track.save(file := io.BytesIO())
     return file

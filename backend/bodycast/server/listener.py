@@ -25,7 +25,8 @@ from bodycast_core.options import KINDS
 from bodycast_core.process.parent_watch import exit_when_stdin_closes
 from bodycast_core.process.system_libraries import naming_missing_packages
 
-from ..photo import read_photo
+from ..photo import encode_png, read_photo
+from .sent_videos import video_of
 from .thumbnails import thumbnail
 
 _HELLO_SECONDS = 10
@@ -105,9 +106,9 @@ class Server(socketserver.ThreadingTCPServer):
     request_queue_size = socket.SOMAXCONN
     allow_reuse_address = os.name != "nt"  # on Windows it would let others bind the port too
 
-    def __init__(self, port: int, token: str) -> None:
+    def __init__(self, port: int, token: str, reads_paths: bool = False) -> None:
         super().__init__((wire.HOST, port), socketserver.BaseRequestHandler)
-        self._token = token
+        self._token, self._reads_paths = token, reads_paths
         self._strangers, self._senders = _Lobby(), _Lobby()  # before and after the token
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._warming = self._worker.submit(_warm_up)  # if this fails, so does a job, and says why
@@ -150,12 +151,17 @@ class Server(socketserver.ThreadingTCPServer):
     def _answer(
         self, request: wire.Request, files: list[BinaryIO], connection: _Connection
     ) -> list[BinaryIO]:
+        if request.kind not in (*KINDS, "thumbnail", "people", "refit", "track", "pin"):
+            raise BodycastError(f"This backend cannot make a '{request.kind[:40]}'.")
+        if "\0" in f"{request.name}{request.body}{request.video}":
+            raise BodycastError("A file's name cannot hold a null character.")
+        if request.video and not self._reads_paths:
+            raise BodycastError("This backend reads no video by its path: send the file.")
+        if request.video is not None and request.kind in ("thumbnail", "people"):
+            with video_of(request, files) as video:
+                files = [io.BytesIO(encode_png(next(video.frames([0])).rgb))]
         if request.kind == "thumbnail":  # needs no model, so it waits for none
             return [io.BytesIO(thumbnail(read_photo(files[0]).rgb))]
-        if request.kind not in (*KINDS, "people", "refit"):
-            raise BodycastError(f"This backend cannot make a '{request.kind[:40]}'.")
-        if "\0" in request.name + str(request.body):
-            raise BodycastError("A file's name cannot hold a null character.")
         connection.report(0, "Waiting" if self._warming.done() else "Loading the models")
         with naming_missing_packages():
             return self._worker.submit(_run, request, files, connection).result()
@@ -196,7 +202,7 @@ def main(argv: list[str]) -> int:
     given_token = os.environ.pop(wire.TOKEN_VARIABLE, "")
     token = given_token or secrets.token_urlsafe()
     try:
-        server = Server(arguments.port, token)
+        server = Server(arguments.port, token, bool(os.environ.get(wire.PATHS_VARIABLE)))
     except (OSError, OverflowError) as error:
         print(f"Cannot listen on port {arguments.port}: {error}", file=sys.stderr)
         return 1

@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Collection
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -40,11 +41,12 @@ def unpacked_bytes(members: Collection[zipfile.ZipInfo]) -> int:
 
 
 def read_arrays(
-    path: Path, wanted: Collection[str] | None, max_bytes: int
+    file: Path | BinaryIO, wanted: Collection[str] | None, max_bytes: int
 ) -> tuple[dict[str, Array], set[str]]:
     """The wanted arrays that the file has, or all; and its keys. The rest is never unpacked."""
+    path = file if isinstance(file, Path) else Path("the file")
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(file) as archive:
             members = {each.filename.removesuffix(".npy"): each for each in archive.infolist()}
             chosen = {key: members[key] for key in members if wanted is None or key in wanted}
             if unpacked_bytes(chosen.values()) > max_bytes:

@@ -10,6 +10,10 @@ SUFFIXES = frozenset(
 
 def photos_in(folder: Path) -> list[Path]:
     """List the photos directly in a folder, sorted; none if it is no folder, or unreadable."""
+    return files_in(folder, SUFFIXES)
+
+
+def files_in(folder: Path, suffixes: frozenset[str]) -> list[Path]:
     try:
         entries = sorted(folder.iterdir())
     except OSError:
@@ -17,7 +21,7 @@ def photos_in(folder: Path) -> list[Path]:
     return [
         entry
         for entry in entries
-        if entry.suffix.lower() in SUFFIXES
+        if entry.suffix.lower() in suffixes
         and not entry.name.startswith("._")  # macOS leaves these beside files on foreign disks
         and not entry.is_dir()
     ]

@@ -1,9 +1,10 @@
 """Which files are videos, by their names, and how much of one is read."""
 
+import os
 import re
 from pathlib import Path
 
-from .photo_files import photos_in
+from .photo_files import files_in, photos_in
 
 SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi"})
 MAX_SECONDS = 600
@@ -12,7 +13,11 @@ FOLDER_FPS = 30.0  # of a folder of frames, unless the user says
 
 
 def is_video(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES and not path.is_dir()
+    return path.suffix.lower() in SUFFIXES and not os.path.isdir(path)  # noqa: PTH112
+
+
+def videos_in(folder: Path) -> list[Path]:
+    return files_in(folder, SUFFIXES)
 
 
 def frames_in(folder: Path) -> list[Path]:

@@ -16,11 +16,13 @@ from typing import BinaryIO, TypeAlias, TypeVar
 import msgpack
 
 from ..errors import BodycastError
-from ..options import RequestOptions
+from ..options import Footage, RequestOptions
 
 PROTOCOL = 1
 HOST = "127.0.0.1"
 TOKEN_VARIABLE = "BODYCAST_TOKEN"
+PATHS_VARIABLE = "BODYCAST_READS_PATHS"  # if it is set, a request may name a video by its path
+SENT_VIDEO = ""  # as a request's video: the first file is the video
 
 CHUNK_BYTES = 2**20
 MESSAGE_LIMIT = CHUNK_BYTES + 2**10
@@ -50,10 +52,16 @@ class Hello:
 class Request(RequestOptions):
     """The connection's one job. Its photos follow. With a correction, a mask is second."""
 
-    kind: str  # "fit", "scan", "avatar", "refit", "people" or "thumbnail"
+    kind: str  # "fit", "scan", "avatar", "refit", "people", "thumbnail", "track" or "pin"
     name: str  # the photo's stem
     correction: str | None = None  # an earlier fit with its pins, as `pins.Correction`'s text
     has_parsing: bool = False  # with a correction: a painted parsing follows the mask
+    video: str | None = None  # a video or a folder on the backend's machine, or SENT_VIDEO
+    start: float = Footage.start
+    end: float | None = Footage.end
+    fps: float = Footage.fps
+    frame: int = 0  # to pin: a row of the track
+    edits: str = ""  # to pin: all of that frame's `pins.Edits`, as JSON
 
 
 @dataclass(frozen=True)
@@ -195,7 +203,7 @@ def _check_file_size(size: int) -> None:
 
 def _decode(body: bytearray) -> Message:
     try:
-        record = msgpack.unpackb(body, max_array_len=0, max_map_len=32, max_ext_len=0)
+        record = msgpack.unpackb(body, max_array_len=0, max_map_len=64, max_ext_len=0)
         message = _TYPES[record.pop("type")](**record)
     except (ValueError, TypeError, KeyError, AttributeError, msgpack.UnpackException) as error:
         raise ProtocolError("A message is not in Bodycast's protocol.") from error
