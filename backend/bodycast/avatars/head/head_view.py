@@ -25,6 +25,7 @@ _LEAST_SHARE = 0.15  # of the largest blob's area: a smaller one is speckle
 class HeadView:
     """Below the jaw the plane bends to follow the trunk, as hair does."""
 
+    stance: Stance
     classes: Array  # (levels, across) `Label`s, and `UNLABELLED` out of the frame
     axes: Array  # (3, 3) rows: the picture's right and up, and toward the camera, in the bind pose
 
@@ -43,7 +44,7 @@ class HeadView:
         rights = unit((1 - hanging) * across + hanging * unit(np.cross(ray, chest[:, 1])))
         rows, columns, in_frame = scan.under(middles[:, None] + ACROSS[:, None] * rights[:, None])
         classes = np.where(in_frame, scan.classes[rows, columns], UNLABELLED).astype(np.uint8)
-        return HeadView(classes, axes @ turn)
+        return HeadView(stance, classes, axes @ turn)
 
     @property
     def facing(self) -> float:
@@ -64,13 +65,18 @@ class HeadView:
 
     def region(self, label: int) -> Array:
         """(levels, across) bool: a class's large blobs that reach the head."""
-        _, blobs = cv2.connectedComponents((self.classes == label).view(np.uint8))
-        areas = np.bincount(blobs.ravel())
-        areas *= np.bincount(blobs[_NEAR], minlength=len(areas)) > 0
-        areas[0] = 0
-        return (areas > _LEAST_SHARE * areas.max())[blobs]
+        return without_speckle(self.classes == label, _NEAR)
 
     def points(self, label: int) -> Array:
         """(N, 2) the cells of a class's region, to the right and up."""
         rows, columns = self.region(label).nonzero()
         return np.column_stack([ACROSS[columns], LEVELS[rows]])
+
+
+def without_speckle(region: Array, near: Array) -> Array:
+    """(H, W) bool: a region's large blobs that reach another."""
+    _, blobs = cv2.connectedComponents(region.view(np.uint8))
+    areas = np.bincount(blobs.ravel())
+    areas *= np.bincount(blobs[near], minlength=len(areas)) > 0
+    areas[0] = 0
+    return (areas > _LEAST_SHARE * areas.max())[blobs]

@@ -1,7 +1,8 @@
 """The mesh of one thing that is worn, as every part's builder returns it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 from scipy import sparse
 
 from bodycast_core.arrays import Array
@@ -28,6 +29,22 @@ class PartMesh:
     lining: Array  # (F,) bool: a lining or a rim, which takes no colour from a photo
     hides: Array  # bool for each of the body's faces: it need not be drawn under this part
     cards: int = 0  # how many of the last faces are alpha cards, of which many may share UVs
+
+    def without_cards(self) -> "PartMesh":
+        """The solid faces alone. All vertices and UVs stay."""
+        return self._with_cards(np.zeros(0, int))
+
+    def without_repeats(self) -> "PartMesh":
+        """The solid faces, and one of all the cards that share their UVs."""
+        uv_faces = self.uv_faces[len(self.faces) - self.cards :].astype(np.int64)
+        keys = uv_faces @ len(self.uv) ** np.arange(3)
+        return self._with_cards(np.unique(keys, return_index=True)[1])
+
+    def _with_cards(self, cards: Array) -> "PartMesh":
+        solid = len(self.faces) - self.cards
+        kept = np.append(np.arange(solid), solid + cards)
+        names = "faces", "uv_faces", "islands", "lining"
+        return replace(self, cards=len(cards), **{n: getattr(self, n)[kept] for n in names})
 
     def posed(self, body: PosedBody) -> Array:
         """(N, 3) vertices, moved by a body's bones."""

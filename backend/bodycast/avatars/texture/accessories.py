@@ -1,4 +1,4 @@
-"""Painting the parts that are not cut from cloth: hair, shoes, hats and glasses."""
+"""Painting the parts that are not cut from cloth: shoes, hats and glasses."""
 
 from collections.abc import Sequence
 
@@ -11,38 +11,13 @@ from bodycast_core.geometry.easing import smoothstep
 
 from ...geometry.colours import composite, typical_colour
 from .canvas import Canvas
-from .levelling import calming, levelled
 from .pictures import filled, flat, weighted
 from .projection import Painting, Seen, project_shots
 from .shots import Shot
 
 _FADE_METRES = 0.012  # over which what was seen fades into the guess
 _LEAST_SQUARE_METRES = 6e-4  # of an island, to judge its colour by
-_STRANDS = ((0.07, 0.014, 0.12), (0.1, 0.003, 0.06))  # contrast, width and length in metres
 _LENS = np.array([22.0, 20, 22])
-
-
-def paint_hair(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> Painting:
-    """Paint hair as it is seen, and elsewhere in strands of its (3,) colour, which run along v."""
-    colours, _, confidence = _with_mirror_image(canvas, shots, -0.05)
-    colour = colour.astype(np.float32)
-    # The mesh is seldom where each lock is, so deep shadows and gaps would smear over it.
-    strays = (colours + levelled(colours, confidence, colour, 0.05 / canvas.texel_metres, 2.5)) / 2
-    strays -= colour
-    colours = colour + strays * calming(strays, 22 + 0.2 * colour.max())[..., None]
-    rng, size = np.random.default_rng(0), np.array(confidence.shape)
-    strands = np.zeros(confidence.shape, np.float32)
-    for contrast, *metres in _STRANDS:
-        counts = (size * canvas.texel_metres / metres[::-1]).astype(int) + 2
-        strands += contrast * cv2.resize(
-            rng.standard_normal(counts, np.float32), strands.shape[::-1]
-        )
-    colours = composite(
-        _faded(flat(colour, confidence.shape), colours, confidence, canvas), colours, confidence
-    )
-    colours += (colours + 15) * (strands * (1 - 0.5 * confidence))[..., None]
-    across = cv2.Sobel(strands, -1, 1, 0) * (0.004 / 8 / canvas.texel_metres)
-    return Painting(colours, cv2.merge([-across, 0 * across]))
 
 
 def paint_accessory(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> Painting:
@@ -50,7 +25,7 @@ def paint_accessory(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> Pai
 
     Islands that are named alike but for their side count as one.
     """
-    colours, slopes, confidence = _with_mirror_image(canvas, shots, 0.1)
+    colours, slopes, confidence = with_mirror_image(canvas, shots, 0.1)
     names = [
         name.removeprefix("left_").removeprefix("right_") for name in canvas.part.island_names
     ]
@@ -68,7 +43,7 @@ def paint_accessory(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> Pai
     return Painting(composite(guess, colours, confidence), slopes)
 
 
-def _with_mirror_image(canvas: Canvas, shots: Sequence[Shot], leniency: float) -> Seen:
+def with_mirror_image(canvas: Canvas, shots: Sequence[Shot], leniency: float) -> Seen:
     """What is seen of a part, and in its gaps what is seen of its other side."""
     rest = shots[0].rest_vertices
     distances, mirror = cKDTree(rest).query(rest * (-1, 1, 1))

@@ -17,12 +17,15 @@ from bodycast_core.records.parsing import Label, Outfit
 from ...geometry.colours import typical_colour
 from ..registration.stance import Stance
 from ..template.body_layout import BodyLayout, body_layout
+from ..template.features import Feature
 from ..template.part_mesh import PartMesh
-from .accessories import paint_accessory, paint_hair
+from .accessories import paint_accessory
 from .canvas import FACE_DENSITY, Canvas, canvas_of, lay_out
 from .cloth import paint_cloth
+from .eyeballs import backs_of_eyes, paint_eyeballs
+from .hair import paint_hair
 from .materials import Material, material_of, paint_roughness
-from .mouth import paint_mouth
+from .mouth import paint_feature
 from .projection import Painting
 from .shots import CLOTH, Shot, matched, shots_of
 from .skin import paint_body, seen_bare, skin_tone
@@ -56,24 +59,28 @@ def paint_atlas(
 ) -> Atlas:
     """Pack the islands of a bare body and its parts, and paint each from its own class's pixels.
 
-    Without a size, the atlas is the smallest that keeps the photos' resolution.
+    Without a size, the atlas is the smallest that keeps the photos' resolution. Features, which
+    have colours of their own, come last.
     """
     size, layout = size or _enough_for(stances), body_layout(stances[0].view.model)
     rest = pose_body(model, BodyParams.t_pose(stances[0].params.shape))
     meshes = [_as_part(model, rest, layout), *parts]
-    laid, rest_vertices = lay_out(meshes), [layout.places, *(part.posed(rest) for part in parts)]
+    seen = [mesh.without_cards() for mesh in meshes if not isinstance(mesh, Feature)]
+    laid = lay_out(meshes)
+    rest_vertices = [layout.places, *(part.posed(rest) for part in seen[1:])]
     density = FACE_DENSITY * laid[0].metre * size
     photos = [
-        shots_of(each, meshes, rest_vertices, layout, density, pose_body(model, each.params))
+        shots_of(each, seen, rest_vertices, layout, density, pose_body(model, each.params))
         for each in stances
     ]
     shots = list(zip(*matched(photos), strict=True))
     tone = skin_tone(shots[0])
     colours = [tone, *map(_main_colour, parts, shots[1:], [stances[0]] * len(parts))]
-    hair = next((c for p, c in zip(meshes, colours, strict=True) if p.label == Label.HAIR), None)
+    hair = next((c for p, c in zip(seen, colours, strict=True) if p.label == Label.HAIR), None)
     garments = [part for part in parts if part.label in CLOTH]
     under = underlayer_depth(rest, model.faces, garments, seen_bare(shots[0]))
     outfit = parsing.outfit if (parsing := stances[0].view.parsing) else {}
+    has_beard = outfit.get("beard", "none") != "none"
     materials = [material_of(part, [each.view for each in stances]) for part in meshes]
 
     albedo = np.full((size, size, 3), 128, np.uint8)
@@ -83,17 +90,21 @@ def paint_atlas(
         albedo = cv2.cvtColor(albedo, cv2.COLOR_RGB2RGBA)
 
     def paint(index: int) -> None:
-        canvas = canvas_of(meshes[index], laid[index], size)
+        canvas = canvas_of(meshes[index].without_repeats(), laid[index], size)
         if index == 0:
-            painting = paint_body(canvas, shots[0], layout, tone, hair, under)
-        elif canvas.part.label == Label.SKIN:
-            painting = paint_mouth(canvas, tone, hair)
+            painting = paint_body(canvas, shots[0], layout, tone, hair, under, has_beard)
+            portraits = [each.portrait for each in stances if each.portrait]
+            paint_eyeballs(canvas, painting.colours, portraits, tone)
+        elif isinstance(canvas.part, Feature):
+            painting = paint_feature(canvas, canvas.part, tone)
+        elif canvas.part.label == Label.HAIR:
+            painting = paint_hair(canvas, meshes[index], shots[index], colours[index])
         else:
             painting = _paint_part(canvas, shots[index], colours[index], outfit)
         canvas.copy_to(albedo, _encoded_colours(painting.colours, albedo.shape[2]))
         if painting.slopes is not None:
             canvas.copy_to(normals, _encoded_normals(painting.slopes))
-        own = paint_roughness(canvas, materials[index], None if index else under)
+        own = paint_roughness(canvas, materials[index], painting, None if index else under)
         canvas.copy_to(roughness, own)
 
     # Each part has rectangles of its own. Two of the largest canvases would take over a gigabyte.
@@ -114,8 +125,6 @@ def paint_atlas(
 def _paint_part(canvas: Canvas, shots: Sequence[Shot], colour: Array, outfit: Outfit) -> Painting:
     if canvas.part.label in CLOTH:
         return paint_cloth(canvas, shots, colour, outfit)
-    if canvas.part.label == Label.HAIR:
-        return paint_hair(canvas, shots, colour)
     return paint_accessory(canvas, shots, colour)
 
 
@@ -134,7 +143,7 @@ def _as_part(model: BodyModel, rest: PosedBody, layout: BodyLayout) -> PartMesh:
         uv_faces=layout.uv_faces,
         islands=layout.islands,
         island_names=layout.island_names,
-        lining=none,
+        lining=backs_of_eyes(layout),
         hides=none,
     )
 

@@ -12,9 +12,10 @@ from bodycast_core.records.parsing import Label
 from ...scanning.scanner import ScannedView
 from ..template.part_mesh import PartMesh
 from .canvas import Canvas
+from .projection import Painting
 
 _CLOTH_ROUGHNESS, _CLOTH_SHEEN = 0.82, 0.08
-_ROUGHNESS = {Label.SKIN: 0.58, Label.HAIR: 0.62, Label.SHOES: 0.55, Label.GLASSES: 0.35}
+_ROUGHNESS = {Label.SKIN: 0.58, Label.HAIR: 0.48, Label.SHOES: 0.55, Label.GLASSES: 0.35}
 _ISLAND_ROUGHNESS = {  # by the last word of the name
     "eye": 0.08,
     "lens": 0.1,
@@ -24,7 +25,7 @@ _ISLAND_ROUGHNESS = {  # by the last word of the name
     "gums": 0.3,
     "tongue": 0.35,
 }
-_SPECULAR = {Label.SKIN: 0.4, Label.HAIR: 0.2, Label.SHOES: 0.4, Label.GLASSES: 0.5}
+_SPECULAR = {Label.SKIN: 0.4, Label.HAIR: 0.25, Label.SHOES: 0.4, Label.GLASSES: 0.5}
 _CLOTH_SPECULAR, _LASH_SPECULAR = 0.25, 0.05
 _SKIN_SUBSURFACE = 0.25
 _USUAL_ESTIMATE = 0.7  # the parser's, of a whole person
@@ -54,7 +55,7 @@ def material_of(part: PartMesh, views: Sequence[ScannedView]) -> Material:
             roughness = min(roughness + float(change), 0.95)
     # Sheen is the light on a nap of loose fibres, which leather and satin lack.
     nap = 0 if part.label in _ROUGHNESS else np.clip((roughness - 0.6) / 0.3, 0, 1)
-    is_lashes = part.label == Label.SKIN and part.cards > 0
+    is_lashes = part.name == "lashes"
     return Material(
         roughness=round(roughness, 2),
         sheen=round(float(_CLOTH_SHEEN * nap), 2),
@@ -64,9 +65,13 @@ def material_of(part: PartMesh, views: Sequence[ScannedView]) -> Material:
     )
 
 
-def paint_roughness(canvas: Canvas, material: Material, underlayer_depth: Array | None) -> Array:
+def paint_roughness(
+    canvas: Canvas, material: Material, painting: Painting, underlayer_depth: Array | None
+) -> Array:
     """(H, W) uint8 for a part's canvas. The body has its underlayer's (V,) depth."""
     picture = np.full(canvas.raster.face.shape, round(255 * material.roughness), np.uint8)
+    if painting.roughness is not None:
+        picture = cv2.convertScaleAbs(painting.roughness, alpha=255)
     if underlayer_depth is not None:
         picture[canvas.interpolate(underlayer_depth) > 0] = round(255 * _UNDERLAYER_ROUGHNESS)
     for name, window in zip(canvas.part.island_names, canvas.windows, strict=True):

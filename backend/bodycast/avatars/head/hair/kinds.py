@@ -5,9 +5,10 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.records.parsing import Label
 
-from .hair import STYLES
-from .head_view import ACROSS, LEVELS
-from .long_hair import USUAL_LENGTHS, HangingHair
+from ..head_view import ACROSS, LEVELS
+from .hanging import USUAL_LENGTHS
+from .lengths import HangingHair
+from .styles import STYLES
 
 _HANGING_METRES = 0.085  # below the eyes: hair that shows there on both sides is not short
 _LONG_METRES = 0.17

@@ -1,4 +1,4 @@
-"""Hair on the scalp: a cap whose hairline and thickness follow the photo, and a bun or a tail."""
+"""Hair on the scalp: a cap whose hairline and thickness follow the photo, and a bun."""
 
 from dataclasses import dataclass
 
@@ -8,43 +8,23 @@ from scipy.spatial.distance import cdist
 
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
-from bodycast_core.geometry.rotations import unit
+from bodycast_core.geometry.rotations import rotvecs_to_matrices, unit
 from bodycast_core.records.parsing import UNLABELLED, Label
 
-from ..template.hairline import hairline_levels
-from ..template.lofts import Loft, sweep
-from .head_view import CELL_METRES, HeadView
-from .skull import Skull, directions
+from ...template.hairline import hairline_levels
+from ...template.lofts import sweep
+from ..head_view import CELL_METRES, HeadView
+from ..skull import Skull, directions
+from .styles import LEAST_METRES, Style, Tress, relief
 
-
-@dataclass(frozen=True)
-class Style:
-    """Metres of hair over the scalp."""
-
-    top: float  # as is usual
-    sides: float
-    most: float  # that a photo may show
-    ridges: float = 0.0  # the depth of the grooves between its locks
-    curls: float = 0.0
-
-
-STYLES = {
-    "buzzed": Style(0.004, 0.003, 0.007),
-    "short": Style(0.018, 0.008, 0.045, ridges=0.0012),
-    "bob": Style(0.015, 0.02, 0.045, ridges=0.002),
-    "long": Style(0.014, 0.018, 0.045, ridges=0.0025),
-    "curly": Style(0.028, 0.034, 0.075, ridges=0.002, curls=0.005),
-    "afro": Style(0.055, 0.045, 0.14, curls=0.003),
-    "bun": Style(0.011, 0.007, 0.025, ridges=0.0007),
-    "ponytail": Style(0.011, 0.007, 0.028, ridges=0.0007),
-}
-LEAST_METRES = 0.003
 _AZIMUTHS = np.linspace(-np.pi, np.pi, 72, endpoint=False)
 _ROWS = np.sin(np.linspace(0.003, 1.4, 19)) / np.sin(1.4)  # closer toward the hairline
 _ANGLES = np.radians(np.arange(-100, 101, 5))  # round the outline, from straight up
 _BROW_LEVELS = np.arange(0.02, 0.1, CELL_METRES)  # where the hairline may cross the forehead
 _KERNEL_WIDTH, _NOISE = 0.3, 0.35  # in one less the cosine; and of the kernel's variance
 _LEAST_BUN_METRES = 0.022  # by which it stands out of the outline
+_BUN_TWIST = 1.2  # radians round its axis, for each from its top
+_PARTING_METRES = 0.004  # a hairline so much lower is far less likely the parting
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,38 +70,76 @@ def hair_outline(skull: Skull, view: HeadView) -> tuple[Array, Array]:
     return rays[is_seen], np.minimum(metres[ends] + CELL_METRES / 2, own).clip(0)[is_seen]
 
 
-def relief(style: Style, azimuths: Array, along: Array) -> Array:
-    """(...) metres of locks and curls, at radians round the head and metres down the strands."""
-    locks = np.sin(13 * azimuths + 1.5 * np.sin(5 * azimuths) + 0.8 * np.sin(14 * along))
-    curls = np.sin(11 * azimuths + 2 * np.sin(47 * along)) * np.sin(
-        105 * along + 2.5 * np.sin(7 * azimuths)
-    )
-    return (style.ridges * locks + style.curls * curls) * smoothstep(0.01, 0.06, along)
+@dataclass(frozen=True, eq=False)
+class Forehead:
+    """Where the photo shows hair to part from the forehead's skin."""
+
+    moves: Array  # (C,) metres from the usual hairline, all round the head
+    parting: float  # radians from the nose toward the left ear
+
+    def polar(self, skull: Skull) -> float:
+        """Radians from the top of the head to the hairline at the parting."""
+        at = np.array([self.parting])
+        level = skull.size * hairline_levels(at) + np.interp(at, _AZIMUTHS, self.moves)
+        return float(skull.polars_at(level, at)[0])
 
 
-def scalp_loft(skull: Skull, view: HeadView, volume: HairVolume, bare_ears: Array) -> Loft:
-    """The cap, from the crown down to the hairline, where it meets the skin."""
+def forehead_of(skull: Skull, view: HeadView) -> Forehead:
+    """Find the hairline by the votes of hair and skin, and the parting at its highest."""
+    usual = skull.size * hairline_levels(_AZIMUTHS)
+    rays = directions(np.pi / 2 - np.arcsin(_BROW_LEVELS[:, None] / 0.105), _AZIMUTHS)
+    places = skull.surface(rays)
+    classes = np.where(rays @ view.axes[2] > 0.25, view.at(places), UNLABELLED)
+    votes = (classes == Label.SKIN).astype(float) - (classes == Label.HAIR)
+    doubt = 0.15 * np.abs(places[..., 1] - usual) / CELL_METRES
+    found = np.take_along_axis(places[..., 1], (votes.cumsum(0) - doubt).argmax(0)[None], 0)[0]
+    # A profile shows too little of the forehead to tell a fringe from a misplaced head.
+    trust = smoothstep(0.35, 0.8, np.array(view.facing))
+    on_brow = trust * smoothstep(1.15, 0.8, np.abs(_AZIMUTHS))
+    # A parabola makes a fringe, a swept one or high temples, and no notch.
+    moves = median_filter((found.clip(0.024) - usual).clip(max=0.02), 5, mode="wrap")
+    curve = np.polynomial.Polynomial.fit(_AZIMUTHS, moves, 2, w=np.abs(_AZIMUTHS) < 0.9)
+    moves = on_brow * curve(_AZIMUTHS).clip(np.minimum(0.024 - usual, 0), 0.02)
+    peaks = np.exp(found / _PARTING_METRES) * (np.abs(_AZIMUTHS) < 0.75)
+    return Forehead(moves, float(trust * np.average(_AZIMUTHS, weights=peaks)))
+
+
+def scalp_tress(
+    skull: Skull, forehead: Forehead, volume: HairVolume, bare_ears: Array, is_covered: bool
+) -> Tress:
+    """The cap, from the crown down to the hairline, where it meets the skin.
+
+    If hanging hair covers it, it is thinner, and has cards only on the brow.
+    """
     over_ears = smoothstep(0.02, 0.03, volume.thickness(np.array([(-1.0, 0, 0), (1, 0, 0)])))
     over_ears = (over_ears * ~bare_ears)[(_AZIMUTHS > 0).astype(int)]
-    ends = skull.polars_at(_hairline(skull, view, over_ears), _AZIMUTHS)
+    levels = skull.size * hairline_levels(_AZIMUTHS, over_ears) + forehead.moves
+    ends = skull.polars_at(gaussian_filter1d(levels, 0.6, mode="wrap"), _AZIMUTHS)
     # The first rows are circles, and only the last take the hairline's corners.
     rounded = gaussian_filter1d(ends, 5, mode="wrap")
     polars = _ROWS[:, None] * (
         ends + (1 - _ROWS[:, None] ** 2) * (np.minimum(rounded, ends) - ends)
     )
     rays = directions(polars, _AZIMUTHS)
+    crown = volume.style.crown * (1 - _ROWS[:, None]) ** 1.5
+    rays = (rotvecs_to_matrices(crown * (-1, 0, 0)) @ rays.swapaxes(1, 2)).swapaxes(1, 2)
     roots, metres = skull.surface(rays), volume.thickness(rays)
     inside = cdist(roots.reshape(-1, 3), roots[-1]).min(1).reshape(metres.shape)
     if not volume.style.curls:
         metres *= 1 - 0.65 * smoothstep(0, -0.55, rays[..., 1])  # it tapers to the nape
     shares = (inside / (0.014 + 0.5 * metres)).clip(0, 1)
     metres = metres + relief(volume.style, _AZIMUTHS, 0.11 * polars)
+    cover, soft = np.ones(metres.shape), np.ones(len(_AZIMUTHS))
+    if is_covered:
+        cover = smoothstep(0.45, 0.7, rays[..., 2]) * (np.abs(_AZIMUTHS) < 1)
+        metres, soft = metres * (0.4 + 0.2 * cover), np.abs(_AZIMUTHS) < 2
     metres = 0.001 + (metres.clip(LEAST_METRES) - 0.001) * (shares * (2 - shares)) ** 0.8
     sunk = skull.surface(directions(ends + 0.02, _AZIMUTHS), -0.008)
-    return Loft("scalp", np.vstack([skull.surface(rays, metres), sunk[None]]))
+    points = np.vstack([skull.surface(rays, metres), sunk[None]])
+    return Tress("scalp", points, outside=np.s_[:-1, :], cover=cover, ends=soft)
 
 
-def bun_loft(skull: Skull, volume: HairVolume, highest: float) -> Loft:
+def bun_tress(skull: Skull, volume: HairVolume, highest: float) -> Tress:
     """A coil where a lobe stands out of the outline; else behind the head.
 
     Under a hat, it starts no nearer the top of the head than `highest`, in radians.
@@ -136,7 +154,9 @@ def bun_loft(skull: Skull, volume: HairVolume, highest: float) -> Loft:
     middle = skull.surface(axis[None], volume.thickness(axis) + 0.3 * radius)
     path = middle + 0.85 * radius * np.cos(polars)[:, None] * axis
     radii = radius * np.sin(polars) * (1 + 0.04 * np.sin(7 * polars))
-    return Loft("bun", sweep(path, np.column_stack([radii, radii]), np.array([1, 0, 0]), 20))
+    points = sweep(path, np.column_stack([radii, radii]), np.array([1, 0, 0]), 20)
+    twists = rotvecs_to_matrices(_BUN_TWIST * polars[:, None] * axis)
+    return Tress("bun", middle + (points - middle) @ twists, ends=0)
 
 
 def _kernel(first: Array, second: Array) -> Array:
@@ -145,23 +165,3 @@ def _kernel(first: Array, second: Array) -> Array:
         np.exp((first @ (second * (sign, 1, 1)).T - 1) / _KERNEL_WIDTH) for sign in (1, -1)
     )
     return 0.3 + 0.6 * own + 0.4 * mirrored
-
-
-def _hairline(skull: Skull, view: HeadView, over_ears: Array) -> Array:
-    """(C,) metres above the eyes. On the forehead, it is where hair best parts from skin."""
-    usual = skull.size * hairline_levels(_AZIMUTHS, over_ears)
-    rays = directions(np.pi / 2 - np.arcsin(_BROW_LEVELS[:, None] / 0.105), _AZIMUTHS)
-    places = skull.surface(rays)
-    classes = np.where(rays @ view.axes[2] > 0.25, view.at(places), UNLABELLED)
-    votes = (classes == Label.SKIN).astype(float) - (classes == Label.HAIR)
-    doubt = 0.15 * np.abs(places[..., 1] - usual) / CELL_METRES
-    found = np.take_along_axis(places[..., 1], (votes.cumsum(0) - doubt).argmax(0)[None], 0)[0]
-    # A profile shows too little of the forehead to tell a fringe from a misplaced head.
-    on_brow = smoothstep(1.15, 0.8, np.abs(_AZIMUTHS)) * smoothstep(
-        0.35, 0.8, np.array(view.facing)
-    )
-    # A parabola makes a fringe, a swept one or high temples, and no notch.
-    moves = median_filter((found.clip(0.024) - usual).clip(max=0.02), 5, mode="wrap")
-    curve = np.polynomial.Polynomial.fit(_AZIMUTHS, moves, 2, w=np.abs(_AZIMUTHS) < 0.9)
-    moves = on_brow * curve(_AZIMUTHS).clip(np.minimum(0.024 - usual, 0), 0.02)
-    return gaussian_filter1d(usual + moves, 0.6, mode="wrap")

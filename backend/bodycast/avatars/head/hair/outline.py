@@ -1,0 +1,102 @@
+"""Fitting hair to the photo's outline of it: non-rigid ICP on silhouettes, by kernel regression."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.geometry.meshes import grid_faces
+from bodycast_core.geometry.rotations import unit
+from bodycast_core.records.parsing import UNLABELLED, Label
+
+from ...template.lofts import vertices_of
+from ..head_view import CELL_METRES
+from ..skull import Skull
+from .picture import HairPicture
+from .styles import LEAST_METRES, Tress
+
+_WIDTHS_METRES = (0.05, 0.035, 0.025)  # the kernel's, in each round
+_DEPTH_SHARE = 0.5  # of a distance along the camera's ray that counts in the kernel
+_NOISE = 0.25  # of the kernel's variance
+_MOST_MATCHES = 140
+_CONTACT_METRES = 0.015  # an edge that is hidden by something farther in front is no outline
+
+
+def fit_outline(
+    tresses: list[Tress],
+    weights: Array,
+    skull: Skull,
+    picture: HairPicture,
+    play: float,
+    inset: float,
+) -> list[Tress]:
+    """Move tresses smoothly, by at most `play` metres, to `inset` within the hair's pixels.
+
+    Their vertices are skinned with (N, 55) weights. Those on the skin slide along it.
+    """
+    start = places = vertices_of(tresses)
+    counts = np.cumsum([0, *(tress.points[..., 0].size for tress in tresses)])
+    faces = np.vstack(
+        [
+            grid_faces(*tress.points.shape[:2], tress.is_closed) + first
+            for tress, first in zip(tresses, counts, strict=False)
+        ],
+        dtype=np.int32,
+    )
+    axes, heights, moves = picture.axes(weights), skull.heights(start), np.zeros_like(start)
+    for width in _WIDTHS_METRES:
+        cells = picture.cells(places, weights)
+        edges, normals, misses = _matches(picture, cells, faces, play)
+        scale = np.array([CELL_METRES, CELL_METRES, _DEPTH_SHARE]) / width
+        system = _kernel(edges * scale, edges * scale) * (normals @ normals.T)
+        gains = np.linalg.solve(system + _NOISE * np.eye(len(edges)), misses - inset)
+        steps = _kernel(cells * scale, edges * scale) @ (gains[:, None] * normals)
+        moves += np.einsum("ni,nij->nj", steps, axes[:, :2])
+        moves *= play / np.linalg.norm(moves, axis=1, keepdims=True).clip(play)
+        places = _off_skull(start + moves, heights, skull)
+    return [
+        replace(tress, points=points.reshape(tress.points.shape))
+        for tress, points in zip(tresses, np.split(places, counts[1:-1]), strict=True)
+    ]
+
+
+def _matches(picture: HairPicture, cells: Array, faces: Array, play: float) -> tuple[Array, ...]:
+    """(K, 3) cells on the mesh's outline, its (K, 2) normals, and (K,) metres to the photo's."""
+    depth = picture.draw(cells, faces).depth
+    is_shown = depth < picture.occluders
+    beside = cv2.erode(np.where(is_shown, np.float32(1e9), picture.occluders), None)
+    is_edge = is_shown & (cv2.erode(is_shown.view(np.uint8), None) == 0)
+    is_edge &= (beside > depth - _CONTACT_METRES) & (picture.classes != UNLABELLED)
+    rows, columns = is_edge.nonzero()
+    few = np.random.default_rng(0).permutation(len(rows))[:_MOST_MATCHES]
+    rows, columns = rows[few], columns[few]
+    soft = cv2.blur(is_shown.astype(np.float32), (3, 3))
+    slopes = [cv2.Sobel(soft, -1, *order)[rows, columns] for order in ((1, 0), (0, 1))]
+    normals, edges = -unit(np.column_stack(slopes)), np.column_stack([columns, rows]) + 0.5
+
+    # An edge on hair goes out to the hair's end, and any other goes in to its start.
+    is_short = picture.classes[rows, columns, None] == Label.HAIR
+    steps = np.where(is_short, 1, -1) * np.arange(1, round(play / CELL_METRES) + 2)
+    along = picture.under(edges[:, None] + steps[..., None] * normals[:, None])
+    goes_on = (picture.classes[along] == Label.HAIR) == is_short
+    is_clear = (is_shown[along] != is_short) | (np.abs(steps) < 2)
+    goes_on &= is_clear & (picture.classes[along] != UNLABELLED)
+    counts = goes_on.cumprod(1).sum(1)
+    # Where the way ends at another edge of the mesh, that one comes half of it.
+    meets = ~np.take_along_axis(is_clear, counts.clip(max=steps.shape[1] - 1)[:, None], 1)[:, 0]
+    misses = CELL_METRES * np.where(is_short[:, 0], counts, -counts - 1) * (1 - 0.5 * meets)
+    return np.column_stack([edges, depth[rows, columns]]), normals, misses
+
+
+def _kernel(first: Array, second: Array) -> Array:
+    return np.exp(-0.5 * cdist(first, second, "sqeuclidean").astype(np.float32))
+
+
+def _off_skull(places: Array, before: Array, skull: Skull) -> Array:
+    """Keep roots on the skin, and the rest above it in the order of their (N,) heights before."""
+    least = np.minimum(before, LEAST_METRES + 0.15 * before)
+    heights = np.maximum(skull.heights(places), least)
+    return skull.surface(places, before + (heights - before) * smoothstep(0, 0.006, before))

@@ -1,0 +1,115 @@
+"""Painting hair: the solid from the photos, and the cards in the colours of the hair under them."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.spatial import cKDTree
+
+from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
+
+from ...geometry.colours import composite
+from ..template.hair_cards import CARD_ISLANDS, CARD_UV, TONES, WISPS
+from ..template.part_mesh import PartMesh
+from .accessories import with_mirror_image
+from .canvas import Canvas
+from .levelling import BLACK, calming
+from .projection import Painting
+from .shots import Shot
+from .strands import draw_card
+
+_LEVEL_METRES = 0.02  # the unseen hair has the colour that is seen at its level
+_LEAST_SQUARE_METRES = 3e-4  # of a level, for its colour to count as much as the whole's
+# Each layer of streaks: its share of the contrast, and its width and length in the UVs' metres.
+_STREAKS = ((0.6, 0.03, 0.08), (0.8, 0.005, 0.05))
+_CURLS = ((0.8, 0.014, 0.016), (0.7, 0.004, 0.005))
+_CONTRASTS = (0.1, 0.2)  # the least and the most, as shares of the brightness
+_CARD_GAIN = 1.12  # real strands let through the light that cards keep from each other
+_SOFT_METRES = {"scalp": 0.005, "fall": 0.025, "lock": 0.025, "tail": 0.025}  # of v, at the ends
+_TILT = 0.25  # of the normals, for a step of one in shade
+
+
+def paint_hair(canvas: Canvas, part: PartMesh, shots: Sequence[Shot], colour: Array) -> Painting:
+    """Paint a part whose commonest colour is (3,). The canvas has one card of each island."""
+    colours, contrast = _seen_colours(canvas, shots, colour.astype(np.float32))
+    shades = _streaks(canvas, _CURLS if part.kind in ("curly", "afro", "buzzed") else _STREAKS)
+    opacity = np.ones(shades.shape, np.float32)
+    names = part.island_names
+    if part.cards:
+        under = _CARD_GAIN * _under_cards(canvas, part, colours)
+    for island, (name, window) in enumerate(zip(names, canvas.windows, strict=True)):
+        if not part.cards:
+            break
+        raster = canvas.cut(window).raster
+        uv = raster.interpolate(part.uv, canvas.part.uv_faces)
+        if name in CARD_ISLANDS:
+            card = draw_card(part.kind, name == WISPS, CARD_ISLANDS.index(name))
+            shades[window], opacity[window] = cv2.split(_stretched(card, uv, canvas))
+            colours[window] = raster.interpolate(under, canvas.part.uv_faces)
+            tone = name.rpartition("_")[2]
+            shades[window] += 0.8 * (TONES.index(tone) - 1 if tone in TONES else 0)
+        elif soft := _SOFT_METRES.get(name.rpartition("_")[2]):
+            rows = np.unique(part.uv[part.uv_faces[part.islands == island], 1])
+            end = rows[int(name == "scalp")]  # the cap's last row is sunk in the skin
+            opacity[window] = (uv[..., 1] - end) / soft + 0.35 * shades[window].clip(-2, 1) - 0.1
+    colours += (colours + BLACK) * (contrast * shades)[..., None]
+    across = cv2.Sobel(shades, -1, 1, 0, scale=-_TILT / 8)
+    painted = np.dstack([colours, 255 * opacity.clip(0, 1)])
+    return Painting(painted, cv2.merge([across, 0 * across]))
+
+
+def _seen_colours(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> tuple[Array, float]:
+    """(H, W, 3) the hair as seen, without deep shadows, and how much its brightness varies."""
+    colours, _, confidence = with_mirror_image(canvas, shots, -0.05)
+    # The mesh is seldom where each lock is, so deep shadows and gaps would smear over it.
+    strays = colours - colour
+    strays *= calming(strays, 24 + 0.22 * colour.max())[..., None]
+
+    heights = canvas.part.vertices[:, 1]
+    levels = (heights - heights.min()) / _LEVEL_METRES
+    few, is_seen = np.s_[::2, ::2], confidence[::2, ::2] > 0
+    faces = canvas.part.faces[canvas.raster.face[few][is_seen]]
+    areas = confidence[few][is_seen] * (2 * canvas.texel_metres) ** 2 / _LEAST_SQUARE_METRES
+    samples, bins = strays[few][is_seen], levels[faces[:, 0]].astype(int)
+    sums = [np.bincount(bins, areas * each, int(levels.max()) + 1) for each in (*samples.T, 1)]
+    *sums, weights = gaussian_filter1d(np.array(sums, float), 1.5, 1, mode="nearest")
+    means = np.array(sums) / (weights + 1)
+    usual = np.column_stack([np.interp(levels, np.arange(len(weights)) + 0.5, m) for m in means])
+    spread = np.sqrt(areas @ (samples[:, 1] - means[1, bins]) ** 2 / (areas.sum() + 1))
+    contrast = float(np.clip(0.8 * spread / (colour[1] + BLACK), *_CONTRASTS))
+    width = 2 * round(0.006 / canvas.texel_metres) + 1
+    inland = 0.8 * confidence * smoothstep(0.3, 0.9, cv2.blur(confidence, (width, width)))
+    return colour + composite(canvas.interpolate(usual), strays, inland), contrast
+
+
+def _streaks(canvas: Canvas, layers: Sequence[tuple[float, float, float]]) -> Array:
+    """(H, W) noise of about unit spread, which runs along v."""
+    rng, size = np.random.default_rng(0), np.array(canvas.raster.face.shape)
+    streaks = np.zeros(size, np.float32)
+    for share, *metres in layers:
+        counts = (size * canvas.texel_metres / metres[::-1]).astype(int) + 2
+        streaks += share * cv2.resize(rng.standard_normal(counts, np.float32), streaks.shape[::-1])
+    return streaks
+
+
+def _under_cards(canvas: Canvas, part: PartMesh, colours: Array) -> Array:
+    """(T, 3) for the cards' UVs: the mean colour of the solid hair under all that share each."""
+    solid = len(part.faces) - part.cards
+    face = canvas.raster.face[::3, ::3]
+    is_solid = (face >= 0) & (face < solid)
+    faces, firsts = np.unique(face[is_solid], return_index=True)
+    corners, at = np.unique(part.faces[solid:], return_index=True)
+    nearest = cKDTree(part.vertices[part.faces[faces, 0]]).query(part.vertices[corners])[1]
+    under, uvs = colours[::3, ::3][is_solid][firsts[nearest]], part.uv_faces[solid:].ravel()[at]
+    *sums, counts = (np.bincount(uvs, each, len(part.uv)) for each in (*under.T, None))
+    return np.column_stack(sums) / counts.clip(1)[:, None]
+
+
+def _stretched(card: Array, uv: Array, canvas: Canvas) -> Array:
+    """Sample a card's picture at an island's (H, W, 2) UVs."""
+    size = np.minimum(card.shape[1::-1], np.ceil(np.divide(CARD_UV, canvas.texel_metres)))
+    card = cv2.resize(card, size.astype(int).tolist(), interpolation=cv2.INTER_AREA)
+    texels = ((uv / CARD_UV * (1, -1) + (0, 1)) * size - 0.5).astype(np.float32)
+    return cv2.remap(card, texels, np.empty(0), cv2.INTER_LINEAR)

@@ -1,0 +1,70 @@
+"""Drawing the strands of an alpha card: straight, in ringlets, or in tight coils."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from bodycast_core.arrays import Array
+
+_SIZE = (96, 224)  # a card's width and height
+_FRACTION_BITS = 4
+_POINTS = 28  # of a strand
+_WAY = np.linspace(0, 1, _POINTS)
+
+
+@cache
+def draw_card(kind: str, is_wispy: bool, seed: int) -> Array:
+    """(H, W, 2) float32 from the roots down: the shade, about 0, and the opacity, from 0 to 1."""
+    rng = np.random.default_rng(seed)
+    pattern = {"curly": _ringlets, "afro": _coils}.get(kind, _straight)
+    strands, shades = pattern(rng, is_wispy)
+    picture = np.zeros((*_SIZE[::-1], 3), np.uint8)
+    points = np.rint(strands * _SIZE * 2**_FRACTION_BITS).astype(np.int32)
+    for strand, shade in zip(points, (128 + 40 * shades).clip(0, 255).tolist(), strict=True):
+        colour, width = (shade, 255, 0), 1 if is_wispy else 2
+        cv2.polylines(picture, [strand], False, colour, width, cv2.LINE_AA, _FRACTION_BITS)
+    shade, opacity, _ = cv2.split(picture.astype(np.float32))
+    shade = (shade - opacity * (128 / 255)) / (opacity + 8) * (255 / 40)
+    return cv2.merge([shade, (opacity * ((1.6 if is_wispy else 1) / 255)).clip(0, 1)])
+
+
+def _straight(rng: np.random.Generator, is_wispy: bool) -> tuple[Array, Array]:
+    """(N, P, 2) strands in shares of the card, which gather into a few tips, and (N,) shades."""
+    count, clumps = (15 if is_wispy else 34), 4
+    roots = (np.arange(count) + rng.random(count)) / count
+    clump = (roots * clumps).astype(int)
+    tips = (np.arange(clumps) + rng.uniform(0.2, 0.8, clumps))[clump] / clumps
+    tips += rng.normal(0, 0.09 if is_wispy else 0.035, count)
+    starts = 0.3 * rng.random(count) ** 2 + 0.01
+    ends = rng.uniform(0.8, 1, clumps)[clump] * rng.uniform(0.72, 1, count)
+    down = starts[:, None] + (ends - starts)[:, None] * _WAY
+    across = roots[:, None] + (tips - roots)[:, None] * 0.8 * down**2
+    across += 0.02 * np.sin(rng.uniform(3, 9, (count, 1)) * down + rng.uniform(0, 7, (count, 1)))
+    shades = 0.8 * rng.normal(size=count) + 0.5 * rng.normal(size=clumps)[clump]
+    return np.dstack([0.04 + 0.92 * across.clip(0, 1), down]), shades
+
+
+def _ringlets(rng: np.random.Generator, is_wispy: bool) -> tuple[Array, Array]:
+    """As `_straight`, for a helix of strands, drawn a half turn at a time: the far ones darker."""
+    count, halves = (5 if is_wispy else 15), 6
+    offsets, lags = rng.uniform(-1, 1, (2, count, 1))
+    strands, shades, own = [], [], 0.7 * rng.normal(size=count)
+    for half in (*range(0, halves, 2), *range(1, halves, 2)):
+        down = (half + _WAY) / halves
+        taper = 1 - 0.6 * down**3
+        across = 0.5 + taper * (0.27 * np.cos(np.pi * halves * down + 0.3 * lags) + 0.17 * offsets)
+        strands.append(np.dstack([across, 0.06 + 0.88 * down + 0.05 * lags]))
+        shades.append(own + (0.9 if half % 2 else -1.3))
+    return np.vstack(strands), np.concatenate(shades)
+
+
+def _coils(rng: np.random.Generator, is_wispy: bool) -> tuple[Array, Array]:
+    """As `_straight`, for a round tuft of small arcs."""
+    count = 40 if is_wispy else 70
+    bearings, reaches = rng.uniform(0, 2 * np.pi, (count, 1)), 0.4 * rng.random((count, 1)) ** 0.6
+    angles = rng.uniform(0, 7, (count, 1)) + rng.uniform(3, 6, (count, 1)) * _WAY
+    arcs = reaches * np.exp(1j * bearings) + rng.uniform(0.03, 0.08, (count, 1)) * np.exp(
+        1j * angles
+    )
+    return 0.5 + np.dstack([arcs.real, arcs.imag]), np.sort(rng.normal(size=count))
