@@ -15,19 +15,17 @@ from bodycast_core.geometry.camera import cell_frames, project
 from bodycast_core.geometry.rotations import unit
 from bodycast_core.registration import open_body_on
 
-from ..perception.dense import Dense
+from ..perception.dense import Cells, Dense
 from .anatomy import Anatomy
 from .config import Weights
 from .markers import axis_anchors
 from .patches import patches_of
 from .terms import Anchors, ImageTerm, Penalty, SpaceTerm, Term
 
-_CELLS_A_BONE = 7
-_LEAST_CERTAINTY = 0.3
+_REGION_METRES = 0.1
+_HALF_SURE_REGION = 1.5  # cells, as for a bone
 _HALF_SURE_CELLS = 3  # a bone with so many cells has half the weight of one with very many
-_USUAL_SPREADS = np.array(
-    [0.02, 0.15, 0.05]
-)  # of coordinates, axes and relief; weights are theirs
+USUAL_SPREADS = np.array([0.02, 0.15, 0.05])  # of coordinates, axes and relief, for the weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +40,32 @@ class BoneAxes:
         cells = dense.cells
         axes = cells.axes @ cell_frames(cells.pixels, intrinsics).swapaxes(1, 2)
         votes = (cells.bones == np.arange(BODY_JOINT_COUNT)[:, None]) * cells.certainty
-        shares = votes * (_USUAL_SPREADS[1] / cells.spreads[:, 1]) ** 2
+        shares = votes * (USUAL_SPREADS[1] / cells.spreads[:, 1]) ** 2
         strengths = np.sqrt(shares.sum(1) / (votes.sum(1) + _HALF_SURE_CELLS))
         return BoneAxes(unit(np.tensordot(shares, axes, 1)), strengths)
+
+
+@dataclass(frozen=True, eq=False)
+class PooledCells:
+    """The cells' means over small regions of the template: fewer terms, each with less noise."""
+
+    pixels: Array  # (N, 2)
+    coordinates: Array  # (N, 3)
+    relief: Array  # (N,)
+    strengths: Array  # (N, 2) of the coordinates and of the relief
+
+    @staticmethod
+    def of(cells: Cells) -> "PooledCells":
+        voxels = np.column_stack([cells.bones, cells.coordinates // _REGION_METRES])
+        regions, counts = np.unique(voxels, axis=0, return_inverse=True, return_counts=True)[1:]
+        members = regions == np.arange(len(counts))[:, None]
+        precisions = (cells.certainty[:, None] * USUAL_SPREADS / cells.spreads)[:, ::2] ** 2
+        shares = members * precisions[:, 0]
+        shares /= shares.sum(1, keepdims=True)
+        strengths = np.sqrt(members @ precisions / (counts[:, None] + _HALF_SURE_REGION))
+        return PooledCells(
+            shares @ cells.pixels, shares @ cells.coordinates, shares @ cells.relief, strengths
+        )
 
 
 class DenseTerms:
@@ -62,11 +83,8 @@ class DenseTerms:
         self.bones = BoneAxes.of(dense, intrinsics)
         self._axes, self._joints = axis_anchors(marked), anatomy.at(*JOINTS)
         self._patches, self._tree = patches_of(plain), KDTree(dense.cells.pixels)
-        self._chosen = _chosen_cells(dense)
-        vertices = _template_tree().query(dense.cells.coordinates[self._chosen])[1]
-        surface = open_body_on(plain)
-        corners, shares = surface.corners[vertices], surface.shares[vertices]
-        self._surface = Anchors.at(JOINT_COUNT + corners[np.arange(len(shares)), shares.argmax(1)])
+        self._pooled = PooledCells.of(dense.cells)
+        self._surface = Anchors.at(JOINT_COUNT + surface_vertices(plain, self._pooled.coordinates))
 
     def axes(self, weights: Weights) -> list[Term]:
         """Make the terms that point and twist each bone as its cells say."""
@@ -79,11 +97,11 @@ class DenseTerms:
 
     def places(self, weights: Weights, metres_per_pixel: float) -> list[Term]:
         """Make the terms that put joints and surface at their pixels and the relief's depth."""
-        dense, cells, chosen = self._dense, self._dense.cells, self._chosen
-        sure = cells.certainty[chosen, None] * _USUAL_SPREADS / cells.spreads[chosen]
-        rays = cell_frames(cells.pixels[chosen], self._intrinsics)[..., 2]
-        from_pelvis = self._surface - Anchors.at(0 * chosen)
-        relief = Penalty(weights.relief * sure[:, 2], "l1", 0.05)
+        dense, cells = self._dense, self._pooled
+        sure = cells.strengths
+        rays = cell_frames(cells.pixels, self._intrinsics)[..., 2]
+        from_pelvis = self._surface - Anchors.at(np.zeros(len(rays), int))
+        relief = Penalty(weights.relief * sure[:, 1], "l1", 0.05)
         joints = dense.joint_confidence * (dense.joint_confidence > 0.1) * weights.joints
         camera = self._intrinsics, metres_per_pixel
         beyond = Penalty(weights.beyond * dense.beyond_weights / metres_per_pixel, "l1", 0.1)
@@ -92,11 +110,11 @@ class DenseTerms:
             ImageTerm.at(self._joints, dense.joints, *camera, Penalty(joints, "cauchy", 0.06)),
             ImageTerm.at(
                 self._surface,
-                cells.pixels[chosen],
+                cells.pixels,
                 *camera,
                 Penalty(weights.coordinates * sure[:, 0], "cauchy", 0.04),
             ),
-            SpaceTerm(from_pelvis, rays, cells.relief[chosen], True, relief),
+            SpaceTerm(from_pelvis, rays, cells.relief, True, relief),
         ]
 
     def normals(self, weights: Weights, points_camera: Array) -> list[Term]:
@@ -115,15 +133,10 @@ class DenseTerms:
         return [SpaceTerm(patches.tangents[rows], normals, 0.0 * rows, True, penalty)]
 
 
-def _chosen_cells(dense: Dense) -> Array:
-    """A few cells of each bone, spread over it, so that small parts count too."""
-    cells, chosen = dense.cells, []
-    for bone in range(BODY_JOINT_COUNT):
-        own = np.flatnonzero((cells.bones == bone) & (cells.certainty > _LEAST_CERTAINTY))
-        count = min(len(own), _CELLS_A_BONE + len(own) // 12)
-        # Steps of the golden ratio do not fall into one column.
-        chosen.append(own[np.unique((np.arange(count) * 0.618 % 1 * len(own)).astype(int))])
-    return np.concatenate(chosen)
+def surface_vertices(model: BodyModel, coordinates: Array) -> Array:
+    """(N,) the model's vertices nearest to (N, 3) points on the open template."""
+    vertices, surface = _template_tree().query(coordinates)[1], open_body_on(model)
+    return surface.corners[vertices, surface.shares[vertices].argmax(1)]
 
 
 @cache

@@ -1,9 +1,10 @@
 """What is likely before the photo is seen: poses, hands, shapes, expressions and joint limits."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
+from scipy.special import softmax
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.hands import left_hand_modes
@@ -18,6 +19,7 @@ from .unknowns import BODY_POSE, PITCH, POSE, ROLL, UnknownsLayout, pose_columns
 
 POSE_PRIOR_FILE = DATA / "pose_prior.npz"
 _CHOOSING_SLACK = 0.15  # radians: a pose that is still moving should not be held to one component
+_TEMPERATURE = 3.0  # among 65 numbers, one component would else take all
 _FINGER_SLACK = 0.05
 
 # Radians about X, Y and Z, on the left side and the middle.
@@ -50,18 +52,28 @@ class PosePrior:
     axes: Array  # (K, 65, 65), one in each row
     variances: Array  # (K, 65)
 
-    def likeliest(self, pose: Array) -> int:
+    def responsibilities(self, pose: Array) -> Array:
+        """(K,) how well each component explains a pose, summing to one."""
         variances = self.variances + _CHOOSING_SLACK**2
         along = (self.axes @ (pose - self.means)[..., None])[..., 0]
         costs = (along**2 / variances + np.log(variances)).sum(1) - 2 * np.log(self.shares)
-        return int(costs.argmin())
+        return softmax(-costs / (2 * _TEMPERATURE))
 
     def term(self, pose: Array, weight: float, slack: float) -> Term:
-        """The Mahalanobis distance from the component that explains the pose best."""
-        k = self.likeliest(pose)
-        matrix = self.axes[k] / np.sqrt(self.variances[k] + slack**2)[:, None]
-        penalty = Penalty(np.full(len(matrix), weight))
-        return PriorTerm(BODY_POSE, matrix, matrix @ self.means[k], penalty)
+        """The components' Mahalanobis distances, mixed by their responsibilities, as in EM.
+
+        The likeliest one alone would make a limb jump when another takes the lead.
+        """
+        shares, precisions = self.responsibilities(pose), _precisions(self, slack)
+        precision = np.tensordot(shares, precisions, 1)
+        mean = np.linalg.solve(precision, shares @ (precisions @ self.means[..., None])[..., 0])
+        matrix = np.linalg.cholesky(precision).T
+        return PriorTerm(BODY_POSE, matrix, matrix @ mean, Penalty(np.full(len(mean), weight)))
+
+
+@lru_cache(maxsize=4)
+def _precisions(prior: PosePrior, slack: float) -> Array:
+    return prior.axes.swapaxes(1, 2) @ (prior.axes / (prior.variances + slack**2)[..., None])
 
 
 @cache

@@ -17,7 +17,7 @@ WRONG_MASK = "The mask does not outline the person: they should be white, on bla
 _LEAST_JOINTS, _LEAST_CELLS, _LEAST_CERTAINTY, _SURE_PRESENCE = 4, 30, 0.5, 0.99
 _SAME_PLACE = 0.06  # of the person's extent
 _LEAST_INSIDE, _MOST_FILLED = 0.6, 0.97
-_LEAST_HUMAN_SHARE = 0.02
+LEAST_HUMAN_SHARE = 0.02
 
 
 def usable(keypoints: Keypoints, shrink: float) -> None:
@@ -53,7 +53,7 @@ def shows_someone(look: Perception) -> bool:
 
 def is_a_person(look: Perception) -> bool:
     """Whether a look shows a body that is no animal's."""
-    return shows_someone(look) and look.human_share > _LEAST_HUMAN_SHARE
+    return shows_someone(look) and look.human_share > LEAST_HUMAN_SHARE
 
 
 def disagreement(first: Keypoints, second: Keypoints) -> float:

@@ -10,12 +10,12 @@ from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT_NAMES, MIRRORED,
 
 from .keypoints import KEYPOINT, NAMES, Keypoints
 
-_MIRRORED_JOINTS = [JOINTS.index(other_side(name)) for name in JOINTS]
+MIRRORED_JOINTS = [JOINTS.index(other_side(name)) for name in JOINTS]
 # The keypoints' neck and pelvis are not the rig's.
 _SHARED = [name for name in JOINTS if name in KEYPOINT and name not in ("neck", "pelvis")]
 _HEAD_POINTS = 5
 _TURNED = np.array([-1, 1, -1])
-_TRUNK_Z_METRES = 0.02  # the plane between the open template's front and back
+TRUNK_Z_METRES = 0.02  # the plane between the open template's front and back
 
 
 def _bone_axes(name: str) -> list[tuple[int, int, int]]:
@@ -30,7 +30,7 @@ BONE_AXES = np.array([_bone_axes(name) for name in JOINT_NAMES[:BODY_JOINT_COUNT
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """N places in the photo where the bare body is. `networks.finder.Findings` defines them."""
+    """N places in the photo where the bare body is. `DensePoseOutput` defines the fields."""
 
     pixels: Array  # (N, 2)
     bones: Array  # (N,)
@@ -75,11 +75,11 @@ class Dense:
             cells=replace(
                 cells,
                 bones=np.take(MIRRORED, cells.bones),
-                coordinates=cells.coordinates * _TURNED + (0, 0, 2 * _TRUNK_Z_METRES),
+                coordinates=cells.coordinates * _TURNED + (0, 0, 2 * TRUNK_Z_METRES),
                 axes=np.stack([cells.axes[:, 0], forward], 1),
             ),
-            joints=self.joints[_MIRRORED_JOINTS],
-            joint_confidence=self.joint_confidence[_MIRRORED_JOINTS],
-            beyond=self.beyond[_MIRRORED_JOINTS],
-            beyond_weights=self.beyond_weights[_MIRRORED_JOINTS],
+            joints=self.joints[MIRRORED_JOINTS],
+            joint_confidence=self.joint_confidence[MIRRORED_JOINTS],
+            beyond=self.beyond[MIRRORED_JOINTS],
+            beyond_weights=self.beyond_weights[MIRRORED_JOINTS],
         )
