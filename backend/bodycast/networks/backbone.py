@@ -35,9 +35,9 @@ class Backbone:
             name: each.to(device, torch.float32 if _on_stream(name) else dtype)
             for name, each in DINOV2.tensors().items()
         }
-        # oneDNN, which computes bfloat16 on a CPU, would rearrange each matrix at each use.
-        is_onednn = device.type == "cpu" and dtype == fast_dtype(device) == torch.bfloat16
-        self._is_packed = is_onednn and _can_pack()
+        # oneDNN would rearrange each matrix at each use. Packed, it beats MKL in float32 too.
+        is_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+        self._is_packed = is_x86 and dtype in (torch.float32, fast_dtype(device)) and _can_pack()
         for name, each in self._weights.items():
             if each.dim() > 1 and name.endswith(".weight"):
                 matrix = each.flatten(1)

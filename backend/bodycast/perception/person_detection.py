@@ -44,9 +44,12 @@ def areas(boxes: Array) -> Array:
 
 def box_iou(first: Array, second: Array) -> Array:
     """(N, M) intersections over unions, of (N, 4) and (M, 4) boxes."""
-    low = np.maximum(first[:, None, :2], second[:, :2])
-    high = np.minimum(first[:, None, 2:], second[:, 2:])
-    shared = (high - low).clip(0).prod(2)
+    width, height = (  # an axis at a time: NumPy is slow along a last axis of two
+        np.minimum.outer(first[:, k + 2], second[:, k + 2])
+        - np.maximum.outer(first[:, k], second[:, k])
+        for k in (0, 1)
+    )
+    shared = width.clip(0) * height.clip(0)
     return shared / (areas(first)[:, None] + areas(second) - shared + 1e-9)
 
 
