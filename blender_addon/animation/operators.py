@@ -1,4 +1,4 @@
-"""The operators that pose a person, their hands and their face."""
+"""The operators that pose a person and their hands."""
 
 from pathlib import Path
 from typing import BinaryIO
@@ -15,7 +15,7 @@ from bodycast_core.result_file import read_result
 from ..backend.session import session
 from ..backend.tasks import BackendTask, find_object, photo_at
 from ..person.operators import PersonFileOperator, PersonOperator
-from ..scene.bodies import expression_keys, model_of, skinned_meshes
+from ..scene.bodies import model_of
 from ..scene.rigs import photo_pose
 from ..ui.properties import FORGET, PHOTO_FILTER
 from . import posing
@@ -106,15 +106,3 @@ class BODYCAST_OT_shape_hands(PersonOperator, Operator):
     def act(self, _: Context, rig: Object) -> None:
         sides = SIDES if self.side == "BOTH" else (str(self.side).lower(),)
         posing.shape_hands(rig, self.preset.lower(), sides)
-
-
-class BODYCAST_OT_clear_expression(PersonOperator, Operator):
-    """Set every expression slider to zero"""
-
-    bl_idname = "bodycast.clear_expression"
-    bl_label = "Neutral Face"
-
-    def act(self, _: Context, rig: Object) -> None:
-        for mesh in skinned_meshes(rig):
-            for key in expression_keys(mesh):
-                key.value = 0

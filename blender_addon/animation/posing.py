@@ -1,19 +1,25 @@
-"""Giving a person a motion, a pose or a gesture."""
+"""Giving a person a motion, a pose, a gesture or an expression."""
 
+import math
+from collections.abc import Container, Mapping
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 from bpy.types import Object, Scene
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.expressions import VISEMES
 from bodycast_core.body.hands import preset_hands
 from bodycast_core.body.skeleton import HAND_JOINTS, JOINT_NAMES
 from bodycast_core.motion import BodyProportions, Motion, place
+from bodycast_core.motion.face import HEAD_SHARES, JAW_AND_EYES, FaceClip, with_faces
 from bodycast_core.records.result import Result
 
 from ..person import outfit, rigify
-from ..scene import actions, rigs
-from ..scene.bodies import expression_keys, model_of, skinned_meshes
+from ..scene import actions, faces, rigs
+from ..scene.bodies import model_of
+from ..scene.compat import action_curves
 from .reading import Body
 
 
@@ -24,11 +30,34 @@ def play(scene: Scene, rig: Object, motion: Motion, name: str) -> None:
         return
     rigify.switch(rig, False)
     actions.key_motion(rig, motion, name, scene.frame_start)
-    last = scene.frame_start + len(motion) - 1
-    own = rig, rigify.controls_of(rig)
-    others = [each for each in scene.objects if each not in own and actions.is_animated(each)]
-    scene.frame_end = max(last, scene.frame_end) if others else last
+    _end_at(scene, scene.frame_start + len(motion) - 1, (rig, rigify.controls_of(rig)))
     scene.frame_set(scene.frame_start)
+
+
+def play_face(scene: Scene, rig: Object, clip: FaceClip, name: str, first_frame: int) -> None:
+    """Key speech over what the face plays, or a performance in its place from that frame on."""
+    shapes = {shape for mesh in faces.face_meshes(rig) for shape in faces.free_keys(mesh)}
+    pose = actions.present_pose(rig)
+    motion = with_faces(pose, [clip], actions.frame_rate(scene), shapes)
+    is_layered = clip.is_speech or first_frame != scene.frame_start
+    silence = dict.fromkeys(VISEMES if is_layered else (), np.zeros(len(motion)))
+    faces.key_face(rig, silence | motion.face, name, first_frame, is_layered)
+    if np.abs(motion.pose_rotvecs[0, JAW_AND_EYES] - pose.pose_rotvecs[0, JAW_AND_EYES]).any():
+        pose.pose_rotvecs[0, JAW_AND_EYES] = motion.pose_rotvecs[0, JAW_AND_EYES]
+        _hold(rig, pose)
+    if clip.head_rotvecs is not None:
+        turns = actions.joint_channels(rig, motion).items()
+        channels = {key: rows for key, rows in turns if key[0] in HEAD_SHARES}
+        actions.rekey_bones(rig, HEAD_SHARES, channels, f"{name} head", first_frame)
+    _end_at(scene, first_frame + len(motion) - 1, ())
+    scene.frame_set(first_frame)
+
+
+def express(rig: Object, values: Mapping[str, float]) -> None:
+    """Set those of these expressions that the person has."""
+    for mesh in faces.face_meshes(rig):
+        for name, key in faces.free_keys(mesh).items():
+            key.value = values.get(name, key.value)
 
 
 def stand(rig: Object, pose_rotvecs: Array) -> None:
@@ -47,11 +76,8 @@ def take_pose(rig: Object, pose: Motion) -> None:
 def imitate(rig: Object, result: Result) -> None:
     """Take the pose of another result, and those of its expressions that this body has."""
     stand(rig, result.params.pose_rotvecs)
-    values = dict(zip(result.model.expression_names, result.params.expression, strict=False))
-    for mesh in skinned_meshes(rig):
-        for key in expression_keys(mesh):
-            if key.name in result.model.expression_names:
-                key.value = values.get(key.name, 0)
+    names = result.model.expression_names
+    express(rig, dict(zip_longest(names, result.params.expression[: len(names)], fillvalue=0.0)))
 
 
 def shape_hands(rig: Object, preset: str, sides: tuple[str, ...]) -> None:
@@ -74,6 +100,16 @@ def body_of(rig: Object) -> Body:
     """Read the person's body as it is now, after any reshaping and with what they wear."""
     vertices = np.vstack([np.zeros((0, 3)), *map(outfit.rest_vertices, outfit.wearing(rig))])
     return vertices, rigs.rest_joints(rig), rigs.rest_rotations(rig)
+
+
+def _end_at(scene: Scene, last: int, replaced: Container[Object | None]) -> None:
+    """End the scene at this frame, or later for whatever else plays: a face, or another object."""
+    others = (each for each in scene.objects if each not in replaced)
+    ends = [scene.frame_end for each in others if actions.is_animated(each)]
+    for owner in (getattr(each.data, "shape_keys", None) for each in scene.objects):
+        curves = (owner and action_curves(owner)) or ()
+        ends += [math.ceil(curve.range()[1]) for curve in curves]
+    scene.frame_end = max([last, *ends])
 
 
 def _hold(rig: Object, pose: Motion) -> None:

@@ -5,17 +5,20 @@ from typing import TypeVar
 
 import bpy
 import numpy as np
-from bpy.types import Collection, Context, Image, Material, Object, ShapeKey
+from bpy.types import Collection, Context, Image, Object, ShapeKey
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.expressions import weights_of
 from bodycast_core.measurements import Measurements
-from bodycast_core.records.avatar import SHEEN_ROUGHNESS, Avatar, Part
+from bodycast_core.records.avatar import Avatar, Part
+from bodycast_core.records.parsing import Label
 from bodycast_core.records.result import Result
 
-from ..scene import cameras, materials, meshes
+from ..scene import cameras, materials, meshes, rigs
 from ..scene.axes import metres_per_unit
-from ..scene.bodies import ROLE, RiggedBody, add_skinned_mesh, build_body, build_rig
+from ..scene.bodies import CARDS, ROLE, RiggedBody, add_skinned_mesh, build_body, build_rig
 from ..scene.correctives import corrective_keys
+from ..scene.faces import follow_expressions
 from . import outfit, parts
 from .shape import PersonShape
 
@@ -69,7 +72,7 @@ def add_result(
     else:
         body = _add_avatar(name, result.avatar, collection, on_floor)
     body.rig.data.display_type = "STICK"
-    body.rig.show_in_front = True
+    rigs.show_bones(body.rig, False)
     body.rig.select_set(True)
     if result.scan is not None and result.avatar is None:
         _add_scan(f"{name} scan", result, body, collection)
@@ -90,18 +93,27 @@ def _add_avatar(name: str, avatar: Avatar, collection: Collection, on_floor: boo
         for role, png in avatar.maps.items()
     }
     added: list[Object] = []
+    values = dict(zip(avatar.model.expression_names, avatar.params.expression, strict=False))
     for part in avatar.all_parts:
         title, model = f"{name} {part.name}", avatar.model_of(part)
-        mesh = add_skinned_mesh(title, model, avatar.params, rig, collection, bool(avatar.parts))
-        mesh.data.materials.append(_material(title if added else name, part, textures))
-        if added:
+        params = replace(avatar.params, expression=weights_of(values, model.expression_names))
+        mesh = add_skinned_mesh(title, model, params, rig, collection, bool(avatar.parts))
+        material = materials.build_part_material(title if added else name, part, textures)
+        mesh.data.materials.append(material)
+        if added and part.label == Label.SKIN:
+            mesh[ROLE] = f"face {part.name}"
+            follow_expressions(mesh, added[0])
+        elif added:
             mesh[ROLE] = f"worn {part.name}"
             outfit.mark_worn(mesh, part.name, part.label, part.kind)
+        if part.cards:
+            is_card = np.isin(np.arange(len(model.template)), model.faces[-part.cards :])
+            mesh.data.attributes.new(CARDS, "BOOLEAN", "POINT").data.foreach_set("value", is_card)
         for over in avatar.parts:
             if (is_covered := _covered_vertices(model.faces, part, over)).any():
                 outfit.add_cover(mesh, over.name, is_covered)
         added.append(mesh)
-    rig.data[outfit.BUILT] = {mesh[ROLE]: 1 for mesh in added[1:]}
+    rig.data[outfit.BUILT] = {mesh[ROLE]: 1 for mesh in added if outfit.WORN in mesh}
     return RiggedBody(rig, added[0])
 
 
@@ -110,17 +122,6 @@ def _covered_vertices(faces: Array, part: Part, over: Part) -> Array:
     is_covered = np.ones(faces.max() + 1, bool)
     is_covered[faces[~np.isin(np.arange(part.faces.start, part.faces.stop), over.hides)]] = False
     return is_covered
-
-
-def _material(name: str, part: Part, textures: dict[str, Image]) -> Material:
-    material = materials.build_material(name, texture=textures["albedo"], roughness=part.roughness)
-    if "normals" in textures:
-        materials.add_normal_map(material, textures["normals"])
-    if "roughness" in textures:
-        materials.add_roughness_map(material, textures["roughness"])
-    if part.sheen:
-        materials.add_sheen(material, part.sheen, SHEEN_ROUGHNESS)
-    return material
 
 
 def _texture(name: str, png: bytes, role: str) -> Image:
@@ -141,7 +142,6 @@ def _add_scan(name: str, result: Result, body: RiggedBody, collection: Collectio
     meshes.add_object(data.name, data, collection).parent = body.rig
     body.mesh.hide_set(True)
     body.mesh.hide_render = True
-    body.rig.show_in_front = False
 
 
 def _camera(name: str, result: Result, collection: Collection, unit: float) -> Object:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import bpy
 import numpy as np
-from bpy.types import Action, FCurve, Object, Scene
+from bpy.types import ID, Action, Object, Scene
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import JOINT_NAMES
@@ -14,6 +14,8 @@ from bodycast_core.motion import Motion
 from bodycast_core.motion.clip import DEFAULT_FPS, check_timing
 
 from .compat import action_curves, copy_action, new_action
+from .faces import key_face
+from .keyframes import add_keys
 from .rigs import bone_channels, hold, motion_of_bones
 
 Channels: TypeAlias = dict[tuple[str, str], Array]
@@ -24,7 +26,6 @@ _STRIP_SETTINGS = (
     *("frame_start", "frame_end", "blend_type", "extrapolation", "blend_in", "blend_out"),
     *("use_reverse", "mute"),
 )
-_LINEAR = 1  # the number of that interpolation
 _STILL = 1e-6  # a channel that changes less gets one key
 
 
@@ -33,8 +34,12 @@ def frame_rate(scene: Scene) -> float:
 
 
 def key_motion(rig: Object, motion: Motion, name: str, first_frame: int) -> Action:
-    """Give the rig a new action with a key in every frame. Its last one stays in the file."""
+    """Give the rig a new action with a key in every frame. Its last one stays in the file.
+
+    The motion's face, if it has one, goes to the shape keys of the rig's meshes.
+    """
     put_action_aside(rig)
+    key_face(rig, motion.face, f"{name} face", first_frame)
     hold(rig, motion)
     _key(rig, *new_action(rig, name), joint_channels(rig, motion), first_frame)
     return rig.animation_data.action
@@ -74,11 +79,11 @@ def copy_tracks(source: Object, owner: Object) -> None:
                 setattr(new, setting, getattr(strip, setting))
 
 
-def put_action_aside(rig: Object) -> None:
-    """Stop playing the rig's action, and keep it from being dropped when the file is saved."""
-    if rig.animation_data and rig.animation_data.action:
-        rig.animation_data.action.use_fake_user = True
-        rig.animation_data.action = None
+def put_action_aside(owner: ID) -> None:
+    """Stop playing an action, and keep it from being dropped when the file is saved."""
+    if owner.animation_data and owner.animation_data.action:
+        owner.animation_data.action.use_fake_user = True
+        owner.animation_data.action = None
 
 
 def rekey_still_bones(rig: Object, names: Iterable[str]) -> None:
@@ -146,12 +151,4 @@ def _key(armature: Object, curves: Any, groups: Any, channels: Channels, first_f
             curve = curves.new(path, index=index)
             curve.group = group
             count = len(values) if bone_name == "pelvis" or np.ptp(values) > _STILL else 1
-            _set_keys(curve, first_frame + np.arange(count), values[:count])
-
-
-def _set_keys(curve: FCurve, frames: Array, values: Array) -> None:
-    keys = curve.keyframe_points
-    keys.add(len(frames))
-    keys.foreach_set("co", np.stack([frames, values], 1, dtype=np.float32).ravel())
-    keys.foreach_set("interpolation", np.full(len(frames), _LINEAR, np.int32))
-    curve.update()
+            add_keys(curve, first_frame + np.arange(count), values[:count])

@@ -15,6 +15,7 @@ from .quads import build_quads
 from .rigs import build_armature, set_pose, skin_to
 
 ROLE = "_bodycast_part"  # marks an object or an image that came with a person, and says as what
+CARDS = "bodycast_card"  # an attribute that marks the vertices of a mesh's alpha cards
 
 _MODEL = "model"  # a property of the armature's data
 _SHAPE_PREFIX = "Shape"  # Shape000 and on, as in the SMPL-X add-on
@@ -61,7 +62,7 @@ def add_skinned_mesh(
     collection: Collection,
     quads: bool = False,
 ) -> Object:
-    """Add the mesh of the rig's model, or of a part of it, with its shape keys."""
+    """Add the mesh of the rig's model, or of a part of it. Its expressions are its first keys."""
     template, shape_basis = FloorOffset.of(rig).applied_to(model, params.shape)
     shape, shape_excess = _sliders(params.shape, shape_basis)
     expression, expression_excess = _sliders(params.expression, model.expression_basis)
@@ -73,10 +74,10 @@ def add_skinned_mesh(
     mesh = add_object(data.name, data, collection)
     skin_to(mesh, rig, model.weights)
     shape_names = [f"{_SHAPE_PREFIX}{index:03}" for index in range(len(shape))]
-    add_shape_keys(mesh, shape_names, shape_basis, shape, _SHAPE_RANGE)
     add_shape_keys(
         mesh, model.expression_names, model.expression_basis, expression, model.expression_range
     )
+    add_shape_keys(mesh, shape_names, shape_basis, shape, _SHAPE_RANGE)
     if len(model.corrective_basis):
         add_correctives(mesh, rig, model)
     return mesh

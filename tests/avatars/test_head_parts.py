@@ -224,12 +224,3 @@ def test_an_smplx_body_gets_the_same_parts(stance, tmp_path):
         shoes = [make_shoes(s.view.model, [s], Worn(shoes=kind)).part for s in (stance, other)]
         lengths = [np.ptp(each.vertices[:, 2]) for each in shoes]
         assert lengths[1] == pytest.approx(lengths[0], rel=0.15)
-
-
-def test_the_lower_teeth_move_with_the_jaw(stance):
-    teeth, pose = parts_of(stance)["teeth"], stance.params.pose_rotvecs.copy()
-    pose[JOINT["jaw"], 0] = 0.3
-    opened = pose_body(stance.view.model, replace(stance.params, pose_rotvecs=pose))
-    upper, lower = np.split((teeth.posed(stance.body) - teeth.posed(opened))[:, 1], 2)
-    assert np.abs(upper).max() < 1e-6
-    assert lower.min() > 0.01

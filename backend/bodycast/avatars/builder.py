@@ -1,6 +1,7 @@
 """From the scans of one person to their avatar: a body, the parts that it wears, and one atlas."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 
 import numpy as np
 
@@ -16,14 +17,15 @@ from ..runtime.progress import SILENT, Reporter
 from ..scanning.scanner import ScannedView
 from .alignment import stances_of
 from .garments.hiding import hidden_faces
-from .garments.layers import make_garments
+from .garments.layers import dress_body
 from .garments.shoes import make_shoes
 from .garments.wearing import find_worn, relabelled
-from .head.face import with_face
+from .head.face_rig import rig_face
+from .head.face_shape import fit_head
 from .head.parts import head_parts
-from .registration.outline_icp import turn_limbs
 from .template.joining import joined_model
 from .template.part_mesh import PartMesh
+from .template.regions import regions_of
 from .texture.atlas import paint_atlas
 from .texture.materials import Material
 
@@ -33,13 +35,15 @@ def make_avatar(
     *,
     atlas_size: int | None = None,
     chosen: Mapping[str, str] | None = None,
+    hair_cards: bool = True,
     progress: Reporter = SILENT,
 ) -> Avatar:
     """The avatar stage: dress the body as a person's scanned views show, and paint its atlas.
 
     The views share a model and a shape, and the avatar stands in the first one's pose and world.
     Without a size, the atlas is the smallest that keeps the photos' resolution. `chosen` are
-    kinds of parts, as in `Options.worn`, that replace those found.
+    kinds of parts, as in `Options.worn`, that replace those found. Without `hair_cards`, hair
+    is solid.
     """
     if not scanned:
         raise BodycastError("An avatar is made of one scan or more.")
@@ -50,17 +54,19 @@ def make_avatar(
     worn = find_worn(stances, chosen or {})
     stances = [relabelled(each, worn) for each in stances]
     shoes = make_shoes(scanned[0].model, stances, worn, is_chosen="shoes" in (chosen or {}))
-    body = with_face(shoes.model, shoes.stances)
-    garments = make_garments(body, shoes.stances, worn, shoes.part)
-    teeth, *on_head = head_parts(body, shoes.stances, worn, garments)
-    clothes = [*garments, *([shoes.part] if shoes.part else [])]
-    stances = [turn_limbs(shoes.model, clothes, each) for each in shoes.stances]
-    meshes = [teeth, *clothes, *on_head]
+    body, stances = fit_head(shoes.model, shoes.stances)
+    dressed = dress_body(body, stances, worn, shoes.part)
+    body, stances, garments = dressed.model, dressed.stances, dressed.garments
+    on_head = head_parts(body, stances, worn, garments, cards=hair_cards)
+    clothes = [*garments, *([dressed.shoes] if dressed.shoes else [])]
+    params, landmarks = stances[0].params, regions_of(scanned[0].model).landmarks
+    rigged, features = rig_face(body, params.shape, landmarks)
+    meshes = [*clothes, *on_head, *features]
 
     progress("Painting the texture", 0.4)
-    atlas, params = paint_atlas(body, stances, meshes, atlas_size), stances[0].params
+    atlas = paint_atlas(rigged, stances, meshes, atlas_size)
     return Avatar(
-        model=joined_model(body, params.shape, meshes, atlas.uv, atlas.uv_faces),
+        model=joined_model(rigged, params.shape, meshes, atlas.uv, atlas.uv_faces),
         params=params,
         albedo_png=encode_png(atlas.albedo),
         normal_png=encode_png(atlas.normals),
@@ -72,18 +78,13 @@ def make_avatar(
 def _parts(
     body: BodyModel, meshes: Sequence[PartMesh], materials: Sequence[Material], layers: int
 ) -> tuple[Part, ...]:
-    """The body with the teeth, which are the first mesh, and each other mesh.
-
-    The next `layers` meshes are garments, each of which lies over those before it.
-    """
+    """The body, and each mesh. The first `layers` are garments, each over those before it."""
     ends = np.cumsum([len(body.faces), *(len(mesh.faces) for mesh in meshes)]).tolist()
-    skin = materials[0]
-    parts = [Part("body", Label.SKIN, range(ends[1]), roughness=skin.roughness, sheen=skin.sheen)]
-    for at, mesh in enumerate(meshes[1:], 1):
+    parts = [Part("body", Label.SKIN, range(ends[0]), **asdict(materials[0]))]
+    for at, (mesh, material) in enumerate(zip(meshes, materials[1:], strict=True)):
         hides: list[Array] = [np.flatnonzero(mesh.hides)]
-        for inner in range(1, at if at <= layers else 0):
+        for inner in range(at if at < layers else 0):
             hides.append(ends[inner] + hidden_faces(meshes[inner], mesh, body.faces))
         faces, hidden = range(ends[at], ends[at + 1]), np.concatenate(hides).astype(np.int32)
-        finish = materials[at + 1].roughness, materials[at + 1].sheen
-        parts.append(Part(mesh.name, mesh.label, faces, mesh.kind, hidden, *finish))
+        parts.append(Part(mesh.name, mesh.label, faces, mesh.kind, hidden, **asdict(material)))
     return tuple(parts)

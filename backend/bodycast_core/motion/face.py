@@ -12,7 +12,7 @@ from ..errors import BodycastError
 from .clip import Motion, check_timing, resample
 
 HEAD_SHARES = {"neck": 0.4, "head": 0.6}  # of a performer's turn of the head
-_EYES = [JOINT["left_eye_smplhf"], JOINT["right_eye_smplhf"]]
+JAW_AND_EYES = [JOINT[name] for name in ("jaw", "left_eye_smplhf", "right_eye_smplhf")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ def with_faces(
     for clip in sorted(clips, key=lambda each: each.is_speech):
         face |= {name: np.interp(seconds, clip.seconds, v) for name, v in clip.curves.items()}
         if any(name.startswith("eyeLook") for name in clip.curves):
-            poses[:, _EYES] = 0
+            poses[:, JAW_AND_EYES] = 0
         if clip.head_rotvecs is not None:
             turn = np.transpose([np.interp(seconds, clip.seconds, v) for v in clip.head_rotvecs.T])
             for joint, share in HEAD_SHARES.items():

@@ -88,14 +88,19 @@ class Avatar:
         return replace(self.model, faces=faces, uv_faces=uv_faces)
 
     def model_of(self, part: Part, with_hidden: bool = True) -> BodyModel:
-        """A part's own model. Only those of skin have expressions: the rest keep the avatar's."""
+        """A part's own model. What is worn has no expressions, and keeps the avatar's.
+
+        Teeth, tongue and lashes have those that move them, so weights must be matched by name.
+        """
         model = self.model.with_faces(
             np.array(part.faces) if with_hidden else self.shown_faces(part)
         )
         if not model.corrective_basis.any():
             model = replace(model, corrective_basis=model.corrective_basis[:0])
-        if part.label == Label.SKIN:
+        if part.faces.start == 0:
             return model
+        if part.label == Label.SKIN:
+            return model.with_expressions(model.expression_basis.any((1, 2)))
         template = model.template + blend(self.params.expression, model.expression_basis)
         return replace(model, template=template).with_components(len(model.shape_basis), 0)
 

@@ -1,7 +1,7 @@
 """What is known of heads in general, on the open body: their shapes, colours and landmarks.
 
-Places are in metres from the head's centre, in the bind pose. `scripts/bake_face_space.py` and
-`scripts/calibrate_face_mesh.py` make the two files.
+Places are in metres from the head's centre, in the bind pose. The files are made by
+`bake_face_space.py`, `calibrate_face_mesh.py` and `calibrate_smiles.py` in `scripts`, in that order.
 """
 
 from dataclasses import dataclass, fields
@@ -18,6 +18,7 @@ from ..template.body_parts import head_centre
 
 SPACE_FILE = Path(__file__).parent / "data" / "face_space.npz"
 MESH_FILE = SPACE_FILE.with_name("face_mesh.npz")
+SMILES_FILE = SPACE_FILE.with_name("smiles.npy")
 YAW_KNOTS = np.radians([-80, -50, -25, 0, 25, 50, 80])
 _NECK_METRES = (-0.19, -0.125)  # the levels between which the head's shape fades in
 
@@ -112,6 +113,18 @@ def face_space() -> FaceSpace:
 
 
 @cache
+def smile_corrections() -> Array:
+    """(2, K) identity coefficients that real smiles and grins add to the open body's shapes."""
+    return np.load(SMILES_FILE)
+
+
+@cache
 def face_mesh_model() -> FaceMeshModel:
     with np.load(MESH_FILE) as stored:
         return FaceMeshModel(*(stored[field.name] for field in fields(FaceMeshModel)))
+
+
+def mirrored(vertices: Array) -> Array:
+    """The open body's vertices that lie opposite some of its head's."""
+    head = mean_head().vertices
+    return head[face_space().mirror[np.searchsorted(head, vertices)]]

@@ -7,8 +7,8 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, blend
-from bodycast_core.records.parsing import Label
 
+from .features import Feature
 from .part_mesh import PartMesh
 
 
@@ -17,7 +17,7 @@ def joined_model(
 ) -> BodyModel:
     """The model with the parts' vertices and faces after its own, and the atlas's UVs.
 
-    The parts were made at `shape`. Of them only the teeth, whose class is skin, have expressions.
+    The parts were made at `shape`. Of them only the face's features have expressions.
     """
 
     def followed(basis: Array, part: PartMesh) -> Array:
@@ -25,14 +25,14 @@ def joined_model(
         moves = part.shares.astype(np.float32) @ own
         return moves.reshape(len(part.vertices), len(basis), 3).swapaxes(0, 1)
 
-    def extended(basis: Array, only: Label | None = None) -> Array:
-        added = [
-            followed(basis, part)
-            if only in (None, part.label)
-            else np.zeros((len(basis), *part.vertices.shape), np.float32)
-            for part in parts
-        ]
+    def extended(basis: Array) -> Array:
+        added = (followed(basis, part) for part in parts)
         return np.concatenate([basis, *added], 1, dtype=np.float32)
+
+    def expressions(part: PartMesh) -> Array:
+        if isinstance(part, Feature):
+            return part.expression_basis
+        return np.zeros((len(model.expression_basis), *part.vertices.shape), np.float32)
 
     shape_basis, count = extended(model.shape_basis), len(model.template)
     vertices = np.vstack([part.vertices for part in parts]) - blend(shape, shape_basis[:, count:])
@@ -42,7 +42,7 @@ def joined_model(
         model,
         template=np.vstack([model.template, vertices], dtype=np.float32),
         shape_basis=shape_basis,
-        expression_basis=extended(model.expression_basis, Label.SKIN),
+        expression_basis=np.concatenate([model.expression_basis, *map(expressions, parts)], 1),
         corrective_basis=extended(model.corrective_basis),
         weights=np.vstack([model.weights, *(part.weights for part in parts)], dtype=np.float32),
         faces=np.vstack([model.faces, *faces], dtype=np.int32),

@@ -1,0 +1,108 @@
+"""Expressions, emotions, speech and performances, and the parts that follow the body's keys."""
+
+from dataclasses import replace
+
+import bpy
+import numpy as np
+import pytest
+from addon import INPUTS, import_file, module, read_result
+from recorder import drawn
+
+from bodycast_core.body.expressions import EMOTIONS, weights_of
+from bodycast_core.body.model import pose_body
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.motion import read_motion
+
+CUES, TAKE = str(INPUTS / "hi.tsv"), str(INPUTS / "take.csv")
+actions, faces, panels = map(module, ("scene.actions", "scene.faces", "animation.panels"))
+evaluated_vertices = module("scene.meshes").evaluated_vertices
+
+
+def keys_of(rig, role="body"):
+    return module("person.parts").parts_of(rig)[role].data.shape_keys.key_blocks
+
+
+def value_at(rig, frame, name, role="body"):
+    bpy.context.scene.frame_set(frame)
+    return keys_of(rig, role)[name].value
+
+
+def test_the_bodys_sliders_come_first_and_move_every_part():
+    result, rig, body = import_file("speaker.npz")
+    avatar, names = result.avatar, [key.name for key in keys_of(rig)]
+    assert names[1:68] == list(avatar.model.expression_names) and names[68] == "Shape000"
+    assert "eyeBlinkLeft" not in keys_of(rig, "face teeth")
+    assert not module("person.outfit").worn_by(rig)
+    assert bpy.ops.bodycast.show_emotion(emotion="SURPRISED", strength=0.5) == {"FINISHED"}
+    keys_of(rig)["tongueOut"].value = 1
+    values = {name: weight / 2 for name, weight in EMOTIONS["surprised"].items()}
+    expression = weights_of(values | {"tongueOut": 1}, avatar.model.expression_names)
+    expected = pose_body(avatar.model, replace(avatar.params, expression=expression)).vertices
+    for part in avatar.parts:
+        shown = evaluated_vertices(bpy.data.objects[f"{rig.name} {part.name}"])
+        assert abs(shown - expected[np.unique(avatar.model.faces[part.faces])]).max() < 1e-4
+    assert "bodycast.show_emotion" in (shown := drawn(panels.BODYCAST_PT_expression))
+    assert "Visemes" in shown and " PP " in shown and body.data.shape_keys.animation_data is None
+
+
+def test_speech_plays_over_a_take_beside_a_walk_and_outlasts_a_rebuild():
+    scene = bpy.context.scene
+    scene.render.fps = 20
+    _, rig, _ = import_file("speaker.npz")
+    bpy.ops.bodycast.play_clip(clip="WALK")
+    end, walk = scene.frame_end, actions.played_motion(rig, range(1, 30), 20).pose_rotvecs
+    assert bpy.ops.bodycast.load_face(filepath=TAKE) == {"FINISHED"}
+    scene.frame_set(11)
+    bpy.ops.bodycast.load_face(filepath=CUES, at_current_frame=True)
+    assert scene.frame_end == end and "template_ID" in drawn(panels.BODYCAST_PT_speech)
+    played = actions.played_motion(rig, range(1, 30), 20).pose_rotvecs
+    np.testing.assert_allclose(played[:, :12], walk[:, :12], atol=1e-4)
+    np.testing.assert_allclose(played[:, [JOINT["neck"], JOINT["head"]], 0].sum(1), -0.3, 1e-3)
+
+    def check():
+        assert value_at(rig, 10, "jawOpen", "face teeth") == pytest.approx(0.6)
+        assert value_at(rig, 10, "viseme_aa") == value_at(rig, 14, "jawOpen") == 0
+        assert value_at(rig, 14, "viseme_aa", "face tongue") == pytest.approx(1)
+        assert value_at(rig, 14, "eyeBlinkLeft", "face lashes") == 1
+
+    check()
+    np.testing.assert_allclose(faces.played_face(rig, [10, 14])["viseme_aa"], [0, 1], atol=1e-6)
+    replace_person = module("pins.replacing").replace_person
+    for part in module("person.parts").parts_of(rig).values():
+        if part.type == "MESH":
+            module("pins.fingerprints").stamp(part)
+    assert replace_person(bpy.context, rig, read_result(INPUTS / "speaker.npz")) == []
+    check()
+    bpy.ops.bodycast.clear_expression()
+    assert value_at(rig, 14, "viseme_aa", "face tongue") == 0
+    assert all(each.use_fake_user for each in bpy.data.actions if each.name in ("hi", "take"))
+
+
+def test_an_avatar_without_visemes_speaks_by_its_arkit_shapes_and_the_scene_fits():
+    bpy.context.scene.render.fps = 20
+    _, rig, _ = import_file("avatar.npz")
+    smile = keys_of(rig)["mouthSmileLeft"].value
+    bpy.ops.bodycast.load_face(filepath=CUES)
+    assert bpy.context.scene.frame_end == 11 and not actions.is_animated(rig)
+    assert value_at(rig, 4, "jawOpen") == pytest.approx(0.5) and value_at(rig, 11, "jawOpen") == 0
+    assert abs(actions.present_pose(rig).pose_rotvecs[0, JOINT["jaw"]]).max() < 1e-4
+    assert value_at(rig, 11, "mouthSmileLeft") == pytest.approx(smile)
+
+
+def test_a_motion_brings_its_face():
+    _, rig, _ = import_file("speaker.npz")
+    walk = read_motion(INPUTS / "walk.npz")
+    walk = replace(walk, face={"jawOpen": np.linspace(0, 1, len(walk))})
+    module("animation.posing").play(bpy.context.scene, rig, walk, "walk")
+    assert value_at(rig, len(walk), "jawOpen", "face teeth") == 1
+
+
+def test_a_bad_file_or_a_body_without_the_shapes_changes_nothing(tmp_path):
+    (tmp_path / "notes.txt").write_text("Once upon a time")
+    import_file("speaker.npz")
+    with pytest.raises(RuntimeError, match="neither Live Link"):
+        bpy.ops.bodycast.load_face(filepath=str(tmp_path / "notes.txt"))
+    import_file("layered smplx.npz")
+    with pytest.raises(RuntimeError, match="only the open body"):
+        bpy.ops.bodycast.load_face(filepath=CUES)
+    assert not bpy.data.actions and "load_face" not in drawn(panels.BODYCAST_PT_speech)
