@@ -30,7 +30,7 @@ STILL_SUFFIXES = (".obj", ".ply", ".pkl")  # these hold one pose
 PARAMETER_SUFFIXES = (".npz", ".pkl")
 EXPORT_SUFFIXES = (*RIGGED_SUFFIXES, ".abc", ".bvh", *STILL_SUFFIXES, ".npz")
 PARTS = ("avatar", "scan", "body")
-WORN = ("legwear", "outerwear", "shoes", "hat", "glasses")  # the options that choose a kind
+WORN = ("legwear", "outerwear", "shoes", "hair", "hat", "glasses")  # these options choose a kind
 FEWEST_TRIANGLES = 1000
 _FPS_RANGE = (1, 240)
 
@@ -140,6 +140,11 @@ class RequestOptions:
         "Shoes", "The avatar's shoes", none="Bare feet", trainer="With a thick sole",
         flat="Low, with a thin sole", boot="Above the ankle", heel="High heels",
         sandal="A sole and straps")
+    hair: str | None = _worn(
+        "Hair", "The avatar's hairstyle", bald="No hair", buzzed="Clipped close",
+        short="Cut above the neck", bob="Hanging, above the shoulders", long="Past the shoulders",
+        curly="Hanging in ringlets", afro="A round mass of tight coils", bun="Tied in a coil",
+        ponytail="Tied in a tail")
     hat: str | None = _worn(
         "Hat", "The avatar's hat", none="No hat", brimmed="With a brim all round",
         cap="With a peak", beanie="Close to the head", wrap="A headscarf or a turban")
@@ -217,6 +222,7 @@ class Keywords(TypedDict, total=False):
     legwear: str | None
     outerwear: str | None
     shoes: str | None
+    hair: str | None
     hat: str | None
     glasses: str | None
     keypoints: str | PathLike[str] | None

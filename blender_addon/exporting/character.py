@@ -1,98 +1,117 @@
-"""A clean copy of a person for engines: 55 bones, the shape baked in and the expressions kept."""
+"""A clean copy of a person for engines: the shape baked in, on the skeleton that was asked for."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-import numpy as np
-from bpy.types import ID, Object
+from bpy.types import ID, Material, Object
 
-from bodycast_core.arrays import Array
-from bodycast_core.body.model import chain_joints
-from bodycast_core.body.skeleton import JOINT_COUNT
+from bodycast_core.export.order import ExportOrder
+from bodycast_core.export.presets import LASHES, MOUTH_PARTS, Preset, clean_name, distinct
+from bodycast_core.export.rigging import ExportRig
+from bodycast_core.export.skeleton import RestPose
+from bodycast_core.export.skinning import in_t_pose, over_origin
 from bodycast_core.motion import Motion
-from bodycast_core.motion.bone_names import MIXAMO_NAMES
-from bodycast_core.options import ExportOptions
 
 from ..person.parts import textures_of
-from ..scene import actions, meshes, rigs
-from ..scene.bodies import ROLE, expression_keys
-from ..scene.compat import share_action
+from ..scene import meshes, rigs
+from ..scene.bodies import ROLE
+from . import armature
+from .crowd import merged
 from .export_scene import ExportScene
 from .members import deformer
-from .pieces import ExportMesh, add_piece, prop_pieces, skinned_piece
+from .pieces import ExportMesh, add_piece, own_part, prop_pieces, skinned_piece
 from .simplifying import baking_normals, can_bake, collapse, shares_to_keep, triangle_count
 
-_GAME_INFLUENCES = 4
-_RIG_NAME = "Armature"  # Unreal makes no bone of a node of this name
+_SHARP_RADIANS = 1.4
+_FEWEST_TRIANGLES = 24  # of a part's level of detail, or a small one would vanish
+
+
+@dataclass(frozen=True, eq=False)
+class Character:
+    """The copy in the export's scene. It rests on the floor over the origin."""
+
+    armature: Object
+    rig: ExportRig
+    parts: dict[str, list[Object]]  # each one's levels of detail, by its name
+    clips: dict[str, Motion]  # at its size
 
 
 def build_character(
     temporary: ExportScene,
     rig: Object,
     sources: list[Object],
-    motion: Motion,
-    clip: str,
-    options: ExportOptions,
+    pose: Motion,
+    order: ExportOrder,
     scale: float,
-) -> Object:
-    """Build the copy and give its armature, with lengths of `scale` times the rig's.
+) -> Character:
+    """Build the copy, with lengths of `scale` times the rig's.
 
-    It rests on the floor over the origin, wherever the rig's own rest pose is.
+    A game's stands at rest, and any other at its first clip's start, or else in the pose.
     """
-    is_still = len(motion) == 1
-    joints, rotations = rigs.rest_joints(rig), rigs.rest_rotations(rig)
-    skinned = [each for each in sources if deformer(each, rig)]
-    pieces = [
-        skinned_piece(temporary, each, rig, is_still and not options.game) for each in skinned
-    ]
-    pieces = [each for each in pieces if len(each.mesh.polygons)]  # or all of it is covered
-    pieces += prop_pieces(temporary, [each for each in sources if each not in skinned], rig, True)
-    if options.game:
-        turns = rotations.swapaxes(1, 2)
-        straight = chain_joints(turns, joints) + joints[0]
-        offsets = joints - (rotations @ straight[..., None])[..., 0]
-        pieces = [_unposed(each, rotations, offsets) for each in pieces]
-        joints, rotations = straight, turns @ rotations
+    options, preset, clips = order.options, order.preset, order.clips
+    pieces = _pieces(temporary, rig, sources, preset, not clips and not preset.game)
+    pieces = [replace(p, vertices=scale * p.vertices, morphs=scale * p.morphs) for p in pieces]
+    rest = RestPose(scale * rigs.rest_joints(rig), rigs.rest_rotations(rig))
+    own_axes = rest.rotations.swapaxes(1, 2) @ rigs.rest_frames(rig)
+    if preset.t_pose:
+        rest, pieces = in_t_pose(rest, pieces, preset.skeleton is not None)
     floor = min(each.vertices[:, 1].min() for each in pieces if not each.is_prop)
-    origin = joints[0] * (1, 0, 1) + (0, floor, 0)
+    rest, pieces = over_origin(rest, pieces, floor)
+    export_rig = ExportRig.build(rest, rest.rotations @ own_axes, pieces, options, preset)
+    pieces = [merged(pieces)] if preset.merged else pieces
 
-    copy = rigs.build_armature(
-        _RIG_NAME, scale * (joints - origin), rotations, temporary.scene.collection
-    )
-    temporary.name(copy, _RIG_NAME)
-    shares = shares_to_keep([triangle_count(each.mesh) for each in pieces], options.triangles)
-    placed = []
-    for each in pieces:
-        vertices = each.vertices if each.weights is None else each.vertices - origin
-        placed.append(replace(each, vertices=scale * vertices, morphs=scale * each.morphs))
-    added = [add_piece(temporary, each) for each in placed]
-    with baking_normals(_bake_groups(placed, added, shares)):
-        for each, mesh, share in zip(placed, added, shares, strict=True):
-            _finish_mesh(mesh, each, copy, share, options.game)
-    for name, mesh in {p.source.name: m for p, m in zip(placed, added, strict=True)}.items():
-        temporary.name(mesh, name)
+    copy, parts = armature.build(temporary, export_rig.skeleton), {}
+    names = distinct([*export_rig.skeleton.names, copy.name, *(each.name for each in pieces)])
+    for name, level in zip(
+        names[-len(pieces) :], _simplified(temporary, pieces, preset), strict=True
+    ):
+        levels = _levels_of_detail(temporary, *level, options.lods)
+        for number, (mesh, piece) in enumerate(levels):
+            if number or preset.merged:  # no normal map undoes the shading round a thinned hem
+                mesh.data.set_sharp_from_angle(angle=_SHARP_RADIANS)
+            _bind(mesh, piece, copy, export_rig)
+            for block in (mesh, mesh.data):
+                temporary.name(block, f"{name}_LOD{number}" if options.lods > 1 else name)
+        parts[name] = [mesh for mesh, _ in levels]
+    prefix = f"{clean_name(order.stand_in.stem)}_" if preset.skeleton else ""
+    _name_materials(temporary, parts, pieces, prefix)
 
-    motion = Motion(motion.pose_rotvecs, scale * motion.translation, motion.fps)
-    if not is_still:
-        temporary.name(actions.key_motion(copy, motion, clip, temporary.scene.frame_start), clip)
-    elif not options.game:
-        rigs.hold(copy, motion)
-    if options.mixamo_names:
-        for name, mixamo_name in MIXAMO_NAMES.items():
-            copy.data.bones[name].name = f"mixamorig:{mixamo_name}"
-    return copy
+    def sized(motion: Motion) -> Motion:
+        return replace(motion, translation=scale * motion.translation)
+
+    if not preset.game:
+        armature.hold(copy, export_rig.skeleton, sized(next(iter(clips.values()), pose)))
+    return Character(copy, export_rig, parts, {name: sized(m) for name, m in clips.items()})
 
 
-def _unposed(bound: ExportMesh, turns: Array, offsets: Array) -> ExportMesh:
-    """The mesh that the bones' (55, 3, 3) turns and (55, 3) offsets would pose as this one.
+def _pieces(
+    temporary: ExportScene, rig: Object, sources: list[Object], preset: Preset, correctives: bool
+) -> list[ExportMesh]:
+    """Copy what the preset keeps. A light mesh has no cards or lashes, which cannot be thinned."""
+    left_out = [LASHES] * bool(preset.triangles) + [*MOUTH_PARTS] * preset.merged
+    sources = [each for each in sources if own_part(each) not in left_out]
+    skinned = [each for each in sources if deformer(each, rig)]
+    pieces = [skinned_piece(temporary, each, rig, correctives) for each in skinned]
+    if preset.game:
+        pieces = [replace(each, values=0 * each.values) for each in pieces]
+    if not preset.morphs:
+        pieces = [each.without_morphs() for each in pieces]
+    if preset.triangles:
+        pieces = [each.without_cards() for each in pieces]
+    pieces = [each for each in pieces if len(each.mesh.polygons)]  # or all of it is covered
+    return pieces + prop_pieces(temporary, [e for e in sources if e not in skinned], rig, True)
 
-    Unlike a mesh that is posed into the T-pose, it is exact again when the arms come down.
-    """
-    if bound.weights is None:
-        return bound
-    undo = np.linalg.inv(np.tensordot(bound.weights, turns, 1)).astype(np.float32)
-    vertices = (undo @ (bound.vertices - bound.weights @ offsets)[..., None])[..., 0]
-    morphs = (undo @ bound.morphs.transpose(1, 2, 0)).transpose(2, 0, 1)
-    return replace(bound, vertices=vertices, morphs=morphs)
+
+def _simplified(
+    temporary: ExportScene, pieces: list[ExportMesh], preset: Preset
+) -> list[tuple[Object, ExportMesh]]:
+    """Add the pieces to the scene, within the preset's triangles."""
+    shares = shares_to_keep([triangle_count(each.mesh) for each in pieces], preset.triangles)
+    added = [add_piece(temporary, each) for each in pieces]
+    with baking_normals([] if preset.merged else _bake_groups(pieces, added, shares)):
+        return [
+            (mesh, collapse(mesh, piece, share) if share < 1 else piece)
+            for mesh, piece, share in zip(added, pieces, shares, strict=True)
+        ]
 
 
 def _bake_groups(
@@ -110,24 +129,46 @@ def _bake_groups(
     return [list(group) for group in groups.values() if min(group.values()) < 1]
 
 
-def _finish_mesh(mesh: Object, placed: ExportMesh, rig: Object, share: float, game: bool) -> None:
-    """Skin the mesh, with this share of its triangles if that is under one."""
-    source, morphs, weights = placed.source, placed.morphs, placed.weights
-    if weights is None:
-        if share < 1:
-            collapse(mesh, share, placed.vertices)
-        mesh.parent = rig
+def _levels_of_detail(
+    temporary: ExportScene, mesh: Object, piece: ExportMesh, count: int
+) -> list[tuple[Object, ExportMesh]]:
+    """Halve a mesh again and again. The levels share its materials."""
+    levels = [(mesh, piece)]
+    for _ in range(1, 1 if own_part(piece.source) == LASHES else count):
+        half = max(triangle_count(piece.mesh) / 2, _FEWEST_TRIANGLES)
+        piece = replace(piece, mesh=piece.mesh.copy()).without_cards()
+        mesh = add_piece(temporary, piece)
+        if triangle_count(piece.mesh) > half:
+            piece = collapse(mesh, piece, half / triangle_count(piece.mesh))
+        levels.append((mesh, piece))
+    return levels
+
+
+def _bind(mesh: Object, piece: ExportMesh, copy: Object, rig: ExportRig) -> None:
+    """Skin a mesh to the armature, and give it its shape keys."""
+    mesh.parent = copy
+    if piece.weights is None:
         return
-    if share < 1:
-        carried = collapse(mesh, share, np.hstack([weights, *morphs]))
-        weights = carried[:, :JOINT_COUNT]
-        morphs = carried[:, JOINT_COUNT:].reshape(len(carried), len(morphs), 3).swapaxes(0, 1)
-    if game:
-        np.put_along_axis(weights, weights.argsort(1)[:, :-_GAME_INFLUENCES], 0, 1)
-    rigs.skin_to(mesh, rig, weights / weights.sum(1, keepdims=True))
-    if len(morphs):
-        keys = expression_keys(source)
-        values = np.array([0 if game or key.mute else key.value for key in keys])
-        span = min(key.slider_min for key in keys), max(key.slider_max for key in keys)
-        meshes.add_shape_keys(mesh, [key.name for key in keys], morphs, values, span)
-        share_action(source.data.shape_keys, mesh.data.shape_keys)
+    for name, column in zip(rig.skeleton.names, rig.weights_of(piece).T, strict=True):
+        meshes.set_weights(mesh, name, column)
+    mesh.modifiers.new("Armature", "ARMATURE").object = copy
+    if piece.keys:
+        span = min(k.slider_min for k in piece.keys), max(k.slider_max for k in piece.keys)
+        meshes.add_shape_keys(mesh, [k.name for k in piece.keys], piece.morphs, piece.values, span)
+
+
+def _name_materials(
+    temporary: ExportScene, parts: dict[str, list[Object]], pieces: list[ExportMesh], prefix: str
+) -> None:
+    """Give the meshes copies of their materials. Those that came with a part take its name."""
+    names: dict[Material, str] = {}
+    for (name, (mesh, *_)), piece in zip(parts.items(), pieces, strict=True):
+        is_own = own_part(piece.source) and len(mesh.data.materials) == 1
+        for material in filter(None, mesh.data.materials):
+            names.setdefault(material, prefix + (name if is_own else clean_name(material.name)))
+    copies = {material: material.copy() for material in names}
+    for material, name in zip(copies.values(), distinct([*names.values()]), strict=True):
+        temporary.name(material, name)
+    for mesh in (each.data for levels in parts.values() for each in levels):
+        for index, material in enumerate(mesh.materials):
+            mesh.materials[index] = copies.get(material)

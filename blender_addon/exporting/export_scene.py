@@ -9,7 +9,9 @@ import bpy
 import numpy as np
 from bpy.types import ID, Context, Image, Node, Object, Scene
 
+from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
+from bodycast_core.export.presets import clean_name
 from bodycast_core.process.child_job import last_words
 from bodycast_core.process.staging import side_file
 
@@ -24,14 +26,17 @@ _KINDS = "scenes", "objects", "meshes", "shape_keys", "armatures", "actions", "m
 @dataclass(frozen=True)
 class ExportScene:
     scene: Scene
+    users_blocks: set[ID]  # all that was in the file before
     pictures_back: ExitStack = field(default_factory=ExitStack)
     names_back: ExitStack = field(default_factory=ExitStack)
 
     def name(self, block: ID, name: str) -> None:
         """Give a new data-block a name without a number, even if another has it for now."""
-        holder = getattr(bpy.data, f"{block.id_type.lower()}s").get((name, None))
+        kind = next(each for each in _KINDS if each.startswith(block.id_type.lower()))
+        holder = getattr(bpy.data, kind).get((name, None))
         if holder is not None and holder != block:
-            self.names_back.callback(setattr, holder, "name", name)
+            if holder in self.users_blocks:
+                self.names_back.callback(setattr, holder, "name", name)
             holder.name = "Lent"
         block.name = name
 
@@ -59,14 +64,15 @@ class ExportScene:
             if image.source not in ("FILE", "GENERATED"):
                 continue
             if image not in files:
-                content, suffix = _encoded(image)
+                content, suffix = encoded(image)
                 kind = "normals" if colours.is_data else "albedo"
                 kind = "roughness" if image.get(ROLE) == "roughness" else kind
-                name = f"{stand_in.stem}_{len(files) + 1}_{kind}{suffix}"
+                name = f"{clean_name(stand_in.stem)}_{kind}{suffix}"
                 files[image] = side_file(stand_in, name, content, subfolder)
             self.pictures_back.callback(setattr, node, "image", image)
             node.image = bpy.data.images.load(str(files[image]), check_existing=True)
             node.image.colorspace_settings.name = colours.name
+            node.image.alpha_mode = image.alpha_mode
         return list(files.values())
 
 
@@ -79,13 +85,27 @@ def picture_nodes(objects: Iterable[Object]) -> list[Node]:
     return [node for node in pictures if any(output.is_linked for output in node.outputs)]
 
 
-def _encoded(image: Image) -> tuple[bytes, str]:
+def pixels_of(image: Image) -> Array:
+    """(H, W, 4) floats, as Blender holds them: the bottom row first."""
+    pixels = np.empty((image.size[1], image.size[0], 4), np.float32)
+    image.pixels.foreach_get(pixels.ravel())
+    return pixels
+
+
+def image_of(pixels: Array, is_float: bool = False, is_data: bool = False) -> Image:
+    """Make an image of such pixels."""
+    height, width, _ = pixels.shape
+    image = bpy.data.images.new(
+        "Copy", width, height, alpha=True, float_buffer=is_float, is_data=is_data
+    )
+    image.pixels.foreach_set(pixels.astype(np.float32).ravel())
+    return image
+
+
+def encoded(image: Image) -> tuple[bytes, str]:
     """An image as it is now, with any paint that is not saved, as a file's bytes and suffix."""
     if image.is_dirty or image.source == "GENERATED":
-        pixels = np.empty(len(image.pixels), np.float32)
-        image.pixels.foreach_get(pixels)
-        copy = bpy.data.images.new("Copy", *image.size, alpha=True, float_buffer=image.is_float)
-        copy.pixels.foreach_set(pixels)
+        copy = image_of(pixels_of(image), image.is_float)
         copy.pack()
         return copy.packed_file.data, ".exr" if image.is_float else ".png"
     suffix = Path(image.filepath_raw).suffix or ".png"
@@ -107,7 +127,7 @@ def export_scene(context: Context) -> Iterator[ExportScene]:
     disown_context()
     window, home, layer = context.window, context.scene, context.view_layer
     before = _blocks()
-    temporary = ExportScene(bpy.data.scenes.new("Export"))
+    temporary = ExportScene(bpy.data.scenes.new("Export"), before)
     try:
         scene = window.scene = temporary.scene
         scene.render.fps, scene.render.fps_base = home.render.fps, home.render.fps_base

@@ -1,42 +1,20 @@
-"""Writing the export's scene in each format, through Blender's own operators."""
+"""Writing the export's scene as USD, Alembic, OBJ or PLY, through Blender's own operators."""
 
-import json
-import math
 import re
-import struct
 from pathlib import Path
 
 import bpy
 import numpy as np
 from bpy.types import Object
-from mathutils import Matrix
 
 from bodycast_core.process.scratch import scratch_folder
 from bodycast_core.process.staging import side_file
 
-from ..scene.compat import action_curves
 from ..scene.meshes import add_object
 from .completeness import require_room, written_whole
 from .export_scene import ExportScene
 from .pieces import add_piece, joined, prop_pieces
-from .private_paths import strip_alembic, strip_fbx
-
-_Z_UP_FROM_Y_UP = Matrix.Rotation(math.pi / 2, 4, "X")
-
-
-def write_rigged(temporary: ExportScene, path: Path, moves: bool, clip: str, game: bool) -> None:
-    """Write all of the scene as FBX, glTF or USD."""
-    suffix = path.suffix.lower()
-    temporary.name(temporary.scene, clip)  # FBX names its take so
-    for each in temporary.scene.objects:
-        for skinning in each.modifiers:  # or each frame would deform the mesh, for nothing
-            skinning.show_viewport = suffix.startswith(".usd")
-    if suffix == ".fbx":
-        _write_fbx(temporary, path, moves, game)
-    elif suffix == ".glb":
-        _write_gltf(path, moves, game)
-    else:
-        _write_usd(temporary, path, moves)
+from .private_paths import strip_alembic
 
 
 def write_as_shown(
@@ -62,42 +40,7 @@ def write_as_shown(
             _write_obj(temporary, path, axes)
 
 
-def _write_gltf(path: Path, moves: bool, game: bool) -> None:
-    with written_whole(path):
-        bpy.ops.export_scene.gltf(
-            filepath=str(path),
-            use_active_scene=True,
-            export_animations=moves,
-            export_animation_mode="SCENE",
-            export_anim_scene_split_object=False,
-            export_anim_slide_to_zero=True,
-            export_frame_range=True,
-            export_rest_position_armature=game or moves,
-            export_all_influences=not game,
-            export_tangents=True,
-            export_morph_normal=False,
-        )
-    _name_skeleton_root(path)
-
-
-def _name_skeleton_root(path: Path) -> None:
-    """Make the armature's node the skin's `skeleton`, which Blender's writer leaves out.
-
-    Without it, Blender's importer moves the rest pose to the posed pelvis.
-    """
-    content = path.read_bytes()
-    (length,) = struct.unpack_from("<I", content, 12)
-    document, buffer = json.loads(content[20 : 20 + length]), content[20 + length :]
-    for skin in document.get("skins", ()):
-        children = [node.get("children", ()) for node in document["nodes"]]
-        skin["skeleton"] = next(n for n, each in enumerate(children) if skin["joints"][0] in each)
-    text = json.dumps(document, separators=(",", ":")).encode()
-    text += b" " * (-len(text) % 4)
-    sizes = struct.pack("<II", 20 + len(text) + len(buffer), len(text))
-    path.write_bytes(b"".join([content[:8], sizes, b"JSON", text, buffer]))
-
-
-def _write_usd(temporary: ExportScene, path: Path, moves: bool) -> None:
+def write_usd(temporary: ExportScene, path: Path, moves: bool) -> None:
     with scratch_folder(path.parent) as inner:
         is_package = path.suffix.lower() == ".usdz"  # which holds its own copies
         pictures = temporary.unpack_pictures(inner / path.name if is_package else path, "textures")
@@ -110,46 +53,6 @@ def _write_usd(temporary: ExportScene, path: Path, moves: bool) -> None:
                 export_global_forward_selection="NEGATIVE_Z",
                 export_global_up_selection="Y",
             )
-
-
-def _write_fbx(temporary: ExportScene, path: Path, moves: bool, game: bool) -> None:
-    """Write FBX in centimetres and Y-up throughout, so that no node needs a scale or a turn."""
-    for each in temporary.scene.objects:
-        keys = {"shape_keys": True} if each.type == "MESH" else {}
-        each.data.transform(_Z_UP_FROM_Y_UP.inverted(), **keys)
-        each.data.update_tag()  # or bones that nothing poses would stay where they were
-        if each.parent is None:
-            each.matrix_world = _Z_UP_FROM_Y_UP
-        if game and moves and each.type == "ARMATURE":
-            _rest_after_the_clip(temporary, each)
-    temporary.scene.frame_set(temporary.scene.frame_current)
-    with scratch_folder(path.parent) as inner:
-        temporary.unpack_pictures(inner / path.name)
-        with written_whole(path):
-            bpy.ops.export_scene.fbx(
-                filepath=str(path),
-                use_mesh_modifiers=False,
-                mesh_smooth_type="FACE",  # Unreal warns of a file without smoothing groups
-                use_tspace=True,
-                add_leaf_bones=False,
-                bake_anim=moves,
-                bake_anim_use_nla_strips=False,
-                bake_anim_use_all_actions=False,
-                bake_anim_simplify_factor=0.01,  # at 0, the clip would hold every expression still
-                path_mode="COPY",
-                embed_textures=True,
-            )
-    strip_fbx(path)
-
-
-def _rest_after_the_clip(temporary: ExportScene, rig: Object) -> None:
-    """Engines take the pose of the present frame for the model's own."""
-    last = temporary.scene.frame_end
-    temporary.scene.frame_current = last + 1
-    for curve in action_curves(rig):
-        is_w = curve.data_path.endswith("quaternion") and curve.array_index == 0
-        curve.keyframe_points.insert(last, curve.evaluate(last))
-        curve.keyframe_points.insert(last + 1, float(is_w))
 
 
 def _write_alembic(temporary: ExportScene, path: Path, moves: bool, scale: float) -> None:

@@ -1,21 +1,18 @@
 """An export in a Blender of its own, for `bodycast export` and the panel. `child.py` runs it.
 
-The folder holds order.json and the person. From the panel that is a `scene_copy`. From the command
-it is result.npz, and perhaps motion.npz, which is placed already. The order's path is a stand-in
-that the parent has staged.
+The folder holds an `ExportOrder` and the person: from the panel a `scene_copy`, and from the
+command a result.
 """
 
-import json
 from pathlib import Path
 
 import bpy
 from bpy.types import Object, Scene
 
-from bodycast_core.motion import Motion
-from bodycast_core.options import ExportOptions
-from bodycast_core.process.child_job import MOTION
+from bodycast_core.export.order import ExportOrder
+from bodycast_core.options import RIGGED_SUFFIXES
 from bodycast_core.process.staging import destination, writing
-from bodycast_core.result_file import read_result
+from bodycast_core.result_file import FILE_NAME, read_result
 
 from ..jobs.scene_copy import append_copy
 from ..person.importer import add_result
@@ -24,24 +21,23 @@ from .writers import write_person
 
 
 def run(job: Path) -> None:
-    order = json.loads((job / "order.json").read_bytes())
+    order = ExportOrder.load(job)
     bpy.ops.wm.read_factory_settings(use_empty=True)
-    rig = _build(job, order["clip"], bpy.context.scene) if "clip" in order else append_copy(job)
-    stand_in = Path(order["path"])
+    rig = _build(job, order, bpy.context.scene) if (job / FILE_NAME).exists() else append_copy(job)
     try:
-        with writing(destination(stand_in)):
-            write_person(bpy.context, rig, stand_in, ExportOptions(**order["options"]))
+        with writing(destination(order.stand_in)):
+            write_person(bpy.context, rig, order)
     except BaseException:
-        stand_in.unlink(missing_ok=True)  # on a full disk, the outcome needs its room
+        order.stand_in.unlink(missing_ok=True)  # on a full disk, the outcome needs its room
         raise
 
 
-def _build(job: Path, clip: str, scene: Scene) -> Object:
-    rig = add_result(bpy.context, read_result(job / "result.npz"), use_camera=False)
-    if (job / MOTION).exists():
-        motion = Motion.load(job / MOTION)
+def _build(job: Path, order: ExportOrder, scene: Scene) -> Object:
+    rig = add_result(bpy.context, read_result(job), use_camera=False)
+    for name, motion in order.clips.items():
         scene.render.fps = round(motion.fps)
         scene.render.fps_base = scene.render.fps / motion.fps
         scene.frame_start, scene.frame_end, scene.frame_current = 0, len(motion) - 1, 0
-        key_motion(rig, motion, clip, 0)
+        if order.stand_in.suffix.lower() not in RIGGED_SUFFIXES:  # which key a copy instead
+            key_motion(rig, motion, name, 0)
     return rig

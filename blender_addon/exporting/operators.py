@@ -1,14 +1,21 @@
-"""The export operator and its sub-panel."""
+"""The export operator, its menu and its sub-panel."""
 
 from pathlib import Path
 from typing import ClassVar
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
-from bpy.types import Context, Event, Object, Operator, Panel, UILayout
+from bpy.types import Context, Event, Menu, Object, Operator, Panel, UILayout
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.options import EXPORT_OPTIONS, EXPORT_SUFFIXES, RIGGED_SUFFIXES, ExportOptions
+from bodycast_core.options import (
+    ENGINE_SUFFIXES,
+    EXPORT_OPTIONS,
+    EXPORT_SUFFIXES,
+    GAME_SUFFIXES,
+    RIGGED_SUFFIXES,
+    ExportOptions,
+)
 
 from ..jobs import runner
 from ..person.operators import PersonFileOperator, selected_rig
@@ -17,23 +24,29 @@ from ..scene.bodies import model_of
 from ..ui.properties import FORGET, option_property, option_values, with_properties
 from ..ui.widgets import SidebarPanel
 from .background import can_export_in_background, start_export
+from .clips import IN_PLACE_SUFFIXES, ClipChoice
 from .writers import export_person
 
-_BUTTONS = {
-    ".glb": ("glTF", "Export for the web and Godot, with skin, expressions and animation"),
+_ENGINES = EXPORT_OPTIONS["engine"].choices
+_VRM = {
+    ".vrm": ("VRM", "Export an avatar for VTubing and social VR, with swinging hair and skirts")
+}
+_FORMATS = {
+    ".glb": ("glTF", "Export with skin, expressions and animation"),
     ".fbx": ("FBX", "Export with skin, expressions and animation"),
     ".usdz": ("USD", "Export with skin, expressions and animation; also .usd, .usda and .usdc"),
     ".abc": ("Alembic", "Export the deformed mesh of every frame, without a rig"),
     ".obj": ("OBJ", "Export the mesh as it is posed now, with its textures"),
     ".ply": ("PLY", "Export the mesh as it is posed now"),
+    ".bvh": ("BVH", "Export the skeleton's motion alone"),
 }
-_SMPLX_BUTTONS = {
-    ".npz": ("Parameters", "Export SMPL-X parameters, for the smplx package or as an AMASS clip"),
-    ".pkl": ("Pose", "Export this pose for the SMPL-X add-on's Load Pose"),
+_SMPLX_FORMATS = {
+    ".npz": ("SMPL-X Parameters", "Export for the smplx package, or as an AMASS clip"),
+    ".pkl": ("SMPL-X Pose", "Export this pose for the SMPL-X add-on's Load Pose"),
 }
 
 
-@with_properties({name: option_property(name) for name in EXPORT_OPTIONS})
+@with_properties({name: option_property(name) for name in (*EXPORT_OPTIONS, "in_place")})
 class BODYCAST_OT_export(PersonFileOperator, Operator):
     """Export the person. The file's extension chooses the format"""
 
@@ -59,12 +72,17 @@ class BODYCAST_OT_export(PersonFileOperator, Operator):
         ],
         options=FORGET,
     )
+    all_clips: BoolProperty(
+        name="All Clips",
+        description="Export every action in the file that moves these bones, each as a clip",
+        options=FORGET,
+    )
 
     @classmethod
     def description(cls, _: Context, properties: "BODYCAST_OT_export") -> str:
-        if properties.game:
-            return "Export an FBX that rests in a T-pose, with four weights a vertex"
-        return (_BUTTONS | _SMPLX_BUTTONS).get(properties.suffix, ("", cls.__doc__ or ""))[1]
+        formats = _VRM | _FORMATS | _SMPLX_FORMATS
+        _, text = formats.get(properties.suffix, ("", cls.__doc__ or ""))
+        return _ENGINES.get(properties.engine.lower(), text)
 
     def invoke(self, context: Context, event: Event) -> set[str]:
         name = bpy.path.display_name_to_filepath(selected_rig(context).name)
@@ -81,14 +99,23 @@ class BODYCAST_OT_export(PersonFileOperator, Operator):
         return lacks_suffix
 
     def draw(self, _: Context) -> None:
-        suffix = Path(self.filepath).suffix.lower()
-        if suffix in RIGGED_SUFFIXES:
-            self.layout.prop(self, "game")
-            self.layout.prop(self, "mixamo_names")
-            self.layout.label(text="Triangles")
-            self.layout.row().prop(self, "triangles", expand=True)
-        elif suffix == ".npz":
-            self.layout.prop(self, "amass")
+        for name in self._offered():
+            self.layout.prop(self, name)
+
+    def _offered(self) -> list[str]:
+        """The options that suit the file and the engine."""
+        suffix, engine = Path(self.filepath).suffix.lower(), self.engine.lower()
+        is_plain = suffix in RIGGED_SUFFIXES and suffix != ".vrm" and engine not in _ENGINES
+        groups = {
+            ("game", "mixamo_names"): is_plain,
+            ("triangles", "morphs"): suffix in RIGGED_SUFFIXES and engine != "crowd",
+            ("lods", "all_clips"): suffix in GAME_SUFFIXES,
+            ("root_motion",): suffix in GAME_SUFFIXES and engine not in ("unreal", "godot"),
+            ("in_place",): suffix in IN_PLACE_SUFFIXES,
+            tuple(name for name in EXPORT_OPTIONS if name.startswith("vrm_")): suffix == ".vrm",
+            ("amass",): suffix == ".npz",
+        }
+        return [name for names, suits in groups.items() if suits for name in names]
 
     def act(self, context: Context, rig: Object) -> None:
         path = typed_path(self.filepath)
@@ -96,30 +123,41 @@ class BODYCAST_OT_export(PersonFileOperator, Operator):
             raise BodycastError("Name the file to write.")
         values = option_values(self, EXPORT_OPTIONS)
         values["triangles"] = None if self.triangles == "ALL" else int(self.triangles)
-        options = ExportOptions(**values)
+        options, choice = ExportOptions(**values), ClipChoice(self.all_clips, self.in_place)
         if self.options.is_invoke and can_export_in_background(rig):
-            start_export(rig, path, options)
+            start_export(rig, path, options, choice)
         else:
-            export_person(context, rig, path, options)
+            export_person(context, rig, path, options, choice)
             self.report({"INFO"}, f"Exported {path.name}")
+
+
+class BODYCAST_MT_export(Menu):
+    """Export the person for an engine, or in a format of your choice"""
+
+    bl_label = "Export For"
+
+    def draw(self, context: Context) -> None:
+        self.layout.operator_context = "INVOKE_DEFAULT"  # which asks for the file
+        for engine in _ENGINES:
+            entry = self.layout.operator("bodycast.export", text=engine.title())
+            entry.engine, entry.suffix = engine.upper(), ENGINE_SUFFIXES[engine][0]
+        _draw_formats(self.layout, _VRM)
+        self.layout.separator()
+        _draw_formats(self.layout, _FORMATS)
+        if model_of(selected_rig(context))[0] == "smplx":
+            _draw_formats(self.layout, _SMPLX_FORMATS)
 
 
 class BODYCAST_PT_export(SidebarPanel, Panel):
     bl_label = "Export"
     bl_parent_id = "BODYCAST_PT_avatar"
-    bl_options: ClassVar = {"DEFAULT_CLOSED"}
+    bl_order = 60
 
     def draw(self, context: Context) -> None:
-        game = self.layout.operator("bodycast.export", text="Unity and Unreal", icon="EXPORT")
-        game.suffix, game.game = ".fbx", True
-        _draw_buttons(self.layout, _BUTTONS, 3)
-        if model_of(selected_rig(context))[0] == "smplx":
-            self.layout.label(text="SMPL-X")
-            _draw_buttons(self.layout, _SMPLX_BUTTONS, 2)
+        self.layout.menu("BODYCAST_MT_export", icon="EXPORT")
         runner.draw(self.layout, context, "person/export")
 
 
-def _draw_buttons(layout: UILayout, buttons: dict[str, tuple[str, str]], columns: int) -> None:
-    grid = layout.grid_flow(row_major=True, columns=columns, even_columns=True, align=True)
-    for suffix, (text, _) in buttons.items():
-        grid.operator("bodycast.export", text=text).suffix = suffix
+def _draw_formats(layout: UILayout, formats: dict[str, tuple[str, str]]) -> None:
+    for suffix, (text, _) in formats.items():
+        layout.operator("bodycast.export", text=text).suffix = suffix

@@ -1,20 +1,27 @@
 """A person's meshes and props, copied into the armature's rest pose as plain meshes and arrays."""
 
+import re
+from collections import ChainMap
 from dataclasses import dataclass, replace
+from itertools import compress
 
-import bpy
+import bpy  # isort: skip (bmesh is there only after it)
+import bmesh
 import numpy as np
-from bpy.types import Mesh, Object
+from bpy.types import Mesh, Object, ShapeKey
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import JOINT_COUNT, JOINT_NAMES
 from bodycast_core.errors import BodycastError
+from bodycast_core.export.presets import clean_name
+from bodycast_core.export.skinning import BoundMesh
 
 from ..person import outfit
 from ..scene import meshes
 from ..scene.axes import from_blender, to_blender
-from ..scene.bodies import expression_keys
+from ..scene.bodies import CARDS, ROLE, expression_keys, skinned_meshes
 from ..scene.correctives import corrective_keys
+from ..scene.faces import free_keys
 from .export_scene import ExportScene
 from .members import carrying_joint, joints_of_groups
 
@@ -23,15 +30,35 @@ _MODELLING = {"ARRAY", "BEVEL", "DISPLACE", "MASK", "MIRROR", "SCREW", "SKIN", "
 
 
 @dataclass(frozen=True, eq=False)
-class ExportMesh:
-    """A mesh to export: V vertices, in the armature's Y-up frame."""
+class ExportMesh(BoundMesh):
+    """A mesh to export, in the armature's Y-up frame."""
 
     source: Object
     mesh: Mesh  # a copy without shape keys, for its faces, UVs and materials
-    vertices: Array  # (V, 3)
-    morphs: Array  # (E, V, 3): the offsets of the source's expression keys; none for a prop
-    weights: Array | None  # (V, 55), or None if it follows no bone
+    keys: list[ShapeKey]  # the source's expressions, which are the morphs; none for a prop
+    values: Array  # (E,) of those
     is_prop: bool
+
+    def without_morphs(self) -> "ExportMesh":
+        """Bake the expression in."""
+        vertices = self.vertices + np.tensordot(self.values, self.morphs, 1)
+        return replace(
+            self, vertices=vertices, morphs=self.morphs[:0], keys=[], values=np.zeros(0)
+        )
+
+    def without_cards(self) -> "ExportMesh":
+        """Delete the hair's alpha cards from the mesh."""
+        if self.weights is None or CARDS not in self.mesh.attributes:
+            return self
+        is_card = np.empty(len(self.vertices), bool)
+        self.mesh.attributes[CARDS].data.foreach_get("value", is_card)
+        edited = bmesh.new()
+        edited.from_mesh(self.mesh)
+        bmesh.ops.delete(edited, geom=list(compress(edited.verts, is_card)))
+        edited.to_mesh(self.mesh)
+        edited.free()
+        vertices, weights = self.vertices[~is_card], self.weights[~is_card]
+        return replace(self, vertices=vertices, morphs=self.morphs[:, ~is_card], weights=weights)
 
     def moved(self, matrix: Array) -> "ExportMesh":
         """Transform it by one of Blender's (4, 4) matrices. A mirror turns the mesh's faces."""
@@ -40,6 +67,18 @@ class ExportMesh:
             self.mesh.flip_normals()
         vertices = self.vertices @ linear + from_blender(matrix[:3, 3])
         return replace(self, vertices=vertices, morphs=self.morphs @ linear)
+
+
+def own_part(source: Object) -> str:
+    """Tell which part of the avatar an object came as: "body", "hair", "teeth". Else ""."""
+    return source.get(ROLE, "").rpartition(" ")[2]
+
+
+def name_of(source: Object) -> str:
+    """Name an object for a file. A part goes by its own name alone, unless the user renamed it."""
+    part = own_part(source)
+    is_as_built = part and re.search(rf" {re.escape(part)}(\.\d+)?$", source.name)
+    return clean_name(part if is_as_built else source.name)
 
 
 def skinned_piece(
@@ -71,7 +110,9 @@ def skinned_piece(
     weights[~weights.any(1), 0] = 1
     weights /= weights.sum(1, keepdims=True)
     place = rig.matrix_world.inverted_safe() @ source.matrix_world
-    return ExportMesh(source, mesh, vertices, morphs, weights, False).moved(np.array(place))
+    label, values = source.get(outfit.WORN, {}).get("label", ""), _values(source, rig)
+    bound = name_of(source), label, vertices, morphs, weights
+    return ExportMesh(*bound, source, mesh, keys, values, False).moved(np.array(place))
 
 
 def prop_pieces(
@@ -98,9 +139,8 @@ def prop_pieces(
                 bone = posed.pose.bones[JOINT_NAMES[joint]]
                 place = bone.bone.matrix_local @ bone.matrix.inverted_safe() @ place
                 weights = np.eye(JOINT_COUNT, dtype=np.float32)[np.full(len(vertices), joint)]
-            piece = ExportMesh(
-                source, mesh, vertices, np.zeros((0, *vertices.shape)), weights, True
-            )
+            bound = name_of(source), "", vertices, np.zeros((0, *vertices.shape)), weights
+            piece = ExportMesh(*bound, source, mesh, [], np.zeros(0), True)
             pieces.append(piece.moved(np.array(place)))
     return [each for each in pieces if len(each.mesh.polygons)]
 
@@ -121,6 +161,14 @@ def joined(objects: list[Object]) -> Object:
         ):
             bpy.ops.object.join()
     return objects[0]
+
+
+def _values(source: Object, rig: Object) -> Array:
+    """(E,) the expressions' values. Driven ones are the body's: a hidden mesh's own are stale."""
+    bodies = [free_keys(body) for body in skinned_meshes(rig)[:1]]
+    setters = ChainMap(free_keys(source), *bodies)
+    keys = (setters.get(key.name, key) for key in expression_keys(source))
+    return np.array([0 if key.mute else key.value for key in keys], np.float32)
 
 
 def _modified(

@@ -6,18 +6,20 @@ between them: fingers and lips cannot print on each other.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import bpy
 import numpy as np
 from bpy.types import Image, Material, Mesh, Node, Object
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.skeleton import JOINT_COUNT
 
 from ..scene.compat import node_tree
 from ..scene.materials import add_normal_map, principled_node
-from ..scene.meshes import add_object
+from ..scene.meshes import add_object, mixed_vertices
 from .export_scene import picture_nodes
-from .pieces import joined
+from .pieces import ExportMesh, joined
 
 _CARRIER = "bodycast_carried_{}"
 _SIZES = 1024, 2048  # of the normal map: the heavy mesh's own, within these
@@ -67,7 +69,21 @@ def baking_normals(groups: list[list[Object]]) -> Iterator[None]:
             _replace_normal_map(material, normal_map)
 
 
-def collapse(mesh_object: Object, share: float, values: Array) -> Array:
+def collapse(mesh_object: Object, piece: ExportMesh, share: float) -> ExportMesh:
+    """Keep a share of the triangles of a piece's object, and give the piece that is left."""
+    weights, morphs = piece.weights, piece.morphs
+    values = piece.vertices if weights is None else np.hstack([weights, *morphs])
+    carried = _decimate(mesh_object, share, values)
+    if weights is not None:
+        weights = carried[:, :JOINT_COUNT] / carried[:, :JOINT_COUNT].sum(1, keepdims=True)
+    morphs = carried[:, JOINT_COUNT:].reshape(len(carried), len(morphs), 3).swapaxes(0, 1)
+    light = mesh_object.data
+    return replace(
+        piece, mesh=light, vertices=mixed_vertices(light), morphs=morphs, weights=weights
+    )
+
+
+def _decimate(mesh_object: Object, share: float, values: Array) -> Array:
     """Keep a share of the triangles. Gives the (V, C) values at the vertices that remain."""
     width = values.shape[1]
     vectors = np.pad(values, ((0, 0), (0, -width % 3))).reshape(len(values), -1, 3).swapaxes(0, 1)

@@ -1,15 +1,17 @@
-"""Exporting a person: what goes into the file, and in which frames."""
+"""Exporting a person: what goes into the file, and which writer takes it."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import bpy
 import numpy as np
-from bpy.types import Context, Object, Scene
+from bpy.types import Context, Object
 
-from bodycast_core.arrays import Array
-from bodycast_core.body.skeleton import JOINT_NAMES
 from bodycast_core.errors import BodycastError
+from bodycast_core.export.bvh import write_bvh
+from bodycast_core.export.order import ExportOrder
+from bodycast_core.export.skeleton import RestPose
 from bodycast_core.motion import Motion, resample
 from bodycast_core.motion.parameters import (
     SmplxPerson,
@@ -25,22 +27,24 @@ from bodycast_core.options import (
 )
 from bodycast_core.process.staging import staged
 
-from ..person import rigify
 from ..person.outfit import update_covers
 from ..scene import actions
 from ..scene.axes import metres_per_unit
 from ..scene.bodies import expression_keys, model_of, shape_keys, skinned_meshes
 from ..scene.compat import action_curves, require_addon
-from ..scene.rigs import model_joints, motion_of_bones
+from ..scene.rigs import model_joints, rest_joints, rest_rotations
+from .armature import key_clips
 from .character import build_character
+from .clips import AS_IN_SCENE, ClipChoice, scene_clip
 from .export_scene import export_scene, picture_nodes
-from .formats import write_as_shown, write_rigged
+from .fbx import write_fbx
+from .formats import write_as_shown, write_usd
+from .gltf import write_gltf
 from .members import deformer, shown_members
 from .pieces import add_piece, prop_pieces
 
-_ADDONS = {".fbx": "io_scene_fbx", ".glb": "io_scene_gltf2"}
+_ADDONS = {".fbx": "io_scene_fbx", ".glb": "io_scene_gltf2", ".vrm": "io_scene_gltf2"}
 _CENTIMETRE = 0.01
-_STILL = 1e-4  # a bone's matrix that changes less does not move
 
 
 def prepare_export(rig: Object, path: Path, options: ExportOptions) -> list[Object]:
@@ -56,48 +60,70 @@ def prepare_export(rig: Object, path: Path, options: ExportOptions) -> list[Obje
     return shown
 
 
-def export_person(context: Context, rig: Object, path: Path, options: ExportOptions) -> None:
+def export_person(
+    context: Context,
+    rig: Object,
+    path: Path,
+    options: ExportOptions,
+    choice: ClipChoice = AS_IN_SCENE,
+) -> None:
     """Write the file that the suffix names. An animated person plays the scene's frames."""
     options.check(path)
+    clips = choice.sample(context.scene, rig, path)
     with staged(path) as stand_in:
-        write_person(context, rig, stand_in, options)
+        write_person(context, rig, ExportOrder(stand_in, options, clips))
 
 
-def write_person(context: Context, rig: Object, stand_in: Path, options: ExportOptions) -> None:
+def write_person(context: Context, rig: Object, order: ExportOrder) -> None:
     """Do as `export_person`, into a file that the caller has staged."""
-    shown = prepare_export(rig, stand_in, options)
-    suffix, unit = stand_in.suffix.lower(), metres_per_unit(context)
-    skinned = [each for each in shown if deformer(each, rig)]
-    if suffix in RIGGED_SUFFIXES and not skinned and options != ExportOptions():
-        raise BodycastError("A scan has no rig. These options are for an avatar or a body.")
-    player = (rigify.is_driven(rig) and rigify.controls_of(rig)) or rig
-    scene, is_keyed = context.scene, _is_keyed(player, skinned)
-    if suffix in PARAMETER_SUFFIXES:
-        motion = actions.present_pose(rig) if suffix == ".pkl" else _motion(scene, rig, is_keyed)
-        _write_parameters(rig, stand_in, motion, unit, options.amass)
-    elif suffix in RIGGED_SUFFIXES:
-        action = player.animation_data and player.animation_data.action
-        clip, scale = action.name if action else rig.name, abs(rig.matrix_world.to_scale().z)
-        motion = _motion(scene, rig, is_keyed) if skinned else actions.present_pose(rig)
-        with export_scene(context) as temporary:
-            if suffix == ".fbx":
-                temporary.scene.unit_settings.scale_length = _CENTIMETRE
-                unit /= _CENTIMETRE
-            if skinned:
-                build_character(temporary, rig, shown, motion, clip, options, scale * unit)
-            else:
-                for piece in prop_pieces(temporary, shown, rig, False):
-                    added = add_piece(temporary, piece.moved(scale * unit * np.eye(4)))
-                    temporary.name(added, piece.source.name)
-            write_rigged(temporary, stand_in, len(motion) > 1, clip, options.game)
+    path, options = order.stand_in, order.options
+    shown = prepare_export(rig, path, options)
+    suffix, unit = path.suffix.lower(), metres_per_unit(context)
+    holds_clips = suffix not in (*STILL_SUFFIXES, ".vrm")
+    clips = (order.clips or scene_clip(context.scene, rig)) if holds_clips else {}
+    scale = unit * abs(rig.matrix_world.to_scale().z)
+    if suffix in RIGGED_SUFFIXES:
+        _write_rigged(context, rig, shown, replace(order, clips=clips), scale)
+    elif suffix in (*PARAMETER_SUFFIXES, ".bvh"):
+        (motion,) = clips.values() or [actions.present_pose(rig)]
+        if suffix == ".bvh":
+            rest = RestPose(scale * rest_joints(rig), rest_rotations(rig))
+            write_bvh(path, rest, replace(motion, translation=scale * motion.translation))
+        else:
+            _write_parameters(rig, path, motion, unit, options.amass)
     else:
-        moves = suffix not in STILL_SUFFIXES and (
-            is_keyed
-            or any(map(actions.is_animated, shown))
-            or _played_bones(scene, rig, False) is not None
-        )
+        moves = holds_clips and (bool(clips) or any(map(_is_keyed, shown)))
         with export_scene(context) as temporary:
-            write_as_shown(temporary, rig, shown, stand_in, moves, unit)
+            write_as_shown(temporary, rig, shown, path, moves, unit)
+
+
+def _write_rigged(
+    context: Context, rig: Object, shown: list[Object], order: ExportOrder, scale: float
+) -> None:
+    """Write glTF, VRM, FBX or USD, of a copy with lengths in metres of `scale` times the rig's."""
+    suffix, character = order.stand_in.suffix.lower(), None
+    is_skinned = any(deformer(each, rig) for each in shown)
+    if not is_skinned and (order.options != ExportOptions() or suffix == ".vrm"):
+        raise BodycastError("A scan has no rig. These options are for an avatar or a body.")
+    pose = actions.present_pose(rig)
+    with export_scene(context) as temporary:
+        if suffix == ".fbx":
+            temporary.scene.unit_settings.scale_length = _CENTIMETRE
+            scale /= _CENTIMETRE
+        if is_skinned:
+            character = build_character(temporary, rig, shown, pose, order, scale)
+        else:
+            for piece in prop_pieces(temporary, shown, rig, False):
+                temporary.name(add_piece(temporary, piece.moved(scale * np.eye(4))), piece.name)
+        temporary.name(temporary.scene, next(iter(order.clips), "Scene"))  # FBX's take is named so
+        if suffix == ".fbx":
+            write_fbx(temporary, character, order)
+        elif suffix in (".glb", ".vrm"):
+            write_gltf(temporary, character, order)
+        else:
+            if character and character.clips:
+                key_clips(temporary, character.armature, character.rig.skeleton, character.clips)
+            write_usd(temporary, order.stand_in, bool(character and character.clips))
 
 
 def _require_writer(suffix: str) -> None:
@@ -108,30 +134,9 @@ def _require_writer(suffix: str) -> None:
         require_addon(_ADDONS[suffix])
 
 
-def _is_keyed(player: Object, objects: list[Object]) -> bool:
-    faces = [each.data.shape_keys for each in objects if each.type == "MESH"]
-    return actions.is_animated(player) or any(map(action_curves, filter(None, faces)))
-
-
-def _played_bones(scene: Scene, rig: Object, is_keyed: bool) -> Array | None:
-    """The bones' (N, B, 4, 4) matrices, if they are keyed or anything moves them, as IK may.
-
-    They include the armature object's own travel since the scene's first frame.
-    """
-    frames = range(scene.frame_start, scene.frame_end + 1)
-    if len(frames) < 2 or not (bpy.data.actions or rig.animation_data):
-        return None
-    matrices, places = actions.sample_bones(rig, frames, actions.frame_rate(scene))
-    matrices = (np.linalg.pinv(places[0]) @ places)[:, None] @ matrices
-    return matrices if is_keyed or np.ptp(matrices, axis=0).max() > _STILL else None
-
-
-def _motion(scene: Scene, rig: Object, is_keyed: bool) -> Motion:
-    """The scene's frames, or else the present pose."""
-    if (matrices := _played_bones(scene, rig, is_keyed)) is None:
-        return actions.present_pose(rig)
-    joints = [rig.pose.bones.find(name) for name in JOINT_NAMES]
-    return motion_of_bones(rig, matrices[:, joints], actions.frame_rate(scene))
+def _is_keyed(member: Object) -> bool:
+    keys = member.data.shape_keys if member.type == "MESH" else None
+    return actions.is_animated(member) or bool(keys and action_curves(keys))
 
 
 def _write_parameters(rig: Object, path: Path, motion: Motion, unit: float, amass: bool) -> None:
@@ -143,7 +148,7 @@ def _write_parameters(rig: Object, path: Path, motion: Motion, unit: float, amas
         np.array([key.value for key in keys]) for keys in (shape_keys(body), expressions)
     )
     person = SmplxPerson(gender, shape, expression, unit * model_joints(rig)[0], relaxed_hands)
-    motion = Motion(motion.pose_rotvecs, unit * motion.translation, motion.fps)
+    motion = replace(motion, translation=unit * motion.translation)
     if amass:
         motion = resample(motion, add_on_rate(motion.fps))
     write_parameters(path, person, motion, amass)

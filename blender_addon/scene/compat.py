@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import bpy
-from bpy.types import ID, Context, Material, NodeTree, World
+from bpy.types import ID, Action, Context, Material, NodeTree, World
 from bpy_extras import anim_utils
 from mathutils import Color
 
@@ -39,6 +39,20 @@ def share_action(source: ID, owner: ID) -> None:
         owner.animation_data_create().action = source.animation_data.action
         if bpy.app.version >= (4, 4):
             owner.animation_data.action_slot = source.animation_data.action_slot
+
+
+def is_for_objects(action: Action) -> bool:
+    if bpy.app.version < (4, 4):
+        return action.id_root == "OBJECT"
+    return any(slot.target_id_type == "OBJECT" for slot in action.slots)
+
+
+def play_action(owner: ID, action: Action | None) -> None:
+    """Let a data-block play an action, even one that was made for another of its kind."""
+    playing = owner.animation_data_create()
+    playing.action = action
+    if action and bpy.app.version >= (4, 4) and playing.action_slot is None:
+        playing.action_slot = next(iter(playing.action_suitable_slots), None)
 
 
 def new_action(owner: ID, name: str) -> tuple[Any, Any]:

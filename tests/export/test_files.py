@@ -118,7 +118,8 @@ def test_gltf_has_a_mesh_and_a_material_for_each_part_on_one_skin(folder, tmp_pa
         gltf, faces = Gltf(path, part.name), avatar.model.faces[avatar.shown_faces(part)]
         assert corner_error_mm(gltf, 19 / 30, expected, faces) < 2.5  # correctives of noise
         material = gltf.json["materials"][gltf.primitive["material"]]
-        assert material["name"] == part.name and ("extensions" in material) == bool(part.sheen)
+        assert material["name"] == part.name
+        assert ("KHR_materials_sheen" in material["extensions"]) == bool(part.sheen)
         assert "metallicRoughnessTexture" in material["pbrMetallicRoughness"]
     assert len(Gltf(path, "body").faces) < len(result.model.faces) - 1000
     assert abs(Gltf(path, "shoes").attribute("POSITION")[:, 1].min()) < 1e-6

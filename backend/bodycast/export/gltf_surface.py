@@ -8,12 +8,12 @@ import numpy as np
 from bodycast.geometry.raster import vertex_normals
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel
+from bodycast_core.export.glb import INDEX_DATA, VERTEX_DATA, GlbWriter
+from bodycast_core.export.presets import LASHES
 from bodycast_core.geometry.rotations import unit
-from bodycast_core.records.avatar import SHEEN_ROUGHNESS, Part
+from bodycast_core.records.avatar import ALPHA_CUTOFF, SHEEN_ROUGHNESS, Part
 from bodycast_core.records.parsing import Label
 from bodycast_core.records.scan import ScanMesh
-
-from .glb import INDEX_DATA, VERTEX_DATA, GlbWriter
 
 _CLAY_LINEAR_RGBA = [0.55, 0.55, 0.58, 1.0]
 _LINEAR, _TRILINEAR, _CLAMP = 9729, 9987, 33071
@@ -41,7 +41,7 @@ def primitive(
 
 
 def influences(weights: Array) -> dict[str, Array]:
-    """(V, 55) weights as (V, 4) sets of joints and weights, the strongest first."""
+    """(V, B) weights as (V, 4) sets of joints and weights, the strongest first."""
     vertices, joints = np.nonzero(weights > 0)
     order = np.lexsort((-weights[vertices, joints], vertices))
     vertices, joints = vertices[order], joints[order]
@@ -81,11 +81,16 @@ def material(name: str, maps: Collection[str], roughness: float = 0.8) -> dict[s
 def part_material(part: Part, maps: Collection[str]) -> dict[str, Any]:
     """A part's material. What is worn shows its inside too."""
     described = material(part.name, maps, part.roughness)
-    if part.label != Label.SKIN:
+    if part.label != Label.SKIN or part.cards or part.name == LASHES:
         described["doubleSided"] = True
+    if part.cards:
+        described |= {"alphaMode": "MASK", "alphaCutoff": ALPHA_CUTOFF}
+    described["extensions"] = {
+        "KHR_materials_specular": {"specularFactor": min(2 * part.specular, 1)}
+    }
     if part.sheen:
         sheen = {"sheenColorFactor": [part.sheen] * 3, "sheenRoughnessFactor": SHEEN_ROUGHNESS}
-        described["extensions"] = {"KHR_materials_sheen": sheen}
+        described["extensions"]["KHR_materials_sheen"] = sheen
     return described
 
 

@@ -1,13 +1,20 @@
-"""A result as one file of the user's choice, in its own pose or with a motion."""
+"""A result as one file of the user's choice, in its own pose or with clips."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bodycast_core.body.model import pose_body
+from bodycast_core.body.model import BodyModel, BodyParams, pose_body
+from bodycast_core.body.open_body import open_body
 from bodycast_core.errors import BodycastError
+from bodycast_core.export.bvh import write_bvh
+from bodycast_core.export.presets import distinct, preset_for
+from bodycast_core.export.skeleton import RestPose
 from bodycast_core.motion import BodyProportions, Motion, play
+from bodycast_core.motion.face import FaceClip, face_weights, with_faces
 from bodycast_core.motion.parameters import SmplxPerson, require_smplx, write_parameters
 from bodycast_core.motion.stances import t_pose
+from bodycast_core.motion.track import Track
 from bodycast_core.options import (
     PARAMETER_SUFFIXES,
     RIGGED_SUFFIXES,
@@ -23,43 +30,93 @@ from .gltf import scan_glb, skinned_glb
 from .through_blender import export_with_blender
 
 
+@dataclass(frozen=True, eq=False)
+class Clip:
+    name: str
+    motion: Motion  # as its file has it
+    playback: Playback
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """What a person is to play."""
+
+    clips: Sequence[Clip]
+    faces: Sequence[FaceClip]  # beside the one clip, or the person's own pose
+    fps: float
+
+    def on(self, person: Result | Avatar, loop_suffix: str) -> dict[str, Motion]:
+        """Put the clips on a person, under distinct names."""
+        figure = _figure(person.model, person.params)
+        motions = [play(each.motion, figure, self.fps, each.playback) for each in self.clips]
+        names = distinct([each.name for each in self.clips])
+        names = [
+            n + loop_suffix * bool(c.playback.loop) for n, c in zip(names, self.clips, strict=True)
+        ]
+        if self.faces:
+            names = names or [Path(self.faces[0].name).stem]
+            (motion,) = motions or [_own_pose(person)]
+            motions = [with_faces(motion, self.faces, self.fps, person.model.expression_names)]
+        return dict(zip(names, motions, strict=True))
+
+
 def write_file(
     result: Result,
     path: Path,
     options: ExportOptions,
-    *,
-    motion: Motion | None,
-    clip: str,
-    fps: float,
-    playback: Playback,
+    performance: Performance,
     part: str | None,
     blender: str | None,
 ) -> None:
-    """Write the file of `bodycast.save_as`. The motion is as its file has it."""
+    """Write the file of `bodycast.save_as`."""
     suffix = options.check(path)
     if suffix in PARAMETER_SUFFIXES:
         require_smplx(result.model.kind)
         part = "body"
-    needs_rig = motion is not None or options != ExportOptions()
+    moves = bool(performance.clips or performance.faces)
+    needs_rig = moves or options != ExportOptions() or suffix in (".vrm", ".bvh")
     result = _only(result, part, needs_rig, prefer_rig=suffix in RIGGED_SUFFIXES)
-    if motion is not None:
-        motion = play(motion, _figure(result.avatar or result), fps, playback)
-        if len(motion) > 1 and suffix in STILL_SUFFIXES:
-            raise BodycastError(f"A {suffix} file holds one pose, not {len(motion):,} frames.")
-        if len(motion) == 1:
-            result, motion = _in_pose(result, motion), None
+    loop_suffix = preset_for(options, suffix).loop_suffix
+    clips = performance.on(result.avatar or result, loop_suffix) if moves else {}
+    motion = next(iter(clips.values()), None)
+    if motion and len(motion) > 1 and suffix in STILL_SUFFIXES:
+        raise BodycastError(f"A {suffix} file holds one pose, not {len(motion):,} frames.")
+    if motion and len(motion) == len(clips) == 1:
+        result, motion, clips = _in_pose(result, motion), None, {}
+    person = result.avatar or result
 
     with staged(path) as stand_in:
         if suffix in PARAMETER_SUFFIXES:
             _write_parameters(result, stand_in, motion, options.amass)
         elif suffix in STILL_SUFFIXES:
             _write_mesh(result, stand_in)
-        elif suffix != ".glb" or options != ExportOptions():
-            export_with_blender(result, stand_in, options, motion, clip, blender)
+        elif suffix == ".bvh":
+            rest = RestPose(person.body.bind_joints, person.model.bind_rotations)
+            write_bvh(stand_in, rest, motion or _own_pose(person))
+        elif _needs_blender(options, suffix):
+            export_with_blender(result, stand_in, options, clips, blender)
         elif result.scan is not None:
             stand_in.write_bytes(scan_glb(result.scan.mesh, result.scan_vertices))
         else:
-            stand_in.write_bytes(skinned_glb(result.avatar or result, motion, clip))
+            stand_in.write_bytes(skinned_glb(person, path, clips, options))
+
+
+def write_track(track: Track, path: Path, fps: float, playback: Playback) -> None:
+    """Write a tracked motion as BVH, on the tracked person's proportions if they are known."""
+    model = open_body().scaled(track.scale)
+    params = BodyParams.t_pose(track.shape if track.model_digest == model.digest else None)
+    motion = play(track.motion, _figure(model, params), fps, playback)
+    rest = RestPose(pose_body(model, params).bind_joints, model.bind_rotations)
+    with staged(path) as stand_in:
+        write_bvh(stand_in, rest, motion)
+
+
+def _needs_blender(options: ExportOptions, suffix: str) -> bool:
+    """Blender has the other formats, the decimation, and the bones' axes of the game options."""
+    preset = preset_for(options, suffix)
+    has_its_axes = not preset.skeleton and (options.game or options.mixamo_names)
+    is_lighter = preset.triangles is not None or options.lods > 1
+    return suffix not in (".glb", ".vrm") or has_its_axes or is_lighter
 
 
 def _only(result: Result, part: str | None, needs_rig: bool, prefer_rig: bool) -> Result:
@@ -76,15 +133,23 @@ def _only(result: Result, part: str | None, needs_rig: bool, prefer_rig: bool) -
     return replace(result, avatar=avatar, scan=scan)
 
 
-def _figure(person: Result | Avatar) -> BodyProportions:
-    body = pose_body(person.model, replace(person.params, pose_rotvecs=t_pose()))
-    return BodyProportions.of(body.bind_vertices, body.bind_joints, person.model.bind_rotations)
+def _figure(model: BodyModel, params: BodyParams) -> BodyProportions:
+    body = pose_body(model, replace(params, pose_rotvecs=t_pose()))
+    return BodyProportions.of(body.bind_vertices, body.bind_joints, model.bind_rotations)
+
+
+def _own_pose(person: Result | Avatar) -> Motion:
+    return Motion.still(person.params.pose_rotvecs, person.body.joints[0])
 
 
 def _in_pose(result: Result, pose: Motion) -> Result:
     person = result.avatar or result
     shift = pose.translation[0] - person.body.bind_joints[0]
     params = replace(person.params, pose_rotvecs=pose.pose_rotvecs[0], translation=shift)
+    if pose.face:
+        names = person.model.expression_names
+        resting = dict(zip(names, params.expression, strict=False))
+        params = replace(params, expression=face_weights(pose, names, resting)[0])
     if result.avatar:
         return replace(result, avatar=replace(result.avatar, params=params))
     return replace(result, params=params)
@@ -95,8 +160,7 @@ def _write_parameters(result: Result, path: Path, motion: Motion | None, amass: 
     person = SmplxPerson(
         model.gender, params.shape, params.expression, body.bind_joints[0], model.relaxed_hands
     )
-    motion = motion or Motion.still(params.pose_rotvecs, body.joints[0])
-    write_parameters(path, person, motion, amass)
+    write_parameters(path, person, motion or _own_pose(result), amass)
 
 
 def _write_mesh(result: Result, path: Path) -> None:

@@ -70,7 +70,10 @@ def test_each_format_comes_back_posed_and_the_file_is_untouched(tmp_path):
         }
     assert names() == before and bpy.context.active_object == rig
     assert abs(evaluated_vertices(mesh) - shown).max() < 1e-3
-    assert "Unity and Unreal" in drawn(module("exporting.operators").BODYCAST_PT_export)
+    menu = drawn(module("exporting.operators").BODYCAST_MT_export)
+    assert all(
+        entry in menu for entry in ("Unity", "Unreal", "Godot", "Web", "Crowd", "VRM", "BVH")
+    )
     for file, options, message in (
         ("a.npz", {}, "open body"),
         ("a.stl", {}, "Cannot export a.stl"),

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bodycast_core.arrays import Array
+from ..arrays import Array
+
+Document = dict[str, Any]
 
 VERTEX_DATA, INDEX_DATA = 34962, 34963
 _COMPONENT_TYPES = {"uint8": 5121, "uint16": 5123, "uint32": 5125, "float32": 5126}
@@ -20,6 +22,15 @@ class GlbWriter:
         self._buffer = bytearray()
         self._views: list[dict[str, Any]] = []
         self._accessors: list[dict[str, Any]] = []
+
+    @staticmethod
+    def reopen(content: bytes) -> tuple["GlbWriter", Document]:
+        """Take up a file with one buffer, to add to it. Gives a writer and the document."""
+        (length,) = struct.unpack_from("<I", content, 12)
+        writer, document = GlbWriter(), json.loads(content[20 : 20 + length])
+        writer._buffer += content[28 + length :]
+        writer._views, writer._accessors = document["bufferViews"], document["accessors"]
+        return writer, document
 
     def view(self, data: bytes, target: int | None = None) -> int:
         view = {"buffer": 0, "byteOffset": len(self._buffer), "byteLength": len(data)}
@@ -58,7 +69,7 @@ class GlbWriter:
         }
         return self._add(offsets, sparse=sparse, **_bounds(np.vstack([moved, np.zeros(3)])))
 
-    def finish(self, document: dict[str, Any]) -> bytes:
+    def finish(self, document: Document) -> bytes:
         """The file, given all of the document but its accessors, views and buffers."""
         storage = {
             "accessors": self._accessors,

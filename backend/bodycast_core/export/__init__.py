@@ -1,0 +1,1 @@
+"""What the backend's and the panel's exports share: presets, skeletons, clips, VRM and BVH."""

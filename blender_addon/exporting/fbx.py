@@ -1,0 +1,136 @@
+"""FBX, in centimetres and Y-up throughout, so that no node needs a scale or a turn."""
+
+import math
+from pathlib import Path
+
+import bpy
+import numpy as np
+from bpy.types import Image, Object
+from mathutils import Matrix
+
+from bodycast_core.export.order import ExportOrder
+from bodycast_core.export.presets import TEXTURE_FOLDER, clean_name
+from bodycast_core.process.scratch import scratch_folder
+from bodycast_core.process.staging import side_file
+
+from ..scene.meshes import add_object
+from .armature import key_clips
+from .character import Character
+from .completeness import written_whole
+from .export_scene import ExportScene, encoded, image_of, picture_nodes, pixels_of
+from .fbx_tree import FbxElement, child, rewriting
+from .private_paths import strip_fbx
+
+_Z_UP_FROM_Y_UP = Matrix.Rotation(math.pi / 2, 4, "X")
+
+
+def write_fbx(temporary: ExportScene, character: Character | None, order: ExportOrder) -> None:
+    path, preset, scene = order.stand_in, order.preset, temporary.scene
+    clips = character.clips if character else {}
+    if character and clips:
+        frames = key_clips(temporary, character.armature, character.rig.skeleton, clips)
+        if len(clips) > 1:
+            _add_takes(character.armature, frames)
+        if preset.game:  # engines take the pose of the present frame for the model's own
+            scene.frame_current = scene.frame_end + 1
+    if character and preset.lod_groups and order.options.lods > 1:
+        _group_levels(temporary, character)
+    for each in scene.objects:
+        if each.data:
+            keys = {"shape_keys": True} if each.type == "MESH" else {}
+            each.data.transform(_Z_UP_FROM_Y_UP.inverted(), **keys)
+            each.data.update_tag()  # or bones that nothing poses would stay where they were
+        if each.parent is None:
+            each.matrix_world = _Z_UP_FROM_Y_UP
+        for skinning in each.modifiers:  # or each frame would deform the mesh, for nothing
+            skinning.show_viewport = False
+    scene.frame_set(scene.frame_current)
+    if preset.green_down:
+        _flip_green(temporary)
+    if preset.smoothness_map:
+        _write_smoothness(temporary, path)
+    with scratch_folder(path.parent) as inner:
+        beside = preset.textures_beside
+        temporary.unpack_pictures(path if beside else inner / path.name, TEXTURE_FOLDER * beside)
+        with written_whole(path):
+            bpy.ops.export_scene.fbx(
+                filepath=str(path),
+                use_mesh_modifiers=False,
+                mesh_smooth_type="FACE",  # Unreal warns of a file without smoothing groups
+                use_tspace=not preset.merged,  # which has no normal map
+                add_leaf_bones=False,
+                bake_anim=bool(clips),
+                bake_anim_use_nla_strips=len(clips) > 1,
+                bake_anim_use_all_actions=False,
+                bake_anim_simplify_factor=0.01,  # at 0, the clip would hold every expression still
+                path_mode="RELATIVE" if beside else "COPY",
+                embed_textures=not beside,
+            )
+    with rewriting(path) as root:
+        strip_fbx(root)
+        _free_still_expressions(root)
+        _whiten_textured(root)
+
+
+def _add_takes(armature: Object, frames: dict[str, range]) -> None:
+    """Cut the armature's action into strips, each of which Blender writes as a take."""
+    playing = armature.animation_data
+    for name, span in frames.items():
+        strip = playing.nla_tracks.new().strips.new(name, span[0], playing.action)
+        strip.name, strip.use_sync_length = name, False
+        strip.action_frame_start, strip.action_frame_end = span[0], span[-1]
+
+
+def _free_still_expressions(root: FbxElement) -> None:
+    """Drop the curves that hold an expression at zero. Strips get one for every shape key."""
+    objects, links = (child(root, name).elems for name in (b"Objects", b"Connections"))
+    curves = {each.props[0]: each for each in objects if each.id == b"AnimationCurve"}
+    dropped = set()
+    for _, curve, node, *channel in (link.props for link in links):
+        if channel == [b"d|DeformPercent"] and not any(
+            child(curves[curve], b"KeyValueFloat").props[0]
+        ):
+            dropped |= {curve, node}
+    objects[:] = [each for each in objects if each.props[0] not in dropped]
+    links[:] = [each for each in links if each.props[1] not in dropped]
+
+
+def _whiten_textured(root: FbxElement) -> None:
+    """Blender writes the colour that a texture replaces, and engines multiply the two."""
+    links = (link.props for link in child(root, b"Connections").elems)
+    textured = {material for _, _, material, *channel in links if channel == [b"DiffuseColor"]}
+    for material in (each for each in child(root, b"Objects").elems if each.props[0] in textured):
+        for setting in child(material, b"Properties70").elems:
+            if setting.props[0] == b"DiffuseColor":
+                setting.props[-3:] = 1.0, 1.0, 1.0
+
+
+def _group_levels(temporary: ExportScene, character: Character) -> None:
+    for name, levels in character.parts.items():
+        group = add_object(name, None, temporary.scene.collection)
+        temporary.name(group, name)
+        group["fbx_type"] = "LodGroup"
+        for mesh in levels:
+            mesh.parent = group
+
+
+def _flip_green(temporary: ExportScene) -> None:
+    """Give the materials, which are copies, normal maps whose green points down."""
+    flipped: dict[Image, Image] = {}
+    for node in picture_nodes(temporary.scene.objects):
+        if any(link.to_node.type == "NORMAL_MAP" for link in node.outputs["Color"].links):
+            if node.image not in flipped:
+                pixels = pixels_of(node.image) * (1, -1, 1, 1) + (0, 1, 0, 0)
+                flipped[node.image] = image_of(pixels, node.image.is_float, is_data=True)
+            node.image = flipped[node.image]
+
+
+def _write_smoothness(temporary: ExportScene, path: Path) -> None:
+    """Write each roughness map as Unity's metallic map: black, with smoothness as alpha."""
+    nodes = picture_nodes(temporary.scene.objects)
+    links = (link for node in nodes for link in node.outputs["Color"].links)
+    rough = (link for link in links if link.to_socket.identifier == "Roughness")
+    for image in dict.fromkeys(link.from_node.image for link in rough):
+        content, suffix = encoded(image_of((1 - pixels_of(image)[..., :1]) * np.eye(4)[3]))
+        name = f"{clean_name(path.stem)}_metallic_smoothness{suffix}"
+        side_file(path, name, content, TEXTURE_FOLDER)
