@@ -3,6 +3,7 @@
 import argparse
 import time
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import astuple
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from bodycast.evaluation.avatar_views import rendered_albedo
 from bodycast.evaluation.benchmarks.metrics import pve_t_sc
 from bodycast.evaluation.figures import albedo_error
 from bodycast.job import warm_up
+from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.open_body import open_body
 from bodycast_core.geometry.camera import transform
@@ -23,9 +25,8 @@ from bodycast_core.records.result import Result
 CASES = {"front": ["front"], "three": ["front", "side", "back"]}
 
 
-def figures(result: Result, truth: Path) -> dict[str, float]:
-    with np.load(truth) as stored:
-        shape, mask, back = stored["shape"], stored["mask"], stored["albedo_back"]
+def figures(result: Result, truth: Mapping[str, Array]) -> dict[str, float]:
+    shape, mask, back = truth["shape"], truth["mask"], truth["albedo_back"]
     bodies = (result.model, result.params.shape), (open_body(), shape)
     found, true = (np.array(astuple(measure(*body))) for body in bodies)
     t_poses = (pose_body(model, BodyParams.t_pose(each)).vertices for model, each in bodies)
@@ -58,7 +59,7 @@ def main() -> None:
             start = time.process_time()
             result = bodycast.one_person(photos, arguments.kind, weights=arguments.weights)
             seconds = time.process_time() - start
-            scores = figures(result, folder / "front.npz") | {"CPU seconds": seconds}
+            scores = figures(result, np.load(folder / "front.npz")) | {"CPU seconds": seconds}
             for name, value in scores.items():
                 table[name][case].append(value)
             line = " ".join(f"{value:6.1f}" for value in scores.values())

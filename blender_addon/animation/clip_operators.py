@@ -8,6 +8,7 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event, Object, Operator
 
 from bodycast_core.errors import BodycastError
+from bodycast_core.formats.video_files import is_video
 from bodycast_core.motion import MOTION_SUFFIXES
 from bodycast_core.motion.mapping import BoneMap, read_bone_map, write_bone_map
 from bodycast_core.options import PLAYBACK_OPTIONS, Playback
@@ -70,7 +71,9 @@ class BODYCAST_OT_load_motion(PersonFileOperator, Operator):
     )
 
     def act(self, _: Context, rig: Object) -> bool:
-        return _load(self, rig, _order(self, str(_chosen_path(self, "motion"))))
+        if is_video(path := _chosen_path(self, "motion")):
+            raise BodycastError(f"'{path.name}' is a video: use Motion from Video.")
+        return _load(self, rig, _order(self, str(path)))
 
 
 @with_properties(_PLAYBACK)

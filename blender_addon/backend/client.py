@@ -72,7 +72,7 @@ class BackendJob:
     def _exchange(self, channel: "_Channel", files: list[BinaryIO]) -> _Steps[list[BinaryIO]]:
         yield from channel.send(wire.Hello(self._backend.token, wire.PROTOCOL, __version__))
         wire.expect((yield from channel.receive()), wire.Welcome)
-        self.progress, self._was_welcomed = wire.Progress(0, "Sending the photo"), True
+        self.progress, self._was_welcomed = wire.Progress(0, "Sending"), True
         yield from channel.send(self.request)
         for message in wire.file_messages(*files):
             yield from channel.send(message)

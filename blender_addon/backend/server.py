@@ -59,9 +59,9 @@ class LocalBackend(LoggedProcess):
         self.command, self.variables, self.label = command, variables, f"'{command}'"
         self.token = secrets.token_urlsafe()
         self._port: int | None = None
-        secret = {wire.TOKEN_VARIABLE: self.token}
+        own = {wire.TOKEN_VARIABLE: self.token, wire.PATHS_VARIABLE: "1"}
         arguments = command, "serve", "--exit-with-stdin"
-        super().__init__("backend", arguments, {**(variables or {}), **secret})
+        super().__init__("backend", arguments, {**(variables or {}), **own})
 
     def port(self) -> int | None:
         """The server's port, or None until it listens."""

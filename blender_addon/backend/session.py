@@ -15,13 +15,14 @@ import bpy
 
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats import wire
+from bodycast_core.formats.video_files import is_video
 
 from ..jobs import runner
 from ..ui.widgets import Notice, redraw_panels
 from . import choice, thumbnail
 from .client import BackendJob
 from .server import AnyBackend
-from .tasks import BackendTask, obstacle_to_import
+from .tasks import BackendTask, obstacle_to_import, video_request
 
 SLICE_SECONDS = 0.015  # the longest that a poll holds the interface
 _BUSY_INTERVAL, _IDLE_INTERVAL = 0.02, 1.0
@@ -87,7 +88,11 @@ class Session:
         self.notice, self.people = None, 0
         if photo is not None:
             try:
-                self.thumbnail_job = self.new_job(wire.Request("thumbnail", photo.stem), [photo])
+                if is_video(photo):  # its first frame
+                    self.thumbnail_job = self.new_job(*video_request("thumbnail", photo))
+                else:
+                    request = wire.Request("thumbnail", photo.stem)
+                    self.thumbnail_job = self.new_job(request, [photo])
             except BodycastError as error:
                 self.fail(error)
 
@@ -148,7 +153,7 @@ class Session:
         thumbnail.show(answer[0].read())
         self._drop_thumbnail_job()
         if job.request.kind == "thumbnail":
-            self.thumbnail_job = self.new_job(wire.Request("people", job.request.name), job.files)
+            self.thumbnail_job = self.new_job(replace(job.request, kind="people"), job.files)
         else:
             self.people = len(json.load(answer[1]))
 

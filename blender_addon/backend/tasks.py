@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import bpy
 from bpy.types import Context, Object
@@ -11,6 +11,7 @@ from bpy.types import Context, Object
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats import wire
 
+from .. import preferences
 from ..preferences import typed_path
 
 _DRAGS = ("TRANSFORM_OT_", "VIEW3D_OT_", "GIZMOGROUP_OT_", "BODYCAST_OT_")
@@ -35,6 +36,27 @@ def photo_at(text: str) -> Path:
     if not photo.is_file():
         raise BodycastError(f"There is no photo at '{photo}'.")
     return photo
+
+
+def video_at(text: str) -> Path:
+    """The video, or the folder of frames, that a field or an argument names."""
+    video = typed_path(text)
+    if video is None:
+        raise BodycastError("Choose a video first.")
+    if not video.exists():
+        raise BodycastError(f"There is no video at '{video}'.")
+    return video
+
+
+def video_request(
+    kind: str, video: Path, **fields: Any
+) -> tuple[wire.Request, list[Path | bytes]]:
+    """A request and its files. The add-on's own backend reads the video where it lies."""
+    if preferences.get().source == "LOCAL":
+        return wire.Request(kind, video.stem, video=str(video), **fields), [b""]
+    if video.is_dir():
+        raise BodycastError("A backend that was started by hand takes a video, not its frames.")
+    return wire.Request(kind, video.stem, video=wire.SENT_VIDEO, **fields), [video]
 
 
 def find_object(session_uid: int) -> Object:

@@ -8,7 +8,7 @@ from bpy.props import BoolProperty, CollectionProperty, StringProperty
 from bpy.types import Context, Event, FileHandler, Menu, Operator, OperatorFileListElement
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.formats.photo_files import SUFFIXES
+from bodycast_core.formats import photo_files, video_files
 
 from ..backend.session import session
 from ..preferences import typed_path
@@ -51,7 +51,7 @@ class BODYCAST_OT_open_result(Operator):
 
 
 class BODYCAST_OT_drop_photos(Operator):
-    """Make a person from each photo, with the settings in the Bodycast tab"""
+    """Make a person from each photo or video, with the settings in the Bodycast tab"""
 
     bl_idname = "bodycast.drop_photos"
     bl_label = "Create Person (Bodycast)"
@@ -84,7 +84,13 @@ class _DropOnView:
 class BODYCAST_FH_photos(_DropOnView, FileHandler):
     bl_label = "Create Person (Bodycast)"
     bl_import_operator = BODYCAST_OT_drop_photos.bl_idname
-    bl_file_extensions = ";".join(sorted(SUFFIXES))
+    bl_file_extensions = ";".join(sorted(photo_files.SUFFIXES))
+
+
+class BODYCAST_FH_videos(_DropOnView, FileHandler):
+    bl_label = "Create Moving Person (Bodycast)"
+    bl_import_operator = BODYCAST_OT_drop_photos.bl_idname
+    bl_file_extensions = ";".join(sorted(video_files.SUFFIXES))
 
 
 class BODYCAST_FH_result(_DropOnView, FileHandler):

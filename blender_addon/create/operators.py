@@ -13,6 +13,7 @@ from bpy.props import (
 from bpy.types import Context, Event, Operator, OperatorFileListElement
 
 from bodycast_core.errors import BodycastError
+from bodycast_core.formats import photo_files, video_files
 
 from ..backend.session import session
 from ..ui.properties import (
@@ -25,10 +26,10 @@ from ..ui.properties import (
     option_property,
     with_properties,
 )
-from .tasks import EVERYONE, tasks_of_operator, tasks_of_panel
+from .tasks import EVERYONE, VIDEO_OPTIONS, tasks_of_operator, tasks_of_panel
 
 
-@with_properties({name: option_property(name) for name in REQUEST_OPTIONS})
+@with_properties({name: option_property(name) for name in (*REQUEST_OPTIONS, *VIDEO_OPTIONS)})
 class BODYCAST_OT_create(Operator):
     """Make a rigged person from the photo, and add them to the scene"""
 
@@ -37,7 +38,7 @@ class BODYCAST_OT_create(Operator):
     bl_options: ClassVar = {"UNDO"}
 
     filepath: StringProperty(
-        name="Photo", description="A photo, or a folder of photos", options=FORGET
+        name="Photo", description="A photo, a folder of photos, or a video", options=FORGET
     )
     more_photos: CollectionProperty(
         type=OperatorFileListElement,
@@ -95,12 +96,16 @@ class _PhotoBrowser:
 
 
 class BODYCAST_OT_choose_photo(_PhotoBrowser, Operator):
-    """Browse for a photo"""
+    """Browse for a photo or a video"""
 
     bl_idname = "bodycast.choose_photo"
     bl_label = "Choose Photo"
 
     filepath: StringProperty(subtype="FILE_PATH", options={"HIDDEN"})
+    filter_glob: StringProperty(
+        default=";".join(f"*{each}" for each in photo_files.SUFFIXES | video_files.SUFFIXES),
+        options=HIDDEN,
+    )
 
     def execute(self, context: Context) -> set[str]:
         context.window_manager.bodycast.photo = self.filepath

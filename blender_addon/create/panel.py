@@ -1,8 +1,11 @@
 """The Bodycast tab of the 3D view's sidebar."""
 
 from pathlib import Path
+from typing import ClassVar
 
 from bpy.types import Context, Panel, UILayout
+
+from bodycast_core.formats import video_files
 
 from .. import preferences
 from ..backend import thumbnail
@@ -12,18 +15,19 @@ from ..jobs import runner
 from ..person.importer import ScenePerson
 from ..ui.properties import REQUEST_OPTIONS
 from ..ui.widgets import SidebarPanel, draw_notices, paragraph
-from .tasks import OPTIONAL_NUMBERS, PANEL_OPTIONS
+from .tasks import OPTIONAL_NUMBERS, PANEL_OPTIONS, VIDEO_OPTIONS
 
-_THUMBNAIL_ROWS = 6
+_THUMBNAIL_ROWS = 4
 _MOST_BUTTONS = 5  # more people than this are chosen from a menu
 _FIRST = ("gender", "height")
 _FIRST_FOR_SCAN = ("detail_mm", "surface")
-_MORE = [name for name in PANEL_OPTIONS if name not in (*_FIRST, *_FIRST_FOR_SCAN)]
+_RESEARCH = ("completion",)
+_MORE = [name for name in PANEL_OPTIONS if name not in (*_FIRST, *_FIRST_FOR_SCAN, *_RESEARCH)]
 _HEADINGS = {"completion": "Partial Photo", "auto_rotate": "Photo"}
 
 
 class BODYCAST_PT_main(SidebarPanel, Panel):
-    bl_label = "Bodycast"
+    bl_label = "Create"
 
     def draw_header_preset(self, _: Context) -> None:
         """Show a job's progress or failure in the header, which stays when the panel is folded."""
@@ -37,17 +41,29 @@ class BODYCAST_PT_main(SidebarPanel, Panel):
             _draw_photo(self.layout, context)
             _draw_options(self.layout, context)
             _draw_job(self.layout, context)
-        self.layout.operator("bodycast.open_result", icon="IMPORT")
+        else:
+            self.layout.operator("bodycast.open_result", icon="IMPORT")
         if ScenePerson.of(context.active_object) is None:  # or their sub-panels show these
             runner.draw(self.layout, context, "person")
+
+
+class BODYCAST_PT_research(SidebarPanel, Panel):
+    bl_label = "Research"
+    bl_order = 2
+    bl_options: ClassVar = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        for name in _RESEARCH:
+            _draw_option(_fields(self.layout), context, name)
 
 
 def _draw_photo(layout: UILayout, context: Context) -> None:
     settings = context.window_manager.bodycast
     row = layout.row(align=True)
-    row.prop(settings, "photo", text="", placeholder="Photo")
+    row.prop(settings, "photo", text="", placeholder="Photo or Video")
     row.operator("bodycast.choose_photo", text="", icon="FILE_IMAGE")
     row.operator("bodycast.choose_folder", text="", icon="FILE_FOLDER")
+    row.operator("bodycast.open_result", text="", icon="IMPORT")
     if icon := thumbnail.icon():
         layout.box().template_icon(icon, scale=10 if session.people > 1 else _THUMBNAIL_ROWS)
     elif session.thumbnail_job is not None:
@@ -56,7 +72,11 @@ def _draw_photo(layout: UILayout, context: Context) -> None:
         box.label(text="Reading the photo...")
     elif not settings.photo:
         paragraph(layout, context, "Choose a photo, or drop one on the view.")
-    if settings.photo_count == 1:
+    if Path(settings.photo).suffix.lower() in video_files.SUFFIXES:
+        row = layout.row(align=True)
+        for name in VIDEO_OPTIONS:
+            row.prop(settings, name)
+    elif settings.photo_count == 1:
         _draw_more_photos(layout.column(align=True), context)
 
 

@@ -28,7 +28,7 @@ def add_people(
     files: list[Path] | list[BinaryIO],
     use_camera: bool,
     request: wire.Request | None = None,
-    more_photos: Sequence[Path] = (),
+    more_photos: Sequence[Path | bytes] = (),
 ) -> list[Object]:
     """Add the people of one photo, standing as they do in it. The first ends up active.
 

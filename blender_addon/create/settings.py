@@ -27,7 +27,7 @@ from ..ui.properties import (
     option_property,
     with_properties,
 )
-from .tasks import EVERYONE, OPTIONAL_NUMBERS, PANEL_OPTIONS, photos_named
+from .tasks import EVERYONE, OPTIONAL_NUMBERS, PANEL_OPTIONS, VIDEO_OPTIONS, photos_named
 
 _USUAL = {"height": 1.7, "chest": 0.95, "waist": 0.8, "hips": 1.0, "inseam": 0.78, "focal_mm": 50}
 # Blender keeps no copy of the texts that a callback gives it, so they live here.
@@ -37,7 +37,8 @@ _ALL = (str(EVERYONE), "All", "Everyone in the photo, standing as they do there"
 
 def _photo_changed(self: "BodycastSettings", _: Context) -> None:
     self.more_photos.clear()
-    self.property_unset("person")
+    for name in ("person", *VIDEO_OPTIONS):
+        self.property_unset(name)
     self.photo_count = 0
     session.show_photo(None)
     if self.photo:
@@ -81,11 +82,12 @@ def _fields(name: str) -> dict[str, Any]:
     }
 
 
+@with_properties({name: option_property(name) for name in VIDEO_OPTIONS})
 @with_properties({key: each for name in PANEL_OPTIONS for key, each in _fields(name).items()})
 class BodycastSettings(PropertyGroup):
     photo: StringProperty(
         name="Photo",
-        description="A JPEG, PNG, WebP, HEIC, AVIF or TIFF photo, or a folder of them",
+        description="A JPEG, PNG, WebP, HEIC, AVIF or TIFF photo, a folder of them, or a video",
         update=_photo_changed,
     )
     photo_count: IntProperty(options={"HIDDEN"})

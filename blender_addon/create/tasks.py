@@ -1,23 +1,31 @@
 """From the panel's fields, or an operator's of the same names, to tasks that make people."""
 
+import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from bpy.types import Context
+from bpy.types import Context, Scene
 
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats import wire
 from bodycast_core.formats.photo_files import photos_in
-from bodycast_core.options import MOST_PHOTOS, SIZE_METRES
+from bodycast_core.formats.video_files import is_video
+from bodycast_core.motion.track import Track
+from bodycast_core.options import MOST_PHOTOS, SIZE_METRES, Playback
 
 from .. import preferences
-from ..backend.tasks import BackendTask, photo_at
+from ..backend.tasks import BackendTask, photo_at, video_request
+from ..person.parts import camera_of
 from ..preferences import typed_path
 from ..ui.properties import REQUEST_OPTIONS, option_value, option_values
+from ..video.background import view_over_video
+from ..video.keying import play_track
+from ..video.record import VideoRecord
 from .placement import add_people, warnings_of
 
 EVERYONE = 0  # as a person's number
+VIDEO_OPTIONS = ("start", "end")
 PANEL_OPTIONS = [name for name in REQUEST_OPTIONS if name not in ("person", "body")]
 OPTIONAL_NUMBERS = {  # with their limits
     name: option.limits
@@ -66,14 +74,18 @@ def _tasks(
         raise BodycastError("More photos of one person go with one main photo, not with a folder.")
     if len(more) >= MOST_PHOTOS:
         raise BodycastError(f"One person takes {MOST_PHOTOS} photos at most.")
-    return [
-        creation(
-            wire.Request(fields.kind.lower(), photo.stem, **options),
-            [photo, *more],
-            fields.use_camera and photo is photos[0],
-        )
-        for photo in photos
-    ]
+    if more and is_video(photos[0]):
+        raise BodycastError("A video gives its own frames: more photos go with a photo.")
+    part = option_values(fields, VIDEO_OPTIONS)
+    kind, tasks = fields.kind.lower(), list[BackendTask]()
+    for photo in photos:
+        use_camera = fields.use_camera and not tasks
+        if is_video(photo):
+            tasks.append(creation_from_video(kind, photo, options | part, use_camera))
+        else:
+            request = wire.Request(kind, photo.stem, **options)
+            tasks.append(creation(request, [photo, *more], use_camera))
+    return tasks
 
 
 def creation(request: wire.Request, photos: list[Path], use_camera: bool) -> BackendTask:
@@ -81,3 +93,30 @@ def creation(request: wire.Request, photos: list[Path], use_camera: bool) -> Bac
         return warnings_of(add_people(context, files, use_camera, request, photos[1:]))
 
     return BackendTask(request, photos, apply, f"Create {request.kind.title()}")
+
+
+def creation_from_video(
+    kind: str, video: Path, fields: dict[str, Any], use_camera: bool
+) -> BackendTask:
+    """Make the task for a person who moves as they do in the video."""
+    request, sent = video_request(kind, video, **fields)
+
+    def apply(context: Context, files: list[BinaryIO]) -> list[str]:
+        result, (track, *frames) = files[0], (each.read() for each in files[1:])
+        if use_camera and not any(each.animation_data for each in context.scene.objects):
+            _set_frame_rate(context.scene, Track.load(io.BytesIO(track), False).fps)
+        (rig,) = add_people(context, [result], False, request, frames)
+        warnings = warnings_of([rig])
+        if kind != "scan":  # which cannot move
+            warnings += play_track(context, rig, track, video, request, Playback())
+        record = VideoRecord.of(rig)
+        if use_camera and (camera := record.camera if record else camera_of(rig)):
+            view_over_video(context, camera)
+        return warnings
+
+    return BackendTask(request, sent, apply, f"Create {kind.title()}")
+
+
+def _set_frame_rate(scene: Scene, fps: float) -> None:
+    scene.render.fps = max(round(fps), 1)
+    scene.render.fps_base = scene.render.fps / fps

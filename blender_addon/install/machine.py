@@ -27,17 +27,17 @@ class _Platform:
     cpu: Requirements
 
 
-_NVIDIA = Requirements(3300, 6600, "auto")
+_NVIDIA = Requirements(3300, 6700, "auto")
 _CUDA_13_CAPABILITY, _CUDA_12_6_CAPABILITY = (
     7.5,
     5.0,
 )  # the oldest that those builds have kernels for
 _NVIDIA_SMI_SECONDS = 30
 _PLATFORMS = {  # those that PyTorch and MediaPipe both have wheels for
-    "Windows": _Platform("amd64", (10,), "Windows 10", Requirements(620, 2000, None)),
-    "Darwin": _Platform("arm64", (23,), "macOS 14", Requirements(600, 2000, None)),
+    "Windows": _Platform("amd64", (10,), "Windows 10", Requirements(650, 2100, None)),
+    "Darwin": _Platform("arm64", (23,), "macOS 14", Requirements(620, 2100, None)),
     "Linux": _Platform(
-        "x86_64", (2, 28), "a Linux with glibc 2.28", Requirements(720, 2000, "cpu")
+        "x86_64", (2, 28), "a Linux with glibc 2.28", Requirements(760, 2100, "cpu")
     ),
 }
 

@@ -16,7 +16,10 @@ from ..backend.tasks import BackendTask
 from ..scene import cameras
 from ..ui import viewport
 from ..ui.properties import FORGET, KIND, REQUEST_OPTIONS, option_values
+from ..video.background import show_in_front
+from ..video.record import VideoRecord
 from . import overlay
+from .frame_refitter import FrameRefitter
 from .rebuilding import rebuilding
 from .record import FitRecord
 from .refitter import Refitter
@@ -37,9 +40,13 @@ _PIN = EnumProperty(
 class OnFit:
     """An operator on the active person's fit."""
 
+    takes_video = False  # or on the current frame of the video that they play
+
     @classmethod
     def poll(cls, context: Context) -> bool:
-        record = FitRecord.of(context.active_object)
+        record = (
+            overlay.pinned(context) if cls.takes_video else FitRecord.of(context.active_object)
+        )
         if record is None or context.mode not in ("OBJECT", "POSE"):
             return False
         if obstacle := record.obstacle():
@@ -53,6 +60,10 @@ def active_record(context: Context) -> FitRecord:
     return record
 
 
+def _pinned(context: Context) -> overlay.Pinned:
+    return VideoRecord.of(context.active_object) or active_record(context)
+
+
 class Refitting(OnFit):
     """An operator that refits. In the interface it is modal until the answer is in."""
 
@@ -62,8 +73,9 @@ class Refitting(OnFit):
     def edited(self, edits: Edits) -> Edits:
         return edits
 
-    def begin(self, context: Context) -> Refitter:
-        refitter = Refitter(active_record(context), self.effort)
+    def begin(self, context: Context) -> Refitter | FrameRefitter:
+        video = VideoRecord.of(context.active_object)
+        refitter = FrameRefitter(video) if video else Refitter(active_record(context), self.effort)
         refitter.edits = self.edited(refitter.edits)
         return refitter
 
@@ -128,6 +140,7 @@ class BODYCAST_OT_move_pin(Refitting, Operator):
 
     bl_idname = "bodycast.move_pin"
     bl_label = "Move Pin"
+    takes_video = True
 
     pin: _PIN
     pixel: FloatVectorProperty(
@@ -145,8 +158,8 @@ class BODYCAST_OT_move_pin(Refitting, Operator):
         if event.ctrl or event.oskey:
             bpy.ops.bodycast.switch_pin("INVOKE_DEFAULT", True, pin=self.pin)
             return {"CANCELLED"}
-        self._start = self.pixel = overlay.places(active_record(context))[self.pin].pixel
         self._press, self._has_moved = (event.mouse_region_x, event.mouse_region_y), False
+        self._start = self.pixel = overlay.places(_pinned(context))[self.pin].pixel
         status = super().invoke(context, event)
         self._refitter.is_dragging = True
         return status
@@ -174,6 +187,7 @@ class BODYCAST_OT_switch_pin(Refitting, Operator):
 
     bl_idname = "bodycast.switch_pin"
     bl_label = "Switch Pin"
+    takes_video = True
     effort = "settle"
 
     pin: _PIN
@@ -187,6 +201,7 @@ class BODYCAST_OT_swap_sides(Refitting, Operator):
 
     bl_idname = "bodycast.swap_sides"
     bl_label = "Swap Left and Right"
+    takes_video = True
     effort = "restart"
 
     part: EnumProperty(
@@ -209,6 +224,7 @@ class BODYCAST_OT_reset_pins(Refitting, Operator):
 
     bl_idname = "bodycast.reset_pins"
     bl_label = "Reset Pins"
+    takes_video = True
     effort = "restart"
 
     def edited(self, _: Edits) -> Edits:
@@ -220,13 +236,16 @@ class BODYCAST_OT_show_pins(OnFit, Operator):
 
     bl_idname = "bodycast.show_pins"
     bl_label = "Edit Pins"
+    takes_video = True
 
     def execute(self, context: Context) -> set[str]:
-        record, settings = active_record(context), context.window_manager.bodycast
+        record, settings = _pinned(context), context.window_manager.bodycast
         settings.show_pins = not overlay.is_shown(context)
         view = context.area if context.area and context.area.type == "VIEW_3D" else None
         if view:
             view.tag_redraw()
+        if isinstance(record, VideoRecord):
+            show_in_front(record.camera, settings.show_pins)
         if not settings.show_pins:
             return {"FINISHED"}
         if context.scene.camera != record.camera:
@@ -235,6 +254,8 @@ class BODYCAST_OT_show_pins(OnFit, Operator):
         if view:
             view.spaces.active.show_gizmo = True
             viewport.enter_camera(view)
+        if isinstance(record, VideoRecord):
+            return {"FINISHED"}
         try:  # so that the first drag finds the backend ready
             request = record.request("refit", record.as_it_stands())
             session.start(BackendTask(request, record.files(), lambda *_: None, None))

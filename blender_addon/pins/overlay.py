@@ -15,11 +15,16 @@ from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.geometry.camera import project
 from bodycast_core.records.pins import PINS
 
+from ..video.record import VideoRecord
 from . import drawing
+from .clay import draw_clay
+from .frame_refitter import FrameRefitter
 from .record import FitRecord
 from .refitter import Refitter
 
-live: Refitter | None = None
+Pinned = FitRecord | VideoRecord
+
+live: Refitter | FrameRefitter | None = None
 """The edit in hand, whose pins are ahead of the body."""
 
 _RADIUS, _REACH = 5, 12  # pixels, before the interface's scale
@@ -42,11 +47,16 @@ class PinPlace:
     was_dragged: bool
 
 
+def pinned(context: Context) -> Pinned | None:
+    """What the active person's pins are on: the video that they play, or else their photo."""
+    return VideoRecord.of(context.active_object) or FitRecord.of(context.active_object)
+
+
 def label(name: str) -> str:
     return name.replace("_", " ").capitalize()
 
 
-def places(record: FitRecord) -> dict[str, PinPlace]:
+def places(record: Pinned) -> dict[str, PinPlace]:
     """A pin that was not found waits at the body's own joint. An ear or a heel has none."""
     correction = record.correction
     edits = live.edits if live else correction.edits
@@ -63,7 +73,7 @@ def places(record: FitRecord) -> dict[str, PinPlace]:
     return found
 
 
-def _joint_pixel(record: FitRecord, joint: str) -> Array | None:
+def _joint_pixel(record: Pinned, joint: str) -> Array | None:
     if (bone := record.rig.pose.bones.get(joint)) is None or record.camera is None:
         return None
     seen = record.camera.matrix_world.inverted() @ (record.rig.matrix_world @ bone.head)
@@ -78,7 +88,7 @@ class PhotoFrame:
     scale: Array  # (2,); y is negative, since a region counts upward
 
     @staticmethod
-    def of(context: Context, record: FitRecord) -> "PhotoFrame":
+    def of(context: Context, record: Pinned) -> "PhotoFrame":
         """Locate the photo by the camera's rays, so that pins suit any size of render."""
         assert record.camera is not None
         camera, matrix = record.correction.camera, record.camera.matrix_world
@@ -100,7 +110,7 @@ class PhotoFrame:
 
 def is_shown(context: Context) -> bool:
     """Pins are on, and this view looks through the active person's camera."""
-    space, record = context.space_data, FitRecord.of(context.active_object)
+    space, record = context.space_data, pinned(context)
     if not (context.window_manager.bodycast.show_pins and space and space.type == "VIEW_3D"):
         return False
     view = context.region_data or space.region_3d
@@ -121,7 +131,7 @@ class BODYCAST_GT_pins(Gizmo):
     __slots__ = ("operator",)
 
     def test_select(self, context: Context, location: tuple[int, int]) -> int:
-        if (record := FitRecord.of(context.active_object)) is None:
+        if (record := pinned(context)) is None:
             return -1
         frame, pins = PhotoFrame.of(context, record), places(record)
         distances = {n: np.linalg.norm(frame.at(p.pixel) - location) for n, p in pins.items()}
@@ -134,15 +144,17 @@ class BODYCAST_GT_pins(Gizmo):
         return 0
 
     def draw(self, context: Context) -> None:
-        if (record := FitRecord.of(context.active_object)) is None:
+        if (record := pinned(context)) is None:
             return
         frame, pins = PhotoFrame.of(context, record), places(record)
         width, height = record.correction.camera.image_size
         size = context.preferences.system.ui_scale
+        if isinstance(record, FitRecord):  # a video lies over the person as their camera's own
+            draw_clay(context, record.rig)
+            with drawing.blending():
+                ends = [frame.at((0, height)), frame.at((width, 0))]
+                drawing.ghost(record.photo, ends, _PHOTO_ALPHA)
         with drawing.blending():
-            drawing.ghost(
-                record.photo, [frame.at((0, height)), frame.at((width, 0))], _PHOTO_ALPHA
-            )
             for names in _LINKS:
                 if all(name in pins and pins[name].is_on for name in names):
                     start, end = (frame.at(pins[name].pixel) for name in names)

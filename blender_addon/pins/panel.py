@@ -1,5 +1,7 @@
 """The selected person's sub-panel for correcting their fit."""
 
+from typing import ClassVar
+
 from bpy.types import Context, Panel
 
 from ..backend.session import session
@@ -17,10 +19,18 @@ _HINT = (
 class BODYCAST_PT_pins(SidebarPanel, Panel):
     bl_label = "Correct the Fit"
     bl_parent_id = "BODYCAST_PT_avatar"
+    bl_order = 10
+    bl_options: ClassVar = {"DEFAULT_CLOSED"}
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return FitRecord.of(context.active_object) is not None
+        return isinstance(overlay.pinned(context), FitRecord)
+
+    def draw_header_preset(self, context: Context) -> None:
+        """Mark a fit that needs attention, since the panel starts folded."""
+        record = active_record(context)
+        if record.warnings or record.fields["is_stale"]:
+            self.layout.label(icon="ERROR")
 
     def draw(self, context: Context) -> None:
         record, layout = active_record(context), self.layout

@@ -47,4 +47,5 @@ def rebuilding(
         return list(warnings)
 
     files: list[Path | bytes] = [*record.files(), *filter(None, [parsing]), *others]
+    files += record.frames if kind == "avatar" else []
     return BackendTask(request, files, apply, f"Rebuild {kind.title()}")

@@ -23,6 +23,7 @@ from ..ui.properties import REQUEST_OPTIONS
 from . import fingerprints
 from .paint_transfer import ORIGINALS, originals_of
 
+SHADING = "_bodycast_shading"  # of the camera's data, so that it leaves with the photo
 _SETTLED = ("person", "focal_mm", "auto_rotate")  # by the stored photo and its correction
 _KEPT_OPTIONS = [
     name for name, each in REQUEST_OPTIONS.items() if "fit" in each.kinds and name not in _SETTLED
@@ -43,7 +44,7 @@ class FitRecord:
         result: Result,
         request: wire.Request | None,
         in_group: bool,
-        more_photos: Sequence[Path],
+        more_photos: Sequence[Path | bytes],
     ) -> None:
         """A result that was opened from a file comes without its request."""
         if not len(result.found_keypoints):
@@ -64,7 +65,10 @@ class FitRecord:
             "options": json.dumps(options),
             "is_smplx": result.model.kind == "smplx",
             "in_group": in_group,
-            "more_photos": json.dumps([str(path) for path in more_photos]),
+            "more_photos": json.dumps(
+                [str(each) for each in more_photos if isinstance(each, Path)]
+            ),
+            "frames": {str(k): v for k, v in enumerate(more_photos) if isinstance(v, bytes)},
         }
         FitRecord(rig).note_build(result)
 
@@ -78,6 +82,10 @@ class FitRecord:
         assert self.camera is not None
         self.camera.data.pop(ORIGINALS, None)
         self.camera.data[ORIGINALS] = originals_of(result)
+        if scan := result.scan:
+            self.camera.data.pop(SHADING, None)
+            maps = {"albedo": scan.albedo_front_png, "normals": scan.normal_front_png}
+            self.camera.data[SHADING] = maps
 
     @staticmethod
     def of(member: Object | None) -> "FitRecord | None":
@@ -108,6 +116,12 @@ class FitRecord:
         return parts.photo_of(self.rig)
 
     @property
+    def shading_maps(self) -> tuple[bytes, bytes] | None:
+        """The PNG files of the front's albedo and normals, which tell the photo's light."""
+        maps = self.camera.data.get(SHADING) if self.camera else None
+        return maps and (maps["albedo"], maps["normals"])
+
+    @property
     def parts(self) -> list[Object]:
         """What came with the armature and still belongs to it."""
         return list(parts.parts_of(self.rig).values())
@@ -116,6 +130,11 @@ class FitRecord:
     def more_photos(self) -> list[Path]:
         """The person's other photos, which the .blend does not hold."""
         return [Path(path) for path in json.loads(self.fields["more_photos"])]
+
+    @property
+    def frames(self) -> list[bytes]:
+        """The JPEGs of the person's other sides, if they were made from a video."""
+        return list(self.fields.get("frames", {}).values())
 
     def obstacle(self) -> str | None:
         """Why the fit cannot be corrected now."""

@@ -25,14 +25,17 @@ _SETTINGS = {
 }
 
 
+def for_clips(plan: Plan) -> Plan:
+    return replace(plan, settings=overridden(plan.settings, _SETTINGS))
+
+
 def render_clips(folder: Path, plan: Plan, clip: ClipPlan, count: int, hosts: RunConfig) -> None:
     """Add so many clips to a folder, each of another person. None replaces what is there."""
     names = [f"{Path(clip.motion).stem}_{plan.seed}_{index}" for index in range(count)]
     paths = [(folder / "videos" / name, folder / "truth" / f"{name}.npz") for name in names]
     if taken := next((path for pair in paths for path in pair if os.path.lexists(path)), None):
         raise BodycastError(f"{taken} exists already. Give another --seed, or another folder.")
-    plan = replace(plan, settings=overridden(plan.settings, _SETTINGS))
-    launch, place = workplace(plan, hosts, MOST_WORKERS)
+    launch, place = workplace(for_clips(plan), hosts, MOST_WORKERS)
     with place as (executor, _):
         for index, (video, truth) in enumerate(paths):
             job = {"clip": asdict(clip), "index": index}

@@ -25,10 +25,12 @@ from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from bodycast_core.result_file import write_result
 from bodycast_core.smplx_file import load_smplx
 from made_backend import local_sources, write_backend
+from made_faces import HI, cues_text, take_text, with_face_rig
 from made_motions import write_walk
 from made_outfits import with_outfit
 from made_results import made_result, with_correctives
 from made_scans import body_maps, with_scan
+from made_videos import write_standing
 from smplx_stand_in import write_stand_in
 
 HERE = Path(__file__).resolve().parent
@@ -54,6 +56,10 @@ def inputs(tmp_path_factory, example_photo):
     sideways.save(folder / "sideways.jpg", exif=exif)
     write_stand_in(folder / "smplx.npz")
     write_walk(folder / "walk.npz")
+    write_result(with_face_rig(_undetectable(made_result())), folder / "speaker.npz")
+    (folder / "hi.tsv").write_text(cues_text(HI))
+    (folder / "take.csv").write_text(take_text(121, JawOpen=0.6, EyeBlinkLeft=1, HeadPitch=0.3))
+    write_standing(folder / "standing.mp4", example_photo, 21, 6)
     write_backend(folder / "small_backend")
     (folder / "sources.json").write_text(json.dumps(local_sources(folder / "sources")))
 

@@ -1,4 +1,4 @@
-"""The commands that go through many photos or videos, with progress, carrying on past those that fail."""
+"""The commands that go through many photos or videos, carrying on past those that fail."""
 
 import sys
 from collections import Counter
