@@ -103,12 +103,12 @@ def body_of(rig: Object) -> Body:
 
 
 def _end_at(scene: Scene, last: int, replaced: Container[Object | None]) -> None:
-    """End the scene at this frame, or later for whatever else plays: a face, or another object."""
+    """End the scene at this frame, unless a face or another object plays on."""
     others = (each for each in scene.objects if each not in replaced)
     ends = [scene.frame_end for each in others if actions.is_animated(each)]
     for owner in (getattr(each.data, "shape_keys", None) for each in scene.objects):
         curves = (owner and action_curves(owner)) or ()
-        ends += [math.ceil(curve.range()[1]) for curve in curves]
+        ends += [min(math.ceil(curve.range()[1]), scene.frame_end) for curve in curves]
     scene.frame_end = max([last, *ends])
 
 

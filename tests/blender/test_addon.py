@@ -26,6 +26,7 @@ from bodycast_core.result_file import write_result
 from bodycast_core.smplx_file import load_smplx
 from made_backend import local_sources, write_backend
 from made_faces import HI, cues_text, take_text, with_face_rig
+from made_lighting import lit_scan
 from made_motions import write_walk
 from made_outfits import with_outfit
 from made_results import made_result, with_correctives
@@ -79,6 +80,7 @@ def inputs(tmp_path_factory, example_photo):
     scanned = replace(made_result(), camera=odd.camera)
     write_result(with_scan(scanned), folder / "scan.npz")
     write_result(_undetectable(avatar), folder / "undetectable.npz")
+    write_result(lit_scan(_undetectable(avatar)), folder / "lit.npz")
     pinned = _undetectable(made_result(model=open_body().with_components(8, 12)))
     write_result(with_outfit(pinned), folder / "layered.npz")
     write_result(with_outfit(pinned, columns=40), folder / "layered finer.npz")

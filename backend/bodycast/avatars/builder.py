@@ -57,7 +57,7 @@ def make_avatar(
     body, stances = fit_head(shoes.model, shoes.stances)
     dressed = dress_body(body, stances, worn, shoes.part)
     body, stances, garments = dressed.model, dressed.stances, dressed.garments
-    on_head = head_parts(body, stances, worn, garments, cards=hair_cards)
+    on_head = head_parts(body, stances, worn, garments, hair_cards, "hair" in (chosen or {}))
     clothes = [*garments, *([dressed.shoes] if dressed.shoes else [])]
     params, landmarks = stances[0].params, regions_of(scanned[0].model).landmarks
     rigged, features = rig_face(body, params.shape, landmarks)

@@ -6,6 +6,7 @@ import bpy
 import numpy as np
 import pytest
 from addon import INPUTS, import_file, module, read_result
+from outfits import open_layered
 from recorder import drawn
 
 from bodycast_core.body.expressions import EMOTIONS, weights_of
@@ -48,7 +49,7 @@ def test_the_bodys_sliders_come_first_and_move_every_part():
 def test_speech_plays_over_a_take_beside_a_walk_and_outlasts_a_rebuild():
     scene = bpy.context.scene
     scene.render.fps = 20
-    _, rig, _ = import_file("speaker.npz")
+    _, rig, _ = open_layered("speaker.npz")
     bpy.ops.bodycast.play_clip(clip="WALK")
     end, walk = scene.frame_end, actions.played_motion(rig, range(1, 30), 20).pose_rotvecs
     assert bpy.ops.bodycast.load_face(filepath=TAKE) == {"FINISHED"}
@@ -68,9 +69,6 @@ def test_speech_plays_over_a_take_beside_a_walk_and_outlasts_a_rebuild():
     check()
     np.testing.assert_allclose(faces.played_face(rig, [10, 14])["viseme_aa"], [0, 1], atol=1e-6)
     replace_person = module("pins.replacing").replace_person
-    for part in module("person.parts").parts_of(rig).values():
-        if part.type == "MESH":
-            module("pins.fingerprints").stamp(part)
     assert replace_person(bpy.context, rig, read_result(INPUTS / "speaker.npz")) == []
     check()
     bpy.ops.bodycast.clear_expression()
@@ -81,12 +79,12 @@ def test_speech_plays_over_a_take_beside_a_walk_and_outlasts_a_rebuild():
 def test_an_avatar_without_visemes_speaks_by_its_arkit_shapes_and_the_scene_fits():
     bpy.context.scene.render.fps = 20
     _, rig, _ = import_file("avatar.npz")
-    smile = keys_of(rig)["mouthSmileLeft"].value
+    brows = keys_of(rig)["browInnerUp"].value
     bpy.ops.bodycast.load_face(filepath=CUES)
     assert bpy.context.scene.frame_end == 11 and not actions.is_animated(rig)
     assert value_at(rig, 4, "jawOpen") == pytest.approx(0.5) and value_at(rig, 11, "jawOpen") == 0
     assert abs(actions.present_pose(rig).pose_rotvecs[0, JOINT["jaw"]]).max() < 1e-4
-    assert value_at(rig, 11, "mouthSmileLeft") == pytest.approx(smile)
+    assert value_at(rig, 11, "browInnerUp") == brows > 0
 
 
 def test_a_motion_brings_its_face():

@@ -71,6 +71,7 @@ def teeth(arch: Arch) -> Array:
     deep = depths / 2 * np.vstack([tapered, 0.02 * ones])
     # A crown's face stays upright, and its taper is all behind.
     outward = 0.8 * (depths / 2 - deep[[0, 1, 2, 3, 3]]) * (1 - _BLUNTNESS)
+    across *= 1 + outward / 17  # the arch is longer there
     rises = arch.rootward * (_SHORTER + heights * _CROWN_ROWS[:, None])
     across, deep, outward, rises = (
         np.hstack([each[:, ::-1], each]).T[..., None, None]

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel
+from bodycast_core.body.open_body import open_body
 from bodycast_core.body.skeleton import JOINT, JOINT_COUNT, SIDES
 from bodycast_core.geometry.rotations import unit
 
@@ -72,7 +73,7 @@ def make_lashes(model: BodyModel, vertices: Array) -> Feature:
     draw, shares, lashes = np.random.default_rng(0), [], []
     for sign, side in zip((1, -1), SIDES, strict=True):
         for margin, (count, metres, radius, pitches) in zip(margins(side), _LASHES, strict=True):
-            steps = np.linalg.norm(np.diff(vertices[margin], axis=0), axis=1)
+            steps = np.linalg.norm(np.diff(open_body().template[margin], axis=0), axis=1)
             places = np.linspace(0.17, 0.98, count) + draw.uniform(-0.3, 0.3, count) / count
             edge = np.append(0, steps.cumsum()) / steps.sum()
             shares.append(np.transpose([np.interp(places, edge, v) for v in np.eye(len(edge))]))

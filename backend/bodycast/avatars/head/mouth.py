@@ -17,7 +17,7 @@ from . import dentition
 
 CAVITY = np.array([70.0, 24, 26])
 _ENAMEL, _NECK, _GUMS, _TONGUE = np.array(
-    [(240.0, 234, 220), (230, 216, 190), (190, 104, 104), (184, 96, 100)]
+    [(240.0, 232, 215), (232, 216, 188), (186, 102, 100), (170, 88, 88)]
 )
 # The landmarks that place the mouth, and how much each counts: inner lips, nose and jaw line.
 _ANCHORS = {f"face_{n}": 1.0 for n in range(60, 68)} | {f"face_{n}": 0.4 for n in (31, 33, 35)}

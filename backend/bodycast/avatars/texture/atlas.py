@@ -23,9 +23,9 @@ from .accessories import paint_accessory
 from .canvas import FACE_DENSITY, Canvas, canvas_of, lay_out
 from .cloth import paint_cloth
 from .eyeballs import backs_of_eyes, paint_eyeballs
+from .footwear import paint_shoes
 from .hair import paint_hair
 from .materials import Material, material_of, paint_roughness
-from .mouth import paint_feature
 from .projection import Painting
 from .shots import CLOTH, Shot, matched, shots_of
 from .skin import paint_body, seen_bare, skin_tone
@@ -77,6 +77,7 @@ def paint_atlas(
     tone = skin_tone(shots[0])
     colours = [tone, *map(_main_colour, parts, shots[1:], [stances[0]] * len(parts))]
     hair = next((c for p, c in zip(seen, colours, strict=True) if p.label == Label.HAIR), None)
+    on_scalp = hair if any("scalp" in part.island_names for part in parts) else None
     garments = [part for part in parts if part.label in CLOTH]
     under = underlayer_depth(rest, model.faces, garments, seen_bare(shots[0]))
     outfit = parsing.outfit if (parsing := stances[0].view.parsing) else {}
@@ -92,13 +93,15 @@ def paint_atlas(
     def paint(index: int) -> None:
         canvas = canvas_of(meshes[index].without_repeats(), laid[index], size)
         if index == 0:
-            painting = paint_body(canvas, shots[0], layout, tone, hair, under, has_beard)
+            painting = paint_body(canvas, shots[0], layout, tone, on_scalp, under, has_beard)
             portraits = [each.portrait for each in stances if each.portrait]
             paint_eyeballs(canvas, painting.colours, portraits, tone)
         elif isinstance(canvas.part, Feature):
-            painting = paint_feature(canvas, canvas.part, tone)
+            painting = Painting(canvas.interpolate(canvas.part.colours))
         elif canvas.part.label == Label.HAIR:
             painting = paint_hair(canvas, meshes[index], shots[index], colours[index])
+        elif canvas.part.label == Label.SHOES:
+            painting = paint_shoes(canvas, shots[index], colours[index], tone)
         else:
             painting = _paint_part(canvas, shots[index], colours[index], outfit)
         canvas.copy_to(albedo, _encoded_colours(painting.colours, albedo.shape[2]))

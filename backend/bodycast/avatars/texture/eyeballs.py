@@ -14,9 +14,8 @@ from ..head.eyeballs import IRIS_RADIUS, from_centre
 from ..registration.portrait import SIDE, Portrait
 from ..template.body_layout import BodyLayout
 from .canvas import Canvas
-from .mouth import exposed
 
-_WHITE, _CORNERS, _PUPIL = np.array([(222.0, 215, 209), (205, 168, 160), (9, 8, 8)])
+_WHITE, _CORNERS, _PUPIL = np.array([(210.0, 202, 195), (186, 152, 144), (9, 8, 8)])
 _USUAL_IRIS = np.array([78.0, 54, 40])  # brown, as most are
 _DARKEST_IRIS = np.array([40.0, 27, 21])
 _CAST_SHARE = 0.6  # of the white's tint: the rest is its own
@@ -106,6 +105,7 @@ def _eyeball(places: Array, iris: Array, skin: Array) -> Array:
     shade = np.interp(angles, np.linspace(-np.pi, np.pi, _FIBRES), fibres)
     shade *= 1 - 0.55 * smoothstep(0.78, 0.98, radii)  # the limbal ring
     ring = cv2.merge([np.interp(radii, _RADII, channel) * shade for channel in iris.T])
-    white = exposed(mix(_WHITE, _CORNERS, smoothstep(1.5, 2.7, radii)), skin)
+    white = mix(_WHITE, _CORNERS, smoothstep(1.3, 2.5, radii))
+    white *= np.clip(skin.max() / 200, 0.85, 1.03)  # which suggests the photo's exposure
     ball = mix(white, ring, smoothstep(1.06, 0.95, radii))
     return mix(ball, _PUPIL, smoothstep(_PUPIL_RADIUS + 0.05, _PUPIL_RADIUS - 0.05, radii))

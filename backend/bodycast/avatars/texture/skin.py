@@ -9,6 +9,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
 from ...geometry.colours import likeness, mix
+from ..head.mouth import CAVITY
 from ..template.body_layout import BodyLayout
 from ..template.body_parts import EYES, FEET, HANDS
 from . import underlayer
@@ -16,16 +17,38 @@ from .canvas import Canvas
 from .complexion import SKIN_ROUGHNESS, paint_head
 from .hosiery import DARKEST_SKIN, find_hosiery
 from .levelling import levelled
-from .mouth import cavity_colour
 from .projection import Painting, project_shots
 from .shots import Shot
 
 _DEFAULT_TONE = np.array([190.0, 150.0, 128.0])
+# In CIELAB: skin's hue, its chroma by lightness, and how far it goes along that hue and across it.
+_SKIN_HUE, _SKIN_CHROMAS = np.radians(52), ((0, 20, 40, 60, 80, 100), (0, 13, 23, 26, 20, 6))
+_SKIN_SPREADS = np.array([8.0, 4.0])
 _BODY_CELL = 0.02  # in a garment's metres: broader changes are light
 _EDGE_METRES = 0.003  # the softness of what is painted on
 
 
 def skin_tone(shots: Sequence[Shot]) -> Array:
+    """(3,) the person's skin, without the light's colour."""
+    return without_cast(_seen_tone(shots))
+
+
+def without_cast(tone: Array) -> Array:
+    """Draw a (3,) colour toward those that skin of its lightness has. The lightness stays.
+
+    Skin's hues lie in a narrow range whatever its tone. What is far outside it is the light.
+    """
+    lightness, *seen = cv2.cvtColor(np.float32(tone / 255)[None, None], cv2.COLOR_RGB2Lab)[0, 0]
+    along = np.array([np.cos(_SKIN_HUE), np.sin(_SKIN_HUE)])
+    axes = np.array([along, (-along[1], along[0])])
+    usual = np.interp(lightness, *_SKIN_CHROMAS) * along
+    strays = axes @ (seen - usual)
+    kept = strays / np.hypot(1, strays / _SKIN_SPREADS) @ axes
+    lab = np.array([[[lightness, *(usual + kept)]]], np.float32)
+    return 255 * cv2.cvtColor(lab, cv2.COLOR_Lab2RGB)[0, 0].astype(float)
+
+
+def _seen_tone(shots: Sequence[Shot]) -> Array:
     """(3,) from pixels of skin alone: halfway between the cheeks' and the commonest.
 
     Without a face it is the best lit, as the little skin that shows may be in a collar's shadow.
@@ -87,7 +110,7 @@ def paint_body(
     plain[face], roughness[face] = head.colours, head.roughness
     layers = [*find_hosiery(shots, tone), (underlayer.COLOUR, underlayer_depth)]
     layers = [(colour, depth / _EDGE_METRES) for colour, depth in layers]
-    for colour, opacity in (*layers, (cavity_colour(tone), layout.mouth)):
+    for colour, opacity in (*layers, (CAVITY, layout.mouth)):
         shares = canvas.interpolate(opacity)
         is_painted = shares > 0
         plain[is_painted] = mix(plain[is_painted], colour, shares[is_painted].clip(max=1))
