@@ -27,10 +27,11 @@ _LIGHT_STRENGTHS = np.array([0.8, 0.2, 0.35])
 def preview(result: Result, height: int = 640) -> Array:
     """(height, W, 3) RGB: the overlay, then the side and the back.
 
-    An avatar turns from its front to its back. So does a scan, with the middle two views in clay.
+    An avatar turns from its front to its back, with its hair solid. So does a scan, with the
+    middle two views in clay.
     """
     if (avatar := result.avatar) is not None:
-        dressed = replace(result, model=avatar.shown, params=avatar.params)
+        dressed = replace(result, model=avatar.without_cards().shown, params=avatar.params)
         albedo = decode(avatar.albedo_png)
         views = [render_view(dressed, turn, height, texture=albedo) for turn in (0, 40, 90, 180)]
     elif result.scan is not None:

@@ -89,6 +89,10 @@ class Hat:
         lofts = [Loft("crown", np.vstack([own, lip]), lining=rows >= len(own))]
         if self.kind == "brimmed":
             lofts.append(Loft("band", _strip(own, 0.026, 0.0015)))
+        if self.kind == "cap":
+            button = np.array([(0.0002, 0.004), (0.005, 0.0035), (0.008, 0.001), (0.008, -0.003)])
+            rings = button[:, :1, None] * ring(10) + button[:, 1:, None] * _UP
+            lofts.append(Loft("button", own[0].mean(0) + rings))
         if self.kind == "beanie":
             lofts.append(Loft("cuff", _strip(own, 0.045, 0.005)))
         if self.kind in ("brimmed", "cap"):

@@ -26,6 +26,7 @@ def head_parts(
     worn: Worn,
     clothes: Sequence[PartMesh] = (),
     cards: bool = True,
+    is_hair_chosen: bool = False,
 ) -> list[PartMesh]:
     """Make any hair, hat and glasses. Long hair lies over the `clothes`."""
     rest = pose_body(model, BodyParams.t_pose(stances[0].params.shape))
@@ -41,7 +42,9 @@ def head_parts(
         return lofted_part(label.name.lower(), label, kind, lofts, binding, nothing)
 
     hat = None if worn.hat == "none" else fit_hat(worn.hat, skull, view)
-    hair = make_hair(model, skull, views, worn.hair, clothes, hat, cards)
+    hair = make_hair(
+        model, skull, views, worn.hair, clothes, hat, is_chosen=is_hair_chosen, cards=cards
+    )
     parts = [] if hair is None else [hair]
     if hat is not None:
         parts.append(part(Label.HAT, worn.hat, hat.lofts()))

@@ -1,4 +1,4 @@
-"""Painting hair: the solid from the photos, and the cards in the colours of the hair under them."""
+"""Painting hair: the solid from the photos, and each card as the hair under it."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
 from ...geometry.colours import composite
-from ..template.hair_cards import CARD_ISLANDS, CARD_UV, TONES, WISPS
+from ..template.hair_cards import CARD_ISLANDS, CARD_UV, CURLY_KINDS, TONES, WISPS
 from ..template.part_mesh import PartMesh
 from .accessories import with_mirror_image
 from .canvas import Canvas
@@ -27,37 +27,38 @@ _STREAKS = ((0.6, 0.03, 0.08), (0.8, 0.005, 0.05))
 _CURLS = ((0.8, 0.014, 0.016), (0.7, 0.004, 0.005))
 _CONTRASTS = (0.1, 0.2)  # the least and the most, as shares of the brightness
 _CARD_GAIN = 1.12  # real strands let through the light that cards keep from each other
-_SOFT_METRES = {"scalp": 0.005, "fall": 0.025, "lock": 0.025, "tail": 0.025}  # of v, at the ends
+_SOFT_METRES = {"scalp": 0.004, "ring": 0.01, "fall": 0.025, "lock": 0.025, "tail": 0.025}  # of v
 _TILT = 0.25  # of the normals, for a step of one in shade
 
 
 def paint_hair(canvas: Canvas, part: PartMesh, shots: Sequence[Shot], colour: Array) -> Painting:
     """Paint a part whose commonest colour is (3,). The canvas has one card of each island."""
     colours, contrast = _seen_colours(canvas, shots, colour.astype(np.float32))
-    shades = _streaks(canvas, _CURLS if part.kind in ("curly", "afro", "buzzed") else _STREAKS)
-    opacity = np.ones(shades.shape, np.float32)
-    names = part.island_names
-    if part.cards:
-        under = _CARD_GAIN * _under_cards(canvas, part, colours)
-    for island, (name, window) in enumerate(zip(names, canvas.windows, strict=True)):
-        if not part.cards:
-            break
-        raster = canvas.cut(window).raster
+    shades = _streaks(canvas, _CURLS if part.kind in CURLY_KINDS else _STREAKS)
+    opacity = _paint_cards(canvas, part, colours, shades) if part.cards else np.ones_like(shades)
+    colours += (colours + BLACK) * (contrast * shades)[..., None]
+    across = cv2.Sobel(shades, -1, 1, 0, scale=-_TILT / 8)
+    return Painting(np.dstack([colours, 255 * opacity]), cv2.merge([across, 0 * across]))
+
+
+def _paint_cards(canvas: Canvas, part: PartMesh, colours: Array, shades: Array) -> Array:
+    """Paint the cards' colours and shades in place. Gives (H, W) opacity, frayed at all ends."""
+    under, opacity = _CARD_GAIN * _under_cards(canvas, part, colours), np.ones_like(shades)
+    for island, (name, window) in enumerate(zip(part.island_names, canvas.windows, strict=True)):
+        raster, last_word = canvas.cut(window).raster, name.rpartition("_")[2]
         uv = raster.interpolate(part.uv, canvas.part.uv_faces)
         if name in CARD_ISLANDS:
             card = draw_card(part.kind, name == WISPS, CARD_ISLANDS.index(name))
             shades[window], opacity[window] = cv2.split(_stretched(card, uv, canvas))
+            shades[window] += TONES.get(last_word, 0)
             colours[window] = raster.interpolate(under, canvas.part.uv_faces)
-            tone = name.rpartition("_")[2]
-            shades[window] += 0.8 * (TONES.index(tone) - 1 if tone in TONES else 0)
-        elif soft := _SOFT_METRES.get(name.rpartition("_")[2]):
+        elif soft := _SOFT_METRES.get(last_word):
             rows = np.unique(part.uv[part.uv_faces[part.islands == island], 1])
-            end = rows[int(name == "scalp")]  # the cap's last row is sunk in the skin
-            opacity[window] = (uv[..., 1] - end) / soft + 0.35 * shades[window].clip(-2, 1) - 0.1
-    colours += (colours + BLACK) * (contrast * shades)[..., None]
-    across = cv2.Sobel(shades, -1, 1, 0, scale=-_TILT / 8)
-    painted = np.dstack([colours, 255 * opacity.clip(0, 1)])
-    return Painting(painted, cv2.merge([across, 0 * across]))
+            inside = uv[..., 1] - rows[int(name == "scalp")]  # the cap's last row is in the skin
+            if name == "ring":
+                inside = np.minimum(inside, 0.5 * (rows[-1] - uv[..., 1]))
+            opacity[window] = inside / soft + 0.35 * shades[window].clip(-2, 1) - 0.1
+    return opacity.clip(0, 1)
 
 
 def _seen_colours(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> tuple[Array, float]:

@@ -15,9 +15,9 @@ from .canvas import Canvas
 from .projection import Painting
 
 _CLOTH_ROUGHNESS, _CLOTH_SHEEN = 0.82, 0.08
-_ROUGHNESS = {Label.SKIN: 0.58, Label.HAIR: 0.48, Label.SHOES: 0.55, Label.GLASSES: 0.35}
+_ROUGHNESS = {Label.SKIN: 0.58, Label.HAIR: 0.45, Label.SHOES: 0.55, Label.GLASSES: 0.35}
 _ISLAND_ROUGHNESS = {  # by the last word of the name
-    "eye": 0.08,
+    "eye": 0.14,
     "lens": 0.1,
     "sole": 0.8,
     "inside": 0.4,
@@ -25,7 +25,7 @@ _ISLAND_ROUGHNESS = {  # by the last word of the name
     "gums": 0.3,
     "tongue": 0.35,
 }
-_SPECULAR = {Label.SKIN: 0.4, Label.HAIR: 0.25, Label.SHOES: 0.4, Label.GLASSES: 0.5}
+_SPECULAR = {Label.SKIN: 0.4, Label.HAIR: 0.12, Label.SHOES: 0.4, Label.GLASSES: 0.5}
 _CLOTH_SPECULAR, _LASH_SPECULAR = 0.25, 0.05
 _SKIN_SUBSURFACE = 0.25
 _USUAL_ESTIMATE = 0.7  # the parser's, of a whole person

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
 
 _SIZE = (96, 224)  # a card's width and height
 _FRACTION_BITS = 4
@@ -19,14 +20,16 @@ def draw_card(kind: str, is_wispy: bool, seed: int) -> Array:
     rng = np.random.default_rng(seed)
     pattern = {"curly": _ringlets, "afro": _coils}.get(kind, _straight)
     strands, shades = pattern(rng, is_wispy)
+    width = 2 if pattern is _straight and not is_wispy else 1
     picture = np.zeros((*_SIZE[::-1], 3), np.uint8)
     points = np.rint(strands * _SIZE * 2**_FRACTION_BITS).astype(np.int32)
     for strand, shade in zip(points, (128 + 40 * shades).clip(0, 255).tolist(), strict=True):
-        colour, width = (shade, 255, 0), 1 if is_wispy else 2
-        cv2.polylines(picture, [strand], False, colour, width, cv2.LINE_AA, _FRACTION_BITS)
+        cv2.polylines(
+            picture, [strand], False, (shade, 255, 0), width, cv2.LINE_AA, _FRACTION_BITS
+        )
     shade, opacity, _ = cv2.split(picture.astype(np.float32))
     shade = (shade - opacity * (128 / 255)) / (opacity + 8) * (255 / 40)
-    return cv2.merge([shade, (opacity * ((1.6 if is_wispy else 1) / 255)).clip(0, 1)])
+    return cv2.merge([shade, (opacity * ((1 if width == 2 else 1.5) / 255)).clip(0, 1)])
 
 
 def _straight(rng: np.random.Generator, is_wispy: bool) -> tuple[Array, Array]:
@@ -47,21 +50,21 @@ def _straight(rng: np.random.Generator, is_wispy: bool) -> tuple[Array, Array]:
 
 def _ringlets(rng: np.random.Generator, is_wispy: bool) -> tuple[Array, Array]:
     """As `_straight`, for a helix of strands, drawn a half turn at a time: the far ones darker."""
-    count, halves = (5 if is_wispy else 15), 6
-    offsets, lags = rng.uniform(-1, 1, (2, count, 1))
+    count, halves = (6 if is_wispy else 26), 6 + 2 * rng.integers(2)
+    offsets, lags = rng.normal(0, 0.5, (2, count, 1)).clip(-1, 1)
     strands, shades, own = [], [], 0.7 * rng.normal(size=count)
     for half in (*range(0, halves, 2), *range(1, halves, 2)):
         down = (half + _WAY) / halves
-        taper = 1 - 0.6 * down**3
-        across = 0.5 + taper * (0.27 * np.cos(np.pi * halves * down + 0.3 * lags) + 0.17 * offsets)
-        strands.append(np.dstack([across, 0.06 + 0.88 * down + 0.05 * lags]))
-        shades.append(own + (0.9 if half % 2 else -1.3))
+        swing = 0.2 * np.cos(np.pi * halves * down + 0.8 * lags) + 0.26 * offsets
+        across = 0.5 + smoothstep(-0.3, 0.2, down) * (1 - 0.6 * down**3) * swing
+        strands.append(np.dstack([across, 0.05 + 0.9 * down + 0.04 * lags]))
+        shades.append(own + (0.9 if half % 2 else -1.1))
     return np.vstack(strands), np.concatenate(shades)
 
 
 def _coils(rng: np.random.Generator, is_wispy: bool) -> tuple[Array, Array]:
     """As `_straight`, for a round tuft of small arcs."""
-    count = 40 if is_wispy else 70
+    count = 40 if is_wispy else 130
     bearings, reaches = rng.uniform(0, 2 * np.pi, (count, 1)), 0.4 * rng.random((count, 1)) ** 0.6
     angles = rng.uniform(0, 7, (count, 1)) + rng.uniform(3, 6, (count, 1)) * _WAY
     arcs = reaches * np.exp(1j * bearings) + rng.uniform(0.03, 0.08, (count, 1)) * np.exp(

@@ -2,30 +2,41 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel
+from bodycast_core.body.skeleton import JOINT, MOVES
 from bodycast_core.geometry.easing import smoothstep
-from bodycast_core.geometry.meshes import whole_quads
-from bodycast_core.records.parsing import Label
+from bodycast_core.geometry.meshes import grid_faces, whole_quads
+from bodycast_core.records.parsing import UNLABELLED, Label
 
-from ...template.hair_cards import STRAND_STRETCH
+from ....geometry.raster import rasterize
+from ...template.hair_cards import CURLY_KINDS, STRAND_STRETCH
 from ...template.lofts import Binding, four_largest, lofted_part, nearest_shares, vertices_of
 from ...template.part_mesh import PartMesh
 from ..head_view import HeadView
 from ..headwear import Hat
-from ..skull import Skull, head_shares
+from ..skull import Skull
 from .cards import Cards, lay_cards, with_cards
 from .hanging import USUAL_LENGTHS, fall_tresses, tail_tress
-from .kinds import hair_kind
+from .kinds import hair_kind, is_balding
 from .lengths import HangingHair, Shoulders
 from .outline import fit_outline
 from .picture import HairPicture
-from .scalp import HairVolume, bun_tress, forehead_of, hair_outline, scalp_tress
+from .scalp import HairVolume, bun_tress, forehead_of, hair_outline, ring_tress, scalp_tress
 from .styles import LEAST_METRES, STYLES, Tress
+
+_SHORT_KINDS = {"buzzed", "short", "afro", "bun", "ponytail"}
+_CARD_EDGE_METRES = 0.002  # by which a flat card stands off the round hair
+_EAR_METRES = 0.004  # the cells in which hair is seen to cover an ear
+_FREE_METRES = -0.03  # from the eyes: lower hair leaves the head
+_LYING_METRES = 0.045  # below the shoulders' top, where it has come to follow the trunk
+_Seen = TypeVar("_Seen", HeadView, HairPicture)
 
 
 def make_hair(
@@ -35,35 +46,55 @@ def make_hair(
     said: str,
     clothes: Sequence[PartMesh],
     hat: Hat | None,
+    *,
+    is_chosen: bool,
     cards: bool,
 ) -> PartMesh | None:
-    """Make hair of the kind that the best view shows, or else the parser said; None if bald."""
+    """Make hair of the kind said, or None if bald. The views may overrule one that is not chosen.
+
+    The first view is the best.
+    """
     shoulders = Shoulders.of(model, skull, clothes)
     whole = next((each for each in views if not each.stance.is_close_up), views[0])
     picture = HairPicture.of(whole.stance, skull, model, clothes)
-    seen = HangingHair.of(views, picture, skull, shoulders)
-    rays, thickness = hair_outline(skull, views[0])
-    if (kind := hair_kind(said, seen, thickness, hat is not None)) == "bald":
+    seen, outline = HangingHair.of(views, picture, skull, shoulders), hair_outline(skull, views[0])
+    found = hair_kind(said, seen, outline[1], picture.curliness, hat is not None)
+    if (kind := said if is_chosen else found) == "bald":
         return None
+    if not _is_alike(kind, found):  # then the photo has nothing to say of its shape
+        views, picture = [_blank(views[0])], _blank(picture)
+        seen = HangingHair.of(views, picture, skull, shoulders)
+        outline = hair_outline(skull, views[0])
     style = STYLES[kind]
-    tresses = _tresses(kind, skull, HairVolume(style, rays, thickness), seen, shoulders, hat)
-    binding = _hanging(model, skull, vertices_of(tresses))
-    inset = style.cards.lift if cards else 0
+    tresses = _tresses(kind, skull, HairVolume(style, *outline), seen, shoulders, hat)
+    lies = any(each.side or each.name == "tail" for each in tresses)
+    bind = partial(_binding, model, skull, lying=shoulders.level - _LYING_METRES if lies else None)
+    binding = bind(vertices_of(tresses))
+    inset = cards * (style.cards.lift + _CARD_EDGE_METRES)
     tresses = fit_outline(tresses, binding.weights, skull, picture, style.play, inset)
     tresses = [shoulders.draped(_pressed(each, skull, hat)) for each in tresses]
 
-    # Ears would come through hanging hair that a hat presses.
-    covers = ~seen.tucked & (kind in USUAL_LENGTHS)
-    is_hidden = skull.ear_rims & covers[(skull.places[:, 0] > 0).astype(int)]
-    hides = whole_quads(model.faces, is_hidden[model.faces].any(1))
+    hides = whole_quads(model.faces, _covered_ears(tresses, skull)[model.faces].any(1))
     placed = [replace(each, points=each.points + skull.centre) for each in tresses]
     hair = lofted_part("hair", Label.HAIR, kind, placed, binding, hides)
-    hair = replace(hair, uv=hair.uv * (1 if style.curls else STRAND_STRETCH))
+    hair = replace(hair, uv=hair.uv * (1 if kind in CURLY_KINDS else STRAND_STRETCH))
     if not cards:
         return hair
-    laid = _settled(lay_cards(tresses, binding.weights, style.cards, picture), skull, hat)
-    places = np.vstack([vertices_of(tresses), laid.points.reshape(-1, 3)])
-    return with_cards(hair, laid, skull.centre, _hanging(model, skull, places))
+    laid = _settled(
+        lay_cards(tresses, binding.weights, style.cards, picture), skull, shoulders, hat
+    )
+    return with_cards(hair, laid, skull.centre, bind(laid.points.reshape(-1, 3)))
+
+
+def _is_alike(chosen: str, found: str) -> bool:
+    """Whether hair of one kind can have the other's outline."""
+    kinds = {chosen, found}
+    is_curled = "curly" in kinds and kinds <= USUAL_LENGTHS.keys()
+    return chosen == found or is_curled or kinds <= _SHORT_KINDS
+
+
+def _blank(seen: _Seen) -> _Seen:
+    return replace(seen, classes=np.full_like(seen.classes, UNLABELLED))
 
 
 def _tresses(
@@ -74,6 +105,8 @@ def _tresses(
     shoulders: Shoulders,
     hat: Hat | None,
 ) -> list[Tress]:
+    if kind == "buzzed" and is_balding(seen.view):
+        return [ring_tress(skull)]
     forehead, hangs = forehead_of(skull, seen.view), kind in USUAL_LENGTHS
     tresses = [scalp_tress(skull, forehead, volume, seen.bare_ears, hangs)]
     highest = hat.lowest_polar() if hat else 0
@@ -101,30 +134,54 @@ def _under_hat(places: Array, skull: Skull, hat: Hat) -> Array:
     return skull.surface(places, np.minimum(heights, room * np.tanh(heights / room)))
 
 
-def _settled(cards: Cards, skull: Skull, hat: Hat | None) -> Cards:
-    """Lay the cards that overhang the hairline on the skin, and keep all out of a hat."""
-    points, islands = cards.points, cards.islands
-    heights = skull.heights(points)
-    is_on_head = (points[..., 1] > -0.07 * skull.size) & (heights < 0.001)
-    heights[is_on_head] = 0.001 + 0.05 * heights[is_on_head].clip(-0.01)
-    if hat is None:
-        return Cards(skull.surface(points, heights), islands)
-    rises = hat.rises(points)
-    heights = np.minimum(
-        heights, 2 * LEAST_METRES + 3 * (-rises).clip(0) + 30 * (-rises).clip(0) ** 2
-    )
-    is_shown = rises.min((1, 2)) < -0.005
-    return Cards(skull.surface(points, heights)[is_shown], islands[is_shown])
+def _settled(cards: Cards, skull: Skull, shoulders: Shoulders, hat: Hat | None) -> Cards:
+    """Keep cards out of the skin, the clothes and a hat. Those that a hat hides are dropped."""
+    points, sides = cards.points.copy(), cards.sides[:, None, None]
+    for side in (1, -1):
+        is_lying = (sides == side) & (points[..., 1] < 0.7 * shoulders.level)
+        clear = shoulders.reach(side, points[is_lying]) - _CARD_EDGE_METRES
+        points[is_lying, 2] = side * np.maximum(side * points[is_lying, 2], clear)
+    heights, is_shown = skull.heights(points), np.ones(len(points), bool)
+    is_sunk = (points[..., 1] > -0.07 * skull.size) & (heights < 0.001)
+    heights[is_sunk] = 0.001 + 0.05 * heights[is_sunk].clip(-0.01)
+    if hat is not None:
+        below = (-hat.rises(points)).clip(0)
+        heights = np.minimum(heights, 2 * LEAST_METRES + 3 * below + 30 * below**2)
+        is_shown = below.max((1, 2)) > 0.005
+    points = skull.surface(points, heights)
+    return Cards(points[is_shown], cards.islands[is_shown], cards.sides[is_shown])
 
 
-def _hanging(model: BodyModel, skull: Skull, places: Array) -> Binding:
-    """Bind hair to the head, and gradually, on its way down, to the neck and the trunk."""
+def _covered_ears(tresses: list[Tress], skull: Skull) -> Array:
+    """(V,) the rims of ears that a fall covers from the side. They might come through it."""
+    is_hidden, corner = np.zeros_like(skull.ear_rims), np.array([-0.1, -0.1])
+    for fall in (each for each in tresses if each.name == "fall"):
+        outside = fall.points[fall.outside]
+        places, faces = outside.reshape(-1, 3), grid_faces(*outside.shape[:2])
+        for sign in (-1, 1):
+            is_ear = skull.ear_rims & (sign * skull.places[:, 0] > 0)
+            cells, ears = (
+                (p[:, 1:] - corner) / _EAR_METRES for p in (places, skull.places[is_ear])
+            )
+            depth = rasterize(cells, 1 - sign * places[:, 0], faces, (50, 50)).depth
+            columns, rows = ears.astype(int).clip(0, 49).T
+            is_hidden |= is_ear & (depth[rows, columns] < 1).all()
+    return is_hidden
+
+
+def _binding(model: BodyModel, skull: Skull, places: Array, lying: float | None) -> Binding:
+    """Bind hair to the head; and gradually to the trunk, if it is `lying` there below a level."""
     rigid = skull.binding(places)
+    if lying is None:
+        return rigid
     x, y, _ = skull.places.T
-    is_head = head_shares(model) > 0.3
-    trunk = np.flatnonzero(~is_head & (np.abs(x) < 0.1) & (y > -0.7) & (y < -0.12))
-    lying = smoothstep(-0.05 * skull.size, -0.24 * skull.size, places[:, 1])[:, None]
+    is_trunk = model.weights[:, MOVES[JOINT["neck"]] > 0].sum(1) < 0.3
+    trunk = np.flatnonzero(is_trunk & (np.abs(x) < 0.1) & (y > -0.7) & (y < -0.12))
+    # Hair that is close on the skull stays there, so that the scalp never shows.
+    start = _FREE_METRES - 0.05 * smoothstep(0.012, 0.004, skull.heights(places))
+    way = ((places[:, 1] - start) / (lying - start)).clip(0, 1)
+    share = (way + smoothstep(0, 1, way))[:, None] / 2
     on_trunk = nearest_shares(places, skull.places[trunk])
-    weights = (1 - lying) * rigid.weights + lying * (on_trunk @ model.weights[trunk])
-    shares = sparse.hstack([rigid.shares * (1 - lying), on_trunk * lying], "csr")
+    weights = (1 - share) * rigid.weights + share * (on_trunk @ model.weights[trunk])
+    shares = sparse.hstack([rigid.shares * (1 - share), on_trunk * share], "csr")
     return Binding(four_largest(weights), np.append(rigid.sources, trunk), shares)

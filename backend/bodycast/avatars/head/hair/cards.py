@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 from scipy.ndimage import gaussian_filter
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.meshes import grid_faces
 from bodycast_core.geometry.rotations import unit
 
@@ -16,11 +18,13 @@ from .picture import HairPicture
 from .styles import CardStyle, Tress
 
 _MOST_TURN = 0.9  # radians by which the photo may turn a card off its tress's strands
+_UNSEEN_TRUST = 0.1  # the coherence at which the photo's flow counts as much as the tress's own
 _OVERHANG_METRES = 0.007  # of a usual card, past a tress's end
 _WISP_METRES = 0.03  # the longest card of a hairline
 _WISP_LAYERS = 1.6
-_STRAY_SHARE, _STRAY_LIFT = 0.1, 2.5  # the share of flyaway cards, and their lift over the usual
+_STRAY_SHARE, _STRAY_LIFT = 0.08, 2.2  # the share of flyaway cards, and their lift over the usual
 _ROLL = 0.2  # radians by which a usual card leans sideways
+_WAVE_RADIANS, _WAVE_METRES = 0.4, 0.1  # the swing of unseen strands in curly hair; its period
 _LOWER_METRES = -0.06  # from the eyes: cards below have colours of their own
 
 
@@ -30,6 +34,7 @@ class Cards:
 
     points: Array  # (N, K, 2, 3) places
     islands: Array  # (N,) into `CARD_ISLANDS`
+    sides: Array  # (N,) as their tresses'
 
 
 def lay_cards(
@@ -46,7 +51,7 @@ def lay_cards(
 
 
 def with_cards(part: PartMesh, cards: Cards, centre: Array, binding: Binding) -> PartMesh:
-    """Add cards to a part. The binding is that of its vertices and then of theirs."""
+    """Add cards to a part. Their binding has the part's sources."""
     count, rows = cards.points.shape[:2]
     quads, size = grid_faces(rows, 2), 2 * rows
     grid = np.stack(np.meshgrid((0, 1), np.linspace(1, 0, rows)), -1).reshape(-1, 2)
@@ -57,9 +62,8 @@ def with_cards(part: PartMesh, cards: Cards, centre: Array, binding: Binding) ->
         part,
         vertices=np.vstack([part.vertices, cards.points.reshape(-1, 3) + centre]),
         faces=np.vstack([part.faces, *faces], dtype=np.int32),
-        weights=binding.weights,
-        sources=binding.sources,
-        shares=binding.shares,
+        weights=np.vstack([part.weights, binding.weights]),
+        shares=sparse.vstack([part.shares, binding.shares], "csr"),
         uv=np.vstack([part.uv, np.tile(grid * CARD_UV, (len(used), 1))]),
         uv_faces=np.vstack([part.uv_faces, *uv_faces], dtype=np.int32),
         islands=np.append(part.islands, len(part.island_names) + islands.repeat(len(quads))),
@@ -131,18 +135,23 @@ def _chart(tress: Tress, weights: Array, picture: HairPicture) -> _Chart:
             is_seen * picture.tones[under],
         )
     )
-    turns = (np.arctan2(y, x + 0.08) / 2).clip(-_MOST_TURN, _MOST_TURN)
+    phases = 2 * np.pi * points[..., 1] / _WAVE_METRES + 2 * np.sin(30 * points[..., 0])
+    waves = _WAVE_RADIANS * (picture.curliness or 0) * np.sin(phases)
+    waves *= smoothstep(0.08, -0.02, points[..., 1])
+    x, y = x + _UNSEEN_TRUST * np.cos(2 * waves), y + _UNSEEN_TRUST * np.sin(2 * waves)
+    turns = (np.arctan2(y, x) / 2).clip(-_MOST_TURN, _MOST_TURN)
     frames = np.dstack([down, across, normals])
     return _Chart(points, frames, turns[..., None], tones[..., None], is_closed)
 
 
 def _cards_on(
     tress: Tress, chart: _Chart, style: CardStyle, rng: np.random.Generator
-) -> tuple[Array, Array]:
+) -> tuple[Array, Array, Array]:
     """Give the fields of `Cards`: those that cover a tress, and then the wisps at its end."""
     rows, columns = tress.points[tress.outside].shape[:2]
     down, across = (np.linalg.norm(chart.frames[:, :columns, k : k + 3], axis=2) for k in (0, 3))
     areas = down * across * tress.cover * style.layers / (style.length * style.width)
+    areas[0] += across[0] * np.broadcast_to(tress.cover, areas.shape)[0] / style.width  # roots
     covering = _scattered(areas, rng)
     wisps = _scattered((across[-1] * tress.ends * _WISP_LAYERS / style.width)[None], rng)
     wisps[:, 0] = rows - 1.5
@@ -155,7 +164,7 @@ def _cards_on(
     before = steps.cumsum(0)
     before, after = chart.read(np.dstack([before, before[-1] - before]), middles).T
     lengths = style.length * rng.uniform(0.7, 1.3, count)
-    is_hairline = is_wisp & (tress.name == "scalp")
+    is_hairline = is_wisp & (tress.name in ("scalp", "ring"))
     lengths[is_hairline] = lengths[is_hairline].clip(max=_WISP_METRES)
     ahead = np.minimum(lengths / 2, after + _OVERHANG_METRES * rng.uniform(0.3, 1.5, count))
     behind = np.minimum(lengths - ahead, before)
@@ -185,7 +194,7 @@ def _cards_on(
     is_lower = spines[:, len(path) // 2, 1] < _LOWER_METRES
     islands = np.digitize(tones, (-0.45, 0.45)) + len(TONES) * is_lower
     islands[is_stray | is_hairline] = CARD_ISLANDS.index(WISPS)
-    return np.stack([spines - half, spines + half], 2), islands
+    return np.stack([spines - half, spines + half], 2), islands, np.full(count, tress.side)
 
 
 def _scattered(expected: Array, rng: np.random.Generator) -> Array:

@@ -37,7 +37,7 @@ def fall_tresses(
 ) -> list[Tress]:
     """A curtain with a crescent section, from the parting to the ends, and any locks."""
     length, free = _length(kind, skull, seen), seen.free
-    is_swept = length > free
+    is_swept = bool(length > free)
     drops = length * np.sin(np.linspace(0, 1.35, _HANGING + 1)[1:]) / np.sin(1.35)
     across, is_tucked = np.linspace(0, 1, _OUTER), seen.tucked.astype(int)
     edges = _EDGE_RADIANS[is_tucked]
@@ -52,7 +52,7 @@ def fall_tresses(
     metres += relief(volume.style, 2 * np.pi * across, along) + volume.style.ridges
     edge = np.minimum(across, 1 - across) / 0.06
     metres *= 0.3 + 0.7 * np.sin(np.pi / 2 * edge.clip(0, 1))
-    metres[:2] *= np.array([[0.75], [0.97]])  # the parting's groove
+    metres[:2] *= np.array([[0.7], [0.95]])  # the parting's groove
     outer, inner = skull.surface(rays, metres), skull.surface(rays, -0.012)
 
     hanging, shares = slice(_ON_HEAD, None), (drops / length)[:, None]
@@ -60,15 +60,13 @@ def fall_tresses(
     widths *= 1 - (0.25 if is_swept else 0.12) * smoothstep(0.6, 1.1, shares) ** 1.5
     outer[hanging] *= np.hstack([widths, widths, 1 + 0.4 * (widths - 1)])[:, None]
     tips = 0.01 * np.sin(41 * across + np.sin(17 * across)) * length / 0.3
-    tips += is_swept * 0.6 * (length - free).clip(max=0.1) * (2 * across - 1) ** 2
+    tips += is_swept * 0.6 * min(length - free, 0.1) * (2 * across - 1) ** 2
     for surface in (outer, inner):
         surface[hanging, :, 1] = shares**3 * tips - drops[:, None]
     closing = 0.93 * smoothstep(0.45, 1, shares) ** 2
     inner[hanging] += closing[..., None] * (outer[hanging] - inner[hanging])
     body = np.zeros((len(rays), _OUTER + _INNER))
-    body[hanging, :_OUTER] = (0.022 * (1 - closing) + 0.002) * np.sin(np.pi * across).clip(
-        0
-    ) ** 0.4
+    body[hanging, :_OUTER] = (0.024 - 0.022 * closing) * np.sin(np.pi * across).clip(0) ** 0.4
     back = np.linspace(_OUTER - 2, 1, _INNER).round().astype(int)
     lining = np.arange(_OUTER + _INNER) >= _OUTER - 1
     fall = Tress(
@@ -95,11 +93,11 @@ def _length(kind: str, skull: Skull, seen: HangingHair) -> float:
         length = max(ends)
     elif (length > seen.free - 0.015 and seen.view.facing > 0.3) or kind == "long":
         length = max(length, USUAL_LENGTHS[kind] * skull.size)
-    return np.float64(length if length > seen.free + 0.03 else min(length, seen.free))
+    return length if length > seen.free + 0.03 else min(length, seen.free)
 
 
 def _azimuths(edges: Array) -> Array:
-    """(..., C) radians of the fall's columns, from (..., 2) radians to its right and left edges."""
+    """(..., C) radians of the fall's columns, given (..., 2) those of its right and left edge."""
     across = np.linspace(0, 1, _OUTER)
     sideways = (1 - 2 * across) * np.abs(1 - 2 * across) ** 0.35  # the back's strands stay
     return 2 * np.pi * across + sideways * np.where(across < 0.5, edges[..., 1:], edges[..., :1])
@@ -111,7 +109,7 @@ def _parted(skull: Skull, forehead: Forehead, is_tucked: Array) -> Array:
     behind = (np.minimum(across, 1 - across) / _PARTED).clip(0, 1)[:, None]
     polar = min(forehead.polar(skull) - 0.03, 0.8)
     front = directions(polar, forehead.parting)
-    crown = unit(directions(0.55, np.pi) + (0.4 * front[0], 0, 0))
+    crown = unit(directions(0.55, np.pi) + 0.4 * front * _X)
     ends = directions(np.pi / 2, _azimuths(_EDGE_RADIANS[is_tucked]))
     roots = unit(front + behind * (crown - front)) + 0.004 * ends
     rays = unit(roots + way[..., None] * (ends - roots))
@@ -133,7 +131,7 @@ def _lock_tress(
     y = end * shares * (1 - 0.05 * shares**3 * (2 * across - 1) ** 2)
     near, far = (np.interp(-end * shares, -lock.levels, each) for each in lock.edges.T)
     on_chest = np.dstack([sign * (near + across * (far - near)), y, 0 * y])
-    on_chest[..., 2] = shoulders.reach(0, on_chest).clip(0)
+    on_chest[..., 2] = shoulders.reach(1, on_chest).clip(0)
     lying = smoothstep(0.15 * shoulders.level, 1.25 * shoulders.level, y)[..., None]
     outer = roots[-1] + lying * (on_chest - roots[-1])
     outer[..., 1] = y
@@ -144,7 +142,7 @@ def _lock_tress(
     body = np.zeros((len(outer), _LOCK_COLUMNS + 3))
     body[-_HANGING:, :_LOCK_COLUMNS] = thickness * (np.sin(np.pi * across).clip(0) ** 0.6 + 0.1)
     body[-_HANGING:, :_LOCK_COLUMNS] += relief(volume.style, across, 0.17 - y).clip(0)
-    inner = outer[:, [-2, _LOCK_COLUMNS // 2, 1]] * (1, 1, 1)
+    inner = outer[:, [-2, _LOCK_COLUMNS // 2, 1]]
     inner[:-_HANGING] *= 0.88
     inner[-_HANGING:] *= 1 - 0.12 * (1 - lying[:, :3]) * (1, 0, 1)
     inner[-_HANGING:, :, 2] -= 0.002
@@ -162,7 +160,7 @@ def tail_tress(
     drops = length * shares**1.7 + (0.16 if highest else -0.03) * shares * (1 - shares)
     path = tie - np.column_stack([0 * shares, drops, 0.045 * np.tanh(6 * shares)])
     radii = np.interp(shares, *_TAIL)
-    behind = np.maximum.accumulate(shoulders.reach(1, path) + 0.8 * radii)
+    behind = np.maximum.accumulate(shoulders.reach(-1, path) + 0.8 * radii)
     behind *= smoothstep(0.1, 0.5, shares)
     path[:, 2] = np.minimum(path[:, 2], -gaussian_filter1d(behind.clip(0), 1, mode="nearest"))
     return Tress("tail", _strands(path, radii[:, None] * (1, 0.8), volume))

@@ -57,9 +57,9 @@ class Shoulders:
         return Shoulders(reaches, top * _GRID_METRES + _GRID_CORNER[1])
 
     def reach(self, side: int, places: Array) -> Array:
-        """(...) how far ahead (side 0) or behind (1) hair must be, to be clear at these places."""
+        """(...) how far ahead (side 1) or behind (-1) hair must be, to be clear at places."""
         cells = np.moveaxis((places[..., :2] - _GRID_CORNER) / _GRID_METRES - 0.5, -1, 0)
-        found = map_coordinates(self.reaches[side], cells[::-1], order=1, mode="nearest")
+        found = map_coordinates(self.reaches[int(side < 0)], cells[::-1], order=1, mode="nearest")
         return found + _CLEARANCE_METRES
 
     def draped(self, tress: Tress) -> Tress:
@@ -67,7 +67,7 @@ class Shoulders:
         if not tress.side:
             return tress
         points = tress.points.copy()
-        clear = np.maximum.accumulate(self.reach(int(tress.side < 0), points)) + tress.body
+        clear = np.maximum.accumulate(self.reach(tress.side, points)) + tress.body
         pushes = (clear - tress.side * points[..., 2]).clip(0)
         pushes *= smoothstep(0.3 * self.level, 0.9 * self.level, points[..., 1])
         soft = gaussian_filter(pushes, 1.2, mode=("nearest", "wrap"))
@@ -135,21 +135,23 @@ def _lock(picture: HairPicture, shoulders: Shoulders, sign: int) -> Lock | None:
     """Measure the hair that the picture shows on one side of the chest, from the shoulder down."""
     x, y = np.meshgrid(sign * _CHEST_ACROSS, shoulders.level - _CHEST_DROPS)
     places = np.dstack([x, y, 0 * x])
-    places[..., 2] = shoulders.reach(0, places).clip(0)
+    places[..., 2] = shoulders.reach(1, places).clip(0)
     weights = np.zeros((x.size, JOINT_COUNT), np.float32)
     weights[:, JOINT["spine3"]] = 1
     if -picture.axes(weights[:1])[0, 2, 2] < _LEAST_FACING:
         return None
     under = picture.under(picture.cells(places.reshape(-1, 3), weights))
     # Hair beside the body's outline may as well be behind it.
-    is_hair = (picture.classes[under] == Label.HAIR) & np.isfinite(picture.occluders[under])
-    is_hair = is_hair.reshape(x.shape)
+    is_on_body = np.isfinite(picture.occluders[under]).reshape(x.shape)
+    is_hair = (picture.classes[under] == Label.HAIR).reshape(x.shape)
+    is_beside = (is_hair & ~is_on_body).any(1)
+    is_hair &= is_on_body
     widths = is_hair.sum(1) * _CHEST_STEP_METRES
     is_wide = widths > _LEAST_WIDTH_METRES
-    count = (is_wide - 0.5).cumsum().argmax() + 1
-    if _CHEST_DROPS[count - 1] < _LEAST_LOCK_METRES:
-        return None
+    count = np.where(is_wide, 1, np.where(is_beside, 0, -1)).cumsum().argmax() + 1
     rows = np.flatnonzero(is_wide[:count])
+    if len(rows) * _CHEST_STEP_METRES < _LEAST_LOCK_METRES:
+        return None
     middles = is_hair[rows] @ _CHEST_ACROSS / is_hair[rows].sum(1)
     edges = middles[:, None] + widths[rows, None].clip(0.02) * (-0.5, 0.5)
     return Lock(y[rows, 0], gaussian_filter1d(edges, 4, 0, mode="nearest"))

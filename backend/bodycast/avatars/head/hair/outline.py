@@ -1,9 +1,10 @@
-"""Fitting hair to the photo's outline of it: non-rigid ICP on silhouettes, by kernel regression."""
+"""Fitting hair to its outline in the photo: non-rigid ICP, by kernel regression."""
 
 from dataclasses import replace
 
 import cv2
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 
 from bodycast_core.arrays import Array
@@ -18,10 +19,13 @@ from ..skull import Skull
 from .picture import HairPicture
 from .styles import LEAST_METRES, Tress
 
-_WIDTHS_METRES = (0.05, 0.035, 0.025)  # the kernel's, in each round
+_WIDTHS_METRES = (0.05, 0.035, 0.028)  # the kernel's, in each round
 _DEPTH_SHARE = 0.5  # of a distance along the camera's ray that counts in the kernel
 _NOISE = 0.25  # of the kernel's variance
 _MOST_MATCHES = 140
+_STIFFNESS_ROWS = 1.0  # the blur of the moves along the strands
+_ROOT_PLAY_METRES = 0.01
+_FACE_METRES = (0.05, 0.022)  # the half width and the top of what hair leaves free
 _CONTACT_METRES = 0.015  # an edge that is hidden by something farther in front is no outline
 
 
@@ -47,6 +51,7 @@ def fit_outline(
         dtype=np.int32,
     )
     axes, heights, moves = picture.axes(weights), skull.heights(start), np.zeros_like(start)
+    limits = _limits(start, heights, play, picture.tilt)[:, None]
     for width in _WIDTHS_METRES:
         cells = picture.cells(places, weights)
         edges, normals, misses = _matches(picture, cells, faces, play)
@@ -55,12 +60,26 @@ def fit_outline(
         gains = np.linalg.solve(system + _NOISE * np.eye(len(edges)), misses - inset)
         steps = _kernel(cells * scale, edges * scale) @ (gains[:, None] * normals)
         moves += np.einsum("ni,nij->nj", steps, axes[:, :2])
-        moves *= play / np.linalg.norm(moves, axis=1, keepdims=True).clip(play)
-        places = _off_skull(start + moves, heights, skull)
+        moves *= limits / np.linalg.norm(moves, axis=1, keepdims=True).clip(limits)
+        for tress, own in zip(tresses, np.split(moves, counts[1:-1]), strict=True):
+            strands = own.reshape(tress.points.shape)
+            strands[:] = gaussian_filter1d(strands, _STIFFNESS_ROWS, 0, mode="nearest")
+        places = _off_skull(_off_face(start + moves, skull), heights, skull)
     return [
         replace(tress, points=points.reshape(tress.points.shape))
         for tress, points in zip(tresses, np.split(places, counts[1:-1]), strict=True)
     ]
+
+
+def _limits(places: Array, heights: Array, play: float, tilt: float) -> Array:
+    """(N,) metres that places may move.
+
+    On the scalp it goes with the hair's thickness, so a shadow or a tiara makes no lump. Hair that
+    hangs from a tilted head would be lopsided on an upright one, so it moves less.
+    """
+    on_scalp = np.minimum(_ROOT_PLAY_METRES + 0.8 * heights.clip(0), play)
+    hanging = play * (1 - 0.5 * smoothstep(0.25, 0.6, np.array(tilt)))
+    return on_scalp + smoothstep(0.06, -0.09, places[:, 1]) * (hanging - on_scalp)
 
 
 def _matches(picture: HairPicture, cells: Array, faces: Array, play: float) -> tuple[Array, ...]:
@@ -93,6 +112,15 @@ def _matches(picture: HairPicture, cells: Array, faces: Array, play: float) -> t
 
 def _kernel(first: Array, second: Array) -> Array:
     return np.exp(-0.5 * cdist(first, second, "sqeuclidean").astype(np.float32))
+
+
+def _off_face(places: Array, skull: Skull) -> Array:
+    """Move what covers the eyes, the nose or the mouth to the side or up, whichever is nearer."""
+    (x, y, z), (half, top) = places.T / skull.size, _FACE_METRES
+    aside = half * (1 - 0.3 * smoothstep(-0.02, -0.1, y)) - np.abs(x)
+    is_on_face = (aside > 0) & (y < top) & (y > -0.11) & (z > 0.04)
+    ways = np.where(aside < top - y, [np.sign(x) * aside, 0 * y, 0 * z], [0 * x, top - y, 0 * z])
+    return places + skull.size * (is_on_face * ways).T
 
 
 def _off_skull(places: Array, before: Array, skull: Skull) -> Array:

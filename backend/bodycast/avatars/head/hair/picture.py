@@ -11,6 +11,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, skin
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.camera import project
+from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.records.parsing import UNLABELLED, Label
 
 from ....geometry.raster import Raster, rasterize
@@ -22,7 +23,10 @@ from ..skull import Skull
 _ROOM_METRES = 0.26  # round the middles of the head and of the chest
 _HEAD_METRES = 0.15
 _FINENESS = 2  # pixels to a cell's side, in which strands are looked for
-_FLOW_CELLS = 2.5  # the blur of the structure tensor
+_FLOW_CELLS, _CURL_CELLS = 1.2, 5  # the blur of the structure tensor; and across curls
+_LEAST_CELLS = 600  # of hair, to judge its curls by
+_NOISE_COHERENCE = 0.3  # a blurred or a black photo has less
+_STRAIGHT_TO_CURLY = (0.9, 0.45)  # the share of the coherence that a blur across curls leaves
 _FLAT_GRADIENT = 0.05  # of the square root of 8-bit grey: less is noise
 
 
@@ -66,6 +70,11 @@ class HairPicture:
             np.minimum(occluders, picture.draw(picture.cells_of(vertices), faces).depth, occluders)
         return picture
 
+    @property
+    def tilt(self) -> float:
+        """Radians by which the head leans from the vertical."""
+        return float(np.arccos(self.stance.body.bone_rotations[JOINT["head"], 1, 1].clip(-1, 1)))
+
     def cells_of(self, points: Array) -> Array:
         """(N, 3) cells of points in the world."""
         seen = self.stance.scan.to_camera(points)
@@ -103,6 +112,21 @@ class HairPicture:
         tensor = cv2.resize(tensor, self.classes.shape[::-1], interpolation=cv2.INTER_AREA)
         tensor[self.classes != Label.HAIR] = 0
         return cv2.GaussianBlur(tensor, (0, 0), _FLOW_CELLS)
+
+    @cached_property
+    def curliness(self) -> float | None:
+        """From 0, if strands a few centimetres apart are parallel, to 1. None if none show."""
+        is_inner = cv2.erode((self.classes == Label.HAIR).view(np.uint8), np.ones((5, 5))) > 0
+        if is_inner.sum() < _LEAST_CELLS:
+            return None
+        x, y = cv2.split(self.flow * is_inner[..., None])
+        coherence = np.hypot(x, y)
+        if coherence[is_inner].mean() < _NOISE_COHERENCE:
+            return None
+        x, y, most = cv2.GaussianBlur(cv2.merge([x, y, coherence]), (0, 0), _CURL_CELLS)[
+            is_inner
+        ].T
+        return float(smoothstep(*_STRAIGHT_TO_CURLY, np.hypot(x, y).sum() / most.sum()))
 
     @cached_property
     def tones(self) -> Array:

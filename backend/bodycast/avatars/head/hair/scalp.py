@@ -139,6 +139,18 @@ def scalp_tress(
     return Tress("scalp", points, outside=np.s_[:-1, :], cover=cover, ends=soft)
 
 
+def ring_tress(skull: Skull) -> Tress:
+    """Cropped hair from ear to ear, round a bald top."""
+    azimuths = np.linspace(1.2, 2 * np.pi - 1.2, 41)
+    lowest = skull.size * hairline_levels(np.pi - np.abs(azimuths - np.pi))
+    highest = skull.size * (0.03 + 0.025 * np.sin(np.linspace(0, np.pi, 41)).clip(0) ** 0.3)
+    first, last = (skull.polars_at(levels, azimuths) for levels in (highest, lowest))
+    shares = np.linspace(0, 1, 9)[:, None]
+    metres = 0.001 + LEAST_METRES * np.sin(np.pi * shares) * np.sin(azimuths / 2) ** 2
+    points = skull.surface(directions(first + shares * (last - first), azimuths), metres)
+    return Tress("ring", points, is_closed=False, cover=4)
+
+
 def bun_tress(skull: Skull, volume: HairVolume, highest: float) -> Tress:
     """A coil where a lobe stands out of the outline; else behind the head.
 

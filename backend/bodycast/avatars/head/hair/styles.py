@@ -19,7 +19,7 @@ class CardStyle:
     lift: float  # of a usual card's tip off the solid hair
     segments: int
     layers: float  # the cards' area over the solid hair's
-    scatter: float = 0.08  # radians by which a usual card strays from the flow
+    scatter: float  # radians by which a usual card strays from the flow
 
 
 @dataclass(frozen=True)
@@ -36,17 +36,22 @@ class Style:
     crown: float = 0.55  # radians behind the top of the head, to where its strands meet
 
 
-_LOOSE, _TIGHT = CardStyle(0.15, 0.02, 0.004, 8, 1.7), CardStyle(0.09, 0.018, 0.002, 6, 1.4, 0.04)
+_STUBBLE = CardStyle(0.018, 0.02, 0.0006, 2, 0.4, 0.15)
+_CROPPED = CardStyle(0.05, 0.018, 0.003, 4, 2, 0.18)
+_TIGHT = CardStyle(0.09, 0.018, 0.0015, 6, 1.5, 0.04)
+_LOOSE = CardStyle(0.15, 0.02, 0.003, 8, 1.8, 0.06)
+_RINGLETS = CardStyle(0.1, 0.024, 0.007, 4, 2.8, 0.12)
+_TUFTS = CardStyle(0.028, 0.028, 0.005, 2, 2, 3)
 STYLES = {
-    "buzzed": Style(0.004, 0.003, 0.007, 0.012, CardStyle(0.018, 0.02, 0.0008, 2, 0.5, 0.15)),
-    "short": Style(0.016, 0.007, 0.045, 0.025, CardStyle(0.05, 0.018, 0.004, 4, 2, 0.2), 0.0012),
-    "bob": Style(0.012, 0.017, 0.045, 0.06, _LOOSE, 0.002),
-    "long": Style(0.011, 0.015, 0.045, 0.07, _LOOSE, 0.0025),
-    "curly": Style(0.022, 0.03, 0.075, 0.07, CardStyle(0.09, 0.026, 0.011, 4, 2.2, 0.25), 0.002, 0.005),
-    "afro": Style(0.05, 0.04, 0.14, 0.04, CardStyle(0.028, 0.028, 0.008, 2, 1.8, 3), curls=0.003),
-    "bun": Style(0.01, 0.006, 0.025, 0.025, _TIGHT, 0.0007, crown=1.2),
-    "ponytail": Style(0.01, 0.006, 0.028, 0.04, _TIGHT, 0.0007, crown=1.3),
-}  # fmt: skip
+    "buzzed": Style(0.004, 0.003, 0.007, 0.012, _STUBBLE),
+    "short": Style(0.016, 0.007, 0.045, 0.025, _CROPPED, ridges=0.0012),
+    "bob": Style(0.012, 0.017, 0.045, 0.06, _LOOSE, ridges=0.002),
+    "long": Style(0.011, 0.015, 0.045, 0.07, _LOOSE, ridges=0.0025),
+    "curly": Style(0.022, 0.03, 0.075, 0.07, _RINGLETS, ridges=0.002, curls=0.005),
+    "afro": Style(0.05, 0.04, 0.14, 0.06, _TUFTS, curls=0.003),
+    "bun": Style(0.01, 0.006, 0.025, 0.025, _TIGHT, ridges=0.0007, crown=1.2),
+    "ponytail": Style(0.01, 0.006, 0.028, 0.04, _TIGHT, ridges=0.0007, crown=1.3),
+}
 LEAST_METRES = 0.003
 
 
