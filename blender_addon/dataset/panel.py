@@ -176,7 +176,7 @@ class BODYCAST_OT_stop_dataset(Operator):
 
 class BODYCAST_PT_dataset(SidebarPanel, Panel):
     bl_label = "Dataset"
-    bl_parent_id = "BODYCAST_PT_main"
+    bl_parent_id = "BODYCAST_PT_research"
     bl_options: ClassVar = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:

@@ -1,4 +1,8 @@
-"""The Selected Person panel, under which the features put their sub-panels."""
+"""The Selected Person panel, under which the features put their sub-panels.
+
+Their `bl_order` follows the work: correct, dress, animate, light, export. Only the last starts
+open, so that all are in view.
+"""
 
 from typing import ClassVar
 
@@ -55,6 +59,7 @@ class BODYCAST_OT_use_correctives(Operator):
 
 class BODYCAST_PT_avatar(SidebarPanel, Panel):
     bl_label = "Selected Person"
+    bl_order = 1
 
     @classmethod
     def poll(cls, context: Context) -> bool:
@@ -63,10 +68,12 @@ class BODYCAST_PT_avatar(SidebarPanel, Panel):
     def draw(self, context: Context) -> None:
         person, layout = ScenePerson.of(context.active_object), self.layout
         assert person is not None
-        layout.label(text=person.rig.name, icon="OUTLINER_OB_ARMATURE", translate=False)
-        column = layout.column(align=True)
-        column.operator("bodycast.view_photo", icon="VIEW_CAMERA")
-        column.operator("bodycast.forget_photo", icon="TRASH")
+        row = layout.row()
+        row.label(text=person.rig.name, icon="OUTLINER_OB_ARMATURE", translate=False)
+        row.operator("bodycast.show_bones", icon="BONE_DATA", depress=person.rig.show_in_front)
+        row = layout.row(align=True)
+        row.operator("bodycast.view_photo")
+        row.operator("bodycast.forget_photo")
         if correctives := person.correctives():
             muted = correctives[0].mute
             icon = "CHECKBOX_DEHLT" if muted else "CHECKBOX_HLT"

@@ -49,6 +49,13 @@ def line(start: Array, end: Array, width: float, colour: Colour) -> None:
     _strip(np.array([start + aside, start - aside, end + aside, end - aside]), colour)
 
 
+def triangles(corners: Array, colours: Array) -> None:
+    """Draw opaque triangles in their order, from (3F, 2) corners and their (3F, 3) colours."""
+    shader = gpu.shader.from_builtin("SMOOTH_COLOR")
+    opaque = np.insert(colours, 3, 1, 1).astype(np.float32)
+    batch_for_shader(shader, "TRIS", {"pos": _in_space(corners), "color": opaque}).draw(shader)
+
+
 def _strip(points: Array, colour: Colour) -> None:
     shader = gpu.shader.from_builtin("UNIFORM_COLOR")
     shader.bind()

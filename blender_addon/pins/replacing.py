@@ -155,7 +155,6 @@ def _take_skeleton(rig: Object, built: Object) -> None:
         rig.data.pop(name, None)
         rig.data[name] = value
     rigs.hold(rig, rigs.photo_pose(built))
-    rig.show_in_front = built.show_in_front
 
 
 def _raise_clothes(rig: Object, rise: float) -> None:

@@ -147,6 +147,8 @@ class BODYCAST_OT_reset_shape(ShapeOperator, Operator):
 class BODYCAST_PT_reshape(SidebarPanel, Panel):
     bl_label = "Measurements"
     bl_parent_id = "BODYCAST_PT_avatar"
+    bl_order = 20
+    bl_options: ClassVar = {"DEFAULT_CLOSED"}
 
     @classmethod
     def poll(cls, context: Context) -> bool:

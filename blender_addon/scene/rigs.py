@@ -75,6 +75,14 @@ def build_armature(
     return rig
 
 
+def show_bones(rig: Object, is_shown: bool) -> None:
+    """Draw the bones through the body, or leave them in it and hide those that poke out."""
+    rig.show_in_front = is_shown
+    for name in ("Face", "Fingers"):
+        if group := rig.data.collections_all.get(name):
+            group.is_visible = is_shown
+
+
 @contextmanager
 def meshes_paused(rig: Object) -> Iterator[None]:
     """Updates in between do not deform the rig's meshes, which is most of their time."""

@@ -67,7 +67,9 @@ def enter_camera(view: Area) -> None:
 
 
 def show_textures(view: Area) -> None:
-    """Solid shading shows an avatar grey by default. Any other choice of the user's stays."""
+    """Solid shading shows an avatar grey and dim by default. A user's other choices stay."""
     shading = view.spaces.active.shading
     if shading.type == "SOLID" and shading.color_type == "MATERIAL":
         shading.color_type = "TEXTURE"
+        if (shading.light, shading.studio_light) == ("STUDIO", "Default"):
+            shading.studio_light = "paint.sl"  # Blender's own, which keeps a texture's colours

@@ -1,5 +1,7 @@
 """The selected person's Outfit sub-panel, and its menus of kinds."""
 
+from typing import ClassVar
+
 from bpy.types import Context, Menu, Object, Panel, UILayout
 
 from bodycast_core.options import WORN as KIND_OPTIONS
@@ -18,6 +20,8 @@ _GARMENT = "bodycast_garment"  # the context's pointer to the garment whose menu
 class BODYCAST_PT_outfit(SidebarPanel, Panel):
     bl_label = "Outfit"
     bl_parent_id = "BODYCAST_PT_avatar"
+    bl_order = 30
+    bl_options: ClassVar = {"DEFAULT_CLOSED"}
 
     @classmethod
     def poll(cls, context: Context) -> bool:

@@ -19,6 +19,7 @@ from ..parts import discard
 from .baking import hand_over, moves_bones
 from .matching import CONTROLS, controls_of, pose_controls
 from .metarig import guide_name, lay_bones, new_metarig
+from .widgets import fit_widgets, hide_minor_controls
 
 _METARIG = "bodycast_metarig"  # a property of the control rig
 _CONSTRAINT = "Control Rig"
@@ -40,8 +41,8 @@ def add_controls(rig: Object) -> Object:
     metarig.parent = controls.parent = rig
     controls[CONTROLS], controls[_METARIG] = True, metarig
     controls.show_in_front = True
-    for group in controls.data.collections_all:
-        group.is_visible &= not group.name.endswith(("(FK)", "(Tweak)", "(Detail)"))
+    hide_minor_controls(controls)
+    fit_widgets(rig, controls)
     _tie(rig, controls)
     _show(rig, controls, False)
     drive(rig, True)
@@ -91,6 +92,7 @@ def refit_controls(rig: Object) -> None:
         if not (controls.animation_data and controls.animation_data.nla_tracks):
             copy_tracks(keeper, controls)
         bpy.data.objects.remove(keeper)
+    fit_widgets(rig, controls)
     _tie(rig, controls)
     if moves_bones(controls):  # and so the animation counts on the channels that it leaves alone
         _restore(controls, unkeyed)
