@@ -7,7 +7,6 @@ data, beside the photo, so what was painted out leaves the file when the photo d
 from dataclasses import dataclass
 from typing import Any
 
-import bpy
 import numpy as np
 from bpy.types import Image, Object
 
@@ -21,12 +20,12 @@ from ..person.outfit import rest_vertices
 from ..person.parts import textures_of
 from ..person.recolouring import changes_of, recoloured
 from ..scene.floor import UP, FloorOffset
-from ..scene.materials import packed_image
 from ..scene.meshes import corner_vertices, triangle_corners, triangle_vertices
 from ..scene.nearest import Nearest, barycentric
 from ..scene.rigs import rest_joints
 from ..scene.texels import (
     corner_uvs,
+    decode_texels,
     near_marks,
     places_at,
     read_texels,
@@ -164,11 +163,7 @@ def _counterparts(
 def _repainted(image: Image, original_png: bytes) -> _Repainted | None:
     if not image.is_dirty and image.packed_file and image.packed_file.data == original_png:
         return None
-    texels, original = read_texels(image), packed_image("Original", original_png, ".png")
-    try:
-        built = read_texels(original)
-    finally:
-        bpy.data.images.remove(original)
+    texels, built = read_texels(image), decode_texels(original_png)
     return (
         _Repainted(texels, built if built.shape == texels.shape else None) if texels.size else None
     )

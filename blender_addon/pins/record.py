@@ -160,7 +160,7 @@ class FitRecord:
         if animation and (animation.action or any(not t.mute for t in animation.nla_tracks)):
             return (
                 "Pins work on the photo's pose. Remove the person's animation first: "
-                "Photo, under Pose and Motion, puts a clip aside."
+                "Photo, under Animate, puts a clip aside."
             )
         if any(_acts(each) for bone in self.rig.pose.bones for each in bone.constraints):
             return "Pins cannot pose bones that have constraints. Switch those off first."

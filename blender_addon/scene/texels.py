@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import bpy
 import numpy as np
 from bpy.types import Image, Mesh
 
 from bodycast_core.arrays import Array
+
+from .materials import packed_image
 
 _BLEED_SHARE, _LEAST_BLEED = 1 / 512, 1.5  # of the width, and in texels: what filters reach
 _BATCH_TEXELS = 2**19
@@ -27,6 +30,15 @@ def read_texels(image: Image) -> Array:
     image.pixels.foreach_get(levels.ravel())
     levels *= 255
     return levels.round(out=levels).clip(0, 255, out=levels).astype(np.uint8)
+
+
+def decode_texels(png: bytes) -> Array:
+    """Read a PNG file's bytes as `read_texels` reads an image."""
+    image = packed_image("Decoded", png, ".png")
+    try:
+        return read_texels(image)
+    finally:
+        bpy.data.images.remove(image)
 
 
 def write_texels(image: Image, texels: Array) -> None:

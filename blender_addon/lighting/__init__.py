@@ -1,0 +1,1 @@
+"""Match the Photo: its light, its backdrop and a shadow catcher, for a render in place."""

@@ -1,0 +1,80 @@
+"""The Match the Photo sub-panel, and its operators."""
+
+from typing import ClassVar
+
+from bpy.types import Context, Object, Operator, Panel, UILayout, World
+
+from bodycast_core.errors import BodycastError
+
+from ..person.operators import PersonOperator
+from ..pins.record import FitRecord
+from ..ui import viewport
+from ..ui.widgets import SidebarPanel, paragraph
+from . import matching, setting
+
+
+class BODYCAST_OT_match_photo(PersonOperator, Operator):
+    """Light the scene as the photo was lit, with the photo behind and a floor for shadows. \
+Your own world and lamps are put aside"""
+
+    bl_idname = "bodycast.match_photo"
+    bl_label = "Match the Photo"
+
+    def act(self, context: Context, rig: Object) -> None:
+        record = FitRecord.of(rig)
+        if obstacle := matching.obstacle(record):
+            raise BodycastError(obstacle)
+        assert record is not None
+        matching.match_photo(context, record)
+        if context.area and context.area.type == "VIEW_3D":
+            viewport.enter_camera(context.area)
+
+
+class BODYCAST_OT_restore_lighting(Operator):
+    """Delete the photo's light and floor, and bring back your world, lamps and render settings"""
+
+    bl_idname = "bodycast.restore_lighting"
+    bl_label = "Back to My Lighting"
+    bl_options: ClassVar = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return context.mode in ("OBJECT", "POSE") and setting.is_matched(context.scene)
+
+    def execute(self, context: Context) -> set[str]:
+        setting.hand_back(context.scene)
+        return {"FINISHED"}
+
+
+class BODYCAST_PT_lighting(SidebarPanel, Panel):
+    bl_label = "Match the Photo"
+    bl_parent_id = "BODYCAST_PT_avatar"
+    bl_order = 50
+    bl_options: ClassVar = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        layout, is_matched = self.layout, setting.is_matched(context.scene)
+        if obstacle := matching.obstacle(FitRecord.of(context.active_object)):
+            paragraph(layout, context, obstacle)
+        else:
+            text = "Match Again" if is_matched else "Match the Photo"
+            layout.operator("bodycast.match_photo", text=text, icon="LIGHT_SUN")
+        if not is_matched:
+            return
+        column = layout.column(align=True)
+        for sun in (each for each in setting.added_objects(context.scene) if each.type == "LIGHT"):
+            if sun.data.type == "SUN":
+                column.prop(sun.data, "energy", text="Sun")
+                column.prop(sun.data, "angle", text="Softness")
+        if (world := context.scene.world) and setting.MATCHED in world:
+            _draw_world(layout, world)
+        layout.operator("render.render", text="Render", icon="RENDER_STILL")
+        layout.operator("bodycast.restore_lighting", icon="LOOP_BACK")
+
+
+def _draw_world(layout: UILayout, world: World) -> None:
+    nodes = {node.type: node for node in reversed(world.node_tree.nodes)}
+    if sky := nodes.get("BACKGROUND"):
+        layout.row().prop(sky.inputs["Color"], "default_value", text="Ambient")
+    if backdrop := nodes.get("TEX_IMAGE"):
+        layout.template_ID(backdrop, "image", open="image.open")
