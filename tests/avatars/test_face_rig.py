@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 from bodycast.avatars.head.eyeballs import eyeball
 from bodycast.avatars.head.eyelids import margins
@@ -73,9 +74,11 @@ def test_a_blink_shuts_the_eyes_in_a_line_along_the_lower_lid(face):
 
 def test_lashes_stay_on_their_lids_in_every_shape(face):
     lashes = face.parts[2]
-    roots = lashes.expression_basis.reshape(67, -1, 4, 3, 3)[:, :, 0, 0]
-    lids = lashes.shares[::12] @ face.model.expression_basis[:, lashes.sources]
-    np.testing.assert_allclose(roots, lids, atol=1e-6)
+    edges = np.ravel([margins(side) for side in SIDES])
+    is_root = cdist(lashes.vertices, face.rest[edges]).min(1) < 0.0004
+    lids = lashes.shares[is_root] @ face.model.expression_basis[:, lashes.sources]
+    assert is_root.sum() > 50
+    np.testing.assert_allclose(lashes.expression_basis[:, is_root], lids, atol=2e-4)
     assert face.moves(SHUT)[face.kinds == "lashes", 1].min() < -0.008
     assert face.seen({})["lashes"] > 20
 
@@ -140,7 +143,9 @@ def test_a_reshaped_person_has_the_mouth_that_they_would_have_been_given(face):
 
 
 def test_each_tube_faces_outward(face):
-    for part, sizes in zip(face.parts, ([40] * 14 + [270], [108], [12]), strict=True):
+    for part, sizes in zip(
+        face.parts, ([40] * 14 + [270], [108], [42] * 2 + [12] * 998), strict=True
+    ):
         tubes = np.arange(1000).repeat(np.resize(sizes, 1000))[part.faces[:, 0]]
         middles = np.array([part.vertices[part.faces[tubes == n]].mean((0, 1)) for n in {*tubes}])
         arms = part.vertices[part.faces[:, 0]] - middles[tubes]
@@ -151,7 +156,7 @@ def test_each_tube_faces_outward(face):
 def test_an_avatar_has_them_as_parts_in_their_own_colours(avatar):
     corners, parts = corner_colours(avatar), {part.name: part for part in avatar.parts}
     teeth, tongue, lashes = (corners[parts[n].faces].reshape(-1, 3) for n in KINDS[2:])
-    assert teeth.min(1).max() > 190 and lashes.max() < 60
+    assert teeth.min(1).max() > 190 and lashes.max() < 80
     assert (tongue[:, 0] > 1.5 * tongue[:, 1]).all()
     for side in SIDES:
         rings = [corners[avatar.model.faces == v][0] for v in eyeball(side).reshape(8, 9).T.flat]

@@ -47,7 +47,7 @@ VISEMES = {
     "viseme_E": _mix(jawOpen=0.25, mouthUpperUp=0.2, mouthLowerDown=0.5, mouthSmile=0.2),
     "viseme_I": _mix(jawOpen=0.12, mouthUpperUp=0.2, mouthLowerDown=0.65, mouthSmile=0.35),
     "viseme_O": _mix(jawOpen=0.35, mouthFunnel=0.45, mouthPucker=0.55),
-    "viseme_U": _mix(jawOpen=0.12, mouthFunnel=0.4, mouthPucker=0.9),
+    "viseme_U": _mix(jawOpen=0.2, mouthFunnel=0.25, mouthPucker=1),
 }
 """Meta's 15 mouth shapes of speech, in its order."""
 

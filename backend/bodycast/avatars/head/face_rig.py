@@ -12,7 +12,8 @@ from bodycast_core.body.skeleton import SIDES
 
 from ..template.features import Feature
 from .eyeballs import eyeball, looks, with_corneas
-from .eyelids import blink, make_lashes
+from .eyelids import blink
+from .lashes import make_lashes
 from .lips import lip_loops, sealing
 from .mouth import make_mouth, tongue_move
 

@@ -46,7 +46,7 @@ def make_mouth(model: BodyModel, vertices: Array, landmarks: dict[str, int]) -> 
             elif model.kind != "open":  # whose components are faces, not actions
                 basis[row, on_jaw] = model.expression_basis[row, landmarks["face_8"]]
         # The mouth's shadow is painted on what lies behind, as no game engine would cast it.
-        colours = mix(colours, 0.7 * CAVITY, 0.85 * smoothstep(-8, -62, points[:, 2]))
+        colours = mix(colours, 0.7 * CAVITY, 0.85 * smoothstep(-8, -50, points[:, 2]))
         placed = {island: _homogeneous(each) @ placing for island, each in islands.items()}
         return tubes_part(name, placed, binding, basis, colours)
 
@@ -83,7 +83,8 @@ def _colours(island: str, points: Array) -> Array:
     heights = np.abs(points[..., 1].ravel())
     if island.endswith("gums"):
         return np.tile(_GUMS, (len(heights), 1))
-    return mix(_ENAMEL, _NECK, smoothstep(2, 12, heights))
+    enamel = mix(_ENAMEL, _NECK, smoothstep(2, 12, heights))
+    return enamel * (0.88 if island.startswith("lower") else 1)  # in the upper ones' shadow
 
 
 @cache

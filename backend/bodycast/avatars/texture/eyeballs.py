@@ -20,7 +20,7 @@ _USUAL_IRIS = np.array([78.0, 54, 40])  # brown, as most are
 _DARKEST_IRIS = np.array([40.0, 27, 21])
 _CAST_SHARE = 0.6  # of the white's tint: the rest is its own
 _SOCKET_GAIN = 1.15  # an eye gets less light than a cheek
-_PUPIL_RADIUS = 0.34  # of the iris's, as all radii here are
+_PUPIL_RADIUS = 0.37  # of the iris's, as all radii here are
 _RADII = np.array([0.48, 0.62, 0.76])  # at which its colours are read
 _IRIS_METRES = 0.0059
 _FIBRES = 60
@@ -108,4 +108,5 @@ def _eyeball(places: Array, iris: Array, skin: Array) -> Array:
     white = mix(_WHITE, _CORNERS, smoothstep(1.3, 2.5, radii))
     white *= np.clip(skin.max() / 200, 0.85, 1.03)  # which suggests the photo's exposure
     ball = mix(white, ring, smoothstep(1.06, 0.95, radii))
+    ball *= 1 - 0.4 * smoothstep(-0.1, 0.9, y[..., None])  # the lid's shadow, for game engines
     return mix(ball, _PUPIL, smoothstep(_PUPIL_RADIUS + 0.05, _PUPIL_RADIUS - 0.05, radii))
