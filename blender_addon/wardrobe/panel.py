@@ -87,7 +87,7 @@ class BODYCAST_MT_add_part(Menu):
         for name in (each for each in KIND_OPTIONS if each not in present):
             column = row.column()
             column.label(text=name.title())
-            _draw_kinds(column, name, without="none")
+            _draw_kinds(column, name, without="bald" if name == "hair" else "none")
         if len(present) == len(KIND_OPTIONS):
             row.label(text="The avatar has every part")
 

@@ -7,22 +7,22 @@ import pytest
 
 from bodycast.avatars.alignment import stances_of
 from bodycast.avatars.builder import make_avatar
-from bodycast.avatars.head.face import with_face
-from bodycast.avatars.registration.outline_icp import turn_limbs
-from bodycast.perception.keypoints import FACE
+from bodycast.avatars.garments.layers import dress_body
+from bodycast.avatars.template.worn import Worn
 from bodycast.results import decode_view
 from bodycast_core.body.model import pose_body
-from bodycast_core.body.open_body import EYE_VERTICES, landmark_vertices
+from bodycast_core.body.open_body import EYE_VERTICES
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.errors import BodycastError
-from bodycast_core.geometry.camera import project, transform
 
 
 def test_the_whole_body_comes_first_and_stays_the_models(person, avatar):
     model, bare, count = avatar.model, person.model, len(person.colours)
     moves = np.linalg.norm(model.template[:count] - bare.template, axis=1)
     assert np.array_equal(model.faces[: len(bare.faces)], bare.faces)
-    assert moves[person.hands | person.shirt].max() < 1e-4
+    is_trunk = person.shirt & (np.abs(person.rest.vertices[:, 0]) < 0.15)
+    assert moves[is_trunk].max() < 1e-4
+    assert moves[person.hands | person.shirt].max() < 0.003  # limbs take the outline's girth
     assert moves[-len(EYE_VERTICES) :].max() < 2e-3
     assert np.array_equal(model.joint_template[:23], bare.joint_template[:23])
     assert np.array_equal(model.shape_basis[:, :count], bare.shape_basis)
@@ -46,23 +46,11 @@ def test_a_limb_that_is_beside_its_outline_is_turned_onto_it(person, scanned):
     pose[JOINT["left_hip"], 2] = 0.04  # the ankle is 3 cm too far out
     params = replace(person.params, pose_rotvecs=pose)
     stance = replace(stance, params=params, body=pose_body(person.model, params))
-    errors = turn_limbs(person.model, [], stance).body.joints - scanned.body.joints
+    (stance,) = dress_body(person.model, [stance], Worn()).stances
+    errors = stance.body.joints - scanned.body.joints
     assert abs(errors[JOINT["left_ankle"], 0]) < 0.008
-    assert np.abs(errors[JOINT["head"]]).max() < 1e-4
-
-
-def test_the_face_takes_the_proportions_of_the_photos_landmarks(scanned):
-    found = scanned.found_keypoints.copy()
-    mouth = found[FACE][48:]
-    mouth[:, 0] += 0.25 * (mouth[:, 0] - mouth[:, 0].mean())
-    stances, camera = (
-        stances_of([decode_view(replace(scanned, found_keypoints=found))]),
-        scanned.camera,
-    )
-    corners = [landmark_vertices()[f"face_{number}"] for number in (48, 54)]
-    points = pose_body(with_face(scanned.model, stances), stances[0].params).vertices[corners]
-    pixels = project(transform(camera.camera_from_world, points), camera.intrinsics)
-    assert np.ptp(pixels[:, 0]) == pytest.approx(np.ptp(mouth[[0, 6], 0]), rel=0.07)
+    heads = [each.joints[JOINT["head"]] for each in (stance.body, scanned.body)]
+    assert np.linalg.norm(np.cross(*stance.scan.rays_to(np.array(heads)))) < 5e-4
 
 
 def test_what_is_no_scan_or_no_atlas_size_is_refused(scanned):

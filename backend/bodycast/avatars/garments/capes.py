@@ -96,9 +96,8 @@ def _cape_form(model: BodyModel) -> tuple[Form, Array]:
     shares = _mixed(shares, arms, on_arms)
     faces, posed = grid_faces(len(_LEVELS), _COLUMNS, closed=True), origin + scale * places
     limb, hanging = np.zeros(len(places)), levels < SHOULDER - 0.1
-    form = Form(
-        shares, faces, places, shares @ model.weights, hanging, limb, Laplacians.of(posed, faces)
-    )
+    weights, laplacians = shares @ model.weights, Laplacians.of(posed, faces)
+    form = Form(shares, faces, places, weights, hanging, limb, laplacians, _COLUMNS)
     weights = form.spread(form.weights).clip(0)
     weights /= weights.sum(1, keepdims=True)
     unturned = np.linalg.inv(blended_rotations(weights, body))

@@ -7,6 +7,7 @@ lies under it. Whatever hides it, or is out of the frame, has no say, and leaves
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 
@@ -20,11 +21,17 @@ _PRIOR_AREA = 0.0025  # square metres of pixels that it takes to go from usual t
 _CANDIDATES = 25
 _CELL_METRES = 0.005
 _STRAP_METRES = 0.03  # the narrowest
+_CHEST, _NECK = BUST + 0.03, 0.52
+_NECK_GAPS = (0.045, 0.075)  # an open front passes the neck's sides
+_LAP_METRES = 0.012  # by which the sides of a closed front overlap
 
 
 @dataclass(frozen=True)
 class Cut:
-    """In the metres of a form's places. An edge that is None is not cut."""
+    """In the metres of a form's places. An edge that is None is not cut.
+
+    While it is fitted, one number is a (K, 1) array of candidates, and the fields are (K, N).
+    """
 
     hem: float  # its height
     top: float | None = None  # the height of a waistband, or of a strapless edge
@@ -34,31 +41,53 @@ class Cut:
     neck_width: float = 0.075  # from the middle
     neck_curve: float = 2.0  # 1 is a V, and 2 is round
     gap: float | None = None  # from the middle to an open front's edge, at the chest
-    hem_gap: float = 0.0  # the same at the hem
+    waist_gap: float = 0.0  # the same halfway down
+    hem_gap: float = 0.0  # and at the hem
+    vent: float | None = None  # how far up from the hem a closed front parts
+    bib: float | None = None  # of a scarf: half the width of the ends that hang in front
 
     def edges(self, places: Array) -> dict[str, Array]:
         """For each edge, a smooth (N,) field of about the metres by which places are beyond it."""
         x, y, z = np.abs(places[:, 0]), places[:, 1], places[:, 2]
         fields = {"hem": self.hem - y}
         if self.top is not None:
-            fields["top"] = y - self.top + (0.1 if self.top < BUST else -0.2) * z
+            fields["top"] = y - self.top + (0.1 - 0.3 * np.float32(self.top > BUST)) * z
         if self.sleeve is not None:
             fields["sleeve"] = reach_of(places) - self.sleeve
         if self.collar is not None:
-            width = min(self.neck_width, SHOULDER_X + (self.sleeve or 0) - _STRAP_METRES)
+            armhole = SHOULDER_X + (0 if self.sleeve is None else self.sleeve)
+            width = np.minimum(self.neck_width, armhole - _STRAP_METRES, dtype=np.float32)
             base = 0.545 - 0.33 * z + 0.2 * x + 8 * (x - width).clip(0) ** 2
             dip = (1 - (x / width) ** self.neck_curve).clip(-2)
             front = smoothstep(-0.01, 0.05, z)
             wide = 0.9 * (width - 0.075) * dip * (1 - front)
             fields["neck"] = y - base - self.collar + self.neck_depth * dip * front + wide
         if self.gap is not None:
-            gap = np.interp(y, (self.hem, BUST + 0.1), (self.hem_gap, self.gap))
+            levels = self.hem, (self.hem + _CHEST) / 2, _CHEST, _NECK
+            gaps = self.hem_gap, self.waist_gap, self.gap, np.float32(self.gap).clip(*_NECK_GAPS)
+            gap = self.hem_gap + sum(
+                (after - before) * ((y - low) / (high - low)).clip(0, 1)
+                for (low, before), (high, after) in pairwise(zip(levels, gaps, strict=True))
+            )
             fields["front"] = np.minimum(gap - x, z - 0.02)
+        if self.vent is not None:
+            gap = self.hem_gap * np.sqrt((1 - (y - self.hem) / self.vent).clip(0))
+            fields["front"] = np.minimum(gap - x - _LAP_METRES, z - 0.02)
+        if self.bib is not None:
+            ends = np.maximum(x - self.bib, 0.02 - z)
+            fields["bib"] = np.minimum(beyond_cowl(places), ends)
         return fields
 
     def beyond(self, places: Array) -> Array:
         """(N,) negative where the garment is."""
-        return reduce(np.maximum, self.edges(places).values())
+        return reduce(np.maximum, sorted(self.edges(places).values(), key=np.ndim))
+
+
+def beyond_cowl(places: Array) -> Array:
+    """(N,) about the metres by which places are outside a scarf's turns round the neck."""
+    x, y, z = places.T
+    drop = np.interp(z, (-0.04, 0.08), (0.07, 0.135))
+    return 0.1 * (np.hypot(x / 0.125, (0.56 - y).clip(0) / drop) - 1)
 
 
 Ranges = Mapping[str, tuple[float, float]]
@@ -70,17 +99,17 @@ def fit_cut(usual: Cut, ranges: Ranges, places: Array, votes: Array) -> Cut:
     places, votes = places[votes != 0], votes[votes != 0]
     cells = np.rint(np.column_stack([np.abs(places[:, 0]), places[:, 1:]]) / _CELL_METRES)
     _, first, cell = np.unique(cells @ (1, 2**10, 2**20), return_index=True, return_inverse=True)
-    places, votes = places[first].astype(np.float32), np.bincount(cell, votes)
+    places, votes = places[first].astype(np.float32), np.bincount(cell, votes).astype(np.float32)
     cut, spans = usual, {name: high - low for name, (low, high) in ranges.items()}
 
     if not len(votes):
         return usual
 
-    def score(name: str, value: float) -> float:
-        beyond = replace(cut, **{name: value}).beyond(places)
+    def best(name: str, values: Array) -> float:
+        beyond = replace(cut, **{name: values[:, None].astype(np.float32)}).beyond(places)
         covered = (0.5 - beyond / (2 * _EDGE_METRES)).clip(0, 1) @ votes
-        oddness = min(abs(value - getattr(usual, name)) / spans[name], 2)
-        return float(covered - _PRIOR_AREA * oddness)
+        oddness = (np.abs(values - getattr(usual, name)) / spans[name]).clip(max=2)
+        return float(values[np.argmax(covered - _PRIOR_AREA * oddness)])
 
     for reach, count in ((1.0, _CANDIDATES), (1.0, 13), (0.06, 9)):
         for name, (low, high) in ranges.items():
@@ -88,6 +117,6 @@ def fit_cut(usual: Cut, ranges: Ranges, places: Array, votes: Array) -> Cut:
                 continue  # straps get their chance first
             now, way = getattr(cut, name), reach * spans[name]
             first, last = (low, high) if reach == 1 else np.clip((now - way, now + way), low, high)
-            values = [getattr(usual, name), *np.linspace(first, last, count).tolist()]
-            cut = replace(cut, **{name: max([now, *values], key=lambda v: score(name, v))})
+            values = np.r_[now, getattr(usual, name), np.linspace(first, last, count)]
+            cut = replace(cut, **{name: best(name, values)})
     return cut

@@ -27,6 +27,7 @@ from .tallies import class_areas
 
 _LEAST_AREA = 0.015  # square metres
 _HAND_METRES = 0.02
+_LEAST_VENT_METRES = 0.03
 
 
 def form_areas(
@@ -60,18 +61,31 @@ def find_cut(pattern: Pattern, dress: DressForm, on: Array, beside: Array) -> Cu
     against += on[:, list(pattern.under)].sum(1)
     if pattern.label in (Label.TROUSERS, Label.SKIRT):  # a top tells of the waistband alone
         against += on[:, Label.TOP] * (places[:, 1] > 0.05)
-    cut = fit_cut(pattern.usual, pattern.ranges, places, own - against)
+    usual, ranges = pattern.usual, pattern.ranges
+    if (
+        "gap" in ranges and "sleeve" in ranges
+    ):  # an open coat's skirts may show only beside the legs
+        widest = replace(usual, **{name: ranges[name][1] for name in ranges if "gap" in name})
+        usual = replace(
+            usual, hem=fit_cut(widest, {"hem": ranges["hem"]}, places, own - against).hem
+        )
+    cut = fit_cut(usual, ranges, places, own - against)
+    if cut.vent is not None and cut.hem_gap < _LEAST_VENT_METRES:
+        cut = replace(cut, vent=None)
     is_strapless = cut.sleeve is not None and cut.top is not None and cut.top < SHOULDER
     return replace(cut, sleeve=0.0, collar=None) if is_strapless else cut
 
 
-def with_true_hem(garment: Garment, pattern: Pattern, stances: Sequence[Stance]) -> Garment:
-    """Find a hanging hem again on the fitted cloth: a camera sees a wide one lower than it is."""
-    dress, cut, highest = garment.dress, garment.cut, CROTCH - 0.05
-    if garment.label == Label.TROUSERS or cut.hem >= highest:
+def recut(garment: Garment, pattern: Pattern, stances: Sequence[Stance]) -> Garment:
+    """Find a hanging hem and an opening again on the fitted cloth: it is wider than its form."""
+    cut, highest = garment.cut, CROTCH - 0.05
+    ranges = {name: each for name, each in pattern.ranges.items() if "gap" in name}
+    if cut.gap is None and cut.vent is None:
+        ranges = {}
+    if garment.label not in (Label.TROUSERS, Label.SCARF) and cut.hem < highest:
+        ranges["hem"] = max(cut.hem - 0.04, FLOOR), min(cut.hem + 0.08, highest)
+    if not ranges:
         return garment
-    ranges = {"hem": (max(cut.hem - 0.04, FLOOR), min(cut.hem + 0.08, highest))}
-    areas = form_areas(dress, garment.vertices, stances[0].view.model, stances)
-    return replace(
-        garment, cut=find_cut(replace(pattern, usual=cut, ranges=ranges), dress, *areas)
-    )
+    areas = form_areas(garment.dress, garment.vertices, stances[0].view.model, stances)
+    pattern = replace(pattern, usual=cut, ranges=ranges)
+    return replace(garment, cut=find_cut(pattern, garment.dress, *areas))

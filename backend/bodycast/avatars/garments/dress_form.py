@@ -12,7 +12,7 @@ from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import unit
 
 from ...geometry.raster import vertex_normals
-from ..template.forms import ANKLE, ARM, BUST, CROTCH, KNEE, WAIST, Form, reach_of
+from ..template.forms import ANKLE, ARM, BUST, CROTCH, KNEE, SHOULDER, WAIST, Form, reach_of
 from .hanging import fall
 
 _TIGHT_TAPER, _LOOSE_TAPER = 0.4, 0.02  # metres by which cloth narrows in a metre's fall
@@ -37,12 +37,23 @@ class DressForm:
     up: Array  # (N, 3) the way to the garment's top
     forward: Array  # (N,) metres in front of the side seams
 
+    @property
+    def resting(self) -> Array:
+        """(N,) from 0 to 1: cloth lies there on the shoulders."""
+        upward = self.directions[:, 1].clip(0)
+        return upward * smoothstep(BUST, SHOULDER + 0.04, self.form.places[:, 1])
+
     def moved(self, offsets: Array) -> Array:
         return self.vertices + offsets[:, None] * self.directions
 
     def heights(self, vertices: Array) -> Array:
         """The (N,) offsets of vertices."""
         return np.einsum("ij,ij->i", vertices - self.vertices, self.directions)
+
+    def lifted(self, vertices: Array, floor: Array) -> Array:
+        """Raise (N, 3) vertices smoothly over (N,) least offsets."""
+        sunk = floor - self.heights(vertices)
+        return vertices + np.maximum(self.form.envelope(sunk), sunk)[:, None] * self.directions
 
     def hung(self, vertices: Array) -> Array:
         """Let (N, 3) vertices bridge their hollows, and keep a hem from curling in."""

@@ -9,7 +9,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
 from ..registration.offsets import PosedScan, Shell, find_offsets, measure_offsets
-from ..template.forms import BUST, CROTCH, KNEE, SHOULDER
+from ..template.forms import CROTCH, KNEE
 from .cuts import Cut
 from .dress_form import DressForm
 
@@ -20,6 +20,7 @@ _ALIKE_METRES = 0.45  # knots that are nearer have much the same ease
 _ALIKE_ALL_ROUND = 0.93  # the correlation of the sides with the front and back
 _LOOSENESS = (0.6, 0.35)  # its mean and spread: the share of the hollows that cloth bridges
 _FLARE = 0.13  # metres of ease that a skirt usually gains in a metre's fall
+_THIGH_METRES, _STRIDE = 0.012, 0.03  # and the least that it has, and gains
 _OUTLIER_METRES, _UNEVEN_METRES = 0.015, 0.06
 _PATCH_AREA, _SCAN_METRES = 0.008, 0.012  # a scan errs about so much, alike over such a patch
 _DETAIL_METRES = (0.012, 0.025)  # at most, on the body and where cloth hangs free
@@ -38,12 +39,9 @@ def fit_ease(
     targets = _evened(floor + ways, weights > 0.1, form.mirror)
     weights = weights * form.laplacians.areas / _PATCH_AREA / _SCAN_METRES**2
     numbers = _flaring(_regress(basis, targets, weights, mean, _covariance()), cut.hem)
-    floor = np.maximum(floor, _stride_room(dress, cut.hem))
     vertices = dress.hung(dress.moved(np.maximum(basis @ numbers, floor)))
     detail = find_offsets(_shell(dress, vertices, cut, floor - dress.heights(vertices)), scans, 1)
-    vertices = form.faired(vertices + detail[:, None] * dress.directions)
-    sunk = floor - dress.heights(vertices)
-    return vertices + np.maximum(form.envelope(sunk), sunk)[:, None] * dress.directions
+    return dress.lifted(form.faired(vertices + detail[:, None] * dress.directions), floor)
 
 
 def _evened(targets: Array, is_seen: Array, mirror: Array) -> Array:
@@ -52,11 +50,12 @@ def _evened(targets: Array, is_seen: Array, mirror: Array) -> Array:
     return np.minimum((targets + other) / 2, np.minimum(targets, other) + _UNEVEN_METRES)
 
 
-def _stride_room(dress: DressForm, hem: float) -> Array:
+def stride_room(dress: DressForm, hem: float) -> Array:
     """(N,) the least ease of hanging cloth, which legs that close or cross would else pinch."""
     fallen = ((CROTCH - dress.form.places[:, 1]) / max(CROTCH - hem, 0.1)).clip(0, 1.2)
     sideways = dress.directions[:, 0] ** 2 * max(KNEE - hem, 0)
-    return dress.form.hanging * fallen * _FLARE * (max(CROTCH - hem, 0) + sideways) / 2
+    room = _THIGH_METRES * smoothstep(0, CROTCH - 0.1, dress.form.places[:, 1])
+    return dress.form.hanging * (room + fallen * _STRIDE * (max(CROTCH - hem, 0) + sideways))
 
 
 def _flaring(numbers: Array, hem: float) -> Array:
@@ -92,11 +91,8 @@ def _basis(dress: DressForm) -> Array:
     sideways = dress.directions[:, :1] ** 2
     hollows = dress.hollows[:, None] * np.hstack([1 - limb, limb])
     limbs = limb * _hats(dress.along, _LIMB_KNOTS)
-    resting = smoothstep(BUST, SHOULDER + 0.04, dress.form.places[:, 1]) * dress.directions[
-        :, 1
-    ].clip(0)
     basis = np.hstack([trunk * sideways, trunk * (1 - sideways), limbs, hollows])
-    return basis * (1 - 0.6 * resting[:, None])  # cloth lies on the shoulders
+    return basis * (1 - 0.6 * dress.resting[:, None])
 
 
 def _hats(values: Array, knots: Array) -> Array:

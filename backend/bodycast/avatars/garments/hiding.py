@@ -20,7 +20,7 @@ def hidden_skin(garment: Garment, places: Array, faces: Array) -> Array:
     edges = cut.edges(places)
     if garment.label != Label.TROUSERS:
         # One can see the whole of the legs up a short skirt, and between a coat's sides.
-        is_long = cut.hem < KNEE - 0.1 and cut.gap is None
+        is_long = cut.hem < KNEE - 0.1 and "front" not in edges
         edges["legs"] = (cut.hem + _LONG_SKIRT_METRES if is_long else CROTCH + 0.02) - y
         if cut.gap is not None:
             edges["front"] += 0.02

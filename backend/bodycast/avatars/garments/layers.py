@@ -1,7 +1,7 @@
 """The garments that a person wears, each fitted over those under it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -25,14 +25,17 @@ from ..template.part_mesh import PartMesh
 from ..template.worn import Worn
 from .capes import cape_floor, dress_cape
 from .cuts import Cut
-from .cutting import find_cut, form_areas, with_true_hem
+from .cutting import find_cut, form_areas, recut
+from .draping import draped
 from .dress_form import DressForm, dress_gown, dress_legs
-from .ease import fit_ease
+from .ease import fit_ease, stride_room
 from .hiding import hidden_skin
+from .outlines import meet_outlines
 from .patterns import Pattern, patterns_of
 from .sewing import Garment, sew
 
 _LEAST_METRES = 0.003  # from the skin
+_STIFFNESS = 0.55  # the least share of the body's hollows that outerwear bridges
 _GAP_METRES = 0.005  # between layers
 _TUCKED_HEIGHT = 0.09  # a top that ends above this, at the waistband, goes into it
 _OVERLAP_METRES = 0.06
@@ -40,13 +43,23 @@ _NEAR_METRES = 0.04
 _ALIKE_METRES = 0.025  # hems are not found more exactly
 
 
-def make_garments(
+@dataclass(frozen=True, eq=False)
+class Dressed:
+    """A body in its clothes, as `outlines.Outlined` is."""
+
+    model: BodyModel
+    stances: list[Stance]
+    garments: list[PartMesh]  # from the innermost
+    shoes: PartMesh | None
+
+
+def dress_body(
     model: BodyModel, stances: Sequence[Stance], worn: Worn, shoes: PartMesh | None = None
-) -> list[PartMesh]:
-    """Make the top, the legwear and the outerwear, from the innermost."""
+) -> Dressed:
+    """Make the legwear, the top, the outerwear and the scarf, and fit the body in them."""
     bare, parsing = stances[0].view.model, stances[0].view.parsing
     places, body = body_places(bare), pose_body(model, BodyParams.t_pose(stances[0].params.shape))
-    stances = [each for each in stances if not each.is_close_up]
+    whole = [each for each in stances if not each.is_close_up]
     patterns = patterns_of(worn, parsing.outfit if parsing else {})
     gown = dress_gown(gown_form(bare), body, places)
     forms = {each.label: gown for each in patterns}
@@ -55,34 +68,36 @@ def make_garments(
     if worn.outerwear == "cape":
         forms[Label.OUTERWEAR] = dress_cape(bare, body)
     areas = {
-        dress: form_areas(dress, dress.moved(0.008 + 0.5 * dress.hollows), bare, stances)
+        dress: form_areas(dress, dress.moved(0.008 + 0.5 * dress.hollows), bare, whole)
         for dress in set(forms.values())
     }
     cuts = {
         each.label: find_cut(each, forms[each.label], *areas[forms[each.label]])
         for each in patterns
     }
-    garments: list[Garment] = []
-    layers = _layered(patterns, cuts)
+    if Label.TROUSERS in cuts and shoes is not None:
+        cuts[Label.TROUSERS] = _down_to_shoes(forms[Label.TROUSERS], cuts[Label.TROUSERS], shoes)
+    layers, eased = _layered(patterns, cuts), list[Garment]()
     for at, (pattern, cut) in enumerate(layers, 1):
         dress = forms[pattern.label]
-        floor = _floor(dress, garments)
-        if pattern.kind == "cape":
-            floor = np.maximum(floor, cape_floor(dress, garments, model, stances[0].params.shape))
-        if pattern.label == Label.TROUSERS:
-            feet = body.bind_vertices[places[:, 1] < ANKLE + 0.02]
-            if shoes is not None:
-                cut, feet = _down_to_shoes(dress, cut, shoes), np.vstack([feet, shoes.vertices])
-            feet = feet[feet[:, 1] > _hem_height(dress, cut) - 0.005]
-            floor = np.maximum(floor, _clearing(dress, feet, feet))
-        scans = [_posed_scan(each, bare, pattern.label, cut) for each in stances]
+        garment = Garment(pattern.label, pattern.kind, dress, cut, dress.vertices)
+        if pattern.label == Label.SCARF:  # it lies on what is under it
+            eased.append(garment)
+            continue
+        floor = _floor(garment, eased, model, whole[0], shoes)
+        scans = [_posed_scan(each, bare, pattern.label, cut) for each in whole]
         vertices = fit_ease(dress, cut, floor, pattern.ease, scans)
         vertices = mix(vertices, dress.moved(floor), _pressed(dress, layers[at:]))
-        if pattern.label == Label.TROUSERS:
-            vertices = _legs_apart(dress, vertices)
-        garment = Garment(pattern.label, pattern.kind, dress, cut, vertices)
-        garments.append(with_true_hem(garment, pattern, stances))
-    return [sew(each, hidden_skin(each, places, bare.faces)) for each in garments]
+        eased.append(replace(garment, vertices=vertices))
+
+    outlined, garments = meet_outlines(model, stances, eased, shoes), list[Garment]()
+    model, shoes = outlined.model, outlined.shoes
+    whole = [each for each in outlined.stances if not each.is_close_up]
+    for (pattern, _), garment in zip(layers, outlined.garments, strict=True):
+        garment = draped(garment, _floor(garment, garments, model, whole[0], shoes))
+        garments.append(recut(garment, pattern, whole))
+    sewn = [sew(each, hidden_skin(each, places, bare.faces)) for each in garments]
+    return Dressed(model, outlined.stances, sewn, shoes)
 
 
 def _layered(patterns: list[Pattern], cuts: dict[Label, Cut]) -> list[tuple[Pattern, Cut]]:
@@ -91,6 +106,9 @@ def _layered(patterns: list[Pattern], cuts: dict[Label, Cut]) -> list[tuple[Patt
         top, hem = cuts[Label.TOP], cuts[Label.OUTERWEAR].hem
         if abs(top.hem - hem) < _ALIKE_METRES:  # a sliver of it would show all round
             cuts[Label.TOP] = replace(top, hem=hem + _ALIKE_METRES)
+    if Label.SCARF in cuts:  # it covers their collars
+        for label in cuts.keys() - {Label.SCARF}:
+            cuts[label] = replace(cuts[label], collar=cuts[label].collar and 0.0)
     legwear = next((each for each in (Label.SKIRT, Label.TROUSERS) if each in cuts), None)
     if legwear is not None and Label.TOP in cuts:
         top, waistband = cuts[Label.TOP], cuts[legwear].top
@@ -107,19 +125,34 @@ def _pressed(dress: DressForm, over: Sequence[tuple[Pattern, Cut]]) -> Array:
     """(N,) from 0 to 1: how far the garments over one press it to the body, above the legs."""
     places, pressed = dress.form.places, np.zeros(len(dress.vertices))
     for pattern, cut in over:
-        if pattern.kind != "cape":
-            beyond = replace(cut, gap=None, collar=None).beyond(places)
+        if pattern.kind != "cape" and pattern.label != Label.SCARF:
+            beyond = replace(cut, gap=None, vent=None, collar=None).beyond(places)
             pressed = np.maximum(pressed, smoothstep(0.05, -0.02, beyond))
     return 0.8 * pressed * smoothstep(CROTCH - 0.15, CROTCH, places[:, 1])
 
 
-def _floor(dress: DressForm, under: Sequence[Garment]) -> Array:
-    """(N,) the least offsets of a garment that goes over others."""
-    floor = np.full(len(dress.vertices), _LEAST_METRES)
+def _floor(
+    garment: Garment,
+    under: Sequence[Garment],
+    model: BodyModel,
+    stance: Stance,
+    shoes: PartMesh | None,
+) -> Array:
+    """(N,) the least offsets of a garment that goes over others, and trousers over the shoes."""
+    dress = garment.dress
+    floor = _LEAST_METRES + _STIFFNESS * dress.hollows * (garment.label == Label.OUTERWEAR)
+    floor = np.maximum(floor, stride_room(dress, garment.cut.hem))
     for each in under:
         there = each.cut.beyond(each.dress.form.places) < 0.02
         clearing = _clearing(dress, each.dress.vertices[there], each.vertices[there])
         floor = np.maximum(floor, clearing)
+    if garment.kind == "cape":
+        floor = np.maximum(floor, cape_floor(dress, under, model, stance.params.shape))
+    if garment.label == Label.TROUSERS:
+        feet = stance.body.bind_vertices[body_places(stance.view.model)[:, 1] < ANKLE + 0.02]
+        feet = feet if shoes is None else np.vstack([feet, shoes.vertices])
+        feet = feet[feet[:, 1] > _hem_height(dress, garment.cut) - 0.005]
+        floor = np.maximum(floor, _clearing(dress, feet, feet))
     return floor
 
 
@@ -154,10 +187,3 @@ def _posed_scan(stance: Stance, model: BodyModel, label: Label, cut: Cut) -> Pos
     used, corners = np.unique(bare, return_inverse=True)
     others = [(body.vertices[used], corners.reshape(-1, 3))]
     return PosedScan(stance.scan, body, others, own=stance.scan.classes == label)
-
-
-def _legs_apart(dress: DressForm, vertices: Array) -> Array:
-    """Keep each trouser leg on its own side."""
-    side, x = np.sign(dress.form.places[:, 0]), vertices[:, 0] - dress.axis[0]
-    lacking = (0.004 * dress.form.limb - side * x).clip(0)
-    return vertices + np.outer(side * lacking, (1, 0, 0))

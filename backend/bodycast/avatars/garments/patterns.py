@@ -1,6 +1,6 @@
 """Each kind of garment's usual cut, how far a photo may change it, and what shows beside it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bodycast_core.records.parsing import Label, Outfit
 
@@ -17,7 +17,7 @@ _NECK = {
     "neck_curve": (1.0, 3.0),
     "collar": (0.0, 0.035),
 }
-_WAISTBAND = {"top": (0.075, 0.22)}
+_WAISTBAND = {"top": (0.075, 0.25)}
 _STRAPLESS = {"top": (BUST + 0.02, BUST + 0.06)}
 
 
@@ -59,6 +59,13 @@ def patterns_of(worn: Worn, outfit: Outfit) -> list[Pattern]:
         patterns.append(Pattern(Label.TOP, "", usual, ranges, 0.007, under))
     if worn.outerwear != "none":
         patterns.append(_outerwear(worn.outerwear, float(outfit.get("outerwear_hem", 0.08))))
+    if worn.scarf:
+        ranges = {"hem": (-0.1, BUST + 0.07), "bib": (0.04, 0.09)}
+        usual, under = (
+            Cut(BUST + 0.07, collar=0.045, bib=0.06),
+            (Label.TOP, Label.DRESS, Label.OUTERWEAR, Label.SKIN),
+        )
+        patterns.append(Pattern(Label.SCARF, "", usual, ranges, 0.0, under))
     return patterns
 
 
@@ -66,14 +73,16 @@ def _outerwear(kind: str, length: float) -> Pattern:
     hem = min(max(length * ANKLE, KNEE), 0.05)
     under = (*_ON_SKIN, Label.TROUSERS, Label.SKIRT, Label.DRESS, Label.TOP)
     ranges = {"hem": (ANKLE + 0.05, WAIST + 0.06)}
-    gaps = {"gap": (0.012, 0.13), "hem_gap": (0.008, 0.17)}
+    gaps = {"gap": (0.012, 0.13), "waist_gap": (0.01, 0.15), "hem_gap": (0.01, 0.2)}
     if kind == "cape":
-        usual = Cut(min(hem, 0.0), collar=0.02, gap=0.03, hem_gap=0.06)
+        usual = Cut(min(hem, 0.0), collar=0.02, gap=0.03, waist_gap=0.045, hem_gap=0.06)
         return Pattern(Label.OUTERWEAR, kind, usual, ranges | gaps, 0.012, under)
     ranges |= {"sleeve": (-0.03, _CUFF)}
     if kind == "open":
-        usual = Cut(hem, sleeve=_CUFF, collar=0.025, gap=0.055, hem_gap=0.06)
+        usual = Cut(hem, sleeve=_CUFF, collar=0.025, gap=0.055, waist_gap=0.055, hem_gap=0.06)
         return Pattern(Label.OUTERWEAR, kind, usual, ranges | gaps, 0.014, under)
     usual = Cut(hem, sleeve=_CUFF, collar=0.025, neck_depth=0.05, neck_curve=1.0)
+    usual = replace(usual, vent=WAIST - hem)
     ranges |= {"neck_depth": (0.0, 0.36), "neck_width": (0.07, 0.1)}
+    ranges |= {"hem_gap": (0.0, 0.13), "vent": (0.1, 0.9)}
     return Pattern(Label.OUTERWEAR, kind, usual, ranges, 0.014, under)

@@ -1,6 +1,7 @@
 """From a fitted form to a garment: cut along its edges, unwrapped, and given a turned-in rim."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import pairwise, starmap
 
 import numpy as np
@@ -18,6 +19,7 @@ from ...geometry.colours import mix
 from ...geometry.laplacians import solver
 from ..template.lofts import four_largest
 from ..template.part_mesh import PartMesh
+from .collars import turned_collar
 from .cuts import Cut
 from .dress_form import DressForm
 
@@ -25,6 +27,7 @@ _THICKNESS_METRES = {Label.OUTERWEAR: 0.007, Label.TROUSERS: 0.004}
 _THIN_METRES = 0.003
 _FACING_METRES = 0.025  # how far a facing goes in toward what lies under the garment
 _SETTLING = 0.6  # the share of its room that a skirt loses over a level thigh
+_WAISTCOAT_METRES = 0.06  # outerwear with shorter sleeves has no collar
 _LIP_METRES = 0.002  # of flat cloth before the rim turns, which keeps the shading even
 _RIM_UV_METRES = 0.002  # each of the rim's rings carries on the cloth beside it
 
@@ -41,20 +44,58 @@ class Garment:
 
 
 def sew(garment: Garment, hides: Array) -> PartMesh:
-    """Cut a garment out, and finish its edges."""
+    """Cut a garment out, with a jacket's or a coat's collar and lapels, and finish its edges."""
+    cut, form = garment.cut, garment.dress.form
+    edges = cut.edges(form.places)
+    pieces = [_piece(garment, edges, hides)]
+    if garment.label == Label.OUTERWEAR and cut.collar and (cut.sleeve or 0) > _WAISTCOAT_METRES:
+        beyond, lifts = turned_collar(form, cut)
+        turned = garment.vertices + lifts[:, None] * garment.dress.directions
+        collar = _piece(replace(garment, vertices=turned), {"fold": beyond, **edges}, hides)
+        names = tuple(f"collar_{name}" for name in collar.island_names)
+        pieces.append(replace(collar, island_names=names))
+    return _joined(pieces)
+
+
+def _joined(pieces: Sequence[PartMesh]) -> PartMesh:
+    """One part of pieces that have shares in all the body's vertices."""
+
+    def stacked(name: str, counted: str | None = None) -> Array:
+        counts = [0 if counted is None else len(getattr(each, counted)) for each in pieces]
+        arrays = [getattr(each, name) for each in pieces]
+        starts = np.cumsum([0, *counts[:-1]]).astype(arrays[0].dtype)
+        return np.concatenate([each + start for each, start in zip(arrays, starts, strict=True)])
+
+    shares = sparse.vstack([each.shares for each in pieces], format="csr")
+    sources = np.unique(shares.indices)
+    return replace(
+        pieces[0],
+        **{name: stacked(name) for name in ("vertices", "weights", "uv", "lining")},
+        faces=stacked("faces", "vertices"),
+        uv_faces=stacked("uv_faces", "uv"),
+        islands=stacked("islands", "island_names"),
+        island_names=tuple(name for each in pieces for name in each.island_names),
+        sources=sources,
+        shares=shares[:, sources],
+    )
+
+
+def _piece(garment: Garment, fields: dict[str, Array], hides: Array) -> PartMesh:
+    """The cloth within some edges' (N,) fields, with a rim."""
     dress, form = garment.dress, garment.dress.form
-    blend, faces, parents = _cut_out(form.faces, garment.cut.edges(form.places))
+    blend, faces, parents = _cut_out(form.faces, fields)
     names, of_faces = _islands(dress, garment.label)
     used, islands = np.unique(of_faces[parents], return_inverse=True)
-    near = (garment.cut.beyond(form.places) < 0.1)[form.faces].any(1)
-    flat = np.stack([blend @ _unwrapped(garment, near & (of_faces == each)) for each in used])
+    near = (np.max(list(fields.values()), 0) < 0.05)[form.faces].any(1)
+    panels = _unwrapped(garment, near & np.isin(of_faces, used), of_faces)
+    flat = np.stack([blend @ panels[each] for each in used])
     vertices, directions = blend @ garment.vertices, unit(blend @ dress.directions)
     # A UV vertex is named by its island and its vertex, until the end.
     edges, owners = boundary_of(faces)
     rim, on_rim = np.unique(edges, return_inverse=True)
     on_rim, count = on_rim.reshape(-1, 2), len(vertices)
     thickness = _THICKNESS_METRES.get(garment.label, _THIN_METRES)
-    room = (blend @ dress.heights(garment.vertices))[rim]
+    room = (blend @ dress.heights(garment.vertices))[rim] * ("fold" not in fields)
     rings = _rings(vertices[rim], directions[rim], on_rim, room.clip(thickness), thickness)
     loops = [edges, *(count + ring * len(rim) + on_rim for ring in range(len(rings)))]
     faces = np.vstack([faces, *starmap(_strip, pairwise(loops))])
@@ -70,7 +111,6 @@ def sew(garment: Garment, hides: Array) -> PartMesh:
     corners, uv_faces = np.unique(islands[:, None] * flat.shape[1] + faces, return_inverse=True)
     blend = blend[np.concatenate([np.arange(count), rim, rim, rim])]
     shares = blend @ form.shares
-    sources = np.unique(shares.indices)
     return PartMesh(
         name=garment.label.name.lower(),
         label=garment.label,
@@ -78,8 +118,8 @@ def sew(garment: Garment, hides: Array) -> PartMesh:
         vertices=np.vstack([vertices, *rings]),
         faces=faces.astype(np.int32),
         weights=four_largest(blend @ _weights(garment)),
-        sources=sources,
-        shares=shares[:, sources],
+        sources=np.arange(shares.shape[1]),
+        shares=shares,
         uv=flat.reshape(-1, 2)[corners],
         uv_faces=uv_faces.reshape(-1, 3).astype(np.int32),
         islands=islands,
@@ -148,18 +188,21 @@ def _islands(dress: DressForm, label: Label) -> tuple[list[str], Array]:
     return names, 2 * on_limb * (1 + (x < 0)) + (forward < 0)
 
 
-def _unwrapped(garment: Garment, chosen: Array) -> Array:
-    """(N, 2) metres of a panel's vertices, by least squares: v grows up the cloth, u across it."""
+def _unwrapped(garment: Garment, chosen: Array, panels: Array) -> Array:
+    """(panels, N, 2) metres, by least squares: v grows up the cloth, and u across it.
+
+    The (F,) chosen faces are unwrapped, each in its (F,) panel. Odd panels are backs.
+    """
     dress, points = garment.dress, garment.vertices
     faces = dress.form.faces[chosen]
     normals = face_normals(points, faces)
     areas, normals = np.linalg.norm(normals, axis=1) / 2 + 1e-12, unit(normals)
-    up, side = dress.up[faces].mean(1), np.sign(dress.forward[faces].mean())
+    up, side = dress.up[faces].mean(1), 1 - 2 * (panels[chosen] % 2)
     # On top of a shoulder, up the cloth is toward the seam.
     up[:, 2] -= side * (normals * up).sum(1).clip(0) ** 2
     right = unit(np.cross(up, normals))
     frames = np.stack([right, np.cross(normals, right)], 2)
-    used, ends = np.unique(faces, return_inverse=True)
+    used, ends = np.unique(panels[chosen, None] * len(points) + faces, return_inverse=True)
     starts = ends.reshape(-1, 3)
     runs = np.einsum("fkc,fcd->fkd", points[np.roll(faces, -1, 1)] - points[faces], frames)
     weights = np.sqrt(areas[:, None] / ((runs**2).sum(2) + 1e-6)).ravel()
@@ -167,7 +210,8 @@ def _unwrapped(garment: Garment, chosen: Array) -> Array:
     columns = np.append(np.roll(starts, -1, 1), starts)
     steps = sparse.csr_array((np.append(weights, -weights), (rows, columns)))
     solve = solver(steps.T @ steps + 1e-7 * sparse.identity(len(used)))
-    uv = np.zeros((len(points), 2))
-    planar = 1e-7 * points[used, :2] * (side, 1)  # keeps a panel's loose pieces apart
-    uv[used] = solve(steps.T @ (weights[:, None] * runs.reshape(-1, 2)) + planar)
+    uv, (panel, vertex) = np.zeros((panels.max() + 1, len(points), 2)), divmod(used, len(points))
+    planar = 1e-7 * points[vertex, :2]  # keeps a panel's loose pieces apart
+    planar[:, 0] *= 1 - 2 * (panel % 2)
+    uv[panel, vertex] = solve(steps.T @ (weights[:, None] * runs.reshape(-1, 2)) + planar)
     return uv

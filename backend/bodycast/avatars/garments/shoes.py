@@ -47,14 +47,16 @@ DESIGNS = {
     "trainer": Design((0.092, 0.1, 0.125), 0.004, 0.014, 0.014, 0.003, taper=0.1),
     "flat": Design((0.04, 0.08, 0.085), 0.003, 0.009, 0.002, 0.0015, arch=0.6, taper=0.25),
     "boot": Design((0.135, 0.16, 0.45), 0.004, 0.02, 0.003, 0.003, arch=0.6, taper=0.18),
-    "heel": Design((0.04, 0.04, 0.45), 0.003, 0.005, 0.001, 0.0005, taper=0.45, tilt=0.38),
+    "heel": Design((0.04, 0.04, 0.45), 0.003, 0.005, 0.001, 0.0005, taper=0.35, tilt=0.55),
     "sandal": Design((0.0, 0.0, 0.0), 0.003, 0.014, 0.001, 0.002),
 }
 _FOOT_METRES, _ANKLE_METRES = 0.257, 0.076  # the mean body's foot: its length, its joint's height
-_PUMP_BELOW_METRES = {"flat": 0.058, "heel": 0.125}  # a lower upper leaves the whole instep bare
+_PUMP_BELOW_METRES = {"flat": 0.058, "heel": 0.115}  # a lower upper leaves the whole instep bare
+_CLOSED_METRES = 0.07  # the lowest other upper
 _BOOT_METRES = 0.135  # a higher upper is a shaft
 _HIDDEN_METRES = 0.014  # below the upper's edge
 _STEP_METRES = 0.01
+_LEAST_HEEL_RADIANS = -0.02  # a foot whose toes the fit has raised is in no heel
 _ANKLES, _TOES, _KNEES = (
     [JOINT[f"{s}_{name}"] for s in SIDES] for name in ("ankle", "foot", "knee")
 )
@@ -96,20 +98,24 @@ def make_shoes(
 ) -> Shoes:
     """Shoe a body. Its soles rest where the bare feet did, in the photo's pose and at rest.
 
-    Unless the user has chosen their kind, shoes whose pixels go up the shins are boots.
+    Unless the user has chosen their kind, shoes whose pixels go up the shins are boots, and heels
+    need feet that point down.
     """
     rest = pose_body(model, BodyParams.t_pose(stances[0].params.shape))
     if worn.shoes == "none":
         return Shoes(None, model, stances)
     kind, legs = worn.shoes, [_Leg.of(model, rest, side) for side in (0, 1)]
-    top = _measure_top(DESIGNS[kind].tops[1], legs, stances)
+    top, shows_ankle = _measure_top(DESIGNS[kind].tops[1], legs, stances)
     if not is_chosen and top > max(DESIGNS[kind].tops[2] + 0.04, _BOOT_METRES):
         kind = "boot"
+    pitches = np.arcsin(-stances[0].body.bone_rotations[_ANKLES, 1, 2].clip(-1, 1))
+    if not is_chosen and kind == "heel" and pitches.mean() < _LEAST_HEEL_RADIANS:
+        kind = "boot" if top > _BOOT_METRES else "flat"
     design = DESIGNS[kind]
     least, _, most = design.tops
-    top = least if top < _PUMP_BELOW_METRES.get(kind, 0) else min(max(top, least), most)
+    is_pump = shows_ankle and top < _PUMP_BELOW_METRES.get(kind, 0)
+    top = least if is_pump else min(max(top, least, _CLOSED_METRES), most)
     # What the fit already has of the tilt makes the person taller. The rest shortens the shins.
-    pitches = np.arcsin(-stances[0].body.bone_rotations[_ANKLES, 1, 2].clip(-1, 1))
     pitch = float(np.clip(pitches.min(), 0, design.tilt))
     template, joints = model.template.copy(), model.joint_template.copy()
     lofts, shares, is_hidden = [], [], np.zeros(len(template), bool)
@@ -200,10 +206,15 @@ def _shoe(design: Design, last: Last, top: float, stand: _Standing) -> tuple[lis
     return lofts, vertices_of(flat)
 
 
-def _measure_top(usual: float, legs: Sequence[_Leg], stances: Sequence[Stance]) -> float:
-    """The height on the legs that best parts shoes from the rest, in all the photos at once."""
+def _measure_top(
+    usual: float, legs: Sequence[_Leg], stances: Sequence[Stance]
+) -> tuple[float, bool]:
+    """The height on the legs that best parts shoes from the rest, in all the photos at once.
+
+    Also whether an ankle shows, as it does above a pump. Feet that are unseen count as showing.
+    """
     levels = np.arange(0, min(leg.knee for leg in legs) - 0.05, _STEP_METRES)
-    votes = np.zeros(len(levels))
+    votes, bare, covered = np.zeros((3, len(levels)))
     for stance in (each for each in stances if not each.is_close_up):
         for leg in legs:
             # The front of the foot and the shin, whose height tells how far up a shoe reaches.
@@ -218,8 +229,11 @@ def _measure_top(usual: float, legs: Sequence[_Leg], stances: Sequence[Stance]) 
                 (classes > 0) & (levels > 0.1)
             )
             votes += np.where(classes == Label.SHOES, 1, -1 * is_other).mean(0)
+            bare += np.isin(classes, (Label.SKIN, Label.SOCKS)).mean(0)
+            covered += (classes > Label.SKIN).mean(0)
     top = levels[np.argmax(votes.cumsum() - 0.4 * np.abs(levels - usual) / _STEP_METRES)]
-    return float(top)
+    is_low = levels < _BOOT_METRES + 0.02
+    return float(top), bool(bare[is_low].sum() >= 0.1 * covered[is_low].sum())
 
 
 def _reposed(stance: Stance, model: BodyModel, design: Design, pitch: float) -> Stance:

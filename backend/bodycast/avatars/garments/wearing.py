@@ -17,11 +17,17 @@ from .tallies import class_areas
 
 _TOPS = [Label.TOP, Label.DRESS, Label.OUTERWEAR]
 _LEGWEAR = [Label.TROUSERS, Label.SKIRT, Label.DRESS]
+_SKIRTS = [Label.SKIRT, Label.DRESS]
 _NO_LEGGINGS = [Label.SKIN, Label.SOCKS, Label.SKIRT, Label.DRESS]
 _ATTRIBUTE_AREA = 0.015  # square metres of pixels that an attribute is worth
 _OUTERWEAR_SHARE = 0.3  # of the clothes on the trunk and the arms
-_LEAST_AREAS = {"hat": 0.005, "glasses": 0.0008, "shoes": 0.002}
-_USUAL_KINDS = {"hat": "beanie", "glasses": "dark", "shoes": "flat"}
+_CROWN_METRES = 0.07  # from the top of the head
+_HAT_SHARES = (0.1, 0.6)  # of the crown: the least with the attribute, and without it
+_PARTED_METRES = 0.1
+_SCARF_AREA = 0.008
+_SANDAL_SKIN = 0.12  # the least share of a foot that shows in one
+_LEAST_AREAS = {"glasses": 0.0008, "shoes": 0.002}
+_USUAL_KINDS = {"glasses": "dark", "shoes": "flat"}
 
 
 def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
@@ -29,7 +35,7 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
     model, parsing = stances[0].view.model, stances[0].view.parsing
     said = {name: str(kind) for name, kind in parsing.outfit.items()} if parsing else {}
     bodies = [each for each in stances if not each.is_close_up]
-    areas = np.mean([class_areas(s.scan, s.body.vertices, model.faces)[0] for s in bodies], 0)
+    areas, beside = np.mean([class_areas(s.scan, s.body.vertices, model.faces) for s in bodies], 0)
     places = body_places(model)[model.faces].mean(1)
     (x, y, z), reach = places.T, reach_of(places)
 
@@ -43,17 +49,23 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
     thighs, shins = between(KNEE, CROTCH + 0.03), between(ANKLE, ANKLE + 0.25)
     placket = between(WAIST - 0.05, BUST - 0.1, (np.abs(x) < 0.035) & (z > 0))
     wrists = between(WAIST, 1, (reach > 0.7 * ARM) & (reach < ARM))
+    crown = (areas + beside)[y > y.max() - _CROWN_METRES].sum(0)
     kinds = {
-        "legwear": _legwear(trunk, thighs, said.get("legwear")),
+        "legwear": _legwear(
+            trunk, thighs, between(CROTCH - 0.15, CROTCH + 0.1), said.get("legwear")
+        ),
         "outerwear": _outerwear(upper, placket, wrists, said.get("outerwear", "none")),
         "hair": said.get("hair", Worn.hair),
+        "hat": _hat(crown, said.get("hat", "none")),
         **{name: _accessory(name, stances, said.get(name, "none")) for name in _LEAST_AREAS},
     }
-    if (
-        between(ANKLE - 0.2, ANKLE)[Label.SKIN] < _LEAST_AREAS["shoes"]
-        and kinds["shoes"] == "none"
-    ):
+    if max(map(_parted_metres, bodies)) > _PARTED_METRES:
+        kinds["legwear"] = "trousers"
+    feet = between(ANKLE - 0.2, ANKLE - 0.025)
+    if kinds["shoes"] == "none" and feet[Label.SKIN] < _LEAST_AREAS["shoes"]:
         kinds["shoes"] = "flat"  # feet that do not show are shod
+    if kinds["shoes"] == "sandal" and feet[Label.SKIN] < _SANDAL_SKIN * feet[Label.SHOES]:
+        kinds["shoes"] = "flat"
     # Trousers that the user turns into a skirt do not stay on under it.
     is_skirted = "trousers" not in (kinds["legwear"], chosen.get("legwear"))
     kinds |= chosen
@@ -61,6 +73,7 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
     return Worn(
         **kinds,
         top=kinds["legwear"] != "dress" and not is_bare,
+        scarf=bool(between(BUST, SHOULDER + 0.2)[Label.SCARF] > _SCARF_AREA),
         leggings=bool(is_skirted and shins[Label.TROUSERS] > shins[_NO_LEGGINGS].sum() + 0.003),
     )
 
@@ -82,21 +95,46 @@ def relabelled(stance: Stance, worn: Worn) -> Stance:
     tables[0, list(stray)], tables[1, list(stray)] = legwear, top
     if Label.OUTERWEAR in stray:
         tables[0, Label.OUTERWEAR] = top
-    return replace(
-        stance, scan=replace(scan, classes=tables[is_upper.view(np.uint8), scan.classes])
-    )
+    if not worn.scarf:
+        tables[:, Label.SCARF] = top
+    classes = tables[is_upper.view(np.uint8), scan.classes]
+    skirt = np.nonzero((scan.classes == Label.SKIRT) | (scan.classes == Label.DRESS))[0]
+    if Label.TROUSERS in stray and len(skirt):  # what shows below a skirt is tights
+        classes[(scan.classes == Label.TROUSERS) & (rows > np.quantile(skirt, 0.95))] = Label.SOCKS
+    return replace(stance, scan=replace(scan, classes=classes))
 
 
-def _legwear(trunk: Array, thighs: Array, said: str | None) -> str:
+def _legwear(trunk: Array, thighs: Array, hips: Array, said: str | None) -> str:
     if thighs[_LEGWEAR].sum() < _ATTRIBUTE_AREA and said is None:
         return "trousers"
     votes = {kind: _ATTRIBUTE_AREA * (said == kind) for kind in ("trousers", "skirt", "dress")}
-    skirted = thighs[[Label.SKIRT, Label.DRESS]].sum() + votes["skirt"] + votes["dress"]
-    if thighs[Label.TROUSERS] + votes["trousers"] >= skirted:
+    skirted = thighs[_SKIRTS].sum() + votes["skirt"] + votes["dress"]
+    # Leggings show below a short skirt, but not at the hips.
+    is_short = hips[_SKIRTS].sum() > hips[Label.TROUSERS] + votes["trousers"]
+    if thighs[Label.TROUSERS] + votes["trousers"] >= skirted and not is_short:
         return "trousers"
     both = trunk + thighs
     apart = both[[Label.TOP, Label.SKIRT]].sum() + votes["skirt"]
     return "skirt" if apart > both[Label.DRESS] + votes["dress"] else "dress"
+
+
+def _parted_metres(stance: Stance) -> float:
+    """The length of leg that parses as a skirt on both sides of a gap, and so is in none."""
+    chains = [[JOINT[f"{side}_{name}"] for name in ("hip", "knee", "ankle")] for side in SIDES]
+    hips, knees, ankles = stance.body.joints[np.transpose(chains)]
+    legs = np.vstack([np.linspace(hips, knees, 20), np.linspace(knees, ankles, 20)])
+    rows, columns, in_frame = stance.scan.under(np.column_stack([legs, legs.mean(1)[:, None]]))
+    classes = stance.scan.classes[rows, columns]
+    is_parted = np.isin(classes[:, :2], _SKIRTS).all(1) & (classes[:, 2] == Label.BACKGROUND)
+    return float((is_parted & in_frame.all(1)).mean() * -ANKLE)
+
+
+def _hat(crown: Array, said: str) -> str:
+    """The attribute's kind, if the pixels on top of the head agree that there is one."""
+    share = crown[Label.HAT] / (crown[[Label.HAT, Label.HAIR, Label.SKIN]].sum() + 1e-3)
+    if said == "none":
+        return "beanie" if share > _HAT_SHARES[1] else said
+    return said if share > _HAT_SHARES[0] else "none"
 
 
 def _outerwear(upper: Array, placket: Array, wrists: Array, said: str) -> str:
@@ -115,4 +153,4 @@ def _accessory(name: str, stances: Sequence[Stance], said: str) -> str:
     area = np.median([(s.scan.classes == label).sum() * s.scan.pixel_metres**2 for s in stances])
     if said == "none":
         return _USUAL_KINDS[name] if area > 2 * _LEAST_AREAS[name] else "none"
-    return said if area > 0.5 * _LEAST_AREAS[name] or name == "shoes" else "none"
+    return said if area > 0.05 * _LEAST_AREAS[name] or name == "shoes" else "none"

@@ -47,6 +47,7 @@ class Form:
     hanging: Array  # (N,) bool: it hangs free of the body
     limb: Array  # (N,) from 0 to 1: it is on a sleeve or a trouser leg
     laplacians: Laplacians
+    columns: int = 0  # of the hanging vertices, which are a grid of rows from the top down
 
     @cached_property
     def mirror(self) -> Array:
@@ -144,8 +145,8 @@ def gown_form(model: BodyModel) -> Form:
     shares = sparse.vstack([shares, following_legs(tube, body)], format="csr")
     faces, places = np.vstack([faces, below]), np.vstack([places, tube])
     limb, hanging = smoothstep(-0.03, 0.07, reach_of(places)), np.arange(len(places)) >= count
-    weights = shares @ model.weights
-    return Form(shares, faces, places, weights, hanging, limb, Laplacians.of(flat, faces))
+    weights, laplacians = shares @ model.weights, Laplacians.of(flat, faces)
+    return Form(shares, faces, places, weights, hanging, limb, laplacians, len(ring))
 
 
 def shares_among(points: Array, body: Array, chosen: Array) -> sparse.csr_array:

@@ -14,4 +14,5 @@ class Worn:
     glasses: str = "none"
     hair: str = "short"
     top: bool = True  # false for a dress, and for a bare chest
+    scarf: bool = False
     leggings: bool = False  # trousers under the skirt or the dress

@@ -24,6 +24,7 @@ _BODY_DENSITIES = {
     "skin": 0.55,
 }
 _HAIR_DENSITY, _LINING_DENSITY = 0.9, 0.15
+_BODY_SHARE = 0.35  # of the atlas
 _GAP_METRES = 0.03  # between a canvas's islands, so that no filter mixes them
 
 Window = tuple[slice, slice]
@@ -72,7 +73,10 @@ class Canvas:
 
 
 def lay_out(parts: Sequence[PartMesh]) -> list[Islands]:
-    """Pack the islands of the body, which is the first, and of all that it wears, upright."""
+    """Pack the islands of the body, which is the first, and of all that it wears, upright.
+
+    The body's keep their places whatever it wears, and so does any paint on them.
+    """
     centred, extents = [], []
     for index, part in enumerate(parts):
         uv = np.zeros(part.uv.shape)
@@ -87,13 +91,19 @@ def lay_out(parts: Sequence[PartMesh]) -> list[Islands]:
             uv[own] = points - (low + high) / 2
             extents.append(high - low)
         centred.append(uv)
-    scale, corners, sizes = pack_square(np.array(extents))
-    scale, corners, sizes = scale / CELLS, corners / CELLS, sizes / CELLS
-    laid, ends = [], np.cumsum([len(part.island_names) for part in parts])[:-1]
-    rectangles = zip(np.split(corners, ends), np.split(sizes, ends), strict=True)
-    for part, uv, (corner, size) in zip(parts, centred, rectangles, strict=True):
-        middles = (corner + size / 2) * (1, -1) + (0, 1)
-        laid.append(Islands(scale * uv + middles[_islands_of_uv(part)], corner, size, scale))
+    count = len(parts[0].island_names)
+    body = pack_square(np.array(extents[:count]), _BODY_SHARE)
+    packed = [body]
+    if len(parts) > 1:
+        scale, *rectangles = pack_square(np.array(extents[count:]), before=body)
+        ends = np.cumsum([len(part.island_names) for part in parts[1:]])[:-1]
+        corners, sizes = (np.split(each, ends) for each in rectangles)
+        packed += [(scale, *each) for each in zip(corners, sizes, strict=True)]
+    laid = []
+    for part, uv, (scale, corner, size) in zip(parts, centred, packed, strict=True):
+        middles = (corner + size / 2) * (1, -1) + (0, CELLS)
+        uv = scale * uv + middles[_islands_of_uv(part)]
+        laid.append(Islands(uv / CELLS, corner / CELLS, size / CELLS, scale / CELLS))
     return laid
 
 
@@ -103,7 +113,7 @@ def canvas_of(part: PartMesh, islands: Islands, side: int) -> Canvas:
     gap = round(_GAP_METRES * islands.metre * side)
     spaced = sizes + gap
     widths = np.cumsum(np.sort(spaced[:, 0])[::-1])[:4]
-    tried = [pack_strip(spaced, width) + gap for width in widths]
+    tried = [pack_strip(spaced, np.zeros(width, int)) + gap for width in widths]
     here = min(tried, key=lambda each: (each + spaced).max(0).prod())
     texels = side * (islands.uv * (1, -1) + (0, 1)) + (here - corners)[_islands_of_uv(part)]
     order = np.argsort(part.lining, kind="stable")  # a lining may lie on the outside's texels

@@ -12,6 +12,7 @@ from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.records.parsing import Label, Outfit
 
 from ...geometry.colours import colour_distance, composite, likeness, typical_colour
+from ...geometry.distance_transforms import metres_from
 from .bands import STEP_METRES, band_colours
 from .canvas import Canvas
 from .image_quilting import SAMPLES, patch_means, quilt
@@ -19,11 +20,13 @@ from .levelling import calming, levelled
 from .pictures import filled, flat, weighted
 from .projection import Painting, Seen, project_shots
 from .shots import Shot
+from .tailoring import tailored
 
 _ARM_JOINTS = [
     JOINT[f"{side}_{name}"] for side in SIDES for name in ("shoulder", "elbow", "wrist")
 ]
 _PATTERN_NAMES = {Label.TOP: "top_pattern", Label.OUTERWEAR: "outerwear_pattern"}
+_PATTERN_NAMES |= dict.fromkeys((Label.TROUSERS, Label.SKIRT, Label.DRESS), "legwear_pattern")
 _OBLIQUE = 0.1  # less of a cosine than skin allows: a pattern shows any stretching
 _PATCH_METRES = 0.075
 _LIGHT_METRES = 0.06  # broader changes of a plain garment's colour are light
@@ -31,13 +34,14 @@ _MIDDLE_METRES = (0.03, 0.07)  # from the midline: ties, zips and necklines lie 
 _ENOUGH_SQUARE_METRES = (0.008, 0.03)  # seen beside the midline, to make more cloth from
 _USUAL_SHARE = 0.3  # of the patches are calmer than the cloth: a print may cover the rest
 # Contrast over brightness, between folds and a pattern, by what the parser calls the garment.
-_FOLDS = {"plain": (0.22, 0.32), "print": (0.17, 0.25), "all-over": (0.06, 0.12)}
+_FOLDS = {"plain": (0.26, 0.35), "print": (0.17, 0.25), "all-over": (0.06, 0.12)}
 _USUAL_FOLDS = 0.09
 _BLACK = 40.0
 _SEEN_FOLDS, _MADE_UP_FOLDS = 0.65, 0.75  # of their contrast stays in the albedo, and of that
 _CREASE_METRES = 0.007  # the depth of one that is darker by a factor of e
 _SLEEVE_LEVEL = 3.0  # metres, past any hem
 _LINING_SHADE = 0.9
+_STRAY_METRES, _STRAY_SQUARE_METRES = 0.015, 0.008  # from the edge of the seen; and the largest
 _BODICE_METRES = (0.15, 0.5)  # from the top of a dress, between which its two cloths may meet
 
 
@@ -77,7 +81,7 @@ def paint_cloth(
         smoothstep(*_MIDDLE_METRES, across),
         canvas.texel_metres,
     )
-    kind = str(outfit.get(_PATTERN_NAMES.get(part.label, "legwear_pattern"), "print"))
+    kind = str(outfit.get(_PATTERN_NAMES.get(part.label, ""), "print"))
     if part.label == Label.DRESS and (waist := _change_of_cloth(seen, cloth)) is not None:
         is_bodice = is_sleeve | (drops < waist)
         bodice, skirt = (
@@ -89,8 +93,9 @@ def paint_cloth(
         )
     else:
         colours, slopes = continue_cloth(seen, cloth, fallback, kind)
-    colours[is_lining] *= _LINING_SHADE
-    return Painting(colours, slopes)
+    shades, relief = tailored(canvas, across, drops, 1 - seen.confidence)
+    shades[is_lining] = _LINING_SHADE
+    return Painting(weighted(colours, shades), slopes + relief)
 
 
 def continue_cloth(
@@ -125,6 +130,11 @@ def continue_cloth(
     steps, is_sample = (cloth.levels / STEP_METRES).astype(int), areas > 0
     samples = steps[few][is_sample], colours[few][is_sample], areas[is_sample]
     expected = band_colours(*samples, main, steps.max() + 1).astype(np.float32).take(steps, 0)
+    if pattern < 0.5:
+        confidence = confidence * ~_strays(colours, confidence, expected, cloth)
+    else:  # broad stripes are all in their bands
+        busyness = _busyness(Seen(colours - expected, slopes, confidence), cloth)[0]
+        contrast = min(_usual(busyness, votes), contrast)
     colours, slopes = filled(colours, confidence, 2 * cloth.stride), weighted(slopes, confidence)
     costs = cv2.resize(3 * (busyness - contrast) ** 2, confidence.shape[::-1])
     levels, is_wanted = cloth.levels / metres, cloth.is_outside & (confidence < 0.99)
@@ -139,6 +149,28 @@ def continue_cloth(
     slopes += weighted(patches.apply(slopes, 0), shares * (1 - confidence))
     shares *= _MADE_UP_FOLDS + (1 - _MADE_UP_FOLDS) * pattern
     return composite(composite(expected, quilted, shares), colours, confidence), slopes
+
+
+def _strays(colours: Array, confidence: Array, expected: Array, cloth: Cloth) -> Array:
+    """(H, W) on plain cloth, small blots of another colour that come in from the edge of the seen.
+
+    They are straps, hair and whatever else the parsing has given to the garment. A print lies
+    within the cloth or is large, and a placket or a tie is at the midline.
+    """
+    few, metres = np.s_[:: cloth.stride, :: cloth.stride], cloth.stride * cloth.texel_metres
+    is_seen, usual = confidence[few] > 0.05, expected[few]
+    is_other = colour_distance(colours[few] - usual) > 30 + 0.15 * colour_distance(usual)
+    count, blots = cv2.connectedComponents((is_other & is_seen).view(np.uint8))
+    areas = np.bincount(blots.ravel(), minlength=count) * metres**2
+
+    def shares(values: Array) -> Array:
+        return np.bincount(blots.ravel(), values.ravel(), count) * metres**2 / (areas + 1e-9)
+
+    is_stray = shares(metres_from(~is_seen, metres) < _STRAY_METRES) > 0.3
+    is_stray &= (areas < _STRAY_SQUARE_METRES) & (shares(cloth.flanks[few]) > 0.4)
+    is_stray[0] = False
+    grown = cv2.dilate(is_stray[blots].view(np.uint8), np.ones((3, 3), np.uint8))
+    return cv2.resize(grown, confidence.shape[::-1]) > 0
 
 
 def _change_of_cloth(seen: Seen, cloth: Cloth) -> float | None:

@@ -12,7 +12,9 @@ from .shots import Shot
 
 _LEAST_SQUARE_METRES = 0.003
 _LEGS_SQUARE_METRES = 0.02  # more than a hem's shadow can cover
-DARKEST_SKIN = 0.6  # of its tone's red: what is darker lies in shadow, or under tights
+DARKEST_SKIN = 0.6  # of its tone's red: what is darker lies in shadow
+_SHEER = 0.75  # the same of whole legs, which in most light are as bright as the face
+_KNEE_METRES = 0.38  # from the start of the legs
 _STEP_METRES = 0.01
 _HIDDEN_STEPS = 8  # that one goes on under a hem or a cuff
 # Axes of the T-pose that run out along the legs and the arms, and where those start on them.
@@ -28,6 +30,8 @@ def find_hosiery(shots: Sequence[Shot], tone: Array) -> Iterator[tuple[Array, Ar
         shot = max(shots, key=lambda each: (each.classes == label).sum() * each.pixel_metres**2)
         along = np.abs(shot.rest_points[..., axis]) - start
         is_own, is_bare = ((shot.classes == each) & (along > 0) for each in (label, Label.SKIN))
+        if label == Label.SOCKS:  # boots go on above the knee, where their mesh ends
+            is_own |= (shot.classes == Label.SHOES) & (along > 0) & (along < _KNEE_METRES)
         if label == Label.SOCKS and _is_sheer(shot, is_bare, tone):
             is_own, is_bare = is_own | is_bare, np.zeros_like(is_bare)
         steps = (along / _STEP_METRES).astype(int)
@@ -45,4 +49,4 @@ def _is_sheer(shot: Shot, is_leg: Array, tone: Array) -> bool:
     """Whether legs that parse as skin are under tights: even their best lit part is too dark."""
     red = shot.gains[0] * shot.rgb[is_leg, 0]
     is_plenty = red.size * shot.pixel_metres**2 > _LEGS_SQUARE_METRES
-    return bool(is_plenty and np.quantile(red, 0.75) < DARKEST_SKIN * tone[0])
+    return bool(is_plenty and np.quantile(red, 0.75) < _SHEER * tone[0])

@@ -21,6 +21,7 @@ _LEAST_SOUNDNESS = 0.75
 _DOUBT_COST = 2.0  # of a source without any confidence, beside the cloth's variance
 _LEVEL_COST = 0.3  # of one from a patch's height above or below, likewise
 _MOST_REPEAT_COST = 800.0  # of one that already lies nearby; else that variance
+_FAR_COST, _FAR_SIDES = 3.0, 18  # of one so many heights away: a sleeve's, on the trunk
 _EXPECTED_WEIGHT = 0.5
 _NEARBY = 4  # cells of the grid
 
@@ -164,7 +165,9 @@ def _match(
             if not (0 <= row < height and 0 <= column < width):
                 continue
             cost = costs[row, column]
-            cost += min(abs(levels[row, column] - levels[top, left]), _LEVEL_COST * variance)
+            apart = abs(levels[row, column] - levels[top, left])
+            cost += min(apart, _LEVEL_COST * variance)
+            cost += _FAR_COST * variance * (apart > _FAR_SIDES * _LEVEL_COST * variance)
             for i in range(count if cost < best else 0):
                 if abs(nearby[i, 0] - row) + abs(nearby[i, 1] - column) < half:
                     cost += min(variance, _MOST_REPEAT_COST)

@@ -8,41 +8,41 @@ from bodycast_core.arrays import Array
 CELLS = 256  # along the atlas's side: rectangles start and end on this grid, whatever its texels
 _MARGIN_CELLS = 1.5  # across each rectangle, half on each side of its island
 
+Packed = tuple[float, Array, Array]  # the cells for a unit of extent, (N, 2) corners and sizes
 
-def pack_strip(sizes: Array, width: int) -> Array:
-    """(N, 2) top left corners for (N, 2) whole widths and heights, in as short a strip as may be.
 
-    The tallest, the widest or the largest go first, whichever does best. None may be wider than
-    the strip.
+def pack_strip(sizes: Array, skyline: Array, by_area: bool = False) -> Array:
+    """(N, 2) top left corners for (N, 2) whole widths and heights, below a (W,) skyline.
+
+    Each in turn goes as high as it fits, the tallest or the largest first. None may be wider
+    than the strip.
     """
-    orders = (np.argsort(-key, kind="stable") for key in (*sizes.T, sizes.prod(1)))
-    tried = (_skyline(sizes, width, order) for order in orders)
-    return min(tried, key=lambda corners: (corners + sizes)[:, 1].max())
-
-
-def _skyline(sizes: Array, width: int, order: Array) -> Array:
-    """Put each rectangle in turn as high as it fits."""
-    skyline, corners = np.zeros(width, int), np.zeros_like(sizes)
-    for index in order:
+    skyline, corners = skyline.copy(), np.zeros_like(sizes)
+    for index in np.argsort(-(sizes.prod(1) if by_area else sizes[:, 1]), kind="stable"):
         across, down = sizes[index]
-        tops = maximum_filter1d(skyline, across)[across // 2 :][: width - across + 1]
+        tops = maximum_filter1d(skyline, across)[across // 2 :][: len(skyline) - across + 1]
         left = tops.argmin()
         corners[index] = left, tops[left]
         skyline[left : left + across] = tops[left] + down
     return corners
 
 
-def pack_square(extents: Array) -> tuple[float, Array, Array]:
-    """Fit islands of (N, 2) extents into the atlas, as large as they go.
+def pack_square(extents: Array, share: float = 1.0, before: Packed | None = None) -> Packed:
+    """Fit islands of (N, 2) extents into the atlas, below any that were packed before.
 
-    The answer is the cells for a unit of extent, and the rectangles' (N, 2) corners and sizes.
+    They are as large as they go, up to a share of its area, and no larger than those.
     """
+    skyline = np.zeros(CELLS, int)
+    for left, top, across, down in np.hstack(before[1:]) if before else ():
+        skyline[left : left + across] = skyline[left : left + across].clip(top + down)
+    room = min(share * CELLS**2, 0.9 * (CELLS - skyline).sum())
+    fullest = min(np.sqrt(room / extents.prod(1).sum()), (CELLS - 2) / extents.max())
+    fullest = min(fullest, before[0]) if before else fullest
 
-    def packed(scale: float) -> tuple[float, Array, Array]:
+    def packed(step: int) -> Packed:
+        scale = fullest * 0.99**step
         sizes = np.ceil(scale * extents + _MARGIN_CELLS).astype(int)
-        return scale, pack_strip(sizes, CELLS), sizes
+        return scale, pack_strip(sizes, skyline, by_area=step % 2 == 1), sizes
 
-    fullest = min(CELLS / np.sqrt(extents.prod(1).sum()), (CELLS - 2) / extents.max())
     # A larger scale may fit where a smaller does not, so this is no bisection.
-    tried = (packed(fullest * 0.985**step) for step in range(3, 300))
-    return next(each for each in tried if (each[1] + each[2]).max() <= CELLS)
+    return next(each for each in map(packed, range(400)) if (each[1] + each[2]).max() <= CELLS)

@@ -27,7 +27,7 @@ from ..template.part_mesh import PartMesh
 from .matting import confirmed_classes, marks_on_skin
 from .occlusion import clear_of_occluders
 
-CLOTH = (Label.TOP, Label.OUTERWEAR, Label.TROUSERS, Label.SKIRT, Label.DRESS)
+CLOTH = (Label.TOP, Label.OUTERWEAR, Label.TROUSERS, Label.SKIRT, Label.DRESS, Label.SCARF)
 _ON_HEAD = (Label.SKIN, Label.HAIR, Label.HAT, Label.GLASSES)
 _PAINTED_ON = {Label.HAT: Label.HAIR, Label.GLASSES: Label.SKIN}  # if they have no mesh
 _PIXEL_METRES = 0.0035  # of the working pictures, at the person's distance

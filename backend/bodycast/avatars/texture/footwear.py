@@ -1,0 +1,40 @@
+"""Painting shoes. Their shape is a last's and not the photo's, so colour counts over detail."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bodycast_core.arrays import Array
+
+from ...geometry.colours import composite, likeness, typical_colour
+from .accessories import with_mirror_image
+from .canvas import Canvas
+from .levelling import calming
+from .pictures import flat, weighted
+from .projection import Painting
+from .shots import Shot
+
+_LEAST_SQUARE_METRES = 4e-4  # of a trainer's soles or laces, to judge their colour by
+_STRAY_LEVELS = {"trainer": 180.0, "flat": 60.0, "boot": 60.0}  # from the upper's colour, at most
+_STRAPPY_LEVELS = 25.0  # the same where a photo may show straps, and the foot between them
+
+
+def paint_shoes(canvas: Canvas, shots: Sequence[Shot], colour: Array, skin: Array) -> Painting:
+    """Paint a pair in its (3,) colour, with what the photos show of the uppers, but for skin."""
+    colours, slopes, confidence = with_mirror_image(canvas, shots, 0.1)
+    kind, plain = canvas.part.kind, flat(colour, confidence.shape)
+    confidence *= 1 - likeness(colours, skin) * (1 - likeness(colour[None], skin)[0])
+    shares = confidence * calming(colours - plain, _STRAY_LEVELS.get(kind, _STRAPPY_LEVELS))
+    painted = composite(plain, colours, shares)
+    usual = {"sole": colour if kind == "heel" else 0.5 * colour + 12, "laces": colour}
+    for piece, own in usual.items():
+        names = canvas.part.island_names
+        windows = [w for w, name in zip(canvas.windows, names, strict=True) if piece in name]
+        if kind == "trainer":
+            samples = np.vstack([colours[each].reshape(-1, 3) for each in windows])
+            areas = np.concatenate([confidence[each].ravel() for each in windows])
+            seen = typical_colour(samples, areas * canvas.texel_metres**2 / _LEAST_SQUARE_METRES)
+            own = own if seen is None else seen
+        for window in windows:
+            painted[window] = own
+    return Painting(painted, weighted(slopes, confidence))
