@@ -10,7 +10,7 @@ from bodycast_core.lighting import SKY_GRADIENT, Light
 from made_scans import with_scan
 from synth_renderer.common import pixels
 
-SIDE_LIGHT = Light(unit(np.array([0.7, 0.5, 0.5])), np.full(3, 1.2), np.full(3, 0.35))
+SIDE_LIGHT = Light(unit(np.array([0.7, 0.5, 0.5])), 1.2, np.full(3, 0.35))
 
 
 def shaded(albedo, normals, light, camera_from_world):

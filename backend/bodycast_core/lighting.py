@@ -2,6 +2,7 @@
 
 The surface is Lambertian with a little gloss. For each candidate direction, the two strengths
 follow by least squares. Cast shadows are not modelled: robust weights discount them.
+The sun is white, since the albedo keeps most of a colour cast, and highlights would turn it blue.
 """
 
 from dataclasses import dataclass
@@ -17,7 +18,8 @@ SKY_GRADIENT = 0.3  # the ambient light on a surface is 1 + this × its normal's
 _GLOSS = 0.02  # the albedo that even black cloth seems to have
 _DARK = 0.3  # darker albedos count for less
 _RIDGE = 2e-3  # against a blinding sun that only grazes what the photo shows
-_LEAST_AMBIENT = 0.15
+_LEAST_AMBIENT = 0.15  # of the light that would explain the photo without a sun
+_FAINT = 0.06  # a channel that is darker, as green is on red cloth, says little of the tint
 _LOWEST_SUN = np.radians(5)
 _CANDIDATES, _SAMPLES, _FEWEST_SAMPLES, _ROUNDS = 800, 3000, 50, 3
 _LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)
@@ -25,10 +27,10 @@ _LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)
 
 @dataclass(frozen=True, eq=False)
 class Light:
-    """Colours are linear: the radiance of a white surface that this light alone shines on."""
+    """Strengths are the linear radiance of a white surface that this light alone shines on."""
 
     direction: Array  # (3,) unit, toward the sun, in the world
-    sun: Array  # (3,) on a surface that faces it
+    sun: float  # on a surface that faces it
     ambient: Array  # (3,) on an upright surface
 
 
@@ -50,15 +52,14 @@ def estimate_light(
     scale = 1 / (colours @ _LUMA + _DARK)
     grey, target, weights = scale * (colours @ _LUMA), scale * (seen @ _LUMA), np.ones_like(scale)
     for _ in range(_ROUNDS):
-        _, errors, costs = _strengths(direct * grey, ambient * grey, target, weights)
+        strengths, errors, costs = _strengths(direct * grey, ambient * grey, target, weights)
         best = costs.argmin()
         spread = 2 * np.median(abs(errors[best])) + 1e-6
         weights = 1 / (1 + (errors[best] / spread) ** 2)
-    strengths = [
-        _strengths(direct[[best]] * shown, ambient * shown, wanted, weights)[0][0]
-        for shown, wanted in zip(scale * colours.T, scale * seen.T, strict=True)
-    ]
-    return Light(directions[best], *np.transpose(strengths))
+    sun, fill = strengths[best].tolist()
+    lit, prior = colours * (sun * direct[best] + fill * ambient)[:, None], _FAINT**2
+    tint = np.average(lit * seen + prior, 0, weights) / np.average(lit**2 + prior, 0, weights)
+    return Light(directions[best], sun, fill * tint)
 
 
 def _strengths(

@@ -21,6 +21,7 @@ from .clean_plate import clean_plate
 
 _SUN_ANGLE = math.radians(20)  # shading hardly tells a lamp's size, and a soft one hides errors
 _FLOOR_METRES, _SUN_METRES = 10, 3  # from the person
+_OUTLINES = ("mask_png", "parsing_png")  # both are black elsewhere, and the second has bags too
 _SQUARE = np.array([(-1, 0, 1), (1, 0, 1), (1, 0, -1), (-1, 0, -1)], np.float32)
 
 
@@ -70,9 +71,11 @@ def _plate(context: Context, record: FitRecord, photo: Array) -> Image:
     everyone = [
         each for each in others if each and each.photo and is_copy(each.photo, record.photo)
     ]
-    masks = [decode_texels(each.fields["mask_png"])[..., 0] > 127 for each in {record, *everyone}]
+    outlines = [each.fields.get(name) for each in {record, *everyone} for name in _OUTLINES]
+    masks = [decode_texels(png)[..., :3].any(2) for png in outlines if png]
+    mask = np.any([each for each in masks if each.shape == photo.shape[:2]], 0)
     plate = bpy.data.images.new(f"{record.rig.name} clean plate", photo.shape[1], len(photo))
-    write_texels(plate, clean_plate(photo, np.any(masks, 0)))
+    write_texels(plate, clean_plate(photo, mask))
     plate[setting.MATCHED] = True
     mark_derived(plate, record.photo)
     return plate

@@ -35,11 +35,10 @@ def build_lamp(
     return lamp
 
 
-def build_sun(name: str, toward: Vector, radiance: Array, collection: Collection) -> Object:
-    """A sun in this direction of Blender's, which gives white that faces it a (3,) radiance."""
+def build_sun(name: str, toward: Vector, radiance: float, collection: Collection) -> Object:
+    """A sun in this direction of Blender's, which gives white that faces it that radiance."""
     data = bpy.data.lights.new(name, "SUN")
-    data.energy = math.pi * radiance.max()
-    data.color = radiance / radiance.max() if radiance.any() else (1, 1, 1)
+    data.energy = math.pi * radiance
     sun = add_object(name, data, collection)
     sun.rotation_euler = toward.to_track_quat("Z", "Y").to_euler()
     return sun

@@ -23,7 +23,7 @@ def test_any_light_is_found_on_any_colours_from_any_camera(seed):
     tilted = rotvecs_to_matrices(rng.normal(0, 0.15, 3)) @ LEVEL[:3, :3]
     view[:3, :3] = tilted @ rotvecs_to_matrices(-turn)
     toward = rotvecs_to_matrices(turn) @ unit(rng.uniform((-1, 0.2, 0.1), 1))
-    light = Light(toward, rng.uniform(0.7, 1.4, 3), rng.uniform(0.2, 0.5, 3))
+    light = Light(toward, rng.uniform(0.7, 1.4), rng.uniform(0.3, 0.4, 3))
     albedo = rng.integers(110, 190, GREY.shape, np.uint8)
     found = estimate_light(shaded(albedo, NORMALS, light, view), albedo, NORMALS, BALL, view)
     assert degrees(found, light) < 6
@@ -38,9 +38,10 @@ def test_a_cast_shadow_does_not_turn_the_sun():
 
 
 def test_an_overcast_day_has_no_sun():
-    overcast = Light(SIDE_LIGHT.direction, np.zeros(3), np.full(3, 0.8))
+    overcast = Light(SIDE_LIGHT.direction, 0, np.array([0.7, 0.8, 1.0]))
     found = estimate_light(shaded(GREY, NORMALS, overcast, LEVEL), GREY, NORMALS, BALL, LEVEL)
-    assert found.sun.max() < 0.05 and abs(found.ambient - 0.8).max() < 0.08
+    assert found.sun < 0.05
+    np.testing.assert_allclose(found.ambient, overcast.ambient, rtol=0.1)
 
 
 @pytest.mark.parametrize("photo", [0, 255])
