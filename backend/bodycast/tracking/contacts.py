@@ -17,18 +17,18 @@ from bodycast_core.geometry.rotations import unit
 
 from ..fitting.unknowns import TURN_AXES, turns
 from .kinematics import Points, Setting, Skeletons
-from .motion_priors import differences
+from .motion_priors import LONGEST_STEP_SECONDS, differences
 from .normal_equations import HEIGHT, SHAPE, TILT, Residuals
-from .viterbi import cheapest_flags
 from .weights import STEP_SECONDS, TrackWeights, durations, robust
 
 PLANTS = slice(0, 4)  # of `Rig.soles`
-_STILL_SPEED, _STILL_SHARE_OF_PACE = 0.2, 0.25
-_DEPTH_SHARE = 0.3  # of a speed along the line of sight, which is less sure
-_CHANGE_COST = 0.6
-_MOST_CREEP_METRES, _CREEP_SECONDS = 0.07, 0.15
-_RAISED_METRES = 0.1  # above the lowest foot: such a foot is not on the floor
+_STILL_METRES = 0.04  # how far a planted foot seems to stray
+_DEPTH_SHARE = 0.2  # of a move along the line of sight, which is less sure
+_STANCE_COST, _LEAST_SWING_SECONDS = 2.5, 0.12
+_STUMBLE_SECONDS, _LEAST_STEP = 0.35, 2.5
+_RAISED_METRES = 0.15  # above the lowest foot: such a foot is not on the floor
 _FLOOR_METRES = 0.05
+_OTHER_LEVEL_METRES = 0.4  # below the floor
 _QUIET_SECONDS = 0.5
 # Shares of the body's mass, and between which joints each lies (de Leva's, with hands and feet).
 _MASSES = {
@@ -60,33 +60,60 @@ class Contacts:
 
 def find_contacts(body: Skeletons, setting: Setting, times: Array) -> Contacts:
     """Find the contacts of a sequence that was solved without them, or with loose ones."""
-    if len(times) < 2:
-        return Contacts.none(len(times))
-    points, steps = body.locate(body.rig.soles[PLANTS]), np.diff(times)[:, None]
+    points = body.locate(body.rig.soles[PLANTS])
     rays, moves = unit(points[1:]), np.diff(points, axis=0)
     moves -= (1 - _DEPTH_SHARE) * (moves * rays).sum(2, keepdims=True) * rays
-    pace = np.linalg.norm(np.diff(body.poses.pelvis, axis=0), axis=1, keepdims=True) / steps
-    speeds = np.linalg.norm(moves, axis=2) / steps / (_STILL_SPEED + _STILL_SHARE_OF_PACE * pace)
+    paths = np.pad(moves, ((1, 0), (0, 0), (0, 0))).cumsum(0)
     above = points @ setting.up
-    above -= above.min(1, keepdims=True)
-    costs = (speeds - 1).clip(max=2) + smoothstep(_RAISED_METRES, 3 * _RAISED_METRES, above[1:])
-    costs *= (steps / STEP_SECONDS).clip(max=6)
-    changes = np.full(len(costs) - 1, _CHANGE_COST)
-    still = np.column_stack([cheapest_flags(each, changes) for each in costs.T])
-    for flags, own in zip(still.T, moves.swapaxes(0, 1), strict=True):
-        _free_creep(flags, own, times[1:])
+    low = smoothstep(3 * _RAISED_METRES, _RAISED_METRES, above - above.min(1, keepdims=True))
+    still = np.column_stack([_stances(paths[:, k], low[:, k], times) for k in range(4)])
     planted = np.pad(still, ((1, 0), (0, 0))) | np.pad(still, ((0, 1), (0, 0)))
-    return Contacts(still, planted * smoothstep(2 * _RAISED_METRES, _RAISED_METRES / 2, above))
+    return Contacts(still, planted * low)
 
 
-def _free_creep(still: Array, moves: Array, times: Array) -> None:
-    """Let a foot go for a moment, each time that it has crept too far to be held in one place."""
-    crept = np.zeros(3)
-    for step, move in enumerate(moves):
-        crept = (crept + move) * still[step]
-        if np.linalg.norm(crept) > _MOST_CREEP_METRES:
-            still[np.abs(times - times[step] + _CREEP_SECONDS) <= _CREEP_SECONDS] = False
-            crept[:] = 0
+def _stances(path: Array, gains: Array, times: Array) -> Array:
+    """Flag the (T - 1,) steps within which a (T, 3) path stays in one place.
+
+    This is optimal partitioning: each frame of a stance earns its gain, less its squared distance
+    from the stance's mean. Speeds would be too noisy, and would miss a slow creep.
+    """
+    shares, path = durations(times, 0.2), path / _STILL_METRES
+    counts, sums, costs = (
+        np.insert(each.cumsum(0), 0, 0, 0)
+        for each in (shares, shares[:, None] * path, shares * ((path**2).sum(1) - gains))
+    )
+    # A new stance starts a while after the last one ends, for the foot to get there.
+    before = np.searchsorted(times, times - _LEAST_SWING_SECONDS, "right")
+    earliest = np.maximum.accumulate(
+        np.arange(len(times)) * (np.diff(times, prepend=times[0]) > LONGEST_STEP_SECONDS)
+    )
+    best, starts = np.zeros(len(times) + 1), np.full(len(times) + 1, -1)
+    for end in range(1, len(times) + 1):
+        own = slice(earliest[end - 1], end)
+        spread = ((sums[end] - sums[own]) ** 2).sum(1) / (counts[end] - counts[own])
+        totals = best[before[own]] + costs[end] - costs[own] - spread + _STANCE_COST
+        best[end] = min(totals.min(), best[end - 1])
+        starts[end] = own.start + totals.argmin() if totals.min() < best[end - 1] else -1
+    stances, end = [], len(times)
+    while end > 0:
+        if (start := starts[end]) >= 0:
+            stances.append((start, end))
+        end = before[start] if start >= 0 else end - 1
+    return _joined(stances[::-1], path, times)
+
+
+def _joined(stances: list[tuple[int, int]], path: Array, times: Array) -> Array:
+    """Flag the stances' steps, and those between two that are too near for a step to part them."""
+    still, first, last = np.zeros(len(times) - 1, bool), 0, 0
+    for start, end in stances:
+        is_soon = last and times[start] - times[last - 1] < _STUMBLE_SECONDS
+        if (
+            not is_soon
+            or np.linalg.norm(path[start:end].mean(0) - path[first:last].mean(0)) > _LEAST_STEP
+        ):
+            first = start
+        still[first : end - 1], last = True, end
+    return still
 
 
 def floor_height(body: Skeletons, setting: Setting, contacts: Contacts) -> float:
@@ -103,7 +130,7 @@ def lowest_floor(body: Skeletons, setting: Setting, times: Array) -> float:
     """Give the camera's height over the floor, or over a lower level that was stood on too."""
     contacts = find_contacts(body, setting, times)
     levels = setting.heights(body.locate(body.rig.soles[PLANTS])).min(1)
-    lower = levels[contacts.bearing.any(1) & (levels < -6 * _FLOOR_METRES)]
+    lower = levels[contacts.bearing.any(1) & (levels < -_OTHER_LEVEL_METRES)]
     if len(lower) * np.median(np.diff(times, prepend=times[0] - 1)) >= _QUIET_SECONDS / 2:
         return setting.height - float(np.median(lower))
     return setting.height
@@ -123,11 +150,11 @@ def contact_terms(
         np.eye(3)[:, None] * factors[:, None, None, :, None],
     )
     heights = setting.heights(points)
-    strengths = robust(weights.penetration * (heights < 0), heights, "geman-mcclure", 0.1)
-    drawn = robust(
-        weights.floor * contacts.bearing, heights[:, PLANTS], "geman-mcclure", 2 * _FLOOR_METRES
-    )
-    strengths[:, PLANTS] = np.maximum(strengths[:, PLANTS], drawn)
+    strengths = weights.floor * (heights < 0).astype(float)
+    strengths[:, PLANTS] = np.maximum(strengths[:, PLANTS], weights.floor * contacts.bearing)
+    nearest = np.abs(heights).min(1, keepdims=True)
+    strengths *= smoothstep(_OTHER_LEVEL_METRES, _OTHER_LEVEL_METRES / 2, nearest)
+    strengths = robust(strengths, heights, "l1", weights.floor_reach)
     by_camera = np.zeros((*heights.shape, 1, SHAPE.start))
     by_camera[..., 0, TILT], by_camera[..., HEIGHT] = (
         points @ _tilt_rates(setting, setting.up).T,

@@ -23,28 +23,27 @@ _APART_METRES = 0.1  # sides that are nearer in the picture say little
 _JITTER_METRES, _SWING_ACCELERATION = 0.05, 20.0
 # For a thirtieth of a second: against overruling the network, MediaPipe, or both.
 _NETWORK_VOTE, _MEDIAPIPE_VOTE = 0.4, 0.15
+_SETTLED = 4.0  # times the network's vote, once its own sides are settled
 _TURN_RADIANS, _TURN_RATE = 0.5, 3.0  # that a trunk seems to turn at once, and does in a second
 
 
 def settle_sides(observations: Observations) -> Observations:
-    """Flip the looks that saw the wrong side, then exchange the limbs that either detector mixed."""
+    """Flip the looks that saw the wrong side, then exchange the limbs that a detector mixed."""
     flipped = _flipped_looks(observations)
     observations = replace(observations, cues=observations.cues.flipped(flipped))
-    samples, looks = observations.samples, observations.look_samples
-    own = _MEDIAPIPE_VOTE * durations(samples.times, 0.2)
-    sure = (
-        _NETWORK_VOTE * durations(observations.look_times, 0.4) * observations.cues.side_certainty
-    )
-    keypoints, joints = (
-        np.zeros((len(samples), len(PARTS)), bool),
-        np.zeros((len(looks), len(PARTS)), bool),
-    )
-    for part in range(len(PARTS)):
-        agreement, costs = _agreement(observations, part), own.copy()
-        costs[looks] += sure * agreement
-        keypoints[:, part] = exchanges(samples, part, costs)
-        joints[:, part] = np.where(keypoints[looks, part], -agreement, agreement) < -0.5
-    joints[:, PARTS.index("trunk")] = False
+    samples, cues, looks = observations.samples, observations.cues, observations.look_samples
+    look_shares = durations(observations.look_times, 0.4)
+    votes = _NETWORK_VOTE * look_shares * cues.side_certainty
+    keypoints, joints = (np.zeros((len(each), len(PARTS)), bool) for each in (samples, cues))
+    for part, name in enumerate(PARTS):
+        agreement = _agreement(observations, part)
+        if name != "trunk":
+            spans = _spans(cues.joints, cues.joint_confidence, JOINTS, part, samples.boxes[looks])
+            costs = votes + _MEDIAPIPE_VOTE * look_shares * agreement
+            joints[:, part] = _exchanges(*spans, observations.look_times, costs)
+        costs = _MEDIAPIPE_VOTE * durations(samples.times, 0.2)
+        costs[looks] += _SETTLED * votes * np.where(joints[:, part], -agreement, agreement)
+        keypoints[:, part] = keypoint_exchanges(samples, part, costs)
     return swapped(_with_flow_flipped(observations, flipped), keypoints, joints)
 
 
@@ -62,17 +61,22 @@ def swapped(observations: Observations, keypoints: Array, joints: Array) -> Obse
     return replace(observations, samples=samples, cues=observations.cues.swapped(joints))
 
 
-def exchanges(samples: Samples, part: int, costs: Array) -> Array:
-    """Choose the (T,) frames in which to exchange a part's keypoints, at these costs.
+def keypoint_exchanges(samples: Samples, part: int, costs: Array) -> Array:
+    """Choose the (T,) frames in which to exchange a part's keypoints, at these costs."""
+    spans = _spans(samples.pixels, samples.confidence, NAMES, part, samples.boxes)
+    return _exchanges(*spans, samples.times, costs)
+
+
+def _exchanges(spans: Array, confidence: Array, times: Array, costs: Array) -> Array:
+    """Choose the (N,) frames in which to negate `_spans`.
 
     A wrong choice makes the vector from the right limb to the left one jump, or bounce where the
     limbs cross. So the states are the choices of two frames, and the cost is the acceleration.
     """
-    spans, confidence = _spans(samples.pixels, samples.confidence, NAMES, part, samples.boxes)
-    flags, found = np.zeros(len(samples), bool), np.flatnonzero(confidence.any(1))
+    flags, found = np.zeros(len(times), bool), np.flatnonzero(confidence.any(1))
     if len(found) < 3:
         return costs < 0
-    frames, factors, shares = differences(samples.times[found], 2)
+    frames, factors, shares = differences(times[found], 2)
     signs = 1 - 2 * np.indices((2, 2, 2)).reshape(3, -1)
     accelerations = np.einsum("nk,ks,nkji->nsji", factors, signs, spans[found][frames])
     tolerances = _JITTER_METRES * np.abs(factors[:, 1]) / 2 + _SWING_ACCELERATION

@@ -19,7 +19,7 @@ from ..perception.keypoints import KEYPOINT, NAMES
 from ..runtime.threads import one_blas_thread
 from .cues import BONES, PARTS, parts_of
 from .encoding import decode_poses, decode_setting, encode_poses
-from .flips import exchanges, swapped
+from .flips import keypoint_exchanges, swapped
 from .image_terms import reprojection
 from .kinematics import Rig, Setting, Skeletons
 from .normal_equations import Residuals
@@ -104,7 +104,7 @@ def _swapped_round(observations: Observations, row: int, parts: frozenset[str]) 
     costs, flags = np.zeros(len(samples)), np.zeros((len(samples), len(PARTS)), bool)
     costs[[0, -1]], costs[max(row - 1, 0) : row + 2] = _FORCED, -_FORCED
     for part in map(PARTS.index, parts):
-        flags[:, part] = exchanges(samples, part, costs)
+        flags[:, part] = keypoint_exchanges(samples, part, costs)
         flags[row, part] = True
     joints = flags[observations.look_samples]
     return swapped(observations, flags, joints)

@@ -41,15 +41,33 @@ class Stage:
     finds_contacts: bool = False
 
 
-ROUGH = Stage(replace(_BASE, tolerance=8.0, flow=0.0, limits=10.0), 4, 4.0)
-FREE = Stage(_BASE, 4, 2.0)
-GROUNDED = Stage(
-    replace(_BASE, slide=6.0, floor=30.0, penetration=30.0, balance=15.0), 4, 2.0, True
+# The bones' directions come first: the picture alone would let a limb point either way in depth.
+POINTED = Stage(
+    replace(
+        _BASE, keypoints=2.0, joints=4.0, cells=2.0, flow=0.0, tolerance=8.0, pose=0.3, limits=10.0
+    ),
+    4,
+    1.0,
 )
+ROUGH = Stage(
+    replace(_BASE, keypoints=12.0, joints=22.0, cells=10.0, tolerance=3.0, flow=0.0, limits=10.0),
+    2,
+    4.0,
+)
+FREE = Stage(_BASE, 3, 2.0)
+GROUNDED = Stage(replace(_BASE, slide=6.0, floor=45.0, balance=15.0), 4, 2.0, True)
 PLANTED = Stage(
-    replace(GROUNDED.weights, slide=150.0, floor=80.0, penetration=150.0), 5, 10.0, True
+    replace(
+        GROUNDED.weights,
+        slide=150.0,
+        floor=130.0,
+        floor_reach=0.006,
+    ),
+    5,
+    10.0,
+    True,
 )
-STAGES = (ROUGH, FREE, GROUNDED, PLANTED)
+STAGES = (POINTED, ROUGH, FREE, GROUNDED, PLANTED)
 
 
 @dataclass(frozen=True, eq=False)

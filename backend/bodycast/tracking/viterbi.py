@@ -15,9 +15,3 @@ def cheapest_states(costs: Array, transitions: Array) -> Array:
     for step in range(len(costs) - 1, 0, -1):
         states[step - 1] = came_from[step, states[step]]
     return states
-
-
-def cheapest_flags(costs: Array, changes: Array) -> Array:
-    """Choose (N,) flags, from the (N,) costs of setting each and the (N - 1,) of changing."""
-    transitions = changes[:, None, None] * (1 - np.eye(2))
-    return cheapest_states(np.outer(costs, (0, 1)), transitions) > 0

@@ -36,10 +36,10 @@ class TrackWeights:
     angular_velocity: float = 0.15
     slide: float = 0.0  # the speed of a planted heel or ball
     floor: float = 0.0  # and its height
-    penetration: float = 0.0
+    floor_reach: float = 0.05  # metres: the scale of its kernel
     balance: float = 0.0
     # Shares of each prior's own certainty. The network errs alike in all frames of a video.
-    shape: float = 2.0
+    shape: float = 0.6
     lens: float = 1.0
     tilt: float = 1.2
 
