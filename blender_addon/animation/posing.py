@@ -3,7 +3,6 @@
 import math
 from collections.abc import Container, Mapping
 from dataclasses import replace
-from itertools import zip_longest
 
 import numpy as np
 from bpy.types import Object, Scene
@@ -77,7 +76,8 @@ def imitate(rig: Object, result: Result) -> None:
     """Take the pose of another result, and those of its expressions that this body has."""
     stand(rig, result.params.pose_rotvecs)
     names = result.model.expression_names
-    express(rig, dict(zip_longest(names, result.params.expression[: len(names)], fillvalue=0.0)))
+    values = dict(zip(names, result.params.expression, strict=False))
+    express(rig, dict.fromkeys((*names, *VISEMES), 0.0) | values)
 
 
 def shape_hands(rig: Object, preset: str, sides: tuple[str, ...]) -> None:

@@ -52,7 +52,7 @@ class Motion:
 
     def save(self, path: Path) -> None:
         """Write the arrays as they are, for another process to `load`."""
-        face = {"face": list(self.face.values()), "face_names": list(self.face)}
+        face = {"face": np.array([*self.face.values()]), "face_names": np.array([*self.face])}
         np.savez(path, **vars(self) | face)
 
     @staticmethod

@@ -21,7 +21,7 @@ from .eyelids import margins
 
 
 class _Row(NamedTuple):
-    count: int
+    lashes: int
     metres: float  # the longest lash's length
     radius: float  # at the root, in metres
     pitches: tuple[float, float]  # radians upward, at the root and at the tip
@@ -94,9 +94,9 @@ def _needles() -> _Needles:
     for sign, side in zip((1, -1), SIDES, strict=True):
         for margin, row in zip(margins(side), (_UPPER, _LOWER), strict=True):
             steps = np.linalg.norm(np.diff(open_body().template[margin], axis=0), axis=1)
-            edge, size = np.append(0, steps.cumsum()) / steps.sum(), (row.count, 1)
-            places = np.linspace([0.17], [0.98], row.count)
-            places += draw.uniform(-0.3, 0.3, size) / row.count
+            edge, size = np.append(0, steps.cumsum()) / steps.sum(), (row.lashes, 1)
+            places = np.linspace([0.17], [0.98], row.lashes)
+            places += draw.uniform(-0.3, 0.3, size) / row.lashes
             needles = _Needles(
                 shares=np.hstack([np.interp(places, edge, hat) for hat in np.eye(len(edge))]),
                 lengths=row.metres * np.sin(0.2 + 2.2 * places) * draw.uniform(0.8, 1.1, size),

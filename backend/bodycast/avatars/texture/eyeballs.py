@@ -73,8 +73,8 @@ def _reading(portrait: Portrait, eye: int, skin: Array) -> tuple[Array, float]:
     radius = np.linalg.norm(rim - centre, axis=1).mean()
 
     def sampled(places: Array) -> Array:
-        places = places.astype(np.float32)
-        return cv2.remap(portrait.sharp, places, None, cv2.INTER_LINEAR) + 1.0
+        x, y = cv2.split(places.astype(np.float32))
+        return cv2.remap(portrait.sharp, x, y, cv2.INTER_LINEAR) + 1.0
 
     # The upper part lies in the lashes' shadow, and mirrors the sky.
     angles = np.linspace(-0.3, np.pi + 0.3, 17)
@@ -104,7 +104,7 @@ def _eyeball(places: Array, iris: Array, skin: Array) -> Array:
     fibres = np.random.default_rng(0).uniform(0.8, 1.25, _FIBRES)
     shade = np.interp(angles, np.linspace(-np.pi, np.pi, _FIBRES), fibres)
     shade *= 1 - 0.55 * smoothstep(0.78, 0.98, radii)  # the limbal ring
-    ring = cv2.merge([np.interp(radii, _RADII, channel) * shade for channel in iris.T])
+    ring = np.dstack([np.interp(radii, _RADII, channel) * shade for channel in iris.T])
     white = mix(_WHITE, _CORNERS, smoothstep(1.3, 2.5, radii))
     white *= np.clip(skin.max() / 200, 0.85, 1.03)  # which suggests the photo's exposure
     ball = mix(white, ring, smoothstep(1.06, 0.95, radii))
