@@ -4,14 +4,14 @@ import math
 
 import bpy
 import numpy as np
-from bpy.types import Collection, Context, Image
+from bpy.types import Collection, Context, Image, World
 from mathutils import Vector
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
 from bodycast_core.lighting import SKY_GRADIENT, Light, estimate_light
 
-from ..pins.photo import is_copy, mark_derived
+from ..pins.photo import digest, is_copy, mark_derived
 from ..pins.record import FitRecord
 from ..scene import cameras, lights, meshes
 from ..scene.axes import metres_per_unit, to_blender
@@ -36,10 +36,12 @@ def obstacle(record: FitRecord | None) -> str | None:
 
 def match_photo(context: Context, record: FitRecord) -> None:
     """Light the scene as the photo was lit, and look through its camera at its backdrop."""
-    photo = read_texels(record.photo)
-    light, plate = _light_of(record, photo), _plate(context, record, photo)
+    photo, source = read_texels(record.photo), digest(record.photo)
+    light, backdrop = _light_of(record, photo), _own_backdrop(context.scene.world, source)
+    setting.hand_back(context.scene)
     world = lights.build_sky(f"{record.rig.name} world", light.ambient, SKY_GRADIENT)
-    lights.show_behind(world, plate)
+    lights.show_behind(world, backdrop or _plate(context, record, photo))
+    world[setting.MATCHED] = source
     setting.take_over(context.scene, world)
 
     collection = bpy.data.collections.new(f"{record.rig.name} light")
@@ -50,7 +52,7 @@ def match_photo(context: Context, record: FitRecord) -> None:
     sun.data.angle, sun.location = _SUN_ANGLE, place.translation + toward * _SUN_METRES / unit
     _add_shadow_catcher(record, collection, _FLOOR_METRES / unit)
     for added in (collection, *collection.objects):
-        added[setting.MATCHED] = True
+        added[setting.MATCHED] = added.name
     cameras.look_through(context.scene, record.camera)
 
 
@@ -60,9 +62,16 @@ def _light_of(record: FitRecord, photo: Array) -> Light:
     albedo, normals, mask = map(decode_texels, (*maps, record.fields["mask_png"]))
     if not photo.shape == albedo.shape == normals.shape == mask.shape:
         raise BodycastError("The camera's photo is missing, or no longer has its own size.")
-    pictures = (each[..., :3] for each in (photo, albedo, normals))
+    photo, albedo, normals = (each[..., :3] for each in (photo, albedo, normals))
     view = record.correction.camera.camera_from_world
-    return estimate_light(*pictures, mask[..., 0] > 127, view)
+    return estimate_light(photo, albedo, normals, mask[..., 0] > 127, view)
+
+
+def _own_backdrop(world: World | None, source: str) -> Image | None:
+    """The backdrop that the user has chosen or retouched, if it is for the same photo."""
+    node = setting.backdrop_node(world)
+    is_for_photo = world and node and node.image and world[setting.MATCHED] == source
+    return node.image if node and is_for_photo and not setting.is_plain_plate(node.image) else None
 
 
 def _plate(context: Context, record: FitRecord, photo: Array) -> Image:
@@ -76,7 +85,7 @@ def _plate(context: Context, record: FitRecord, photo: Array) -> Image:
     mask = np.any([each for each in masks if each.shape == photo.shape[:2]], 0)
     plate = bpy.data.images.new(f"{record.rig.name} clean plate", photo.shape[1], len(photo))
     write_texels(plate, clean_plate(photo, mask))
-    plate[setting.MATCHED] = True
+    plate[setting.MATCHED] = digest(plate)
     mark_derived(plate, record.photo)
     return plate
 

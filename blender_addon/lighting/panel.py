@@ -2,10 +2,11 @@
 
 from typing import ClassVar
 
-from bpy.types import Context, Object, Operator, Panel, UILayout, World
+from bpy.types import Context, Object, Operator, Panel, Scene, UILayout
 
 from bodycast_core.errors import BodycastError
 
+from ..person.importer import ScenePerson
 from ..person.operators import PersonOperator
 from ..pins.record import FitRecord
 from ..ui import viewport
@@ -59,22 +60,34 @@ class BODYCAST_PT_lighting(SidebarPanel, Panel):
         else:
             text = "Match Again" if is_matched else "Match the Photo"
             layout.operator("bodycast.match_photo", text=text, icon="LIGHT_SUN")
-        if not is_matched:
-            return
-        column = layout.column(align=True)
-        for sun in (each for each in setting.added_objects(context.scene) if each.type == "LIGHT"):
-            if sun.data.type == "SUN":
-                column.prop(sun.data, "energy", text="Sun")
-                column.prop(sun.data, "angle", text="Softness")
-        if (world := context.scene.world) and setting.MATCHED in world:
-            _draw_world(layout, world)
-        layout.operator("render.render", text="Render", icon="RENDER_STILL")
-        layout.operator("bodycast.restore_lighting", icon="LOOP_BACK")
+        if is_matched:
+            _draw_controls(layout, context.scene)
 
 
-def _draw_world(layout: UILayout, world: World) -> None:
-    nodes = {node.type: node for node in reversed(world.node_tree.nodes)}
-    if sky := nodes.get("BACKGROUND"):
-        layout.row().prop(sky.inputs["Color"], "default_value", text="Ambient")
-    if backdrop := nodes.get("TEX_IMAGE"):
+class BODYCAST_PT_lighting_alone(SidebarPanel, Panel):
+    """The same controls while no person is selected, as when the sun is."""
+
+    bl_label = "Match the Photo"
+    bl_order = 1
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return setting.is_matched(context.scene) and not ScenePerson.of(context.active_object)
+
+    def draw(self, context: Context) -> None:
+        _draw_controls(self.layout, context.scene)
+
+
+def _draw_controls(layout: UILayout, scene: Scene) -> None:
+    column = layout.column(align=True)
+    for lamp in (each.data for each in setting.added_objects(scene) if each.type == "LIGHT"):
+        column.prop(lamp, "energy", text="Sun")
+        if lamp.type == "SUN":
+            column.prop(lamp, "angle", text="Softness")
+    if scene.world and setting.MATCHED in scene.world:
+        for sky in (each for each in scene.world.node_tree.nodes if each.type == "BACKGROUND"):
+            layout.row().prop(sky.inputs["Color"], "default_value", text="Ambient")
+    if backdrop := setting.backdrop_node(scene.world):
         layout.template_ID(backdrop, "image", open="image.open")
+    layout.operator("render.render", text="Render", icon="RENDER_STILL")
+    layout.operator("bodycast.restore_lighting", icon="LOOP_BACK")

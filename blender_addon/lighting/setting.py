@@ -3,24 +3,17 @@
 from typing import Any
 
 import bpy
-from bpy.types import Image, Object, Scene, World
+from bpy.types import Image, Object, Scene, ShaderNodeTexImage, World
 
 from ..person.parts import discard, discard_unused
+from ..pins.photo import digest
 from ..scene.compat import require_addon
 
-MATCHED = "_bodycast_matched"  # marks what Match the Photo added
+# Marks what was added. An object's is its name, so that a duplicate is the user's. The world's is
+# the digest of the photo, and the plate's its own.
+MATCHED = "_bodycast_matched"
 _ASIDE = "_bodycast_aside"  # a scene's former settings; on a lamp, how it was shown
-# Only Cycles has shadow catchers, and only the Standard view gives a photo back unchanged.
-_VIEW = "view_settings.view_transform"
-_SETTINGS = {
-    "render.engine": "CYCLES",
-    "render.film_transparent": False,
-    "cycles.samples": 64,
-    _VIEW: "Standard",
-    "view_settings.look": "None",  # each view has its own looks
-    "view_settings.exposure": 0.0,
-    "view_settings.gamma": 1.0,
-}
+_VIEW, _LOOK = "view_settings.view_transform", "view_settings.look"
 
 
 def is_matched(scene: Scene) -> bool:
@@ -28,18 +21,27 @@ def is_matched(scene: Scene) -> bool:
 
 
 def added_objects(scene: Scene) -> list[Object]:
-    return [each for each in scene.objects if MATCHED in each]
+    return [each for each in scene.objects if each.get(MATCHED) == each.name]
+
+
+def backdrop_node(world: World | None) -> ShaderNodeTexImage | None:
+    nodes = world.node_tree.nodes if world and MATCHED in world else ()
+    return next((each for each in nodes if each.type == "TEX_IMAGE"), None)
+
+
+def is_plain_plate(image: Image) -> bool:
+    """Whether it is a plate that was added, and that nobody has painted on since."""
+    return MATCHED in image and image[MATCHED] == digest(image)
 
 
 def take_over(scene: Scene, world: World) -> None:
     """Give the scene this world and the settings for a composite, and switch its lamps off."""
-    require_addon("cycles")
-    hand_back(scene)
-    former = {path: getattr(*_owner(scene, path)) for path in _SETTINGS}
+    settings = _settings()
+    former = {path: getattr(*_owner(scene, path)) for path in settings}
     scene[_ASIDE] = former | ({"world": scene.world} if scene.world else {})  # which keeps it
-    for path, value in _SETTINGS.items():
+    for path, value in settings.items():
         setattr(*_owner(scene, path), value)
-    scene.world, world[MATCHED] = world, True
+    scene.world = world
     for lamp in _lamps(scene):
         if _ASIDE not in lamp:  # or another scene has it aside already
             lamp[_ASIDE] = lamp.hide_render, lamp.hide_viewport
@@ -47,27 +49,44 @@ def take_over(scene: Scene, world: World) -> None:
 
 
 def hand_back(scene: Scene) -> None:
-    """Undo `take_over`, and delete what was added. Settings that the user has changed stay."""
+    """Undo `take_over`, and delete what was added. What the user has changed since stays."""
     if not is_matched(scene):
         return
     former, world = scene[_ASIDE].to_dict(), scene.world
     del scene[_ASIDE]
-    for path in [path for path in _SETTINGS if getattr(*_owner(scene, path)) == _SETTINGS[path]]:
-        owner, name = _owner(scene, path)
-        if name != "look" or scene.view_settings.view_transform == former[_VIEW]:
-            setattr(owner, name, former[path])
+    ours = [path for path, value in _settings().items() if getattr(*_owner(scene, path)) == value]
+    for path in ours:
+        if path != _LOOK or _VIEW in ours:  # each view has its own looks
+            setattr(*_owner(scene, path), former[path])
     for lamp in _lamps(scene):
         if _ASIDE in lamp:
             lamp.hide_render, lamp.hide_viewport = lamp.pop(_ASIDE)
-    _delete(added_objects(scene))
+    _delete_objects(added_objects(scene))
     if world is None or MATCHED in world:
         scene.world = former.get("world")
-        discard_unused([world, *_plates(world)] if world else [])
+        _delete_world(world)
     elif former.get("world") not in (None, world):
         former["world"].use_fake_user = True  # or saving would drop it
 
 
-def _delete(added: list[Object]) -> None:
+def _settings() -> dict[str, Any]:
+    """Only Cycles has shadow catchers, and only the Standard view gives a photo back as it is."""
+    require_addon("cycles")
+    import _cycles
+
+    return {
+        "render.engine": "CYCLES",
+        "render.film_transparent": False,
+        "cycles.samples": 64,
+        "cycles.use_denoising": _cycles.with_openimagedenoise,  # Debian's build fails with it
+        _VIEW: "Standard",
+        _LOOK: "None",
+        "view_settings.exposure": 0.0,
+        "view_settings.gamma": 1.0,
+    }
+
+
+def _delete_objects(added: list[Object]) -> None:
     """Delete objects, and their collections unless the user keeps something there."""
     homes = {home for each in added for home in each.users_collection if MATCHED in home}
     for child in [child for each in added for child in each.children]:
@@ -77,9 +96,14 @@ def _delete(added: list[Object]) -> None:
     bpy.data.batch_remove([each for each in homes if not (each.objects or each.children)])
 
 
-def _plates(world: World) -> list[Image]:
-    images = (getattr(node, "image", None) for node in world.node_tree.nodes)
-    return [each for each in images if each and MATCHED in each]
+def _delete_world(world: World | None) -> None:
+    """Delete an added world with its plate. A plate that was painted on is kept in the file."""
+    doomed, node = [world] if world else [], backdrop_node(world)
+    if node and node.image and is_plain_plate(node.image):
+        doomed.append(node.image)
+    elif node and node.image and MATCHED in node.image:
+        node.image.use_fake_user = True
+    discard_unused(doomed)
 
 
 def _lamps(scene: Scene) -> list[Object]:

@@ -45,8 +45,8 @@ class BODYCAST_OT_forget_photo(Operator):
                 camera.pop(ORIGINALS, None)
                 camera.pop(SHADING, None)
                 drop_hidden_copies(camera, ORIGINALS, SHADING)
-        digest = _digest(photo)
-        copies += [each for each in bpy.data.images if each.get(_SOURCE) == digest]
+        source = digest(photo)
+        copies += [each for each in bpy.data.images if each.get(_SOURCE) == source]
         for tree in filter(None, (each.node_tree for each in bpy.data.worlds)):
             for node in [each for each in tree.nodes if getattr(each, "image", None) in copies]:
                 tree.nodes.remove(node)  # which would be pink without its image
@@ -56,12 +56,12 @@ class BODYCAST_OT_forget_photo(Operator):
 
 def mark_derived(image: Image, photo: Image) -> None:
     """Have an image that was made from a photo removed with it."""
-    image[_SOURCE] = _digest(photo)
+    image[_SOURCE] = digest(photo)
 
 
-def _digest(photo: Image) -> str:
-    """Hash a photo's texels, which are the same whether it is packed or not."""
-    return hashlib.sha256(read_texels(photo).tobytes()).hexdigest()
+def digest(image: Image) -> str:
+    """Hash an image's texels, which are the same whether it is packed or not."""
+    return hashlib.sha256(read_texels(image).tobytes()).hexdigest()
 
 
 def is_copy(image: Image, photo: Image) -> bool:

@@ -8,6 +8,8 @@ from bpy.types import Area, Region, Window
 
 TAB = "Bodycast"
 _TRIES, _TRY_SECONDS = 20, 0.1
+_FRAME_SHARE = 0.88
+_ZERO_ZOOM = 50 * 2**0.5  # a camera's frame grows with the square of this plus the zoom
 
 
 def open_sidebar(area: Area) -> None:
@@ -59,11 +61,14 @@ def largest_view(window: Window) -> Area | None:
 
 
 def enter_camera(view: Area) -> None:
-    """Look through the scene's camera, with its frame filling the view."""
-    view.spaces.active.region_3d.view_perspective = "CAMERA"
+    """Look through the scene's camera, with its frame filling the view below its headers."""
+    region = view.spaces.active.region_3d
+    region.view_perspective = "CAMERA"
     with bpy.context.temp_override(area=view, region=_region(view, "WINDOW")):
         if bpy.ops.view3d.view_center_camera.poll():
             bpy.ops.view3d.view_center_camera()
+            root = _FRAME_SHARE**0.5 * (_ZERO_ZOOM + region.view_camera_zoom)
+            region.view_camera_zoom = root - _ZERO_ZOOM
 
 
 def show_textures(view: Area) -> None:

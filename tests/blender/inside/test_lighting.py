@@ -86,6 +86,22 @@ def test_what_the_user_changed_meanwhile_stays():
     assert scene.view_settings.view_transform == "Raw" and bpy.data.worlds["Mine"].users
 
 
+def test_a_retouched_plate_and_a_second_sun_are_the_users():
+    open_person()
+    edit("match_photo")
+    scene, name = bpy.context.scene, record().rig.name
+    plate = bpy.data.images[f"{name} clean plate"]
+    plate.pixels[:4] = 1, 0, 1, 1
+    scene.collection.objects.link(second := scene.objects[f"{name} sun"].copy())
+    edit("match_photo")
+    assert module("lighting.setting").backdrop_node(scene.world).image == plate
+    bpy.context.view_layer.objects.active = second
+    alone = module("lighting.panel").BODYCAST_PT_lighting_alone
+    assert alone.poll(bpy.context) and "restore_lighting" in drawn(alone)
+    edit("restore_lighting")
+    assert plate.users and second.visible_get()
+
+
 def test_removing_the_photo_removes_all_that_was_made_of_it(tmp_path):
     open_person()
     edit("match_photo")
