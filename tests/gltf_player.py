@@ -45,16 +45,31 @@ class Gltf:
     def faces(self):
         return self.read(self.primitive["indices"]).reshape(-1, 3)
 
-    def vertices(self, seconds=None):
-        """In the scene, at a time of the first animation, or else as the nodes stand."""
+    def _played(self, seconds, clip):
         nodes = [dict(node) for node in self.nodes]
         if seconds is not None:
-            animation = self.json["animations"][0]
+            animation = next(a for a in self.json["animations"] if clip in (None, a["name"]))
             for channel in animation["channels"]:
                 target, sampler = channel["target"], animation["samplers"][channel["sampler"]]
                 value = self._sample(sampler, target["path"], seconds)
                 nodes[target["node"]][target["path"]] = value
                 nodes[target["node"]].pop("matrix", None)
+        return nodes
+
+    def places(self, seconds=None, clip=None):
+        """Each node's (4, 4) matrix in the scene, by its name."""
+        nodes = self._played(seconds, clip)
+        return {node.get("name"): _in_world(nodes, index) for index, node in enumerate(nodes)}
+
+    @property
+    def parents(self):
+        """Each node's parent's name, by its own."""
+        pairs = ((self.nodes[k], node) for node in self.nodes for k in node.get("children", ()))
+        return {child.get("name"): parent.get("name") for child, parent in pairs}
+
+    def vertices(self, seconds=None, clip=None):
+        """In the scene, at a time of an animation, by default the first, or as the nodes stand."""
+        nodes = self._played(seconds, clip)
         points = self.attribute("POSITION").astype(float)
         weights = nodes[self.mesh_node].get("weights", self.mesh.get("weights", []))
         for weight, target in zip(weights, self.primitive.get("targets", []), strict=False):

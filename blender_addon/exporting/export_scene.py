@@ -66,7 +66,7 @@ class ExportScene:
             if image not in files:
                 content, suffix = encoded(image)
                 kind = "normals" if colours.is_data else "albedo"
-                kind = "roughness" if image.get(ROLE) == "roughness" else kind
+                kind = image[ROLE] if image.get(ROLE) in ("roughness", "opacity") else kind
                 name = f"{clean_name(stand_in.stem)}_{kind}{suffix}"
                 files[image] = side_file(stand_in, name, content, subfolder)
             self.pictures_back.callback(setattr, node, "image", image)

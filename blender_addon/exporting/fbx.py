@@ -1,23 +1,21 @@
 """FBX, in centimetres and Y-up throughout, so that no node needs a scale or a turn."""
 
 import math
-from pathlib import Path
 
 import bpy
-import numpy as np
-from bpy.types import Image, Object
+from bpy.types import Object
 from mathutils import Matrix
 
 from bodycast_core.export.order import ExportOrder
-from bodycast_core.export.presets import TEXTURE_FOLDER, clean_name
+from bodycast_core.export.presets import TEXTURE_FOLDER
 from bodycast_core.process.scratch import scratch_folder
-from bodycast_core.process.staging import side_file
 
 from ..scene.meshes import add_object
 from .armature import key_clips
 from .character import Character
 from .completeness import written_whole
-from .export_scene import ExportScene, encoded, image_of, picture_nodes, pixels_of
+from .export_scene import ExportScene
+from .fbx_maps import flip_green, separate_opacity, write_smoothness
 from .fbx_tree import FbxElement, child, rewriting
 from .private_paths import strip_fbx
 
@@ -45,10 +43,12 @@ def write_fbx(temporary: ExportScene, character: Character | None, order: Export
         for skinning in each.modifiers:  # or each frame would deform the mesh, for nothing
             skinning.show_viewport = False
     scene.frame_set(scene.frame_current)
+    if character:  # whose materials are copies
+        separate_opacity(temporary)
     if preset.green_down:
-        _flip_green(temporary)
+        flip_green(temporary)
     if preset.smoothness_map:
-        _write_smoothness(temporary, path)
+        write_smoothness(temporary, path)
     with scratch_folder(path.parent) as inner:
         beside = preset.textures_beside
         temporary.unpack_pictures(path if beside else inner / path.name, TEXTURE_FOLDER * beside)
@@ -112,25 +112,3 @@ def _group_levels(temporary: ExportScene, character: Character) -> None:
         group["fbx_type"] = "LodGroup"
         for mesh in levels:
             mesh.parent = group
-
-
-def _flip_green(temporary: ExportScene) -> None:
-    """Give the materials, which are copies, normal maps whose green points down."""
-    flipped: dict[Image, Image] = {}
-    for node in picture_nodes(temporary.scene.objects):
-        if any(link.to_node.type == "NORMAL_MAP" for link in node.outputs["Color"].links):
-            if node.image not in flipped:
-                pixels = pixels_of(node.image) * (1, -1, 1, 1) + (0, 1, 0, 0)
-                flipped[node.image] = image_of(pixels, node.image.is_float, is_data=True)
-            node.image = flipped[node.image]
-
-
-def _write_smoothness(temporary: ExportScene, path: Path) -> None:
-    """Write each roughness map as Unity's metallic map: black, with smoothness as alpha."""
-    nodes = picture_nodes(temporary.scene.objects)
-    links = (link for node in nodes for link in node.outputs["Color"].links)
-    rough = (link for link in links if link.to_socket.identifier == "Roughness")
-    for image in dict.fromkeys(link.from_node.image for link in rough):
-        content, suffix = encoded(image_of((1 - pixels_of(image)[..., :1]) * np.eye(4)[3]))
-        name = f"{clean_name(path.stem)}_metallic_smoothness{suffix}"
-        side_file(path, name, content, TEXTURE_FOLDER)

@@ -13,15 +13,18 @@ import numpy as np
 from bpy.types import Image, Material, Mesh, Node, Object
 
 from bodycast_core.arrays import Array
-from bodycast_core.body.skeleton import JOINT_COUNT
+from bodycast_core.body.skeleton import JOINT, JOINT_COUNT, SIDES
 
 from ..scene.compat import node_tree
 from ..scene.materials import add_normal_map, principled_node
-from ..scene.meshes import add_object, mixed_vertices
+from ..scene.meshes import add_object, mixed_vertices, set_weights
 from .export_scene import picture_nodes
 from .pieces import ExportMesh, joined
 
 _CARRIER = "bodycast_carried_{}"
+_FACE_GROUP = "bodycast_face"
+_EYES = [JOINT[f"{side}_eye_smplhf"] for side in SIDES]
+_NOSE, _FACE_RADIUS = np.array([0, -0.35, 0.25]), 0.7  # in spans across both eyes
 _SIZES = 1024, 2048  # of the normal map: the heavy mesh's own, within these
 _MARGIN_SHARE = 1 / 128
 
@@ -73,7 +76,7 @@ def collapse(mesh_object: Object, piece: ExportMesh, share: float) -> ExportMesh
     """Keep a share of the triangles of a piece's object, and give the piece that is left."""
     weights, morphs = piece.weights, piece.morphs
     values = piece.vertices if weights is None else np.hstack([weights, *morphs])
-    carried = _decimate(mesh_object, share, values)
+    carried = _decimate(mesh_object, share, values, *_face_of(piece))
     if weights is not None:
         weights = carried[:, :JOINT_COUNT] / carried[:, :JOINT_COUNT].sum(1, keepdims=True)
     morphs = carried[:, JOINT_COUNT:].reshape(len(carried), len(morphs), 3).swapaxes(0, 1)
@@ -83,8 +86,23 @@ def collapse(mesh_object: Object, piece: ExportMesh, share: float) -> ExportMesh
     )
 
 
-def _decimate(mesh_object: Object, share: float, values: Array) -> Array:
-    """Keep a share of the triangles. Gives the (V, C) values at the vertices that remain."""
+def _face_of(piece: ExportMesh) -> tuple[Array, float]:
+    """(V,) which vertices are the face's, found by the eyes, and the span across both of those."""
+    if piece.weights is None or not (is_eye := piece.weights[:, _EYES].sum(1) > 0.5).any():
+        return np.zeros(len(piece.vertices), bool), 0.0
+    eyes = piece.vertices[is_eye]
+    span = float(np.ptp(eyes[:, 0]))
+    distances = np.linalg.norm(piece.vertices - eyes.mean(0) - span * _NOSE, axis=1)
+    return distances < _FACE_RADIUS * span, span
+
+
+def _decimate(
+    mesh_object: Object, share: float, values: Array, is_face: Array, span: float
+) -> Array:
+    """Keep a share of the triangles. Gives the (V, C) values at the vertices that remain.
+
+    The face keeps more: collapsing one of its edges also costs the span times the edge's length.
+    """
     width = values.shape[1]
     vectors = np.pad(values, ((0, 0), (0, -width % 3))).reshape(len(values), -1, 3).swapaxes(0, 1)
     for index, vector in enumerate(vectors):
@@ -92,12 +110,17 @@ def _decimate(mesh_object: Object, share: float, values: Array) -> Array:
         carrier.data.foreach_set("vector", vector.astype(np.float32).ravel())
     modifier = mesh_object.modifiers.new("Decimate", "DECIMATE")
     modifier.ratio, modifier.use_collapse_triangulate = share, True
+    if span:
+        set_weights(mesh_object, _FACE_GROUP, is_face / 2)  # at one, no edge would ever collapse
+        modifier.vertex_group, modifier.invert_vertex_group = _FACE_GROUP, True
+        modifier.vertex_group_factor = span
     graph = bpy.context.evaluated_depsgraph_get()
     light = bpy.data.meshes.new_from_object(
         mesh_object.evaluated_get(graph), preserve_all_data_layers=True, depsgraph=graph
     )
     mesh_object.modifiers.remove(modifier)
     mesh_object.data = light
+    mesh_object.vertex_groups.clear()
     vectors = np.empty((len(vectors), len(light.vertices), 3), np.float32)
     for index, vector in enumerate(vectors):
         carrier = light.attributes[_CARRIER.format(index)]

@@ -27,6 +27,7 @@ from bodycast_core.motion import BodyProportions, Motion, place, read_motion, re
 from bodycast_core.motion.stances import a_pose
 from bodycast_core.result_file import write_result
 from bodycast_core.smplx_file import load_smplx
+from chromium import NODE_MODULES
 from gltf_player import Gltf, own_matrix
 from made_motions import write_walk
 from made_outfits import COLOURS, with_outfit
@@ -34,9 +35,9 @@ from made_results import made_result, with_correctives
 from made_scans import with_scan
 from smplx_stand_in import write_stand_in
 
-NODE_MODULES = Path(__file__).resolve().parents[2] / ".venv-node" / "node_modules"
 INSIDE = Path(__file__).resolve().parents[1] / "blender" / "inside"
 assert_stands = runpy.run_path(str(INSIDE / "standing.py"))["assert_stands"]
+MORPH_CURVE = b"d|DeformPercent"  # in an FBX; assimp converts none
 TILT = np.array([0.4, -0.3, 0.75**0.5])  # of the avatar's normal map, everywhere
 
 
@@ -61,11 +62,11 @@ def smplx_body(folder):
     return made_result(2, load_smplx(write_stand_in(folder / "SMPLX_NEUTRAL.npz"), "neutral"))
 
 
-def walking(person, folder, frame, fps=30):
+def walking(person, folder, frame, fps=30, clip="walk"):
     """The vertices that the core's forward pass gives."""
     rest = pose_body(person.model, replace(person.params, pose_rotvecs=np.zeros((55, 3))))
     figure = BodyProportions.of(rest.bind_vertices, rest.bind_joints, person.model.bind_rotations)
-    walk = place(resample(read_motion(folder / "walk.npz"), fps), figure)
+    walk = place(resample(read_motion(folder / f"{clip}.npz"), fps), figure)
     shift = walk.translation[frame] - rest.bind_joints[0]
     params = replace(person.params, pose_rotvecs=walk.pose_rotvecs[frame], translation=shift)
     return pose_body(person.model, params).vertices
@@ -185,7 +186,7 @@ def test_assimp_reads_a_game_character(folder, dressed):
     assert len(names) == 55 and names[0] == "mixamorig:Hips"
     assert len(gltf.primitive["targets"]) == 12
     assert len(gltf.json["images"]) == 2 and gltf.json["animations"][0]["name"] == "walk"
-    assert "weights" not in str(gltf.json["animations"])  # the face stays free during the clip
+    assert MORPH_CURVE not in fbx.read_bytes()  # the face stays free during the clip
     for node in gltf.nodes:
         matrix = own_matrix(node)
         assert np.allclose(np.linalg.norm(matrix[:3, :3], axis=0), 1, atol=1e-4)

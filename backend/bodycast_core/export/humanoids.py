@@ -62,7 +62,8 @@ def mixamo_skeleton(rest: RestPose) -> Skeleton:
 def godot_skeleton(rest: RestPose) -> Skeleton:
     """Give the bones the names and axes of Godot's humanoid profile, with its root."""
     names = _humanoid_names(_ANATOMICAL_THUMB)
-    return with_root(_with_forearm_twist(rest, _y_along(rest, _GODOT_AXES), names))
+    skeleton = _with_forearm_twist(rest, _y_along(rest, _GODOT_AXES), names)
+    return with_root(skeleton, Bone("Root", "", None, np.zeros(3), np.eye(3)))
 
 
 def vrm_skeleton(rest: RestPose) -> Skeleton:
@@ -71,12 +72,9 @@ def vrm_skeleton(rest: RestPose) -> Skeleton:
     return _with_forearm_twist(rest, _UNTURNED, names)
 
 
-def with_root(skeleton: Skeleton, name: str = "Root", axes: Array | None = None) -> Skeleton:
-    """Hang the hips from a bone at the origin, unless they hang from one already."""
-    if (hips := skeleton.bone_of(0)).parent:
-        return skeleton
-    root = Bone(name, "", None, np.zeros(3), np.eye(3) if axes is None else axes)
-    return skeleton.with_bones(root, replace(hips, parent=name))
+def with_root(skeleton: Skeleton, root: Bone) -> Skeleton:
+    """Hang the hips from a root bone."""
+    return skeleton.with_bones(root, replace(skeleton.bone_of(0), parent=root.name))
 
 
 def twist_bones(skeleton: Skeleton, joint: int, names: tuple[str, str]) -> list[Bone]:

@@ -41,6 +41,7 @@ _AXES: AxisTable = {  # X and Y, as in `humanoids`
     "thumb": (None, (1, -1, -1)),
 }
 _Z_UP = np.transpose([LEFT, BACK, UP]).astype(float)  # so that the root is unturned in Unreal
+_ROOT = Bone("root", "", None, np.zeros(3), _Z_UP)
 _METACARPAL_START = 0.35  # of the way from the wrist to the knuckle
 
 
@@ -52,7 +53,7 @@ def mannequin_skeleton(rest: RestPose) -> Skeleton:
     for name, child in (("spine_01", "spine1"), ("spine_03", "spine2"), ("neck_02", "head")):
         skeleton = _halved(skeleton, name, JOINT[child])
     bones = [bone for side in SIDES for bone in _limb_bones(skeleton, side)]
-    return with_root(skeleton, "root", _Z_UP).with_bones(*bones, *_ik_bones(skeleton))
+    return with_root(skeleton, _ROOT).with_bones(*bones, *_ik_bones(skeleton))
 
 
 def _halved(skeleton: Skeleton, name: str, joint: int) -> Skeleton:
@@ -101,7 +102,7 @@ def _ik_bones(skeleton: Skeleton) -> list[Bone]:
         ("ik_hand_l", "ik_hand_gun", "left_wrist"),
         ("ik_hand_r", "ik_hand_gun", "right_wrist"),
     )
-    return [Bone(name, "root", None, np.zeros(3), _Z_UP) for name in markers] + [
+    return [replace(_ROOT, name=name, parent=_ROOT.name) for name in markers] + [
         replace(skeleton.bone_of(JOINT[joint]), name=name, parent=parent, station=None)
         for name, parent, joint in copies
     ]

@@ -58,7 +58,7 @@ def add_vrm(document: Document, rig: ExportRig, name: str, options: ExportOption
         "lookAt": _look_at(skeleton),
         "expressions": _expressions(document),
     }
-    if rig.springs:
+    if rig.chains:
         extensions["VRMC_springBone"] = _VERSION | _spring_bones(rig, nodes)
     for bone in skeleton.bones:
         if bone.joint is not None and (share := bone.twist[1]):
@@ -119,13 +119,14 @@ def _spring_bones(rig: ExportRig, nodes: dict[str, int]) -> Document:
     joint = _SPRING | {"hitRadius": HIT_RADIUS_METRES * rig.skeleton.rest.size}
     colliders: list[Document] = []
     groups, springs = [], []
-    for number, group in enumerate(rig.springs):
-        indices = range(len(colliders), len(colliders) + len(group.capsules))
-        groups.append({"name": group.name, "colliders": list(indices)})
-        for each in group.capsules:
-            capsule = {"offset": [0, 0, 0], "radius": each.radius, "tail": each.tail.tolist()}
+    for number, chain in enumerate(rig.chains):
+        name, first = f"{chain.kind.name}_{chain.sector}", len(colliders)
+        for each in chain.capsules:
+            offset, tail = each.ends.tolist()
+            capsule = {"offset": offset, "radius": each.radius, "tail": tail}
             colliders.append({"node": nodes[each.bone], "shape": {"capsule": capsule}})
-        for chain in group.chains:
-            joints = [joint | {"node": nodes[b.name], "stiffness": group.stiffness} for b in chain]
-            springs.append({"name": chain[0].name, "joints": joints, "colliderGroups": [number]})
+        groups.append({"name": name, "colliders": list(range(first, len(colliders)))})
+        own = joint | {"stiffness": chain.kind.stiffness}
+        joints = [own | {"node": nodes[bone.name]} for bone in chain.bones]
+        springs.append({"name": name, "joints": joints, "colliderGroups": [number]})
     return {"colliders": colliders, "colliderGroups": groups, "springs": springs}
