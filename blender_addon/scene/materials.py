@@ -9,6 +9,7 @@ from .axes import metres_per_unit
 from .compat import node_tree
 
 CLAY = (0.55, 0.5, 0.46)
+_MOST_CARDS = 32  # that a ray crosses, at the hair's outline
 _SKIN_RADII = (1.0, 0.37, 0.19)  # how far red, green and blue light travel in skin
 _SKIN_METRES = 0.004  # the red's
 
@@ -108,6 +109,9 @@ def _add_alpha(material: Material) -> None:
     texture = shader.inputs["Base Color"].links[0].from_node
     node_tree(material).links.new(texture.outputs["Alpha"], shader.inputs["Alpha"])
     material.surface_render_method = "DITHERED"  # overlapping cards need no sorting
+    # Cycles draws black where a ray has crossed too many cards, and its default is 8.
+    if cycles := getattr(bpy.context.scene, "cycles", None):  # its add-on may be off
+        cycles.transparent_max_bounces = max(cycles.transparent_max_bounces, _MOST_CARDS)
 
 
 def _data_texture(material: Material, image: Image, offset: tuple[int, int]) -> Node:

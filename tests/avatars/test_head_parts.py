@@ -2,19 +2,24 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 from scipy.spatial import ConvexHull, cKDTree
 
 from bodycast.avatars.alignment import stances_of
 from bodycast.avatars.garments.shoes import DESIGNS, make_shoes
 from bodycast.avatars.head.parts import head_parts
+from bodycast.avatars.registration.portrait import portrait_of
 from bodycast.avatars.template.body_parts import head_centre
+from bodycast.avatars.template.lofts import ring
 from bodycast.avatars.template.worn import Worn
 from bodycast.geometry.raster import rasterize, rasterize_mesh
 from bodycast.results import decode_view
 from bodycast_core.body.model import pose_body
 from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.camera import project, transform
 from bodycast_core.geometry.meshes import face_normals, grid_faces, vertex_normals
 from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from bodycast_core.records.parsing import KINDS, UNLABELLED, Label
@@ -48,8 +53,31 @@ def unseen(stance):
     return replace(stance, scan=replace(stance.scan, classes=classes))
 
 
-def parts_of(stance, **kinds):
-    return {part.name: part for part in head_parts(stance.view.model, [stance], Worn(**kinds))}
+def parts_of(stance, cards=True, is_chosen=False, **kinds):
+    parts = head_parts(stance.view.model, [stance], Worn(**kinds), (), cards, is_chosen)
+    return {part.name: part for part in parts}
+
+
+def photographed(stance, grey):
+    return replace(stance, scan=replace(stance.scan, photo=np.dstack([grey.astype(np.uint8)] * 3)))
+
+
+def stripes(stance, slant):
+    rows, columns = np.indices(stance.scan.classes.shape)
+    return photographed(stance, 110 + 60 * np.sin(1.3 * (columns - slant * rows)))
+
+
+def overlap(stance, hair):
+    """The IoU of the hair that the stance's camera sees with its pixels."""
+    scan, size = stance.scan, stance.scan.classes.shape[::-1]
+    drawn = rasterize_mesh(
+        scan.to_camera(hair.posed(stance.body)), hair.faces, scan.intrinsics, size
+    )
+    shown, wanted = (
+        drawn.depth < np.where(scan.mask, scan.depths[0], 99),
+        scan.classes == Label.HAIR,
+    )
+    return (shown & wanted).sum() / (shown | wanted).sum()
 
 
 def places(stance, part, island=None):
@@ -133,6 +161,63 @@ def test_short_hair_and_a_bald_head_overrule_the_attribute(stance):
     assert "hair" not in parts_of(replace(stance, scan=replace(stance.scan, classes=classes)))
 
 
+@pytest.mark.parametrize("cards", [False, True])
+def test_lopsided_hair_follows_its_outline(stance, cards):
+    stance = showing(stance, Label.HAIR, mane(0.11), ball(0.06, (0.09, -0.05, 0)))
+    hair = parts_of(stance, cards, hair="bob")["hair"]
+    assert overlap(stance, hair) > 0.8
+    assert bool(hair.cards) == cards
+
+
+def test_a_shadow_beside_short_hair_makes_no_lump(stance):
+    usual = places(stance, parts_of(stance)["hair"])
+    shadowed = showing(stance, Label.HAIR, ball(0.04, (0.105, 0.02, -0.02)))
+    assert places(stance, parts_of(shadowed)["hair"])[:, 0].max() < usual[:, 0].max() + 0.025
+
+
+def test_hair_in_front_of_the_eyes_is_not_copied(stance):
+    stance = showing(stance, Label.HAIR, mane(0.11), ball(0.05, (0.02, 0.02, 0.08)))
+    hair, centre = parts_of(stance, hair="bob")["hair"], head_centre(stance.body.bind_joints)
+    body = stance.body.bind_vertices - centre, stance.view.model.faces
+    over, skin = depths([(hair.vertices - centre, hair.faces), body], (0, 0, 0))
+    assert (over > skin)[115:153, 134:167].all()
+
+
+@pytest.mark.parametrize("slant", [-0.5, 0.5])
+def test_cards_follow_the_photos_strands(stance, slant):
+    hair = parts_of(stripes(showing(stance, Label.HAIR, ball(0.1, (0, 0.05, 0))), slant))["hair"]
+    corners = (hair.vertices - head_centre(stance.body.bind_joints))[hair.faces[-hair.cards :: 2]]
+    (x, y, z), along = corners[:, 0].T, corners[:, 1] - corners[:, 0]
+    along = along[(np.abs(x) < 0.04) & (y > 0.08) & (y < 0.11) & (z > 0.05)]
+    assert np.median(along[:, 0] / -along[:, 1]) == pytest.approx(slant, abs=0.25)
+
+
+def test_the_photos_strands_tell_curly_hair_from_straight(stance):
+    stance = showing(stance, Label.HAIR, mane(0.14) * (1.45, 1.15, 1))
+    noise = gaussian_filter(np.random.default_rng(0).normal(size=stance.scan.classes.shape), 1.5)
+    curls = photographed(stance, 110 + 60 * np.sin(2 * noise / noise.std()))
+    assert parts_of(curls, hair="long")["hair"].kind == "curly"
+    assert parts_of(stripes(stance, 0), hair="curly")["hair"].kind in ("bob", "long")
+
+
+@pytest.mark.parametrize(("kind", "lowest"), [("long", -0.3), ("bun", -0.07), ("bob", -0.08)])
+def test_a_chosen_style_overrules_the_photo(stance, kind, lowest):
+    if kind != "long":
+        stance = showing(stance, Label.HAIR, mane(0.2) * (1.3, 1, 1))
+    hair = parts_of(stance, is_chosen=True, hair=kind)["hair"]
+    assert hair.kind == kind
+    assert places(stance, hair)[:, 1].min() == pytest.approx(lowest, abs=0.03)
+
+
+def test_a_bald_top_keeps_a_ring_of_hair(stance):
+    classes = np.where(stance.scan.classes == Label.HAIR, Label.SKIN, stance.scan.classes)
+    stance = replace(stance, scan=replace(stance.scan, classes=classes.astype(np.uint8)))
+    tufts = (ball(0.016, (x, 0.03, 0.01)) for x in (-0.076, 0.076))
+    points = places(stance, parts_of(showing(stance, Label.HAIR, *tufts))["hair"])
+    assert 0.04 < points[:, 1].max() < 0.07
+    assert points[:, 2].min() < -0.08
+
+
 def test_a_lock_lies_on_the_shoulder_that_shows_it(stance):
     levels = np.array([0, -0.15, -0.32])
     lock = tube(levels, np.full(3, 0.03), np.full(3, 0.01))
@@ -210,6 +295,23 @@ def test_glasses_stand_before_the_eyes_and_only_dark_ones_hide_them(stance, kind
     assert (frames < skin)[150, [135, 165]].tolist() == [kind == "dark"] * 2
     between = np.isfinite(frames[:, 125:175])
     assert (frames < skin)[:, 125:175][between].all()
+
+
+@pytest.mark.parametrize("half_height", [0.014, 0.023])
+def test_rims_are_as_tall_as_the_photos(stance, half_height):
+    centre = head_centre(stance.body.joints)
+    portrait = portrait_of(stance.view, stance.scan, centre, np.array([0, 1, 0]))
+    rgb = np.full_like(portrait.rgb, 200)
+    for x in (-0.035, 0.035):
+        middle = np.array([x, 0.015 - half_height, 0.09])
+        rim = centre + middle + ring(40)[:, [0, 2, 1]] * (0.027, half_height, 0)
+        seen = transform(portrait.camera.camera_from_world, rim)
+        cv2.polylines(
+            rgb, [project(seen, portrait.camera.intrinsics).astype(np.int32)], True, 0, 3
+        )
+    stance = replace(stance, portrait=replace(portrait, rgb=rgb))
+    rim = places(stance, parts_of(stance, glasses="clear")["glasses"], "left_frame")
+    assert np.ptp(rim[:, 1]) / 2 == pytest.approx(half_height + 0.001, abs=0.002)
 
 
 def test_an_smplx_body_gets_the_same_parts(stance, tmp_path):

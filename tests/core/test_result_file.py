@@ -172,6 +172,19 @@ def test_an_avatars_parts_come_back_and_each_face_has_its_class(layered):
     assert classes.tolist() == [part.label for part in avatar.parts for _ in part.faces]
 
 
+def test_parts_keep_their_finish_and_have_the_usual_one_if_the_file_lacks_it(layered):
+    *parts, last = layered.avatar.parts
+    parts = *parts, replace(last, cards=6, specular=0.5, subsurface=0.125)
+    file = written(replace(layered, avatar=replace(layered.avatar, parts=parts)))
+    lacking = {f"avatar_part_{name}": None for name in ("cards", "specular", "subsurface")}
+    for each, finish in (
+        (io.BytesIO(file), (6, 0.5, 0.125)),
+        (altered(file, **lacking), (0, 0.25, 0)),
+    ):
+        part = read_result(each).avatar.parts[-1]
+        assert (part.cards, part.specular, part.subsurface) == finish
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -181,6 +194,8 @@ def test_an_avatars_parts_come_back_and_each_face_has_its_class(layered):
         {"label": np.array([1, 3, 6, 99], np.uint8)},
         {"hides": np.array([[1, 10**6]])},
         {"hides": np.array([[4, 0]])},
+        {"cards": np.array([0, 10**6, 0, 0])},
+        {"cards": np.array([0, -1, 0, 0])},
     ],
 )
 def test_parts_that_do_not_fit_their_mesh_are_refused(layered, change):

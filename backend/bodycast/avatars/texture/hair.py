@@ -11,7 +11,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
 from ...geometry.colours import composite
-from ..template.hair_cards import CARD_ISLANDS, CARD_UV, CURLY_KINDS, TONES, WISPS
+from ..template.hair_cards import CARD_ISLANDS, CARD_UV, STRANDLESS_KINDS, TONES, WISPS
 from ..template.part_mesh import PartMesh
 from .accessories import with_mirror_image
 from .canvas import Canvas
@@ -24,17 +24,18 @@ _LEVEL_METRES = 0.02  # the unseen hair has the colour that is seen at its level
 _LEAST_SQUARE_METRES = 3e-4  # of a level, for its colour to count as much as the whole's
 # Each layer of streaks: its share of the contrast, and its width and length in the UVs' metres.
 _STREAKS = ((0.6, 0.03, 0.08), (0.8, 0.005, 0.05))
-_CURLS = ((0.8, 0.014, 0.016), (0.7, 0.004, 0.005))
+_GRAIN = ((0.5, 0.014, 0.016), (0.9, 0.003, 0.004))
+_CURL_METRES = (0.008, 0.02)  # the swing of curly streaks, and their period
 _CONTRASTS = (0.1, 0.2)  # the least and the most, as shares of the brightness
 _CARD_GAIN = 1.12  # real strands let through the light that cards keep from each other
-_SOFT_METRES = {"scalp": 0.004, "ring": 0.01, "fall": 0.025, "lock": 0.025, "tail": 0.025}  # of v
+_SOFT_METRES = {"scalp": 0.006, "ring": 0.01, "fall": 0.025, "lock": 0.025, "tail": 0.025}  # of v
 _TILT = 0.25  # of the normals, for a step of one in shade
 
 
 def paint_hair(canvas: Canvas, part: PartMesh, shots: Sequence[Shot], colour: Array) -> Painting:
     """Paint a part whose commonest colour is (3,). The canvas has one card of each island."""
     colours, contrast = _seen_colours(canvas, shots, colour.astype(np.float32))
-    shades = _streaks(canvas, _CURLS if part.kind in CURLY_KINDS else _STREAKS)
+    shades = _streaks(canvas, part.kind)
     opacity = _paint_cards(canvas, part, colours, shades) if part.cards else np.ones_like(shades)
     colours += (colours + BLACK) * (contrast * shades)[..., None]
     across = cv2.Sobel(shades, -1, 1, 0, scale=-_TILT / 8)
@@ -44,6 +45,8 @@ def paint_hair(canvas: Canvas, part: PartMesh, shots: Sequence[Shot], colour: Ar
 def _paint_cards(canvas: Canvas, part: PartMesh, colours: Array, shades: Array) -> Array:
     """Paint the cards' colours and shades in place. Gives (H, W) opacity, frayed at all ends."""
     under, opacity = _CARD_GAIN * _under_cards(canvas, part, colours), np.ones_like(shades)
+    frays = shades - cv2.blur(shades, (7, 1))
+    frays /= frays.std()
     for island, (name, window) in enumerate(zip(part.island_names, canvas.windows, strict=True)):
         raster, last_word = canvas.cut(window).raster, name.rpartition("_")[2]
         uv = raster.interpolate(part.uv, canvas.part.uv_faces)
@@ -57,7 +60,7 @@ def _paint_cards(canvas: Canvas, part: PartMesh, colours: Array, shades: Array) 
             inside = uv[..., 1] - rows[int(name == "scalp")]  # the cap's last row is in the skin
             if name == "ring":
                 inside = np.minimum(inside, 0.5 * (rows[-1] - uv[..., 1]))
-            opacity[window] = inside / soft + 0.35 * shades[window].clip(-2, 1) - 0.1
+            opacity[window] = inside / soft + 0.2 * frays[window].clip(-2, 1.2)
     return opacity.clip(0, 1)
 
 
@@ -85,14 +88,23 @@ def _seen_colours(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> tuple
     return colour + composite(canvas.interpolate(usual), strays, inland), contrast
 
 
-def _streaks(canvas: Canvas, layers: Sequence[tuple[float, float, float]]) -> Array:
-    """(H, W) noise of about unit spread, which runs along v."""
+def _streaks(canvas: Canvas, kind: str) -> Array:
+    """(H, W) noise of about unit spread, which runs along v as that kind of hair does."""
     rng, size = np.random.default_rng(0), np.array(canvas.raster.face.shape)
-    streaks = np.zeros(size, np.float32)
-    for share, *metres in layers:
-        counts = (size * canvas.texel_metres / metres[::-1]).astype(int) + 2
-        streaks += share * cv2.resize(rng.standard_normal(counts, np.float32), streaks.shape[::-1])
-    return streaks
+
+    def noise(width: float, length: float) -> Array:
+        counts = (size * canvas.texel_metres / (length, width)).astype(int) + 2
+        return cv2.resize(rng.standard_normal(counts, np.float32), size[::-1].tolist())
+
+    layers = _GRAIN if kind in STRANDLESS_KINDS else _STREAKS
+    streaks = np.sum([share * noise(*metres) for share, *metres in layers], 0)
+    if kind != "curly":
+        return streaks
+    rows, columns = np.indices(streaks.shape, np.float32)
+    swing, period = (each / canvas.texel_metres for each in _CURL_METRES)
+    phases = 2 * np.pi / period * rows + 2.5 * noise(0.025, 0.05)
+    columns += swing * np.sin(phases)
+    return cv2.remap(streaks, columns, rows, cv2.INTER_LINEAR) + 0.9 * np.cos(phases) - 0.7
 
 
 def _under_cards(canvas: Canvas, part: PartMesh, colours: Array) -> Array:

@@ -25,7 +25,7 @@ _ISLAND_ROUGHNESS = {  # by the last word of the name
     "gums": 0.3,
     "tongue": 0.35,
 }
-_SPECULAR = {Label.SKIN: 0.4, Label.HAIR: 0.12, Label.SHOES: 0.4, Label.GLASSES: 0.5}
+_SPECULAR = {Label.SKIN: 0.3, Label.HAIR: 0.16, Label.SHOES: 0.4, Label.GLASSES: 0.5}
 _CLOTH_SPECULAR, _LASH_SPECULAR = 0.25, 0.05
 _SKIN_SUBSURFACE = 0.25
 _USUAL_ESTIMATE = 0.7  # the parser's, of a whole person

@@ -29,7 +29,7 @@ def draw_card(kind: str, is_wispy: bool, seed: int) -> Array:
         )
     shade, opacity, _ = cv2.split(picture.astype(np.float32))
     shade = (shade - opacity * (128 / 255)) / (opacity + 8) * (255 / 40)
-    return cv2.merge([shade, (opacity * ((1 if width == 2 else 1.5) / 255)).clip(0, 1)])
+    return cv2.merge([shade, (opacity * ((1 if width == 2 else 1.3) / 255)).clip(0, 1)])
 
 
 def _straight(rng: np.random.Generator, is_wispy: bool) -> tuple[Array, Array]:
@@ -50,15 +50,15 @@ def _straight(rng: np.random.Generator, is_wispy: bool) -> tuple[Array, Array]:
 
 def _ringlets(rng: np.random.Generator, is_wispy: bool) -> tuple[Array, Array]:
     """As `_straight`, for a helix of strands, drawn a half turn at a time: the far ones darker."""
-    count, halves = (6 if is_wispy else 26), 6 + 2 * rng.integers(2)
+    count, halves = (6 if is_wispy else 20), 6 + 2 * rng.integers(2)
     offsets, lags = rng.normal(0, 0.5, (2, count, 1)).clip(-1, 1)
-    strands, shades, own = [], [], 0.7 * rng.normal(size=count)
+    strands, shades, own = [], [], 1.1 * rng.normal(size=count)
     for half in (*range(0, halves, 2), *range(1, halves, 2)):
         down = (half + _WAY) / halves
-        swing = 0.2 * np.cos(np.pi * halves * down + 0.8 * lags) + 0.26 * offsets
+        swing = 0.2 * np.cos(np.pi * halves * down + 1.3 * lags) + 0.28 * offsets
         across = 0.5 + smoothstep(-0.3, 0.2, down) * (1 - 0.6 * down**3) * swing
         strands.append(np.dstack([across, 0.05 + 0.9 * down + 0.04 * lags]))
-        shades.append(own + (0.9 if half % 2 else -1.1))
+        shades.append(own + (0.7 if half % 2 else -0.9))
     return np.vstack(strands), np.concatenate(shades)
 
 

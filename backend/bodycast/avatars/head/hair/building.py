@@ -16,7 +16,7 @@ from bodycast_core.geometry.meshes import grid_faces, whole_quads
 from bodycast_core.records.parsing import UNLABELLED, Label
 
 from ....geometry.raster import rasterize
-from ...template.hair_cards import CURLY_KINDS, STRAND_STRETCH
+from ...template.hair_cards import STRAND_STRETCH, STRANDLESS_KINDS
 from ...template.lofts import Binding, four_largest, lofted_part, nearest_shares, vertices_of
 from ...template.part_mesh import PartMesh
 from ..head_view import HeadView
@@ -70,14 +70,14 @@ def make_hair(
     lies = any(each.side or each.name == "tail" for each in tresses)
     bind = partial(_binding, model, skull, lying=shoulders.level - _LYING_METRES if lies else None)
     binding = bind(vertices_of(tresses))
-    inset = cards * (style.cards.lift + _CARD_EDGE_METRES)
-    tresses = fit_outline(tresses, binding.weights, skull, picture, style.play, inset)
+    inset = cards * (1.3 * style.cards.lift + _CARD_EDGE_METRES)
+    tresses = fit_outline(tresses, binding.weights, skull, picture, style, inset)
     tresses = [shoulders.draped(_pressed(each, skull, hat)) for each in tresses]
 
     hides = whole_quads(model.faces, _covered_ears(tresses, skull)[model.faces].any(1))
     placed = [replace(each, points=each.points + skull.centre) for each in tresses]
     hair = lofted_part("hair", Label.HAIR, kind, placed, binding, hides)
-    hair = replace(hair, uv=hair.uv * (1 if kind in CURLY_KINDS else STRAND_STRETCH))
+    hair = replace(hair, uv=hair.uv * (1 if kind in STRANDLESS_KINDS else STRAND_STRETCH))
     if not cards:
         return hair
     laid = _settled(
@@ -142,8 +142,8 @@ def _settled(cards: Cards, skull: Skull, shoulders: Shoulders, hat: Hat | None) 
         clear = shoulders.reach(side, points[is_lying]) - _CARD_EDGE_METRES
         points[is_lying, 2] = side * np.maximum(side * points[is_lying, 2], clear)
     heights, is_shown = skull.heights(points), np.ones(len(points), bool)
-    is_sunk = (points[..., 1] > -0.07 * skull.size) & (heights < 0.001)
-    heights[is_sunk] = 0.001 + 0.05 * heights[is_sunk].clip(-0.01)
+    is_sunk = (points[..., 1] > -0.07 * skull.size) & (heights < _CARD_EDGE_METRES)
+    heights[is_sunk] = _CARD_EDGE_METRES + 0.05 * heights[is_sunk].clip(-0.01)
     if hat is not None:
         below = (-hat.rises(points)).clip(0)
         heights = np.minimum(heights, 2 * LEAST_METRES + 3 * below + 30 * below**2)
@@ -177,9 +177,7 @@ def _binding(model: BodyModel, skull: Skull, places: Array, lying: float | None)
     x, y, _ = skull.places.T
     is_trunk = model.weights[:, MOVES[JOINT["neck"]] > 0].sum(1) < 0.3
     trunk = np.flatnonzero(is_trunk & (np.abs(x) < 0.1) & (y > -0.7) & (y < -0.12))
-    # Hair that is close on the skull stays there, so that the scalp never shows.
-    start = _FREE_METRES - 0.05 * smoothstep(0.012, 0.004, skull.heights(places))
-    way = ((places[:, 1] - start) / (lying - start)).clip(0, 1)
+    way = ((places[:, 1] - _FREE_METRES) / (lying - _FREE_METRES)).clip(0, 1)
     share = (way + smoothstep(0, 1, way))[:, None] / 2
     on_trunk = nearest_shares(places, skull.places[trunk])
     weights = (1 - share) * rigid.weights + share * (on_trunk @ model.weights[trunk])

@@ -20,8 +20,8 @@ from .styles import CardStyle, Tress
 _MOST_TURN = 0.9  # radians by which the photo may turn a card off its tress's strands
 _UNSEEN_TRUST = 0.1  # the coherence at which the photo's flow counts as much as the tress's own
 _OVERHANG_METRES = 0.007  # of a usual card, past a tress's end
-_WISP_METRES = 0.03  # the longest card of a hairline
-_WISP_LAYERS = 1.6
+_WISP_METRES = 0.024  # the longest card of a hairline
+_WISP_LAYERS = 2.0
 _STRAY_SHARE, _STRAY_LIFT = 0.08, 2.2  # the share of flyaway cards, and their lift over the usual
 _ROLL = 0.2  # radians by which a usual card leans sideways
 _WAVE_RADIANS, _WAVE_METRES = 0.4, 0.1  # the swing of unseen strands in curly hair; its period
@@ -102,7 +102,7 @@ class _Chart:
         turns = turns + self.read(self.turns, inside)[:, 0]
         heading = np.column_stack([np.cos(turns), np.sin(turns)])
         # Columns crowd where strands meet, and a card must not circle that place.
-        return at + metres[:, None] * heading / lengths.clip(0.004)
+        return at + metres[:, None] * heading / lengths.clip((0.001, 0.004))
 
 
 def _chart(tress: Tress, weights: Array, picture: HairPicture) -> _Chart:
@@ -166,7 +166,8 @@ def _cards_on(
     lengths = style.length * rng.uniform(0.7, 1.3, count)
     is_hairline = is_wisp & (tress.name in ("scalp", "ring"))
     lengths[is_hairline] = lengths[is_hairline].clip(max=_WISP_METRES)
-    ahead = np.minimum(lengths / 2, after + _OVERHANG_METRES * rng.uniform(0.3, 1.5, count))
+    overhangs = np.minimum(_OVERHANG_METRES, style.length / 4) * rng.uniform(0.4, 1.5, count)
+    ahead = np.minimum(lengths / 2, after + overhangs)
     behind = np.minimum(lengths - ahead, before)
     turns = rng.normal(0, style.scatter, count) * (after / lengths).clip(0.1, 1)
     path = [middles]
@@ -186,7 +187,7 @@ def _cards_on(
     rises = np.linspace(0, 1, len(path)) ** 0.6
     spines += (0.0006 + lifts[:, None] * rises)[..., None] * normals
     sideways = unit(np.cross(normals, np.gradient(spines, axis=1)) + 1e-9)
-    rolls = (rng.normal(0, _ROLL, count) * lifts / 0.004).clip(-0.6, 0.6)[:, None] * rises
+    rolls = (rng.normal(0, _ROLL, count) * lifts / 0.004).clip(-0.35, 0.35)[:, None] * rises
     sideways = unit(sideways + rolls[..., None] * normals)
     half = (style.width / 2 * rng.uniform(0.8, 1.2, count))[:, None, None] * sideways
 

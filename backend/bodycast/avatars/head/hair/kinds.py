@@ -62,6 +62,8 @@ def _by_length(said: str, seen: HangingHair) -> str:
     if hangs and said not in (*USUAL_LENGTHS, "afro"):
         is_tail = said == "ponytail" and seen.view.facing < 0.4
         return said if is_tail else "long" if seen.longest > _LONG_METRES else "bob"
+    if said == "bob" and seen.longest > seen.free + _CLEAR_METRES:
+        return "long"
     if said in USUAL_LENGTHS and seen.view.shown > 0.75:
         if seen.longest < _SHORT_METRES:
             return "short"

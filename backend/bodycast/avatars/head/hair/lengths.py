@@ -26,6 +26,7 @@ _CHEST_STEP_METRES = 0.006
 _CHEST_ACROSS = np.arange(0.012, 0.2, _CHEST_STEP_METRES)
 _CHEST_DROPS = np.arange(0.0, 0.4, _CHEST_STEP_METRES)  # below the shoulders' top
 _LEAST_LOCK_METRES = 0.03  # of its length on the chest
+_SLOPE_METRES = 0.04  # by which the photo's shoulder may be lower than at rest
 _LEAST_FACING = 0.15  # of the chest, for a photo to show what lies on it
 
 
@@ -144,11 +145,11 @@ def _lock(picture: HairPicture, shoulders: Shoulders, sign: int) -> Lock | None:
     # Hair beside the body's outline may as well be behind it.
     is_on_body = np.isfinite(picture.occluders[under]).reshape(x.shape)
     is_hair = (picture.classes[under] == Label.HAIR).reshape(x.shape)
-    is_beside = (is_hair & ~is_on_body).any(1)
+    may_lack = (is_hair & ~is_on_body).any(1) | (_CHEST_DROPS < _SLOPE_METRES)
     is_hair &= is_on_body
     widths = is_hair.sum(1) * _CHEST_STEP_METRES
     is_wide = widths > _LEAST_WIDTH_METRES
-    count = np.where(is_wide, 1, np.where(is_beside, 0, -1)).cumsum().argmax() + 1
+    count = np.where(is_wide, 1, np.where(may_lack, 0, -1)).cumsum().argmax() + 1
     rows = np.flatnonzero(is_wide[:count])
     if len(rows) * _CHEST_STEP_METRES < _LEAST_LOCK_METRES:
         return None

@@ -17,7 +17,7 @@ from ...template.lofts import vertices_of
 from ..head_view import CELL_METRES
 from ..skull import Skull
 from .picture import HairPicture
-from .styles import LEAST_METRES, Tress
+from .styles import LEAST_METRES, Style, Tress
 
 _WIDTHS_METRES = (0.05, 0.035, 0.028)  # the kernel's, in each round
 _DEPTH_SHARE = 0.5  # of a distance along the camera's ray that counts in the kernel
@@ -34,10 +34,10 @@ def fit_outline(
     weights: Array,
     skull: Skull,
     picture: HairPicture,
-    play: float,
+    style: Style,
     inset: float,
 ) -> list[Tress]:
-    """Move tresses smoothly, by at most `play` metres, to `inset` within the hair's pixels.
+    """Move tresses smoothly, as far as their style lets them, to `inset` within the hair's pixels.
 
     Their vertices are skinned with (N, 55) weights. Those on the skin slide along it.
     """
@@ -51,10 +51,10 @@ def fit_outline(
         dtype=np.int32,
     )
     axes, heights, moves = picture.axes(weights), skull.heights(start), np.zeros_like(start)
-    limits = _limits(start, heights, play, picture.tilt)[:, None]
+    limits = _limits(start, heights, style, picture.tilt)[:, None]
     for width in _WIDTHS_METRES:
         cells = picture.cells(places, weights)
-        edges, normals, misses = _matches(picture, cells, faces, play)
+        edges, normals, misses = _matches(picture, cells, faces, style.play)
         scale = np.array([CELL_METRES, CELL_METRES, _DEPTH_SHARE]) / width
         system = _kernel(edges * scale, edges * scale) * (normals @ normals.T)
         gains = np.linalg.solve(system + _NOISE * np.eye(len(edges)), misses - inset)
@@ -71,14 +71,16 @@ def fit_outline(
     ]
 
 
-def _limits(places: Array, heights: Array, play: float, tilt: float) -> Array:
+def _limits(places: Array, heights: Array, style: Style, tilt: float) -> Array:
     """(N,) metres that places may move.
 
     On the scalp it goes with the hair's thickness, so a shadow or a tiara makes no lump. Hair that
     hangs from a tilted head would be lopsided on an upright one, so it moves less.
     """
-    on_scalp = np.minimum(_ROOT_PLAY_METRES + 0.8 * heights.clip(0), play)
-    hanging = play * (1 - 0.5 * smoothstep(0.25, 0.6, np.array(tilt)))
+    most = style.most_toward(unit(places))
+    on_scalp = np.minimum(0.8 * heights, most - heights).clip(0)
+    on_scalp += _ROOT_PLAY_METRES * most / style.most
+    hanging = style.play * (1 - 0.5 * smoothstep(0.25, 0.6, np.array(tilt)))
     return on_scalp + smoothstep(0.06, -0.09, places[:, 1]) * (hanging - on_scalp)
 
 

@@ -23,6 +23,7 @@ _ANGLES = np.radians(np.arange(-100, 101, 5))  # round the outline, from straigh
 _BROW_LEVELS = np.arange(0.02, 0.1, CELL_METRES)  # where the hairline may cross the forehead
 _KERNEL_WIDTH, _NOISE = 0.3, 0.35  # in one less the cosine; and of the kernel's variance
 _LEAST_BUN_METRES = 0.022  # by which it stands out of the outline
+_FLAT_METRES, _SKIN_METRES = 0.005, 0.0013  # the cap's rim: its width, and its height off the skin
 _BUN_TWIST = 1.2  # radians round its axis, for each from its top
 _PARTING_METRES = 0.004  # a hairline so much lower is far less likely the parting
 
@@ -37,17 +38,17 @@ class HairVolume:
 
     def thickness(self, toward: Array) -> Array:
         """(...) metres, in (..., 3) unit directions."""
-        metres, most = self._usual(toward), np.array(self.style.most)
+        metres, most = self._usual(toward), self.style.most
         if len(self.seen):
             seen = median_filter(self.seen, 5, mode="nearest").clip(LEAST_METRES, most)
             system = _kernel(self.rays, self.rays) + _NOISE * np.eye(len(seen))
             gains = np.linalg.solve(system, seen - self._usual(self.rays))
             metres = metres + _kernel(toward, self.rays) @ gains
-        if self.style.sides < 0.01:  # it is short or drawn tight, so more by the ears is a shadow
-            most = most * (1 - 0.6 * smoothstep(0.5, 0.95, np.abs(toward[..., 0])))
         on_brow = smoothstep(0.4, 0.85, toward[..., 2])  # where a fringe lies flat
         metres = metres - 0.6 * on_brow * (metres - self.style.top).clip(0)
-        return metres.clip(max(LEAST_METRES, 0.4 * self.style.sides), most)
+        return metres.clip(
+            max(LEAST_METRES, 0.4 * self.style.sides), self.style.most_toward(toward)
+        )
 
     def _usual(self, toward: Array) -> Array:
         style = self.style
@@ -127,13 +128,13 @@ def scalp_tress(
     inside = cdist(roots.reshape(-1, 3), roots[-1]).min(1).reshape(metres.shape)
     if not volume.style.curls:
         metres *= 1 - 0.65 * smoothstep(0, -0.55, rays[..., 1])  # it tapers to the nape
-    shares = (inside / (0.014 + 0.5 * metres)).clip(0, 1)
+    shares = ((inside - _FLAT_METRES) / (0.012 + 0.5 * metres)).clip(0, 1)
     metres = metres + relief(volume.style, _AZIMUTHS, 0.11 * polars)
     cover, soft = np.ones(metres.shape), np.ones(len(_AZIMUTHS))
     if is_covered:
         cover = smoothstep(0.45, 0.7, rays[..., 2]) * (np.abs(_AZIMUTHS) < 1)
         metres, soft = metres * (0.4 + 0.2 * cover), np.abs(_AZIMUTHS) < 2
-    metres = 0.001 + (metres.clip(LEAST_METRES) - 0.001) * (shares * (2 - shares)) ** 0.8
+    metres = _SKIN_METRES + (metres.clip(LEAST_METRES) - _SKIN_METRES) * shares * (2 - shares)
     sunk = skull.surface(directions(ends + 0.02, _AZIMUTHS), -0.008)
     points = np.vstack([skull.surface(rays, metres), sunk[None]])
     return Tress("scalp", points, outside=np.s_[:-1, :], cover=cover, ends=soft)
@@ -146,9 +147,9 @@ def ring_tress(skull: Skull) -> Tress:
     highest = skull.size * (0.03 + 0.025 * np.sin(np.linspace(0, np.pi, 41)).clip(0) ** 0.3)
     first, last = (skull.polars_at(levels, azimuths) for levels in (highest, lowest))
     shares = np.linspace(0, 1, 9)[:, None]
-    metres = 0.001 + LEAST_METRES * np.sin(np.pi * shares) * np.sin(azimuths / 2) ** 2
+    metres = _SKIN_METRES + LEAST_METRES * np.sin(np.pi * shares) * np.sin(azimuths / 2) ** 2
     points = skull.surface(directions(first + shares * (last - first), azimuths), metres)
-    return Tress("ring", points, is_closed=False, cover=4)
+    return Tress("ring", points, is_closed=False)
 
 
 def bun_tress(skull: Skull, volume: HairVolume, highest: float) -> Tress:

@@ -29,14 +29,19 @@ class Style:
     top: float  # as is usual
     sides: float
     most: float  # that a photo may show
-    play: float  # how far the photo's outline may move it
+    play: float  # how far the photo's outline may move what hangs
     cards: CardStyle
     ridges: float = 0.0  # the depth of the grooves between its locks
     curls: float = 0.0
     crown: float = 0.55  # radians behind the top of the head, to where its strands meet
 
+    def most_toward(self, toward: Array) -> Array:
+        """(...) in (..., 3) unit directions. Much more by the ears of tight hair is a shadow."""
+        is_tight = self.sides < 0.01
+        return self.most * (1 - 0.6 * is_tight * smoothstep(0.5, 0.95, np.abs(toward[..., 0])))
 
-_STUBBLE = CardStyle(0.018, 0.02, 0.0006, 2, 0.4, 0.15)
+
+_STUBBLE = CardStyle(0.011, 0.018, 0.0006, 2, 0, 0.15)  # only at the hairline
 _CROPPED = CardStyle(0.05, 0.018, 0.003, 4, 2, 0.18)
 _TIGHT = CardStyle(0.09, 0.018, 0.0015, 6, 1.5, 0.04)
 _LOOSE = CardStyle(0.15, 0.02, 0.003, 8, 1.8, 0.06)
