@@ -78,6 +78,27 @@ def test_a_plain_garment_has_one_colour_under_uneven_light(colour):
     assert np.abs(colours[BACK].mean((0, 1)) / colour - 0.83).max() < 0.06
 
 
+def test_a_strap_that_comes_in_over_plain_cloth_is_painted_out_and_a_badge_is_kept():
+    is_strap = (COLUMNS < 30) & (np.abs(ROWS - 40 - COLUMNS) < 4)
+    is_badge = np.hypot(ROWS - 120, COLUMNS - 88) < 7
+    colours = continued(np.where(is_strap | is_badge, 20, 200))[0][..., 0]
+    assert colours[is_strap].min() > 180
+    assert colours[is_badge].max() < 30
+
+
+def test_broad_stripes_that_sag_in_front_are_clean_behind():
+    striped = np.where((ROWS + 3 * np.sin(COLUMNS / 20)) % 50 < 25, 30, 220)
+    back = continued(striped)[0][BACK][..., 0]
+    assert np.median(back.std(1)) < 5
+    assert back.mean(1).std() > 80
+
+
+def test_the_folds_that_plain_cloth_gets_behind_have_its_hue():
+    tinges = np.random.default_rng(0).normal(0, 14, (18, 26, 3)).repeat(10, 0).repeat(10, 1)
+    back = continued(np.add((150, 60, 90), tinges))[0][BACK]
+    assert (back[..., 1] / back[..., 0]).std() < 0.02
+
+
 def test_a_crease_goes_into_the_slopes():
     slopes = continued(200 - 40 * np.exp(-(((ROWS - 90) / 2.5) ** 2)))[1]
     assert slopes[88, 60, 1] < -0.02  # above a groove the cloth faces down

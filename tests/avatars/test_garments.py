@@ -4,14 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.spatial import cKDTree
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import ConvexHull, cKDTree
 
+from bodycast.avatars.alignment import stances_of
 from bodycast.avatars.builder import make_avatar
 from bodycast.avatars.garments.cuts import Cut, fit_cut
 from bodycast.avatars.garments.hanging import hull_radii
+from bodycast.avatars.garments.wearing import find_worn
 from bodycast.avatars.template.forms import gown_form
 from bodycast.evaluation.figures import depth_range
 from bodycast.evaluation.show_through import show_through
+from bodycast.geometry.laplacians import edges_of
+from bodycast.photo import decode
 from bodycast.results import decode_view
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.skeleton import JOINT
@@ -24,7 +29,7 @@ from bodycast_core.smplx_file import load_smplx
 from made_people import COAT, HEM_METRES, PADDING_METRES, SHIRT, TROUSERS, Person, tube
 from smplx_stand_in import write_stand_in
 
-CLOTHES = {"top", "outerwear", "trousers", "skirt", "dress"}
+CLOTHES = {"top", "outerwear", "trousers", "skirt", "dress", "scarf"}
 
 
 def overlap(avatar, scanned):
@@ -101,6 +106,78 @@ def test_an_open_jacket_is_open_and_the_top_goes_on_under_it(person, coated):
     _, top_y, top_z = at_rest(coated, "top").T
     assert z[chest].min() < top_z[np.abs(top_y - level(person, "spine2")) < 0.05].min() < -0.05
     assert np.isin(garments(coated)["outerwear"].hides, garments(coated)["top"].faces).sum() > 500
+
+
+def test_a_jacket_has_lapels_that_lie_over_it(person, coated):
+    faces = coated.model.faces[garments(coated)["outerwear"].faces]
+    pieces = connected_components(edges_of(faces, len(coated.model.template)))[1]
+    jacket, collar = sorted(
+        (np.flatnonzero(pieces == each) for each in np.unique(pieces[faces])),
+        key=len,
+        reverse=True,
+    )
+    rest = pose_body(coated.model, BodyParams.t_pose(coated.params.shape)).vertices
+    assert rest[collar, 1].min() < level(person, "spine3")
+    assert rest[collar, 1].max() > level(person, "neck")
+    assert cKDTree(rest[jacket]).query(rest[collar])[0].max() < 0.025
+
+
+def test_a_full_skirt_falls_straight_in_folds(skirted):
+    wearer, _, avatar = skirted
+    x, y, z = at_rest(avatar, "skirt").T
+    drops = level(wearer, "left_hip") - y
+    widths = [np.ptp(x[np.abs(drops - each) < 0.02]) for each in (0.1, 0.21, 0.32)]
+    assert widths[1] == pytest.approx((widths[0] + widths[2]) / 2, abs=0.015)
+    hem = np.column_stack([x, z])[(drops > 0.29) & (drops < 0.32)]
+    hull = ConvexHull(hem).equations
+    assert (hem @ hull[:, :2].T + hull[:, 2]).max(1).min() < -0.008
+
+
+def test_a_scarf_is_a_part_of_its_own_colour_over_the_top(person):
+    wearer, scarf = Person(person.model), (120, 30, 160)
+    x, y, z = wearer.rest.vertices.T
+    is_scarf = (y > level(person, "neck") - 0.07) | (z > 0) & (y > level(person, "spine2"))
+    wearer.colours[is_scarf & (np.abs(x) < 0.07) & (y < level(person, "neck") + 0.03)] = scarf
+    wearer.classes[scarf] = Label.SCARF
+    avatar = make_avatar([decode_view(wearer.scanned())])
+    lowest = at_rest(avatar, "scarf")[:, 1].min()
+    assert lowest == pytest.approx(level(person, "spine2"), abs=0.04)
+    assert np.isin(garments(avatar)["scarf"].hides, garments(avatar)["top"].faces).any()
+    model, atlas = avatar.model, decode(avatar.albedo_png)
+    u, v = (len(atlas) * model.uv[model.uv_faces[garments(avatar)["scarf"].faces]].mean(1)).T
+    colours = atlas[-v.astype(int) - 1, u.astype(int)]
+    assert np.median(colours, 0) == pytest.approx(scarf, abs=15)
+
+
+def worn_with(scanned, swaps, **outfit):
+    """What is found when the parser has mistaken some classes, and gives these attributes."""
+    view, table = decode_view(scanned), np.arange(len(Label), dtype=np.uint8)
+    table[list(swaps)] = list(swaps.values())
+    parsing = replace(view.parsing, classes=table[view.parsing.classes], outfit=outfit)
+    (stance,) = stances_of([replace(view, parsing=parsing)])
+    return find_worn([stance], {})
+
+
+def test_a_dress_with_a_gap_between_its_legs_is_trousers(scanned):
+    swaps = {Label.TROUSERS: Label.DRESS, Label.TOP: Label.DRESS}
+    assert worn_with(scanned, swaps, legwear="dress").legwear == "trousers"
+
+
+def test_two_cloths_that_the_parser_is_unsure_of_are_a_top_and_a_skirt(skirted):
+    assert worn_with(skirted[1], {Label.SKIRT: Label.DRESS}, legwear="dress").legwear == "skirt"
+
+
+def test_sandals_show_skin_and_a_hat_is_on_the_head(scanned):
+    worn = worn_with(scanned, {Label.TOP: Label.HAT}, shoes="sandal", hat="cap")
+    assert (worn.shoes, worn.hat) == ("flat", "none")
+    worn = worn_with(scanned, {Label.HAIR: Label.HAT, Label.SHOES: Label.SKIN}, shoes="sandal")
+    assert (worn.shoes, worn.hat) == ("sandal", "beanie")
+
+
+def test_the_bodys_islands_keep_their_places_whatever_it_wears(person, avatar, skirted, coated):
+    count = len(person.model.faces)
+    first, *others = (a.model.uv[a.model.uv_faces[:count]] for a in (avatar, skirted[2], coated))
+    assert all(np.array_equal(first, each) for each in others)
 
 
 def test_no_layer_shows_through_another_in_motion(skirted, coated):

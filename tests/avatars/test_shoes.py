@@ -80,6 +80,18 @@ def test_heels_raise_the_heel_however_far_the_fit_has_tilted_the_feet(stance, pi
     assert floor == pytest.approx(fitted.vertices[:, 1].min(), abs=0.022)
 
 
+def test_heels_need_feet_that_point_down_and_a_boot_keeps_them(stance):
+    def made(kind, pitch):
+        pose = stance.params.pose_rotvecs.copy()
+        pose[ANKLES, 0] = pitch
+        params = replace(stance.params, pose_rotvecs=pose)
+        posed = replace(stance, params=params, body=pose_body(stance.view.model, params))
+        return make_shoes(stance.view.model, [posed], Worn(shoes=kind, heeled=True)).part
+
+    assert [made("heel", pitch).kind for pitch in (-0.1, 0.1)] == ["flat", "heel"]
+    assert ["left_heel" in made("boot", each).island_names for each in (-0.1, 0.1)] == [0, 1]
+
+
 @pytest.mark.parametrize(("kind", "metres"), [("boot", 0.33), ("boot", 0.17), ("flat", 0.04)])
 def test_a_shoe_is_as_tall_as_the_photos_unless_a_low_one_is_chosen(person, kind, metres):
     wearer = Person(person.model)

@@ -14,7 +14,8 @@ def rendered_albedo(
     avatar: Avatar, vertices_camera: Array, intrinsics: Array, shape: tuple[int, ...]
 ) -> tuple[Array, Array]:
     """The (2, H, W, 3) colours of the nearest and farthest surface, and (H, W) where any is."""
-    model, atlas, size = avatar.shown, decode(avatar.albedo_png), (shape[1], shape[0])
+    model, atlas = avatar.without_cards().shown, decode(avatar.albedo_png)
+    size = shape[1], shape[0]
     texels = (model.uv * (1, -1) + (0, 1)) * len(atlas) - 0.5
     sides = []
     for farthest in (False, True):

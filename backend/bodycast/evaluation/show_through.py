@@ -54,6 +54,7 @@ def show_through(avatar: Avatar) -> dict[str, float]:
     Such a pixel shows a face that lies under a garment at rest, before that garment's outside.
     It is an upper bound: a thigh that is seen up a skirt, before its waist, counts too.
     """
+    avatar = avatar.without_cards()
     faces, shown, covers = avatar.model.faces, np.flatnonzero(avatar.is_shown), _covers(avatar)
     shares = {}
     for name, pose in trial_poses().items():

@@ -10,9 +10,9 @@ from bodycast_core.geometry.easing import smoothstep
 from ..template.forms import WAIST, Form
 from .cuts import Cut
 
-_WIDTH_METRES = 0.055
+_WIDTH_METRES, _NAPE_METRES = 0.06, 0.04  # of a lapel, and of the collar
 _WIDENING = 0.3  # metres of a lapel's width, for each that it rises from its lower end
-_LIFT_METRES, _ROLL_METRES = 0.005, 0.007  # off the chest, and more beside the neck
+_LIFT_METRES, _ROLL_METRES = 0.005, 0.003  # off the chest, and more beside the neck
 
 
 def turned_collar(form: Form, cut: Cut) -> tuple[Array, Array]:
@@ -27,8 +27,9 @@ def turned_collar(form: Form, cut: Cut) -> tuple[Array, Array]:
     edge = edge[edge[:, 1] >= lowest]
     # A collar that buttons at the neck has no lapels to narrow.
     least = np.interp(lowest, (0.35, 0.48), (0.004, 0.04))
-    widths = np.minimum(least + _WIDENING * (edge[:, 1] - lowest), _WIDTH_METRES)
+    most = np.interp(edge[:, 1], (0.45, 0.52), (_WIDTH_METRES, _NAPE_METRES))
+    widths = np.minimum(least + _WIDENING * (edge[:, 1] - lowest), most)
     beyond, is_near = np.ones(len(y)), (y > lowest - 0.1) & (np.abs(form.places[:, 0]) < 0.3)
     beyond[is_near] = (cdist(form.places[is_near], edge) - widths).min(1)
-    roll = smoothstep(0.44, 0.53, y) * smoothstep(-_WIDTH_METRES, -0.02, beyond)
+    roll = smoothstep(0.44, 0.53, y) * smoothstep(-_NAPE_METRES, -0.015, beyond)
     return beyond, _LIFT_METRES + _ROLL_METRES * roll

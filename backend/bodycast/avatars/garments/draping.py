@@ -24,6 +24,7 @@ _FLUTE_SHARE, _MOST_FLUTE_METRES = 0.22, 0.02  # of the room under the cloth
 _FLUTES = ((9, 0.7, 0.4), (13, 0.45, 2.1), (5, 0.3, 4.0))  # waves all round, their shares, phases
 _TURN_METRES = 0.02  # a scarf's thickness
 _PADDING_METRES = 0.004
+_MOST_ROOM = ((-0.5, -0.1, 0.05, 0.3), (0.4, 0.13, 0.075, 0.05))  # levels, and metres there
 _SETTLED_SHARE = 0.7
 _STIFF = 0.45  # outerwear's flutes, beside a skirt's
 
@@ -36,13 +37,22 @@ def draped(garment: Garment, floor: Array) -> Garment:
     if garment.label == Label.SCARF:
         return replace(garment, vertices=_wound(dress, garment.cut, floor))
     if garment.kind != "cape":
-        vertices = _on_shoulders(dress, vertices, floor)
+        vertices = _on_shoulders(dress, _slackened(dress, vertices, floor), floor)
         vertices = _straightened(dress, vertices, hem) if hem < CROTCH else vertices
     vertices = dress.lifted(vertices, floor)
     flutes = _flutes(dress, dress.heights(vertices) - floor)
     if garment.label == Label.OUTERWEAR:
         vertices, flutes = _padded(dress, vertices), _STIFF * flutes
     return replace(garment, vertices=vertices + flutes[:, None] * dress.directions)
+
+
+def _slackened(dress: DressForm, vertices: Array, floor: Array) -> Array:
+    """Let fall what an arm or the wind has lifted, as cloth has nothing else to hold it out."""
+    form = dress.form
+    most = np.interp(form.places[:, 1], *_MOST_ROOM)
+    room = (dress.heights(vertices) - floor).clip(0)
+    excess = room - room / (1 + (room / most) ** 4) ** 0.25
+    return vertices - form.spread(excess)[:, None] * dress.directions
 
 
 def _on_shoulders(dress: DressForm, vertices: Array, floor: Array) -> Array:

@@ -12,12 +12,13 @@ from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import unit
 
 from ...geometry.raster import vertex_normals
-from ..template.forms import ANKLE, ARM, BUST, CROTCH, KNEE, SHOULDER, WAIST, Form, reach_of
+from ..template.forms import ANKLE, ARM, BUST, CROTCH, FLOOR, KNEE, SHOULDER, WAIST, Form, reach_of
 from .hanging import fall
 
 _TIGHT_TAPER, _LOOSE_TAPER = 0.4, 0.02  # metres by which cloth narrows in a metre's fall
 _SKIRT_TAPER, _LEG_TAPER = 0.06, 0.055
 _BREAK_METRES = 0.022  # long trousers go so far past the ankle
+_SWEEP_METRES = 0.008  # from the bare soles up to the lowest hem
 _PEAK_METRES, _MOUND_METRES = 0.001, 0.06
 _SLEEVE_RADII = (0.052, 0.042)  # of loose cloth, at a limb's start and its end
 _LEG_RADII = (0.09, 0.062)
@@ -167,9 +168,15 @@ def _axis(body: PosedBody, places: Array) -> Array:
 
 
 def _heights(levels: Array, body: PosedBody) -> Array:
-    """The bind pose's heights of places' levels near the hips and below them."""
-    ankle, hip = body.bind_joints[[JOINT["left_ankle"], JOINT["left_hip"]], 1]
-    return hip + levels * (ankle - hip) / ANKLE
+    """The bind pose's heights of places' levels near the hips and below them.
+
+    The lowest is just off the floor, whatever heels have raised the ankles.
+    """
+    knee, hip = body.bind_joints[[JOINT["left_knee"], JOINT["left_hip"]], 1]
+    floor = body.bind_vertices[:, 1].min() + _SWEEP_METRES
+    return np.interp(
+        levels, (FLOOR - 1, FLOOR, KNEE, -KNEE), (floor - 1, floor, knee, 2 * hip - knee)
+    )
 
 
 def _bones(

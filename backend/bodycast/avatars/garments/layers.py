@@ -77,7 +77,7 @@ def dress_body(
     }
     if Label.TROUSERS in cuts and shoes is not None:
         cuts[Label.TROUSERS] = _down_to_shoes(forms[Label.TROUSERS], cuts[Label.TROUSERS], shoes)
-    layers, eased = _layered(patterns, cuts), list[Garment]()
+    layers, eased = _layered(patterns, cuts, worn.midriff), list[Garment]()
     for at, (pattern, cut) in enumerate(layers, 1):
         dress = forms[pattern.label]
         garment = Garment(pattern.label, pattern.kind, dress, cut, dress.vertices)
@@ -100,7 +100,9 @@ def dress_body(
     return Dressed(model, outlined.stances, sewn, shoes)
 
 
-def _layered(patterns: list[Pattern], cuts: dict[Label, Cut]) -> list[tuple[Pattern, Cut]]:
+def _layered(
+    patterns: list[Pattern], cuts: dict[Label, Cut], midriff: bool
+) -> list[tuple[Pattern, Cut]]:
     """Put a top into the waistband that it ends at, or over the one that it covers."""
     if Label.TOP in cuts and Label.OUTERWEAR in cuts:
         top, hem = cuts[Label.TOP], cuts[Label.OUTERWEAR].hem
@@ -115,7 +117,7 @@ def _layered(patterns: list[Pattern], cuts: dict[Label, Cut]) -> list[tuple[Patt
         assert waistband is not None
         if top.hem < _TUCKED_HEIGHT:
             cuts[legwear] = replace(cuts[legwear], top=max(waistband, top.hem + _OVERLAP_METRES))
-        elif top.hem < waistband + 0.03:
+        elif top.hem < waistband + 0.03 or not midriff:
             cuts[Label.TOP] = replace(top, hem=waistband - _OVERLAP_METRES)
             patterns = sorted(patterns, key=lambda each: each.label != Label.TOP)
     return [(each, cuts[each.label]) for each in patterns]

@@ -76,7 +76,8 @@ def meet_outlines(
 def _girth_spreads(places: Array) -> Array:
     reach = reach_of(places)
     on_arms = smoothstep(0, 0.1, reach) * smoothstep(ARM + 0.03, ARM - 0.05, reach)
-    return _GIRTH_METRES * (on_arms + smoothstep(CROTCH, CROTCH - 0.12, places[:, 1]))
+    on_legs = np.interp(places[:, 1], (ANKLE, ANKLE + 0.1, CROTCH - 0.12, CROTCH), (0.6, 1, 1, 0))
+    return _GIRTH_METRES * (on_arms + on_legs)
 
 
 def _following(part: PartMesh, body: Surface) -> Surface:

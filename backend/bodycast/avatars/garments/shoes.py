@@ -47,13 +47,14 @@ DESIGNS = {
     "trainer": Design((0.092, 0.1, 0.125), 0.004, 0.014, 0.014, 0.003, taper=0.1),
     "flat": Design((0.04, 0.08, 0.085), 0.003, 0.009, 0.002, 0.0015, arch=0.6, taper=0.25),
     "boot": Design((0.135, 0.16, 0.45), 0.004, 0.02, 0.003, 0.003, arch=0.6, taper=0.18),
-    "heel": Design((0.04, 0.04, 0.45), 0.003, 0.005, 0.001, 0.0005, taper=0.35, tilt=0.55),
+    "heel": Design((0.04, 0.04, 0.135), 0.003, 0.005, 0.001, 0.0005, taper=0.35, tilt=0.55),
     "sandal": Design((0.0, 0.0, 0.0), 0.003, 0.014, 0.001, 0.002),
 }
+_HEELED_BOOT = replace(DESIGNS["heel"], tops=DESIGNS["boot"].tops, taper=0.25, tilt=0.45)
 _FOOT_METRES, _ANKLE_METRES = 0.257, 0.076  # the mean body's foot: its length, its joint's height
 _PUMP_BELOW_METRES = {"flat": 0.058, "heel": 0.115}  # a lower upper leaves the whole instep bare
 _CLOSED_METRES = 0.07  # the lowest other upper
-_BOOT_METRES = 0.135  # a higher upper is a shaft
+_BOOT_METRES, _HIGH_TOP_METRES = 0.135, 0.165  # a higher upper is a shaft; a higher trainer's
 _HIDDEN_METRES = 0.014  # below the upper's edge
 _STEP_METRES = 0.01
 _LEAST_HEEL_RADIANS = -0.02  # a foot whose toes the fit has raised is in no heel
@@ -106,12 +107,13 @@ def make_shoes(
         return Shoes(None, model, stances)
     kind, legs = worn.shoes, [_Leg.of(model, rest, side) for side in (0, 1)]
     top, shows_ankle = _measure_top(DESIGNS[kind].tops[1], legs, stances)
-    if not is_chosen and top > max(DESIGNS[kind].tops[2] + 0.04, _BOOT_METRES):
-        kind = "boot"
     pitches = np.arcsin(-stances[0].body.bone_rotations[_ANKLES, 1, 2].clip(-1, 1))
-    if not is_chosen and kind == "heel" and pitches.mean() < _LEAST_HEEL_RADIANS:
-        kind = "boot" if top > _BOOT_METRES else "flat"
-    design = DESIGNS[kind]
+    is_heeled = worn.heeled and pitches.mean() > _LEAST_HEEL_RADIANS
+    if not is_chosen and top > (_BOOT_METRES if kind != "trainer" else _HIGH_TOP_METRES):
+        kind = "boot"
+    if not is_chosen and kind == "heel" and worn.heeled and not is_heeled:
+        kind = "flat"
+    design = _HEELED_BOOT if kind == "boot" and is_heeled else DESIGNS[kind]
     least, _, most = design.tops
     is_pump = shows_ankle and top < _PUMP_BELOW_METRES.get(kind, 0)
     top = least if is_pump else min(max(top, least, _CLOSED_METRES), most)

@@ -3,7 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import JOINT, SIDES
@@ -21,13 +23,14 @@ _SKIRTS = [Label.SKIRT, Label.DRESS]
 _NO_LEGGINGS = [Label.SKIN, Label.SOCKS, Label.SKIRT, Label.DRESS]
 _ATTRIBUTE_AREA = 0.015  # square metres of pixels that an attribute is worth
 _OUTERWEAR_SHARE = 0.3  # of the clothes on the trunk and the arms
-_CROWN_METRES = 0.07  # from the top of the head
+_CROWN_METRES = 0.05  # from the top of the head
 _HAT_SHARES = (0.1, 0.6)  # of the crown: the least with the attribute, and without it
 _PARTED_METRES = 0.1
-_SCARF_AREA = 0.008
+_OVERLAPS = (0.3, 0.85)  # Bhattacharyya coefficients of two cloths, and of one
+_SCARF_AREA, _MIDRIFF_AREA = 0.008, 0.003
 _SANDAL_SKIN = 0.12  # the least share of a foot that shows in one
-_LEAST_AREAS = {"glasses": 0.0008, "shoes": 0.002}
-_USUAL_KINDS = {"glasses": "dark", "shoes": "flat"}
+_BARE_FEET_AREA, _GLASSES_AREA = 0.002, 0.0008
+_DARK_LENS = 0.5  # of the skin's red
 
 
 def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
@@ -47,32 +50,31 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
         between(WAIST, SHOULDER + 0.1, reach < ARM),
     )
     thighs, shins = between(KNEE, CROTCH + 0.03), between(ANKLE, ANKLE + 0.25)
+    hips = between(CROTCH - 0.15, CROTCH + 0.1)
     placket = between(WAIST - 0.05, BUST - 0.1, (np.abs(x) < 0.035) & (z > 0))
     wrists = between(WAIST, 1, (reach > 0.7 * ARM) & (reach < ARM))
     crown = (areas + beside)[y > y.max() - _CROWN_METRES].sum(0)
+    is_front = np.abs(x) < 0.09
     kinds = {
-        "legwear": _legwear(
-            trunk, thighs, between(CROTCH - 0.15, CROTCH + 0.1), said.get("legwear")
-        ),
+        "legwear": _legwear(trunk, thighs, hips, bodies[0], said.get("legwear")),
         "outerwear": _outerwear(upper, placket, wrists, said.get("outerwear", "none")),
         "hair": said.get("hair", Worn.hair),
         "hat": _hat(crown, said.get("hat", "none")),
-        **{name: _accessory(name, stances, said.get(name, "none")) for name in _LEAST_AREAS},
+        "glasses": _glasses(stances, said.get("glasses", "none")),
+        "shoes": _shoes(between(ANKLE - 0.2, ANKLE - 0.025), said.get("shoes", "none")),
     }
     if max(map(_parted_metres, bodies)) > _PARTED_METRES:
         kinds["legwear"] = "trousers"
-    feet = between(ANKLE - 0.2, ANKLE - 0.025)
-    if kinds["shoes"] == "none" and feet[Label.SKIN] < _LEAST_AREAS["shoes"]:
-        kinds["shoes"] = "flat"  # feet that do not show are shod
-    if kinds["shoes"] == "sandal" and feet[Label.SKIN] < _SANDAL_SKIN * feet[Label.SHOES]:
-        kinds["shoes"] = "flat"
     # Trousers that the user turns into a skirt do not stay on under it.
     is_skirted = "trousers" not in (kinds["legwear"], chosen.get("legwear"))
+    is_heeled = kinds["shoes"] == "heel"
     kinds |= chosen
     is_bare = trunk[Label.SKIN] > 0.85 * trunk[1:].sum() + 0.005
     return Worn(
         **kinds,
         top=kinds["legwear"] != "dress" and not is_bare,
+        midriff=bool(between(WAIST - 0.06, BUST - 0.08, is_front)[Label.SKIN] > _MIDRIFF_AREA),
+        heeled=is_heeled,
         scarf=bool(between(BUST, SHOULDER + 0.2)[Label.SCARF] > _SCARF_AREA),
         leggings=bool(is_skirted and shins[Label.TROUSERS] > shins[_NO_LEGGINGS].sum() + 0.003),
     )
@@ -80,12 +82,7 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
 
 def relabelled(stance: Stance, worn: Worn) -> Stance:
     """Give the pixels of garments that are not worn to the one that is worn in their place."""
-    scan, joints = stance.scan, stance.body.joints
-    hips = joints[[JOINT[f"{side}_hip"] for side in SIDES]].mean(0)
-    low, high = project(scan.to_camera(np.stack([hips, joints[JOINT["neck"]]])), scan.intrinsics)
-    rows, columns = np.ogrid[: scan.mask.shape[0], : scan.mask.shape[1]]
-    up = (high - low) / (np.sum((high - low) ** 2) + 1e-9)
-    is_upper = (columns - low[0]) * up[0] + (rows - low[1]) * up[1] > 0.15
+    scan, is_upper = stance.scan, _trunk_heights(stance) > 0.15
     legwear = Label[worn.legwear.upper()]
     top = Label.DRESS if legwear == Label.DRESS else Label.TOP
     stray = {Label.TOP, Label.OUTERWEAR, *_LEGWEAR} - {top, legwear}
@@ -100,11 +97,12 @@ def relabelled(stance: Stance, worn: Worn) -> Stance:
     classes = tables[is_upper.view(np.uint8), scan.classes]
     skirt = np.nonzero((scan.classes == Label.SKIRT) | (scan.classes == Label.DRESS))[0]
     if Label.TROUSERS in stray and len(skirt):  # what shows below a skirt is tights
-        classes[(scan.classes == Label.TROUSERS) & (rows > np.quantile(skirt, 0.95))] = Label.SOCKS
+        below = np.s_[int(np.quantile(skirt, 0.95)) :]
+        classes[below][scan.classes[below] == Label.TROUSERS] = Label.SOCKS
     return replace(stance, scan=replace(scan, classes=classes))
 
 
-def _legwear(trunk: Array, thighs: Array, hips: Array, said: str | None) -> str:
+def _legwear(trunk: Array, thighs: Array, hips: Array, first: Stance, said: str | None) -> str:
     if thighs[_LEGWEAR].sum() < _ATTRIBUTE_AREA and said is None:
         return "trousers"
     votes = {kind: _ATTRIBUTE_AREA * (said == kind) for kind in ("trousers", "skirt", "dress")}
@@ -115,7 +113,36 @@ def _legwear(trunk: Array, thighs: Array, hips: Array, said: str | None) -> str:
         return "trousers"
     both = trunk + thighs
     apart = both[[Label.TOP, Label.SKIRT]].sum() + votes["skirt"]
-    return "skirt" if apart > both[Label.DRESS] + votes["dress"] else "dress"
+    whole = both[Label.DRESS] + votes["dress"]
+    # The parser is least sure of this, so the cloth itself has as much say.
+    return "skirt" if apart / (apart + whole) > _sameness(first) else "dress"
+
+
+def _sameness(stance: Stance) -> float:
+    """From 0.05 to 0.95: whether the trunk and the hips wear one cloth, by colour histograms."""
+    scan, heights = stance.scan, _trunk_heights(stance)
+    is_cloth = np.isin(scan.classes, [Label.TOP, *_SKIRTS])
+    halves = [scan.albedo[0][is_cloth & each] for each in (heights > 0.45, heights < 0)]
+    if min(map(len, halves)) * scan.pixel_metres**2 < _ATTRIBUTE_AREA / 3:
+        return 0.5
+    counts = [
+        cv2.calcHist(
+            [np.sqrt(each[None], dtype=np.float32)], [0, 1, 2], None, [12] * 3, [0, 16] * 3
+        )
+        for each in halves
+    ]
+    upper, lower = (gaussian_filter(each / each.sum(), 0.6) for each in counts)
+    return float(np.interp(np.sqrt(upper * lower).sum(), _OVERLAPS, (0.05, 0.95)))
+
+
+def _trunk_heights(stance: Stance) -> Array:
+    """(H, W) each pixel's place along the trunk: 0 at the hips, and 1 at the neck."""
+    scan, joints = stance.scan, stance.body.joints
+    hips = joints[[JOINT[f"{side}_hip"] for side in SIDES]].mean(0)
+    low, high = project(scan.to_camera(np.stack([hips, joints[JOINT["neck"]]])), scan.intrinsics)
+    rows, columns = np.ogrid[: scan.mask.shape[0], : scan.mask.shape[1]]
+    up = (high - low) / (np.sum((high - low) ** 2) + 1e-9)
+    return (columns - low[0]) * up[0] + (rows - low[1]) * up[1]
 
 
 def _parted_metres(stance: Stance) -> float:
@@ -147,10 +174,21 @@ def _outerwear(upper: Array, placket: Array, wrists: Array, said: str) -> str:
     return "open" if under > placket[Label.OUTERWEAR] else "closed"
 
 
-def _accessory(name: str, stances: Sequence[Stance], said: str) -> str:
-    """The attribute's kind, if the pixels agree that there is one."""
-    label = Label[name.upper()]
-    area = np.median([(s.scan.classes == label).sum() * s.scan.pixel_metres**2 for s in stances])
-    if said == "none":
-        return _USUAL_KINDS[name] if area > 2 * _LEAST_AREAS[name] else "none"
-    return said if area > 0.05 * _LEAST_AREAS[name] or name == "shoes" else "none"
+def _glasses(stances: Sequence[Stance], said: str) -> str:
+    """The attribute's kind, or else that of any pixels: dark, if they are darker than the skin."""
+    scan = max((each.scan for each in stances), key=lambda s: (s.classes == Label.GLASSES).sum())
+    lenses, skin = (
+        scan.albedo[0][scan.classes == each, 0] for each in (Label.GLASSES, Label.SKIN)
+    )
+    if said != "none" or min(len(lenses), len(skin)) * scan.pixel_metres**2 < _GLASSES_AREA:
+        return said
+    return "dark" if np.median(lenses) < _DARK_LENS * np.median(skin) else "clear"
+
+
+def _shoes(feet: Array, said: str) -> str:
+    """The attribute's kind, unless the (classes,) areas on the feet gainsay it."""
+    if said == "none":  # feet that do not show are shod
+        is_bare = feet[Label.SKIN] > max(_BARE_FEET_AREA, feet[Label.SHOES])
+        return said if is_bare else "flat"
+    is_closed = feet[Label.SKIN] < _SANDAL_SKIN * feet[Label.SHOES]
+    return "flat" if said == "sandal" and is_closed else said

@@ -15,4 +15,6 @@ class Worn:
     hair: str = "short"
     top: bool = True  # false for a dress, and for a bare chest
     scarf: bool = False
+    heeled: bool = False  # the photo shows high heels, which boots then have too
+    midriff: bool = False  # skin shows between the top and the legwear
     leggings: bool = False  # trousers under the skirt or the dress

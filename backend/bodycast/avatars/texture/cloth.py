@@ -16,7 +16,7 @@ from ...geometry.distance_transforms import metres_from
 from .bands import STEP_METRES, band_colours
 from .canvas import Canvas
 from .image_quilting import SAMPLES, patch_means, quilt
-from .levelling import calming, levelled
+from .levelling import BLACK, calming, levelled
 from .pictures import filled, flat, weighted
 from .projection import Painting, Seen, project_shots
 from .shots import Shot
@@ -36,7 +36,8 @@ _USUAL_SHARE = 0.3  # of the patches are calmer than the cloth: a print may cove
 # Contrast over brightness, between folds and a pattern, by what the parser calls the garment.
 _FOLDS = {"plain": (0.26, 0.35), "print": (0.17, 0.25), "all-over": (0.06, 0.12)}
 _USUAL_FOLDS = 0.09
-_BLACK = 40.0
+_DIMNESS = 40.0  # added to a brightness before a contrast is divided by it
+_BLACKEST = 20.0  # no cloth is darker, though a photo's shadows are
 _SEEN_FOLDS, _MADE_UP_FOLDS = 0.65, 0.75  # of their contrast stays in the albedo, and of that
 _CREASE_METRES = 0.007  # the depth of one that is darker by a factor of e
 _SLEEVE_LEVEL = 3.0  # metres, past any hem
@@ -95,6 +96,7 @@ def paint_cloth(
         colours, slopes = continue_cloth(seen, cloth, fallback, kind)
     shades, relief = tailored(canvas, across, drops, 1 - seen.confidence)
     shades[is_lining] = _LINING_SHADE
+    colours += np.hypot(fallback.max(), _BLACKEST) - fallback.max()
     return Painting(weighted(colours, shades), slopes + relief)
 
 
@@ -112,11 +114,11 @@ def continue_cloth(
     contrast = _usual(busyness, votes)
     # A strip that is mostly a tie proves no pattern, and a scrap would repeat.
     plenty = float(smoothstep(*_ENOUGH_SQUARE_METRES, (areas * cloth.flanks[few]).sum()))
-    scale = float(main.max() + _BLACK)
+    scale = float(main.max() + _DIMNESS)
     pattern = plenty * float(smoothstep(*_FOLDS[kind], np.array(contrast / scale)))
     if pattern < 1:
         # Shadows take more from a colour than highlights add to it.
-        lit = areas * likeness(colours[few], main) * np.square(colours[few].sum(2) + _BLACK)
+        lit = areas * likeness(colours[few], main) * np.square(colours[few].sum(2) + _DIMNESS)
         main += (1 - pattern) * np.tensordot(lit, colours[few] - main) / (lit.sum() + 1e-9)
         even = levelled(colours, confidence, main, _LIGHT_METRES / metres, 1)
         is_cloth = cv2.resize(confidence[few] * likeness(even[few], main), confidence.shape[::-1])
@@ -124,7 +126,7 @@ def continue_cloth(
         # Seams and prints are finer than the samples, and are spared one by one.
         plain = flat(main, confidence.shape)
         is_cloth *= smoothstep(0.6, 0.3, colour_distance(even - plain) / scale)
-        even = composite(even, plain, (1 - _SEEN_FOLDS) * is_cloth)
+        even = composite(even, _shaded(plain, even, _SEEN_FOLDS), is_cloth)
         colours = cv2.addWeighted(colours, pattern, even, 1 - pattern, 0)
 
     steps, is_sample = (cloth.levels / STEP_METRES).astype(int), areas > 0
@@ -143,12 +145,20 @@ def continue_cloth(
         return composite(expected, colours, confidence), slopes
     # Nothing that is made up stands out from its band much more than the pattern does.
     quilted = patches.apply(colours, pattern)
+    if pattern < 1:
+        quilted = cv2.addWeighted(quilted, pattern, _shaded(expected, quilted, 1), 1 - pattern, 0)
     folds = min(contrast, _USUAL_FOLDS * scale)
     shares = calming(quilted - expected, 4 + 1.5 * folds + 6 * contrast * pattern)
     shares *= np.float32(plenty) * is_wanted
     slopes += weighted(patches.apply(slopes, 0), shares * (1 - confidence))
     shares *= _MADE_UP_FOLDS + (1 - _MADE_UP_FOLDS) * pattern
     return composite(composite(expected, quilted, shares), colours, confidence), slopes
+
+
+def _shaded(plain: Array, colours: Array, share: float) -> Array:
+    """(H, W, 3) plain colours with a share of the shading of others, and none of their hue."""
+    own, other = (cv2.transform(each, np.ones((1, 3))) + 3 * BLACK for each in (plain, colours))
+    return weighted(plain + BLACK, 1 + share * (other / own - 1)) - BLACK
 
 
 def _strays(colours: Array, confidence: Array, expected: Array, cloth: Cloth) -> Array:
@@ -166,7 +176,7 @@ def _strays(colours: Array, confidence: Array, expected: Array, cloth: Cloth) ->
     def shares(values: Array) -> Array:
         return np.bincount(blots.ravel(), values.ravel(), count) * metres**2 / (areas + 1e-9)
 
-    is_stray = shares(metres_from(~is_seen, metres) < _STRAY_METRES) > 0.3
+    is_stray = shares(metres_from(~is_seen, metres) < _STRAY_METRES) > 0.2
     is_stray &= (areas < _STRAY_SQUARE_METRES) & (shares(cloth.flanks[few]) > 0.4)
     is_stray[0] = False
     grown = cv2.dilate(is_stray[blots].view(np.uint8), np.ones((3, 3), np.uint8))

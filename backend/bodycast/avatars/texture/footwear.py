@@ -20,8 +20,11 @@ _STRAPPY_LEVELS = 25.0  # the same where a photo may show straps, and the foot b
 
 
 def paint_shoes(canvas: Canvas, shots: Sequence[Shot], colour: Array, skin: Array) -> Painting:
-    """Paint a pair in its (3,) colour, with what the photos show of the uppers, but for skin."""
+    """Paint a pair as the photos show it, but for (3,) skin. Unseen, it has the (3,) colour."""
     colours, slopes, confidence = with_mirror_image(canvas, shots, 0.1)
+    # The parsing gives a shoe the instep that shows in it.
+    unlike = (shot.colour(1 - 0.85 * likeness(shot.rgb, skin, 1.5)) for shot in shots)
+    colour = next((each for each in unlike if each is not None), colour)
     kind, plain = canvas.part.kind, flat(colour, confidence.shape)
     confidence *= 1 - likeness(colours, skin) * (1 - likeness(colour[None], skin)[0])
     shares = confidence * calming(colours - plain, _STRAY_LEVELS.get(kind, _STRAPPY_LEVELS))
