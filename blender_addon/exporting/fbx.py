@@ -20,6 +20,7 @@ from .fbx_tree import FbxElement, child, rewriting
 from .private_paths import strip_fbx
 
 _Z_UP_FROM_Y_UP = Matrix.Rotation(math.pi / 2, 4, "X")
+_GREYS = {b"DiffuseColor": 1.0, b"SpecularColor": 0.2}
 
 
 def write_fbx(temporary: ExportScene, character: Character | None, order: ExportOrder) -> None:
@@ -69,7 +70,7 @@ def write_fbx(temporary: ExportScene, character: Character | None, order: Export
     with rewriting(path) as root:
         strip_fbx(root)
         _free_still_expressions(root)
-        _whiten_textured(root)
+        _neutralize_textured(root)
 
 
 def _add_takes(armature: Object, frames: dict[str, range]) -> None:
@@ -95,14 +96,14 @@ def _free_still_expressions(root: FbxElement) -> None:
     links[:] = [each for each in links if each.props[1] not in dropped]
 
 
-def _whiten_textured(root: FbxElement) -> None:
-    """Blender writes the colour that a texture replaces, and engines multiply the two."""
+def _neutralize_textured(root: FbxElement) -> None:
+    """Blender writes the colour that a texture replaces, and readers tint skin and gloss by it."""
     links = (link.props for link in child(root, b"Connections").elems)
     textured = {material for _, _, material, *channel in links if channel == [b"DiffuseColor"]}
     for material in (each for each in child(root, b"Objects").elems if each.props[0] in textured):
         for setting in child(material, b"Properties70").elems:
-            if setting.props[0] == b"DiffuseColor":
-                setting.props[-3:] = 1.0, 1.0, 1.0
+            if grey := _GREYS.get(setting.props[0]):
+                setting.props[-3:] = [grey] * 3
 
 
 def _group_levels(temporary: ExportScene, character: Character) -> None:
