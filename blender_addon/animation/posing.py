@@ -44,12 +44,21 @@ def play_face(scene: Scene, rig: Object, clip: FaceClip, name: str, first_frame:
     if np.abs(motion.pose_rotvecs[0, JAW_AND_EYES] - pose.pose_rotvecs[0, JAW_AND_EYES]).any():
         pose.pose_rotvecs[0, JAW_AND_EYES] = motion.pose_rotvecs[0, JAW_AND_EYES]
         _hold(rig, pose)
-    if clip.head_rotvecs is not None:
-        turns = actions.joint_channels(rig, motion).items()
-        channels = {key: rows for key, rows in turns if key[0] in HEAD_SHARES}
-        actions.rekey_bones(rig, HEAD_SHARES, channels, f"{name} head", first_frame)
     _end_at(scene, first_frame + len(motion) - 1, ())
+    if clip.head_rotvecs is not None:
+        _key_head(scene, rig, motion, f"{name} head", first_frame)
     scene.frame_set(first_frame)
+
+
+def _key_head(scene: Scene, rig: Object, motion: Motion, name: str, first_frame: int) -> None:
+    """Give the neck and the head a motion's turns from this frame on, and keep those before."""
+    if earlier := range(scene.frame_start, first_frame):
+        played = actions.played_motion(rig, earlier, motion.fps)
+        poses = np.concatenate([played.pose_rotvecs, motion.pose_rotvecs])
+        motion = Motion(poses, np.zeros((len(poses), 3)), motion.fps)
+    turns = actions.joint_channels(rig, motion).items()
+    channels = {key: rows for key, rows in turns if key[0] in HEAD_SHARES}
+    actions.rekey_bones(rig, HEAD_SHARES, channels, name, first_frame - len(earlier))
 
 
 def express(rig: Object, values: Mapping[str, float]) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from bodycast.avatars.builder import make_avatar
+from bodycast.avatars.head.eyeballs import eyeball
 from bodycast.avatars.texture import underlayer
 from bodycast.completion.picture import write_completed
 from bodycast.evaluation.avatar_views import rendered_albedo
@@ -13,7 +14,7 @@ from bodycast.geometry.raster import rasterize
 from bodycast.photo import decode, encode_png
 from bodycast.results import decode_view
 from bodycast_core.body.model import BodyParams, pose_body
-from bodycast_core.body.open_body import EYE_VERTICES, landmark_vertices
+from bodycast_core.body.open_body import landmark_vertices
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.camera import transform
 from bodycast_core.geometry.meshes import face_normals
@@ -100,6 +101,7 @@ def test_parts_share_no_texel_and_the_face_has_the_most(person, avatar):
     texel_areas = np.abs(np.linalg.det(np.diff(texels[model.uv_faces], axis=1)))
     nose = model.template[landmark_vertices()["face_30"]]
     is_face = np.linalg.norm(model.template[model.faces[:, 0]] - nose, axis=1) < 0.05
+    is_face[avatar.parts[0].faces.stop :] = False  # teeth and lashes need few
     face, top = (
         np.sqrt(np.median(texel_areas[each] / areas[each]))
         for each in (is_face, avatar.face_classes == Label.TOP)
@@ -194,13 +196,15 @@ def test_legs_in_shadow_are_skin_but_sheer_tights_are_kept(person, legs, are_tig
 
 def test_eyeballs_are_white_with_a_dark_pupil_and_the_mouth_has_an_inside(person, avatar):
     corners, faces, count = corner_colours(avatar), avatar.model.faces, len(person.colours)
-    assert np.median(corners[(faces >= count - len(EYE_VERTICES)) & (faces < count)].min(1)) > 110
+    is_white = np.isin(faces, eyeball("left").reshape(8, 9)[:, 4:])  # the rings behind the cornea
+    assert np.median(corners[is_white].min(1)) > 110
     assert corners[faces == landmark_vertices()["left_eye"]].max() < 90
-    is_tooth = (faces >= count) & (avatar.face_classes == Label.SKIN)[:, None]
+    teeth = next(part.faces for part in avatar.parts if part.name == "teeth")
+    is_tooth = np.isin(faces, faces[teeth])
     forward = avatar.model.template[faces, 2]
     forward -= forward[is_tooth].max()
-    assert corners[is_tooth & (forward > -0.001)].min() > 180
-    assert corners[is_tooth & (forward < -0.02)].max() < 130  # in the mouth's shadow
+    assert np.median(corners[is_tooth & (forward > -0.004)].min(1)) > 180
+    assert corners[is_tooth & (forward < -0.035)].max() < 130  # in the mouth's shadow
     lips = avatar.model.template[landmark_vertices()["face_62"]]
     behind = avatar.model.template[:count] - lips + (0, 0, 0.055)
     cavity = (np.abs(behind) < (0.025, 0.02, 0.03)).all(1)

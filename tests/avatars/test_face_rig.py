@@ -21,7 +21,10 @@ from bodycast_core.body.open_body import landmark_vertices, open_body, populatio
 from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.geometry.meshes import face_normals
 from bodycast_core.geometry.rotations import rotvecs_to_matrices
+from bodycast_core.registration import landmark_vertices_of
+from bodycast_core.smplx_file import load_smplx
 from made_people import corner_colours
+from smplx_stand_in import write_stand_in
 
 KINDS = ("skin", "eyes", "teeth", "tongue", "lashes")
 SHUT = {"eyeBlinkLeft": 1, "eyeBlinkRight": 1}
@@ -151,6 +154,21 @@ def test_each_tube_faces_outward(face):
         arms = part.vertices[part.faces[:, 0]] - middles[tubes]
         volumes = np.bincount(tubes, (arms * face_normals(part.vertices, part.faces)).sum(1))
         assert volumes.min() > 0, part.name
+
+
+def test_a_body_without_arkits_shapes_gets_a_mouth_that_follows_its_chin(tmp_path):
+    write_stand_in(tmp_path / "smplx.npz")
+    model = load_smplx(tmp_path / "smplx.npz", "neutral")
+    landmarks = landmark_vertices_of(model)
+    rigged, (teeth, tongue) = rig_face(model, np.zeros(0), landmarks)
+    assert rigged is model
+    lips, front = (
+        model.template[landmarks["face_62"]],
+        teeth.vertices[teeth.vertices[:, 2].argmax()],
+    )
+    assert 0.003 < lips[2] - front[2] < 0.015 and abs(lips[1] - front[1]) < 0.015
+    chin = model.expression_basis[:, landmarks["face_8"]]
+    np.testing.assert_array_equal(tongue.expression_basis[:, 0], chin)
 
 
 def test_an_avatar_has_them_as_parts_in_their_own_colours(avatar):

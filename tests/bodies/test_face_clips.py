@@ -132,6 +132,7 @@ def test_face_curves_are_trimmed_resampled_looped_and_saved_with_their_motion(tm
         ('<!DOCTYPE a [<!ENTITY b "A">]><a><mouthCue start="0" end="1">&b;</mouthCue></a>', "nei"),
         ("Timecode,Frame\n00:00:00:00,1\n", "no column"),
         ("Timecode,JawOpen\n", "no frame"),
+        ("Timecode,JawOpen,HeadYaw,HeadPitch,HeadRoll\n0:00:00:00,0,25,0,0\n", "radians"),
         ("Timecode,JawOpen\n00:00:00:00,nan\n", "Line 2"),
         ("Timecode,JawOpen\n00:00:00:00,0\n00:00:00:01\n", "Line 3"),
         ("Timecode,JawOpen\n00:09:00:00,0\n00:00:00:00,0\n", "backward"),

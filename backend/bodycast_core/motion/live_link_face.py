@@ -7,6 +7,7 @@ shapes, and are not read. A frame that shows no face has a count of 0, and no va
 
 import csv
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -32,13 +33,8 @@ def parse_live_link_face(text: str, name: str, separator: str) -> FaceClip:
     lines = text.splitlines()
     if len(lines) > MAX_FRAMES + 1:
         raise BodycastError(f"{name} has {len(lines):,} rows; the limit is {MAX_FRAMES:,}.")
-    try:
-        header, *rows = (
-            [cell.strip() for cell in row] for row in csv.reader(lines, delimiter=separator)
-        )
-    except csv.Error as error:
-        raise BodycastError(f"{name} is damaged: {error}.") from error
-    header = [title.lower() for title in header]
+    rows = _rows(lines, separator, name)
+    header = [title.lower() for title in next(rows)]
     shapes = [shape for shape in ARKIT_SHAPES if shape.lower() in header]
     if not shapes:
         raise BodycastError(f"{name} has no column of a blend shape, such as JawOpen.")
@@ -63,9 +59,17 @@ def parse_live_link_face(text: str, name: str, separator: str) -> FaceClip:
     return FaceClip(name, seconds, curves, _head_rotvecs(angles, name) if angles.any() else None)
 
 
-def _numbers(row: list[str], columns: list[int], place: str) -> list[float]:
+def _rows(lines: list[str], separator: str, name: str) -> Iterator[list[str]]:
     try:
-        numbers = [float(row[column].replace(",", ".")) for column in columns]
+        for row in csv.reader(lines, delimiter=separator):
+            yield [cell.strip() for cell in row]
+    except csv.Error as error:
+        raise BodycastError(f"{name} is damaged: {error}.") from error
+
+
+def _numbers(row: list[str], columns: list[int], place: str) -> Array:
+    try:
+        numbers = np.array([float(row[column].replace(",", ".")) for column in columns])
     except (ValueError, IndexError) as error:
         raise BodycastError(f"{place} lacks a number.") from error
     if not np.isfinite(numbers).all():

@@ -21,7 +21,7 @@ _BLEND_SECONDS = 0.1  # from one shape to the next, where both last so long
 _SILENCED = (
     *("jawOpen", "mouthClose", "mouthFunnel", "mouthPucker", "mouthRollLower", "mouthRollUpper"),
     *("mouthUpperUpLeft", "mouthUpperUpRight", "mouthLowerDownLeft", "mouthLowerDownRight"),
-    "tongueOut",
+    *("mouthShrugLower", "mouthShrugUpper", "tongueOut"),
 )
 
 _Cue = tuple[Any, Any, Any]  # its start, its end and its shape, as the file has them

@@ -87,6 +87,20 @@ def test_an_avatar_without_visemes_speaks_by_its_arkit_shapes_and_the_scene_fits
     assert value_at(rig, 11, "browInnerUp") == brows > 0
 
 
+def test_a_later_take_keeps_the_head_and_the_speech_before_it():
+    scene = bpy.context.scene
+    scene.render.fps = 20
+    _, rig, _ = import_file("speaker.npz")
+    before = actions.present_pose(rig).pose_rotvecs[0, JOINT["head"]]
+    bpy.ops.bodycast.load_face(filepath=CUES)
+    scene.frame_set(6)
+    bpy.ops.bodycast.load_face(filepath=TAKE, at_current_frame=True)
+    assert scene.frame_end == 46
+    assert [value_at(rig, frame, "viseme_aa") for frame in (4, 6)] == pytest.approx([1, 0])
+    turns = actions.played_motion(rig, [5, 6], 20).pose_rotvecs[:, JOINT["head"]]
+    np.testing.assert_allclose(turns, [before, (-0.18, 0, 0)], atol=1e-4)
+
+
 def test_a_motion_brings_its_face():
     _, rig, _ = import_file("speaker.npz")
     walk = read_motion(INPUTS / "walk.npz")
