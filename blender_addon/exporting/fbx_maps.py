@@ -40,7 +40,7 @@ def write_smoothness(temporary: ExportScene, path: Path) -> None:
     """Write each roughness map as Unity's metallic map: black, with smoothness as its alpha."""
     links = _links(temporary, "Color", "BSDF_PRINCIPLED", "Roughness")
     for image in dict.fromkeys(link.from_node.image for link in links):
-        pixels = (1 - pixels_of(image)[..., :1]) * np.float32([0, 0, 0, 1])
+        pixels = (1 - pixels_of(image)[..., :1]) * np.array([0, 0, 0, 1], np.float32)
         content, suffix = encoded(image_of(pixels))
         name = f"{clean_name(path.stem)}_metallic_smoothness{suffix}"
         side_file(path, name, content, TEXTURE_FOLDER)

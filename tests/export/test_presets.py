@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 import bodycast
 from bodycast.photo import decode, decode_rgba, encode_png
 from bodycast_core.body.model import pose_body
+from bodycast_core.body.open_body import open_body
 from bodycast_core.body.skeleton import JOINT, JOINT_NAMES
 from bodycast_core.errors import BodycastError
 from bodycast_core.export.bvh import write_bvh
@@ -27,6 +28,8 @@ from gltf_player import Gltf
 from made_characters import CARD_ALPHA, CARDS, NORMAL, least_girth
 from made_faces import HI, cues_text
 from made_motions import write_walk
+from made_results import made_result, with_correctives
+from made_tracks import filmed, made_motion
 
 PARTS = ["body", "top", "skirt", "shoes", "hair"]
 
@@ -249,6 +252,33 @@ def test_a_bvh_plays_for_assimp_and_loads_again(folder, character):
         ).max()
         < 0.1
     )
+
+
+def test_a_track_becomes_a_bvh_of_its_own_person(tmp_path):
+    track = filmed(made_motion("walk", 20, fps=10)).tracked(height=1.9)
+    saved, path = bodycast.save(track, tmp_path / "dance"), tmp_path / "dance.bvh"
+    assert run("export", saved, "-o", path, "--fps", 10, "--no-adapt") == 0
+    clip = read_bvh(path)
+    wrists, hips = (clip.heads[clip.bones.index(name)] / 100 for name in ("LeftHand", "Hips"))
+    reach = track.joints_camera[:, JOINT["left_wrist"]] - track.joints_camera[:, 0]
+    np.testing.assert_allclose(
+        np.linalg.norm(wrists - hips, axis=1), np.linalg.norm(reach, axis=1), atol=0.01
+    )
+    assert np.linalg.norm(hips[-1] - hips[0]) == pytest.approx(
+        np.linalg.norm(track.pelvis[-1] - track.pelvis[0]), abs=0.02
+    )
+    with pytest.raises(BodycastError, match="has no person"):
+        bodycast.save_as(saved, tmp_path / "dance.glb")
+
+
+def test_a_body_with_correctives_has_them_in_each_clip_and_not_in_a_vrm(folder):
+    result = made_result(3, with_correctives(open_body()))
+    path = bodycast.animate(result, ["idle", folder / "stroll.npz"], folder / "both.glb", fps=10)
+    gltf, expected = Gltf(path), walking(result, folder, 7, 10, "stroll")[result.model.faces]
+    assert abs(gltf.vertices(0.7, "stroll")[gltf.faces] - expected).max() < 2.5e-3  # of noise
+    vrm = bodycast.save_as(result, folder / "bare.vrm")
+    assert Gltf(vrm).mesh["extras"]["targetNames"] == list(result.model.expression_names)
+    assert validate(path, vrm) == []
 
 
 @pytest.mark.parametrize(

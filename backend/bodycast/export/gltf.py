@@ -151,8 +151,9 @@ def _rigged_scene(
     """The nodes of the bones, in a pose or else at rest, and then those of the meshes."""
     quaternions, places = (each[0] for each in skeleton.play(pose)) if pose else skeleton.at_rest()
     nodes: list[Document] = []
-    for bone, name in enumerate(skeleton.names):
-        turn = np.roll(quaternions[bone], -1)
+    for bone, (name, turn) in enumerate(
+        zip(skeleton.names, np.roll(quaternions, -1, 1), strict=True)
+    ):
         nodes.append(
             {"name": name, "translation": places[bone].tolist(), "rotation": turn.tolist()}
         )
@@ -190,7 +191,7 @@ def _skinned_mesh(
         surface["attributes"][name] = writer.accessor(values[vertex], VERTEX_DATA)
     if mesh.morph_names:
         surface["targets"] = [
-            {"POSITION": writer.offsets(offsets.take(vertex, 0))} for offsets in mesh.morphs
+            {"POSITION": writer.offsets(offsets, vertex)} for offsets in mesh.morphs
         ]
     return {"name": mesh.name, "primitives": [surface]}
 

@@ -42,7 +42,7 @@ def primitive(
 
 def influences(weights: Array) -> dict[str, Array]:
     """(V, B) weights as (V, 4) sets of joints and weights, the strongest first."""
-    vertices, joints = np.nonzero(weights > 0)
+    vertices, joints = np.divmod(np.flatnonzero(weights > 0), weights.shape[1])
     order = np.lexsort((-weights[vertices, joints], vertices))
     vertices, joints = vertices[order], joints[order]
     ranks = np.arange(len(vertices)) - np.searchsorted(vertices, vertices)
@@ -132,7 +132,7 @@ def _split_at_seams(corners: Array, uv_corners: Array, count: int) -> tuple[Arra
 def _tangents(points: Array, normals: Array, uv: Array, faces: Array) -> Array:
     """(V, 4): the direction of u in the surface, and on which side of it v rises."""
     edges, steps = (values[faces[:, 1:]] - values[faces[:, :1]] for values in (points, uv))
-    sides = np.sign(np.linalg.det(steps))[:, None]
+    sides = np.sign(steps[:, 0, :1] * steps[:, 1, 1:] - steps[:, 0, 1:] * steps[:, 1, :1])
     along_u = sides * unit(steps[:, 1, 1:] * edges[:, 0] - steps[:, 0, 1:] * edges[:, 1])
     columns = np.hstack([along_u, sides]).repeat(3, 0).T
     sums = np.column_stack([np.bincount(faces.ravel(), each, len(points)) for each in columns])

@@ -35,7 +35,8 @@ class GlbWriter:
     def view(self, data: bytes, target: int | None = None) -> int:
         view = {"buffer": 0, "byteOffset": len(self._buffer), "byteLength": len(data)}
         self._views.append(view | ({"target": target} if target else {}))
-        self._buffer += data + bytes(-len(data) % 4)
+        self._buffer += data
+        self._buffer += bytes(-len(data) % 4)
         return len(self._views) - 1
 
     def accessor(self, values: Array, target: int | None = None) -> int:
@@ -52,13 +53,14 @@ class GlbWriter:
         view = self.view(seconds.tobytes())
         return self._add(seconds, bufferView=view, **_bounds(seconds[:, None]))
 
-    def offsets(self, offsets: Array) -> int:
-        """(N, 3) float32 offsets of a morph target. Only those that are not zero are stored."""
+    def offsets(self, offsets: Array, vertices: Array) -> int:
+        """A morph target's (V, 3) float32 offsets, at (N,) vertices. Zeros are not stored."""
         is_moved = offsets != 0
-        rows = np.flatnonzero(is_moved[:, 0] | is_moved[:, 1] | is_moved[:, 2]).astype(np.uint32)
-        if len(rows) in (0, len(offsets)):
-            return self.positions(offsets)
-        moved = offsets[rows]
+        rows = np.flatnonzero((is_moved[:, 0] | is_moved[:, 1] | is_moved[:, 2]).take(vertices))
+        if len(rows) == len(vertices):
+            return self.positions(offsets.take(vertices, 0))
+        rows = rows.astype(np.uint32) if len(rows) else np.zeros(1, np.uint32)  # none is invalid
+        moved = offsets.take(vertices.take(rows), 0)
         sparse = {
             "count": len(rows),
             "indices": {
@@ -67,7 +69,8 @@ class GlbWriter:
             },
             "values": {"bufferView": self.view(moved.tobytes())},
         }
-        return self._add(offsets, sparse=sparse, **_bounds(np.vstack([moved, np.zeros(3)])))
+        bounds = _bounds(np.vstack([moved, np.zeros(3, np.float32)]))
+        return self._add(moved, count=len(vertices), sparse=sparse, **bounds)
 
     def finish(self, document: Document) -> bytes:
         """The file, given all of the document but its accessors, views and buffers."""

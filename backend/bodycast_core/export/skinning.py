@@ -72,7 +72,7 @@ def bone_weights(skeleton: Skeleton, vertices: Array, weights: Array) -> Array:
         if bone.joint is not None and bone.station is not None:
             stations.setdefault(bone.joint, []).append((bone.station, index))
     shared = weights.take([bone.joint or 0 for bone in skeleton.bones], 1)
-    shared[:, [bone.station is None for bone in skeleton.bones]] = 0
+    shared[:, np.flatnonzero([bone.station is None for bone in skeleton.bones])] = 0
     for joint, sharers in stations.items():
         if len(sharers) > 1:
             places, columns = zip(*sorted(sharers), strict=True)
