@@ -4,7 +4,9 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 
-_MARGIN = 0.04  # of the root of the people's area: their fringe, which a mask leaves out
+# Shares of the root of the people's area.
+_MARGIN = 0.04  # their fringe, which a mask leaves out
+_REACH = 0.12  # how much of each side is mirrored: more would copy whole things
 
 
 def clean_plate(photo: Array, mask: Array) -> Array:
@@ -12,7 +14,8 @@ def clean_plate(photo: Array, mask: Array) -> Array:
 
     People stand upright, while horizons, floors and walls mostly run level behind them.
     """
-    hole = _dilated(mask, 1 + round(_MARGIN * np.sqrt(mask.sum())))
+    size = np.sqrt(mask.sum())
+    hole, reach = _dilated(mask, 1 + round(_MARGIN * size)), 1 + _REACH * size
     width = hole.shape[1]
     lefts = np.maximum.accumulate(np.where(hole, -1, np.arange(width)), 1)
     rights = np.minimum.accumulate(np.where(hole, width, np.arange(width))[:, ::-1], 1)[:, ::-1]
@@ -21,8 +24,10 @@ def clean_plate(photo: Array, mask: Array) -> Array:
     share = np.select([left < 0, right == width], [1, 0], (columns - left) / (right - left))
     plate = photo.copy()
     plate[hole] = photo[~hole].mean(0) if not hole.all() else 128  # for rows that are all hole
+    depths = np.rint(reach * np.tanh(np.array([columns - left, right - columns]) / reach))
+    mirrored = left - depths[0].astype(int), right + depths[1].astype(int)
     # The edges' colours come first, since a mirror can reach into the hole beside this one.
-    for sources in ((left, right), (2 * left - columns, 2 * right - columns)):
+    for sources in ((left, right), mirrored):
         from_left, from_right = (plate[rows, each.clip(0, width - 1)] for each in sources)
         plate[hole] = ((1 - share[:, None]) * from_left + share[:, None] * from_right).round()
     return plate
