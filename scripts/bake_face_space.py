@@ -12,11 +12,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from scipy import sparse
 from scipy.spatial import KDTree
 
 from bodycast.avatars.head.face_space import SPACE_FILE, mean_head
 from bodycast.avatars.template.hairline import scalp
-from bodycast.geometry.laplacians import Laplacians, edges_of
+from bodycast.geometry.laplacians import Laplacians, edges_of, solver
 from bodycast.geometry.raster import rasterize, vertex_normals
 from bodycast_core.arrays import Array
 from bodycast_core.body.open_body import (
@@ -31,6 +32,8 @@ from synth_renderer.assets.catalogue import find_assets, of_split
 from synth_renderer.assets.makehuman import read_material
 
 COMPONENTS, LIGHTS, RAYS_A_LIGHT = 72, 40, 16
+NECK_METRES = 0.03  # the finest change of the neck
+SKIN_CONTRAST = 0.65  # the rest is shading, which the skins have painted in
 FOLDERS = (
     "head",
     "forehead",
@@ -73,19 +76,29 @@ def target_moves() -> Array:
     return np.array([*pairs.values()])[:, SURFACE_VERTICES[head.vertices]]
 
 
-def identity_basis() -> tuple[Array, Array]:
-    """(K, H, 3) components, orthogonal under the (H,) importance of the vertices."""
+def identity_basis() -> Array:
+    """(K, H, 3) principal components, in which the face and its dense features count most."""
     head = mean_head()
     moves = np.vstack([open_body().shape_basis[:, head.vertices], target_moves()])
     moves -= head.centre_of(head.places + moves)[:, None]
-    y = head.places[:, 1]
-    moves *= head.freedom[:, None]
-    moves[..., 1] *= smoothstep(y.max(), 0.04, y)  # the person stays as tall
+    moves = eased_into_shoulders(moves * head.freedom[:, None])
     areas = Laplacians.of(head.places, head.faces).areas
     importance = (areas / areas.mean() + 1) * (0.2 + smoothstep(0, 0.04, head.places[:, 2]))
     flat = (moves * np.sqrt(importance)[:, None]).reshape(len(moves), -1)
     mixes = np.linalg.svd(flat, full_matrices=False)[0][:, :COMPONENTS]
-    return np.tensordot(mixes.T, moves, 1), importance
+    return np.tensordot(mixes.T, moves, 1)
+
+
+def eased_into_shoulders(moves: Array) -> Array:
+    """(K, H, 3) moves that bend as little as they can on the neck, which would have a kink."""
+    head = mean_head()
+    laplacians = Laplacians.of(head.places, head.faces)
+    is_neck = (head.freedom > 0) & (head.places[:, 1] + 0.5 * head.places[:, 2].clip(0) < -0.08)
+    stiffness = (laplacians.areas * head.freedom**2 / NECK_METRES**4)[is_neck]
+    columns, bending = moves.swapaxes(0, 1).reshape(len(is_neck), -1), laplacians.bending[is_neck]
+    pulls = stiffness[:, None] * columns[is_neck] - bending[:, ~is_neck] @ columns[~is_neck]
+    columns[is_neck] = solver(bending[:, is_neck] + sparse.diags(stiffness))(pulls)
+    return columns.reshape(len(is_neck), -1, 3).swapaxes(0, 1)
 
 
 def sphere_points(count: int) -> Array:
@@ -126,16 +139,17 @@ def training_skins(assets: Path) -> list[Array]:
     ]
 
 
-def complexions_of(skins: list[Array], mirror: Array) -> Array:
-    """(2, H, 3) the median log albedo of the lighter and of the darker skins, beside the cheeks'."""
+def complexions_of(skins: list[Array], mirror: Array, visibility: Array) -> Array:
+    """(2, H, 3) the median log albedo of the lighter and the darker skins, beside their tones."""
     head, body = mean_head(), open_body()
     uv = np.zeros((len(body.template), 2))
     uv[body.faces] = body.uv[body.uv_faces]
     columns, rows = ((uv[head.vertices] * (1, -1) + (0, 1)) * 1024).astype(int).clip(0, 1023).T
     logs = np.array([np.log(cv2.blur(skin, (3, 3))[rows, columns] + 12.0) for skin in skins])
     x, y, z = head.places.T
-    is_cheek = (z > 0.04) & (np.abs(np.abs(x) - 0.04) < 0.02) & (np.abs(y + 0.04) < 0.02)
-    tones = np.median(logs[:, is_cheek], 1)
+    is_face = (z > 0.04) & (y > -0.1) & (y < 0.05) & (np.abs(y + 0.07) + np.abs(x) / 2 > 0.02)
+    areas = Laplacians.of(head.places, head.faces).areas * (np.abs(y) > 0.012) * head.is_skin
+    tones = np.average(logs, 1, is_face * areas * (visibility.mean(1) > 0.5))
     is_dark = tones[:, 1] < np.log(110)
     found = np.array([np.median((logs - tones[:, None])[each], 0) for each in (~is_dark, is_dark)])
     # The skins have painted hair, and the body below is of one colour.
@@ -158,17 +172,18 @@ def main() -> None:
     parser.add_argument("assets", type=Path)
     places, lights = mean_head().places, sphere_points(LIGHTS)
     mirror = KDTree(places).query(places * (-1, 1, 1))[1]
-    complexions = complexions_of(training_skins(parser.parse_args().assets), mirror)
-    identity, importance = identity_basis()
+    visibility = visibility_of(lights)
+    complexions = complexions_of(training_skins(parser.parse_args().assets), mirror, visibility)
+    lips = lips_of(complexions[0])
+    complexions *= np.maximum(lips, SKIN_CONTRAST)[:, None]
     np.savez_compressed(
         SPACE_FILE,
-        identity=np.round(identity / BASIS_STEP_METRES).astype(np.int16),
-        importance=importance.astype(np.float32),
+        identity=np.round(identity_basis() / BASIS_STEP_METRES).astype(np.int16),
         mirror=mirror.astype(np.int32),
         complexions=complexions.astype(np.float16),
-        lips=lips_of(complexions[0]).astype(np.float16),
+        lips=lips.astype(np.float16),
         lights=lights.astype(np.float32),
-        visibility=np.round(255 * visibility_of(lights)).astype(np.uint8),
+        visibility=np.round(255 * visibility).astype(np.uint8),
     )
     print(f"{SPACE_FILE.name}: {SPACE_FILE.stat().st_size / 1e6:.1f} MB")
 

@@ -169,9 +169,8 @@ def main() -> None:
         (errors / weights[:, None]).reshape(found.shape)[..., :2], axis=2
     ).mean(1)
     for knot, share in zip(np.degrees(YAW_KNOTS), hats.T, strict=True):
-        print(
-            f"{knot:4.0f}°: {share.sum() / 2:4.0f} heads, {np.average(millimetres, weights=share):.1f} mm"
-        )
+        error = np.average(millimetres, weights=share)
+        print(f"{knot:4.0f}°: {share.sum() / 2:4.0f} heads, {error:.1f} mm")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,6 @@ from bodycast.avatars.garments.layers import dress_body
 from bodycast.avatars.template.worn import Worn
 from bodycast.results import decode_view
 from bodycast_core.body.model import pose_body
-from bodycast_core.body.open_body import EYE_VERTICES
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.errors import BodycastError
 
@@ -23,7 +22,7 @@ def test_the_whole_body_comes_first_and_stays_the_models(person, avatar):
     is_trunk = person.shirt & (np.abs(person.rest.vertices[:, 0]) < 0.15)
     assert moves[is_trunk].max() < 1e-4
     assert moves[person.hands | person.shirt].max() < 0.003  # limbs take the outline's girth
-    assert moves[-len(EYE_VERTICES) :].max() < 2e-3
+    assert np.abs(model.joint_template - bare.joint_template)[23:25].max() < 2e-3  # the eyes
     assert np.array_equal(model.joint_template[:23], bare.joint_template[:23])
     assert np.array_equal(model.shape_basis[:, :count], bare.shape_basis)
 

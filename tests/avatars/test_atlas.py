@@ -168,7 +168,20 @@ def test_without_a_face_or_hands_skin_takes_the_colour_of_bare_knees(person):
     hidden.colours[np.abs(y - person.rest.joints[JOINT["left_knee"], 1]) < 0.05] = SKIN
     avatar = avatar_of(hidden.scanned(np.pi))
     assert person.share(avatar, person.hands, SKIN) > 0.99
-    assert person.share(avatar, person.nose, SKIN) > 0.9
+    is_outside = person.rest.vertices[:, 2] > person.rest.joints[JOINT["left_eye_smplhf"], 2]
+    assert person.share(avatar, person.nose & is_outside, SKIN) > 0.9
+
+
+def test_black_tights_that_parse_as_skin_do_not_darken_a_face_behind_sunglasses(person):
+    dressed, black = Person(person.model), (22, 20, 20)
+    _, y, _ = person.rest.vertices.T
+    eyes = person.rest.joints[JOINT["left_eye_smplhf"], 1]
+    dressed.colours[(dressed.colours == TROUSERS).all(1)], dressed.classes[black] = (
+        black,
+        Label.SKIN,
+    )
+    dressed.colours[np.abs(y - eyes + 0.015) < 0.04], dressed.classes[0, 0, 0] = 0, Label.GLASSES
+    assert person.share(avatar_of(dressed.scanned()), person.hands, SKIN) > 0.99
 
 
 def test_socks_and_gloves_are_painted_on_the_body(person):
@@ -204,7 +217,7 @@ def test_eyeballs_are_white_with_a_dark_pupil_and_the_mouth_has_an_inside(person
     forward = avatar.model.template[faces, 2]
     forward -= forward[is_tooth].max()
     assert np.median(corners[is_tooth & (forward > -0.004)].min(1)) > 180
-    assert corners[is_tooth & (forward < -0.035)].max() < 130  # in the mouth's shadow
+    assert corners[is_tooth & (forward < -0.04)].max() < 130  # in the mouth's shadow
     lips = avatar.model.template[landmark_vertices()["face_62"]]
     behind = avatar.model.template[:count] - lips + (0, 0, 0.055)
     cavity = (np.abs(behind) < (0.025, 0.02, 0.03)).all(1)

@@ -256,3 +256,19 @@ def test_wrong_masks(pixels, cause, tmp_path):
     Image.fromarray(pixels).save(tmp_path / "mask.png")
     with pytest.raises(BodycastError, match=cause):
         read_mask(tmp_path / "mask.png", read_photo(saved(PLAIN)))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_part_of_a_large_photo_is_read_again_upright(tmp_path, orientation):
+    random, tags = np.random.default_rng(orientation), Image.Exif()
+    tags[0x0112], path = orientation, tmp_path / ("photo.jpg" if orientation % 3 else "photo.tiff")
+    blots = Image.fromarray(random.integers(0, 255, (4, 24, 3), np.uint8))
+    blots.resize((2400, 400), Image.Resampling.BICUBIC).save(path, exif=tags)
+    photo, turns, scale = read_photo(path), orientation % 4, random.choice([0.4, 1])
+    box = np.array([(0.125, 0.25), (0.5, 0.875)])
+    part = photo.original.turned(turns).read(box, scale)
+    whole = Image.fromarray(np.rot90(photo.rgb, turns))
+    size = photo.size[:: -1 if turns % 2 else 1]
+    assert np.abs(part.shape[1::-1] - scale * (box[1] - box[0]) * size).max() <= 1
+    expected = whole.resize(part.shape[1::-1], box=tuple((box * whole.size).ravel()))
+    assert np.abs(part - np.asarray(expected, int)).mean() < 2

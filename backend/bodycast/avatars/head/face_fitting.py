@@ -18,11 +18,13 @@ from bodycast_core.body.model import blend
 from bodycast_core.body.open_body import open_body
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import cross_matrices, rotvecs_to_matrices
+from bodycast_core.records.parsing import UNLABELLED, Label
 
+from ...geometry.distance_transforms import metres_from
 from ...perception.face_mesh import LOWER_LIP, SKIN_POINTS, UPPER_LIP
 from ..registration.portrait import PIXEL_METRES, SIDE, Portrait
 from .face_outline import Matches, outline_matches
-from .face_space import face_mesh_model, face_space, mean_head, view_weights
+from .face_space import face_mesh_model, face_space, mean_head, smile_corrections, view_weights
 
 # Standard deviations of the expressions that are fitted, by the first pattern that matches.
 _EXPRESSION_SPREADS = {
@@ -34,13 +36,15 @@ _EXPRESSION_SPREADS = {
 }
 # Correlations: a smile lifts the cheeks, narrows the eyes and thins the upper lip.
 _WITH_SMILE = {"cheekSquint": 0.8, "eyeSquint": 0.6, "mouthRollUpper": 0.5}
+# Weights cannot be negative, so a face at rest gets a little of each. Taking that out would frown.
+_SLIGHT, _SLIGHT_WEIGHT = r"mouthSmile|mouthDimple|mouthStretch|eyeBlink|brow", 0.14
 _BOTH_SIDES = 0.92
 _TURN_RADIANS, _SHIFT_METRES, _NECK_SHIFT_METRES = 0.2, 0.02, 0.008
-_DISTANCE_SHARES = 0.004, 0.2  # the spread of a head's distance: on a body, and in a close-up
-_MESH_METRES = np.array([0.0009, 0.0009, 0.003])  # by which real faces differ from the space's
-_OUTLINE_METRES = 0.004
-_LIP_GAP_METRES = 0.0004
-_BODY_SHARE = 0.6  # of the fitted body's own face, in the likeliest identity
+_DISTANCE_SHARES = 0.02, 0.2  # the spread of a head's distance: on a body, and in a close-up
+_MESH_METRES = np.array([0.0017, 0.0017, 0.005])  # by which real faces differ from the space's
+_OUTLINE_METRES = 0.003
+_HIDING_METRES, _HIDDEN_WEIGHT = 0.025, 0.15
+_LIP_GAP_METRES = 0.0003
 _STEPS, _MATCHED_AT = 6, (2, 4)
 _TURN, _SHIFT, _NECK = np.s_[0:3], np.s_[3:6], 6
 
@@ -54,6 +58,7 @@ class Sitting:
     rotation: Array  # (3, 3) from those to the camera's frame, as the body has it
     position: Array  # (3,) of the centre in that frame
     is_close_up: bool
+    clearness: Array  # (468,) from 0 to 1: how far each point of the face mesh is trusted
     values: Array  # a turn, a shift, the neck's shift to the right, expressions, error weights
 
     @staticmethod
@@ -63,7 +68,9 @@ class Sitting:
         values = np.zeros(
             _NECK + 1 + len(_expressions().numbers) + len(face_mesh_model().error_modes)
         )
-        return Sitting(portrait, places, rotation, position, is_close_up, values)
+        return Sitting(
+            portrait, places, rotation, position, is_close_up, _clearness(portrait), values
+        )
 
     @property
     def camera_from_head(self) -> Array:
@@ -76,10 +83,27 @@ class Sitting:
         weights[_expressions().numbers] = self.values[_expressions().columns]
         return weights
 
+    @property
+    def at_rest(self) -> Array:
+        """(52,) the part of the expression that is too slight to tell from the face's own set."""
+        return np.minimum(self.expression, _expressions().at_rest)
+
+    @property
+    def smile(self) -> Array:
+        """(2,) how far the mouth's corners are drawn, and how far the teeth are bared."""
+        weights = dict(zip(open_body().expression_names, self.expression, strict=True))
+        corners, lip = (
+            weights[f"{name}Left"] + weights[f"{name}Right"]
+            for name in ("mouthSmile", "mouthUpperUp")
+        )
+        return np.array([corners / 2, lip / 2 + weights["jawOpen"]])
+
     def points(self, identity: Array) -> Array:
         """(H, 3) in the camera's frame. The neck's base stays where the body has it."""
         head = mean_head()
-        places = self.places + blend(identity, face_space().identity)
+        places = self.places + blend(
+            identity + self.smile @ smile_corrections(), face_space().identity
+        )
         places = places + blend(self.expression, head.expressions)
         on_body = places @ self.rotation.T + (self.values[_NECK], 0, 0)
         on_body[:, 2] += self.values[_SHIFT][2]
@@ -87,7 +111,10 @@ class Sitting:
         return self.position + on_body + _rigidity()[:, None] * (turned - on_body)
 
     def mesh_gaps(self, points: Array) -> Array:
-        """(468, 3) metres from where the face mesh should be on a head, to where it was found."""
+        """(468, 3) metres from where the face mesh should be on a head, to where it was found.
+
+        The usual errors that the fit has found are taken out.
+        """
         assert self.portrait.landmarks is not None
         model, weights = face_mesh_model(), view_weights(self.camera_from_head)
         expected = self.in_picture(
@@ -97,6 +124,7 @@ class Sitting:
             PIXEL_METRES * (self.portrait.landmarks[:SKIN_POINTS] - (SIDE / 2, SIDE / 2, 0))
             - expected
         )
+        gaps -= np.tensordot(self.values[-len(model.error_modes) :], model.error_modes, 1)
         return gaps - (0, 0, gaps[:, 2].mean())
 
     def in_picture(self, points: Array) -> Array:
@@ -109,6 +137,7 @@ class _Expressions(NamedTuple):
     numbers: Array  # (E,) of the open body's shapes
     columns: Array  # (E,) of a sitting's values
     precision: Array  # (E, E)
+    at_rest: Array  # (52,) the most of each shape that a face at rest may have
 
 
 def fit_identity(sittings: Sequence[Sitting], neutral: Array) -> tuple[Array, list[Sitting]]:
@@ -142,6 +171,16 @@ def fit_identity(sittings: Sequence[Sitting], neutral: Array) -> tuple[Array, li
     return identity, sittings
 
 
+def _clearness(portrait: Portrait) -> Array:
+    """(468,) low beside whatever may hide the face: MediaPipe takes its edge for the jaw."""
+    if portrait.landmarks is None:
+        return np.zeros(SKIN_POINTS)
+    is_before = np.isin(portrait.classes, (Label.HAIR, Label.HAT, Label.BAG, UNLABELLED))
+    columns, rows = portrait.landmarks[:SKIN_POINTS, :2].astype(int).clip(0, SIDE - 1).T
+    clear = smoothstep(0, _HIDING_METRES, metres_from(is_before, PIXEL_METRES)[rows, columns])
+    return _HIDDEN_WEIGHT + (1 - _HIDDEN_WEIGHT) * clear
+
+
 def _bounded_step(values: Array, hessian: Array, gradient: Array, is_bounded: Array) -> Array:
     """Newton's step, with each bounded value that would leave 0 to 1 held at that end."""
     step, is_free = np.zeros(len(values)), np.ones(len(values), bool)
@@ -157,7 +196,7 @@ def _bounded_step(values: Array, hessian: Array, gradient: Array, is_bounded: Ar
 
 
 def _jacobian(sitting: Sitting, points: Array, vertices: Array) -> Array:
-    """(N, 3, columns) of `in_picture` at some vertices, by the identity and the sitting's values."""
+    """(N, 3, columns) of `in_picture` at some vertices, by the identity and the values."""
     count, own, rigid = (
         len(face_space().identity),
         points[vertices],
@@ -186,34 +225,33 @@ def _mesh_term(sitting: Sitting, points: Array, is_robust: bool) -> tuple[Array,
     rows = _jacobian(sitting, points, model.vertices)
     rows[:, 2] -= rows[:, 2].mean(0)
     rows[..., -modes:] = model.error_modes.transpose(1, 2, 0)
-    gaps = sitting.mesh_gaps(points) - np.tensordot(sitting.values[-modes:], model.error_modes, 1)
+    gaps = sitting.mesh_gaps(points)
     hats = view_weights(sitting.camera_from_head)[:-1]
     spreads = np.hypot(np.tensordot(hats, model.spreads, 1), _MESH_METRES)
-    weights = 1 / np.hypot(spreads, is_robust * gaps / 3)
+    weights = sitting.clearness[:, None] / np.hypot(spreads, is_robust * gaps / 3)
     rows *= weights[..., None].astype(np.float32)
     return rows.reshape(gaps.size, -1), (weights * gaps).ravel()
 
 
 def _outline_term(sitting: Sitting, points: Array, matches: Matches) -> tuple[Array, Array]:
-    """Whitened rows and gaps of the silhouette, which is between the skin's end and the person's."""
-    vertices, normals, least, most, weights = matches
+    """Whitened rows and gaps of the silhouette: at the skin's end, and within the person."""
+    vertices, normals, skin, most, weights = matches
     rows = np.einsum("nk,nkc->nc", normals, _jacobian(sitting, points, vertices)[:, :2])
     reaches = (sitting.in_picture(points[vertices])[:, :2] * normals).sum(1)
-    excess = reaches.clip(least, most) - reaches
-    gaps = np.where(excess != 0, excess, least - reaches)
-    weights = np.sqrt(np.where(excess != 0, 1, weights)) / np.hypot(_OUTLINE_METRES, gaps / 2)
+    gaps = np.where(reaches > most, most, skin) - reaches
+    weights = np.sqrt(np.where(reaches > most, 1, weights)) / np.hypot(_OUTLINE_METRES, gaps / 2)
     return rows * weights[:, None], weights * gaps
 
 
 def _identity_prior(neutral: Array) -> tuple[Array, Array]:
-    """The precision, and that times the mean: a usual face, like the body's, with its lips shut."""
+    """The precision, and that times the mean: a face like the body's, with a shut, level mouth."""
     head, space, marks = mean_head(), face_space(), face_mesh_model().vertices
-    moves = (neutral - head.places) * head.freedom[:, None]
-    mean = (_BODY_SHARE - 1) * np.tensordot(space.from_moves, moves.astype(np.float32), 2)
-    upper, lower = marks[UPPER_LIP[2:-2]], marks[LOWER_LIP[2:-2]]
+    moves = neutral - head.places
+    # Each gap between the lips, and how far the mouth's corners lie below its middle.
+    upper, lower = marks[UPPER_LIP[2:-2] + UPPER_LIP[5:6]], marks[LOWER_LIP[2:-2] + LOWER_LIP[:1]]
     rows = (space.identity[:, upper, 1] - space.identity[:, lower, 1]).T / _LIP_GAP_METRES
     gaps = (moves[lower, 1] - moves[upper, 1]) / _LIP_GAP_METRES
-    return np.eye(len(mean)) + rows.T @ rows, mean + rows.T @ gaps
+    return np.eye(len(space.identity)) + rows.T @ rows, rows.T @ gaps
 
 
 def _sitting_prior(sitting: Sitting) -> Array:
@@ -244,4 +282,6 @@ def _expressions() -> _Expressions:
     spreads = list(found.values())
     numbers = np.flatnonzero(np.isin(open_body().expression_names, list(found)))
     columns = _NECK + 1 + np.arange(len(found))
-    return _Expressions(numbers, columns, np.linalg.inv(correlations * np.outer(spreads, spreads)))
+    precision = np.linalg.inv(correlations * np.outer(spreads, spreads))
+    is_slight = [bool(re.match(_SLIGHT, name)) for name in open_body().expression_names]
+    return _Expressions(numbers, columns, precision, _SLIGHT_WEIGHT * np.array(is_slight))

@@ -27,9 +27,9 @@ class Matches(NamedTuple):
 
     vertices: Array  # (N,)
     normals: Array  # (N, 2) outward in the picture
-    least: Array  # (N,) metres along those, from the picture's middle: the skin reaches so far
-    most: Array  # (N,) and the person no farther
-    weights: Array  # (N,) of the guess that the skin ends at `least`
+    skin: Array  # (N,) metres along those, from the picture's middle: the skin ends there
+    most: Array  # (N,) and the person there
+    weights: Array  # (N,) of the guess that the head ends with its skin
 
 
 def outline_matches(portrait: Portrait, points: Array) -> Matches:
@@ -56,13 +56,12 @@ def outline_matches(portrait: Portrait, points: Array) -> Matches:
     skin_end, person_end = (_on_edge(each, contrasts) for each in (skin_end, person_end))
     has_skin = np.isfinite(skin_end)
     on_neck = smoothstep(-0.07, -0.1, head.places[rim, 1])
+    skin_end -= ~is_bare * _PARSING_PIXELS  # the parser's skin spreads into hair
     starts = ((pixels - SIDE / 2) * outward).sum(1)
-    least = PIXEL_METRES * (starts + np.where(has_skin, skin_end, -SIDE))
+    skin = PIXEL_METRES * (starts + np.where(has_skin, skin_end, 0))
     most = PIXEL_METRES * (starts + np.minimum(person_end, SIDE))
     weights = has_skin * np.where(is_bare, 1, _BESIDE_HAIR * on_neck)
-    return Matches(
-        *(each[is_whole] for each in (rim, outward, least, np.maximum(most, least), weights))
-    )
+    return Matches(*(each[is_whole] for each in (rim, outward, skin, most, weights)))
 
 
 def _first(marks: Array) -> Array:

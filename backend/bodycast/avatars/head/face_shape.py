@@ -28,6 +28,7 @@ from .face_space import face_mesh_model, face_space, mean_head, view_weights
 
 _AIM = np.array([0, -0.03, 0.02])  # of a portrait, from the head's centre
 _LEAST_FACING = -0.1  # MediaPipe also finds faces on the backs of heads
+_PROFILE_FACING = 0.5
 _ASTRAY_METRES = 0.04  # a mesh that is so far off the fit is not of this face
 _HAND_METRES = 0.012  # how far a fitted hand may be from the photo's
 _RESIDUAL_METRES = 0.009  # its finest change
@@ -51,24 +52,36 @@ def fit_head(model: BodyModel, stances: Sequence[Stance]) -> tuple[BodyModel, li
     }
     if not started:
         return model, list(stances)
-    # From behind, an outline is mostly hair.
-    telling = {k: each for k, each in started.items() if _facing(each) > -0.5}
+    # Without a face mesh, only a profile's outline says more than the body's fit.
+    telling = {
+        number: each
+        for number, each in started.items()
+        if each.portrait.landmarks is not None or abs(_facing(each)) < _PROFILE_FACING
+    }
     identity = np.zeros(len(face_space().identity))
     if telling:
         identity, sittings = fit_identity(list(telling.values()), neutral)
         started |= zip(telling, sittings, strict=True)
     moves, stances = blend(identity, face_space().identity), list(stances)
-    residuals, weights = [], []
+    residuals, habits, weights = [], [], []
+    fitted, at_rest = {}, np.zeros(len(head.expressions))
     for number, sitting in started.items():
         points = sitting.points(identity)
         if sitting.portrait.landmarks is not None:
             residual = _residual(sitting, points)
             points = points + residual
+            habits.append(sitting.at_rest)
             residuals.append(_of_identity(sitting, residual))
             weights.append(_facing(sitting) ** 4 * min(sitting.portrait.sharpness, 1000) + 1e-9)
-        stances[number] = _with_portrait(stances[number], sitting, points)
+        fitted[number] = sitting, points
     if residuals:
+        at_rest = np.average(habits, 0, weights)
+        moves = moves + blend(at_rest, head.expressions)
         moves = moves + _along_eyeballs(neutral + moves, np.average(residuals, 0, weights))
+    for number, (sitting, points) in fitted.items():
+        stances[number] = _with_portrait(stances[number], sitting, points, at_rest)
+    # The head sinks or rises on its neck, so that the person stays as tall.
+    moves[:, 1] -= ((neutral + moves)[:, 1].max() - neutral[:, 1].max()) * head.freedom
     return _moved(model, stances[0].view.model, moves), stances
 
 
@@ -97,7 +110,8 @@ def _sitting(model: BodyModel, stance: Stance, centre: Array) -> Sitting | None:
         view.camera_from_world[:3, :3] @ turn,
         transform(view.camera_from_world, origin),
     )
-    sitting = Sitting.start(portrait, places, rotation, position, stance.is_close_up)
+    standing = places, rotation, position, stance.is_close_up
+    sitting = Sitting.start(portrait, *standing)
     if _facing(sitting) < _LEAST_FACING:
         return sitting
     marks = face_mesh_model()
@@ -105,7 +119,7 @@ def _sitting(model: BodyModel, stance: Stance, centre: Array) -> Sitting | None:
     found = detect_face_mesh(portrait.rgb, project(points, view.intrinsics), marks.mirror)
     if found is None:
         return sitting
-    meshed = replace(sitting, portrait=replace(portrait, landmarks=found))
+    meshed = Sitting.start(replace(portrait, landmarks=found), *standing)
     gaps = meshed.mesh_gaps(places @ rotation.T + position)
     return meshed if np.linalg.norm(gaps, axis=1).mean() < _ASTRAY_METRES else sitting
 
@@ -139,6 +153,7 @@ def _facing(sitting: Sitting) -> float:
 def _residual(sitting: Sitting, points: Array) -> Array:
     """(H, 3) moves across the view that take a head onto its face mesh, by a Gaussian process."""
     model, gaps = face_mesh_model(), sitting.mesh_gaps(points)[:, :2]
+    gaps *= sitting.clearness[:, None]
     spreads = np.tensordot(view_weights(sitting.camera_from_head)[:-1], model.spreads, 1)[:, :2]
     noise = 0.05 + (spreads**2).sum(1) / _NOISE_METRES**2
     noise *= 1 + (gaps**2).sum(1) ** 2 / _DOUBTED_METRES**4
@@ -160,7 +175,9 @@ def _residual(sitting: Sitting, points: Array) -> Array:
 def _of_identity(sitting: Sitting, residual: Array) -> Array:
     """(H, 3) the part of a residual that is the person's, and not of their expression or view."""
     moves, facing = residual @ sitting.camera_from_head, _facing(sitting)
-    expressed = np.linalg.norm(blend(sitting.expression, mean_head().expressions), axis=1)
+    expressed = np.linalg.norm(
+        blend(sitting.expression - sitting.at_rest, mean_head().expressions), axis=1
+    )
     moves *= (smoothstep(0.006, 0.001, expressed) * smoothstep(0.4, 0.85, np.array(facing)))[
         :, None
     ]
@@ -180,14 +197,17 @@ def _along_eyeballs(places: Array, moves: Array) -> Array:
     return moves
 
 
-def _with_portrait(stance: Stance, sitting: Sitting, points: Array) -> Stance:
+def _with_portrait(stance: Stance, sitting: Sitting, points: Array, at_rest: Array) -> Stance:
     """The stance with a fitted portrait; on the open body, also with that one's expression."""
-    names, params = open_body().expression_names, stance.params
-    smile = np.mean([sitting.expression[names.index(f"mouthSmile{s.title()}")] for s in SIDES])
+    params = stance.params
     if sitting.portrait.landmarks is not None and stance.view.model.kind == "open":
-        expression = sitting.expression[: len(stance.view.model.expression_basis)]
+        expression = (sitting.expression - at_rest).clip(0)[
+            : len(stance.view.model.expression_basis)
+        ]
         params = replace(_without_expression(params), expression=expression)
-    portrait = replace(sitting.portrait, points=points, smile=float(smile))
+    portrait = replace(
+        sitting.portrait, points=points, smile=float(smoothstep(0.15, 0.7, sitting.smile[0]))
+    )
     return replace(stance, params=params, portrait=portrait)
 
 

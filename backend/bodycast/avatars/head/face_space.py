@@ -1,7 +1,7 @@
 """What is known of heads in general, on the open body: their shapes, colours and landmarks.
 
-Places are in metres from the head's centre, in the bind pose. The files are made by
-`bake_face_space.py`, `calibrate_face_mesh.py` and `calibrate_smiles.py` in `scripts`, in that order.
+Places are in metres from the head's centre, in the bind pose. Three scripts make the files, in
+this order: `bake_face_space.py`, `calibrate_face_mesh.py` and `calibrate_smiles.py`.
 """
 
 from dataclasses import dataclass, fields
@@ -57,9 +57,8 @@ class FaceSpace:
     """Heads as a linear model, with their usual colouring and self-shadowing."""
 
     identity: Array  # (K, H, 3); coefficients are standard normal over people
-    from_moves: Array  # (K, H, 3): the coefficients nearest to some moves, by dot products
     mirror: Array  # (H,) the vertex on the other side
-    complexions: Array  # (2, H, 3) log albedo beside the cheeks', of light and of dark skin
+    complexions: Array  # (2, H, 3) log albedo beside the tone, of light and of dark skin
     lips: Array  # (H,) from 0 to 1
     lights: Array  # (L, 3) directions all round
     visibility: Array  # (H, L) from 0 to 1: how much of the sky round each a vertex sees
@@ -99,11 +98,8 @@ def mean_head() -> Head:
 @cache
 def face_space() -> FaceSpace:
     with np.load(SPACE_FILE) as stored:
-        identity = stored["identity"] * np.float32(BASIS_STEP_METRES)
-        weighted = identity * stored["importance"][:, None]
         return FaceSpace(
-            identity=identity,
-            from_moves=weighted / np.einsum("khc,khc->k", weighted, identity)[:, None, None],
+            identity=stored["identity"] * np.float32(BASIS_STEP_METRES),
             mirror=stored["mirror"],
             complexions=stored["complexions"].astype(np.float32),
             lips=stored["lips"].astype(np.float32),

@@ -28,7 +28,8 @@ from .hair import paint_hair
 from .materials import Material, material_of, paint_roughness
 from .projection import Painting
 from .shots import CLOTH, Shot, matched, shots_of
-from .skin import paint_body, seen_bare, skin_tone
+from .skin import paint_body, seen_bare
+from .skin_tone import skin_tone
 from .underlayer import underlayer_depth
 
 _PIXELS_A_METRE = 0.625  # of a photo, that each texel of the atlas's side is enough for
@@ -81,7 +82,6 @@ def paint_atlas(
     garments = [part for part in parts if part.label in CLOTH]
     under = underlayer_depth(rest, model.faces, garments, seen_bare(shots[0]))
     outfit = parsing.outfit if (parsing := stances[0].view.parsing) else {}
-    has_beard = outfit.get("beard", "none") != "none"
     materials = [material_of(part, [each.view for each in stances]) for part in meshes]
 
     albedo = np.full((size, size, 3), 128, np.uint8)
@@ -93,7 +93,7 @@ def paint_atlas(
     def paint(index: int) -> None:
         canvas = canvas_of(meshes[index].without_repeats(), laid[index], size)
         if index == 0:
-            painting = paint_body(canvas, shots[0], layout, tone, on_scalp, under, has_beard)
+            painting = paint_body(canvas, shots[0], layout, tone, on_scalp, under, outfit)
             portraits = [each.portrait for each in stances if each.portrait]
             paint_eyeballs(canvas, painting.colours, portraits, tone)
         elif isinstance(canvas.part, Feature):

@@ -1,7 +1,8 @@
 """Painting the head: the usual complexion in the person's tone, and their portraits' detail."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.spatial import cKDTree
 from bodycast_core.arrays import Array
 from bodycast_core.body.open_body import open_body
 from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.records.parsing import Outfit
 
 from ...geometry.colours import composite, mix
 from ...perception.face_mesh import BROW_LOOPS
@@ -18,18 +20,27 @@ from ..head.face_space import YAW_KNOTS, face_mesh_model, face_space, mean_head
 from ..registration.portrait import Portrait
 from ..template.body_layout import BodyLayout
 from .canvas import FACE_DENSITY, Canvas
-from .delighting import LUMA, delit, logs_of
+from .delighting import LUMA, Delit, delit, logs_of
 from .face_zones import face_zones
 from .levelling import BLACK
-from .pictures import weighted
+from .pictures import flat, weighted
 from .projection import Painting
 
 SKIN_ROUGHNESS = 0.58
 _OILY_ROUGHNESS, _LIP_ROUGHNESS, _HAIR_ROUGHNESS = 0.48, 0.4, 0.75
 _DARK_TO_LIGHT = (85, 150)  # levels of the tone, from one complexion to the other
+_PALEST = 248
 _SCALP_HAIR = 0.85
 _PORES, _STUBBLE = 0.01, 0.16  # the grain of skin; and of hair, as a share of its contrast
 _BROW_REACH_METRES = 0.02
+_HAIRLINE_METRES = 0.003  # its softness
+_EVEN_METRES, _MOST_UNEVEN = 0.0025, 0.25  # broader differences between the halves are light
+
+
+class _Sampled(NamedTuple):
+    detail: Array  # (H, W, 3)
+    sure: Array  # (H, W)
+    priority: Array  # (H, W)
 
 
 def paint_head(
@@ -38,7 +49,7 @@ def paint_head(
     layout: BodyLayout,
     tone: Array,
     hair: Array | None,
-    has_beard: bool,
+    outfit: Outfit,
 ) -> tuple[Painting, Array]:
     """Paint the head's island in a (3,) tone, with (3,) hair on its scalp unless it is bald.
 
@@ -47,75 +58,115 @@ def paint_head(
     zones, (light, dark) = face_zones(), face_space().complexions
     complexion = dark + (light - dark) * smoothstep(*_DARK_TO_LIGHT, tone @ LUMA)
     density = FACE_DENSITY / canvas.texel_metres
-    evidence = [
-        found for each in portraits if (found := delit(each, complexion, has_beard, density))
-    ]
-    weights = np.array([each.zone_weights * each.priority.max() for each in evidence]).reshape(
-        -1, 4, 1
-    )
-    offsets = (weights * np.reshape([each.zones for each in evidence], (-1, 4, 3))).sum(0) / (
-        weights.sum(0) + 1e-6
-    )
-    from_head = _from_head(layout)
+    found = (delit(each, complexion, outfit, density) for each in portraits)
+    evidence, from_head = [each for each in found if each], _from_head(layout)
 
     def painted(*values: Array) -> Array:
         return canvas.interpolate(from_head @ np.column_stack(values))
 
-    detail, confidence = (
-        np.zeros((*canvas.raster.face.shape, 3), np.float32),
-        np.zeros(canvas.raster.face.shape, np.float32),
-    )
-    totals = confidence.copy()
-    for each in evidence:
-        for order, is_mirrored in ((np.s_[:], False), (face_space().mirror, True)):
-            places = painted(each.places[order] * len(each.picture) - 0.5)
-            seen, priority = cv2.split(painted(each.seen[order], each.priority[order]))
-            *channels, trust = cv2.split(
-                cv2.remap(each.picture, places, np.empty(0), cv2.INTER_LINEAR)
-            )
-            sure = seen * trust
-            if not is_mirrored:
-                own = sure
-            else:  # the other half fills this one's gaps
-                sure *= 1 - own
-            weight = sure * priority
-            totals += weight
-            detail = composite(detail, cv2.merge(channels), weight / (totals + 1e-12))
-            confidence += (1 - confidence) * sure / (1 - is_mirrored * own).clip(1e-3)
-
+    detail, confidence = _blended(evidence, painted, density)
+    offsets = _zone_offsets(evidence, tone)
     whiskers = zones.beard @ offsets[1:]
-    hairiness = (-whiskers @ LUMA).clip(0)
+    hairiness, on_scalp = (
+        np.linalg.norm(whiskers, axis=1) / 3**0.5,
+        zones.scalp * (hair is not None),
+    )
+    roughness = _roughness(np.maximum(smoothstep(0.05, 0.5, hairiness), on_scalp))
     plain = from_head @ (complexion + np.outer(zones.lips, offsets[0]) + whiskers) + logs_of(tone)
-    logs = canvas.interpolate(plain) + weighted(detail, confidence)
-    roughness = (_OILY_ROUGHNESS - SKIN_ROUGHNESS) * zones.oily + (
-        _LIP_ROUGHNESS - SKIN_ROUGHNESS
-    ) * zones.lips
-    roughness += (_HAIR_ROUGHNESS - SKIN_ROUGHNESS) * np.maximum(
-        smoothstep(0.1, 0.6, hairiness), zones.scalp * (hair is not None)
-    )
-    on_scalp, near_brow, stubble, roughness = cv2.split(
-        painted(zones.scalp, _brow_nearness(), hairiness, roughness)
-    )
+    maps = painted(on_scalp, _brow_nearness(), hairiness, roughness - SKIN_ROUGHNESS)
+    is_scalp, near_brow, stubble, rougher = cv2.split(maps)
     grain = np.random.default_rng(0).standard_normal(confidence.shape, np.float32)
-    logs += cv2.merge([grain * (_PORES + _STUBBLE * stubble * (1 - 0.7 * confidence))] * 3)
-    colours = cv2.exp(logs) - np.float32(BLACK)
+    logs = canvas.interpolate(plain) + weighted(detail, confidence)
+    logs += cv2.merge(
+        [grain * (_PORES + _STUBBLE * stubble.clip(max=0.6) * (1 - 0.7 * confidence))] * 3
+    )
+    logs -= cv2.merge([(logs[..., 0] - logs_of(_PALEST)).clip(0)] * 3)  # clipped, red turns yellow
+    colours, plain = cv2.exp(logs) - np.float32(BLACK), np.exp(plain) - BLACK
 
     # Where no photo shows skin, there are brows, and hair on the scalp.
-    unseen = 1 - smoothstep(0.1, 0.8, confidence)
-    is_brow = near_brow > _BROW_REACH_METRES - 0.002
     brow = 0.45 * tone if hair is None else np.minimum((tone + 3 * hair) / 4, 0.75 * tone)
-    shares = smoothstep(-0.002, 0.002, near_brow[is_brow] - _BROW_REACH_METRES)
-    colours[is_brow] = mix(
-        colours[is_brow],
-        brow,
-        (shares * (1 - confidence[is_brow]) * (0.8 + 0.1 * grain[is_brow])).clip(0, 1),
-    )
-    plain = np.exp(plain) - BLACK
+    shares = smoothstep(-0.002, 0.002, near_brow - _BROW_REACH_METRES) * (1 - confidence)
+    colours = composite(colours, flat(brow, grain.shape), shares * (0.8 + 0.1 * grain).clip(0, 1))
     if hair is not None:
-        plain = mix(plain, hair, _SCALP_HAIR * (from_head @ zones.scalp))
-        roots = cv2.merge([np.float32(level) * (1 + 0.05 * grain) for level in hair])
-        colours = composite(colours, roots, _SCALP_HAIR * on_scalp * unseen)
-    return Painting(colours, roughness=SKIN_ROUGHNESS + roughness), plain
+        is_bare = cv2.GaussianBlur(confidence, (0, 0), _HAIRLINE_METRES * density)
+        roots = weighted(flat(hair, grain.shape), 1 + 0.05 * grain)
+        colours = composite(colours, roots, _SCALP_HAIR * is_scalp * (1 - is_bare))
+        plain = mix(plain, hair, _SCALP_HAIR * (from_head @ on_scalp))
+    return Painting(colours, roughness=SKIN_ROUGHNESS + rougher), plain
+
+
+def _blended(
+    evidence: Sequence[Delit], painted: Callable[..., Array], density: float
+) -> tuple[Array, Array]:
+    """The portraits' (H, W, 3) detail on the canvas, and its (H, W) confidence."""
+    detail = painted(np.zeros(mean_head().places.shape))
+    confidence, totals = np.zeros((2, *detail.shape[:2]), np.float32)
+    for each in evidence:
+        own, mirrored = (_sampled(each, painted, at) for at in (np.s_[:], face_space().mirror))
+        _even_out(own, mirrored, density)
+        borrowed = (1 - own.sure) * mirrored.sure  # each half fills the other's gaps
+        for colours, weight in (
+            (own.detail, own.sure * own.priority),
+            (mirrored.detail, borrowed * mirrored.priority),
+        ):
+            totals += weight
+            detail = composite(detail, colours, weight / (totals + 1e-12))
+        confidence += (1 - confidence) * (own.sure + borrowed)
+    return detail, confidence
+
+
+def _sampled(evidence: Delit, painted: Callable[..., Array], order: Array | slice) -> _Sampled:
+    """Project a portrait onto the canvas. With an `order`, each vertex takes another's place."""
+    places = painted(evidence.places[order] * len(evidence.picture) - 0.5)
+    seen, priority = cv2.split(painted(evidence.seen[order], evidence.priority[order]))
+    *channels, trust = cv2.split(
+        cv2.remap(evidence.picture, places, np.empty(0), cv2.INTER_LINEAR)
+    )
+    return _Sampled(cv2.merge(channels), seen * trust, priority)
+
+
+def _even_out(own: _Sampled, mirrored: _Sampled, density: float) -> None:
+    """Keep in each half's detail only the broad marks that both have, where both show.
+
+    A face is nearly alike on its two sides. Its light and its stray hair are not.
+    """
+    both = own.sure * mirrored.sure
+    first, second = (
+        cv2.GaussianBlur(
+            (each.detail @ LUMA).clip(-_MOST_UNEVEN, _MOST_UNEVEN) * both,
+            (0, 0),
+            _EVEN_METRES * density,
+        )
+        for each in (own, mirrored)
+    )
+    shared = np.clip(
+        (first + second) / 2,
+        1.3 * np.maximum(first, second).clip(max=0),
+        1.3 * np.minimum(first, second).clip(0),
+    )
+    for half, broad in ((own, first), (mirrored, second)):
+        half.detail[:] += cv2.merge([shared - broad] * 3)
+
+
+def _zone_offsets(evidence: Sequence[Delit], tone: Array) -> Array:
+    """(4, 3) of the lips and the beard, from the portraits that show each best."""
+    sums, totals = np.zeros((4, 3)), np.full((4, 1), 1e-6)
+    for each in evidence:
+        weights = each.zone_weights[:, None] * each.priority.max()
+        sums, totals = sums + weights * each.zones, totals + weights
+    (red, green, blue), *beard = sums / totals
+    # Teeth and gloss blur into lips, which are neither paler nor bluer than usual. Nor is a beard.
+    lips = np.array([max(red, green), green, min(blue, green + 0.4 * max(red - green, 0))])
+    beard = np.minimum.accumulate(logs_of(tone) + beard, 1) - logs_of(tone)
+    return np.vstack([lips - max(lips @ LUMA, 0), beard])
+
+
+def _roughness(hairiness: Array) -> Array:
+    """(H,) skin shines on the forehead and the nose, and lips more. Hair does not."""
+    zones = face_zones()
+    roughness = SKIN_ROUGHNESS + (_OILY_ROUGHNESS - SKIN_ROUGHNESS) * zones.oily
+    roughness += (_LIP_ROUGHNESS - roughness) * zones.lips
+    return roughness + (_HAIR_ROUGHNESS - roughness) * hairiness
 
 
 @lru_cache(maxsize=3)

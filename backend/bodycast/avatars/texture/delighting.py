@@ -5,7 +5,6 @@ person's tone, with their own lips and beard, under distant lamps that the head 
 that does not explain is light too where it is broad, and the face's own detail where it is fine.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -16,28 +15,41 @@ from bodycast_core.arrays import Array
 from bodycast_core.geometry.camera import project
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import best_rotation, unit
-from bodycast_core.records.parsing import Label
+from bodycast_core.records.parsing import Outfit
 
+from ...geometry.colours import composite
 from ...geometry.distance_transforms import metres_from
-from ...geometry.raster import Raster, rasterize, vertex_normals
-from ...perception.face_mesh import BROW_LOOPS, EYE_LOOPS, LOWER_LIP, UPPER_LIP
+from ...geometry.raster import rasterize, vertex_normals
 from ..head.face_space import face_space, mean_head
 from ..registration.portrait import PIXEL_METRES, SIDE, Portrait
 from .face_zones import face_zones
 from .levelling import BLACK
-from .matting import marks_on_skin
+from .skin_pixels import (
+    PAINT_HUE,
+    find_strays,
+    metres_from_brows_and_eyes,
+    metres_from_teeth,
+    parsed_beard,
+    skin_trust,
+)
 
 LUMA = np.array([0.3, 0.55, 0.15], np.float32)
 _GAMMA = 2.2
 _LOGS = np.log(np.arange(256, dtype=np.float32) + BLACK)
 _COARSE = 4  # pixels to one of a broad picture's
-_LIGHT_METRES, _CAST_METRES = 0.014, 0.008  # broader changes of brightness, and of hue, are light
-_MOST_LIGHTER = 0.11  # skin is seldom brighter than its tone, but light is
-_STRAY_CONTRAST, _MOLE_SQUARE_METRES = 0.17, 1.5e-5  # what is darker and larger is not skin
-_LEAST_GLASSES = 6e-4  # square metres: less is dark make-up
-_DARK_BEARD = (-0.15, -0.3)  # it shows by its colour, whatever the parser says
-_SHARPENING = 0.7
-_SMILE_FOLDS = 0.75  # the share of them that a full smile's face loses at rest
+_LIGHT_METRES, _CAST_METRES = 0.022, 0.01  # broader changes of brightness, and of hue, are light
+_MOST_LIGHTER = 0.14  # skin is seldom brighter than its tone, but light is
+_MOST_HUE = 0.05  # by which plain skin's colour strays
+_HARD_LIGHT = (0.15, 0.4)  # spreads of the light, from soft to so hard that detail is mostly shade
+_DARKEST_FEATURE = 1.5
+_VEIL = (
+    0.2  # the skin's gloss lightens brows and lashes by this share, and a renderer adds its own
+)
+_FEATURE_METRES = (0.006, 0.002)  # how far past its landmarks a brow or a lash goes
+_LEAST_SQUARE_METRES = 1e-3  # of skin, to tell the light by
+_DARK_BEARD = (0.1, 0.2)  # of 174 beardless faces, 5 pass the first and none the second
+_SHARPENING = 0.5
+_SMILE_FOLDS = 0.8  # the share of them that a full smile's face loses at rest
 
 
 class Delit(NamedTuple):
@@ -55,7 +67,7 @@ def logs_of(colours: Array) -> Array:
     return np.log(np.asarray(colours, np.float32) + np.float32(BLACK))
 
 
-def delit(portrait: Portrait, complexion: Array, has_beard: bool, density: float) -> Delit | None:
+def delit(portrait: Portrait, complexion: Array, outfit: Outfit, density: float) -> Delit | None:
     """Split a portrait, given the (H, 3) usual complexion. None if it shows too little skin.
 
     The detail has no more pixels a metre than `density`.
@@ -66,119 +78,94 @@ def delit(portrait: Portrait, complexion: Array, has_beard: bool, density: float
     raster = rasterize(pixels, points[:, 2], head.faces, (SIDE, SIDE))
     normals = vertex_normals(points, head.faces)
     facing = -(normals * unit(points)).sum(1)
-    layers = (
-        np.maximum(zones.lips, zones.nostrils),
-        zones.beard.sum(1),
-        zones.smile_folds,
-        zones.eyes,
-        zones.darkest,
-    )
-    features, beard, folds, eyes, darkest, eyeballs, squareness = cv2.split(
+    layers = zones.lips, zones.beard.sum(1), zones.smile_folds, zones.eyes, zones.darkest
+    lips, beard, folds, eyes, darkest, eyeballs, squareness = cv2.split(
         raster.interpolate(np.column_stack([*layers, ~head.is_skin, facing]), head.faces)
     )
-    features = np.maximum(features, _brows_and_lashes(portrait, eyes))
-    mouth = _metres_from_teeth(portrait)
-    blur = max(1 / portrait.sharpness, PIXEL_METRES)
-    trust = _skin_trust(portrait, raster, beard * has_beard) * smoothstep(
-        0.5 * blur, 1.5 * blur, mouth
-    )
+    has_beard, has_glasses = (outfit.get(name, "none") != "none" for name in ("beard", "glasses"))
+    from_teeth = metres_from_teeth(portrait) / max(1 / portrait.sharpness, PIXEL_METRES)  # pixels
+    is_tuft = parsed_beard(portrait, beard)
+    trust = skin_trust(portrait, raster.covered, is_tuft | has_beard & (beard > 0.5))
+    trust *= smoothstep(0.5, 1.5, from_teeth)
+    if has_glasses:  # the parser knows of thin frames, but does not find all their pixels
+        frames = raster.interpolate(zones.glasses[:, None], head.faces)[..., 0]
+        trust *= 1 - frames * smoothstep(0.002, 0.005, metres_from(eyeballs > 0.5, PIXEL_METRES))
 
     columns, rows = pixels.astype(int).clip(0, SIDE - 1).T
     seen = smoothstep(0.008, 0.004, points[:, 2] - raster.depth[rows, columns]) * head.freedom
-    logs = cv2.LUT(portrait.rgb, _LOGS)
     weights = seen * trust[rows, columns] * facing.clip(0) * zones.areas * head.is_skin
     weights *= (1 - zones.ears) * (1 - 0.9 * zones.eyes)
-    if weights.sum() < 1e-3:
+    if weights.sum() < _LEAST_SQUARE_METRES:
         return None
+    logs = _picture_logs(portrait.rgb)
     samples = cv2.blur(logs, (3, 3))[rows, columns] - complexion
     light, offsets, zone_weights = _light(points, normals, samples, weights)
-    is_bearded = np.maximum(has_beard, smoothstep(*_DARK_BEARD, (offsets[1:] @ LUMA)[:2].max()))
-    offsets[1:] *= is_bearded * smoothstep(0, -0.05, offsets[1:] @ LUMA)[:, None]
+    hairiness = _hairiness(offsets[1:], has_beard)
+    offsets[1:] *= smoothstep(0.02, 0.08, hairiness)[:, None]
+    spread = np.sqrt(np.cov(light @ LUMA, aweights=weights))
+    darkest *= 1 - 0.5 * float(smoothstep(*_HARD_LIGHT, spread))
     expected = complexion + light + np.column_stack([zones.lips, zones.beard]) @ offsets
-    covered = raster.covered.astype(np.float32)
-    expected = _blurred(raster.interpolate(expected, head.faces), covered, 1.5)
+    expected = _blurred(raster.interpolate(expected, head.faces), np.float32(raster.covered), 1.5)
 
-    free = np.maximum(features, beard * np.float32(is_bearded))
-    plain = trust * (1 - np.maximum(free, 0.9 * eyes)) * smoothstep(0.1, 0.4, squareness)
+    whiskers = zones.beard @ smoothstep(0.05, 0.3, hairiness)
+    whiskers = raster.interpolate(whiskers[:, None], head.faces)[..., 0]
+    whiskers = np.maximum(whiskers, cv2.blur(np.float32(is_tuft), (5, 5)))
+    marks = portrait.landmarks  # without them, a brow may be anywhere round the eye
+    from_eyes = 0.02 * (1 - eyes) if marks is None else metres_from_brows_and_eyes(marks)
+    hairy = np.maximum(lips, whiskers)
+    features = np.maximum(hairy, smoothstep(*_FEATURE_METRES, from_eyes))
+    plain = trust * (1 - np.maximum(features, 0.9 * eyes)) * smoothstep(0.1, 0.4, squareness)
     expected += _broad(logs - expected, plain)
-    is_stray, is_mole = _strays(logs - expected, trust, free, darkest)
-    trust *= np.maximum(
-        smoothstep(0.001, 0.006, metres_from(is_stray, PIXEL_METRES)), smoothstep(0.5, 1, free)
-    )
-    darkest += 3 * np.maximum(free, is_mole) ** 2 + 0.01
-
-    side = int(np.clip(density * SIDE * PIXEL_METRES, SIDE, len(portrait.sharp)))
-    if side > SIDE:
-        logs = cv2.LUT(
-            cv2.resize(portrait.sharp, (side, side), interpolation=cv2.INTER_AREA), _LOGS
-        )
-    is_white = np.maximum(
-        cv2.dilate(eyeballs, np.ones((3, 3))), smoothstep(4 * blur, 2 * blur, mouth)
-    )
-    kept = 1 - _SMILE_FOLDS * portrait.smile * folds
-    expected, trust, *limits = (
-        cv2.resize(each, (side, side)) for each in (expected, trust, darkest, is_white, kept)
-    )
-    detail = logs - expected
-    soft = cv2.GaussianBlur(
-        detail, (0, 0), max(0.9 * side / SIDE / PIXEL_METRES / portrait.sharpness, 0.7)
-    )
-    detail = _limited(cv2.addWeighted(detail, 1 + _SHARPENING, soft, -_SHARPENING, 0), *limits)
-
-    # A nose's or an eyelid's side is too small for its stretched pixels to show.
-    near_nose = smoothstep(
-        0.06, 0.04, np.linalg.norm((head.places - (0, -0.03, 0.09)) * (1, 0.8, 1), axis=1)
-    )
-    seen *= smoothstep(0.2, 0.5, facing + 0.6 * near_nose) * (1 - 0.7 * zones.ears)
-    seen *= 1 - _far_side(points)
+    detail = cv2.blur(logs - expected, (3, 3))
+    unlikeness = -(detail @ LUMA) - darkest, detail[..., 0] - detail[..., 2]
+    is_stray, is_mark = find_strays(*unlikeness, trust, features < 0.5, from_eyes > 0.01)
+    clear = smoothstep(0.001, 0.006, metres_from(is_stray, PIXEL_METRES))
+    trust *= np.maximum(clear, np.maximum(hairy, smoothstep(0.003, 0, from_eyes) * 0.6))
+    is_white = np.maximum(cv2.dilate(eyeballs, np.ones((3, 3))), smoothstep(4, 2, from_teeth))
+    kept = 1 - _SMILE_FOLDS * portrait.smile * folds * (1 - whiskers)
+    limits = darkest + 0.01, features**2, whiskers, is_white, kept
+    picture = _detail(portrait, density, expected, trust, np.float32(is_mark), limits)
     priority = facing.clip(0.2) ** 4 * (portrait.sharpness / 1e3) ** 3
-    return Delit(
-        cv2.merge([*cv2.split(detail), trust]),
-        pixels / SIDE,
-        seen,
-        priority,
-        offsets,
-        zone_weights,
+    seen *= _squareness(points, facing)
+    return Delit(picture, pixels / SIDE, seen, priority, offsets, zone_weights)
+
+
+def _hairiness(offsets: Array, has_beard: bool) -> Array:
+    """(3,) the contrast of the whiskers, given each part of the beard's (3, 3) offsets.
+
+    Whiskers are darker than skin, or greyer. Shade is darker too, but redder.
+    """
+    darkness = -offsets @ LUMA
+    hairiness = darkness + 2 * (offsets[:, 2] - offsets[:, 0])
+    is_bearded = max(has_beard, smoothstep(*_DARK_BEARD, hairiness[:2].mean()))
+    return is_bearded * np.maximum(hairiness, darkness)
+
+
+def _picture_logs(rgb: Array) -> Array:
+    """Orange light leaves skin's blue nearly black, and so noisy. It gets a floor."""
+    red = cv2.extractChannel(rgb, 0)
+    return cv2.LUT(cv2.max(rgb, cv2.merge([red // 4] * 3)), _LOGS)
+
+
+def _detail(
+    portrait: Portrait,
+    density: float,
+    expected: Array,
+    trust: Array,
+    marks: Array,
+    limits: tuple[Array, ...],
+) -> Array:
+    """(N, N, 4) the sharp picture beside what is expected, sharpened and limited; and trust."""
+    side = int(np.clip(density * SIDE * PIXEL_METRES, SIDE, len(portrait.sharp)))
+    logs = _picture_logs(cv2.resize(portrait.sharp, (side, side), interpolation=cv2.INTER_AREA))
+    expected, trust, marks, *own = (
+        cv2.resize(each, (side, side)) for each in (expected, trust, marks, *limits)
     )
-
-
-def _skin_trust(portrait: Portrait, raster: Raster, beard: Array) -> Array:
-    """(SIDE, SIDE) from 0 to 1: the skin of the head, and not hair, glasses or a hand."""
-    classes = portrait.classes
-    is_skin = (classes == Label.SKIN) | (classes == Label.HAIR) & (beard > 0.5)
-    is_skin |= marks_on_skin(classes, PIXEL_METRES)
-    is_glasses = classes == Label.GLASSES
-    if is_glasses.sum() * PIXEL_METRES**2 < _LEAST_GLASSES:
-        is_skin |= is_glasses
-    else:
-        is_skin &= metres_from(is_glasses, PIXEL_METRES) > 0.003
-    return smoothstep(0.001, 0.007, metres_from(~(is_skin & raster.covered), PIXEL_METRES))
-
-
-def _metres_from_loops(loops: Sequence[Array]) -> Array:
-    """(SIDE, SIDE) the distance to the insides of polygons of (N, ≥ 2) pixels."""
-    inside = np.zeros((SIDE, SIDE), np.uint8)
-    for loop in loops:
-        cv2.fillPoly(inside, [np.rint(8 * (loop[:, :2] - 0.5)).astype(np.int32)], (1,), shift=3)
-    return metres_from(inside > 0, PIXEL_METRES)
-
-
-def _metres_from_teeth(portrait: Portrait) -> Array:
-    """(SIDE, SIDE) the distance to the gap between the lips, if they are parted."""
-    if (marks := portrait.landmarks) is None:
-        return _metres_from_loops([])
-    upper, lower = marks[UPPER_LIP, :2], marks[LOWER_LIP, :2]
-    is_parted = np.linalg.norm(upper - lower, axis=1).max() * PIXEL_METRES > 0.002
-    return _metres_from_loops([np.vstack([upper, lower[::-1]])] * int(is_parted))
-
-
-def _brows_and_lashes(portrait: Portrait, eyes: Array) -> Array:
-    """(SIDE, SIDE) from 0 to 1. Without a face mesh, they may be anywhere round the eyes."""
-    if (marks := portrait.landmarks) is None:
-        return eyes
-    return smoothstep(
-        0.0065, 0.002, _metres_from_loops([marks[each] for each in (*BROW_LOOPS, *EYE_LOOPS)])
-    )
+    detail, photo_pixel = logs - expected, side / SIDE / PIXEL_METRES / portrait.sharpness
+    soft = cv2.GaussianBlur(detail, (0, 0), 0.9 * max(photo_pixel, 0.8))
+    detail = cv2.addWeighted(detail, 1 + _SHARPENING, soft, -_SHARPENING, 0)
+    detail = composite(cv2.merge(_limited(detail, *own)), detail, marks)
+    return cv2.merge([*cv2.split(detail), trust])
 
 
 def _light(points: Array, normals: Array, samples: Array, weights: Array) -> tuple[Array, ...]:
@@ -241,6 +228,7 @@ def _broad(residual: Array, plain: Array) -> Array:
     residual, plain = (
         np.ascontiguousarray(each[2::_COARSE, 2::_COARSE]) for each in (residual, plain)
     )
+    plain = plain * (np.abs(residual[..., 0] - residual[..., 2]) < PAINT_HUE)
     broad = np.zeros_like(residual)
     for tolerance in (0.4, 0.15):  # marks and stray hair do not count
         weights = plain / (1 + (np.square(residual - broad) @ LUMA) / np.float32(tolerance**2))
@@ -252,44 +240,35 @@ def _broad(residual: Array, plain: Array) -> Array:
     return cv2.resize(broad, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
 
 
-def _strays(detail: Array, trust: Array, free: Array, darkest: Array) -> tuple[Array, Array]:
-    """(SIDE, SIDE) bool: locks of hair, frames, collars and hard shadows; and moles.
+def _limited(
+    detail: Array, darkest: Array, free: Array, whiskers: Array, is_white: Array, kept: Array
+) -> list[Array]:
+    """The channels of detail without glare, deep shade, or the eyes' and teeth's white.
 
-    What is far darker than skin strays, unless it is small. So does anything unlike skin that
-    comes in from its edge. Colours within it are face paint, and stay.
+    Features are `free` of the limits, and `kept` scales it all.
     """
-    detail = cv2.blur(detail, (3, 3))
-    excess, is_plain = -(detail @ LUMA) - darkest, free < 0.3
-    is_coloured = np.abs(detail[..., 0] - detail[..., 2]) > 0.2
-    is_unlike, is_edge = ((excess > 0) | is_coloured) & is_plain & (trust > 0), trust < 0.5
-    count, blots = cv2.connectedComponents(is_unlike.view(np.uint8))
-    areas, dark, coloured, on_edge = (
-        np.bincount(blots[is_unlike & each], minlength=count) * PIXEL_METRES**2
-        for each in (True, excess > _STRAY_CONTRAST, is_coloured, is_edge)
-    )
-    is_large = areas > _MOLE_SQUARE_METRES
-    is_paint = (coloured > 0.7 * areas) & (on_edge == 0)
-    is_stray = (on_edge > 0) | is_large & (dark > 0.1 * areas) & ~is_paint
-    is_mole = is_unlike & (~is_large | is_paint)[blots]
-    return is_stray[blots], cv2.dilate(is_mole.view(np.uint8), np.ones((3, 3), np.uint8)).view(
-        bool
-    )
-
-
-def _limited(detail: Array, darkest: Array, is_white: Array, kept: Array) -> Array:
-    """Detail without glare, deep shade, or the eyes' and teeth's white. `kept` scales it."""
     luma = detail @ LUMA
     is_lighter = luma > 0
-    limits = np.where(is_lighter, np.float32(_MOST_LIGHTER), darkest)
-    limited = luma / np.sqrt(1 + np.square(luma / limits)) * (1 - is_white * is_lighter) * kept
-    colourful = kept * (1 - is_white) / (1 + np.square(luma / (2 * limits)))
-    grey = limited - colourful * luma
-    return cv2.merge([colourful * channel + grey for channel in cv2.split(detail)])
+    lightest = np.minimum(0.7 * darkest, _MOST_LIGHTER) + 0.2 * whiskers
+    limits = np.where(is_lighter, lightest, darkest + _DARKEST_FEATURE * free)
+    gains = kept * np.where(is_lighter, 1 - is_white, 1 + _VEIL * free)
+    grey = gains * luma / np.sqrt(np.sqrt(1 + np.square(np.square(luma / limits))))
+    hues = [channel - luma for channel in cv2.split(detail)]
+    most = _MOST_HUE + free * (1 - 0.95 * whiskers)
+    excess = np.square(luma / (2 * limits)) + sum(np.square(each) for each in hues) / most**2
+    colourful = kept * (1 - is_white) / np.sqrt(1 + excess)
+    return [grey + colourful * each for each in hues]
 
 
-def _far_side(points: Array) -> Array:
-    """(H,) from 0 to 1: a turned face's far half is thin, and the near half mirrored does better."""
-    x = mean_head().places[:, 0]
-    left, right = (points[ball].mean(0) for ball in mean_head().eyeballs)
+def _squareness(points: Array, facing: Array) -> Array:
+    """(H,) from 0 to 1: whether a head shows each vertex squarely enough for its pixels."""
+    head = mean_head()
+    # A nose's or an eyelid's side is too small for its stretched pixels to show.
+    from_nose = np.linalg.norm((head.places - (0, -0.03, 0.09)) * (1, 0.8, 1), axis=1)
+    square = smoothstep(0.25, 0.6, facing + 0.6 * smoothstep(0.06, 0.04, from_nose))
+    # A turned face's far half is thin, and the near half does better, mirrored.
+    left, right = (points[ball].mean(0) for ball in head.eyeballs)
     turn = unit(left - right)[2]  # the sine of the angle by which the left is turned away
-    return smoothstep(0.003, 0.02, x * np.sign(turn)) * smoothstep(0.35, 0.65, abs(turn))
+    is_far = smoothstep(0.003, 0.02, head.places[:, 0] * np.sign(turn))
+    is_far *= smoothstep(0.35, 0.65, abs(turn))
+    return square * (1 - is_far) * (1 - 0.7 * face_zones().ears)  # ears are seldom where fitted

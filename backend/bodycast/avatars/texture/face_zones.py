@@ -19,10 +19,10 @@ class FaceZones:
 
     lips: Array
     eyes: Array  # with the lids and the brows
-    nostrils: Array
     darkest: Array  # how far below the tone, as a logarithm, a face's own colouring goes there
     beard: Array  # (H, 3): the moustache, the chin and the jaws
-    smile_folds: Array
+    smile_folds: Array  # with the lips, which a smile stretches
+    glasses: Array  # where their frames may lie
     oily: Array  # the forehead and the nose
     ears: Array
     scalp: Array
@@ -46,14 +46,19 @@ def face_zones() -> FaceZones:
         within((0.031, 0.003, 0.07), (0.027, 0.019, 0.06), 0.6),
         within((0, -0.035, 0.09), (0.03, 0.024, 0.04)),
     )
+    nostrils = within((0.008, -0.045, 0.09), (0.014, 0.008, 0.03), 0.5)
+    front = smoothstep(0.07, 0.045, x) * smoothstep(0.06, 0.03, y)
     mouth = within((0, -0.071, 0.08), (0.038, 0.024, 0.05))
     return FaceZones(
-        darkest=0.17 + np.maximum.reduce([0.25 * sockets, 0.15 * nose, 0.12 * mouth]),
+        darkest=0.15
+        + 0.12 * front
+        + np.max([0.3 * sockets, 0.1 * nose, 0.1 * mouth, 0.5 * nostrils], 0),
         lips=lips,
         eyes=within((0.033, 0.006, 0.07), (0.033, 0.023, 0.06), 0.8),
-        nostrils=within((0.008, -0.044, 0.09), (0.018, 0.011, 0.03)),
         beard=beard[:, None] * np.column_stack([middle * above, middle * (1 - above), 1 - middle]),
-        smile_folds=within((0.036, -0.06, 0.07), (0.024, 0.042, 0.05), 0.5) * (1 - lips),
+        smile_folds=np.maximum(within((0.032, -0.067, 0.07), (0.026, 0.04, 0.05), 0.6), lips),
+        glasses=smoothstep(0.028, 0.023, np.abs(y + 0.002) + 0.4 * (0.04 - z).clip(0))
+        * (z > -0.01),
         oily=np.maximum(
             within((0, 0.045, 0.08), (0.05, 0.03, 0.05), 0.3),
             within((0, -0.02, 0.1), (0.022, 0.035, 0.03), 0.4),

@@ -7,6 +7,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.records.parsing import Outfit
 
 from ...geometry.colours import likeness, mix
 from ..head.mouth import CAVITY
@@ -15,57 +16,13 @@ from ..template.body_parts import EYES, FEET, HANDS
 from . import underlayer
 from .canvas import Canvas
 from .complexion import SKIN_ROUGHNESS, paint_head
-from .hosiery import DARKEST_SKIN, find_hosiery
+from .hosiery import find_hosiery
 from .levelling import levelled
 from .projection import Painting, project_shots
 from .shots import Shot
 
-_DEFAULT_TONE = np.array([190.0, 150.0, 128.0])
-# In CIELAB: skin's hue, its chroma by lightness, and how far it goes along that hue and across it.
-_SKIN_HUE, _SKIN_CHROMAS = np.radians(52), ((0, 20, 40, 60, 80, 100), (0, 13, 23, 26, 20, 6))
-_SKIN_SPREADS = np.array([8.0, 4.0])
 _BODY_CELL = 0.02  # in a garment's metres: broader changes are light
 _EDGE_METRES = 0.003  # the softness of what is painted on
-
-
-def skin_tone(shots: Sequence[Shot]) -> Array:
-    """(3,) the person's skin, without the light's colour."""
-    return without_cast(_seen_tone(shots))
-
-
-def without_cast(tone: Array) -> Array:
-    """Draw a (3,) colour toward those that skin of its lightness has. The lightness stays.
-
-    Skin's hues lie in a narrow range whatever its tone. What is far outside it is the light.
-    """
-    lightness, *seen = cv2.cvtColor(np.float32(tone / 255)[None, None], cv2.COLOR_RGB2Lab)[0, 0]
-    along = np.array([np.cos(_SKIN_HUE), np.sin(_SKIN_HUE)])
-    axes = np.array([along, (-along[1], along[0])])
-    usual = np.interp(lightness, *_SKIN_CHROMAS) * along
-    strays = axes @ (seen - usual)
-    kept = strays / np.hypot(1, strays / _SKIN_SPREADS) @ axes
-    lab = np.array([[[lightness, *(usual + kept)]]], np.float32)
-    return 255 * cv2.cvtColor(lab, cv2.COLOR_Lab2RGB)[0, 0].astype(float)
-
-
-def _seen_tone(shots: Sequence[Shot]) -> Array:
-    """(3,) from pixels of skin alone: halfway between the cheeks' and the commonest.
-
-    Without a face it is the best lit, as the little skin that shows may be in a collar's shadow.
-    """
-    for shot in shots:
-        x, y, z = cv2.split(shot.rest_points)
-        is_cheek = (z > 0.04) & (np.abs(x) < 0.05) & (np.abs(y + 0.035) < 0.017)
-        if (cheeks := shot.colour(shot.trust * is_cheek / 3)) is not None:
-            others = shot.colour(shot.rgb[..., 0] * shot.gains[0] > DARKEST_SKIN * cheeks[0])
-            return cheeks if others is None else (cheeks + others) / 2
-    for shot in shots:
-        red = shot.rgb[..., 0]
-        if shot.is_own.any():
-            tone = shot.colour(red >= np.quantile(red[shot.is_own], 0.75))
-            if tone is not None:
-                return tone
-    return _DEFAULT_TONE
 
 
 def seen_bare(shots: Sequence[Shot]) -> Array:
@@ -86,7 +43,7 @@ def paint_body(
     tone: Array,
     hair: Array | None,
     underlayer_depth: Array,
-    has_beard: bool,
+    outfit: Outfit,
 ) -> Painting:
     """Paint the body in a (3,) tone, with (3,) hair on its scalp unless it is bald."""
     # The model's fingers and toes are seldom where the photo's are.
@@ -94,7 +51,7 @@ def paint_body(
     colours, _, confidence = project_shots(canvas, shots, lambda shot: shot.facing - unseen)
     names, portraits = layout.island_names, [shot.portrait for shot in shots if shot.portrait]
     face = canvas.windows[names.index("face")]
-    head, at_vertices = paint_head(canvas.cut(face), portraits, layout, tone, hair, has_beard)
+    head, at_vertices = paint_head(canvas.cut(face), portraits, layout, tone, hair, outfit)
     plain, roughness = canvas.interpolate(at_vertices), np.full_like(confidence, SKIN_ROUGHNESS)
     # Off the face, what is unlike skin and near the edge of what was seen is a strap or a lock.
     colours = levelled(colours, confidence, tone, _BODY_CELL / canvas.texel_metres, 2)

@@ -1,0 +1,89 @@
+"""A head of known shape is photographed; the fit must find it, and tell it from its expression."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bodycast.avatars.head.face_shape import fit_head
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.records.parsing import Label
+from made_portraits import HEAD, MODEL, Sitter, expression_of, marked, someone
+
+X, Y, Z = HEAD.places.T
+ON_FACE = (Z > 0.04) & (Y > -0.12) & (Y < 0.05) & HEAD.is_skin
+
+
+def moves_of(*stances):
+    return (fit_head(MODEL, stances)[0].template - MODEL.template)[HEAD.vertices]
+
+
+def error(found, true, axes=(0, 1, 2)):
+    """The mean distance over the face, after the best shift and scale."""
+    found, true = ((HEAD.places + each)[ON_FACE] for each in (found, true))
+    found, true = found - found.mean(0), true - true.mean(0)
+    found *= (found * true).sum() / (found**2).sum()
+    return np.linalg.norm((found - true)[:, axes], axis=1).mean()
+
+
+def test_a_photo_brings_the_face_nearer_and_a_profile_its_depth():
+    errors = []
+    for seed in range(4):
+        sitter = Sitter(true := someone(seed))
+        front, profile = sitter.stance(), sitter.stance(np.pi / 2)
+        found = 0 * true, moves_of(front), moves_of(front, profile)
+        errors.append([[error(each, true, axes) for axes in ((0, 1), (2,))] for each in found])
+    mean, one, two = np.mean(errors, 0)
+    assert one[0] < 0.85 * mean[0]
+    assert two[1] < 0.85 * one[1]
+
+
+def test_a_smile_goes_to_the_shape_keys_and_the_rest_face_is_neutral():
+    grin = expression_of(mouthSmile=0.8, jawOpen=0.15, mouthUpperUp=0.3, mouthLowerDown=0.3)
+    model, (stance,) = fit_head(MODEL, [Sitter(expression=grin).stance()])
+    weights = dict(zip(MODEL.expression_names, stance.params.expression, strict=True))
+    assert min(weights["mouthSmileLeft"], weights["mouthSmileRight"]) > 0.5
+    assert 0 <= min(weights.values()) <= max(weights.values()) <= 1
+    assert not stance.params.pose_rotvecs[JOINT["jaw"]].any()
+    moves = (model.template - MODEL.template)[HEAD.vertices]
+    right, left, upper, lower = moves[marked(48, 54, 62, 66)]
+    assert abs(left[0] - right[0]) < 0.005  # the grin widens it by over 0.015
+    assert abs((left + right - upper - lower)[1] / 2) < 0.002
+    assert abs(upper[1] - lower[1]) < 0.001
+
+
+@pytest.mark.parametrize("change", [-0.15, 0.15])
+def test_the_neck_is_as_wide_as_its_outline(change):
+    moves = np.outer(
+        change * X * smoothstep(-0.06, -0.1, Y) * (Z < 0.02) * HEAD.freedom, (1, 0, 0)
+    )
+    is_side = (np.abs(Y + 0.115) < 0.01) & (Z < 0.01) & (X > 0.04) & (X < 0.065)
+    found, usual = (moves_of(Sitter(each).stance())[is_side, 0] for each in (moves, 0 * moves))
+    assert (found - usual).mean() / moves[is_side, 0].mean() > 0.4
+
+
+def test_the_body_its_height_and_round_eyeballs_are_kept():
+    model, _ = fit_head(MODEL, [Sitter(someone(5)).stance()])
+    moves = model.template - MODEL.template
+    assert not np.delete(moves, HEAD.vertices[HEAD.freedom > 0], 0).any()
+    assert model.template[:, 1].max() == pytest.approx(MODEL.template[:, 1].max(), abs=1e-4)
+    for side, ball in zip(("left", "right"), HEAD.eyeballs, strict=True):
+        joint, own = JOINT[f"{side}_eye_smplhf"], HEAD.vertices[ball]
+        before, after = (m.template[own] - m.joint_template[joint] for m in (MODEL, model))
+        assert np.abs(after - before * (after * before).sum() / (before**2).sum()).max() < 0.001
+
+
+def test_hair_over_the_cheeks_does_not_narrow_the_face():
+    curtain = (lambda x, y, z: np.abs(x) > 0.052, (40, 30, 25), Label.HAIR)
+    is_cheek = (np.abs(Y + 0.05) < 0.02) & (X > 0.055) & (Z > 0.02)
+    assert moves_of(Sitter(marks=(curtain,)).stance())[is_cheek, 0].mean() > -0.005
+
+
+def test_a_head_from_behind_or_out_of_the_frame_stays_the_bodys():
+    behind = Sitter(someone(1)).stance(np.pi)
+    model, (stance,) = fit_head(MODEL, [behind])
+    assert stance.portrait.landmarks is None
+    assert np.array_equal(model.template, MODEL.template)
+    above = replace(behind, params=replace(behind.params, translation=np.array([0, 0.6, 0])))
+    assert fit_head(MODEL, [above])[1][0].portrait is None
