@@ -7,6 +7,7 @@ import numpy as np
 from bodycast.photo import decode, encode_jpeg
 from bodycast_core.geometry.rotations import unit
 from bodycast_core.lighting import SKY_GRADIENT, Light
+from bodycast_core.srgb import linear_to_srgb
 from made_scans import with_scan
 from synth_renderer.common import pixels
 
@@ -19,7 +20,7 @@ def shaded(albedo, normals, light, camera_from_world):
     direct = (facing @ light.direction).clip(0)[..., None] * light.sun
     ambient = (1 + SKY_GRADIENT * facing[..., 1:2]) * light.ambient
     radiance = pixels.decode(albedo) * (direct + ambient)
-    return pixels.to_levels(255 * pixels.linear_to_srgb(radiance))
+    return pixels.to_levels(255 * linear_to_srgb(radiance))
 
 
 def lit_scan(result):

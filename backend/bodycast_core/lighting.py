@@ -12,6 +12,7 @@ import numpy as np
 from .arrays import Array
 from .errors import BodycastError
 from .geometry.rotations import unit
+from .srgb import LUMA, srgb_to_linear
 
 # The constants were chosen on training renders, which benchmarks/relighting.py scores.
 SKY_GRADIENT = 0.3  # the ambient light on a surface is 1 + this × its normal's upward part
@@ -22,7 +23,6 @@ _LEAST_AMBIENT = 0.15  # of the light that would explain the photo without a sun
 _FAINT = 0.06  # a channel that is darker, as green is on red cloth, says little of the tint
 _LOWEST_SUN = np.radians(5)
 _CANDIDATES, _SAMPLES, _FEWEST_SAMPLES, _ROUNDS = 800, 3000, 50, 3
-_LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +43,14 @@ def estimate_light(
         raise BodycastError("Too little of the person shows to tell the light.")
     pixels = np.random.default_rng(0).choice(pixels, min(_SAMPLES, len(pixels)), replace=False)
     seen, colours, encoded = (each.reshape(-1, 3)[pixels] for each in (photo, albedo, normals))
-    seen, colours = _linear(seen), _linear(colours) + _GLOSS
+    seen, colours = srgb_to_linear(seen / 255), srgb_to_linear(colours / 255) + _GLOSS
     facing = (unit(encoded / 127.5 - 1) * (1, -1, -1)) @ camera_from_world[:3, :3]
     directions = _sky_directions()
-    direct = (directions @ facing.T).clip(0).astype(np.float32)
-    ambient = (1 + SKY_GRADIENT * facing[:, 1]).astype(np.float32)
+    direct = (directions @ facing.T).clip(0)
+    ambient = 1 + SKY_GRADIENT * facing[:, 1]
 
-    scale = 1 / (colours @ _LUMA + _DARK)
-    grey, target, weights = scale * (colours @ _LUMA), scale * (seen @ _LUMA), np.ones_like(scale)
+    scale = 1 / (colours @ LUMA + _DARK)
+    grey, target, weights = scale * (colours @ LUMA), scale * (seen @ LUMA), np.ones_like(scale)
     for _ in range(_ROUNDS):
         strengths, errors, costs = _strengths(direct * grey, ambient * grey, target, weights)
         best = costs.argmin()
@@ -89,8 +89,3 @@ def _eroded(mask: Array) -> Array:
     """Leave out the outline, whose pixels are partly the background's."""
     padded = np.pad(mask, 1)
     return mask & padded[:-2, 1:-1] & padded[2:, 1:-1] & padded[1:-1, :-2] & padded[1:-1, 2:]
-
-
-def _linear(levels: Array) -> Array:
-    srgb = levels / np.float32(255)
-    return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)

@@ -7,11 +7,12 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.meshes import face_normals
 from bodycast_core.records.parsing import Label
+from bodycast_core.srgb import LUMA
 
 from ..assets.images import read_texture
 from ..assets.library import Library
 from ..common.geometry import lengths
-from ..common.pixels import LUMA, resample, sample, to_levels
+from ..common.pixels import resample, sample, to_levels
 from ..common.rng import Rng
 from ..settings import ClothesSettings
 from .atlas import ATLAS_METRES

@@ -3,20 +3,9 @@
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.srgb import srgb_to_linear
 
 from .rng import Rng
-
-LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)
-
-
-def srgb_to_linear(values: Array) -> Array:
-    """Decode sRGB to linear light. Both run from 0 to 1."""
-    return np.where(values <= 0.04045, values / 12.92, ((values + 0.055) / 1.055) ** 2.4)
-
-
-def linear_to_srgb(values: Array) -> Array:
-    return np.where(values <= 0.0031308, values * 12.92, 1.055 * values ** (1 / 2.4) - 0.055)
-
 
 _LINEAR_LEVELS = srgb_to_linear(np.arange(256) / 255).astype(np.float32)
 

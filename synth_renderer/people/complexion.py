@@ -10,6 +10,7 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.body.open_body import EYE_VERTICES, basemesh, landmark_vertices
 from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.srgb import LUMA
 
 from ..assets.images import read_texture
 from ..assets.library import Library
@@ -17,7 +18,7 @@ from ..assets.makehuman import read_material
 from ..body.anatomy import SKIN_COUNT, mean_skin, on_left
 from ..clothes.garments import Garment, read_garment
 from ..common.geometry import lengths
-from ..common.pixels import LUMA, noise, resample, sample, to_levels
+from ..common.pixels import noise, resample, sample, to_levels
 from ..common.rasterizer import rasterize
 from ..common.rng import Rng
 

@@ -4,8 +4,9 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.formats.truth import PERSON
+from bodycast_core.srgb import LUMA, linear_to_srgb
 
-from ..common.pixels import LUMA, decode, linear_to_srgb, to_levels
+from ..common.pixels import decode, to_levels
 from ..sampling import Sample
 
 _CURVE_STEPS, _CURVE_END = 4096, 9.0

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.srgb import linear_to_srgb
 
 from ..assets.images import TILE_SIZE, read_tile
 from ..assets.library import Library
 from ..clothes.patterns import draw_colour, motif, pattern_tile
 from ..common.geometry import turn
-from ..common.pixels import linear_to_srgb, mirrored, noise, resample, to_levels
+from ..common.pixels import mirrored, noise, resample, to_levels
 from ..common.rng import Rng
 from ..settings import StageSettings
 from .lighting import Lighting

@@ -8,11 +8,12 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
+from bodycast_core.srgb import LUMA
 
 from ..assets.images import read_panorama, read_photo, sphere_mean
 from ..assets.library import Library
 from ..common.geometry import turn
-from ..common.pixels import LUMA, decode, mirrored, resample
+from ..common.pixels import decode, mirrored, resample
 from ..common.rng import Rng
 from ..settings import LightSettings, Settings
 from .viewpoints import Viewpoint

@@ -14,9 +14,10 @@ from bodycast_core.body.open_body import open_body
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.camera import Camera, intrinsics_from_focal_mm, project, transform
 from bodycast_core.geometry.rotations import unit
+from bodycast_core.srgb import linear_to_srgb
 from made_samples import sampler_with
 from synth_renderer.common.geometry import rounded_hull
-from synth_renderer.common.pixels import decode, linear_to_srgb
+from synth_renderer.common.pixels import decode
 from synth_renderer.common.rasterizer import nearest, rasterize
 from synth_renderer.common.surfaces import PbrMaterial, TexturedMesh
 from synth_renderer.rendering import labels as module

@@ -14,6 +14,7 @@ from PIL.ImageFile import ImageFile
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
+from bodycast_core.srgb import linear_to_srgb, srgb_to_linear
 
 from .exif import Tags
 
@@ -72,7 +73,7 @@ class ColourSpace:
         if self.transfer in ("PQ", "HLG"):
             light = _tone_mapped(light)
         light = light.clip(0, 1)
-        signal = np.where(light < 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+        signal = linear_to_srgb(light)
         return np.rint(255 * signal).astype(np.uint8)
 
 
@@ -143,7 +144,7 @@ def _from_png_gamma(image: ImageFile) -> ColourSpace | None:
 def _linearized(signal: Array, transfer: str | float) -> Array:
     """Light, with white at 1. For HLG it is the scene's, with the peak at 1."""
     if transfer == "sRGB":
-        return np.where(signal < 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
+        return srgb_to_linear(signal)
     if transfer == "PQ":
         root = signal ** (32 / 2523)
         ratio = np.maximum(root - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * root)
