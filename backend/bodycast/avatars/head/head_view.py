@@ -73,10 +73,10 @@ class HeadView:
         return np.column_stack([ACROSS[columns], LEVELS[rows]])
 
 
-def without_speckle(region: Array, near: Array) -> Array:
-    """(H, W) bool: a region's large blobs that reach another."""
+def without_speckle(region: Array, near: Array, share: float = _LEAST_SHARE) -> Array:
+    """(H, W) bool: a region's blobs that reach another, and have a share of the largest's area."""
     _, blobs = cv2.connectedComponents(region.view(np.uint8))
     areas = np.bincount(blobs.ravel())
     areas *= np.bincount(blobs[near], minlength=len(areas)) > 0
     areas[0] = 0
-    return (areas > _LEAST_SHARE * areas.max())[blobs]
+    return (areas > share * areas.max())[blobs]

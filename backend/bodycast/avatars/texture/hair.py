@@ -16,6 +16,7 @@ from ..template.part_mesh import PartMesh
 from .accessories import with_mirror_image
 from .canvas import Canvas
 from .levelling import BLACK, calming
+from .pictures import weighted
 from .projection import Painting
 from .shots import Shot
 from .strands import draw_card
@@ -70,6 +71,10 @@ def _seen_colours(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> tuple
     # The mesh is seldom where each lock is, so deep shadows and gaps would smear over it.
     strays = colours - colour
     strays *= calming(strays, 24 + 0.22 * colour.max())[..., None]
+    # Hair varies less in hue than in brightness, and what shows through it has any hue.
+    lighter = (colour + BLACK) / np.linalg.norm(colour + BLACK)
+    tints = cv2.transform(strays, np.eye(3) - np.outer(lighter, lighter))
+    strays -= weighted(tints, 1 - calming(tints, 4 + 0.1 * colour.max()))
 
     heights = canvas.part.vertices[:, 1]
     levels = (heights - heights.min()) / _LEVEL_METRES

@@ -66,7 +66,7 @@ def fall_tresses(
     closing = 0.93 * smoothstep(0.45, 1, shares) ** 2
     inner[hanging] += closing[..., None] * (outer[hanging] - inner[hanging])
     body = np.zeros((len(rays), _OUTER + _INNER))
-    body[hanging, :_OUTER] = (0.024 - 0.022 * closing) * np.sin(np.pi * across).clip(0) ** 0.4
+    body[hanging, :_OUTER] = (0.018 - 0.016 * closing) * np.sin(np.pi * across).clip(0) ** 0.4
     back = np.linspace(_OUTER - 2, 1, _INNER).round().astype(int)
     lining = np.arange(_OUTER + _INNER) >= _OUTER - 1
     fall = Tress(

@@ -51,7 +51,7 @@ class Shoulders:
         beside = round((0.11 * skull.size - _GRID_CORNER[0]) / _GRID_METRES)
         top = np.flatnonzero(reaches[0, :, beside] > -1).max() + 1
         # Hair starts to bend well above what it comes to lie on.
-        reaches = maximum_filter(reaches, (1, 3, 3))
+        reaches = maximum_filter(reaches, (1, 1, 3))
         for row in range(1, reaches.shape[1]):
             reaches[:, row] = np.maximum(reaches[:, row], reaches[:, row - 1] - 1.4 * _GRID_METRES)
         reaches = np.maximum(reaches, gaussian_filter(reaches, (0, 1.5, 1.5)))

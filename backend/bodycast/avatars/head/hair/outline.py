@@ -51,7 +51,7 @@ def fit_outline(
         dtype=np.int32,
     )
     axes, heights, moves = picture.axes(weights), skull.heights(start), np.zeros_like(start)
-    limits = _limits(start, heights, style, picture.tilt)[:, None]
+    limits = _limits(start, heights, style, picture.strain)[:, None]
     for width in _WIDTHS_METRES:
         cells = picture.cells(places, weights)
         edges, normals, misses = _matches(picture, cells, faces, style.play)
@@ -71,17 +71,17 @@ def fit_outline(
     ]
 
 
-def _limits(places: Array, heights: Array, style: Style, tilt: float) -> Array:
+def _limits(places: Array, heights: Array, style: Style, strain: float) -> Array:
     """(N,) metres that places may move.
 
     On the scalp it goes with the hair's thickness, so a shadow or a tiara makes no lump. Hair that
-    hangs from a tilted head would be lopsided on an upright one, so it moves less.
+    hangs from a tilted or turned head would be lopsided at rest, so it moves less.
     """
     most = style.most_toward(unit(places))
-    on_scalp = np.minimum(0.8 * heights, most - heights).clip(0)
+    on_scalp = np.minimum(0.5 * heights, most - heights).clip(0)
     on_scalp += _ROOT_PLAY_METRES * most / style.most
-    hanging = style.play * (1 - 0.5 * smoothstep(0.25, 0.6, np.array(tilt)))
-    return on_scalp + smoothstep(0.06, -0.09, places[:, 1]) * (hanging - on_scalp)
+    hanging = style.play * (1 - 0.5 * smoothstep(0.25, 0.6, np.array(strain)))
+    return on_scalp + smoothstep(0.04, -0.09, places[:, 1]) * (hanging - on_scalp)
 
 
 def _matches(picture: HairPicture, cells: Array, faces: Array, play: float) -> tuple[Array, ...]:
@@ -120,7 +120,7 @@ def _off_face(places: Array, skull: Skull) -> Array:
     """Move what covers the eyes, the nose or the mouth to the side or up, whichever is nearer."""
     (x, y, z), (half, top) = places.T / skull.size, _FACE_METRES
     aside = half * (1 - 0.3 * smoothstep(-0.02, -0.1, y)) - np.abs(x)
-    is_on_face = (aside > 0) & (y < top) & (y > -0.11) & (z > 0.04)
+    is_on_face = (aside > 0) & (y < top) & (y > -0.14) & (z > 0.04)
     ways = np.where(aside < top - y, [np.sign(x) * aside, 0 * y, 0 * z], [0 * x, top - y, 0 * z])
     return places + skull.size * (is_on_face * ways).T
 

@@ -21,7 +21,7 @@ from ..head_view import CELL_METRES, without_speckle
 from ..skull import Skull
 
 _ROOM_METRES = 0.26  # round the middles of the head and of the chest
-_HEAD_METRES = 0.15
+_HEAD_METRES, _LEAST_SHARE = 0.2, 0.06  # a lock's pixels may be cut off from the rest by the chin
 _FINENESS = 2  # pixels to a cell's side, in which strands are looked for
 _FLOW_CELLS, _CURL_CELLS = 1.2, 5  # the blur of the structure tensor; and across curls
 _LEAST_CELLS = 600  # of hair, to judge its curls by
@@ -59,7 +59,9 @@ class HairPicture:
         rows, columns = np.ogrid[: size[1], : size[0]]
         apart = CELL_METRES * np.hypot(columns - cells[0, 0] + low[0], rows - cells[0, 1] + low[1])
         is_hair = classes == Label.HAIR
-        classes[is_hair & ~without_speckle(is_hair, apart < _HEAD_METRES)] = Label.BACKGROUND
+        classes[is_hair & ~without_speckle(is_hair, apart < _HEAD_METRES, _LEAST_SHARE)] = (
+            Label.BACKGROUND
+        )
         classes[np.isin(classes, (Label.HAT, Label.BAG, Label.GLASSES, Label.GLOVES))] = UNLABELLED
         occluders = np.full(classes.shape, np.inf, np.float32)
         picture = HairPicture(stance, skull.centre, from_scan, classes, occluders)
@@ -71,9 +73,11 @@ class HairPicture:
         return picture
 
     @property
-    def tilt(self) -> float:
-        """Radians by which the head leans from the vertical."""
-        return float(np.arccos(self.stance.body.bone_rotations[JOINT["head"], 1, 1].clip(-1, 1)))
+    def strain(self) -> float:
+        """Radians by which the head leans from the vertical, or half its turn on the chest."""
+        head, chest = self.stance.body.bone_rotations[[JOINT["head"], JOINT["spine3"]]]
+        lean, turn = np.arccos(np.clip([head[1, 1], head[:, 2] @ chest[:, 2]], -1, 1))
+        return float(max(lean, turn / 2))
 
     def cells_of(self, points: Array) -> Array:
         """(N, 3) cells of points in the world."""

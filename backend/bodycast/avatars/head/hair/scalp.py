@@ -38,8 +38,9 @@ class HairVolume:
 
     def thickness(self, toward: Array) -> Array:
         """(...) metres, in (..., 3) unit directions."""
-        metres, most = self._usual(toward), self.style.most
+        metres = self._usual(toward)
         if len(self.seen):
+            most = self.style.most_toward(self.rays)
             seen = median_filter(self.seen, 5, mode="nearest").clip(LEAST_METRES, most)
             system = _kernel(self.rays, self.rays) + _NOISE * np.eye(len(seen))
             gains = np.linalg.solve(system, seen - self._usual(self.rays))
@@ -173,8 +174,9 @@ def bun_tress(skull: Skull, volume: HairVolume, highest: float) -> Tress:
 
 
 def _kernel(first: Array, second: Array) -> Array:
-    """Hair is alike in near directions, on the two sides, and somewhat all over."""
+    """Hair is alike in near directions, on the two sides, and somewhat all round a level."""
     own, mirrored = (
         np.exp((first @ (second * (sign, 1, 1)).T - 1) / _KERNEL_WIDTH) for sign in (1, -1)
     )
-    return 0.3 + 0.6 * own + 0.4 * mirrored
+    level = np.exp(-((first[..., 1:2] - second[:, 1]) ** 2) / _KERNEL_WIDTH)
+    return 0.2 + 0.4 * level + 0.35 * own + 0.35 * mirrored
