@@ -1,6 +1,6 @@
 """What a video of someone turning round gains over its front frame alone, on rendered turns.
 
-Run it as `python -m benchmarks.turn_round ASSETS FOLDER`. Turns that the folder lacks are rendered.
+Run it as `python -m benchmarks.turn_round ASSETS FOLDER`. It renders the turns that are missing.
 """
 
 import argparse
@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+import bpy  # noqa: F401  (it brings mathutils, which the renderer needs)
 import numpy as np
 
 import bodycast
@@ -79,9 +80,8 @@ def main() -> None:
         print(video.path.name, *(f"{alone[k]:5.1f} {together[k]:5.1f}" for k in alone), sep=" | ")
     for name, pairs in table.items():
         front_mean, turn_mean = np.mean(pairs, 0)
-        print(
-            f"{name}: front {front_mean:.1f}, turn {turn_mean:.1f}, {turn_mean / front_mean - 1:+.0%}"
-        )
+        change = turn_mean / front_mean - 1
+        print(f"{name}: front {front_mean:.1f}, turn {turn_mean:.1f}, {change:+.0%}")
 
 
 if __name__ == "__main__":

@@ -81,15 +81,15 @@ class Session:
             runner.start(_JOB, _JOB, self._steps())
         return BackendJob(self.backend, request, files)
 
-    def show_photo(self, photo: Path | None) -> None:
+    def show_photo(self, photo: Path | None, **part: float | None) -> None:
         """Fetch a thumbnail, then one with the people numbered. The backend warms up meanwhile."""
         self._drop_thumbnail_job()
         thumbnail.clear()
         self.notice, self.people = None, 0
         if photo is not None:
             try:
-                if is_video(photo):  # its first frame
-                    self.thumbnail_job = self.new_job(*video_request("thumbnail", photo))
+                if is_video(photo):  # the first frame between the part's start and end
+                    self.thumbnail_job = self.new_job(*video_request("thumbnail", photo, **part))
                 else:
                     request = wire.Request("thumbnail", photo.stem)
                     self.thumbnail_job = self.new_job(request, [photo])

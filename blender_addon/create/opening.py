@@ -84,13 +84,7 @@ class _DropOnView:
 class BODYCAST_FH_photos(_DropOnView, FileHandler):
     bl_label = "Create Person (Bodycast)"
     bl_import_operator = BODYCAST_OT_drop_photos.bl_idname
-    bl_file_extensions = ";".join(sorted(photo_files.SUFFIXES))
-
-
-class BODYCAST_FH_videos(_DropOnView, FileHandler):
-    bl_label = "Create Moving Person (Bodycast)"
-    bl_import_operator = BODYCAST_OT_drop_photos.bl_idname
-    bl_file_extensions = ";".join(sorted(video_files.SUFFIXES))
+    bl_file_extensions = ";".join(sorted(photo_files.SUFFIXES | video_files.SUFFIXES))
 
 
 class BODYCAST_FH_result(_DropOnView, FileHandler):

@@ -25,6 +25,7 @@ from ..ui.properties import (
     REQUEST_OPTIONS,
     USE_CAMERA,
     option_property,
+    option_values,
     with_properties,
 )
 from .tasks import EVERYONE, OPTIONAL_NUMBERS, PANEL_OPTIONS, VIDEO_OPTIONS, photos_named
@@ -35,10 +36,15 @@ _PEOPLE = [(str(n), str(n), f"The person in box {n}", n - 1) for n in range(1, 1
 _ALL = (str(EVERYONE), "All", "Everyone in the photo, standing as they do there", len(_PEOPLE))
 
 
-def _photo_changed(self: "BodycastSettings", _: Context) -> None:
+def _photo_changed(self: "BodycastSettings", context: Context) -> None:
     self.more_photos.clear()
-    for name in ("person", *VIDEO_OPTIONS):
+    for name in VIDEO_OPTIONS:
         self.property_unset(name)
+    _show_photo(self, context)
+
+
+def _show_photo(self: "BodycastSettings", _: Context) -> None:
+    self.property_unset("person")
     self.photo_count = 0
     session.show_photo(None)
     if self.photo:
@@ -48,7 +54,7 @@ def _photo_changed(self: "BodycastSettings", _: Context) -> None:
             session.fail(error)
         else:
             self.photo_count = len(photos)
-            session.show_photo(photos[0])
+            session.show_photo(photos[0], **option_values(self, VIDEO_OPTIONS))
 
 
 def _people(self: "BodycastSettings", _: Context | None) -> list[tuple[str, str, str, int]]:
@@ -82,7 +88,7 @@ def _fields(name: str) -> dict[str, Any]:
     }
 
 
-@with_properties({name: option_property(name) for name in VIDEO_OPTIONS})
+@with_properties({name: option_property(name, update=_show_photo) for name in VIDEO_OPTIONS})
 @with_properties({key: each for name in PANEL_OPTIONS for key, each in _fields(name).items()})
 class BodycastSettings(PropertyGroup):
     photo: StringProperty(

@@ -51,10 +51,10 @@ BODY = EnumProperty(
 )
 
 
-def option_property(name: str) -> Any:
+def option_property(name: str, **more: Any) -> Any:
     """Make the property for a row of the table. A number that may be unset is then 0."""
     option = _TABLE[name]
-    shared = {"name": _LABELS.get(name, option.label), "options": FORGET}
+    shared = {"name": _LABELS.get(name, option.label), "options": FORGET, **more}
     shared["description"], default = option.help, option.default
     if option.choices:
         items = [(_UNSET, "Automatic", "Let Bodycast choose")] * (default is None)

@@ -12,7 +12,7 @@ from ..scene import cameras
 from ..ui import viewport
 from .record import VideoRecord
 
-_ALPHA_OVER_PERSON = 0.6
+_ALPHA_OVER_PERSON = 0.5
 _TURNS_VIDEOS = (4, 4)  # the first Blender that heeds a phone's rotation
 
 
@@ -33,8 +33,11 @@ def show_video(record: VideoRecord, video: Path) -> list[str]:
         wanted = f"round({elapsed} * {pace:.7f} + {skipped:.3f})"
         clip.driver_add("frame_offset").driver.expression = f"{wanted} - {elapsed}"
     camera.data.show_background_images = True
-    background = camera.data.background_images.new()
-    background.source, background.clip, background.alpha = "MOVIE_CLIP", clip, 1
+    for depth, alpha in (("BACK", 1), ("FRONT", _ALPHA_OVER_PERSON)):
+        background = camera.data.background_images.new()
+        background.source, background.clip = "MOVIE_CLIP", clip
+        background.display_depth, background.alpha = depth, alpha
+    show_in_front(camera, False)
     (width, height), shown = track.camera.image_size, clip.size
     if bpy.app.version < _TURNS_VIDEOS and (width > height) != (shown[0] > shown[1]):
         return ["This Blender shows a phone's upright video on its side. 4.4 and later turn it."]
@@ -51,5 +54,5 @@ def view_over_video(context: Context, camera: Object) -> None:
 def show_in_front(camera: Object, in_front: bool) -> None:
     """Let the video show through the person, who would hide what a pin belongs on."""
     for background in (each for each in camera.data.background_images if each.clip):
-        background.display_depth = "FRONT" if in_front else "BACK"
-        background.alpha = _ALPHA_OVER_PERSON if in_front else 1
+        if background.display_depth == "FRONT":
+            background.show_background_image = in_front

@@ -24,7 +24,7 @@ _OPTIONS = ("start", "end", "in_place", "adapt", "focal_mm")
 
 @with_properties({name: option_property(name) for name in _OPTIONS})
 class BODYCAST_OT_follow_video(PersonFileOperator, Operator):
-    """Move the person as someone moves in a video. Dropping a video on the view does this too"""
+    """Move the selected person as someone moves in a video"""
 
     bl_idname = "bodycast.follow_video"
     bl_label = "Motion from Video"
@@ -78,7 +78,7 @@ def _following(rig: Object, video: Path, fields: dict, playback: Playback) -> Ba
 
 
 class BODYCAST_FH_video_on_person(FileHandler):
-    bl_label = "Move Selected Person (Bodycast)"
+    bl_label = BODYCAST_OT_follow_video.bl_label
     bl_import_operator = BODYCAST_OT_follow_video.bl_idname
     bl_file_extensions = ";".join(sorted(SUFFIXES))
 

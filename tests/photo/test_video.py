@@ -16,8 +16,8 @@ FILES = {
     "hevc.mov": {"codec": "libx265", "pix_fmt": "yuv420p10le"},
     "vp9.webm": {"codec": "libvpx-vp9", "options": {"deadline": "realtime"}},
     "h264.mkv": {},
-    "mpeg4.avi": {"codec": "mpeg4", "max_b_frames": 2},
-    "mjpeg.avi": {"codec": "mjpeg"},
+    "mpeg4.mp4": {"codec": "mpeg4", "max_b_frames": 2},
+    "mjpeg.mov": {"codec": "mjpeg", "color_range": 2},
 }
 
 
@@ -27,10 +27,9 @@ def numbers(video, indices=None):
 
 @pytest.mark.parametrize("name", FILES)
 def test_any_frames_of_any_part_are_the_right_ones(tmp_path, name):
-    settings = FILES[name] | ({"color_range": 2} if "mjpeg" in name else {})
-    path = write_video(tmp_path / name, numbered_frames(120), **settings)
+    path = write_video(tmp_path / name, numbered_frames(120), **FILES[name])
     video = open_video(path)
-    assert (video.size, video.fps) == ((128, 96), pytest.approx(30, abs=0.02))
+    assert (video.size, video.fps) == ((128, 96), 30)
     assert video.times == pytest.approx(np.arange(120) / 30, abs=1e-3)
     assert numbers(video) == list(range(120))
     random = np.random.default_rng(0)
@@ -40,6 +39,12 @@ def test_any_frames_of_any_part_are_the_right_ones(tmp_path, name):
         assert len(part) == last - first + 1
         rows = np.unique(random.integers(len(part), size=4))
         assert numbers(part, rows) == list(first + rows)
+
+
+def test_a_thinned_video_has_every_so_many_frames(tmp_path):
+    video = open_video(write_video(tmp_path / "a.mp4", numbered_frames(40))).thinned(10)
+    assert (video.fps, numbers(video)) == (10, list(range(0, 40, 3)))
+    assert number_of(video.photo(4).rgb) == round(30 * video.times[4]) == 12
 
 
 def test_uneven_frames_keep_their_times(tmp_path):
@@ -106,7 +111,7 @@ def test_a_file_that_is_cut_short_is_not_taken_for_a_short_one(tmp_path, name, m
         open_video(path)
 
 
-@pytest.mark.parametrize("name", ["h264.mp4", "vp9.webm", "mpeg4.avi"])
+@pytest.mark.parametrize("name", ["h264.mp4", "vp9.webm", "mpeg4.mp4"])
 def test_damage_anywhere_gives_frames_or_plain_words(tmp_path, name):
     path = write_video(tmp_path / name, numbered_frames(30), **FILES[name])
     whole, random, refused = path.read_bytes(), np.random.default_rng(1), 0

@@ -144,7 +144,7 @@ def _add_options(command: argparse.ArgumentParser, kind: str, but: tuple[str, ..
 
 
 def _add_tracking(command: argparse.ArgumentParser) -> None:
-    inputs = f"MP4, MOV, WebM, MKV or AVI, or a folder of frames; {MAX_SECONDS // 60} minutes each"
+    inputs = f"MP4, MOV, WebM or MKV, or a folder of frames; {MAX_SECONDS // 60} minutes each"
     command.add_argument("videos", type=Path, nargs="+", metavar="VIDEO_OR_FRAMES", help=inputs)
     output = "the folder that gets NAME/motion.npz for each video"
     command.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=output)

@@ -9,7 +9,7 @@ from PIL.ExifTags import Base
 
 RAW = "is a camera's RAW file. Export a JPEG from it, and use that."
 
-_VIDEO = "is a video. Give it by itself, as an .mp4, .mov, .webm, .mkv or .avi file."
+_VIDEO = "is a video. Give it by itself, as an .mp4, .mov, .webm or .mkv file."
 _SIGNATURES = {
     rb"....ftypcrx |FUJIFILM|IIR[OS]|IIU\0": RAW,
     rb"....ftyp(iso|mp4|qt  |M4V|3g|avc1|XAVC|MSNV|dash)|....(moov|mdat|wide)": _VIDEO,

@@ -88,7 +88,7 @@ class Video:
 def open_video(
     path: Path, start: float = 0.0, end: float | None = None, folder_fps: float = FOLDER_FPS
 ) -> Video:
-    """Open the part of an MP4, MOV, WebM, MKV or AVI file, or of a folder, between two times."""
+    """Open the part of an MP4, MOV, WebM or MKV file, or of a folder, between two times."""
     span = (start - _SAME_TIME, math.inf if end is None else end + _SAME_TIME)
     if path.is_dir():
         return _open_folder(path, span, folder_fps)
@@ -100,10 +100,15 @@ def open_video(
     stamps = file.list_frames(*span)
     times = file.seconds_of(stamps.frames)
     _check_part(times, start)
+    return Video(path, file.size, times, _usual_rate(times), None, partial(file.read, stamps))
+
+
+def _usual_rate(times: Array) -> float:
+    """Frames a second, apart from pauses. One near a standard rate is that: times are rounded."""
     steps = np.diff(times)
-    usual = steps[steps < 1.5 * np.median(steps)]  # a mean, since times may be rounded
-    read = partial(file.read, stamps)
-    return Video(path, file.size, times, round(float(1 / usual.mean()), 3), None, read)
+    rate = float(1 / steps[steps < 1.5 * np.median(steps)].mean())
+    standard = min(round(rate), round(rate) / 1.001, key=lambda each: abs(each - rate))
+    return float(standard) if math.isclose(standard, rate, rel_tol=0.002) else rate
 
 
 def _open_folder(folder: Path, span: tuple[float, float], fps: float) -> Video:

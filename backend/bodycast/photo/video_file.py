@@ -24,7 +24,7 @@ from .reading import MAX_PIXELS
 # FFmpeg also reads playlists, which name other files and addresses. It gets one open file, these
 # containers alone, and no protocol by which to open anything more.
 _OPTIONS = {
-    "format_whitelist": "mov,matroska,avi",
+    "format_whitelist": "mov,matroska",  # not AVI, which does not say when a frame is shown
     "protocol_whitelist": "none",
     "max_pixels": str(MAX_PIXELS),
 }
@@ -164,7 +164,7 @@ class VideoFile:
             if not self._path.is_file() or isinstance(error, PermissionError):
                 raise BodycastError(f"The video cannot be read: {error.strerror}.") from error
             raise BodycastError(
-                "The video is damaged or incomplete, or is not an MP4, MOV, WebM, MKV or AVI file."
+                "The video is damaged or incomplete, or is not an MP4, MOV, WebM or MKV file."
             ) from error
 
 

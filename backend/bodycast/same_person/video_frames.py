@@ -5,11 +5,12 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
+from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from bodycast_core.motion.track import Track
 from bodycast_core.options import Kind
 from bodycast_core.records.result import Result
 
-from ..fitting.fitter import fit_body
+from ..fitting.fitter import Fit, fit_body
 from ..job import Job
 from ..perception import checks
 from ..perception.given import Given, shrink_of
@@ -24,6 +25,7 @@ from .views import FittedView, Notes
 
 SIDES = {"front": 0, "back": 180, "right side": 90, "left side": -90}  # the person's headings
 _WITHIN_DEGREES = 35
+_MOST_DISAGREEMENT_DEGREES = 60  # past this, a frame would paint one side on another
 _CANDIDATES = 5  # frames of each side whose sharpness is measured
 _CROP_PIXELS = (256, 512)
 _NO_BACK = "The video never shows the person's back, so it is a guess. Have them turn round."
@@ -40,7 +42,10 @@ def combine_frames(
         own(f"Fitting the {side}")
         label = f"The frame at {video.times[frame]:.1f} s"
         with notes.left_out.on_error(label):
-            views[side] = _view(video, track, frame, label, job)
+            view = _view(video, track, frame, label, job)
+            if views and _turn_between(view.fit, track, frame) > _MOST_DISAGREEMENT_DEGREES:
+                raise BodycastError("It is unclear which way the person faces.")
+            views[side] = view
     if not views:
         raise BodycastError(" ".join(["No frame shows a body to fit.", *notes.left_out]))
     if kind != "fit" and "back" not in views:
@@ -79,8 +84,10 @@ def _flaws(track: Track) -> Array:
     distances = track.joints_camera[:, 0, 2].clip(0.1)
     farther = np.log(distances / distances[track.seen].min())
     crouch = np.abs(track.pelvis[:, 1] - np.quantile(track.pelvis[track.seen, 1], 0.8))
-    speeds = np.linalg.norm(np.gradient(track.joints_camera, track.times, axis=0), axis=2)
-    return 20 * outside + 2 * farther + 5 * crouch + 0.3 * speeds.mean(1)
+    steps = np.linalg.norm(np.diff(track.joints_camera, axis=0), axis=2).mean(1)
+    speeds = np.pad(steps / np.diff(track.times), 1, "edge")
+    speeds = np.maximum(speeds[:-1], speeds[1:])  # a frame that was tracked wrongly is fast too
+    return 20 * outside + 2 * farther + 5 * crouch + 0.5 * speeds
 
 
 def _blur(rgb: Array, box: Array) -> float:
@@ -112,3 +119,15 @@ def _view(video: Video, track: Track, frame: int, label: str, job: Job) -> Fitte
     scene = Scene(label, photo, Given(), camera, People(box[None], overview.votes), look)
     subject = Subjects(scene, job).get()
     return FittedView(label, subject, fit_body(job.model, subject.evidence, job.config))
+
+
+def _turn_between(fit: Fit, track: Track, frame: int) -> float:
+    """The degrees between the way that a frame's own fit faces, and the way that the track does."""
+    bodies = (
+        (fit.camera_from_world, fit.params),
+        (track.camera.camera_from_world, track.params(frame)),
+    )
+    one, other = (
+        view[:3, :3] @ rotvecs_to_matrices(body.pose_rotvecs[0])[:, 2] for view, body in bodies
+    )
+    return float(np.degrees(np.arccos(np.clip(one @ other, -1, 1))))
