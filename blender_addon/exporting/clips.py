@@ -82,7 +82,7 @@ def _moves(frames: Array) -> bool:
 
 
 def _every_clip(scene: Scene, rig: Object) -> dict[str, Motion]:
-    """Play each of the file's actions that keys the person's bones, alone and over its own frames.
+    """Play each of the file's actions that keys mainly these bones, alone and over its frames.
 
     The face plays the action of that name with " face" added, as `key_motion` makes it.
     """
@@ -93,7 +93,7 @@ def _every_clip(scene: Scene, rig: Object) -> dict[str, Motion]:
             _play_alone(player, action, back)
             paths = [curve.data_path for curve in action_curves(player) or ()]
             of_bones = [path for path in paths if path.startswith("pose.bones[")]
-            if of_bones and all(path.startswith(bones) for path in of_bones):
+            if 2 * sum(path.startswith(bones) for path in of_bones) > len(of_bones):
                 for mesh in face_meshes(rig)[:1]:
                     face = bpy.data.actions.get(
                         re.sub(r"(\.\d+)?$", r" face\1", action.name, count=1)

@@ -177,6 +177,8 @@ def test_unreal_gets_the_mannequin_green_down_normals_and_a_take_for_each_clip(f
         assert [gltf.parents[name] for name in names[1:]] == names[:-1]
     assert sorted(each["name"] for each in gltf.json["animations"]) == ["stroll", "walk"]
     assert MORPH_CURVE not in fbx.read_bytes()  # the face stays free during the clips
+    (group,) = (node for node in gltf.nodes if node["name"] == "top")
+    assert [gltf.nodes[k]["name"] for k in group["children"]] == ["top_LOD0", "top_LOD1"]
     assert_walks(converted, "body_LOD0", character, folder, 0.01)
     assert abs(gltf.vertices() - gltf.attribute("POSITION")).max() < 0.01  # centimetres
     assert np.linalg.norm(gltf.places(1.1, "stroll")["root"][:3, 3]) > 30

@@ -9,8 +9,9 @@ from importlib import resources
 import bpy
 import numpy as np
 import pytest
-from addon import INPUTS, PACKAGE, module, read_result, wait_until
+from addon import INPUTS, PACKAGE, import_file, module, read_result, wait_until
 from recorder import drawn
+from test_export_presets import document_of
 from test_exporting import reimport, walker
 
 from bodycast_core.errors import BodycastError
@@ -82,6 +83,20 @@ def test_a_reshaped_painted_person_under_a_control_rig_is_the_same_file(tmp_path
     assert unlike.sum() < 10 and unpainted not in from_panel
     np.testing.assert_allclose(*(each[unlike].view("f4") for each in (one, other)), atol=2e-4)
     assert not list(scratch.iterdir())
+
+
+def test_a_speaking_face_keeps_its_shapes_and_curves_in_the_child(tmp_path):
+    _, rig, _ = import_file("speaker.npz")
+    module("scene.faces").key_face(rig, {"jawOpen": np.linspace(0, 1, 5)}, "face", 1)
+    bpy.context.scene.frame_end = 5
+    background.start_export(rig, path := tmp_path / "a.glb", ExportOptions(engine="web"))
+    assert outcome().text == "Exported a.glb"
+    document = document_of(path)
+    (animation,), nodes = document["animations"], document["nodes"]
+    targets = [each["target"] for each in animation["channels"]]
+    speaking = {nodes[each["node"]]["name"] for each in targets if each["path"] == "weights"}
+    assert speaking >= {"body", "teeth", "tongue"}
+    assert max(len(mesh["weights"]) for mesh in document["meshes"]) == 67
 
 
 def test_correctives_follow_the_bones_in_the_child(tmp_path):
