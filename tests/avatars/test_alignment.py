@@ -11,6 +11,7 @@ from bodycast.avatars.garments.layers import dress_body
 from bodycast.avatars.template.worn import Worn
 from bodycast.results import decode_view
 from bodycast_core.body.model import pose_body
+from bodycast_core.body.open_body import EYE_VERTICES
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.errors import BodycastError
 
@@ -24,7 +25,8 @@ def test_the_whole_body_comes_first_and_stays_the_models(person, avatar):
     assert moves[person.hands | person.shirt].max() < 0.003  # limbs take the outline's girth
     assert np.abs(model.joint_template - bare.joint_template)[23:25].max() < 2e-3  # the eyes
     assert np.array_equal(model.joint_template[:23], bare.joint_template[:23])
-    assert np.array_equal(model.shape_basis[:, :count], bare.shape_basis)
+    skin = slice(count - len(EYE_VERTICES))  # the eyeballs get corneas
+    assert np.array_equal(model.shape_basis[:, skin], bare.shape_basis[:, skin])
 
 
 def test_a_misplaced_leg_and_a_back_at_the_wrong_scale_are_mended(person, scanned):

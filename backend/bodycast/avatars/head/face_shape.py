@@ -62,23 +62,22 @@ def fit_head(model: BodyModel, stances: Sequence[Stance]) -> tuple[BodyModel, li
     if telling:
         identity, sittings = fit_identity(list(telling.values()), neutral)
         started |= zip(telling, sittings, strict=True)
-    moves, stances = blend(identity, face_space().identity), list(stances)
-    residuals, habits, weights = [], [], []
-    fitted, at_rest = {}, np.zeros(len(head.expressions))
-    for number, sitting in started.items():
-        points = sitting.points(identity)
-        if sitting.portrait.landmarks is not None:
-            residual = _residual(sitting, points)
-            points = points + residual
-            habits.append(sitting.at_rest)
-            residuals.append(_of_identity(sitting, residual))
-            weights.append(_facing(sitting) ** 4 * min(sitting.portrait.sharpness, 1000) + 1e-9)
-        fitted[number] = sitting, points
-    if residuals:
-        at_rest = np.average(habits, 0, weights)
+    heads = {number: each.points(identity) for number, each in started.items()}
+    residuals = {
+        number: _residual(each, heads[number])
+        for number, each in started.items()
+        if each.portrait.landmarks is not None
+    }
+    moves, at_rest = blend(identity, face_space().identity), np.zeros(len(head.expressions))
+    if meshed := [started[number] for number in residuals]:
+        weights = [_facing(s) ** 4 * min(s.portrait.sharpness, 1000) + 1e-9 for s in meshed]
+        at_rest = np.average([each.at_rest for each in meshed], 0, weights)
+        residual = np.average([*map(_of_identity, meshed, residuals.values())], 0, weights)
         moves = moves + blend(at_rest, head.expressions)
-        moves = moves + _along_eyeballs(neutral + moves, np.average(residuals, 0, weights))
-    for number, (sitting, points) in fitted.items():
+        moves = moves + _along_eyeballs(neutral + moves, residual)
+    stances = list(stances)
+    for number, sitting in started.items():
+        points = heads[number] + residuals.get(number, 0)
         stances[number] = _with_portrait(stances[number], sitting, points, at_rest)
     # The head sinks or rises on its neck, so that the person stays as tall.
     moves[:, 1] -= ((neutral + moves)[:, 1].max() - neutral[:, 1].max()) * head.freedom
@@ -106,10 +105,8 @@ def _sitting(model: BodyModel, stance: Stance, centre: Array) -> Sitting | None:
         return None
     portrait = _behind_arms(portrait, stance, body.vertices)
     places, view = (_head_of(stance.view.model, body.vertices) - origin) @ turn, portrait.camera
-    rotation, position = (
-        view.camera_from_world[:3, :3] @ turn,
-        transform(view.camera_from_world, origin),
-    )
+    rotation = view.camera_from_world[:3, :3] @ turn
+    position = transform(view.camera_from_world, origin)
     standing = places, rotation, position, stance.is_close_up
     sitting = Sitting.start(portrait, *standing)
     if _facing(sitting) < _LEAST_FACING:
@@ -126,22 +123,17 @@ def _sitting(model: BodyModel, stance: Stance, centre: Array) -> Sitting | None:
 
 def _behind_arms(portrait: Portrait, stance: Stance, vertices: Array) -> Portrait:
     """The portrait with the skin of a hand or an arm before the head labelled as a thing held."""
-    parts = regions_of(stance.view.model).parts
-    is_arm = (
-        parts[:, [PART[f"{side}_{limb}"] for side in SIDES for limb in ("arm", "hand")]].sum(1)
-        > 0.99
-    )
+    arms = [PART[f"{side}_{limb}"] for side in SIDES for limb in ("arm", "hand")]
+    is_arm = regions_of(stance.view.model).parts[:, arms].sum(1) > 0.99
     camera, faces = portrait.camera, stance.view.model.faces
     points = transform(camera.camera_from_world, vertices)
     is_before = is_arm & (points[:, 2] < camera.intrinsics[0, 0] * PIXEL_METRES + 0.04)
-    arms = rasterize_mesh(
-        points, faces[is_before[faces].all(1)], camera.intrinsics, camera.image_size
-    )
-    if stance.is_close_up or not arms.covered.any():
+    faces = faces[is_before[faces].all(1)]
+    covered = rasterize_mesh(points, faces, camera.intrinsics, camera.image_size).covered
+    if stance.is_close_up or not covered.any():
         return portrait
-    is_held = (metres_from(arms.covered, PIXEL_METRES) < _HAND_METRES) & (
-        portrait.classes == Label.SKIN
-    )
+    is_held = metres_from(covered, PIXEL_METRES) < _HAND_METRES
+    is_held &= portrait.classes == Label.SKIN
     return replace(portrait, classes=np.where(is_held, np.uint8(Label.BAG), portrait.classes))
 
 

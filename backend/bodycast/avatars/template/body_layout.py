@@ -1,11 +1,10 @@
-"""What texturing needs to know of a body model: its UV islands, its mouth and its landmarks."""
+"""What texturing needs to know of a body model: its UV islands and its mouth."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from scipy import sparse
-from scipy.spatial import cKDTree
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
@@ -16,7 +15,6 @@ from bodycast_core.geometry.rotations import rotvecs_to_matrices, unit
 from bodycast_core.registration import SurfacePoints, landmark_vertices_of, on_open_body
 
 from ...geometry.raster import rasterize
-from ...perception.keypoints import FACE_NAMES
 from .body_parts import PART, head_centre, part_shares
 from .cache import for_each_surface
 
@@ -32,10 +30,8 @@ class BodyLayout:
     """
 
     places: Array  # (V, 3) the mean body in the T-pose, from the middle of the skull
-    face_vertices: Array  # (68,) its landmarks
     shares: Array  # (V, parts), as in `body_parts`
     mouth: Array  # (V,) from 0 to 1: inside the mouth
-    mirror: Array  # (V,) the vertex on the other side
     uv: Array  # (T, 2)
     uv_faces: Array  # (F, 3)
     islands: Array  # (F,) into `island_names`
@@ -46,9 +42,8 @@ class BodyLayout:
 @for_each_surface
 def body_layout(model: BodyModel) -> BodyLayout:
     rest, landmarks = pose_body(model, BodyParams.t_pose()), landmark_vertices_of(model)
-    face_vertices = np.array([landmarks[name] for name in FACE_NAMES])
     shares, places = part_shares(model, rest), rest.vertices - head_centre(rest.joints)
-    lips = rest.vertices[face_vertices[[62, 66]]].mean(0)
+    lips = rest.vertices[[landmarks["face_62"], landmarks["face_66"]]].mean(0)
     mouth = _inside_of_mouth(rest.vertices - lips, model.faces, shares)
     ends = model.uv_faces.ravel(), np.roll(model.uv_faces, 1, 1).ravel()
     edges = sparse.coo_array((np.ones(len(ends[0])), ends), (len(model.uv),) * 2)
@@ -61,7 +56,7 @@ def body_layout(model: BodyModel) -> BodyLayout:
             uv[own] = uv[own] @ _to_upright_metres(places, faces, uv[uv_faces[islands == island]])
         is_inside = len(faces) and (np.abs(places[faces]) < (0.06, 0.13, 0.15)).all()
         names.append("inside" if is_inside else "skin")
-    nose = model.uv_faces[model.faces == face_vertices[29]][0]
+    nose = model.uv_faces[model.faces == landmarks["face_29"]][0]
     names[of_uv[nose]], own = "face", of_uv == of_uv[nose]
     uv[own] = _FACE_METRES * np.arcsinh((uv[own] - uv[nose]) / _FACE_METRES)
     for side in SIDES:  # a model's own islands give an iris few texels
@@ -71,12 +66,8 @@ def body_layout(model: BodyModel) -> BodyLayout:
         uv, islands[is_own] = np.vstack([uv, _eye_disc(rest, side, is_eye)]), len(names)
         names.append(f"{side}_eye")
     used, islands = np.unique(islands, return_inverse=True)
-    mirror = cKDTree(places).query(places * (-1, 1, 1))[1]
     named = tuple(names[each] for each in used)
-    unwrapped = uv, uv_faces, islands, named
-    return BodyLayout(
-        places, face_vertices, shares, mouth, mirror, *unwrapped, on_open_body(model)
-    )
+    return BodyLayout(places, shares, mouth, uv, uv_faces, islands, named, on_open_body(model))
 
 
 def _to_upright_metres(places: Array, faces: Array, corners_uv: Array) -> Array:

@@ -154,6 +154,9 @@ def _as_part(model: BodyModel, rest: PosedBody, layout: BodyLayout) -> PartMesh:
 def _enough_for(stances: Sequence[Stance]) -> int:
     """The atlas that has about as many texels a metre as the sharpest photo has pixels."""
     needed = max(1 / each.scan.pixel_metres / (2 if each.is_close_up else 1) for each in stances)
+    # A face from a larger original has a say too, but not so far as to ask for the largest atlas.
+    faces = max(each.portrait.sharpness if each.portrait else 0 for each in stances) / 1.5
+    needed = max(needed, min(faces, _PIXELS_A_METRE * ATLAS_SIZES[-2]))
     return next((n for n in ATLAS_SIZES if _PIXELS_A_METRE * n >= needed), ATLAS_SIZES[-1])
 
 

@@ -20,7 +20,8 @@ from ..head.face_space import YAW_KNOTS, face_mesh_model, face_space, mean_head
 from ..registration.portrait import Portrait
 from ..template.body_layout import BodyLayout
 from .canvas import FACE_DENSITY, Canvas
-from .delighting import LUMA, Delit, delit, logs_of
+from .delighting import Delit, delit, logs_of
+from .face_lighting import LUMA
 from .face_zones import face_zones
 from .levelling import BLACK
 from .pictures import flat, weighted

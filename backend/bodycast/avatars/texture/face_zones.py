@@ -19,6 +19,7 @@ class FaceZones:
 
     lips: Array
     eyes: Array  # with the lids and the brows
+    creases: Array  # the eyes' sockets, the nose and the mouth, whose shade is like marks
     darkest: Array  # how far below the tone, as a logarithm, a face's own colouring goes there
     beard: Array  # (H, 3): the moustache, the chin and the jaws
     smile_folds: Array  # with the lips, which a smile stretches
@@ -54,6 +55,7 @@ def face_zones() -> FaceZones:
         + 0.12 * front
         + np.max([0.3 * sockets, 0.1 * nose, 0.1 * mouth, 0.5 * nostrils], 0),
         lips=lips,
+        creases=np.max([sockets, within((0, -0.02, 0.09), (0.03, 0.045, 0.04)), mouth], 0),
         eyes=within((0.033, 0.006, 0.07), (0.033, 0.023, 0.06), 0.8),
         beard=beard[:, None] * np.column_stack([middle * above, middle * (1 - above), 1 - middle]),
         smile_folds=np.maximum(within((0.032, -0.067, 0.07), (0.026, 0.04, 0.05), 0.6), lips),

@@ -43,13 +43,14 @@ def skin_trust(portrait: Portrait, is_head: Array, is_beard: Array) -> Array:
     return smoothstep(*_EDGE_METRES, metres_from(~(is_skin & is_head), PIXEL_METRES))
 
 
-def metres_from_teeth(portrait: Portrait) -> Array:
-    """The distance to the gap between the lips, if they are parted."""
-    if (marks := portrait.landmarks) is None:
-        return _metres_from_loops([])
-    upper, lower = marks[UPPER_LIP, :2], marks[LOWER_LIP, :2]
-    is_parted = np.linalg.norm(upper - lower, axis=1).max() * PIXEL_METRES > _PARTED_METRES
-    return _metres_from_loops([np.vstack([upper, lower[::-1]])] if is_parted else [])
+def pixels_from_teeth(portrait: Portrait) -> Array:
+    """The distance to the gap between the lips, if they are parted, in the photo's pixels."""
+    gaps = []
+    if (marks := portrait.landmarks) is not None:
+        upper, lower = marks[UPPER_LIP, :2], marks[LOWER_LIP, :2]
+        if np.linalg.norm(upper - lower, axis=1).max() * PIXEL_METRES > _PARTED_METRES:
+            gaps.append(np.vstack([upper, lower[::-1]]))
+    return _metres_from_loops(gaps) / max(1 / portrait.sharpness, PIXEL_METRES)
 
 
 def metres_from_brows_and_eyes(landmarks: Array) -> Array:
@@ -58,8 +59,8 @@ def metres_from_brows_and_eyes(landmarks: Array) -> Array:
 
 def find_strays(
     darkness: Array, hue: Array, trust: Array, is_plain: Array, is_far: Array
-) -> tuple[Array, Array]:
-    """Mark what the parser missed, as locks, frames, collars and hard shadows; and mark moles.
+) -> tuple[Array, Array, Array]:
+    """Mark the locks, frames, collars and hard shadows that the parser missed; moles; and paint.
 
     `darkness` is beyond what skin may have, and `hue` is red over blue, beside the skin's. What
     is far too dark strays, unless it is small, and so does anything unlike skin that comes in
@@ -75,8 +76,8 @@ def find_strays(
     )
     is_paint = (coloured > 0.6 * areas) & (dark < 0.5 * areas) & (on_edge < 0.05 * areas)
     is_stray = (on_edge > 0) & (far > 0) | (far > _MOLE_SQUARE_METRES) & (dark > 0.1 * areas)
-    is_mark = is_unlike & ((areas < _MOLE_SQUARE_METRES) & (far == areas) | is_paint)[blots]
-    return (is_stray & ~is_paint)[blots], cv2.dilate(is_mark.view(np.uint8), np.ones((3, 3))) > 0
+    is_mole = (areas < _MOLE_SQUARE_METRES) & (far == areas) & (areas > 0)
+    return (is_stray & ~is_paint)[blots], is_mole[blots], is_paint[blots]
 
 
 def _metres_from_loops(loops: Sequence[Array]) -> Array:

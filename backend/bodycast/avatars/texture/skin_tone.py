@@ -50,9 +50,8 @@ def _seen_tone(shots: Sequence[Shot]) -> Array:
         for shot in shots:
             is_above = shot.raster.covered & (shot.rest_points[..., 1] > lowest)
             if (surest := _well_lit(shot, is_above)) is not None:
-                others = _well_lit(
-                    shot, shot.rgb[..., 0] * shot.gains[0] > DARKEST_SKIN * surest[0]
-                )
+                is_like = shot.rgb[..., 0] * shot.gains[0] > DARKEST_SKIN * surest[0]
+                others = _well_lit(shot, is_like)
                 return surest if others is None else (surest + others) / 2
     return _DEFAULT_TONE
 
