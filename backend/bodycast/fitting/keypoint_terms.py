@@ -25,7 +25,7 @@ _LIMBS = (
     *(("shoulder", "hip"), ("elbow", "shoulder"), ("wrist", "elbow")),
     *(("knee", "hip"), ("ankle", "knee"), ("big_toe", "heel")),
 )
-_BONES = np.array(
+LIMB_BONES = np.array(
     [
         *(indices(f"{side}_{end}", f"{side}_{start}") for side in SIDES for end, start in _LIMBS),
         *(indices(f"left_{name}", f"right_{name}") for name in ("shoulder", "hip", "ear")),
@@ -66,7 +66,7 @@ def keypoint_3d_terms(
 ) -> list[Term]:
     """Point the bones as the 3D keypoints' do, at the lengths of the `located` keypoints."""
     body_weights = np.array([weights.sketch_plane, weights.sketch_plane, weights.sketch_depth])
-    pairs = [(_BONES, body_weights, 0.1)]
+    pairs = [(LIMB_BONES, body_weights, 0.1)]
     for hand in HAND.values():
         ends = np.arange(hand.start + 1, hand.stop)
         starts = np.where((ends - hand.start) % 4 == 1, hand.start, ends - 1)

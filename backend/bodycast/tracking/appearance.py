@@ -1,4 +1,4 @@
-"""Re-identification: telling one person from another by the colours and features of their parts."""
+"""Re-identification: telling people apart by the colours and textures of their parts."""
 
 from dataclasses import dataclass
 
@@ -6,37 +6,32 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT_NAMES
 from bodycast_core.geometry.rotations import unit
 
 from ..networks.crops import CELL
 from ..perception.inference import BodyPerception
+from .cues import BONES
+from .rows import Rows
 
 _PARTS = (
-    ("head",),
-    ("spine2", "spine3", "collar"),
-    ("pelvis", "spine1"),
-    ("shoulder",),
-    ("elbow",),
-    ("hip",),
-    ("knee",),
-    ("ankle", "foot"),
+    *(("head",), ("spine2", "spine3", "collar"), ("pelvis", "spine1")),
+    *(("shoulder",), ("elbow",), ("hip",), ("knee",), ("ankle", "foot")),
 )
-_IN_PART = np.array(
-    [[name.endswith(part) for name in JOINT_NAMES[:BODY_JOINT_COUNT]] for part in _PARTS]
-)
+_IN_PART = np.array([[name.endswith(part) for name in BONES] for part in _PARTS])
 _HALF_SURE_CELLS = 10
-_LIGHTNESS = np.array([0.5, 1, 1])  # it changes with the light, more than hue does
+# What one person's parts come to differ by within a second. Lightness changes most.
+_LAB_SPREADS, _TEXTURE_SPREAD = np.array([16, 8, 8]), 0.15
+_UNSEEN = 1.4  # the distance of a part that one view lacks: a head alone tells nobody apart
 _MOST_VIEWS = 64
 
 
 @dataclass(frozen=True, eq=False)
-class Appearance:
-    """What each of P parts looks like. Left and right are pooled."""
+class Appearance(Rows):
+    """What each of P parts looks like, in N views. Left and right are pooled."""
 
-    colours: Array  # (P, 3) CIELAB, the median
-    features: Array  # (P, 384) the direction of the backbone's mean token
-    weights: Array  # (P,) 0 for a part that does not show
+    colours: Array  # (N, P, 3) CIELAB, the median
+    textures: Array  # (N, P, 384) the direction of the mean of the backbone's earliest features
+    weights: Array  # (N, P) 0 for a part that does not show
 
     @staticmethod
     def of(seen: BodyPerception) -> "Appearance":
@@ -44,29 +39,22 @@ class Appearance:
         columns, rows = (cells.pixels @ matrix[:2, :2] + matrix[:2, 2]).astype(int).T
         rgb = cv2.blur(seen.crop_rgb, (3, 3))[rows, columns].astype(np.float32) / 255
         lab = cv2.cvtColor(rgb[None], cv2.COLOR_RGB2Lab)[0]
-        tokens = unit(seen.features.cpu().numpy()[rows // CELL, columns // CELL, :].astype("f4"))
+        tokens = unit(seen.features[:, :, 0].float().cpu().numpy())[rows // CELL, columns // CELL]
         members = _IN_PART[:, cells.bones]
         colours = [np.median(lab[each], 0) if each.any() else np.zeros(3) for each in members]
-        counts = members.sum(1)
-        features = unit(np.tensordot(members.astype("f4"), tokens, 1))
-        return Appearance(np.array(colours), features, counts / (counts + _HALF_SURE_CELLS))
+        textures, counts = unit(members.astype(np.float32) @ tokens), members.sum(1)
+        weights = counts / (counts + _HALF_SURE_CELLS)
+        return Appearance(np.array([colours]), textures[None], weights[None])
 
-    def distance(self, other: "Appearance") -> float:
-        weights = self.weights * other.weights + 1e-9
-        squares = (((self.colours - other.colours) * _LIGHTNESS) ** 2).sum(1)
-        return float(np.sqrt(weights @ squares / weights.sum()))
+    def distance(self, view: "Appearance") -> float:
+        """Measure how unlike the nearest of these views another is. One person's is below 1."""
+        colours = (((self.colours - view.colours) / _LAB_SPREADS) ** 2).sum(2)
+        textures = (1 - (self.textures * view.textures).sum(2)) / _TEXTURE_SPREAD
+        usual = self.weights.mean(0) + 1e-9
+        shared = np.minimum(np.minimum(self.weights, view.weights), usual)
+        squares = shared * (colours + textures**2) + (usual - shared) * _UNSEEN**2
+        return float(np.sqrt(squares.sum(1).min() / usual.sum()))
 
-
-class Gallery:
-    """The views of one person so far."""
-
-    def __init__(self, first: Appearance) -> None:
-        self._views = [first]
-
-    def distance(self, appearance: Appearance) -> float:
-        return min(appearance.distance(view) for view in self._views)
-
-    def add(self, appearance: Appearance) -> None:
-        self._views.append(appearance)
-        if len(self._views) > _MOST_VIEWS:
-            self._views = self._views[::2]
+    def with_view(self, view: "Appearance") -> "Appearance":
+        """Add a view, and thin the earlier ones if there are many."""
+        return Appearance.joined([self[:: 2 if len(self) == _MOST_VIEWS else 1], view])

@@ -19,14 +19,16 @@ from ..fitting.unknowns import TURN_AXES, turns
 from .kinematics import Points, Setting, Skeletons
 from .motion_priors import LONGEST_STEP_SECONDS, differences
 from .normal_equations import HEIGHT, SHAPE, TILT, Residuals
-from .weights import STEP_SECONDS, TrackWeights, durations, robust
+from .weights import TrackWeights, durations, robust
 
 PLANTS = slice(0, 4)  # of `Rig.soles`
 _STILL_METRES = 0.04  # how far a planted foot seems to stray
 _DEPTH_SHARE = 0.2  # of a move along the line of sight, which is less sure
 _STANCE_COST, _LEAST_SWING_SECONDS = 2.5, 0.12
 _STUMBLE_SECONDS, _LEAST_STEP = 0.35, 2.5
-_RAISED_METRES = 0.15  # above the lowest foot: such a foot is not on the floor
+_FALLING = 7.0, 4.0  # m/s² downward: surely, and not
+_ROLLING_SPEED, _ROLLING_SECONDS = 0.3, 0.07
+_RAISED_METRES = 0.12  # above the lowest foot: such a foot is not on the floor
 _FLOOR_METRES = 0.05
 _OTHER_LEVEL_METRES = 0.4  # below the floor
 _QUIET_SECONDS = 0.5
@@ -60,13 +62,25 @@ class Contacts:
 
 def find_contacts(body: Skeletons, setting: Setting, times: Array) -> Contacts:
     """Find the contacts of a sequence that was solved without them, or with loose ones."""
-    points = body.locate(body.rig.soles[PLANTS])
+    if len(times) < 2:
+        return Contacts.none(len(times))
+    points = body.locate(body.rig.pivots)
     rays, moves = unit(points[1:]), np.diff(points, axis=0)
     moves -= (1 - _DEPTH_SHARE) * (moves * rays).sum(2, keepdims=True) * rays
     paths = np.pad(moves, ((1, 0), (0, 0), (0, 0))).cumsum(0)
     above = points @ setting.up
     low = smoothstep(3 * _RAISED_METRES, _RAISED_METRES, above - above.min(1, keepdims=True))
-    still = np.column_stack([_stances(paths[:, k], low[:, k], times) for k in range(4)])
+    # A foot is still for a moment at the top of a jump too, but then the body is falling.
+    frames, factors, _ = differences(times, 2)
+    falls = np.zeros(len(times))
+    falls[1:-1] = -(factors * (body.poses.pelvis @ setting.up)[frames]).sum(1)
+    gains = low * smoothstep(*_FALLING, uniform_filter1d(falls, 3))[:, None]
+    still = np.column_stack(
+        [
+            _without_rolling(_stances(path, own, times), path, times)
+            for path, own in zip(paths.swapaxes(0, 1), gains.T, strict=True)
+        ]
+    )
     planted = np.pad(still, ((1, 0), (0, 0))) | np.pad(still, ((0, 1), (0, 0)))
     return Contacts(still, planted * low)
 
@@ -92,6 +106,8 @@ def _stances(path: Array, gains: Array, times: Array) -> Array:
         own = slice(earliest[end - 1], end)
         spread = ((sums[end] - sums[own]) ** 2).sum(1) / (counts[end] - counts[own])
         totals = best[before[own]] + costs[end] - costs[own] - spread + _STANCE_COST
+        totals[0] -= _STANCE_COST / 2  # one that the video cuts may be short
+        totals -= _STANCE_COST / 2 * (end == len(times))
         best[end] = min(totals.min(), best[end - 1])
         starts[end] = own.start + totals.argmin() if totals.min() < best[end - 1] else -1
     stances, end = [], len(times)
@@ -113,6 +129,16 @@ def _joined(stances: list[tuple[int, int]], path: Array, times: Array) -> Array:
         ):
             first = start
         still[first : end - 1], last = True, end
+    return still
+
+
+def _without_rolling(still: Array, path: Array, times: Array) -> Array:
+    """Free the ends of stances, in which the foot has not yet landed or has begun to leave."""
+    steps = np.diff(times)
+    is_fast = np.linalg.norm(np.diff(path, axis=0), axis=1) > _ROLLING_SPEED * steps
+    for _ in range(round(_ROLLING_SECONDS / np.median(steps))):
+        beside = np.pad(still, 1, "edge")
+        still = still & ~(is_fast & ~(beside[2:] & beside[:-2]))
     return still
 
 
@@ -142,7 +168,7 @@ def contact_terms(
     soles, shares = body.rig.soles, np.sqrt(durations(times, 0.2))[:, None]
     points, each = body.locate(soles), np.arange(len(times))[:, None, None]
     frames, factors, spans = differences(times, 1)
-    pairs = points[frames, PLANTS].swapaxes(1, 2)
+    pairs = body.locate(body.rig.pivots)[frames].swapaxes(1, 2)
     yield Residuals(
         np.einsum("nk,nbki->nbi", factors, pairs),
         (weights.slide * spans[:, None] * contacts.still)[..., None],

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body.keypoints import JOINTS
+from bodycast_core.body.keypoints import BUILD_COMPONENTS, JOINTS
 from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT_NAMES, other_side
 
 from ..perception.dense import TRUNK_Z_METRES
 from .rows import Rows
 
 BONES = JOINT_NAMES[:BODY_JOINT_COUNT]
+CELLS_A_BONE = 5
 PARTS = ("trunk", "arms", "legs")  # whose left and right can be exchanged
 _ARM = ("elbow", "wrist", "hand", "thumb", "index", "middle", "ring", "pinky")
 _LEG = ("knee", "ankle", "foot", "heel", "big_toe", "small_toe")
@@ -49,6 +50,16 @@ class Cues(Rows):
     build: Array  # (L, 2, 16) and its spread
     masculine: Array  # (L,)
     camera: Array  # (L, 7) a `CameraGuess`: its values, spreads and row
+
+    @staticmethod
+    def blank(count: int) -> "Cues":
+        joints, bones, cells = len(JOINTS), len(BONES), (len(BONES), CELLS_A_BONE)
+        shapes = (
+            *((joints, 2), (joints,), (bones, 2, 3), (bones,)),
+            *((*cells, 2), (*cells, 3), cells, (*cells, 2)),
+            *((), (2, BUILD_COMPONENTS), (), (7,)),
+        )
+        return Cues(*(np.zeros((count, *shape), np.float32) for shape in shapes))
 
     def swapped(self, parts: Array) -> "Cues":
         """Exchange left and right in the `PARTS` that (L, 3) flags choose."""

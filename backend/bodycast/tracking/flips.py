@@ -104,7 +104,8 @@ def _flipped_looks(observations: Observations) -> Array:
     traces = np.einsum("naij,nbij->nab", readings[:-1], readings[1:])
     angles = np.arccos(((traces - 1) / 2).clip(-1, 1))
     transitions = (angles / (_TURN_RADIANS + _TURN_RATE * np.diff(times))[:, None, None]) ** 2
-    votes = _NETWORK_VOTE * cues.side_certainty**2 + _MEDIAPIPE_VOTE * _agreement(observations, 0)
+    agreement = sum(_agreement(observations, part) for part in range(len(PARTS))) / 2
+    votes = _NETWORK_VOTE * cues.side_certainty**2 + _MEDIAPIPE_VOTE * agreement
     return cheapest_states(np.outer(votes * durations(times, 0.4), (0, 1)), transitions) > 0
 
 

@@ -12,9 +12,8 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.body.keypoints import JOINTS
 
-from ..perception.holistic import Detection
 from ..perception.keypoints import BODY, KEYPOINT, NAMES, indices
-from .appearance import Gallery
+from .appearance import Appearance
 from .cues import twins_of
 from .landmarks import LandmarkModels, Pose, region_round
 from .looks import Look
@@ -23,7 +22,7 @@ from .patches import Pyramid, box_round, longer_side
 from .search import Searcher, tiles
 
 # Of `Appearance.distance`: while a person is held, just after they are lost, and later.
-_SAME_WHILE_HELD, _SAME_NEARBY, _SAME_LATER = 16.0, 11.0, 7.0
+_SAME_WHILE_HELD, _SAME_NEARBY, _SAME_LATER = 1.8, 1.5, 1.2
 _COAST_SECONDS = 0.4  # for which MediaPipe alone may hold someone whom the network misses
 _NEARBY_SECONDS = 1.5
 _SEARCH_SECONDS = 0.4  # at least, between searches after that
@@ -42,7 +41,7 @@ class Sighting:
 
     box: Array
     look: Look | None
-    detection: Detection | None
+    pose: Pose | None
     # (22, 5, 5) of each cell of the look before: its pixel in the frame before, its move since,
     # and that move's confidence. None if the person was not in that frame.
     flow: Array | None
@@ -58,7 +57,6 @@ class _Held:
     cells: Array  # (22, 5, 2)
     shown: Array  # (27,) which joints the look saw
     pose: Pose | None = None
-    detection: Detection | None = None
 
     @staticmethod
     def of(frame: Pyramid, look: Look) -> "_Held":
@@ -112,10 +110,12 @@ class _Held:
 class Follower:
     """Takes a video's frames in order. `stride` frames pay for one pass of the network."""
 
-    def __init__(self, searcher: Searcher, models: LandmarkModels, number: int, stride: float):
+    def __init__(
+        self, searcher: Searcher, models: LandmarkModels, number: int, stride: float
+    ) -> None:
         self._searcher, self._models, self._number, self._stride = searcher, models, number, stride
         self._held: _Held | None = None
-        self._gallery: Gallery | None = None
+        self._gallery: Appearance | None = None
         self._last_box, self._last_time = np.zeros(4), -np.inf  # of the last good look
         self._frames = self._looks = self._searches = 0
         self._next_pass, self._next_search = 0.0, -np.inf  # a frame's number, and a time
@@ -140,19 +140,16 @@ class Follower:
             self._held = None
             return None
         if look:
-            self._gallery = self._gallery or Gallery(look.appearance)
-            self._gallery.add(look.appearance)
+            gallery, view = self._gallery, look.appearance
+            self._gallery = gallery.with_view(view) if gallery else view
             self._last_time, self._looks = time, self._looks + 1
         self._held = held = self._with_landmarks(held)
         self._last_box = held.box
-        return Sighting(held.box, look, held.detection, flow)
+        return Sighting(held.box, look, held.pose, flow)
 
     def _with_landmarks(self, held: _Held) -> _Held:
         pose = self._models.pose(held.frame, held.region, mirrored=self._frames % 2 == 1)
-        if pose is None or not held.agrees_with(pose):
-            return replace(held, pose=None, detection=None)
-        detection = self._models.with_details(held.frame, pose, held.detection)
-        return replace(held, pose=pose, detection=detection)
+        return replace(held, pose=pose if pose and held.agrees_with(pose) else None)
 
     def _confirmed(self, held: _Held, time: float) -> tuple[_Held | None, Look | None]:
         """Look at whoever is held. They are let go if that is nobody, or someone else."""
@@ -166,7 +163,7 @@ class Follower:
             return held if coasts else None, None
         if self._gallery.distance(look.appearance) > _SAME_WHILE_HELD:
             return None, None
-        return replace(_Held.of(held.frame, look), pose=held.pose, detection=held.detection), look
+        return replace(_Held.of(held.frame, look), pose=held.pose), look
 
     def _searched(self, frame: Pyramid, time: float) -> Look | None:
         self._searches += 1

@@ -19,7 +19,7 @@ from .kinematics import Rig
 from .observations import Samples
 from .smoothing import smoothed
 
-_ERROR_RADIANS = 0.25  # of each joint, as MediaPipe sees it
+_ERROR_RADIANS = 0.15  # of each joint, as MediaPipe sees it
 _SMOOTHING_SECONDS = 0.07
 
 

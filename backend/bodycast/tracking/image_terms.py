@@ -10,7 +10,7 @@ from bodycast_core.geometry.camera import cell_frames
 from bodycast_core.geometry.rotations import unit
 
 from ..fitting.dense_terms import surface_vertices
-from ..fitting.keypoint_terms import _BONES as LIMB_BONES
+from ..fitting.keypoint_terms import LIMB_BONES
 from ..fitting.lifting import lift
 from ..perception.dense import BONE_AXES
 from ..perception.keypoints import BODY, FACE, Keypoints, Keypoints3D, indices

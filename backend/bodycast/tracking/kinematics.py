@@ -123,8 +123,13 @@ class Rig:
         balls = self.joints[_TOES] - self.joints[_ANKLES]
         offsets = np.vstack([_HEEL_SHARE * heels, balls, tips])
         offsets[:, 1] = on_foot("left_sole")[0, 1]
-        offsets[4:] -= balls
-        return Points(np.array(2 * _ANKLES + _TOES), offsets)
+        offsets[2:] -= np.tile(balls, (2, 1))
+        return Points(np.array(_ANKLES + 2 * _TOES), offsets)
+
+    @cached_property
+    def pivots(self) -> Points:
+        """(4,) what planted feet turn about: the heels' soles, and the toes' joints."""
+        return Points(self.soles.bones[:4], self.soles.offsets[:4] * np.c_[[1, 1, 0, 0]])
 
     def rigid(self, bind_points: Array, joints: Array) -> Points:
         """Fasten (..., 3) points of the bind pose to the body's bones that carry these joints."""

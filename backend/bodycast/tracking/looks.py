@@ -15,10 +15,9 @@ from ..perception import checks
 from ..perception.dense import Dense
 from ..perception.inference import BodyPerception, perceive_body
 from .appearance import Appearance
-from .cues import PARTS, Cues
+from .cues import CELLS_A_BONE, PARTS, Cues
 from .patches import box_round
 
-CELLS_A_BONE = 5
 _HALF_SURE_CELLS = 1.5  # a cluster of so many has half the weight of a large one
 _SAME_PLACE = 0.025  # of a person's size: more than the cells' spacing
 _FAR_LENS = np.diag([1e9, 1e9, 1])  # under which every cell's own frame is the camera's

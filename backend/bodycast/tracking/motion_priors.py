@@ -18,7 +18,7 @@ from bodycast_core.geometry.rotations import (
 
 from ..fitting.priors import joint_limits, pose_prior
 from .kinematics import Setting, Skeletons
-from .normal_equations import ROTVECS, TURN, NormalEquations, Residuals
+from .normal_equations import ROTVECS, SPAN, TURN, NormalEquations, Residuals
 from .weights import STEP_SECONDS, TrackWeights, durations, robust
 
 LONGEST_STEP_SECONDS = 0.5  # frames that lie farther apart are not tied to each other
@@ -77,6 +77,8 @@ def add_smoothness(
     equations: NormalEquations, body: Skeletons, times: Array, weights: TrackWeights
 ) -> None:
     """Add the joints' angular velocity and acceleration, and the acceleration of their places."""
+    if len(times) < SPAN:
+        return
     poses = body.poses
     turns = matrices_to_rotvecs(poses.root[1:] @ poses.root[:-1].swapaxes(1, 2))
     angles = np.concatenate([np.vstack([np.zeros(3), turns]).cumsum(0)[:, None], poses.rotvecs], 1)

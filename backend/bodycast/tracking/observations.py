@@ -1,7 +1,9 @@
 """The perception stage of a video: one pass over its frames, which keeps arrays and no pictures."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import torch
@@ -13,19 +15,19 @@ from bodycast_core.errors import BodycastError
 
 from ..networks.decoders import Decoders
 from ..networks.devices import fast_dtype
+from ..perception.holistic import Detection
 from ..photo.video import Video
 from ..runtime.progress import Reporter
 from .camera_motion import Background, camera_moves
-from .cues import Cues
+from .cues import CELLS_A_BONE, Cues
 from .following import Follower, Sighting
-from .landmarks import landmark_models
-from .looks import CELLS_A_BONE
+from .landmarks import LandmarkModels, landmark_models
 from .patches import Pyramid
 from .rows import Rows
 from .search import Searcher
 
 _LEAST_STEP_SECONDS = 1 / 40  # a faster video is solved at every second frame, or third
-_FRAMES_A_LOOK, _FRAMES_A_SLOW_LOOK = 2, 4  # the latter where a processor lacks bfloat16
+_FRAMES_A_LOOK, _FRAMES_A_SLOW_LOOK = 2, 5  # the latter where a processor lacks bfloat16
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,15 @@ class Samples(Rows):
     confidence: Array  # (T, 135)
     points: Array  # (T, 135, 3)
     flow: Array  # (T, 22, 5, 5) as in `Sighting`
+
+    @staticmethod
+    def blank(frames: Array, times: Array) -> "Samples":
+        def zeros(*shape: int) -> Array:
+            return np.zeros((len(frames), *shape), np.float32)
+
+        keypoints = zeros(KEYPOINT_COUNT, 2), zeros(KEYPOINT_COUNT), zeros(KEYPOINT_COUNT, 3)
+        flow = zeros(BODY_JOINT_COUNT, CELLS_A_BONE, 5)
+        return Samples(frames, times, zeros() > 0, zeros(4), *keypoints, flow)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +74,9 @@ class Observations:
     def including(self, frames: list[int], times: Array) -> "Observations":
         """Add samples without evidence, for those of the video's frames that have none."""
         is_new = ~np.isin(frames, self.samples.frames)
-        joined = Samples.joined([self.samples, _blank(np.array(frames, int), times)[is_new]])
+        joined = Samples.joined(
+            [self.samples, Samples.blank(np.array(frames, int), times)[is_new]]
+        )
         order = np.argsort(joined.frames)
         samples, added = joined[order], order >= len(self.samples)
         samples.flow[1:][added[:-1]] = 0
@@ -78,14 +91,21 @@ class Observations:
 
     @staticmethod
     def of(arrays: Mapping[str, Array]) -> "Observations":
-        samples, cues = (
-            {f.name: arrays[f.name] for f in fields(each)} for each in (Samples, Cues)
-        )
-        return Observations(Samples(**samples), Cues(**cues), arrays["look_times"])
-
-    @staticmethod
-    def checked(arrays: Mapping[str, Array]) -> "Observations":
-        return Observations.of(arrays)
+        """Undo `arrays`. They come from a user's file, and the solver's kernel trusts its input."""
+        try:
+            times, look_times = arrays["times"], arrays["look_times"]
+            blanks = Samples.blank(np.arange(len(times)), times), Cues.blank(len(look_times))
+            samples, cues = (each.like(arrays) for each in blanks)
+            is_ordered = all(
+                (np.diff(each) > 0).all() for each in (times, samples.frames, look_times)
+            )
+            if not (times.ndim == 1 and is_ordered and np.isin(look_times, times).all()):
+                raise ValueError
+        except (KeyError, TypeError, ValueError) as error:
+            raise BodycastError(
+                "This motion lacks what pins need. Track its video anew."
+            ) from error
+        return Observations(samples, cues, look_times)
 
 
 def observe_video(
@@ -95,30 +115,57 @@ def observe_video(
     frames = _sampled(video.times)
     is_fast = network.device.type != "cpu" or fast_dtype(network.device) == torch.bfloat16
     stride = (_FRAMES_A_LOOK if is_fast else _FRAMES_A_SLOW_LOOK) / round(len(video) / len(frames))
-    samples, to_first = (
-        _blank(frames, video.times[frames]),
-        np.tile(np.eye(2, 3), (len(frames), 1, 1)),
-    )
-    looks, background = {}, None
-    with landmark_models() as models:
+    with landmark_models() as models, ThreadPoolExecutor(1) as second_thread:
         follower = Follower(Searcher(network), models, number, stride)
+        recorder = _Recorder(Samples.blank(frames, video.times[frames]), models)
+        recorded = second_thread.submit(lambda: None)
         for row, frame in enumerate(video.frames(frames)):
             progress("Following the person", row / len(frames))
             pyramid = Pyramid(frame.rgb)
-            if (sighting := follower.step(frame.time, pyramid)) is None:
-                continue
-            background = background or Background(pyramid.size)
-            to_first[row] = background.to_first(pyramid, sighting.box)
-            _record(samples, row, sighting)
-            if sighting.look:
-                looks[frame.time] = sighting.look.cues
-    if not looks:
+            if sighting := follower.step(frame.time, pyramid):
+                recorded.result()
+                recorded = second_thread.submit(recorder.add, row, pyramid, sighting)
+        recorded.result()
+    if not recorder.looks:
         raise BodycastError(_nobody(number, follower.most_people))
-    moves = camera_moves(to_first[samples.seen], pyramid.size)
+    recorder.drop_unconfirmed()
+    moves = camera_moves(recorder.to_first[recorder.samples.seen], pyramid.size)
     if moves:
-        to_first[:] = np.eye(2, 3)
-    found = Observations(samples, Cues.joined([*looks.values()]), np.array([*looks]))
-    return _steadied(found, to_first, video.size[0] / pyramid.size[0]), moves
+        recorder.to_first[:] = np.eye(2, 3)
+    cues, look_times = Cues.joined([*recorder.looks.values()]), np.array([*recorder.looks])
+    found = Observations(recorder.samples, cues, look_times)
+    return _steadied(found, recorder.to_first, video.size[0] / pyramid.size[0]), moves
+
+
+class _Recorder:
+    """Keeps each sighting, with what following does not wait for: hands, face and background."""
+
+    def __init__(self, samples: Samples, models: LandmarkModels) -> None:
+        self.samples, self.to_first = samples, np.tile(np.eye(2, 3), (len(samples), 1, 1))
+        self.looks: dict[float, Cues] = {}
+        self._models, self._background = models, cache(Background)
+        self._last: dict[int, Detection] = {}  # by its row
+
+    def add(self, row: int, frame: Pyramid, sighting: Sighting) -> None:
+        samples = self.samples
+        samples.seen[row], samples.boxes[row] = True, sighting.box
+        self.to_first[row] = self._background(frame.size).to_first(frame, sighting.box)
+        if sighting.pose:
+            found = self._models.with_details(frame, sighting.pose, self._last.get(row - 1))
+            samples.pixels[row], samples.points[row] = found.pixels, found.points
+            samples.confidence[row], self._last = found.visibility, {row: found}
+        if sighting.flow is not None:
+            samples.flow[row] = sighting.flow
+        if sighting.look:
+            self.looks[samples.times[row]] = sighting.look.cues
+
+    def drop_unconfirmed(self) -> None:
+        """Forget the frames between a person's last look and their loss: they may be another's."""
+        samples, is_confirmed = self.samples, True
+        for row in reversed(range(len(samples))):
+            is_confirmed = samples.times[row] in self.looks or (is_confirmed and samples.seen[row])
+            if not is_confirmed:
+                samples.seen[row] = samples.confidence[row] = samples.flow[row] = 0
 
 
 def _nobody(number: int, most_people: int) -> str:
@@ -134,24 +181,6 @@ def _sampled(times: Array) -> Array:
         if time - times[chosen[-1]] >= _LEAST_STEP_SECONDS:
             chosen.append(frame)
     return np.unique([*chosen, len(times) - 1])
-
-
-def _blank(frames: Array, times: Array) -> Samples:
-    def zeros(*shape: int) -> Array:
-        return np.zeros((len(frames), *shape), np.float32)
-
-    keypoints = zeros(KEYPOINT_COUNT, 2), zeros(KEYPOINT_COUNT), zeros(KEYPOINT_COUNT, 3)
-    flow = zeros(BODY_JOINT_COUNT, CELLS_A_BONE, 5)
-    return Samples(frames, times, zeros() > 0, zeros(4), *keypoints, flow)
-
-
-def _record(samples: Samples, row: int, sighting: Sighting) -> None:
-    samples.seen[row], samples.boxes[row] = True, sighting.box
-    if found := sighting.detection:
-        samples.pixels[row], samples.points[row] = found.pixels, found.points
-        samples.confidence[row] = found.visibility
-    if sighting.flow is not None:
-        samples.flow[row] = sighting.flow
 
 
 def _steadied(found: Observations, to_first: Array, scale: float) -> Observations:

@@ -43,20 +43,16 @@ class Pyramid:
 
     def __init__(self, rgb: Array) -> None:
         self.rgb, self.size = rgb, (rgb.shape[1], rgb.shape[0])
-        self._levels = [rgb]
+        self._levels = {0: rgb}
 
     def take(self, patch: Patch) -> Array:
         """Give a patch's (h, w, 3) pixels. It is black beyond the frame."""
         level = int(np.log2(np.clip(1.2 * patch.scale, 1, min(self.size))))
-        while len(self._levels) <= level:
-            last = self._levels[-1]
-            even = last[: last.shape[0] // 2 * 2, : last.shape[1] // 2 * 2]
-            self._levels.append(cv2.resize(even, None, None, 0.5, 0.5, cv2.INTER_AREA))
         # OpenCV's first pixel is centred on 0, and the project's on 0.5.
         matrix = np.column_stack([patch.axes, patch.to_frame(np.full(2, 0.5))]) / 2**level
         matrix[:, 2] -= 0.5
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(self._levels[level], matrix, patch.size, flags=flags)
+        return cv2.warpAffine(self._level(level), matrix, patch.size, flags=flags)
 
     def grey(self, patch: Patch) -> Array:
         return cv2.cvtColor(self.take(patch), cv2.COLOR_RGB2GRAY)
@@ -64,6 +60,14 @@ class Pyramid:
     def shows(self, pixels: Array) -> Array:
         """Whether (..., 2) pixels are in the frame."""
         return ((pixels >= 0) & (pixels < self.size)).all(-1)
+
+    def _level(self, level: int) -> Array:
+        if level not in self._levels:  # two threads may both make it, which does no harm
+            last = self._level(level - 1)
+            even = last[: last.shape[0] // 2 * 2, : last.shape[1] // 2 * 2]
+            size = even.shape[1] // 2, even.shape[0] // 2
+            self._levels[level] = cv2.resize(even, size, interpolation=cv2.INTER_AREA)
+        return self._levels[level]
 
 
 def box_round(pixels: Array, margin: float = 0.0) -> Array:

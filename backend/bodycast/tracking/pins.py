@@ -15,7 +15,7 @@ from bodycast_core.motion.track import Track
 from bodycast_core.records.pins import Edits
 
 from ..fitting.config import load_config
-from ..perception.keypoints import KEYPOINT, NAMES
+from ..perception.keypoints import NAMES, indices
 from ..runtime.threads import one_blas_thread
 from .cues import BONES, PARTS, parts_of
 from .encoding import decode_poses, decode_setting, encode_poses
@@ -23,13 +23,13 @@ from .flips import keypoint_exchanges, swapped
 from .image_terms import reprojection
 from .kinematics import Rig, Setting, Skeletons
 from .normal_equations import Residuals
-from .observations import Observations
+from .observations import Observations, Samples
 from .solver import Stretch
 from .start import first_poses, resampled
 
 _SOLVED_SECONDS = 1.5  # either side of the frame
 _DOUBTED_SECONDS = 0.6  # within which what the detectors say of a pinned limb is doubted
-_PIN_WEIGHT, _PIN_SCALE_METRES = 3000.0, 0.01
+_PIN_WEIGHT, _NEIGHBOUR_WEIGHT, _PIN_SCALE_METRES = 3000.0, 300.0, 0.01
 _FORCED = 1e6
 
 
@@ -40,8 +40,9 @@ def pin_frame(track: Track, frame: int, edits: Edits, model: BodyModel) -> Track
         raise BodycastError("This video was tracked with another body file. Track it anew.")
     if not 0 <= frame < len(track):
         raise BodycastError(f"There is no frame {frame}: the video has {len(track)}.")
-    stored, time = Observations.checked(track.evidence), track.times[frame]
+    stored, time = Observations.of(track.evidence), track.times[frame]
     kept = np.abs(stored.samples.times - time) <= _SOLVED_SECONDS
+    kept &= (stored.samples.frames >= 0) & (stored.samples.frames < len(track))
     if not track.seen[frame] or not len(stored[kept].cues):
         raise BodycastError("The person was not found in this frame, so it cannot be pinned.")
     every = {k: each for k, each in {**track.edits, frame: edits}.items() if each != Edits()}
@@ -58,9 +59,10 @@ def pin_frame(track: Track, frame: int, edits: Edits, model: BodyModel) -> Track
     )
     fixed = np.zeros(len(samples), bool)
     fixed[:2], fixed[-2:] = not kept[0], not kept[-1]
+    before = track.keypoint_pixels[samples.frames]
     if edits.swapped != track.edits.get(frame, Edits()).swapped:  # no small step leads there
-        poses[~fixed] = first_poses(observations, rig, setting.intrinsics)[~fixed]
-    pins = partial(_pin_terms, samples.frames, near)
+        poses[~fixed], before = first_poses(observations, rig, setting.intrinsics)[~fixed], None
+    pins = partial(_pin_terms, samples, before, near)
     stretch = Stretch(observations, rig, not track.camera_moves, fixed, extra_terms=pins)
     poses = stretch.solve(poses, setting)[0]
 
@@ -76,17 +78,28 @@ def pin_frame(track: Track, frame: int, edits: Edits, model: BodyModel) -> Track
 
 
 def _pin_terms(
-    frames: Array, edits: Mapping[int, Edits], body: Skeletons, setting: Setting
+    samples: Samples,
+    before: Array | None,
+    edits: Mapping[int, Edits],
+    body: Skeletons,
+    setting: Setting,
 ) -> Iterator[Residuals]:
+    """Hold each pin, and shift its neighbours' (T, 25, 2) keypoints `before` by less and less."""
     for frame, each in edits.items():
-        if names := [name for name in each.dragged if name not in each.off]:
-            row = np.searchsorted(frames, [frame])
-            points = body.rig.keypoints[[KEYPOINT[name] for name in names]]
-            pixels = np.array([each.dragged[name] for name in names])[None, :, None]
-            yield reprojection(
-                *(row, points.bones, body.locate(points)[row, :, None], pixels, setting),
-                *(np.full(1, _PIN_WEIGHT), _PIN_SCALE_METRES, "l1"),
-            )
+        if not (names := [name for name in each.dragged if name not in each.off]):
+            continue
+        row, points = np.searchsorted(samples.frames, frame), body.rig.keypoints[indices(*names)]
+        shares = smoothstep(_DOUBTED_SECONDS, 0, np.abs(samples.times - samples.times[row]))
+        pixels = np.tile([each.dragged[name] for name in names], (len(samples), 1, 1))
+        strengths = np.zeros(len(samples))
+        if before is not None:
+            own, strengths = before[:, indices(*names)], _NEIGHBOUR_WEIGHT * shares
+            pixels = own + shares[:, None, None] * (pixels - own[row])
+        strengths[row] = _PIN_WEIGHT
+        yield reprojection(
+            *(np.arange(len(samples)), points.bones, body.locate(points)[:, :, None]),
+            *(pixels[:, :, None], setting, strengths[:, None, None], _PIN_SCALE_METRES, "l1"),
+        )
 
 
 def _edited(observations: Observations, edits: Mapping[int, Edits]) -> Observations:

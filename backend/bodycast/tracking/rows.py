@@ -1,6 +1,6 @@
 """Records whose arrays share their first axis."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -20,6 +20,12 @@ class Rows:
     def __setitem__(self, rows: Array | slice, values: Self) -> None:
         for name, each in vars(self).items():
             each[rows] = getattr(values, name)
+
+    def like(self, arrays: Mapping[str, Array]) -> Self:
+        """Make a record of the arrays, with this one's types. Other shapes raise `ValueError`."""
+        if any(arrays[name].shape != each.shape for name, each in vars(self).items()):
+            raise ValueError
+        return type(self)(**{n: arrays[n].astype(each.dtype) for n, each in vars(self).items()})
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

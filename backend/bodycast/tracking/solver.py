@@ -35,38 +35,24 @@ _BASE = TrackWeights()
 
 @dataclass(frozen=True)
 class Stage:
-    weights: TrackWeights
     steps: int
     damping: float  # against squared radians
-    finds_contacts: bool = False
+    weights: TrackWeights
 
 
+# fmt: off
 # The bones' directions come first: the picture alone would let a limb point either way in depth.
-POINTED = Stage(
-    replace(
-        _BASE, keypoints=2.0, joints=4.0, cells=2.0, flow=0.0, tolerance=8.0, pose=0.3, limits=10.0
-    ),
-    4,
-    1.0,
-)
-ROUGH = Stage(
-    replace(_BASE, keypoints=12.0, joints=22.0, cells=10.0, tolerance=3.0, flow=0.0, limits=10.0),
-    2,
-    4.0,
-)
-FREE = Stage(_BASE, 3, 2.0)
-GROUNDED = Stage(replace(_BASE, slide=6.0, floor=45.0, balance=15.0), 4, 2.0, True)
-PLANTED = Stage(
-    replace(
-        GROUNDED.weights,
-        slide=150.0,
-        floor=130.0,
-        floor_reach=0.006,
-    ),
-    5,
-    10.0,
-    True,
-)
+# The smoothness comes late, or a fast move would be left so far behind that it seemed an outlier.
+POINTED = Stage(4, 1.0, replace(
+    _BASE, keypoints=2.0, joints=4.0, cells=2.0, flow=0.0, tolerance=8.0, pose=0.3, limits=10.0,
+    acceleration=0.01, angular_acceleration=0.004))
+ROUGH = Stage(3, 2.0, replace(
+    POINTED.weights, keypoints=15.0, joints=25.0, cells=10.0, tolerance=5.0,
+    acceleration=0.03, angular_acceleration=0.008))
+FREE = Stage(3, 2.0, replace(_BASE, tolerance=2.0))
+GROUNDED = Stage(4, 2.0, replace(_BASE, slide=6.0, floor=22.0, balance=15.0))
+PLANTED = Stage(5, 10.0, replace(GROUNDED.weights, slide=150.0, floor=70.0, floor_reach=0.005))
+# fmt: on
 STAGES = (POINTED, ROUGH, FREE, GROUNDED, PLANTED)
 
 
@@ -92,7 +78,7 @@ class Stretch:
         pictures = ImageTerms(self.observations, rig, setting.intrinsics)
         body, contacts = Skeletons.of(rig, poses), None
         for stage, own in progress.each(stages):
-            if stage.finds_contacts and self.on_floor:
+            if stage.weights.slide and self.on_floor:
                 is_first, contacts = contacts is None, find_contacts(body, setting, times)
                 if is_first and self.prior:
                     setting = replace(setting, height=floor_height(body, setting, contacts))
@@ -109,7 +95,7 @@ class Stretch:
                 if prior:
                     setting = _moved_setting(setting, shared)
                     rig = replace(rig, shape=setting.shape)
-                body = Skeletons.of(rig, _moved(body.poses, steps))
+                body = Skeletons.of(rig, moved_poses(body.poses, steps))
         if self.prior and not self.on_floor:
             setting = replace(
                 setting, height=floor_height(body, setting, Contacts.none(len(times)))
@@ -135,7 +121,7 @@ class Stretch:
         equations.add_diagonal(np.where(self.fixed[:, None], _FIXED, damping), slice(None))
 
 
-def _moved(poses: Poses, steps: Array) -> Poses:
+def moved_poses(poses: Poses, steps: Array) -> Poses:
     """Take the (T, 69) steps, each only as far as its linearization can be trusted."""
     turns = steps[:, TURN.start :].reshape(len(steps), -1, 3)
     turns = turns / (np.linalg.norm(turns, axis=2, keepdims=True) / _MOST_TURN).clip(1)

@@ -19,7 +19,7 @@ class TrackWeights:
     """
 
     keypoints: float = 26.0  # MediaPipe's
-    keypoint_depths: float = 8.0  # of its bones, lifted to 3D
+    keypoint_depths: float = 12.0  # of its bones, lifted to 3D
     details: float = 20.0  # the palms' and the face's axes
     joints: float = 48.0  # this and the next four are the network's
     cells: float = 23.0
@@ -40,8 +40,8 @@ class TrackWeights:
     balance: float = 0.0
     # Shares of each prior's own certainty. The network errs alike in all frames of a video.
     shape: float = 0.6
-    lens: float = 1.0
-    tilt: float = 1.2
+    lens: float = 1.5
+    tilt: float = 0.9
 
 
 def robust(weights: Array | float, sizes: Array, kernel: str, scale: float) -> Array:
