@@ -20,6 +20,7 @@ from .garments.hiding import hidden_faces
 from .garments.layers import dress_body
 from .garments.shoes import make_shoes
 from .garments.wearing import find_worn, relabelled
+from .head.bite import with_bite
 from .head.face_rig import rig_face
 from .head.face_shape import fit_head
 from .head.parts import head_parts
@@ -67,7 +68,7 @@ def make_avatar(
     atlas = paint_atlas(rigged, stances, meshes, atlas_size)
     return Avatar(
         model=joined_model(rigged, params.shape, meshes, atlas.uv, atlas.uv_faces),
-        params=params,
+        params=with_bite(rigged, params, stances[0].portrait),
         albedo_png=encode_png(atlas.albedo),
         normal_png=encode_png(atlas.normals),
         roughness_png=encode_png(atlas.roughness),

@@ -23,8 +23,8 @@ ARKIT_SHAPES = (
 )
 
 
-def _mix(**weights: float) -> Expression:
-    """A symmetric expression: a paired shape is named without its side."""
+def symmetric(**weights: float) -> Expression:
+    """Make an expression in which each paired shape, named without its side, is on both."""
     return {
         name + side: weight
         for name, weight in weights.items()
@@ -33,35 +33,48 @@ def _mix(**weights: float) -> Expression:
 
 
 VISEMES = {
-    "viseme_sil": _mix(),
-    "viseme_PP": _mix(mouthRollLower=0.3, mouthRollUpper=0.3, mouthPress=0.3),
-    "viseme_FF": _mix(jawOpen=0.06, mouthRollLower=0.7, mouthUpperUp=0.35, mouthShrugLower=0.2),
-    "viseme_TH": _mix(jawOpen=0.07, tongueOut=0.42, mouthUpperUp=0.2),
-    "viseme_DD": _mix(jawOpen=0.14, mouthUpperUp=0.2, mouthLowerDown=0.5, mouthStretch=0.1),
-    "viseme_kk": _mix(jawOpen=0.2, mouthUpperUp=0.15, mouthLowerDown=0.2, mouthStretch=0.2),
-    "viseme_CH": _mix(jawOpen=0.04, mouthFunnel=0.6, mouthUpperUp=0.3, mouthLowerDown=0.3),
-    "viseme_SS": _mix(jawOpen=0.03, mouthUpperUp=0.25, mouthLowerDown=0.8, mouthSmile=0.15),
-    "viseme_nn": _mix(jawOpen=0.22, mouthUpperUp=0.15, mouthLowerDown=0.15),
-    "viseme_RR": _mix(jawOpen=0.1, mouthFunnel=0.4, mouthPucker=0.3, mouthUpperUp=0.15),
-    "viseme_aa": _mix(jawOpen=0.5, mouthUpperUp=0.15, mouthLowerDown=0.2),
-    "viseme_E": _mix(jawOpen=0.25, mouthUpperUp=0.2, mouthLowerDown=0.5, mouthSmile=0.2),
-    "viseme_I": _mix(jawOpen=0.12, mouthUpperUp=0.2, mouthLowerDown=0.65, mouthSmile=0.35),
-    "viseme_O": _mix(jawOpen=0.35, mouthFunnel=0.45, mouthPucker=0.55),
-    "viseme_U": _mix(jawOpen=0.2, mouthFunnel=0.25, mouthPucker=1),
+    "viseme_sil": symmetric(),
+    "viseme_PP": symmetric(mouthRollLower=0.3, mouthRollUpper=0.3, mouthPress=0.3),
+    "viseme_FF": symmetric(
+        jawOpen=0.06, mouthRollLower=0.7, mouthUpperUp=0.35, mouthShrugLower=0.2
+    ),
+    "viseme_TH": symmetric(jawOpen=0.07, tongueOut=0.42, mouthUpperUp=0.2),
+    "viseme_DD": symmetric(jawOpen=0.14, mouthUpperUp=0.2, mouthLowerDown=0.5, mouthStretch=0.1),
+    "viseme_kk": symmetric(jawOpen=0.2, mouthUpperUp=0.15, mouthLowerDown=0.2, mouthStretch=0.2),
+    "viseme_CH": symmetric(jawOpen=0.04, mouthFunnel=0.6, mouthUpperUp=0.3, mouthLowerDown=0.3),
+    "viseme_SS": symmetric(jawOpen=0.03, mouthUpperUp=0.25, mouthLowerDown=0.8, mouthSmile=0.15),
+    "viseme_nn": symmetric(jawOpen=0.22, mouthUpperUp=0.15, mouthLowerDown=0.15),
+    "viseme_RR": symmetric(jawOpen=0.1, mouthFunnel=0.4, mouthPucker=0.3, mouthUpperUp=0.15),
+    "viseme_aa": symmetric(jawOpen=0.5, mouthUpperUp=0.15, mouthLowerDown=0.2),
+    "viseme_E": symmetric(jawOpen=0.25, mouthUpperUp=0.2, mouthLowerDown=0.5, mouthSmile=0.2),
+    "viseme_I": symmetric(jawOpen=0.12, mouthUpperUp=0.2, mouthLowerDown=0.65, mouthSmile=0.35),
+    "viseme_O": symmetric(jawOpen=0.35, mouthFunnel=0.45, mouthPucker=0.55),
+    "viseme_U": symmetric(jawOpen=0.2, mouthFunnel=0.25, mouthPucker=1),
 }
 """Meta's 15 mouth shapes of speech, in its order."""
 
 EMOTIONS = {
-    "happy": _mix(mouthSmile=0.75, mouthUpperUp=0.35, mouthLowerDown=0.8, cheekSquint=0.4,
-                  eyeSquint=0.25, jawOpen=0.1),
-    "relaxed": _mix(mouthSmile=0.35, cheekSquint=0.15, eyeBlink=0.15),
-    "sad": _mix(browInnerUp=0.9, browDown=0.3, mouthFrown=0.8, mouthShrugLower=0.4, eyeBlink=0.2),
-    "angry": _mix(browDown=1, eyeSquint=0.5, noseSneer=0.4, mouthPress=0.5, mouthFrown=0.4),
-    "surprised": _mix(browInnerUp=0.9, browOuterUp=0.9, eyeWide=0.8, jawOpen=0.4, mouthFunnel=0.2),
-    "afraid": _mix(browInnerUp=1, browDown=0.3, eyeWide=0.9, mouthStretch=0.7, jawOpen=0.2),
-    "disgusted": _mix(noseSneer=0.9, mouthUpperUp=0.6, browDown=0.6, eyeSquint=0.5,
-                      mouthFrown=0.4),
-}  # fmt: skip
+    "happy": symmetric(
+        mouthSmile=0.75,
+        mouthUpperUp=0.35,
+        mouthLowerDown=0.8,
+        cheekSquint=0.4,
+        eyeSquint=0.25,
+        jawOpen=0.1,
+    ),
+    "relaxed": symmetric(mouthSmile=0.35, cheekSquint=0.15, eyeBlink=0.15),
+    "sad": symmetric(
+        browInnerUp=0.9, browDown=0.3, mouthFrown=0.8, mouthShrugLower=0.4, eyeBlink=0.2
+    ),
+    "angry": symmetric(browDown=1, eyeSquint=0.5, noseSneer=0.4, mouthPress=0.5, mouthFrown=0.4),
+    "surprised": symmetric(
+        browInnerUp=0.9, browOuterUp=0.9, eyeWide=0.8, jawOpen=0.4, mouthFunnel=0.2
+    ),
+    "afraid": symmetric(browInnerUp=1, browDown=0.3, eyeWide=0.9, mouthStretch=0.7, jawOpen=0.2),
+    "disgusted": symmetric(
+        noseSneer=0.9, mouthUpperUp=0.6, browDown=0.6, eyeSquint=0.5, mouthFrown=0.4
+    ),
+}
 
 
 def weights_of(expression: Mapping[str, float], names: Sequence[str]) -> Array:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body.expressions import ARKIT_SHAPES, VISEMES, weights_of
+from bodycast_core.body.expressions import ARKIT_SHAPES, VISEMES, symmetric, weights_of
 from bodycast_core.body.model import BodyModel, blend
 from bodycast_core.body.skeleton import SIDES
 
@@ -18,7 +18,7 @@ from .lips import lip_loops, sealing
 from .mouth import make_mouth, tongue_move
 
 # The tongue cannot come out of a shut mouth, so its shape parts the teeth and the lips.
-_WITH_TONGUE_OUT = {"jawOpen": 0.27, "mouthUpperUpLeft": 0.1, "mouthUpperUpRight": 0.1}
+_WITH_TONGUE_OUT = symmetric(jawOpen=0.27, mouthUpperUp=0.1)
 _RAISED_TONGUE = {"viseme_DD": 0.8, "viseme_nn": 1.0, "viseme_RR": 0.4}  # which ARKit lacks
 _KEEPS_LIPS_SHUT = re.compile(
     r"mouth(Close|Press|Roll|Dimple|Frown|Left|Right)|jaw(Forward|Left|Right)|cheekPuff|viseme_PP"
