@@ -85,8 +85,8 @@ def _read_value(curve: FCurve, source: ShapeKey) -> None:
     curve.keyframe_points.clear()
     curve.driver.type = "AVERAGE"
     (target,) = curve.driver.variables.new().targets
-    target.id_type = "KEY"
-    target.id, target.data_path = source.id_data, source.path_from_id("value")
+    target.id_type = "MESH"  # Blender cannot append a driver that points straight to shape keys
+    target.id, target.data_path = source.id_data.user, f"shape_keys.{source.path_from_id('value')}"
 
 
 def _cut(curve: FCurve, frame: int) -> None:

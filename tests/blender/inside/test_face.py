@@ -5,7 +5,7 @@ from dataclasses import replace
 import bpy
 import numpy as np
 import pytest
-from addon import INPUTS, import_file, module, read_result
+from addon import INPUTS, import_file, module, read_result, rigs
 from outfits import open_layered
 from recorder import drawn
 
@@ -99,6 +99,26 @@ def test_a_later_take_keeps_the_head_and_the_speech_before_it():
     assert [value_at(rig, frame, "viseme_aa") for frame in (4, 6)] == pytest.approx([1, 0])
     turns = actions.played_motion(rig, [5, 6], 20).pose_rotvecs[:, JOINT["head"]]
     np.testing.assert_allclose(turns, [before, (-0.18, 0, 0)], atol=1e-4)
+
+
+def test_a_duplicate_and_an_appended_person_follow_their_own_sliders(tmp_path, capfd):
+    _, rig, _ = import_file("speaker.npz")
+    for child in rig.children:
+        child.select_set(True)
+    bpy.ops.object.duplicate()
+    twin = bpy.context.active_object
+    keys_of(rig)["jawOpen"].value, keys_of(twin)["jawOpen"].value = 0.25, 0.75
+    assert [value_at(each, 1, "jawOpen", "face teeth") for each in (rig, twin)] == [0.25, 0.75]
+    bpy.data.libraries.write(file := str(tmp_path / "twin.blend"), {twin, *twin.children})
+    bpy.ops.wm.read_homefile(use_empty=True)
+    with bpy.data.libraries.load(file) as (stored, loaded):
+        loaded.objects = stored.objects
+    for each in loaded.objects:
+        bpy.context.scene.collection.objects.link(each)
+    (twin,) = rigs()
+    keys_of(twin)["jawOpen"].value = 0.5
+    assert value_at(twin, 1, "jawOpen", "face teeth") == 0.5
+    assert "loopback" not in "".join(capfd.readouterr())
 
 
 def test_a_motion_brings_its_face():

@@ -19,7 +19,7 @@ from .body_parts import PART, head_centre, part_shares
 from .cache import for_each_surface
 
 _FACE_METRES = 0.1  # from the nose, beyond which the head's island is squeezed
-EYE_DISC_METRES = 0.04  # its radius: the iris is a quarter of it
+EYE_DISC_METRES = 0.04  # its radius
 
 
 @dataclass(frozen=True, eq=False)
