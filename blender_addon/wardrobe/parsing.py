@@ -22,7 +22,6 @@ from ..ui.properties import FORGET
 from ..ui.widgets import paragraph
 
 _LABELS = [label for label in Label if label]
-_PURE = 24  # a colour this near a class's, summed over its 8-bit channels, is that class
 _SWATCH_PIXELS = 16
 _swatches: list[bpy.utils.previews.ImagePreviewCollection] = []
 
@@ -65,6 +64,8 @@ class BODYCAST_OT_pick_class(_OnCanvas, Operator):
 
     def execute(self, context: Context) -> set[str]:
         set_brush_colour(context, [level / 255 for level in PALETTE[Label[self.label]]])
+        if context.tool_settings.image_paint.brush is None:  # Debian's Blender comes without any
+            self.report({"WARNING"}, "There is no brush to paint with: choose or add one.")
         return {"FINISHED"}
 
 
@@ -80,8 +81,8 @@ class BODYCAST_OT_apply_parsing(_OnCanvas, Rebuilding, Operator):
         former = packed_image("Former", record.fields["parsing_png"], ".png")
         painted, before = read_texels(canvas), read_texels(former)
         bpy.data.images.remove(former)
-        if painted.shape == before.shape:  # a soft brush's blends could pass for a third class
-            painted = np.where(_is_pure(painted)[..., None], painted, before)
+        if painted.shape == before.shape:
+            painted = unblended(painted, before)
         write_texels(canvas, painted)
         record.keep_parsing(canvas.packed_file.data, is_painted=True)  # even if the rebuild fails
         painting.put_away(context, painting.PARSING)
@@ -112,12 +113,24 @@ class BODYCAST_OT_discard_parsing(_OnCanvas, Operator):
         return {"FINISHED"}
 
 
-def _is_pure(texels: Array) -> Array:
-    """(H, W) where (H, W, 4) texels have a class's own colour."""
-    codes, inverse = np.unique(texels.view(np.uint32), return_inverse=True)
-    colours = codes.view(np.uint8).reshape(-1, 1, 4)[..., :3].astype(int)
-    is_pure = np.abs(colours - PALETTE).sum(2).min(1) <= _PURE
-    return is_pure[inverse].reshape(texels.shape[:2])
+def unblended(painted: Array, before: Array) -> Array:
+    """(H, W, 4) texels with a soft brush's class wherever it has half covered the one before.
+
+    A blend could else pass for a third class.
+    """
+    is_changed, texels = (painted != before)[..., :3].any(2), before.copy()
+    pairs = np.hstack([each[is_changed, :3] for each in (before, painted)])
+    pairs, inverse = np.unique(pairs, axis=0, return_inverse=True)
+    starts, ends = np.hsplit(pairs.astype(np.float32), 2)
+    ways, gone = np.float32(PALETTE) - starts[:, None], (ends - starts)[:, None]
+    shares = ((ways * gone).sum(2) / (np.square(ways).sum(2) + 1e-6)).clip(0, 1)
+    # Of two classes in one direction, the nearer needs less of a blend to explain it.
+    misses = np.linalg.norm(gone - shares[..., None] * ways, axis=2) - shares
+    best = misses.argmin(1)
+    is_covered = shares[np.arange(len(best)), best] >= 0.5
+    colours = np.where(is_covered[:, None], np.array(PALETTE)[best], starts)
+    texels[is_changed, :3] = colours[inverse.ravel()]
+    return texels
 
 
 class BODYCAST_PT_parsing(Panel):

@@ -86,6 +86,11 @@ def test_a_strap_that_comes_in_over_plain_cloth_is_painted_out_and_a_badge_is_ke
     assert colours[is_badge].max() < 30
 
 
+def test_a_words_last_letter_is_no_stray():
+    is_word = (np.abs(ROWS - 60) < 8) & (COLUMNS > 30) & (COLUMNS % 12 < 7) & (COLUMNS < 110)
+    assert continued(np.where(is_word, 20, 200))[0][is_word].max() < 30
+
+
 def test_broad_stripes_that_sag_in_front_are_clean_behind():
     striped = np.where((ROWS + 3 * np.sin(COLUMNS / 20)) % 50 < 25, 30, 220)
     back = continued(striped)[0][BACK][..., 0]

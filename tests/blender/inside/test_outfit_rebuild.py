@@ -69,6 +69,17 @@ def hem_share(rig):
     return skirt[:, 1].min() / body[:, 1].max()
 
 
+def test_a_soft_brush_gives_its_class_to_what_it_half_covers_and_never_a_third():
+    colours = np.column_stack([PALETTE, np.full(len(PALETTE), 255)])
+    old, new = (each.ravel() for each in np.indices((len(colours),) * 2))
+    before = colours[old][None].astype(np.uint8)
+    for share, expected in ((0.2, old), (0.8, new), (1, new)):
+        painted = np.rint(before + share * (colours[new] - before)).astype(np.uint8)
+        found = module("wardrobe.parsing").unblended(painted, before)[0]
+        is_grey = np.ptp(colours[old, :3], axis=1) + np.ptp(colours[new, :3], axis=1) == 0
+        assert (found == colours[expected]).all(1)[~is_grey | (share == 1)].all()
+
+
 def test_a_chosen_kind_and_a_painted_parsing_reach_the_backend_and_last(tmp_path):
     create("AVATAR", atlas="1024", legwear="TROUSERS", hat="NONE", outerwear="NONE")
     rig = record().rig

@@ -20,7 +20,7 @@ _HIP_METRES = 0.09  # of its fall, over which cloth rounds the hips
 _SWELL_METRES = 0.035  # by at most so much
 _LEAST_SLOPES = (-0.05, 0.1)  # of its fall, in front and at the sides: bound legs stand apart
 _KEPT_SHARE = 0.2  # of the bulges that the photo's own moment gave it
-_FLUTE_SHARE, _MOST_FLUTE_METRES = 0.22, 0.02  # of the room under the cloth
+_FLUTE_SHARE, _MOST_FLUTE_METRES = 0.32, 0.02  # of the room under the cloth
 _FLUTES = ((9, 0.7, 0.4), (13, 0.45, 2.1), (5, 0.3, 4.0))  # waves all round, their shares, phases
 _TURN_METRES = 0.02  # a scarf's thickness
 _PADDING_METRES = 0.004
@@ -103,7 +103,7 @@ def _flutes(dress: DressForm, room: Array) -> Array:
     turns = np.linspace(0, 2 * np.pi, form.columns, endpoint=False)
     waves = sum(share * np.sin(count * turns + phase) for count, share, phase in _FLUTES)
     depths = (_FLUTE_SHARE * room).clip(0, _MOST_FLUTE_METRES)
-    offsets[form.hanging] = (waves * depths * smoothstep(0, 7, np.indices(room.shape)[0])).ravel()
+    offsets[form.hanging] = (waves * depths * smoothstep(0, 6, np.indices(room.shape)[0])).ravel()
     return offsets
 
 

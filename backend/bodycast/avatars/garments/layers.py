@@ -40,6 +40,7 @@ _GAP_METRES = 0.005  # between layers
 _TUCKED_HEIGHT = 0.09  # a top that ends above this, at the waistband, goes into it
 _OVERLAP_METRES = 0.06
 _NEAR_METRES = 0.04
+_LAST_FREEDOM = 0.1  # once cloth is draped, little but the pose follows the outline
 _ALIKE_METRES = 0.025  # hems are not found more exactly
 
 
@@ -57,9 +58,36 @@ def dress_body(
     model: BodyModel, stances: Sequence[Stance], worn: Worn, shoes: PartMesh | None = None
 ) -> Dressed:
     """Make the legwear, the top, the outerwear and the scarf, and fit the body in them."""
+    bare, whole = stances[0].view.model, [each for each in stances if not each.is_close_up]
+    layers, eased = _cut_layers(model, whole, worn, shoes), list[Garment]()
+    for at, (pattern, garment) in enumerate(layers, 1):
+        if pattern.label != Label.SCARF:  # which only lies on what is under it
+            dress, floor = garment.dress, _floor(garment, eased, model, whole[0], shoes)
+            scans = [_posed_scan(each, bare, pattern.label, garment.cut) for each in whole]
+            vertices = fit_ease(dress, garment.cut, floor, pattern.ease, scans)
+            pressed = _pressed(dress, [each for _, each in layers[at:]])
+            garment = replace(garment, vertices=mix(vertices, dress.moved(floor), pressed))
+        eased.append(garment)
+
+    outlined, hung = meet_outlines(model, stances, eased, shoes), list[Garment]()
+    for garment in outlined.garments:
+        floor = _floor(garment, hung, outlined.model, outlined.stances[0], outlined.shoes)
+        hung.append(draped(garment, floor))
+    outlined = meet_outlines(outlined.model, outlined.stances, hung, outlined.shoes, _LAST_FREEDOM)
+
+    whole, sewn = [each for each in outlined.stances if not each.is_close_up], []
+    for (pattern, _), garment in zip(layers, outlined.garments, strict=True):
+        garment = recut(garment, pattern, whole)
+        sewn.append(sew(garment, hidden_skin(garment, body_places(bare), bare.faces)))
+    return Dressed(outlined.model, outlined.stances, sewn, outlined.shoes)
+
+
+def _cut_layers(
+    model: BodyModel, stances: Sequence[Stance], worn: Worn, shoes: PartMesh | None
+) -> list[tuple[Pattern, Garment]]:
+    """Each garment on its form, from the innermost, with its cut but no ease."""
     bare, parsing = stances[0].view.model, stances[0].view.parsing
     places, body = body_places(bare), pose_body(model, BodyParams.t_pose(stances[0].params.shape))
-    whole = [each for each in stances if not each.is_close_up]
     patterns = patterns_of(worn, parsing.outfit if parsing else {})
     gown = dress_gown(gown_form(bare), body, places)
     forms = {each.label: gown for each in patterns}
@@ -68,7 +96,7 @@ def dress_body(
     if worn.outerwear == "cape":
         forms[Label.OUTERWEAR] = dress_cape(bare, body)
     areas = {
-        dress: form_areas(dress, dress.moved(0.008 + 0.5 * dress.hollows), bare, whole)
+        dress: form_areas(dress, dress.moved(0.008 + 0.5 * dress.hollows), bare, stances)
         for dress in set(forms.values())
     }
     cuts = {
@@ -77,27 +105,10 @@ def dress_body(
     }
     if Label.TROUSERS in cuts and shoes is not None:
         cuts[Label.TROUSERS] = _down_to_shoes(forms[Label.TROUSERS], cuts[Label.TROUSERS], shoes)
-    layers, eased = _layered(patterns, cuts, worn.midriff), list[Garment]()
-    for at, (pattern, cut) in enumerate(layers, 1):
-        dress = forms[pattern.label]
-        garment = Garment(pattern.label, pattern.kind, dress, cut, dress.vertices)
-        if pattern.label == Label.SCARF:  # it lies on what is under it
-            eased.append(garment)
-            continue
-        floor = _floor(garment, eased, model, whole[0], shoes)
-        scans = [_posed_scan(each, bare, pattern.label, cut) for each in whole]
-        vertices = fit_ease(dress, cut, floor, pattern.ease, scans)
-        vertices = mix(vertices, dress.moved(floor), _pressed(dress, layers[at:]))
-        eased.append(replace(garment, vertices=vertices))
-
-    outlined, garments = meet_outlines(model, stances, eased, shoes), list[Garment]()
-    model, shoes = outlined.model, outlined.shoes
-    whole = [each for each in outlined.stances if not each.is_close_up]
-    for (pattern, _), garment in zip(layers, outlined.garments, strict=True):
-        garment = draped(garment, _floor(garment, garments, model, whole[0], shoes))
-        garments.append(recut(garment, pattern, whole))
-    sewn = [sew(each, hidden_skin(each, places, bare.faces)) for each in garments]
-    return Dressed(model, outlined.stances, sewn, shoes)
+    return [
+        (each, Garment(each.label, each.kind, forms[each.label], cut, forms[each.label].vertices))
+        for each, cut in _layered(patterns, cuts, worn.midriff)
+    ]
 
 
 def _layered(
@@ -123,13 +134,13 @@ def _layered(
     return [(each, cuts[each.label]) for each in patterns]
 
 
-def _pressed(dress: DressForm, over: Sequence[tuple[Pattern, Cut]]) -> Array:
+def _pressed(dress: DressForm, over: Sequence[Garment]) -> Array:
     """(N,) from 0 to 1: how far the garments over one press it to the body, above the legs."""
     places, pressed = dress.form.places, np.zeros(len(dress.vertices))
-    for pattern, cut in over:
-        if pattern.kind != "cape" and pattern.label != Label.SCARF:
-            beyond = replace(cut, gap=None, vent=None, collar=None).beyond(places)
-            pressed = np.maximum(pressed, smoothstep(0.05, -0.02, beyond))
+    for each in over:
+        if each.kind != "cape" and each.label != Label.SCARF:
+            beyond = replace(each.cut, gap=None, vent=None, collar=None).beyond(places)
+            pressed = np.maximum(pressed, smoothstep(0.1, -0.03, beyond))
     return 0.8 * pressed * smoothstep(CROTCH - 0.15, CROTCH, places[:, 1])
 
 

@@ -29,7 +29,7 @@ class Outlined:
     model: BodyModel  # whose limbs are as thick as the photos'. Its trunk keeps its measurements
     stances: list[Stance]
     shoes: PartMesh | None
-    garments: list[Garment]  # not yet clear of one another
+    garments: list[Garment]
 
 
 def meet_outlines(
@@ -37,18 +37,22 @@ def meet_outlines(
     stances: Sequence[Stance],
     garments: Sequence[Garment],
     shoes: PartMesh | None,
+    freedom: float = 1.0,
 ) -> Outlined:
-    """Refine the poses, the limbs' girth and the garments' ease together."""
+    """Refine the poses, the limbs' girth and the garments' ease together.
+
+    `freedom` scales how far the last two may change.
+    """
     bare = stances[0].view.model
     places = body_places(bare)
     vertices = pose_body(model, BodyParams.t_pose(stances[0].params.shape)).bind_vertices
     directions = regions_of(bare).directions.copy()
     directions[:, 1] *= smoothstep(ANKLE, ANKLE + 0.1, places[:, 1])  # soles stay on the floor
-    spreads = _girth_spreads(places)
+    spreads = freedom * _girth_spreads(places)
     none, mesh = 0 * spreads, (vertices, model.faces, model.weights)
     body = Surface(*mesh, directions, places, _BARE, none, spreads, none)
     shod = [] if shoes is None else [_following(shoes, body)]
-    surfaces = [body, *map(_surface, garments), *shod]
+    surfaces = [body, *(_surface(each, freedom) for each in garments), *shod]
     stances, own = fit_outlines(model, surfaces, stances)
 
     def bounded(offsets: Array, spreads: Array) -> Array:
@@ -90,7 +94,7 @@ def _following(part: PartMesh, body: Surface) -> Surface:
     return Surface(*mesh, directions, places, _BARE, 0 * spreads, spreads, 0 * spreads)
 
 
-def _surface(garment: Garment) -> Surface:
+def _surface(garment: Garment, freedom: float) -> Surface:
     dress, form = garment.dress, garment.dress.form
     beyond = garment.cut.beyond(form.places)
     room = form.spread(dress.heights(garment.vertices).clip(0))
@@ -101,7 +105,7 @@ def _surface(garment: Garment) -> Surface:
         directions=dress.directions,
         places=form.places,
         labels=(garment.label,),
-        spreads=(_CLOTH_METRES + _CLOTH_SHARE * room) * smoothstep(0.2, 0.1, beyond),
-        body_spreads=_girth_spreads(form.places) * ~form.hanging,
+        spreads=freedom * (_CLOTH_METRES + _CLOTH_SHARE * room) * smoothstep(0.2, 0.1, beyond),
+        body_spreads=freedom * _girth_spreads(form.places) * ~form.hanging,
         unevenness=_UNEVEN_METRES + _CLOTH_SHARE * room * form.hanging,
     )

@@ -62,7 +62,7 @@ def patterns_of(worn: Worn, outfit: Outfit) -> list[Pattern]:
     if worn.scarf:
         ranges = {"hem": (-0.1, BUST + 0.07), "bib": (0.04, 0.09)}
         usual, under = (
-            Cut(BUST + 0.07, collar=0.045, bib=0.06),
+            Cut(BUST + 0.07, collar=0.045, neck_depth=0.02, bib=0.06),
             (Label.TOP, Label.DRESS, Label.OUTERWEAR, Label.SKIN),
         )
         patterns.append(Pattern(Label.SCARF, "", usual, ranges, 0.0, under))
@@ -72,7 +72,7 @@ def patterns_of(worn: Worn, outfit: Outfit) -> list[Pattern]:
 def _outerwear(kind: str, length: float) -> Pattern:
     hem = min(max(length * ANKLE, KNEE), 0.05)
     under = (*_ON_SKIN, Label.TROUSERS, Label.SKIRT, Label.DRESS, Label.TOP)
-    ranges = {"hem": (ANKLE + 0.05, WAIST + 0.06)}
+    ranges = {"hem": (ANKLE + 0.05, WAIST - 0.03)}
     gaps = {"gap": (0.012, 0.13), "waist_gap": (0.01, 0.15), "hem_gap": (0.01, 0.2)}
     if kind == "cape":
         usual = Cut(min(hem, 0.0), collar=0.02, gap=0.03, waist_gap=0.045, hem_gap=0.06)

@@ -57,7 +57,7 @@ _CLOSED_METRES = 0.07  # the lowest other upper
 _BOOT_METRES, _HIGH_TOP_METRES = 0.135, 0.165  # a higher upper is a shaft; a higher trainer's
 _HIDDEN_METRES = 0.014  # below the upper's edge
 _STEP_METRES = 0.01
-_LEAST_HEEL_RADIANS = -0.02  # a foot whose toes the fit has raised is in no heel
+_FLAT_RADIANS = (-0.3, -0.02)  # of pitch: such feet stand, with their toes raised, and in no heel
 _ANKLES, _TOES, _KNEES = (
     [JOINT[f"{s}_{name}"] for s in SIDES] for name in ("ankle", "foot", "knee")
 )
@@ -108,7 +108,7 @@ def make_shoes(
     kind, legs = worn.shoes, [_Leg.of(model, rest, side) for side in (0, 1)]
     top, shows_ankle = _measure_top(DESIGNS[kind].tops[1], legs, stances)
     pitches = np.arcsin(-stances[0].body.bone_rotations[_ANKLES, 1, 2].clip(-1, 1))
-    is_heeled = worn.heeled and pitches.mean() > _LEAST_HEEL_RADIANS
+    is_heeled = worn.heeled and not _FLAT_RADIANS[0] < pitches.mean() < _FLAT_RADIANS[1]
     if not is_chosen and top > (_BOOT_METRES if kind != "trainer" else _HIGH_TOP_METRES):
         kind = "boot"
     if not is_chosen and kind == "heel" and worn.heeled and not is_heeled:

@@ -168,6 +168,8 @@ def _outerwear(upper: Array, placket: Array, wrists: Array, said: str) -> str:
     nudge = _ATTRIBUTE_AREA * (-1 if said == "none" else 1)
     if upper[Label.OUTERWEAR] + nudge < max(_OUTERWEAR_SHARE * upper[_TOPS].sum(), 2 * nudge):
         return "none"
+    if said == "none" and upper[[Label.TOP, Label.DRESS]].sum() < _ATTRIBUTE_AREA:
+        return said  # with nothing under it, it is a bulky top
     if said == "cape" and 2 * wrists[Label.OUTERWEAR] <= wrists[1:].sum():  # no sleeves
         return said
     under = placket[[Label.TOP, *_LEGWEAR]].sum() + 0.001 * (said == "open")

@@ -24,7 +24,7 @@ from .depth_maps import DepthMaps
 from .icp import blended_rotations, model_rows, turned
 from .stance import Stance
 
-_STEPS = 3
+_STEPS = 2
 _PIXEL_METRES = 0.004
 _SPACING_METRES = 0.028  # between samples of an outline
 _NOISE_METRES, _OUTLIER_METRES = 0.005, (0.02, 0.008)
@@ -33,7 +33,7 @@ _RADIANS |= {"head": 0.1}
 _LIMB_RADIANS = {"hip": 0.08, "knee": 0.1, "ankle": 0.25, "collar": 0.05, "shoulder": 0.08}
 _LIMB_RADIANS |= {"elbow": 0.12, "wrist": 0.15}
 _MOVE_METRES = 0.02
-_FOOT_METRES, _HEAD_METRES = 0.007, 0.001  # by which a foot may leave its level, a head its rays
+_FOOT_METRES, _HEAD_METRES = 0.007, 0.0003  # by which a foot may leave its level, a head its rays
 _DEPTH_METRES = 0.01
 _LIMB_JOINTS = [
     JOINT[f"{s}_{name}"] for s in SIDES for name in ("knee", "ankle", "elbow", "wrist")

@@ -12,25 +12,29 @@ _BLOCK_STEPS = 25
 _LIKE_LEVELS = 40.0  # between two colours of one band
 _OWN_SHARE, _USUAL_SHARE = 0.55, 0.2  # of a band: the least in its colour, the most in the usual
 _THIN_STEPS, _THIN_SHARE = 10, 0.8  # a thinner band may be a fold or a rip, and needs more
-_SEEN_METRES = 0.06  # of its length round the garment
+_THIN_SEEN_METRES = 0.09  # of its length round the garment
 
 
-def band_colours(steps: Array, colours: Array, areas: Array, main: Array, count: int) -> Array:
+def band_colours(
+    steps: Array, colours: Array, areas: Array, main: Array, count: int, least: float
+) -> Array:
     """(count, 3) the colour at each step along a garment; `main` unless another is well seen.
 
-    The N samples have their steps, colours and square metres. Where too little is seen, the
-    nearest broad block of colour goes on.
+    The N samples have their steps, colours and square metres. Where less than the `least`
+    metres of a step's length are seen, the nearest broad block of colour goes on.
     """
     blocks = count // _BLOCK_STEPS + 1
-    broad, is_seen = _bands(steps // _BLOCK_STEPS, colours, areas / _BLOCK_STEPS, main, blocks)
+    broad, is_seen = _bands(
+        steps // _BLOCK_STEPS, colours, areas / _BLOCK_STEPS, main, blocks, least
+    )
     if is_seen.any():
         seen = np.flatnonzero(is_seen)
         broad = broad[seen[np.abs(np.arange(blocks)[:, None] - seen).argmin(1)]]
-    return _bands(steps, colours, areas, broad.repeat(_BLOCK_STEPS, 0)[:count], count)[0]
+    return _bands(steps, colours, areas, broad.repeat(_BLOCK_STEPS, 0)[:count], count, least)[0]
 
 
 def _bands(
-    steps: Array, colours: Array, areas: Array, usual: Array, count: int
+    steps: Array, colours: Array, areas: Array, usual: Array, count: int, least: float
 ) -> tuple[Array, Array]:
     """Each step's colour, by mean shift, and whether enough of the step is seen."""
     totals, weights = np.bincount(steps, areas, count) + 1e-20, areas
@@ -44,9 +48,10 @@ def _bands(
         for each in (weights, areas * _like(colours, usual[steps], 1))
     )
     # A print leaves the usual colour at its sides, and a pattern has no one colour.
-    is_seen = totals / STEP_METRES > _SEEN_METRES
+    is_seen = totals / STEP_METRES > least
     is_band = is_seen & (own > _OWN_SHARE) & (others < _USUAL_SHARE)
     is_clear = (own > _THIN_SHARE) & (colour_distance(modes - usual) > 2 * _LIKE_LEVELS)
+    is_clear &= totals / STEP_METRES > _THIN_SEEN_METRES
     is_band &= is_clear | binary_opening(is_band, np.ones(_THIN_STEPS))
     return np.where(is_band[:, None], modes, usual), is_seen
 

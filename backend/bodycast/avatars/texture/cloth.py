@@ -36,12 +36,17 @@ _USUAL_SHARE = 0.3  # of the patches are calmer than the cloth: a print may cove
 # Contrast over brightness, between folds and a pattern, by what the parser calls the garment.
 _FOLDS = {"plain": (0.26, 0.35), "print": (0.17, 0.25), "all-over": (0.06, 0.12)}
 _USUAL_FOLDS = 0.09
+_FLAT_LEVELS = 6  # of contrast: fainter folds are not worth quilting
 _DIMNESS = 40.0  # added to a brightness before a contrast is divided by it
 _BLACKEST = 20.0  # no cloth is darker, though a photo's shadows are
 _SEEN_FOLDS, _MADE_UP_FOLDS = 0.65, 0.75  # of their contrast stays in the albedo, and of that
 _CREASE_METRES = 0.007  # the depth of one that is darker by a factor of e
 _SLEEVE_LEVEL = 3.0  # metres, past any hem
+_SLEEVE_SQUARE_METRES = 0.004  # to judge their colour by
+_BAND_METRES, _COAT_BAND_METRES = 0.06, 0.14  # seen of a band's length; less may be a lining
 _LINING_SHADE = 0.9
+_BUTTON_SQUARE_METRES = 5e-4
+_LETTER_METRES = 0.025  # blots that are nearer are one print
 _STRAY_METRES, _STRAY_SQUARE_METRES = 0.015, 0.008  # from the edge of the seen; and the largest
 _BODICE_METRES = (0.15, 0.5)  # from the top of a dress, between which its two cloths may meet
 
@@ -54,6 +59,7 @@ class Cloth:
     levels: Array  # metres down the garment, and then out along its sleeves
     flanks: Array  # from 0 to 1: how well a texel stands for the unseen ones
     texel_metres: float
+    is_lined: bool = False
 
     @property
     def side(self) -> int:
@@ -81,6 +87,7 @@ def paint_cloth(
         np.where(is_sleeve, across + _SLEEVE_LEVEL, drops.clip(0)),
         smoothstep(*_MIDDLE_METRES, across),
         canvas.texel_metres,
+        part.label == Label.OUTERWEAR,
     )
     kind = str(outfit.get(_PATTERN_NAMES.get(part.label, ""), "print"))
     if part.label == Label.DRESS and (waist := _change_of_cloth(seen, cloth)) is not None:
@@ -129,16 +136,19 @@ def continue_cloth(
         even = composite(even, _shaded(plain, even, _SEEN_FOLDS), is_cloth)
         colours = cv2.addWeighted(colours, pattern, even, 1 - pattern, 0)
 
-    steps, is_sample = (cloth.levels / STEP_METRES).astype(int), areas > 0
-    samples = steps[few][is_sample], colours[few][is_sample], areas[is_sample]
-    expected = band_colours(*samples, main, steps.max() + 1).astype(np.float32).take(steps, 0)
+    expected = _banded(colours[few], areas, cloth, few, main)
     if pattern < 0.5:
         confidence = confidence * ~_strays(colours, confidence, expected, cloth)
     else:  # broad stripes are all in their bands
         busyness = _busyness(Seen(colours - expected, slopes, confidence), cloth)[0]
         contrast = min(_usual(busyness, votes), contrast)
-    colours, slopes = filled(colours, confidence, 2 * cloth.stride), weighted(slopes, confidence)
-    costs = cv2.resize(3 * (busyness - contrast) ** 2, confidence.shape[::-1])
+    slopes = weighted(slopes, confidence)
+    if pattern == 0 and contrast < _FLAT_LEVELS:
+        return composite(expected, colours, confidence), slopes
+    colours = filled(colours, confidence, 2 * cloth.stride)
+    each = np.s_[:: cloth.stride, :: cloth.stride]
+    casts = colour_distance(patch_means(colours[each] - expected[each], side // cloth.stride))
+    costs = cv2.resize(3 * (busyness - contrast) ** 2 + casts**2, confidence.shape[::-1])
     levels, is_wanted = cloth.levels / metres, cloth.is_outside & (confidence < 0.99)
     patches = quilt(colours, confidence, is_wanted, expected, levels, costs, side, contrast)
     if patches is None:
@@ -153,6 +163,24 @@ def continue_cloth(
     slopes += weighted(patches.apply(slopes, 0), shares * (1 - confidence))
     shares *= _MADE_UP_FOLDS + (1 - _MADE_UP_FOLDS) * pattern
     return composite(composite(expected, quilted, shares), colours, confidence), slopes
+
+
+def _banded(
+    colours: Array, areas: Array, cloth: Cloth, few: tuple[slice, slice], main: Array
+) -> Array:
+    """(H, W, 3) the colour of each texel's band, from a few. Sleeves may be of another cloth."""
+    steps, first = (cloth.levels / STEP_METRES).astype(int), int(_SLEEVE_LEVEL / STEP_METRES)
+    on_trunk, on_sleeves = (
+        (areas > 0) & (is_sleeve == (steps[few] >= first)) for is_sleeve in (0, 1)
+    )
+    own = typical_colour(colours[on_sleeves], areas[on_sleeves] / _SLEEVE_SQUARE_METRES)
+    own = main if own is None or likeness(own[None], main)[0] > 0.2 else own
+    lengths = _COAT_BAND_METRES if cloth.is_lined else _BAND_METRES, _BAND_METRES
+    table = [
+        band_colours(steps[few][each] % first, colours[each], areas[each], usual, first, least)
+        for each, usual, least in zip((on_trunk, on_sleeves), (main, own), lengths, strict=True)
+    ]
+    return np.vstack(table, dtype=np.float32).take(steps, 0)
 
 
 def _shaded(plain: Array, colours: Array, share: float) -> Array:
@@ -170,14 +198,20 @@ def _strays(colours: Array, confidence: Array, expected: Array, cloth: Cloth) ->
     few, metres = np.s_[:: cloth.stride, :: cloth.stride], cloth.stride * cloth.texel_metres
     is_seen, usual = confidence[few] > 0.05, expected[few]
     is_other = colour_distance(colours[few] - usual) > 30 + 0.15 * colour_distance(usual)
-    count, blots = cv2.connectedComponents((is_other & is_seen).view(np.uint8))
+    is_other &= is_seen
+    width = 2 * round(_LETTER_METRES / metres / 2) + 1
+    count, blots = cv2.connectedComponents(
+        cv2.dilate(is_other.view(np.uint8), np.ones((width, width)))
+    )
+    blots *= is_other
     areas = np.bincount(blots.ravel(), minlength=count) * metres**2
 
     def shares(values: Array) -> Array:
         return np.bincount(blots.ravel(), values.ravel(), count) * metres**2 / (areas + 1e-9)
 
     is_stray = shares(metres_from(~is_seen, metres) < _STRAY_METRES) > 0.2
-    is_stray &= (areas < _STRAY_SQUARE_METRES) & (shares(cloth.flanks[few]) > 0.4)
+    is_stray &= (areas > _BUTTON_SQUARE_METRES) & (areas < _STRAY_SQUARE_METRES)
+    is_stray &= shares(cloth.flanks[few]) > 0.4
     is_stray[0] = False
     grown = cv2.dilate(is_stray[blots].view(np.uint8), np.ones((3, 3), np.uint8))
     return cv2.resize(grown, confidence.shape[::-1]) > 0

@@ -15,7 +15,7 @@ _GROOVE_METRES, _GROOVE_SHADE = 0.0011, 0.16
 _HEM_METRES = 0.022  # from an edge to its stitches
 _WAISTBAND_METRES = 0.04
 _POCKET = np.array([0.09, 0.145, 0.058, 0.062])  # its middle, across and down; half its sides
-_WRINKLE_METRES, _WRINKLE_SHADE = 0.0032, 0.035
+_WRINKLE_METRES, _WRINKLE_SHADE = 0.0045, 0.04
 _ALONG, _ACROSS = (0.3, 0.045), (0.035, 0.12)  # a fold's size down and across the cloth
 
 
