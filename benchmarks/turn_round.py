@@ -71,7 +71,7 @@ def main() -> None:
     job, table = load_job(bodycast.Options()), defaultdict(list)
     for video, clip, sampler in turns(*vars(arguments).values()):
         track = track_video(video, job)
-        front = choose_frames(video, track)["front"]
+        front = choose_frames(video, track)["front"][0]
         true = truth(clip.frame(front), sampler.base_body)
         alone = figures(bodycast.avatar(io.BytesIO(encode_png(video.photo(front).rgb))), true)
         together = figures(combine_frames(video, track, "avatar", job, SILENT)[0], true)

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.formats.video_files import FOLDER_FPS
-from bodycast_core.options import Playback, check_fps
+from bodycast_core.options import FOLDER_FPS, Playback, check_fps
 
 from .assets.catalogue import Asset, find_assets, find_pictures
 from .settings import Settings, overridden

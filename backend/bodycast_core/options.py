@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar, get_args
 
 from .errors import BodycastError
-from .formats.video_files import FOLDER_FPS
 
 Kind = Literal["fit", "scan", "avatar"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -32,6 +31,7 @@ EXPORT_SUFFIXES = (*RIGGED_SUFFIXES, ".abc", ".bvh", *STILL_SUFFIXES, ".npz")
 PARTS = ("avatar", "scan", "body")
 WORN = ("legwear", "outerwear", "shoes", "hair", "hat", "glasses")  # these options choose a kind
 FEWEST_TRIANGLES = 1000
+FOLDER_FPS = 30.0  # of a folder of frames, unless the user says
 _FPS_RANGE = (1, 240)
 
 _Default = TypeVar("_Default")

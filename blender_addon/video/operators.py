@@ -6,8 +6,8 @@ from typing import BinaryIO, ClassVar
 from bpy.props import IntProperty, StringProperty
 from bpy.types import Context, Event, FileHandler, Object, Operator
 
-from bodycast_core.formats.video_files import FOLDER_FPS, SUFFIXES
-from bodycast_core.options import Footage, Playback
+from bodycast_core.formats.video_files import SUFFIXES
+from bodycast_core.options import FOLDER_FPS, Footage, Playback
 
 from ..backend.session import session
 from ..backend.tasks import BackendTask, find_object, video_at, video_request

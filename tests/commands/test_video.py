@@ -8,8 +8,10 @@ import pytest
 
 import bodycast
 from bodycast.cli import main
+from bodycast.job import load_job
 from bodycast.photo.video import open_video
-from bodycast.same_person.video_frames import choose_frames
+from bodycast.runtime.progress import SILENT
+from bodycast.same_person.video_frames import choose_frames, combine_frames
 from bodycast_core.motion import read_motion
 from bodycast_core.motion.track import Track
 from bodycast_core.records.pins import Edits
@@ -70,7 +72,7 @@ def test_an_avatar_of_someone_who_never_turns_says_that_its_back_is_a_guess(
     video, tmp_path, capsys
 ):
     assert command("avatar", video, "--end", 0.2, "-o", tmp_path) == 0
-    assert "never shows the person's back" in capsys.readouterr().err
+    assert "No frame shows the person's back" in capsys.readouterr().err
     assert bodycast.load(tmp_path / "standing").avatar is not None
 
 
@@ -90,7 +92,12 @@ def test_each_side_gets_its_sharp_frame(track, tmp_path):
     turning.pose_rotvecs[:, 0] = 0
     turning.pose_rotvecs[:, 0, 1] = np.radians(10 * np.arange(count)) - turning.heading(0)
     chosen = choose_frames(open_video(write_video(tmp_path / "turn.mp4", frames, fps=10)), turning)
-    assert chosen == {"front": 1, "right side": 8, "back": 19, "left side": 28}
+    assert {side: rows[0] for side, rows in chosen.items()} == {
+        "front": 1,
+        "right side": 8,
+        "back": 19,
+        "left side": 28,
+    }
 
 
 @pytest.mark.parametrize(
@@ -104,3 +111,12 @@ def test_each_side_gets_its_sharp_frame(track, tmp_path):
 def test_options_that_do_not_suit_are_wrong_usage(arguments, tmp_path):
     with pytest.raises(SystemExit, match="2"):
         command(*arguments, "-o", tmp_path)
+
+
+def test_a_frame_that_faces_otherwise_than_its_track_paints_nothing(video, track):
+    poses = track.pose_rotvecs.copy()
+    poses[3:, 0] = 0, np.pi, 0  # the track says that these show the back, and they do not
+    part, job = open_video(video, 0.2, 0.6), load_job(bodycast.Options())
+    result, others = combine_frames(part, replace(track, pose_rotvecs=poses), "fit", job, SILENT)
+    assert not others
+    assert "unclear which way the person faces" in result.warnings[0]

@@ -104,3 +104,13 @@ def test_a_face_alone_places_the_camera(tall, heading):
     misses = np.linalg.norm(project(fit.keypoints_camera, INTRINSICS) - face.pixels, axis=1)
     assert misses[FACE].mean() < 0.015 * face.extent
     assert fit.model is tall.model and np.array_equal(fit.params.shape, tall.params.shape)
+
+
+def test_more_outlines_of_someone_bare_do_not_make_them_thinner():
+    config = load_config()
+    evidences = [photographed(SHAPE, heading).evidence for heading in (0, np.pi / 2)]
+    fits = [fit_body(BODY, each, config) for each in evidences]
+    shape = fit_shared_shape(BODY, evidences, fits, config)[0].params.shape
+    joined, alone = (measure(BODY, each) for each in (shape, fits[0].params.shape))
+    for name in ("chest", "waist", "hips"):
+        assert getattr(joined, name) / joined.height > getattr(alone, name) / alone.height - 0.01

@@ -13,7 +13,8 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats import photo_files
-from bodycast_core.formats.video_files import FOLDER_FPS, MAX_FRAMES, MAX_SECONDS, frames_in
+from bodycast_core.formats.video_files import MAX_FRAMES, MAX_SECONDS, frames_in
+from bodycast_core.options import FOLDER_FPS
 
 from .encoding import encode_png
 from .reading import MAX_SIDE, Photo, read_photo

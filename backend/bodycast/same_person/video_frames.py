@@ -18,6 +18,7 @@ from ..perception.inference import detect_people, perceive_person
 from ..perception.lens import CameraEstimate, choose_intrinsics, estimate_tilt
 from ..perception.scene import People, Scene
 from ..photo.video import Video
+from ..runtime.left_out import LeftOut
 from ..runtime.progress import Reporter
 from ..subjects import Subjects
 from .combining import join
@@ -27,8 +28,9 @@ SIDES = {"front": 0, "back": 180, "right side": 90, "left side": -90}  # the per
 _WITHIN_DEGREES = 35
 _MOST_DISAGREEMENT_DEGREES = 60  # past this, a frame would paint one side on another
 _CANDIDATES = 5  # frames of each side whose sharpness is measured
+_ATTEMPTS = 3  # and that are fitted, until one agrees with the track
 _CROP_PIXELS = (256, 512)
-_NO_BACK = "The video never shows the person's back, so it is a guess. Have them turn round."
+_NO_BACK = "No frame shows the person's back clearly, so it is a guess. Have them turn round."
 
 
 def combine_frames(
@@ -37,15 +39,20 @@ def combine_frames(
     """Make the tracked person's result, in the most frontal frame. Gives the other frames too."""
     looking, rest = progress.split(1, 1)
     looking("Choosing frames")
-    frames, notes, views = choose_frames(video, track), Notes(), {}
-    for (side, frame), own in looking.each(list(frames.items())):
-        own(f"Fitting the {side}")
-        label = f"The frame at {video.times[frame]:.1f} s"
-        with notes.left_out.on_error(label):
-            view = _view(video, track, frame, label, job)
-            if views and _turn_between(view.fit, track, frame) > _MOST_DISAGREEMENT_DEGREES:
-                raise BodycastError("It is unclear which way the person faces.")
-            views[side] = view
+    notes, views = Notes(), dict[str, FittedView]()
+    for (side, frames), own in looking.each(list(choose_frames(video, track).items())):
+        failures = LeftOut()
+        for frame in frames[:_ATTEMPTS]:
+            own(f"Fitting the {side}")
+            label = f"The frame at {video.times[frame]:.1f} s"
+            with failures.on_error(label):
+                view = _view(video, track, frame, label, job)
+                if views and _turn_between(view.fit, track, frame) > _MOST_DISAGREEMENT_DEGREES:
+                    raise BodycastError("It is unclear which way the person faces.")
+                views[side] = view
+                break
+        else:
+            notes.left_out.extend(failures[:1])
     if not views:
         raise BodycastError(" ".join(["No frame shows a body to fit.", *notes.left_out]))
     if kind != "fit" and "back" not in views:
@@ -55,8 +62,8 @@ def combine_frames(
     return result, [view.subject.scene.photo.rgb for view in used[1:]]
 
 
-def choose_frames(video: Video, track: Track) -> dict[str, int]:
-    """The best frame of each side that shows. Without a front, the nearest to it stands in."""
+def choose_frames(video: Video, track: Track) -> dict[str, list[int]]:
+    """Rank a few frames of each side that shows. Without a front, the nearest stand in."""
     headings = np.degrees([track.heading(frame) for frame in range(len(track))])
     flaws, candidates = _flaws(track), {}
     for side, heading in SIDES.items():
@@ -70,11 +77,12 @@ def choose_frames(video: Video, track: Track) -> dict[str, int]:
         frame.index: _blur(frame.rgb, track.boxes[frame.index] * len(frame.rgb) / video.size[1])
         for frame in video.frames(rows)
     }
-    chosen: dict[str, int] = {}
+    ranked: dict[str, list[int]] = {}
     for side, costs in candidates.items():
-        if (row := min(costs, key=lambda row: costs[row] + blurs[row])) not in chosen.values():
-            chosen[side] = row
-    return chosen
+        taken = [best[0] for best in ranked.values()]
+        if others := [row for row in costs if row not in taken]:
+            ranked[side] = sorted(others, key=lambda row: costs[row] + blurs[row])
+    return ranked
 
 
 def _flaws(track: Track) -> Array:
@@ -122,7 +130,7 @@ def _view(video: Video, track: Track, frame: int, label: str, job: Job) -> Fitte
 
 
 def _turn_between(fit: Fit, track: Track, frame: int) -> float:
-    """The degrees between the way that a frame's own fit faces, and the way that the track does."""
+    """The degrees between the ways that a frame's own fit and the track face."""
     bodies = (
         (fit.camera_from_world, fit.params),
         (track.camera.camera_from_world, track.params(frame)),

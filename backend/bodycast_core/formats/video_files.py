@@ -9,7 +9,6 @@ from .photo_files import files_in, photos_in
 SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".webm", ".mkv"})
 MAX_SECONDS = 600
 MAX_FRAMES = 60 * MAX_SECONDS
-FOLDER_FPS = 30.0  # of a folder of frames, unless the user says
 
 
 def is_video(path: Path) -> bool:

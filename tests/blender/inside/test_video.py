@@ -67,7 +67,7 @@ def test_a_dropped_video_gives_an_avatar_that_moves_over_it():
     panel.start, panel.end = 1, 1.5
     session.start(*module("create.tasks").tasks_of_panel(bpy.context))
     finish()
-    assert "never shows the person's back" in session.notice.text
+    assert "No frame shows the person's back" in session.notice.text
     (rig,) = rigs()
     assert (scene.camera, scene.render.fps, scene.frame_end) == (record_of(rig).camera, 6, 4)
     clip = scene.camera.data.background_images[0].clip
@@ -82,3 +82,13 @@ def test_a_damaged_video_changes_nothing(tmp_path):
     with pytest.raises(RuntimeError, match="damaged or incomplete"):
         bpy.ops.bodycast.follow_video(filepath=str(cut))
     assert rig.animation_data is None and not bpy.data.movieclips
+
+
+def test_a_rebuild_gets_the_other_frames_until_the_photo_is_removed():
+    frames = [b"\xff\0back", b"\xff\0side"]
+    add_people = module("create.placement").add_people
+    (rig,) = add_people(bpy.context, [INPUTS / "layered.npz"], True, None, frames)
+    record = module("pins.record").FitRecord(rig)
+    assert module("pins.rebuilding").rebuilding(record, "avatar").files[2:] == frames
+    bpy.ops.bodycast.forget_photo()
+    assert not record.frames
