@@ -260,7 +260,8 @@ class Fitter:
         terms = plain_priors(self.model, self.layout, free, weights)
         terms.append(pose_prior().term(unknowns[BODY_POSE], weights.pose, self.config.pose_slack))
         if dense := self.evidence.dense:
-            terms.append(shape_prior_term(self.plain_model, self.layout, dense, weights.build))
+            build = dense.build, dense.build_spread, dense.masculine
+            terms.append(shape_prior_term(self.plain_model, self.layout, *build, weights.build))
         if tilt := self.evidence.tilt:
             terms.append(tilt_term(tilt, weights.tilt))
         if self.stature:

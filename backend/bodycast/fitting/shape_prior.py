@@ -10,7 +10,6 @@ from bodycast_core.body.model import BodyModel, BodyParams, pose_body
 from bodycast_core.body.open_body import SKIN_VERTICES, open_body, population
 from bodycast_core.registration import open_body_on
 
-from ..perception.dense import Dense
 from .terms import Penalty, PriorTerm, Term
 from .unknowns import UnknownsLayout
 
@@ -21,19 +20,22 @@ _FOREIGN_METRES = 0.05  # over the sampled vertices: how unlike another model's 
 
 
 def shape_prior_term(
-    model: BodyModel, layout: UnknownsLayout, dense: Dense, weight: float
+    model: BodyModel,
+    layout: UnknownsLayout,
+    build: Array,
+    spread: Array,
+    masculine: float,
+    weight: float,
 ) -> Term:
     """Make the prior of what the estimate knows beyond the standard normal prior's own term.
 
     Builds gather round a female and a male mean. That prior alone would put everyone between.
     """
-    lean = 2 * dense.masculine - 1
-    variances = np.append(
-        (_LAPLACE_TO_NORMAL * dense.build_spread) ** 2, _WITHIN_SEX + 1 - lean**2
-    )
+    lean = 2 * masculine - 1
+    variances = np.append((_LAPLACE_TO_NORMAL * spread) ** 2, _WITHIN_SEX + 1 - lean**2)
     gain = (1 / variances - 1).clip(0.1)
     matrix, offset = _as_open_shape(model)
-    targets = np.append(dense.build, lean) * (1 + 1 / gain.clip(1)) - offset
+    targets = np.append(build, lean) * (1 + 1 / gain.clip(1)) - offset
     gain[-1] *= model.gender == "neutral"
     return PriorTerm(layout.columns(("shape",)), matrix, targets, Penalty(weight * np.sqrt(gain)))
 

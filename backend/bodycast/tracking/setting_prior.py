@@ -1,7 +1,6 @@
 """The shape, lens and tilt that the network's looks suggest, before the motion is solved."""
 
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import cast
 
 import numpy as np
@@ -14,7 +13,6 @@ from ..fitting.shape_prior import shape_prior_term
 from ..fitting.stature import Stature
 from ..fitting.terms import PriorTerm
 from ..fitting.unknowns import UnknownsLayout
-from ..perception.dense import Dense
 from ..perception.lens import CameraGuess, estimate_tilt
 from .cues import Cues
 from .kinematics import SHAPE_COMPONENTS, Setting
@@ -46,12 +44,8 @@ class SettingPrior:
         """`model` has only the components in use."""
         layout, weights = UnknownsLayout.of(model), config.weights
         sure = cues.build[:, 1] ** -2
-        build = SimpleNamespace(
-            build=np.average(cues.build[:, 0], 0, sure),
-            build_spread=sure.mean(0) ** -0.5,
-            masculine=cues.masculine.mean(),
-        )
-        terms = [shape_prior_term(model, layout, cast(Dense, build), weights.build)]
+        build = np.average(cues.build[:, 0], 0, sure), sure.mean(0) ** -0.5, cues.masculine.mean()
+        terms = [shape_prior_term(model, layout, *build, weights.build)]
         terms += [stature.term(layout, weights.height)] if stature else []
         rows = [weights.shape * np.eye(SHAPE_COMPONENTS, SHAPE_COMPONENTS + 1)]
         for term in cast(list[PriorTerm], terms):
