@@ -122,7 +122,7 @@ def unblended(painted: Array, before: Array) -> Array:
     pairs = np.hstack([each[is_changed, :3] for each in (before, painted)])
     pairs, inverse = np.unique(pairs, axis=0, return_inverse=True)
     starts, ends = np.hsplit(pairs.astype(np.float32), 2)
-    ways, gone = np.float32(PALETTE) - starts[:, None], (ends - starts)[:, None]
+    ways, gone = np.array(PALETTE, np.float32) - starts[:, None], (ends - starts)[:, None]
     shares = ((ways * gone).sum(2) / (np.square(ways).sum(2) + 1e-6)).clip(0, 1)
     # Of two classes in one direction, the nearer needs less of a blend to explain it.
     misses = np.linalg.norm(gone - shares[..., None] * ways, axis=2) - shares

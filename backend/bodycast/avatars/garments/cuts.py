@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +65,8 @@ class Cut:
             fields["neck"] = y - base - self.collar + self.neck_depth * dip * front + wide
         if self.gap is not None:
             levels = self.hem, (self.hem + _CHEST) / 2, _CHEST, _NECK
-            gaps = self.hem_gap, self.waist_gap, self.gap, np.float32(self.gap).clip(*_NECK_GAPS)
+            neck_gap: Any = np.clip(self.gap, *_NECK_GAPS, dtype=np.float32)
+            gaps: tuple[Any, ...] = self.hem_gap, self.waist_gap, self.gap, neck_gap
             gap = self.hem_gap + sum(
                 (after - before) * ((y - low) / (high - low)).clip(0, 1)
                 for (low, before), (high, after) in pairwise(zip(levels, gaps, strict=True))
@@ -106,7 +108,8 @@ def fit_cut(usual: Cut, ranges: Ranges, places: Array, votes: Array) -> Cut:
         return usual
 
     def best(name: str, values: Array) -> float:
-        beyond = replace(cut, **{name: values[:, None].astype(np.float32)}).beyond(places)
+        candidates: Any = values[:, None].astype(np.float32)
+        beyond = replace(cut, **{name: candidates}).beyond(places)
         covered = (0.5 - beyond / (2 * _EDGE_METRES)).clip(0, 1) @ votes
         oddness = (np.abs(values - getattr(usual, name)) / spans[name]).clip(max=2)
         return float(values[np.argmax(covered - _PRIOR_AREA * oddness)])

@@ -11,6 +11,7 @@ from .cuts import Cut, Ranges
 _CUFF = ARM - 0.012
 _SHORT_SLEEVE = 0.15
 _ON_SKIN = (Label.SKIN, Label.SHOES, Label.SOCKS, Label.GLOVES)
+_UNDER_SCARF = (Label.SKIN, Label.TOP, Label.DRESS, Label.OUTERWEAR)
 _NECK = {
     "neck_depth": (0.0, 0.2),
     "neck_width": (0.07, 0.15),
@@ -61,11 +62,8 @@ def patterns_of(worn: Worn, outfit: Outfit) -> list[Pattern]:
         patterns.append(_outerwear(worn.outerwear, float(outfit.get("outerwear_hem", 0.08))))
     if worn.scarf:
         ranges = {"hem": (-0.1, BUST + 0.07), "bib": (0.04, 0.09)}
-        usual, under = (
-            Cut(BUST + 0.07, collar=0.045, neck_depth=0.02, bib=0.06),
-            (Label.TOP, Label.DRESS, Label.OUTERWEAR, Label.SKIN),
-        )
-        patterns.append(Pattern(Label.SCARF, "", usual, ranges, 0.0, under))
+        usual = Cut(BUST + 0.07, collar=0.045, neck_depth=0.02, bib=0.06)
+        patterns.append(Pattern(Label.SCARF, "", usual, ranges, 0.0, _UNDER_SCARF))
     return patterns
 
 

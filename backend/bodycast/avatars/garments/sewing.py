@@ -70,7 +70,10 @@ def _joined(pieces: Sequence[PartMesh]) -> PartMesh:
     sources = np.unique(shares.indices)
     return replace(
         pieces[0],
-        **{name: stacked(name) for name in ("vertices", "weights", "uv", "lining")},
+        vertices=stacked("vertices"),
+        weights=stacked("weights"),
+        uv=stacked("uv"),
+        lining=stacked("lining"),
         faces=stacked("faces", "vertices"),
         uv_faces=stacked("uv_faces", "uv"),
         islands=stacked("islands", "island_names"),

@@ -212,7 +212,11 @@ def _held(body: PosedBody, scan: DepthMaps) -> tuple[Array, Array, Array]:
     head = [(on_head + each).argmax() for each in (x, -x, y, z, -z)]
     across = unit(np.cross(scan.rays_to(body.vertices[head]), scan.rotation[1]))
     limbs = cdist(body.bind_joints[_LIMB_JOINTS], body.bind_vertices).argmin(1)
-    ways = [[(0, 1, 0)] * 4, across, np.cross(scan.rays_to(body.vertices[head]), across)]
+    ways = [
+        np.eye(3)[[1] * len(soles)],
+        across,
+        np.cross(scan.rays_to(body.vertices[head]), across),
+    ]
     ways.append(scan.rays_to(body.vertices[limbs]))
     slack = np.repeat([_FOOT_METRES, _HEAD_METRES, _DEPTH_METRES], [4, 2 * len(head), len(limbs)])
     return np.array([*soles, *head, *head, *limbs]), np.vstack(ways), slack

@@ -12,6 +12,7 @@ _BLOCK_STEPS = 25
 _LIKE_LEVELS = 40.0  # between two colours of one band
 _OWN_SHARE, _USUAL_SHARE = 0.55, 0.2  # of a band: the least in its colour, the most in the usual
 _THIN_STEPS, _THIN_SHARE = 10, 0.8  # a thinner band may be a fold or a rip, and needs more
+_THINNEST_STEPS = 2
 _THIN_SEEN_METRES = 0.09  # of its length round the garment
 
 
@@ -52,7 +53,8 @@ def _bands(
     is_band = is_seen & (own > _OWN_SHARE) & (others < _USUAL_SHARE)
     is_clear = (own > _THIN_SHARE) & (colour_distance(modes - usual) > 2 * _LIKE_LEVELS)
     is_clear &= totals / STEP_METRES > _THIN_SEEN_METRES
-    is_band &= is_clear | binary_opening(is_band, np.ones(_THIN_STEPS))
+    is_thin = binary_opening(is_band & is_clear, np.ones(_THINNEST_STEPS))
+    is_band = is_thin | binary_opening(is_band, np.ones(_THIN_STEPS))
     return np.where(is_band[:, None], modes, usual), is_seen
 
 

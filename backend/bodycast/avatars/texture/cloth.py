@@ -47,7 +47,8 @@ _BAND_METRES, _COAT_BAND_METRES = 0.06, 0.14  # seen of a band's length; less ma
 _LINING_SHADE = 0.9
 _BUTTON_SQUARE_METRES = 5e-4
 _LETTER_METRES = 0.025  # blots that are nearer are one print
-_STRAY_METRES, _STRAY_SQUARE_METRES = 0.015, 0.008  # from the edge of the seen; and the largest
+_STRAY_METRES = 0.015  # from the edge of the seen
+_STRAY_SQUARE_METRES = (0.008, 0.02)  # the largest, on cloth that may have a print and on plain
 _BODICE_METRES = (0.15, 0.5)  # from the top of a dress, between which its two cloths may meet
 
 
@@ -138,7 +139,7 @@ def continue_cloth(
 
     expected = _banded(colours[few], areas, cloth, few, main)
     if pattern < 0.5:
-        confidence = confidence * ~_strays(colours, confidence, expected, cloth)
+        confidence = confidence * ~_strays(colours, confidence, expected, cloth, kind)
     else:  # broad stripes are all in their bands
         busyness = _busyness(Seen(colours - expected, slopes, confidence), cloth)[0]
         contrast = min(_usual(busyness, votes), contrast)
@@ -189,7 +190,7 @@ def _shaded(plain: Array, colours: Array, share: float) -> Array:
     return weighted(plain + BLACK, 1 + share * (other / own - 1)) - BLACK
 
 
-def _strays(colours: Array, confidence: Array, expected: Array, cloth: Cloth) -> Array:
+def _strays(colours: Array, confidence: Array, expected: Array, cloth: Cloth, kind: str) -> Array:
     """(H, W) on plain cloth, small blots of another colour that come in from the edge of the seen.
 
     They are straps, hair and whatever else the parsing has given to the garment. A print lies
@@ -210,7 +211,7 @@ def _strays(colours: Array, confidence: Array, expected: Array, cloth: Cloth) ->
         return np.bincount(blots.ravel(), values.ravel(), count) * metres**2 / (areas + 1e-9)
 
     is_stray = shares(metres_from(~is_seen, metres) < _STRAY_METRES) > 0.2
-    is_stray &= (areas > _BUTTON_SQUARE_METRES) & (areas < _STRAY_SQUARE_METRES)
+    is_stray &= (areas > _BUTTON_SQUARE_METRES) & (areas < _STRAY_SQUARE_METRES[kind == "plain"])
     is_stray &= shares(cloth.flanks[few]) > 0.4
     is_stray[0] = False
     grown = cv2.dilate(is_stray[blots].view(np.uint8), np.ones((3, 3), np.uint8))
