@@ -269,6 +269,16 @@ def test_a_hat_has_the_photos_brim_in_spite_of_a_stray_blob(stance):
     assert points[:, 1].max() == pytest.approx(0.145, abs=0.012)
 
 
+def test_a_hat_that_the_photo_has_over_the_eyes_stays_on_the_head_and_clears_them(stance):
+    radii = np.array([0, 0.078, 0.087, 0.18, 0])
+    hat = tube(np.array([0.125, 0.11, 0.01, -0.05, -0.05]), radii, 1.15 * radii)
+    stance = showing(stance, Label.HAT, hat)
+    hat = parts_of(stance, hat="brimmed")["hat"]
+    brim = places(stance, hat, "brim")
+    assert brim[brim[:, 2].argmax(), 1] > 0.005
+    assert places(stance, hat, "band")[:, 1].mean() < 0.05
+
+
 @pytest.mark.parametrize("hat", HATS)
 @pytest.mark.parametrize("hair", ["curly", "afro", "bun", "ponytail"])
 def test_neither_hair_nor_skull_comes_through_a_hat(stance, hat, hair):

@@ -18,17 +18,17 @@ ROOM_METRES = 0.009  # at least, between a crown and the skull
 
 # The usual value of each of a hat's numbers, and its spread, in the order of `Hat`'s fields.
 _PRIORS = {
-    "brimmed": ((0.045, 0.2, 0.01, 0.098, 0.06, 0.15), (0.01, 0.15, 0.004, 0.012, 0.05, 0.15)),
-    "cap": ((0.028, 0.22, 0.01, 0.1, 0.068, 0.25), (0.008, 0.1, 0.004, 0.012, 0.006, 0.08)),
+    "brimmed": ((0.032, 0.2, 0.012, 0.105, 0.06, 0.2), (0.012, 0.15, 0.005, 0.018, 0.05, 0.2)),
+    "cap": ((0.02, 0.22, 0.01, 0.108, 0.068, 0.25), (0.008, 0.1, 0.005, 0.012, 0.006, 0.12)),
     "beanie": ((0.014, 0.38, 0.01, 0.125, 0, 0), (0.01, 0.08, 0.004, 0.025, 0.015, 1)),
     "wrap": ((0.018, 0.45, 0.01, 0.135, 0.012, 0), (0.01, 0.08, 0.004, 0.04, 0.025, 1)),
 }
 _MOST_SPREADS = 2.5
 _NOISE_METRES = 0.006  # of an outline
-_SHIFT_METRES = np.array([0.012, 0.008])  # by which the fitted head may be off, in the picture
-_LEAST_CELLS = 150
-_LEAST_FRONT_METRES = 0.024  # of the band and the brim, above the eyes
-_ANGLES = np.radians(np.arange(-105, 106, 15))  # from straight up
+_SHIFT_METRES = np.array([0.008, 0.003])  # by which the fitted head may be off, in the picture
+_LEAST_CELLS = 400
+_LEAST_FRONT_METRES = (0.022, 0.012)  # above the eyes: of the band, and of a brim's edge
+_ANGLES = np.radians(np.arange(-150, 151, 15))  # from straight up
 _OUTWARD = np.column_stack([np.sin(_ANGLES), np.cos(_ANGLES)])
 _QUARTER = np.linspace(0.004, np.pi / 2, 15)
 # A crown's rings from the top down: shares of the band's size, and of the height.
@@ -168,12 +168,12 @@ def fit_hat(kind: str, skull: Skull, view: HeadView) -> Hat:
 
     spreads = least_squares(misfits, np.zeros(8), method="lm", ftol=1e-3, max_nfev=120).x
     hat = Hat(kind, skull, *(usual + spread * spreads[:-2].clip(-_MOST_SPREADS, _MOST_SPREADS)))
-    front = min(hat.placed(rim)[rim[:, 2].argmax(), 1] for rim in hat.rims(hat.crown(band)))
-    level = hat.level + max(_LEAST_FRONT_METRES - front, 0)
-    least = skull.size * 0.111 + 2 * ROOM_METRES - level
-    return replace(
-        hat, level=level, height=max(hat.height, least), ease=max(hat.ease, ROOM_METRES)
-    )
+    # A hat that is pulled over the eyes is tipped back.
+    rims = zip(hat.rims(hat.crown(band)), _LEAST_FRONT_METRES, strict=False)
+    fronts = [(hat.placed(rim)[rim[:, 2].argmax()], least) for rim, least in rims]
+    pitch = hat.pitch + max(0, *((least - y) / z for (_, y, z), least in fronts))
+    height = max(hat.height, skull.size * 0.111 + ROOM_METRES - hat.level)
+    return replace(hat, pitch=pitch, height=height, ease=max(hat.ease, ROOM_METRES))
 
 
 def _strip(crown: Array, height: float, thickness: float) -> Array:

@@ -57,7 +57,7 @@ def covered_ears(tresses: list[Tress], skull: Skull) -> Array:
     is_hidden, corner = np.zeros_like(skull.ear_rims), np.array([-0.1, -0.1])
     for fall in (each for each in tresses if each.name == "fall"):
         outside = fall.points[fall.outside]
-        places, faces = outside.reshape(-1, 3), grid_faces(*outside.shape[:2])
+        places, faces = outside.reshape(-1, 3), grid_faces(len(outside), outside.shape[1])
         for sign in (-1, 1):
             is_ear = skull.ear_rims & (sign * skull.places[:, 0] > 0)
             cells, ears = (

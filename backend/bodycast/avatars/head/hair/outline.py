@@ -23,6 +23,7 @@ _WIDTHS_METRES = (0.05, 0.035, 0.028)  # the kernel's, in each round
 _DEPTH_SHARE = 0.5  # of a distance along the camera's ray that counts in the kernel
 _NOISE = 0.25  # of the kernel's variance
 _MOST_MATCHES = 140
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 _STIFFNESS_ROWS = 1.0  # the blur of the moves along the strands
 _ROOT_PLAY_METRES = 0.01
 _FACE_METRES = (0.05, 0.022)  # the half width and the top of what hair leaves free
@@ -45,7 +46,7 @@ def fit_outline(
     counts = np.cumsum([0, *(tress.points[..., 0].size for tress in tresses)])
     faces = np.vstack(
         [
-            grid_faces(*tress.points.shape[:2], tress.is_closed) + first
+            grid_faces(len(tress.points), tress.points.shape[1], tress.is_closed) + first
             for tress, first in zip(tresses, counts, strict=False)
         ],
         dtype=np.int32,
@@ -88,8 +89,8 @@ def _matches(picture: HairPicture, cells: Array, faces: Array, play: float) -> t
     """(K, 3) cells on the mesh's outline, its (K, 2) normals, and (K,) metres to the photo's."""
     depth = picture.draw(cells, faces).depth
     is_shown = depth < picture.occluders
-    beside = cv2.erode(np.where(is_shown, np.float32(1e9), picture.occluders), None)
-    is_edge = is_shown & (cv2.erode(is_shown.view(np.uint8), None) == 0)
+    beside = cv2.erode(np.where(is_shown, np.float32(1e9), picture.occluders), _NEIGHBOURS)
+    is_edge = is_shown & (cv2.erode(is_shown.view(np.uint8), _NEIGHBOURS) == 0)
     is_edge &= (beside > depth - _CONTACT_METRES) & (picture.classes != UNLABELLED)
     rows, columns = is_edge.nonzero()
     few = np.random.default_rng(0).permutation(len(rows))[:_MOST_MATCHES]

@@ -95,7 +95,8 @@ class HairPicture:
         return (weights @ turns.reshape(-1, 9).astype(np.float32)).reshape(-1, 3, 3)
 
     def draw(self, cells: Array, faces: Array) -> Raster:
-        return rasterize(cells[:, :2], cells[:, 2], faces, self.classes.shape[::-1])
+        height, width = self.classes.shape
+        return rasterize(cells[:, :2], cells[:, 2], faces, (width, height))
 
     def under(self, cells: Array) -> tuple[Array, Array]:
         """The rows and columns of (..., 2 or 3) cells, or of the nearest in the picture."""
@@ -154,4 +155,4 @@ def _bones(stance: Stance) -> tuple[Array, Array]:
 def _warped(picture: Array, scaling: Array, size: tuple[int, ...], filtering: int) -> Array:
     matrix = scaling[:2].copy()
     matrix[:, 2] += (scaling[0, 0] - 1) / 2  # OpenCV's whole numbers are the pixels' middles
-    return cv2.warpAffine(picture, matrix, size, flags=filtering, borderValue=UNLABELLED)
+    return cv2.warpAffine(picture, matrix, size, flags=filtering, borderValue=(UNLABELLED,))
