@@ -38,6 +38,8 @@ def main(argv: list[str]) -> int:
         if arguments.validation or arguments.test or arguments.shard != RunConfig.shard:
             parser.error("--validation, --test and --shard do not go with --motion")
         return _render_clips(arguments, hosts)
+    if (arguments.start, arguments.end, arguments.fps) != (ClipPlan.start, None, ClipPlan.fps):
+        parser.error("--start, --end and --fps go with --motion")
     try:
         plan = plan_of(arguments)
         dataset = Dataset(arguments.output, plan, counts)

@@ -96,7 +96,7 @@ class Clip:
         poses, roots = motion.pose_rotvecs.copy(), rotvecs_to_matrices(motion.pose_rotvecs[:, 0])
         facing = turn(1, np.arctan2(roots[0, 2, 0], roots[0, 0, 0]))
         poses[:, 0], path = matrices_to_rotvecs(facing @ roots), motion.translation @ facing.T
-        path[:, ::2] -= (path.min(0) + path.max(0))[::2] / 2
+        path = path - (path.min(0) + path.max(0)) * np.array([0.5, 0, 0.5])
         # Captures hold no fingers or face, and were made barefoot.
         poses[:, BODY_JOINT_COUNT:] = standing.params.pose_rotvecs[BODY_JOINT_COUNT:]
         flat = standing.params

@@ -20,7 +20,7 @@ from .same_person.video_frames import combine_frames
 
 _TURN_FPS = 10  # enough to follow someone who turns round
 _FRAMES_PER_RESULT = 80  # that are tracked in the time that a result takes
-_SAME_BOXES = 0.1  # of their height
+_SAME_BOXES = 0.01  # of their height: another take of the same length differs by more
 
 
 def track(path: Path, footage: Footage, options: Options, progress: Reporter = SILENT) -> Track:

@@ -121,8 +121,11 @@ class Session:
         try:
             self._poll_thumbnail()
         except Exception as error:  # Blender would drop a timer that raises
+            request = self.thumbnail_job and self.thumbnail_job.request
             self._drop_thumbnail_job()
-            self.fail(error)
+            # Nobody need be in a video's first frame.
+            if not (request and request.kind == "people" and request.video is not None):
+                self.fail(error)
         try:
             ended = self._poll_job()
         except Exception as error:

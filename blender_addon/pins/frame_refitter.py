@@ -31,8 +31,11 @@ class FrameRefitter:
             return False
         fields = self.record.fields
         if self._job is None:
-            pins = {"frame": self._row, "edits": json.dumps(vars(self.edits), default=sorted)}
-            request = wire.Request("pin", "video", **pins, **json.loads(fields["options"]))
+            edits, body = (
+                json.dumps(vars(self.edits), default=sorted),
+                json.loads(fields["options"]),
+            )
+            request = wire.Request("pin", "video", frame=self._row, edits=edits, **body)
             self._job = session.new_job(request, [fields["track"]])
         if answer := self._job.advance(SLICE_SECONDS):
             self.close()

@@ -15,6 +15,7 @@ from ..settings import overridden
 from .processes import Message, run_job
 from .run import MOST_WORKERS, RunConfig, reply_of, say, workplace
 
+_FRAMES_A_REPORT = 10
 # A clip's person is dressed while standing, needs a floor and room to move, and stays in view.
 _SETTINGS = {
     "people": {"overlapping": 0},
@@ -35,6 +36,8 @@ def render_clips(folder: Path, plan: Plan, clip: ClipPlan, count: int, hosts: Ru
     paths = [(folder / "videos" / name, folder / "truth" / f"{name}.npz") for name in names]
     if taken := next((path for pair in paths for path in pair if os.path.lexists(path)), None):
         raise BodycastError(f"{taken} exists already. Give another --seed, or another folder.")
+    if (folder / "photos").exists():
+        raise BodycastError(f"{folder} is a dataset of photos. Give clips a folder of their own.")
     launch, place = workplace(for_clips(plan), hosts, MOST_WORKERS)
     with place as (executor, _):
         for index, (video, truth) in enumerate(paths):
@@ -48,7 +51,8 @@ def render_clips(folder: Path, plan: Plan, clip: ClipPlan, count: int, hosts: Ru
                 for frame in frames:
                     photo = b64decode(_answer(futures.pop(0))["photo"])
                     (unfinished / f"{frame:05}.jpg").write_bytes(photo)
-                    say(f"{video}: {frame + 1} of {len(frames)} frames", passing=bool(futures))
+                    if frame % _FRAMES_A_REPORT == 0 or not futures:
+                        say(f"{video}: {frame + 1} of {len(frames)} frames", passing=bool(futures))
                 with staged(truth) as stand_in:
                     stand_in.write_bytes(b64decode(whole["truth"]))
                 unfinished.rename(video)

@@ -61,6 +61,7 @@ def inputs(tmp_path_factory, example_photo):
     (folder / "hi.tsv").write_text(cues_text(HI))
     (folder / "take.csv").write_text(take_text(121, JawOpen=0.6, EyeBlinkLeft=1, HeadPitch=0.3))
     write_standing(folder / "standing.mp4", example_photo, 21, 6)
+    write_standing(folder / "empty.mp4", folder / "nobody.png", 2)
     write_backend(folder / "small_backend")
     (folder / "sources.json").write_text(json.dumps(local_sources(folder / "sources")))
 

@@ -103,8 +103,8 @@ def _blur(rgb: Array, box: Array) -> float:
     left, top, right, bottom = box.clip(0, rgb.shape[1::-1] * 2).astype(int)
     if min(right - left, bottom - top) < 2:
         return np.inf
-    grey = cv2.cvtColor(rgb[top:bottom, left:right], cv2.COLOR_RGB2GRAY).astype(np.float32)
-    grey = cv2.resize(grey, _CROP_PIXELS, interpolation=cv2.INTER_AREA)
+    crop = cv2.cvtColor(rgb[top:bottom, left:right], cv2.COLOR_RGB2GRAY).astype(np.float32)
+    grey = cv2.resize(crop, _CROP_PIXELS, interpolation=cv2.INTER_AREA)
     fine, coarse = (
         np.square(cv2.Laplacian(cv2.GaussianBlur(grey, (0, 0), sigma), -1)).mean() + 1e-6
         for sigma in (0.7, 3)

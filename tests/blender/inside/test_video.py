@@ -84,6 +84,12 @@ def test_a_damaged_video_changes_nothing(tmp_path):
     assert rig.animation_data is None and not bpy.data.movieclips
 
 
+def test_a_video_that_starts_with_nobody_in_it_is_no_error():
+    bpy.context.window_manager.bodycast.photo = str(INPUTS / "empty.mp4")
+    finish()
+    assert (session.people, session.notice) == (0, None)
+
+
 def test_a_rebuild_gets_the_other_frames_until_the_photo_is_removed():
     frames = [b"\xff\0back", b"\xff\0side"]
     add_people = module("create.placement").add_people
