@@ -47,6 +47,7 @@ class ScannedView:
     # A partial photo's completion: (h, w, 4) uint8, and its box in the camera's pixels
     completed: tuple[Array, Array] | None = None
     original: Original | None = None  # the upright photo's file, if it is sharper than `photo`
+    pinned: frozenset[str] = frozenset()  # as in `Fit`: the avatar keeps those where they are
 
     @cached_property
     def body(self) -> PosedBody:
@@ -90,4 +91,5 @@ def scan_person(
         parsing=Parsing(classes, parsed.outfit, parsed, look.crop),
         completed=(made.rgba, made.box * np.tile(photo.size, 2)) if made else None,
         original=photo.original and photo.original.turned(subject.scene.quarter_turns),
+        pinned=fit.pinned,
     )

@@ -45,6 +45,7 @@ _MESH_METRES = np.array([0.0017, 0.0017, 0.005])  # by which real faces differ f
 _OUTLINE_METRES = 0.003
 _HIDING_METRES, _HIDDEN_WEIGHT = 0.025, 0.15
 _LIP_GAP_METRES = 0.0003
+_MOST_SQUARES = 20  # of an identity's coefficients: nine in ten real faces have less
 _STEPS, _MATCHED_AT = 6, (2, 4)
 _TURN, _SHIFT, _NECK = np.s_[0:3], np.s_[3:6], 6
 
@@ -144,15 +145,16 @@ def fit_identity(sittings: Sequence[Sitting], neutral: Array) -> tuple[Array, li
     """Fit the (K,) coefficients to add to the body's (H, 3) neutral head, and each sitting."""
     count, own = len(face_space().identity), len(sittings[0].values)
     identity, sittings = np.zeros(count), list(sittings)
-    prior, pull = _identity_prior(neutral)
+    (lips, pull), stiffness = _lip_prior(neutral), 1.0
     own_priors = [_sitting_prior(each) for each in sittings]
-    is_bounded = np.append(
-        np.zeros(count, bool), np.tile(np.isin(range(own), _expressions().columns), len(sittings))
-    )
+    is_bounded = np.tile(np.isin(range(own), _expressions().columns), len(sittings))
+    is_bounded = np.pad(is_bounded, (count, 0))
     matches: list[Matches | None] = [None] * len(sittings)
     for step in range(_STEPS):
         values = np.concatenate([identity, *(each.values for each in sittings)])
-        hessian = block_diag(prior, *own_priors)
+        # A mesh that has missed its face asks for a monster, so the prior stiffens far out.
+        stiffness = max(1, stiffness * (identity @ identity) / _MOST_SQUARES)
+        hessian = block_diag(lips + stiffness * np.eye(count), *own_priors)
         gradient = np.pad(pull, (0, len(values) - count)) - hessian @ values
         for number, sitting in enumerate(sittings):
             points, has_mesh = sitting.points(identity), sitting.portrait.landmarks is not None
@@ -243,15 +245,15 @@ def _outline_term(sitting: Sitting, points: Array, matches: Matches) -> tuple[Ar
     return rows * weights[:, None], weights * gaps
 
 
-def _identity_prior(neutral: Array) -> tuple[Array, Array]:
-    """The precision, and that times the mean: a face like the body's, with a shut, level mouth."""
+def _lip_prior(neutral: Array) -> tuple[Array, Array]:
+    """The precision, and that times the mean: at rest, a mouth is shut and level."""
     head, space, marks = mean_head(), face_space(), face_mesh_model().vertices
     moves = neutral - head.places
     # Each gap between the lips, and how far the mouth's corners lie below its middle.
     upper, lower = marks[UPPER_LIP[2:-2] + UPPER_LIP[5:6]], marks[LOWER_LIP[2:-2] + LOWER_LIP[:1]]
     rows = (space.identity[:, upper, 1] - space.identity[:, lower, 1]).T / _LIP_GAP_METRES
     gaps = (moves[lower, 1] - moves[upper, 1]) / _LIP_GAP_METRES
-    return np.eye(len(space.identity)) + rows.T @ rows, rows.T @ gaps
+    return rows.T @ rows, rows.T @ gaps
 
 
 def _sitting_prior(sitting: Sitting) -> Array:

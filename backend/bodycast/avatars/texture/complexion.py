@@ -77,7 +77,7 @@ def paint_head(
     maps = painted(on_scalp, _brow_nearness(), hairiness, roughness - SKIN_ROUGHNESS)
     is_scalp, near_brow, stubble, rougher = cv2.split(maps)
     grain = np.random.default_rng(0).standard_normal(confidence.shape, np.float32)
-    logs = canvas.interpolate(plain) + weighted(detail, confidence)
+    logs = canvas.interpolate(plain) + weighted(detail, confidence * smoothstep(0.3, 0, is_scalp))
     logs += cv2.merge(
         [grain * (_PORES + _STUBBLE * stubble.clip(max=0.6) * (1 - 0.7 * confidence))] * 3
     )

@@ -44,7 +44,7 @@ _VEIL = 0.2  # by which the skin's gloss lightens brows and lashes. A renderer a
 _FEATURE_METRES = (0.006, 0.002)  # how far past its landmarks a brow or a lash goes
 _LEAST_SQUARE_METRES = 1e-3  # of skin, to tell the light by
 _DARK_BEARD = (0.12, 0.2)  # 97% of beardless faces have less contrast than the first
-_SHARPENING, _NOISE = 0.5, 0.025  # fainter fine detail in a small face is JPEG's
+_SHARPENING, _NOISE = 0.6, 0.025  # fainter fine detail in a small face is JPEG's
 _NOISY_SHARPNESS = (1500, 700)
 _SMILE_FOLDS = 0.8  # the share of them that a full smile's face loses at rest
 
@@ -96,6 +96,8 @@ def delit(portrait: Portrait, complexion: Array, outfit: Outfit, density: float)
 
     logs = _picture_logs(portrait.rgb)
     samples = cv2.blur(logs, (3, 3))[rows, columns] - complexion
+    hues = _hue(samples) - np.quantile(_hue(samples)[weights > 0], 0.5, method="lower")
+    weights *= (np.abs(hues) < PAINT_HUE) | (zones.lips > 0.1)
     light, offsets, zone_weights = fit_lamps(points, normals, samples, weights)
     hairiness = _hairiness(offsets[1:], _wears(outfit, "beard"))
     offsets[1:] *= smoothstep(0.02, 0.08, hairiness)[:, None]
@@ -198,7 +200,7 @@ def _detail(
     detail, photo_pixel = logs - expected, side / SIDE / PIXEL_METRES / portrait.sharpness
     fine = detail - cv2.GaussianBlur(detail, (0, 0), 1.1 * max(photo_pixel, 0.8))
     noise = _NOISE * float(smoothstep(*_NOISY_SHARPNESS, np.array(portrait.sharpness))) + 1e-4
-    gains = _SHARPENING - (_SHARPENING + 0.7) / (1 + np.square(fine @ LUMA / np.float32(noise)))
+    gains = _SHARPENING - (_SHARPENING + 0.7) / (1 + np.square(fine) @ LUMA / np.float32(noise**2))
     return cv2.merge([*cv2.split(_limited(detail + weighted(fine, gains), _Limits(*own))), trust])
 
 
@@ -226,7 +228,7 @@ def _squareness(points: Array, facing: Array) -> Array:
     head = mean_head()
     # A nose's or an eyelid's side is too small for its stretched pixels to show.
     from_nose = np.linalg.norm((head.places - (0, -0.03, 0.09)) * (1, 0.8, 1), axis=1)
-    square = smoothstep(0.25, 0.6, facing + 0.6 * smoothstep(0.06, 0.04, from_nose))
+    square = smoothstep(0.25, 0.6, facing + 0.7 * smoothstep(0.06, 0.04, from_nose))
     # A turned face's far half is thin, and the near half does better, mirrored.
     left, right = (points[ball].mean(0) for ball in head.eyeballs)
     turn = unit(left - right)[2]  # the sine of the angle by which the left is turned away
