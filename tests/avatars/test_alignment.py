@@ -54,6 +54,15 @@ def test_a_limb_that_is_beside_its_outline_is_turned_onto_it(person, scanned):
     assert np.linalg.norm(np.cross(*stance.scan.rays_to(np.array(heads)))) < 5e-4
 
 
+def test_a_pinned_limb_stays_beside_its_outline(person, scanned):
+    pose = person.params.pose_rotvecs.copy()
+    pose[JOINT["left_hip"], 2] = 0.04
+    params, pinned = replace(person.params, pose_rotvecs=pose), frozenset({"left_heel", "nose"})
+    view = replace(decode_view(scanned), params=params, pinned=pinned)
+    (stance,) = dress_body(person.model, stances_of([view]), Worn()).stances
+    assert abs((stance.body.joints - view.body.joints)[JOINT["left_ankle"], 0]) < 0.005
+
+
 def test_what_is_no_scan_or_no_atlas_size_is_refused(scanned):
     for results, size in (([], None), ([decode_view(scanned)], 1000)):
         with pytest.raises(BodycastError, match=r"scan|atlas"):

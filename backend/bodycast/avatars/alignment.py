@@ -14,7 +14,7 @@ from ..perception.keypoints import KEYPOINT
 from ..scanning.scanner import ScannedView
 from .head.face import face_landmarks
 from .registration.depth_maps import DepthMaps
-from .registration.icp import IcpConfig, Landmarks, articulated_icp
+from .registration.icp import IcpConfig, Landmarks, articulated_icp, vertices_at
 from .registration.offsets import PosedScan, Shell, find_offsets
 from .registration.stance import Stance
 from .template.body_parts import PART
@@ -25,7 +25,7 @@ _BARE = IcpConfig(0.1, shape_spread=0.45, points=2000, worth=0.03, noise_metres=
 _HANGING = (Label.SKIRT, Label.DRESS, Label.OUTERWEAR, Label.BAG)  # and so say nothing of a leg
 _BARE_COUPLING = 2.0  # tight clothes stand off the body less than a scan errs
 _COHERENT = (0.06, 0.5)  # metres between a person's front and back, in the median
-_HAND_WEIGHT = 2.0  # beside a face's landmark
+_HAND_WEIGHT, _PIN_WEIGHT = 2.0, 500.0  # beside a face's landmark
 _TORSO_KEYPOINTS = [KEYPOINT[f"{side}_{name}"] for side in SIDES for name in ("shoulder", "hip")]
 
 
@@ -73,10 +73,12 @@ def _stance(
     # A scan has no fingers to speak of, so the hands stay where the fit has them in the photo,
     # unless arms may change their length.
     tips = [vertex for name, vertex in regions.landmarks.items() if name.endswith("_tip")]
+    pins = vertices_at(view.body, view.pinned)
+    held, of_hands = np.append(tips, pins), 0.01 if config.shape_spread else _HAND_WEIGHT
     landmarks = Landmarks(
-        np.append(face.vertices, tips),
-        np.vstack([face.rays, scan.rays_to(view.body.vertices[tips])]),
-        np.append(face.weights, np.full(len(tips), 0.01 if config.shape_spread else _HAND_WEIGHT)),
+        np.append(face.vertices, held),
+        np.vstack([face.rays, scan.rays_to(view.body.vertices[held])]),
+        np.append(face.weights, np.repeat([of_hands, _PIN_WEIGHT], [len(tips), len(pins)])),
     )
     params, scan = articulated_icp(model, view.params, scan, landmarks, data_weights, config)
     return Stance(view, scan, params, pose_body(model, params), face)

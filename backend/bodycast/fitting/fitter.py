@@ -61,6 +61,7 @@ class Fit:
     camera_from_world: Array  # (4, 4)
     keypoints_camera: Array  # (135, 3): the body's own
     unknowns: Array  # the solver's, for another fit to start from
+    pinned: frozenset[str] = frozenset()  # the pins that the user has dragged
 
     @cached_property
     def vertices_camera(self) -> Array:

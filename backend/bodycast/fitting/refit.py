@@ -61,7 +61,11 @@ def refit(model: BodyModel, evidence: Evidence, config: Config, last: Correction
     if _off_the_mask(evidence, dragged):  # the outline has pulled the limb back toward it
         unknowns = _limbs_moved(fitter, unknowns, set(last.edits.dragged))
     unknowns = after(fitter, "details", ("head", "wrists"), 1, 3)
-    return fitter.finish(unknowns)
+    return replace(fitter.finish(unknowns), pinned=_pinned(last))
+
+
+def _pinned(last: Correction) -> frozenset[str]:
+    return frozenset(last.edits.dragged) - last.edits.off
 
 
 def last_fit(model: BodyModel, evidence: Evidence, config: Config, last: Correction) -> Fit:
@@ -73,6 +77,7 @@ def last_fit(model: BodyModel, evidence: Evidence, config: Config, last: Correct
         fit,
         model=fit.model.scaled(scale),
         params=kept.params,
+        pinned=_pinned(last),
         camera_from_world=kept.camera.camera_from_world,
         keypoints_camera=scale * fit.keypoints_camera,
     )

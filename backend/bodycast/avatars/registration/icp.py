@@ -3,10 +3,12 @@
 Gauss-Newton steps on the scan-to-mesh distance, the landmarks and the pose and shape priors.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import cKDTree
+from scipy.spatial.distance import cdist
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
@@ -46,6 +48,13 @@ class Landmarks:
     vertices: Array  # (N,)
     rays: Array  # (N, 3) unit, in the world
     weights: Array  # (N,)
+
+
+def vertices_at(body: PosedBody, names: Iterable[str]) -> Array:
+    """The vertex nearest each of some joints or pins. The head's pins have none."""
+    joints = (name.replace("heel", "ankle").replace("big_toe", "foot") for name in sorted(names))
+    places = body.bind_joints[[JOINT[name] for name in joints if name in JOINT]]
+    return cdist(places, body.bind_vertices).argmin(1)
 
 
 def articulated_icp(

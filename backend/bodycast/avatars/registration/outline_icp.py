@@ -13,7 +13,7 @@ from scipy.linalg import block_diag, solve
 from scipy.spatial.distance import cdist
 
 from bodycast_core.arrays import Array
-from bodycast_core.body.model import BodyModel, PosedBody, pose_body, skin
+from bodycast_core.body.model import BodyModel, pose_body, skin
 from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT, SIDES
 from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.parsing import Label
@@ -21,7 +21,7 @@ from bodycast_core.records.parsing import Label
 from ...geometry.distance_transforms import metres_from, nearest_inside
 from ...geometry.raster import Raster, rasterize_mesh
 from .depth_maps import DepthMaps
-from .icp import blended_rotations, model_rows, turned
+from .icp import blended_rotations, model_rows, turned, vertices_at
 from .stance import Stance
 
 _STEPS = 2
@@ -33,11 +33,9 @@ _RADIANS |= {"head": 0.1}
 _LIMB_RADIANS = {"hip": 0.08, "knee": 0.1, "ankle": 0.25, "collar": 0.05, "shoulder": 0.08}
 _LIMB_RADIANS |= {"elbow": 0.12, "wrist": 0.15}
 _MOVE_METRES = 0.02
-_FOOT_METRES, _HEAD_METRES = 0.007, 0.0003  # by which a foot may leave its level, a head its rays
+_FOOT_METRES, _RAY_METRES = 0.007, 0.0003  # by which a foot may leave its level, a head its rays
 _DEPTH_METRES = 0.01
-_LIMB_JOINTS = [
-    JOINT[f"{s}_{name}"] for s in SIDES for name in ("knee", "ankle", "elbow", "wrist")
-]
+_LIMB_JOINTS = [f"{s}_{name}" for s in SIDES for name in ("knee", "ankle", "elbow", "wrist")]
 _NO_OUTLINE = (Label.HAIR, Label.HAT, Label.BAG)
 _ALIKE_METRES = np.array([0.11, 0.11, 0.18])  # offsets that are nearer are much the same
 _SYMMETRY = 0.9  # the correlation of the left with the right
@@ -160,7 +158,7 @@ def _fit_pose(dressed: _Dressed, stance: Stance, stride: int) -> tuple[Stance, _
     """Gauss-Newton steps on the turns and the place, with the offsets marginalized out."""
     scan, params, body, model = stance.scan, stance.params, stance.body, dressed.model
     outlines, skinned = _Outlines.of(scan), replace(model, weights=dressed.weights)
-    held, ways, slack = _held(body, scan)
+    held, ways, slack = _held(stance)
     start = skin(
         dressed.vertices[held], model.weights[held], body.bone_rotations, body.bone_offsets
     )
@@ -200,26 +198,25 @@ def _fit_pose(dressed: _Dressed, stance: Stance, stride: int) -> tuple[Stance, _
     return replace(stance, params=params, body=body), _Samples(vertices, cosines, gaps, noise)
 
 
-def _held(body: PosedBody, scan: DepthMaps) -> tuple[Array, Array, Array]:
+def _held(stance: Stance) -> tuple[Array, Array, Array]:
     """Vertices that stay, the (N, 3) directions in which they do, and how many metres they give.
 
-    The heels and the toes keep their levels, and five far corners of the head their rays. The
-    limbs keep their depths, which an outline hardly shows.
+    The heels and the toes keep their levels, and the user's pins and five far corners of the
+    head their rays. The limbs keep their depths, which an outline hardly shows.
     """
+    body, scan = stance.body, stance.scan
     x, y, z = body.bind_vertices.T
     soles = [(y + k * z + 9 * (side * x < 0)).argmin() for side in (1, -1) for k in (0.7, -0.7)]
     on_head = np.where(y > body.bind_joints[JOINT["head"], 1], 0, -9)
-    head = [(on_head + each).argmax() for each in (x, -x, y, z, -z)]
-    across = unit(np.cross(scan.rays_to(body.vertices[head]), scan.rotation[1]))
-    limbs = cdist(body.bind_joints[_LIMB_JOINTS], body.bind_vertices).argmin(1)
-    ways = [
-        np.eye(3)[[1] * len(soles)],
-        across,
-        np.cross(scan.rays_to(body.vertices[head]), across),
-    ]
+    fixed = [(on_head + each).argmax() for each in (x, -x, y, z, -z)]
+    fixed += list(vertices_at(body, stance.view.pinned))
+    limbs, rays = vertices_at(body, _LIMB_JOINTS), scan.rays_to(body.vertices[fixed])
+    across = unit(np.cross(rays, scan.rotation[1]))
+    ways = [np.eye(3)[[1] * len(soles)], across, np.cross(rays, across)]
     ways.append(scan.rays_to(body.vertices[limbs]))
-    slack = np.repeat([_FOOT_METRES, _HEAD_METRES, _DEPTH_METRES], [4, 2 * len(head), len(limbs)])
-    return np.array([*soles, *head, *head, *limbs]), np.vstack(ways), slack
+    counts = len(soles), 2 * len(fixed), len(limbs)
+    slack = np.repeat([_FOOT_METRES, _RAY_METRES, _DEPTH_METRES], counts)
+    return np.array([*soles, *fixed, *fixed, *limbs]), np.vstack(ways), slack
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,16 +15,16 @@ from .packing import CELLS, pack_square, pack_strip
 from .shots import CLOTH
 
 # Texels a metre, beside a garment's. Skin is smooth, and most of it is under the clothes.
-FACE_DENSITY = 3.2  # at the nose
+FACE_DENSITY = 3.8  # at the nose
 _BODY_DENSITIES = {
     "face": FACE_DENSITY,
     "left_eye": 2.0,
     "right_eye": 2.0,
     "inside": 0.4,
-    "skin": 0.55,
+    "skin": 0.52,
 }
 _HAIR_DENSITY, _LINING_DENSITY = 0.9, 0.15
-_BODY_SHARE = 0.35  # of the atlas
+_BODY_SHARE = 0.37  # of the atlas
 _GAP_METRES = 0.03  # between a canvas's islands, so that no filter mixes them
 
 Window = tuple[slice, slice]

@@ -7,6 +7,7 @@ from bodycast_core.arrays import Array
 
 CELLS = 256  # along the atlas's side: rectangles start and end on this grid, whatever its texels
 _MARGIN_CELLS = 1.5  # across each rectangle, half on each side of its island
+_MOST_GAIN = 1.1
 
 Packed = tuple[float, Array, Array]  # the cells for a unit of extent, (N, 2) corners and sizes
 
@@ -30,14 +31,14 @@ def pack_strip(sizes: Array, skyline: Array, by_area: bool = False) -> Array:
 def pack_square(extents: Array, share: float = 1.0, before: Packed | None = None) -> Packed:
     """Fit islands of (N, 2) extents into the atlas, below any that were packed before.
 
-    They are as large as they go, up to a share of its area, and no larger than those.
+    They are as large as they go, up to a share of its area, and little larger than those.
     """
     skyline = np.zeros(CELLS, int)
     for left, top, across, down in np.hstack(before[1:]) if before else ():
         skyline[left : left + across] = skyline[left : left + across].clip(top + down)
     room = min(share * CELLS**2, 0.9 * (CELLS - skyline).sum())
     fullest = min(np.sqrt(room / extents.prod(1).sum()), (CELLS - 2) / extents.max())
-    fullest = min(fullest, before[0]) if before else fullest
+    fullest = min(fullest, _MOST_GAIN * before[0]) if before else fullest
 
     def packed(step: int) -> Packed:
         scale = fullest * 0.99**step
