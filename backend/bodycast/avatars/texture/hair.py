@@ -29,7 +29,7 @@ _GRAIN = ((0.5, 0.014, 0.016), (0.9, 0.003, 0.004))
 _CURL_METRES = (0.008, 0.02)  # the swing of curly streaks, and their period
 _CONTRASTS = (0.1, 0.2)  # the least and the most, as shares of the brightness
 _CARD_GAIN = 1.12  # real strands let through the light that cards keep from each other
-_SOFT_METRES = {"scalp": 0.006, "ring": 0.01, "fall": 0.025, "lock": 0.025, "tail": 0.025}  # of v
+_SOFT_METRES = {"scalp": 0.006, "ring": 0.006, "fall": 0.025, "lock": 0.025, "tail": 0.025}  # of v
 _TILT = 0.25  # of the normals, for a step of one in shade
 
 

@@ -10,6 +10,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.records.parsing import Label
 
 from ...scanning.scanner import ScannedView
+from ..template.hair_cards import STRANDLESS_KINDS
 from ..template.part_mesh import PartMesh
 from .canvas import Canvas
 from .projection import Painting
@@ -30,7 +31,7 @@ _CLOTH_SPECULAR, _LASH_SPECULAR = 0.25, 0.05
 _SKIN_SUBSURFACE = 0.25
 _USUAL_ESTIMATE = 0.7  # the parser's, of a whole person
 _MOST_CHANGE = 0.35
-_UNDERLAYER_ROUGHNESS = 0.85
+_UNDERLAYER_ROUGHNESS, _STRANDLESS_ROUGHNESS = 0.85, 0.75
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class Material:
 def material_of(part: PartMesh, views: Sequence[ScannedView]) -> Material:
     """A class's usual material; for cloth and shoes, moved by the parser's estimate."""
     roughness = _ROUGHNESS.get(part.label, _CLOTH_ROUGHNESS)
+    if part.label == Label.HAIR and part.kind in STRANDLESS_KINDS:
+        roughness = _STRANDLESS_ROUGHNESS
     parsed = views[0].parsing and views[0].parsing.parsed
     if parsed and part.label not in (Label.SKIN, Label.HAIR, Label.GLASSES):
         chances = cv2.resize(parsed.front[..., part.label], parsed.roughness.shape[::-1])

@@ -11,7 +11,7 @@ from bodycast_core.body.model import BodyModel
 from bodycast_core.geometry.meshes import whole_quads
 from bodycast_core.records.parsing import UNLABELLED, Label
 
-from ...template.hair_cards import STRAND_STRETCH, STRANDLESS_KINDS
+from ...template.hair_cards import STRAND_STRETCH
 from ...template.lofts import lofted_part, vertices_of
 from ...template.part_mesh import PartMesh
 from ..head_view import HeadView
@@ -70,7 +70,7 @@ def make_hair(
     hides = whole_quads(model.faces, covered_ears(tresses, skull)[model.faces].any(1))
     placed = [replace(each, points=each.points + skull.centre) for each in tresses]
     hair = lofted_part("hair", Label.HAIR, kind, placed, binding, hides)
-    hair = replace(hair, uv=hair.uv * (1 if kind in STRANDLESS_KINDS else STRAND_STRETCH))
+    hair = replace(hair, uv=hair.uv * (1 if kind == "afro" else STRAND_STRETCH))
     if not cards:
         return hair
     laid = lay_cards(tresses, binding.weights, style.cards, picture)

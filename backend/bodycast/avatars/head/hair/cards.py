@@ -114,14 +114,22 @@ def _chart(tress: Tress, weights: Array, picture: HairPicture) -> _Chart:
     normals = np.cross(down, across)
     outward = points - points.mean((0, 1)) if is_closed else points * (1, 0, 1)
     normals = unit(normals * np.sign(np.vdot(normals, outward)))
+    frames = np.dstack([down, across, normals])
+    turns, tones = _seen_flow(points, frames, weights.reshape(-1, weights.shape[2]), picture)
+    return _Chart(points, frames, turns[..., None], tones[..., None], is_closed)
 
-    weights = weights.reshape(-1, weights.shape[2])
+
+def _seen_flow(
+    points: Array, frames: Array, weights: Array, picture: HairPicture
+) -> tuple[Array, Array]:
+    """A chart's (R, C) turns and tones. Unseen strands wave as much as the seen ones curl."""
+    down, across, normals = np.split(frames, 3, 2)
     cells, axes = picture.cells(points.reshape(-1, 3), weights), picture.axes(weights)
     under = picture.under(cells)
     sideways = unit(np.cross(normals, down))
     sideways *= np.sign((sideways * across).sum(2, keepdims=True))
-    frames = np.stack([unit(down), sideways, normals], -1).reshape(-1, 3, 3)
-    along, beside, outward = np.moveaxis(axes @ frames, -1, 0)
+    bases = np.stack([unit(down), sideways, normals], -1).reshape(-1, 3, 3)
+    along, beside, outward = np.moveaxis(axes @ bases, -1, 0)
     is_seen = (cells[:, 2] < picture.occluders[under]) * (-outward[:, 2]).clip(0)
     x, y = picture.flow[under].T
     angles, trust = np.arctan2(y, x) / 2, is_seen * np.hypot(x, y)
@@ -139,9 +147,7 @@ def _chart(tress: Tress, weights: Array, picture: HairPicture) -> _Chart:
     waves = _WAVE_RADIANS * (picture.curliness or 0) * np.sin(phases)
     waves *= smoothstep(0.08, -0.02, points[..., 1])
     x, y = x + _UNSEEN_TRUST * np.cos(2 * waves), y + _UNSEEN_TRUST * np.sin(2 * waves)
-    turns = (np.arctan2(y, x) / 2).clip(-_MOST_TURN, _MOST_TURN)
-    frames = np.dstack([down, across, normals])
-    return _Chart(points, frames, turns[..., None], tones[..., None], is_closed)
+    return (np.arctan2(y, x) / 2).clip(-_MOST_TURN, _MOST_TURN), tones
 
 
 def _cards_on(
@@ -150,9 +156,9 @@ def _cards_on(
     """Give the fields of `Cards`: those that cover a tress, and then the wisps at its end."""
     rows, columns = tress.points[tress.outside].shape[:2]
     down, across = (np.linalg.norm(chart.frames[:, :columns, k : k + 3], axis=2) for k in (0, 3))
-    areas = down * across * tress.cover * style.layers / (style.length * style.width)
-    areas[0] += across[0] * np.broadcast_to(tress.cover, areas.shape)[0] / style.width  # roots
-    covering = _scattered(areas, rng)
+    down[0] += style.length / 2  # the roots get as many as if the tress went on above them
+    areas = down * across * tress.cover * style.layers
+    covering = _scattered(areas / (style.length * style.width), rng)
     wisps = _scattered((across[-1] * tress.ends * _WISP_LAYERS / style.width)[None], rng)
     wisps[:, 0] = rows - 1.5
     middles = np.vstack([covering, wisps])
@@ -182,7 +188,7 @@ def _cards_on(
     normals = unit(chart.read(chart.frames[..., 6:], at)).reshape(spines.shape)
 
     is_stray = ~is_wisp & (rng.random(count) < _STRAY_SHARE)
-    lifts = style.lift * rng.uniform(0.3, 1.5, count) * np.where(is_stray, _STRAY_LIFT, 1)
+    lifts = style.lift * np.where(is_stray, _STRAY_LIFT, rng.uniform(0.3, 1.5, count))
     lifts *= np.where(is_hairline, 0.1, 1) * (after / 0.03).clip(0.3, 1)
     rises = np.linspace(0, 1, len(path)) ** 0.6
     spines += (0.0006 + lifts[:, None] * rises)[..., None] * normals
@@ -200,11 +206,10 @@ def _cards_on(
 
 def _scattered(expected: Array, rng: np.random.Generator) -> Array:
     """(N, 2) rows and columns, spread evenly, given (R, C) numbers expected round each point."""
-    totals = expected.T.cumsum()
-    # The golden ratio's multiples leave no clumps, as chance would.
-    drawn = (np.arange(round(totals[-1])) + 0.5) / max(round(totals[-1]), 1)
     by_column = expected.sum(0).cumsum()
-    columns = np.searchsorted(by_column, drawn * by_column[-1])
+    drawn = np.arange(0.5, by_column[-1])
+    columns = np.searchsorted(by_column, drawn)
     by_row = expected.cumsum(0)[:, columns]
-    rows = (by_row < by_row[-1] * (np.arange(len(drawn)) * 0.618034 % 1)).sum(0)
+    # The golden ratio's multiples leave none of the clumps that chance would.
+    rows = (by_row < by_row[-1] * (drawn * 0.618034 % 1)).sum(0)
     return np.column_stack([rows, columns]) + rng.uniform(-0.5, 0.5, (len(drawn), 2))
