@@ -149,18 +149,26 @@ def test_a_scarf_is_a_part_of_its_own_colour_over_the_top(person):
     assert np.median(colours, 0) == pytest.approx(scarf, abs=15)
 
 
-def worn_with(scanned, swaps, **outfit):
+def worn_with(scanned, swaps, is_painted=False, **outfit):
     """What is found when the parser has mistaken some classes, and gives these attributes."""
     view, table = decode_view(scanned), np.arange(len(Label), dtype=np.uint8)
     table[list(swaps)] = list(swaps.values())
     parsing = replace(view.parsing, classes=table[view.parsing.classes], outfit=outfit)
-    (stance,) = stances_of([replace(view, parsing=parsing)])
+    (stance,) = stances_of([replace(view, parsing=replace(parsing, is_painted=is_painted))])
     return find_worn([stance], {})
 
 
-def test_a_dress_with_a_gap_between_its_legs_is_trousers(scanned):
+def test_a_dress_with_a_gap_between_its_legs_is_trousers_unless_the_user_painted_it(scanned):
     swaps = {Label.TROUSERS: Label.DRESS, Label.TOP: Label.DRESS}
     assert worn_with(scanned, swaps, legwear="dress").legwear == "trousers"
+    assert worn_with(scanned, swaps, is_painted=True, legwear="skirt").legwear == "dress"
+
+
+def test_outerwear_over_nothing_is_a_top_if_the_attribute_says_so(scanned):
+    swaps = {Label.TOP: Label.OUTERWEAR}
+    assert worn_with(scanned, swaps, outerwear="none").outerwear == "none"
+    assert worn_with(scanned, swaps, outerwear="closed").outerwear == "closed"
+    assert worn_with(scanned, swaps, is_painted=True, outerwear="none").outerwear == "closed"
 
 
 def test_two_cloths_that_the_parser_is_unsure_of_are_a_top_and_a_skirt(skirted):

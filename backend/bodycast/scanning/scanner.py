@@ -31,6 +31,7 @@ class Parsing:
     outfit: Outfit  # from the networks, also the attributes of garments that are not worn
     parsed: ParsedCrop | None = None  # the chances in front and behind, and the hidden extents
     crop: Crop | None = None  # where `parsed` lies in the photo
+    is_painted: bool = False  # the user has corrected the classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +89,7 @@ def scan_person(
         found_keypoints=subject.found_keypoints,
         photo=photo.rgb,
         maps=maps,
-        parsing=Parsing(classes, parsed.outfit, parsed, look.crop),
+        parsing=Parsing(classes, parsed.outfit, parsed, look.crop, given is not None),
         completed=(made.rgba, made.box * np.tile(photo.size, 2)) if made else None,
         original=photo.original and photo.original.turned(subject.scene.quarter_turns),
         pinned=fit.pinned,

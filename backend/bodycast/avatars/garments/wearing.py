@@ -37,6 +37,7 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
     """Decide the parts and their kinds. `chosen` are the user's, by the names of `Worn`."""
     model, parsing = stances[0].view.model, stances[0].view.parsing
     said = {name: str(kind) for name, kind in parsing.outfit.items()} if parsing else {}
+    is_painted = parsing is not None and parsing.is_painted  # and so is not to be doubted
     bodies = [each for each in stances if not each.is_close_up]
     areas, beside = np.mean([class_areas(s.scan, s.body.vertices, model.faces) for s in bodies], 0)
     places = body_places(model)[model.faces].mean(1)
@@ -55,16 +56,20 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
     wrists = between(WAIST, 1, (reach > 0.7 * ARM) & (reach < ARM))
     crown = (areas + beside)[y > y.max() - _CROWN_METRES].sum(0)
     is_front = np.abs(x) < 0.09
+    sameness = 0.5 if is_painted or not hips[_SKIRTS].any() else _sameness(bodies[0])
     kinds = {
-        "legwear": _legwear(trunk, thighs, hips, bodies[0], said.get("legwear")),
+        "legwear": _legwear(trunk, thighs, hips, sameness, said.get("legwear")),
         "outerwear": _outerwear(upper, placket, wrists, said.get("outerwear", "none")),
         "hair": said.get("hair", Worn.hair),
         "hat": _hat(crown, said.get("hat", "none")),
         "glasses": _glasses(stances, said.get("glasses", "none")),
         "shoes": _shoes(between(ANKLE - 0.2, ANKLE - 0.025), said.get("shoes", "none")),
     }
-    if max(map(_parted_metres, bodies)) > _PARTED_METRES:
+    if not is_painted and max(map(_parted_metres, bodies)) > _PARTED_METRES:
         kinds["legwear"] = "trousers"
+    is_alone = upper[[Label.TOP, Label.DRESS]].sum() < _ATTRIBUTE_AREA
+    if not is_painted and is_alone and said.get("outerwear") == "none":
+        kinds["outerwear"] = "none"  # with nothing under it, it is a bulky top
     # Trousers that the user turns into a skirt do not stay on under it.
     is_skirted = "trousers" not in (kinds["legwear"], chosen.get("legwear"))
     is_heeled = kinds["shoes"] == "heel"
@@ -102,7 +107,7 @@ def relabelled(stance: Stance, worn: Worn) -> Stance:
     return replace(stance, scan=replace(scan, classes=classes))
 
 
-def _legwear(trunk: Array, thighs: Array, hips: Array, first: Stance, said: str | None) -> str:
+def _legwear(trunk: Array, thighs: Array, hips: Array, sameness: float, said: str | None) -> str:
     if thighs[_LEGWEAR].sum() < _ATTRIBUTE_AREA and said is None:
         return "trousers"
     votes = {kind: _ATTRIBUTE_AREA * (said == kind) for kind in ("trousers", "skirt", "dress")}
@@ -115,7 +120,7 @@ def _legwear(trunk: Array, thighs: Array, hips: Array, first: Stance, said: str 
     apart = both[[Label.TOP, Label.SKIRT]].sum() + votes["skirt"]
     whole = both[Label.DRESS] + votes["dress"]
     # The parser is least sure of this, so the cloth itself has as much say.
-    return "skirt" if apart / (apart + whole) > _sameness(first) else "dress"
+    return "skirt" if apart / (apart + whole) > sameness else "dress"
 
 
 def _sameness(stance: Stance) -> float:
@@ -168,8 +173,6 @@ def _outerwear(upper: Array, placket: Array, wrists: Array, said: str) -> str:
     nudge = _ATTRIBUTE_AREA * (-1 if said == "none" else 1)
     if upper[Label.OUTERWEAR] + nudge < max(_OUTERWEAR_SHARE * upper[_TOPS].sum(), 2 * nudge):
         return "none"
-    if said == "none" and upper[[Label.TOP, Label.DRESS]].sum() < _ATTRIBUTE_AREA:
-        return said  # with nothing under it, it is a bulky top
     if said == "cape" and 2 * wrists[Label.OUTERWEAR] <= wrists[1:].sum():  # no sleeves
         return said
     under = placket[[Label.TOP, *_LEGWEAR]].sum() + 0.001 * (said == "open")

@@ -12,7 +12,6 @@ from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.records.parsing import Label, Outfit
 
 from ...geometry.colours import colour_distance, composite, likeness, typical_colour
-from ...geometry.distance_transforms import metres_from
 from .bands import STEP_METRES, band_colours
 from .canvas import Canvas
 from .image_quilting import SAMPLES, patch_means, quilt
@@ -20,6 +19,7 @@ from .levelling import BLACK, calming, levelled
 from .pictures import filled, flat, weighted
 from .projection import Painting, Seen, project_shots
 from .shots import Shot
+from .strays import find_strays
 from .tailoring import tailored
 
 _ARM_JOINTS = [
@@ -45,10 +45,6 @@ _SLEEVE_LEVEL = 3.0  # metres, past any hem
 _SLEEVE_SQUARE_METRES = 0.004  # to judge their colour by
 _BAND_METRES, _COAT_BAND_METRES = 0.06, 0.14  # seen of a band's length; less may be a lining
 _LINING_SHADE = 0.9
-_BUTTON_SQUARE_METRES = 5e-4
-_LETTER_METRES = 0.025  # blots that are nearer are one print
-_STRAY_METRES = 0.015  # from the edge of the seen
-_STRAY_SQUARE_METRES = (0.008, 0.02)  # the largest, on cloth that may have a print and on plain
 _BODICE_METRES = (0.15, 0.5)  # from the top of a dress, between which its two cloths may meet
 
 
@@ -138,8 +134,11 @@ def continue_cloth(
         colours = cv2.addWeighted(colours, pattern, even, 1 - pattern, 0)
 
     expected = _banded(colours[few], areas, cloth, few, main)
+    each = np.s_[:: cloth.stride, :: cloth.stride]
     if pattern < 0.5:
-        confidence = confidence * ~_strays(colours, confidence, expected, cloth, kind)
+        pictures = colours[each], expected[each], confidence[each] > 0.05, cloth.flanks[each]
+        strays = find_strays(*pictures, cloth.stride * metres, kind != "plain")
+        confidence = confidence * (cv2.resize(strays.view(np.uint8), confidence.shape[::-1]) == 0)
     else:  # broad stripes are all in their bands
         busyness = _busyness(Seen(colours - expected, slopes, confidence), cloth)[0]
         contrast = min(_usual(busyness, votes), contrast)
@@ -147,7 +146,6 @@ def continue_cloth(
     if pattern == 0 and contrast < _FLAT_LEVELS:
         return composite(expected, colours, confidence), slopes
     colours = filled(colours, confidence, 2 * cloth.stride)
-    each = np.s_[:: cloth.stride, :: cloth.stride]
     casts = colour_distance(patch_means(colours[each] - expected[each], side // cloth.stride))
     costs = cv2.resize(3 * (busyness - contrast) ** 2 + casts**2, confidence.shape[::-1])
     levels, is_wanted = cloth.levels / metres, cloth.is_outside & (confidence < 0.99)
@@ -188,34 +186,6 @@ def _shaded(plain: Array, colours: Array, share: float) -> Array:
     """(H, W, 3) plain colours with a share of the shading of others, and none of their hue."""
     own, other = (cv2.transform(each, np.ones((1, 3))) + 3 * BLACK for each in (plain, colours))
     return weighted(plain + BLACK, 1 + share * (other / own - 1)) - BLACK
-
-
-def _strays(colours: Array, confidence: Array, expected: Array, cloth: Cloth, kind: str) -> Array:
-    """(H, W) on plain cloth, small blots of another colour that come in from the edge of the seen.
-
-    They are straps, hair and whatever else the parsing has given to the garment. A print lies
-    within the cloth or is large, and a placket or a tie is at the midline.
-    """
-    few, metres = np.s_[:: cloth.stride, :: cloth.stride], cloth.stride * cloth.texel_metres
-    is_seen, usual = confidence[few] > 0.05, expected[few]
-    is_other = colour_distance(colours[few] - usual) > 30 + 0.15 * colour_distance(usual)
-    is_other &= is_seen
-    width = 2 * round(_LETTER_METRES / metres / 2) + 1
-    count, blots = cv2.connectedComponents(
-        cv2.dilate(is_other.view(np.uint8), np.ones((width, width)))
-    )
-    blots *= is_other
-    areas = np.bincount(blots.ravel(), minlength=count) * metres**2
-
-    def shares(values: Array) -> Array:
-        return np.bincount(blots.ravel(), values.ravel(), count) * metres**2 / (areas + 1e-9)
-
-    is_stray = shares(metres_from(~is_seen, metres) < _STRAY_METRES) > 0.2
-    is_stray &= (areas > _BUTTON_SQUARE_METRES) & (areas < _STRAY_SQUARE_METRES[kind == "plain"])
-    is_stray &= shares(cloth.flanks[few]) > 0.4
-    is_stray[0] = False
-    grown = cv2.dilate(is_stray[blots].view(np.uint8), np.ones((3, 3), np.uint8))
-    return cv2.resize(grown, confidence.shape[::-1]) > 0
 
 
 def _change_of_cloth(seen: Seen, cloth: Cloth) -> float | None:
