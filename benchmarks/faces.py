@@ -60,7 +60,8 @@ def albedo_errors(texture: Array, corners_uv: Array, truth: Mapping[str, Array])
         *(truth[key] for key in ("pose_rotvecs", "shape", "expression", "translation"))
     )
     vertices = transform(truth["camera_from_world"], pose_body(body, params).vertices)
-    raster = rasterize_mesh(vertices, body.faces, truth["intrinsics"], truth["mask"].shape[::-1])
+    height, width = truth["mask"].shape
+    raster = rasterize_mesh(vertices, body.faces, truth["intrinsics"], (width, height))
     is_face = raster.covered & (face_areas()[body.faces] > 0).all(1)[raster.face]
     is_face &= truth["parsing_front"] == Label.SKIN
     is_face = cv2.erode(is_face.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)

@@ -34,7 +34,7 @@ from bodycast_core.geometry.rotations import rotvecs_to_matrices
 HEADS, ERROR_MODES, CANDIDATES = 1200, 24, 120
 SIDE, PIXELS_A_METRE = 320, 900
 FACING_CAMERA = np.diag([1.0, -1, -1])
-MOODS = (
+MOODS: tuple[dict[str, float], ...] = (
     {},
     {"mouthSmile": 1, "cheekSquint": 0.5, "eyeSquint": 0.4},
     {"mouthSmile": 1, "mouthUpperUp": 0.5, "mouthLowerDown": 0.5, "jawOpen": 0.15},
@@ -66,7 +66,7 @@ def draw_head(random: np.random.Generator, skin: Array, yaw: float, pitch: float
 
     is_own = np.isin(body.faces, head.vertices).all(1)
     uv = raster.interpolate((body.uv * (1, -1) + (0, 1)) * len(skin), body.uv_faces[is_own])
-    colours = cv2.remap(skin, uv[..., 0], uv[..., 1], cv2.INTER_LINEAR).astype(np.float32)
+    colours: Array = cv2.remap(skin, uv[..., 0], uv[..., 1], cv2.INTER_LINEAR).astype(np.float32)
     normals = vertex_normals(places.astype(float), head.faces)
     lamps = 0.25 + random.gamma(0.25, 4, len(space.lights)) * (space.lights[:, 1] + 1)
     light = (space.visibility * (normals @ space.lights.T).clip(0)) @ lamps
@@ -90,7 +90,7 @@ def draw_head(random: np.random.Generator, skin: Array, yaw: float, pitch: float
     is_tooth = (openness < 0.02) & (x < 0.03) & (y < -0.04) & (below_lip < 0.008 * PIXELS_A_METRE)
     colours[is_tooth] = random.uniform(120, 210)
     backdrop = cv2.resize(random.uniform(0, 220, (4, 4, 3)), (SIDE, SIDE))
-    picture = np.where(raster.covered[..., None], colours, backdrop).astype(np.float32)
+    picture: Array = np.where(raster.covered[..., None], colours, backdrop).astype(np.float32)
     picture = cv2.GaussianBlur(picture, (0, 0), random.uniform(0.6, 1.4))
     return Drawn(cv2.convertScaleAbs(picture), points, turn)
 
@@ -108,6 +108,45 @@ def rough_mesh(random: np.random.Generator, skins: list[Array]) -> Array:
     return places + np.array([0, 0, mean_head().places[:, 2].max() - places[:, 2].max()])
 
 
+def drawn_and_found(
+    random: np.random.Generator, skins: list[Array], guess: Array, mirror: Array
+) -> list[Array]:
+    """N views' weights, (N, H, 3) heads and the (N, 468, 3) meshes found on them, in metres.
+
+    `guess` is a vertex near each point. Every head also counts in a mirror.
+    """
+    samples, flip = [], np.diag([-1.0, 1, 1])
+    for number in range(HEADS):
+        yaw, pitch = random.triangular(-1.6, 0, 1.6), random.normal(0, 0.2)
+        drawn = draw_head(random, skins[number % len(skins)], yaw, pitch)
+        if (seen := detect_face_mesh(drawn.picture, drawn.points[guess], mirror)) is not None:
+            true, seen = ((each - SIDE / 2) / PIXELS_A_METRE for each in (drawn.points, seen))
+            samples.append((view_weights(drawn.camera_from_head), true, seen[:SKIN_POINTS]))
+            true, seen = true[face_space().mirror] @ flip, seen[mirror] @ flip
+            samples.append((view_weights(drawn.camera_from_head @ flip), true, seen[:SKIN_POINTS]))
+    return [np.array(each) for each in zip(*samples, strict=True)]
+
+
+def error_tables(views: Array, gaps: Array) -> dict[str, Array]:
+    """`FaceMeshModel`'s offsets, spreads and modes, from (N, 468, 3) gaps to the vertices."""
+    gaps[..., 2] -= gaps[..., 2].mean(1, keepdims=True)  # the depths have no origin
+    gaps, hats, weights = gaps.reshape(len(gaps), -1), views[:, :-1], np.ones((len(gaps), 1))
+    for _ in range(4):  # a mesh that has missed its face counts less
+        offsets = np.linalg.lstsq(weights * views, weights * gaps, rcond=None)[0]
+        errors = gaps - views @ offsets
+        sizes = np.linalg.norm(errors, axis=1, keepdims=True)
+        weights = np.minimum(np.median(sizes) / sizes, 1)
+    millimetres = 1000 * np.linalg.norm(errors.reshape(len(gaps), -1, 3)[..., :2], axis=2).mean(1)
+    for knot, share in zip(np.degrees(YAW_KNOTS), hats.T, strict=True):
+        print(f"{knot:4.0f}°: {np.average(millimetres, weights=share):.1f} mm")
+    _, values, modes = np.linalg.svd(weights * errors / np.sqrt(len(gaps)), full_matrices=False)
+    values, modes = values[:ERROR_MODES, None], modes[:ERROR_MODES]
+    left = np.abs(errors - errors @ modes.T @ modes)
+    spreads = 1.25 * (hats.T @ left) / hats.sum(0)[:, None]  # a Gaussian's, from its mean error
+    tables = {"offsets": offsets, "spreads": spreads, "error_modes": values * modes}
+    return {name: each.reshape(-1, SKIN_POINTS, 3).astype("f4") for name, each in tables.items()}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("assets", type=Path)
@@ -119,58 +158,14 @@ def main() -> None:
     depth_counts_less = np.array([1, 1, 0.3])
     near = KDTree(head.places[outer] * depth_counts_less)
     candidates = outer[near.query(rough[:SKIN_POINTS] * depth_counts_less, CANDIDATES)[1]]
-    own = mirror[:SKIN_POINTS]
-
-    views, heads, found = [], [], []
-    for number in range(HEADS):
-        yaw, pitch = random.triangular(-1.6, 0, 1.6), random.normal(0, 0.2)
-        drawn = draw_head(random, skins[number % len(skins)], yaw, pitch)
-        seen = detect_face_mesh(drawn.picture, drawn.points[candidates[:, 0]], mirror)
-        if seen is None:
-            continue
-        true, seen = ((each - SIDE / 2) / PIXELS_A_METRE for each in (drawn.points, seen))
-        flip = np.diag([-1.0, 1, 1])
-        views += [
-            view_weights(turn) for turn in (drawn.camera_from_head, drawn.camera_from_head @ flip)
-        ]
-        heads += [true.astype(np.float32), (true[space.mirror] @ flip).astype(np.float32)]
-        found += [seen[:SKIN_POINTS], seen[own] @ flip]
-    views, heads, found = np.array(views), np.array(heads), np.array(found)
-
+    views, heads, found = drawn_and_found(random, skins, candidates[:, 0], mirror)
     vertices, frontal = np.zeros(SKIN_POINTS, int), views[:, 2:5].sum(1) ** 2
     for point, tried in enumerate(candidates):
         gaps = found[:, point, None, :2] - heads[:, tried, :2]
         best = tried[(frontal @ np.linalg.norm(gaps, axis=2)).argmin()]
-        vertices[own[point]], vertices[point] = space.mirror[best], best
-    gaps = found - heads[:, vertices]
-    gaps[..., 2] -= gaps[..., 2].mean(1, keepdims=True)  # the depths have no origin
-    gaps, hats = gaps.reshape(len(gaps), -1), views[:, : len(YAW_KNOTS)]
-    weights = np.ones(len(gaps))
-    for _ in range(4):  # a mesh that has missed its face counts less
-        offsets = np.linalg.lstsq(weights[:, None] * views, weights[:, None] * gaps, rcond=None)[0]
-        errors = gaps - views @ offsets
-        sizes = np.linalg.norm(errors, axis=1)
-        weights = np.minimum(np.median(sizes) / sizes, 1)
-    errors *= weights[:, None]
-    _, values, modes = np.linalg.svd(errors / np.sqrt(len(errors)), full_matrices=False)
-    modes = modes[:ERROR_MODES]
-    left = (errors - errors @ modes.T @ modes) / weights[:, None]
-    spreads = 1.25 * (hats.T @ np.abs(left)) / hats.sum(0)[:, None]
-    tables = {
-        "offsets": offsets,
-        "spreads": spreads,
-        "error_modes": values[:ERROR_MODES, None] * modes,
-    }
-    tables = {
-        name: each.reshape(-1, SKIN_POINTS, 3).astype(np.float32) for name, each in tables.items()
-    }
+        vertices[mirror[point]], vertices[point] = space.mirror[best], best
+    tables = error_tables(views, found - heads[:, vertices])
     np.savez_compressed(MESH_FILE, vertices=vertices, mirror=mirror, **tables)
-    millimetres = 1000 * np.linalg.norm(
-        (errors / weights[:, None]).reshape(found.shape)[..., :2], axis=2
-    ).mean(1)
-    for knot, share in zip(np.degrees(YAW_KNOTS), hats.T, strict=True):
-        error = np.average(millimetres, weights=share)
-        print(f"{knot:4.0f}°: {share.sum() / 2:4.0f} heads, {error:.1f} mm")
 
 
 if __name__ == "__main__":

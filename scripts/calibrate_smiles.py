@@ -43,12 +43,15 @@ def sitting_in(rgb: Array, detector: FaceDetection) -> Sitting | None:
     if (first := detect_face_mesh(rgb, guess, model.mirror)) is None:
         return None
     found, usual = (each - each.mean(0) for each in (first[:SKIN_POINTS], usual))
-    sharpness, turn = np.linalg.norm(found) / np.linalg.norm(usual), best_rotation(usual, found)
+    sharpness = float(np.linalg.norm(found) / np.linalg.norm(usual))
+    turn = best_rotation(usual, found)
     if sharpness < LEAST_SHARPNESS:
         return None
     x, y = -turn[:2, 1]
     zoom = 1 / PIXEL_METRES / sharpness
-    warp = cv2.getRotationMatrix2D(first[:, :2].mean(0), -np.degrees(np.arctan2(x, y)), zoom)
+    warp: Array = cv2.getRotationMatrix2D(
+        first[:, :2].mean(0), -np.degrees(np.arctan2(x, y)), zoom
+    )
     warp[:, 2] += SIDE / 2 - first[:, :2].mean(0)
     picture = cv2.warpAffine(rgb, warp, (SIDE, SIDE), flags=cv2.INTER_CUBIC)
     guess = first[:, :2] @ warp[:, :2].T + warp[:, 2]

@@ -87,3 +87,13 @@ def test_a_head_from_behind_or_out_of_the_frame_stays_the_bodys():
     assert np.array_equal(model.template, MODEL.template)
     above = replace(behind, params=replace(behind.params, translation=np.array([0, 0.6, 0])))
     assert fit_head(MODEL, [above])[1][0].portrait is None
+
+
+def test_an_arm_before_the_face_is_not_taken_for_its_skin():
+    stance = Sitter().stance(-np.pi / 2)  # from the left
+    pose = stance.params.pose_rotvecs.copy()
+    pose[JOINT["left_shoulder"], 2] = 0.35
+    raised = replace(stance, params=replace(stance.params, pose_rotvecs=pose))
+    free, hidden = (fit_head(MODEL, [each])[1][0].portrait.classes for each in (stance, raised))
+    assert (free[100:220, 100:260] != Label.BAG).all()
+    assert (hidden[100:220, 100:260] == Label.BAG).mean() > 0.2

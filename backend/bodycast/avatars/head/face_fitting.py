@@ -153,7 +153,7 @@ def fit_identity(sittings: Sequence[Sitting], neutral: Array) -> tuple[Array, li
     for step in range(_STEPS):
         values = np.concatenate([identity, *(each.values for each in sittings)])
         # A mesh that has missed its face asks for a monster, so the prior stiffens far out.
-        stiffness = max(1, stiffness * (identity @ identity) / _MOST_SQUARES)
+        stiffness = max(1, stiffness * float(identity @ identity) / _MOST_SQUARES)
         hessian = block_diag(lips + stiffness * np.eye(count), *own_priors)
         gradient = np.pad(pull, (0, len(values) - count)) - hessian @ values
         for number, sitting in enumerate(sittings):

@@ -30,7 +30,7 @@ from .projection import Painting
 SKIN_ROUGHNESS = 0.58
 _OILY_ROUGHNESS, _LIP_ROUGHNESS, _HAIR_ROUGHNESS = 0.48, 0.4, 0.75
 _DARK_TO_LIGHT = (85, 150)  # levels of the tone, from one complexion to the other
-_PALEST = 248
+_PALEST = logs_of(np.array(248))
 _SCALP_HAIR = 0.85
 _PORES, _STUBBLE = 0.01, 0.16  # the grain of skin; and of hair, as a share of its contrast
 _BROW_REACH_METRES = 0.02
@@ -77,11 +77,13 @@ def paint_head(
     maps = painted(on_scalp, _brow_nearness(), hairiness, roughness - SKIN_ROUGHNESS)
     is_scalp, near_brow, stubble, rougher = cv2.split(maps)
     grain = np.random.default_rng(0).standard_normal(confidence.shape, np.float32)
-    logs = canvas.interpolate(plain) + weighted(detail, confidence * smoothstep(0.3, 0, is_scalp))
+    logs: Array = canvas.interpolate(plain) + weighted(
+        detail, confidence * smoothstep(0.3, 0, is_scalp)
+    )
     logs += cv2.merge(
         [grain * (_PORES + _STUBBLE * stubble.clip(max=0.6) * (1 - 0.7 * confidence))] * 3
     )
-    logs -= cv2.merge([(logs[..., 0] - logs_of(_PALEST)).clip(0)] * 3)  # clipped, red turns yellow
+    logs -= cv2.merge([(logs[..., 0] - _PALEST).clip(0)] * 3)  # clipped, red turns yellow
     colours, plain = cv2.exp(logs) - np.float32(BLACK), np.exp(plain) - BLACK
 
     # Where no photo shows skin, there are brows, and hair on the scalp.

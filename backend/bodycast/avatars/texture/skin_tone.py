@@ -29,7 +29,7 @@ def without_cast(tone: Array) -> Array:
 
     Skin's hues lie in a narrow range whatever its tone. What is far outside it is the light.
     """
-    lightness, *seen = cv2.cvtColor(np.float32(tone / 255)[None, None], cv2.COLOR_RGB2Lab)[0, 0]
+    lightness, *seen = cv2.cvtColor(np.array([[tone / 255]], np.float32), cv2.COLOR_RGB2Lab)[0, 0]
     along = np.array([np.cos(_SKIN_HUE), np.sin(_SKIN_HUE)])
     axes = np.array([along, (-along[1], along[0])])
     chroma = np.interp(lightness, *_SKIN_CHROMAS)
