@@ -28,6 +28,7 @@ from .levelling import BLACK
 from .pictures import weighted
 from .skin_pixels import (
     PAINT_HUE,
+    clear_of_wisps,
     find_strays,
     metres_from_brows_and_eyes,
     parsed_beard,
@@ -137,7 +138,7 @@ def delit(portrait: Portrait, complexion: Array, outfit: Outfit, density: float)
         is_white=np.maximum(
             cv2.dilate(eyeballs, near), smoothstep(4, 2, pixels_from_teeth(portrait))
         ),
-        kept=1 - folds * (1 - whiskers),
+        kept=(1 - folds * (1 - whiskers)) * np.maximum(clear_of_wisps(portrait), features),
         marks=cv2.dilate(np.maximum(is_mole * (1 - creases) * (1 - folds), is_paint), near),
     )
     picture = _detail(portrait, density, expected, trust, limits)

@@ -51,8 +51,8 @@ def face_zones() -> FaceZones:
     front = smoothstep(0.07, 0.045, x) * smoothstep(0.06, 0.03, y)
     mouth = within((0, -0.071, 0.08), (0.038, 0.024, 0.05))
     return FaceZones(
-        darkest=0.15
-        + 0.12 * front
+        darkest=0.12
+        + 0.15 * front
         + np.max([0.3 * sockets, 0.1 * nose, 0.1 * mouth, 0.5 * nostrils], 0),
         lips=lips,
         creases=np.max([sockets, within((0, -0.02, 0.09), (0.03, 0.045, 0.04)), mouth], 0),

@@ -17,6 +17,7 @@ from .matting import marks_on_skin
 _EDGE_METRES = (0.001, 0.007)  # from the class's edge, over which trust grows
 _LEAST_GLASSES_SQUARE_METRES = 6e-4  # less is dark make-up
 _RIM_METRES = 0.003  # how far glasses reach past their class
+_WISP_METRES = (0.002, 0.024)
 _PARTED_METRES = 0.002
 _MOLE_SQUARE_METRES = 1.5e-5  # at most
 _STRAY_CONTRAST = 0.17  # below the darkest that skin has there, as a logarithm
@@ -41,6 +42,11 @@ def skin_trust(portrait: Portrait, is_head: Array, is_beard: Array) -> Array:
     else:
         is_skin &= metres_from(is_glasses, PIXEL_METRES) > _RIM_METRES
     return smoothstep(*_EDGE_METRES, metres_from(~(is_skin & is_head), PIXEL_METRES))
+
+
+def clear_of_wisps(portrait: Portrait) -> Array:
+    """From 0 to 1: low beside the hair, whose wisps and shadows, if fair, pass for skin."""
+    return smoothstep(*_WISP_METRES, metres_from(portrait.classes == Label.HAIR, PIXEL_METRES))
 
 
 def pixels_from_teeth(portrait: Portrait) -> Array:
