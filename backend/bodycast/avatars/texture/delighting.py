@@ -45,6 +45,7 @@ _VEIL = 0.2  # by which the skin's gloss lightens brows and lashes. A renderer a
 _FEATURE_METRES = (0.006, 0.002)  # how far past its landmarks a brow or a lash goes
 _LEAST_SQUARE_METRES = 1e-3  # of skin, to tell the light by
 _DARK_BEARD = (0.12, 0.2)  # 97% of beardless faces have less contrast than the first
+_STRAYED_SHARES = (0.13, 0.28)  # of the plain skin: a clear face has less than the first
 _SHARPENING, _NOISE = 0.6, 0.025  # fainter fine detail in a small face is JPEG's
 _NOISY_SHARPNESS = (1500, 700)
 _SMILE_FOLDS = 0.8  # the share of them that a full smile's face loses at rest
@@ -128,6 +129,9 @@ def delit(portrait: Portrait, complexion: Array, outfit: Outfit, density: float)
     detail = cv2.blur(logs - expected, (3, 3))
     unlikeness = -(detail @ LUMA) - darkest, _hue(detail)
     is_stray, is_mole, is_paint = find_strays(*unlikeness, trust, features < 0.5, from_eyes > 0.01)
+    # Where much has strayed, more lies too faint to be found.
+    doubt = float(smoothstep(*_STRAYED_SHARES, plain[is_stray].sum() / (plain.sum() + 1)))
+    is_sure = (1 - 0.7 * doubt) * clear_of_wisps(portrait)
     is_clear = smoothstep(0.001, 0.006, metres_from(is_stray, PIXEL_METRES))
     trust *= np.max([is_clear, lips, whiskers, 0.6 * smoothstep(0.003, 0, from_eyes)], 0)
     near = np.ones((3, 3), np.uint8)
@@ -138,8 +142,10 @@ def delit(portrait: Portrait, complexion: Array, outfit: Outfit, density: float)
         is_white=np.maximum(
             cv2.dilate(eyeballs, near), smoothstep(4, 2, pixels_from_teeth(portrait))
         ),
-        kept=(1 - folds * (1 - whiskers)) * np.maximum(clear_of_wisps(portrait), features),
-        marks=cv2.dilate(np.maximum(is_mole * (1 - creases) * (1 - folds), is_paint), near),
+        kept=(1 - folds * (1 - whiskers)) * np.maximum(is_sure, features),
+        marks=cv2.dilate(
+            np.maximum(is_mole * (1 - creases) * (1 - folds) * is_sure**2, is_paint), near
+        ),
     )
     picture = _detail(portrait, density, expected, trust, limits)
     priority = facing.clip(0.2) ** 4 * (portrait.sharpness / 1e3) ** 3
