@@ -50,10 +50,9 @@ AS_IN_SCENE = ClipChoice()
 def scene_clip(scene: Scene, rig: Object) -> dict[str, Motion]:
     """The scene's frames under the action's name, if the person moves in them."""
     playing = _player(rig).animation_data
+    name = playing.action.name if playing and playing.action else rig.name
     motion = _played(scene, rig, range(scene.frame_start, scene.frame_end + 1))
-    return (
-        {playing.action.name if playing and playing.action else rig.name: motion} if motion else {}
-    )
+    return {name: motion} if motion else {}
 
 
 def _player(rig: Object) -> Object:
@@ -84,26 +83,33 @@ def _moves(frames: Array) -> bool:
 def _every_clip(scene: Scene, rig: Object) -> dict[str, Motion]:
     """Play each of the file's actions that keys mainly these bones, alone and over its frames.
 
-    The face plays the action of that name with " face" added, as `key_motion` makes it.
+    The one that plays now keeps the face that plays now. Any other gets the face's action of its
+    own name with " face" added, as `key_motion` makes it.
     """
     player, clips = _player(rig), {}
-    bones = tuple(bone.path_from_id() for bone in player.pose.bones)
+    present = player.animation_data and player.animation_data.action
+    faces = [mesh.data.shape_keys for mesh in face_meshes(rig)[:1]]
     for action in filter(is_for_objects, bpy.data.actions):
         with ExitStack() as back:
             _play_alone(player, action, back)
-            paths = [curve.data_path for curve in action_curves(player) or ()]
-            of_bones = [path for path in paths if path.startswith("pose.bones[")]
-            if 2 * sum(path.startswith(bones) for path in of_bones) > len(of_bones):
-                for mesh in face_meshes(rig)[:1]:
-                    face = bpy.data.actions.get(
-                        re.sub(r"(\.\d+)?$", r" face\1", action.name, count=1)
-                    )
-                    _play_alone(mesh.data.shape_keys, face, back)
-                first, last = map(round, action.frame_range)
-                clips[action.name] = _played(scene, rig, range(first, max(last, first + 1) + 1))
+            if not _keys_own_bones(player):
+                continue
+            face_name = re.sub(r"(\.\d+)?$", r" face\1", action.name, count=1)
+            for face in faces if action != present else ():
+                _play_alone(face, bpy.data.actions.get(face_name), back)
+            playing = (each.animation_data for each in (player, *faces) if action_curves(each))
+            ends = np.rint([each.action.frame_range for each in playing]).astype(int)
+            frames = range(ends.min(), max(ends.max(), ends.min() + 1) + 1)
+            clips[action.name] = _played(scene, rig, frames)
     if not clips:
         raise BodycastError(f"No action in this file moves the bones of {player.name}.")
     return {name: motion for name, motion in clips.items() if motion}
+
+
+def _keys_own_bones(armature: Object) -> bool:
+    own = tuple(bone.path_from_id() for bone in armature.pose.bones)
+    paths = [curve.data_path for curve in action_curves(armature) or ()]
+    return 2 * sum(p.startswith(own) for p in paths) > sum(p.startswith("pose.") for p in paths)
 
 
 def _play_alone(owner: ID, action: Action | None, back: ExitStack) -> None:

@@ -8,6 +8,7 @@ from mathutils import Matrix
 
 from bodycast_core.export.order import ExportOrder
 from bodycast_core.export.presets import TEXTURE_FOLDER
+from bodycast_core.export.skeleton import Skeleton
 from bodycast_core.process.scratch import scratch_folder
 
 from ..scene.meshes import add_object
@@ -16,7 +17,7 @@ from .character import Character
 from .completeness import written_whole
 from .export_scene import ExportScene
 from .fbx_maps import flip_green, separate_opacity, write_smoothness
-from .fbx_tree import FbxElement, child, rewriting
+from .fbx_tree import FbxElement, child, name_of, rewriting
 from .private_paths import strip_fbx
 
 _Z_UP_FROM_Y_UP = Matrix.Rotation(math.pi / 2, 4, "X")
@@ -63,13 +64,14 @@ def write_fbx(temporary: ExportScene, character: Character | None, order: Export
                 bake_anim=bool(clips),
                 bake_anim_use_nla_strips=len(clips) > 1,
                 bake_anim_use_all_actions=False,
-                bake_anim_simplify_factor=0.01,  # at 0, the clip would hold every expression still
+                bake_anim_simplify_factor=0.01,  # at 0, every curve has a key in every frame
                 path_mode="RELATIVE" if beside else "COPY",
                 embed_textures=not beside,
             )
     with rewriting(path) as root:
         strip_fbx(root)
-        _free_still_expressions(root)
+        if character:
+            _drop_idle_curves(root, character.rig.skeleton)
         _neutralize_textured(root)
 
 
@@ -82,18 +84,26 @@ def _add_takes(armature: Object, frames: dict[str, range]) -> None:
         strip.action_frame_start, strip.action_frame_end = span[0], span[-1]
 
 
-def _free_still_expressions(root: FbxElement) -> None:
-    """Drop the curves that hold an expression at zero. Strips get one for every shape key."""
+def _drop_idle_curves(root: FbxElement, skeleton: Skeleton) -> None:
+    """Drop the curves of scales, of places that stay, and of expressions that stay at zero.
+
+    They would be half of a short clip's size, and keep an engine from moving the face.
+    """
     objects, links = (child(root, name).elems for name in (b"Objects", b"Connections"))
-    curves = {each.props[0]: each for each in objects if each.id == b"AnimationCurve"}
-    dropped = set()
-    for _, curve, node, *channel in (link.props for link in links):
-        if channel == [b"d|DeformPercent"] and not any(
-            child(curves[curve], b"KeyValueFloat").props[0]
+    by_id = {each.props[0]: each for each in objects}
+    travelling = {skeleton.names[bone].encode() for bone in skeleton.travelling}
+    idle = set()
+    for _, source, target, *channel in (link.props for link in links):
+        if channel == [b"d|DeformPercent"]:
+            if not any(child(by_id[source], b"KeyValueFloat").props[0]):
+                idle.add(target)
+        elif channel == [b"Lcl Scaling"] or (
+            channel == [b"Lcl Translation"] and name_of(by_id[target]) not in travelling
         ):
-            dropped |= {curve, node}
-    objects[:] = [each for each in objects if each.props[0] not in dropped]
-    links[:] = [each for each in links if each.props[1] not in dropped]
+            idle.add(source)
+    idle |= {link.props[1] for link in links if link.props[2] in idle}  # those nodes' curves
+    objects[:] = [each for each in objects if each.props[0] not in idle]
+    links[:] = [each for each in links if each.props[1] not in idle]
 
 
 def _neutralize_textured(root: FbxElement) -> None:

@@ -36,3 +36,8 @@ def rewriting(path: Path) -> Iterator[FbxElement]:
 
 def child(element: FbxElement, name: bytes) -> FbxElement:
     return next(each for each in element.elems if each.id == name)
+
+
+def name_of(fbx_object: FbxElement) -> bytes:
+    """An object's name, without the class that follows it."""
+    return fbx_object.props[1].partition(b"\0")[0]

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.open_body import open_body
+from bodycast_core.body.skeleton import JOINT
 from bodycast_core.export.humanoids import (
     godot_skeleton,
     mixamo_skeleton,
@@ -15,10 +16,12 @@ from bodycast_core.export.humanoids import (
     vrm_skeleton,
 )
 from bodycast_core.export.mannequin import mannequin_skeleton
-from bodycast_core.export.presets import clean_name, distinct
+from bodycast_core.export.presets import clean_name, distinct, preset_for
+from bodycast_core.export.rigging import ExportRig
 from bodycast_core.export.skeleton import RestPose
-from bodycast_core.export.skinning import bone_weights, in_t_pose, strongest
+from bodycast_core.export.skinning import BoundMesh, bone_weights, in_t_pose, strongest
 from bodycast_core.motion import Motion
+from bodycast_core.options import ExportOptions
 
 MODEL = open_body().with_components(0, 0)
 BOUND = RestPose(MODEL.joint_template, MODEL.bind_rotations)
@@ -120,6 +123,19 @@ def test_the_root_takes_a_walks_travel_and_turn_and_leaves_the_sway():
     np.testing.assert_allclose(Rotation.from_matrix(axes[0]).as_rotvec()[:, 1], heading, atol=0.01)
     heads, _ = in_world(GODOT, Motion(poses, np.column_stack([sway, 1 + sway, sway]), 30))
     assert not heads[0].any()
+
+
+@pytest.mark.parametrize(("joint", "bone"), [("head", "head"), ("spine2", "upperChest")])
+def test_hair_swings_from_the_head_unless_it_lies_on_the_body(joint, bone):
+    points = T_POSE.joints[JOINT["head"]] + np.linspace(
+        (0.0621, 0, -0.15), (0.0621, -0.4, -0.15), 20
+    )
+    hair = BoundMesh("hair", "hair", points, np.zeros((0, 20, 3)), np.eye(55)[[JOINT[joint]] * 20])
+    options = ExportOptions()
+    rig = ExportRig.build(T_POSE, T_POSE.rotations, [hair], options, preset_for(options, ".vrm"))
+    (chain,), weights = rig.chains, rig.weights_of(hair)
+    assert chain.bones[0].parent == bone
+    assert weights[-1, rig.skeleton.names.index(chain.bones[-2].name)] > 0.99
 
 
 @given(st.lists(st.text(max_size=4) | st.sampled_from(["a", "a_2", "a.001"]), max_size=6))

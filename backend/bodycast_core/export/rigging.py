@@ -41,9 +41,8 @@ class ExportRig:
             preset.skeleton(rest) if preset.skeleton else Skeleton.of_joints(rest, axes, names)
         )
         if options.root_motion and not skeleton.bone_of(0).parent:
-            skeleton = with_root(
-                skeleton, Bone("Root", "", None, _ROOT_METRES * rest.size, np.eye(3))
-            )
+            root = Bone("Root", "", None, _ROOT_METRES * rest.size, np.eye(3))
+            skeleton = with_root(skeleton, root)
         if chains := find_chains(skeleton, meshes) if preset.springs else []:
             skeleton = skeleton.with_bones(*(bone for each in chains for bone in each.bones))
         return ExportRig(skeleton, chains, preset.game)

@@ -50,7 +50,7 @@ class Hanging:
         """Choose the joint that a chain hangs from, by the (55,) mean weights of its skin."""
         own = MOVES[JOINT[self.anchor]]
         carried = {
-            joint: weights[MOVES[joint] if own[joint] else MOVES[joint] & ~own].sum()
+            joint: weights[MOVES[joint] if own[joint] else ~own].sum()
             for joint in map(JOINT.__getitem__, self.carriers)
         }
         best = max(carried, key=carried.__getitem__)
@@ -99,17 +99,22 @@ def find_chains(skeleton: Skeleton, meshes: Sequence[BoundMesh]) -> list[Chain]:
 def with_chain_weights(
     skeleton: Skeleton, chains: Sequence[Chain], mesh: BoundMesh, weights: Array
 ) -> Array:
-    """Hand a mesh's (V, B) weights over to its chains, wholly from their second link on."""
-    swinging = np.zeros_like(weights)
+    """Hand a mesh's (V, B) weights over to its chains, wholly from their second link on.
+
+    A chain on a carrier leaves the anchor its share, so that a leg lifts a skirt as it did.
+    """
+    swinging, taken = np.zeros_like(weights), np.zeros_like(weights)
     for chain in (each for each in chains if mesh.label in each.kind.shortest):
         top, bottom = chain.bones[0].head[1], chain.bones[-1].head[1]
         links = _LINKS * (top - mesh.vertices[:, 1]) / (top - bottom)
-        shares = chain.kind.sector_weights(skeleton.rest, mesh.vertices)[:, [chain.sector]]
-        along = links.clip(0, 1)[:, None] * tent_weights(links, np.arange(_LINKS) + 0.5)
-        swinging[:, [skeleton.names.index(bone.name) for bone in chain.bones[:-1]]] = (
-            shares * along
-        )
-    return (1 - swinging.sum(1, keepdims=True)).clip(0) * weights + swinging
+        shares = chain.kind.sector_weights(skeleton.rest, mesh.vertices)[:, chain.sector]
+        own = weights * (shares * links.clip(0, 1)).astype(weights.dtype)[:, None]
+        if chain.bones[0].joint != JOINT[chain.kind.anchor]:
+            own[:, skeleton.names.index(skeleton.joint_names[JOINT[chain.kind.anchor]])] = 0
+        taken += own
+        columns = [skeleton.names.index(bone.name) for bone in chain.bones[:-1]]
+        swinging[:, columns] = own.sum(1)[:, None] * tent_weights(links, np.arange(_LINKS) + 0.5)
+    return (weights - taken) * (taken < (1 - 1e-4) * weights) + swinging
 
 
 def _chains(skeleton: Skeleton, kind: Hanging, meshes: list[BoundMesh]) -> list[Chain]:

@@ -50,6 +50,7 @@ def test_all_clips_are_exported_with_their_faces_and_in_place(tmp_path):
     nod = actions.played_motion(rig, [0] * 13, 24)
     nod.face["browDownLeft"] = np.linspace(0, 1, 13)
     actions.key_motion(rig, nod, "frown", 5)
+    mesh.data.shape_keys.animation_data.action.name = "a take"
     bpy.data.objects.new("other", None).keyframe_insert("location")
     scene.frame_set(7)
     shown, before = evaluated_vertices(mesh), names()
