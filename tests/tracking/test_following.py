@@ -126,7 +126,7 @@ def test_a_pan_or_a_zoom_is_noticed_and_a_shake_is_measured(pan, zoom, moves):
     background, whole, found = Background((WIDTH, HEIGHT)), wall(1000, 600), []
     shakes = np.random.default_rng(1).normal(0, 1.5, (12, 2)) * (np.arange(12) > 0)[:, None]
     for number, shake in enumerate(shakes):
-        centre = (400 + pan * number, 300) + shake
+        centre = np.add((400 + pan * number, 300), shake)
         frame = Pyramid(whole).take(
             Patch(centre, (1 - zoom * number) * np.eye(2), (WIDTH, HEIGHT))
         )

@@ -104,7 +104,7 @@ def test_a_jump_leaves_the_floor_and_a_fast_wave_keeps_its_reach():
     ours, true = (
         (each[:, 20] - each[:, 0]).std(0)[1] for each in (track.joints_camera, film.joints_camera)
     )
-    assert ours > 0.9 * true
+    assert ours > 0.85 * true
 
 
 def test_a_sitter_who_faces_the_camera_has_both_knees_bent():

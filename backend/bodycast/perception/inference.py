@@ -56,6 +56,7 @@ class Perception:
 class BodyPerception:
     """The part of a `Perception` that tracking needs. Its cells have no normals."""
 
+    votes: Votes  # of anyone in the crop
     presence: float
     human_share: float
     dense: Dense
@@ -84,13 +85,16 @@ def detect_people(rgb: Array, network: Decoders) -> Overview:
     with mixed_precision(network.device):
         inputs = _inputs(features, crop_rgb, (0, 0, *size), crop, network)
         found, turns = network.finder(*inputs), network.orientation(inputs[0])
+    return Overview(_votes(found, crop), _camera(found, crop), _first(turns.log_softmax(1)))
+
+
+def _votes(found: DensePoseOutput, crop: Crop) -> Votes:
     pixels, chances = crop.cell_centres(dense_pose.STRIDE), expit(as_image(found.people))[..., 0]
     reaches = np.expm1(as_image(found.reaches)).clip(0) * _spacing(crop) * (-1, -1, 1, 1)
-    boxes = (np.tile(pixels, 2) + reaches).clip(0, size * 2)
+    boxes = (np.tile(pixels, 2) + reaches).clip(0, crop.photo_size * 2)
     kept = (chances > 0.5) & crop.shows(pixels)
     boxes[..., ::2] = boxes[..., ::2].clip(*_walls(kept, pixels[0, :, 0])[..., None])
-    votes = Votes(boxes[kept], chances[kept], pixels[kept])
-    return Overview(votes, _camera(found, crop), _first(turns.log_softmax(1)))
+    return Votes(boxes[kept], chances[kept], pixels[kept])
 
 
 def _walls(anyone: Array, across: Array) -> Array:
@@ -145,6 +149,7 @@ def perceive_body(rgb: Array, box: Box, network: Decoders) -> BodyPerception:
     on_body = 1 - found.parts.softmax(1)[:, :1]
     no_normals = on_body.new_zeros(1, 3, *on_body.shape[2:])
     return BodyPerception(
+        _votes(found, crop),
         float(found.presence.sigmoid()),
         human_share(features, as_image(functional.avg_pool2d(on_body, 2))[..., 0]),
         _dense(found, no_normals, crop),

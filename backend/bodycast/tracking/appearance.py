@@ -51,7 +51,7 @@ class Appearance(Rows):
         colours = (((self.colours - view.colours) / _LAB_SPREADS) ** 2).sum(2)
         textures = (1 - (self.textures * view.textures).sum(2)) / _TEXTURE_SPREAD
         usual = self.weights.mean(0) + 1e-9
-        shared = np.minimum(np.minimum(self.weights, view.weights), usual)
+        shared = np.minimum(2 * np.minimum(self.weights, view.weights), usual)
         squares = shared * (colours + textures**2) + (usual - shared) * _UNSEEN**2
         return float(np.sqrt(squares.sum(1).min() / usual.sum()))
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.model import BodyModel
 from bodycast_core.geometry.rotations import best_rotation
 
 from ..fitting.anatomy import anatomy_of
@@ -14,45 +15,73 @@ from .smoothing import smoothed
 
 _NAMES = (*FACE_NAMES, "left_eye", "right_eye")  # with a face, the eyes' keypoints are the irises
 _RIGID = [0, 1, 15, 16, 27, 28, 29, 30, 36, 39, 42, 45]  # temples, nose and the eyes' corners
-_INNER_LIPS, _JAW_LINE = [62, 66], slice(17)
+_EYE_CORNERS, _INNER_LIPS, _JAW_LINE = [36, 45], [62, 66], slice(17)
+_LEAST_PIXELS = 40  # between the eyes' outer corners
+_LEAST_FACING = 0.7  # the cosine of the face's turn from the camera
 _LEAST_SECONDS = 0.5  # of a face in view, to tell what it looks like at rest
 _RESTING_SHARE = 0.3  # of the frames: those in which the lips are nearest
-_ERROR_METRES = np.array([0.001, 0.001, 0.004])  # across the face, up it and out of it
-_SHAPE_SPREAD = 0.35
+_ERROR_METRES, _ERROR_PIXELS = 0.001, 0.6
+_SHAPE_SPREAD, _SPARSITY = 0.5, 6.0  # the prior on shapes that start at 0: Gaussian, and Laplacian
+_TURN_SPREAD = 0.1  # radians that a head must vary by, before its turn explains any landmark
 _SMOOTHING_SECONDS = 0.025  # a blink lasts 0.1
 
 
 def expressions_of(samples: Samples, rig: Rig) -> Array:
-    """Give the (T, E) weights of the model's expressions, or (T, 0) if no face shows.
+    """Give the (T, E) weights of the model's expressions, or (T, 0) if no face is large enough.
 
     They are what differs from the person's own face at rest, so its features make no grimace.
     """
-    model, seen = rig.plain, samples.confidence[:, FACE.start] > 0
+    points = anatomy_of(rig.plain).at(*_NAMES).points[:, 0]
+    target, faces = rig.bind_points[points], samples.points[:, indices(*_NAMES)].astype(float)
+    sizes, turns = _span(faces, _EYE_CORNERS), np.zeros((len(faces), 3))
+    seen = (samples.confidence[:, FACE.start] > 0) & (sizes >= _LEAST_PIXELS)
+    for row in np.flatnonzero(seen):
+        faces[row], turns[row] = _aligned(faces[row], target)
+    seen &= turns[:, 2] > _LEAST_FACING
     if seen.sum() * np.median(np.diff(samples.times)) < _LEAST_SECONDS:
         return np.zeros((len(samples), 0))
-    points = anatomy_of(model).at(*_NAMES).points[:, 0]
-    faces = [
-        _aligned(each, rig.bind_points[points])
-        for each in samples.points[seen][:, indices(*_NAMES)]
-    ]
-    gaps = np.linalg.norm(np.diff(np.array(faces)[:, _INNER_LIPS], axis=1), axis=(1, 2))
-    at_rest = np.median(np.array(faces)[gaps <= np.quantile(gaps, _RESTING_SHARE)], 0)
+    pixel = _span(target, _EYE_CORNERS) / np.median(sizes[seen])
+    error = np.hypot(_ERROR_METRES, _ERROR_PIXELS * pixel)
+    found = np.zeros((len(samples), len(rig.plain.expression_basis)))
+    found[seen] = _fitted(_from_rest(faces[seen], turns[seen, :2]), rig.plain, points, error)
+    return smoothed(found, seen, samples.times, _SMOOTHING_SECONDS)
 
-    weights = np.tile(1 / _ERROR_METRES, (len(points), 1))
+
+def _span(faces: Array, pair: list[int]) -> Array:
+    return np.linalg.norm(faces[..., pair[0], :] - faces[..., pair[1], :], axis=-1)
+
+
+def _aligned(face: Array, target: Array) -> tuple[Array, Array]:
+    """Fit (K, 3) landmarks onto the model's by the rigid ones. Also gives the view's direction."""
+    face, centre = face - face[_RIGID].mean(0), target[_RIGID].mean(0)
+    rotation = best_rotation(face[_RIGID], target[_RIGID] - centre)
+    scale = np.linalg.norm(target[_RIGID] - centre) / np.linalg.norm(face[_RIGID])
+    return centre + scale * face @ rotation.T, -rotation[:, 2]
+
+
+def _from_rest(faces: Array, turns: Array) -> Array:
+    """Subtract the face at rest from (N, K, 3) landmarks. It seems to change with (N, 2) turns."""
+    gaps = _span(faces, _INNER_LIPS)
+    resting = gaps <= np.quantile(gaps, _RESTING_SHARE)
+    turns = turns - turns[resting].mean(0)
+    ridge = turns[resting].T @ turns[resting] + resting.sum() * _TURN_SPREAD**2 * np.eye(2)
+    slopes = np.tensordot(np.linalg.solve(ridge, turns[resting].T), faces[resting], 1)
+    faces = faces - np.tensordot(turns, slopes, 1)
+    return faces - np.median(faces[resting], 0)
+
+
+def _fitted(moves: Array, model: BodyModel, points: Array, error: float) -> Array:
+    """Find the few shapes that explain (N, K, 3) moves, by non-negative least squares."""
+    weights = np.tile(np.array([1, 1, 0.25]) / error, (len(points), 1))  # depth is a guess
     weights[_JAW_LINE] *= 0.3  # it slides over the face as the head turns
     bases = np.concatenate([model.joint_expression_basis, model.expression_basis], 1)
-    basis = (bases[:, points] * weights).reshape(len(bases), -1).T
+    bases = bases[:, points]
+    # The gaze's shapes move the lids too, and would take a blink for a look down.
+    bases[np.char.startswith(model.expression_names, "eyeLook"), : len(FACE_NAMES)] = 0
+    basis = (bases * weights).reshape(len(bases), -1).T
     least, most = model.expression_range
-    spread = _SHAPE_SPREAD if least == 0 else 1.0
+    spread, sparsity = (_SHAPE_SPREAD, _SPARSITY) if least == 0 else (1.0, 0.0)
     orthogonal, triangle = np.linalg.qr(np.vstack([basis, np.eye(len(bases)) / spread]))
-    targets = ((faces - at_rest) * weights).reshape(len(faces), -1) @ orthogonal[: len(basis)]
-    found = np.zeros((len(samples), len(bases)))
-    found[seen] = [least + nnls(triangle, each - least * triangle.sum(1))[0] for each in targets]
-    return smoothed(found.clip(max=most), seen, samples.times, _SMOOTHING_SECONDS)
-
-
-def _aligned(face: Array, target: Array) -> Array:
-    """Move, turn and scale (N, 3) landmarks onto the model's, by those that no expression moves."""
-    face, centre = face - face[_RIGID].mean(0), target[_RIGID].mean(0)
-    face = face @ best_rotation(face[_RIGID], target[_RIGID] - centre).T
-    return centre + face * np.linalg.norm(target[_RIGID] - centre) / np.linalg.norm(face[_RIGID])
+    targets = (moves * weights).reshape(len(moves), -1) @ orthogonal[: len(basis)]
+    targets -= least * triangle.sum(1) + np.linalg.solve(triangle.T, np.full(len(bases), sparsity))
+    return (least + np.array([nnls(triangle, each)[0] for each in targets])).clip(max=most)

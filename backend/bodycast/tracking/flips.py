@@ -1,4 +1,4 @@
-"""Settling left and right over time. One frame is often in doubt; a body cannot flip between two."""
+"""Settling left and right over time. One frame may be in doubt, but a body cannot flip."""
 
 from dataclasses import replace
 
@@ -122,7 +122,7 @@ def _agreement(observations: Observations, part: int) -> Array:
 def _spans(
     pixels: Array, confidence: Array, names: tuple[str, ...], part: int, boxes: Array
 ) -> tuple[Array, Array]:
-    """Give the (N, 2, 2) metres from a part's right keypoints to its left, and their confidence."""
+    """Give the (N, 2, 2) metres from a part's right keypoints to its left, and confidences."""
     left, right = (
         [names.index(f"{s}_{name}") for name in _TELLING[part]] for s in ("left", "right")
     )

@@ -21,10 +21,11 @@ from .optical_flow import Flow
 from .patches import Pyramid, box_round, longer_side
 from .search import Searcher, tiles
 
-# Of `Appearance.distance`: while a person is held, just after they are lost, and later.
-_SAME_WHILE_HELD, _SAME_NEARBY, _SAME_LATER = 1.8, 1.5, 1.2
+# Of `Appearance.distance`. With nobody else about, a change is the light's or the pose's.
+_SAME, _SAME_ALONE = 1.5, 2.0
 _COAST_SECONDS = 0.4  # for which MediaPipe alone may hold someone whom the network misses
 _NEARBY_SECONDS = 1.5
+_FASTEST = 2.5  # a person's own sizes a second
 _SEARCH_SECONDS = 0.4  # at least, between searches after that
 _MOST_CANDIDATES = 4
 _AGREEMENT = 0.07  # of the person's size: between MediaPipe's keypoints and the carried ones
@@ -116,7 +117,8 @@ class Follower:
         self._searcher, self._models, self._number, self._stride = searcher, models, number, stride
         self._held: _Held | None = None
         self._gallery: Appearance | None = None
-        self._last_box, self._last_time = np.zeros(4), -np.inf  # of the last good look
+        self._last_box, self._last_time = np.zeros(4), -np.inf  # the time of the last good look
+        self._company_time, self._may_have_left = -np.inf, False
         self._frames = self._looks = self._searches = 0
         self._next_pass, self._next_search = 0.0, -np.inf  # a frame's number, and a time
         self.most_people = 0  # that one frame showed, until the person was found
@@ -132,7 +134,7 @@ class Follower:
                 held, look = self._confirmed(held, time)
             elif time >= self._next_search:
                 look = self._searched(frame, time)
-                held = look and _Held.of(frame, look)
+                held = _Held.of(frame, look) if look else None
             passes = 1 if held else self._searcher.passes - before
             self._next_pass = max(self._next_pass, self._frames - 0.5) + passes * self._stride
         self._frames += 1
@@ -140,11 +142,13 @@ class Follower:
             self._held = None
             return None
         if look:
-            gallery, view = self._gallery, look.appearance
-            self._gallery = gallery.with_view(view) if gallery else view
+            assert self._gallery
+            self._gallery = self._gallery.with_view(look.appearance)
+            self._company_time = time if look.has_company else self._company_time
             self._last_time, self._looks = time, self._looks + 1
         self._held = held = self._with_landmarks(held)
         self._last_box = held.box
+        self._may_have_left = not frame.shows(box_round(held.outline, 0.05).reshape(2, 2)).all()
         return Sighting(held.box, look, held.pose, flow)
 
     def _with_landmarks(self, held: _Held) -> _Held:
@@ -153,7 +157,6 @@ class Follower:
 
     def _confirmed(self, held: _Held, time: float) -> tuple[_Held | None, Look | None]:
         """Look at whoever is held. They are let go if that is nobody, or someone else."""
-        assert self._gallery
         across, down = held.region[1] - held.region[0]
         lean = np.arctan2(across, -down)
         turns = round(lean / (np.pi / 2)) if abs(lean) > _LEANING else 0
@@ -161,7 +164,7 @@ class Follower:
         if look is None:
             coasts = held.pose and time - self._last_time < _COAST_SECONDS
             return held if coasts else None, None
-        if self._gallery.distance(look.appearance) > _SAME_WHILE_HELD:
+        if not self._is_same(look, time):
             return None, None
         return replace(_Held.of(held.frame, look), pose=held.pose), look
 
@@ -173,25 +176,33 @@ class Follower:
             return self._first_sight(frame)
         region, side = np.array([0, 0, *frame.size]), longer_side(self._last_box)
         if is_recent:
-            region = box_round(self._last_box.reshape(2, 2), 0.6).clip(0, frame.size * 2)
+            reach = 0.5 + _FASTEST * (time - self._last_time)
+            region = box_round(self._last_box.reshape(2, 2), reach).clip(0, frame.size * 2)
         elif side < _SMALL * max(frame.size) and self._searches % 2:
             region = next(islice(cycle(tiles(frame.size)), self._searches // 2, None))
         people = self._searcher.people(frame.rgb, region.astype(int), self._last_box)
-        for look in islice(people, _MOST_CANDIDATES):
-            distance = self._gallery.distance(look.appearance)
-            if distance < (_SAME_NEARBY if is_recent else _SAME_LATER):
-                return look
-        return None
+        candidates = islice(people, _MOST_CANDIDATES)
+        return next((look for look in candidates if self._is_same(look, time)), None)
+
+    def _is_same(self, look: Look, time: float) -> bool:
+        """Whether a look is of the person. The bar is lower where nobody else could be there."""
+        assert self._gallery
+        is_alone = time - self._company_time > _NEARBY_SECONDS > time - self._last_time
+        is_alone &= not look.has_company and (self._held is not None or not self._may_have_left)
+        return self._gallery.distance(look.appearance) < (_SAME_ALONE if is_alone else _SAME)
 
     def _first_sight(self, frame: Pyramid) -> Look | None:
         """Take the person by their number. The first frame is searched closely too."""
-        every, found = tiles(frame.size), []
+        found: list[Look] = []
+        every = tiles(frame.size)
         closer = every if self._searches == 1 else [every[self._searches % len(every)]]
         for region in (np.array([0, 0, *frame.size]), *closer):
             for look in self._searcher.people(frame.rgb, region):
                 if not any(look.overlaps(other) for other in found):
                     found.append(look)
                 if len(found) == self._number:
+                    other = self._searcher.look(frame.rgb, look.box, mirrored=True)
+                    self._gallery = (other or look).appearance  # the next look is mirrored too
                     return look
             self.most_people = max(self.most_people, len(found))
         return None

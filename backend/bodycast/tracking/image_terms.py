@@ -198,7 +198,7 @@ def reprojection(
 
 
 def _perspective(points: Array) -> tuple[Array, Array]:
-    """Give the (..., 2) slopes of points' rays, and their (..., 2, 3) gradients times the depth."""
+    """Give the (..., 2) slopes of points' rays, and (..., 2, 3) gradients times the depth."""
     slopes = points[..., :2] / points[..., 2:].clip(_NEAREST_METRES)
     gradients = np.zeros((*slopes.shape, 3))
     gradients[..., 0, 0] = gradients[..., 1, 1] = 1

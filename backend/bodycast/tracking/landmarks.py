@@ -26,8 +26,8 @@ _KNUCKLES = {"left": [17, 19], "right": [18, 20]}  # of the pose model: the pink
 _HIPS, _SHOULDERS = indices("left_hip", "right_hip"), indices("left_shoulder", "right_shoulder")
 _EYES, _EARS = indices("left_eye", "right_eye"), indices("left_ear", "right_ear")
 _IRISES = [473, 468]
-_LEAST_HAND_PIXELS, _LEAST_FACE_PIXELS = 32, 48  # across
-_HAND_METRES, _FACE_METRES = 0.18, 0.2
+_LEAST_HAND_PIXELS, _LEAST_FACE_PIXELS = 32, 32  # long, and wide
+_HAND_METRES = 0.18
 _LEAST_FACING = 0.3  # the cosine between the face's direction and that to the camera
 
 
@@ -77,7 +77,7 @@ class LandmarkModels:
                 miss = np.hypot(*(pixels[0] - body.pixels[KEYPOINT[f"{side}_wrist"]])) / density
                 whole.pixels[part], whole.visibility[part] = pixels, miss < 0.5 * _HAND_METRES
                 whole.points[part] = _turned(found.world_landmarks, patch)
-        patch = _face_patch(body, last, density)
+        patch = _face_patch(body, last)
         if patch and (found := _run(self._face, frame, patch)):
             mesh = _in_frame(found.landmarks, patch)
             whole.pixels[FACE], whole.points[FACE] = (
@@ -155,8 +155,11 @@ def _in_frame(landmarks: Any, patch: Patch) -> Array:
 
 
 def _pixels_a_metre(body: Detection) -> float:
-    pixels, points = (each[_OURS, :2] for each in (body.pixels, body.points))
-    return float(np.linalg.norm(pixels.std(0)) / np.linalg.norm(points.std(0)))
+    shares = body.visibility + 1e-6 * np.isin(np.arange(len(NAMES)), _OURS)
+    pixels, points = (
+        np.cov(each.T[:2], aweights=shares).trace() for each in (body.pixels, body.points)
+    )
+    return float(np.sqrt(pixels / points))
 
 
 def _hand_patch(pose: Pose, last: Detection | None, side: str, density: float) -> Patch | None:
@@ -170,11 +173,12 @@ def _hand_patch(pose: Pose, last: Detection | None, side: str, density: float) -
     return Patch.square(centre, 1.9 * _HAND_METRES * density, up, _HAND_SIZE)
 
 
-def _face_patch(body: Detection, last: Detection | None, density: float) -> Patch | None:
+def _face_patch(body: Detection, last: Detection | None) -> Patch | None:
     nose = KEYPOINT["nose"]
     facing = -unit(body.points[nose] - body.points[_EARS].mean(0))[2]
-    is_large = _FACE_METRES * density >= _LEAST_FACE_PIXELS
-    if not is_large or facing < _LEAST_FACING or not body.visibility[nose]:
+    ears = body.pixels[_EARS]
+    width = np.linalg.norm([ears[0] - ears[1], *1.2 * (ears - body.pixels[nose])], axis=1).max()
+    if width < _LEAST_FACE_PIXELS or facing < _LEAST_FACING or not body.visibility[nose]:
         return None
     if last is not None and last.visibility[FACE.start]:
         face = last.pixels[FACE] + body.pixels[nose] - last.pixels[nose]
@@ -184,4 +188,4 @@ def _face_patch(body: Detection, last: Detection | None, density: float) -> Patc
         return Patch.square(centre, 1.75 * side, up, _FACE_SIZE)
     eyes = body.pixels[_EYES]
     up = (eyes[0] - eyes[1])[::-1] * (1, -1)
-    return Patch.square(body.pixels[nose], 1.5 * _FACE_METRES * density, up, _FACE_SIZE)
+    return Patch.square(body.pixels[nose], 2.2 * width, up, _FACE_SIZE)

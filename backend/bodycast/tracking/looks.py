@@ -14,12 +14,14 @@ from ..networks.decoders import Decoders
 from ..perception import checks
 from ..perception.dense import Dense
 from ..perception.inference import BodyPerception, perceive_body
+from ..perception.person_detection import box_iou
 from .appearance import Appearance
 from .cues import CELLS_A_BONE, PARTS, Cues
 from .patches import box_round
 
 _HALF_SURE_CELLS = 1.5  # a cluster of so many has half the weight of a large one
 _SAME_PLACE = 0.025  # of a person's size: more than the cells' spacing
+_OWN_VOTE, _LEAST_COMPANY = 0.4, 0.05  # a box's overlap, and a share of the person's cells
 _FAR_LENS = np.diag([1e9, 1e9, 1])  # under which every cell's own frame is the camera's
 
 
@@ -29,6 +31,7 @@ class Look:
     outline: Array  # (N, 2) pixels of all the body's cells
     appearance: Appearance
     is_human: bool  # and no animal
+    has_company: bool  # someone else shows in the crop
 
     @property
     def box(self) -> Array:
@@ -64,7 +67,15 @@ def take_look(
     dense = _turned_back(seen.dense, axes, origin)
     cues = _cues(dense, _camera(seen, mirrored, turns)).swapped(np.full((1, len(PARTS)), mirrored))
     is_human = seen.human_share > checks.LEAST_HUMAN_SHARE
-    return Look(cues, dense.cells.pixels, Appearance.of(seen), is_human)
+    return Look(cues, dense.cells.pixels, Appearance.of(seen), is_human, _has_company(seen))
+
+
+def _has_company(seen: BodyPerception) -> bool:
+    """Whether many cells lie off the person's body, and vote for another's box."""
+    own, votes = seen.dense.cells.pixels, seen.votes
+    is_off = KDTree(own).query(votes.pixels)[0] > 2 * seen.dense.spacing
+    is_another = box_iou(box_round(own)[None], votes.boxes)[0] < _OWN_VOTE
+    return bool((is_off & is_another).sum() > _LEAST_COMPANY * len(own))
 
 
 def _turned_back(dense: Dense, axes: Array, origin: Array) -> Dense:
@@ -112,7 +123,7 @@ def _cues(dense: Dense, camera: Array) -> Cues:
 
 
 def _clusters(pixels: Array) -> Array:
-    """Number the cluster of each of a bone's (N, 2) cells, by k-means. The first is never empty."""
+    """Number the cluster of each of a bone's (N, 2) cells, by k-means. The first has some."""
     count = min(len(pixels), CELLS_A_BONE)
     centres = pixels[((np.arange(count) + 0.5) * len(pixels) / count).astype(int)]
     for _ in range(3):

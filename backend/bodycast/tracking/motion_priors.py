@@ -1,6 +1,6 @@
 """What is likely of any motion: usual poses, joints within their limits, and smoothness.
 
-The smoothness is robust. Past its scale a fast move costs only its size, not the square of it.
+The smoothness is robust: it flattens jitter, and lets go of a kick or a landing.
 """
 
 from functools import cache
@@ -25,6 +25,8 @@ LONGEST_STEP_SECONDS = 0.5  # frames that lie farther apart are not tied to each
 _POSE_SLACK = 0.06
 _LEAN = 2  # the pose prior's first numbers: the pelvis's
 _SWITCH_SECONDS = 0.15
+_FAST_MOVE, _FAST_TURN = 4.0, 20.0  # the kernels' scales, in m/s² and radians/s²
+_BEYOND_JITTER = 20
 _SMOOTHED = np.array(
     [
         JOINT[name]
@@ -84,11 +86,11 @@ def add_smoothness(
     angles = np.concatenate([np.vstack([np.zeros(3), turns]).cumsum(0)[:, None], poses.rotvecs], 1)
     for order, weight, scale in (
         (1, weights.angular_velocity, 1.0),
-        (2, weights.angular_acceleration, 20.0),
+        (2, weights.angular_acceleration, _FAST_TURN),
     ):
         frames, factors, shares = differences(times, order)
         rates = np.einsum("nk,nkji->nji", factors, angles[frames])
-        strengths = robust(weight * shares[:, None], np.linalg.norm(rates, axis=2), "l1", scale)
+        strengths = _yielding(weight * shares[:, None], np.linalg.norm(rates, axis=2), scale)
         stiffness, rates = (strengths**2).repeat(3, 1), rates.reshape(len(rates), angles[0].size)
         for first in range(order + 1):
             own = np.pad(stiffness * factors[:, first, None], ((first, 0), (0, 0)))
@@ -101,7 +103,7 @@ def add_smoothness(
     points = body.joints[:, _SMOOTHED][frames].swapaxes(1, 2)  # (N, B, 3 frames, 3)
     values = np.einsum("nk,nbki->nbi", factors, points)
     sizes = np.linalg.norm(values, axis=2, keepdims=True)
-    strengths = robust(weights.acceleration * shares[:, None, None], sizes, "l1", 4.0)
+    strengths = _yielding(weights.acceleration * shares[:, None, None], sizes, _FAST_MOVE)
     gradients = np.eye(3)[:, None] * factors[:, None, None, :, None]
     equations.add(
         Residuals(
@@ -121,6 +123,11 @@ def add_smoothness(
             gradients[:, None],
         )
     )
+
+
+def _yielding(weights: Array, sizes: Array, scale: float) -> Array:
+    """Reweight as L1 past a scale, and as less still far past it, where no jitter reaches."""
+    return robust(robust(weights, sizes, "l1", scale), sizes, "cauchy", _BEYOND_JITTER * scale)
 
 
 def differences(times: Array, order: int) -> tuple[Array, Array, Array]:
@@ -147,7 +154,7 @@ def _lean(roots: Array) -> Array:
 
 @cache
 def _precisions() -> Array:
-    """Give the (2 K, 65, 65) inverse covariances of the components: whole, then without the lean."""
+    """Give the (2 K, 65, 65) precisions of the components: whole, then without the lean."""
     prior = pose_prior()
     variances = prior.variances + _POSE_SLACK**2
     covariances = prior.axes.swapaxes(1, 2) @ (variances[..., None] * prior.axes)

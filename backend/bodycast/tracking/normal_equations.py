@@ -1,4 +1,4 @@
-"""Gauss-Newton's equations for a whole sequence: a band for the frames, bordered by what they share.
+"""Gauss-Newton's equations for a whole sequence: a band of frames, bordered by what they share.
 
 No residual spans more than three frames, so a step's time and memory are linear in their number.
 """
@@ -75,7 +75,7 @@ class NormalEquations:
         anchors = np.broadcast(residuals.frames, residuals.bones).shape[-1]
 
         def flat(array: Array | float, dtype: type, *shape: int) -> Array:
-            whole = np.array(np.broadcast_to(array, (*groups, *shape)), dtype, order="C")
+            whole: Array = np.array(np.broadcast_to(array, (*groups, *shape)), dtype, order="C")
             return whole.reshape(-1, *shape)
 
         _accumulate(

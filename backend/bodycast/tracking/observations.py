@@ -1,4 +1,4 @@
-"""The perception stage of a video: one pass over its frames, which keeps arrays and no pictures."""
+"""The perception stage of a video: one pass over its frames, keeping arrays and no pictures."""
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -91,11 +91,11 @@ class Observations:
 
     @staticmethod
     def of(arrays: Mapping[str, Array]) -> "Observations":
-        """Undo `arrays`. They come from a user's file, and the solver's kernel trusts its input."""
+        """Undo `arrays`. They come from a user's file, and the compiled kernel trusts them."""
         try:
             times, look_times = arrays["times"], arrays["look_times"]
-            blanks = Samples.blank(np.arange(len(times)), times), Cues.blank(len(look_times))
-            samples, cues = (each.like(arrays) for each in blanks)
+            samples = Samples.blank(np.arange(len(times)), times).like(arrays)
+            cues = Cues.blank(len(look_times)).like(arrays)
             is_ordered = all(
                 (np.diff(each) > 0).all() for each in (times, samples.frames, look_times)
             )
@@ -175,7 +175,7 @@ def _nobody(number: int, most_people: int) -> str:
 
 
 def _sampled(times: Array) -> Array:
-    """Choose the frames to solve for: all, or those of a fast video that make 20 to 40 a second."""
+    """Choose the frames to solve for: all, or 20 to 40 a second of a fast video."""
     chosen = [0]
     for frame, time in enumerate(times):
         if time - times[chosen[-1]] >= _LEAST_STEP_SECONDS:

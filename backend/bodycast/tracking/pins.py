@@ -59,7 +59,7 @@ def pin_frame(track: Track, frame: int, edits: Edits, model: BodyModel) -> Track
     )
     fixed = np.zeros(len(samples), bool)
     fixed[:2], fixed[-2:] = not kept[0], not kept[-1]
-    before = track.keypoint_pixels[samples.frames]
+    before: Array | None = track.keypoint_pixels[samples.frames]
     if edits.swapped != track.edits.get(frame, Edits()).swapped:  # no small step leads there
         poses[~fixed], before = first_poses(observations, rig, setting.intrinsics)[~fixed], None
     pins = partial(_pin_terms, samples, before, near)
@@ -97,8 +97,14 @@ def _pin_terms(
             pixels = own + shares[:, None, None] * (pixels - own[row])
         strengths[row] = _PIN_WEIGHT
         yield reprojection(
-            *(np.arange(len(samples)), points.bones, body.locate(points)[:, :, None]),
-            *(pixels[:, :, None], setting, strengths[:, None, None], _PIN_SCALE_METRES, "l1"),
+            np.arange(len(samples)),
+            points.bones,
+            body.locate(points)[:, :, None],
+            pixels[:, :, None],
+            setting,
+            strengths[:, None, None],
+            _PIN_SCALE_METRES,
+            "l1",
         )
 
 
@@ -124,7 +130,7 @@ def _swapped_round(observations: Observations, row: int, parts: frozenset[str]) 
 
 
 def _doubted(observations: Observations, row: int, pin: str) -> Observations:
-    """Fade what was detected of a pin's limb near its frame. The flow stays, and takes it along."""
+    """Fade what was detected of a pin's limb, near its frame."""
     samples, cues = observations.samples, observations.cues
     apart = np.abs(samples.times - samples.times[row])
     trust = smoothstep(_DOUBTED_SECONDS / 3, _DOUBTED_SECONDS, apart)[:, None] ** 2

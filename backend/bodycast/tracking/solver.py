@@ -50,8 +50,10 @@ ROUGH = Stage(3, 2.0, replace(
     POINTED.weights, keypoints=15.0, joints=25.0, cells=10.0, tolerance=5.0,
     acceleration=0.03, angular_acceleration=0.008))
 FREE = Stage(3, 2.0, replace(_BASE, tolerance=2.0))
-GROUNDED = Stage(4, 2.0, replace(_BASE, slide=6.0, floor=22.0, balance=15.0))
-PLANTED = Stage(5, 10.0, replace(GROUNDED.weights, slide=150.0, floor=70.0, floor_reach=0.005))
+GROUNDED = Stage(4, 2.0, replace(_BASE, slide=6.0, floor=22.0))
+PLANTED = Stage(5, 10.0, replace(
+    GROUNDED.weights, slide=150.0, floor=70.0, floor_reach=0.005,
+    acceleration=0.2, angular_acceleration=0.055))
 # fmt: on
 STAGES = (POINTED, ROUGH, FREE, GROUNDED, PLANTED)
 

@@ -6,7 +6,7 @@ from bodycast_core.arrays import Array
 
 
 def cheapest_states(costs: Array, transitions: Array) -> Array:
-    """Choose (N,) states, from their (N, S) costs and the (N - 1, S, S) of going on to the next."""
+    """Choose (N,) states, by their (N, S) costs and the (N - 1, S, S) of each to the next."""
     total, came_from = costs[0], np.zeros(costs.shape, int)
     for step, transition in enumerate(transitions, 1):
         options = total[:, None] + transition

@@ -26,7 +26,7 @@ class TrackWeights:
     relief: float = 3.8
     bone_directions: float = 6.0
     bone_twists: float = 1.6
-    flow: float = 100.0  # each cell's move in one step
+    flow: float = 140.0  # each cell's move in one step
     tolerance: float = 1.0  # times the robust kernels' scales, of all those
     pose: float = 0.65
     limits: float = 40.0
@@ -37,7 +37,6 @@ class TrackWeights:
     slide: float = 0.0  # the speed of a planted heel or ball
     floor: float = 0.0  # and its height
     floor_reach: float = 0.05  # metres: the scale of its kernel
-    balance: float = 0.0
     # Shares of each prior's own certainty. The network errs alike in all frames of a video.
     shape: float = 0.6
     lens: float = 1.5
