@@ -49,7 +49,7 @@ def apply_changes(garment: Object, changes: Array) -> None:
     old = _albedo(garment)
     before = read_texels(old)
     after = before.copy()
-    for batch in texels_under(_triangles(garment), before.shape):
+    for batch in texels_under(np.unique(_triangles(garment), axis=0), before.shape):
         after[batch.places] = recoloured(before[batch.places], changes)
     _replace(old, after)
     garment[WORN]["colours"] = np.vstack([changes_of(garment), changes]).ravel().tolist()
@@ -82,6 +82,7 @@ def _replace(old: Image, texels: Array) -> None:
     """Put a new image in the old one's place: undo restores images, but not their texels."""
     has_alpha = bool((texels[..., 3] < 255).any())
     new, name = bpy.data.images.new("New", *old.size, alpha=has_alpha), old.name
+    new.alpha_mode = old.alpha_mode
     write_texels(new, texels)
     new.filepath_raw, new[ROLE] = f"//textures/{bpy.path.clean_name(name)}.png", old[ROLE]
     old.user_remap(new)

@@ -171,6 +171,14 @@ def test_outerwear_over_nothing_is_a_top_if_the_attribute_says_so(scanned):
     assert worn_with(scanned, swaps, is_painted=True, outerwear="none").outerwear == "closed"
 
 
+def test_one_misparsed_photo_of_three_puts_no_top_on_a_bare_chest(scanned):
+    (clothed,) = stances_of([decode_view(scanned)])
+    classes = np.where(clothed.scan.classes == Label.TOP, Label.SKIN, clothed.scan.classes)
+    bare = replace(clothed, scan=replace(clothed.scan, classes=classes))
+    assert not find_worn([bare, clothed, bare], {}).top
+    assert find_worn([clothed, clothed, bare], {}).top
+
+
 def test_two_cloths_that_the_parser_is_unsure_of_are_a_top_and_a_skirt(skirted):
     assert worn_with(skirted[1], {Label.SKIRT: Label.DRESS}, legwear="dress").legwear == "skirt"
 

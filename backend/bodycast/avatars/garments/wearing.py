@@ -39,17 +39,17 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
     said = {name: str(kind) for name, kind in parsing.outfit.items()} if parsing else {}
     is_painted = parsing is not None and parsing.is_painted  # and so is not to be doubted
     bodies = [each for each in stances if not each.is_close_up]
-    areas, beside = np.mean([class_areas(s.scan, s.body.vertices, model.faces) for s in bodies], 0)
+    tallies = [class_areas(s.scan, s.body.vertices, model.faces) for s in bodies]
+    areas, beside = np.mean(tallies, 0)
     places = body_places(model)[model.faces].mean(1)
     (x, y, z), reach = places.T, reach_of(places)
 
     def between(low: float, high: float, where: Array | bool = True) -> Array:
         return areas[(y > low) & (y < high) & where].sum(0)
 
-    trunk, upper = (
-        between(WAIST, BUST + 0.05, reach < 0),
-        between(WAIST, SHOULDER + 0.1, reach < ARM),
-    )
+    is_trunk = (y > WAIST) & (y < BUST + 0.05) & (reach < 0)
+    trunks = np.array([each[0, is_trunk].sum(0) for each in tallies])
+    trunk, upper = trunks.mean(0), between(WAIST, SHOULDER + 0.1, reach < ARM)
     thighs, shins = between(KNEE, CROTCH + 0.03), between(ANKLE, ANKLE + 0.25)
     hips = between(CROTCH - 0.15, CROTCH + 0.1)
     placket = between(WAIST - 0.05, BUST - 0.1, (np.abs(x) < 0.035) & (z > 0))
@@ -74,7 +74,7 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
     is_skirted = "trousers" not in (kinds["legwear"], chosen.get("legwear"))
     is_heeled = kinds["shoes"] == "heel"
     kinds |= chosen
-    is_bare = trunk[Label.SKIN] > 0.85 * trunk[1:].sum() + 0.005
+    is_bare = np.median(trunks[:, Label.SKIN] - 0.85 * trunks[:, 1:].sum(1)) > 0.005  # by vote
     return Worn(
         **kinds,
         top=kinds["legwear"] != "dress" and not is_bare,
