@@ -72,7 +72,7 @@ def paint_roughness(
     canvas: Canvas, material: Material, painting: Painting, underlayer_depth: Array | None
 ) -> Array:
     """(H, W) uint8 for a part's canvas. The body has its underlayer's (V,) depth."""
-    picture = np.full(canvas.raster.face.shape, round(255 * material.roughness), np.uint8)
+    picture: Array = np.full(canvas.raster.face.shape, round(255 * material.roughness), np.uint8)
     if painting.roughness is not None:
         picture = cv2.convertScaleAbs(painting.roughness, alpha=255)
     if underlayer_depth is not None:
