@@ -84,7 +84,7 @@ def paint_atlas(
     outfit = parsing.outfit if (parsing := stances[0].view.parsing) else {}
     materials = [material_of(part, [each.view for each in stances]) for part in meshes]
 
-    albedo = np.full((size, size, 3), 128, np.uint8)
+    albedo: Array = np.full((size, size, 3), 128, np.uint8)
     normals, roughness = albedo.copy(), np.full((size, size), 204, np.uint8)
     normals[..., 2] = 255
     if any(part.cards for part in parts):
