@@ -86,6 +86,11 @@ def test_a_strap_that_comes_in_over_plain_cloth_is_painted_out_and_a_badge_is_ke
     assert colours[is_badge].max() < 30
 
 
+def test_a_zip_beside_the_midline_is_no_stray():
+    is_zip = (np.abs(COLUMNS - 106) < 2) & (ROWS > 100)
+    assert continued(np.where(is_zip, 220, 30))[0][is_zip].min() > 200
+
+
 def test_a_words_last_letter_is_no_stray():
     is_word = (np.abs(ROWS - 60) < 8) & (COLUMNS > 30) & (COLUMNS % 12 < 7) & (COLUMNS < 110)
     assert continued(np.where(is_word, 20, 200))[0][is_word].max() < 30

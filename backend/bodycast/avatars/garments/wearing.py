@@ -117,10 +117,9 @@ def _legwear(trunk: Array, thighs: Array, hips: Array, sameness: float, said: st
     if thighs[Label.TROUSERS] + votes["trousers"] >= skirted and not is_short:
         return "trousers"
     both = trunk + thighs
-    apart = both[[Label.TOP, Label.SKIRT]].sum() + votes["skirt"]
-    whole = both[Label.DRESS] + votes["dress"]
-    # The parser is least sure of this, so the cloth itself has as much say.
-    return "skirt" if apart / (apart + whole) > sameness else "dress"
+    apart, whole = both[[Label.TOP, Label.SKIRT]].sum(), both[Label.DRESS]
+    # The parser is least sure of this, so the cloth itself has a say, and the attribute none.
+    return "skirt" if apart > sameness * (apart + whole) else "dress"
 
 
 def _sameness(stance: Stance) -> float:

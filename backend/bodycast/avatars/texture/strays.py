@@ -10,6 +10,7 @@ from ...geometry.distance_transforms import metres_from
 
 _EDGE_METRES = 0.015  # from the edge of what is seen
 _LETTER_METRES = 0.025  # blots that are nearer are one print
+_PIPING_METRES = 0.007  # half the width of a zip, which stays
 _BUTTON_SQUARE_METRES = 5e-4
 _MOST_SQUARE_METRES = (0.02, 0.008)  # on cloth that has no print, and on cloth that may
 
@@ -34,5 +35,6 @@ def find_strays(
     is_stray = (areas > _BUTTON_SQUARE_METRES) & (areas < _MOST_SQUARE_METRES[may_print])
     is_stray &= shares(metres_from(~is_seen, metres) < _EDGE_METRES) > 0.2
     is_stray &= shares(flanks) > 0.4
+    is_stray &= shares(metres_from(~is_other, metres) > _PIPING_METRES) > 0.1
     is_stray[0] = False
     return cv2.dilate(is_stray[blots].view(np.uint8), np.ones((3, 3), np.uint8)) > 0
