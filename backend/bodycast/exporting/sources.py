@@ -74,7 +74,8 @@ class MotionReader:
 
 def sort_sources(motion: Any, face: Any) -> tuple[list[MotionSource], list[AnyPath]]:
     """List the motions and the faces' files, of which one may have been given as a motion."""
-    motions, faces = [], _listed(face)
+    motions: list[MotionSource] = []
+    faces = _listed(face)
     for each in _listed(motion):
         is_face = isinstance(each, str | PathLike) and is_face_file(each)
         (faces if is_face else motions).append(each)
