@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from bodycast.fitting.config import load_config
-from bodycast.job import Job
+from bodycast.job import Job, load_body
 from bodycast.perception.dense import BONE_AXES
 from bodycast.photo.video import Video
 from bodycast.tracking.cues import Cues
@@ -61,7 +61,8 @@ class Filmed:
             return (lambda: np.zeros((*size[::-1], 3), np.uint8) for _ in rows)
 
         video = Video(Path("made.mp4"), SIZE, times, self.fps, FOCAL_MM, read)
-        job = Job(Options(**options), open_body(), rig().config, None)
+        chosen = Options(**options)
+        job = Job(chosen, load_body(chosen), rig().config, None)
         return solve_track(self.observations, camera_moves, video, job)
 
     def errors(self, track):

@@ -9,13 +9,14 @@ from bodycast.tracking import sequence
 from bodycast.tracking.flips import settle_sides, swapped
 from bodycast.tracking.kinematics import Poses, Skeletons
 from bodycast.tracking.motion_priors import differences
-from bodycast.tracking.normal_equations import SHAPE, NormalEquations, Residuals
+from bodycast.tracking.normal_equations import NormalEquations, Residuals
 from bodycast.tracking.solver import moved_poses
 from bodycast_core.body.model import pose_body
 from bodycast_core.body.open_body import open_body
 from bodycast_core.geometry.camera import transform
 from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from made_tracks import FEET, PITCH, filmed, made_motion, rig
+from smplx_stand_in import write_stand_in
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +63,7 @@ def test_a_step_solves_the_least_squares_of_numerical_derivatives():
         )
     )
     equations.add_diagonal(np.ones((count, 69)), slice(None))
-    equations.add_shared(np.eye(20), np.zeros(20), slice(SHAPE.stop))
+    equations.add_shared(np.eye(20), np.zeros(20), slice(None))
     own, shared = equations.solve()
     assert np.append(own, shared) == pytest.approx(expected, abs=1e-4)
 
@@ -130,6 +131,22 @@ def test_flips_and_mixed_limbs_are_settled(seed):
     assert np.abs(settled.samples.pixels - right.samples.pixels)[:, 2:15].mean((1, 2)).max() < 12
     assert np.abs(settled.cues.joints - right.cues.joints).mean((1, 2)).max() < 8
     assert settled.cues.axes[:, 0] == pytest.approx(right.cues.axes[:, 0])
+
+
+def test_unsure_looks_that_mix_the_arms_are_overruled():
+    film, looks = filmed(made_motion("idle", 30)), slice(5, 9)
+    cues, arms = film.observations.cues, np.tile([False, True, False], (15, 1))
+    mixed, shares = cues.swapped(arms), np.array([0.5, 1, 1, 0.5])[:, None, None]
+    mixed.joints[looks] = shares * mixed.joints[looks] + (1 - shares) * cues.joints[looks]
+    mixed.side_certainty[:] = 0.7
+    cues[looks] = mixed[looks]
+    assert film.errors(film.tracked())[:, 18:22].max() < 0.1
+
+
+def test_an_smplx_file_is_tracked_too(tmp_path):
+    write_stand_in(file := tmp_path / "SMPLX_NEUTRAL.npz", uvs=False)
+    film = filmed(made_motion("idle", 6))
+    assert film.errors(film.tracked(body=file)).mean() < 0.15
 
 
 def test_a_short_gap_is_solved_through_and_a_long_one_is_told():

@@ -77,6 +77,16 @@ class Cues(Rows):
         changes["coordinates"][bones, :, 0] *= -1
         return replace(self, **changes)
 
+    def trusted(self, joints: Array, bones: Array) -> "Cues":
+        """Multiply the strengths of the (L, 27) joints and the (L, 22) bones."""
+        return replace(
+            self,
+            joint_confidence=self.joint_confidence * joints,
+            axis_strengths=self.axis_strengths * bones,
+            # A cell that has any strength still carries the flow.
+            cell_strengths=self.cell_strengths * (bones[..., None, None] + 1e-6),
+        )
+
     def flipped(self, looks: Array) -> "Cues":
         """Read the looks that (L,) flags choose as from the other side, like `Dense.flipped`."""
         cues = self.swapped(np.tile(looks[:, None], len(PARTS)))

@@ -6,6 +6,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.keypoints import JOINTS
+from bodycast_core.geometry.easing import smoothstep
 
 from ..fitting.dense_terms import BoneAxes
 from ..fitting.start import trunk_of_bones
@@ -23,6 +24,7 @@ _APART_METRES = 0.1  # sides that are nearer in the picture say little
 _JITTER_METRES, _SWING_ACCELERATION = 0.05, 20.0
 # For a thirtieth of a second: against overruling the network, MediaPipe, or both.
 _NETWORK_VOTE, _MEDIAPIPE_VOTE = 0.4, 0.15
+_UNSURE, _OPPOSED, _LEAST_TRUST = (0.4, 0.95), (-0.6, 0.0), 0.1
 _SETTLED = 4.0  # times the network's vote, once its own sides are settled
 _TURN_RADIANS, _TURN_RATE = 0.5, 3.0  # that a trunk seems to turn at once, and does in a second
 
@@ -44,7 +46,19 @@ def settle_sides(observations: Observations) -> Observations:
         costs = _MEDIAPIPE_VOTE * durations(samples.times, 0.2)
         costs[looks] += _SETTLED * votes * np.where(joints[:, part], -agreement, agreement)
         keypoints[:, part] = keypoint_exchanges(samples, part, costs)
-    return swapped(_with_flow_flipped(observations, flipped), keypoints, joints)
+    return _without_mixed(swapped(_with_flow_flipped(observations, flipped), keypoints, joints))
+
+
+def _without_mixed(observations: Observations) -> Observations:
+    """Fade the looks that are unsure of their sides, and most their limbs that seem exchanged.
+
+    Such a look has a limb half on either side, which no exchange mends.
+    """
+    agreement = np.column_stack([_agreement(observations, part) for part in range(len(PARTS))])
+    sure = smoothstep(*_UNSURE, observations.cues.side_certainty)[:, None]
+    trust = (sure * np.maximum(smoothstep(*_OPPOSED, agreement), sure**8)).clip(_LEAST_TRUST)
+    cues = observations.cues.trusted(trust[:, parts_of(JOINTS)], trust[:, parts_of(BONES, True)])
+    return replace(observations, cues=cues)
 
 
 def swapped(observations: Observations, keypoints: Array, joints: Array) -> Observations:

@@ -17,7 +17,7 @@ from ..fitting.markers import keypoint_anchors, marker_bones, with_markers
 from ..fitting.unknowns import camera_rotation
 from .rows import Rows
 
-SHAPE_COMPONENTS = 16
+SHAPE_COMPONENTS = 16  # at most: an SMPL-X file may have 10
 BODY_PARENTS = np.array(PARENTS[:BODY_JOINT_COUNT])
 # For each of the 55 joints, the last of the body's 22 that moves it.
 _BODY_BONES = BODY_JOINT_COUNT - 1 - MOVES[:BODY_JOINT_COUNT][::-1].argmax(0)
@@ -38,7 +38,7 @@ class Poses(Rows):
 class Setting:
     """What all frames share: one shape, one lens and one floor."""
 
-    shape: Array  # (16,)
+    shape: Array  # (S,)
     intrinsics: Array  # (3, 3)
     tilt: Array  # (2,) the camera's roll and pitch
     height: float  # of the camera over the floor

@@ -26,7 +26,7 @@ _POSE_SLACK = 0.06
 _LEAN = 2  # the pose prior's first numbers: the pelvis's
 _SWITCH_SECONDS = 0.15
 _FAST_MOVE, _FAST_TURN = 4.0, 20.0  # the kernels' scales, in m/s² and radians/s²
-_BEYOND_JITTER = 20
+_BEYOND_JITTER, _LEAST_SHARE = 20, 0.7
 _SMOOTHED = np.array(
     [
         JOINT[name]
@@ -126,8 +126,9 @@ def add_smoothness(
 
 
 def _yielding(weights: Array, sizes: Array, scale: float) -> Array:
-    """Reweight as L1 past a scale, and as less still far past it, where no jitter reaches."""
-    return robust(robust(weights, sizes, "l1", scale), sizes, "cauchy", _BEYOND_JITTER * scale)
+    """Reweight as L1 past a scale. Where no jitter reaches, yield more, but not to a teleport."""
+    yielding = robust(1.0, sizes, "cauchy", _BEYOND_JITTER * scale).clip(_LEAST_SHARE)
+    return robust(weights, sizes, "l1", scale) * yielding
 
 
 def differences(times: Array, order: int) -> tuple[Array, Array, Array]:

@@ -14,15 +14,14 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import BODY_JOINT_COUNT
 
 from ..fitting.jacobian import rotvec_rates
-from .kinematics import BODY_PARENTS, SHAPE_COMPONENTS, Skeletons
+from .kinematics import BODY_PARENTS, Skeletons
 
 # A frame's unknowns: the pelvis's move and its turn in the camera's frame, and the other joints'.
 WIDTH = 3 + 3 * BODY_JOINT_COUNT
 MOVE, TURN, ROTVECS = slice(0, 3), slice(3, 6), slice(6, WIDTH)
 SPAN = 3
 # The shared unknowns: the focal length's relative change, roll and pitch, height, and shape.
-FOCAL, TILT, HEIGHT, SHAPE = 0, slice(1, 3), 3, slice(4, 4 + SHAPE_COMPONENTS)
-SHARED = SHAPE.stop
+FOCAL, TILT, HEIGHT, SHAPE = 0, slice(1, 3), 3, slice(4, None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,7 @@ class NormalEquations:
         rates = rotvec_rates(skeletons.poses.rotvecs.reshape(-1, 3)).reshape(count, -1, 3, 3)
         self._axes = np.tile(np.eye(3), (count, BODY_JOINT_COUNT, 1, 1))
         self._axes[:, 1:] = rotations[:, BODY_PARENTS[1:]] @ rates
-        shared = SHARED * with_shared
+        shared = (SHAPE.start + len(skeletons.rig.shape)) * with_shared
         self._basis = skeletons.joint_basis if with_shared else np.zeros((*self._joints.shape, 0))
         # Each frame's rows from its own first column on, with room to be read as a band.
         self._rows = np.zeros((count, WIDTH, (SPAN + 1) * WIDTH))

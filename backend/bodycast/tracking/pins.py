@@ -21,7 +21,7 @@ from .cues import BONES, PARTS, parts_of
 from .encoding import decode_poses, decode_setting, encode_poses
 from .flips import keypoint_exchanges, swapped
 from .image_terms import reprojection
-from .kinematics import Rig, Setting, Skeletons
+from .kinematics import SHAPE_COMPONENTS, Rig, Setting, Skeletons
 from .normal_equations import Residuals
 from .observations import Observations, Samples
 from .solver import Stretch
@@ -38,6 +38,8 @@ def pin_frame(track: Track, frame: int, edits: Edits, model: BodyModel) -> Track
     """Give a frame these edits in place of its earlier ones, and solve the seconds round it."""
     if model.digest != track.model_digest:
         raise BodycastError("This video was tracked with another body file. Track it anew.")
+    if len(track.shape) != min(SHAPE_COMPONENTS, len(model.shape_basis)):
+        raise BodycastError("This motion's shape is damaged. Track its video anew.")
     if not 0 <= frame < len(track):
         raise BodycastError(f"There is no frame {frame}: the video has {len(track)}.")
     stored, time = Observations.of(track.evidence), track.times[frame]
@@ -140,14 +142,9 @@ def _doubted(observations: Observations, row: int, pin: str) -> Observations:
         on_limb = (parts_of(names, are_bones) == part) & np.char.startswith(names, side)
         return np.where(on_limb if part else np.equal(names, pin), trust, 1)
 
-    bones = factors(BONES, True)[observations.look_samples]
+    looks = observations.look_samples
     return replace(
         observations,
         samples=replace(samples, confidence=samples.confidence * factors(NAMES)),
-        cues=replace(
-            cues,
-            joint_confidence=cues.joint_confidence * factors(JOINTS)[observations.look_samples],
-            axis_strengths=cues.axis_strengths * bones,
-            cell_strengths=cues.cell_strengths * (bones[..., None, None] + 1e-6),
-        ),
+        cues=cues.trusted(factors(JOINTS)[looks], factors(BONES, True)[looks]),
     )

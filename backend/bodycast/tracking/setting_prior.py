@@ -15,7 +15,7 @@ from ..fitting.terms import PriorTerm
 from ..fitting.unknowns import UnknownsLayout
 from ..perception.lens import CameraGuess, estimate_tilt
 from .cues import Cues
-from .kinematics import SHAPE_COMPONENTS, Setting
+from .kinematics import Setting
 from .normal_equations import FOCAL, HEIGHT, SHAPE, TILT, NormalEquations
 from .weights import TrackWeights
 
@@ -47,7 +47,7 @@ class SettingPrior:
         build = np.average(cues.build[:, 0], 0, sure), sure.mean(0) ** -0.5, cues.masculine.mean()
         terms = [shape_prior_term(model, layout, *build, weights.build)]
         terms += [stature.term(layout, weights.height)] if stature else []
-        rows = [weights.shape * np.eye(SHAPE_COMPONENTS, SHAPE_COMPONENTS + 1)]
+        rows = [weights.shape * np.eye(len(model.shape_basis), len(model.shape_basis) + 1)]
         for term in cast(list[PriorTerm], terms):
             rows.append(
                 term.penalty.weights[:, None] * np.column_stack([term.matrix, term.targets])
