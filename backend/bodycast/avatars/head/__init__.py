@@ -1,1 +1,1 @@
-"""The head's geometry: the face's landmarks, hats and buns."""
+"""The head's geometry: its shape, eyes, mouth, hair, hats and glasses."""
