@@ -100,6 +100,19 @@ def test_every_cue_is_reached_and_the_three_formats_agree(read, seed):
         assert faces[0][round(middle), list(VISEMES).index(f"viseme_{sounds[letter]}")] > 0.999
 
 
+@pytest.mark.parametrize("line", ["{}.{},{}", "{},{};{};", '"{}.{}"\t"{}"', '"{},{}",{}'])
+def test_cues_from_a_spreadsheet_are_the_same(read, line):
+    text = "\n".join(line.format(*f"{start:.2f}".split("."), shape) for start, shape in HI)
+    saved, own = read(text), read(cues_text(HI))
+    np.testing.assert_array_equal(saved.seconds, own.seconds)
+    np.testing.assert_array_equal(saved.curves["viseme_aa"], own.curves["viseme_aa"])
+
+
+def test_a_second_line_is_refused_rather_than_played_over_the_first(read):
+    with pytest.raises(BodycastError, match="one file of cues"):
+        with_faces(STILL, [read(cues_text(HI))] * 2, 30, NAMES)
+
+
 def test_speech_takes_the_mouth_of_a_performance_and_leaves_the_rest(read):
     take, cues = read(take_text(90, JawOpen=0.7, BrowInnerUp=0.5)), read(cues_text(HI))
     motion = with_faces(STILL, [cues, take], 20, NAMES)

@@ -1,5 +1,6 @@
 """A result as one file of the user's choice, in its own pose or with clips."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from bodycast_core.export.bvh import write_bvh
 from bodycast_core.export.presets import distinct, preset_for
 from bodycast_core.export.skeleton import RestPose
 from bodycast_core.motion import BodyProportions, Motion, play
+from bodycast_core.motion.editing import close_loop, repeat, trim
 from bodycast_core.motion.face import FaceClip, face_weights, with_faces
 from bodycast_core.motion.parameters import SmplxPerson, require_smplx, write_parameters
 from bodycast_core.motion.stances import t_pose
@@ -35,6 +37,7 @@ class Clip:
     name: str
     motion: Motion  # as its file has it
     playback: Playback
+    is_cycle: bool = False  # then it goes on for as long as a face does
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,7 @@ class Performance:
     clips: Sequence[Clip]
     faces: Sequence[FaceClip]  # beside the one clip, or the person's own pose
     fps: float
+    playback: Playback  # of faces that have no clip
 
     def on(self, person: Result | Avatar, loop_suffix: str) -> dict[str, Motion]:
         """Put the clips on a person, under distinct names."""
@@ -55,9 +59,19 @@ class Performance:
         ]
         if self.faces:
             names = names or [Path(self.faces[0].name).stem]
-            (motion,) = motions or [_own_pose(person)]
-            motions = [with_faces(motion, self.faces, self.fps, person.model.expression_names)]
+            motions = [self._with_faces(person, *motions)]
         return dict(zip(names, motions, strict=True))
+
+    def _with_faces(self, person: Result | Avatar, motion: Motion | None = None) -> Motion:
+        shapes, playback = person.model.expression_names, self.playback
+        if motion is None:
+            motion = with_faces(_own_pose(person), self.faces, self.fps, shapes)
+            motion = trim(motion, playback.start, playback.end)
+            return repeat(close_loop(motion), int(playback.loop)) if playback.loop else motion
+        if self.clips[0].is_cycle:
+            steps = max(each.frame_count(self.fps) for each in self.faces) - 1
+            motion = repeat(motion, max(math.ceil(steps / (len(motion) - 1)), 1))
+        return with_faces(motion, self.faces, self.fps, shapes)
 
 
 def write_file(
@@ -76,8 +90,11 @@ def write_file(
     moves = bool(performance.clips or performance.faces)
     needs_rig = moves or options != ExportOptions() or suffix in (".vrm", ".bvh")
     result = _only(result, part, needs_rig, prefer_rig=suffix in RIGGED_SUFFIXES)
-    loop_suffix = preset_for(options, suffix).loop_suffix
-    clips = performance.on(result.avatar or result, loop_suffix) if moves else {}
+    preset = preset_for(options, suffix)
+    for face in performance.faces:
+        if face.head_rotvecs is None and (suffix == ".bvh" or not preset.morphs):
+            raise BodycastError(f"{face.name} moves morphs, which this export would not have.")
+    clips = performance.on(result.avatar or result, preset.loop_suffix) if moves else {}
     motion = next(iter(clips.values()), None)
     if motion and len(motion) > 1 and suffix in STILL_SUFFIXES:
         raise BodycastError(f"A {suffix} file holds one pose, not {len(motion):,} frames.")

@@ -62,7 +62,7 @@ def save_as(
     if not isinstance(opened, Track):
         takes = [read_face(each) for each in faces]
         clips = MotionReader(playback, person, mapping, save_mapping, blender).clips(motions)
-        write_file(opened, path, choices, Performance(clips, takes, fps), part, blender)
+        write_file(opened, path, choices, Performance(clips, takes, fps, playback), part, blender)
     elif suffix == ".bvh" and not (motions or faces):
         write_track(opened, path, fps, playback)
     else:

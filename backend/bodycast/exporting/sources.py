@@ -49,7 +49,9 @@ class MotionReader:
         name = path.absolute().parent.name if path.name == track.FILE_NAME else path.stem
         if _is_footage(path):  # of which only the chosen part is tracked
             return Clip(name, self._tracked(path), replace(self.playback, start=0, end=None))
-        return Clip(name, self._read(path), self.playback)
+        is_whole = not (self.playback.start or self.playback.loop) and self.playback.end is None
+        is_cycle = is_whole and str(path) in BUILT_IN_CLIPS
+        return Clip(name, self._read(path), self.playback, is_cycle)
 
     def _read(self, path: Path) -> Motion:
         if path.suffix.lower() in photo_files.SUFFIXES:

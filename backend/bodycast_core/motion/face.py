@@ -50,6 +50,8 @@ def with_faces(
         raise BodycastError(
             f"{clips[0].name} needs ARKit's blend shapes, which only the open body has."
         )
+    if len(clips) > len({clip.is_speech for clip in clips}):
+        raise BodycastError("A face plays one take and one file of cues at a time.")
     motion = motion if motion.fps == fps else resample(motion, fps)
     count = max(len(motion), *(clip.frame_count(fps) for clip in clips))
     frames, seconds = np.minimum(np.arange(count), len(motion) - 1), np.arange(count) / fps

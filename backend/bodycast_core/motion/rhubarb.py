@@ -4,6 +4,7 @@ A cue is one of nine mouth shapes, from a time in seconds until the next cue.
 """
 
 import json
+import re
 from typing import Any
 from xml.etree import ElementTree
 
@@ -65,7 +66,9 @@ def parse_rhubarb(text: str, name: str) -> FaceClip:
 
 
 def _tsv_cues(text: str) -> list[_Cue]:
-    rows = [line.replace(",", ".").split() for line in text.splitlines() if line.strip()]
+    """A spreadsheet may have saved them with commas, semicolons, quotes or decimal commas."""
+    lines = (re.sub(r'[";]|,(?!\d)', " ", line) for line in text.splitlines())
+    rows = [line.replace(",", ".").split() for line in lines if line.strip()]
     following = [*rows[1:], *rows[-1:]]
     return [(start, end, shape) for (start, shape), (end, _) in zip(rows, following, strict=True)]
 
