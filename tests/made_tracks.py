@@ -54,13 +54,13 @@ class Filmed:
     joints_camera: np.ndarray  # (N, 22, 3)
     fps: float
 
-    def tracked(self, camera_moves=False, **options):
+    def tracked(self, camera_moves=False, focal_mm=FOCAL_MM, size=SIZE, **options):
         times = self.observations.samples.times
 
         def read(rows, size):
             return (lambda: np.zeros((*size[::-1], 3), np.uint8) for _ in rows)
 
-        video = Video(Path("made.mp4"), SIZE, times, self.fps, FOCAL_MM, read)
+        video = Video(Path("made.mp4"), size, times, self.fps, focal_mm, read)
         chosen = Options(**options)
         job = Job(chosen, load_body(chosen), rig().config, None)
         return solve_track(self.observations, camera_moves, video, job)

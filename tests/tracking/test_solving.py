@@ -15,7 +15,7 @@ from bodycast_core.body.model import pose_body
 from bodycast_core.body.open_body import open_body
 from bodycast_core.geometry.camera import transform
 from bodycast_core.geometry.rotations import rotvecs_to_matrices
-from made_tracks import FEET, PITCH, filmed, made_motion, rig
+from made_tracks import FEET, INTRINSICS, PITCH, filmed, made_motion, rig
 from smplx_stand_in import write_stand_in
 
 
@@ -141,6 +141,26 @@ def test_unsure_looks_that_mix_the_arms_are_overruled():
     mixed.side_certainty[:] = 0.7
     cues[looks] = mixed[looks]
     assert film.errors(film.tracked())[:, 18:22].max() < 0.1
+
+
+def test_the_lens_of_a_4k_video_is_estimated_in_its_own_pixels():
+    film = filmed(made_motion("idle", 6))
+    samples, cues = film.observations.samples, film.observations.cues
+    for pixels in (
+        samples.pixels,
+        samples.boxes,
+        samples.flow[..., :4],
+        cues.joints,
+        cues.cell_pixels,
+    ):
+        pixels *= 3
+    cues.camera[:, 0], cues.camera[:, 3], cues.camera[:, 6] = (
+        np.log(3 * INTRINSICS[0, 0]),
+        0.1,
+        1080,
+    )
+    track = film.tracked(focal_mm=None, size=(3840, 2160))
+    assert track.camera.intrinsics == pytest.approx(np.diag([3, 3, 1]) @ INTRINSICS, rel=0.08)
 
 
 def test_an_smplx_file_is_tracked_too(tmp_path):

@@ -26,6 +26,7 @@ from .patches import Pyramid
 from .rows import Rows
 from .search import Searcher
 
+_MOST_LOOK_SECONDS = 0.3  # between looks, however slow the video
 _LEAST_STEP_SECONDS = 1 / 40  # a faster video is solved at every second frame, or third
 _FRAMES_A_LOOK, _FRAMES_A_SLOW_LOOK = 2, 5  # the latter where a processor lacks bfloat16
 
@@ -115,6 +116,7 @@ def observe_video(
     frames = _sampled(video.times)
     is_fast = network.device.type != "cpu" or fast_dtype(network.device) == torch.bfloat16
     stride = (_FRAMES_A_LOOK if is_fast else _FRAMES_A_SLOW_LOOK) / round(len(video) / len(frames))
+    stride = max(min(stride, _MOST_LOOK_SECONDS * video.fps), 1)
     with landmark_models() as models, ThreadPoolExecutor(1) as second_thread:
         follower = Follower(Searcher(network), models, number, stride)
         recorder = _Recorder(Samples.blank(frames, video.times[frames]), models)

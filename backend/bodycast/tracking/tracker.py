@@ -12,7 +12,8 @@ from bodycast_core.motion.track import Track, interpolated
 
 from ..fitting.stature import Stature
 from ..job import Job
-from ..perception.lens import choose_intrinsics
+from ..perception.given import shrink_of
+from ..perception.lens import CameraGuess, choose_intrinsics
 from ..photo.video import Video
 from ..runtime.progress import SILENT, Reporter
 from ..runtime.threads import one_blas_thread
@@ -53,8 +54,7 @@ def solve_track(
     observations = settle_sides(observations)
     samples, solved = observations.samples, in_sight(observations)
     stature = Stature.of(model, options.sizes) if options.sizes else None
-    guesses = (mean_guess(solved.cues),)
-    intrinsics, source = choose_intrinsics(video.photo(0), options, job.config.camera, guesses)
+    intrinsics, source = _lens(mean_guess(solved.cues), video, job)
     prior = SettingPrior.of(
         solved.cues, model, job.config, stature, intrinsics, source != "estimated"
     )
@@ -89,6 +89,13 @@ def solve_track(
         warnings=(*[MOVING_CAMERA] * camera_moves, *_absences(video.times, seen)),
         evidence=solved.arrays(),
     )
+
+
+def _lens(guess: CameraGuess, video: Video, job: Job) -> tuple[Array, str]:
+    """Choose the intrinsics as for a photo, whose guesses are in its shrunken picture's pixels."""
+    photo = video.photo(0)
+    shrunk = replace(guess, values=guess.values + np.log([shrink_of(photo)[0], 1, 1]))
+    return choose_intrinsics(photo, job.options, job.config.camera, (shrunk,))
 
 
 def _absences(times: Array, seen: Array) -> list[str]:
