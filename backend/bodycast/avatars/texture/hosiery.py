@@ -12,8 +12,7 @@ from .shots import Shot
 
 _LEAST_SQUARE_METRES = 0.003
 _LEGS_SQUARE_METRES = 0.02  # more than a hem's shadow can cover
-DARKEST_SKIN = 0.6  # of its tone's red: what is darker lies in shadow
-_SHEER = 0.68  # the same of whole legs, which in most light are as bright as the face
+_SHEER = 0.68  # of the skin's red. In most light, bare legs are as bright as the face
 _KNEE_METRES = 0.38  # from the start of the legs
 _STEP_METRES = 0.01
 _HIDDEN_STEPS = 8  # that one goes on under a hem or a cuff

@@ -7,9 +7,9 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 
-from .hosiery import DARKEST_SKIN
 from .shots import Shot
 
+_DARKEST_SKIN = 0.6  # of its tone's red: what is darker lies in shadow
 _DEFAULT_TONE = np.array([190.0, 150.0, 128.0])
 _LEVELS_METRES = (-0.12, -0.45, -np.inf)  # from the eyes in the T-pose: the chin, and the chest
 _LIT = 0.65  # the quantile of brightness from which skin is well lit
@@ -50,7 +50,7 @@ def _seen_tone(shots: Sequence[Shot]) -> Array:
         for shot in shots:
             is_above = shot.raster.covered & (shot.rest_points[..., 1] > lowest)
             if (surest := _well_lit(shot, is_above)) is not None:
-                is_like = shot.rgb[..., 0] * shot.gains[0] > DARKEST_SKIN * surest[0]
+                is_like = shot.rgb[..., 0] * shot.gains[0] > _DARKEST_SKIN * surest[0]
                 others = _well_lit(shot, is_like)
                 return surest if others is None else (surest + others) / 2
     return _DEFAULT_TONE
