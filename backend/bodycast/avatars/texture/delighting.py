@@ -98,8 +98,8 @@ def delit(portrait: Portrait, complexion: Array, outfit: Outfit, density: float)
 
     logs = _picture_logs(portrait.rgb)
     samples = cv2.blur(logs, (3, 3))[rows, columns] - complexion
-    hues = _hue(samples) - np.quantile(_hue(samples)[weights > 0], 0.5, method="lower")
-    weights *= (np.abs(hues) < PAINT_HUE) | (zones.lips > 0.1)
+    is_paint = _hue(samples - np.median(samples[weights > 0], 0)) > PAINT_HUE
+    weights *= np.where(is_paint & (zones.lips < 0.1), 1e-3, 1)
     light, offsets, zone_weights = fit_lamps(points, normals, samples, weights)
     hairiness = _hairiness(offsets[1:], _wears(outfit, "beard"))
     offsets[1:] *= smoothstep(0.02, 0.08, hairiness)[:, None]
@@ -124,7 +124,7 @@ def delit(portrait: Portrait, complexion: Array, outfit: Outfit, density: float)
     features = np.max([lips, whiskers, smoothstep(*_FEATURE_METRES, from_eyes)], 0)
     residual = logs - expected
     plain = trust * squareness * (1 - np.maximum(features, 0.9 * eyes))
-    expected += broad_light(residual, plain * (np.abs(_hue(residual)) < PAINT_HUE))
+    expected += broad_light(residual, plain * (_hue(residual) < PAINT_HUE))
 
     detail = cv2.blur(logs - expected, (3, 3))
     unlikeness = -(detail @ LUMA) - darkest, _hue(detail)
@@ -163,7 +163,9 @@ def _wears(outfit: Outfit, name: str) -> bool:
 
 
 def _hue(logs: Array) -> Array:
-    return logs[..., 0] - logs[..., 2]
+    """(...) how far (..., 3) differences of colour are from grey: in warmth, or in green."""
+    red, green, blue = np.moveaxis(logs, -1, 0)
+    return np.maximum(np.abs(red - blue), np.abs(green - (red + blue) / 2))
 
 
 def _trust(portrait: Portrait, raster: Raster, outfit: Outfit) -> tuple[Array, Array]:

@@ -68,17 +68,18 @@ def find_strays(
 ) -> tuple[Array, Array, Array]:
     """Mark the locks, frames, collars and hard shadows that the parser missed; moles; and paint.
 
-    `darkness` is beyond what skin may have, and `hue` is red over blue, beside the skin's. What
+    `darkness` is beyond what skin may have, and `hue` is how far the colour is from its. What
     is far too dark strays, unless it is small, and so does anything unlike skin that comes in
     from its edge. Colours within it are face paint, and stay. Only plain skin is judged, and a
     blot must reach far from the features, or it may be a thick brow.
     """
-    is_coloured = np.abs(hue) > PAINT_HUE
-    is_unlike = ((darkness > 0) | (np.abs(hue) > _STRAY_HUE)) & is_plain & (trust > 0)
+    is_coloured = hue > PAINT_HUE
+    is_dark = (darkness > _STRAY_CONTRAST) & (hue < 2 * PAINT_HUE)  # no hair or shade is so vivid
+    is_unlike = ((darkness > 0) | (hue > _STRAY_HUE)) & is_plain & (trust > 0)
     count, blots = cv2.connectedComponents(is_unlike.view(np.uint8))
     areas, far, dark, coloured, on_edge = (
         np.bincount(blots[is_unlike & each], minlength=count) * PIXEL_METRES**2
-        for each in (True, is_far, darkness > _STRAY_CONTRAST, is_coloured, trust < 0.5)
+        for each in (True, is_far, is_dark, is_coloured, trust < 0.5)
     )
     is_paint = (coloured > 0.6 * areas) & (dark < 0.5 * areas) & (on_edge < 0.05 * areas)
     is_stray = (on_edge > 0) & (far > 0) | (far > _MOLE_SQUARE_METRES) & (dark > 0.1 * areas)
