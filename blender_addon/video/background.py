@@ -6,6 +6,7 @@ from pathlib import Path
 import bpy
 from bpy.types import Context, Object
 
+from bodycast_core.errors import BodycastError
 from bodycast_core.formats.video_files import frames_in
 
 from ..scene import cameras
@@ -22,7 +23,7 @@ def show_video(record: VideoRecord, video: Path) -> list[str]:
     assert camera is not None
     try:
         clip = bpy.data.movieclips.load(str(frames_in(video)[0] if is_folder else video))
-    except (RuntimeError, IndexError):
+    except (RuntimeError, BodycastError):
         return [f"Blender cannot open '{video.name}', so it is not shown behind the person."]
     # Blender shows one of a video's frames for each of the scene's, whatever their rates.
     rate, first = track.fps if is_folder else clip.fps, record.fields["first_frame"]

@@ -88,6 +88,18 @@ def test_a_folder_plays_in_the_order_of_its_numbers(tmp_path):
         numbers(open_video(tmp_path))
 
 
+def test_a_folders_other_pictures_are_never_played_as_frames(tmp_path):
+    frames = numbered_frames(4)
+    for name, frame in zip(("f0.png", "f1.png", "cover.png", "f0_mask.png"), frames, strict=True):
+        Image.fromarray(frame).save(tmp_path / name)
+    assert numbers(open_video(tmp_path)) == [0, 1]
+    with pytest.raises(BodycastError, match=r"no frames between .* lasts 0\.1 seconds"):
+        open_video(tmp_path, 9)
+    Image.fromarray(frames[3]).save(tmp_path / "f1_mask.png")
+    with pytest.raises(BodycastError, match=r"several series .* f0\.png and f0_mask\.png"):
+        open_video(tmp_path)
+
+
 @pytest.mark.parametrize("muxer", [None, {"live": "1"}])
 def test_a_long_video_is_refused_at_once_and_a_part_of_it_is_not(tmp_path, muxer):
     frames, times = numbered_frames(100), 10.0 * np.arange(100)
@@ -97,7 +109,7 @@ def test_a_long_video_is_refused_at_once_and_a_part_of_it_is_not(tmp_path, muxer
         open_video(path)
     assert time.process_time() - began < 1
     assert numbers(open_video(path, 900, 930)) == [90, 91, 92, 93]
-    with pytest.raises(BodycastError, match="no frames from 2000 s"):
+    with pytest.raises(BodycastError, match="no frames between that start and end"):
         open_video(path, 2000)
 
 

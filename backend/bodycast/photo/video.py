@@ -100,7 +100,7 @@ def open_video(
         _check_length(min(file.seconds, span[1]) - start, 0)
     stamps = file.list_frames(*span)
     times = file.seconds_of(stamps.frames)
-    _check_part(times, start)
+    _check_part(times, span, file.seconds)
     return Video(path, file.size, times, _usual_rate(times), None, partial(file.read, stamps))
 
 
@@ -113,11 +113,10 @@ def _usual_rate(times: Array) -> float:
 
 
 def _open_folder(folder: Path, span: tuple[float, float], fps: float) -> Video:
-    if not (files := frames_in(folder)):
-        raise BodycastError("There are no frames in this folder.")
+    files = frames_in(folder)
     times = np.arange(len(files)) / fps
     part = slice(*np.searchsorted(times, span))
-    _check_part(times[part], span[0] + _SAME_TIME)
+    _check_part(times[part], span, len(files) / fps)
     first = _read_frame(files[part][0])
     read = partial(_read_frames, files[part], first.size)
     return Video(folder, first.size, times[part], fps, first.focal_mm, read)
@@ -142,9 +141,10 @@ def _read_frame(file: Path) -> Photo:
         raise BodycastError(f"{file.name}: {error}") from error
 
 
-def _check_part(times: Array, start: float) -> None:
+def _check_part(times: Array, span: tuple[float, float], whole_seconds: float) -> None:
     if len(times) < 2:
-        where = f" from {start:g} s to the end that was asked for" if start > 0 else ""
+        where = " between that start and end" if span[0] > 0 or span[1] < math.inf else ""
+        where += f": it lasts {whole_seconds:.1f} seconds" if where and whole_seconds else ""
         raise BodycastError(f"The video has {'one frame' if len(times) else 'no frames'}{where}.")
     _check_length(times[-1] - times[0], len(times))
 
