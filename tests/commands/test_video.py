@@ -46,6 +46,12 @@ def test_a_batch_writes_each_motion_and_names_what_failed(video, track, tmp_path
     assert len(read_motion(file)) == 5
 
 
+def test_a_cut_is_told(video, tmp_path):
+    shot = [frame.rgb for frame in open_video(video).frames(range(3))]
+    edited = write_video(tmp_path / "cut.mp4", shot + [255 - each for each in shot], fps=10)
+    assert "seems to cut at 0.3 s" in bodycast.track(edited).warnings[0]
+
+
 def test_only_an_unpinned_track_of_the_same_frames_is_replaced(track, tmp_path):
     assert bodycast.save(track, tmp_path / "a") == bodycast.save(track, tmp_path / "a")
     for other in (replace(track, times=track.times + 1), replace(track, boxes=track.boxes + 300)):

@@ -20,6 +20,7 @@ from ..photo.video import Video
 from ..runtime.progress import Reporter
 from .camera_motion import Background, camera_moves
 from .cues import CELLS_A_BONE, Cues
+from .cuts import Cuts
 from .following import Follower, Sighting
 from .landmarks import LandmarkModels, landmark_models
 from .patches import Pyramid
@@ -59,6 +60,7 @@ class Observations:
     samples: Samples
     cues: Cues
     look_times: Array  # (L,) each is a sample's
+    cut_times: tuple[float, ...] = ()  # to tell the user; a part of the samples has none
 
     def __getitem__(self, rows: Array) -> "Observations":
         """Take some of the samples, with their looks."""
@@ -120,10 +122,11 @@ def observe_video(
     with landmark_models() as models, ThreadPoolExecutor(1) as second_thread:
         follower = Follower(Searcher(network), models, number, stride)
         recorder = _Recorder(Samples.blank(frames, video.times[frames]), models)
-        recorded = second_thread.submit(lambda: None)
+        recorded, cuts = second_thread.submit(lambda: None), Cuts()
         for row, frame in enumerate(video.frames(frames)):
             progress("Following the person", row / len(frames))
             pyramid = Pyramid(frame.rgb)
+            cuts.add(frame.rgb)
             if sighting := follower.step(frame.time, pyramid):
                 recorded.result()
                 recorded = second_thread.submit(recorder.add, row, pyramid, sighting)
@@ -136,7 +139,8 @@ def observe_video(
         recorder.to_first[:] = np.eye(2, 3)
     cues, look_times = Cues.joined([*recorder.looks.values()]), np.array([*recorder.looks])
     found = Observations(recorder.samples, cues, look_times)
-    return _steadied(found, recorder.to_first, video.size[0] / pyramid.size[0]), moves
+    found = _steadied(found, recorder.to_first, video.size[0] / pyramid.size[0])
+    return replace(found, cut_times=tuple(cuts.among(found.samples.times))), moves
 
 
 class _Recorder:

@@ -6,7 +6,6 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import JOINT_COUNT
-from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.camera import Camera
 from bodycast_core.motion.track import Track, interpolated
 
@@ -27,15 +26,11 @@ from .observations import Observations, observe_video
 from .sequence import in_sight, solve_sequence
 from .setting_prior import SettingPrior, mean_guess
 from .start import resampled
-
-_TOLD_SECONDS = 1.0  # out of sight for longer than this, the user is told
-MOVING_CAMERA = "The camera moves, so the clip is given in place. A fixed one gives the path too."
+from .track_warnings import track_warnings
 
 
 def track_video(video: Video, job: Job, progress: Reporter = SILENT) -> Track:
     """Track the job's person through a video."""
-    if job.options.person == "all":
-        raise BodycastError("A video is tracked one person at a time: give a number.")
     observing, solving = progress.split(4, 1)
     number, network = int(job.options.person), job.networks.decoders
     return solve_track(*observe_video(video, number, network, observing), video, job, solving)
@@ -51,7 +46,7 @@ def solve_track(
 ) -> Track:
     """Run the stages that follow perception."""
     options, model = job.options, job.model.with_components(SHAPE_COMPONENTS, 0)
-    observations = settle_sides(observations)
+    cut_times, observations = observations.cut_times, settle_sides(observations)
     samples, solved = observations.samples, in_sight(observations)
     stature = Stature.of(model, options.sizes) if options.sizes else None
     intrinsics, source = _lens(mean_guess(solved.cues), video, job)
@@ -86,7 +81,7 @@ def solve_track(
         model_digest=job.model.digest,
         camera=camera,
         camera_moves=camera_moves,
-        warnings=(*[MOVING_CAMERA] * camera_moves, *_absences(video.times, seen)),
+        warnings=track_warnings(video.times, seen, camera_moves, cut_times),
         evidence=solved.arrays(),
     )
 
@@ -96,16 +91,3 @@ def _lens(guess: CameraGuess, video: Video, job: Job) -> tuple[Array, str]:
     photo = video.photo(0)
     shrunk = replace(guess, values=guess.values + np.log([shrink_of(photo)[0], 1, 1]))
     return choose_intrinsics(photo, job.options, job.config.camera, (shrunk,))
-
-
-def _absences(times: Array, seen: Array) -> list[str]:
-    edges = np.flatnonzero(np.diff(seen, prepend=True, append=True)).reshape(-1, 2)
-    spans = [
-        each for each in times[edges.clip(max=len(times) - 1)] if np.ptp(each) > _TOLD_SECONDS
-    ]
-    told = [f"{start:.1f} to {end:.1f} s" for start, end in spans[:5]] + ["later"] * (
-        len(spans) > 5
-    )
-    return [f"The person is out of sight, and only held or blended: {', '.join(told)}."] * bool(
-        told
-    )
