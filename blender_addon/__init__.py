@@ -36,6 +36,7 @@ _MODULES = (
     "animation.panels",
     "animation.rig_operators",
     "video.operators",
+    "video.dropping",
     "pins.video_panel",
     "lighting.panel",
     "exporting.operators",

@@ -13,7 +13,7 @@ from bodycast_core.formats import wire
 from bodycast_core.options import SIZE_METRES
 from bodycast_core.result_file import read_result
 
-from ..person.importer import ScenePerson, add_result
+from ..person.importer import ScenePerson, add_result, rigs_in
 from ..person.shape import PersonShape
 from ..pins.record import FitRecord
 from ..scene.axes import metres_per_unit
@@ -34,7 +34,7 @@ def add_people(
 
     Each result's file is taken off the list and read in its turn, so that its memory is reused.
     """
-    taken = [rig.matrix_world.translation.copy() for rig in _rigs_in(context)]
+    taken = [rig.matrix_world.translation.copy() for rig in rigs_in(context)]
     rigs: list[Object] = []
     in_group = len(files) > 1
     while files:
@@ -85,12 +85,6 @@ def _hide_start_up_cube(context: Context) -> None:
     if cube.matrix_world == Matrix() and tuple(cube.dimensions) == (2, 2, 2):
         cube.hide_set(True)
         cube.hide_render = True
-
-
-def _rigs_in(context: Context) -> list[Object]:
-    """The armature of every person in the scene."""
-    armatures = (each for each in context.scene.objects if each.type == "ARMATURE")
-    return [each for each in armatures if (avatar := ScenePerson.of(each)) and avatar.rig == each]
 
 
 def _camera_of(rig: Object) -> Object:

@@ -53,6 +53,12 @@ class ScenePerson:
         return [key for mesh in meshes for key in corrective_keys(mesh)]
 
 
+def rigs_in(context: Context) -> list[Object]:
+    """The armature of every person in the scene."""
+    armatures = (each for each in context.scene.objects if each.type == "ARMATURE")
+    return [each for each in armatures if (avatar := ScenePerson.of(each)) and avatar.rig == each]
+
+
 def add_result(
     context: Context, result: Result, use_camera: bool, on_floor: bool = True
 ) -> Object:

@@ -4,14 +4,13 @@ from pathlib import Path
 from typing import BinaryIO, ClassVar
 
 from bpy.props import IntProperty, StringProperty
-from bpy.types import Context, Event, FileHandler, Object, Operator
+from bpy.types import Context, Event, Object, Operator
 
 from bodycast_core.formats.video_files import SUFFIXES
 from bodycast_core.options import FOLDER_FPS, Footage, Playback
 
 from ..backend.session import session
 from ..backend.tasks import BackendTask, find_object, video_at, video_request
-from ..person.importer import ScenePerson
 from ..person.operators import PersonFileOperator
 from ..ui import viewport
 from ..ui.properties import FORGET, HIDDEN, option_property, option_values, with_properties
@@ -75,17 +74,6 @@ def _following(rig: Object, video: Path, fields: dict, playback: Playback) -> Ba
         return play_track(context, find_object(number), answer[0].read(), video, request, playback)
 
     return BackendTask(request, files, apply, "Motion from Video")
-
-
-class BODYCAST_FH_video_on_person(FileHandler):
-    bl_label = BODYCAST_OT_follow_video.bl_label
-    bl_import_operator = BODYCAST_OT_follow_video.bl_idname
-    bl_file_extensions = ";".join(sorted(SUFFIXES))
-
-    @classmethod
-    def poll_drop(cls, context: Context) -> bool:
-        is_view = context.area is not None and context.area.type == "VIEW_3D"
-        return is_view and ScenePerson.of(context.active_object) is not None
 
 
 class BODYCAST_OT_view_video(Operator):

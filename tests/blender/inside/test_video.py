@@ -1,10 +1,13 @@
 """People who move as in a video, with the real backend."""
 
+from types import SimpleNamespace
+
 import bpy
 import numpy as np
 import pytest
 from addon import INPUTS, finish, import_file, module, rigs, session
 from bpy_extras.object_utils import world_to_camera_view
+from mathutils import Matrix
 
 VIDEO = INPUTS / "standing.mp4"  # three and a half seconds, at 6 frames a second
 record_of = module("video.record").VideoRecord.of
@@ -74,6 +77,24 @@ def test_a_dropped_video_gives_an_avatar_that_moves_over_it():
     assert (clip.filepath, clip.frame_offset) == (str(VIDEO), 6)
     for bone, joint in (("head", 15), ("left_ankle", 7), ("right_wrist", 21)):
         assert pixel(rig, bone, 1) == pytest.approx(tracked_pixel(rig, joint), abs=12)
+
+
+def test_a_dropped_video_goes_to_the_person_under_the_mouse():
+    (_, left, _), (_, right, _) = import_file("avatar.npz"), import_file("avatar.npz")
+    left.location.x, right.location.x = -1, 1
+    bpy.context.view_layer.update()
+    front = Matrix([(0.25, 0, 0, 0), (0, 0, 0.25, 0), (0, 0.01, 0, 0), (0, 0, 0, 1)])
+    view = {  # 100 pixels a metre, with the origin in the middle
+        "region": SimpleNamespace(width=800, height=800),
+        "region_data": SimpleNamespace(perspective_matrix=front),
+    }
+    context = SimpleNamespace(**bpy.context.copy() | view)
+    person_at = module("video.dropping").person_at
+    found = [person_at(context, (column, 500)) for column in (290, 520, 780)]
+    assert found == [left, right, None]
+    for each in (left, *left.children):
+        each.hide_set(True)
+    assert person_at(context, (290, 500)) is None
 
 
 def test_a_damaged_video_changes_nothing(tmp_path):
