@@ -82,6 +82,16 @@ def test_a_person_is_kept_past_another_and_found_again(person, network):
     assert columns[-1] == pytest.approx(120, abs=20)
 
 
+@pytest.mark.parametrize("how", ["rises into view", "lies"])
+def test_a_poor_first_look_does_not_lose_the_person(person, network, how):
+    frames = [scene((np.rot90(person[::2, ::2]).repeat(2, 0).repeat(2, 1), 320))] * 5
+    if how == "rises into view":
+        frames = [
+            scene((person[:rows], 320)) for rows in np.linspace(70, len(person), 8, dtype=int)
+        ]
+    assert observed(frames, network)[0].samples.seen[-2:].all()
+
+
 def test_a_number_that_is_nobodys_is_refused(person, network):
     with pytest.raises(BodycastError, match="no person 2: no frame shows more than 1"):
         observed([scene((person, 320))] * 2, network, 2)

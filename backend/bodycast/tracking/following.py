@@ -23,6 +23,7 @@ from .search import Searcher, tiles
 
 # Of `Appearance.distance`. With nobody else about, a change is the light's or the pose's.
 _SAME, _SAME_ALONE = 1.5, 2.0
+_NEW_LOOKS, _SAME_NEW = 2, 3.5  # the first looks are often of someone half in, or unturned
 _COAST_SECONDS = 0.4  # for which MediaPipe alone may hold someone whom the network misses
 _NEARBY_SECONDS = 1.5
 _FASTEST = 2.5  # a person's own sizes a second
@@ -188,8 +189,13 @@ class Follower:
         """Whether a look is of the person. The bar is lower where nobody else could be there."""
         assert self._gallery
         is_alone = time - self._company_time > _NEARBY_SECONDS > time - self._last_time
-        is_alone &= not look.has_company and (self._held is not None or not self._may_have_left)
-        return self._gallery.distance(look.appearance) < (_SAME_ALONE if is_alone else _SAME)
+        is_alone &= not look.has_company
+        most = _SAME
+        if (is_alone or self._held) and self._looks <= _NEW_LOOKS:
+            most = _SAME_NEW
+        elif is_alone and (self._held is not None or not self._may_have_left):
+            most = _SAME_ALONE
+        return self._gallery.distance(look.appearance) < most
 
     def _first_sight(self, frame: Pyramid) -> Look | None:
         """Take the person by their number. The first frame is searched closely too."""
