@@ -23,7 +23,7 @@ def open_sidebar(area: Area) -> None:
         return region.active_panel_category == TAB
 
     area.spaces.active.show_region_ui = True
-    _soon(area, choose_tab)
+    soon(area, choose_tab)
 
 
 def fit_image(area: Area) -> None:
@@ -33,10 +33,10 @@ def fit_image(area: Area) -> None:
         with bpy.context.temp_override(area=area, region=_region(area, "WINDOW")):
             return bpy.ops.image.view_all.poll() and bool(bpy.ops.image.view_all(fit_view=True))
 
-    _soon(area, fit)
+    soon(area, fit)
 
 
-def _soon(area: Area, attempt: Callable[[Area], bool]) -> None:
+def soon(area: Area, attempt: Callable[[Area], bool]) -> None:
     """Try a few times after the next redraw, while the area is still there and of its type."""
     identity, tries = (area.as_pointer(), area.type), iter(range(_TRIES))
 

@@ -1,5 +1,6 @@
 """A video that is dropped on a person in a 3D view."""
 
+import math
 from typing import ClassVar
 
 import bpy
@@ -11,37 +12,48 @@ from mathutils import Vector
 from bodycast_core.formats.video_files import SUFFIXES
 
 from ..person.importer import ScenePerson, rigs_in
+from ..ui import viewport
 from ..ui.properties import HIDDEN
 from .operators import BODYCAST_OT_follow_video
 
-# Blender first asks what the file is for, so the mouse is a menu's row or two from the drop.
-_REACH_PIXELS = 60
+_REACH = 0.3  # from a joint, as a share of the pelvis's distance to the farthest
+
+_dropped_at = [0, 0]  # in the window
 
 
-def person_at(context: Context, mouse: tuple[int, int]) -> Object | None:
-    """The armature of the visible person who is nearest to a place in the view, if any is near."""
+def person_at(context: Context, place: tuple[int, int]) -> Object | None:
+    """The armature of the visible person at a place in the view, or close beside it."""
 
     def distance(rig: Object) -> float:
-        joints = [rig.matrix_world @ bone.head for bone in rig.pose.bones]
+        joints = (rig.matrix_world @ bone.head for bone in rig.pose.bones)
         pixels = (location_3d_to_region_2d(context.region, context.region_data, j) for j in joints)
         if not (shown := [each for each in pixels if each is not None]):  # behind the view
-            return float("inf")
-        # Joints lie far apart on someone who fills the view.
-        reach = _REACH_PIXELS + max((each - shown[0]).length for each in shown) / 4
-        nearest = min((each - Vector(mouse)).length for each in shown)
-        return float(nearest) if nearest < reach else float("inf")
+            return math.inf
+        reach = _REACH * max((each - shown[0]).length for each in shown)
+        nearest = min((each - Vector(place)).length for each in shown)
+        return float(nearest) if nearest < reach else math.inf
 
-    rigs = (rig for rig in rigs_in(context) if any(each.visible_get() for each in _meshes(rig)))
-    near = {rig: apart for rig in rigs if (apart := distance(rig)) < float("inf")}
-    return min(near, key=near.__getitem__, default=None)
+    def is_visible(rig: Object) -> bool:
+        return any(each.type == "MESH" and each.visible_get() for each in rig.children)
+
+    nearest = min(filter(is_visible, rigs_in(context)), key=distance, default=None)
+    return nearest if nearest and distance(nearest) < math.inf else None
 
 
-def _meshes(rig: Object) -> list[Object]:
-    return [each for each in rig.children if each.type == "MESH"]
+class BODYCAST_OT_note_drop(Operator):
+    """Note where the mouse is, which only an operator can see"""
+
+    bl_idname = "bodycast.note_drop"
+    bl_label = "Note the Place of a Drop"
+    bl_options: ClassVar = {"INTERNAL"}
+
+    def invoke(self, _: Context, event: Event) -> set[str]:
+        _dropped_at[:] = event.mouse_x, event.mouse_y
+        return {"FINISHED"}
 
 
 class BODYCAST_OT_drop_video(Operator):
-    """Move the person under the mouse, or else the selected one, as someone moves in a video"""
+    """Move the person that the video was dropped on, or else the selected one, as in the video"""
 
     bl_idname = "bodycast.drop_video"
     bl_label = BODYCAST_OT_follow_video.bl_label
@@ -49,13 +61,13 @@ class BODYCAST_OT_drop_video(Operator):
 
     filepath: StringProperty(subtype="FILE_PATH", options=HIDDEN)
 
-    def invoke(self, context: Context, event: Event) -> set[str]:
-        region = context.region
-        rig = person_at(context, (event.mouse_x - region.x, event.mouse_y - region.y))
-        if rig is None and ScenePerson.of(context.active_object) is None:
+    def invoke(self, context: Context, _: Event) -> set[str]:
+        place = _dropped_at[0] - context.region.x, _dropped_at[1] - context.region.y
+        member = person_at(context, place) or context.active_object
+        if ScenePerson.of(member) is None:
             self.report({"ERROR"}, "Drop the video on a person, or select one first.")
             return {"CANCELLED"}
-        with context.temp_override(active_object=rig or context.active_object):
+        with context.temp_override(active_object=member):
             return set(bpy.ops.bodycast.follow_video("INVOKE_DEFAULT", filepath=self.filepath))
 
 
@@ -66,5 +78,9 @@ class BODYCAST_FH_video_on_person(FileHandler):
 
     @classmethod
     def poll_drop(cls, context: Context) -> bool:
-        is_view = context.region_data is not None and context.area.type == "VIEW_3D"
-        return is_view and context.mode in ("OBJECT", "POSE") and bool(rigs_in(context))
+        if context.region_data is None or context.area.type != "VIEW_3D":
+            return False
+        # Blender next asks what the file is for, and the mouse leaves to answer. A poll may call
+        # no operator itself.
+        viewport.soon(context.area, lambda _: bool(bpy.ops.bodycast.note_drop("INVOKE_DEFAULT")))
+        return context.mode in ("OBJECT", "POSE") and bool(rigs_in(context))
