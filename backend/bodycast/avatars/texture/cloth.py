@@ -146,8 +146,7 @@ def continue_cloth(
     if pattern == 0 and contrast < _FLAT_LEVELS:
         return composite(expected, colours, confidence), slopes
     colours = filled(colours, confidence, 2 * cloth.stride)
-    casts = colour_distance(patch_means(colours[each] - expected[each], side // cloth.stride))
-    costs = cv2.resize(3 * (busyness - contrast) ** 2 + casts**2, confidence.shape[::-1])
+    costs = cv2.resize(3 * (busyness - contrast) ** 2, confidence.shape[::-1])
     levels, is_wanted = cloth.levels / metres, cloth.is_outside & (confidence < 0.99)
     patches = quilt(colours, confidence, is_wanted, expected, levels, costs, side, contrast)
     if patches is None:
