@@ -5,7 +5,15 @@ from dataclasses import dataclass, replace
 from bpy.types import ID, Material, Object
 
 from bodycast_core.export.order import ExportOrder
-from bodycast_core.export.presets import LASHES, MOUTH_PARTS, Preset, clean_name, distinct
+from bodycast_core.export.presets import (
+    LASHES,
+    TEETH,
+    TONGUE,
+    Preset,
+    asset_name,
+    clean_name,
+    distinct,
+)
 from bodycast_core.export.rigging import ExportRig
 from bodycast_core.export.skeleton import RestPose
 from bodycast_core.export.skinning import in_t_pose, over_origin
@@ -19,7 +27,14 @@ from .crowd import merged
 from .export_scene import ExportScene
 from .members import deformer
 from .pieces import ExportMesh, add_piece, own_part, prop_pieces, skinned_piece
-from .simplifying import baking_normals, can_bake, collapse, shares_to_keep, triangle_count
+from .simplifying import (
+    baking_normals,
+    can_bake,
+    collapse,
+    shares_to_keep,
+    triangle_count,
+    without_fine_detail,
+)
 
 _SHARP_RADIANS = 1.4
 _FEWEST_TRIANGLES = 24  # of a part's level of detail, or a small one would vanish
@@ -72,8 +87,7 @@ def build_character(
             for block in (mesh, mesh.data):
                 temporary.name(block, f"{name}_LOD{number}" if options.lods > 1 else name)
         parts[name] = [mesh for mesh, _ in levels]
-    prefix = f"{clean_name(order.stand_in.stem)}_" if preset.skeleton else ""
-    _name_materials(temporary, parts, pieces, prefix)
+    _name_materials(temporary, parts, pieces, order)
 
     def sized(motion: Motion) -> Motion:
         return replace(motion, translation=scale * motion.translation)
@@ -86,8 +100,8 @@ def build_character(
 def _pieces(
     temporary: ExportScene, rig: Object, sources: list[Object], preset: Preset, correctives: bool
 ) -> list[ExportMesh]:
-    """Copy what the preset keeps. A light mesh has no cards or lashes, which cannot be thinned."""
-    left_out = [LASHES] * bool(preset.triangles) + [*MOUTH_PARTS] * preset.merged
+    """Copy what the preset keeps. A light mesh has no lashes, which cannot be thinned."""
+    left_out = (TEETH, TONGUE) if preset.merged else ()
     sources = [each for each in sources if own_part(each) not in left_out]
     skinned = [each for each in sources if deformer(each, rig)]
     pieces = [skinned_piece(temporary, each, rig, correctives) for each in skinned]
@@ -95,17 +109,18 @@ def _pieces(
         pieces = [replace(each, values=0 * each.values) for each in pieces]
     if not preset.morphs:
         pieces = [each.without_morphs() for each in pieces]
-    if preset.triangles:
-        pieces = [each.without_cards() for each in pieces]
-    pieces = [each for each in pieces if len(each.mesh.polygons)]  # or all of it is covered
-    return pieces + prop_pieces(temporary, [e for e in sources if e not in skinned], rig, True)
+    pieces += prop_pieces(temporary, [e for e in sources if e not in skinned], rig, True)
+    count = sum(triangle_count(each.mesh) for each in pieces)
+    if preset.merged or count > (preset.triangles or count):
+        pieces = [without_fine_detail(each) for each in pieces if own_part(each.source) != LASHES]
+    return [each for each in pieces if len(each.mesh.polygons)]  # or all of it is covered
 
 
 def _simplified(
     temporary: ExportScene, pieces: list[ExportMesh], preset: Preset
 ) -> list[tuple[Object, ExportMesh]]:
     """Add the pieces to the scene, within the preset's triangles."""
-    shares = shares_to_keep([triangle_count(each.mesh) for each in pieces], preset.triangles)
+    shares = shares_to_keep(pieces, preset.triangles)
     added = [add_piece(temporary, each) for each in pieces]
     with baking_normals([] if preset.merged else _bake_groups(pieces, added, shares)):
         return [
@@ -136,7 +151,7 @@ def _levels_of_detail(
     levels = [(mesh, piece)]
     for _ in range(1, 1 if own_part(piece.source) == LASHES else count):
         half = max(triangle_count(piece.mesh) / 2, _FEWEST_TRIANGLES)
-        piece = replace(piece, mesh=piece.mesh.copy()).without_cards()
+        piece = without_fine_detail(replace(piece, mesh=piece.mesh.copy()))
         mesh = add_piece(temporary, piece)
         if triangle_count(piece.mesh) > half:
             piece = collapse(mesh, piece, half / triangle_count(piece.mesh))
@@ -158,14 +173,19 @@ def _bind(mesh: Object, piece: ExportMesh, copy: Object, rig: ExportRig) -> None
 
 
 def _name_materials(
-    temporary: ExportScene, parts: dict[str, list[Object]], pieces: list[ExportMesh], prefix: str
+    temporary: ExportScene,
+    parts: dict[str, list[Object]],
+    pieces: list[ExportMesh],
+    order: ExportOrder,
 ) -> None:
     """Give the meshes copies of their materials. Those that came with a part take its name."""
     names: dict[Material, str] = {}
     for (name, (mesh, *_)), piece in zip(parts.items(), pieces, strict=True):
         is_own = own_part(piece.source) and len(mesh.data.materials) == 1
         for material in filter(None, mesh.data.materials):
-            names.setdefault(material, prefix + (name if is_own else clean_name(material.name)))
+            names.setdefault(material, name if is_own else clean_name(material.name))
+    if order.preset.skeleton:
+        names = {material: asset_name(order.stand_in, name) for material, name in names.items()}
     copies = {material: material.copy() for material in names}
     for material, name in zip(copies.values(), distinct([*names.values()]), strict=True):
         temporary.name(material, name)

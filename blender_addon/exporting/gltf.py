@@ -27,6 +27,8 @@ def write_gltf(temporary: ExportScene, character: Character | None, order: Expor
         _name_skeleton_root(document)
         _cut_out_cards(document, character)
         _set_levels_aside(document, character)
+        if not order.preset.armature_node:
+            _lift_skinned_meshes(document)
         add_clips(writer, document, character.rig.skeleton, character.clips)
         if path.suffix.lower() == ".vrm":
             add_vrm(document, character.rig, path.stem, order.options)
@@ -79,3 +81,11 @@ def _set_levels_aside(document: Document, character: Character) -> None:
         armature["children"] = [each for each in armature["children"] if each not in lighter]
     if max(map(len, chains)) > 1:
         document.setdefault("extensionsUsed", []).append("MSFT_lod")
+
+
+def _lift_skinned_meshes(document: Document) -> None:
+    """Make them roots of the scene, as glTF advises: they ignore a parent's transform."""
+    nodes, (scene,) = document["nodes"], document["scenes"]
+    armature = nodes[document["skins"][0]["skeleton"]]
+    scene["nodes"] += [each for each in armature["children"] if "skin" in nodes[each]]
+    armature["children"] = [each for each in armature["children"] if "skin" not in nodes[each]]

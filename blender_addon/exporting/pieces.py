@@ -19,7 +19,7 @@ from bodycast_core.export.skinning import BoundMesh
 from ..person import outfit
 from ..scene import meshes
 from ..scene.axes import from_blender, to_blender
-from ..scene.bodies import CARDS, ROLE, expression_keys, skinned_meshes
+from ..scene.bodies import ROLE, expression_keys, skinned_meshes
 from ..scene.correctives import corrective_keys
 from ..scene.faces import free_keys
 from .export_scene import ExportScene
@@ -46,19 +46,16 @@ class ExportMesh(BoundMesh):
             self, vertices=vertices, morphs=self.morphs[:0], keys=[], values=np.zeros(0)
         )
 
-    def without_cards(self) -> "ExportMesh":
-        """Delete the hair's alpha cards from the mesh."""
-        if self.weights is None or CARDS not in self.mesh.attributes:
-            return self
-        is_card = np.empty(len(self.vertices), bool)
-        self.mesh.attributes[CARDS].data.foreach_get("value", is_card)
+    def without_vertices(self, is_gone: Array) -> "ExportMesh":
+        """Delete the (V,) marked vertices from the mesh, with their faces."""
         edited = bmesh.new()
         edited.from_mesh(self.mesh)
-        bmesh.ops.delete(edited, geom=list(compress(edited.verts, is_card)))
+        bmesh.ops.delete(edited, geom=list(compress(edited.verts, is_gone)))
         edited.to_mesh(self.mesh)
         edited.free()
-        vertices, weights = self.vertices[~is_card], self.weights[~is_card]
-        return replace(self, vertices=vertices, morphs=self.morphs[:, ~is_card], weights=weights)
+        vertices, morphs = self.vertices[~is_gone], self.morphs[:, ~is_gone]
+        weights = None if self.weights is None else self.weights[~is_gone]
+        return replace(self, vertices=vertices, morphs=morphs, weights=weights)
 
     def moved(self, matrix: Array) -> "ExportMesh":
         """Transform it by one of Blender's (4, 4) matrices. A mirror turns the mesh's faces."""

@@ -14,12 +14,16 @@ from bpy.types import Image, Material, Mesh, Node, Object
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import JOINT, JOINT_COUNT, SIDES
+from bodycast_core.export.presets import TEETH
+from bodycast_core.geometry.meshes import face_normals
+from bodycast_core.geometry.rotations import unit
 
+from ..scene.bodies import CARDS
 from ..scene.compat import node_tree
 from ..scene.materials import add_normal_map, principled_node
-from ..scene.meshes import add_object, mixed_vertices, set_weights
+from ..scene.meshes import add_object, mixed_vertices, set_weights, triangle_vertices
 from .export_scene import picture_nodes
-from .pieces import ExportMesh, joined
+from .pieces import ExportMesh, joined, own_part
 
 _CARRIER = "bodycast_carried_{}"
 _FACE_GROUP = "bodycast_face"
@@ -27,20 +31,46 @@ _EYES = [JOINT[f"{side}_eye_smplhf"] for side in SIDES]
 _NOSE, _FACE_RADIUS = np.array([0, -0.35, 0.25]), 0.7  # in spans across both eyes
 _SIZES = 1024, 2048  # of the normal map: the heavy mesh's own, within these
 _MARGIN_SHARE = 1 / 128
+_OUTER_COSINE = 0.3  # of a tooth's face with the way out of the mouth
+_TEETH_SHARE = 0.08
 
 
 def triangle_count(mesh: Mesh) -> int:
     return len(mesh.loops) - 2 * len(mesh.polygons)
 
 
-def shares_to_keep(counts: list[int], most: int | None) -> list[float]:
-    """Share a budget of triangles among meshes. Small ones stay whole, within a quarter of it."""
-    if most is None:
-        return [1.0] * len(counts)
-    small = most / 4 / len(counts)
-    kept = sum(count for count in counts if count <= small)
-    share = (most - kept) / max(sum(counts) - kept, 1)
-    return [1.0 if count <= small else share for count in counts]
+def without_fine_detail(piece: ExportMesh) -> ExportMesh:
+    """Delete what cannot be thinned: the hair's alpha cards, and the inner side of the teeth.
+
+    A closed tooth would collapse to a spike, while its outer side alone keeps its outline.
+    """
+    is_gone = np.zeros(len(piece.vertices), bool)
+    if CARDS in piece.mesh.attributes:
+        piece.mesh.attributes[CARDS].data.foreach_get("value", is_gone)
+    elif own_part(piece.source) == TEETH and len(piece.mesh.polygons):
+        faces = triangle_vertices(piece.mesh)
+        throat = np.array([piece.vertices[:, 0].mean(), 0, piece.vertices[:, 2].min()])
+        outward = unit((piece.vertices[faces].mean(1) - throat) * (1, 0, 1))
+        facing = (unit(face_normals(piece.vertices, faces)) * outward).sum(1)
+        is_gone = ~np.isin(np.arange(len(is_gone)), faces[facing > _OUTER_COSINE])
+    return piece.without_vertices(is_gone) if is_gone.any() else piece
+
+
+def shares_to_keep(pieces: list[ExportMesh], most: int | None) -> list[float]:
+    """Share a budget of triangles among meshes. Small ones stay whole, within a quarter of it.
+
+    The teeth have a share of their own, since a gap in them shows from afar.
+    """
+    counts = np.array([triangle_count(each.mesh) for each in pieces])
+    if most is None or counts.sum() <= most:
+        return [1.0] * len(pieces)
+    is_teeth = np.array([own_part(each.source) == TEETH for each in pieces])
+    is_set = is_teeth | (counts <= most / 4 / len(pieces))
+    kept = np.where(
+        is_teeth, counts.clip(max=_TEETH_SHARE * most / max(is_teeth.sum(), 1)), counts
+    )
+    share = (most - kept[is_set].sum()) / max(counts[~is_set].sum(), 1)
+    return np.where(is_set, kept / counts, share).tolist()
 
 
 def can_bake(mesh_object: Object) -> bool:

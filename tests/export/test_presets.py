@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image, ImageDraw
 from scipy.spatial.transform import Rotation
 
 import bodycast
@@ -26,7 +27,7 @@ from bodycast_core.result_file import write_result
 from export.test_files import MORPH_CURVE, assert_stands, run, validate, walking
 from gltf_player import Gltf
 from made_characters import CARD_ALPHA, CARDS, NORMAL, least_girth
-from made_faces import HI, cues_text
+from made_faces import HI, cues_text, with_face_rig
 from made_motions import write_walk
 from made_results import made_result, with_correctives
 from made_tracks import filmed, made_motion
@@ -63,10 +64,6 @@ def assert_walks(path, name, character, folder, unit=1, clip="stroll"):
     assert np.median(errors) < 1e-4 and errors.max() < 0.03
 
 
-def errors_in(*files):
-    return [each for each in validate(*files) if each["code"] != "NODE_SKINNED_MESH_NON_ROOT"]
-
-
 def test_godot_and_the_web_get_their_bones_and_several_clips(folder, character):
     godot, web = folder / "my hero.glb", folder / "web.glb"
     clips = folder / "stroll.npz", "idle", "idle"
@@ -84,7 +81,9 @@ def test_godot_and_the_web_get_their_bones_and_several_clips(folder, character):
     assert root[1] == 0 and np.linalg.norm(root) > 0.3 and abs(hips - root)[::2].max() < 0.06
     assert not gltf.places(2, "idle")["Root"][:3, 3].any()
     assert Gltf(web).parents["Hips"] == Gltf(web).parents["hair"] == "Armature"
-    assert validate(godot) == errors_in(web) == []
+    assert validate(godot) == []
+    # TalkingHead looks for the meshes under the armature's node.
+    assert {each["code"] for each in validate(web)} == {"NODE_SKINNED_MESH_NON_ROOT"}
 
     looped = bodycast.animate(
         character, "walk", godot, engine="godot", loop=1, in_place=True, fps=10
@@ -194,22 +193,58 @@ def test_a_crowd_is_one_small_mesh_even_with_a_picture_of_noise(folder, characte
     assert 2900 < len(gltf.faces) <= 3000 and path.stat().st_size < 10**6
     height = np.ptp(character.avatar.body.bind_vertices[:, 1])
     assert_stands(gltf.vertices(0.5, "walk"), height, "crowd", walks=True)
-    assert errors_in(path) == []
+    assert validate(path) == []
 
 
 def test_gltf_holds_lods_that_a_plain_reader_does_not_draw(folder, character):
     path = bodycast.save_as(character, folder / "lods.glb", engine="godot", lods=3, morphs=False)
     gltf = Gltf(path, "hair_LOD0")
-    assert sorted(name for name in gltf.parents if "LOD" in name) == sorted(
-        f"{n}_LOD0" for n in PARTS
-    )
+    drawn = [*gltf.parents, *(gltf.nodes[k]["name"] for k in gltf.json["scenes"][0]["nodes"])]
+    assert sorted(name for name in drawn if "LOD" in name) == sorted(f"{n}_LOD0" for n in PARTS)
     lighter = [
         gltf.nodes[k]["name"] for k in gltf.nodes[gltf.mesh_node]["extensions"]["MSFT_lod"]["ids"]
     ]
     counts = [len(Gltf(path, name).faces) for name in lighter]
     assert counts == pytest.approx([(len(gltf.faces) - CARDS) / k for k in (2, 4)], abs=12)
     assert gltf.json["materials"][gltf.primitive["material"]]["alphaMode"] == "MASK"
-    assert len(gltf.json["images"]) == 3 and errors_in(path) == []
+    assert len(gltf.json["images"]) == 3 and validate(path) == []
+
+
+def test_a_preset_holds_a_pose_as_a_clip(folder, character):
+    pose = Motion.still(a_pose(), np.array([0, 0.9, 0]))
+    gltf = Gltf(bodycast.animate(character, pose, folder / "pose.glb", engine="godot"))
+    resting, posed = (each["LeftHand"][1, 3] for each in (gltf.places(), gltf.places(0)))
+    assert posed < resting - 0.2 and validate(folder / "pose.glb") == []
+
+
+def test_a_budget_that_the_whole_avatar_fits_keeps_its_hair_cards(folder, character):
+    name = "portrait-of-a-person-with-a-name-as-long-as-a-stock-photo-has-2.glb"
+    path = bodycast.save_as(
+        character, folder / name, engine="godot", triangles=10**5, morphs=False
+    )
+    gltf = Gltf(path, "hair")
+    assert len(gltf.faces) == len(character.avatar.parts[-1].faces)
+    assert gltf.json["materials"][gltf.primitive["material"]]["name"].endswith("photo_has_2_hair")
+
+
+def test_the_upper_teeth_have_no_gaps_at_5k_triangles(tmp_path):
+    def front_teeth(**options):
+        """The pixels of 0.2 mm that the upper crowns cover, within 2 cm of their middle."""
+        gltf = Gltf(
+            bodycast.save_as(speaker, tmp_path / "a.glb", engine="godot", **options), "teeth"
+        )
+        names = np.array([gltf.nodes[k]["name"] for k in gltf.json["skins"][0]["joints"]])
+        is_upper = names[gltf.attribute("JOINTS_0")[:, 0]] == "Head"
+        triangles = gltf.vertices()[gltf.faces[is_upper[gltf.faces].all(1)]]
+        picture = Image.new("1", (200, 10_000))
+        for corners in triangles[triangles[..., 2].min(1) > triangles[..., 2].max() - 0.016]:
+            ImageDraw.Draw(picture).polygon((5000 * corners[:, :2] + (100, 0)).ravel().tolist(), 1)
+        return np.array(picture)
+
+    speaker = with_face_rig(made_result())
+    whole, light = front_teeth(), front_teeth(triangles=5000, morphs=False)
+    crowns = np.flatnonzero(whole.any(1))[0] + np.arange(40)
+    assert whole[crowns].mean() > 0.5 and light[crowns][whole[crowns]].mean() > 0.9
 
 
 def test_speech_plays_on_the_photos_pose(folder):

@@ -1,5 +1,8 @@
 """The engines' skeletons: whatever their bones, they put the joints where the body has them."""
 
+from pathlib import Path
+from unicodedata import category
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -16,7 +19,7 @@ from bodycast_core.export.humanoids import (
     vrm_skeleton,
 )
 from bodycast_core.export.mannequin import mannequin_skeleton
-from bodycast_core.export.presets import clean_name, distinct, preset_for
+from bodycast_core.export.presets import asset_name, clean_name, distinct, preset_for
 from bodycast_core.export.rigging import ExportRig
 from bodycast_core.export.skeleton import RestPose
 from bodycast_core.export.skinning import BoundMesh, bone_weights, in_t_pose, strongest
@@ -142,4 +145,15 @@ def test_hair_swings_from_the_head_unless_it_lies_on_the_body(joint, bone):
 def test_names_come_out_clean_and_distinct(texts):
     names = distinct([clean_name(text) for text in texts])
     assert len(set(names)) == len(texts)
-    assert all(name.replace("_", "").isalnum() for name in names)
+    assert all(each == "_" or category(each)[0] in "LMN" for each in "".join(names))
+
+
+@pytest.mark.parametrize("name", ["नमस्ते", "สวัสดี", "Zoe\u0308"])
+def test_a_clean_name_keeps_its_vowel_signs_and_accents(name):
+    assert clean_name(f"{name} (2).001") == f"{name}_2"
+
+
+@given(st.text(st.characters(categories="L"), max_size=90))
+def test_a_materials_name_fits_blender_and_ends_in_its_take_and_part(stem):
+    name = asset_name(Path(f"{stem} take 2.fbx"), "hair")
+    assert len(name.encode()) <= 60 and name.endswith("take_2_hair")

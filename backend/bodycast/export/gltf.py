@@ -15,7 +15,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, blend
 from bodycast_core.export.glb import VERTEX_DATA, Document, GlbWriter
 from bodycast_core.export.gltf_clips import add_clips
-from bodycast_core.export.presets import ARMATURE, Preset, clean_name, preset_for
+from bodycast_core.export.presets import ARMATURE, Preset, asset_name, preset_for
 from bodycast_core.export.rigging import ExportRig
 from bodycast_core.export.skeleton import RestPose, Skeleton
 from bodycast_core.export.skinning import BoundMesh, in_t_pose, over_origin
@@ -83,9 +83,9 @@ def skinned_glb(
     ]
     materials = [part_material(m.part, maps) if m.part else material("clay", ()) for m in meshes]
     document |= appearance(writer, materials, maps)
-    if preset.skeleton:  # engines keep these as assets, beside other people's
+    if preset.skeleton:
         for each in (*materials, *document.get("images", ())):
-            each["name"] = f"{clean_name(path.stem)}_{each['name']}"
+            each["name"] = asset_name(path, each["name"])
     add_clips(writer, document, rig.skeleton, dict(zip(clips, motions, strict=False)))
     if path.suffix.lower() == ".vrm":
         add_vrm(document, rig, path.stem, options)

@@ -42,15 +42,16 @@ def primitive(
 
 def influences(weights: Array) -> dict[str, Array]:
     """(V, B) weights as (V, 4) sets of joints and weights, the strongest first."""
-    vertices, joints = np.divmod(np.flatnonzero(weights > 0), weights.shape[1])
-    order = np.lexsort((-weights[vertices, joints], vertices))
-    vertices, joints = vertices[order], joints[order]
-    ranks = np.arange(len(vertices)) - np.searchsorted(vertices, vertices)
+    places = np.flatnonzero(weights > 0)
+    vertices = places // weights.shape[1]
+    places = places[np.argsort(2 * vertices - weights.take(places), kind="stable")]
+    counts = np.bincount(vertices)
+    ranks = np.arange(len(vertices)) - (counts.cumsum() - counts)[vertices]
     set_count = int(ranks.max()) // 4 + 1
     ranked_joints = np.zeros((len(weights), 4 * set_count), np.uint8)
     ranked_weights = np.zeros(ranked_joints.shape)
-    ranked_joints[vertices, ranks] = joints
-    ranked_weights[vertices, ranks] = weights[vertices, joints]
+    ranked_joints[vertices, ranks] = places - vertices * weights.shape[1]
+    ranked_weights[vertices, ranks] = weights.take(places)
     ranked_weights /= ranked_weights.sum(1, keepdims=True)
     return {
         f"{name}_{index}": values[:, 4 * index : 4 * index + 4]

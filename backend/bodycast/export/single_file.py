@@ -98,7 +98,7 @@ def write_file(
     motion = next(iter(clips.values()), None)
     if motion and len(motion) > 1 and suffix in STILL_SUFFIXES:
         raise BodycastError(f"A {suffix} file holds one pose, not {len(motion):,} frames.")
-    if motion and len(motion) == len(clips) == 1:
+    if motion and len(motion) == len(clips) == 1 and not options.engine:  # which stands at rest
         result, motion, clips = _in_pose(result, motion), None, {}
     person = result.avatar or result
 

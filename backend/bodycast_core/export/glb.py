@@ -11,7 +11,7 @@ from ..arrays import Array
 Document = dict[str, Any]
 
 VERTEX_DATA, INDEX_DATA = 34962, 34963
-_COMPONENT_TYPES = {"uint8": 5121, "uint16": 5123, "uint32": 5125, "float32": 5126}
+_COMPONENT_TYPES = {np.uint8: 5121, np.uint16: 5123, np.uint32: 5125, np.float32: 5126}
 _ELEMENT_TYPES = {(): "SCALAR", (2,): "VEC2", (3,): "VEC3", (4,): "VEC4", (4, 4): "MAT4"}
 
 
@@ -65,12 +65,11 @@ class GlbWriter:
             "count": len(rows),
             "indices": {
                 "bufferView": self.view(rows.tobytes()),
-                "componentType": _COMPONENT_TYPES["uint32"],
+                "componentType": _COMPONENT_TYPES[np.uint32],
             },
             "values": {"bufferView": self.view(moved.tobytes())},
         }
-        bounds = _bounds(np.vstack([moved, np.zeros(3, np.float32)]))
-        return self._add(moved, count=len(vertices), sparse=sparse, **bounds)
+        return self._add(moved, count=len(vertices), sparse=sparse, **_bounds(moved, initial=0))
 
     def finish(self, document: Document) -> bytes:
         """The file, given all of the document but its accessors, views and buffers."""
@@ -89,7 +88,7 @@ class GlbWriter:
     def _add(self, values: Array, **details: Any) -> int:
         self._accessors.append(
             {
-                "componentType": _COMPONENT_TYPES[values.dtype.name],
+                "componentType": _COMPONENT_TYPES[values.dtype.type],
                 "type": _ELEMENT_TYPES[values.shape[1:]],
                 "count": len(values),
                 **details,
@@ -98,6 +97,6 @@ class GlbWriter:
         return len(self._accessors) - 1
 
 
-def _bounds(points: Array) -> dict[str, list[float]]:
+def _bounds(points: Array, **start: Any) -> dict[str, list[float]]:
     axes = np.ascontiguousarray(points.T)
-    return {"min": axes.min(1).tolist(), "max": axes.max(1).tolist()}
+    return {"min": axes.min(1, **start).tolist(), "max": axes.max(1, **start).tolist()}

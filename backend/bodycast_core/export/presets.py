@@ -1,8 +1,10 @@
 """What each engine expects of a character, and what a user's options make of that."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ..options import ExportOptions
 from .humanoids import godot_skeleton, mixamo_skeleton, unity_skeleton, vrm_skeleton
@@ -11,7 +13,8 @@ from .skeleton import RestPose, Skeleton
 
 ARMATURE = "Armature"  # Unreal makes no bone of a node of this name, and TalkingHead looks for it
 TEXTURE_FOLDER = "Textures"  # where Unity looks first
-MOUTH_PARTS, LASHES = ("teeth", "tongue"), "lashes"
+TEETH, TONGUE, LASHES = "teeth", "tongue", "lashes"
+_NAME_BYTES = 60  # Blender 4 cuts a name after 63, which leaves room for `distinct`
 
 
 @dataclass(frozen=True)
@@ -53,8 +56,19 @@ def preset_for(options: ExportOptions, suffix: str) -> Preset:
 
 
 def clean_name(text: str) -> str:
-    """Keep a name's letters and digits, joined by underscores, without Blender's `.001`."""
-    return "_".join(re.findall(r"[^\W_]+", re.sub(r"\.\d{3}$", "", text))) or "unnamed"
+    """Join a name's letters, their marks and its digits by underscores, without a `.001`."""
+    plain = re.sub(r"\.\d{3}$", "", text)
+    spaced = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in plain)
+    return "_".join(spaced.split()) or "unnamed"
+
+
+def asset_name(file: Path, name: str) -> str:
+    """Put a file's name before a material's, as engines keep those beside other people's.
+
+    A long one loses its start, since a series is numbered at the end.
+    """
+    whole = f"{clean_name(file.stem)}_{name}".encode()
+    return whole[-_NAME_BYTES:].decode(errors="ignore").lstrip("_")
 
 
 def distinct(names: list[str]) -> list[str]:
