@@ -1,5 +1,6 @@
 """Following a person through pictures, with the real networks."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -12,10 +13,13 @@ from bodycast.perception.inference import perceive_person
 from bodycast.photo.video import Video
 from bodycast.runtime.progress import SILENT
 from bodycast.tracking.camera_motion import Background, camera_moves
+from bodycast.tracking.following import Follower
+from bodycast.tracking.landmarks import landmark_models
 from bodycast.tracking.looks import take_look
 from bodycast.tracking.observations import observe_video
 from bodycast.tracking.optical_flow import Flow
 from bodycast.tracking.patches import Patch, Pyramid
+from bodycast.tracking.search import Searcher
 from bodycast_core.errors import BodycastError
 
 WIDTH, HEIGHT = 640, 400
@@ -90,6 +94,25 @@ def test_a_poor_first_look_does_not_lose_the_person(person, network, how):
             scene((person[:rows], 320)) for rows in np.linspace(70, len(person), 8, dtype=int)
         ]
     assert observed(frames, network)[0].samples.seen[-2:].all()
+
+
+def test_someone_who_enters_just_after_the_start_is_found_at_once(person, network):
+    frames = [scene()] * 2 + [scene((person, 320))] * 4
+    assert observed(frames, network)[0].samples.seen[2:].all()
+
+
+def test_a_view_at_the_frames_edge_lets_no_stranger_in_later(person, network):
+    small = cv2.resize(person, None, fx=0.8, fy=0.8, interpolation=cv2.INTER_AREA)
+    small = np.pad(small, ((0, 30), (0, 0), (0, 0)))  # clear of the edge
+    stranger = Pyramid(scene((in_other_clothes(person), 320)))
+    look = take_look(stranger.rgb, np.array([200, 0, 440, HEIGHT]), network)
+    with landmark_models() as models:
+        follower = Follower(Searcher(network), models, 1, 1)
+        assert all(follower.step(time, Pyramid(scene((small, 320)))) for time in (0, 0.2))
+        follower._remember(replace(look, outline=look.outline + np.array([0, 50])), stranger)
+        assert not [follower.step(time, Pyramid(scene())) for time in (0.4, 0.6, 0.8, 1)][-1]
+        assert not any(follower.step(time, stranger) for time in range(3, 9))
+        assert any(follower.step(time, Pyramid(scene((small, 200)))) for time in range(9, 15))
 
 
 def test_a_number_that_is_nobodys_is_refused(person, network):

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from bodycast.tracking import sequence
+from bodycast.tracking.contacts import raised_to_floor
+from bodycast.tracking.encoding import decode_poses, decode_setting
 from bodycast.tracking.flips import settle_sides, swapped
 from bodycast.tracking.kinematics import Poses, Skeletons
 from bodycast.tracking.motion_priors import differences
@@ -179,7 +181,15 @@ def test_a_short_gap_is_solved_through_and_a_long_one_is_told():
     assert np.flatnonzero(~track.seen).tolist() == hidden.tolist()
     assert film.errors(track).mean(1).max() < 0.08
     (warning,) = track.warnings
-    assert "1.3 to 2.9 s" in warning
+    assert "1.3 to 2.9 s. Check that it is they who return" in warning
+
+
+def test_only_someone_whose_feet_are_out_of_the_picture_is_raised_to_the_floor(walked):
+    setting, poses = decode_setting(walked), decode_poses(walked, np.arange(2))
+    sunk = Skeletons.of(rig(), replace(poses, pelvis=poses.pelvis - 0.5 * setting.up))
+    assert raised_to_floor(sunk, setting, (9999, 9999)).pelvis == pytest.approx(sunk.poses.pelvis)
+    raised = raised_to_floor(sunk, setting, (1000, 10)).pelvis
+    assert setting.heights(raised) == pytest.approx(setting.heights(poses.pelvis), abs=0.08)
 
 
 def test_under_a_moving_camera_the_clip_is_in_place_and_says_so(walk):

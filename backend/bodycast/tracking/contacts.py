@@ -5,16 +5,17 @@ contacts, and the floor draws only those that are near it: a step, or a jump, st
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.camera import project
 from bodycast_core.geometry.easing import smoothstep
 
 from ..fitting.unknowns import TURN_AXES, turns
-from .kinematics import Setting, Skeletons
+from .kinematics import Poses, Setting, Skeletons
 from .motion_priors import differences
 from .normal_equations import HEIGHT, SHAPE, TILT, Residuals
 from .stances import find_stances
@@ -25,6 +26,7 @@ _RAISED_METRES = 0.12  # above the lowest foot: such a foot is not on the floor
 _FLOOR_METRES = 0.05
 _OTHER_LEVEL_METRES = 0.4  # below the floor
 _LEAST_STAY_SECONDS = 0.25  # on another level
+_WELL_OUTSIDE = 0.03  # of the picture's longer side
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,16 @@ def lowest_floor(body: Skeletons, setting: Setting, times: Array) -> float:
     if len(lower) * np.median(np.diff(times, prepend=times[0] - 1)) >= _LEAST_STAY_SECONDS:
         return setting.height - float(np.median(lower))
     return setting.height
+
+
+def raised_to_floor(body: Skeletons, setting: Setting, size: tuple[int, int]) -> Poses:
+    """Lift whoever is sunk in the floor with their feet out of the picture, as when they enter."""
+    soles = body.locate(body.rig.soles)
+    sunk = (-setting.heights(soles).min(1) - _FLOOR_METRES).clip(0)
+    pixels = project(soles, setting.intrinsics)
+    outside = np.maximum(-pixels, pixels - size).max(2).min(1) / max(size)
+    rise = sunk * smoothstep(0, _WELL_OUTSIDE, outside)
+    return replace(body.poses, pelvis=body.poses.pelvis + np.outer(rise, setting.up))
 
 
 def contact_terms(

@@ -23,6 +23,7 @@ from .search import Searcher, tiles
 
 # Of `Appearance.distance`. With nobody else about, a change is the light's or the pose's.
 _SAME, _SAME_ALONE = 1.5, 2.0
+_SAME_LATER = 1.25  # after an absence anyone may come, and has many frames in which to match
 _NEW_LOOKS, _SAME_NEW = 2, 3.5  # the first looks are often of someone half in, or unturned
 _COAST_SECONDS = 0.4  # for which MediaPipe alone may hold someone whom the network misses
 _NEARBY_SECONDS = 1.5
@@ -118,6 +119,7 @@ class Follower:
         self._searcher, self._models, self._number, self._stride = searcher, models, number, stride
         self._held: _Held | None = None
         self._gallery: Appearance | None = None
+        self._whole_views: Appearance | None = None  # those that the frame's edge did not cut
         self._last_box, self._last_time = np.zeros(4), -np.inf  # the time of the last good look
         self._company_time, self._may_have_left = -np.inf, False
         self._frames = self._looks = self._searches = 0
@@ -136,21 +138,30 @@ class Follower:
             elif time >= self._next_search:
                 look = self._searched(frame, time)
                 held = _Held.of(frame, look) if look else None
-            passes = 1 if held else self._searcher.passes - before
+            # The first frame's close search is free, or someone who then enters would be missed.
+            passes = 1 if held or not self._frames else self._searcher.passes - before
             self._next_pass = max(self._next_pass, self._frames - 0.5) + passes * self._stride
         self._frames += 1
         if held is None or (held.box[2:] - held.box[:2]).min() < 8:
             self._held = None
             return None
         if look:
-            assert self._gallery
-            self._gallery = self._gallery.with_view(look.appearance)
+            self._remember(look, frame)
             self._company_time = time if look.has_company else self._company_time
             self._last_time, self._looks = time, self._looks + 1
         self._held = held = self._with_landmarks(held)
         self._last_box = held.box
         self._may_have_left = not frame.shows(box_round(held.outline, 0.05).reshape(2, 2)).all()
         return Sighting(held.box, look, held.pose, flow)
+
+    def _remember(self, look: Look, frame: Pyramid) -> None:
+        """Keep a view. Dark hair at the frame's edge can be read as a whole body, in black."""
+        assert self._gallery
+        view, is_whole = look.appearance, frame.shows(look.box.reshape(2, 2)).all()
+        has_come_in = is_whole and self._whole_views is None and self._looks > 0
+        self._gallery = view if has_come_in else self._gallery.with_view(view)
+        if is_whole:
+            self._whole_views = self._whole_views.with_view(view) if self._whole_views else view
 
     def _with_landmarks(self, held: _Held) -> _Held:
         pose = self._models.pose(held.frame, held.region, mirrored=self._frames % 2 == 1)
@@ -188,8 +199,9 @@ class Follower:
     def _is_same(self, look: Look, time: float) -> bool:
         """Whether a look is of the person. The bar is lower where nobody else could be there."""
         assert self._gallery
-        is_alone = time - self._company_time > _NEARBY_SECONDS > time - self._last_time
-        is_alone &= not look.has_company
+        if self._held is None and time - self._last_time >= _NEARBY_SECONDS:
+            return (self._whole_views or self._gallery).distance(look.appearance) < _SAME_LATER
+        is_alone = time - self._company_time > _NEARBY_SECONDS and not look.has_company
         most = _SAME
         if (is_alone or self._held) and self._looks <= _NEW_LOOKS:
             most = _SAME_NEW

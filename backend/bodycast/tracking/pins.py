@@ -17,6 +17,7 @@ from bodycast_core.records.pins import Edits
 from ..fitting.config import load_config
 from ..perception.keypoints import NAMES, indices
 from ..runtime.threads import one_blas_thread
+from .contacts import raised_to_floor
 from .cues import BONES, PARTS, parts_of
 from .encoding import decode_poses, decode_setting, encode_poses
 from .flips import keypoint_exchanges, swapped
@@ -67,6 +68,8 @@ def pin_frame(track: Track, frame: int, edits: Edits, model: BodyModel) -> Track
     pins = partial(_pin_terms, samples, before, near)
     stretch = Stretch(observations, rig, not track.camera_moves, fixed, extra_terms=pins)
     poses = stretch.solve(poses, setting)[0]
+    if stretch.on_floor:
+        poses = raised_to_floor(Skeletons.of(rig, poses), setting, track.camera.image_size)
 
     rows = slice(0 if kept[0] else samples.frames[0], None if kept[-1] else samples.frames[-1] + 1)
     poses = resampled(poses, samples.times, track.times[rows])

@@ -23,9 +23,12 @@ def track_warnings(
             f"The video seems to cut at {_listed(cuts)}, so the motion may jump or stop there. "
             "Track each shot alone, by its start and end."
         )
-    if absences := [f"{start:.1f} to {end:.1f} s" for start, end in _absences(times, seen)]:
+    if len(absences := _absences(times, seen)):
+        spans = _listed([f"{start:.1f} to {end:.1f} s" for start, end in absences])
+        returns = ((absences > times[0]) & (absences < times[-1])).all(1).any()
         warnings.append(
-            f"The person is out of sight, and only held or blended: {_listed(absences)}."
+            f"The person is out of sight, and only held or blended: {spans}."
+            + " Check that it is they who return, and nobody dressed alike." * bool(returns)
         )
     return tuple(warnings)
 

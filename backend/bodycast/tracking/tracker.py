@@ -16,7 +16,7 @@ from ..perception.lens import CameraGuess, choose_intrinsics
 from ..photo.video import Video
 from ..runtime.progress import SILENT, Reporter
 from ..runtime.threads import one_blas_thread
-from .contacts import lowest_floor
+from .contacts import lowest_floor, raised_to_floor
 from .encoding import camera_from_world, encode_poses
 from .expressions import expressions_of
 from .flips import settle_sides
@@ -57,7 +57,9 @@ def solve_track(
     poses, setting = solve_sequence(solved, rig, prior, not camera_moves, progress)
 
     rig, times = replace(rig, shape=setting.shape), solved.samples.times
-    setting = replace(setting, height=lowest_floor(Skeletons.of(rig, poses), setting, times))
+    body = Skeletons.of(rig, poses)
+    setting = replace(setting, height=lowest_floor(body, setting, times))
+    poses = poses if camera_moves else raised_to_floor(body, setting, video.size)
     scale = stature.scale if stature else 1.0
     camera = Camera(
         setting.intrinsics, video.size, camera_from_world(setting, poses.pelvis[0], scale)
