@@ -13,7 +13,7 @@ from bodycast_core.lighting import SKY_GRADIENT, Light, estimate_light
 
 from ..pins.photo import digest, is_copy, mark_derived
 from ..pins.record import FitRecord
-from ..scene import cameras, lights, meshes
+from ..scene import lights, meshes
 from ..scene.axes import metres_per_unit, to_blender
 from ..scene.texels import decode_texels, read_texels, write_texels
 from . import setting
@@ -42,7 +42,7 @@ def match_photo(context: Context, record: FitRecord) -> None:
     world = lights.build_sky(f"{record.rig.name} world", light.ambient, SKY_GRADIENT)
     lights.show_behind(world, backdrop or _plate(context, record, photo))
     world[setting.MATCHED] = source
-    setting.take_over(context.scene, world)
+    setting.take_over(context.scene, world, record.camera)
 
     collection = bpy.data.collections.new(f"{record.rig.name} light")
     context.scene.collection.children.link(collection)
@@ -53,7 +53,6 @@ def match_photo(context: Context, record: FitRecord) -> None:
     _add_shadow_catcher(record, collection, _FLOOR_METRES / unit)
     for added in (collection, *collection.objects):
         added[setting.MATCHED] = added.name
-    cameras.look_through(context.scene, record.camera)
 
 
 def _light_of(record: FitRecord, photo: Array) -> Light:

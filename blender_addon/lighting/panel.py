@@ -32,7 +32,7 @@ Your own world and lamps are put aside"""
 
 
 class BODYCAST_OT_restore_lighting(Operator):
-    """Delete the photo's light and floor, and bring back your world, lamps and render settings"""
+    """Delete the photo's light and floor, and bring back your world, lamps, camera and settings"""
 
     bl_idname = "bodycast.restore_lighting"
     bl_label = "Back to My Lighting"

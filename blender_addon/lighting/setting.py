@@ -1,4 +1,4 @@
-"""Putting a scene's own world, lamps and render settings aside, and bringing them back."""
+"""Putting a scene's own world, lamps, camera and render settings aside, and bringing them back."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ from bpy.types import Image, Object, Scene, ShaderNodeTexImage, World
 
 from ..person.parts import discard, discard_unused
 from ..pins.photo import digest
+from ..scene.cameras import look_through
 from ..scene.compat import require_addon
 
 # Marks what was added. An object's is its name, so that a duplicate is the user's. The world's is
@@ -14,6 +15,8 @@ from ..scene.compat import require_addon
 MATCHED = "_bodycast_matched"
 _ASIDE = "_bodycast_aside"  # a scene's former settings; on a lamp, how it was shown
 _VIEW, _LOOK = "view_settings.view_transform", "view_settings.look"
+_SIZE = ("resolution_x", "resolution_y")
+_FRAME = (*_SIZE, "resolution_percentage", "pixel_aspect_x", "pixel_aspect_y")
 
 
 def is_matched(scene: Scene) -> bool:
@@ -34,10 +37,13 @@ def is_plain_plate(image: Image) -> bool:
     return MATCHED in image and image[MATCHED] == digest(image)
 
 
-def take_over(scene: Scene, world: World) -> None:
-    """Give the scene this world and the settings for a composite, and switch its lamps off."""
+def take_over(scene: Scene, world: World, camera: Object) -> None:
+    """Give the scene this world, this camera and a composite's settings, and switch lamps off."""
     settings = _settings()
     former = {path: getattr(*_owner(scene, path)) for path in settings}
+    former["view"] = _view(scene)
+    look_through(scene, camera)
+    former["photo_view"] = _view(scene)
     scene[_ASIDE] = former | ({"world": scene.world} if scene.world else {})  # which keeps it
     for path, value in settings.items():
         setattr(*_owner(scene, path), value)
@@ -58,6 +64,7 @@ def hand_back(scene: Scene) -> None:
     for path in ours:
         if path != _LOOK or _VIEW in ours:  # each view has its own looks
             setattr(*_owner(scene, path), former[path])
+    _restore_view(scene, former["view"], former["photo_view"])
     for lamp in _lamps(scene):
         if _ASIDE in lamp:
             lamp.hide_render, lamp.hide_viewport = lamp.pop(_ASIDE)
@@ -84,6 +91,22 @@ def _settings() -> dict[str, Any]:
         "view_settings.exposure": 0.0,
         "view_settings.gamma": 1.0,
     }
+
+
+def _view(scene: Scene) -> dict[str, Any]:
+    """The frame, and the camera by name: a reference would keep a deleted one, with its photo."""
+    camera = scene.camera.name if scene.camera else ""
+    return {"camera": camera} | {name: getattr(scene.render, name) for name in _FRAME}
+
+
+def _restore_view(scene: Scene, former: dict[str, Any], photos: dict[str, Any]) -> None:
+    """Bring back the camera and the frame, where they are still the photo's."""
+    present = _view(scene)
+    if present["camera"] in (photos["camera"], ""):
+        scene.camera = scene.objects.get(former["camera"], scene.camera)
+    if all(present[name] == photos[name] for name in _SIZE):
+        for name in _FRAME:
+            setattr(scene.render, name, former[name])
 
 
 def _delete_objects(added: list[Object]) -> None:

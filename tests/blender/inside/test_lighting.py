@@ -74,6 +74,28 @@ def test_the_users_lighting_comes_back_whole_from_a_saved_file(tmp_path):
     assert state() == before
 
 
+@pytest.mark.parametrize("changes", [False, True])
+def test_the_users_camera_and_frame_come_back_unless_they_chose_others(changes):
+    open_person()
+    scene, render = bpy.context.scene, bpy.context.scene.render
+
+    def film(name, width):
+        scene.camera = bpy.data.objects.new(name, bpy.data.cameras.new(name))
+        scene.collection.objects.link(scene.camera)
+        render.resolution_x, render.resolution_y, render.resolution_percentage = width, 858, 50
+
+    film("Shot", 2048)
+    edit("match_photo")
+    edit("match_photo")
+    assert scene.camera == record().camera and render.resolution_x == record().photo.size[0]
+    if changes:
+        film("Later", 1000)
+    edit("restore_lighting")
+    expected = ("Later", 1000) if changes else ("Shot", 2048)
+    assert (scene.camera.name, render.resolution_x) == expected
+    assert (render.resolution_y, render.resolution_percentage) == (858, 50)
+
+
 def test_what_the_user_changed_meanwhile_stays():
     own_lighting()
     open_person()
