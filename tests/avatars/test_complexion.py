@@ -133,6 +133,13 @@ def test_a_beard_goes_on_under_the_chin_and_round_the_jaw(paint, colour):
     assert painting.roughness[paint.lips].mean() < painting.roughness[paint.cheeks].mean()
 
 
+def test_a_face_of_a_few_pixels_gets_the_usual_features_and_no_smudges(paint):
+    tiny = paint(Sitter(), Sitter().stance(side=48)).colours
+    usual = paint_head(paint.canvas, [], paint.layout, np.array(Sitter.tone, float), None, {})[0]
+    eyes = paint.at(lambda x, y, z: (np.abs(x) < 0.06) & (np.abs(y) < 0.03) & (z > 0.04))
+    assert np.abs(tiny - usual.colours)[eyes].max() < 8
+
+
 def test_a_large_photo_gives_a_sharper_face_than_its_working_copy():
     def freckles(x, y, z):
         return (np.sin(x * 2500) * np.sin(y * 2500) > 0.3) & (np.abs(y + 0.035) < 0.015)

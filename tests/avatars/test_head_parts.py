@@ -175,6 +175,27 @@ def test_a_shadow_beside_short_hair_makes_no_lump(stance):
     assert places(stance, parts_of(shadowed)["hair"])[:, 0].max() < usual[:, 0].max() + 0.025
 
 
+@pytest.mark.parametrize("kind", ["short", "bun", "ponytail"])
+def test_a_flashs_shadow_leaves_tight_hair_alike_on_both_sides(stance, kind):
+    stance = showing(stance, Label.HAIR, ball(0.075, (0.04, 0.015, -0.06)))
+    x, y, _ = places(stance, parts_of(stance, False, True, hair=kind)["hair"], "scalp").T
+    for level in (-0.02, 0.02, 0.06):
+        across = x[np.abs(y - level) < 0.02]
+        assert across.max() + across.min() < 0.008
+
+
+def test_a_blot_on_the_outline_of_a_bob_makes_no_horn(stance):
+    stance = showing(stance, Label.HAIR, mane(0.11), ball(0.035, (0.095, 0.085, -0.02)))
+    points = places(stance, parts_of(stance, False, hair="bob")["hair"])
+    blotted, other = (points @ (0.74 * sign, 0.67, 0) for sign in (1, -1))
+    assert blotted.max() < other.max() + 0.02
+
+
+def test_a_head_that_is_out_of_the_frame_is_not_bald(stance):
+    assert parts_of(unseen(stance), hair="bald")["hair"].kind == "short"
+    assert "hair" not in parts_of(unseen(stance), is_chosen=True, hair="bald")
+
+
 def test_hair_in_front_of_the_eyes_is_not_copied(stance):
     stance = showing(stance, Label.HAIR, mane(0.11), ball(0.05, (0.02, 0.02, 0.08)))
     hair, centre = parts_of(stance, hair="bob")["hair"], head_centre(stance.body.bind_joints)
@@ -307,21 +328,41 @@ def test_glasses_stand_before_the_eyes_and_only_dark_ones_hide_them(stance, kind
     assert (frames < skin)[:, 125:175][between].all()
 
 
-@pytest.mark.parametrize("half_height", [0.014, 0.023])
-def test_rims_are_as_tall_as_the_photos(stance, half_height):
+def test_a_dark_lens_faces_forward_and_has_no_crowded_texels(stance):
+    part = parts_of(stance, glasses="dark")["glasses"]
+    is_lens = np.char.endswith(part.island_names, "lens")[part.islands]
+    assert (face_normals(part.vertices, part.faces[is_lens])[:, 2] > 0).all()
+    texels, metres = (
+        np.linalg.norm(np.diff(corners, axis=1), axis=2)
+        for corners in (part.uv[part.uv_faces[is_lens]], part.vertices[part.faces[is_lens]])
+    )
+    assert (texels < 8 * metres).all()
+
+
+def rim_found(stance, top, half_height):
+    """The left rim's places, where the portrait has two dark ellipses."""
     centre = head_centre(stance.body.joints)
     portrait = portrait_of(stance.view, stance.scan, centre, np.array([0, 1, 0]))
     rgb = np.full_like(portrait.rgb, 200)
     for x in (-0.035, 0.035):
-        middle = np.array([x, 0.015 - half_height, 0.09])
+        middle = np.array([x, top - half_height, 0.09])
         rim = centre + middle + ring(40)[:, [0, 2, 1]] * (0.027, half_height, 0)
         seen = transform(portrait.camera.camera_from_world, rim)
         cv2.polylines(
             rgb, [project(seen, portrait.camera.intrinsics).astype(np.int32)], True, 0, 3
         )
     stance = replace(stance, portrait=replace(portrait, rgb=rgb))
-    rim = places(stance, parts_of(stance, glasses="clear")["glasses"], "left_frame")
+    return places(stance, parts_of(stance, glasses="clear")["glasses"], "left_frame")
+
+
+@pytest.mark.parametrize("half_height", [0.014, 0.023])
+def test_rims_are_as_tall_as_the_photos(stance, half_height):
+    rim = rim_found(stance, 0.015, half_height)
     assert np.ptp(rim[:, 1]) / 2 == pytest.approx(half_height + 0.001, abs=0.002)
+
+
+def test_brows_and_lashes_are_not_taken_for_rims(stance):
+    assert rim_found(stance, 0.019, 0.012)[:, 1].mean() < 0.002
 
 
 def test_an_smplx_body_gets_the_same_parts(stance, tmp_path):

@@ -64,12 +64,12 @@ def glasses_lofts(kind: str, skull: Skull, body: PosedBody, view: HeadView) -> l
         Loft("bridge", tube(bridge, (0, 0, 1))),
     ]
     if kind == "dark":
-        shares, middle = np.array([0.01, 0.5, 1])[:, None, None], rim.mean(0)
-        left.append(
-            Loft("lens", middle + shares * (rim - middle) + (1 - shares**2) * (0, 0, 0.003))
-        )
+        # Not rings: round their pole, a mipmap would show the atlas's other islands.
+        lens = np.linspace(rim[11:0:-1], rim[13:], 5, axis=1)
+        lens[..., 2] += 0.003 * np.outer(*(np.sin(np.linspace(0, np.pi, n)) for n in (11, 5)))
+        left.append(Loft("lens", lens, is_closed=False))
     return [
-        Loft(f"{name}_{loft.name}", loft.points * (sign, 1, 1))
+        Loft(f"{name}_{loft.name}", loft.points * (sign, 1, 1), loft.is_closed)
         for name, sign in (("left", 1), ("right", -1))
         for loft in left
     ]
@@ -88,6 +88,8 @@ def _fit_rim(kind: str, eye: Array, skull: Skull, view: HeadView) -> Array:
     """(24, 2) the left rim that, with its mirror image, lies best on the portrait's edges."""
     rims, portrait = _rims(_USUAL[kind] + _SPREADS * _TRIED, eye), view.stance.portrait
     scores = -_DOUBT * (_TRIED**2).sum(1)
+    if kind == "clear":  # rims that are centred above the eyes are the brows and the lashes
+        scores[rims[..., 1].mean(1) > 0.001] = -np.inf
     if portrait is not None and view.facing > _LEAST_FACING:
         both = np.hstack([rims, rims * (-1, 1)])
         places = np.dstack([both, eye[2] + _AHEAD_METRES - _WRAP * both[..., 0] ** 2])

@@ -48,6 +48,7 @@ _DARK_BEARD = (0.12, 0.2)  # 97% of beardless faces have less contrast than the 
 _STRAYED_SHARES = (0.13, 0.28)  # of the plain skin: a clear face has less than the first
 _SHARPENING, _NOISE = 0.6, 0.025  # fainter fine detail in a small face is JPEG's
 _NOISY_SHARPNESS = (1500, 700)
+_LEGIBLE = (120, 240)  # pixels a metre: with fewer, the eyes and the mouth are smudges
 _SMILE_FOLDS = 0.8  # the share of them that a full smile's face loses at rest
 
 
@@ -149,7 +150,7 @@ def delit(portrait: Portrait, complexion: Array, outfit: Outfit, density: float)
     )
     picture = _detail(portrait, density, expected, trust, limits)
     priority = facing.clip(0.2) ** 4 * (portrait.sharpness / 1e3) ** 3
-    seen *= _squareness(points, facing)
+    seen *= _squareness(points, facing) * smoothstep(*_LEGIBLE, np.array(portrait.sharpness))
     return Delit(picture, pixels / SIDE, seen, priority, offsets, zone_weights)
 
 

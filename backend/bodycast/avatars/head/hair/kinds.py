@@ -18,6 +18,7 @@ _STILL_CURLY, _SURELY_CURLY = 0.15, 0.85  # of `HairPicture.curliness`
 _RING_SQUARE_METRES = 3e-4
 _AFRO_METRES, _CURLY_METRES = 0.065, 0.042  # of thickness, along most of the outline
 _BALD_SHARE, _HAIRY_SHARE = 0.08, 0.3  # of hair on the top of the head
+_HEADLESS_SHARE = 0.3  # of `HeadView.shown`
 _TOP = (np.abs(LEVELS[:, None] - 0.095) < 0.04) & (np.abs(ACROSS) < 0.04)
 _SIDES = (np.abs(LEVELS[:, None] - 0.02) < 0.04) & (np.abs(ACROSS) < 0.12)
 
@@ -26,6 +27,8 @@ def hair_kind(
     said: str, seen: HangingHair, thickness: Array, curliness: float | None, has_hat: bool
 ) -> str:
     """Choose among `KINDS["hair"]`, given the (K,) metres of hair along the outline."""
+    if said == "bald" and seen.view.shown < _HEADLESS_SHARE:  # the parser saw no hair, nor a head
+        said = "short"
     said = _by_length(said, seen)
     if said in USUAL_LENGTHS and curliness is not None:
         straight = "long" if seen.longest > seen.free else "bob"

@@ -27,6 +27,7 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _STIFFNESS_ROWS = 1.0  # the blur of the moves along the strands
 _ROOT_PLAY_METRES = 0.01
 _FACE_METRES = (0.05, 0.022)  # the half width and the top of what hair leaves free
+_LUMP_METRES, _LUMP_WIDTH = 0.002, 0.1  # the height of one that stays; in one less the cosine
 _CONTACT_METRES = 0.015  # an edge that is hidden by something farther in front is no outline
 
 
@@ -52,7 +53,9 @@ def fit_outline(
         dtype=np.int32,
     )
     axes, heights, moves = picture.axes(weights), skull.heights(start), np.zeros_like(start)
-    limits = _limits(start, heights, style, picture.strain)[:, None]
+    is_tied = np.repeat([each.name in ("bun", "tail") for each in tresses], np.diff(counts))
+    may_hang = is_tied | (not style.is_tight)
+    limits = _limits(start, heights, may_hang, style, picture.strain)[:, None]
     for width in _WIDTHS_METRES:
         cells = picture.cells(places, weights)
         edges, normals, misses = _matches(picture, cells, faces, style.play)
@@ -66,13 +69,15 @@ def fit_outline(
             strands = own.reshape(tress.points.shape)
             strands[:] = gaussian_filter1d(strands, _STIFFNESS_ROWS, 0, mode="nearest")
         places = _off_skull(_off_face(start + moves, skull), heights, skull)
+    if not style.curls:  # which are lumpy by nature
+        places[~is_tied] = _without_lumps(places[~is_tied], heights[~is_tied], skull)
     return [
         replace(tress, points=points.reshape(tress.points.shape))
         for tress, points in zip(tresses, np.split(places, counts[1:-1]), strict=True)
     ]
 
 
-def _limits(places: Array, heights: Array, style: Style, strain: float) -> Array:
+def _limits(places: Array, heights: Array, may_hang: Array, style: Style, strain: float) -> Array:
     """(N,) metres that places may move.
 
     On the scalp it goes with the hair's thickness, so a shadow or a tiara makes no lump. Hair that
@@ -82,7 +87,21 @@ def _limits(places: Array, heights: Array, style: Style, strain: float) -> Array
     on_scalp = np.minimum(0.5 * heights, most - heights).clip(0)
     on_scalp += _ROOT_PLAY_METRES * most / style.most
     hanging = style.play * (1 - 0.5 * smoothstep(0.25, 0.6, np.array(strain)))
-    return on_scalp + smoothstep(0.04, -0.09, places[:, 1]) * (hanging - on_scalp)
+    return on_scalp + may_hang * smoothstep(0.04, -0.09, places[:, 1]) * (hanging - on_scalp)
+
+
+def _without_lumps(places: Array, before: Array, skull: Skull) -> Array:
+    """Lower hair on the head that has swollen far more than that round it, on both sides.
+
+    What the parser adds to an outline is a shadow, a hand or the background. `before` are heights.
+    """
+    heights, rays = skull.heights(places), unit(np.abs(places) * (1, 0, 0) + places * (0, 1, 1))
+    is_outer = before > _LUMP_METRES
+    few = np.flatnonzero(is_outer & (places[:, 1] > -0.03))[::8]
+    weights = np.exp((rays @ rays[few].T - 1) / _LUMP_WIDTH) * before[few]
+    swelling = weights @ heights[few] / (weights @ before[few] + 1e-12)
+    excess = is_outer * (heights - swelling * before - _LUMP_METRES).clip(0)
+    return skull.surface(places, heights - excess * smoothstep(-0.06, 0.02, places[:, 1]))
 
 
 def _matches(picture: HairPicture, cells: Array, faces: Array, play: float) -> tuple[Array, ...]:

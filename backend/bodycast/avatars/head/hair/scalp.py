@@ -22,6 +22,7 @@ _ROWS = np.sin(np.linspace(0.003, 1.4, 19)) / np.sin(1.4)  # closer toward the h
 _ANGLES = np.radians(np.arange(-100, 101, 5))  # round the outline, from straight up
 _BROW_LEVELS = np.arange(0.02, 0.1, CELL_METRES)  # where the hairline may cross the forehead
 _KERNEL_WIDTH, _NOISE = 0.3, 0.35  # in one less the cosine; and of the kernel's variance
+_TWIN_RADIANS = 0.7  # so far from its mirror image, a direction still stands for it
 _LEAST_BUN_METRES = 0.022  # by which it stands out of the outline
 _FLAT_METRES, _SKIN_METRES = 0.005, 0.0013  # the cap's rim: its width, and its height off the skin
 _BUN_TWIST = 1.2  # radians round its axis, for each from its top
@@ -42,6 +43,10 @@ class HairVolume:
         if len(self.seen):
             most = self.style.most_toward(self.rays)
             seen = median_filter(self.seen, 5, mode="nearest").clip(LEAST_METRES, most)
+            if self.style.is_tight:  # a flash's shadow adds to one side only
+                apart = cdist(self.rays, self.rays * (-1, 1, 1))
+                other = np.where(apart.min(1) < _TWIN_RADIANS, seen[apart.argmin(1)], np.inf)
+                seen = np.minimum(seen, other + LEAST_METRES)
             system = _kernel(self.rays, self.rays) + _NOISE * np.eye(len(seen))
             gains = np.linalg.solve(system, seen - self._usual(self.rays))
             metres = metres + _kernel(toward, self.rays) @ gains

@@ -35,10 +35,15 @@ class Style:
     curls: float = 0.0
     crown: float = 0.55  # radians behind the top of the head, to where its strands meet
 
+    @property
+    def is_tight(self) -> bool:
+        """Whether it lies close to the sides of the head."""
+        return self.sides < 0.01
+
     def most_toward(self, toward: Array) -> Array:
         """(...) in (..., 3) unit directions. Much more by the ears of tight hair is a shadow."""
-        is_tight = self.sides < 0.01
-        return self.most * (1 - 0.6 * is_tight * smoothstep(0.5, 0.95, np.abs(toward[..., 0])))
+        by_ears = smoothstep(0.5, 0.95, np.abs(toward[..., 0]))
+        return self.most * (1 - 0.6 * self.is_tight * by_ears)
 
 
 _STUBBLE = CardStyle(0.011, 0.018, 0.0006, 2, 0, 0.15)  # only at the hairline
