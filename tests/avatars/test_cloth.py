@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from bodycast.avatars.garments.borders import moved_borders
 from bodycast.avatars.texture.cloth import Cloth, continue_cloth
 from bodycast.avatars.texture.matting import confirmed_classes
 from bodycast.avatars.texture.packing import CELLS, pack_square
@@ -14,14 +15,14 @@ FRONT, BACK = np.s_[:, 10:110], np.s_[10:-10, 150:250]
 FALLBACK = np.array([1.0, 2, 3])
 
 
-def continued(picture, seen=FRONT):
+def continued(picture, seen=FRONT, kind="print", **traits):
     """The colours and slopes of a garment whose front looks like a grey or an RGB picture."""
     confidence = np.zeros(ROWS.shape, np.float32)
     confidence[seen] = 1
     colours = (np.atleast_3d(picture) * np.dstack([confidence] * 3)).astype(np.float32)
     flanks = (np.abs(COLUMNS - 60) > 17).astype(np.float32)
-    cloth = Cloth(ROWS >= 0, (0.003 * ROWS).astype(np.float32), flanks, 0.003)
-    return continue_cloth(Seen(colours, 0 * colours[..., :2], confidence), cloth, FALLBACK)
+    cloth = Cloth(ROWS >= 0, (0.003 * ROWS).astype(np.float32), flanks, 0.003, **traits)
+    return continue_cloth(Seen(colours, 0 * colours[..., :2], confidence), cloth, FALLBACK, kind)
 
 
 def strongest_wave(grey):
@@ -35,6 +36,35 @@ def test_a_belt_goes_all_the_way_round():
     belted = np.where(np.abs(ROWS - 90) < 6, 30, 200)
     away = np.abs(np.abs(ROWS - 90) - 5.5) > 2
     assert np.abs(continued(belted)[0][..., 0] - belted)[BACK][away[BACK]].max() < 10
+
+
+@pytest.mark.parametrize("dots", [0, 90])
+def test_a_belt_that_sags_goes_round_once(dots):
+    cloth = 220 - dots * (np.hypot(ROWS % 8 - 4, COLUMNS % 8 - 4) < 2.5)
+    is_belt = np.abs(ROWS - 125 - 8 * np.sin(COLUMNS / 38)) < 3
+    back = continued(np.where(is_belt, 20, cloth), may_be_belted=True)[0][:, 150:250, 0]
+    rows = np.flatnonzero((back < 60).any(1))
+    assert 4 <= len(rows) <= 10
+    assert np.abs(rows - 130).max() < 9
+    assert back[rows].max() < 60
+
+
+def test_the_widest_part_of_a_print_is_neither_a_band_nor_a_belt():
+    is_print = np.abs(COLUMNS - 60) < 54 - 1.3 * np.abs(ROWS - 125)
+    assert continued(np.where(is_print, 40, 220), may_be_belted=True)[0][BACK].min() > 170
+
+
+def test_a_sunlit_spot_is_not_strewn_over_a_patterned_back():
+    is_sunlit = (np.abs(ROWS - 90) < 35) & (COLUMNS > 75)
+    back = continued(np.where(COLUMNS % 6 < 3, 30, 130) + 110 * is_sunlit)[0][BACK]
+    assert (back > 170).mean() < 0.01
+
+
+def test_a_shirt_tied_over_plain_trousers_is_painted_out_but_not_a_print():
+    is_shirt = (ROWS < 60) & (COLUMNS < 60)
+    picture, seen = np.where(is_shirt, 200, 30), np.s_[4:, 10:160]
+    assert continued(picture, seen, "plain", is_sober=True)[0][is_shirt].max() < 50
+    assert continued(picture, seen, "print", is_sober=True)[0][10:50, 20:50].min() > 180
 
 
 def test_level_stripes_meet_behind():
@@ -127,6 +157,32 @@ def test_a_border_that_the_parser_misplaced_is_doubted():
     confirmed = confirmed_classes(classes, photo, 0.0035)
     is_wrong = (COLUMNS >= 130) & (COLUMNS < 136)
     assert (confirmed == np.where(is_wrong, UNLABELLED, classes)).all()
+
+
+def test_a_jacket_gives_up_the_skirt_that_it_ran_on_over_and_keeps_its_print():
+    is_navy = (ROWS > 110) | (np.hypot(ROWS - 40, COLUMNS - 130) < 12)
+    photo = np.where(is_navy[..., None], (20, 40, 80), (230, 90, 90)).astype(np.uint8)
+    true = np.where(ROWS > 110, Label.SKIRT, Label.OUTERWEAR).astype(np.uint8)
+    parsed = np.where((ROWS < 140) & (COLUMNS < 90), np.uint8(Label.OUTERWEAR), true)
+    assert (moved_borders(parsed, photo, 0.004) != true).sum() < 5  # a median rounds corners
+
+
+def test_a_lock_of_hair_is_taken_off_a_top_and_a_tie_is_not():
+    is_lock, is_tie = (ROWS < 90) & (np.abs(COLUMNS - 50) < 4), np.abs(COLUMNS - 150) < 5
+    is_dark = (ROWS < 30) | is_lock | is_tie
+    photo = np.where(is_dark[..., None], (20, 20, 20), (230, 230, 230)).astype(np.uint8)
+    above = np.where(COLUMNS < 100, Label.HAIR, Label.OUTERWEAR)
+    moved = moved_borders(np.where(ROWS < 30, above, Label.TOP).astype(np.uint8), photo, 0.004)
+    assert (moved[30:88][is_lock[30:88]] == Label.BAG).all()
+    assert (moved[31:][~is_lock[31:]] == Label.TOP).all()
+
+
+def test_a_bib_is_not_cut_off_from_its_trousers():
+    is_blue = (ROWS > 120) | ((ROWS > 60) & (np.abs(COLUMNS - 130) < 35))
+    photo = np.where(is_blue[..., None], (30, 80, 200), (20, 20, 20)).astype(np.uint8)
+    classes = np.where(ROWS > 120, Label.TROUSERS, Label.TOP).astype(np.uint8)
+    assert (moved_borders(classes, photo, 0.004) == classes).all()
+    assert (confirmed_classes(classes, photo, 0.004) == classes).all()
 
 
 @pytest.mark.parametrize("seed", range(10))

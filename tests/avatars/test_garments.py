@@ -9,6 +9,7 @@ from scipy.spatial import ConvexHull, cKDTree
 
 from bodycast.avatars.alignment import stances_of
 from bodycast.avatars.builder import make_avatar
+from bodycast.avatars.garments.clearance import clearing_swing
 from bodycast.avatars.garments.cuts import Cut, fit_cut
 from bodycast.avatars.garments.hanging import hull_radii
 from bodycast.avatars.garments.wearing import find_worn
@@ -23,6 +24,7 @@ from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.camera import transform
 from bodycast_core.geometry.clipping import boundary_of, clip_mesh
 from bodycast_core.geometry.meshes import face_normals, grid_faces, quad_starts
+from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from bodycast_core.options import OPTIONS, WORN
 from bodycast_core.records.parsing import KINDS, Label
 from bodycast_core.smplx_file import load_smplx
@@ -327,3 +329,16 @@ def test_clipping_a_grid_leaves_a_disc_with_one_boundary(seed):
     assert areas.sum() == pytest.approx(np.pi * radius**2, rel=0.02)
     on_edge = kept[boundary_of(faces)[0]]
     assert np.linalg.norm(on_edge - centre, axis=2) == pytest.approx(radius, abs=0.1)
+
+
+@pytest.mark.parametrize("hem, is_sunk", [(-0.9, True), (-0.2, False)])
+def test_an_arm_is_swung_out_of_a_skirt_but_not_from_below_its_hem(hem, is_sunk):
+    turns, heights = (each.ravel() for each in np.mgrid[0 : 2 * np.pi : 0.1, hem:0:0.02])
+    normals = np.column_stack([np.sin(turns), 0 * turns, np.cos(turns)])
+    skirt = 0.22 * normals + np.outer(heights, (0, 1, 0))
+    shoulder, arm = np.array([0.17, 0, 0]), np.linspace((0.17, -0.4, 0), (0.17, -0.7, 0), 9)
+    swing = clearing_swing(arm, shoulder, [(skirt, normals)], np.array([0, 0, 1.0]))
+    swung = (arm - shoulder) @ rotvecs_to_matrices(swing).T + shoulder
+    assert swing.any() == is_sunk
+    assert (np.hypot(swung[:, 0], swung[:, 2]).min() > 0.205) == is_sunk
+    assert np.linalg.norm(swing) < 0.3

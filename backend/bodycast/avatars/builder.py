@@ -16,6 +16,8 @@ from ..photo import encode_png
 from ..runtime.progress import SILENT, Reporter
 from ..scanning.scanner import ScannedView
 from .alignment import stances_of
+from .garments.borders import with_true_borders
+from .garments.clearance import with_arms_clear
 from .garments.hiding import hidden_faces
 from .garments.layers import dress_body
 from .garments.shoes import make_shoes
@@ -53,7 +55,7 @@ def make_avatar(
     progress("Dressing")
     stances = stances_of(scanned)
     worn = find_worn(stances, chosen or {})
-    stances = [relabelled(each, worn) for each in stances]
+    stances = [with_true_borders(relabelled(each, worn)) for each in stances]
     shoes = make_shoes(scanned[0].model, stances, worn, is_chosen="shoes" in (chosen or {}))
     body, stances = fit_head(shoes.model, shoes.stances)
     dressed = dress_body(body, stances, worn, shoes.part)
@@ -68,7 +70,7 @@ def make_avatar(
     atlas = paint_atlas(rigged, stances, meshes, atlas_size)
     return Avatar(
         model=joined_model(rigged, params.shape, meshes, atlas.uv, atlas.uv_faces),
-        params=with_bite(rigged, params, stances[0].portrait),
+        params=with_bite(rigged, with_arms_clear(stances[0], garments), stances[0].portrait),
         albedo_png=encode_png(atlas.albedo),
         normal_png=encode_png(atlas.normals),
         roughness_png=encode_png(atlas.roughness),

@@ -13,6 +13,7 @@ from bodycast_core.records.parsing import Label, Outfit
 
 from ...geometry.colours import colour_distance, composite, likeness, typical_colour
 from .bands import STEP_METRES, band_colours
+from .belts import BELT_LEVELS, find_belt
 from .canvas import Canvas
 from .image_quilting import SAMPLES, patch_means, quilt
 from .levelling import BLACK, calming, levelled
@@ -42,9 +43,12 @@ _BLACKEST = 20.0  # no cloth is darker, though a photo's shadows are
 _SEEN_FOLDS, _MADE_UP_FOLDS = 0.65, 0.75  # of their contrast stays in the albedo, and of that
 _CREASE_METRES = 0.007  # the depth of one that is darker by a factor of e
 _SLEEVE_LEVEL = 3.0  # metres, past any hem
+_SHOULDER_METRES = 0.22  # from the midline: straps and seams lie within, and are no bands
 _SLEEVE_SQUARE_METRES = 0.004  # to judge their colour by
 _BAND_METRES, _COAT_BAND_METRES = 0.06, 0.14  # seen of a band's length; less may be a lining
 _LINING_SHADE = 0.9
+_WAIST_METRES, _WAIST_REACH_METRES = 0.39, 0.2  # from the top of a dress or a coat
+_BELT_COST = 1e5  # of a patch with a piece of one
 _BODICE_METRES = (0.15, 0.5)  # from the top of a dress, between which its two cloths may meet
 
 
@@ -57,6 +61,8 @@ class Cloth:
     flanks: Array  # from 0 to 1: how well a texel stands for the unseen ones
     texel_metres: float
     is_lined: bool = False
+    may_be_belted: bool = False
+    is_sober: bool = False  # as `find_strays` has it
 
     @property
     def side(self) -> int:
@@ -85,6 +91,8 @@ def paint_cloth(
         smoothstep(*_MIDDLE_METRES, across),
         canvas.texel_metres,
         part.label == Label.OUTERWEAR,
+        part.label in (Label.DRESS, Label.OUTERWEAR),
+        part.label in (Label.TROUSERS, Label.OUTERWEAR),
     )
     kind = str(outfit.get(_PATTERN_NAMES.get(part.label, ""), "print"))
     if part.label == Label.DRESS and (waist := _change_of_cloth(seen, cloth)) is not None:
@@ -135,32 +143,60 @@ def continue_cloth(
 
     expected = _banded(colours[few], areas, cloth, few, main)
     each = np.s_[:: cloth.stride, :: cloth.stride]
+    is_waist = np.abs(cloth.levels[each] - _WAIST_METRES) < _WAIST_REACH_METRES
+    is_waist &= cloth.may_be_belted & (confidence[each] > 0.5)
+    belt = find_belt(colours[each], cloth.levels[each], is_waist, cloth.stride * metres)
     if pattern < 0.5:
         pictures = colours[each], expected[each], confidence[each] > 0.05, cloth.flanks[each]
-        strays = find_strays(*pictures, cloth.stride * metres, kind != "plain")
+        strays = find_strays(*pictures, cloth.stride * metres, kind != "plain", cloth.is_sober)
         confidence = confidence * (cv2.resize(strays.view(np.uint8), confidence.shape[::-1]) == 0)
     else:  # broad stripes are all in their bands
         busyness = _busyness(Seen(colours - expected, slopes, confidence), cloth)[0]
         contrast = min(_usual(busyness, votes), contrast)
-    slopes = weighted(slopes, confidence)
-    if pattern == 0 and contrast < _FLAT_LEVELS:
-        return composite(expected, colours, confidence), slopes
-    colours = filled(colours, confidence, 2 * cloth.stride)
-    costs = cv2.resize(3 * (busyness - contrast) ** 2, confidence.shape[::-1])
-    levels, is_wanted = cloth.levels / metres, cloth.is_outside & (confidence < 0.99)
-    patches = quilt(colours, confidence, is_wanted, expected, levels, costs, side, contrast)
-    if patches is None:
-        return composite(expected, colours, confidence), slopes
-    # Nothing that is made up stands out from its band much more than the pattern does.
-    quilted = patches.apply(colours, pattern)
-    if pattern < 1:
-        quilted = cv2.addWeighted(quilted, pattern, _shaded(expected, quilted, 1), 1 - pattern, 0)
-    folds = min(contrast, _USUAL_FOLDS * scale)
-    shares = calming(quilted - expected, 4 + 1.5 * folds + 6 * contrast * pattern)
-    shares *= np.float32(plenty) * is_wanted
-    slopes += weighted(patches.apply(slopes, 0), shares * (1 - confidence))
-    shares *= _MADE_UP_FOLDS + (1 - _MADE_UP_FOLDS) * pattern
-    return composite(composite(expected, quilted, shares), colours, confidence), slopes
+    slopes, made_up, patches = weighted(slopes, confidence), expected, None
+    if pattern > 0 or contrast >= _FLAT_LEVELS:
+        whole = filled(colours, confidence, 2 * cloth.stride)
+        costs = 3 * (busyness - contrast) ** 2 + _oddness(
+            whole[each], expected[each], votes, cloth
+        )
+        if belt is not None:
+            is_near = np.abs(cloth.levels[each] - belt.level) < belt.width
+            costs += _BELT_COST * (
+                patch_means(is_near.astype(np.float32), side // cloth.stride) > 0
+            )
+        costs = cv2.resize(costs.astype(np.float32), confidence.shape[::-1])
+        levels, is_wanted = cloth.levels / metres, cloth.is_outside & (confidence < 0.99)
+        patches = quilt(whole, confidence, is_wanted, expected, levels, costs, side, contrast)
+    if patches is not None:
+        # Nothing that is made up stands out from its band much more than the pattern does.
+        quilted = patches.apply(whole, pattern)
+        if pattern < 1:
+            shaded = _shaded(expected, quilted, 1)
+            quilted = cv2.addWeighted(quilted, pattern, shaded, 1 - pattern, 0)
+        folds = min(contrast, _USUAL_FOLDS * scale)
+        shares = calming(quilted - expected, 4 + 1.5 * folds + 6 * contrast * pattern)
+        shares *= np.float32(plenty) * is_wanted
+        slopes += weighted(patches.apply(slopes, 0), shares * (1 - confidence))
+        shares *= _MADE_UP_FOLDS + (1 - _MADE_UP_FOLDS) * pattern
+        made_up = composite(expected, quilted, shares)
+    if belt is not None:
+        is_belt = np.abs(cloth.levels - belt.level) < belt.width / 2
+        made_up[is_belt] = belt.colour
+        confidence = confidence.copy()
+        confidence[is_belt] *= colour_distance(colours[is_belt] - main) > BELT_LEVELS
+    return composite(made_up, colours, confidence), slopes
+
+
+def _oddness(colours: Array, expected: Array, votes: Array, cloth: Cloth) -> Array:
+    """By a patch's corner: a cost for a mean colour that is farther from its band's than most are.
+
+    Such a patch has a sunlit spot or a piece of something else, which would be strewn about.
+    """
+    side = cloth.side // cloth.stride
+    means = patch_means(colours - expected, side)
+    usual = typical_colour(means, votes)
+    distances = colour_distance(means if usual is None else means - usual.astype(np.float32))
+    return 3 * (distances - 2 * _usual(distances, votes)).clip(0) ** 2
 
 
 def _banded(
@@ -171,6 +207,7 @@ def _banded(
     on_trunk, on_sleeves = (
         (areas > 0) & (is_sleeve == (steps[few] >= first)) for is_sleeve in (0, 1)
     )
+    on_sleeves &= cloth.levels[few] > _SLEEVE_LEVEL + _SHOULDER_METRES
     own = typical_colour(colours[on_sleeves], areas[on_sleeves] / _SLEEVE_SQUARE_METRES)
     own = main if own is None or likeness(own[None], main)[0] > 0.2 else own
     lengths = _COAT_BAND_METRES if cloth.is_lined else _BAND_METRES, _BAND_METRES
