@@ -74,7 +74,7 @@ class BODYCAST_OT_load_face(PersonFileOperator, Operator):
     )
     at_current_frame: BoolProperty(
         name="At Current Frame",
-        description="Start here and keep the face's earlier keys, not at the scene's start",
+        description="Start here and keep the face's other keys, not at the scene's start",
     )
     turn_head: BoolProperty(
         name="Turn the Head",
@@ -90,8 +90,7 @@ class BODYCAST_OT_load_face(PersonFileOperator, Operator):
             self.report({"WARNING"}, "The head stays as the control rig has it.")
         if not self.turn_head or rigify.is_driven(rig):
             clip = replace(clip, head_rotvecs=None)
-        first = scene.frame_current if self.at_current_frame else scene.frame_start
-        posing.play_face(scene, rig, clip, path.stem, first)
+        posing.play_face(scene, rig, clip, path.stem, self.at_current_frame)
 
 
 def has_arkit_shapes(rig: Object) -> bool:

@@ -33,14 +33,20 @@ def play(scene: Scene, rig: Object, motion: Motion, name: str) -> None:
     scene.frame_set(scene.frame_start)
 
 
-def play_face(scene: Scene, rig: Object, clip: FaceClip, name: str, first_frame: int) -> None:
-    """Key speech over what the face plays, or a performance in its place from that frame on."""
+def play_face(
+    scene: Scene, rig: Object, clip: FaceClip, name: str, at_current_frame: bool
+) -> None:
+    """Key speech over what the face plays, or a performance in its place.
+
+    At the current frame, it goes between what plays before and after.
+    """
+    first_frame = scene.frame_current if at_current_frame else scene.frame_start
     shapes = {shape for mesh in faces.face_meshes(rig) for shape in faces.free_keys(mesh)}
     pose = actions.present_pose(rig)
     motion = with_faces(pose, [clip], actions.frame_rate(scene), shapes)
-    is_layered = clip.is_speech or first_frame != scene.frame_start
+    is_layered = clip.is_speech or at_current_frame
     silence = dict.fromkeys(VISEMES if is_layered else (), np.zeros(len(motion)))
-    faces.key_face(rig, silence | motion.face, name, first_frame, is_layered)
+    faces.key_face(rig, silence | motion.face, name, first_frame, is_layered, at_current_frame)
     if np.abs(motion.pose_rotvecs[0, JAW_AND_EYES] - pose.pose_rotvecs[0, JAW_AND_EYES]).any():
         pose.pose_rotvecs[0, JAW_AND_EYES] = motion.pose_rotvecs[0, JAW_AND_EYES]
         _hold(rig, pose)

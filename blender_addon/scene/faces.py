@@ -33,11 +33,17 @@ def free_keys(mesh: Object) -> dict[str, ShapeKey]:
 
 
 def key_face(
-    rig: Object, face: Mapping[str, Array], name: str, first_frame: int, layered: bool = False
+    rig: Object,
+    face: Mapping[str, Array],
+    name: str,
+    first_frame: int,
+    layered: bool = False,
+    inserted: bool = False,
 ) -> None:
     """Key (N,) curves in a new action. The last one stays in the file.
 
     If `layered`, that action's other curves play on, and so do all before the first frame.
+    If `inserted` too, so do all after the last.
     """
     for mesh in face_meshes(rig):
         keys, owner = free_keys(mesh), mesh.data.shape_keys
@@ -49,9 +55,9 @@ def key_face(
         for shape, values in curves.items():
             path = keys[shape].path_from_id("value")
             curve = keyed.find(path) or keyed.new(path)
-            _cut(curve, first_frame)
+            _clear(curve, first_frame, first_frame + len(values) if inserted else np.inf)
             changes = np.diff(values) != 0
-            kept = np.flatnonzero(np.append(True, changes) | np.append(changes, False))
+            kept = np.flatnonzero(np.append(True, changes) | np.append(changes, inserted))
             add_keys(curve, first_frame + kept, values[kept])
 
 
@@ -89,12 +95,13 @@ def _read_value(curve: FCurve, source: ShapeKey) -> None:
     target.id, target.data_path = source.id_data.user, f"shape_keys.{source.path_from_id('value')}"
 
 
-def _cut(curve: FCurve, frame: int) -> None:
-    """Remove the keys from this frame on, and keep the curve as it was before."""
-    keys, last_value = curve.keyframe_points, curve.evaluate(frame - 1)
-    if not keys or keys[0].co.x >= frame:
-        keys.clear()
-        return
-    while keys and keys[-1].co.x >= frame - 1:
-        keys.remove(keys[-1], fast=True)
-    add_keys(curve, np.array([frame - 1]), np.array([last_value]))
+def _clear(curve: FCurve, start: int, stop: float) -> None:
+    """Remove the keys from `start` up to `stop`, and keep the curve as it was on either side."""
+    keys = curve.keyframe_points
+    frames = np.array([key.co.x for key in keys])
+    edges = [start - 1] * bool((frames < start).any()) + [stop] * bool((frames > stop).any())
+    values = [curve.evaluate(frame) for frame in edges]
+    for number in np.flatnonzero((frames >= start - 1) & (frames <= stop))[::-1].tolist():
+        keys.remove(keys[number], fast=True)
+    if edges:
+        add_keys(curve, np.array(edges), np.array(values))

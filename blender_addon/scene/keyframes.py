@@ -9,7 +9,7 @@ _LINEAR = 1  # the number of that interpolation
 
 
 def add_keys(curve: FCurve, frames: Array, values: Array) -> None:
-    """Add (N,) linear keys after those that the curve has."""
+    """Add (N,) linear keys to those that the curve has."""
     keys = curve.keyframe_points
     keys.add(len(frames))
     points, kinds = np.empty((len(keys), 2), np.float32), np.empty(len(keys), np.int32)

@@ -101,6 +101,19 @@ def test_a_later_take_keeps_the_head_and_the_speech_before_it():
     np.testing.assert_allclose(turns, [before, (-0.18, 0, 0)], atol=1e-4)
 
 
+def test_a_line_goes_before_a_later_one_and_leaves_it_whole():
+    scene = bpy.context.scene
+    scene.render.fps = 20
+    _, rig, _ = import_file("speaker.npz")
+    for frame in (31, 1):
+        scene.frame_set(frame)
+        bpy.ops.bodycast.load_face(filepath=CUES, at_current_frame=True)
+    assert scene.frame_end == 41
+    said = module("scene.faces").played_face(rig, range(1, 42))["viseme_aa"]
+    assert said[3] == pytest.approx(1) and not said[11:30].any()
+    np.testing.assert_allclose(said[30:], said[:11], atol=1e-6)
+
+
 def test_a_duplicate_and_an_appended_person_follow_their_own_sliders(tmp_path, capfd):
     _, rig, _ = import_file("speaker.npz")
     for child in rig.children:
