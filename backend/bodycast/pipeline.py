@@ -1,6 +1,7 @@
 """The stages in order: perceive, fit, scan, avatar. The CLI, the server and Python call these."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
@@ -88,22 +89,24 @@ def make_result(
     others: Sequence[ScannedView] = (),
 ) -> Result:
     """Run the stages that follow the fit. An avatar also uses `others`, of the same person."""
-    scanning, meshing, dressing = progress.split(3, 2, 5 if kind == "avatar" else 0)
+    scanning, rest = progress.split(3, 7 if kind == "avatar" else 2)
     result = encode_fit(subject, fit, job.options)
     if kind == "fit":
         return result
     view = scan_person(subject, fit, job.networks, scanning)
-    result = encode_scan(result, view, job.options, meshing)
+    rest("Meshing")
     if kind == "scan":
-        return result
-    avatar = make_avatar(
-        [view, *others],
-        atlas_size=job.options.atlas,
-        chosen=job.options.worn,
-        hair_cards=job.options.hair_cards,
-        progress=dressing,
-    )
-    return replace(result, avatar=avatar)
+        return encode_scan(result, view, job.options)
+    with ThreadPoolExecutor(1) as beside:  # the avatar needs the maps, and not their mesh
+        scanned = beside.submit(encode_scan, result, view, job.options)
+        avatar = make_avatar(
+            [view, *others],
+            atlas_size=job.options.atlas,
+            chosen=job.options.worn,
+            hair_cards=job.options.hair_cards,
+            progress=rest,
+        )
+    return replace(scanned.result(), avatar=avatar)
 
 
 def _everyone(

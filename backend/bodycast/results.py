@@ -22,7 +22,6 @@ from .networks.parsing import worn_outfit
 from .perception.keypoints import COCO_ORDER
 from .photo import decode, encode_jpeg, encode_png
 from .photo.parsing_file import encode_parsing
-from .runtime.progress import Reporter
 from .scanning.meshing import make_scan
 from .scanning.scanner import Parsing, ScannedView
 
@@ -61,9 +60,8 @@ def encode_fit(subject: Subject, fit: Fit, options: Options) -> Result:
     )
 
 
-def encode_scan(result: Result, view: ScannedView, options: Options, progress: Reporter) -> Result:
+def encode_scan(result: Result, view: ScannedView, options: Options) -> Result:
     """Add a scan's maps, its mesh and its parsing to the result of its fit."""
-    progress("Meshing")
     assert view.parsing is not None
     scan = make_scan(
         view.maps,

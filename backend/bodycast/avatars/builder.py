@@ -1,6 +1,7 @@
 """From the scans of one person to their avatar: a body, the parts that it wears, and one atlas."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
 import numpy as np
@@ -68,14 +69,13 @@ def make_avatar(
 
     progress("Painting the texture", 0.4)
     atlas = paint_atlas(rigged, stances, meshes, atlas_size)
-    return Avatar(
-        model=joined_model(rigged, params.shape, meshes, atlas.uv, atlas.uv_faces),
-        params=with_bite(rigged, with_arms_clear(stances[0], garments), stances[0].portrait),
-        albedo_png=encode_png(atlas.albedo),
-        normal_png=encode_png(atlas.normals),
-        roughness_png=encode_png(atlas.roughness),
-        parts=_parts(body, meshes, atlas.materials, len(garments)),
-    )
+    with ThreadPoolExecutor(1) as beside:
+        pngs = beside.map(encode_png, (atlas.albedo, atlas.normals, atlas.roughness))
+        model = joined_model(rigged, params.shape, meshes, atlas.uv, atlas.uv_faces)
+        params = with_bite(rigged, with_arms_clear(stances[0], garments), stances[0].portrait)
+        parts = _parts(body, meshes, atlas.materials, len(garments))
+    albedo, normals, roughness = pngs
+    return Avatar(model, params, albedo, normals, roughness, parts)
 
 
 def _parts(

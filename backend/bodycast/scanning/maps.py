@@ -1,5 +1,7 @@
 """The scan's maps: the networks' last step, after the fit."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -95,12 +97,10 @@ def _by_decoders(
     coarse = nearest_fill(
         as_image(scan.depth).clip(0.05), coarse_mask >= min(77, coarse_mask.max())
     )
-    depth = [
-        integrate_normals(
-            resized(coarse[..., side], crop.size), normals, mask > 127, body.intrinsics
-        )
-        for side, normals in enumerate((front, back))
-    ]
+    rough = [resized(coarse[..., side], crop.size) for side in (0, 1)]
+    integrate = partial(integrate_normals, mask=mask > 127, intrinsics=body.intrinsics)
+    with ThreadPoolExecutor(2) as pool:
+        depth = list(pool.map(integrate, rough, (front, back)))
 
     def looks(region: Array) -> tuple[Array, Array]:
         """As a picture of one row: most of a large photo's crop is not the person."""
