@@ -63,8 +63,14 @@ def test_a_sunlit_spot_is_not_strewn_over_a_patterned_back():
 def test_a_shirt_tied_over_plain_trousers_is_painted_out_but_not_a_print():
     is_shirt = (ROWS < 60) & (COLUMNS < 60)
     picture, seen = np.where(is_shirt, 200, 30), np.s_[4:, 10:160]
-    assert continued(picture, seen, "plain", is_sober=True)[0][is_shirt].max() < 50
-    assert continued(picture, seen, "print", is_sober=True)[0][10:50, 20:50].min() > 180
+    assert continued(picture, seen, "plain", sober_metres=0.3)[0][is_shirt].max() < 50
+    assert continued(picture, seen, "print", sober_metres=0.3)[0][10:50, 20:50].min() > 180
+
+
+def test_a_rip_at_the_knee_stays():
+    is_rip = (ROWS > 110) & (COLUMNS < 60)
+    colours = continued(np.where(is_rip, 200, 30), np.s_[:, 10:160], "plain", sober_metres=0.3)[0]
+    assert colours[120:170, 20:50].min() > 180
 
 
 def test_level_stripes_meet_behind():

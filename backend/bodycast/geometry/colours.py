@@ -2,10 +2,12 @@
 
 import cv2
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
+_BINS = 14  # of a histogram, for each channel
 _MEDOID_SAMPLES = 200
 _TYPICAL_SPREAD = 35.0
 
@@ -48,6 +50,19 @@ def likeness(colours: Array, reference: Array, tolerance: float = 1.0) -> Array:
     return smoothstep(0.24, 0.12, np.hypot(red - green, green - blue)) * smoothstep(
         0.85, 0.55, np.abs(green)
     )
+
+
+def colour_bins(photo: Array) -> Array:
+    """(H, W) each pixel's bin in a histogram of uint8 colours, which is finer in the dark."""
+    levels = (np.sqrt(np.arange(256) / 256) * _BINS).astype(np.uint8)
+    red, green, blue = cv2.split(cv2.LUT(photo, levels))
+    return (red.astype(np.intp) * _BINS + green) * _BINS + blue
+
+
+def colour_chances(bins: Array, votes: Array | None = None, spread: float = 0.5) -> Array:
+    """Each bin's share of (N,) pixels, smoothed over a `spread` of bins."""
+    counts = np.bincount(bins, votes, _BINS**3).reshape((_BINS,) * 3)
+    return gaussian_filter(counts / (counts.sum() + 1e-9), spread).astype(np.float32).ravel()
 
 
 def push_pull_fill(colours: Array, weights: Array) -> Array:

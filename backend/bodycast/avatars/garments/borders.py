@@ -12,8 +12,8 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.records.parsing import Label
 
+from ...geometry.colours import colour_bins, colour_chances
 from ..registration.stance import Stance
-from ..texture.matting import colour_bins, colour_chances
 
 _CLOTH = (Label.TOP, Label.OUTERWEAR, Label.TROUSERS, Label.SKIRT, Label.DRESS)
 _IN_FRONT = (Label.HAIR, Label.BAG)

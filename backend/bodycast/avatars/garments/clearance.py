@@ -35,9 +35,9 @@ def with_arms_clear(stance: Stance, garments: Sequence[PartMesh]) -> BodyParams:
     is_arm = MOVES[[JOINT[f"{side}_shoulder"] for side in SIDES]].any(0)
     surfaces = []
     for part in garments:
-        faces, vertices = part.faces[~part.lining], part.posed(body).astype(float)
-        kept = np.unique(faces)
-        kept = kept[part.weights[kept] @ is_arm < 0.2]
+        is_trunk = (part.weights[:, is_arm].sum(1) < 0.2)[part.faces[:, 0]] & ~part.lining
+        faces, vertices = part.faces[is_trunk], part.posed(body).astype(float)
+        kept = np.flatnonzero(np.bincount(faces.ravel()))
         surfaces.append((vertices[kept], vertex_normals(vertices, faces)[kept]))
     for side in SIDES:
         joint = JOINT[f"{side}_shoulder"]
@@ -56,7 +56,11 @@ def clearing_swing(
 
     It is small, and moves them along the (3,) line of sight if it can, as the photo allows that.
     """
-    trees = [(cKDTree(points), normals) for points, normals in surfaces if len(points)]
+    trees = [
+        (cKDTree(points, balanced_tree=False), normals)
+        for points, normals in surfaces
+        if len(points)
+    ]
     if _depths(arm, trees).mean() < _SUNK_METRES:
         return np.zeros(3)
     across = np.linalg.svd((arm.mean(0) - shoulder)[None])[2][1:]

@@ -15,7 +15,7 @@ _BESIDE_METRES = 0.2
 
 def class_areas(scan: DepthMaps, vertices: Array, faces: Array) -> Array:
     """(2, F, classes) square metres of the parsing: on each face, and off the mesh beside it."""
-    step = max(int(_PIXEL_METRES / scan.pixel_metres), 1)
+    step = max(round(_PIXEL_METRES / scan.pixel_metres), 1)
     classes = scan.classes[step // 2 :: step, step // 2 :: step]
     intrinsics = np.diag([1 / step, 1 / step, 1]) @ scan.intrinsics
     size = classes.shape[1], classes.shape[0]

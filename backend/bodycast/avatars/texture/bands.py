@@ -9,6 +9,7 @@ from ...geometry.colours import colour_distance
 
 STEP_METRES = 0.004
 _BLOCK_STEPS = 25
+_FEWER = 5  # samples are enough for blocks
 _LIKE_LEVELS = 40.0  # between two colours of one band
 _OWN_SHARE, _USUAL_SHARE = 0.55, 0.2  # of a band: the least in its colour, the most in the usual
 _THIN_STEPS, _THIN_SHARE = 10, 0.8  # a thinner band may be a fold or a rip, and needs more
@@ -26,9 +27,14 @@ def band_colours(
     The N samples have their steps, colours and square metres. Where less than the `least`
     metres of a step's length are seen, the nearest broad block of colour goes on.
     """
-    blocks = count // _BLOCK_STEPS + 1
+    blocks, few = count // _BLOCK_STEPS + 1, np.s_[::_FEWER]
     broad, is_seen = _bands(
-        steps // _BLOCK_STEPS, colours, areas / _BLOCK_STEPS, main, blocks, least
+        steps[few] // _BLOCK_STEPS,
+        colours[few],
+        areas[few] * _FEWER / _BLOCK_STEPS,
+        main,
+        blocks,
+        least,
     )
     if is_seen.any():
         seen = np.flatnonzero(is_seen)
@@ -43,10 +49,10 @@ def band_colours(
 
 
 def _is_of_a_print(run: slice, colour: Array, steps: Array, colours: Array, areas: Array) -> bool:
-    """Whether a narrow band's colour goes on above and below it, as in a print's widest part."""
+    """Whether a narrow band's colour goes on above or below it, as in a print's widest part."""
     near, far = _BESIDE_STEPS
     sides = [(each >= near) & (each < far) for each in (run.start - steps, steps - run.stop)]
-    return run.stop - run.start < _BLOCK_STEPS and all(
+    return run.stop - run.start < _BLOCK_STEPS and any(
         areas[side] @ (_like(colours[side], colour, 1) - _PRINT_SHARE) > 0 for side in sides
     )
 

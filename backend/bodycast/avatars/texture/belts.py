@@ -15,7 +15,7 @@ BELT_LEVELS = 60.0  # between its colour and the cloth's
 _PATTERN_METRES = 0.04  # along a belt, over which a pattern is averaged out
 _WINDOW_STEPS = 12  # within which a belt wanders up and down
 _APART_STEPS = 20  # above and below it, where the cloth shows
-_LEAST_METRES = 0.12  # of its length
+_LEAST_METRES = 0.18  # of its length
 _ON_SHARE, _BESIDE_SHARE = 0.8, 0.45  # of the columns: the least at its level, the most by it
 _MOST_WIDTH_METRES = 0.045  # a wider one is a band
 

@@ -48,6 +48,7 @@ _SLEEVE_SQUARE_METRES = 0.004  # to judge their colour by
 _BAND_METRES, _COAT_BAND_METRES = 0.06, 0.14  # seen of a band's length; less may be a lining
 _LINING_SHADE = 0.9
 _WAIST_METRES, _WAIST_REACH_METRES = 0.39, 0.2  # from the top of a dress or a coat
+_SOBER_METRES = {Label.OUTERWEAR: np.inf, Label.TROUSERS: 0.3}  # things hang over the hips
 _BELT_COST = 1e5  # of a patch with a piece of one
 _BODICE_METRES = (0.15, 0.5)  # from the top of a dress, between which its two cloths may meet
 
@@ -62,7 +63,7 @@ class Cloth:
     texel_metres: float
     is_lined: bool = False
     may_be_belted: bool = False
-    is_sober: bool = False  # as `find_strays` has it
+    sober_metres: float = 0.0  # the level down to which it is sober, as `find_strays` has it
 
     @property
     def side(self) -> int:
@@ -92,7 +93,7 @@ def paint_cloth(
         canvas.texel_metres,
         part.label == Label.OUTERWEAR,
         part.label in (Label.DRESS, Label.OUTERWEAR),
-        part.label in (Label.TROUSERS, Label.OUTERWEAR),
+        _SOBER_METRES.get(part.label, 0.0),
     )
     kind = str(outfit.get(_PATTERN_NAMES.get(part.label, ""), "print"))
     if part.label == Label.DRESS and (waist := _change_of_cloth(seen, cloth)) is not None:
@@ -148,7 +149,8 @@ def continue_cloth(
     belt = find_belt(colours[each], cloth.levels[each], is_waist, cloth.stride * metres)
     if pattern < 0.5:
         pictures = colours[each], expected[each], confidence[each] > 0.05, cloth.flanks[each]
-        strays = find_strays(*pictures, cloth.stride * metres, kind != "plain", cloth.is_sober)
+        is_sober = cloth.levels[each] < cloth.sober_metres
+        strays = find_strays(*pictures, cloth.stride * metres, kind != "plain", is_sober)
         confidence = confidence * (cv2.resize(strays.view(np.uint8), confidence.shape[::-1]) == 0)
     else:  # broad stripes are all in their bands
         busyness = _busyness(Seen(colours - expected, slopes, confidence), cloth)[0]
@@ -192,11 +194,12 @@ def _oddness(colours: Array, expected: Array, votes: Array, cloth: Cloth) -> Arr
 
     Such a patch has a sunlit spot or a piece of something else, which would be strewn about.
     """
-    side = cloth.side // cloth.stride
-    means = patch_means(colours - expected, side)
-    usual = typical_colour(means, votes)
+    few = np.s_[::3, ::3]
+    means = patch_means(colours - expected, cloth.side // cloth.stride)[few]
+    usual = typical_colour(means, votes[few])
     distances = colour_distance(means if usual is None else means - usual.astype(np.float32))
-    return 3 * (distances - 2 * _usual(distances, votes)).clip(0) ** 2
+    excess = (distances - 2 * _usual(distances, votes[few])).clip(0)
+    return cv2.resize(3 * excess**2, votes.shape[::-1])
 
 
 def _banded(

@@ -6,32 +6,17 @@ colour is far likelier in the class across it.
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from bodycast_core.arrays import Array
 from bodycast_core.records.parsing import UNLABELLED, Label
 
-from ...geometry.colours import colour_distance
+from ...geometry.colours import colour_bins, colour_chances, colour_distance
 
-_BINS = 14  # for each channel
 _REACH_METRES = 0.045  # how far a border may be off
 _MASK_REACH_METRES = 0.02  # the mask is better than the parsing
 _ODDS = 2.0
 _SAME_LEVELS, _RUNNING_SHARE = 40.0, 0.4  # from a blot's colour, and of what lies round it
 _MARK_SQUARE_METRES = 1e-3
-
-
-def colour_bins(photo: Array) -> Array:
-    """(H, W) each pixel's bin in a histogram of uint8 colours, which is finer in the dark."""
-    levels = (np.sqrt(np.arange(256) / 256) * _BINS).astype(np.uint8)
-    red, green, blue = cv2.split(cv2.LUT(photo, levels))
-    return (red.astype(np.intp) * _BINS + green) * _BINS + blue
-
-
-def colour_chances(bins: Array, votes: Array | None = None, spread: float = 0.5) -> Array:
-    """Each bin's share of (N,) pixels, smoothed over a `spread` of bins."""
-    counts = np.bincount(bins, votes, _BINS**3).reshape((_BINS,) * 3)
-    return gaussian_filter(counts / (counts.sum() + 1e-9), spread).astype(np.float32).ravel()
 
 
 def confirmed_classes(classes: Array, photo: Array, pixel_metres: float) -> Array:

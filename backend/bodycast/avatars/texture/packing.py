@@ -1,7 +1,7 @@
 """Packing upright rectangles, by the skyline method."""
 
+import numba
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from bodycast_core.arrays import Array
 
@@ -18,13 +18,26 @@ def pack_strip(sizes: Array, skyline: Array, by_area: bool = False) -> Array:
     Each in turn goes as high as it fits, the tallest or the largest first. None may be wider
     than the strip.
     """
-    skyline, corners = skyline.copy(), np.zeros_like(sizes)
-    for index in np.argsort(-(sizes.prod(1) if by_area else sizes[:, 1]), kind="stable"):
-        across, down = sizes[index]
-        tops = maximum_filter1d(skyline, across)[across // 2 :][: len(skyline) - across + 1]
-        left = tops.argmin()
-        corners[index] = left, tops[left]
-        skyline[left : left + across] = tops[left] + down
+    order = np.argsort(-(sizes.prod(1) if by_area else sizes[:, 1]), kind="stable")
+    return _stack(np.ascontiguousarray(sizes), order, skyline.copy())
+
+
+@numba.njit(cache=True, nogil=True)
+def _stack(sizes: Array, order: Array, skyline: Array) -> Array:
+    corners = np.zeros_like(sizes)
+    for index in order:
+        across, left, top = sizes[index, 0], 0, np.inf
+        for start in range(len(skyline) - across + 1):
+            if start and skyline[start - 1] <= skyline[start]:
+                continue  # it fits as high a cell to the left
+            highest = 0
+            for column in range(start, start + across):
+                highest = max(highest, skyline[column])
+            if highest < top:
+                left, top = start, highest
+        corners[index, 0], corners[index, 1] = left, top
+        for column in range(left, left + across):
+            skyline[column] = top + sizes[index, 1]
     return corners
 
 
