@@ -8,6 +8,7 @@ from bodycast.avatars.texture.cloth import Cloth, continue_cloth
 from bodycast.avatars.texture.matting import confirmed_classes
 from bodycast.avatars.texture.packing import CELLS, pack_square
 from bodycast.avatars.texture.projection import Seen
+from bodycast.avatars.texture.strays import find_straps
 from bodycast_core.records.parsing import UNLABELLED, Label
 
 ROWS, COLUMNS = np.mgrid[:180, :260]
@@ -65,6 +66,13 @@ def test_a_shirt_tied_over_plain_trousers_is_painted_out_but_not_a_print():
     picture, seen = np.where(is_shirt, 200, 30), np.s_[4:, 10:160]
     assert continued(picture, seen, "plain", sober_metres=0.3)[0][is_shirt].max() < 50
     assert continued(picture, seen, "print", sober_metres=0.3)[0][10:50, 20:50].min() > 180
+
+
+def test_a_strap_on_bare_skin_is_found_whole_and_a_tattoo_is_not():
+    is_strap, is_tattoo = np.abs(COLUMNS - 30) < 2, np.hypot(ROWS - 90, COLUMNS - 80) < 9
+    found = find_straps(is_strap | is_tattoo, ROWS < 6)
+    assert found[is_strap].all()
+    assert not found[is_tattoo].any()
 
 
 def test_a_rip_at_the_knee_stays():

@@ -13,6 +13,7 @@ from ...geometry.colours import likeness, mix
 from ..head.mouth import CAVITY
 from ..template.body_layout import BodyLayout
 from ..template.body_parts import EYES, FEET, HANDS
+from ..template.forms import SHOULDER_X
 from . import underlayer
 from .canvas import Canvas
 from .complexion import SKIN_ROUGHNESS, paint_head
@@ -20,6 +21,7 @@ from .hosiery import find_hosiery
 from .levelling import levelled
 from .projection import Painting, project_shots
 from .shots import Shot
+from .strays import find_straps
 
 _BODY_CELL = 0.02  # in a garment's metres: broader changes are light
 _EDGE_METRES = 0.003  # the softness of what is painted on
@@ -63,6 +65,11 @@ def paint_body(
     is_skin = 0.6 * likeness(colours[is_seen], tone, 0.7)
     is_skin += (1 - is_like) * smoothstep(0.9, 1, inland)
     shares = confidence[is_seen] * is_skin * smoothstep(0.3, 0.8, inland)
+    # On the trunk, a strap goes whole.
+    is_unlike, is_edge = np.zeros((2, *is_seen.shape), bool)
+    across = np.abs(layout.places[canvas.part.faces[canvas.raster.face[is_seen], 0], 0])
+    is_unlike[is_seen], is_edge[is_seen] = (is_like < 0.5) & (across < SHOULDER_X), inland < 0.85
+    shares *= ~find_straps(is_unlike, is_edge)[is_seen]
     plain[is_seen] = mix(plain[is_seen], colours[is_seen], shares)
     plain[face], roughness[face] = head.colours, head.roughness
     layers = [*find_hosiery(shots, tone), (underlayer.COLOUR, underlayer_depth)]

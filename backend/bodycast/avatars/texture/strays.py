@@ -1,4 +1,4 @@
-"""Finding what the parsing has wrongly given to plain cloth: straps, hair, a lining."""
+"""Finding what the parsing has wrongly given to plain cloth or skin: straps, hair, a lining."""
 
 import cv2
 import numpy as np
@@ -53,3 +53,10 @@ def find_strays(
     is_sliver = (areas > _SLIVER_SQUARE_METRES[0]) & (areas < _SLIVER_SQUARE_METRES[1])
     is_stray &= is_blot | (is_aside & is_sliver & (at_edge > 0.5))
     return cv2.dilate((is_stray[blots] & is_other).view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+
+
+def find_straps(is_unlike: Array, is_edge: Array) -> Array:
+    """(H, W) blots on bare skin that reach the edge of what is seen. One within is a tattoo."""
+    grown = cv2.dilate(is_unlike.view(np.uint8), np.ones((5, 5), np.uint8))
+    count, blots = cv2.connectedComponents(grown)
+    return (np.bincount(blots[is_unlike & is_edge], minlength=count) > 0)[blots]
