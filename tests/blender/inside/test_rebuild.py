@@ -198,7 +198,7 @@ def test_settings_sliders_constraints_and_properties_are_carried_over(owner, nam
     old["mood"], old.data["tags"] = 0.5, {"hero": 1}
     old.id_properties_ui("mood").update(max=2.0)
     old.constraints.new("LIMIT_SCALE").min_x = 0.25
-    old.data.shape_keys.key_blocks[-1].value = 0.75
+    old.data.shape_keys.key_blocks[1].value = 0.75  # the first expression
     for _ in range(2):
         result = read_result(INPUTS / "layered.npz")
         assert not module("pins.replacing").replace_person(bpy.context, rig, result)
@@ -206,7 +206,7 @@ def test_settings_sliders_constraints_and_properties_are_carried_over(owner, nam
         assert getattr(owner(new.active_material), name) == value
         assert (new["mood"], new.data["tags"]["hero"], new.constraints[0].min_x) == (0.5, 1, 0.25)
         assert new.id_properties_ui("mood").as_dict()["max"] == 2
-        assert new.data.shape_keys.key_blocks[-1].value == 0.75
+        assert new.data.shape_keys.key_blocks[1].value == 0.75
 
 
 def test_a_person_who_is_hidden_meanwhile_is_rebuilt_whole():
