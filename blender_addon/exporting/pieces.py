@@ -177,6 +177,12 @@ def _modified(
         meshes.set_vertices(copy.data, points)
         return copy.evaluated_get(bpy.context.evaluated_depsgraph_get())
 
+    if all(each.type == "MASK" and not each.use_smooth for each in copy.modifiers):
+        # These only drop vertices, so one evaluation of their numbers serves every shape key.
+        numbers = np.repeat(np.arange(len(vertices), dtype=np.float32)[:, None], 3, 1)
+        kept = meshes.mixed_vertices(evaluated(numbers).data)[:, 0].astype(int)
+        mesh = bpy.data.meshes.new_from_object(evaluated(vertices))
+        return mesh, vertices[kept], morphs[:, kept]
     shapes = [meshes.mixed_vertices(evaluated(vertices + each).data) for each in morphs]
     mesh = bpy.data.meshes.new_from_object(evaluated(vertices))
     basis = meshes.mixed_vertices(mesh)

@@ -29,7 +29,7 @@ class RestPose:
     joints: Array  # (55, 3)
     rotations: Array  # (55, 3, 3): each joint's whole turn from the T-pose
 
-    @property
+    @cached_property
     def size(self) -> float:
         """The mean body's metre, in this body's size and unit."""
         return leg_scale(self.joints)

@@ -54,7 +54,7 @@ Y_UP_FROM_Z_UP = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 
 
 def read_amass(path: Path) -> Motion:
-    """Read an .npz or SMPLCodec file. A Bodycast result gives its photo's pose, a track its clip."""
+    """Read an .npz or SMPLCodec file. A result gives its photo's pose, and a track its clip."""
     arrays, keys = read_numeric(path, _KEYS, MAX_FILE_BYTES)
     if VERSION_KEY in keys:
         return Track.load(path, with_evidence=False).motion
