@@ -6,7 +6,6 @@ import numpy as np
 from PIL import Image
 
 from bodycast.avatars.builder import make_avatar
-from bodycast.photo import decode_rgba
 from bodycast.results import decode_view
 from bodycast_core.records.avatar import ALPHA_CUTOFF
 from made_people import HAIR
@@ -14,7 +13,8 @@ from made_people import HAIR
 
 def texels_of(avatar, faces):
     """(N, 4) the albedo at random points of some triangles."""
-    atlas, corners = decode_rgba(avatar.albedo_png), avatar.model.uv[avatar.model.uv_faces[faces]]
+    atlas = np.array(Image.open(io.BytesIO(avatar.albedo_png)).convert("RGBA"))
+    corners = avatar.model.uv[avatar.model.uv_faces[faces]]
     shares = np.random.default_rng(0).dirichlet(np.ones(3), len(corners))
     uv = np.einsum("fk,fkd->fd", shares, corners)
     columns, rows = ((uv * (1, -1) + (0, 1)) * len(atlas)).astype(int).T

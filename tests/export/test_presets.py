@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 from scipy.spatial.transform import Rotation
 
 import bodycast
-from bodycast.photo import decode, decode_rgba, encode_png
+from bodycast.photo import decode, encode_png
 from bodycast_core.body.model import pose_body
 from bodycast_core.body.open_body import open_body
 from bodycast_core.body.skeleton import JOINT, JOINT_NAMES
@@ -126,7 +126,8 @@ def test_unity_gets_a_t_pose_textures_beside_it_lods_and_speech(folder, characte
     fbx = folder / "unity" / "my hero.fbx"
     arguments = "--for", "unity", "--lods", 2, "--fps", 10, "--face", folder / "hi.tsv"
     assert run("animate", folder, folder / "stroll.npz", *arguments, "-o", fbx) == 0
-    maps = {each.name: decode_rgba(each.read_bytes()) for each in fbx.parent.glob("Textures/*")}
+    files = fbx.parent.glob("Textures/*")
+    maps = {each.name: np.array(Image.open(each).convert("RGBA")) for each in files}
     kinds = "albedo", "metallic_smoothness", "normals", "opacity", "roughness"
     assert sorted(maps) == [f"my_hero_{kind}.png" for kind in kinds]
     assert (maps["my_hero_normals.png"][..., :3] == NORMAL).all()

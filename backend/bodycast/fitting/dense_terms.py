@@ -57,12 +57,17 @@ class PooledCells:
     @staticmethod
     def of(cells: Cells) -> "PooledCells":
         voxels = np.column_stack([cells.bones, cells.coordinates // _REGION_METRES])
-        regions, counts = np.unique(voxels, axis=0, return_inverse=True, return_counts=True)[1:]
-        members = regions == np.arange(len(counts))[:, None]
+        distinct, regions = np.unique(voxels, axis=0, return_inverse=True)
+        return PooledCells.by(cells, regions == np.arange(len(distinct))[:, None])
+
+    @staticmethod
+    def by(cells: Cells, members: Array) -> "PooledCells":
+        """Pool C cells by (..., C) memberships of groups. An empty group has no strength."""
         precisions = (cells.certainty[:, None] * USUAL_SPREADS / cells.spreads)[:, ::2] ** 2
         shares = members * precisions[:, 0]
-        shares /= shares.sum(1, keepdims=True)
-        strengths = np.sqrt(members @ precisions / (counts[:, None] + _HALF_SURE_REGION))
+        shares /= shares.sum(-1, keepdims=True).clip(1e-9)
+        counts = members.sum(-1, keepdims=True)
+        strengths = np.sqrt(members @ precisions / (counts + _HALF_SURE_REGION))
         return PooledCells(
             shares @ cells.pixels, shares @ cells.coordinates, shares @ cells.relief, strengths
         )

@@ -8,11 +8,11 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.keypoints import JOINTS
 from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT_NAMES, MIRRORED, other_side
 
-from .keypoints import KEYPOINT, NAMES, Keypoints
+from .keypoints import KEYPOINT, NAMES, Keypoints, indices
 
 MIRRORED_JOINTS = [JOINTS.index(other_side(name)) for name in JOINTS]
 # The keypoints' neck and pelvis are not the rig's.
-_SHARED = [name for name in JOINTS if name in KEYPOINT and name not in ("neck", "pelvis")]
+SHARED_JOINTS = [name for name in JOINTS if name in KEYPOINT and name not in ("neck", "pelvis")]
 _HEAD_POINTS = 5
 _TURNED = np.array([-1, 1, -1])
 TRUNK_Z_METRES = 0.02  # the plane between the open template's front and back
@@ -58,7 +58,7 @@ class Dense:
     @property
     def keypoints(self) -> Keypoints:
         pixels, confidence = np.zeros((len(NAMES), 2)), np.zeros(len(NAMES))
-        ours, theirs = [JOINTS.index(n) for n in _SHARED], [KEYPOINT[n] for n in _SHARED]
+        ours, theirs = [JOINTS.index(name) for name in SHARED_JOINTS], indices(*SHARED_JOINTS)
         pixels[theirs], confidence[theirs] = self.joints[ours], self.joint_confidence[ours]
         return Keypoints("network", pixels, confidence)
 

@@ -10,6 +10,7 @@ import numpy as np
 from bodycast_core.arrays import Array
 
 from .holistic import quiet_stderr
+from .landmark_graphs import landmark_graph, run_graph
 
 SKIN_POINTS = 468  # the irises' ten follow
 # Closed loops, and lines. The person's right comes first.
@@ -25,19 +26,6 @@ UPPER_LIP = [78, 191, 80, 81, 82, 13, 312, 311, 310, 415, 308]  # its inner edge
 LOWER_LIP = [78, 95, 88, 178, 87, 14, 317, 402, 318, 324, 308]
 _CHIN, _FOREHEAD = 152, 10
 
-_GRAPH = """
-input_stream: "image"
-input_stream: "region"
-input_side_packet: "with_attention"
-output_stream: "landmarks"
-node {
-  calculator: "FaceLandmarkCpu"
-  input_stream: "IMAGE:image"
-  input_stream: "ROI:region"
-  input_side_packet: "WITH_ATTENTION:with_attention"
-  output_stream: "LANDMARKS:landmarks"
-}
-"""
 _SIDE = 192  # of the network's input
 _ZOOM = 1.5  # MediaPipe's own: the side of a look, in the face's longer sides
 _LOOKS = ((0.95, -0.04), (1.05, 0.04))  # zooms and radians of roll; each is also mirrored
@@ -75,24 +63,17 @@ def look_at_face(
     to_photo = np.column_stack([step * axes.T, corner + step * axes.sum(0) / 2 - 0.5])
     flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (_SIDE, _SIDE)
     square = cv2.warpAffine(rgb, to_photo, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    graph, whole = _load_graph()
     with _IN_USE, quiet_stderr():
-        found = graph.process({"image": square, "region": whole}).landmarks
+        found = run_graph(_load_graph(), square)
     if found is None:
         return None
-    points = step * _SIDE * np.array([(each.x, each.y, each.z) for each in found.landmark])
+    points = (
+        step * _SIDE * np.array([(each.x, each.y, each.z) for each in found.landmarks.landmark])
+    )
     return np.column_stack([corner + points[:, :2] @ axes, points[:, 2]])
 
 
 @cache
-def _load_graph() -> tuple[Any, Any]:
-    """The graph without its face detector, which misses profiles; and a picture's whole region."""
-    from google.protobuf import text_format
-    from mediapipe.framework.calculator_pb2 import CalculatorGraphConfig
-    from mediapipe.framework.formats.rect_pb2 import NormalizedRect
-    from mediapipe.python.solution_base import SolutionBase
-
-    config = text_format.Parse(_GRAPH, CalculatorGraphConfig())
-    with quiet_stderr():
-        graph = SolutionBase(graph_config=config, side_inputs={"with_attention": True})
-    return graph, NormalizedRect(x_center=0.5, y_center=0.5, width=1, height=1)
+def _load_graph() -> Any:
+    """The graph without its face detector, which misses profiles."""
+    return landmark_graph("FaceLandmarkCpu")

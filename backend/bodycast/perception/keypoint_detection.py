@@ -15,6 +15,7 @@ from bodycast_core.geometry.rotations import rotation_between, unit
 
 from .holistic import Detection, detect_holistic
 from .keypoints import BODY, FACE, HAND, KEYPOINT, MIRRORED, Keypoints, Keypoints3D
+from .person_detection import tiles
 
 _MOST_SIDE = 1024  # of a picture given to the detector
 _CLOSE_MARGIN = 0.16
@@ -72,17 +73,8 @@ def _extent(detection: Detection) -> float:
 
 def _search_boxes(width: int, height: int) -> list[Array]:
     """The whole photo, then overlapping squares, since the detector misses small people."""
-    boxes = [np.array([0, 0, width, height])]
-    for side in (round(0.55 * max(width, height)), round(0.3 * max(width, height))):
-        sizes = np.minimum(side, (width, height))
-        lefts, tops = (
-            np.linspace(0, whole - size, int(np.ceil((whole - size) / (0.6 * size))) + 1)
-            for whole, size in zip((width, height), sizes, strict=True)
-        )
-        corners = [np.array([left, top], int) for top in tops for left in lefts]
-        corners.sort(key=lambda corner: np.hypot(*(2 * corner + sizes - (width, height))))
-        boxes += [np.append(corner, corner + sizes) for corner in corners]
-    return boxes
+    size = width, height
+    return [np.array([0, 0, *size]), *tiles(size, 0.55, 0.6), *tiles(size, 0.3, 0.6)]
 
 
 def _look(rgb: Array, box: Array, mirrored: bool = False) -> Detection | None:

@@ -53,6 +53,21 @@ def box_iou(first: Array, second: Array) -> Array:
     return shared / (areas(first)[:, None] + areas(second) - shared + 1e-9)
 
 
+def tiles(size: tuple[int, int], share: float, stride: float) -> list[Array]:
+    """Cover a picture with overlapping boxes, the central first. Small people show in those.
+
+    Their side is a `share` of its longer side, and they lie at most `stride` of a side apart.
+    """
+    sides = np.minimum(round(share * max(size)), size)
+    lefts, tops = (
+        np.linspace(0, whole - side, int(np.ceil((whole - side) / (stride * side))) + 1)
+        for whole, side in zip(size, sides, strict=True)
+    )
+    corners = [np.array([left, top], int) for top in tops for left in lefts]
+    corners.sort(key=lambda corner: np.hypot(*(2 * corner + sides - size)))
+    return [np.append(corner, corner + sides) for corner in corners]
+
+
 def people_boxes(votes: Votes, width: int) -> Array:
     """Group the votes into (N, 4) boxes, the most prominent (large and central) first."""
     boxes = votes.boxes.astype(np.float32)

@@ -1,6 +1,6 @@
 """Photos and masks as people save them, read into upright sRGB arrays."""
 
-from .encoding import decode, decode_rgba, encode_jpeg, encode_png
+from .encoding import decode, encode_jpeg, encode_png
 from .finding import find_photos, output_name
 from .reading import MAX_PIXELS, MAX_SIDE, Photo, read_mask, read_photo
 
@@ -9,7 +9,6 @@ __all__ = [
     "MAX_SIDE",
     "Photo",
     "decode",
-    "decode_rgba",
     "encode_jpeg",
     "encode_png",
     "find_photos",

@@ -30,25 +30,13 @@ def encode_png(pixels: Array) -> bytes:
 
 def decode(picture: bytes) -> Array:
     """The (H, W, 3) RGB pixels of a JPEG or PNG. It may come from a result that anyone made."""
-    return _decoded(picture, cv2.IMREAD_COLOR_RGB)
-
-
-def decode_rgba(picture: bytes) -> Array:
-    """Decode (H, W, 4) pixels, as `decode` does. A picture without 8-bit alpha is opaque."""
-    stored = _decoded(picture, cv2.IMREAD_UNCHANGED)
-    if stored.shape[2:] == (4,) and stored.dtype == np.uint8:
-        return cv2.cvtColor(stored, cv2.COLOR_BGRA2RGBA)
-    return cv2.cvtColor(decode(picture), cv2.COLOR_RGB2RGBA)
-
-
-def _decoded(picture: bytes, flags: int) -> Array:
-    pixels = None
+    rgb = None
     with suppress(OSError, ValueError, Image.DecompressionBombError):
         if (
             math.prod(Image.open(io.BytesIO(picture), formats=("JPEG", "PNG")).size)
             <= _MOST_PIXELS
         ):
-            pixels = cv2.imdecode(np.frombuffer(picture, np.uint8), flags)
-    if pixels is None:
+            rgb = cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_COLOR_RGB)
+    if rgb is None:
         raise BodycastError("A picture within the result is damaged, or far too large.")
-    return pixels
+    return rgb

@@ -12,14 +12,16 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.body.keypoints import JOINTS
 
-from ..perception.keypoints import BODY, KEYPOINT, NAMES, indices
+from ..perception.dense import SHARED_JOINTS
+from ..perception.keypoints import BODY, NAMES, indices
+from ..perception.person_detection import tiles
 from .appearance import Appearance
 from .cues import twins_of
 from .landmarks import LandmarkModels, Pose, region_round
 from .looks import Look
 from .optical_flow import Flow
 from .patches import Pyramid, box_round, longer_side
-from .search import Searcher, tiles
+from .search import Searcher
 
 # Of `Appearance.distance`. With nobody else about, a change is the light's or the pose's.
 _SAME, _SAME_ALONE = 1.5, 2.0
@@ -33,9 +35,9 @@ _MOST_CANDIDATES = 4
 _AGREEMENT = 0.07  # of the person's size: between MediaPipe's keypoints and the carried ones
 _SMALL = 0.3  # of the frame's longer side: a search of the whole frame may miss such a person
 _LEANING = np.radians(75)  # past which the network is shown the frame turned
-_SHARED = [name for name in JOINTS if name in KEYPOINT and name not in ("neck", "pelvis")]
-_AS_JOINTS, _AS_KEYPOINTS = [JOINTS.index(name) for name in _SHARED], indices(*_SHARED)
-_TWINS = twins_of(tuple(_SHARED))
+_TILE, _TILE_STRIDE = 0.45, 0.7  # of the frame's longer side, and of a tile's
+_AS_JOINTS, _AS_KEYPOINTS = [JOINTS.index(n) for n in SHARED_JOINTS], indices(*SHARED_JOINTS)
+_TWINS = twins_of(tuple(SHARED_JOINTS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,7 +193,9 @@ class Follower:
             reach = 0.5 + _FASTEST * (time - self._last_time)
             region = box_round(self._last_box.reshape(2, 2), reach).clip(0, frame.size * 2)
         elif side < _SMALL * max(frame.size) and self._searches % 2:
-            region = next(islice(cycle(tiles(frame.size)), self._searches // 2, None))
+            region = next(
+                islice(cycle(tiles(frame.size, _TILE, _TILE_STRIDE)), self._searches // 2, None)
+            )
         people = self._searcher.people(frame.rgb, region.astype(int), self._last_box)
         candidates = islice(people, _MOST_CANDIDATES)
         return next((look for look in candidates if self._is_same(look, time)), None)
@@ -212,7 +216,7 @@ class Follower:
     def _first_sight(self, frame: Pyramid) -> Look | None:
         """Take the person by their number. The first frame is searched closely too."""
         found: list[Look] = []
-        every = tiles(frame.size)
+        every = tiles(frame.size, _TILE, _TILE_STRIDE)
         closer = every if self._searches == 1 else [every[self._searches % len(every)]]
         for region in (np.array([0, 0, *frame.size]), *closer):
             for look in self._searcher.people(frame.rgb, region):

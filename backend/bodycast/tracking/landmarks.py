@@ -15,9 +15,9 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import SIDES
 from bodycast_core.geometry.rotations import unit
 
-from ..perception.holistic import FACE_MESH_POINTS, Detection, quiet_stderr
-from ..perception.holistic import POSE_POINTS as POSE_POINTS
+from ..perception.holistic import FACE_MESH_POINTS, POSE_POINTS, Detection, quiet_stderr
 from ..perception.keypoints import FACE, HAND, KEYPOINT, MIRRORED, NAMES, indices
+from ..perception.landmark_graphs import landmark_graph, run_graph
 from .patches import Patch, Pyramid, box_round, longer_side
 
 _POSE_SIZE, _HAND_SIZE, _FACE_SIZE = 256, 224, 192  # the models' inputs
@@ -48,7 +48,7 @@ class LandmarkModels:
         """Find the body within a `Pose.region`."""
         up = region[1] - region[0]
         patch = Patch.square(region[0], 2.5 * np.hypot(*up), up, _POSE_SIZE, mirrored)
-        if (found := _run(self._pose, frame, patch)) is None:
+        if (found := run_graph(self._pose, frame.take(patch))) is None:
             return None
         own = _in_frame(found.landmarks, patch)[:, :2]
         pixels, points = np.zeros((len(NAMES), 2)), np.zeros((len(NAMES), 3))
@@ -72,13 +72,13 @@ class LandmarkModels:
         density = _pixels_a_metre(body)
         for side, part in HAND.items():
             patch = _hand_patch(pose, last, side, density)
-            if patch and (found := _run(self._hand, frame, patch)):
+            if patch and (found := run_graph(self._hand, frame.take(patch))):
                 pixels = _in_frame(found.landmarks, patch)[:, :2]
                 miss = np.hypot(*(pixels[0] - body.pixels[KEYPOINT[f"{side}_wrist"]])) / density
                 whole.pixels[part], whole.visibility[part] = pixels, miss < 0.5 * _HAND_METRES
                 whole.points[part] = _turned(found.world_landmarks, patch)
         patch = _face_patch(body, last)
-        if patch and (found := _run(self._face, frame, patch)):
+        if patch and (found := run_graph(self._face, frame.take(patch))):
             mesh = _in_frame(found.landmarks, patch)
             whole.pixels[FACE], whole.points[FACE] = (
                 mesh[FACE_MESH_POINTS, :2],
@@ -96,14 +96,15 @@ def landmark_models() -> Iterator[LandmarkModels]:
             graphs = [
                 stack.enter_context(each)
                 for each in (
-                    _graph("PoseLandmarkByRoiCpu", "WORLD_LANDMARKS", "AUXILIARY_LANDMARKS"),
-                    _graph("HandLandmarkCpu", "WORLD_LANDMARKS"),
-                    _graph("FaceLandmarkCpu"),
+                    landmark_graph(
+                        "PoseLandmarkByRoiCpu", "WORLD_LANDMARKS", "AUXILIARY_LANDMARKS"
+                    ),
+                    landmark_graph("HandLandmarkCpu", "WORLD_LANDMARKS"),
+                    landmark_graph("FaceLandmarkCpu"),
                 )
             ]
-            blank = Pyramid(np.zeros((8, 8, 3), np.uint8))
             for graph in graphs:  # they log as they start
-                _run(graph, blank, Patch(np.zeros(2), np.eye(2), (8, 8)))
+                run_graph(graph, np.zeros((8, 8, 3), np.uint8))
         yield LandmarkModels(*graphs)
 
 
@@ -112,32 +113,6 @@ def region_round(keypoints: Array) -> Array:
     centre, known = keypoints[_HIPS].mean(0), keypoints[keypoints.any(1)]
     radius = 1.15 * np.linalg.norm(known - centre, axis=1).max()
     return np.array([centre, centre + radius * unit(keypoints[_SHOULDERS].mean(0) - centre)])
-
-
-def _graph(subgraph: str, *outputs: str) -> Any:
-    """Wrap one of MediaPipe's subgraphs, which take a picture and a region of it."""
-    from mediapipe.framework.calculator_pb2 import CalculatorGraphConfig
-    from mediapipe.python.solution_base import SolutionBase
-
-    outputs = ("LANDMARKS", *outputs)
-    config = CalculatorGraphConfig(
-        input_stream=["image", "roi"], output_stream=[each.lower() for each in outputs]
-    )
-    node = config.node.add(calculator=subgraph, input_stream=["IMAGE:image", "ROI:roi"])
-    node.output_stream.extend(f"{each}:{each.lower()}" for each in outputs)
-    if not subgraph.startswith("Face"):
-        return SolutionBase(graph_config=config)
-    config.input_side_packet.append("attention")  # for the lips and the lids
-    node.input_side_packet.append("WITH_ATTENTION:attention")
-    return SolutionBase(graph_config=config, side_inputs={"attention": True})
-
-
-def _run(graph: Any, frame: Pyramid, patch: Patch) -> Any:
-    from mediapipe.framework.formats.rect_pb2 import NormalizedRect
-
-    whole = NormalizedRect(x_center=0.5, y_center=0.5, width=1, height=1)
-    found = graph.process({"image": frame.take(patch), "roi": whole})
-    return found if found.landmarks else None
 
 
 def _turned(landmarks: Any, patch: Patch) -> Array:

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import BODY_JOINT_COUNT
 
-from ..fitting.dense_terms import USUAL_SPREADS, BoneAxes
+from ..fitting.dense_terms import BoneAxes, PooledCells
 from ..networks.decoders import Decoders
 from ..perception import checks
 from ..perception.dense import Dense
@@ -19,7 +19,6 @@ from .appearance import Appearance
 from .cues import CELLS_A_BONE, PARTS, Cues
 from .patches import box_round
 
-_HALF_SURE_CELLS = 1.5  # a cluster of so many has half the weight of a large one
 _SAME_PLACE = 0.025  # of a person's size: more than the cells' spacing
 _OWN_VOTE, _LEAST_COMPANY = 0.4, 0.05  # a box's overlap, and a share of the person's cells
 _FAR_LENS = np.diag([1e9, 1e9, 1])  # under which every cell's own frame is the camera's
@@ -101,19 +100,16 @@ def _cues(dense: Dense, camera: Array) -> Cues:
     for bone in np.unique(cells.bones):
         own = np.flatnonzero(cells.bones == bone)
         members[bone, _clusters(cells.pixels[own]), own] = 1
-    precisions = (cells.certainty[:, None] * USUAL_SPREADS / cells.spreads)[:, ::2] ** 2
-    shares = members * precisions[:, 0]
-    shares /= shares.sum(2, keepdims=True).clip(1e-9)
-    strengths = np.sqrt(members @ precisions / (members.sum(2, keepdims=True) + _HALF_SURE_CELLS))
+    pooled = PooledCells.by(cells, members)
     fields = {
         "joints": np.where(dense.beyond_weights[:, None] > 0, dense.beyond, dense.joints),
         "joint_confidence": dense.joint_confidence,
         "axes": bones.axes_camera,
         "axis_strengths": bones.strengths,
-        "cell_pixels": shares @ cells.pixels,
-        "coordinates": shares @ cells.coordinates,
-        "relief": shares @ cells.relief,
-        "cell_strengths": strengths,
+        "cell_pixels": pooled.pixels,
+        "coordinates": pooled.coordinates,
+        "relief": pooled.relief,
+        "cell_strengths": pooled.strengths,
         "side_certainty": dense.side_certainty,
         "build": [dense.build, dense.build_spread],
         "masculine": dense.masculine,

@@ -12,7 +12,6 @@ from ..perception.person_detection import box_iou, people_boxes
 from .looks import Look, take_look
 
 _WELL_AIMED = 0.6  # of the box given and the body's; below it, the look is taken again
-_TILE = 0.45  # of the frame's longer side
 
 
 class Searcher:
@@ -41,15 +40,3 @@ class Searcher:
             boxes = boxes[np.argsort(np.linalg.norm(boxes - near, axis=1))]
         looks = (self.look(rgb, box) for box in boxes)
         return (look for look in looks if look and look.is_human)
-
-
-def tiles(size: tuple[int, int]) -> list[Array]:
-    """Cover a frame with overlapping squares, the central first. Small people show in those."""
-    sides = np.minimum(round(_TILE * max(size)), size)
-    lefts, tops = (
-        np.linspace(0, whole - side, int(np.ceil((whole - side) / (0.7 * side))) + 1)
-        for whole, side in zip(size, sides, strict=True)
-    )
-    corners = [np.array([left, top], int) for top in tops for left in lefts]
-    corners.sort(key=lambda corner: np.hypot(*(2 * corner + sides - size)))
-    return [np.append(corner, corner + sides) for corner in corners]

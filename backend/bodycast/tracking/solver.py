@@ -70,21 +70,17 @@ class Stretch:
     extra_terms: Callable[[Skeletons, Setting], Iterable[Residuals]] = lambda body, setting: ()
 
     def solve(
-        self,
-        poses: Poses,
-        setting: Setting,
-        stages: tuple[Stage, ...] = STAGES,
-        progress: Reporter = SILENT,
+        self, poses: Poses, setting: Setting, progress: Reporter = SILENT
     ) -> tuple[Poses, Setting]:
         times, rig = self.observations.samples.times, self.rig
         pictures = ImageTerms(self.observations, rig, setting.intrinsics)
         body, contacts = Skeletons.of(rig, poses), None
-        for stage, own in progress.each(stages):
+        for stage, own in progress.each(STAGES):
             if stage.weights.slide and self.on_floor:
                 is_first, contacts = contacts is None, find_contacts(body, setting, times)
                 if is_first and self.prior:
                     setting = replace(setting, height=floor_height(body, setting, contacts))
-            prior = self.prior if contacts or stage is stages[-1] else None
+            prior = self.prior if contacts or stage is STAGES[-1] else None
             for step in range(stage.steps):
                 own("Solving the motion", step / stage.steps)
                 equations = NormalEquations(body, with_shared=prior is not None)

@@ -90,6 +90,7 @@ def solve_track(
 
 def _lens(guess: CameraGuess, video: Video, job: Job) -> tuple[Array, str]:
     """Choose the intrinsics as for a photo, whose guesses are in its shrunken picture's pixels."""
-    photo = video.photo(0)
+    (frame,) = video.frames([0])
+    photo = frame.photo
     shrunk = replace(guess, values=guess.values + np.log([shrink_of(photo)[0], 1, 1]))
     return choose_intrinsics(photo, job.options, job.config.camera, (shrunk,))

@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Array
 from ..body.model import chain_joints
 from ..body.skeleton import JOINT, JOINT_COUNT
+from ..geometry.easing import tent_weights
 from .skeleton import RestPose, Skeleton
 
 _GAME_INFLUENCES = 4
@@ -80,11 +81,6 @@ def bone_weights(skeleton: Skeleton, vertices: Array, weights: Array) -> Array:
             along = (vertices - skeleton.rest.joints[joint]) @ segment / (segment @ segment)
             shared[:, columns] = weights[:, [joint]] * tent_weights(along, places)
     return shared
-
-
-def tent_weights(values: Array, knots: Sequence[float] | Array) -> Array:
-    """(V, K) weights that interpolate linearly between K rising knots, and sum to one."""
-    return np.column_stack([np.interp(values, knots, row) for row in np.eye(len(knots))])
 
 
 def strongest(skeleton: Skeleton, weights: Array) -> Array:

@@ -7,8 +7,9 @@ import numpy as np
 
 from ..arrays import Array
 from ..body.skeleton import JOINT, MOVES
+from ..geometry.easing import tent_weights
 from .skeleton import Bone, RestPose, Skeleton
-from .skinning import BoundMesh, tent_weights
+from .skinning import BoundMesh
 
 _LINKS = 3  # swinging bones in a chain
 _LEAST_CARRIED = 1 / 3  # of a chain's skin, for it to hang from a carrier

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from bodycast_core.arrays import Array
-from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.geometry.easing import smoothstep, tent_weights
 
 from ..registration.offsets import PosedScan, Shell, find_offsets, measure_offsets
 from ..template.forms import CROTCH, KNEE
@@ -87,16 +87,12 @@ def _regress(
 def _basis(dress: DressForm) -> Array:
     """(N, K): the ease of the sides, of the front and back, and of limbs; and two loosenesses."""
     limb = dress.form.limb[:, None]
-    trunk = (1 - limb) * _hats(dress.form.places[:, 1], _LEVELS)
+    trunk = (1 - limb) * tent_weights(dress.form.places[:, 1], _LEVELS)
     sideways = dress.directions[:, :1] ** 2
     hollows = dress.hollows[:, None] * np.hstack([1 - limb, limb])
-    limbs = limb * _hats(dress.along, _LIMB_KNOTS)
+    limbs = limb * tent_weights(dress.along, _LIMB_KNOTS)
     basis = np.hstack([trunk * sideways, trunk * (1 - sideways), limbs, hollows])
     return basis * (1 - 0.6 * dress.resting[:, None])
-
-
-def _hats(values: Array, knots: Array) -> Array:
-    return np.column_stack([np.interp(values, knots, row) for row in np.eye(len(knots))])
 
 
 def _covariance() -> Array:

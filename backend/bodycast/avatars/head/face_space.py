@@ -12,7 +12,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.open_body import BASIS_STEP_METRES, SKIN_VERTICES, open_body
-from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.geometry.easing import smoothstep, tent_weights
 
 from ..template.body_parts import head_centre
 
@@ -81,8 +81,7 @@ class FaceMeshModel:
 def view_weights(camera_from_head: Array) -> Array:
     """How near a view is to each of `YAW_KNOTS`, and then the sine of its pitch."""
     x, y, z = -camera_from_head[2]
-    hats = [np.interp(np.arctan2(x, z), YAW_KNOTS, each) for each in np.eye(len(YAW_KNOTS))]
-    return np.array([*hats, y])
+    return np.append(tent_weights(np.arctan2(x, z), YAW_KNOTS), y)
 
 
 @cache

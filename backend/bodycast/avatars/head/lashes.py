@@ -13,6 +13,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel
 from bodycast_core.body.open_body import open_body
 from bodycast_core.body.skeleton import JOINT, JOINT_COUNT, SIDES
+from bodycast_core.geometry.easing import tent_weights
 from bodycast_core.geometry.rotations import unit
 
 from ..template.features import Feature, tubes_part
@@ -98,7 +99,7 @@ def _needles() -> _Needles:
             places = np.linspace([0.17], [0.98], row.lashes)
             places += draw.uniform(-0.3, 0.3, size) / row.lashes
             needles = _Needles(
-                shares=np.hstack([np.interp(places, edge, hat) for hat in np.eye(len(edge))]),
+                shares=tent_weights(places, edge),
                 lengths=row.metres * np.sin(0.2 + 2.2 * places) * draw.uniform(0.8, 1.1, size),
                 radii=np.full(size, row.radius),
                 yaws=sign * (1.15 * places - 0.4 + draw.normal(0, 0.08, size)),

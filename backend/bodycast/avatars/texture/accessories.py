@@ -40,7 +40,7 @@ def paint_accessory(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> Pai
     plain = flat(colour, confidence.shape)
     for kind in set(names):
         windows = [each for each, name in zip(canvas.windows, names, strict=True) if name == kind]
-        if (own := _commonest(canvas, colours, confidence, windows)) is None:
+        if (own := commonest_colour(canvas, colours, confidence, windows)) is None:
             own = {"sole": 0.6 * colour + 22, "lens": _LENS}.get(kind, colour)
         for window in windows:
             plain[window] = own
@@ -58,20 +58,24 @@ def paint_accessory(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> Pai
 def _level_hat(canvas: Canvas, colours: Array, confidence: Array) -> None:
     """Relight a hat's crown and brim, in place, to the crown's colour. A brim shades itself."""
     windows = dict(zip(canvas.part.island_names, canvas.windows, strict=True))
-    colour = _commonest(canvas, colours, confidence, [windows["crown"]])
+    colour = commonest_colour(canvas, colours, confidence, [windows["crown"]])
     for window in (windows[name] for name in ("crown", "brim") if name in windows):
         if colour is not None:
             cell = _LIGHT_METRES / canvas.texel_metres
             colours[window] = levelled(colours[window], confidence[window], colour, cell, 2.5)
 
 
-def _commonest(
-    canvas: Canvas, colours: Array, confidence: Array, windows: Sequence[Window]
+def commonest_colour(
+    canvas: Canvas,
+    colours: Array,
+    confidence: Array,
+    windows: Sequence[Window],
+    least: float = _LEAST_SQUARE_METRES,
 ) -> Array | None:
-    """(3,) the commonest colour in some windows, if enough of them is seen."""
+    """(3,) the commonest colour in some windows, if `least` square metres of them are seen."""
     samples = np.vstack([colours[each].reshape(-1, 3) for each in windows])
     areas = np.concatenate([confidence[each].ravel() for each in windows])
-    return typical_colour(samples, areas * canvas.texel_metres**2 / _LEAST_SQUARE_METRES)
+    return typical_colour(samples, areas * canvas.texel_metres**2 / least)
 
 
 def _grooves(canvas: Canvas) -> Array:

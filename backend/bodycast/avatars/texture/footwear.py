@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from bodycast_core.arrays import Array
 
-from ...geometry.colours import composite, likeness, typical_colour
-from .accessories import with_mirror_image
+from ...geometry.colours import composite, likeness
+from .accessories import commonest_colour, with_mirror_image
 from .canvas import Canvas
 from .levelling import calming
 from .pictures import flat, weighted
@@ -34,9 +32,7 @@ def paint_shoes(canvas: Canvas, shots: Sequence[Shot], colour: Array, skin: Arra
         names = canvas.part.island_names
         windows = [w for w, name in zip(canvas.windows, names, strict=True) if piece in name]
         if kind == "trainer":
-            samples = np.vstack([colours[each].reshape(-1, 3) for each in windows])
-            areas = np.concatenate([confidence[each].ravel() for each in windows])
-            seen = typical_colour(samples, areas * canvas.texel_metres**2 / _LEAST_SQUARE_METRES)
+            seen = commonest_colour(canvas, colours, confidence, windows, _LEAST_SQUARE_METRES)
             own = own if seen is None else seen
         for window in windows:
             painted[window] = own
