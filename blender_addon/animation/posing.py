@@ -52,18 +52,22 @@ def play_face(
         _hold(rig, pose)
     _end_at(scene, first_frame + len(motion) - 1, ())
     if clip.head_rotvecs is not None:
-        _key_head(scene, rig, motion, f"{name} head", first_frame)
+        played = actions.played_frames(rig) if at_current_frame else range(0)
+        start = min([scene.frame_start, *played[:1]])
+        kept = range(start, played.stop if played else start)
+        _key_head(rig, motion, f"{name} head", first_frame, kept)
     scene.frame_set(first_frame)
 
 
-def _key_head(scene: Scene, rig: Object, motion: Motion, name: str, first_frame: int) -> None:
-    """Give the neck and the head a motion's turns from this frame on, and keep those before."""
-    if earlier := range(scene.frame_start, first_frame):
-        played = actions.played_motion(rig, earlier, motion.fps)
-        poses = np.concatenate([played.pose_rotvecs, motion.pose_rotvecs])
-        motion = Motion(poses, np.zeros((len(poses), 3)), motion.fps)
-    turns = actions.joint_channels(rig, motion).items()
-    channels = {key: rows for key, rows in turns if key[0] in HEAD_SHARES}
+def _key_head(rig: Object, motion: Motion, name: str, first_frame: int, kept: range) -> None:
+    """Give the neck and the head a motion's turns. In the other `kept` frames they play on."""
+    earlier, later = range(kept.start, first_frame), range(first_frame + len(motion), kept.stop)
+    poses = motion.pose_rotvecs
+    if earlier or later:
+        played = actions.played_motion(rig, [*earlier, *later], motion.fps).pose_rotvecs
+        poses = np.insert(played, [len(earlier)] * len(poses), poses, 0)
+    turns = actions.joint_channels(rig, Motion(poses, np.zeros((len(poses), 3)), motion.fps))
+    channels = {key: rows for key, rows in turns.items() if key[0] in HEAD_SHARES}
     actions.rekey_bones(rig, HEAD_SHARES, channels, name, first_frame - len(earlier))
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import bpy
 import numpy as np
-from bpy.types import ID, Action, Object, Scene
+from bpy.types import ID, Action, NlaStrip, Object, Scene
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import JOINT_NAMES
@@ -100,6 +100,25 @@ def rekey_still_bones(rig: Object, names: Iterable[str]) -> None:
 def is_animated(armature: Object) -> bool:
     playing = armature.animation_data
     return bool(playing and (action_curves(armature) or playing.nla_tracks))
+
+
+def played_strips(armature: Object) -> list[NlaStrip]:
+    """The NLA strips that are not muted."""
+    tracks = armature.animation_data.nla_tracks
+    return [strip for track in tracks if not track.mute for strip in track.strips]
+
+
+def played_frames(armature: Object) -> range:
+    """The frames of its actions and strips, and the scene's, through which a cycle goes on."""
+    if not (playing := armature.animation_data):
+        return range(0)
+    ends, scene = [*playing.action.frame_range] if playing.action else [], bpy.context.scene
+    for strip in played_strips(armature):
+        ends += strip.frame_start, strip.frame_end
+    curves = action_curves(armature) or ()
+    if any(curve.modifiers or curve.extrapolation != "CONSTANT" for curve in curves):
+        ends += scene.frame_start, scene.frame_end
+    return range(math.floor(min(ends)), math.ceil(max(ends)) + 1) if ends else range(0)
 
 
 def present_pose(rig: Object) -> Motion:

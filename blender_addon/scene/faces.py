@@ -57,7 +57,7 @@ def key_face(
             curve = keyed.find(path) or keyed.new(path)
             _clear(curve, first_frame, first_frame + len(values) if inserted else np.inf)
             changes = np.diff(values) != 0
-            kept = np.flatnonzero(np.append(True, changes) | np.append(changes, inserted))
+            kept = np.flatnonzero(np.append(True, changes) | np.append(changes, True))
             add_keys(curve, first_frame + kept, values[kept])
 
 
@@ -99,7 +99,7 @@ def _clear(curve: FCurve, start: int, stop: float) -> None:
     """Remove the keys from `start` up to `stop`, and keep the curve as it was on either side."""
     keys = curve.keyframe_points
     frames = np.array([key.co.x for key in keys])
-    edges = [start - 1] * bool((frames < start).any()) + [stop] * bool((frames > stop).any())
+    edges = [start - 1] * bool((frames < start).any()) + [stop] * bool((frames >= stop).any())
     values = [curve.evaluate(frame) for frame in edges]
     for number in np.flatnonzero((frames >= start - 1) & (frames <= stop))[::-1].tolist():
         keys.remove(keys[number], fast=True)

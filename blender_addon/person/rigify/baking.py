@@ -4,9 +4,7 @@ Each of the two keeps its action. One is baked from the other only if that has c
 last agreed, so switching back and forth never replaces hand-made keys.
 """
 
-import math
 import zlib
-from typing import Any
 
 import bpy
 import numpy as np
@@ -39,7 +37,7 @@ def moves_bones(armature: Object) -> bool:
 
 def _bake(rig: Object, giver: Object, taker: Object) -> None:
     scene, action = bpy.context.scene, giver.animation_data.action
-    frames = _frames(giver)
+    frames = actions.played_frames(giver)
     motion = actions.played_motion(rig, frames, actions.frame_rate(scene))
     name = action.name if action else rig.name
     if taker == rig:
@@ -52,24 +50,12 @@ def _bake(rig: Object, giver: Object, taker: Object) -> None:
     actions.rekey_bones(taker, bones, channels, f"{name} controls", frames.start)
 
 
-def _frames(armature: Object) -> range:
-    """The frames of its actions and strips, and the scene's, through which a cycle goes on."""
-    playing, scene = armature.animation_data, bpy.context.scene
-    ends = [*playing.action.frame_range] if playing.action else []
-    for strip in _strips(armature):
-        ends += strip.frame_start, strip.frame_end
-    curves = played_curves(playing) or ()
-    if any(curve.modifiers or curve.extrapolation != "CONSTANT" for curve in curves):
-        ends += scene.frame_start, scene.frame_end
-    return range(math.floor(min(ends)), math.ceil(max(ends)) + 1)
-
-
 def _fingerprint(armature: Object) -> str:
     """A hash of what moves its bones. Empty if nothing does."""
     if armature.animation_data is None:
         return ""
     sums = []
-    for player in (armature.animation_data, *_strips(armature)):
+    for player in (armature.animation_data, *actions.played_strips(armature)):
         curves = [c for c in played_curves(player) or () if c.data_path.startswith("pose.bones")]
         if curves:
             timing = [getattr(player, name, 0) for name in ("frame_start", "frame_end", "mute")]
@@ -81,8 +67,3 @@ def _fingerprint(armature: Object) -> str:
             state = repr((curve.data_path, curve.mute, len(curve.modifiers))).encode()
             sums[-1] = zlib.crc32(state + points.tobytes(), sums[-1])
     return " ".join(map(str, sums))
-
-
-def _strips(armature: Object) -> list[Any]:
-    tracks = armature.animation_data.nla_tracks
-    return [strip for track in tracks if not track.mute for strip in track.strips]

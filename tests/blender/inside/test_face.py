@@ -101,6 +101,38 @@ def test_a_later_take_keeps_the_head_and_the_speech_before_it():
     np.testing.assert_allclose(turns, [before, (-0.18, 0, 0)], atol=1e-4)
 
 
+@pytest.mark.parametrize("is_pushed_down", [False, True])
+def test_a_take_at_the_current_frame_leaves_the_heads_other_keys(is_pushed_down):
+    scene, neck_and_head = bpy.context.scene, [JOINT["neck"], JOINT["head"]]
+    scene.render.fps = 20
+    _, rig, _ = import_file("speaker.npz")
+    for frame, angle in ((-9, 0.5), (3, 0.1), (70, -0.4), (300, 0.2)):  # also beyond the scene's
+        rig.pose.bones["head"].rotation_quaternion = np.cos(angle), 0, np.sin(angle), 0
+        rig.pose.bones["head"].keyframe_insert("rotation_quaternion", frame=frame)
+    if is_pushed_down:
+        playing = rig.animation_data
+        playing.nla_tracks.new().strips.new("looks", -9, playing.action)
+        playing.action = None
+    others = [-9, 0, 10, 52, 70, 200, 300]
+    before = actions.played_motion(rig, others, 20).pose_rotvecs
+    scene.frame_set(11)
+    bpy.ops.bodycast.load_face(filepath=TAKE, at_current_frame=True)
+    after = actions.played_motion(rig, [11, 51, *others], 20).pose_rotvecs
+    np.testing.assert_allclose(after[:2, neck_and_head, 0].sum(1), -0.3, 1e-3)
+    np.testing.assert_allclose(after[2:, :22], before[:, :22], atol=1e-4)
+
+
+@pytest.mark.parametrize("frame", [5, 30])  # then the line ends just before the take's last key
+def test_a_take_goes_on_after_a_line_that_is_put_into_it(frame):
+    bpy.context.scene.render.fps = 20
+    _, rig, _ = import_file("speaker.npz")
+    bpy.ops.bodycast.load_face(filepath=TAKE)
+    bpy.context.scene.frame_set(frame)
+    bpy.ops.bodycast.load_face(filepath=CUES, at_current_frame=True)
+    jaw = faces.played_face(rig, [frame - 1, frame, frame + 10, frame + 11])["jawOpen"]
+    np.testing.assert_allclose(jaw, [0.6, 0, 0, 0.6], atol=1e-6)
+
+
 def test_a_line_goes_before_a_later_one_and_leaves_it_whole():
     scene = bpy.context.scene
     scene.render.fps = 20
