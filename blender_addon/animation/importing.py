@@ -7,7 +7,6 @@ from pathlib import Path
 import bpy
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.motion.clip import MAX_FILE_BYTES
 from bodycast_core.motion.skeleton_clip import SkeletonClip
 
 from ..scene.actions import is_animated
@@ -23,10 +22,6 @@ def run(folder: Path) -> None:
 
 def import_clip(path: Path) -> SkeletonClip:
     """Import a file in place of everything that is open, and sample its skeleton."""
-    if not path.is_file():
-        raise BodycastError(f"Cannot read {path}: there is no such file.")
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise BodycastError(f"{path.name} is larger than {MAX_FILE_BYTES / 1e6:g} MB.")
     bpy.ops.wm.read_factory_settings(use_empty=True)
     scene = bpy.context.scene
     try:

@@ -9,6 +9,8 @@ import numpy as np
 from bpy.types import Object
 
 from bodycast_core.errors import BodycastError
+from bodycast_core.formats.textfile import check_size
+from bodycast_core.motion.clip import MAX_FILE_BYTES
 from bodycast_core.motion.files import read_clip
 from bodycast_core.process.child_job import script_host
 
@@ -69,6 +71,8 @@ def _steps(rig: Object, order: Order) -> runner.Steps:
 
 
 def _read_in_child(order: Order, body: Body) -> Generator[runner.Status, None, Outcome]:
+    if order.needs_blender and not order.is_armature:
+        check_size(Path(order.clip), MAX_FILE_BYTES)
     host = background_blender() if order.needs_blender else script_host()
     with job_folder() as folder:
         if order.is_armature:

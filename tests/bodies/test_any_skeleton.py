@@ -186,6 +186,8 @@ def test_a_saved_mapping_is_followed_and_can_be_corrected(made, tmp_path):
         ({"left_knee": "RightKnee"}, "'RightKnee' for two joints"),
         ({"tail": "Hips"}, "'tail', which is not a joint"),
         ({"head": 3}, "not a bone mapping"),
+        ({"head": "\ud800"}, "not a bone mapping"),
+        ({"Left_Knee ": "Wing"}, "no bone 'Wing', which the mapping gives for left_knee"),
     ],
 )
 def test_a_wrong_mapping_names_the_cause(made, tmp_path, change, message):

@@ -61,6 +61,12 @@ def test_a_take_keeps_its_times_and_values_however_it_was_saved(read, seed):
     assert clip.head_rotvecs is None
 
 
+@pytest.mark.parametrize("above", ["sep=;\n", '\nTake 3;;\n"Zoë, smiling"\n;;\n'])
+def test_a_take_may_have_a_title_and_its_timecodes_in_any_column(read, above):
+    clip = read(above + 'Jaw Open;"timecode"\n0,25;0:00:01:00,5\n;\n0,75;0:00:01:30,5\n')
+    assert (clip.seconds.tolist(), clip.curves["jawOpen"].tolist()) == ([0, 0.5], [0.25, 0.75])
+
+
 def test_frames_without_a_face_are_bridged_and_keep_the_sound_in_step(read):
     lines = take_text(7, JawOpen=[0, 0.2, 0, 0, 0.8, 0.8, 2]).splitlines()
     for row in (1, 3, 4):
@@ -143,6 +149,14 @@ def test_face_curves_are_trimmed_resampled_looped_and_saved_with_their_motion(tm
         ("0.50\tX\n0.10\tA\n", "order"),
         ("0.00\tX\n1e9\tA\n", "the limit is 100,000"),
         ('<!DOCTYPE a [<!ENTITY b "A">]><a><mouthCue start="0" end="1">&b;</mouthCue></a>', "nei"),
+        ("0.00\tX\n\n0.10\n", "line 3 is not a time and a shape"),
+        ("0.00\tX\nn/a\tA\n", "'n/a'"),
+        ("nan\tX\n", "is no number"),
+        ('{"mouthCues": [\n{"start": 0,}]}', "line 2"),
+        ('{"mouthCues": [{"start": 0}]}', "a start, an end and a shape"),
+        ("Timecode,JawOpen,JawLeft\n0:00:00:00,0,5,0,25\n", "Line 2 .* more cells"),
+        ("Take 1\nTimecode,JawOpen\n\n0:00:00:00,#N/A\n", "Line 4 .* '#N/A' for jawOpen"),
+        ('Timecode,JawOpen\n0:00:00:00,"0\n0:00:00:01,1\n', "Line 2 .* damaged"),
         ("Timecode,Frame\n00:00:00:00,1\n", "no column"),
         ("Timecode,JawOpen\n", "no frame"),
         ("Timecode,JawOpen,HeadYaw,HeadPitch,HeadRoll\n0:00:00:00,0,25,0,0\n", "radians"),
@@ -161,6 +175,10 @@ def test_a_vast_file_and_a_body_without_the_shapes_are_refused(read, tmp_path):
         file.truncate(MAX_FACE_BYTES + 1)
     with pytest.raises(BodycastError, match="larger than 64 MB"):
         read_face(tmp_path / "vast.csv")
+    with pytest.raises(BodycastError, match="100,001 rows"):
+        read("Timecode,JawOpen" + "\n0" * 100_001)
+    with pytest.raises(BodycastError, match="10 MB at most"):
+        read("0 A\n" * 2_600_000)
     with pytest.raises(BodycastError, match="only the open body"):
         with_faces(STILL, [read(cues_text(HI))], 30, ["Exp000"])
 

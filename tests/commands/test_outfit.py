@@ -31,7 +31,10 @@ def test_a_painted_parsing_and_a_chosen_hat_dress_the_avatar(example_photo, tmp_
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"words", "cannot be read"), (encode_parsing(np.ones((9, 90), np.uint8)), "not the shape")],
+    [
+        (b"words", "is damaged, or is not a JPEG"),
+        (encode_parsing(np.ones((9, 90), np.uint8)), "not the shape"),
+    ],
 )
 def test_a_wrong_parsing_is_refused(example_photo, tmp_path, content, message):
     (path := tmp_path / "parsing.png").write_bytes(content)

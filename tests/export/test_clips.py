@@ -79,3 +79,13 @@ def test_a_damaged_file_is_named(tmp_path, name):
     (tmp_path / name).write_bytes(bytes(range(256)))
     with pytest.raises(BodycastError, match=f"Blender cannot import {name}: \\w"):
         read_motion(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["vast.FBX", "vast.gltf"])
+def test_a_vast_or_missing_clip_is_refused_before_blender_starts(tmp_path, name):
+    with pytest.raises(BodycastError, match="No such file"):
+        read_motion(tmp_path / name, blender="none")
+    with (tmp_path / name).open("wb") as file:
+        file.truncate(2**31)
+    with pytest.raises(BodycastError, match="larger than 256 MB"):
+        read_motion(tmp_path / name, blender="none")

@@ -18,6 +18,7 @@ import pytest
 import bodycast
 from bodies.test_bvh import mixamo_text, random_poses
 from bodycast.fitting.config import load_config
+from bodycast.labelling.outfits import read_outfits
 from bodycast.perception import openpose
 from bodycast_core import smplx_file
 from bodycast_core.body.model import BodyParams, pose_body
@@ -27,6 +28,7 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.formats import wire
 from bodycast_core.motion import BodyProportions, place, read_motion, resample
 from bodycast_core.motion.clip import t_posed_body
+from bodycast_core.motion.mapping import read_bone_map
 from bodycast_core.records.pins import Correction, Edits
 from bodycast_core.result_file import read_result, write_result
 from fuzzing.mutations import damaged_bytes, damaged_npz, damaged_text
@@ -79,6 +81,8 @@ rounds = 3
 anneal = { pose = 0.5 }
 """
 INDEX = 'file,subject,author,licence\nwalk.bvh,7,"Doe,Jane",CC0\nrun.bvh,8,,CC0\n'
+OUTFITS = 'photo,wears,hair\nZoë,"top, trousers",short\nb.jpg,skip,\nc,dress shoes,\n'
+BONES = '{"pelvis": "Hips", "left_hip": "LeftUpLeg",\n"jaw": null}'
 
 
 def npz(**arrays):
@@ -181,6 +185,8 @@ TEXTS = {
     "dataset.toml": (lambda: TOML, lambda path: settings.load_settings("wild", path)),
     "fit.toml": (lambda: FIT_TOML, lambda path: load_config("default", path)),
     "index.csv": (lambda: INDEX, indexed_assets),
+    "outfits.csv": (lambda: OUTFITS, read_outfits),
+    "bones.json": (lambda: BONES, read_bone_map),
     "keypoints.json": (openpose_json, lambda path: openpose.read_openpose(path, (400, 400))),
     "clip.bvh": (lambda: mixamo_text(random_poses(2)), placed_motion),
     "pose.json": (lambda: json.dumps({"pose": [0.1] * 165}, indent=1), read_motion),
@@ -254,7 +260,7 @@ def test_a_text_file_as_people_save_it_reads_the_same(name, tmp_path):
     folder.mkdir()
     clean = folder / name
     messy = clean.with_suffix(clean.suffix.upper())
-    clean.write_text(make())
+    clean.write_text(make(), "utf-8")
     expected = leaves(read(clean))
     clean.unlink()
     messy.write_text(make().replace(" ", "\t ") + "\n\n", "utf-8-sig", newline="\r\n")

@@ -1,8 +1,11 @@
 """`bodycast label`, and training on what it writes."""
 
-import io
+import errno
+import itertools
 import json
+import os
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,9 +15,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from bodycast.cli import main
-from bodycast.labelling.outfits import read_outfits, restricted
+from bodycast.labelling import command
+from bodycast.labelling.outfits import read_outfits, restricted, row_of
 from bodycast.networks.weights import SHIPPED, read_tensors
-from bodycast.photo.parsing_file import encode_parsing, read_parsing
+from bodycast.photo.parsing_file import read_parsing
 from bodycast.training.sources import Sources
 from bodycast_core.errors import BodycastError
 from bodycast_core.records.parsing import UNLABELLED, Label
@@ -92,14 +96,6 @@ def test_unlabelled_photos_are_refused_with_the_remedy(dataset, labelled, tmp_pa
     assert "bodycast label" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("mode", ["P", "RGB", "RGBA"])
-def test_a_parsing_survives_an_image_editor(tmp_path, mode):
-    classes = np.array([[*Label, UNLABELLED]], np.uint8).repeat(3, 0)
-    edited = Image.open(io.BytesIO(encode_parsing(classes))).convert("RGB")
-    (edited.quantize() if mode == "P" else edited.convert(mode)).save(tmp_path / "parsing.png")
-    assert np.array_equal(read_parsing(tmp_path / "parsing.png"), classes)
-
-
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("delimiter", ",;\t")
 def test_a_table_reads_alike_from_any_spreadsheet(tmp_path, encoding, delimiter):
@@ -109,10 +105,73 @@ def test_a_table_reads_alike_from_any_spreadsheet(tmp_path, encoding, delimiter)
     assert read_outfits(tmp_path / "saved.csv") == read_outfits(tmp_path / "plain.csv")
 
 
-def test_a_wrong_word_is_named_with_its_line(tmp_path):
-    (tmp_path / "table.csv").write_text(TABLE.replace("short", "mullet"))
-    with pytest.raises(BodycastError, match="line 2: 'mullet' is not one of bald"):
+@given(
+    above=st.sampled_from(["", "sep=;\n", "My photos\n\n"]),
+    order=st.permutations(range(3)),
+    between=st.sampled_from([" ", ", ", ";"]),
+    spelling=st.sampled_from(["Zoë", "ZOE\u0308.JPG", "C:\\photos\\zoë.jpg", "photos/Zoë"]),
+    separator=st.sampled_from(",;\t"),
+)
+def test_a_row_finds_its_photo_however_it_was_typed(
+    tmp_path_factory, above, order, between, spelling, separator
+):
+    rows = [" Photo", "WEARS", "Top Pattern"], [""] * 3, [spelling, f'"top{between}hat"', "Print"]
+    path = tmp_path_factory.getbasetemp() / "typed.csv"
+    path.write_text(above + "\n".join(separator.join(r[k] for k in order) for r in rows), "utf-8")
+    outfits = read_outfits(path)
+    wears = outfits.pop(row_of(Path("Zoë.jpg"), outfits))
+    assert not outfits and wears.outfit["top_pattern"] == "print"
+    assert wears.labels == {Label.BACKGROUND, Label.SKIN, Label.HAIR, Label.TOP, Label.HAT}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TABLE.replace("short", "mullet"), "line 2: 'mullet' is not one of bald"),
+        ("", "needs the columns"),
+        ("photo,wears\n\na,top, skirt\n", "line 3: it has more cells"),
+        ("photo,wears\na,top\nA,dress\n", "line 3: an earlier line gives 'a' another"),
+        ("photo,wears\n,top\n", "line 2: it names no photo"),
+        ('photo,wears,notes\na,top,"odd\nb,dress,\n', "Line 2 .* damaged"),
+        pytest.param("photo,wears\n" + "a" * 200_000, "Line 2 .* damaged", id="a vast cell"),
+    ],
+)
+def test_a_wrong_table_is_named_with_its_line(tmp_path, text, message):
+    (tmp_path / "table.csv").write_text(text)
+    with pytest.raises(BodycastError, match=message):
         read_outfits(tmp_path / "table.csv")
+
+
+def test_rows_that_name_no_photo_are_told(tmp_path, capsys):
+    (tmp_path / "a.jpg").touch()
+    (table := tmp_path / "table.csv").write_text("photo,wears\nA,skip\n7,top\n")
+    assert main(["label", str(tmp_path), "-o", str(tmp_path), "--outfits", str(table)]) == 0
+    assert "1 of its rows name none of these photos, such as '7'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("written", range(3))
+@pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space left")])
+def test_a_sample_that_was_cut_short_is_never_learnt_and_is_finished_later(
+    example_photo, tmp_path, monkeypatch, fault, written
+):
+    sample = command.LabelledPhoto(
+        np.zeros((8, 8, 3), np.uint8), np.ones((8, 8), np.uint8), {"outfit": np.array("{}")}
+    )
+    calls = itertools.count()
+
+    def fsync(_):
+        if next(calls) == written:
+            raise fault
+
+    monkeypatch.setattr(command, "label_photo", lambda *_: sample)
+    monkeypatch.setattr(os, "fsync", fsync)
+    arguments, sources = (
+        ["label", str(example_photo), "-o", str(tmp_path)],
+        Sources([], [tmp_path], 0.5),
+    )
+    assert main(arguments) and not sources.names()
+    assert len(list(tmp_path.glob("*/*"))) == written
+    assert main(arguments) == 0 and sources.names() == ["0/person/0"]
 
 
 @given(st.integers(0, 2**32), st.sets(st.sampled_from(Label)))

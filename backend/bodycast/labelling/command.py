@@ -4,6 +4,7 @@ import argparse
 import hashlib
 import json
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -26,7 +27,7 @@ from ..photo import decode, encode_jpeg, find_photos
 from ..photo.finding import numbered_names
 from ..photo.parsing_file import encode_parsing
 from ..photo.truth_files import parsing_path, photo_path, read_truth
-from .outfits import Wears, read_outfits, restricted
+from .outfits import Wears, read_outfits, restricted, row_of
 from .pose_labels import matches_well, pose_labels
 from .segments import with_segments
 
@@ -35,20 +36,30 @@ _MASK_DOUBT = 0.2  # the factor on the chances that the mask speaks against
 _LEAST_CHANCE = 0.7  # a pixel that is less sure stays unlabelled
 
 
+@dataclass(frozen=True, eq=False)
+class LabelledPhoto:
+    rgb: Array  # (H, W, 3) uint8
+    parsing: Array  # (H, W) uint8 classes
+    truth: dict[str, Array]
+
+
 def main(argv: list[str]) -> int:
     arguments = _parser().parse_args(argv)
     outfits = read_outfits(arguments.outfits) if arguments.outfits else {}
     options = Options(weights=arguments.weights, device=arguments.device)
-    failures = 0
-    for photo, name in tqdm(find_photos(arguments.photos), unit="photo"):
-        wears = outfits.get(photo.name) or outfits.get(photo.stem)
+    photos, failures = find_photos(arguments.photos), 0
+    if unused := sorted(outfits.keys() - {row_of(photo, outfits) for photo, _ in photos}):
+        warning = f"{len(unused):,} of its rows name none of these photos, such as {unused[0]!r}."
+        tqdm.write(f"{arguments.outfits}: warning: {warning}", sys.stderr)
+    for photo, name in tqdm(photos, unit="photo"):
+        wears = outfits.get(row_of(photo, outfits) or "")
         if wears and not wears.labels:
             continue
         try:
             digest = _digest(photo)
             truth = _truth_path(arguments.output, name, digest)
             if not parsing_path(truth).exists():
-                label_photo(photo, digest, truth, wears, options)
+                _write_sample(label_photo(photo, wears, options), digest, truth)
         except BodycastError as error:
             tqdm.write(f"{photo}: {error}", sys.stderr)
             failures += 1
@@ -75,10 +86,8 @@ def _truth_path(folder: Path, name: str, digest: str) -> Path:
     return next(filter(is_available, paths))
 
 
-def label_photo(
-    photo: Path, digest: str, truth: Path, wears: Wears | None, options: Options
-) -> None:
-    """Write the sample of a photo's most prominent person. Its parsing is written last."""
+def label_photo(photo: Path, wears: Wears | None, options: Options) -> LabelledPhoto:
+    """Label a photo's most prominent person."""
     result = pipeline.run(photo, "fit", options)
     rgb, mask = decode(result.photo_jpeg), decode(result.mask_png)[..., 0]
     width, height = np.rint(np.multiply(rgb.shape[1::-1], min(1, _LONGEST_SIDE / max(rgb.shape))))
@@ -100,10 +109,17 @@ def label_photo(
 
     labels = pose_labels(result, size) if matches_well(result) else {}
     labels["outfit"] = np.array(json.dumps(wears.outfit if wears else {}))
-    labels["source"] = np.array(digest)
+    return LabelledPhoto(rgb, parsing, labels)
+
+
+def _write_sample(sample: LabelledPhoto, digest: str, truth: Path) -> None:
+    """Write the truth, which claims the name, and last the parsing, which marks a whole sample."""
     with staged(truth) as stand_in:
-        np.savez_compressed(stand_in, **labels)
-    files = {photo_path(truth): encode_jpeg(rgb), parsing_path(truth): encode_parsing(parsing)}
+        np.savez_compressed(stand_in, **sample.truth, source=digest)
+    files = {
+        photo_path(truth): encode_jpeg(sample.rgb),
+        parsing_path(truth): encode_parsing(sample.parsing),
+    }
     for path, content in files.items():
         with staged(path) as stand_in:
             stand_in.write_bytes(content)

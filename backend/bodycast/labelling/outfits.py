@@ -1,16 +1,19 @@
 """The table that says what each photo's person wears, and holding a parsing to it."""
 
-import csv
-import io
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
+from bodycast_core.formats.table import find_table
 from bodycast_core.formats.textfile import read_text
 from bodycast_core.records.parsing import KINDS, Label, Outfit
+
+from ..photo.finding import folded_name
 
 _MAX_BYTES = 10**7
 _ALWAYS = (Label.BACKGROUND, Label.SKIN, Label.HAIR)
@@ -27,30 +30,41 @@ class Wears:
 
 
 def read_outfits(path: Path) -> dict[str, Wears]:
-    """The rows of a CSV file by their photos' stems. docs/research/training.md describes it."""
-    text = read_text(path, _MAX_BYTES)
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    rows = {}
-    for number, cells in enumerate(csv.DictReader(io.StringIO(text), delimiter=delimiter), 2):
-        row = {key.strip().lower(): (cell or "").strip() for key, cell in cells.items() if key}
-        if not row.keys() >= {"photo", "wears"}:
-            raise BodycastError(f"{path} needs the columns `photo` and `wears`.")
+    """Read a CSV file's rows, for `row_of`. docs/research/training.md describes it."""
+    table = find_table(read_text(path, _MAX_BYTES), path.name, "photo", "wears")
+    if table is None:
+        raise BodycastError(f"{path} needs the columns `photo` and `wears`.")
+    columns = {title: table.column(title) for title in ("photo", "wears", *KINDS)}
+    rows: dict[str, Wears] = {}
+    for number, cells in table.rows():
+        row = {title: cells[k].lower() for title, k in columns.items() if k is not None}
         try:
-            rows[row["photo"]] = _wears({key: cell.lower() for key, cell in row.items()})
+            if any(cells[len(table.titles) :]):
+                raise ValueError("it has more cells than the header. Put spaces between classes.")
+            photo, wears = folded_name(PureWindowsPath(row["photo"]).name), _wears(row)
+            if not photo:
+                raise ValueError("it names no photo.")
+            if rows.setdefault(photo, wears) != wears:
+                raise ValueError(f"an earlier line gives {photo!r} another outfit.")
         except ValueError as error:
             raise BodycastError(f"{path}, line {number}: {error}") from error
     return rows
 
 
+def row_of(photo: Path, outfits: Mapping[str, Wears]) -> str | None:
+    """Find the key of the row that names a photo, with its suffix or without."""
+    return next(filter(outfits.__contains__, map(folded_name, (photo.name, photo.stem))), None)
+
+
 def _wears(row: dict[str, str]) -> Wears:
-    words = row["wears"].split()
+    words = re.findall(r"[^\s,;]+", row["wears"])
     if words in ([], ["skip"]):
         return Wears(frozenset(), {})
     given = {name: row[name] for name in KINDS if row.get(name)}
     checked = [(word, tuple(_NAMES)) for word in words]
     for word, known in checked + [(kind, KINDS[name]) for name, kind in given.items()]:
         if word not in known:
-            raise ValueError(f"{word!r} is not one of {', '.join(known)}.")
+            raise ValueError(f"{word[:40]!r} is not one of {', '.join(known)}.")
     outfit: Outfit = {
         name: "none" for name in ("outerwear", "hat", "glasses") if name not in words
     }

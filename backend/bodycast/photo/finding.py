@@ -34,16 +34,17 @@ def _named(paths: Iterable[Path]) -> list[tuple[Path, str]]:
     for path in paths:
         inputs.setdefault(Path(os.path.abspath(path)), path)  # noqa: PTH100 (links keep their names)
     stems = [output_name(path.name if os.path.isdir(path) else path.stem) for path in inputs]  # noqa: PTH112
-    reserved = {_folded(stem) for stem in stems}
+    reserved = {folded_name(stem) for stem in stems}
     taken: set[str] = set()
     names = []
     for stem in stems:
         name = next(
             name
             for name in numbered_names(stem)
-            if _folded(name) not in taken and (name == stem or _folded(name) not in reserved)
+            if folded_name(name) not in taken
+            and (name == stem or folded_name(name) not in reserved)
         )
-        taken.add(_folded(name))
+        taken.add(folded_name(name))
         names.append(name)
     return list(zip(inputs.values(), names, strict=True))
 
@@ -61,5 +62,6 @@ def numbered_names(name: str) -> Iterator[str]:
     yield from (f"{name}-{number}" for number in itertools.count(2))
 
 
-def _folded(name: str) -> str:
+def folded_name(name: str) -> str:
+    """Fold a name's letter case and accents' encoding, which some disks ignore."""
     return unicodedata.normalize("NFC", name).casefold()

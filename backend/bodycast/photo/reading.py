@@ -65,7 +65,7 @@ class Original:
             is_swapped, *flips = _TURNS[turn]
             box = box[:, ::-1] if is_swapped else box
             box = np.sort(np.where(flips, 1 - box, box), 0)
-        with _opened(io.BytesIO(self.content), "The photo") as image:
+        with opened_picture(io.BytesIO(self.content), "The photo") as image:
             whole = image.size
             draft = image.draft(None, _scaled(whole, scale))
             image.load()
@@ -93,7 +93,7 @@ class Photo:
 
 def read_photo(source: Path | BinaryIO) -> Photo:
     """Read a JPEG, PNG, WebP, HEIC, AVIF or TIFF file, whatever its name says."""
-    with _opened(source, "The photo") as image:
+    with opened_picture(source, "The photo") as image:
         space = colour_spaces.declared_in_header(image) or image.info.get("icc_profile")
         upright, size, tags = _decode(image)
         space = space or colour_spaces.declared_in_exif(tags)
@@ -118,7 +118,7 @@ def read_mask(path: Path, photo: Photo) -> Array:
     The file is a cut-out with alpha, or black with the person in one other colour or in labels.
     """
     subject = f"The mask {path.name}"
-    with _opened(path, subject) as image:
+    with opened_picture(path, subject) as image:
         if image.mode.startswith("I"):  # a label of 1 would not survive the scaling to 8 bits
             labels = np.asarray(image, np.float32)
             image.paste(Image.fromarray(labels * (65535 / max(labels.max(), 1))).convert("I"))
@@ -142,7 +142,7 @@ def read_mask(path: Path, photo: Photo) -> Array:
 
 
 @contextmanager
-def _opened(source: Path | BinaryIO, subject: str) -> Iterator[ImageFile]:
+def opened_picture(source: Path | BinaryIO, subject: str) -> Iterator[ImageFile]:
     """The picture with only its header read. Failures, in the block too, become plain words."""
     too_large = f"{subject} is over the limit of {MAX_PIXELS // 10**6} megapixels. Scale it down."
     try:

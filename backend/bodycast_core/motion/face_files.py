@@ -3,9 +3,10 @@
 from os import PathLike
 from pathlib import Path
 
+from ..formats.table import find_table
 from ..formats.textfile import read_text
 from .face import FaceClip
-from .live_link_face import HEADER, parse_live_link_face
+from .live_link_face import TIMECODE_TITLE, parse_live_link_face
 from .rhubarb import parse_rhubarb
 
 FACE_SUFFIXES = (".csv", ".tsv", ".txt", ".xml", ".json")
@@ -16,8 +17,8 @@ def read_face(path: str | PathLike[str]) -> FaceClip:
     """Read a Live Link Face take or Rhubarb Lip Sync's cues. The content says which it is."""
     file = Path(path)
     text = _text(file)
-    if header := HEADER.match(text):
-        return parse_live_link_face(text, file.name, header[1])
+    if table := find_table(text, file.name, TIMECODE_TITLE):
+        return parse_live_link_face(table)
     return parse_rhubarb(text, file.name)
 
 
@@ -29,4 +30,4 @@ def is_face_file(path: str | PathLike[str]) -> bool:
 
 def _text(path: Path) -> str:
     # Rhubarb also writes the sound file's path, which a shell may have put in any encoding.
-    return read_text(path, MAX_FACE_BYTES, errors="replace").strip()
+    return read_text(path, MAX_FACE_BYTES, errors="replace").rstrip()

@@ -2,16 +2,19 @@
 
 import json
 import logging
+import tempfile
 from os import PathLike
 from pathlib import Path
 
 from ..errors import BodycastError
+from ..formats.textfile import check_size
 from ..process.blender_job import blender_host, run_job
 from ..process.scratch import scratch_folder
+from ..process.staging import writing
 from .amass import read_amass, read_json_pose
 from .built_in import BUILT_IN_CLIPS
 from .bvh import read_bvh
-from .clip import Motion
+from .clip import MAX_FILE_BYTES, Motion
 from .mapping import BoneMap, map_bones, read_bone_map, write_bone_map
 from .retarget import retarget
 from .skeleton_clip import SkeletonClip
@@ -71,8 +74,9 @@ def read_clip(path: Path, blender: str | None = None) -> Motion | SkeletonClip:
 
 
 def _import_with_blender(path: Path, blender: str | None) -> SkeletonClip:
+    check_size(path, MAX_FILE_BYTES)
     host = blender_host(blender, f"reads this {path.suffix} file")
-    with scratch_folder() as job:
+    with writing(Path(tempfile.gettempdir())), scratch_folder() as job:
         (job / "order.json").write_text(json.dumps(str(path.absolute())))
         run_job(host, "animation.importing", job)
         return SkeletonClip.load(job / "clip.npz")

@@ -5,51 +5,53 @@ yaw, pitch and roll of the head and of each eye, in radians. The eyes' angles re
 shapes, and are not read. A frame that shows no face has a count of 0, and no values.
 """
 
-import csv
+import math
 import re
-from collections.abc import Iterator
 
 import numpy as np
 
 from ..arrays import Array
 from ..body.expressions import ARKIT_SHAPES
 from ..errors import BodycastError
+from ..formats.table import Table
 from ..geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices
 from .clip import MAX_FRAMES
 from .face import FaceClip
 
-HEADER = re.compile(r'"?timecode"? *([,;\t])', re.IGNORECASE)  # spreadsheets vary the separator
+TIMECODE_TITLE = "Timecode"
 
-_TIMECODE = re.compile(r"(?a)(\d{1,2}):(\d\d):(\d\d)[:;](\d{1,3}(?:\.\d+)?)")
+_TIMECODE = re.compile(r"(?a)(\d{1,2}):(\d\d):(\d\d)[:;](\d{1,3}(?:[.,]\d+)?)")
 _RATES = (24, 25, 30, 50, 60, 100, 120, 1000)
 _USUAL_RATE = 60  # of the timecode, also in a take of 30 frames a second
 _DAY_SECONDS = 86400
-_HEAD = ("headyaw", "headpitch", "headroll")
+_HEAD = ("HeadYaw", "HeadPitch", "HeadRoll")
 _HEAD_AXES = np.array([[0, -1, 0], [-1, 0, 0], [0, 0, 1]])
 
 
-def parse_live_link_face(text: str, name: str, separator: str) -> FaceClip:
+def parse_live_link_face(table: Table) -> FaceClip:
     """Read a take, from its first row on. Columns are found by name, in any case and order."""
-    lines = text.splitlines()
-    if len(lines) > MAX_FRAMES + 1:
-        raise BodycastError(f"{name} has {len(lines):,} rows; the limit is {MAX_FRAMES:,}.")
-    rows = _rows(lines, separator, name)
-    header = [title.lower() for title in next(rows)]
-    shapes = [shape for shape in ARKIT_SHAPES if shape.lower() in header]
+    name, count = table.name, table.text.count("\n") + 1 - table.header_line
+    if count > MAX_FRAMES:
+        raise BodycastError(f"{name} has {count:,} rows; the limit is {MAX_FRAMES:,}.")
+    shapes = [shape for shape in ARKIT_SHAPES if table.column(shape) is not None]
     if not shapes:
         raise BodycastError(f"{name} has no column of a blend shape, such as JawOpen.")
-    has_head = {*_HEAD} <= {*header}
-    columns = [header.index(title.lower()) for title in (*shapes, *(_HEAD * has_head))]
+    has_head = None not in map(table.column, _HEAD)
+    columns = {title: table.column(title) or 0 for title in (*shapes, *(_HEAD * has_head))}
+    time_column, count_column = table.column(TIMECODE_TITLE) or 0, table.column("BlendShapeCount")
     timecodes, values, has_face = [], [], []
-    for number, row in enumerate(rows, 2):
-        if not any(row):
-            continue
-        if not (timecode := _TIMECODE.fullmatch(row[0])):
-            raise BodycastError(f"Line {number} of {name} has no timecode, such as 14:03:52:28.")
-        timecodes.append([float(each) for each in timecode.groups()])
-        has_face.append(header[1] != "blendshapecount" or row[1:2] != ["0"])
+    for number, row in table.rows():
+        place = f"Line {number} of {name}"
+        if not (timecode := _TIMECODE.fullmatch(row[time_column])):
+            raise BodycastError(f"{place} has no timecode, such as 14:03:52:28.")
+        if any(row[len(table.titles) :]):
+            raise BodycastError(f"{place} has more cells than the header. Use decimal points.")
+        timecodes.append([float(each.replace(",", ".")) for each in timecode.groups()])
+        has_face.append(count_column is None or row[count_column] != "0")
         if has_face[-1]:
-            values.append(_numbers(row, columns, f"Line {number} of {name}"))
+            values.append(
+                np.array([_number(row[k], title, place) for title, k in columns.items()])
+            )
     if not values:
         raise BodycastError(f"{name} has no frame with a face.")
     seconds = _seconds(np.array(timecodes), name)[has_face]
@@ -59,22 +61,14 @@ def parse_live_link_face(text: str, name: str, separator: str) -> FaceClip:
     return FaceClip(name, seconds, curves, _head_rotvecs(angles, name) if angles.any() else None)
 
 
-def _rows(lines: list[str], separator: str, name: str) -> Iterator[list[str]]:
+def _number(cell: str, title: str, place: str) -> float:
     try:
-        for row in csv.reader(lines, delimiter=separator):
-            yield [cell.strip() for cell in row]
-    except csv.Error as error:
-        raise BodycastError(f"{name} is damaged: {error}.") from error
-
-
-def _numbers(row: list[str], columns: list[int], place: str) -> Array:
-    try:
-        numbers = np.array([float(row[column].replace(",", ".")) for column in columns])
-    except (ValueError, IndexError) as error:
-        raise BodycastError(f"{place} lacks a number.") from error
-    if not np.isfinite(numbers).all():
-        raise BodycastError(f"{place} has a number that is not finite.")
-    return numbers
+        number = float(cell.replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise BodycastError(f"{place} has {cell[:20]!r} for {title}, which is no number.")
+    return number
 
 
 def _seconds(timecodes: Array, name: str) -> Array:

@@ -12,11 +12,13 @@ import numpy as np
 
 from ..body.expressions import VISEMES
 from ..errors import BodycastError
+from ..formats.numeric_file import is_moderate
 from .clip import MAX_FRAMES
 from .face import FaceClip
 
 _VISEME_OF = {"A": "PP", "B": "SS", "C": "E", "D": "aa", "E": "O", "F": "U", "G": "FF", "H": "nn"}
 _VISEME_OF |= {"X": "sil"}
+_MAX_CHARACTERS = 10**7  # the most cues, in JSON, have 6 million
 _BLEND_SECONDS = 0.1  # from one shape to the next, where both last so long
 # Whatever else parts or rounds the lips is held at zero, or they could not close on a "P".
 _SILENCED = (
@@ -30,17 +32,23 @@ _Cue = tuple[Any, Any, Any]  # its start, its end and its shape, as the file has
 
 def parse_rhubarb(text: str, name: str) -> FaceClip:
     """Read cues in whichever format the text has. Each is reached in full, however short."""
-    parse = {"{": _json_cues, "<": _xml_cues}.get(text[:1], _tsv_cues)
+    if len(text) > _MAX_CHARACTERS:
+        raise BodycastError(
+            f"{name} is no take, and cues have {_MAX_CHARACTERS / 1e6:g} MB at most."
+        )
+    parse = {"{": _json_cues, "<": _xml_cues}.get(text.lstrip()[:1], _tsv_cues)
+    unknown_format = (
+        f"{name} is neither Live Link Face's CSV nor Rhubarb Lip Sync's TSV, XML or JSON"
+    )
     try:
         cues = parse(text)
         times = np.array([(float(start), float(end)) for start, end, _ in cues]).reshape(-1, 2)
         shapes = [shape.strip().upper() for _, _, shape in cues]
-    except (
-        *(ValueError, TypeError, KeyError, AttributeError),
-        *(OverflowError, RecursionError, ElementTree.ParseError),
-    ) as error:
+    except (ValueError, ElementTree.ParseError) as error:  # these name the line or the value
+        raise BodycastError(f"{unknown_format}: {error!s:.100}.") from error
+    except (TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
         raise BodycastError(
-            f"{name} is neither Live Link Face's CSV nor Rhubarb Lip Sync's TSV, XML or JSON."
+            f"{unknown_format}: a cue needs a start, an end and a shape."
         ) from error
     if not cues:
         raise BodycastError(f"{name} has no mouth cues.")
@@ -49,7 +57,9 @@ def parse_rhubarb(text: str, name: str) -> FaceClip:
     if unknown := [shape for shape in shapes if shape not in _VISEME_OF]:
         raise BodycastError(f"{name} has the mouth shape {unknown[0][:20]!r}: use A to H, and X.")
     edges = np.append(0, times)  # the start of each pause before a cue, and of the cue
-    if not np.isfinite(edges).all() or np.diff(edges).min() < 0:
+    if not is_moderate(edges):
+        raise BodycastError(f"A time in {name} is vast, or is no number.")
+    if np.diff(edges).min() < 0:
         raise BodycastError(f"The cues of {name} are not in the order of their times.")
     visemes = np.array([f"viseme_{_VISEME_OF[each]}" for shape in shapes for each in ("X", shape)])
     lengths = np.diff(edges)
@@ -67,8 +77,12 @@ def parse_rhubarb(text: str, name: str) -> FaceClip:
 
 def _tsv_cues(text: str) -> list[_Cue]:
     """A spreadsheet may have saved them with commas, semicolons, quotes or decimal commas."""
-    lines = (re.sub(r'[";]|,(?!\d)', " ", line) for line in text.splitlines())
-    rows = [line.replace(",", ".").split() for line in lines if line.strip()]
+    rows = []
+    for number, line in enumerate(text.split("\n"), 1):
+        cells = re.sub(r'[";]|,(?!\d)', " ", line).replace(",", ".").split()
+        if len(cells) not in (0, 2):
+            raise ValueError(f"line {number} is not a time and a shape")
+        rows += [cells] * bool(cells)
     following = [*rows[1:], *rows[-1:]]
     return [(start, end, shape) for (start, shape), (end, _) in zip(rows, following, strict=True)]
 
@@ -79,6 +93,6 @@ def _json_cues(text: str) -> list[_Cue]:
 
 def _xml_cues(text: str) -> list[_Cue]:
     if "<!DOCTYPE" in text:  # Rhubarb writes none, and its entities could expand without end
-        raise ValueError("a document type")
-    cues = ElementTree.fromstring(text).iter("mouthCue")
+        raise ValueError("it declares a document type")
+    cues = ElementTree.fromstring(text.lstrip()).iter("mouthCue")
     return [(cue.get("start"), cue.get("end"), cue.text) for cue in cues]

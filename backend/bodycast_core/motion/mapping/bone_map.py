@@ -52,12 +52,16 @@ def read_bone_map(path: str | PathLike[str]) -> BoneMap:
     text = read_text(path, _MAX_FILE_BYTES)
     try:
         bones = json.loads(text)
+        json.dumps(bones, ensure_ascii=False).encode()  # half a surrogate pair is no text
     except (ValueError, RecursionError) as error:
-        raise BodycastError(f"{path.name} is not a bone mapping: it is not JSON.") from error
+        raise BodycastError(
+            f"{path.name} is not a bone mapping: it is not JSON ({error!s:.100})."
+        ) from error
     if not isinstance(bones, dict) or not all(isinstance(b, str | None) for b in bones.values()):
         raise BodycastError(
             f'{path.name} is not a bone mapping, which looks like {{"pelvis": "Hips", ...}}.'
         )
+    bones = {joint.strip().lower(): bone for joint, bone in bones.items()}
     if unknown := [joint for joint in bones if joint not in JOINT]:
         raise BodycastError(f"{path.name} names {unknown[0][:40]!r}, which is not a joint.")
     return BoneMap({joint: bone for joint, bone in bones.items() if bone})
