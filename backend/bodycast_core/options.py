@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar, get_args
 
 from .errors import BodycastError
+from .formats.textfile import as_text
 
 Kind = Literal["fit", "scan", "avatar"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -278,6 +279,9 @@ class ExportOptions:
         suffix = path.suffix.lower()
         if suffix not in EXPORT_SUFFIXES:
             raise BodycastError(f"Cannot export {path.name}: use {', '.join(EXPORT_SUFFIXES)}.")
+        for text in (path.name, str(self.vrm_author)):  # both are written into the file
+            if as_text(text) != text:
+                raise BodycastError(f"{as_text(text)} is not UTF-8 text. Type that name anew.")
         for name, option in EXPORT_OPTIONS.items():
             option.check(value := getattr(self, name))
             if name.startswith("vrm_") and value != option.default and suffix != ".vrm":

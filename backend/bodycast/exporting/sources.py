@@ -12,6 +12,7 @@ from bodycast_core import result_file
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats import photo_files, video_files
 from bodycast_core.formats.numeric_file import read_arrays
+from bodycast_core.formats.textfile import as_text
 from bodycast_core.motion import Motion, read_motion, track
 from bodycast_core.motion.built_in import BUILT_IN_CLIPS
 from bodycast_core.motion.face_files import is_face_file
@@ -46,7 +47,7 @@ class MotionReader:
         if not isinstance(source, str | PathLike):
             return Clip("motion", _motion_of(source), self.playback)
         path = Path(source)
-        name = path.absolute().parent.name if path.name == track.FILE_NAME else path.stem
+        name = as_text(path.absolute().parent.name if path.name == track.FILE_NAME else path.stem)
         if _is_footage(path):  # of which only the chosen part is tracked
             return Clip(name, self._tracked(path), replace(self.playback, start=0, end=None))
         is_whole = not (self.playback.start or self.playback.loop) and self.playback.end is None

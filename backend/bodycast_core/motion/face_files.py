@@ -4,7 +4,7 @@ from os import PathLike
 from pathlib import Path
 
 from ..formats.table import find_table
-from ..formats.textfile import read_text
+from ..formats.textfile import as_text, read_text
 from .face import FaceClip
 from .live_link_face import TIMECODE_TITLE, parse_live_link_face
 from .rhubarb import parse_rhubarb
@@ -16,10 +16,10 @@ MAX_FACE_BYTES = 64 * 10**6  # about 20 minutes of Live Link Face at 60 frames a
 def read_face(path: str | PathLike[str]) -> FaceClip:
     """Read a Live Link Face take or Rhubarb Lip Sync's cues. The content says which it is."""
     file = Path(path)
-    text = _text(file)
-    if table := find_table(text, file.name, TIMECODE_TITLE):
+    text, name = _text(file), as_text(file.name)
+    if table := find_table(text, name, TIMECODE_TITLE):
         return parse_live_link_face(table)
-    return parse_rhubarb(text, file.name)
+    return parse_rhubarb(text, name)
 
 
 def is_face_file(path: str | PathLike[str]) -> bool:
