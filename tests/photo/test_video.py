@@ -1,7 +1,9 @@
 """Videos and folders of frames, as streams of pictures."""
 
+import re
 import time
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -121,6 +123,46 @@ def test_a_file_that_is_cut_short_is_not_taken_for_a_short_one(tmp_path, name, m
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises(BodycastError, match="damaged or incomplete"):
         open_video(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "muxer"),
+    [
+        ("h264.mp4", {"movflags": "faststart"}),
+        ("h264.mp4", {"movflags": "frag_keyframe+empty_moov"}),
+        ("h264.mkv", None),
+        ("h264.mkv", {"live": "1"}),
+        ("vp9.webm", None),
+    ],
+)
+@pytest.mark.parametrize("kept", [0, 5])
+def test_one_missing_frame_is_told_with_an_end_that_works(tmp_path, name, muxer, kept):
+    path = write_video(tmp_path / name, numbered_frames(50), muxer=muxer, **FILES[name])
+    with av.open(str(path)) as container:
+        last = max(packet.pos for packet in container.demux() if packet.size)
+    path.write_bytes(path.read_bytes()[: last + kept])
+    with pytest.raises(BodycastError, match="damaged or incomplete") as refusal:
+        open_video(path)
+    end = float(re.search(r"stops after ([\d.]+)", str(refusal.value))[1])
+    assert end >= 1.4
+    assert numbers(open_video(path, end=end)) == list(range(round(30 * end) + 1))
+
+
+@pytest.mark.parametrize(("suffix", "trimmed"), [(".mov", 0), (".mov", 7), (".mkv", 0)])
+def test_an_edit_list_longer_sound_and_a_trailer_are_no_damage(tmp_path, suffix, trimmed):
+    plain, path = write_video(tmp_path / "a.mp4", numbered_frames(40)), tmp_path / f"b{suffix}"
+    with av.open(str(plain)) as source, av.open(str(path), "w") as container:
+        picture = container.add_stream_from_template(source.streams.video[0])
+        sound = container.add_stream("aac", 8000, layout="mono")
+        for packet in filter(lambda packet: packet.size, source.demux()):
+            early = trimmed * packet.duration  # the muxer hides what comes before 0
+            packet.pts, packet.dts, packet.stream = packet.pts - early, packet.dts - early, picture
+            container.mux(packet)
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 24000), np.float32), "fltp", "mono")
+        silence.sample_rate, silence.pts = 8000, 0
+        container.mux([*sound.encode(silence), *sound.encode()])
+    path.write_bytes(path.read_bytes() + b"a maker's own data, as some phones append")
+    assert numbers(open_video(path)) == list(range(trimmed, 40))
 
 
 @pytest.mark.parametrize("name", ["h264.mp4", "vp9.webm", "mpeg4.mp4"])

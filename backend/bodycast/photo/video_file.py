@@ -1,5 +1,6 @@
 """Decoding a video file with FFmpeg, through PyAV."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
@@ -18,6 +19,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats.video_files import MAX_FRAMES, MAX_SECONDS
 
+from . import matroska
 from .colour_spaces import of_video
 from .reading import MAX_PIXELS
 
@@ -70,6 +72,7 @@ class VideoFile:
     def list_frames(self, start: float, end: float) -> Stamps:
         """Find the frames between two times, without decoding any. It stops past the limits."""
         frames, keyframes, reached = list[int](), list[int](), 0.0
+        complete = 0.0  # the time up to which no frame is missing
         with self._opened() as (container, stream):
             if start > 0:
                 container.seek(self._origin + int(start / self._unit), stream=stream)
@@ -89,14 +92,26 @@ class VideoFile:
                 if len(frames) > MAX_FRAMES or (frames and time > start + 2 * MAX_SECONDS):
                     return Stamps(np.unique(frames), np.unique(keyframes))
                 # Packets come in the order of decoding, and no frame is shown before that.
-                if ((packet.dts or 0) - self._origin) * self._unit > end + _SLACK_SECONDS:
+                complete = max(complete, float(((packet.dts or 0) - self._origin) * self._unit))
+                if complete > end + _SLACK_SECONDS:
                     break
-        if reached < min(self.seconds - _SLACK_SECONDS, end):
+            is_cut = complete < end and self._is_truncated(container, stream)
+        if is_cut or reached < min(self.seconds - _SLACK_SECONDS, end):
+            told = max(math.ceil(10 * complete - 1.1), 0) / 10  # so that it works as an end
+            whole = f" of its {self.seconds:.1f}" if self.seconds > complete else ""
             raise BodycastError(
-                f"The video is damaged or incomplete: it stops after {reached:.1f} of its "
-                f"{self.seconds:.1f} seconds. Copy it again, or choose an earlier end."
+                f"The video is damaged or incomplete: it stops after "
+                f"{told:.1f}{whole} seconds. "
+                "Copy it again, or choose an earlier end."
             )
         return Stamps(np.unique(np.array(frames, np.int64)), np.unique(keyframes))
+
+    def _is_truncated(self, container: InputContainer, stream: av.VideoStream) -> bool:
+        """Whether bytes are missing. Times cannot say: an edit list or longer sound moves them."""
+        if "matroska" in container.format.name:
+            return matroska.is_truncated(self._path)
+        ends = (entry.pos + entry.size for entry in stream.index_entries)
+        return max(ends, default=0) > self._path.stat().st_size
 
     def read(
         self, stamps: Stamps, rows: Sequence[int], size: tuple[int, int]
