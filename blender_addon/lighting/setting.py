@@ -1,5 +1,6 @@
 """Putting a scene's own world, lamps, camera and render settings aside, and bringing them back."""
 
+from contextlib import suppress
 from typing import Any
 
 import bpy
@@ -8,13 +9,13 @@ from bpy.types import Image, Object, Scene, ShaderNodeTexImage, World
 from ..person.parts import discard, discard_unused
 from ..pins.photo import digest
 from ..scene.cameras import look_through
-from ..scene.compat import require_addon
+from ..scene.compat import engine_here, require_addon
 
 # Marks what was added. An object's is its name, so that a duplicate is the user's. The world's is
 # the digest of the photo, and the plate's its own.
 MATCHED = "_bodycast_matched"
 _ASIDE = "_bodycast_aside"  # a scene's former settings; on a lamp, how it was shown
-_VIEW, _LOOK = "view_settings.view_transform", "view_settings.look"
+_ENGINE, _VIEW, _LOOK = "render.engine", "view_settings.view_transform", "view_settings.look"
 _SIZE = ("resolution_x", "resolution_y")
 _FRAME = (*_SIZE, "resolution_percentage", "pixel_aspect_x", "pixel_aspect_y")
 
@@ -60,10 +61,12 @@ def hand_back(scene: Scene) -> None:
         return
     former, world = scene[_ASIDE].to_dict(), scene.world
     del scene[_ASIDE]
+    former[_ENGINE] = engine_here(former[_ENGINE])
     ours = [path for path, value in _settings().items() if getattr(*_owner(scene, path)) == value]
     for path in ours:
         if path != _LOOK or _VIEW in ours:  # each view has its own looks
-            setattr(*_owner(scene, path), former[path])
+            with suppress(TypeError):  # this Blender lacks that engine, view or look
+                setattr(*_owner(scene, path), former[path])
     _restore_view(scene, former["view"], former["photo_view"])
     for lamp in _lamps(scene):
         if _ASIDE in lamp:
@@ -82,7 +85,7 @@ def _settings() -> dict[str, Any]:
     import _cycles
 
     return {
-        "render.engine": "CYCLES",
+        _ENGINE: "CYCLES",
         "render.film_transparent": False,
         "cycles.samples": 64,
         "cycles.use_denoising": _cycles.with_openimagedenoise,  # Debian's build fails with it

@@ -79,6 +79,12 @@ def copy_action(owner: ID, name: str) -> tuple[Any, Any]:
     return bag.fcurves, bag.groups
 
 
+def engine_here(saved: str) -> str:
+    """This Blender's name for a render engine that a file names. 5.0 renamed EEVEE."""
+    eevee = "BLENDER_EEVEE_NEXT" if bpy.app.version < (5, 0) else "BLENDER_EEVEE"
+    return eevee if saved.startswith("BLENDER_EEVEE") else saved
+
+
 def set_brush_colour(context: Context, srgb: Sequence[float]) -> None:
     """Set the image brush's colour. 5.0 made it linear, and gave each mode its shared one."""
     paint, colour = context.tool_settings.image_paint, Color(srgb)
