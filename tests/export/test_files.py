@@ -28,6 +28,7 @@ from bodycast_core.motion.stances import a_pose
 from bodycast_core.result_file import write_result
 from bodycast_core.smplx_file import load_smplx
 from chromium import NODE_MODULES
+from export.test_interruptions import on_small_disk
 from gltf_player import Gltf, own_matrix
 from made_motions import write_walk
 from made_outfits import COLOURS, with_outfit
@@ -326,14 +327,10 @@ for suffix in suffixes:
 def test_a_full_disk_gives_a_plain_error_and_leaves_the_older_file(
     folder, dressed, suffixes, is_temporary, tmp_path
 ):
-    (disk := tmp_path / "disk").mkdir()
+    disk = tmp_path / "disk"
     room = (folder / "result.npz").stat().st_size + 300_000 if is_temporary else 300_000
-    script = f'mount -t tmpfs -o size={room} small "$0" && exec "$@"'
-    on_small_disk = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, disk]
-    if not shutil.which("unshare") or subprocess.run([*on_small_disk, "true"]).returncode:
-        pytest.skip("needs Linux's unshare, and the right to mount a tmpfs within it")
     arguments = [sys.executable, "-c", FILLER, folder, disk, "yes" * is_temporary, *suffixes]
-    lines = subprocess.check_output([*on_small_disk, *arguments]).splitlines()
+    lines = subprocess.check_output([*on_small_disk(disk, room), *arguments]).splitlines()
     for suffix, (said, is_kept, names) in zip(suffixes, map(json.loads, lines), strict=True):
         assert is_kept and names == [f"a{suffix}"], suffix
         assert re.fullmatch(rf"Cannot write \S+a\{suffix}: .*(No space left|may be full).*", said)

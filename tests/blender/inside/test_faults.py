@@ -11,6 +11,9 @@ import addon_utils
 import bpy
 import pytest
 from addon import INPUTS, PACKAGE, PHOTO, finish, module, rigs, session, start, wait_until, wire
+from outfits import open_layered
+
+from bodycast_core.options import Playback
 
 
 def mid_job():
@@ -114,6 +117,45 @@ def test_a_killed_backend_is_reported_and_restarted():
     wait_until(lambda: session.notice)
     assert str(idle.log_path) in session.notice.text and session.poll() is None
     idle.log_path.unlink()
+
+
+def following(rig):
+    return module("video.operators")._following(rig, INPUTS / "standing.mp4", {}, Playback())
+
+
+def changing_the_hat(rig):
+    record = module("pins.record").FitRecord(rig)
+    return module("pins.rebuilding").rebuilding(record, "avatar", {"hat": "cap"})
+
+
+def from_a_video(_):
+    bpy.context.window_manager.bodycast.photo = str(INPUTS / "standing.mp4")
+    (task,) = module("create.tasks").tasks_of_panel(bpy.context)
+    return task
+
+
+@pytest.mark.parametrize("task_for", [following, changing_the_hat, from_a_video])
+def test_a_videos_job_or_a_rebuild_that_is_cancelled_or_killed_changes_nothing(task_for):
+    _, rig, _ = open_layered()
+    record = module("pins.record").FitRecord(rig)
+
+    def state():
+        kinds = "objects", "meshes", "images", "actions", "movieclips"
+        blocks = [{each.session_uid for each in getattr(bpy.data, kind)} for kind in kinds]
+        return blocks, record.fields.to_dict(), bpy.context.scene.frame_end
+
+    before, task = state(), task_for(rig)
+    session.start(task)
+    wait_until(mid_job)
+    bpy.ops.bodycast.cancel()
+    assert session.notice.text == "Cancelled." and state() == before
+    session.start(task)
+    wait_until(mid_job)
+    killed = session.backend
+    killed.process.kill()
+    finish()
+    assert "backend stopped" in session.notice.text and state() == before
+    killed.log_path.unlink()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="the broken backend is a shell script")
