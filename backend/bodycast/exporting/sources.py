@@ -12,11 +12,11 @@ from bodycast_core import result_file
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats import photo_files, video_files
 from bodycast_core.formats.numeric_file import read_arrays
-from bodycast_core.formats.textfile import as_text
 from bodycast_core.motion import Motion, read_motion, track
 from bodycast_core.motion.built_in import BUILT_IN_CLIPS
 from bodycast_core.motion.face_files import is_face_file
 from bodycast_core.motion.track import Track
+from bodycast_core.names import as_text
 from bodycast_core.options import Playback
 from bodycast_core.records.result import Result
 

@@ -4,7 +4,8 @@ from os import PathLike
 from pathlib import Path
 
 from ..formats.table import find_table
-from ..formats.textfile import as_text, read_text
+from ..formats.textfile import read_text
+from ..names import as_text
 from .face import FaceClip
 from .live_link_face import TIMECODE_TITLE, parse_live_link_face
 from .rhubarb import parse_rhubarb
