@@ -13,13 +13,11 @@ from bodycast.perception.inference import perceive_person
 from bodycast.photo.video import Video
 from bodycast.runtime.progress import SILENT
 from bodycast.tracking.camera_motion import Background, camera_moves
-from bodycast.tracking.following import Follower
-from bodycast.tracking.landmarks import landmark_models
+from bodycast.tracking.identity import Identity
 from bodycast.tracking.looks import take_look
 from bodycast.tracking.observations import observe_video
 from bodycast.tracking.optical_flow import Flow
 from bodycast.tracking.patches import Patch, Pyramid
-from bodycast.tracking.search import Searcher
 from bodycast_core.errors import BodycastError
 
 WIDTH, HEIGHT = 640, 400
@@ -101,18 +99,83 @@ def test_someone_who_enters_just_after_the_start_is_found_at_once(person, networ
     assert observed(frames, network)[0].samples.seen[2:].all()
 
 
-def test_a_view_at_the_frames_edge_lets_no_stranger_in_later(person, network):
+def test_a_twin_is_not_taken_up_when_the_person_leaves(person, network):
+    columns = [200, 200, 140, 80, 20, -40, *[-200] * 11, 20, 80, *[140] * 5]
+    frames = [scene((person, 520 - 6 * n), (person, column)) for n, column in enumerate(columns)]
+    samples = observed(frames, network)[0].samples
+    assert samples.seen[[0, -1]].all()
+    assert not samples.seen[6:17].any()
+    assert samples.boxes[samples.seen, 2].max() < 300
+
+
+@pytest.fixture(scope="module")
+def look_at(person, network):
+    """Gives a look at the person, or at someone in other clothes, moved to a column."""
     small = cv2.resize(person, None, fx=0.8, fy=0.8, interpolation=cv2.INTER_AREA)
     small = np.pad(small, ((0, 30), (0, 0), (0, 0)))  # clear of the edge
-    stranger = Pyramid(scene((in_other_clothes(person), 320)))
-    look = take_look(stranger.rgb, np.array([200, 0, 440, HEIGHT]), network)
-    with landmark_models() as models:
-        follower = Follower(Searcher(network), models, 1, 1)
-        assert all(follower.step(time, Pyramid(scene((small, 320)))) for time in (0, 0.2))
-        follower._remember(replace(look, outline=look.outline + np.array([0, 50])), stranger)
-        assert not [follower.step(time, Pyramid(scene())) for time in (0.4, 0.6, 0.8, 1)][-1]
-        assert not any(follower.step(time, stranger) for time in range(3, 9))
-        assert any(follower.step(time, Pyramid(scene((small, 200)))) for time in range(9, 15))
+    other_shoes = small.copy()
+    other_shoes[-65:, :, :3] = 255 - other_shoes[-65:, :, :3] // 2
+    pictures = {"alike": small, "unlike": in_other_clothes(small), "other shoes": other_shoes}
+    looks = {
+        name: take_look(scene((picture, 320)), np.array([240, 70, 400, 380]), network)
+        for name, picture in pictures.items()
+    }
+
+    def moved(column, who="alike", down=0):
+        return replace(looks[who], outline=looks[who].outline + np.array([column - 320, down]))
+
+    return moved
+
+
+def gone_left(look_at, *bystanders):
+    """Someone who was last seen at the left edge, after one second."""
+    identity = Identity(look_at(200), 0, (WIDTH, HEIGHT))
+    identity.remember(look_at(200), 0)
+    identity.remember_bystanders(bystanders, 0)
+    identity.remember(look_at(30), 1)
+    return identity
+
+
+def taken_up(identity, start, *looks):
+    """Whether any of the looks, each alone in its frame, is taken for the person."""
+    return any(identity.found_among([look], start + 0.4 * n) for n, look in enumerate(looks))
+
+
+@pytest.mark.parametrize(
+    ("time", "column", "is_them"),
+    [(1.4, 60, True), (9, 60, True), (1.4, 580, False), (9, 580, True)],
+)
+def test_nobody_returns_by_another_edge_before_they_could_walk_round(
+    look_at, time, column, is_them
+):
+    assert taken_up(gone_left(look_at), time, *[look_at(column)] * 20) == is_them
+
+
+def test_where_strangers_come_and_go_the_person_must_return_the_way_they_left(look_at):
+    identity = gone_left(look_at)
+    assert not taken_up(identity, 5, *[look_at(580, "unlike")] * 3)
+    assert not taken_up(identity, 15, *map(look_at, range(580, 50, -50)))
+    assert taken_up(identity, 25, look_at(60))
+
+
+def test_a_return_is_in_doubt_while_a_twin_is_out_of_sight_too(look_at):
+    assert not taken_up(gone_left(look_at, look_at(500)), 9, *[look_at(60)] * 3)
+    assert taken_up(gone_left(look_at, look_at(500, "unlike")), 9, look_at(60))
+
+
+def test_one_unlike_limb_makes_a_stranger_even_once_it_is_hidden(look_at):
+    shod = look_at(60, "other shoes")
+    weights = shod.appearance.weights * (np.arange(8) < 7)
+    footless = replace(shod, appearance=replace(shod.appearance, weights=weights))
+    assert taken_up(gone_left(look_at), 9, footless)
+    assert not taken_up(gone_left(look_at), 9, shod, shod, *[footless] * 5)
+
+
+def test_a_view_at_the_frames_edge_lets_no_stranger_in_later(look_at):
+    identity = gone_left(look_at)
+    identity.remember(look_at(30, "unlike", down=50), 1.2)
+    assert not taken_up(identity, 3, *[look_at(60, "unlike")] * 3)
+    assert taken_up(identity, 9, look_at(60))
 
 
 def test_a_number_that_is_nobodys_is_refused(person, network):

@@ -36,11 +36,9 @@ class Look:
     def box(self) -> Array:
         return box_round(self.outline, 0.025)
 
-    def overlaps(self, other: "Look") -> bool:
-        """Whether two looks at one frame are of one person, or one is of a part of the other."""
-        small, large = sorted(
-            (self.outline, other.outline), key=lambda each: np.ptp(each, 0).max()
-        )
+    def overlaps(self, outline: Array) -> bool:
+        """Whether an outline in the same frame is this person's, or one is part of the other."""
+        small, large = sorted((self.outline, outline), key=lambda each: np.ptp(each, 0).max())
         apart = KDTree(large).query(small)[0] / np.ptp(large, 0).max()
         return bool(np.median(apart) < _SAME_PLACE)
 

@@ -1,7 +1,10 @@
 """The perception stage of a video: one pass over its frames, keeping arrays and no pictures."""
 
-from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
+import math
+from collections import deque
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -24,12 +27,14 @@ from .cuts import Cuts
 from .following import Follower, Sighting
 from .landmarks import LandmarkModels, landmark_models
 from .patches import Pyramid
+from .read_ahead import read_ahead
 from .rows import Rows
 from .search import Searcher
 
 _MOST_LOOK_SECONDS = 0.3  # between looks, however slow the video
 _LEAST_STEP_SECONDS = 1 / 40  # a faster video is solved at every second frame, or third
 _FRAMES_A_LOOK, _FRAMES_A_SLOW_LOOK = 2, 5  # the latter where a processor lacks bfloat16
+_MOST_UNRECORDED = 6  # sightings that wait for their hands and face
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,18 +124,26 @@ def observe_video(
     is_fast = network.device.type != "cpu" or fast_dtype(network.device) == torch.bfloat16
     stride = (_FRAMES_A_LOOK if is_fast else _FRAMES_A_SLOW_LOOK) / round(len(video) / len(frames))
     stride = max(min(stride, _MOST_LOOK_SECONDS * video.fps), 1)
-    with landmark_models() as models, ThreadPoolExecutor(1) as second_thread:
-        follower = Follower(Searcher(network), models, number, stride)
+    with (
+        landmark_models() as models,
+        _one_core_spared(),
+        ThreadPoolExecutor(1) as reader,
+        ThreadPoolExecutor(1) as looker,
+        ThreadPoolExecutor(1) as keeper,
+    ):
+        follower = Follower(Searcher(network), models, number, stride, looker)
         recorder = _Recorder(Samples.blank(frames, video.times[frames]), models)
-        recorded, cuts = second_thread.submit(lambda: None), Cuts()
-        for row, frame in enumerate(video.frames(frames)):
+        waiting, cuts = deque[Future[None]](), Cuts()
+        pyramids = read_ahead(video.frames(frames), math.ceil(stride) + 1, reader)
+        for row, (pyramid, upcoming) in enumerate(pyramids):
             progress("Following the person", row / len(frames))
-            pyramid = Pyramid(frame.rgb)
-            cuts.add(frame.rgb)
-            if sighting := follower.step(frame.time, pyramid):
-                recorded.result()
-                recorded = second_thread.submit(recorder.add, row, pyramid, sighting)
-        recorded.result()
+            cuts.add(pyramid.rgb)
+            if sighting := follower.step(float(video.times[frames[row]]), pyramid, upcoming):
+                waiting.append(keeper.submit(recorder.add, row, pyramid, sighting))
+            if len(waiting) > _MOST_UNRECORDED:
+                waiting.popleft().result()
+        for each in waiting:
+            each.result()
     if not recorder.looks:
         raise BodycastError(_nobody(number, follower.most_people))
     recorder.drop_unconfirmed()
@@ -141,6 +154,17 @@ def observe_video(
     found = Observations(recorder.samples, cues, look_times)
     found = _steadied(found, recorder.to_first, video.size[0] / pyramid.size[0])
     return replace(found, cut_times=tuple(cuts.among(found.samples.times))), moves
+
+
+@contextmanager
+def _one_core_spared() -> Iterator[None]:
+    """Keep the network off one core: the flow, the landmarks and the decoding fill that."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(threads - 1, 1))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 class _Recorder:
