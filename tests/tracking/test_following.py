@@ -108,6 +108,15 @@ def test_a_twin_is_not_taken_up_when_the_person_leaves(person, network):
     assert samples.boxes[samples.seen, 2].max() < 300
 
 
+def test_twins_who_cross_are_not_mixed_up(person, network):
+    columns = [*np.linspace(170, 560, 14), 560, 560]
+    frames = [scene((person, column), (person, WIDTH - column)) for column in columns]
+    frames = [scene((person, 170)), *frames, *[scene((person, 80))] * 6]
+    samples = observed(frames, network, fps=4)[0].samples
+    assert samples.seen[:3].all()
+    assert (samples.boxes[11:, 0] > 300)[samples.seen[11:]].all()
+
+
 @pytest.fixture(scope="module")
 def look_at(person, network):
     """Gives a look at the person, or at someone in other clothes, moved to a column."""
@@ -161,6 +170,12 @@ def test_where_strangers_come_and_go_the_person_must_return_the_way_they_left(lo
 def test_a_return_is_in_doubt_while_a_twin_is_out_of_sight_too(look_at):
     assert not taken_up(gone_left(look_at, look_at(500)), 9, *[look_at(60)] * 3)
     assert taken_up(gone_left(look_at, look_at(500, "unlike")), 9, look_at(60))
+
+
+def test_of_two_who_suit_alike_neither_is_taken_when_the_other_has_gone(look_at):
+    identity = gone_left(look_at)
+    assert identity.found_among([look_at(60), look_at(220)], 9) is None
+    assert not taken_up(identity, 9.4, *[look_at(60)] * 20)
 
 
 def test_one_unlike_limb_makes_a_stranger_even_once_it_is_hidden(look_at):

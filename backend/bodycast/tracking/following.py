@@ -126,6 +126,9 @@ class Follower:
         if (look := looking.result()) is None:
             coasts = held.pose and time - identity.person.time < _COAST_SECONDS
             return held if coasts else None, None
+        if look.is_two:
+            identity.lose_in_crossing()
+            return None, None
         if not identity.continues(look, time):
             return None, None
         identity.remember_bystanders([e for e in others if not e.overlaps(look.outline)], time)

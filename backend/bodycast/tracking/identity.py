@@ -21,7 +21,7 @@ NEARBY_SECONDS = 1.5  # for which someone who is lost is sought where they were
 _SAME_ALONE = 2.0
 _SAME_LATER = 1.25  # after an absence anyone may come, and has many frames in which to match
 _NEW_LOOKS, _SAME_NEW = 2, 3.5  # the first looks are often of someone half in, or unturned
-_CLEARLY_NEARER = 0.25  # than to a stranger
+_CLEARLY_NEARER = 0.25  # than to a rival, or than the next person is
 _PROOF = 2  # looks: one may be misread
 _NEAR_EDGE = 0.1  # of a person's size: they walk on between two looks
 _WALKING = 1.0  # a person's own sizes a second
@@ -35,6 +35,7 @@ class Identity:
         self._size = np.array(size)
         self._whole_views: Appearance | None = None  # those that the frame's edge did not cut
         self._others, self._company_time = Tracklets(), -np.inf
+        self._has_crossed = False  # since the last look
         self._strangers_come = False  # someone else has entered while the person was away
 
     def remember(self, look: Look, time: float) -> None:
@@ -46,12 +47,17 @@ class Identity:
         if is_whole:
             self._whole_views = self._whole_views.with_view(view) if self._whole_views else view
         self._company_time = time if look.has_company else self._company_time
-        self.looks += 1
+        self.looks, self._has_crossed = self.looks + 1, False
 
     def remember_bystanders(self, looks: Sequence[Look], time: float) -> None:
         """Keep the people who are seen at the same time as the person."""
         for tracklet in self._others.linked(looks, time):
-            tracklet.is_stranger = True
+            tracklet.rule_out()
+
+    def lose_in_crossing(self) -> None:
+        """Note that two people part who were read as one. Their places do not say who is who."""
+        self._has_crossed = True
+        self._others.forget_places()
 
     def continues(self, look: Look, time: float, is_held: bool = True) -> bool:
         """Whether a look, soon after the last, is of the person. Alone, they may change more."""
@@ -66,29 +72,38 @@ class Identity:
     def found_among(self, looks: Sequence[Look], time: float) -> Look | None:
         """Choose the lost person among one frame's people, if one of them surely is."""
         tracklets = self._others.linked(looks, time, self.person)
-        rivals = [each for each in self._others.kept if each.is_stranger and each not in tracklets]
-        for look, tracklet in zip(looks, tracklets, strict=True):
-            if not tracklet.is_stranger and self._is_person(look, tracklet, rivals):
-                self._others.kept.remove(tracklet)
-                return look
+        rivals = [each for each in self._others.kept if each.is_rival and each not in tracklets]
+        suited = {
+            tracklet: look
+            for look, tracklet in zip(looks, tracklets, strict=True)
+            if not tracklet.is_stranger and self._is_person(look, tracklet, rivals)
+        }
+        unlike = {each: self.person.views.distance(suited[each].appearance) for each in suited}
+        best = [each for each in suited if unlike[each] < _clear_of(min(unlike.values()))]
+        if len(best) == 1:
+            self._others.kept.remove(best[0])
+            return suited[best[0]]
+        for each in best:
+            each.is_rival = True
         return None
 
     def _is_person(self, look: Look, tracklet: Tracklet, rivals: list[Tracklet]) -> bool:
-        """Judge a tracklet by its newest look. `rivals` are the strangers who are out of sight."""
+        """Judge a tracklet by its newest look. `rivals` are those who are out of sight."""
         person = self.person
         is_elsewhere = self._came_another_way(tracklet.first_box)
         away_seconds = tracklet.first_time - person.time
         if is_elsewhere and person.sizes_to(tracklet.first_box) > _WALKING * away_seconds:
-            tracklet.is_stranger = True
+            tracklet.rule_out()
             return False
-        if tracklet.time - person.time < NEARBY_SECONDS and not is_elsewhere:
+        is_recent = tracklet.time - person.time < NEARBY_SECONDS
+        if is_recent and not (is_elsewhere or self._has_crossed):
             return self.continues(look, tracklet.time, is_held=False)
         unlike = self._tally(look.appearance, tracklet)
         return (
             unlike < _SAME_LATER
             and tracklet.matches - tracklet.conflicts >= (_PROOF if is_elsewhere else 1)
             and not (tracklet.is_stranger or (is_elsewhere and self._strangers_come))
-            and all(e.views.distance(look.appearance) > unlike + _CLEARLY_NEARER for e in rivals)
+            and all(e.views.distance(look.appearance) > _clear_of(unlike) for e in rivals)
         )
 
     def _tally(self, view: Appearance, tracklet: Tracklet) -> float:
@@ -100,7 +115,8 @@ class Identity:
             tracklet.misses += 1
         elif unlike < _SAME_LATER:
             tracklet.matches += 1
-        tracklet.is_stranger = tracklet.conflicts >= _PROOF
+        if tracklet.conflicts >= _PROOF:
+            tracklet.rule_out()
         self._strangers_come |= tracklet.misses + tracklet.conflicts >= _PROOF
         return unlike
 
@@ -123,3 +139,8 @@ class Identity:
     def _halves(self, box: Array) -> Array:
         """(4,) whether a box lies wholly in the frame's left, top, right and bottom half."""
         return np.concatenate([box[2:] < self._size / 2, box[:2] > self._size / 2])
+
+
+def _clear_of(distance: float) -> float:
+    """Give the distance that the second-best match must pass, for the best one to be sure."""
+    return max(distance + _CLEARLY_NEARER, _SAME_LATER)

@@ -21,6 +21,7 @@ from .patches import box_round
 
 _SAME_PLACE = 0.025  # of a person's size: more than the cells' spacing
 _OWN_VOTE, _LEAST_COMPANY = 0.4, 0.05  # a box's overlap, and a share of the person's cells
+_LEAST_GAP, _LEAST_SIDE = 0.08, 0.3  # between two people: of their height, and of the cells
 _FAR_LENS = np.diag([1e9, 1e9, 1])  # under which every cell's own frame is the camera's
 
 
@@ -35,6 +36,15 @@ class Look:
     @property
     def box(self) -> Array:
         return box_round(self.outline, 0.025)
+
+    @property
+    def is_two(self) -> bool:
+        """Whether the network read two people who stand side by side as one body."""
+        across, down = self.outline[self.outline[:, 0].argsort()].T
+        skipped = int(_LEAST_SIDE * len(across))
+        gap = np.diff(across[skipped : len(across) - skipped]).max(initial=0)
+        heights = np.ptp(down[: skipped + 1]), np.ptp(down[-skipped - 1 :])
+        return bool(gap > _LEAST_GAP * np.ptp(down) and min(heights) > np.ptp(down) / 2)
 
     def overlaps(self, outline: Array) -> bool:
         """Whether an outline in the same frame is this person's, or one is part of the other."""

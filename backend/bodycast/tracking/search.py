@@ -51,4 +51,4 @@ class Searcher:
 
     def _humans(self, rgb: Array, boxes: Array) -> Iterator[Look]:
         looks = (self.look(rgb, box) for box in boxes)
-        return (look for look in looks if look and look.is_human)
+        return (look for look in looks if look and look.is_human and not look.is_two)

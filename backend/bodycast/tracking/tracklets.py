@@ -12,7 +12,7 @@ from .looks import Look
 from .patches import longer_side
 
 _LINKED_SECONDS = 3.5  # someone who was missed for longer starts anew
-_COST_A_SIZE = 0.5  # of a move by a person's own size, beside `Appearance.distance`
+_COST_A_SIZE = 1.5  # of a move by a person's own size, beside `Appearance.distance` squared
 _MOST_KEPT = 32
 
 
@@ -26,6 +26,7 @@ class Tracklet:
     first_box: Array
     first_time: float
     is_stranger: bool = False  # for certain
+    is_rival: bool = False  # a stranger, or one of two who suited the person alike
     # Counts of looks: like the followed person, unlike them, and like them but for one limb.
     matches: int = 0
     misses: int = 0
@@ -38,6 +39,9 @@ class Tracklet:
     def extend(self, look: Look, time: float) -> None:
         self.views, self.box, self.time = self.views.with_view(look.appearance), look.box, time
 
+    def rule_out(self) -> None:
+        self.is_stranger = self.is_rival = True
+
     def sizes_to(self, box: Array) -> float:
         """Measure the way from the last box's centre to another's, in the larger one's sides."""
         way = np.linalg.norm((box - self.box).reshape(2, 2).mean(0))
@@ -46,14 +50,19 @@ class Tracklet:
     def cost(self, look: Look) -> float:
         """Give the cost of linking a look to this: infinite if it is of someone else."""
         unlike = self.views.distance(look.appearance)
-        return unlike + _COST_A_SIZE * self.sizes_to(look.box) if unlike < SAME else np.inf
+        return unlike**2 + _COST_A_SIZE * self.sizes_to(look.box) if unlike < SAME else np.inf
 
 
 class Tracklets:
-    """Everyone seen lately, and the last strangers."""
+    """Everyone seen lately, and the last rivals."""
 
     def __init__(self) -> None:
         self.kept: list[Tracklet] = []
+
+    def forget_places(self) -> None:
+        """End every tracklet, so that only their looks still count."""
+        for each in self.kept:
+            each.time = -np.inf
 
     def linked(
         self, looks: Sequence[Look], time: float, missing: Tracklet | None = None
@@ -72,6 +81,6 @@ class Tracklets:
             row, column = divmod(int(costs.argmin()), len(live))
             found[row], costs[row], costs[:, column] = live[column], np.inf, np.inf
             found[row].extend(looks[row], time)
-        earlier = [each for each in self.kept if each.is_stranger or each in live]
+        earlier = [each for each in self.kept if each.is_rival or each in live]
         self.kept = ([each for each in earlier if each not in found] + found)[-_MOST_KEPT:]
         return found
