@@ -52,6 +52,11 @@ class PosePrior:
     axes: Array  # (K, 65, 65), one in each row
     variances: Array  # (K, 65)
 
+    @property
+    def commonest(self) -> Array:
+        """(65,) the mean of the largest component."""
+        return self.means[self.shares.argmax()]
+
     def responsibilities(self, pose: Array) -> Array:
         """(K,) how well each component explains a pose, summing to one."""
         variances = self.variances + _CHOOSING_SLACK**2
@@ -64,7 +69,7 @@ class PosePrior:
 
         The likeliest one alone would make a limb jump when another takes the lead.
         """
-        shares, precisions = self.responsibilities(pose), _precisions(self, slack)
+        shares, precisions = self.responsibilities(pose), precisions_of(self, slack)
         precision = np.tensordot(shares, precisions, 1)
         mean = np.linalg.solve(precision, shares @ (precisions @ self.means[..., None])[..., 0])
         matrix = np.linalg.cholesky(precision).T
@@ -72,7 +77,8 @@ class PosePrior:
 
 
 @lru_cache(maxsize=4)
-def _precisions(prior: PosePrior, slack: float) -> Array:
+def precisions_of(prior: PosePrior, slack: float) -> Array:
+    """Give the (K, 65, 65) precisions of the components, each widened by `slack` radians."""
     return prior.axes.swapaxes(1, 2) @ (prior.axes / (prior.variances + slack**2)[..., None])
 
 

@@ -1,6 +1,7 @@
 """The fit's data-driven start: where the body is, which way it faces, and its rough pose."""
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel
@@ -17,6 +18,8 @@ from .dense_terms import BoneAxes
 from .priors import pose_prior
 from .unknowns import BODY_POSE, HEADING, POSE, POSITION, UnknownsLayout, camera_rotation
 
+_NEAREST_METRES = 0.3
+_MEDIAN_VIEWS = 5  # of a video, over which the depth is steadied
 _TORSO = indices("left_shoulder", "right_shoulder", "left_hip", "right_hip")
 _TRUNK_SHARES = np.array(
     [
@@ -28,8 +31,8 @@ _TRUNK_SHARES = np.array(
 
 def likeliest_body(model: BodyModel, layout: UnknownsLayout) -> Array:
     """The unknowns of the mean body, in the pose prior's commonest pose."""
-    unknowns, prior = np.zeros(layout.size), pose_prior()
-    unknowns[BODY_POSE] = prior.means[prior.shares.argmax()]
+    unknowns = np.zeros(layout.size)
+    unknowns[BODY_POSE] = pose_prior().commonest
     unknowns[layout.columns(("fingers",))] = model.relaxed_hands.ravel()
     return unknowns
 
@@ -60,14 +63,31 @@ def placed(
     unknowns: Array, keypoints_body: Array, keypoints: Keypoints, intrinsics: Array
 ) -> Array:
     """The unknowns with the position at which the body is as large as the keypoints, on them."""
-    shares = keypoints.confidence[BODY] ** 2 / (keypoints.confidence[BODY] ** 2).sum()
-    rays = (keypoints.pixels[BODY] - intrinsics[:2, 2]) / np.diag(intrinsics)[:2]
-    points = keypoints_body[BODY] @ camera_rotation(unknowns).T
-
-    def std(values: Array) -> float:
-        return float(np.sqrt(shares @ ((values - shares @ values) ** 2).sum(1)))
-
-    depth = max(std(points[:, :2]) / std(rays), 0.3)
-    moved = unknowns.copy()
-    moved[POSITION] = np.append(shares @ rays, 1) * depth - shares @ points
+    points, moved = keypoints_body[BODY] @ camera_rotation(unknowns).T, unknowns.copy()
+    moved[POSITION] = weak_perspective_positions(
+        points[None], keypoints.pixels[None, BODY], keypoints.confidence[None, BODY], intrinsics
+    )[0]
     return moved
+
+
+def weak_perspective_positions(
+    points: Array, pixels: Array, confidence: Array, intrinsics: Array
+) -> Array:
+    """Give the (N, 3) moves that put (N, K, 3) points on their pixels, at those pixels' size.
+
+    The N views follow each other in time, and the points are in the camera's axes.
+    """
+    shares = (confidence**2 + 1e-12)[..., None]
+    shares /= shares.sum(1, keepdims=True)
+
+    def mean(values: Array) -> Array:
+        return (shares * values).sum(1)
+
+    def std(values: Array) -> Array:
+        return np.sqrt(mean((values - mean(values)[:, None]) ** 2).sum(1))
+
+    rays = (pixels - intrinsics[:2, 2]) / np.diag(intrinsics)[:2]
+    depths = median_filter(
+        std(points[..., :2]) / (std(rays) + 1e-9), _MEDIAN_VIEWS, mode="nearest"
+    )
+    return np.insert(mean(rays), 2, 1, 1) * depths.clip(_NEAREST_METRES)[:, None] - mean(points)

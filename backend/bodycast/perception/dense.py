@@ -14,8 +14,7 @@ MIRRORED_JOINTS = [JOINTS.index(other_side(name)) for name in JOINTS]
 # The keypoints' neck and pelvis are not the rig's.
 SHARED_JOINTS = [name for name in JOINTS if name in KEYPOINT and name not in ("neck", "pelvis")]
 _HEAD_POINTS = 5
-_TURNED = np.array([-1, 1, -1])
-TRUNK_Z_METRES = 0.02  # the plane between the open template's front and back
+_TRUNK_Z_METRES = 0.02  # the plane between the open template's front and back
 
 
 def _bone_axes(name: str) -> list[tuple[int, int, int]]:
@@ -26,6 +25,12 @@ def _bone_axes(name: str) -> list[tuple[int, int, int]]:
 
 BONE_AXES = np.array([_bone_axes(name) for name in JOINT_NAMES[:BODY_JOINT_COUNT]], float)
 """(22, 2, 3) in the T-pose: each bone's direction away from the pelvis, and forward."""
+
+
+def front_for_back(coordinates: Array, axes: Array) -> tuple[Array, Array]:
+    """Mirror (..., 3) template coordinates in depth, and the forward one of (..., 2, 3) axes."""
+    mirror = np.array([1, 1, -1])
+    return coordinates * mirror + (0, 0, 2 * _TRUNK_Z_METRES), axes * [(1, 1, 1), mirror]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,14 +74,11 @@ class Dense:
     def flipped(self) -> "Dense":
         """The other reading of the same outline: seen from behind, if this one is from before."""
         cells = self.cells
-        forward = cells.axes[:, 1] * (1, 1, -1)
+        coordinates, axes = front_for_back(cells.coordinates * (-1, 1, 1), cells.axes)
         return replace(
             self,
             cells=replace(
-                cells,
-                bones=np.take(MIRRORED, cells.bones),
-                coordinates=cells.coordinates * _TURNED + (0, 0, 2 * TRUNK_Z_METRES),
-                axes=np.stack([cells.axes[:, 0], forward], 1),
+                cells, bones=np.take(MIRRORED, cells.bones), coordinates=coordinates, axes=axes
             ),
             joints=self.joints[MIRRORED_JOINTS],
             joint_confidence=self.joint_confidence[MIRRORED_JOINTS],

@@ -8,7 +8,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.keypoints import BUILD_COMPONENTS, JOINTS
 from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT_NAMES, other_side
 
-from ..perception.dense import TRUNK_Z_METRES
+from ..perception.dense import front_for_back
 from .rows import Rows
 
 BONES = JOINT_NAMES[:BODY_JOINT_COUNT]
@@ -90,6 +90,6 @@ class Cues(Rows):
     def flipped(self, looks: Array) -> "Cues":
         """Read the looks that (L,) flags choose as from the other side, like `Dense.flipped`."""
         cues = self.swapped(np.tile(looks[:, None], len(PARTS)))
-        cues.axes[looks, :, 1, 2] *= -1
-        cues.coordinates[looks, ..., 2] = 2 * TRUNK_Z_METRES - cues.coordinates[looks, ..., 2]
+        own = cues[looks]
+        cues.coordinates[looks], cues.axes[looks] = front_for_back(own.coordinates, own.axes)
         return cues

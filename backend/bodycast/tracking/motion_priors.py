@@ -16,7 +16,7 @@ from bodycast_core.geometry.rotations import (
     unit,
 )
 
-from ..fitting.priors import joint_limits, pose_prior
+from ..fitting.priors import joint_limits, pose_prior, precisions_of
 from .kinematics import Setting, Skeletons
 from .normal_equations import ROTVECS, SPAN, TURN, NormalEquations, Residuals
 from .weights import STEP_SECONDS, TrackWeights, durations, robust
@@ -44,7 +44,7 @@ def add_pose_prior(
     weights: TrackWeights,
 ) -> None:
     """Add the mixture's components, each by its share in the frames near by, and the limits."""
-    prior, precisions = pose_prior(), _precisions()
+    prior, precisions = pose_prior(), _whole_and_leanless()
     root, shares = setting.camera_from_world.T @ body.poses.root, durations(times, 0.2)
     lean = _lean(root)
     nudged = rotvecs_to_matrices(1e-4 * setting.camera_from_world)[:, None] @ root
@@ -154,11 +154,9 @@ def _lean(roots: Array) -> Array:
 
 
 @cache
-def _precisions() -> Array:
-    """Give the (2 K, 65, 65) precisions of the components: whole, then without the lean."""
-    prior = pose_prior()
-    variances = prior.variances + _POSE_SLACK**2
-    covariances = prior.axes.swapaxes(1, 2) @ (variances[..., None] * prior.axes)
-    upside_down = np.zeros_like(covariances)
-    upside_down[:, _LEAN:, _LEAN:] = np.linalg.inv(covariances[:, _LEAN:, _LEAN:])
-    return np.concatenate([np.linalg.inv(covariances), upside_down])
+def _whole_and_leanless() -> Array:
+    """Give the (2 K, 65, 65) precisions of the components: whole, then marginal to the lean."""
+    whole = precisions_of(pose_prior(), _POSE_SLACK)
+    lean = whole[:, :_LEAN]
+    leanless = whole - lean.swapaxes(1, 2) @ np.linalg.solve(lean[..., :_LEAN], lean)
+    return np.concatenate([whole, leanless])
