@@ -32,7 +32,7 @@ from bodycast.scanning.meshing import mesh_maps
 from bodycast.training.recipe import PRESETS
 from bodycast_core.body.model import pose_body
 from bodycast_core.geometry.camera import transform
-from bodycast_core.options import Options
+from bodycast_core.options import DETAIL_MM, Options
 
 SIZE = 720, 960
 
@@ -73,7 +73,7 @@ def main() -> None:
                 scan_maps(generators, seen, rgb, mask, *body)
             with timed("mesh"):
                 mesh_maps(
-                    maps, intrinsics, Options.detail_mm / 1000, joints_camera=joints, photo=rgb
+                    maps, intrinsics, DETAIL_MM["scan"] / 1000, joints_camera=joints, photo=rgb
                 )
 
     medians = {name: np.median(each[1:], 0) for name, each in times.items()}

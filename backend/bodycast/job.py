@@ -23,6 +23,12 @@ class Job:
     config: Config
     networks: Networks
 
+    @property
+    def completes(self) -> bool:
+        """Whether partial photos are to be completed (KBody §3.2)."""
+        options = self.options
+        return bool(options.completion or self.config.completion or options.completion_weights)
+
 
 def load_job(options: Options, progress: Reporter = SILENT) -> Job:
     """Load the body, the fit's settings and the networks. A wrong file is named at once."""

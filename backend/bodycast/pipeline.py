@@ -96,9 +96,9 @@ def make_result(
     view = scan_person(subject, fit, job.networks, scanning)
     rest("Meshing")
     if kind == "scan":
-        return encode_scan(result, view, job.options)
+        return encode_scan(result, view, kind, job.options)
     with ThreadPoolExecutor(1) as beside:  # the avatar needs the maps, and not their mesh
-        scanned = beside.submit(encode_scan, result, view, job.options)
+        scanned = beside.submit(encode_scan, result, view, kind, job.options)
         avatar = make_avatar(
             [view, *others],
             atlas_size=job.options.atlas,

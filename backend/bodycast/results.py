@@ -8,7 +8,7 @@ from PIL import Image
 
 from bodycast_core.geometry.camera import project
 from bodycast_core.measurements import measure
-from bodycast_core.options import Options
+from bodycast_core.options import DETAIL_MM, Kind, Options
 from bodycast_core.records.result import Result
 from bodycast_core.records.scan import PICTURES, ScanMaps
 
@@ -60,13 +60,13 @@ def encode_fit(subject: Subject, fit: Fit, options: Options) -> Result:
     )
 
 
-def encode_scan(result: Result, view: ScannedView, options: Options) -> Result:
+def encode_scan(result: Result, view: ScannedView, kind: Kind, options: Options) -> Result:
     """Add a scan's maps, its mesh and its parsing to the result of its fit."""
     assert view.parsing is not None
     scan = make_scan(
         view.maps,
         view.intrinsics,
-        options.detail_mm / 1000,
+        (options.detail_mm or DETAIL_MM[kind]) / 1000,
         closed=options.surface == "closed",
         joints_camera=result.joints_camera,
         photo=view.photo,

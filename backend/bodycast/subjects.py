@@ -33,7 +33,7 @@ class Subjects:
 def _completed(subject: Subject, job: Job) -> Subject:
     """Add the keypoints that a partial photo lacks (KBody §3.2), if the job asks for them."""
     evidence, options, weights = subject.evidence, job.options, job.options.completion_weights
-    if evidence.mask is None or not (options.completion or job.config.completion or weights):
+    if evidence.mask is None or not job.completes:
         return subject
 
     def detect(rgb: Array, box: Array) -> Keypoints:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict, TypeVar, get_args
 
 from .errors import BodycastError
-from .formats.textfile import as_text
+from .names import as_text
 
 Kind = Literal["fit", "scan", "avatar"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -32,6 +32,7 @@ EXPORT_SUFFIXES = (*RIGGED_SUFFIXES, ".abc", ".bvh", *STILL_SUFFIXES, ".npz")
 PARTS = ("avatar", "scan", "body")
 WORN = ("legwear", "outerwear", "shoes", "hair", "hat", "glasses")  # these options choose a kind
 FEWEST_TRIANGLES = 1000
+DETAIL_MM = {"scan": 4.0, "avatar": 8.0}  # an avatar is made of the scan's maps, not of its mesh
 FOLDER_FPS = 30.0  # of a folder of frames, unless the user says
 _FPS_RANGE = (1, 240)
 
@@ -115,9 +116,10 @@ class RequestOptions:
     completion: bool = _option(
         False, bool, "Complete",
         "Where the photo cuts the person off, have a generator imagine the rest. Slower")
-    detail_mm: float = _option(
-        3.0, float, "Detail",
-        "The distance between the scan's vertices. Larger gives a lighter mesh",
+    detail_mm: float | None = _option(
+        None, float, "Detail",
+        "The distance between the scan's vertices; by default {scan:g} mm, or {avatar:g} beside "
+        "an avatar. Larger gives a lighter mesh".format_map(DETAIL_MM),
         (1, 20), "mm", kinds=("scan", "avatar"))
     surface: str = _option(
         "closed", str, "Surface", "How the scan's front and back meet", kinds=("scan", "avatar"),
@@ -216,7 +218,7 @@ class Keywords(TypedDict, total=False):
     focal_mm: float | None
     auto_rotate: bool
     completion: bool
-    detail_mm: float
+    detail_mm: float | None
     surface: str
     atlas: int | None
     hair_cards: bool

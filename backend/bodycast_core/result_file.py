@@ -1,7 +1,9 @@
 """result.npz: the public arrays, and what rebuilds a `Result`. See docs/reference/formats.md."""
 
 import re
-from collections.abc import Iterator, Mapping
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from .arrays import Array
-from .body.model import BodyModel, BodyParams
+from .body.model import BodyModel, BodyParams, blend
 from .body.skeleton import JOINT_COUNT
 from .errors import BodycastError
 from .formats.numeric_file import NPZ_DAMAGE, is_moderate, unpacked_bytes
@@ -95,10 +97,15 @@ _SCAN_MESH: _Layout = {
     "uv_faces": (np.int32, ("scan F", 3)),
 }
 _LARGEST_STEP = np.iinfo(np.int16).max
+_COMPACT_STEP_METRES = 1e-4
 
 
-def write_result(result: Result, file: Path | BinaryIO) -> None:
-    """Write the archive. Its large arrays are packed already, so it is not compressed."""
+def write_result(result: Result, file: Path | BinaryIO, deflate: Callable | None = None) -> None:
+    """Write the archive: plainly, or at a third of the size, given a `zlib.compressobj`.
+
+    Its shape bases then have steps of 0.1 mm. The person's own shape stays exact.
+    """
+    least_step = _COMPACT_STEP_METRES if deflate else 0
     arrays: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "body_vertices": result.vertices_camera.astype(np.float32),
@@ -108,18 +115,21 @@ def write_result(result: Result, file: Path | BinaryIO) -> None:
         **_arrays_of(result.params, _PARAMS),
         **_arrays_of(result.camera, _CAMERA),
         **_arrays_of(result.measurements, _MEASUREMENTS),
-        **_model_arrays(result.model, "model_"),
+        **_model_arrays(result.model, result.params.shape, least_step, "model_"),
         **_pictures_of(result, _PICTURES),
         **{f"outfit_{name}": value for name, value in result.outfit.items()},
     }
     if result.avatar is not None:
-        arrays |= _avatar_arrays(result.avatar, result.camera)
+        arrays |= _avatar_arrays(result.avatar, result.camera, least_step)
     if result.scan is not None:
         arrays |= _scan_arrays(result.scan)
-    with ExitStack() as stack:  # given a path, numpy would add its own suffix
-        np.savez(
-            stack.enter_context(file.open("wb")) if isinstance(file, Path) else file, **arrays
-        )
+    with zipfile.ZipFile(file, "w") as archive:
+        for key, array in arrays.items():
+            archive.compression = zipfile.ZIP_DEFLATED if deflate else zipfile.ZIP_STORED
+            with archive.open(f"{key}.npy", "w") as member:
+                if deflate:  # zipfile has no public way to take a faster library
+                    vars(member)["_compressor"] = deflate(wbits=-zlib.MAX_WBITS)
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
 
 
 def file_at(path: Path) -> Path:
@@ -171,25 +181,34 @@ def _pictures_of(record: object, names: tuple[str, ...], prefix: str = "") -> di
     }
 
 
-def _model_arrays(model: BodyModel, prefix: str) -> dict[str, Array]:
+def _model_arrays(
+    model: BodyModel, shape: Array, least_step: float, prefix: str
+) -> dict[str, Array]:
     weighted = np.flatnonzero(model.weights).astype(np.int32)
     arrays = _arrays_of(model, _MODEL, prefix) | {
         f"{prefix}weights_indices": weighted,
         f"{prefix}weights": model.weights.take(weighted),
     }
     for name in _BASES:
-        arrays |= _pack_basis(prefix + name, getattr(model, name))
+        step = least_step * (name == "shape_basis")
+        arrays |= _pack_basis(prefix + name, getattr(model, name), step)
+    if least_step:  # the template makes up for what the rounding takes from this shape
+        key = f"{prefix}shape_basis"
+        template: Array = model.template + blend(shape, model.shape_basis)
+        steps = shape * arrays[f"{key}_steps"][: len(shape)]
+        template[arrays[f"{key}_vertices"]] -= blend(steps, arrays[key].astype(np.float32))
+        arrays[f"{prefix}template"] = template.astype(np.float32)
     return arrays
 
 
-def _avatar_arrays(avatar: Avatar, camera: Camera) -> dict[str, Array]:
+def _avatar_arrays(avatar: Avatar, camera: Camera, least_step: float) -> dict[str, Array]:
     vertices_camera = transform(camera.camera_from_world, avatar.body.vertices)
     return {
         "avatar_vertices": vertices_camera.astype(np.float32),
         "avatar_faces": avatar.model.faces,
         "avatar_face_classes": avatar.face_classes,
         **_part_arrays(avatar.parts),
-        **_model_arrays(avatar.model, "avatar_model_"),
+        **_model_arrays(avatar.model, avatar.params.shape, least_step, "avatar_model_"),
         **_arrays_of(avatar.params, _PARAMS, "avatar_"),
         **_pictures_of(avatar, _AVATAR_PICTURES, "avatar_"),
     }
@@ -217,7 +236,7 @@ def _scan_arrays(scan: Scan) -> dict[str, Array]:
     }
 
 
-def _pack_basis(key: str, basis: Array) -> dict[str, Array]:
+def _pack_basis(key: str, basis: Array, least_step: float) -> dict[str, Array]:
     """A (K, V, 3) basis as 16-bit steps of each component's own size, on the vertices it moves.
 
     That is as small as float16 and far more exact: a component of 10 cm is off by 0.002 mm.
@@ -225,7 +244,7 @@ def _pack_basis(key: str, basis: Array) -> dict[str, Array]:
     moved = np.flatnonzero(basis.any(0).any(1)).astype(np.int32)
     offsets = basis.take(moved, 1)
     extents = np.maximum(offsets.max((1, 2), initial=1e-9), -offsets.min((1, 2), initial=0))
-    steps = (extents / _LARGEST_STEP).astype(np.float32)
+    steps = (extents / _LARGEST_STEP).clip(least_step).astype(np.float32)
     offsets /= steps[:, None, None]
     counts = np.rint(offsets, out=offsets).astype(np.int16)
     return {key: counts, f"{key}_steps": steps, f"{key}_vertices": moved}

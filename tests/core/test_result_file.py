@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from isal import isal_zlib
 
 from bodycast_core import result_file
 from bodycast_core.body.open_body import open_body
@@ -202,3 +203,17 @@ def test_parts_that_do_not_fit_their_mesh_are_refused(layered, change):
     changes = {f"avatar_part_{key}": value for key, value in change.items()}
     with pytest.raises(BodycastError, match="damaged"):
         read_result(altered(written(layered), **changes))
+
+
+def test_a_deflated_result_is_small_and_keeps_the_person_exact(tmp_path):
+    result = with_scan(made_result(avatar=True))
+    write_result(result, tmp_path / "result.npz", isal_zlib.compressobj)
+    assert (tmp_path / "result.npz").stat().st_size < 0.45 * len(written(result))
+    assert zipfile.ZipFile(tmp_path / "result.npz").testzip() is None
+    again = read_result(tmp_path)
+    for before, after in ((result, again), (result.avatar, again.avatar)):
+        assert np.abs(after.body.vertices - before.body.vertices).max() < 2e-5
+        assert np.abs(after.model.shape_basis - before.model.shape_basis).max() < 0.51e-4
+    write_result(again, tmp_path / "twice.npz", isal_zlib.compressobj)
+    twice = read_result(tmp_path / "twice.npz")
+    assert np.array_equal(twice.model.shape_basis, again.model.shape_basis)

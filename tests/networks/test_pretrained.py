@@ -36,6 +36,8 @@ def test_the_backbone_is_dinov2(picture):
     torch.testing.assert_close(found, true, atol=2e-3, rtol=1e-3)
     quick = Backbone(cpu, torch.bfloat16).hidden_states(pixels)
     assert torch.cosine_similarity(quick, true, 3).mean() > 0.995
+    integers = Backbone(cpu, torch.int8).hidden_states(pixels)
+    assert torch.cosine_similarity(integers, true, 3).mean() > 0.985
 
 
 @torch.no_grad()

@@ -1,15 +1,15 @@
-"""The commands that go through many photos or videos, carrying on past those that fail."""
+"""The commands that go through many photos or videos."""
 
 import sys
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
 
-from bodycast_core.errors import BodycastError, explain
+from bodycast_core.errors import BodycastError
 from bodycast_core.formats.video_files import is_video
+from bodycast_core.motion.track import Track
 from bodycast_core.options import Footage, Kind, Options
 from bodycast_core.process.staging import staged
 from bodycast_core.records.result import Result
@@ -17,38 +17,48 @@ from bodycast_core.records.result import Result
 from .. import pipeline
 from ..export import write_folder
 from ..fitting.calibration import calibrate, calibration_toml
+from ..fitting.fitter import Evidence
 from ..job import check_options, load_job
 from ..photo import find_photos
 from ..photo.finding import find_videos
 from ..runtime.progress import NOTICES, Reporter, progress_bar
 from ..same_person import check_photos, combine
 from ..subjects import Subjects
+from .scheduling import process_each
 
 
 def process_photos(
     paths: list[Path], kind: Kind, options: Options, output: Path, footage: Footage
 ) -> int:
-    def process(photo: Path, name: str, progress: Reporter) -> None:
+    def make(photo: Path, name: str, progress: Reporter) -> list[Result]:
         if is_video(photo):
             from .. import videos  # photos need not wait for FFmpeg and the tracker to load
 
-            made = videos.result_of(photo, kind, footage, options, progress)
-            return _deliver(replace(made, name=name), output / name)
-        for result in pipeline.run_people(photo, kind, options, name=name, progress=progress):
+            return [replace(videos.result_of(photo, kind, footage, options, progress), name=name)]
+        return pipeline.run_people(photo, kind, options, name=name, progress=progress)
+
+    def deliver(photo: Path, name: str, results: list[Result]) -> None:
+        for result in results:
             several = options.person == "all" and result.person > 1
             _deliver(result, output / (name + several * f"_person{result.person}"))
-        _mention_others(result, str(photo), options, "--person N or --person all")
+        if not is_video(photo):
+            _mention_others(result, str(photo), options, "--person N or --person all")
 
     _check_output(output)
     check_options(options, NOTICES)
-    return _each(_photos_with_companions(paths, options), process)
+    photos = _photos_with_companions(paths, options)
+    # A video fills the cores by itself, and so does completion.
+    overlap = not (any(is_video(photo) for photo, _ in photos) or load_job(options).completes)
+    return process_each(photos, make, deliver, overlap)
 
 
 def track_videos(paths: list[Path], footage: Footage, options: Options, output: Path) -> int:
     from .. import videos
 
-    def process(video: Path, name: str, progress: Reporter) -> None:
-        track = videos.track(video, footage, options, progress)
+    def make(video: Path, name: str, progress: Reporter) -> Track:
+        return videos.track(video, footage, options, progress)
+
+    def deliver(video: Path, name: str, track: Track) -> None:
         if (folder := videos.write_track(track, output / name)) != output / name:
             tqdm.write(f"{output / name} is kept: it holds another motion, or work of yours.")
         seconds, seen = track.times[-1] - track.times[0], track.seen.mean()
@@ -57,7 +67,7 @@ def track_videos(paths: list[Path], footage: Footage, options: Options, output: 
             tqdm.write(f"{folder}: warning: {warning}", sys.stderr)
 
     _check_output(output)
-    return _each(find_videos(paths), process)
+    return process_each(find_videos(paths), make, deliver)
 
 
 def process_one_person(paths: list[Path], kind: Kind, options: Options, output: Path) -> int:
@@ -96,17 +106,18 @@ def calibrate_on_photos(paths: list[Path], options: Options, output: Path) -> in
     if not output.parent.is_dir():
         raise BodycastError(f"The folder {output.parent} does not exist.")
     check_options(options, NOTICES)
-    job, cases = load_job(options), []
+    job, cases = load_job(options), list[Evidence]()
 
-    def gather(path: Path, name: str, progress: Reporter) -> None:
+    def gather(path: Path, name: str, progress: Reporter) -> Evidence:
         evidence = Subjects(pipeline.observe(path, job, progress=progress), job).get().evidence
         if evidence.mask is None:
             raise BodycastError("No silhouette was found: give one with --mask.")
         if evidence.keypoints.detector == "network":
             raise BodycastError("MediaPipe found nobody.")
-        cases.append(replace(evidence, dense=None))  # or it would hide the detector's habits
+        return replace(evidence, dense=None)  # or it would hide the detector's habits
 
-    status = _each(_photos_with_companions(paths, options), gather)
+    photos = _photos_with_companions(paths, options)
+    status = process_each(photos, gather, lambda path, name, evidence: cases.append(evidence))
     if not cases:
         raise BodycastError("No photo could be used.")
     with progress_bar() as progress:
@@ -114,20 +125,6 @@ def calibrate_on_photos(paths: list[Path], options: Options, output: Path) -> in
     with staged(output) as stand_in:
         stand_in.write_text(calibration_toml(found))
     tqdm.write(f"{output}: (1 - IoU) x RMSE went from {found.before:.2f} to {found.after:.2f} mm")
-    return status
-
-
-def _each(inputs: list[tuple[Path, str]], work: Callable[[Path, str, Reporter], None]) -> int:
-    status = 0
-    with progress_bar(len(inputs)) as whole:
-        for (path, name), progress in whole.each(inputs):
-            try:
-                work(path, name, progress)
-            except ImportError:  # a missing library fails every photo
-                raise
-            except Exception as error:
-                tqdm.write(f"{path}: {explain(error)}", sys.stderr)
-                status = 1
     return status
 
 

@@ -4,6 +4,8 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from isal import isal_zlib
+
 from bodycast.photo import decode, encode_jpeg
 from bodycast.photo.finding import numbered_names
 from bodycast.runtime.threads import one_blas_thread
@@ -64,17 +66,17 @@ def _pictures(result: Result) -> dict[str, bytes]:
 @one_blas_thread()
 def _write_files(result: Result, folder: Path) -> None:
     with ThreadPoolExecutor(1) as beside:
-        drawn = beside.submit(preview, result)
-        _write_data(result, folder)
-    (folder / "preview.jpg").write_bytes(encode_jpeg(drawn.result()))
+        archived = beside.submit(write_result, result, folder / FILE_NAME, isal_zlib.compressobj)
+        _write_others(result, folder)
+    archived.result()
     write_manifest(folder, _file_names(result))
     for name in _file_names(result):
         with (folder / name).open("r+b") as written:  # some disks say only now that they are full
             os.fsync(written.fileno())
 
 
-def _write_data(result: Result, folder: Path) -> None:
-    write_result(result, folder / FILE_NAME)
+def _write_others(result: Result, folder: Path) -> None:
+    (folder / "preview.jpg").write_bytes(encode_jpeg(preview(result)))
     (folder / "mask.png").write_bytes(result.mask_png)
     for name, content in (_pictures(result) | skinned_glbs(result)).items():
         (folder / name).write_bytes(content)

@@ -8,7 +8,7 @@ import numpy as np
 from bodycast.geometry.raster import vertex_normals
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel
-from bodycast_core.export.glb import INDEX_DATA, VERTEX_DATA, GlbWriter
+from bodycast_core.export.glb import INDEX_DATA, VERTEX_DATA, GlbWriter, as_indices
 from bodycast_core.export.presets import LASHES
 from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.avatar import ALPHA_CUTOFF, SHEEN_ROUGHNESS, Part
@@ -35,7 +35,7 @@ def primitive(
     attributes = {name: writer.accessor(rows, VERTEX_DATA) for name, rows in values.items()}
     return {
         "attributes": {"POSITION": writer.positions(points), **attributes},
-        "indices": writer.accessor(indices.astype(np.uint32), INDEX_DATA),
+        "indices": writer.accessor(as_indices(indices), INDEX_DATA),
         "material": 0,
     }, vertex
 

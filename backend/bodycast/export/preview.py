@@ -24,7 +24,7 @@ _LIGHTS = unit(np.array([[-0.45, -0.55, -0.7], [0.8, 0.1, -0.5], [0.5, -0.6, 0.6
 _LIGHT_STRENGTHS = np.array([0.8, 0.2, 0.35])
 
 
-def preview(result: Result, height: int = 640) -> Array:
+def preview(result: Result, height: int = 512) -> Array:
     """(height, W, 3) RGB: the overlay, then the side and the back.
 
     An avatar turns from its front to its back, with its hair solid. So does a scan, with the

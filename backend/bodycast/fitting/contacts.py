@@ -111,9 +111,9 @@ def resting_hands_term(anatomy: Anatomy, placement: Placement, weight: float) ->
     points, trunk = placement.points_camera, JOINT_COUNT + samples_of(anatomy).trunk
     pairs = []
     for hand in anatomy.at("left_middle1", "right_middle1").points[:, 0]:
-        detect_holistic, apart = unit(points[hand]), points[trunk] - points[hand]
-        behind = apart @ detect_holistic
-        beside = np.linalg.norm(apart - behind[:, None] * detect_holistic, axis=1)
+        ray, apart = unit(points[hand]), points[trunk] - points[hand]
+        behind = apart @ ray
+        beside = np.linalg.norm(apart - behind[:, None] * ray, axis=1)
         nearest = np.where(beside < _RESTING_BESIDE, behind + 2 * beside, np.inf).argmin()
         is_low = placement.points_body[hand, 1] < placement.points_body[JOINT["spine2"], 1]
         if is_low and beside[nearest] < _RESTING_BESIDE and 0 < behind[nearest] < _RESTING_REACH:

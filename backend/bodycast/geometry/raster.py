@@ -9,6 +9,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.geometry.camera import project
 
 NEAR_METRES = 0.01
+_SLACK = 1e-9  # of a corner's share, so that no pixel falls between two triangles
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,10 @@ class Raster:
 
     def interpolate(self, values: Array, faces: Array) -> Array:
         """(H, W, C) float32 image of (V, C) values at the vertices; 0 where nothing is."""
-        return _interpolate(self.face, self.barycentric, values.astype(np.float32), faces)
+        values = values.astype(np.float32, "C")
+        image = np.zeros((*self.face.shape, values.shape[1]), np.float32)
+        _interpolate(self.face, self.barycentric, values, _as_faces(faces), image)
+        return image
 
 
 def rasterize(
@@ -35,8 +39,12 @@ def rasterize(
 
     Interpolation is perspective-correct; equal depths make it affine, as a UV atlas needs.
     """
-    corners = np.column_stack([pixels, depths]).astype(np.float64, copy=False)
-    return Raster(*_rasterize(corners, faces, *size, -1.0 if farthest else 1.0))
+    corners = np.ascontiguousarray(np.column_stack([pixels, depths]), np.float64)
+    shape, sign = size[::-1], -1.0 if farthest else 1.0
+    face, depth = np.full(shape, -1, np.int32), np.full(shape, sign * np.inf, np.float32)
+    barycentric = np.zeros((*shape, 2), np.float32)
+    _rasterize(corners, _as_faces(faces), sign, face, depth, barycentric)
+    return Raster(face, depth, barycentric)
 
 
 def rasterize_mesh(
@@ -50,15 +58,24 @@ def rasterize_mesh(
     return rasterize(pixels, vertices_camera[:, 2], faces, size, farthest)
 
 
+def _as_faces(faces: Array) -> Array:
+    """The faces in the one type that the kernels are compiled for, as each takes a second."""
+    return np.require(faces, np.int32, "CW")
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _narrowed(low: float, high: float, slope: float, zero: float) -> tuple[float, float]:
+    """Cut an interval to where a linear function with this slope and zero is positive."""
+    return max(low, zero if slope > 0 else -np.inf), min(high, zero if slope < 0 else np.inf)
+
+
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _rasterize(
-    corners: Array, faces: Array, width: int, height: int, sign: float
-) -> tuple[Array, ...]:
-    nearest = np.full((height, width), -1, np.int32)
-    depth = np.full((height, width), sign * np.inf, np.float32)
-    barycentric = np.zeros((height, width, 2), np.float32)
+    corners: Array, faces: Array, sign: float, nearest: Array, depth: Array, barycentric: Array
+) -> None:
+    height, width = nearest.shape
     for face in range(len(faces)):
-        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        a, b, c = np.uint32(faces[face, 0]), np.uint32(faces[face, 1]), np.uint32(faces[face, 2])
         ax, bx, cx = corners[a, 0], corners[b, 0], corners[c, 0]
         left = np.ceil(max(min(ax, bx, cx) - 0.5, 0.0))
         right = np.floor(min(max(ax, bx, cx) - 0.5, width - 1.0))
@@ -71,42 +88,55 @@ def _rasterize(
         area = (bx - ax) * (cy - ay) - (cx - ax) * (by - ay)
         if not top <= bottom or area == 0 or min(az, bz, cz) < NEAR_METRES:
             continue
+        # The corners' shares are linear in x and y from a, and each bounds a row on one side.
+        u_x, u_y = (cy - ay) / area, (ax - cx) / area
+        v_x, v_y = (ay - by) / area, (bx - ax) / area
+        w_x, w_y = -u_x - v_x, -u_y - v_y
+        u_run, v_run, w_run = -1 / u_x, -1 / v_x, -1 / w_x
+        a_near, b_near, c_near = 1 / az, 1 / bz, 1 / cz
         for row in range(int(top), int(bottom) + 1):
-            for column in range(int(left), int(right) + 1):
-                x, y = column + 0.5 - ax, row + 0.5 - ay
-                u = (x * (cy - ay) - (cx - ax) * y) / area
-                v = ((bx - ax) * y - x * (by - ay)) / area
-                if u >= -1e-9 and v >= -1e-9 and u + v <= 1 + 1e-9:
-                    z = 1 / ((1 - u - v) / az + u / bz + v / cz)
-                    if sign * z < sign * depth[row, column]:
-                        depth[row, column] = z
-                        nearest[row, column] = face
-                        barycentric[row, column, 0] = u * z / bz
-                        barycentric[row, column, 1] = v * z / cz
-    return nearest, depth, barycentric
+            y = row + 0.5 - ay
+            low, high = _narrowed(-np.inf, np.inf, u_x, (u_y * y + _SLACK) * u_run)
+            low, high = _narrowed(low, high, v_x, (v_y * y + _SLACK) * v_run)
+            low, high = _narrowed(low, high, w_x, (1 + w_y * y + _SLACK) * w_run)
+            first = min(max(np.ceil(low + ax - 0.5), left), right + 1)
+            last = max(min(np.floor(high + ax - 0.5), right), left - 1)
+            for column in range(np.uint32(first), np.uint32(last + 1)):
+                x = column + 0.5 - ax
+                u, v = max(u_x * x + u_y * y, 0.0), max(v_x * x + v_y * y, 0.0)
+                z = 1 / ((1 - u - v) * a_near + u * b_near + v * c_near)
+                if sign * z < sign * depth[np.uint32(row), column]:
+                    depth[row, column], nearest[row, column] = z, face
+                    barycentric[row, column, 0] = u * z * b_near
+                    barycentric[row, column, 1] = v * z * c_near
 
 
 @numba.njit(cache=True, nogil=True)
-def _interpolate(nearest: Array, barycentric: Array, values: Array, faces: Array) -> Array:
+def _interpolate(
+    nearest: Array, barycentric: Array, values: Array, faces: Array, image: Array
+) -> None:
     height, width = nearest.shape
-    image = np.zeros((height, width, values.shape[1]), np.float32)
     for row in range(height):
         for column in range(width):
             face = nearest[row, column]
             if face >= 0:
-                a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+                corners = faces[np.uint32(face)]  # unsigned, so that none is checked for a sign
+                a, b, c = np.uint32(corners[0]), np.uint32(corners[1]), np.uint32(corners[2])
                 u, v = barycentric[row, column, 0], barycentric[row, column, 1]
+                w = 1.0 - u - v  # in double precision, so that equal values stay as they are
                 for k in range(values.shape[1]):
-                    image[row, column, k] = (
-                        (1 - u - v) * values[a, k] + u * values[b, k] + v * values[c, k]
-                    )
-    return image
+                    image[row, column, k] = w * values[a, k] + u * values[b, k] + v * values[c, k]
 
 
-@numba.njit(cache=True, nogil=True)
 def vertex_normals(vertices: Array, faces: Array) -> Array:
     """(V, 3) unit normals, weighted by area: the core's, compiled for the fit's every round."""
     normals = np.zeros((len(vertices), 3))
+    _add_normals(np.require(vertices, float, "CW"), _as_faces(faces), normals)
+    return normals
+
+
+@numba.njit(cache=True, nogil=True)
+def _add_normals(vertices: Array, faces: Array, normals: Array) -> None:
     for face in range(len(faces)):
         a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
         for axis in range(3):
@@ -120,4 +150,3 @@ def vertex_normals(vertices: Array, faces: Array) -> Array:
         scale = 1 / (np.sqrt(normals[k, 0] ** 2 + normals[k, 1] ** 2 + normals[k, 2] ** 2) + 1e-30)
         for axis in range(3):
             normals[k, axis] *= scale
-    return normals

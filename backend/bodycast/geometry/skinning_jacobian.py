@@ -20,12 +20,14 @@ class SkinningJacobian:
     def __init__(self, model: BodyModel, pose_places: Array, blends: Array) -> None:
         self._pose_places = pose_places
         # A joint is a point that follows its own bone alone.
-        self._weights = np.vstack([np.eye(JOINT_COUNT, dtype=np.float32), model.weights])
+        self._weights = np.vstack(
+            [np.eye(JOINT_COUNT, dtype=np.float32), model.weights], dtype=np.float32
+        )
         joint_basis = np.concatenate([model.joint_shape_basis, model.joint_expression_basis])
         vertex_basis = np.concatenate([model.shape_basis, model.expression_basis])
         self._joint_basis = joint_basis[blends].astype(float)
         basis = np.concatenate([joint_basis[blends], vertex_basis[blends]], 1)
-        self._basis = np.ascontiguousarray(basis.transpose(1, 2, 0))  # (N, 3, K)
+        self._basis = np.ascontiguousarray(basis.transpose(1, 2, 0), np.float32)  # (N, 3, K)
 
     def add_rows(
         self,

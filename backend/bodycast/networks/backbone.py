@@ -1,5 +1,6 @@
 """Frozen DINOv2-small, run straight from its weights: importing `transformers` takes seconds."""
 
+from dataclasses import dataclass
 from functools import cache
 
 import cv2
@@ -10,42 +11,38 @@ from torch.nn import functional
 from bodycast_core.arrays import Array
 
 from .crops import CELL, resized
-from .devices import fast_dtype
 from .hub import DINOV2, IMAGENET_MEAN, IMAGENET_SPREAD
 from .layers import attend
+from .products import Int8Linear, Layer, float_linear, quickest_dtype
 
 PATCH, WIDTH, HEADS = 14, 384, 6
 LAYERS = (3, 6, 9, 12)  # whose outputs are the features
-_USUAL_TOKENS = 392
+_EPSILON = 1e-6
 
 
-def _can_pack() -> bool:
-    """Whether this torch has oneDNN's packed products, whose operators are private."""
-    names = "_reorder_linear_weight", "_linear_pointwise"
-    return torch.backends.mkldnn.is_available() and all(
-        hasattr(torch.ops.mkldnn, n) for n in names
-    )
+@dataclass(frozen=True)
+class _Block:
+    """A transformer block, with its norms' gains and its layer scales folded into the matrices."""
+
+    query_key_value: Layer  # with the norm before it
+    attended: Layer
+    widen: Layer  # with the norm before it
+    narrow: Layer
 
 
 class Backbone:
+    """Its matrices are of `dtype`, which may be int8. The residual stream stays in float32."""
+
     def __init__(self, device: torch.device, dtype: torch.dtype) -> None:
         self._device, self._dtype = device, dtype
-        self._weights = {
-            # The residual stream and its norms stay in float32.
-            name: each.to(device, torch.float32 if _on_stream(name) else dtype)
-            for name, each in DINOV2.tensors().items()
-        }
-        # oneDNN would rearrange each matrix at each use. Packed, it beats MKL in float32 too.
-        is_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-        self._is_packed = is_x86 and dtype in (torch.float32, fast_dtype(device)) and _can_pack()
-        for name, each in self._weights.items():
-            if each.dim() > 1 and name.endswith(".weight"):
-                matrix = each.flatten(1)
-                self._weights[name] = (
-                    torch.ops.mkldnn._reorder_linear_weight(matrix, _USUAL_TOKENS)
-                    if self._is_packed
-                    else matrix
-                )
+        stored = {name: each.to(device) for name, each in DINOV2.tensors().items()}
+        self._blocks = [self._block(stored, f"encoder.layer.{k}") for k in range(LAYERS[-1])]
+        self._patches = _affine(stored, "embeddings.patch_embeddings.projection")
+        self._last_norm = _affine(stored, "layernorm")
+        self._class_token, self._stored_positions = (
+            stored[f"embeddings.{name}"][0].clone()
+            for name in ("cls_token", "position_embeddings")
+        )
         self._positions = cache(self._interpolate_positions)
 
     def features(self, crop_rgb: Array) -> Tensor:
@@ -66,57 +63,61 @@ class Backbone:
         """(rows, columns, 4, 384) from normalized (14 rows, 14 columns, 3) pixels."""
         rows, columns = pixels.shape[0] // PATCH, pixels.shape[1] // PATCH
         patches = pixels.view(rows, PATCH, columns, PATCH, 3).permute(0, 2, 4, 1, 3)
-        tokens = self._linear(
-            patches.reshape(rows * columns, -1), "embeddings.patch_embeddings.projection"
-        )
-        tokens = torch.cat([self._weights["embeddings.cls_token"][0], tokens])
-        tokens += self._positions(rows, columns)
+        weight, bias = self._patches
+        tokens = functional.linear(patches.reshape(rows * columns, -1), weight.flatten(1), bias)
+        tokens = torch.cat([self._class_token, tokens]) + self._positions(rows, columns)
         kept = []
-        for layer in range(LAYERS[-1]):
-            tokens = self._block(tokens, f"encoder.layer.{layer}")
-            if layer + 1 in LAYERS:
+        for number, block in enumerate(self._blocks, 1):
+            parts = block.query_key_value(tokens)
+            mixed = attend(*parts.view(1, len(tokens), 3, HEADS, -1).permute(2, 0, 3, 1, 4))
+            tokens = tokens + block.attended(mixed[0].transpose(0, 1).flatten(1))
+            tokens += block.narrow(functional.gelu(block.widen(tokens)))
+            if number in LAYERS:
                 kept.append(tokens)
-        kept[-1] = self._norm(tokens, "layernorm")
+        kept[-1] = functional.layer_norm(tokens, (WIDTH,), *self._last_norm, eps=_EPSILON)
         return torch.stack(kept, 1)[1:].unflatten(0, (rows, columns))
 
-    def _block(self, tokens: Tensor, name: str) -> Tensor:
-        normed = self._norm(tokens, f"{name}.norm1").to(self._dtype)
-        query, key, value = (
-            self._linear(normed, f"{name}.attention.attention.{part}")
-            .view(1, len(tokens), HEADS, -1)
-            .transpose(1, 2)
-            for part in ("query", "key", "value")
+    def _block(self, stored: dict[str, Tensor], name: str) -> _Block:
+        def scaled(layer: str, scale: str) -> Layer:
+            weight, bias = _affine(stored, f"{name}.{layer}")
+            gains = stored[f"{name}.{scale}.lambda1"]
+            return self._linear(weight * gains[:, None], bias * gains)
+
+        def normed(norm: str, *layers: str) -> Layer:
+            pairs = [_affine(stored, f"{name}.{each}") for each in layers]
+            weight, bias = map(torch.cat, zip(*pairs, strict=True))
+            gains, shifts = _affine(stored, f"{name}.{norm}")
+            weight, bias = weight * gains, bias + weight @ shifts
+            # As in SmoothQuant, inputs and weights share the unevenness of their channels.
+            balance = weight.square().mean(0).clamp(min=1e-20) ** 0.25
+            linear = self._linear(weight / balance, bias)
+            return lambda x: linear(functional.layer_norm(x, (WIDTH,), balance, None, _EPSILON))
+
+        parts = (f"attention.attention.{part}" for part in ("query", "key", "value"))
+        return _Block(
+            normed("norm1", *parts),
+            scaled("attention.output.dense", "layer_scale1"),
+            normed("norm2", "mlp.fc1"),
+            scaled("mlp.fc2", "layer_scale2"),
         )
-        mixed = attend(query, key, value)
-        mixed = self._linear(mixed[0].transpose(0, 1).flatten(1), f"{name}.attention.output.dense")
-        tokens = tokens.addcmul(mixed, self._weights[f"{name}.layer_scale1.lambda1"])
-        hidden = self._linear(self._norm(tokens, f"{name}.norm2"), f"{name}.mlp.fc1")
-        hidden = self._linear(functional.gelu(hidden), f"{name}.mlp.fc2")
-        return tokens.addcmul(hidden, self._weights[f"{name}.layer_scale2.lambda1"])
 
-    def _linear(self, values: Tensor, name: str) -> Tensor:
-        weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
-        values = values.to(self._dtype)
-        if self._is_packed:
-            return torch.ops.mkldnn._linear_pointwise(values, weight, bias, "none", [], "")
-        return functional.linear(values, weight, bias)
-
-    def _norm(self, values: Tensor, name: str) -> Tensor:
-        weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
-        return functional.layer_norm(values, (WIDTH,), weight, bias, 1e-6)
+    def _linear(self, weight: Tensor, bias: Tensor) -> Layer:
+        if self._dtype == torch.int8:
+            return Int8Linear(weight, bias)
+        return float_linear(weight.to(self._dtype), bias.to(self._dtype))
 
     def _interpolate_positions(self, rows: int, columns: int) -> Tensor:
-        stored = self._weights["embeddings.position_embeddings"][0]
+        stored = self._stored_positions
         side = round((len(stored) - 1) ** 0.5)
         grid = stored[1:].T.reshape(1, WIDTH, side, side)
         grid = functional.interpolate(grid, (rows, columns), mode="bicubic")
         return torch.cat([stored[:1], grid[0].flatten(1).T])
 
 
-def _on_stream(name: str) -> bool:
-    return any(part in name for part in ("norm", "lambda", "cls_token", "position"))
+def _affine(stored: dict[str, Tensor], name: str) -> tuple[Tensor, Tensor]:
+    return stored[f"{name}.weight"].clone(), stored[f"{name}.bias"].clone()  # free of the file
 
 
 @cache
 def load_backbone(device: torch.device) -> Backbone:
-    return Backbone(device, fast_dtype(device))
+    return Backbone(device, quickest_dtype(device))

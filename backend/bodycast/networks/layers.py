@@ -33,8 +33,10 @@ def colour_cells(rgb: Tensor, side: int) -> Tensor:
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    """Attention over (B, heads, N, C). At 400 tokens, torch's own takes a CPU twice as long."""
-    if query.is_cpu and len(query) > 1:  # one sample's weights stay in the processor's cache
+    """Attention over (B, heads, N, C). In a CPU's bfloat16, torch's own takes twice as long."""
+    if query.dtype != torch.bfloat16 or not query.is_cpu:
+        return functional.scaled_dot_product_attention(query, key, value)
+    if len(query) > 1:  # one sample's weights stay in the processor's cache
         samples = zip(query.split(1), key.split(1), value.split(1), strict=True)
         return torch.cat([attend(*each) for each in samples])
     query, key, value = (each.contiguous() for each in (query, key, value))

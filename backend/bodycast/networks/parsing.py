@@ -1,6 +1,7 @@
 """Running the parser on a person's crop, and its output as a map of classes and an outfit."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import torch
@@ -61,7 +62,8 @@ def classes_in_photo(chances: Array, crop: Crop, person: Array) -> Array:
     present = np.unique(chances[..., 1:].argmax(2)).astype(np.uint8) + 1
     # Chances are enlarged, not labels, which would show the crop's pixels as steps.
     planes = [crop.restore(np.ascontiguousarray(chances[..., each])) for each in present]
-    worn, within = present[np.argmax(planes, 0)], person[crop.in_photo]
+    best, within = reduce(np.maximum, planes), person[crop.in_photo]
+    worn = np.select([each == best for each in planes], present)  # quicker than an argmax
     is_bag = crop.restore(np.ascontiguousarray(chances[..., Label.BAG])) > 0.5
     classes = np.zeros(person.shape, np.uint8)
     classes[crop.in_photo] = np.where(is_bag, Label.BAG, worn * within)

@@ -1,6 +1,5 @@
 """MediaPipe's face mesh, from several close looks at a face whose place is roughly known."""
 
-import threading
 from functools import cache
 from typing import Any
 
@@ -29,7 +28,6 @@ _CHIN, _FOREHEAD = 152, 10
 _SIDE = 192  # of the network's input
 _ZOOM = 1.5  # MediaPipe's own: the side of a look, in the face's longer sides
 _LOOKS = ((0.95, -0.04), (1.05, 0.04))  # zooms and radians of roll; each is also mirrored
-_IN_USE = threading.Lock()  # the graph takes one picture at a time
 
 
 def detect_face_mesh(rgb: Array, guess: Array, mirror: Array) -> Array | None:
@@ -63,7 +61,7 @@ def look_at_face(
     to_photo = np.column_stack([step * axes.T, corner + step * axes.sum(0) / 2 - 0.5])
     flags, size = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, (_SIDE, _SIDE)
     square = cv2.warpAffine(rgb, to_photo, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    with _IN_USE, quiet_stderr():
+    with quiet_stderr():
         found = run_graph(_load_graph(), square)
     if found is None:
         return None

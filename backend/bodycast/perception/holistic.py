@@ -2,7 +2,6 @@
 
 import os
 import sys
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.skeleton import SIDES
@@ -31,7 +31,6 @@ POSE_POINTS = {"nose": 0, "left_eye": 2, "right_eye": 5} | {
 }
 _OURS, _THEIRS = [KEYPOINT[name] for name in POSE_POINTS], list(POSE_POINTS.values())
 _BLANK = np.zeros((64, 64, 3), np.uint8)
-_IN_USE = threading.Lock()  # the graph takes one picture at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +44,7 @@ class Detection:
 
 def detect_holistic(rgb: Array) -> Detection | None:
     """Run MediaPipe Holistic, which finds the most prominent person whose face shows."""
-    with _IN_USE, quiet_stderr():
+    with quiet_stderr():
         # Even for still pictures the graph follows hands from the last one, unless that is blank.
         load_detector().process(_BLANK)
         found = load_detector().process(np.ascontiguousarray(rgb))
@@ -81,13 +80,17 @@ def load_detector() -> Any:
 
 @contextmanager
 def quiet_stderr() -> Iterator[None]:
-    """Silence the warnings that MediaPipe's C++ logs of its own graph, with no setting against."""
-    sys.stderr.flush()
-    saved = os.dup(2)
-    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
+    """Silence the warnings that MediaPipe's C++ logs of its own graph, with no setting against.
+
+    One thread is in here at a time, as a graph needs too. Meanwhile `tqdm` waits to write.
+    """
+    with tqdm.get_lock():
+        sys.stderr.flush()
+        saved = os.dup(2)
+        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)

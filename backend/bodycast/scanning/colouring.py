@@ -57,10 +57,11 @@ def _locate(
         is_seen[vertex] = distance < _SEEN_METRES and is_surface[side, row, column]
         is_projected[vertex] = distance < (_SEAM_METRES if is_rim[row, column] else _SEEN_METRES)
         if not is_projected[vertex]:
-            around = depths[side, row - 1 : row + 2, column - 1 : column + 2]
-            is_projected[vertex] = (
-                around.min() < depth < around.max() < around.min() + _STEP_METRES
-            )
+            low = high = depths[side, row, column]
+            for y in range(max(row - 1, 0), min(row + 2, depths.shape[1])):
+                for x in range(max(column - 1, 0), min(column + 2, depths.shape[2])):
+                    low, high = min(low, depths[side, y, x]), max(high, depths[side, y, x])
+            is_projected[vertex] = low < depth < high < low + _STEP_METRES
         is_sure[vertex] = is_seen[vertex] and is_clear[side, row, column]
     return sides, is_seen, is_projected, is_sure
 

@@ -21,14 +21,21 @@ def with_fitted_face(
     """
     share = (3 - 3 * np.linalg.norm((coordinates - _CENTRE) / _RADII, axis=2)).clip(0, 1)
     body = rasterize_mesh(vertices_camera, faces, intrinsics, (share.shape[1], share.shape[0]))
-    covered = body.covered[..., None].astype(np.float32)
     if not (seen := (share > 0) & body.covered).any():
         return normals
-    fitted = unit(body.interpolate(vertex_normals(vertices_camera, faces) * (1, -1, -1), faces))
     blur = min(_FEATURE_METRES * intrinsics[0, 0] / np.median(body.depth[seen]), 30)
+    left, top, width, height = cv2.boundingRect(seen.view(np.uint8))
+    reach = round(4 * blur) + 1
+    box = np.s_[
+        max(top - reach, 0) : top + height + reach, max(left - reach, 0) : left + width + reach
+    ]
+    covered, normals = body.covered[box][..., None].astype(np.float32), normals.copy()
+    outward = vertex_normals(vertices_camera, faces) * (1, -1, -1)
+    own, fitted = normals[box], unit(body.interpolate(outward, faces)[box])
     broad, fitted_broad = (
-        unit(cv2.GaussianBlur(each * covered, (0, 0), float(blur))) for each in (normals, fitted)
+        unit(cv2.GaussianBlur(each * covered, (0, 0), float(blur))) for each in (own, fitted)
     )
-    share *= seen * (5 * (broad * fitted_broad).sum(2) - 3.5).clip(0, 1)
+    share = (share * seen)[box] * (5 * (broad * fitted_broad).sum(2) - 3.5).clip(0, 1)
     carved = unit(broad + fitted - fitted_broad)
-    return unit(normals + share[..., None].astype(np.float32) * (carved - normals))
+    normals[box] = unit(own + share[..., None].astype(np.float32) * (carved - own))
+    return normals

@@ -55,20 +55,31 @@ def relax(positions: Array, neighbours: Neighbours, free: Array, rounds: int) ->
                 positions[free[k], axis] += moves[k, axis]
 
 
-@numba.njit(cache=True, nogil=True)
 def nearest_seeds(positions: Array, cell: float, neighbours: Neighbours, is_seed: Array) -> Array:
     """(V,) each vertex's nearest seed along the surface; itself if none is joined to it.
 
     Seeds spread edge by edge, and a vertex changes to a nearer one that reaches it later.
     """
+    seeds, distances = np.arange(len(is_seed), dtype=np.int32), np.where(is_seed, 0, np.inf)
+    _spread_seeds(positions, cell, neighbours, seeds, distances, np.zeros_like(is_seed))
+    return seeds
+
+
+@numba.njit(cache=True, nogil=True)
+def _spread_seeds(
+    positions: Array,
+    cell: float,
+    neighbours: Neighbours,
+    seeds: Array,
+    distances: Array,
+    is_queued: Array,
+) -> None:
     starts, others = neighbours
-    count = len(is_seed)
-    seeds, distances = np.arange(count, dtype=np.int32), np.where(is_seed, 0, np.inf)
-    queue, is_queued = np.empty(count + 1, np.uint32), np.zeros(count, np.bool_)
-    head = end = 0
-    for vertex in np.flatnonzero(~is_seed):
-        for other in others[starts[vertex] : starts[vertex + 1]]:
-            if is_seed[other] and not is_queued[other]:
+    queue, head, end = np.empty(len(seeds) + 1, np.uint32), 0, 0
+    for vertex in range(len(seeds)):
+        for slot in range(starts[vertex], starts[vertex + 1]):
+            other = others[slot]
+            if distances[vertex] > distances[other] and not is_queued[other]:
                 queue[end], is_queued[other] = other, True
                 end += 1
     while head != end:
@@ -83,13 +94,14 @@ def nearest_seeds(positions: Array, cell: float, neighbours: Neighbours, is_seed
                 seeds[other], distances[other] = seed, distance
                 if not is_queued[other]:
                     queue[end], is_queued[other], end = other, True, (end + 1) % len(queue)
-    return seeds
 
 
 @numba.njit(cache=True, nogil=True)
 def without_specks(positions: Array, faces: Array, least_share: float) -> tuple[Array, Array]:
     """The mesh less its cavities, and its pieces under a share of the largest one's volume."""
-    pieces = np.arange(len(positions), dtype=np.int32)
+    pieces = np.empty(len(positions), np.int32)
+    for vertex in range(len(pieces)):
+        pieces[vertex] = vertex
     for face in range(len(faces)):
         for corner in (1, 2):
             a, b = _root(pieces, faces[face, 0]), _root(pieces, faces[face, corner])
@@ -105,7 +117,7 @@ def without_specks(positions: Array, faces: Array, least_share: float) -> tuple[
         depth = positions[a, 2] + positions[b, 2] + positions[c, 2] - 3 * positions[pieces[a], 2]
         volumes[pieces[a]] += area * depth
 
-    least, numbers, vertex_count, face_count = least_share * volumes.max(), pieces, 0, 0
+    least, numbers, vertex_count, face_count = least_share * max(volumes), pieces, 0, 0
     for vertex in range(len(positions)):
         if volumes[pieces[vertex]] > least:
             for axis in range(3):

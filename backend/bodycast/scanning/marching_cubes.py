@@ -19,10 +19,15 @@ _CLEARANCE = 0.02  # of an edge. It keeps vertices apart where the surface meets
 
 def marching_cubes(field: ImplicitField) -> tuple[Array, Array]:
     """Extract the field's surface: (V, 3) float32 positions on the grid, (F, 3) int32 faces."""
-    positions, faces = _march(field.first_levels, field.starts, field.values, _triangle_table())
+    rays, table = (field.first_levels, field.starts, field.values), _triangle_table()
+    cubes, counts = _crossed_cubes(*rays), (table >= 0).sum(1)
+    corners = np.empty(counts[cubes[:, 3]].sum(), np.int32)
+    # The vertex on each edge, for two rows of rays. Numbers from earlier rows are known as lower.
+    shape = 2, field.first_levels.shape[1], cubes[:, 2].max(initial=0) + 2, 3
+    positions = _march(*rays, cubes, table, counts, np.full(shape, -1, np.int32), corners)
     positions[:, 2] *= field.level_metres
     positions[:, 2] += field.first_depth
-    return positions, faces
+    return positions, corners.reshape(-1, 3)
 
 
 @cache
@@ -74,14 +79,19 @@ def _fan(loop: list[_Edge]) -> list[_Edge]:
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
-def _march(first_levels: Array, starts: Array, values: Array, table: Array) -> tuple[Array, Array]:
+def _march(
+    first_levels: Array,
+    starts: Array,
+    values: Array,
+    cubes: Array,
+    table: Array,
+    corner_counts: Array,
+    numbers: Array,
+    corners: Array,
+) -> Array:
+    """Place the vertices, and fill in the triangles' `corners`."""
     height, width = first_levels.shape
-    cubes = _crossed_cubes(first_levels, starts, values)
-    corner_counts = (table >= 0).sum(1)
-    corners = np.empty(corner_counts[cubes[:, 3]].sum(), np.int32)
     positions = np.empty((len(corners) // 3 + 8, 3), np.float32)
-    # The vertex on each edge, for two rows of rays. Numbers from earlier rows are known as lower.
-    numbers = np.full((2, width, cubes[:, 2].max() + 2 if len(cubes) else 0, 3), -1, np.int32)
     first_numbers = np.zeros(height + 1, np.int32)
     vertex_count = corner_count = last_row = 0
     for cube in range(len(cubes)):
@@ -107,7 +117,7 @@ def _march(first_levels: Array, starts: Array, values: Array, table: Array) -> t
                 vertex_count += 1
             corners[corner_count] = numbers[row & 1, column, level, axis]
             corner_count += 1
-    return positions[:vertex_count], corners.reshape(-1, 3)
+    return positions[:vertex_count]
 
 
 @numba.njit(cache=True, nogil=True)

@@ -24,16 +24,17 @@ def integrate_normals(depth: Array, normals: Array, mask: Array, intrinsics: Arr
     usual = depth[mask].mean()
     heights = focal_x * np.log(depth / usual)  # in pixels
     maps = np.stack([heights, facing, -right, up * focal_x / focal_y], dtype=np.float32)
-    solved = _solve(np.pad(maps, ((0, 0), (1, 1), (1, 1))), np.pad(mask, 1))
+    maps, mask = np.pad(maps, ((0, 0), (1, 1), (1, 1))), np.pad(mask, 1)
+    solved = _solve(maps, mask, *np.array(np.nonzero(mask), np.uint32))
     return (usual * np.exp(solved[1:-1, 1:-1] / focal_x)).astype(np.float32)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _solve(maps: Array, mask: Array) -> Array:
-    """Reweighted Gauss-Seidel. The arrays have an empty border."""
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _solve(maps: Array, mask: Array, rows: Array, columns: Array) -> Array:
+    """Reweighted Gauss-Seidel. The arrays have an empty border, and the mask is listed too."""
     coarse, facing, slopes = maps[0], maps[1], maps[2:]
     heights = coarse.copy()
-    rows, columns = np.nonzero(mask)
+    steps = np.empty((len(rows), 5), np.float32)  # a sweep's constant, and neighbours' shares
     # Each pixel's edge to the right and down adds stiffness × step² - 2 × push × step.
     stiffness = np.zeros((2, *mask.shape), np.float32)
     push = np.zeros((2, *mask.shape), np.float32)
@@ -51,15 +52,20 @@ def _solve(maps: Array, mask: Array) -> Array:
                     weight = 1 / (1 + (unexplained / _STEP_PIXELS) ** 2) ** 2
                     stiffness[axis, y, x] = weight * (face * face + 0.01)
                     push[axis, y, x] = weight * face * wanted
+        for k in range(len(rows)):
+            y, x = rows[k], columns[k]
+            east, west = stiffness[0, y, x], stiffness[0, y, x - 1]
+            south, north = stiffness[1, y, x], stiffness[1, y - 1, x]
+            pull = anchor[y, x] * coarse[y, x]
+            pull += push[0, y, x - 1] - push[0, y, x] + push[1, y - 1, x] - push[1, y, x]
+            rate = _OVERRELAXATION / (anchor[y, x] + east + west + south + north)
+            for at, value in enumerate((pull, east, west, south, north)):
+                steps[k, at] = rate * value
         for _ in range(_SWEEPS):
             for k in range(len(rows)):
                 y, x = rows[k], columns[k]
-                east, west = stiffness[0, y, x], stiffness[0, y, x - 1]
-                south, north = stiffness[1, y, x], stiffness[1, y - 1, x]
-                pull = anchor[y, x] * coarse[y, x]
-                pull += east * heights[y, x + 1] + west * heights[y, x - 1]
-                pull += south * heights[y + 1, x] + north * heights[y - 1, x]
-                pull += push[0, y, x - 1] - push[0, y, x] + push[1, y - 1, x] - push[1, y, x]
-                best = pull / (anchor[y, x] + east + west + south + north)
-                heights[y, x] += _OVERRELAXATION * (best - heights[y, x])
+                height = steps[k, 0] + np.float32(1 - _OVERRELAXATION) * heights[y, x]
+                height += steps[k, 1] * heights[y, x + 1] + steps[k, 3] * heights[y + 1, x]
+                height += steps[k, 4] * heights[y - 1, x]
+                heights[y, x] = height + steps[k, 2] * heights[y, x - 1]
     return heights

@@ -4,9 +4,8 @@ import hashlib
 import json
 import os
 import zlib
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -23,6 +22,7 @@ from bodycast_core.smplx_file import load_smplx
 
 from ..networks.backbone import load_backbone
 from ..networks.crops import Crop, Size, best_size, box_of, crop_around
+from ..runtime.threads import prefetched
 from .body_labels import Sample, is_anyone
 from .cache import ExampleCache
 from .crowding import crowded
@@ -111,16 +111,7 @@ class Split:
             views = [self.example(name, epoch, at < surfaces) for at, name in enumerate(names)]
             return stack(kind, views).map(lambda each: each.to(self._device))
 
-        if not workers:
-            yield from map(load, batches)
-            return
-        with ThreadPoolExecutor(workers) as pool:
-            ahead: deque[Future[Example]] = deque()
-            for names in batches:
-                ahead.append(pool.submit(load, names))
-                if len(ahead) > workers:
-                    yield ahead.popleft().result()
-            yield from (each.result() for each in ahead)
+        return prefetched(load, batches, workers)
 
     def example(self, name: str, epoch: int, surfaces: bool = True) -> Fields:
         """Make an example; without `surfaces`, for dense pose alone. The cache changes nothing."""

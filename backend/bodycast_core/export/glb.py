@@ -59,13 +59,13 @@ class GlbWriter:
         rows = np.flatnonzero((is_moved[:, 0] | is_moved[:, 1] | is_moved[:, 2]).take(vertices))
         if len(rows) == len(vertices):
             return self.positions(offsets.take(vertices, 0))
-        rows = rows.astype(np.uint32) if len(rows) else np.zeros(1, np.uint32)  # none is invalid
+        rows = as_indices(rows if len(rows) else np.zeros(1))  # none is invalid
         moved = offsets.take(vertices.take(rows), 0)
         sparse = {
             "count": len(rows),
             "indices": {
                 "bufferView": self.view(rows.tobytes()),
-                "componentType": _COMPONENT_TYPES[np.uint32],
+                "componentType": _COMPONENT_TYPES[rows.dtype.type],
             },
             "values": {"bufferView": self.view(moved.tobytes())},
         }
@@ -95,6 +95,11 @@ class GlbWriter:
             }
         )
         return len(self._accessors) - 1
+
+
+def as_indices(numbers: Array) -> Array:
+    """The numbers in the smaller of glTF's usual index types. A type's largest value is banned."""
+    return numbers.astype(np.uint16 if numbers.max() < np.iinfo(np.uint16).max else np.uint32)
 
 
 def _bounds(points: Array, **start: Any) -> dict[str, list[float]]:

@@ -1,4 +1,4 @@
-"""Reading a user's text, and files within a size limit."""
+"""Reading a user's text file, and holding any file to a size limit."""
 
 import codecs
 import stat
@@ -18,11 +18,6 @@ def read_text(path: Path, max_bytes: int, errors: str = "strict") -> str:
         raise _unreadable(path, error) from error
     except UnicodeDecodeError as error:
         raise BodycastError(f"{path.name} is not UTF-8 text.") from error
-
-
-def as_text(name: str) -> str:
-    """Put a question mark for each byte of a name that was in another encoding than UTF-8."""
-    return name.encode(errors="replace").decode()
 
 
 def check_size(path: Path, max_bytes: int) -> None:

@@ -33,6 +33,7 @@ from .skin_tone import skin_tone
 from .underlayer import underlayer_depth
 
 _PIXELS_A_METRE = 0.625  # of a photo, that each texel of the atlas's side is enough for
+_LARGE_PHOTO_PIXELS = 2 * 10**6
 _UNSEEN_CLOTH = (90, 92, 100)
 _UNSEEN = {
     Label.HAIR: (58, 46, 40),
@@ -157,7 +158,10 @@ def _enough_for(stances: Sequence[Stance]) -> int:
     # A face from a larger original has a say too, but not so far as to ask for the largest atlas.
     faces = max(each.portrait.sharpness if each.portrait else 0 for each in stances) / 1.5
     needed = max(needed, min(faces, _PIXELS_A_METRE * ATLAS_SIZES[-2]))
-    return next((n for n in ATLAS_SIZES if _PIXELS_A_METRE * n >= needed), ATLAS_SIZES[-1])
+    pixels = sum(np.prod(each.view.camera.image_size) for each in stances)
+    # A small photo may be sharp, but then shows little of the person.
+    sizes = [*ATLAS_SIZES[:-1], *[ATLAS_SIZES[-1]] * bool(pixels > _LARGE_PHOTO_PIXELS)]
+    return next((n for n in sizes if _PIXELS_A_METRE * n >= needed), sizes[-1])
 
 
 def _main_colour(part: PartMesh, shots: Sequence[Shot], stance: Stance) -> Array:

@@ -89,6 +89,8 @@ def quilt(
         _candidates(is_usable, levels, places, side),
         pulls.astype(float),
         _window(side, 1),
+        (np.zeros_like(colours), np.zeros_like(confidence)),
+        np.zeros((height // half + 3, width // half + 3, 2), int),
     )
     return Quilt(places, sources, side)
 
@@ -121,12 +123,13 @@ def _match(
     candidates: Array,
     pulls: Array,
     window: Array,
+    laid_and_weight: tuple[Array, Array],
+    shifts: Array,  # by cell of the grid
 ) -> Array:
     colours, expected = pictures
     (height, width), side = confidence.shape, len(window)
     step, half = side // SAMPLES, side // 2
-    laid, laid_weight = np.zeros_like(colours), np.zeros_like(confidence)
-    shifts = np.zeros((height // half + 3, width // half + 3, 2), np.int64)  # by cell of the grid
+    laid, laid_weight = laid_and_weight
     target = np.empty((SAMPLES, SAMPLES, 4), np.float32)
     sources, nearby = np.empty_like(places), np.empty((4 * (_NEARBY + 1) ** 2, 2), np.int64)
     for place in range(len(places)):

@@ -1,0 +1,64 @@
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from bodycast.cli import main
+from bodycast.cli.scheduling import process_each
+from bodycast_core.errors import BodycastError
+
+INPUTS = [(Path(f"{number}.jpg"), str(number)) for number in range(6)]
+
+
+@pytest.fixture(autouse=True)
+def two_cores():
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    assert torch.get_num_threads() == 2
+    torch.set_num_threads(threads)
+
+
+def test_two_inputs_are_made_at_once_and_delivered_in_order(capsys):
+    both, delivered = threading.Barrier(2, timeout=20), []
+
+    def make(path, name, progress):
+        both.wait()
+        if name == "2":
+            raise BodycastError("It shows nobody.")
+        return int(name)
+
+    status = process_each(INPUTS, make, lambda path, name, made: delivered.append(made), True)
+    assert (status, delivered) == (1, [0, 1, 3, 4, 5])
+    assert capsys.readouterr().err == "2.jpg: It shows nobody.\n"
+
+
+def test_an_interrupt_stops_the_inputs_that_are_being_made():
+    begun, finished = [], []
+
+    def make(path, name, progress):
+        begun.append(name)
+        for _ in range(2000 * (name != "0")):
+            progress("Fitting")
+            time.sleep(0.01)
+        finished.append(name)
+
+    def deliver(path, name, made):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        process_each(INPUTS, make, deliver, True)
+    assert finished == ["0"] and len(begun) <= 3
+
+
+def test_avatars_made_side_by_side_are_the_same(example_photo, tmp_path):
+    photos = [tmp_path / f"{name}.jpg" for name in "ab"]
+    for photo in photos:
+        photo.write_bytes(example_photo.read_bytes())
+    assert main(["avatar", *map(str, photos), "-o", str(tmp_path)]) == 0
+    first, second = (np.load(tmp_path / name / "result.npz") for name in "ab")
+    for key in set(first) - {"name"}:
+        assert np.array_equal(first[key], second[key]), key
