@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bodycast.fitting.anatomy import anatomy_of
-from bodycast.perception.keypoints import FACE, HANDS, NAMES
+from bodycast.perception.keypoints import FACE, HANDS, NAMES, indices
 from bodycast.tracking.expressions import expressions_of
 from bodycast.tracking.hands import finger_rotvecs
 from bodycast.tracking.observations import Samples
@@ -49,6 +49,25 @@ def test_a_shape_is_found_and_the_persons_own_face_makes_none(shape):
     assert NAMED[weights[43].argmax()] == shape
     assert weights[43].max() > 0.5
     assert weights[10].max() < 0.01
+
+
+def test_a_blink_of_one_frame_shuts_the_eye_though_its_lids_seem_not_to_meet():
+    made = samples()
+    made.points[:], made.confidence[:, FACE] = 900 * keypoints(), 1
+    upper, lower = indices("face_43", "face_44"), indices("face_47", "face_46")
+    made.points[40, upper] += 0.6 * (made.points[40, lower] - made.points[40, upper])
+    weights = expressions_of(made, rig())
+    assert weights[38:43, NAMED.index("eyeBlinkLeft")] == pytest.approx([0, 0, 1, 0, 0])
+    assert weights[40, NAMED.index("eyeBlinkRight")] == 0
+
+
+def test_a_long_smile_with_tight_lips_is_not_taken_for_the_face_at_rest():
+    made = samples()
+    made.points[:], made.confidence[:, FACE] = 900 * keypoints(jawOpen=0.1), 1
+    made.points[40:] = 900 * keypoints(mouthSmileLeft=0.7, mouthSmileRight=0.7)
+    smile = expressions_of(made, rig())[:, NAMED.index("mouthSmileLeft")]
+    assert smile[10] < 0.05
+    assert smile[70] > 0.65
 
 
 def test_without_a_face_there_are_no_curves():

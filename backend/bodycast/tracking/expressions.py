@@ -14,16 +14,25 @@ from .observations import Samples
 from .smoothing import smoothed
 
 _NAMES = (*FACE_NAMES, "left_eye", "right_eye")  # with a face, the eyes' keypoints are the irises
-_RIGID = [0, 1, 15, 16, 27, 28, 29, 30, 36, 39, 42, 45]  # temples, nose and the eyes' corners
+# Temples, nose and the eyes' inner corners. A blink drags the outer ones down.
+_RIGID = [0, 1, 15, 16, 27, 28, 29, 30, 39, 42]
 _EYE_CORNERS, _INNER_LIPS, _JAW_LINE = [36, 45], [62, 66], slice(17)
+_MOUTH_CORNERS = [48, 54]
+_LIDS = {"eyeBlinkLeft": ([43, 47], [44, 46]), "eyeBlinkRight": ([37, 41], [38, 40])}
+_SHUT, _OPEN = 0.45, 0.85  # of an eye's usual opening: MediaPipe's lids never quite meet
 _LEAST_PIXELS = 40  # between the eyes' outer corners
 _LEAST_FACING = 0.7  # the cosine of the face's turn from the camera
 _LEAST_SECONDS = 0.5  # of a face in view, to tell what it looks like at rest
-_RESTING_SHARE = 0.3  # of the frames: those in which the lips are nearest
+_RESTING_SHARE = 0.3  # of the frames: those in which the mouth is nearest to shut and unsmiling
 _ERROR_METRES, _ERROR_PIXELS = 0.001, 0.6
-_SHAPE_SPREAD, _SPARSITY = 0.5, 6.0  # the prior on shapes that start at 0: Gaussian, and Laplacian
+_SHAPE_SPREAD, _SPARSITY = (
+    0.5,
+    15.0,
+)  # the prior on shapes that start at 0: Gaussian, and Laplacian
+_REWEIGHTINGS, _IN_USE = 3, 0.2  # of the Laplacian, which a shape of this weight halves
+_READ_SHARE = 0.8  # of a move of the jaw or the lips, that MediaPipe reads on rendered faces
 _TURN_SPREAD = 0.1  # radians that a head must vary by, before its turn explains any landmark
-_SMOOTHING_SECONDS = 0.025  # a blink lasts 0.1
+_SMOOTHING_SECONDS, _BLINK_SMOOTHING_SECONDS = 0.025, 0.01  # an eye may be shut in one frame only
 
 
 def expressions_of(samples: Samples, rig: Rig) -> Array:
@@ -43,8 +52,26 @@ def expressions_of(samples: Samples, rig: Rig) -> Array:
     pixel = _span(target, _EYE_CORNERS) / np.median(sizes[seen])
     error = np.hypot(_ERROR_METRES, _ERROR_PIXELS * pixel)
     found = np.zeros((len(samples), len(rig.plain.expression_basis)))
-    found[seen] = _fitted(_from_rest(faces[seen], turns[seen, :2]), rig.plain, points, error)
-    return smoothed(found, seen, samples.times, _SMOOTHING_SECONDS)
+    frontal, rest = _frontal_and_rest(faces[seen], turns[seen, :2])
+    found[seen] = _fitted(frontal - rest, rig.plain, points, error)
+    found = smoothed(found, seen, samples.times, _SMOOTHING_SECONDS)
+    if _LIDS.keys() <= set(names := rig.plain.expression_names):
+        found[:, [names.index(name) for name in _LIDS]] = _blinks(frontal, seen, samples.times)
+    return found
+
+
+def _blinks(faces: Array, seen: Array, times: Array) -> Array:
+    """Give (T, 2) how far each eye is shut, by its opening in the seen frames' (N, K, 3) faces.
+
+    An avatar's blink shuts its own eye at 1, so the lid's travel in metres says little.
+    """
+    openings = np.column_stack(
+        [sum(_span(faces[..., :2], pair) for pair in lids) for lids in _LIDS.values()]
+    )
+    closures = np.zeros((len(times), 2))
+    closures[seen] = 1 - openings / np.median(openings, 0)
+    closures = smoothed(closures, seen, times, _BLINK_SMOOTHING_SECONDS)
+    return np.interp(1 - closures, (_SHUT, _OPEN), (1, 0))
 
 
 def _span(faces: Array, pair: list[int]) -> Array:
@@ -59,15 +86,16 @@ def _aligned(face: Array, target: Array) -> tuple[Array, Array]:
     return centre + scale * face @ rotation.T, -rotation[:, 2]
 
 
-def _from_rest(faces: Array, turns: Array) -> Array:
-    """Subtract the face at rest from (N, K, 3) landmarks. It seems to change with (N, 2) turns."""
-    gaps = _span(faces, _INNER_LIPS)
-    resting = gaps <= np.quantile(gaps, _RESTING_SHARE)
+def _frontal_and_rest(faces: Array, turns: Array) -> tuple[Array, Array]:
+    """Take out of (N, K, 3) landmarks what (N, 2) turns seem to change. Also gives their rest."""
+    widths = _span(faces, _MOUTH_CORNERS)
+    unrest = _span(faces, _INNER_LIPS) + np.abs(widths - np.quantile(widths, _RESTING_SHARE))
+    resting = unrest <= np.quantile(unrest, _RESTING_SHARE)
     turns = turns - turns[resting].mean(0)
     ridge = turns[resting].T @ turns[resting] + resting.sum() * _TURN_SPREAD**2 * np.eye(2)
     slopes = np.tensordot(np.linalg.solve(ridge, turns[resting].T), faces[resting], 1)
     faces = faces - np.tensordot(turns, slopes, 1)
-    return faces - np.median(faces[resting], 0)
+    return faces, np.median(faces[resting], 0)
 
 
 def _fitted(moves: Array, model: BodyModel, points: Array, error: float) -> Array:
@@ -83,5 +111,9 @@ def _fitted(moves: Array, model: BodyModel, points: Array, error: float) -> Arra
     spread, sparsity = (_SHAPE_SPREAD, _SPARSITY) if least == 0 else (1.0, 0.0)
     orthogonal, triangle = np.linalg.qr(np.vstack([basis, np.eye(len(bases)) / spread]))
     targets = (moves * weights).reshape(len(moves), -1) @ orthogonal[: len(basis)]
-    targets -= least * triangle.sum(1) + np.linalg.solve(triangle.T, np.full(len(bases), sparsity))
-    return (least + np.array([nnls(triangle, each)[0] for each in targets])).clip(max=most)
+    targets -= least * triangle.sum(1)
+    pulls, found = sparsity * np.linalg.inv(triangle), np.zeros_like(targets)
+    for _ in range(_REWEIGHTINGS):  # a shape in use costs less, so that its likes take no share
+        pulled = targets - (_IN_USE / (_IN_USE + found)) @ pulls
+        found = np.array([nnls(triangle, each)[0] for each in pulled])
+    return ((least + found) / _READ_SHARE).clip(least, most)
