@@ -51,6 +51,17 @@ def burnt_out(photo: Array, person: Array, rng: np.random.Generator) -> Array:
     return cv2.convertScaleAbs(photo, alpha=float(gain))
 
 
+def with_cast_shadow(photo: Array, things: Array, rng: np.random.Generator) -> Array:
+    """Add the hard shadow that a flash or the sun casts on a wall, of a boolean mask's things."""
+    reach = rng.uniform(0.01, 0.07) * np.sqrt(things.sum()) * 2
+    angle = rng.choice((0, np.pi)) + rng.normal(0, 0.5)
+    shift = np.array([[1, 0, reach * np.cos(angle)], [0, 1, reach * np.sin(angle)]])
+    shadow = cv2.warpAffine(things.astype(np.float32), shift, things.shape[::-1])
+    shadow = cv2.GaussianBlur(shadow, (0, 0), rng.uniform(0.4, 2)) * ~things
+    darkness = rng.uniform(0.35, 0.95) * rng.uniform(0.93, 1, 3).astype(np.float32)
+    return (photo * (1 - shadow[..., None] * darkness) + 0.5).astype(np.uint8)
+
+
 def anonymized(photo: Array, head: Array, rng: np.random.Generator) -> Array:
     """The photo with the face blurred, pixelated or covered, from (5, 3) keypoints of the head."""
     radius = rng.uniform(0.6, 1.1) * np.linalg.norm(np.ptp(head[:, :2], axis=0)) + 2

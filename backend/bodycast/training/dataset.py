@@ -41,7 +41,7 @@ from .recipe import Recipe
 from .reflection import mirrored, turned
 from .sources import Sources
 
-_CACHE_VERSION = 5  # raised whenever the same sample would give another example
+_CACHE_VERSION = 6  # raised whenever the same sample would give another example
 _WHOLE_PHOTO, _NOBODY = 0.13, 0.02  # the shares of samples whose box is not the person's
 _MOST_SHRINKING = 2.5  # of a whole photo, so that the people in it may be small
 _BOX_ERRORS = (0.02, 0.02, 0.03, 0.06)  # of its longer side: each is as likely

@@ -23,13 +23,14 @@ from .augmentation import (
     burnt_out,
     degrade,
     draw_recolouring,
+    with_cast_shadow,
     with_other_contrast,
 )
 from .body_labels import Sample, body_labels
 from .misfits import misfit
 from .parsing_labels import parsing_labels
 
-_BURNT_OUT, _ANONYMIZED = 0.2, 0.07  # shares of views
+_BURNT_OUT, _ANONYMIZED, _SHADOWED = 0.2, 0.07, 0.2  # shares of views
 _VIDEO_SHARE = 0.45  # of `Recipe.blur`
 _SIDES = ("front", "back")
 _ALBEDOS = [f"albedo_{side}" for side in _SIDES]
@@ -118,6 +119,8 @@ def seen(
     if albedos:
         contrast = json.loads(str(sample["lights"]))["look"]["contrast"]
         photo, albedos = with_other_contrast(photo, albedos, contrast, rng)
+        if rng.random() < _SHADOWED:  # the renderer's own shadows are soft
+            photo = with_cast_shadow(photo, sample["instance"] > 0, rng)
     if "keypoints" in sample and rng.random() < _ANONYMIZED:
         photo = anonymized(photo, sample["keypoints"][:5], rng)
     if rng.random() < _BURNT_OUT:

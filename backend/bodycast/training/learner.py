@@ -2,6 +2,7 @@
 
 import copy
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import torch
 from safetensors import SafetensorError
 from torch import nn
 
+from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
 
 from ..networks.devices import mixed_precision
@@ -58,6 +60,13 @@ class Learner:
         """Take another network's parser and stop training it: without labels it would decay."""
         parser = self.network.get_submodule("parser").requires_grad_(False)
         parser.load_state_dict(source.get_submodule("parser").state_dict())
+
+    def allow_for_photos(self, log_odds: Sequence[Array]) -> None:
+        """Take `Sources.photo_log_odds` into the parser's loss."""
+        device = self._team.device
+        self._objective.photo_log_odds = [
+            torch.tensor(each).float().to(device) for each in log_odds
+        ]
 
     def learn(self, batch: Example) -> dict[str, float]:
         """Take one optimizer step. Its chance depends on the seed, the step and the rank alone."""

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from bodycast_core.records.parsing import KINDS
+
 from ..networks.critics import Discriminator, PerceptualLoss
 from .body_losses import body_losses
 from .examples import DecoderExample, Example
@@ -29,6 +31,7 @@ class Objective:
         self._critics = [
             Discriminator(recipe.critic_width, recipe.critic_scales) for _ in range(2)
         ]
+        self.photo_log_odds = [torch.zeros((), device=device)] * len(KINDS)
         self.discriminators = _placed(nn.ModuleList(self._critics), device)
 
     @cached_property
@@ -65,7 +68,9 @@ class Objective:
             heads = body_losses(made.findings, batch)
             losses |= {name: recipe.heads_weight * each for name, each in heads.items()}
         if (parsed := made.parsed) and isinstance(batch, DecoderExample):
-            heads = parsing_losses(parsed.output, batch, parsed.window, parsed.true_window)
+            heads = parsing_losses(
+                parsed.output, batch, parsed.window, parsed.true_window, self.photo_log_odds
+            )
             losses |= {name: recipe.parsing_weight * each for name, each in heads.items()}
             losses["orientation"] = 0.3 * functional.cross_entropy(parsed.turns, batch.turns)
         if detailed:

@@ -1,5 +1,7 @@
 """The parser's losses, and its scores."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -19,14 +21,21 @@ _BITS = torch.tensor([1 << label for label in GARMENTS], dtype=torch.int16)[:, N
 
 
 def parsing_losses(
-    found: ParserOutput, batch: DecoderExample, window: Tensor, true_window: Tensor
+    found: ParserOutput,
+    batch: DecoderExample,
+    window: Tensor,
+    true_window: Tensor,
+    photo_log_odds: Sequence[Tensor],
 ) -> Losses:
     """The parser's losses. `window` is refined logits of part of the first crops."""
     back, cover, roughness = batch.wear.split(1, 1)
     front = batch.parsing[..., STRIDE // 2 :: STRIDE, STRIDE // 2 :: STRIDE]
+    is_photo = 1 - batch.known[:, :1]
     kinds = [
-        functional.cross_entropy(logits, true, reduction="sum", ignore_index=UNKNOWN)
-        for logits, true in zip(found.kinds, batch.kinds.T, strict=True)
+        functional.cross_entropy(
+            logits + is_photo * odds, true, reduction="sum", ignore_index=UNKNOWN
+        )
+        for logits, true, odds in zip(found.kinds, batch.kinds.T, photo_log_odds, strict=True)
     ]
     lengths = (found.lengths - batch.lengths).abs() * (batch.lengths != UNKNOWN)
     covered = (cover & _BITS.to(cover.device) > 0).float()
@@ -36,7 +45,7 @@ def parsing_losses(
         "parsing_back": 0.4 * _entropy(found.back, back),
         "cover": 0.5 * cross_entropy(found.cover, covered, (cover >= 0).float()),
         "roughness": 0.3 * l1(found.roughness, roughness / 255, (roughness >= 0).float()),
-        "kinds": 0.09 * torch.stack(kinds).sum() / len(front),
+        "kinds": 0.14 * torch.stack(kinds).sum() / len(front),
         "lengths": 0.6 * lengths.mean(),
     }
 

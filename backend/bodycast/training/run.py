@@ -63,6 +63,7 @@ def train(recipe: Recipe, setup: Setup, processes: ProcessGroup) -> None:
     learner, checkpoint = Learner(recipe, processes), setup.output / CHECKPOINT
     if recipe.network == "decoders" and not (recipe.parsing_weight and sources.has_parsing()):
         learner.hold_parser(read_weights(SHIPPED)[0])
+    learner.allow_for_photos(sources.photo_log_odds())
     if checkpoint.exists():
         learner.resume(checkpoint)
     elif setup.start:

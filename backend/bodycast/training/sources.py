@@ -11,7 +11,7 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats.truth import BAG, PERSON
-from bodycast_core.records.parsing import UNLABELLED, Label
+from bodycast_core.records.parsing import KINDS, UNLABELLED, Label, Outfit
 
 from ..photo.parsing_file import read_parsing
 from ..photo.truth_files import parsing_path, read_rendered_photo, read_truth, truth_paths
@@ -19,6 +19,7 @@ from . import parsing_labels
 from .body_labels import Sample
 
 _MOST_REPEATS = 12  # of a real photo in an epoch
+_COUNTED, _RAREST = 500, 0.01  # renders whose kinds are counted; the least share of a kind
 _PROBED = 20  # samples of a dataset, of which some may wear a user's texture
 
 
@@ -54,9 +55,30 @@ class Sources:
         repeated = zip(photos, repeats, strict=True)
         return sorted(renders + [f"{name}/{k}" for name, count in repeated for k in range(count)])
 
-    def _outfit_group(self, name: str) -> tuple[str, bool]:
+    def photo_log_odds(self) -> list[Array]:
+        """For each of `KINDS`, (K,) how much commoner each kind is in the photos than in renders.
+
+        Added to the photos' logits (logit adjustment, Menon et al.), it keeps the parser from
+        learning that whatever looks real wears the collection's favourite shoes.
+        """
+        names = self.names() if len(self.folders) > self._first_real else []
+        photos = [self._outfit(name) for name in names if self.is_real(name)]
+        renders = [self._outfit(name) for name in names[:_COUNTED] if not self.is_real(name)]
+
+        def log_shares(outfits: list[Outfit], attribute: str) -> Array:
+            counts = Counter(each.get(attribute) for each in outfits)
+            shares = np.array([counts[kind] + 1.0 for kind in KINDS[attribute]])
+            return np.log(shares / shares.sum() + _RAREST)
+
+        return [log_shares(photos, name) - log_shares(renders, name) for name in KINDS]
+
+    def _outfit(self, name: str) -> Outfit:
         with _mendable():
-            outfit = json.loads(str(read_truth(self.truth_path(name), ["outfit"])["outfit"]))
+            truth = read_truth(self.truth_path(name), (), ["outfit"])
+        return json.loads(str(truth.get("outfit", "{}")))
+
+    def _outfit_group(self, name: str) -> tuple[str | float, bool]:
+        outfit = self._outfit(name)
         return outfit.get("legwear", ""), outfit.get("outerwear") == "none"
 
     def has_parsing(self) -> bool:
