@@ -3,6 +3,7 @@
 No residual spans more than three frames, so a step's time and memory are linear in their number.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numba
@@ -88,6 +89,18 @@ class NormalEquations:
             *(self._joints, self._axes, self._basis, BODY_PARENTS),
             *(self._rows, self._border, self._corner, self.gradient, self._shared_gradient),
         )
+
+    def merge(self, other: "NormalEquations") -> None:
+        """Add the terms that another thread gathered for the same skeletons."""
+        self._rows += other._rows
+        self._border += other._border
+        self._corner += other._corner
+        self.gradient += other.gradient
+        self._shared_gradient += other._shared_gradient
+
+    def add_all(self, terms: Iterable[Residuals]) -> None:
+        for each in terms:
+            self.add(each)
 
     def solve(self) -> tuple[Array, Array]:
         """Give the (T, 69) steps of the frames, and the shared one, by the Schur complement."""

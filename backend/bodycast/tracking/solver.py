@@ -1,6 +1,7 @@
 """Solving a stretch of frames as a whole, by reweighted Gauss-Newton steps in stages."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -83,10 +84,12 @@ class Stretch:
             prior = self.prior if contacts or stage is STAGES[-1] else None
             for step in range(stage.steps):
                 own("Solving the motion", step / stage.steps)
-                equations = NormalEquations(body, with_shared=prior is not None)
-                for each in pictures.at(body, setting, stage.weights):
-                    equations.add(each)
-                self._add_others(equations, body, setting, contacts, stage)
+                equations, others = (NormalEquations(body, prior is not None) for _ in range(2))
+                with ThreadPoolExecutor(1) as beside:
+                    added = beside.submit(self._add_others, others, body, setting, contacts, stage)
+                    equations.add_all(pictures.at(body, setting, stage.weights))
+                    added.result()
+                equations.merge(others)
                 if prior:
                     prior.add(equations, setting, stage.weights, durations(times, 0.2).sum())
                 steps, shared = equations.solve()
@@ -112,8 +115,7 @@ class Stretch:
         add_pose_prior(equations, body, setting, times, weights)
         add_smoothness(equations, body, times, weights)
         touching = contact_terms(body, setting, times, contacts, weights) if contacts else ()
-        for each in (*touching, *self.extra_terms(body, setting)):
-            equations.add(each)
+        equations.add_all([*touching, *self.extra_terms(body, setting)])
         damping = np.full(WIDTH, stage.damping)
         damping[MOVE] *= 0.01
         equations.add_diagonal(np.where(self.fixed[:, None], _FIXED, damping), slice(None))
