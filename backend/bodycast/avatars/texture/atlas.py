@@ -24,7 +24,7 @@ from .canvas import FACE_DENSITY, Canvas, canvas_of, lay_out
 from .cloth import paint_cloth
 from .eyeballs import backs_of_eyes, paint_eyeballs
 from .footwear import paint_shoes
-from .hair import paint_hair
+from .hair import hair_colour, paint_hair
 from .materials import Material, material_of, paint_roughness
 from .projection import Painting
 from .shots import CLOTH, Shot, matched, shots_of
@@ -167,7 +167,9 @@ def _enough_for(stances: Sequence[Stance]) -> int:
 def _main_colour(part: PartMesh, shots: Sequence[Shot], stance: Stance) -> Array:
     """(3,) from the first photo that shows the part, or else from a partial photo's completion."""
     for shot in shots:
-        if (colour := shot.colour()) is not None:
+        if (
+            colour := hair_colour(shot) if part.label == Label.HAIR else shot.colour()
+        ) is not None:
             return colour
     if stance.view.completed is not None:
         (rgba, box), camera = stance.view.completed, stance.view.camera

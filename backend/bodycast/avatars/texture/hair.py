@@ -28,9 +28,24 @@ _STREAKS = ((0.6, 0.03, 0.08), (0.8, 0.005, 0.05))
 _GRAIN = ((0.5, 0.014, 0.016), (0.9, 0.003, 0.004))
 _CURL_METRES = (0.008, 0.02)  # the swing of curly streaks, and their period
 _CONTRASTS = (0.1, 0.2)  # the least and the most, as shares of the brightness
-_CARD_GAIN = 1.12  # real strands let through the light that cards keep from each other
+_MOST_CONTRAST_LEVELS = 16  # fair hair scatters light into its own shadows
+_LIT, _FAIR_LEVELS = 0.55, (50, 110)  # a quantile of brightness; green, from brown to fair
+_SOLID_GAIN = 1.06  # real strands let through the light that cards keep from what is under them
 _SOFT_METRES = {"scalp": 0.006, "ring": 0.006, "fall": 0.025, "lock": 0.025, "tail": 0.025}  # of v
 _TILT = 0.25  # of the normals, for a step of one in shade
+
+
+def hair_colour(shot: Shot) -> Array | None:
+    """(3,) the commonest colour of the hair, and of its lit side if it is fair.
+
+    Light that has passed through fair hair is far redder than the strands. On dark hair, what is
+    bright is only gloss.
+    """
+    if (usual := shot.colour()) is None:
+        return None
+    green = shot.rgb[..., 1]
+    lit = shot.colour(green >= np.quantile(green[shot.is_own], _LIT))
+    return usual if lit is None else usual + smoothstep(*_FAIR_LEVELS, usual[1]) * (lit - usual)
 
 
 def paint_hair(canvas: Canvas, part: PartMesh, shots: Sequence[Shot], colour: Array) -> Painting:
@@ -45,7 +60,8 @@ def paint_hair(canvas: Canvas, part: PartMesh, shots: Sequence[Shot], colour: Ar
 
 def _paint_cards(canvas: Canvas, part: PartMesh, colours: Array, shades: Array) -> Array:
     """Paint the cards' colours and shades in place. Gives (H, W) opacity, frayed at all ends."""
-    under, opacity = _CARD_GAIN * _under_cards(canvas, part, colours), np.ones_like(shades)
+    colours *= _SOLID_GAIN
+    under, opacity = _under_cards(canvas, part, colours), np.ones_like(shades)
     frays = shades - cv2.blur(shades, (7, 1))
     frays /= frays.std()
     for island, (name, window) in enumerate(zip(part.island_names, canvas.windows, strict=True)):
@@ -88,6 +104,7 @@ def _seen_colours(canvas: Canvas, shots: Sequence[Shot], colour: Array) -> tuple
     usual = np.column_stack([np.interp(levels, np.arange(len(weights)) + 0.5, m) for m in means])
     spread = np.sqrt(areas @ (samples[:, 1] - means[1, bins]) ** 2 / (areas.sum() + 1))
     contrast = float(np.clip(0.8 * spread / (colour[1] + BLACK), *_CONTRASTS))
+    contrast = min(contrast, _MOST_CONTRAST_LEVELS / (colour[1] + BLACK))
     width = 2 * round(0.006 / canvas.texel_metres) + 1
     inland = 0.8 * confidence * smoothstep(0.3, 0.9, cv2.blur(confidence, (width, width)))
     return colour + composite(canvas.interpolate(usual), strays, inland), contrast

@@ -34,7 +34,7 @@ def draw_card(kind: str, is_wispy: bool, seed: int) -> Array:
 
 def _straight(rng: np.random.Generator, is_wispy: bool) -> tuple[Array, Array]:
     """(N, P, 2) strands in shares of the card, which gather into a few tips, and (N,) shades."""
-    count, clumps = (15 if is_wispy else 34), 4
+    count, clumps = (15 if is_wispy else 90), 4  # through gaps, the solid shows in deep shadow
     roots = (np.arange(count) + rng.random(count)) / count
     clump = (roots * clumps).astype(int)
     tips = (np.arange(clumps) + rng.uniform(0.2, 0.8, clumps))[clump] / clumps
@@ -44,7 +44,7 @@ def _straight(rng: np.random.Generator, is_wispy: bool) -> tuple[Array, Array]:
     down = starts[:, None] + (ends - starts)[:, None] * _WAY
     across = roots[:, None] + (tips - roots)[:, None] * 0.8 * down**2
     across += 0.02 * np.sin(rng.uniform(3, 9, (count, 1)) * down + rng.uniform(0, 7, (count, 1)))
-    shades = 0.8 * rng.normal(size=count) + 0.5 * rng.normal(size=clumps)[clump]
+    shades = 1.0 * rng.normal(size=count) + 0.4 * rng.normal(size=clumps)[clump]
     return np.dstack([0.04 + 0.92 * across.clip(0, 1), down]), shades
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
+from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
 from bodycast_core.arrays import Array
@@ -24,7 +25,9 @@ _DEPTH_SHARE = 0.5  # of a distance along the camera's ray that counts in the ke
 _NOISE = 0.25  # of the kernel's variance
 _MOST_MATCHES = 140
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
-_STIFFNESS_ROWS = 1.0  # the blur of the moves along the strands
+_STIFFNESS_ROWS = (2.2, 1.0)  # the blur of the moves along straight strands, and along curls
+_LOPSIDED = (0.5, 0.15)  # the share of a difference between the sides that stays: level, strained
+_STRAINS = (0.15, 0.5)  # of `HairPicture.strain`, from a level head to a strained one
 _ROOT_PLAY_METRES = 0.01
 _FACE_METRES = (0.05, 0.022)  # the half width and the top of what hair leaves free
 _LUMP_METRES, _LUMP_WIDTH = 0.002, 0.1  # the height of one that stays; in one less the cosine
@@ -55,7 +58,11 @@ def fit_outline(
     axes, heights, moves = picture.axes(weights), skull.heights(start), np.zeros_like(start)
     is_tied = np.repeat([each.name in ("bun", "tail") for each in tresses], np.diff(counts))
     may_hang = is_tied | (not style.is_tight)
-    limits = _limits(start, heights, may_hang, style, picture.strain)[:, None]
+    stiffness, strained = (
+        _STIFFNESS_ROWS[style.curls > 0],
+        float(smoothstep(*_STRAINS, np.array(picture.strain))),
+    )
+    limits = _limits(start, heights, may_hang, style, strained)[:, None]
     for width in _WIDTHS_METRES:
         cells = picture.cells(places, weights)
         edges, normals, misses = _matches(picture, cells, faces, style.play)
@@ -67,8 +74,12 @@ def fit_outline(
         moves *= limits / np.linalg.norm(moves, axis=1, keepdims=True).clip(limits)
         for tress, own in zip(tresses, np.split(moves, counts[1:-1]), strict=True):
             strands = own.reshape(tress.points.shape)
-            strands[:] = gaussian_filter1d(strands, _STIFFNESS_ROWS, 0, mode="nearest")
+            strands[:] = gaussian_filter1d(strands, stiffness, 0, mode="nearest")
         places = _off_skull(_off_face(start + moves, skull), heights, skull)
+    is_lock = np.repeat([each.side > 0 for each in tresses], np.diff(counts))
+    kept = np.interp(strained, (0, 1), _LOPSIDED)
+    moves[~is_lock] = _evened(start[~is_lock], moves[~is_lock], kept)
+    places = _off_skull(_off_face(start + moves, skull), heights, skull)
     if not style.curls:  # which are lumpy by nature
         places[~is_tied] = _without_lumps(places[~is_tied], heights[~is_tied], skull)
     return [
@@ -77,7 +88,9 @@ def fit_outline(
     ]
 
 
-def _limits(places: Array, heights: Array, may_hang: Array, style: Style, strain: float) -> Array:
+def _limits(
+    places: Array, heights: Array, may_hang: Array, style: Style, strained: float
+) -> Array:
     """(N,) metres that places may move.
 
     On the scalp it goes with the hair's thickness, so a shadow or a tiara makes no lump. Hair that
@@ -86,8 +99,18 @@ def _limits(places: Array, heights: Array, may_hang: Array, style: Style, strain
     most = style.most_toward(unit(places))
     on_scalp = np.minimum(0.5 * heights, most - heights).clip(0)
     on_scalp += _ROOT_PLAY_METRES * most / style.most
-    hanging = style.play * (1 - 0.5 * smoothstep(0.25, 0.6, np.array(strain)))
+    hanging = style.play * (1 - 0.65 * strained)
     return on_scalp + may_hang * smoothstep(0.04, -0.09, places[:, 1]) * (hanging - on_scalp)
+
+
+def _evened(places: Array, moves: Array, kept: float) -> Array:
+    """(N, 3) moves with only a share of their difference from their mirror image.
+
+    Wind, a tilted head or a shadow puts hair on one side, where it would stay in every pose.
+    """
+    nearest = cKDTree(places).query(places * (-1, 1, 1), 4)[1]
+    even = (moves + moves[nearest].mean(1) * (-1, 1, 1)) / 2
+    return even + kept * (moves - even)
 
 
 def _without_lumps(places: Array, before: Array, skull: Skull) -> Array:
