@@ -13,8 +13,10 @@ from bodycast.tracking.kinematics import Poses, Skeletons
 from bodycast.tracking.motion_priors import differences
 from bodycast.tracking.normal_equations import NormalEquations, Residuals
 from bodycast.tracking.solver import moved_poses
+from bodycast_core.body.keypoints import JOINTS
 from bodycast_core.body.model import pose_body
 from bodycast_core.body.open_body import open_body
+from bodycast_core.body.skeleton import SIDES
 from bodycast_core.geometry.camera import transform
 from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from made_tracks import FEET, INTRINSICS, PITCH, filmed, made_motion, rig
@@ -133,6 +135,15 @@ def test_flips_and_mixed_limbs_are_settled(seed):
     assert np.abs(settled.samples.pixels - right.samples.pixels)[:, 2:15].mean((1, 2)).max() < 12
     assert np.abs(settled.cues.joints - right.cues.joints).mean((1, 2)).max() < 8
     assert settled.cues.axes[:, 0] == pytest.approx(right.cues.axes[:, 0])
+
+
+def test_one_look_with_a_leg_on_its_twin_exchanges_no_others():
+    observations = filmed(made_motion("idle", 16), stride=1).observations
+    joints, samples = observations.cues.joints, observations.samples
+    left, right = ([JOINTS.index(f"{side}_{n}") for n in ("knee", "ankle")] for side in SIDES)
+    joints[:, left] += (130, 0)  # the legs are wide apart
+    joints[8, left], samples.confidence[:] = joints[8, right] - (5, 0), 0
+    assert settle_sides(observations).cues.joints == pytest.approx(joints)
 
 
 def test_unsure_looks_that_mix_the_arms_are_overruled():

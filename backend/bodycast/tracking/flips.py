@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.keypoints import JOINTS
@@ -15,13 +16,14 @@ from .cues import BONES, PARTS, Cues, exchanged, parts_of, twins_of
 from .motion_priors import differences
 from .observations import Observations, Samples
 from .viterbi import cheapest_states
-from .weights import durations
+from .weights import STEP_SECONDS, durations
 
 # The keypoints that tell each of `PARTS`' sides, and that both detectors have.
 _TELLING = (("shoulder", "hip"), ("elbow", "wrist"), ("knee", "ankle"))
 _PERSON_METRES = 1.7  # along a box's longer side
 _APART_METRES = 0.1  # sides that are nearer in the picture say little
 _JITTER_METRES, _SWING_ACCELERATION = 0.05, 20.0
+_CLOSING_SPEED = 3.0  # m/s: two limbs that meet and part faster were found as one
 # For a thirtieth of a second: against overruling the network, MediaPipe, or both.
 _NETWORK_VOTE, _MEDIAPIPE_VOTE = 0.4, 0.15
 _UNSURE, _OPPOSED, _LEAST_TRUST = (0.4, 0.95), (-0.6, 0.0), 0.1
@@ -87,7 +89,8 @@ def _exchanges(spans: Array, confidence: Array, times: Array, costs: Array) -> A
     A wrong choice makes the vector from the right limb to the left one jump, or bounce where the
     limbs cross. So the states are the choices of two frames, and the cost is the acceleration.
     """
-    flags, found = np.zeros(len(times), bool), np.flatnonzero(confidence.any(1))
+    is_collapsed = _collapsed(spans, confidence, times)
+    flags, found = np.zeros(len(times), bool), np.flatnonzero(confidence.any(1) & ~is_collapsed)
     if len(found) < 3:
         return costs < 0
     frames, factors, shares = differences(times[found], 2)
@@ -103,7 +106,17 @@ def _exchanges(spans: Array, confidence: Array, times: Array, costs: Array) -> A
     own[0, 2:] += costs[found[0]]
     states = cheapest_states(own, transitions)
     flags[found] = np.append(states[0] // 2, states % 2)
+    flags[is_collapsed] = flags[
+        found[(found.searchsorted(np.flatnonzero(is_collapsed)) - 1).clip(0)]
+    ]
     return flags
+
+
+def _collapsed(spans: Array, confidence: Array, times: Array) -> Array:
+    """Find the (N,) frames in which a limb was put on its twin. That would pass for a crossing."""
+    lengths = np.linalg.norm(spans, axis=2)
+    dips = (median_filter(lengths, (5, 1), mode="nearest") - lengths) * (confidence > 0)
+    return dips.max(1) > _JITTER_METRES + _CLOSING_SPEED * STEP_SECONDS * durations(times, 1.0)
 
 
 def trunks(cues: Cues) -> Array:
