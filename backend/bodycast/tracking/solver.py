@@ -45,7 +45,7 @@ class Stage:
 # The bones' directions come first: the picture alone would let a limb point either way in depth.
 # The smoothness comes late, or a fast move would be left so far behind that it seemed an outlier.
 POINTED = Stage(4, 1.0, replace(
-    _BASE, keypoints=2.0, joints=4.0, cells=2.0, flow=0.0, tolerance=8.0, pose=0.3, limits=10.0,
+    _BASE, keypoints=2.0, joints=4.0, cells=2.0, flow=0.0, tolerance=8.0, pose=0.24, limits=10.0,
     acceleration=0.01, angular_acceleration=0.004))
 ROUGH = Stage(3, 2.0, replace(
     POINTED.weights, keypoints=15.0, joints=25.0, cells=10.0, tolerance=5.0,

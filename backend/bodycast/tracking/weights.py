@@ -19,7 +19,7 @@ class TrackWeights:
     """
 
     keypoints: float = 26.0  # MediaPipe's
-    keypoint_depths: float = 12.0  # of its bones, lifted to 3D
+    keypoint_depths: float = 6.0  # of its bones, lifted to 3D
     details: float = 20.0  # the palms' and the face's axes
     joints: float = 48.0  # this and the next four are the network's
     cells: float = 23.0
@@ -28,7 +28,7 @@ class TrackWeights:
     bone_twists: float = 1.6
     flow: float = 140.0  # each cell's move in one step
     tolerance: float = 1.0  # times the robust kernels' scales, of all those
-    pose: float = 0.65
+    pose: float = 0.52
     limits: float = 40.0
     acceleration: float = 0.12  # of the joints
     depth_acceleration: float = 0.6  # of the pelvis along the line of sight, which shows least
