@@ -94,6 +94,15 @@ def test_a_poor_first_look_does_not_lose_the_person(person, network, how):
     assert observed(frames, network)[0].samples.seen[-2:].all()
 
 
+def test_a_glimpse_at_the_edge_is_no_part_of_the_track(person, network):
+    glimpse = scene((in_other_clothes(person)[:200], 320))
+    frames = [glimpse, *[scene()] * 4, *[scene((person, 320))] * 10]
+    observations = observed(frames, network)[0]
+    assert observations.samples.seen[-1]
+    assert not observations.samples.seen[:5].any()
+    assert observations.look_times[0] >= 1
+
+
 def test_someone_who_enters_just_after_the_start_is_found_at_once(person, network):
     frames = [scene()] * 2 + [scene((person, 320))] * 4
     assert observed(frames, network)[0].samples.seen[2:].all()

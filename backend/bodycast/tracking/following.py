@@ -64,6 +64,7 @@ class Follower:
         self._last_box, self._searches = np.zeros(4), 0
         self._frame, self._next_pass = -1, 0.0  # frames' numbers
         self._next_search = self._next_census = -np.inf  # times
+        self.first_frame = 0  # of the person: any sighting before was a glimpse, of anyone
         self.most_people = 0  # that one frame showed, until the person was found
 
     def step(
@@ -80,13 +81,16 @@ class Follower:
             self._next_pass = due + self._stride
             if held:
                 held, look = self._confirmed(held, time, upcoming)
-            elif time >= self._next_search and (look := self._searched(frame, time)):
-                held = self._posed(Held.of(frame, look))
+            elif time >= self._next_search:
+                look = self._searched(frame, time)
+                held = look and self._posed(Held.of(frame, look))
             # The first frame's close search is free, or someone who then enters would be missed.
-            if self._frame and not held:
+            if self._frame and not (held or self._held):
                 self._next_pass = due + (self._searcher.passes - before) * self._stride
         if held is None or held.is_gone:
             self._held, self._ahead = None, {}
+            if self._identity and self._identity.is_glimpse:
+                self._identity = None
             return None
         if look:
             assert self._identity
@@ -182,6 +186,7 @@ class Follower:
                 if len(found) == self._number:
                     other = self._searcher.look(frame.rgb, look.box, mirrored=True)
                     self._identity = Identity(other or look, time, frame.size)  # as the next look
+                    self.first_frame = self._frame
                     return look
             self.most_people = max(self.most_people, len(found))
         return None

@@ -38,6 +38,11 @@ class Identity:
         self._has_crossed = False  # since the last look
         self._strangers_come = False  # someone else has entered while the person was away
 
+    @property
+    def is_glimpse(self) -> bool:
+        """Whether only a part was seen, and briefly: too little to know anyone again by."""
+        return self.looks <= _NEW_LOOKS and self._whole_views is None
+
     def remember(self, look: Look, time: float) -> None:
         """Keep a view. Dark hair at the frame's edge can be read as a whole body, in black."""
         view, is_whole = look.appearance, not self._cut_by(look.box).any()

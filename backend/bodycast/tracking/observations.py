@@ -146,7 +146,7 @@ def observe_video(
             each.result()
     if not recorder.looks:
         raise BodycastError(_nobody(number, follower.most_people))
-    recorder.drop_unconfirmed()
+    recorder.drop_unconfirmed(follower.first_frame)
     moves = camera_moves(recorder.to_first[recorder.samples.seen], pyramid.size)
     if moves:
         recorder.to_first[:] = np.eye(2, 3)
@@ -189,9 +189,13 @@ class _Recorder:
         if sighting.look:
             self.looks[samples.times[row]] = sighting.look.cues
 
-    def drop_unconfirmed(self) -> None:
-        """Forget the frames between a person's last look and their loss: they may be another's."""
+    def drop_unconfirmed(self, first_row: int) -> None:
+        """Forget what may be another's: the first rows, and those from a last look to a loss."""
         samples, is_confirmed = self.samples, True
+        self.looks = {
+            at: cues for at, cues in self.looks.items() if at >= samples.times[first_row]
+        }
+        samples.seen[:first_row] = False
         for row in reversed(range(len(samples))):
             is_confirmed = samples.times[row] in self.looks or (is_confirmed and samples.seen[row])
             if not is_confirmed:
