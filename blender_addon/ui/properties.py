@@ -69,7 +69,9 @@ def option_property(name: str, **more: Any) -> Any:
         return BoolProperty(default=default, **shared)
     number = FloatProperty if option.type is float else IntProperty
     if default is None:
-        shared["description"] = f"{option.help}. Give {option.unit or 'a number'}, or 0 to leave it unset"
+        shared["description"] = (
+            f"{option.help}. Give {option.unit or 'a number'}, or 0 to leave it unset"
+        )
         return number(**shared)
     limits = dict(zip(("min", "max"), option.limits or (), strict=False))
     digits = {"step": 50, "precision": 1} if option.type is float else {}

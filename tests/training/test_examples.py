@@ -8,7 +8,7 @@ import torch
 from bodycast.networks.conditioning import RELIEF_METRES
 from bodycast.networks.critics import Discriminator
 from bodycast.networks.delta import depth_to_normals
-from bodycast.training.augmentation import degrade, draw_recolouring
+from bodycast.training.augmentation import degrade, draw_recolouring, with_cast_shadow
 from bodycast.training.body_labels import CellLabels
 from bodycast.training.cache import ExampleCache
 from bodycast.training.dataset import Split
@@ -179,3 +179,12 @@ def test_the_schedule_is_level_where_a_run_can_be_extended():
     short, long = (Recipe(steps=steps, warm_up=10, decay=0.25) for steps in (100, 400))
     assert all(short.rate_share(step) == long.rate_share(step) for step in range(76))
     assert short.rate_share(0) < 0.1 and short.rate_share(50) == 1 and short.rate_share(99) < 0.05
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_cast_shadow_darkens_only_the_background_beside_the_person(seed):
+    photo, person = np.full((200, 160, 3), 200, np.uint8), np.zeros((200, 160), bool)
+    person[30:170, 60:100] = True
+    is_darker = (with_cast_shadow(photo, person, np.random.default_rng(seed)) < 190).any(2)
+    assert is_darker.sum() > 100 and not is_darker[person].any()
+    assert not is_darker[:, :40].any() and not is_darker[:, 120:].any()

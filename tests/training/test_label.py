@@ -21,7 +21,7 @@ from bodycast.networks.weights import SHIPPED, read_tensors
 from bodycast.photo.parsing_file import read_parsing
 from bodycast.training.sources import Sources
 from bodycast_core.errors import BodycastError
-from bodycast_core.records.parsing import UNLABELLED, Label
+from bodycast_core.records.parsing import KINDS, UNLABELLED, Label
 
 TABLE = "photo,wears,hair\nperson,top trousers shoes,short\nagain.jpg,skip,\n"
 
@@ -88,6 +88,14 @@ def test_photos_get_their_share_and_rare_outfits_more(dataset, labelled, tmp_pat
     assert [sum(stem in name for name in names) for stem in ("person", "dress0")] == [4, 2]
     (copy / "parsing/dress0.png").unlink()
     assert not any("dress0" in name for name in Sources([dataset], [copy], 0.75).names())
+
+
+def test_a_collections_favourite_kind_is_allowed_for(dataset, labelled, tmp_path):
+    copy = shutil.copytree(labelled, tmp_path / "set")
+    np.savez(copy / "truth/person.npz", outfit=json.dumps({"shoes": "heel"}))
+    odds = dict(zip(KINDS, Sources([dataset], [copy], 0.75).photo_log_odds(), strict=True))
+    assert KINDS["shoes"][odds["shoes"].argmax()] == "heel" and odds["shoes"].max() > 1
+    assert not np.concatenate(Sources([dataset]).photo_log_odds()).any()
 
 
 def test_unlabelled_photos_are_refused_with_the_remedy(dataset, labelled, tmp_path, capsys):

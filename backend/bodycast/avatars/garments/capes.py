@@ -45,9 +45,8 @@ def dress_cape(model: BodyModel, body: PosedBody) -> DressForm:
     vertices = form.faired(mean + form.shares @ (body.bind_vertices - model.template))
     directions, none = unit(form.spread(vertex_normals(vertices, form.faces))), 0 * form.limb
     up = np.tile([0.0, 1, 0], (len(vertices), 1))
-    return DressForm(
-        form, vertices, directions, none, none, body.bind_joints[0], none, up, form.places[:, 2]
-    )
+    axis, forward = body.bind_joints[0], form.places[:, 2]
+    return DressForm(form, vertices, directions, none, none, axis, none, up, forward, vertices)
 
 
 def cape_floor(

@@ -11,7 +11,7 @@ from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.parsing import Label
 
 from ...geometry.colours import mix
-from ..template.forms import BUST, CROTCH, reach_of
+from ..template.forms import ANKLE, ARM, BUST, CROTCH, reach_of
 from .cuts import Cut, beyond_cowl
 from .dress_form import DressForm
 from .sewing import Garment
@@ -26,6 +26,13 @@ _TURN_METRES = 0.02  # a scarf's thickness
 _PADDING_METRES = 0.004
 _MOST_ROOM = ((-0.5, -0.1, 0.05, 0.3), (0.4, 0.13, 0.075, 0.05))  # levels, and metres there
 _SETTLED_SHARE = 0.7
+_SLEEVE_METRES, _LEG_METRES = (
+    (0.06, ARM),
+    (0.04 - CROTCH, -ANKLE),
+)  # where they leave the trunk, and end
+_LEAST_TAPERS = (-0.02, -0.1)  # the change of radius in a metre: of a short one, and a long one
+_LOOSE_METRES = (0.003, 0.012)  # of room, from a tight one to one that hangs
+_CUFF_METRES = 0.09  # over which a long one may be gathered
 _STIFF = 0.45  # outerwear's flutes, beside a skirt's
 
 
@@ -33,12 +40,14 @@ def draped(garment: Garment, floor: Array) -> Garment:
     """Hang a garment over (N,) least offsets."""
     dress, vertices, hem = garment.dress, garment.vertices, garment.cut.hem
     if garment.label == Label.TROUSERS:
+        vertices = _tapered(dress, vertices, floor, _LEG_METRES, -hem)
         return replace(garment, vertices=_legs_apart(dress, dress.lifted(vertices, floor)))
     if garment.label == Label.SCARF:
         return replace(garment, vertices=_wound(dress, garment.cut, floor))
     if garment.kind != "cape":
         vertices = _on_shoulders(dress, _slackened(dress, vertices, floor), floor)
         vertices = _straightened(dress, vertices, hem) if hem < CROTCH else vertices
+        vertices = _tapered(dress, vertices, floor, _SLEEVE_METRES, garment.cut.sleeve or 0)
     vertices = dress.lifted(vertices, floor)
     flutes = _flutes(dress, dress.heights(vertices) - floor)
     if garment.label == Label.OUTERWEAR:
@@ -93,6 +102,33 @@ def _straightened(dress: DressForm, vertices: Array, hem: float) -> Array:
     vertices = vertices.copy()
     vertices[form.hanging] += moves.reshape(-1, 3)
     return vertices
+
+
+def _tapered(
+    dress: DressForm, vertices: Array, floor: Array, limb: tuple[float, float], end: float
+) -> Array:
+    """Make loose sleeves or trouser legs straight cones, as they are cut, and as wide as before.
+
+    A scan and an outline round off their ends, which would leave balloons.
+    """
+    (start, whole), along = limb, dress.along
+    is_own = (dress.form.limb > 0.5) & (along > start) & (along < end)
+    if end < start + _CUFF_METRES / 2:
+        return vertices
+    spokes, areas = vertices - dress.bones, dress.form.laplacians.areas[is_own]
+    radii, (x, y, ahead) = np.linalg.norm(spokes, axis=1), unit(spokes).T
+    # An oval section, which need not be centred on the bone, and its change down the limb.
+    aside, down = x * np.sign(dress.form.places[:, 0]) + y, along - (start + end) / 2
+    section = np.column_stack([x**0, aside, ahead, ahead**2 - 0.5])
+    basis, weights = np.hstack([section, down[:, None] * section[:, :3]]), np.sqrt(areas)
+    numbers = np.linalg.lstsq(weights[:, None] * basis[is_own], weights * radii[is_own], None)[0]
+    length = float(smoothstep(0.6, 0.9, np.array((end - start) / (whole - start))))
+    numbers[4] = max(numbers[4], np.interp(length, (0, 1), _LEAST_TAPERS))
+    moves = dress.form.spread((basis @ numbers - radii) * (along > start) * (along < end + 0.05))
+    room = np.average((dress.heights(vertices) - floor)[is_own], weights=areas)
+    moves *= smoothstep(*_LOOSE_METRES, room) * dress.form.limb
+    moves *= 1 - 0.7 * length * smoothstep(end - _CUFF_METRES, end, along)
+    return vertices + moves[:, None] * unit(spokes)
 
 
 def _flutes(dress: DressForm, room: Array) -> Array:

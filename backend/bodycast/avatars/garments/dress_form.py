@@ -37,6 +37,7 @@ class DressForm:
     along: Array  # (N,) metres along a sleeve or a trouser leg
     up: Array  # (N, 3) the way to the garment's top
     forward: Array  # (N,) metres in front of the side seams
+    bones: Array  # (N, 3) the place on the arm's or the leg's bones that it goes round
 
     @property
     def resting(self) -> Array:
@@ -145,7 +146,9 @@ def _dressed(
     forward = np.where(
         form.limb > 0.5, ((vertices - bones[0]) * across).sum(1), vertices[:, 2] - seams
     )
-    return DressForm(form, vertices, directions, hollows, trunk, axis, along, up, forward)
+    return DressForm(
+        form, vertices, directions, hollows, trunk, axis, along, up, forward, bones[0]
+    )
 
 
 def _tented(vertices: Array, heights: Array) -> Array:

@@ -12,7 +12,7 @@ _EDGE_METRES = 0.015  # from the edge of what is seen
 _LETTER_METRES = 0.025  # blots that are nearer are one print
 _PIPING_METRES = 0.007  # half the width of a zip, which stays
 _BUTTON_SQUARE_METRES = 5e-4
-_SLIVER_SQUARE_METRES = (3.5e-4, 1.2e-3)  # between a stud and a zip
+_SLIVER_SQUARE_METRES = 1.2e-3  # more may be a zip
 _EDGE_SHARE, _BROAD_SQUARE_METRES = 0.2, 0.01  # the least of a blot; less of a broader one
 _MOST_SQUARE_METRES = (0.02, 0.008)  # on cloth that has no print, and on cloth that may
 _MOST_ON_SOBER_SQUARE_METRES = 0.06
@@ -50,8 +50,8 @@ def find_strays(
     is_thick = shares(metres_from(~is_other, metres) > _PIPING_METRES) > 0.1
     is_aside = shares(flanks) > 0.4
     is_blot = is_thick & (areas > _BUTTON_SQUARE_METRES) & (is_aside | on_sober)
-    is_sliver = (areas > _SLIVER_SQUARE_METRES[0]) & (areas < _SLIVER_SQUARE_METRES[1])
-    is_stray &= is_blot | (is_aside & is_sliver & (at_edge > 0.5))
+    is_sliver = (areas < _SLIVER_SQUARE_METRES) & (at_edge > np.where(is_aside, 0.5, 0.9))
+    is_stray &= is_blot | is_sliver
     return cv2.dilate((is_stray[blots] & is_other).view(np.uint8), np.ones((5, 5), np.uint8)) > 0
 
 

@@ -63,6 +63,9 @@ def fall_tresses(
     tips += is_swept * 0.6 * min(length - free, 0.1) * (2 * across - 1) ** 2
     for surface in (outer, inner):
         surface[hanging, :, 1] = shares**3 * tips - drops[:, None]
+    # The strands round off the corner where they leave the head, without sinking into it.
+    bend = smoothstep(5, 1, np.abs(np.arange(len(rays)) - _ON_HEAD))[:, None, None]
+    outer += bend * (gaussian_filter1d(outer, 1.5, 0) * (1.02, 1, 1.02) - outer) * (1, 0, 1)
     closing = 0.93 * smoothstep(0.45, 1, shares) ** 2
     inner[hanging] += closing[..., None] * (outer[hanging] - inner[hanging])
     body = np.zeros((len(rays), _OUTER + _INNER))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
@@ -14,6 +14,7 @@ from bodycast_core.geometry.meshes import grid_faces
 from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.parsing import UNLABELLED, Label
 
+from ....geometry.colours import mix
 from ...template.lofts import vertices_of
 from ..head_view import CELL_METRES
 from ..skull import Skull
@@ -26,8 +27,9 @@ _NOISE = 0.25  # of the kernel's variance
 _MOST_MATCHES = 140
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _STIFFNESS_ROWS = (2.2, 1.0)  # the blur of the moves along straight strands, and along curls
-_LOPSIDED = (0.5, 0.15)  # the share of a difference between the sides that stays: level, strained
-_STRAINS = (0.15, 0.5)  # of `HairPicture.strain`, from a level head to a strained one
+_LOCK_COLUMNS = 2.0  # and across a lock
+_LOPSIDED = (0.95, 0.15)  # the share of a difference between the sides that stays: level, strained
+_STRAINS = (0.1, 0.4)  # of `HairPicture.strain`, from a level head to a strained one
 _ROOT_PLAY_METRES = 0.01
 _FACE_METRES = (0.05, 0.022)  # the half width and the top of what hair leaves free
 _LUMP_METRES, _LUMP_WIDTH = 0.002, 0.1  # the height of one that stays; in one less the cosine
@@ -74,11 +76,16 @@ def fit_outline(
         moves *= limits / np.linalg.norm(moves, axis=1, keepdims=True).clip(limits)
         for tress, own in zip(tresses, np.split(moves, counts[1:-1]), strict=True):
             strands = own.reshape(tress.points.shape)
-            strands[:] = gaussian_filter1d(strands, stiffness, 0, mode="nearest")
+            across = _LOCK_COLUMNS * (tress.side > 0)  # a lock moves as one
+            strands[:] = gaussian_filter(
+                strands, (stiffness, across, 0), mode=("nearest", "wrap", "wrap")
+            )
         places = _off_skull(_off_face(start + moves, skull), heights, skull)
     is_lock = np.repeat([each.side > 0 for each in tresses], np.diff(counts))
     kept = np.interp(strained, (0, 1), _LOPSIDED)
     moves[~is_lock] = _evened(start[~is_lock], moves[~is_lock], kept)
+    under = moves[~is_lock][cKDTree(start[~is_lock]).query(start[is_lock])[1]]
+    moves[is_lock] = mix(moves[is_lock], under, smoothstep(-0.12, -0.02, start[is_lock, 1]))
     places = _off_skull(_off_face(start + moves, skull), heights, skull)
     if not style.curls:  # which are lumpy by nature
         places[~is_tied] = _without_lumps(places[~is_tied], heights[~is_tied], skull)
@@ -106,7 +113,7 @@ def _limits(
 def _evened(places: Array, moves: Array, kept: float) -> Array:
     """(N, 3) moves with only a share of their difference from their mirror image.
 
-    Wind, a tilted head or a shadow puts hair on one side, where it would stay in every pose.
+    A tilted or turned head lets hair fall to one side, where it would stay in every pose.
     """
     nearest = cKDTree(places).query(places * (-1, 1, 1), 4)[1]
     even = (moves + moves[nearest].mean(1) * (-1, 1, 1)) / 2
