@@ -10,7 +10,6 @@ from bodycast_core.body.model import BodyModel, BodyParams, pose_body
 from bodycast_core.body.skeleton import JOINT, JOINT_COUNT, MOVES, SIDES
 from bodycast_core.registration import landmark_vertices_of
 
-from .config import SilhouetteConfig
 from .terms import Anchors
 
 
@@ -31,16 +30,6 @@ class Anatomy:
     def below(self, joint: str) -> Array:
         """(V,) whether each vertex hangs from the joint."""
         return MOVES[JOINT[joint]][self.bones]
-
-    def clearances(self, config: SilhouetteConfig) -> Array:
-        """(V,) how far a mask is expected to stand off each vertex."""
-        heights = self.t_pose[JOINT_COUNT:, 1]
-        head = self.below("head")
-        bare = head | self.below("left_wrist") | self.below("right_wrist")
-        clearances = np.where(bare, 0.0, config.clothes)
-        clearances[head & (heights > self.t_pose[self.points["left_ear"], 1])] = config.hair
-        clearances[self.below("left_ankle") | self.below("right_ankle")] = config.shoes
-        return clearances
 
 
 @lru_cache(maxsize=4)

@@ -91,11 +91,11 @@ class DenseTerms:
         self._pooled = PooledCells.of(dense.cells)
         self._surface = Anchors.at(JOINT_COUNT + surface_vertices(plain, self._pooled.coordinates))
 
-    def axes(self, weights: Weights) -> list[Term]:
+    def axes(self, weights: Weights, kernel: str = "cauchy") -> list[Term]:
         """Make the terms that point and twist each bone as its cells say."""
         strengths = np.outer(self.bones.strengths, (weights.bone_directions, weights.bone_twists))
         rows = np.flatnonzero(strengths)
-        penalty = Penalty(strengths.ravel()[rows].repeat(3), "cauchy", 0.35)
+        penalty = Penalty(strengths.ravel()[rows].repeat(3), kernel, 0.35)
         targets = self.bones.axes_camera.reshape(-1, 3)[rows].ravel()
         directions = np.tile(np.eye(3), (len(rows), 1))
         return [SpaceTerm(self._axes[rows.repeat(3)], directions, targets, True, penalty)]

@@ -8,13 +8,15 @@ import numpy as np
 from bodycast_core.arrays import Array
 
 from ..completion.completer import Completion
-from ..networks.crops import box_of
+from ..networks.crops import STRIDE, box_of
+from ..networks.tensors import as_image
 from ..perception import checks
 from ..perception.given import shrink_of
 from ..perception.inference import Perception
 from ..perception.keypoint_detection import detect, search
 from ..perception.keypoints import Keypoints
 from ..perception.scene import Scene
+from .clothing import Clothing
 from .config import Config
 from .fitter import Evidence
 from .sides import resolve_left_right
@@ -74,9 +76,13 @@ def gather_evidence(scene: Scene, perception: Perception, config: Config) -> Evi
         if given.mask is not None:
             checks.covers(mask, keypoints)
     keypoints_3d = detection.keypoints_3d if detection else None
-    return Evidence(
-        intrinsics, keypoints, keypoints_3d, mask if has_outline else None, {}, dense, tilt
-    )
+    outline, clothing = mask if has_outline else None, _clothing(perception)
+    return Evidence(intrinsics, keypoints, keypoints_3d, outline, {}, dense, tilt, clothing)
+
+
+def _clothing(perception: Perception) -> Clothing:
+    to_map = np.diag([1 / STRIDE, 1 / STRIDE, 1]) @ perception.crop.from_photo
+    return Clothing(as_image(perception.parsed.front[:, 1:].softmax(1)), to_map)
 
 
 def _detector_of(saved: Keypoints, found_again: list[Keypoints]) -> str:

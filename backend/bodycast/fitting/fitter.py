@@ -20,6 +20,7 @@ from ..runtime.progress import SILENT, Reporter
 from ..runtime.threads import one_blas_thread
 from . import levenberg_marquardt, start
 from .anatomy import Anatomy, anatomy_of
+from .clothing import Clothing
 from .config import Config, Stage, Weights
 from .contacts import collision_terms, resting_hands_term
 from .dense_terms import DenseTerms
@@ -36,7 +37,7 @@ from .stature import Stature
 from .terms import Anchors, Term
 from .unknowns import BODY_POSE, HEADING, POSITION, UnknownsLayout
 
-_SKETCH_WEIGHT = 25.0
+_SKETCH_WEIGHTS = (25.0, 6.0)  # in the start: alone, and beside the bones' axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,7 @@ class Evidence:
     sizes: Sizes = field(default_factory=dict)  # those that the user typed
     dense: Dense | None = None
     tilt: Tilt | None = None  # the camera's
+    clothing: Clothing | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +98,6 @@ class Fitter:
     dense: DenseTerms | None
     silhouette: Silhouette | None
     occluded: Array  # the vertices that the silhouette leaves alone
-    clearances: Array
     stature: Stature | None
     extra_terms: tuple[Term, ...] = ()  # in every round; their anchors count in `model`
     standing: bool = False
@@ -114,7 +115,8 @@ class Fitter:
         if evidence.dense is not None:
             dense = DenseTerms(evidence.dense, marked, model, anatomy, intrinsics)
         if evidence.mask is not None:
-            silhouette = Silhouette.of(evidence.mask, intrinsics, config.silhouette.resolution)
+            resolution = config.silhouette.resolution
+            silhouette = Silhouette.of(evidence.mask, intrinsics, resolution, evidence.clothing)
             occluded = occluded_vertices(marked, keypoints, evidence.mask)
         return Fitter(
             *(evidence, config, plain, marked, anatomy, UnknownsLayout.of(marked)),
@@ -123,7 +125,6 @@ class Fitter:
             dense=dense,
             silhouette=silhouette,
             occluded=occluded,
-            clearances=anatomy.clearances(config.silhouette),
             stature=Stature.of(plain, evidence.sizes) if evidence.sizes else None,
         )
 
@@ -243,7 +244,6 @@ class Fitter:
             terms += silhouette_terms(
                 self.silhouette,
                 outline.without(self.occluded),
-                self.clearances,
                 self.metres_per_pixel,
                 weights,
                 config.silhouette,
@@ -279,18 +279,17 @@ class Fitter:
         else:
             unknowns = start.turned(unknowns, start.trunk_of_keypoints(keypoints_3d, located))
         free = self.layout.columns(("heading", "body"))
-        weights = replace(
-            self.config.weights,
-            sketch_plane=_SKETCH_WEIGHT,
-            sketch_depth=_SKETCH_WEIGHT,
-            hand_sketch=0,
-            pose=0.3,
-        )
+        weights = replace(self.config.weights, hand_sketch=0, face_sketch=0, pose=0.3)
+        # The lifter knows upright people only, so the bones' axes lead where there are any.
+        has_axes = self.dense and weights.bone_directions
+        weights = weights.times({"bone_directions": 2, "bone_twists": 2.5})
+        sketch = _SKETCH_WEIGHTS[bool(has_axes)]
+        weights = replace(weights, sketch_plane=sketch, sketch_depth=sketch)
         for _ in range(2):
             terms = plain_priors(self.model, self.layout, free, weights)
             terms.append(pose_prior().term(unknowns[BODY_POSE], weights.pose, 0.15))
             terms += keypoint_3d_terms(keypoints_3d, self.anchors, located, weights)
-            terms += self.dense.axes(weights) if self.dense else []
+            terms += self.dense.axes(weights, "l1") if self.dense else []
             problem = Problem.of(self._model_for(unknowns, free), self.layout, terms)
             unknowns = levenberg_marquardt.minimize(problem, unknowns, free, 4, 1e-2)
         return unknowns

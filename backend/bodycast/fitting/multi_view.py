@@ -7,7 +7,6 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel
-from bodycast_core.body.skeleton import JOINT_COUNT
 from bodycast_core.measurements import measure
 
 from ..perception.keypoints import FACE
@@ -22,8 +21,7 @@ from .unknowns import POSITION
 _ROUNDS = 5
 # Outlines from several sides pull the body out into the clothes, unless those get more room.
 _JOINT_FACTORS = {"shape": 1.5, "field_outer": 2.5}
-_ROOM_FACTORS = {"hair": 1.5, "shoes": 1.5}
-_SHARE_OF_SLACK, _MOST_ROOM_METRES = 0.5, 0.012  # that the clothes get
+_EASE_FACTORS = {"clothes": 1.0, "hair": 1.5, "shoes": 1.5}
 _FACE_WEIGHT = 400.0  # a close-up's landmarks are good to 2.5 mm
 
 
@@ -36,11 +34,9 @@ def fit_shared_shape(
     progress: Reporter = SILENT,
 ) -> list[Fit]:
     """Refit several photos' fits, with all the poses and one shape in one system."""
-    room = {name: factor * vars(config.silhouette)[name] for name, factor in _ROOM_FACTORS.items()}
+    ease = {name: factor * vars(config.silhouette)[name] for name, factor in _EASE_FACTORS.items()}
+    config = replace(config, silhouette=replace(config.silhouette, **ease))
     fitters = [Fitter.of(model, evidence, config) for evidence in evidences]
-    room["clothes"] = min(_SHARE_OF_SLACK * _slack(fitters, fits), _MOST_ROOM_METRES)
-    clearances = fitters[0].anatomy.clearances(replace(config.silhouette, **room))
-    fitters = [replace(fitter, clearances=clearances) for fitter in fitters]
     shape = np.median([fit.params.shape for fit in fits], 0)
     unknowns = np.array([_with_shape(*pair, shape) for pair in zip(fitters, fits, strict=True)])
     fitters = [
@@ -89,26 +85,6 @@ def fit_face(model: BodyModel, evidence: Evidence, like: Fit, config: Config) ->
         problem = fitter.problem(unknowns, free, weights, wide=True)
         unknowns = levenberg_marquardt.minimize(problem, unknowns, free, 12, config.tolerance)
     return _as_large_as(like, fitter.finish(unknowns))
-
-
-def _slack(fitters: Sequence[Fitter], fits: Sequence[Fit]) -> float:
-    """How loose the clothes are: the mean metres by which the masks stand off the single fits."""
-    gaps = [np.zeros(1)]
-    for fitter, fit in zip(fitters, fits, strict=True):
-        if silhouette := fitter.silhouette:
-            fitter, spacing = fitter.resumed(fit.unknowns), fitter.config.silhouette.spacing
-            vertices = fitter.place(fit.unknowns).points_camera[JOINT_COUNT:]
-            outline = silhouette.outline(vertices, fitter.model.faces, spacing)
-            clothed = replace(fitter.config.silhouette, clothes=1, hair=0, shoes=0)
-            is_bare = fitter.anatomy.clearances(clothed) == 0
-            outline = outline.without(fitter.occluded).without(is_bare)
-            if len(outline.pixels):
-                field = silhouette.sample(outline.pixels)
-                is_same_edge = (field[:, 1:] * outline.normals).sum(1) > 0.5
-                gaps.append(
-                    -field[is_same_edge, 0] * silhouette.photo_pixels * fitter.metres_per_pixel
-                )
-    return max(float(np.concatenate(gaps).mean()), 0)
 
 
 def _reposed(fitter: Fitter, unknowns: Array, stage_name: str) -> Array:

@@ -3,7 +3,7 @@
 Each is linearized where the body is now, and rebuilt every round.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -14,11 +14,13 @@ from bodycast_core.geometry.camera import project
 from bodycast_core.geometry.rotations import unit
 
 from ..geometry.raster import rasterize
+from .clothing import Clothing
 from .config import SilhouetteConfig, Weights
 from .terms import Anchors, ImageTerm, Penalty, Term
 
 MARGIN = 0.12  # around the mask, as a share of its longer side
 _TANGENT_PIXELS = 3
+_INSET_PIXELS = 1.5  # from the mask's edge to where its class is read
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +44,12 @@ class Silhouette:
     field: Array  # (H, W, 3): the distance in pixels, positive outside, and its x and y slopes
     intrinsics: Array  # the window's own
     photo_pixels: float  # how many of the photo's pixels one of the window's spans
+    clothing: Clothing | None = None  # from the window's pixels. Without it, the mask is of skin
 
     @staticmethod
-    def of(mask: Array, intrinsics: Array, resolution: int) -> "Silhouette":
+    def of(
+        mask: Array, intrinsics: Array, resolution: int, clothing: Clothing | None = None
+    ) -> "Silhouette":
         """Compute the signed distance field of a uint8 mask that is not empty."""
         left, top, width, height = cv2.boundingRect((mask > 127).view(np.uint8))
         margin = round(MARGIN * max(width, height))
@@ -61,7 +66,9 @@ class Silhouette:
         scale_x, scale_y = size / crop.shape[::-1]
         window = np.array([[scale_x, 0, -left * scale_x], [0, scale_y, -top * scale_y], [0, 0, 1]])
         field = np.dstack([distance, *np.gradient(distance)[::-1]])
-        return Silhouette(field, window @ intrinsics, 1 / wanted)
+        if clothing:
+            clothing = replace(clothing, from_image=clothing.from_image @ np.linalg.inv(window))
+        return Silhouette(field, window @ intrinsics, 1 / wanted, clothing)
 
     def sample(self, pixels: Array) -> Array:
         """(..., 3) values of the field at (..., 2) pixels."""
@@ -101,36 +108,35 @@ class Silhouette:
 def silhouette_terms(
     silhouette: Silhouette,
     outline: Contour,
-    clearances: Array,
     metres_per_photo_pixel: float,
     weights: Weights,
     config: SilhouetteConfig,
 ) -> list[Term]:
-    """The asymmetric distance field and the mask term, in metres at the person.
-
-    `clearances` are the (V,) distances by which clothes, hair and shoes stand off each vertex.
-    """
+    """The asymmetric distance field and the mask term, in metres at the person."""
     if not len(outline.vertices):
         return []
     metres = metres_per_photo_pixel * silhouette.photo_pixels
     anchors = Anchors.at(JOINT_COUNT + outline.vertices)
-    clearance = clearances[outline.vertices]
-    share = np.full(len(clearance), np.sqrt(config.spacing * metres))  # of a metre of outline
-
-    def term(directions: Array, distances: Array, penalty: Penalty) -> Term:
-        targets = ((directions * outline.pixels).sum(1) - distances) * metres - clearance
-        return ImageTerm(anchors, directions * metres, targets, silhouette.intrinsics, penalty)
-
     here = silhouette.sample(outline.pixels)
     distances, slopes = here[:, 0], here[:, 1:]
+    ease, firmness = np.zeros(len(here)), np.ones(len(here))
+    if silhouette.clothing:
+        edge = outline.pixels - slopes * (distances[:, None] + _INSET_PIXELS)
+        ease, firmness = silhouette.clothing.ease_and_firmness(edge, config)
+    share = np.full(len(here), np.sqrt(config.spacing * metres))  # of a metre of outline
+
+    def term(directions: Array, distances: Array, penalty: Penalty) -> Term:
+        targets = ((directions * outline.pixels).sum(1) - distances) * metres - ease
+        return ImageTerm(anchors, directions * metres, targets, silhouette.intrinsics, penalty)
+
     # Only an edge that faces as the outline does can be the same edge.
-    alike = (slopes * outline.normals).sum(1).clip(0, 1)
+    alike = (slopes * outline.normals).sum(1).clip(0, 1) * firmness
     outer = Penalty(weights.field_outer * share, config.outer_kernel, config.outer_scale, 1)
     inner = Penalty(
         weights.field_inner * share * alike, config.inner_kernel, config.inner_scale, -1
     )
     gaps, reached = _gaps_along_normals(silhouette, outline, config.mask_reach / metres)
-    area = Penalty(weights.mask * share * reached, "l1", config.outer_scale)
+    area = Penalty(weights.mask * share * reached * firmness, "l1", config.outer_scale)
     return [
         term(slopes, distances, outer),
         term(slopes, distances, inner),

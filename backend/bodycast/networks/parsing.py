@@ -13,6 +13,7 @@ from bodycast_core.records.parsing import KINDS, LENGTHS, Label, Outfit
 from .crops import Crop
 from .decoders import Decoders
 from .devices import mixed_precision
+from .parser import ParserOutput
 from .tensors import as_batch, as_image
 
 
@@ -33,6 +34,14 @@ def parse_crop(network: Decoders, crop_rgb: Array, features: Tensor, place: Arra
     rgb, box = as_batch(crop_rgb, network.device), torch.from_numpy(place)[None].to(network.device)
     with mixed_precision(network.device):
         found = network.parser(network.normalized(features[None]), rgb, box)
+    return refine_parsing(network, crop_rgb, found)
+
+
+@torch.inference_mode()
+def refine_parsing(network: Decoders, crop_rgb: Array, found: ParserOutput) -> ParsedCrop:
+    """Bring the parser's front classes to the crop's size, and name its attributes."""
+    with mixed_precision(network.device):
+        rgb = as_batch(crop_rgb, network.device)
         front = network.parser.refine(found.features, found.front, rgb)
     outfit: Outfit = {
         name: names[int(logits.argmax())]

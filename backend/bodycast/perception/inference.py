@@ -20,6 +20,7 @@ from ..networks.crops import CELL, Box, Crop, box_of, crop_around, place_of
 from ..networks.decoders import Decoders, MaskOutput
 from ..networks.dense_pose import CAMERA_UNITS, DensePoseOutput, heatmap_peaks
 from ..networks.devices import mixed_precision
+from ..networks.parser import ParserOutput
 from ..networks.prototypes import human_share
 from ..networks.tensors import as_batch, as_image
 from .dense import Cells, Dense
@@ -48,8 +49,7 @@ class Perception:
     crop: Crop
     crop_rgb: Array
     outline: MaskOutput
-    features: Tensor  # the backbone's
-    place: Array  # (4,) of the box in the crop
+    parsed: ParserOutput
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,6 +176,7 @@ def _look(rgb: Array, box: Array, network: Decoders) -> Perception:
         found = network.finder(normalized, pixels, place)
         outline = network.outliner(normalized, found, pixels, place)
         logits = network.outliner.refine(outline.levels[0], outline.mask, pixels)
+        parsed = network.parser(normalized, pixels, place)
     return Perception(
         _photo_mask(logits, crop),
         float(found.presence.sigmoid()),
@@ -185,8 +186,7 @@ def _look(rgb: Array, box: Array, network: Decoders) -> Perception:
         crop,
         crop_rgb,
         outline,
-        features,
-        place_of(box, crop),
+        parsed,
     )
 
 
