@@ -62,6 +62,7 @@ class BODYCAST_PT_pose(SidebarPanel, Panel):
             row = layout.row(align=True)
             row.operator("bodycast.use_controls", icon=icon).enable = not driven
             row.operator("bodycast.remove_controls", text="", icon="TRASH")
+        runner.draw(layout, context, "person/controls")
         draw_mapping(layout)
 
 

@@ -7,6 +7,15 @@ from ..person.operators import PersonOperator, selected_rig
 from ..person.rigify.controls import add_controls, controls_of, drive, remove_controls
 from ..person.shape import PersonShape
 from ..scene.rigs import meshes_paused
+from . import bake_job
+
+
+def _drive(operator: Operator, rig: Object, enable: bool) -> None:
+    """Hand the person over: in the background if a user asked and there is a clip to bake."""
+    if operator.options.is_invoke and bake_job.is_worthwhile(rig, enable):
+        bake_job.start(rig, enable)
+    else:
+        drive(rig, enable)
 
 
 class BODYCAST_OT_add_controls(PersonOperator, Operator):
@@ -18,6 +27,7 @@ class BODYCAST_OT_add_controls(PersonOperator, Operator):
     def act(self, _: Context, rig: Object) -> None:
         with meshes_paused(rig):
             add_controls(rig)
+            _drive(self, rig, True)
         PersonShape(rig).controls_fit()
 
 
@@ -34,7 +44,7 @@ class BODYCAST_OT_use_controls(PersonOperator, Operator):
     def act(self, _: Context, rig: Object) -> None:
         if self.enable:
             PersonShape(rig).refit_controls()
-        drive(rig, self.enable)
+        _drive(self, rig, self.enable)
 
 
 class BODYCAST_OT_remove_controls(PersonOperator, Operator):

@@ -75,6 +75,14 @@ def remove_cloth(garment: Object) -> None:
                 mesh.modifiers.remove(collider)
 
 
+def changed_with(garment: Object) -> set[Object]:
+    """The meshes that making or removing a garment's cloth may change."""
+    labels = (None, *_COLLIDING_LABELS)
+    children = garment.parent.children
+    colliders = {each for each in children if each.get(WORN, {}).get("label") in labels}
+    return {garment, *colliders, *(mesh for mesh, _ in _masks_under(garment))}
+
+
 def _masks_under(garment: Object) -> list[tuple[Object, Modifier]]:
     masks = (
         (each, covers_of(each).get(garment[WORN]["name"])) for each in garment.parent.children

@@ -15,7 +15,7 @@ from bodycast_core.errors import BodycastError
 
 from ..scene.bodies import ROLE
 from ..scene.meshes import triangle_corners
-from ..scene.texels import corner_uvs, places_at, read_texels, texels_under, write_texels
+from ..scene.texels import corner_uvs, covered_texels, places_at, read_texels, write_texels
 from .outfit import WORN
 from .parts import textures_of
 
@@ -47,11 +47,12 @@ def changes_of(mesh: Object) -> Array:
 
 def apply_changes(garment: Object, changes: Array) -> None:
     old = _albedo(garment)
-    before = read_texels(old)
-    after = before.copy()
-    for batch in texels_under(np.unique(_triangles(garment), axis=0), before.shape):
-        after[batch.places] = recoloured(before[batch.places], changes)
-    _replace(old, after)
+    texels = read_texels(old)
+    places = np.flatnonzero(covered_texels(_triangles(garment), texels.shape))
+    packed = texels.view(np.uint32).ravel()  # NumPy gathers single numbers much faster than rows
+    changed = recoloured(packed[places, None].view(np.uint8), changes)
+    packed[places] = changed.view(np.uint32)[:, 0]
+    _replace(old, texels)
     garment[WORN]["colours"] = np.vstack([changes_of(garment), changes]).ravel().tolist()
 
 

@@ -12,7 +12,7 @@ from bpy.types import ID, Object
 from bodycast_core.arrays import Array
 
 from ..scene.bodies import ROLE, expression_keys
-from ..scene.meshes import corner_vertices, key_points, positions
+from ..scene.meshes import corner_vertices, group_members, key_points, positions
 from ..scene.texels import corner_uvs
 
 _KEY = "_bodycast_as_built"
@@ -89,8 +89,8 @@ def _points(part: Object) -> list[float]:
     size = np.sqrt(np.mean(basis**2))
     sums = [noise @ basis / size, *(noise @ key_points(key).ravel() / size for key in keys)]
     if part.vertex_groups:
-        skin = [sum(g.weight * (g.group + 1) for g in each.groups) for each in mesh.vertices]
-        sums.append(noise[: len(skin)] @ skin)
+        vertices, groups, weights = group_members(mesh)
+        sums.append(noise[vertices] @ (weights * (groups + 1)))
     return [float(each) for each in sums]
 
 

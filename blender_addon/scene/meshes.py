@@ -167,9 +167,19 @@ def group_weights(mesh_object: Object, names: Sequence[str]) -> Array:
 
 def summed_weights(mesh: Mesh, columns: Mapping[int, int], count: int) -> Array:
     """(V, count) weights, given the column that each vertex group's index adds to."""
-    weights = np.zeros((len(mesh.vertices), count), np.float32)
-    for row, vertex in zip(weights, mesh.vertices, strict=True):
-        for member in vertex.groups:
-            if (column := columns.get(member.group)) is not None:
-                row[column] += member.weight
-    return weights
+    vertices, groups, values = group_members(mesh)
+    lookup = np.array([columns.get(each, count) for each in range(groups.max(initial=0) + 1)])
+    weights = np.zeros((len(mesh.vertices), count + 1), np.float32)
+    np.add.at(weights, (vertices, lookup[groups]), values.astype(np.float32))
+    return weights[:, :count]
+
+
+def group_members(mesh: Mesh) -> tuple[Array, Array, Array]:
+    """(N,) the vertex, the group and the weight of each membership. Blender has no bulk access."""
+    members = (
+        (number, each.group, each.weight)
+        for number, vertex in enumerate(mesh.vertices)
+        for each in vertex.groups
+    )
+    table = np.fromiter(members, [("vertex", int), ("group", int), ("weight", float)])
+    return table["vertex"], table["group"], table["weight"]

@@ -57,22 +57,50 @@ def corner_uvs(mesh: Mesh) -> Array:
 
 def texels_under(uv: Array, shape: tuple[int, ...]) -> Iterator[Texels]:
     """Rasterize (F, 3, 2) UV triangles in batches, with a margin, in an image of this shape."""
+    triangles, rows, lefts, rights, to_shares = _spans(uv, shape)
+    ends = (rights - lefts).cumsum()
+    limits = np.arange(_BATCH_TEXELS, ends.max(initial=0), _BATCH_TEXELS)
+    for batch in np.split(np.arange(len(rows)), np.searchsorted(ends, limits)):
+        at, columns = _ranges(lefts[batch], rights[batch])
+        at = batch[at]
+        centres = np.column_stack([columns + 0.5, rows[at] + 0.5, np.ones(len(at))])
+        shares = np.einsum("na,nab->nb", centres, to_shares[triangles[at]])
+        yield Texels(triangles[at], (rows[at], columns), shares)
+
+
+def covered_texels(uv: Array, shape: tuple[int, ...]) -> Array:
+    """(H, W) whether each texel is among those that `texels_under` gives."""
+    _, rows, lefts, rights, _ = _spans(uv, shape)
+    steps = np.zeros((shape[0], shape[1] + 1), np.int32)
+    np.add.at(steps, (rows, lefts), np.int32(1))
+    np.add.at(steps, (rows, rights), np.int32(-1))
+    return steps.cumsum(1, out=steps)[:, :-1] > 0
+
+
+def _spans(uv: Array, shape: tuple[int, ...]) -> tuple[Array, Array, Array, Array, Array]:
+    """Each scanline's triangle, row, first column and end; and (F, 3, 3) maps to the shares."""
     corners = np.dstack([uv * shape[1::-1], np.ones(uv.shape[:2])])
-    drawn = np.flatnonzero(np.linalg.det(corners))
-    to_shares = np.linalg.inv(corners[drawn])
-    least = -_bleed(shape) * np.linalg.norm(to_shares[:, :2], axis=1)
-    low, high = _boxes(uv[drawn], shape)
-    counts, widths = (high - low).prod(1), (high - low)[:, 0]
-    ends, total = counts.cumsum(), int(counts.sum())
-    for start in range(0, total, _BATCH_TEXELS):
-        numbers = np.arange(start, min(start + _BATCH_TEXELS, total))
-        at = np.searchsorted(ends, numbers, "right")
-        rows, columns = np.divmod(numbers - (ends - counts)[at], widths[at])
-        rows, columns = rows + low[at, 1], columns + low[at, 0]
-        centres = np.column_stack([columns + 0.5, rows + 0.5, np.ones(len(at))])
-        shares = np.einsum("na,nab->nb", centres, to_shares[at])
-        inside = (shares >= least[at]).all(1)
-        yield Texels(drawn[at[inside]], (rows[inside], columns[inside]), shares[inside])
+    has_area = np.linalg.det(corners) != 0
+    to_shares = np.linalg.inv(np.where(has_area[:, None, None], corners, np.eye(3)))
+    low, high = _boxes(uv, shape)
+    triangles, rows = _ranges(low[:, 1], np.where(has_area, high[:, 1], low[:, 1]))
+    lefts, rights = low[triangles, 0], high[triangles, 0]
+    for edge in to_shares.T:
+        x, y, offset = edge[:, triangles]
+        room = 0.5 * x + (rows + 0.5) * y + offset + _bleed(shape) * np.hypot(x, y)
+        crossing = (-room / np.where(x == 0, 1e-12, x)).clip(-1, shape[1])
+        lefts = np.where(x >= 0, np.maximum(lefts, np.ceil(crossing)), lefts)
+        rights = np.where(x < 0, np.minimum(rights, np.floor(crossing) + 1), rights)
+    kept = rights > lefts
+    lefts, rights = lefts[kept].astype(int), rights[kept].astype(int)
+    return triangles[kept], rows[kept], lefts, rights, to_shares
+
+
+def _ranges(starts: Array, ends: Array) -> tuple[Array, Array]:
+    """Concatenate (N,) ranges. Gives the range that each number is of, and the numbers."""
+    counts = ends - starts
+    owners = np.repeat(np.arange(len(counts)), counts)
+    return owners, np.arange(len(owners)) + (ends - counts.cumsum())[owners]
 
 
 def near_marks(uv: Array, is_marked: Array) -> Array:

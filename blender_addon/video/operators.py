@@ -56,7 +56,7 @@ class BODYCAST_OT_follow_video(PersonFileOperator, Operator):
         chosen = option_values(self, _OPTIONS)
         footage = Footage(chosen.pop("start"), chosen.pop("end"), self.fps)
         fields = vars(footage) | {"person": self.person, "focal_mm": chosen.pop("focal_mm")}
-        task = _following(rig, video_at(self.filepath), fields, Playback(**chosen))
+        task = following(rig, video_at(self.filepath), fields, Playback(**chosen))
         if not self.options.is_invoke:
             for warning in session.run(task):
                 self.report({"WARNING"}, warning)
@@ -67,7 +67,7 @@ class BODYCAST_OT_follow_video(PersonFileOperator, Operator):
         return True
 
 
-def _following(rig: Object, video: Path, fields: dict, playback: Playback) -> BackendTask:
+def following(rig: Object, video: Path, fields: dict, playback: Playback) -> BackendTask:
     (request, files), number = video_request("track", video, **fields), rig.session_uid
 
     def apply(context: Context, answer: list[BinaryIO]) -> list[str]:

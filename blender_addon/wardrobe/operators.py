@@ -137,7 +137,7 @@ class BODYCAST_OT_make_cloth(_OnOutfit, Operator):
             raise BodycastError("Cloth is for a skirt, a dress, a coat or a mesh of your own.")
         if self.enable == bool(cloth.cloth_of(garment)):
             return
-        with fingerprints.unedited(rig.children):
+        with fingerprints.unedited(cloth.changed_with(garment)):
             if self.enable:
                 cloth.make_cloth(garment, context.scene)
             else:

@@ -14,43 +14,65 @@ from bodycast_core.body.skeleton import JOINT_NAMES
 
 from ...scene import actions
 from ...scene.compat import played_curves
-from .matching import control_channels
+from .matching import clear_pose, control_channels
 
 _AGREED = "_bodycast_agreed"  # a property of the control rig: both fingerprints
 
 
-def hand_over(rig: Object, controls: Object, to_controls: bool) -> None:
-    """Call it while the one who gives is still in charge."""
+def hand_over(
+    rig: Object, controls: Object, to_controls: bool, baked: actions.Channels | None = None
+) -> None:
+    """Call it while the one who gives is still in charge. It bakes, unless that has been done."""
     giver, taker = (rig, controls) if to_controls else (controls, rig)
-    role, now = "bones" if to_controls else "controls", _fingerprint(giver)
-    if now != controls.get(_AGREED, {}).get(role, "") or (now and not moves_bones(taker)):
-        if now:
-            _bake(rig, giver, taker)
-        else:
-            actions.put_action_aside(taker)
-    controls[_AGREED] = {"bones": _fingerprint(rig), "controls": _fingerprint(controls)}
+    if needs_baking(rig, controls, to_controls):
+        _key(giver, taker, baked or bake(rig, controls, to_controls), to_controls)
+    elif _has_changed(giver, controls):
+        actions.put_action_aside(taker)
+    controls[_AGREED] = {"bones": fingerprint(rig), "controls": fingerprint(controls)}
+
+
+def needs_baking(rig: Object, controls: Object, to_controls: bool) -> bool:
+    giver, taker = (rig, controls) if to_controls else (controls, rig)
+    return moves_bones(giver) and (_has_changed(giver, controls) or not moves_bones(taker))
 
 
 def moves_bones(armature: Object) -> bool:
-    return bool(_fingerprint(armature))
+    return bool(fingerprint(armature))
 
 
-def _bake(rig: Object, giver: Object, taker: Object) -> None:
-    scene, action = bpy.context.scene, giver.animation_data.action
-    frames = actions.played_frames(giver)
-    motion = actions.played_motion(rig, frames, actions.frame_rate(scene))
-    name = action.name if action else rig.name
-    if taker == rig:
-        channels = actions.joint_channels(rig, motion)
-        actions.rekey_bones(rig, JOINT_NAMES, channels, f"{name} baked", frames.start)
-        return
-    for track in taker.animation_data_create().nla_tracks:
-        track.mute = True  # any control that it moves, such as the root, would add to the clip
-    channels, bones = control_channels(rig, motion), taker.pose.bones.keys()
-    actions.rekey_bones(taker, bones, channels, f"{name} controls", frames.start)
+def bake(rig: Object, controls: Object, to_controls: bool) -> actions.Channels:
+    """Compute the taker's channels in each of the frames that the giver plays."""
+    frames = actions.played_frames(rig if to_controls else controls)
+    motion = actions.played_motion(rig, frames, actions.frame_rate(bpy.context.scene))
+    if not to_controls:
+        return actions.joint_channels(rig, motion)
+    _mute_tracks(controls)
+    return control_channels(rig, motion)
 
 
-def _fingerprint(armature: Object) -> str:
+def _key(giver: Object, taker: Object, channels: actions.Channels, to_controls: bool) -> None:
+    action, first = giver.animation_data.action, actions.played_frames(giver).start
+    name = action.name if action else (giver if to_controls else taker).name
+    if to_controls:
+        _mute_tracks(taker)
+        clear_pose(taker.pose.bones)
+        actions.rekey_bones(taker, taker.pose.bones.keys(), channels, f"{name} controls", first)
+    else:
+        actions.rekey_bones(taker, JOINT_NAMES, channels, f"{name} baked", first)
+
+
+def _mute_tracks(controls: Object) -> None:
+    """Any control that a track moves, such as the root, would add to the baked clip."""
+    for track in controls.animation_data_create().nla_tracks:
+        track.mute = True
+
+
+def _has_changed(giver: Object, controls: Object) -> bool:
+    role = "controls" if giver == controls else "bones"
+    return fingerprint(giver) != controls.get(_AGREED, {}).get(role, "")
+
+
+def fingerprint(armature: Object) -> str:
     """A hash of what moves its bones. Empty if nothing does."""
     if armature.animation_data is None:
         return ""

@@ -12,7 +12,7 @@ from mathutils import Matrix
 from bodycast_core.body.skeleton import JOINT_NAMES
 from bodycast_core.errors import BodycastError
 
-from ...scene.actions import copy_tracks, present_pose, put_action_aside
+from ...scene.actions import Channels, copy_tracks, present_pose, put_action_aside
 from ...scene.compat import disown_context, require_addon, share_action
 from ...scene.rigs import editing, hold, rest_joints
 from ..parts import discard
@@ -28,7 +28,7 @@ _Settings: TypeAlias = dict[str, tuple[str, Matrix, dict[str, float]]]
 
 
 def add_controls(rig: Object) -> Object:
-    """A control rig in the person's pose and animation. It is the rig's child, made active."""
+    """Add a control rig, as the rig's child. It is off until `drive` hands the person to it."""
     if controls_of(rig) is not None:
         raise BodycastError(f"{rig.name} has a control rig already.")
     rest_joints(rig)  # which refuses a skeleton that lacks a bone, before anything is added
@@ -45,7 +45,6 @@ def add_controls(rig: Object) -> Object:
     fit_widgets(rig, controls)
     _tie(rig, controls)
     _show(rig, controls, False)
-    drive(rig, True)
     return controls
 
 
@@ -105,7 +104,7 @@ def is_driven(rig: Object) -> bool:
     return any(tie.enabled and tie.target for tie in _ties(rig))
 
 
-def drive(rig: Object, enable: bool) -> None:
+def drive(rig: Object, enable: bool, baked: Channels | None = None) -> None:
     """Hand the person to their control rig, or back to their own bones, with their animation."""
     controls = controls_of(rig)
     if controls is None:
@@ -113,7 +112,7 @@ def drive(rig: Object, enable: bool) -> None:
     if enable and not _ties(rig):  # the user deleted the constraints
         refit_controls(rig)
     if enable != is_driven(rig):
-        hand_over(rig, controls, enable)
+        hand_over(rig, controls, enable, baked)
     switch(rig, enable)
 
 

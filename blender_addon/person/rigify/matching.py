@@ -79,7 +79,7 @@ def pose_controls(rig: Object, pose: Motion) -> None:
     controls = controls_of(rig)
     assert controls is not None
     with meshes_paused(rig):
-        _clear(controls.pose.bones)
+        clear_pose(controls.pose.bones)
         _move_controls(controls, next(_joint_moves(rig, pose)), _STEPS)
     bpy.context.view_layer.update()
 
@@ -98,10 +98,10 @@ def control_channels(rig: Object, motion: Motion) -> Channels:
     rows, window_manager = [], bpy.context.window_manager
     window_manager.progress_begin(0, len(motion))
     with meshes_paused(rig):
-        _clear(controls.pose.bones)
+        clear_pose(controls.pose.bones)
         for frame, moves in enumerate(_joint_moves(rig, motion)):
             steps = _STEPS if fingers_move or not frame else _BODY_STEPS
-            _clear(_bones_of(controls, steps))
+            clear_pose(_bones_of(controls, steps))
             _move_controls(controls, moves, steps)
             rows.append([getattr(bone, channel)[:] for bone, channel in keyed])
             window_manager.progress_update(frame)
@@ -129,7 +129,7 @@ def _bones_of(controls: Object, steps: _Steps) -> list[PoseBone]:
     return [controls.pose.bones[name] for name in dict.fromkeys(names)]
 
 
-def _clear(bones: Iterable[PoseBone]) -> None:
+def clear_pose(bones: Iterable[PoseBone]) -> None:
     for bone in bones:
         bone.matrix_basis = Matrix()
 

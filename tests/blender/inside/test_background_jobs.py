@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from addon import INPUTS, PACKAGE, import_file, module, read_result, wait_until
 from recorder import drawn
+from test_controls import filmed, off_mm, walking_person
 from test_export_presets import document_of
 from test_exporting import reimport, walker
 
@@ -190,3 +191,36 @@ def test_a_child_whose_blender_died_ends_and_tidies_up(tmp_path):
     command = [sys.executable, "-P", script, "--", renderer, "exporting.job", *folders]
     assert subprocess.run(command, stdin=subprocess.DEVNULL).returncode == 0
     assert not list(tmp_path.iterdir())
+
+
+def test_a_clip_is_baked_to_the_controls_and_back_in_the_background():
+    bake_job, rigify = module("animation.bake_job"), module("person.rigify")
+    rig, mesh, walk = walking_person()
+    controls = rigify.add_controls(rig)
+    controls.pose.bones["root"].location.x = 0.5
+    assert bake_job.is_worthwhile(rig, True)
+    bake_job.start(rig, True)
+    assert "Baking" in drawn(module("animation.panels").BODYCAST_PT_pose)
+    assert not rigify.is_driven(rig) and off_mm(mesh, walk) < 0.01
+    wait_until(lambda: rigify.is_driven(rig), runner.poll)
+    assert off_mm(mesh, walk) < 10 and not bake_job.is_worthwhile(rig, False)
+
+    controls.pose.bones["root"].location.x = 0.5
+    controls.pose.bones["root"].keyframe_insert("location")
+    moved = filmed(mesh)
+    bake_job.start(rig, False)
+    wait_until(lambda: not rigify.is_driven(rig), runner.poll)
+    assert off_mm(mesh, moved) < 1 and off_mm(mesh, walk) > 400
+    runner.cancel(*jobs())
+
+
+def test_keys_that_are_made_during_a_bake_are_kept():
+    bake_job, rigify = module("animation.bake_job"), module("person.rigify")
+    rig, mesh, _ = walking_person()
+    rigify.add_controls(rig)
+    bake_job.start(rig, True)
+    rig.pose.bones["head"].rotation_quaternion = 0.9, 0.4, 0, 0
+    rig.pose.bones["head"].keyframe_insert("rotation_quaternion", frame=9)
+    edited = filmed(mesh)
+    assert "changed meanwhile" in outcome().text
+    assert not rigify.is_driven(rig) and off_mm(mesh, edited) < 0.01

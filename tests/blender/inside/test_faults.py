@@ -120,7 +120,7 @@ def test_a_killed_backend_is_reported_and_restarted():
 
 
 def following(rig):
-    return module("video.operators")._following(rig, INPUTS / "standing.mp4", {}, Playback())
+    return module("video.operators").following(rig, INPUTS / "standing.mp4", {}, Playback())
 
 
 def changing_the_hat(rig):
