@@ -21,14 +21,16 @@ from statistics import median
 from bodycast_core.errors import BodycastError
 from bodycast_core.options import KINDS, Kind
 
-from .cases import Case, Door, Export, Help, Make, Refit, Render, Timing, Train
+from .cases import Case, Door, Export, Help, Make, Press, Refit, Render, Timing, Track, Train
 from .inputs import ROOT, Inputs
 from .report import Timings, report
 
 # Each one's module. Python is last, so that Blender does not share its process with torch.
 DOORS = {"cli": "command_line", "socket": "serving", "blender": "blender", "python": "python"}
 _MEGAPIXELS = (0.3, 1, 12, 48)
-_SUFFIXES = (".glb", ".fbx", ".usdz", ".abc", ".obj", ".ply")
+_SUFFIXES = (".glb", ".fbx", ".usdz", ".abc", ".obj", ".ply", ".vrm")
+_ENGINES = {"unity": ".fbx", "unreal": ".fbx", "godot": ".glb", "web": ".glb", "crowd": ".glb"}
+_VIDEOS = ((360, 30), (1080, 150))  # heights and frames
 _STEPS = 4
 
 
@@ -46,6 +48,15 @@ def rows_of(inputs: Inputs, given: argparse.Namespace) -> list[Row]:
     def export(suffix: str, frames: int = 0, **options: object) -> Export:
         return Export(inputs.result(), suffix, inputs.clip(frames) if frames else None, options)
 
+    def restyled(**options: object) -> Make:
+        return Make("avatar", inputs.photo(1), options=options)
+
+    def retarget(suffix: str) -> Export:
+        return Export(inputs.result(), ".glb", inputs.rigged_clip(100, suffix))
+
+    def track(height: int, frames: int) -> Track:
+        return Track(inputs.video(height, frames), frames, inputs.result())
+
     queue, people, (width, height) = max(given.photos // 10, 2), given.people, given.size
     return [
         Row("help", Help),
@@ -57,13 +68,59 @@ def rows_of(inputs: Inputs, given: argparse.Namespace) -> list[Row]:
         ),
         Row(f"fit, each of {given.photos}", partial(make, "fit", 0.3, given.photos), ("cli",)),
         Row(f"fit, each of {queue} queued", partial(make, "fit", 0.3, queue), ("blender",)),
+        Row(
+            "avatar, painted parts",
+            lambda: restyled(parsing=inputs.result().with_name("parsing.png")),
+            ("cli", "python"),
+        ),
+        Row("avatar, solid hair", partial(restyled, hair_cards=False), ("python", "socket")),
+        Row(
+            "avatar, coat, dress and curls",
+            partial(restyled, outerwear="open", legwear="dress", hair="curly"),
+            ("cli", "python", "socket"),
+        ),
         Row("refit", lambda: Refit(inputs.photo(1))),
         *(Row(f"animate, {n:,} frames", partial(export, ".glb", n)) for n in (100, given.frames)),
+        *(Row(f"animate, from {each}", partial(retarget, each)) for each in (".fbx", ".glb")),
+        *(Row(f"track, a frame of {n} at {p}p", partial(track, p, n)) for p, n in _VIDEOS),
         *(Row(f"export, {suffix}", partial(export, suffix)) for suffix in _SUFFIXES),
         Row("export, .fbx for games, 5k", partial(export, ".fbx", game=True, triangles=5000)),
+        *(Row(f"export for {k}", partial(export, end, engine=k)) for k, end in _ENGINES.items()),
+        *_buttons(inputs),
         Row(f"render, {width}×{height}", lambda: Render(given.samples, given.size, given.assets)),
         Row("training step", lambda: Train(inputs.dataset(16 * _STEPS), _STEPS)),
     ]
+
+
+def _buttons(inputs: Inputs) -> list[Row]:
+    """The features that only Blender has."""
+
+    def press(operator: str, *before: Press, frames: int = 0, **properties: object) -> Press:
+        return Press(inputs.result(), operator, properties, before, frames)
+
+    def cloth(frames: int = 0) -> Press:
+        skirt = press("change_kind", part="LEGWEAR", kind="SKIRT")
+        return press(
+            "make_cloth", skirt, press("play_clip", clip="WALK"), frames=frames, part="skirt"
+        )
+
+    def clip() -> Press:
+        return press("load_motion", filepath=str(inputs.clip(100)))
+
+    cases: dict[str, Callable[[], Case]] = {
+        "hide a part": lambda: press("hide_part", part="top"),
+        "recolour a part": lambda: press("recolour_part", part="top", colour=(0.8, 0.1, 0.1)),
+        "change the hair": lambda: press("change_kind", part="HAIR", kind="LONG"),
+        "make a cloth": cloth,
+        "a frame of cloth": partial(cloth, 10),
+        "a pose": lambda: press("pose", pose="T"),
+        "an emotion": lambda: press("show_emotion", emotion="HAPPY"),
+        "a minute of speech": lambda: press("load_face", filepath=str(inputs.speech(60))),
+        "match the light": lambda: press("match_photo"),
+        "add a control rig": lambda: press("add_controls"),
+        "bake 100 frames to it": lambda: press("use_controls", press("add_controls"), clip()),
+    }
+    return [Row(f"panel, {name}", case, ("blender",)) for name, case in cases.items()]
 
 
 def measure(inputs: Inputs, given: argparse.Namespace) -> tuple[Timings, list[str]]:
@@ -94,9 +151,11 @@ def _median_of(door: Door, case: Case, rounds: int) -> Timing | None:
 
 
 def _warm_up(door: Door, inputs: Inputs, cases: list[Case]) -> None:
-    if any(isinstance(case, Make | Refit) for case in cases):
+    if any(isinstance(case, Make | Refit | Press) for case in cases):
         completes = any(isinstance(case, Make) and case.completion for case in cases)
         _once(door, Make("avatar", inputs.partial(), completion=completes))
+    if any(isinstance(case, Track) for case in cases):
+        _once(door, Track(inputs.video(360, 10), 10, inputs.result()))
     if any(isinstance(case, Export) for case in cases):
         _once(door, Export(inputs.result(), ".obj"))
 

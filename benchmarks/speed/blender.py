@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import bpy
 
+from blender_addon.animation import bake_job
 from blender_addon.animation.loading import start_loading
 from blender_addon.animation.reading import Order
 from blender_addon.backend.server import BACKEND_VARIABLE
@@ -20,9 +21,10 @@ from blender_addon.exporting.background import start_export
 from blender_addon.jobs import runner
 from blender_addon.pins.record import FitRecord
 from blender_addon.pins.refitter import Refitter
+from blender_addon.video.operators import following
 from bodycast_core.options import ExportOptions, Playback
 
-from .cases import Case, Door, Export, Make, Refit, Render, Timing
+from .cases import Case, Door, Export, Make, Press, Refit, Render, Timing, Track
 from .command_line import COMMAND
 
 _Value = TypeVar("_Value")
@@ -49,6 +51,10 @@ def _time(case: Case, folder: Path) -> Timing | None:
             return _refit(case)
         case Export():
             return _export(case, folder)
+        case Track():
+            return _track(case)
+        case Press():
+            return _press(case)
         case Render():
             return _render(case, folder)
     return None
@@ -101,18 +107,57 @@ def _export(case: Export, folder: Path) -> Timing:
         press = partial(start_loading, rig, Order(str(case.motion), Playback()))
     else:
         press = partial(start_export, rig, path, ExportOptions(**case.options))
-    start = time.perf_counter()
+    return _pressed(press, ends_in_import=bool(case.motion))
+
+
+def _track(case: Track) -> Timing:
+    bpy.ops.bodycast.open_result(filepath=str(case.result))
+    task = following(bpy.context.active_object, case.video, {}, Playback())
+    start, stalls = time.perf_counter(), [_held(partial(session.start, task))[0]]
+    while session.job is not None:
+        seconds, pause = _held(session.poll)
+        stalls.append(seconds)
+        time.sleep(pause or 0)
+    if session.notice and session.notice.is_error:
+        raise RuntimeError(session.notice.text)
+    warm = (time.perf_counter() - start) / case.frames
+    return Timing(warm, stall=max(stalls[:-1]), importing=stalls[-1])
+
+
+def _press(case: Press) -> Timing:
+    def operator(press: Press) -> Callable[[], object]:
+        return partial(getattr(bpy.ops.bodycast, press.operator), **press.properties)
+
+    bpy.ops.bodycast.open_result(filepath=str(case.result))
+    rig, scene = bpy.context.active_object, bpy.context.scene
+    for each in case.before:
+        operator(each)()
+    _held(_decode_images)
+    _held(bpy.ops.ed.undo_push)
+    if case.operator == "use_controls":
+        return _pressed(partial(bake_job.start, rig, True))
+    timing = _pressed(operator(case))
+    if case.operator == "change_kind":  # from the panel, it is a job like making an avatar
+        return Timing(timing.warm)
+    frames = (partial(scene.frame_set, scene.frame_start + k) for k in range(case.frames))
+    return Timing(statistics.mean(_held(each)[0] for each in frames)) if case.frames else timing
+
+
+def _pressed(press: Callable[[], object], ends_in_import: bool = True) -> Timing:
+    """Time a button, and the job that it starts, if any."""
+    start, importing = time.perf_counter(), None
     stalls = [_held(press)[0]]
-    target, job = next(reversed(runner.jobs.items()))
-    while job.outcome is None:
-        time.sleep(job.status.wait_seconds)
-        stalls.append(_held(job.advance)[0])
-    warm, outcome = time.perf_counter() - start, job.outcome[0]
-    runner.cancel(target)
-    if outcome.is_error:
-        raise RuntimeError(outcome.text)
-    keying = stalls.pop() if case.motion else None
-    return Timing(warm, stall=max(stalls), importing=keying)
+    for target, job in [
+        each for each in runner.jobs.items() if each[1].topic.startswith("person")
+    ]:
+        while job.outcome is None:
+            time.sleep(job.status.wait_seconds)
+            stalls.append(_held(job.advance)[0])
+        runner.cancel(target)
+        if errors := [each.text for each in job.outcome if each.is_error]:
+            raise RuntimeError(*errors)
+        importing = stalls.pop() if ends_in_import and len(stalls) > 1 else None
+    return Timing(time.perf_counter() - start, stall=max(stalls), importing=importing)
 
 
 def _render(case: Render, folder: Path) -> Timing:

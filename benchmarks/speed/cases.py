@@ -21,6 +21,7 @@ class Make:
     completion: bool = False
     people: int = 1  # who are all to be made
     count: int = 1  # of copies of the photo, as one batch
+    options: Mapping[str, Any] = field(default_factory=dict)
 
     def copies(self, folder: Path, least: int = 1) -> list[Path]:
         """Each ends in bytes of its own, so that no server knows it already."""
@@ -59,6 +60,24 @@ class Export:
 
 
 @dataclass(frozen=True)
+class Track:
+    video: Path
+    frames: int  # which the time is divided by
+    result: Path  # in Blender, its person is moved
+
+
+@dataclass(frozen=True)
+class Press:
+    """One of the panel's buttons, on a result's person."""
+
+    result: Path
+    operator: str
+    properties: Mapping[str, Any] = field(default_factory=dict)
+    before: tuple["Press", ...] = ()  # which are not timed
+    frames: int = 0  # to play afterwards. Then the time is a frame's
+
+
+@dataclass(frozen=True)
 class Render:
     count: int
     size: tuple[int, int]
@@ -82,14 +101,14 @@ class Help:
     """`bodycast --help`."""
 
 
-Case: TypeAlias = Make | Refit | Export | Render | Train | Help
+Case: TypeAlias = Make | Refit | Export | Track | Press | Render | Train | Help
 
 
 @dataclass(frozen=True)
 class Timing:
     """Wall-clock seconds."""
 
-    warm: float | None = None  # for one photo, move, file, sample or step
+    warm: float | None = None  # for one photo, move, file, frame, sample or step
     cold: float | None = None  # for the first, from the command's start to its end
     gigabytes: float | None = None  # at the peak
     time_growth: float | None = None  # a batch's last quarter over its first

@@ -5,7 +5,7 @@ import re
 import subprocess
 import sysconfig
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from .cases import Case, Door, Export, Help, Make, Render, Timing, Train
+from .cases import Case, Door, Export, Help, Make, Render, Timing, Track, Train
 
 COMMAND = Path(sysconfig.get_path("scripts"), "bodycast")
 _VARIABLES = {"PYTHONUNBUFFERED": "1", "TQDM_BAR_FORMAT": "{n} {unit}s in {elapsed_s} s"}
@@ -46,11 +46,12 @@ def _time(case: Case, folder: Path) -> Timing | None:
         case Make():
             return _make(case, folder, output)
         case Export(result, suffix, motion, options):
-            flags = [
-                f"--{name}" + (f"={v}" if v is not True else "") for name, v in options.items()
-            ]
+            flags = _flags(options)
             command = ("animate", result, motion) if motion else ("export", result)
             return Timing(cold=_run(*command, "-o", output.with_suffix(suffix), *flags).seconds)
+        case Track(video, frames):
+            run = _run("track", video, "-o", output)
+            return Timing(cold=run.seconds / frames, gigabytes=run.peak_gigabytes)
         case Render(count, (width, height), assets):
             flags = [f"--count={count}", f"--size={width}x{height}"]
             run = _run("render", "-o", output, *flags, *[f"--assets={assets}"] * bool(assets))
@@ -64,10 +65,10 @@ def _time(case: Case, folder: Path) -> Timing | None:
 
 
 def _make(case: Make, folder: Path, output: Path) -> Timing:
-    is_plain = case.people == 1 and not case.more_photos  # the others are too slow to run twice
+    is_plain = case.people == 1 and not (case.more_photos or case.options)  # others run once
     photos = case.copies(folder, 1 + is_plain)
     flags = ["--completion"] * case.completion + ["--person=all"] * (case.people > 1)
-    flags += ["--same-person"] * bool(case.more_photos)
+    flags += ["--same-person"] * bool(case.more_photos) + _flags(case.options)
     run = _run(case.kind, *photos, *case.more_photos, "-o", output, *flags)
     done = [
         line for line in run.lines if re.match(rf"{re.escape(str(output))}.*: height", line.text)
@@ -84,6 +85,11 @@ def _make(case: Make, folder: Path, output: Path) -> Timing:
         time_growth=gaps[-quarter:].mean() / gaps[:quarter].mean() if quarter else None,
         memory_growth=max(sizes[-quarter:]) / max(sizes[: quarter + 1]) if quarter else None,
     )
+
+
+def _flags(options: Mapping[str, object]) -> list[str]:
+    flags = {"--for" if name == "engine" else f"--{name}": each for name, each in options.items()}
+    return [flag if each is True else f"{flag}={each}" for flag, each in flags.items()]
 
 
 def _first_and_later(run: _Run, warm: float, count: int) -> Timing:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 
 import cv2
 import numpy as np
@@ -19,6 +20,11 @@ ROOT = Path(__file__).parents[2]
 _GRAIN = 14  # in levels. Without it, an enlarged photo would be a small file, quick to decode
 _GROUP_HEIGHT = 1000
 _FPS = 30
+
+
+def _of_the_tests(module: str) -> ModuleType:
+    sys.path.append(str(ROOT / "tests"))
+    return importlib.import_module(module)
 
 
 @dataclass(frozen=True)
@@ -64,11 +70,37 @@ class Inputs:
     def clip(self, frames: int) -> Path:
         """The tests' walk, as BVH with Mixamo's names and fingers."""
         if not (path := self.folder / f"{frames} frames.bvh").exists():
-            sys.path.append(str(ROOT / "tests"))
-            walk = importlib.import_module("made_motions").made_walk((frames - 1) / _FPS, _FPS)
+            walk = _of_the_tests("made_motions").made_walk((frames - 1) / _FPS, _FPS)
             step = walk.translation[-1, 2] / frames
-            bvh = importlib.import_module("bodies.test_bvh")
+            bvh = _of_the_tests("bodies.test_bvh")
             path.write_text(bvh.mixamo_text(walk.pose_rotvecs, steps=step))
+        return path
+
+    def rigged_clip(self, frames: int, suffix: str) -> Path:
+        """That walk on the avatar, as an FBX or a glTF with Unreal's or Godot's skeleton."""
+        if not (path := self.folder / f"{frames} frames{suffix}").exists():
+            engine = "--for", {".fbx": "unreal", ".glb": "godot"}[suffix]
+            command = COMMAND, "animate", self.result(), self.clip(frames), "-o", path, *engine
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return path
+
+    def speech(self, seconds: int) -> Path:
+        """Rhubarb's cues, ten a second."""
+        shapes = np.random.default_rng(0).choice(list("ABCDEFGHX"), 10 * seconds)
+        path = self.folder / f"{seconds} seconds.tsv"
+        path.write_text("".join(f"{at / 10:.2f}\t{each}\n" for at, each in enumerate(shapes)))
+        return path
+
+    def video(self, height: int, frames: int) -> Path:
+        """The person, drifting across a grey 16:9 picture."""
+        if not (path := self.folder / f"{height}p {frames} frames.mp4").exists():
+            strip, width = self._strip(), height * 16 // 9
+            scale = height / len(strip)
+            lefts = width / 3 + 0.15 * height * np.sin(np.arange(frames) / _FPS)
+            moves = (np.array([[scale, 0, left], [0, scale, 0]]) for left in lefts)
+            grey = {"borderValue": (128, 128, 128)}
+            pictures = [cv2.warpAffine(strip, each, (width, height), **grey) for each in moves]
+            _of_the_tests("made_videos").write_video(path, pictures, fps=_FPS)
         return path
 
     def dataset(self, count: int) -> Path:

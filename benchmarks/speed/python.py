@@ -7,7 +7,7 @@ from pathlib import Path
 
 import bodycast
 
-from .cases import Case, Door, Export, Make, Timing
+from .cases import Case, Door, Export, Make, Timing, Track
 
 
 @contextmanager
@@ -25,6 +25,10 @@ def _time(case: Case, folder: Path) -> Timing | None:
             result, start = bodycast.load(path), time.perf_counter()
             bodycast.save_as(result, folder / f"out{suffix}", motion=motion, **options)
             return Timing(time.perf_counter() - start)
+        case Track(video, frames):
+            start = time.perf_counter()
+            bodycast.track(video)
+            return Timing((time.perf_counter() - start) / frames)
     return None
 
 
@@ -35,5 +39,5 @@ def _make(case: Make, photo: Path) -> int:
     if case.more_photos:
         bodycast.one_person([photo, *case.more_photos], case.kind)
     else:
-        getattr(bodycast, case.kind)(photo, completion=case.completion)
+        getattr(bodycast, case.kind)(photo, completion=case.completion, **case.options)
     return 1

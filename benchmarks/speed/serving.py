@@ -15,7 +15,7 @@ from bodycast_core.formats.wire import Request
 from bodycast_core.records.pins import Correction
 from bodycast_core.result_file import read_result
 
-from .cases import Case, Door, Make, Refit, Timing
+from .cases import Case, Door, Make, Refit, Timing, Track
 from .command_line import COMMAND
 
 
@@ -32,7 +32,8 @@ def _time(backend: LocalBackend, case: Case, folder: Path) -> Timing | None:
     match case:
         case Make():
             person = "all" if case.people > 1 else 1
-            request = Request(case.kind, "photo", person=person, completion=case.completion)
+            options = {"person": person, "completion": case.completion, **case.options}
+            request = Request(case.kind, "photo", **options)
             photos, start = case.copies(folder), time.perf_counter()
             answers = (_ask(backend, request, [photo, *case.more_photos]) for photo in photos)
             case.check(sum(map(len, answers)), len(photos))
@@ -47,6 +48,10 @@ def _time(backend: LocalBackend, case: Case, folder: Path) -> Timing | None:
                 last = Correction.read(answer.read().decode())
                 seconds.append(time.perf_counter() - start)
             return Timing(statistics.median(seconds))
+        case Track(video, frames):
+            start = time.perf_counter()
+            _ask(backend, Request("track", video.stem, video=str(video)), [b""])
+            return Timing((time.perf_counter() - start) / frames)
     return None
 
 
