@@ -28,10 +28,10 @@ def write_video(
     """`display` is the arguments of a rotation, and `settings` are attributes of the codec."""
     with av.open(str(path), "w", options=muxer) as container:
         stream = container.add_stream(codec, fps)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.gop_size = 20
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+        stream.codec_context.gop_size = 20
         if codec == "libx265":
-            stream.options = {"x265-params": "log-level=none", "preset": "ultrafast"}
+            stream.codec_context.options = {"x265-params": "log-level=none", "preset": "ultrafast"}
         unit = Fraction(1, fps if times is None else 600)
         stream.codec_context.time_base = unit
         for name, value in settings.items():
@@ -41,7 +41,9 @@ def write_video(
         matrix = "bt2020" if settings.get("colorspace") == 9 else None
         for number, rgb in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb))
-            frame = frame.reformat(format=stream.pix_fmt, dst_colorspace=matrix, dst_color_range=1)
+            frame = frame.reformat(
+                format=stream.codec_context.pix_fmt, dst_colorspace=matrix, dst_color_range=1
+            )
             frame.pts = number if times is None else round(times[number] / unit)
             frame.time_base = unit
             container.mux(stream.encode(frame))

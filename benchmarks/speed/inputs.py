@@ -98,8 +98,8 @@ class Inputs:
             scale = height / len(strip)
             lefts = width / 3 + 0.15 * height * np.sin(np.arange(frames) / _FPS)
             moves = (np.array([[scale, 0, left], [0, scale, 0]]) for left in lefts)
-            grey = {"borderValue": (128, 128, 128)}
-            pictures = [cv2.warpAffine(strip, each, (width, height), **grey) for each in moves]
+            size, grey = (width, height), (128, 128, 128)
+            pictures = [cv2.warpAffine(strip, each, size, borderValue=grey) for each in moves]
             _of_the_tests("made_videos").write_video(path, pictures, fps=_FPS)
         return path
 

@@ -201,3 +201,9 @@ def test_a_name_is_never_taken_for_a_protocol(tmp_path, monkeypatch):
     write_video(tmp_path / "other.mp4", numbered_frames(5))
     with pytest.raises(BodycastError, match="cannot be read: No such file"):
         open_video(type(tmp_path)("concat:other.mp4|other.mp4"))
+
+
+def test_a_tag_in_another_encoding_does_no_harm(tmp_path):
+    path = write_video(tmp_path / "clip.mp4", numbered_frames(5))
+    path.write_bytes(path.read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    assert number_of(open_video(path).photo(3).rgb) == 3

@@ -60,7 +60,7 @@ def rasterize_mesh(
 
 def _as_faces(faces: Array) -> Array:
     """The faces in the one type that the kernels are compiled for, as each takes a second."""
-    return np.require(faces, np.int32, "CW")
+    return np.require(faces, np.int32, ("C", "W"))
 
 
 @numba.njit(cache=True, nogil=True, inline="always")
@@ -131,7 +131,7 @@ def _interpolate(
 def vertex_normals(vertices: Array, faces: Array) -> Array:
     """(V, 3) unit normals, weighted by area: the core's, compiled for the fit's every round."""
     normals = np.zeros((len(vertices), 3))
-    _add_normals(np.require(vertices, float, "CW"), _as_faces(faces), normals)
+    _add_normals(np.require(vertices, float, ("C", "W")), _as_faces(faces), normals)
     return normals
 
 

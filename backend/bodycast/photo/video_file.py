@@ -119,7 +119,7 @@ class VideoFile:
         """Decode some of the frames, in order. Each function converts one to `size`."""
         reformatter = VideoReformatter()
         with self._opened() as (container, stream):
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             decoded, frame, reached = container.decode(stream), None, self._origin
             for stamp in stamps.frames[rows].tolist():
                 at = np.searchsorted(stamps.keyframes, stamp, "right")
@@ -165,7 +165,7 @@ class VideoFile:
                 raise BodycastError("The video is not an ordinary file.")
             with (
                 self._path.open("rb") as file,
-                av.open(file, "r", options=_OPTIONS, metadata_errors="replace") as container,
+                av.open(file, "r", options=_OPTIONS) as container,
             ):
                 cover = av.stream.Disposition.attached_pic
                 streams = (s for s in container.streams.video if not s.disposition & cover)

@@ -10,7 +10,8 @@ from typing import TypeVar
 import scipy.linalg  # noqa: F401  It has a BLAS of its own, which must be loaded to be found
 from threadpoolctl import ThreadpoolController
 
-_Item, _Made = TypeVar("_Item"), TypeVar("_Made")
+_Item = TypeVar("_Item")
+_Made = TypeVar("_Made")
 
 
 def prefetched(

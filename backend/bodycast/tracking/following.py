@@ -83,7 +83,7 @@ class Follower:
                 held, look = self._confirmed(held, time, upcoming)
             elif time >= self._next_search:
                 look = self._searched(frame, time)
-                held = look and self._posed(Held.of(frame, look))
+                held = self._posed(Held.of(frame, look)) if look else None
             # The first frame's close search is free, or someone who then enters would be missed.
             if self._frame and not (held or self._held):
                 self._next_pass = due + (self._searcher.passes - before) * self._stride

@@ -15,7 +15,7 @@ def read_ahead(
 
     def read() -> Pyramid | None:
         frame = next(frames, None)
-        return frame and Pyramid(frame.rgb)
+        return Pyramid(frame.rgb) if frame else None
 
     ahead = deque(reader.submit(read) for _ in range(count))
     while pyramid := ahead.popleft().result():

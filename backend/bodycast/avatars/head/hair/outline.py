@@ -82,7 +82,7 @@ def fit_outline(
             )
         places = _off_skull(_off_face(start + moves, skull), heights, skull)
     is_lock = np.repeat([each.side > 0 for each in tresses], np.diff(counts))
-    kept = np.interp(strained, (0, 1), _LOPSIDED)
+    kept = float(np.interp(strained, (0, 1), _LOPSIDED))
     moves[~is_lock] = _evened(start[~is_lock], moves[~is_lock], kept)
     under = moves[~is_lock][cKDTree(start[~is_lock]).query(start[is_lock])[1]]
     moves[is_lock] = mix(moves[is_lock], under, smoothstep(-0.12, -0.02, start[is_lock, 1]))
