@@ -1,23 +1,20 @@
 """Baking a clip to or from the control rig in a background Blender, while the user works."""
 
-from pathlib import Path
-
 import bpy
-import numpy as np
 from bpy.types import Object
 
 from bodycast_core.errors import BodycastError
 
 from ..backend.tasks import find_object, obstacle_to_import
 from ..jobs import runner
-from ..jobs.scene_copy import append_copy, can_copy, write_copy
+from ..jobs.scene_copy import can_copy, write_copy
 from ..jobs.subprocess_job import background_blender, in_child, job_folder
 from ..person.rigify import baking
 from ..person.rigify.controls import controls_of, drive, is_driven
 from ..scene.actions import played_frames
 from ..scene.rigs import rest_joints
+from .bake_child import read_baked
 
-_BAKED = "baked.npz"
 _MOST_FRAMES_AT_ONCE = {True: 3, False: 50}  # to the controls, and from them: about 0.1 s
 
 
@@ -42,9 +39,8 @@ def _steps(rig: Object, enable: bool) -> runner.Steps:
     number, before = rig.session_uid, _state(rig)
     with job_folder() as folder:
         write_copy(folder, [rig, controls_of(rig)])
-        yield from in_child("Baking", background_blender(), "animation.bake_job", folder)
-        with np.load(folder / _BAKED) as stored:
-            baked = {key.partition("/")[::2]: rows for key, rows in stored.items()}
+        yield from in_child("Baking", background_blender(), "animation.bake_child", folder)
+        baked = read_baked(folder)
     while obstacle := obstacle_to_import():
         yield runner.Status(obstacle)
     if _state(rig := find_object(number)) != before:
@@ -58,11 +54,3 @@ def _state(rig: Object) -> tuple[object, ...]:
     """All that a bake depends on, and the keys that it would put aside."""
     armatures = filter(None, (rig, controls_of(rig)))
     return is_driven(rig), rest_joints(rig).tobytes(), *map(baking.fingerprint, armatures)
-
-
-def run(folder: Path) -> None:
-    """In the child: bake the folder's person for whichever armature is not in charge."""
-    bpy.ops.wm.read_factory_settings(use_empty=True)
-    rig = append_copy(folder)
-    channels = baking.bake(rig, controls_of(rig), not is_driven(rig))
-    np.savez(folder / _BAKED, **{"/".join(key): rows for key, rows in channels.items()})

@@ -15,7 +15,7 @@ from bpy.props import (
 from bpy.types import Context, OperatorFileListElement, PropertyGroup
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.options import SIZE_METRES
+from bodycast_core.options import DETAIL_MM, SIZE_METRES
 
 from ..backend.session import session
 from ..scene.axes import metres_per_unit
@@ -63,6 +63,8 @@ def _people(self: "BodycastSettings", _: Context | None) -> list[tuple[str, str,
 
 def _fields(name: str) -> dict[str, Any]:
     """Make an option's field. A number that may be unknown gets a checkbox too."""
+    if name == "detail_mm":
+        return {name: option_property(name, default=DETAIL_MM["scan"])}
     if name not in OPTIONAL_NUMBERS:
         return {name: option_property(name)}
     option, stored = REQUEST_OPTIONS[name], f"{name}_metres"

@@ -18,7 +18,7 @@ from .. import preferences
 from ..backend.tasks import BackendTask, photo_at, video_request
 from ..person.parts import camera_of
 from ..preferences import typed_path
-from ..ui.properties import REQUEST_OPTIONS, option_value, option_values
+from ..ui.properties import REQUEST_OPTIONS, option_value, option_values, scan_detail
 from ..video.background import view_over_video
 from ..video.keying import play_track
 from ..video.record import VideoRecord
@@ -30,7 +30,7 @@ PANEL_OPTIONS = [name for name in REQUEST_OPTIONS if name not in ("person", "bod
 OPTIONAL_NUMBERS = {  # with their limits
     name: option.limits
     for name, option in REQUEST_OPTIONS.items()
-    if option.type is float and option.default is None and option.limits
+    if option.type is float and option.default is None and option.limits and "fit" in option.kinds
 }
 
 
@@ -58,6 +58,7 @@ def tasks_of_panel(context: Context, photos: Sequence[Path] = ()) -> list[Backen
         if name not in OPTIONAL_NUMBERS or getattr(panel, f"use_{name}"):
             field = f"{name}_metres" if name in SIZE_METRES else name
             options[name] = option_value(name, getattr(panel, field))
+    options["detail_mm"] = scan_detail(panel, panel.kind.lower())
     if panel.body == "SMPLX":
         options["body"] = preferences.path_for_backend(preferences.get().smplx_path)
         if options["body"] is None:

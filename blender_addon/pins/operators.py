@@ -15,7 +15,7 @@ from ..backend.session import session
 from ..backend.tasks import BackendTask
 from ..scene import cameras
 from ..ui import viewport
-from ..ui.properties import FORGET, KIND, REQUEST_OPTIONS, option_values
+from ..ui.properties import FORGET, KIND, REQUEST_OPTIONS, option_values, scan_detail
 from ..video.background import show_in_front
 from ..video.record import VideoRecord
 from . import overlay
@@ -278,7 +278,9 @@ class Rebuilding(OnFit):
     ) -> BackendTask:
         """Make the task, with the panel's detail, surface and texture size."""
         after_fit = [name for name, each in REQUEST_OPTIONS.items() if "fit" not in each.kinds]
-        options = option_values(context.window_manager.bodycast, {*after_fit} - {*WORN})
+        panel = context.window_manager.bodycast
+        options = option_values(panel, {*after_fit} - {*WORN})
+        options["detail_mm"] = scan_detail(panel, kind)
         return rebuilding(active_record(context), kind, chosen, **options, **more)
 
     def execute(self, context: Context) -> set[str]:

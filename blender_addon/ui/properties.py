@@ -55,7 +55,7 @@ def option_property(name: str, **more: Any) -> Any:
     """Make the property for a row of the table. A number that may be unset is then 0."""
     option = _TABLE[name]
     shared = {"name": _LABELS.get(name, option.label), "options": FORGET, **more}
-    shared["description"], default = option.help, option.default
+    shared["description"], default = option.help, shared.pop("default", option.default)
     if option.choices:
         items = [(_UNSET, "Automatic", "Let Bodycast choose")] * (default is None)
         for value, description in option.choices.items():
@@ -88,6 +88,11 @@ def option_value(name: str, value: Any) -> Any:
     if option.type is float:  # single precision would put a value at its limit just past it
         value = round(value, 6)
     return value or None if option.default is None else value
+
+
+def scan_detail(panel: Any, kind: str) -> float | None:
+    """The panel's detail, which it shows for a scan. Beside an avatar, the default is lighter."""
+    return option_value("detail_mm", panel.detail_mm) if kind == "scan" else None
 
 
 def option_values(owner: Any, names: Iterable[str]) -> dict[str, Any]:

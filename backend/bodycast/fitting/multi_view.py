@@ -19,9 +19,7 @@ from .levenberg_marquardt import Linearizer, Objective
 from .unknowns import POSITION
 
 _ROUNDS = 5
-# Outlines from several sides pull the body out into the clothes, unless those get more room.
-_JOINT_FACTORS = {"shape": 1.5, "field_outer": 2.5}
-_EASE_FACTORS = {"clothes": 1.0, "hair": 1.5, "shoes": 1.5}
+_JOINT_FACTORS = {"shape": 1.5}
 _FACE_WEIGHT = 400.0  # a close-up's landmarks are good to 2.5 mm
 
 
@@ -34,8 +32,6 @@ def fit_shared_shape(
     progress: Reporter = SILENT,
 ) -> list[Fit]:
     """Refit several photos' fits, with all the poses and one shape in one system."""
-    ease = {name: factor * vars(config.silhouette)[name] for name, factor in _EASE_FACTORS.items()}
-    config = replace(config, silhouette=replace(config.silhouette, **ease))
     fitters = [Fitter.of(model, evidence, config) for evidence in evidences]
     shape = np.median([fit.params.shape for fit in fits], 0)
     unknowns = np.array([_with_shape(*pair, shape) for pair in zip(fitters, fits, strict=True)])

@@ -72,9 +72,9 @@ class Original:
             box = box * (draft[1][2:] if draft else image.size)
             scale *= whole[0] / draft[1][2] if draft else 1
             corners = np.concatenate([np.floor(box[0]), np.ceil(box[1])]).astype(int)
-            part = colour.to_eight_bits(image.crop(tuple(corners)))
+            part = colour.to_eight_bits(image.crop(tuple(corners.tolist())))
             size, inside = _scaled(box[1] - box[0], scale), (box - corners[:2]).ravel()
-            part = part.resize(size, Image.Resampling.BICUBIC, tuple(inside))
+            part = part.resize(size, Image.Resampling.BICUBIC, tuple(inside.tolist()))
         for turn in self.turns:
             part = part.transpose(turn)
         return np.array(_over_backdrop(colour.to_srgb(part, self.space), _alpha(part)))

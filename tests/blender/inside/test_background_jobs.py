@@ -44,10 +44,14 @@ def jobs():
     return {target: job for target, job in runner.jobs.items() if job.topic.startswith("person")}
 
 
-def outcome():
+def ended():
     (job,) = jobs().values()
-    wait_until(lambda: job.outcome, runner.poll)
-    return job.outcome[0]
+    wait_until(lambda: job.outcome is not None, runner.poll)
+    return job.outcome
+
+
+def outcome():
+    return ended()[0]
 
 
 def export_both_ways(rig, folder, name):
@@ -202,14 +206,14 @@ def test_a_clip_is_baked_to_the_controls_and_back_in_the_background():
     bake_job.start(rig, True)
     assert "Baking" in drawn(module("animation.panels").BODYCAST_PT_pose)
     assert not rigify.is_driven(rig) and off_mm(mesh, walk) < 0.01
-    wait_until(lambda: rigify.is_driven(rig), runner.poll)
+    assert ended() == [] and rigify.is_driven(rig)
     assert off_mm(mesh, walk) < 10 and not bake_job.is_worthwhile(rig, False)
 
     controls.pose.bones["root"].location.x = 0.5
     controls.pose.bones["root"].keyframe_insert("location")
     moved = filmed(mesh)
     bake_job.start(rig, False)
-    wait_until(lambda: not rigify.is_driven(rig), runner.poll)
+    assert ended() == [] and not rigify.is_driven(rig)
     assert off_mm(mesh, moved) < 1 and off_mm(mesh, walk) > 400
     runner.cancel(*jobs())
 
