@@ -48,3 +48,6 @@ class Clothing:
             for each in np.moveaxis(self.chances @ np.array(table, np.float32), 2, 0)
         )
         return ease, firmness
+
+
+BARE = Clothing(np.eye(len(Label), dtype=np.float32)[Label.SKIN, 1:][None, None], np.eye(3))

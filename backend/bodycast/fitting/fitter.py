@@ -20,7 +20,7 @@ from ..runtime.progress import SILENT, Reporter
 from ..runtime.threads import one_blas_thread
 from . import levenberg_marquardt, start
 from .anatomy import Anatomy, anatomy_of
-from .clothing import Clothing
+from .clothing import BARE, Clothing
 from .config import Config, Stage, Weights
 from .contacts import collision_terms, resting_hands_term
 from .dense_terms import DenseTerms
@@ -51,7 +51,7 @@ class Evidence:
     sizes: Sizes = field(default_factory=dict)  # those that the user typed
     dense: Dense | None = None
     tilt: Tilt | None = None  # the camera's
-    clothing: Clothing | None = None
+    clothing: Clothing = BARE
 
 
 @dataclass(frozen=True, eq=False)

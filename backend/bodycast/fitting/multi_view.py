@@ -19,7 +19,7 @@ from .levenberg_marquardt import Linearizer, Objective
 from .unknowns import POSITION
 
 _ROUNDS = 5
-_JOINT_FACTORS = {"shape": 1.5}
+_JOINT_FACTORS = {"field_inner": 1.4}  # each outline's errors would carve some more off the body
 _FACE_WEIGHT = 400.0  # a close-up's landmarks are good to 2.5 mm
 
 
@@ -41,8 +41,9 @@ def fit_shared_shape(
     ]
     stage = config.stages["shape"]
     weights = config.weights.times(stage.anneal).times(_JOINT_FACTORS)
-    # What is known of people in general counts once, however many photos there are.
-    weights = weights.times({"shape": len(fitters) ** -0.5})
+    # What is known of people in general counts once, however many photos there are. So does the
+    # network's guess at the build, which errs alike in all of them.
+    weights = weights.times(dict.fromkeys(("shape", "build"), len(fitters) ** -0.5))
     for turn in range(_ROUNDS):
         progress("Joining", turn / (_ROUNDS + 1))
         unknowns = _joint_round(fitters, unknowns, stage, weights)

@@ -14,7 +14,7 @@ from bodycast_core.geometry.camera import project
 from bodycast_core.geometry.rotations import unit
 
 from ..geometry.raster import rasterize
-from .clothing import Clothing
+from .clothing import BARE, Clothing
 from .config import SilhouetteConfig, Weights
 from .terms import Anchors, ImageTerm, Penalty, Term
 
@@ -44,11 +44,11 @@ class Silhouette:
     field: Array  # (H, W, 3): the distance in pixels, positive outside, and its x and y slopes
     intrinsics: Array  # the window's own
     photo_pixels: float  # how many of the photo's pixels one of the window's spans
-    clothing: Clothing | None = None  # from the window's pixels. Without it, the mask is of skin
+    clothing: Clothing  # from the window's pixels
 
     @staticmethod
     def of(
-        mask: Array, intrinsics: Array, resolution: int, clothing: Clothing | None = None
+        mask: Array, intrinsics: Array, resolution: int, clothing: Clothing = BARE
     ) -> "Silhouette":
         """Compute the signed distance field of a uint8 mask that is not empty."""
         left, top, width, height = cv2.boundingRect((mask > 127).view(np.uint8))
@@ -66,8 +66,7 @@ class Silhouette:
         scale_x, scale_y = size / crop.shape[::-1]
         window = np.array([[scale_x, 0, -left * scale_x], [0, scale_y, -top * scale_y], [0, 0, 1]])
         field = np.dstack([distance, *np.gradient(distance)[::-1]])
-        if clothing:
-            clothing = replace(clothing, from_image=clothing.from_image @ np.linalg.inv(window))
+        clothing = replace(clothing, from_image=clothing.from_image @ np.linalg.inv(window))
         return Silhouette(field, window @ intrinsics, 1 / wanted, clothing)
 
     def sample(self, pixels: Array) -> Array:
@@ -119,10 +118,8 @@ def silhouette_terms(
     anchors = Anchors.at(JOINT_COUNT + outline.vertices)
     here = silhouette.sample(outline.pixels)
     distances, slopes = here[:, 0], here[:, 1:]
-    ease, firmness = np.zeros(len(here)), np.ones(len(here))
-    if silhouette.clothing:
-        edge = outline.pixels - slopes * (distances[:, None] + _INSET_PIXELS)
-        ease, firmness = silhouette.clothing.ease_and_firmness(edge, config)
+    edge = outline.pixels - slopes * (distances[:, None] + _INSET_PIXELS)
+    ease, firmness = silhouette.clothing.ease_and_firmness(edge, config)
     share = np.full(len(here), np.sqrt(config.spacing * metres))  # of a metre of outline
 
     def term(directions: Array, distances: Array, penalty: Penalty) -> Term:
