@@ -1,9 +1,13 @@
 """Who is a person, in real photos with clutter and animals."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 from PIL import Image
 
 import bodycast
+from bodycast.perception.selection import Selector
 from made_subjects import subjects_in
 
 
@@ -18,8 +22,10 @@ def test_one_person_is_fitted_once(shared, number):
 
 def test_a_box_on_clutter_does_not_give_the_first_person_again(shared):
     subjects = subjects_in(everyday(shared, 222564))
+    scene, stove = subjects.scene, [225, 225, 365, 415]  # which takes in the cook's arm
+    people = replace(scene.people, boxes=np.vstack([scene.people.boxes[0], stove]))
     with pytest.raises(bodycast.BodycastError, match="person 2"):
-        subjects.get(2)
+        Selector(replace(scene, people=people), subjects.job.networks.decoders).select(2)
 
 
 def test_a_dog_is_nobody(shared, tmp_path):
