@@ -45,6 +45,7 @@ class Sitter:
     tone: tuple = (205, 158, 132)
     expression: np.ndarray = field(default_factory=expression_of)
     marks: tuple = ()  # each a function from places' x, y and z to a mask, a colour and a class
+    gaze: float = 0.0  # radians toward their left
 
     def albedo(self, places, complexion, is_eye):
         (x, y, z), tone = np.moveaxis(places, -1, 0), np.array(self.tone, float)
@@ -53,7 +54,8 @@ class Sitter:
         off = np.abs(y + 0.003 - np.interp(across, *brow.T[:2]))
         off += np.abs(across - across.clip(*brow[::4, 0]))
         colours *= 1 - 0.6 * (smoothstep(0.005, 0.002, off) * (z > 0.04))[..., None]
-        is_iris = np.hypot(across - HEAD.places[HEAD.eyeballs[0], 0].mean(), y) < 0.006
+        aside = np.abs(x - 0.013 * np.sin(self.gaze)) - HEAD.places[HEAD.eyeballs[0], 0].mean()
+        is_iris = np.hypot(aside, y) < 0.006
         colours[is_eye] = np.where(is_iris[is_eye, None], 45, 205)
         return colours
 

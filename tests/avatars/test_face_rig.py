@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from bodycast.avatars.head.bite import with_bite
 from bodycast.avatars.head.eyeballs import eyeball
 from bodycast.avatars.head.eyelids import margins
 from bodycast.avatars.head.face_rig import rig_face
@@ -15,7 +14,7 @@ from bodycast.avatars.registration.portrait import SIDE, Portrait
 from bodycast.avatars.template.joining import joined_model
 from bodycast.avatars.texture.eyeballs import iris_colours
 from bodycast.geometry.raster import rasterize
-from bodycast.perception.face_mesh import EYE_LOOPS, LOWER_LIP, UPPER_LIP
+from bodycast.perception.face_mesh import EYE_LOOPS
 from bodycast_core.body.expressions import ARKIT_SHAPES, EMOTIONS, VISEMES, weights_of
 from bodycast_core.body.model import BodyParams, blend, pose_body
 from bodycast_core.body.open_body import landmark_vertices, open_body, population
@@ -209,23 +208,6 @@ def test_the_iris_has_the_photos_colour_under_any_exposure(iris):
     for cast in ((1, 1, 1), (0.7, 0.7, 0.7), (1, 0.93, 0.85)):
         found = iris_colours([portrait(iris, cast=cast)], np.array([200, 150, 130]))
         assert np.abs(found - iris).max() < 22
-
-
-@pytest.mark.parametrize("is_toothy", [True, False])
-def test_a_smile_that_teeth_fill_closes_the_jaw_and_keeps_the_lips_apart(is_toothy):
-    model, points = open_body(), np.zeros((478, 3))
-    rgb = np.full((SIDE, SIDE, 3), 230, np.uint8)
-    rgb[205:212] = 230 if is_toothy else 40
-    for lip, row in ((UPPER_LIP, 200), (LOWER_LIP, 212)):
-        points[lip, 0], points[lip, 1] = np.linspace(150, 210, len(lip)), row
-    smile = {"mouthSmileLeft": 0.5, "mouthSmileRight": 0.5, "jawOpen": 0.25}
-    params = replace(BodyParams.t_pose(), expression=weights_of(smile, model.expression_names))
-    bitten = with_bite(model, params, Portrait(None, rgb, None, None, None, 1000, points))
-    jaw = bitten.expression[model.expression_names.index("jawOpen")]
-    assert jaw == pytest.approx(0.09 if is_toothy else 0.25, abs=0.01)
-    lips = [landmark_vertices()[name] for name in ("face_62", "face_66")]
-    gaps = [np.diff(pose_body(model, each).vertices[lips, 1]) for each in (params, bitten)]
-    assert gaps[0] == pytest.approx(gaps[1], abs=0.002)
 
 
 def test_shut_eyes_and_dark_glasses_give_the_usual_iris():

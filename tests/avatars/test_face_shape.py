@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from bodycast.avatars.head.face_shape import fit_head
-from bodycast_core.body.skeleton import JOINT
+from bodycast_core.body.model import blend
+from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.records.parsing import Label
 from made_portraits import HEAD, MODEL, Sitter, expression_of, marked, someone
@@ -51,6 +52,37 @@ def test_a_smile_goes_to_the_shape_keys_and_the_rest_face_is_neutral():
     assert abs(left[0] - right[0]) < 0.005  # the grin widens it by over 0.015
     assert abs((left + right - upper - lower)[1] / 2) < 0.002
     assert abs(upper[1] - lower[1]) < 0.001
+
+
+def test_the_smile_shapes_become_the_persons_own_and_each_keeps_to_its_side():
+    grin = expression_of(mouthSmile=0.5)
+    model, (stance,) = fit_head(MODEL, [Sitter(expression=grin).stance()])
+    lips, on_head = marked(*range(48, 60)), stance.portrait.points
+    on_head = (on_head[lips] - on_head[marked(27)]) * (1, -1, -1)
+
+    def gap(model, expression):
+        posed = (model.template + blend(expression, model.expression_basis))[HEAD.vertices]
+        return np.abs(posed[lips] - posed[marked(27)] - on_head)[:, :2].mean()
+
+    assert gap(model, stance.params.expression) < 0.001
+    left = model.expression_basis[MODEL.expression_names.index("mouthSmileLeft"), HEAD.vertices]
+    right_corner, left_corner = np.linalg.norm(left[marked(48, 54)], axis=1)
+    assert right_corner < 0.2 * left_corner
+    assert not left[~HEAD.is_skin].any()
+    others = grin == 0
+    assert np.array_equal(model.expression_basis[others], MODEL.expression_basis[others])
+
+
+@pytest.mark.parametrize("yaw", [-0.3, 0.3])
+def test_the_eyes_look_where_the_photos_do(yaw):
+    def turn(sitter):
+        (stance,) = fit_head(MODEL, [sitter.stance(yaw)])[1]
+        left, right = (stance.params.pose_rotvecs[JOINT[f"{s}_eye_smplhf"]] for s in SIDES)
+        assert np.array_equal(left, right)
+        return left[1]
+
+    assert turn(Sitter(gaze=-yaw)) == pytest.approx(-yaw, abs=0.1)  # at the lens
+    assert turn(Sitter(gaze=0.5 * yaw)) == pytest.approx(0.5 * yaw, abs=0.15)
 
 
 @pytest.mark.parametrize("change", [-0.15, 0.15])

@@ -23,7 +23,6 @@ from .garments.hiding import hidden_faces
 from .garments.layers import dress_body
 from .garments.shoes import make_shoes
 from .garments.wearing import find_worn, relabelled
-from .head.bite import with_bite
 from .head.face_rig import rig_face
 from .head.face_shape import fit_head
 from .head.parts import head_parts
@@ -72,7 +71,7 @@ def make_avatar(
     with ThreadPoolExecutor(1) as beside:
         pngs = beside.map(encode_png, (atlas.albedo, atlas.normals, atlas.roughness))
         model = joined_model(rigged, params.shape, meshes, atlas.uv, atlas.uv_faces)
-        params = with_bite(rigged, with_arms_clear(stances[0], garments), stances[0].portrait)
+        params = with_arms_clear(stances[0], garments)
         parts = _parts(body, meshes, atlas.materials, len(garments))
     albedo, normals, roughness = pngs
     return Avatar(model, params, albedo, normals, roughness, parts)

@@ -25,6 +25,8 @@ from ..template.body_parts import PART
 from ..template.regions import regions_of
 from .face_fitting import Sitting, fit_identity
 from .face_space import face_mesh_model, face_space, mean_head, view_weights
+from .gaze import gaze_of
+from .smile import for_own_smile, with_own_smile
 
 _AIM = np.array([0, -0.03, 0.02])  # of a portrait, from the head's centre
 _LEAST_FACING = -0.1  # MediaPipe also finds faces on the backs of heads
@@ -72,9 +74,12 @@ def fit_head(model: BodyModel, stances: Sequence[Stance]) -> tuple[BodyModel, li
     if meshed := [started[number] for number in residuals]:
         weights = [_facing(s) ** 4 * min(s.portrait.sharpness, 1000) + 1e-9 for s in meshed]
         at_rest = np.average([each.at_rest for each in meshed], 0, weights)
-        residual = np.average([*map(_of_identity, meshed, residuals.values())], 0, weights)
+        of_heads = [each @ started[number].camera_from_head for number, each in residuals.items()]
+        residual = np.average([*map(_of_identity, meshed, of_heads)], 0, weights)
         moves = moves + blend(at_rest, head.expressions)
         moves = moves + _along_eyeballs(neutral + moves, residual)
+        broadest = int(np.argmax([each.smile[0] * _facing(each) for each in meshed]))
+        model = with_own_smile(model, meshed[broadest], of_heads[broadest] - residual)
     stances = list(stances)
     for number, sitting in started.items():
         points = heads[number] + residuals.get(number, 0)
@@ -166,7 +171,7 @@ def _residual(sitting: Sitting, points: Array) -> Array:
 
 def _of_identity(sitting: Sitting, residual: Array) -> Array:
     """(H, 3) the part of a residual that is the person's, and not of their expression or view."""
-    moves, facing = residual @ sitting.camera_from_head, _facing(sitting)
+    moves, facing = residual.copy(), _facing(sitting)
     expressed = np.linalg.norm(
         blend(sitting.expression - sitting.at_rest, mean_head().expressions), axis=1
     )
@@ -190,13 +195,13 @@ def _along_eyeballs(places: Array, moves: Array) -> Array:
 
 
 def _with_portrait(stance: Stance, sitting: Sitting, points: Array, at_rest: Array) -> Stance:
-    """The stance with a fitted portrait; on the open body, also with that one's expression."""
+    """The stance with a fitted portrait; on the open body, also with its expression and gaze."""
     params = stance.params
     if sitting.portrait.landmarks is not None and stance.view.model.kind == "open":
-        expression = (sitting.expression - at_rest).clip(0)[
-            : len(stance.view.model.expression_basis)
-        ]
+        expression = for_own_smile(sitting.expression - at_rest)
+        expression = expression[: len(stance.view.model.expression_basis)]
         params = replace(_without_expression(params), expression=expression)
+        params.pose_rotvecs[_FACE_JOINTS[1:]] = gaze_of(sitting, points)
     portrait = replace(
         sitting.portrait, points=points, smile=float(smoothstep(0.15, 0.7, sitting.smile[0]))
     )
