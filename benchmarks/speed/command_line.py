@@ -1,4 +1,4 @@
-"""The `bodycast` command. Its first photo is cold, and its later ones are warm."""
+"""The `bodycast` command. One photo alone is cold, and each further one of a batch is warm."""
 
 import os
 import re
@@ -16,6 +16,7 @@ import psutil
 from .cases import Case, Door, Export, Help, Make, Render, Timing, Track, Train
 
 COMMAND = Path(sysconfig.get_path("scripts"), "bodycast")
+_LEAST_BATCH = 5  # two photos are made at once
 _VARIABLES = {"PYTHONUNBUFFERED": "1", "TQDM_BAR_FORMAT": "{n} {unit}s in {elapsed_s} s"}
 
 
@@ -66,7 +67,7 @@ def _time(case: Case, folder: Path) -> Timing | None:
 
 def _make(case: Make, folder: Path, output: Path) -> Timing:
     is_plain = case.people == 1 and not (case.more_photos or case.options)  # others run once
-    photos = case.copies(folder, 1 + is_plain)
+    photos = case.copies(folder, _LEAST_BATCH if is_plain else 1)
     flags = ["--completion"] * case.completion + ["--person=all"] * (case.people > 1)
     flags += ["--same-person"] * bool(case.more_photos) + _flags(case.options)
     run = _run(case.kind, *photos, *case.more_photos, "-o", output, *flags)
@@ -77,10 +78,11 @@ def _make(case: Make, folder: Path, output: Path) -> Timing:
     if not is_plain:
         return Timing(cold=run.seconds, gigabytes=run.peak_gigabytes)
     gaps, sizes = np.diff([line.seconds for line in done]), [line.resident_bytes for line in done]
-    quarter = len(gaps) // 4
+    cold = _run(case.kind, photos[0], "-o", folder / "alone", *flags).seconds
+    quarter = len(gaps) // 8 * 2  # photos end in pairs
     return Timing(
-        warm=gaps.mean(),
-        cold=run.seconds - gaps.sum(),
+        warm=(run.seconds - cold) / (len(photos) - 1),
+        cold=cold,
         gigabytes=run.peak_gigabytes,
         time_growth=gaps[-quarter:].mean() / gaps[:quarter].mean() if quarter else None,
         memory_growth=max(sizes[-quarter:]) / max(sizes[: quarter + 1]) if quarter else None,

@@ -133,6 +133,15 @@ def test_a_beard_goes_on_under_the_chin_and_round_the_jaw(paint, colour):
     assert painting.roughness[paint.lips].mean() < painting.roughness[paint.cheeks].mean()
 
 
+def test_a_full_beard_under_a_dark_fringe_is_not_taken_for_shade(paint):
+    def dark(x, y, z):
+        return (y > -0.015) | (y < -0.045) & (np.hypot(x / 0.028, (y + 0.069) / 0.008) > 1)
+
+    painting = paint(Sitter(marks=((dark, DARK, Label.SKIN),)), beard="beard")
+    chin = paint.at(lambda x, y, z: (np.abs(y + 0.1) < 0.01) & (z > 0.05))
+    assert painting.colours[chin, 0].mean() < 0.5 * Sitter.tone[0]
+
+
 def test_a_face_of_a_few_pixels_gets_the_usual_features_and_no_smudges(paint):
     tiny = paint(Sitter(), Sitter().stance(side=48)).colours
     usual = paint_head(paint.canvas, [], paint.layout, np.array(Sitter.tone, float), None, {})[0]

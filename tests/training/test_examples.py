@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 
+from bodycast.networks import close_ups
 from bodycast.networks.conditioning import RELIEF_METRES
 from bodycast.networks.critics import Discriminator
 from bodycast.networks.delta import depth_to_normals
@@ -13,9 +14,11 @@ from bodycast.training.body_labels import CellLabels
 from bodycast.training.cache import ExampleCache
 from bodycast.training.dataset import Split
 from bodycast.training.examples import Truth
+from bodycast.training.losses import Objective
 from bodycast.training.means import l1, mean_over
 from bodycast.training.misfits import misfit
 from bodycast.training.optimizers import orthogonalized
+from bodycast.training.predictions import predict
 from bodycast.training.recipe import Recipe
 from bodycast.training.reflection import mirrored, turned
 from bodycast.training.sources import Sources
@@ -23,6 +26,7 @@ from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.open_body import open_body
 from bodycast_core.errors import BodycastError
 from bodycast_core.geometry.camera import project, transform
+from bodycast_core.records.parsing import KINDS
 
 
 def split(folder, cache, gigabytes=1.0, augmented=True, **settings):
@@ -34,7 +38,7 @@ def split(folder, cache, gigabytes=1.0, augmented=True, **settings):
 
 @pytest.mark.parametrize("epoch", [0, 1])  # each sample is mirrored in one of them
 def test_an_examples_labels_agree_with_each_other(dataset, tmp_path, epoch):
-    samples = split(dataset, tmp_path, reuse=1, surface_samples=4)
+    samples = split(dataset, tmp_path, reuse=1, surface_samples=4, close_ups=0)
     for batch in samples.stream(samples.plan(samples.names(), epoch), epoch, workers=2):
         if not batch.presence.all():
             continue
@@ -59,6 +63,26 @@ def test_an_examples_labels_agree_with_each_other(dataset, tmp_path, epoch):
         assert mean_over(cells.relief.abs(), on_body) < 0.3
         left_leg = torch.isin(cells.part, torch.tensor([2, 5, 8]))
         assert (cells.coordinates[:, :1][left_leg] > 0).all()
+
+
+def test_a_close_up_frames_its_part_and_teaches_only_the_parser(dataset, tmp_path):
+    samples, seen = split(dataset, tmp_path, reuse=1, close_ups=0.9), 0
+    recipe = Recipe(batch=1)
+    network, objective = recipe.architecture.build(), Objective(recipe, torch.device("cpu"))
+    for batch in samples.stream([[name] for name in samples.names()], 0, workers=0):
+        if batch.rgb.shape[2:] != close_ups.SIZE:
+            continue
+        known = {name for name, kind in zip(KINDS, batch.kinds[0], strict=True) if kind >= 0}
+        middle = batch.parsing[0, 0, 48:-48, 48:-48].numpy()
+        assert any(
+            known <= {*part.kinds} and np.isin(middle, part.labels).mean() > 0.05
+            for part in close_ups.CLOSE_UPS
+        )
+        made = predict(network, batch, 64, np.random.default_rng(0))
+        sum(objective(made, batch, detailed=True).values()).backward()
+        seen += 1
+    moved = {name.split(".")[0] for name, p in network.named_parameters() if p.grad is not None}
+    assert seen and moved == {"parser"}
 
 
 def test_the_cache_returns_the_same_example_and_keeps_its_limit(dataset, tmp_path):

@@ -123,6 +123,12 @@ def box_of(mask: Array) -> Array:
     return np.array([left, top, left + width, top + height], float)
 
 
+def box_within(mask: Array, crop: Crop) -> Array:
+    """The box around those true pixels of a photo's mask that a crop shows."""
+    rows, columns = crop.in_photo
+    return box_of(mask[rows, columns]) + (columns.start, rows.start) * 2
+
+
 def place_of(box: Box, crop: Crop) -> Array:
     """(4,) float32: the box in shares of the crop's sides. It says which person is meant."""
     corners = (np.reshape(box, (2, 2)) - (crop.left, crop.top)) / (crop.width, crop.height)

@@ -1,20 +1,27 @@
 """Running the parser on a person's crop, and its output as a map of classes and an outfit."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 import torch
+from scipy.special import softmax
 from torch import Tensor
 
 from bodycast_core.arrays import Array
+from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.records.parsing import KINDS, LENGTHS, Label, Outfit
 
+from .close_ups import CloseUp
 from .crops import Crop
 from .decoders import Decoders
 from .devices import mixed_precision
 from .parser import ParserOutput
 from .tensors import as_batch, as_image
+
+_CLOSE_SHARE, _FEATHER = 0.5, 0.12  # of a close-up in the chances; of its side, where that fades
+_LEAST_CHANCES = {"heel": 0.7}  # on held-out renders, seven in eight below that were no heels
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +32,14 @@ class ParsedCrop:
     back: Array  # (h, w, 15) the same for the farthest surface on each ray
     cover: Array  # (h, w, 6) the chance that each of `GARMENTS` lies over the body, seen or not
     roughness: Array  # (h, w)
-    outfit: Outfit  # every attribute, also those of garments that are not worn
+    kinds: dict[str, Array]  # (K,) logits for each of `KINDS`
+    lengths: Array  # (5,) as `LENGTHS`
+
+    @property
+    def outfit(self) -> Outfit:
+        """Every attribute, also those of garments that are not worn."""
+        kinds: Outfit = {name: likeliest_kind(KINDS[name], self.kinds[name]) for name in KINDS}
+        return kinds | {name: round(float(self.lengths[k]), 3) for k, name in enumerate(LENGTHS)}
 
 
 @torch.inference_mode()
@@ -39,22 +53,49 @@ def parse_crop(network: Decoders, crop_rgb: Array, features: Tensor, place: Arra
 
 @torch.inference_mode()
 def refine_parsing(network: Decoders, crop_rgb: Array, found: ParserOutput) -> ParsedCrop:
-    """Bring the parser's front classes to the crop's size, and name its attributes."""
+    """Bring the parser's front classes to the crop's size."""
     with mixed_precision(network.device):
         rgb = as_batch(crop_rgb, network.device)
         front = network.parser.refine(found.features, found.front, rgb)
-    outfit: Outfit = {
-        name: names[int(logits.argmax())]
-        for (name, names), logits in zip(KINDS.items(), found.kinds, strict=True)
-    }
-    lengths = [round(each, 3) for each in found.lengths[0].tolist()]
+    *kinds, lengths = (each[0].float().cpu().numpy() for each in (*found.kinds, found.lengths))
     return ParsedCrop(
         as_image(front.softmax(1)),
         as_image(found.back.softmax(1)),
         as_image(found.cover.sigmoid()),
         as_image(found.roughness)[..., 0].clip(0, 1),
-        outfit | dict(zip(LENGTHS, lengths, strict=True)),
+        dict(zip(KINDS, kinds, strict=True)),
+        lengths,
     )
+
+
+def with_close_up(
+    whole: ParsedCrop, crop: Crop, close: ParsedCrop, close_crop: Crop, part: CloseUp
+) -> ParsedCrop:
+    """Average a close-up's chances of its own classes and kinds into those of a whole person.
+
+    It cannot tell a coat from a top, so what it leaves is shared out as the whole look has it.
+    """
+    corners = np.add((close_crop.left, close_crop.top), [[0], [close_crop.width]])
+    low, high = np.rint(corners @ crop.from_photo[:2, :2] + crop.from_photo[:2, 2]).astype(int)
+    (left, top), (width, height) = low.tolist(), np.maximum(high - low, 1).tolist()
+    inset = Crop(left, top, width, height, close_crop.size, crop.size)
+    own, front = [Label.BACKGROUND, *part.labels], whole.front.copy()
+    inward = [np.minimum(each, 1 - each) for each in map(np.linspace, (0, 0), (1, 1), inset.size)]
+    share = inset.restore(_CLOSE_SHARE * smoothstep(0, _FEATHER, np.minimum.outer(*inward[::-1])))
+    seen = np.dstack([inset.restore(np.ascontiguousarray(close.front[..., k])) for k in own])
+    window = front[inset.in_photo]
+    chances = window[..., own] + share[..., None] * (seen - window[..., own])
+    window[..., own] = 0
+    window *= ((1 - chances.sum(2)).clip(0) / (window.sum(2) + 1e-9))[..., None]
+    window[..., own] = chances
+    kinds = {name: (whole.kinds[name] + close.kinds[name]) / 2 for name in part.kinds}
+    return replace(whole, front=front, kinds=whole.kinds | kinds)
+
+
+def likeliest_kind(names: Sequence[str], logits: Array) -> str:
+    """Choose among (K,) logits. A kind that glares when it is wrong must also be sure."""
+    chances, least = softmax(logits), [_LEAST_CHANCES.get(name, 0) for name in names]
+    return names[int(np.argmax(chances * (chances >= least)))]
 
 
 def worn_outfit(outfit: Outfit) -> Outfit:

@@ -16,7 +16,8 @@ from ..fitting.evidence import Subject
 from ..fitting.fitter import Fit
 from ..networks.crops import Crop
 from ..networks.loading import Networks
-from ..networks.parsing import ParsedCrop, classes_in_photo, refine_parsing
+from ..networks.parsing import ParsedCrop, classes_in_photo
+from ..perception.human_parsing import parse_person
 from ..photo.reading import Original
 from ..runtime.progress import SILENT, Reporter
 from ..runtime.threads import one_blas_thread
@@ -77,7 +78,7 @@ def scan_person(
     progress("Scanning")
     body = subject.evidence.intrinsics, fit.vertices_camera, fit.model.faces
     maps = scan_maps(networks, look, photo.rgb, mask, *body)
-    parsed = refine_parsing(networks.decoders, look.crop_rgb, look.parsed)
+    parsed = parse_person(photo.rgb, look, networks.decoders)
     classes, made = classes_in_photo(parsed.front, look.crop, mask > 127), subject.completion
     if (given := subject.scene.given.parsing) is not None:  # the mask still says who is there
         is_painted = (given != Label.BACKGROUND) & (given != UNLABELLED)

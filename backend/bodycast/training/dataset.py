@@ -21,7 +21,8 @@ from bodycast_core.formats.truth import PERSON
 from bodycast_core.smplx_file import load_smplx
 
 from ..networks.backbone import load_backbone
-from ..networks.crops import Crop, Size, best_size, box_of, crop_around
+from ..networks.close_ups import CLOSE_UPS, SIZE, CloseUp
+from ..networks.crops import Crop, Size, best_size, box_of, box_within, crop_around
 from ..runtime.threads import prefetched
 from .body_labels import Sample, is_anyone
 from .cache import ExampleCache
@@ -47,6 +48,8 @@ _MOST_SHRINKING = 2.5  # of a whole photo, so that the people in it may be small
 _BOX_ERRORS = (0.02, 0.02, 0.03, 0.06)  # of its longer side: each is as likely
 _CROWDED, _CROWDED_WHOLE = 0.35, 0.75  # the shares of views that get more bystanders
 _TURNED, _TURNED_WHOLE = 0.02, 0.33  # and that lie on their side or upside down
+_FEET_SHARE = 0.35  # of close-ups
+_CLOSE_UP_ERRORS = (0.12, 0.04)  # of their side's logarithm, and of their place as a share of it
 # What a view reads of a truth file. The front's albedo steers the photo's change of contrast.
 _FINDER_KEYS = (
     *("mask", "instance", "albedo_front", "body_part", "body_coordinates", "body_depth", "lights"),
@@ -63,6 +66,7 @@ class _Framing(NamedTuple):
     box: Array  # that the network is given, in the sample as it is stored
     size: Size  # of the crop
     turns: int  # counter-clockwise quarter turns
+    close_up: CloseUp | None = None  # the part that the box is round, if it is not a person's
 
 
 class Split:
@@ -79,7 +83,7 @@ class Split:
     ) -> None:
         self.sources, self._recipe, self._examples = sources, recipe, examples
         self._device, self._body, self._augmented = device, body, augmented
-        self._boxes = cache(self._find_boxes)
+        self._boxes, self._close_ups = cache(self._find_boxes), cache(self._find_close_ups)
         self._donors = cache(lambda: [name for name in self.names() if not sources.is_real(name)])
         self._model = cache(self._load_model)
 
@@ -123,10 +127,8 @@ class Split:
             return surface_fields(rgb, sample, crop, stride=1)
         is_reused = not self._augmented or recipe.reuse > 1
         key = _digest([str(self.sources.truth_path(name).resolve()), name])
-        changed = self.sources.changed(name)
-        state = _digest(
-            [_CACHE_VERSION, changed, recipe.seed, recipe.blur, self._augmented, is_reused, view]
-        )
+        changed, drawn = self.sources.changed(name), (recipe.seed, recipe.blur, recipe.close_ups)
+        state = _digest([_CACHE_VERSION, changed, drawn, self._augmented, is_reused, view])
         kept = self._examples.read(key, state)
         if ("truth" if surfaces else "features") in kept:
             return kept if surfaces else {each: kept[each] for each in FINDER_FIELDS}
@@ -155,8 +157,8 @@ class Split:
     ) -> tuple[Array, Sample, Crop, Array]:
         """The view's pixels, its truth, its crop, and the box that the network is given."""
         photo, sample = self.sources.read(name, _FINDER_KEYS + surfaces * _SURFACE_KEYS)
-        (box, size, turns), photo_size = self._framing(name, view), _size(photo)
-        is_whole = (box[2:] - box[:2] == photo_size).all()
+        (box, size, turns, close_up), photo_size = self._framing(name, view), _size(photo)
+        is_whole = not close_up and (box[2:] - box[:2] == photo_size).all()
         is_varied = self._augmented and self._recipe.network == "decoders"
         chance = _CROWDED_WHOLE if is_whole else _CROWDED * (box == self._boxes(name)[1]).all()
         if is_varied and rng.random() < chance:
@@ -167,6 +169,8 @@ class Split:
         for _ in range(turns):
             box, photo_size = _turned_box(box, photo_size)
             photo, sample = turned(photo, sample)
+        if close_up:
+            return self._seen_close(photo, sample, close_up, box, rng)
         if is_varied and not is_whole:
             extent = box[2:] - box[:2]
             spread = rng.choice(_BOX_ERRORS) * np.minimum(extent.max(), 3 * np.tile(extent, 2))
@@ -177,6 +181,19 @@ class Split:
             crop = crop.grown(max(rng.uniform(0, _MOST_SHRINKING), 1), rng.random(2))
         augmenting = rng if self._augmented else None
         return *seen(photo, sample, crop, augmenting, self._recipe.blur), crop, box
+
+    def _seen_close(
+        self, photo: Array, sample: Sample, part: CloseUp, box: Array, rng: np.random.Generator
+    ) -> tuple[Array, Sample, Crop, Array]:
+        """As `_seen`, round a part's square. Only that part's attributes are known."""
+        side = round((box[2] - box[0]) * np.exp(rng.normal(0, _CLOSE_UP_ERRORS[0])))
+        corner = (box[:2] + box[2:] - side) / 2 + side * rng.normal(0, _CLOSE_UP_ERRORS[1], 2)
+        left, top = corner.astype(int).tolist()
+        crop, outfit = Crop(left, top, side, side, SIZE, _size(photo)), str(sample["outfit"])
+        known = {name: kind for name, kind in json.loads(outfit).items() if name in part.kinds}
+        sample = {**sample, "outfit": np.array(json.dumps(known))}
+        box = box_within(sample["mask"] == PERSON, crop)
+        return *seen(photo, sample, crop, rng, self._recipe.blur), crop, box
 
     def _other(self, rng: np.random.Generator) -> tuple[Array, Array]:
         """Some sample's photo and `instance`."""
@@ -190,6 +207,9 @@ class Split:
             return _Framing(whole, self._recipe.architecture.frame, 0)
         rng = np.random.default_rng([_number(name), view])
         chance, turning = rng.random(2) if self._augmented else (1, 1)
+        is_close = self._augmented and rng.random() < self._recipe.close_ups
+        if is_close and self._recipe.parsing_weight and (parts := self._close_ups(name)):
+            return parts[int(rng.random() < _FEET_SHARE) % len(parts)]
         if chance < _WHOLE_PHOTO or (box[2:] - box[:2]).min() < 4:
             box = whole
         elif chance < _WHOLE_PHOTO + _NOBODY and not self.sources.is_real(name):
@@ -203,6 +223,18 @@ class Split:
         """The photo's size, the person's box, and the box around everyone."""
         instance = self.sources.truth(name, ["instance"])["instance"]
         return _size(instance), box_of(instance == PERSON), box_of(is_anyone(instance))
+
+    def _find_close_ups(self, name: str) -> list[_Framing]:
+        """Those that show, if the sample has a body and an outfit."""
+        sample, found = self.sources.truth(name, ["mask", "body_part"]), []
+        for part in CLOSE_UPS if "body_part" in sample and "outfit" in sample else ():
+            is_own = np.isin(sample["body_part"], np.add(part.bones, 1)) & (
+                sample["mask"] == PERSON
+            )
+            if crop := part.crop(np.argwhere(is_own)[:, ::-1], is_own.sum(), _size(is_own)):
+                box = np.add((0, 0, crop.width, crop.height), (crop.left, crop.top) * 2)
+                found.append(_Framing(box, SIZE, 0, part))
+        return found
 
     def _load_model(self, kind: str, gender: str) -> BodyModel:
         if kind == "open":

@@ -42,6 +42,9 @@ class Recipe:
 
     reuse: int = _setting(5, "epochs for which an augmented view is kept in the cache", 1)
     photo_share: float = _setting(0.12, "the share of samples from --photos", 0, 0.9)
+    close_ups: float = _setting(
+        0.3, "the share of views that show the parser a head or feet", 0, 0.9
+    )
     blur: float = _setting(0.3, "the share of photos that are blurred", 0, 1)
     window: int = _setting(128, "the side of the window for full-size losses", 32, 4096)
     detail_every: int = _setting(4, "steps between perceptual and adversarial losses", 1)

@@ -26,7 +26,7 @@ def gaze_of(sitting: Sitting, points: Array) -> Array:
     irises = sitting.portrait.landmarks[SKIN_POINTS::5, :2].mean(0)
     balls = sitting.in_picture(points[~mean_head().is_skin])[:, :2].mean(0)
     off = PIXEL_METRES * (irises - SIDE / 2) - balls - _RESTING_METRES
-    off *= smoothstep(*_EYE_CONTACT_METRES, np.linalg.norm(off))
+    off *= smoothstep(*_EYE_CONTACT_METRES, np.hypot(*off))
     toward = np.sqrt(max(_IRIS_METRES**2 - off @ off, 0))
     x, y, z = np.append(off, -toward) @ sitting.camera_from_head
     turn = np.array([-np.arctan2(y, np.hypot(x, z)), np.arctan2(x, z), 0])

@@ -28,8 +28,8 @@ def with_own_smile(model: BodyModel, sitting: Sitting, residual: Array) -> BodyM
         return model
     head, space = mean_head(), face_space()
     usual = blend(smile_corrections()[0], space.identity)
-    shown = blend(sitting.smile @ smile_corrections(), space.identity) + residual
-    shown = (shown + shown[space.mirror] * (-1, 1, 1)) / 2
+    lopsided = blend(sitting.smile @ smile_corrections(), space.identity) + residual
+    shown = (lopsided + lopsided[space.mirror] * (-1, 1, 1)) / 2
     weight = (sitting.expression - sitting.at_rest)[_is_smile()].mean()
     moves = usual + smoothstep(*_TELLING, weight) * (shown / max(weight, _BROAD) - usual)
     moves /= (1 + (np.linalg.norm(moves, axis=1, keepdims=True) / _MOST_METRES) ** 4) ** 0.25

@@ -45,6 +45,7 @@ _VEIL = 0.2  # by which the skin's gloss lightens brows and lashes. A renderer a
 _FEATURE_METRES = (0.006, 0.002)  # how far past its landmarks a brow or a lash goes
 _LEAST_SQUARE_METRES = 1e-3  # of skin, to tell the light by
 _DARK_BEARD = (0.12, 0.2)  # 97% of beardless faces have less contrast than the first
+_JAW_SHADE = 0.3  # by which a shaven jaw is usually darker than the lit cheeks
 _STRAYED_SHARES = (0.13, 0.28)  # of the plain skin: a clear face has less than the first
 _SHARPENING, _NOISE = 0.6, 0.025  # fainter fine detail in a small face is JPEG's
 _NOISY_SHARPNESS = (1500, 700)
@@ -102,6 +103,10 @@ def delit(portrait: Portrait, complexion: Array, outfit: Outfit, density: float)
     is_paint = _hue(samples - np.median(samples[weights > 0], 0)) > PAINT_HUE
     weights *= np.where(is_paint & (zones.lips < 0.1), 1e-3, 1)
     light, offsets, zone_weights = fit_lamps(points, normals, samples, weights)
+    if outfit.get("beard") == "beard":
+        darkening = _darkening(samples, seen * facing > 0.2, offsets[1:])
+        offsets[1:] += darkening
+        light -= zones.beard @ darkening
     hairiness = _hairiness(offsets[1:], _wears(outfit, "beard"))
     offsets[1:] *= smoothstep(0.02, 0.08, hairiness)[:, None]
     expected = complexion + light + np.column_stack([zones.lips, zones.beard]) @ offsets
@@ -181,6 +186,21 @@ def _trust(portrait: Portrait, raster: Raster, outfit: Outfit) -> tuple[Array, A
     if _wears(outfit, "glasses"):  # the parser knows of thin frames, but misses their pixels
         trust *= 1 - frames * smoothstep(0.002, 0.005, metres_from(eyeballs > 0.5, PIXEL_METRES))
     return trust, cv2.blur(is_tuft.astype(np.float32), (5, 5))
+
+
+def _darkening(samples: Array, is_seen: Array, offsets: Array) -> Array:
+    """(3, 3) to add to a full beard's offsets, from how much darker it is than the lit cheeks.
+
+    It leaves so little bare skin that lamps would explain it as shade.
+    """
+    zones = face_zones()
+    bare = samples[is_seen & (zones.beard.sum(1) + zones.lips + zones.eyes + zones.scalp < 0.1)]
+    parts = [samples[is_seen & (each > 0.6)] for each in zones.beard.T]
+    if not min(map(len, (bare, *parts))):
+        return np.zeros(offsets.shape)
+    lit = bare[bare @ LUMA >= np.quantile(bare @ LUMA, 0.7)].mean(0)
+    more = np.array([np.median(each, 0) for each in parts]) - lit + _JAW_SHADE - offsets
+    return more * (more @ LUMA < 0)[:, None]
 
 
 def _hairiness(offsets: Array, has_beard: bool) -> Array:
