@@ -43,16 +43,24 @@ def test_a_belt_goes_all_the_way_round():
 def test_a_belt_that_sags_goes_round_once(dots):
     cloth = 220 - dots * (np.hypot(ROWS % 8 - 4, COLUMNS % 8 - 4) < 2.5)
     is_belt = np.abs(ROWS - 125 - 8 * np.sin(COLUMNS / 38)) < 3
-    back = continued(np.where(is_belt, 20, cloth), may_be_belted=True)[0][:, 150:250, 0]
+    back = continued(np.where(is_belt, 20, cloth), waist_metres=0.39)[0][:, 150:250, 0]
     rows = np.flatnonzero((back < 60).any(1))
     assert 4 <= len(rows) <= 10
     assert np.abs(rows - 130).max() < 9
     assert back[rows].max() < 60
 
 
+def test_a_belt_on_a_waistband_goes_round_though_no_cloth_is_above_it():
+    is_belt = ROWS < 20 + 4 * np.sin(COLUMNS / 38)
+    seen = np.s_[10:, 10:110]
+    back = continued(np.where(is_belt, 20, 200), seen, waist_metres=0.0, sober_metres=0.3)[0]
+    assert back[13:18, 150:250].max() < 60
+    assert back[30:, 150:250].min() > 170
+
+
 def test_the_widest_part_of_a_print_is_neither_a_band_nor_a_belt():
     is_print = np.abs(COLUMNS - 60) < 54 - 1.3 * np.abs(ROWS - 125)
-    assert continued(np.where(is_print, 40, 220), may_be_belted=True)[0][BACK].min() > 170
+    assert continued(np.where(is_print, 40, 220), waist_metres=0.39)[0][BACK].min() > 170
 
 
 def test_a_sunlit_spot_is_not_strewn_over_a_patterned_back():

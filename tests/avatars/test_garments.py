@@ -13,7 +13,7 @@ from bodycast.avatars.garments.clearance import clearing_swing
 from bodycast.avatars.garments.cuts import Cut, fit_cut
 from bodycast.avatars.garments.hanging import hull_radii
 from bodycast.avatars.garments.wearing import find_worn
-from bodycast.avatars.template.forms import gown_form
+from bodycast.avatars.template.forms import BUST, gown_form
 from bodycast.evaluation.figures import depth_range
 from bodycast.evaluation.show_through import show_through
 from bodycast.geometry.laplacians import edges_of
@@ -342,3 +342,9 @@ def test_an_arm_is_swung_out_of_a_skirt_but_not_from_below_its_hem(hem, is_sunk)
     assert swing.any() == is_sunk
     assert (np.hypot(swung[:, 0], swung[:, 2]).min() > 0.205) == is_sunk
     assert np.linalg.norm(swing) < 0.3
+
+
+def test_a_halter_bares_the_shoulders_and_keeps_the_sides():
+    shoulder, side, strap = (0.125, 0.5, 0.0), (0.14, BUST - 0.01, 0.0), (0.08, 0.5, 0.05)
+    beyond = Cut(0.0, sleeve=-0.08).beyond(np.array([shoulder, side, strap]))
+    assert (beyond > 0).tolist() == [True, False, False]

@@ -260,9 +260,10 @@ def test_only_hanging_hair_hides_the_ears(stance, kind):
     assert (np.abs(corners[hair.hides, :, 0]) > 0.065).all()
 
 
-def test_a_bun_is_a_ball_on_a_round_head(stance):
+@pytest.mark.parametrize("said", ["bun", "short"])
+def test_a_bun_is_a_ball_on_a_round_head(stance, said):
     stance = showing(stance, Label.HAIR, ball(0.045, (0, 0.14, -0.02)))
-    hair = parts_of(stance, hair="bun")["hair"]
+    hair = parts_of(stance, hair=said)["hair"]
     assert places(stance, hair, "bun")[:, 1].max() == pytest.approx(0.185, abs=0.015)
     assert places(stance, hair, "scalp")[:, 1].max() < 0.14
 

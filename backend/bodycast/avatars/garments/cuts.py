@@ -15,10 +15,12 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
-from ..template.forms import BUST, SHOULDER_X, reach_of
+from ..template.forms import BUST, SHOULDER, SHOULDER_X, reach_of
 
 _EDGE_METRES = 0.008  # over which a pixel goes from inside to outside
 _PRIOR_AREA = 0.0025  # square metres of pixels that it takes to go from usual to a range's end
+# A neckline or an armhole lies on top of the shoulders, which a photo shows at a slant.
+_SLIGHT_PRIORS = dict.fromkeys(("neck_depth", "neck_width", "neck_curve", "sleeve", "top"), 0.001)
 _CANDIDATES = 25
 _CELL_METRES = 0.005
 _STRAP_METRES = 0.03  # the narrowest
@@ -54,7 +56,9 @@ class Cut:
         if self.top is not None:
             fields["top"] = y - self.top + (0.1 - 0.3 * np.float32(self.top > BUST)) * z
         if self.sleeve is not None:
-            fields["sleeve"] = reach_of(places) - self.sleeve
+            # Straps and halters bare more of the shoulder, and no more of the side.
+            slant = np.minimum(self.sleeve, 0, dtype=np.float32) * smoothstep(SHOULDER, BUST, y)
+            fields["sleeve"] = reach_of(places) - self.sleeve + slant
         if self.collar is not None:
             armhole = SHOULDER_X + (0 if self.sleeve is None else self.sleeve)
             width = np.minimum(self.neck_width, armhole - _STRAP_METRES, dtype=np.float32)
@@ -112,7 +116,7 @@ def fit_cut(usual: Cut, ranges: Ranges, places: Array, votes: Array) -> Cut:
         beyond = replace(cut, **{name: candidates}).beyond(places)
         covered = (0.5 - beyond / (2 * _EDGE_METRES)).clip(0, 1) @ votes
         oddness = (np.abs(values - getattr(usual, name)) / spans[name]).clip(max=2)
-        return float(values[np.argmax(covered - _PRIOR_AREA * oddness)])
+        return float(values[np.argmax(covered - _SLIGHT_PRIORS.get(name, _PRIOR_AREA) * oddness)])
 
     for reach, count in ((1.0, _CANDIDATES), (1.0, 13), (0.06, 9)):
         for name, (low, high) in ranges.items():

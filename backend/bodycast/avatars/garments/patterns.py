@@ -9,7 +9,7 @@ from ..template.worn import Worn
 from .cuts import Cut, Ranges
 
 _CUFF = ARM - 0.012
-_SHORT_SLEEVE = 0.15
+_SHORT_SLEEVE, _HALTER = 0.15, -0.085
 _ON_SKIN = (Label.SKIN, Label.SHOES, Label.SOCKS, Label.GLOVES)
 _UNDER_SCARF = (Label.SKIN, Label.TOP, Label.DRESS, Label.OUTERWEAR)
 _NECK = {
@@ -38,7 +38,7 @@ def patterns_of(worn: Worn, outfit: Outfit) -> list[Pattern]:
     bodice = {"top": 0.72, "sleeve": sleeve, "collar": 0.0, "neck_depth": 0.02}
     # Outerwear hides the shoulders, and most tops have them.
     above = {
-        "sleeve": (-0.055, _CUFF),
+        "sleeve": (_HALTER, _CUFF),
         **_NECK,
         **(_STRAPLESS if worn.outerwear == "none" else {}),
     }

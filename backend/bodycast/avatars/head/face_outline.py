@@ -19,7 +19,7 @@ _STEPS = np.arange(-20, 21)  # pixels along a normal, outward
 _COARSE = 2  # pixels to one of the silhouette's
 _PARSING_PIXELS = 3.0  # how far the border of a class is from the photo's edge
 _CELL_PIXELS = 6  # the outline has one match in each, however dense the mesh is
-_BESIDE_HAIR = 0.15  # the weight of a neck's edge that may be hair or a collar in front of it
+_BESIDE_HAIR = 0.6  # the weight of a neck's edge that may be hair or a collar in front of it
 
 
 class Matches(NamedTuple):

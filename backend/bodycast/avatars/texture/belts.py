@@ -26,10 +26,13 @@ class Belt(NamedTuple):
     colour: Array  # (3,)
 
 
-def find_belt(colours: Array, levels: Array, is_waist: Array, metres: float) -> Belt | None:
+def find_belt(
+    colours: Array, levels: Array, is_waist: Array, metres: float, may_be_topmost: bool = False
+) -> Belt | None:
     """A strip across what is seen of a waist, which is unlike the cloth above it and below it.
 
-    Pictures are (H, W), with upright islands and pixels so many metres wide.
+    Pictures are (H, W), with upright islands and pixels so many metres wide. On a waistband it
+    `may_be_topmost`, with no cloth above it.
     """
     if not is_waist.any():
         return None
@@ -37,7 +40,7 @@ def find_belt(colours: Array, levels: Array, is_waist: Array, metres: float) -> 
     colours, levels, is_waist = (
         each[top : top + height, left : left + width] for each in (colours, levels, is_waist)
     )
-    is_other = _ridges(colours, is_waist, metres)[is_waist] > BELT_LEVELS
+    is_other = _ridges(colours, is_waist, metres, may_be_topmost)[is_waist] > BELT_LEVELS
     columns, colours, levels = np.nonzero(is_waist)[1], colours[is_waist], levels[is_waist]
     steps = ((levels - levels.min()) / STEP_METRES).astype(int) + 2 * _WINDOW_STEPS
     shape = steps.max() + 2 * _WINDOW_STEPS, columns.max() + 1
@@ -52,7 +55,8 @@ def find_belt(colours: Array, levels: Array, is_waist: Array, metres: float) -> 
     shares = (is_seen & (other > 1.5 * STEP_METRES)).sum(1) * metres / (lengths + 1e-9)
     is_long = lengths > _LEAST_METRES
     is_belt, is_bare = is_long & (shares > _ON_SHARE), is_long & (shares < _BESIDE_SHARE)
-    is_belt &= np.roll(is_bare, _APART_STEPS) & np.roll(is_bare, -_APART_STEPS)
+    is_belt &= np.roll(is_bare | may_be_topmost & ~is_long, _APART_STEPS)
+    is_belt &= np.roll(is_bare, -_APART_STEPS)
     if not is_belt.any():
         return None
     first = np.argmax(is_belt * (other * is_seen).sum(1))
@@ -64,10 +68,12 @@ def find_belt(colours: Array, levels: Array, is_waist: Array, metres: float) -> 
     return Belt(float(np.median(levels[is_own])), breadth, colour)
 
 
-def _ridges(colours: Array, is_seen: Array, metres: float) -> Array:
+def _ridges(colours: Array, is_seen: Array, metres: float, may_be_topmost: bool) -> Array:
     """(H, W) the least of each pixel's distances from the colours a belt's width up and down."""
     seen, size = is_seen.astype(np.float32), (round(_PATTERN_METRES / metres) | 1, 1)
     smooth = weighted(cv2.blur(weighted(colours, seen), size), 1 / (cv2.blur(seen, size) + 1e-6))
     rows = round(_MOST_WIDTH_METRES / metres)
     above, below = (colour_distance(smooth - np.roll(smooth, way, 0)) for way in (rows, -rows))
+    if may_be_topmost:
+        above[:rows] = above[~np.roll(is_seen, rows, 0)] = np.inf
     return np.minimum(above, below)

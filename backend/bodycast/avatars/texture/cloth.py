@@ -13,7 +13,7 @@ from bodycast_core.records.parsing import Label, Outfit
 
 from ...geometry.colours import colour_distance, composite, likeness, typical_colour
 from .bands import STEP_METRES, band_colours
-from .belts import BELT_LEVELS, find_belt
+from .belts import BELT_LEVELS, Belt, find_belt
 from .canvas import Canvas
 from .image_quilting import SAMPLES, patch_means, quilt
 from .levelling import BLACK, calming, levelled
@@ -47,7 +47,8 @@ _SHOULDER_METRES = 0.22  # from the midline: straps and seams lie within, and ar
 _SLEEVE_SQUARE_METRES = 0.004  # to judge their colour by
 _BAND_METRES, _COAT_BAND_METRES = 0.06, 0.14  # seen of a band's length; less may be a lining
 _LINING_SHADE = 0.9
-_WAIST_METRES, _WAIST_REACH_METRES = 0.39, 0.2  # from the top of a dress or a coat
+_WAIST_METRES = {Label.DRESS: 0.39, Label.OUTERWEAR: 0.39, Label.TROUSERS: 0.0, Label.SKIRT: 0.0}
+_WAIST_REACH_METRES = 0.2
 _SOBER_METRES = {Label.OUTERWEAR: np.inf, Label.TROUSERS: 0.3}  # things hang over the hips
 _BELT_COST = 1e5  # of a patch with a piece of one
 _BODICE_METRES = (0.15, 0.5)  # from the top of a dress, between which its two cloths may meet
@@ -62,7 +63,7 @@ class Cloth:
     flanks: Array  # from 0 to 1: how well a texel stands for the unseen ones
     texel_metres: float
     is_lined: bool = False
-    may_be_belted: bool = False
+    waist_metres: float | None = None  # the level near which a belt may be
     sober_metres: float = 0.0  # the level down to which it is sober, as `find_strays` has it
 
     @property
@@ -92,7 +93,7 @@ def paint_cloth(
         smoothstep(*_MIDDLE_METRES, across),
         canvas.texel_metres,
         part.label == Label.OUTERWEAR,
-        part.label in (Label.DRESS, Label.OUTERWEAR),
+        _WAIST_METRES.get(part.label),
         _SOBER_METRES.get(part.label, 0.0),
     )
     kind = str(outfit.get(_PATTERN_NAMES.get(part.label, ""), "print"))
@@ -144,9 +145,7 @@ def continue_cloth(
 
     expected = _banded(colours[few], areas, cloth, few, main)
     each = np.s_[:: cloth.stride, :: cloth.stride]
-    is_waist = np.abs(cloth.levels[each] - _WAIST_METRES) < _WAIST_REACH_METRES
-    is_waist &= cloth.may_be_belted & (confidence[each] > 0.5)
-    belt = find_belt(colours[each], cloth.levels[each], is_waist, cloth.stride * metres)
+    belt = _belt_on(colours[each], confidence[each], cloth.levels[each], cloth)
     if pattern < 0.5:
         pictures = colours[each], expected[each], confidence[each] > 0.05, cloth.flanks[each]
         is_sober = cloth.levels[each] < cloth.sober_metres
@@ -187,6 +186,14 @@ def continue_cloth(
         confidence = confidence.copy()
         confidence[is_belt] *= colour_distance(colours[is_belt] - main) > BELT_LEVELS
     return composite(made_up, colours, confidence), slopes
+
+
+def _belt_on(colours: Array, confidence: Array, levels: Array, cloth: Cloth) -> Belt | None:
+    """Find a belt in a garment's pictures, as sampled at its stride."""
+    if (waist := cloth.waist_metres) is None:
+        return None
+    is_waist = (np.abs(levels - waist) < _WAIST_REACH_METRES) & (confidence > 0.5)
+    return find_belt(colours, levels, is_waist, cloth.stride * cloth.texel_metres, waist == 0)
 
 
 def _oddness(colours: Array, expected: Array, votes: Array, cloth: Cloth) -> Array:

@@ -51,7 +51,7 @@ def make_hair(
     whole = next((each for each in views if not each.stance.is_close_up), views[0])
     picture = HairPicture.of(whole.stance, skull, model, clothes)
     seen, outline = HangingHair.of(views, picture, skull, shoulders), hair_outline(skull, views[0])
-    found = hair_kind(said, seen, outline[1], picture.curliness, hat is not None)
+    found = hair_kind(said, seen, outline, picture.curliness, hat is not None)
     if (kind := said if is_chosen else found) == "bald":
         return None
     if not _is_alike(kind, found):  # then the photo has nothing to say of its shape

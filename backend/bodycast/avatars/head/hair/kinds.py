@@ -17,6 +17,7 @@ _CLEAR_METRES = 0.025  # hair that ends so far above the shoulders does not go o
 _STILL_CURLY, _SURELY_CURLY = 0.15, 0.85  # of `HairPicture.curliness`
 _RING_SQUARE_METRES = 3e-4
 _AFRO_METRES, _CURLY_METRES = 0.065, 0.042  # of thickness, along most of the outline
+_KNOT_METRES = 0.022  # more than a quiff
 _BALD_SHARE, _HAIRY_SHARE = 0.08, 0.3  # of hair on the top of the head
 _HEADLESS_SHARE = 0.3  # of `HeadView.shown`
 _TOP = (np.abs(LEVELS[:, None] - 0.095) < 0.04) & (np.abs(ACROSS) < 0.04)
@@ -24,9 +25,13 @@ _SIDES = (np.abs(LEVELS[:, None] - 0.02) < 0.04) & (np.abs(ACROSS) < 0.12)
 
 
 def hair_kind(
-    said: str, seen: HangingHair, thickness: Array, curliness: float | None, has_hat: bool
+    said: str,
+    seen: HangingHair,
+    outline: tuple[Array, Array],
+    curliness: float | None,
+    has_hat: bool,
 ) -> str:
-    """Choose among `KINDS["hair"]`, given the (K,) metres of hair along the outline."""
+    """Choose among `KINDS["hair"]`, given what `hair_outline` finds."""
     if said == "bald" and seen.view.shown < _HEADLESS_SHARE:  # the parser saw no hair, nor a head
         said = "short"
     said = _by_length(said, seen)
@@ -38,13 +43,23 @@ def hair_kind(
         return said
     if share < (_HAIRY_SHARE if said == "bald" else _BALD_SHARE):
         return "buzzed" if is_balding(seen.view) else "bald"
-    metres = np.median(thickness) if len(thickness) else 0
+    metres = np.median(outline[1]) if len(outline[1]) else 0
+    if said not in USUAL_LENGTHS and _has_topknot(*outline):
+        return "bun"
     if metres > _AFRO_METRES and seen.longest < _LONG_METRES:
         return "afro"
     if metres > _CURLY_METRES and said in USUAL_LENGTHS and curliness is None:
         return "curly"
     is_thicker = said in ("bald", "buzzed") and metres > 2 * STYLES["buzzed"].most
     return "short" if is_thicker else "buzzed" if said == "bald" else said
+
+
+def _has_topknot(rays: Array, thickness: Array) -> bool:
+    """Whether the outline's top stands far out of the hair on both sides of it."""
+    is_top, is_beside = rays[:, 1] > 0.9, (rays[:, 1] > 0.5) & (rays[:, 1] < 0.8)
+    if min(is_top.sum(), is_beside.sum()) < 4:
+        return False
+    return bool(np.median(thickness[is_top]) - thickness[is_beside].max() > _KNOT_METRES)
 
 
 def is_balding(view: HeadView) -> bool:
