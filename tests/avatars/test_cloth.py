@@ -51,7 +51,7 @@ def test_a_belt_that_sags_goes_round_once(dots):
 
 
 def test_a_belt_on_a_waistband_goes_round_though_no_cloth_is_above_it():
-    is_belt = ROWS < 20 + 4 * np.sin(COLUMNS / 38)
+    is_belt = 20 + 4 * np.sin(COLUMNS / 38) > ROWS
     seen = np.s_[10:, 10:110]
     back = continued(np.where(is_belt, 20, 200), seen, waist_metres=0.0, sober_metres=0.3)[0]
     assert back[13:18, 150:250].max() < 60
