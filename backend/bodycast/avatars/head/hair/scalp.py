@@ -25,6 +25,9 @@ _KERNEL_WIDTH, _NOISE = 0.3, 0.35  # in one less the cosine; and of the kernel's
 _TWIN_RADIANS = 0.7  # so far from its mirror image, a direction still stands for it
 _LEAST_BUN_METRES = 0.022  # by which it stands out of the outline
 _FLAT_METRES, _SKIN_METRES = 0.005, 0.0013  # the cap's rim: its width, and its height off the skin
+_FRINGE_METRES = (-0.018, -0.006)  # from the usual hairline: a fringe's end, and a bare forehead's
+_COMBED_RADIANS = 1.05  # behind the top of the head, where combed strands meet
+_BEHIND_SHARE = 0.6
 _BUN_TWIST = 1.2  # radians round its axis, for each from its top
 _PARTING_METRES = 0.004  # a hairline so much lower is far less likely the parting
 
@@ -128,12 +131,19 @@ def scalp_tress(
         ends + (1 - _ROWS[:, None] ** 2) * (np.minimum(rounded, ends) - ends)
     )
     rays = directions(polars, _AZIMUTHS)
-    crown = volume.style.crown * (1 - _ROWS[:, None]) ** 1.5
+    crown = volume.style.crown
+    if not is_covered:  # hair that leaves the forehead bare is combed back
+        is_bare = smoothstep(*_FRINGE_METRES, forehead.moves[len(_AZIMUTHS) // 2])
+        crown += is_bare * max(_COMBED_RADIANS - crown, 0)
+    crown = crown * (1 - _ROWS[:, None]) ** 1.5
     rays = (rotvecs_to_matrices(crown * (-1, 0, 0)) @ rays.swapaxes(1, 2)).swapaxes(1, 2)
     roots, metres = skull.surface(rays), volume.thickness(rays)
     inside = cdist(roots.reshape(-1, 3), roots[-1]).min(1).reshape(metres.shape)
     if not volume.style.curls:
         metres *= 1 - 0.65 * smoothstep(0, -0.55, rays[..., 1])  # it tapers to the nape
+    if volume.style.is_tight:  # and is no fuller behind for being full on top
+        behind = smoothstep(-0.2, -0.8, rays[..., 2]) * smoothstep(0.8, 0.3, rays[..., 1])
+        metres -= _BEHIND_SHARE * behind * (metres - volume.style.sides).clip(0)
     shares = ((inside - _FLAT_METRES) / (0.012 + 0.5 * metres)).clip(0, 1)
     metres = metres + relief(volume.style, _AZIMUTHS, 0.11 * polars)
     cover, soft = np.ones(metres.shape), np.ones(len(_AZIMUTHS))
