@@ -156,6 +156,11 @@ def test_a_changed_line_gives_a_motion_or_a_message(read, position, replacement)
         assert "clip.bvh" in str(error)
 
 
+def test_a_mistyped_folder_is_said_to_be_missing(tmp_path):
+    with pytest.raises(BodycastError, match=r"no file or folder .*dance, .* idle and walk"):
+        read_motion(tmp_path / "dance")
+
+
 def test_wrong_files_are_refused(read, tmp_path, monkeypatch):
     with pytest.raises(BodycastError, match="not a motion file"):
         read("", "clip.c3d")

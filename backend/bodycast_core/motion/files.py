@@ -4,6 +4,7 @@ import json
 import logging
 import tempfile
 from os import PathLike
+from os.path import lexists
 from pathlib import Path
 
 from ..errors import BodycastError
@@ -61,6 +62,11 @@ def read_clip(path: Path, blender: str | None = None) -> Motion | SkeletonClip:
         return BUILT_IN_CLIPS[str(path)]()
     if suffix == ".pkl":
         raise BodycastError(f"{path.name} is a pickle, which can run code. Save it as an .npz.")
+    if not suffix and not lexists(path):
+        raise BodycastError(
+            f"There is no file or folder {path}, and the built-in clips are "
+            f"{' and '.join(BUILT_IN_CLIPS)}."
+        )
     if suffix not in MOTION_SUFFIXES:
         raise BodycastError(
             f"{path.name} is not a motion file: use {', '.join(MOTION_SUFFIXES)}, "
