@@ -57,13 +57,6 @@ def set_vertices(mesh: Mesh, vertices: Array) -> None:
     mesh.update()
 
 
-def evaluated_vertices(mesh_object: Object) -> Array:
-    """The (V, 3) world positions that Blender shows, after shape keys and modifiers."""
-    evaluated = mesh_object.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    matrix = np.array(evaluated.matrix_world)
-    return from_blender(positions(evaluated.data) @ matrix[:3, :3].T + matrix[:3, 3])
-
-
 def add_shape_keys(
     mesh_object: Object,
     names: Sequence[str],

@@ -54,7 +54,7 @@ def _parser(command: str) -> argparse.ArgumentParser:
         "result",
         type=Path,
         metavar="RESULT",
-        help="a result.npz, or its folder; for BVH, also a motion.npz",
+        help="a result.npz, or its folder" + "; for BVH, also a motion.npz" * (not animates),
     )
     motion: dict[str, Any] = {
         "type": Path,

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import bpy
+import numpy as np
 
 INPUTS = Path(os.environ["BODYCAST_TEST_INPUTS"])
 ZIP = next(INPUTS.glob("bodycast-*.zip"))
@@ -37,8 +38,18 @@ def import_file(name):
     return result, rig, rig.children[0]
 
 
+def evaluated_vertices(mesh):
+    """The (V, 3) world positions that Blender shows, after shape keys and modifiers."""
+    evaluated = mesh.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    matrix, points = (
+        np.array(evaluated.matrix_world),
+        module("scene.meshes").positions(evaluated.data),
+    )
+    return module("scene.axes").from_blender(points @ matrix[:3, :3].T + matrix[:3, 3])
+
+
 def error_mm(mesh, vertices):
-    return 1000 * abs(module("scene.meshes").evaluated_vertices(mesh) - vertices).max()
+    return 1000 * abs(evaluated_vertices(mesh) - vertices).max()
 
 
 def wait_until(condition, step=session.poll):

@@ -2,7 +2,7 @@
 
 import bpy
 import numpy as np
-from addon import INPUTS, module, read_result
+from addon import INPUTS, evaluated_vertices, module, read_result
 from mathutils.kdtree import KDTree
 
 meshes, texels = module("scene.meshes"), module("scene.texels")
@@ -28,7 +28,7 @@ def drawn_triangles(*objects):
 
 
 def drawn_vertices(*objects):
-    return np.vstack([meshes.evaluated_vertices(each) for each in objects])
+    return np.vstack([evaluated_vertices(each) for each in objects])
 
 
 def distances(points, others):

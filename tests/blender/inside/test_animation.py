@@ -5,7 +5,7 @@ from dataclasses import replace
 import bpy
 import numpy as np
 import pytest
-from addon import INPUTS, PHOTO, error_mm, import_file, module
+from addon import INPUTS, PHOTO, error_mm, evaluated_vertices, import_file, module
 from mathutils import Matrix, Vector
 from recorder import drawn
 
@@ -16,7 +16,6 @@ from bodycast_core.motion import BodyProportions, place, read_motion, resample
 
 WALK = str(INPUTS / "walk.npz")
 actions, rigify = module("scene.actions"), module("person.rigify")
-evaluated_vertices = module("scene.meshes").evaluated_vertices
 
 
 def pose_of(rig):

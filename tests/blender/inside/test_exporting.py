@@ -5,7 +5,7 @@ from dataclasses import replace
 import bpy
 import numpy as np
 import pytest
-from addon import INPUTS, import_file, module, read_result
+from addon import INPUTS, evaluated_vertices, import_file, module, read_result
 from mathutils.kdtree import KDTree
 from recorder import drawn
 
@@ -13,7 +13,6 @@ from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.skeleton import JOINT_NAMES
 
 actions = module("scene.actions")
-evaluated_vertices = module("scene.meshes").evaluated_vertices
 IMPORTERS = {
     ".glb": bpy.ops.import_scene.gltf,
     ".fbx": lambda **file: bpy.ops.import_scene.fbx(anim_offset=0, **file),

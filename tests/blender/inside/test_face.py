@@ -5,7 +5,7 @@ from dataclasses import replace
 import bpy
 import numpy as np
 import pytest
-from addon import INPUTS, import_file, module, read_result, rigs
+from addon import INPUTS, evaluated_vertices, import_file, module, read_result, rigs
 from outfits import open_layered
 from recorder import drawn
 
@@ -16,7 +16,6 @@ from bodycast_core.motion import read_motion
 
 CUES, TAKE = str(INPUTS / "hi.tsv"), str(INPUTS / "take.csv")
 actions, faces, panels = map(module, ("scene.actions", "scene.faces", "animation.panels"))
-evaluated_vertices = module("scene.meshes").evaluated_vertices
 
 
 def keys_of(rig, role="body"):

@@ -6,12 +6,21 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from addon import INPUTS, PHOTO, error_mm, finish, module, rigs, session, wait_until
+from addon import (
+    INPUTS,
+    PHOTO,
+    error_mm,
+    evaluated_vertices,
+    finish,
+    module,
+    rigs,
+    session,
+    wait_until,
+)
 from bpy_extras.object_utils import world_to_camera_view
 from recorder import drawn
 
 FitRecord = module("pins.record").FitRecord
-evaluated_vertices = module("scene.meshes").evaluated_vertices
 PANEL = module("pins.panel").BODYCAST_PT_pins
 RAISED = (610, 250)  # for the left wrist, which hangs at about (470, 430)
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 import bpy
 import numpy as np
 import pytest
-from addon import error_mm, import_file, module
+from addon import error_mm, evaluated_vertices, import_file, module
 from recorder import drawn
 
 from bodycast_core.body.model import pose_body
@@ -13,7 +13,6 @@ from bodycast_core.measurements import measure
 from bodycast_core.reshaping import reshape
 
 PersonShape = module("person.shape").PersonShape
-evaluated_vertices = module("scene.meshes").evaluated_vertices
 
 
 def person(name="avatar.npz"):

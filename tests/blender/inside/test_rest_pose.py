@@ -3,10 +3,8 @@
 import bpy
 import numpy as np
 import pytest
-from addon import import_file, module
+from addon import evaluated_vertices, import_file, module
 from mathutils import Matrix
-
-evaluated_vertices = module("scene.meshes").evaluated_vertices
 
 
 def lowest_at_rest(rig, mesh):

@@ -4,12 +4,10 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
-from addon import PHOTO, error_mm, import_file, module, rigs, session
+from addon import PHOTO, error_mm, evaluated_vertices, import_file, module, rigs, session
 from bpy_extras.object_utils import world_to_camera_view
 
 from bodycast_core.geometry.camera import project
-
-evaluated_vertices = module("scene.meshes").evaluated_vertices
 
 
 def is_closed(mesh_object):
