@@ -131,11 +131,11 @@ def scalp_tress(
         ends + (1 - _ROWS[:, None] ** 2) * (np.minimum(rounded, ends) - ends)
     )
     rays = directions(polars, _AZIMUTHS)
-    crown = volume.style.crown
+    radians = volume.style.crown
     if not is_covered:  # hair that leaves the forehead bare is combed back
         is_bare = smoothstep(*_FRINGE_METRES, forehead.moves[len(_AZIMUTHS) // 2])
-        crown += is_bare * max(_COMBED_RADIANS - crown, 0)
-    crown = crown * (1 - _ROWS[:, None]) ** 1.5
+        radians += float(is_bare) * max(_COMBED_RADIANS - radians, 0)
+    crown = radians * (1 - _ROWS[:, None]) ** 1.5
     rays = (rotvecs_to_matrices(crown * (-1, 0, 0)) @ rays.swapaxes(1, 2)).swapaxes(1, 2)
     roots, metres = skull.surface(rays), volume.thickness(rays)
     inside = cdist(roots.reshape(-1, 3), roots[-1]).min(1).reshape(metres.shape)
