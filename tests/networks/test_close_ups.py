@@ -1,13 +1,12 @@
 """The parser's second looks: where they are taken, and what they may change."""
 
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bodycast.networks.close_ups import CLOSE_UPS, SIZE
 from bodycast.networks.crops import Crop
-from bodycast.networks.parsing import ParsedCrop, likeliest_kind, with_close_up
+from bodycast.networks.parsing import ParsedCrop, with_close_up
 from bodycast_core.records.parsing import KINDS, Label
 
 HEAD = CLOSE_UPS[0]
@@ -40,8 +39,3 @@ def test_a_close_up_has_a_say_in_its_own_classes_and_kinds_alone(x, y, extent):
 def test_a_part_of_a_few_pixels_gets_no_close_up():
     assert HEAD.crop(np.zeros((0, 2)), 0, (200, 640)) is None
     assert HEAD.crop(np.array([(5, 5), (12, 12)]), 49, (200, 640)) is None
-
-
-@pytest.mark.parametrize(("chance", "kind"), [(0.6, "flat"), (0.8, "heel")])
-def test_heels_must_be_sure(chance, kind):
-    assert likeliest_kind(("flat", "heel"), np.log([1 - chance, chance])) == kind

@@ -1,12 +1,10 @@
 """Running the parser on a person's crop, and its output as a map of classes and an outfit."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 import torch
-from scipy.special import softmax
 from torch import Tensor
 
 from bodycast_core.arrays import Array
@@ -21,7 +19,6 @@ from .parser import ParserOutput
 from .tensors import as_batch, as_image
 
 _CLOSE_SHARE, _FEATHER = 0.5, 0.12  # of a close-up in the chances; of its side, where that fades
-_LEAST_CHANCES = {"heel": 0.7}  # on held-out renders, seven in eight below that were no heels
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +35,9 @@ class ParsedCrop:
     @property
     def outfit(self) -> Outfit:
         """Every attribute, also those of garments that are not worn."""
-        kinds: Outfit = {name: likeliest_kind(KINDS[name], self.kinds[name]) for name in KINDS}
+        kinds: Outfit = {
+            name: KINDS[name][int(each.argmax())] for name, each in self.kinds.items()
+        }
         return kinds | {name: round(float(self.lengths[k]), 3) for k, name in enumerate(LENGTHS)}
 
 
@@ -90,12 +89,6 @@ def with_close_up(
     window[..., own] = chances
     kinds = {name: (whole.kinds[name] + close.kinds[name]) / 2 for name in part.kinds}
     return replace(whole, front=front, kinds=whole.kinds | kinds)
-
-
-def likeliest_kind(names: Sequence[str], logits: Array) -> str:
-    """Choose among (K,) logits. A kind that glares when it is wrong must also be sure."""
-    chances, least = softmax(logits), [_LEAST_CHANCES.get(name, 0) for name in names]
-    return names[int(np.argmax(chances * (chances >= least)))]
 
 
 def worn_outfit(outfit: Outfit) -> Outfit:
