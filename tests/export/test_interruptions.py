@@ -1,6 +1,7 @@
 """Tracks, clips and presets on a full disk, and a command that is stopped half-way."""
 
 import json
+import glob
 import os
 import shutil
 import signal
@@ -81,7 +82,8 @@ def test_a_stopped_export_ends_its_blender_and_leaves_the_older_file(fixtures, t
     arguments = ["animate", fixtures / "0.2.0", "walk", "--for", "unity", "-o", path]
     variables = os.environ | {"TMPDIR": str(tmp_path)}
     with psutil.Popen([sys.executable, "-m", "bodycast", *arguments], env=variables) as command:
-        while not any(tmp_path.rglob("*.png")):  # the textures are written before the FBX
+        # The textures are written before the FBX. Unlike `rglob`, this bears folders that vanish.
+        while not glob.glob("**/*.png", root_dir=tmp_path, recursive=True, include_hidden=True):
             assert command.poll() is None
             time.sleep(0.01)
         children = command.children()
