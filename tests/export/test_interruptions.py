@@ -1,7 +1,6 @@
 """Tracks, clips and presets on a full disk, and a command that is stopped half-way."""
 
 import json
-import glob
 import os
 import shutil
 import signal
@@ -83,7 +82,7 @@ def test_a_stopped_export_ends_its_blender_and_leaves_the_older_file(fixtures, t
     variables = os.environ | {"TMPDIR": str(tmp_path)}
     with psutil.Popen([sys.executable, "-m", "bodycast", *arguments], env=variables) as command:
         # The textures are written before the FBX. Unlike `rglob`, this bears folders that vanish.
-        while not glob.glob("**/*.png", root_dir=tmp_path, recursive=True, include_hidden=True):
+        while not any(".png" in name for *_, names in os.walk(tmp_path) for name in names):
             assert command.poll() is None
             time.sleep(0.01)
         children = command.children()
