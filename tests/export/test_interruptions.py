@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -80,7 +81,9 @@ def test_a_stopped_export_ends_its_blender_and_leaves_the_older_file(fixtures, t
     (path := tmp_path / "a.fbx").write_text("older")
     arguments = ["animate", fixtures / "0.2.0", "walk", "--for", "unity", "-o", path]
     variables = os.environ | {"TMPDIR": str(tmp_path)}
-    with psutil.Popen([sys.executable, "-m", "bodycast", *arguments], env=variables) as command:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    line = [sys.executable, "-m", "bodycast", *arguments]
+    with psutil.Popen(line, env=variables, preexec_fn=heed) as command:
         # The textures are written before the FBX. Unlike `rglob`, this bears folders that vanish.
         while not any(".png" in name for *_, names in os.walk(tmp_path) for name in names):
             assert command.poll() is None
