@@ -227,7 +227,8 @@ class Split:
     def _find_close_ups(self, name: str) -> list[_Framing]:
         """Those that show, if the sample has a body and an outfit."""
         sample, found = self.sources.truth(name, ["mask", "body_part"]), []
-        for part in CLOSE_UPS if "body_part" in sample and "outfit" in sample else ():
+        is_labelled = "body_part" in sample and str(sample.get("outfit", "{}")) != "{}"
+        for part in CLOSE_UPS if is_labelled else ():
             is_own = np.isin(sample["body_part"], np.add(part.bones, 1)) & (
                 sample["mask"] == PERSON
             )
