@@ -14,11 +14,11 @@ from bodycast.training.body_labels import CellLabels
 from bodycast.training.cache import ExampleCache
 from bodycast.training.dataset import Split
 from bodycast.training.examples import Truth
-from bodycast.training.losses import Objective
+from bodycast.training.learner import Learner
 from bodycast.training.means import l1, mean_over
 from bodycast.training.misfits import misfit
 from bodycast.training.optimizers import orthogonalized
-from bodycast.training.predictions import predict
+from bodycast.training.process_group import ProcessGroup
 from bodycast.training.recipe import Recipe
 from bodycast.training.reflection import mirrored, turned
 from bodycast.training.sources import Sources
@@ -67,8 +67,8 @@ def test_an_examples_labels_agree_with_each_other(dataset, tmp_path, epoch):
 
 def test_a_close_up_frames_its_part_and_teaches_only_the_parser(dataset, tmp_path):
     samples, seen = split(dataset, tmp_path, reuse=1, close_ups=0.9), 0
-    recipe = Recipe(batch=1)
-    network, objective = recipe.architecture.build(), Objective(recipe, torch.device("cpu"))
+    learner = Learner(Recipe(batch=1), ProcessGroup(torch.device("cpu")))
+    before = {name: each.clone() for name, each in learner.network.state_dict().items()}
     for batch in samples.stream([[name] for name in samples.names()], 0, workers=0):
         if batch.rgb.shape[2:] != close_ups.SIZE:
             continue
@@ -78,10 +78,10 @@ def test_a_close_up_frames_its_part_and_teaches_only_the_parser(dataset, tmp_pat
             known <= {*part.kinds} and np.isin(middle, part.labels).mean() > 0.05
             for part in close_ups.CLOSE_UPS
         )
-        made = predict(network, batch, 64, np.random.default_rng(0))
-        sum(objective(made, batch, detailed=True).values()).backward()
+        learner.learn(batch)
         seen += 1
-    moved = {name.split(".")[0] for name, p in network.named_parameters() if p.grad is not None}
+    after = learner.network.state_dict()
+    moved = {name.split(".")[0] for name, each in before.items() if not each.equal(after[name])}
     assert seen and moved == {"parser"}
 
 

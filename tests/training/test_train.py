@@ -127,17 +127,29 @@ def test_a_run_goes_on_without_a_sample_that_was_deleted_in_its_epoch(dataset, t
     assert checkpoint(tmp_path / "run")[1]["names"] == ["0/000000", "0/000002", "0/000003"]
 
 
-def test_two_processes_learn_what_one_does_from_both_batches(dataset, tmp_path):
-    # Without windows, whose places are each process's own chance, nor losses that pool a batch.
-    options = [*TINY_PAPER, "--window", "64", "--steps", "1", "--normal-weight", "0"]
-    options += ["--depth-weight", "0", "--albedo-perceptual", "0", "--threads", "1"]
+def train_in_two_processes(dataset, run, *options):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
     torchrun += ["--master-addr", "127.0.0.1", "--master-port", str(port)]
-    command = ["-m", "--", "bodycast", "train", dataset, "-o", tmp_path / "two", *options]
+    command = ["-m", "--", "bodycast", "train", dataset, "-o", run, *options]
     loopback = {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
     subprocess.run([*torchrun, *command], check=True, timeout=300, env=os.environ | loopback)
+
+
+def test_one_process_may_have_a_close_up_while_the_other_has_a_whole_person(dataset, tmp_path):
+    options = [*SMALL, "--steps", "2", "--close-ups", "0.4", "--threads", "1"]
+    train_in_two_processes(dataset, tmp_path, *options)
+    tensors, position = checkpoint(tmp_path)
+    steps = {int(each) for name, each in tensors.items() if name.endswith("/step")}
+    assert position["batches_done"] in (0, 4) and 2 in steps
+
+
+def test_two_processes_learn_what_one_does_from_both_batches(dataset, tmp_path):
+    # Without windows, whose places are each process's own chance, nor losses that pool a batch.
+    options = [*TINY_PAPER, "--window", "64", "--steps", "1", "--normal-weight", "0"]
+    options += ["--depth-weight", "0", "--albedo-perceptual", "0", "--threads", "1"]
+    train_in_two_processes(dataset, tmp_path / "two", *options)
     for batch in (1, 2):
         assert train(dataset, tmp_path / str(batch), *options[:-2], "--batch", batch) == 0
 

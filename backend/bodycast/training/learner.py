@@ -14,13 +14,16 @@ from torch import nn
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
 
+from ..networks import close_ups
+from ..networks.decoders import Decoders
 from ..networks.devices import mixed_precision
 from ..networks.weights import read_tensors
 from .checkpoints import read_checkpoint, write_checkpoint
-from .examples import Example
+from .examples import DecoderExample, Example
 from .losses import Objective
+from .means import Losses
 from .optimizers import descend, make_optimizers
-from .predictions import predict
+from .predictions import Windows, parse, predict
 from .process_group import ProcessGroup
 from .recipe import Recipe, option
 
@@ -74,12 +77,11 @@ class Learner:
         rng = np.random.default_rng([recipe.seed, step, self._team.rank])
         torch.manual_seed(int(rng.integers(2**62)))
         with mixed_precision(self._team.device):
-            made = predict(self.network, batch, recipe.window, rng)
-            losses = self._objective(made, batch, detailed=step % recipe.detail_every == 0)
+            losses = self._losses(batch, rng)
         values = torch.stack(list(losses.values()))
         values.sum().backward()
-        self._team.average(
-            each.grad for each in self._modules.parameters() if each.grad is not None
+        self._team.average_gradients(
+            each for each in self._modules.parameters() if each.requires_grad
         )
         descend(self.network, self._optimizers, recipe, step)
         kept = min(recipe.average, step / (step + 9))
@@ -87,6 +89,16 @@ class Learner:
             mean.lerp_(weight.detach(), 1 - kept)
         self.position.step += 1
         return dict(zip(losses, values.tolist(), strict=True))
+
+    def _losses(self, batch: Example, rng: np.random.Generator) -> Losses:
+        network, recipe = self.network, self.recipe
+        if isinstance(batch, DecoderExample) and batch.rgb.shape[2:] == close_ups.SIZE:
+            assert isinstance(network, Decoders)
+            windows = Windows.draw(batch, recipe.window, rng)
+            parsed = parse(network, batch, network.normalized(batch.features), windows)
+            return self._objective.parsing(parsed, batch)
+        made = predict(network, batch, recipe.window, rng)
+        return self._objective(made, batch, self.position.step % recipe.detail_every == 0)
 
     def save(self, checkpoint: Path) -> None:
         notes = {"recipe": asdict(self.recipe), "position": asdict(self.position)}

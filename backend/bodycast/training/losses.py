@@ -9,7 +9,6 @@ from torch.nn import functional
 
 from bodycast_core.records.parsing import KINDS
 
-from ..networks import close_ups
 from ..networks.critics import Discriminator, PerceptualLoss
 from .body_losses import body_losses
 from .examples import DecoderExample, Example
@@ -41,8 +40,6 @@ class Objective:
 
     def __call__(self, made: Prediction, batch: Example, detailed: bool) -> Losses:
         recipe, known = self._recipe, made.whole.truth.known
-        if made.parsed and batch.rgb.shape[2:] == close_ups.SIZE:  # only the parser takes those
-            return self._parsing(made.parsed, batch)
         terms: dict[str, list[Tensor]] = defaultdict(list)
         for maps in (made.whole, made.window):
             truth = maps.truth
@@ -71,14 +68,13 @@ class Objective:
             heads = body_losses(made.findings, batch)
             losses |= {name: recipe.heads_weight * each for name, each in heads.items()}
         if (parsed := made.parsed) and isinstance(batch, DecoderExample):
-            losses |= self._parsing(parsed, batch)
+            losses |= self.parsing(parsed, batch)
             losses["orientation"] = 0.3 * functional.cross_entropy(parsed.turns, batch.turns)
         if detailed:
             losses |= self._perceptual_normals(made, weight) | self._albedo_detail(made.window)
         return losses
 
-    def _parsing(self, parsed: Parsed, batch: Example) -> Losses:
-        assert isinstance(batch, DecoderExample)
+    def parsing(self, parsed: Parsed, batch: DecoderExample) -> Losses:
         losses = parsing_losses(
             parsed.output, batch, parsed.window, parsed.true_window, self.photo_log_odds
         )

@@ -65,7 +65,7 @@ class Windows:
     @staticmethod
     def draw(batch: Example, side: int | None, rng: np.random.Generator) -> "Windows":
         """Squares on the person; or, without a side, the whole crops."""
-        count, _, height, width = batch.rgb.shape
+        count, _, height, width = batch.truth.shape
         if side is None:
             return Windows([(0, 0)] * count, height, width)
         extent, corners = np.minimum(side, (height, width)), []
@@ -104,22 +104,23 @@ def predict(
     assert isinstance(batch, DecoderExample)
     features = network.normalized(batch.features)
     findings = network.finder(features, batch.rgb, batch.place)
-    parsing, turns = (
-        network.parser(features, batch.rgb, batch.place),
-        network.orientation(features),
-    )
-    surfaces = len(batch.truth)
+    windows, misfit = Windows.draw(batch, window, rng), int(rng.integers(batch.bodies.shape[1]))
+    parsed, surfaces = parse(network, batch, features, windows), len(batch.truth)
     batch, features = batch.map(lambda each: each[:surfaces]), features[:surfaces]
     outline = network.outliner(features, findings, batch.rgb, batch.place)
-    windows, misfit = Windows.draw(batch, window, rng), int(rng.integers(batch.bodies.shape[1]))
-    refined = network.parser.refine(
-        windows.of_features(parsing.features[:surfaces]),
-        windows.of(parsing.front[:surfaces], STRIDE),
-        windows.of(batch.rgb),
-    )
-    parsed = Parsed(parsing, refined, windows.of(batch.parsing), turns)
     made = _by_decoders(network, batch, outline, windows, misfit)
     return replace(made, findings=findings, parsed=parsed)
+
+
+def parse(network: Decoders, batch: DecoderExample, features: Tensor, windows: Windows) -> Parsed:
+    """Run the heads that read the backbone alone. The windows are in the batch's first views."""
+    found, first = network.parser(features, batch.rgb, batch.place), slice(len(windows.corners))
+    refined = network.parser.refine(
+        windows.of_features(found.features[first]),
+        windows.of(found.front[first], STRIDE),
+        windows.of(batch.rgb[first]),
+    )
+    return Parsed(found, refined, windows.of(batch.parsing[first]), network.orientation(features))
 
 
 def _by_generators(network: Generators, batch: Example, windows: Windows) -> Prediction:

@@ -33,15 +33,21 @@ class ProcessGroup:
         distributed.broadcast(content, 0)
         return content.cpu().numpy().tobytes().decode()
 
-    def average(self, tensors: Iterable[Tensor]) -> None:
-        """Give every process the mean of each tensor, in one exchange."""
+    def average_gradients(self, weights: Iterable[Tensor]) -> None:
+        """Give every process the mean gradient of each weight that any of them has one for.
+
+        They may differ in that: a batch of close-ups teaches the parser alone.
+        """
         if self.size == 1:
             return
-        tensors = list(tensors)
-        flat = torch.cat([each.flatten() for each in tensors]) / self.size
+        weights = list(weights)
+        takers = torch.tensor([float(each.grad is not None) for each in weights]).to(self.device)
+        own = [torch.zeros_like(each) if each.grad is None else each.grad for each in weights]
+        flat = torch.cat([takers, *(each.flatten() for each in own)]) / self.size
         distributed.all_reduce(flat)
-        for each, mean in zip(tensors, flat.split([t.numel() for t in tensors]), strict=True):
-            each.copy_(mean.view_as(each))
+        takers, *means = flat.split([len(weights), *(each.numel() for each in weights)])
+        for weight, gradient, mean, used in zip(weights, own, means, takers.tolist(), strict=True):
+            weight.grad = gradient.copy_(mean.view_as(gradient)) if used else None
 
 
 @contextmanager
