@@ -8,7 +8,6 @@ If the parent dies, the child deletes the folder and the other scratch folders, 
 import importlib
 import os
 import runpy
-import shutil
 import sys
 from pathlib import Path
 
@@ -20,10 +19,11 @@ def main(renderer: str, module: str, *folders: str) -> None:
     from bodycast_core.errors import BodycastError
     from bodycast_core.process.child_job import write_outcome
     from bodycast_core.process.parent_watch import exit_when_stdin_closes
+    from bodycast_core.process.scratch import remove
 
     def tidy_up() -> None:
         for each in folders:
-            shutil.rmtree(each, ignore_errors=True)
+            remove(Path(each))
 
     exit_when_stdin_closes(tidy_up)
     folder, problem = Path(folders[0]), ""

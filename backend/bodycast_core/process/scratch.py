@@ -20,6 +20,7 @@ LOCK_NAME = ".bodycast-lock"
 _PREFIX = ".bodycast-"
 _NAME = re.compile(re.escape(_PREFIX) + r"\w{8}")
 _UNLOCKED_SECONDS = 60  # a folder is without its lock only for a moment
+_REMOVALS = 10  # tries: each fails only if a file is made during it
 _FOREIGN_SECONDS = 7 * 24 * 3600  # a shared disk may not show another machine's locks
 
 
@@ -41,7 +42,15 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
                 lock.write(platform.node().encode())
             yield folder
     finally:
+        remove(folder)
+
+
+def remove(folder: Path) -> None:
+    """Delete a folder that may still be written in. Without its lock, no one else would."""
+    for _ in range(_REMOVALS):
         shutil.rmtree(folder, ignore_errors=True)
+        if not folder.exists():
+            return
 
 
 def clear_abandoned(parent: Path) -> None:
