@@ -36,6 +36,7 @@ print((time.perf_counter() - start) / len(photos))
 
 def measure(checkout: Path, photos: Sequence[Path], given: argparse.Namespace) -> dict[str, float]:
     variables = os.environ | {"PYTHONPATH": f"{checkout / 'backend'}:{checkout}"}
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     variables |= _AVX2 if given.avx2 else {}
     figures = {}
     with tempfile.TemporaryDirectory() as folder:

@@ -13,6 +13,7 @@ from .fitting.stature import Stature
 from .networks.loading import Networks, load_networks
 from .perception.holistic import load_detector
 from .runtime.kernel_cache import drop_truncated
+from .runtime.memory import keep_freed_memory
 from .runtime.progress import SILENT, Reporter
 
 
@@ -32,6 +33,7 @@ class Job:
 
 def load_job(options: Options, progress: Reporter = SILENT) -> Job:
     """Load the body, the fit's settings and the networks. A wrong file is named at once."""
+    keep_freed_memory()
     model, config = load_body(options), load_config(options.preset, options.config)
     return Job(options, model, config, load_networks(options.weights, options.device, progress))
 

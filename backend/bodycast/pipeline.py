@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
+import torch
 
 from bodycast_core.errors import BodycastError
 from bodycast_core.options import Kind, Options, check_kind
@@ -17,7 +18,9 @@ from .fitting.evidence import Subject
 from .fitting.fitter import Fit, fit_body
 from .fitting.ground_plane import fit_on_ground_plane
 from .job import Job, load_job
+from .networks.devices import torch_threads
 from .perception.given import Given
+from .perception.human_parsing import parse_person
 from .perception.person_detection import shows_others
 from .perception.scene import Scene, perceive_scene
 from .photo import Photo, read_photo
@@ -75,7 +78,14 @@ def results_of(
     if job.options.person == "all":
         return _everyone(subjects, kind, job, fitting, finishing)
     subject = subjects.get(int(job.options.person))
-    fit = fit_body(job.model, subject.evidence, job.config, fitting)
+    if kind == "fit":
+        fit = fit_body(job.model, subject.evidence, job.config, fitting)
+    else:  # the fit takes one core, and the parser the rest
+        with torch_threads(torch.get_num_threads() - 1), ThreadPoolExecutor(1) as beside:
+            seen = subject.scene.photo.rgb, subject.perception, job.networks.decoders
+            parsed = beside.submit(parse_person, *seen)
+            fit = fit_body(job.model, subject.evidence, job.config, fitting)
+        subject = replace(subject, parsed=parsed.result())
     return [make_result(subject, fit, kind, job, finishing)]
 
 

@@ -215,14 +215,15 @@ def _avatar_arrays(avatar: Avatar, camera: Camera, least_step: float) -> dict[st
 
 
 def _part_arrays(parts: tuple[Part, ...]) -> dict[str, Array]:
-    hides = [(number, face) for number, part in enumerate(parts) for face in part.hides.tolist()]
+    hiders = np.repeat(np.arange(len(parts)), [len(part.hides) for part in parts])
+    hidden = np.concatenate([hiders[:0], *(part.hides for part in parts)])
     return {
         **{
             f"avatar_part_{name}": np.array([getattr(part, name) for part in parts], dtype)
             for name, (dtype, _) in (_PARTS | _FINISHES).items()
         },
         "avatar_part_face_count": np.array([len(part.faces) for part in parts], np.int32),
-        "avatar_part_hides": np.array(hides, np.int32).reshape(-1, 2),
+        "avatar_part_hides": np.column_stack([hiders, hidden]).astype(np.int32),
     }
 
 

@@ -14,7 +14,9 @@ from bodycast_core.options import FOOTAGE_OPTIONS, KINDS, OPTIONS, SPLITS, Foota
 from bodycast_core.process.system_libraries import naming_missing_packages
 
 from ..runtime.memory import frozen_gc, keep_freed_memory
+from ..runtime.start_up import exit_quickly, skip_mediapipe_drawing
 from .arguments import add_flags, fields_of, person
+from .preloading import preloading
 
 _INTERRUPTED = 130
 _OF_ONE_PHOTO = ("person", "auto_rotate")  # `calibrate` and `evaluate` have no such flags
@@ -34,6 +36,12 @@ _COMMANDS = {  # those that read their own options: the module with their `main`
     "serve": (".server.listener", "run the backend for the Blender add-on"),
     "doctor": (".cli.doctor", "test the installation, and say how to mend it"),
 }
+
+
+def run() -> int:
+    """Run the command in a process that does nothing else."""
+    skip_mediapipe_drawing()
+    return exit_quickly(main)
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -71,7 +79,7 @@ def _dispatch(argv: list[str]) -> int:
     if arguments.command in KINDS:
         if arguments.same_person and options.person == "all":
             parser.error("--person all does not go with --same-person.")
-        with frozen_gc():
+        with frozen_gc(), preloading():
             from .batch import process_one_person, process_photos
         if footage != Footage() and not any(map(is_video, arguments.photos)):
             parser.error("--start and --end are for a video.")

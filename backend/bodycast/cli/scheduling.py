@@ -2,8 +2,8 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from bodycast_core.errors import CancelledError, explain
 
+from ..networks.devices import torch_threads
 from ..runtime.progress import Reporter, progress_bar
 from ..runtime.threads import one_blas_thread, prefetched
 
@@ -49,7 +50,8 @@ def process_each(
 
     with (
         progress_bar(len(inputs)) as whole,
-        _cores_shared_by(workers),
+        torch_threads(torch.get_num_threads() // max(workers, 1)),
+        one_blas_thread(),  # or the first thread to finish would lift the other's limit
         closing(prefetched(attempt, range(len(inputs)), workers, stopped.set)) as attempts,
     ):
         for (path, name), made in zip(inputs, attempts, strict=True):
@@ -63,14 +65,3 @@ def process_each(
                 tqdm.write(f"{path}: {explain(error)}", sys.stderr)
                 status = 1
     return status
-
-
-@contextmanager
-def _cores_shared_by(workers: int) -> Iterator[None]:
-    threads = torch.get_num_threads()
-    torch.set_num_threads(threads // max(workers, 1))
-    try:
-        with one_blas_thread():  # or the first thread to finish would lift the other's limit
-            yield
-    finally:
-        torch.set_num_threads(threads)

@@ -66,19 +66,21 @@ def _pictures(result: Result) -> dict[str, bytes]:
 @one_blas_thread()
 def _write_files(result: Result, folder: Path) -> None:
     with ThreadPoolExecutor(1) as beside:
-        archived = beside.submit(write_result, result, folder / FILE_NAME, isal_zlib.compressobj)
-        _write_others(result, folder)
-    archived.result()
+        written = beside.submit(_write_archive_and_scan, result, folder)
+        (folder / "preview.jpg").write_bytes(encode_jpeg(preview(result)))
+        for name, content in skinned_glbs(result).items():
+            (folder / name).write_bytes(content)
+    written.result()
     write_manifest(folder, _file_names(result))
     for name in _file_names(result):
-        with (folder / name).open("r+b") as written:  # some disks say only now that they are full
-            os.fsync(written.fileno())
+        with (folder / name).open("r+b") as file:  # some disks say only now that they are full
+            os.fsync(file.fileno())
 
 
-def _write_others(result: Result, folder: Path) -> None:
-    (folder / "preview.jpg").write_bytes(encode_jpeg(preview(result)))
+def _write_archive_and_scan(result: Result, folder: Path) -> None:
+    write_result(result, folder / FILE_NAME, isal_zlib.compressobj)
     (folder / "mask.png").write_bytes(result.mask_png)
-    for name, content in (_pictures(result) | skinned_glbs(result)).items():
+    for name, content in _pictures(result).items():
         (folder / name).write_bytes(content)
     if result.scan is not None:
         (folder / "scan.glb").write_bytes(scan_glb(result.scan.mesh, result.scan_vertices))

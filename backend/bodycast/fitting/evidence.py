@@ -9,6 +9,7 @@ from bodycast_core.arrays import Array
 
 from ..completion.completer import Completion
 from ..networks.crops import STRIDE, box_of
+from ..networks.parsing import ParsedCrop
 from ..networks.tensors import as_image
 from ..perception import checks
 from ..perception.given import shrink_of
@@ -33,6 +34,7 @@ class Subject:
     perception: Perception  # the networks' output, which their scan goes on from
     evidence: Evidence
     completion: Completion | None = None
+    parsed: ParsedCrop | None = None  # what they wear, if that is known before their scan
 
     @property
     def found_keypoints(self) -> Array:

@@ -123,9 +123,10 @@ def _interpolate(
                 corners = faces[np.uint32(face)]  # unsigned, so that none is checked for a sign
                 a, b, c = np.uint32(corners[0]), np.uint32(corners[1]), np.uint32(corners[2])
                 u, v = barycentric[row, column, 0], barycentric[row, column, 1]
-                w = 1.0 - u - v  # in double precision, so that equal values stay as they are
-                for k in range(values.shape[1]):
-                    image[row, column, k] = w * values[a, k] + u * values[b, k] + v * values[c, k]
+                for k in range(np.uint32(values.shape[1])):
+                    at_a = values[a, k]  # from which, so that equal values stay as they are
+                    change = u * (values[b, k] - at_a) + v * (values[c, k] - at_a)
+                    image[row, column, k] = at_a + change
 
 
 def vertex_normals(vertices: Array, faces: Array) -> Array:

@@ -1,5 +1,8 @@
 """Where the networks run, and in which precision."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from bodycast_core.errors import BodycastError
@@ -33,6 +36,17 @@ def cuda_failure() -> str | None:
     except RuntimeError as error:
         return str(error).partition("\n")[0] or type(error).__name__
     return None
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """Give torch so many threads, and at least one: here, and in threads that start meanwhile."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(max(count, 1))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:

@@ -1,10 +1,11 @@
-"""Memory tuning of Bodycast's own processes, for a quicker start, work and end."""
+"""Memory tuning, for a quicker start, work and end."""
 
 import ctypes
 import gc
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # of malloc.h
 
@@ -23,6 +24,7 @@ def frozen_gc() -> Iterator[None]:
         gc.enable()
 
 
+@cache
 def keep_freed_memory() -> None:
     """Make glibc keep freed memory. It would return each large array, and fault it in anew."""
     if platform.libc_ver()[0] == "glibc":

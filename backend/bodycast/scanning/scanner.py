@@ -78,7 +78,7 @@ def scan_person(
     progress("Scanning")
     body = subject.evidence.intrinsics, fit.vertices_camera, fit.model.faces
     maps = scan_maps(networks, look, photo.rgb, mask, *body)
-    parsed = parse_person(photo.rgb, look, networks.decoders)
+    parsed = subject.parsed or parse_person(photo.rgb, look, networks.decoders)
     classes, made = classes_in_photo(parsed.front, look.crop, mask > 127), subject.completion
     if (given := subject.scene.given.parsing) is not None:  # the mask still says who is there
         is_painted = (given != Label.BACKGROUND) & (given != UNLABELLED)

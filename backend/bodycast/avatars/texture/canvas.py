@@ -57,9 +57,15 @@ class Canvas:
         return picture.reshape(*picture.shape[:2], *values.shape[1:])
 
     def cut(self, window: Window) -> "Canvas":
-        """One island alone, to project onto and to interpolate on."""
+        """Some of the texels alone, to project onto and to interpolate on."""
         layers = self.raster.face, self.raster.depth, self.raster.barycentric
         return replace(self, raster=Raster(*(each[window].copy() for each in layers)))
+
+    def without(self, window: Window) -> "Canvas":
+        """The canvas with nothing in a window."""
+        face = self.raster.face.copy()
+        face[window] = -1
+        return replace(self, raster=replace(self.raster, face=face))
 
     def padded(self, picture: Array) -> Array:
         """Continue the islands of an (H, W, ...) picture into the gaps."""

@@ -1,7 +1,7 @@
 """Painting the head: the usual complexion in the person's tone, and their portraits' detail."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import cv2
@@ -17,7 +17,7 @@ from bodycast_core.records.parsing import Outfit
 from ...geometry.colours import composite, mix
 from ...perception.face_mesh import BROW_LOOPS
 from ..head.face_space import YAW_KNOTS, face_mesh_model, face_space, mean_head
-from ..registration.portrait import Portrait
+from ..registration.portrait import PIXEL_METRES, SIDE, Portrait
 from ..template.body_layout import BodyLayout
 from .canvas import FACE_DENSITY, Canvas
 from .delighting import Delit, delit, logs_of
@@ -33,6 +33,7 @@ _DARK_TO_LIGHT = (85, 150)  # levels of the tone, from one complexion to the oth
 _PALEST = logs_of(np.array(248))
 _SCALP_HAIR = 0.85
 _PORES, _STUBBLE = 0.01, 0.16  # the grain of skin; and of hair, as a share of its contrast
+_TEXELS_A_PIXEL = 1.6  # at the nose, that keep all of a portrait's detail
 _BROW_REACH_METRES = 0.02
 _HAIRLINE_METRES = 0.003  # its softness
 _EVEN_METRES, _MOST_UNEVEN = 0.0025, 0.25  # broader differences between the halves are light
@@ -62,10 +63,16 @@ def paint_head(
     found = (delit(each, complexion, outfit, density) for each in portraits)
     evidence, from_head = [each for each in found if each], _from_head(layout)
 
-    def painted(*values: Array) -> Array:
-        return canvas.interpolate(from_head @ np.column_stack(values))
+    def painted(*values: Array, on: Canvas = canvas) -> Array:
+        return on.interpolate(from_head @ np.column_stack(values))
 
-    detail, confidence = _blended(evidence, painted, density)
+    # A small photo's face has far fewer pixels than the atlas has texels for it.
+    pixels = max((len(each.picture) for each in evidence), default=1) / (SIDE * PIXEL_METRES)
+    step = int(np.clip(density / pixels / _TEXELS_A_PIXEL, 1, 4))
+    coarse, size = canvas.cut(np.s_[::step, ::step]), canvas.raster.face.shape[::-1]
+    detail, confidence = _blended(evidence, partial(painted, on=coarse), density / step)
+    detail = cv2.resize(detail, size, interpolation=cv2.INTER_CUBIC)
+    confidence = cv2.resize(confidence, size)
     offsets = _zone_offsets(evidence, tone)
     whiskers = zones.beard @ offsets[1:]
     hairiness, on_scalp = (
@@ -122,10 +129,8 @@ def _sampled(evidence: Delit, painted: Callable[..., Array], order: Array | slic
     """Project a portrait onto the canvas. With an `order`, each vertex takes another's place."""
     places = painted(evidence.places[order] * len(evidence.picture) - 0.5)
     seen, priority = cv2.split(painted(evidence.seen[order], evidence.priority[order]))
-    *channels, trust = cv2.split(
-        cv2.remap(evidence.picture, places, np.empty(0), cv2.INTER_LINEAR)
-    )
-    return _Sampled(cv2.merge(channels), seen * trust, priority)
+    picture = cv2.remap(evidence.picture, places, np.empty(0), cv2.INTER_LINEAR)
+    return _Sampled(cv2.cvtColor(picture, cv2.COLOR_RGBA2RGB), seen * picture[..., 3], priority)
 
 
 def _even_out(own: _Sampled, mirrored: _Sampled, density: float) -> None:

@@ -15,6 +15,8 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
+from .pictures import weighted
+
 SAMPLES = 8  # of a patch, each way, staggered so that every row and column is compared
 _CANDIDATES = 48
 _LEAST_SOUNDNESS = 0.75
@@ -39,7 +41,16 @@ class Quilt:
 
         Soft joins, at a sharpness of 0, suit folds, but would wash a pattern out.
         """
-        return _blend(picture, self.places, self.sources, _window(self.side, sharpness))
+        window = _window(self.side, sharpness).astype(np.float32) + np.float32(1e-9)
+
+        def laid(values: Array) -> Array:
+            steps, rows = (1, values.shape[2]), values.reshape(len(values), -1)
+            weights = np.outer(window, window.repeat(values.shape[2]))
+            sums = _add_patches(rows, self.places * steps, self.sources * steps, weights)
+            return sums.reshape(values.shape)
+
+        totals = laid(np.ones((*picture.shape[:2], 1), np.float32))[..., 0]
+        return weighted(laid(picture), 1 / (totals + np.float32(1e-30)))
 
 
 def patch_means(picture: Array, side: int) -> Array:
@@ -197,16 +208,13 @@ def _match(
     return sources
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
-def _blend(picture: Array, places: Array, sources: Array, window: Array) -> Array:
-    laid, weights = np.zeros_like(picture), np.zeros(picture.shape[:2], np.float32)
+@numba.njit(cache=True, nogil=True)
+def _add_patches(picture: Array, places: Array, sources: Array, weights: Array) -> Array:
+    sums, (height, width) = np.zeros_like(picture), weights.shape
     for place in range(len(places)):
-        for i in range(len(window)):
-            y, row = places[place, 0] + i, sources[place, 0] + i
-            for j in range(len(window)):
-                x, column = places[place, 1] + j, sources[place, 1] + j
-                weights[y, x] += window[i] * window[j]
-                share = window[i] * window[j] / weights[y, x]
-                for k in range(picture.shape[2]):
-                    laid[y, x, k] += share * (picture[row, column, k] - laid[y, x, k])
-    return laid
+        for i in range(height):
+            to = sums[places[place, 0] + i, places[place, 1] :]
+            source = picture[sources[place, 0] + i, sources[place, 1] :]
+            for j in range(width):
+                to[j] += weights[i, j] * source[j]
+    return sums

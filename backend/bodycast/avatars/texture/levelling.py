@@ -24,7 +24,10 @@ def levelled(
         return colours
     means = local_mean(colours[few], weights, _SAMPLES)
     gains = cv2.blur((colour.astype(np.float32) + BLACK) / (means + BLACK), (_SAMPLES - 1,) * 2)
-    return (colours + BLACK) * cv2.resize(gains, confidence.shape[::-1]) - BLACK
+    relit = colours + np.float32(BLACK)
+    relit *= cv2.resize(gains, confidence.shape[::-1])
+    relit -= BLACK
+    return relit
 
 
 def calming(strays: Array, limit: float) -> Array:

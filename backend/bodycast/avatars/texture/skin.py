@@ -24,6 +24,7 @@ from .shots import Shot
 from .strays import find_straps
 
 _BODY_CELL = 0.02  # in a garment's metres: broader changes are light
+_INLAND_METRES = 0.02  # from the edge of what is seen
 _EDGE_METRES = 0.003  # the softness of what is painted on
 
 
@@ -48,34 +49,49 @@ def paint_body(
     outfit: Outfit,
 ) -> Painting:
     """Paint the body in a (3,) tone, with (3,) hair on its scalp unless it is bald."""
+    portraits = [shot.portrait for shot in shots if shot.portrait]
+    face = canvas.windows[layout.island_names.index("face")]
+    head, at_vertices = paint_head(canvas.cut(face), portraits, layout, tone, hair, outfit)
+    elsewhere = canvas.without(face)
+    colours = elsewhere.interpolate(at_vertices)
+    _paint_marks(elsewhere, colours, shots, layout, tone)
+    roughness = np.full(colours.shape[:2], SKIN_ROUGHNESS, np.float32)
+    colours[face], roughness[face] = head.colours, head.roughness
+    layers = [*find_hosiery(shots, tone), (underlayer.COLOUR, underlayer_depth)]
+    layers = [(colour, depth / _EDGE_METRES) for colour, depth in layers]
+    texels = colours.reshape(-1, 3)
+    for colour, opacity in (*layers, (CAVITY, layout.mouth)):
+        shares = canvas.interpolate(opacity).ravel()
+        painted = np.flatnonzero(shares > 0)
+        texels[painted] = mix(texels.take(painted, 0), colour, shares[painted].clip(max=1))
+    return Painting(colours, roughness=roughness)
+
+
+def _paint_marks(
+    canvas: Canvas, plain: Array, shots: Sequence[Shot], layout: BodyLayout, tone: Array
+) -> None:
+    """Add to (H, W, 3) plain skin, in place, the marks that the photos show on it."""
     # The model's fingers and toes are seldom where the photo's are.
     unseen = 1.5 * (layout.shares[:, [*EYES, *HANDS, *FEET]].sum(1) + layout.mouth)
     colours, _, confidence = project_shots(canvas, shots, lambda shot: shot.facing - unseen)
-    names, portraits = layout.island_names, [shot.portrait for shot in shots if shot.portrait]
-    face = canvas.windows[names.index("face")]
-    head, at_vertices = paint_head(canvas.cut(face), portraits, layout, tone, hair, outfit)
-    plain, roughness = canvas.interpolate(at_vertices), np.full_like(confidence, SKIN_ROUGHNESS)
-    # Off the face, what is unlike skin and near the edge of what was seen is a strap or a lock.
-    colours = levelled(colours, confidence, tone, _BODY_CELL / canvas.texel_metres, 2)
-    confidence[face] = 0
-    is_seen, width = confidence > 0, 2 * round(0.02 / canvas.texel_metres) + 1
-    inland = cv2.blur(confidence, (width, width))[is_seen]
+    left, top, width, height = cv2.boundingRect((confidence > 0).view(np.uint8))
+    if not width:
+        return
+    reach = round(_INLAND_METRES / canvas.texel_metres)
+    top, left = max(top - reach, 0), max(left - reach, 0)
+    window = np.s_[top : top + height + 2 * reach, left : left + width + 2 * reach]
+    colours, confidence, plain = colours[window], confidence[window], plain[window]
+    is_seen, faces = confidence > 0, canvas.raster.face[window]
+    seen = levelled(colours, confidence, tone, _BODY_CELL / canvas.texel_metres, 2)[is_seen]
+    # What is unlike skin and near the edge of what was seen is a strap or a lock.
+    inland = cv2.blur(confidence, (2 * reach + 1,) * 2)[is_seen]
     # Farther in it is a tattoo, and kept whole. What is like skin is half shadow.
-    is_like = likeness(colours[is_seen], tone, 1.3)
-    is_skin = 0.6 * likeness(colours[is_seen], tone, 0.7)
-    is_skin += (1 - is_like) * smoothstep(0.9, 1, inland)
+    is_like = likeness(seen, tone, 1.3)
+    is_skin = 0.6 * likeness(seen, tone, 0.7) + (1 - is_like) * smoothstep(0.9, 1, inland)
     shares = confidence[is_seen] * is_skin * smoothstep(0.3, 0.8, inland)
     # On the trunk, a strap goes whole.
     is_unlike, is_edge = np.zeros((2, *is_seen.shape), bool)
-    across = np.abs(layout.places[canvas.part.faces[canvas.raster.face[is_seen], 0], 0])
+    across = np.abs(layout.places[canvas.part.faces[faces[is_seen], 0], 0])
     is_unlike[is_seen], is_edge[is_seen] = (is_like < 0.5) & (across < SHOULDER_X), inland < 0.85
     shares *= ~find_straps(is_unlike, is_edge)[is_seen]
-    plain[is_seen] = mix(plain[is_seen], colours[is_seen], shares)
-    plain[face], roughness[face] = head.colours, head.roughness
-    layers = [*find_hosiery(shots, tone), (underlayer.COLOUR, underlayer_depth)]
-    layers = [(colour, depth / _EDGE_METRES) for colour, depth in layers]
-    for colour, opacity in (*layers, (CAVITY, layout.mouth)):
-        shares = canvas.interpolate(opacity)
-        is_painted = shares > 0
-        plain[is_painted] = mix(plain[is_painted], colour, shares[is_painted].clip(max=1))
-    return Painting(plain, roughness=roughness)
+    plain[is_seen] = mix(plain[is_seen], seen, shares)

@@ -1,0 +1,20 @@
+"""Work for a second core while the first imports torch."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+
+@contextmanager
+def preloading() -> Iterator[None]:
+    """Load beside the block what needs little of Python's lock. Errors come again at its use."""
+    import cv2
+    import mediapipe  # noqa: F401  Here, so that no two threads import at once
+    import numpy as np
+
+    from ..perception.holistic import load_detector
+
+    with ThreadPoolExecutor(1) as beside:
+        beside.submit(load_detector)
+        beside.submit(cv2.cvtColor, np.zeros((1, 1, 3), np.float32), cv2.COLOR_RGB2Lab)  # tables
+        yield
