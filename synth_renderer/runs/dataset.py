@@ -98,14 +98,17 @@ class Dataset:
             for name in names:
                 uses.setdefault(name, Counter())[split] += 1
         used: dict[str, dict[str, Any]] = {}
-        notices = {}
+        titles: dict[Path, str] = {}  # of the notices
         for name in sorted(uses):
             used[name] = {"credit": _OWN_CREDITS.get(name.partition("/")[0], ""), **uses[name]}
             if asset := self._assets.get(name):
                 used[name]["credit"], notice = credit_of(asset)
                 if notice:
-                    used[name]["notice"] = title = notice.relative_to(asset.folder).as_posix()
-                    notices[title] = notice.read_text("utf-8-sig", "replace")
+                    title = notice.relative_to(asset.folder).as_posix()
+                    if title in titles.values():  # another folder's may have the same name
+                        title += f" ({len(titles) + 1})"
+                    used[name]["notice"] = titles.setdefault(notice, title)
+        notices = {title: path.read_text("utf-8-sig", "replace") for path, title in titles.items()}
         self._manifest |= {"rendered": present, "assets_used": used, "notices": notices}
         self.write_manifest()
 

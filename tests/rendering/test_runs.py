@@ -1,5 +1,6 @@
 """The command as users run it, at a tiny size, with real Blender processes."""
 
+import io
 import json
 import os
 import shutil
@@ -285,3 +286,22 @@ def test_a_blender_executable_gives_the_same_sample(reference, tmp_path, entry):
         for each in (reference, tmp_path)
     ]
     assert np.abs(photos[0] - photos[1]).mean() < 8
+
+
+def test_two_folders_notices_of_one_name_are_both_kept(tmp_path):
+    licences = {"a": "CC0", "b": "CC-BY"}
+    for name, licence in licences.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "LICENSE.txt").write_text(licence)
+        for clip in ("walk", "run"):
+            (tmp_path / name / f"{name}_{clip}.bvh").touch()
+    plan = Plan(assets=(tmp_path / "a", tmp_path / "b"))
+    dataset = Dataset(tmp_path / "set", plan, {"train": 1, "validation": 0, "test": 0})
+    names = [asset.name for asset in plan.find_assets()]
+    np.savez(truth := io.BytesIO(), dataset=dataset.digest, assets=names)
+    dataset.write(("train", 0), b"", truth.getvalue())
+    dataset.take_stock()
+    manifest = json.loads((tmp_path / "set" / "manifest.json").read_text())
+    assert len(manifest["notices"]) == 2
+    for name in names:
+        assert manifest["notices"][manifest["assets_used"][name]["notice"]] == licences[name[0]]
