@@ -7,12 +7,13 @@ from typing import TypeAlias
 import numpy as np
 
 from .arrays import Array
+from .body.keypoints import COCO_LIMB_JOINTS
 from .body.model import BodyModel, BodyParams, pose_body
-from .body.skeleton import JOINT, SIDES
+from .body.skeleton import JOINT
 from .errors import BodycastError
 from .geometry.camera import project, transform
 from .measurements import ROW, Dummy, Measurements, dummy_of
-from .options import SIZE_METRES
+from .options import OPTIONS, SIZE_METRES
 from .records.result import Result
 from .records.scan import Scan
 
@@ -26,8 +27,7 @@ _MOST_STEPS = 8
 # tape sees, and within these shares of their heights. Far beyond, a linear body folds up.
 _MOST_DEVIATIONS = 7.0
 _SHARES = {"chest": (0.4, 1.0), "waist": (0.3, 1.0), "hips": (0.45, 1.0), "inseam": (0.39, 0.54)}
-_LIMB_JOINTS = ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
-_COCO_JOINTS = [JOINT["head"]] * 5 + [JOINT[f"{s}_{j}"] for j in _LIMB_JOINTS for s in SIDES]
+_COCO_JOINTS = [JOINT["head"]] * 5 + COCO_LIMB_JOINTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +64,7 @@ def check_sizes(sizes: Sizes) -> None:
     for name, metres in sizes.items():
         if name not in SIZE_METRES:
             raise BodycastError(f"{name!r} is none of the sizes {', '.join(SIZE_METRES)}.")
-        low, high = SIZE_METRES[name]
-        if not low <= metres <= high:
-            raise BodycastError(f"The {name} must be from {low} to {high} metres, not {metres:g}.")
+        OPTIONS[name].check(metres)
 
 
 def can_scale(model: BodyModel) -> bool:
@@ -188,7 +186,7 @@ def _step(slopes: Array, change: Array) -> Array:
 
 
 def _scaled_scan(scan: Scan, scale: np.float32) -> Scan:
-    mesh = scan.mesh and replace(scan.mesh, vertices_camera=scale * scan.mesh.vertices_camera)
+    mesh = replace(scan.mesh, vertices_camera=scale * scan.mesh.vertices_camera)
     return replace(
         scan, depth_front=scale * scan.depth_front, depth_back=scale * scan.depth_back, mesh=mesh
     )

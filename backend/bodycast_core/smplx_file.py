@@ -17,8 +17,8 @@ from .body.hands import relaxed_hands
 from .body.model import BodyModel
 from .body.skeleton import JOINT_COUNT, PARENTS
 from .errors import BodycastError
-from .formats.numeric_file import read_numeric
-from .options import GENDERS
+from .formats.numeric_file import has_shape, read_numeric
+from .options import GENDERS, check_gender
 from .registration import open_uvs_on
 
 MAX_BYTES = 600 * 10**6  # unpacked; the largest release holds about 230 MB
@@ -50,8 +50,7 @@ _USE_NPZ = "pickles can run code, so use the .npz file from the same download"
 
 def load_smplx(path: Path | str, gender: str = "neutral") -> BodyModel:
     """Load a model file, or this gender's from a folder. A file's name overrules `gender`."""
-    if gender not in GENDERS:
-        raise BodycastError(f"The gender must be one of {', '.join(GENDERS)}, not {gender!r}.")
+    check_gender(gender)
     path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's raises on an unknown user)
     try:
         file = _find_in_folder(path, gender) if path.is_dir() else path
@@ -156,11 +155,7 @@ def _check_arrays(arrays: dict[str, Array], name: str) -> None:
         if key not in arrays:
             continue
         shape = arrays[key].shape
-        expected = tuple(
-            lengths.setdefault(wanted, found) if isinstance(wanted, str) else wanted
-            for wanted, found in zip(layout, shape, strict=False)
-        )
-        if len(shape) != len(layout) or shape != expected or 0 in shape:
+        if not has_shape(arrays[key], layout, lengths) or 0 in shape:
             raise BodycastError(f"{name} is damaged: '{key}' has the shape {shape}.")
         if (
             key in _INDEXES

@@ -7,11 +7,17 @@ import numpy as np
 
 from bodycast_core import registration
 from bodycast_core.arrays import Array
-from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, blend, pose_body, skin
+from bodycast_core.body.model import (
+    BodyModel,
+    BodyParams,
+    PosedBody,
+    blend,
+    pose_body,
+    pose_of,
+    skin,
+)
 from bodycast_core.body.open_body import basemesh, open_body, population
-from bodycast_core.body.skeleton import PARENTS
 from bodycast_core.geometry.meshes import vertex_normals
-from bodycast_core.geometry.rotations import matrices_to_rotvecs
 
 from .anatomy import SKIN_COUNT, smooth_chested
 
@@ -80,10 +86,9 @@ class BaseBody:
             bones = body.bone_rotations, body.bone_offsets
             return PosedBaseBody(params, body, posed_skin, base, body.bind_joints, *bones)
         # MakeHuman's offsets are measured in its A-pose, so that is where garments are fitted.
-        turns = basemesh().bind_rotations
-        local = np.concatenate([turns[:1], turns[list(PARENTS[1:])].swapaxes(1, 2) @ turns[1:]])
+        a_pose = pose_of(basemesh().bind_rotations)
         bare = self.model.with_vertices(np.arange(0))
-        a_posed = pose_body(bare, replace(params, pose_rotvecs=matrices_to_rotvecs(local)))
+        a_posed = pose_body(bare, replace(params, pose_rotvecs=a_pose))
         base, weights = registration.basemesh_on(self.model, body.bind_vertices)
         base = skin(base, weights, a_posed.bone_rotations, a_posed.bone_offsets)
         rotations = body.bone_rotations @ a_posed.bone_rotations.swapaxes(1, 2)

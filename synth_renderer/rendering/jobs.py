@@ -2,9 +2,9 @@
 
 import io
 import math
-import zipfile
+import zlib
 from base64 import b64decode, b64encode
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,8 @@ import bpy
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import COCO_LIMB_JOINTS
+from bodycast_core.formats.numeric_file import write_arrays
 from bodycast_core.geometry.camera import Camera, intrinsics_from_focal_mm, transform
 
 from ..assets.exif import with_focal_length
@@ -20,7 +22,7 @@ from ..clips import Clip
 from ..plan import ClipPlan, Plan
 from ..sampling import Sampler
 from .cycles import CyclesRenderer
-from .labels import LIMB_JOINTS, truth
+from .labels import truth
 from .tone_mapping import auto_exposure, tone_map
 
 _FOCAL_TOLERANCE = 0.005  # EXIF holds whole millimetres; a worse match is left out
@@ -84,7 +86,7 @@ class RenderJobs:
             "fps": np.array(plan.fps),
             "up": camera.camera_from_world[:3, 1],
             "joints_camera": joints,
-            "limb_joints": joints[:, LIMB_JOINTS],
+            "limb_joints": joints[:, COCO_LIMB_JOINTS],
             "motion_pose_rotvecs": clip.motion.pose_rotvecs,
             "motion_pelvis": clip.motion.translation,
         }
@@ -96,18 +98,13 @@ class RenderJobs:
 
 def _exif_focal_mm(camera: Camera) -> int | None:
     """The tag's value, if a reader would get this camera from it: a crop's is off centre."""
-    focal_mm = round(
-        camera.intrinsics[0, 0] / intrinsics_from_focal_mm(1, *camera.image_size)[0, 0]
-    )
+    focal_mm = round(camera.focal_mm)
     read = intrinsics_from_focal_mm(focal_mm, *camera.image_size)
     return focal_mm if np.allclose(read, camera.intrinsics, _FOCAL_TOLERANCE) else None
 
 
 def _npz(arrays: dict[str, Array]) -> bytes:
-    """Encode arrays as `np.savez_compressed` does, at zlib's fastest level and with no dates."""
+    """Encode arrays as an .npz file, at zlib's fastest level."""
     stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w") as member:
-                np.lib.format.write_array(member, array, allow_pickle=False)
+    write_arrays(stream, arrays, partial(zlib.compressobj, 1))
     return stream.getvalue()

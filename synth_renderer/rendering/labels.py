@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import COCO_LIMB_JOINTS
 from bodycast_core.body.open_body import open_body
-from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT, PARENTS, SIDES
+from bodycast_core.body.skeleton import BODY_JOINT_COUNT, JOINT, PARENTS
 from bodycast_core.formats.truth import BAG, BODY_PARTS, DEPTH_STEP_METRES, PERSON
 from bodycast_core.geometry.camera import Camera, project, transform
 from bodycast_core.geometry.meshes import face_normals, vertex_normals
@@ -32,11 +33,6 @@ from ..sampling import Sample
 OUTSIDE, HIDDEN, VISIBLE = 0, 1, 2  # as COCO's
 
 _IMAGE_AXES = np.array([1, -1, -1], np.float32)  # normal images have y up and z toward the camera
-LIMB_JOINTS = [
-    JOINT[f"{side}_{name}"]
-    for name in ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
-    for side in SIDES
-]
 _FACE_KEYPOINTS = ("nose", "left_eye", "right_eye", "left_ear", "right_ear")
 _TRUNK = [
     JOINT[name] for name in ("pelvis", "spine1", "spine2", "spine3", "left_collar", "right_collar")
@@ -122,8 +118,8 @@ def truth(sample: Sample, base_body: BaseBody) -> dict[str, Array]:
         "roll": math.atan2(right, -down),
         "joints": joints,
         "joints_pixels": joints_pixels,
-        "limb_joints": joints[LIMB_JOINTS],
-        "keypoints": np.concatenate([face_pixels, joints_pixels[LIMB_JOINTS]]),
+        "limb_joints": joints[COCO_LIMB_JOINTS],
+        "keypoints": np.concatenate([face_pixels, joints_pixels[COCO_LIMB_JOINTS]]),
         "person_height": np.ptp(project(vertices, camera.intrinsics)[:, 1]),
         "bystander_joints": transform(camera.camera_from_world, others),
         **asdict(person.params),

@@ -112,7 +112,7 @@ def test_missing_and_oversized_files_are_refused(tmp_path, monkeypatch):
         read_result(tmp_path / "result.npz")
     with zipfile.ZipFile(tmp_path / "result.npz", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("format_version.npy", bytes(2**21))
-    monkeypatch.setattr(result_file, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(result_file.archive, "MAX_BYTES", 2**20)
     with pytest.raises(BodycastError, match="over the limit"):
         read_result(tmp_path / "result.npz")
 

@@ -144,7 +144,7 @@ def _only(result: Result, part: str | None, needs_rig: bool, prefer_rig: bool) -
     if part == "scan" and needs_rig:
         raise BodycastError("A scan has no rig. Motions and options are for an avatar or a body.")
     avatar = result.avatar if part == "avatar" else None
-    scan = result.scan if part == "scan" and result.scan and result.scan.mesh else None
+    scan = result.scan if part == "scan" else None
     if part != "body" and not (avatar or scan):
         raise BodycastError(f"This result has no {part}. Make one with `bodycast {part}`.")
     return replace(result, avatar=avatar, scan=scan)

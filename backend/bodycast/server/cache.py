@@ -8,7 +8,6 @@ from typing import BinaryIO, TypeVar
 
 import numpy as np
 
-from bodycast_core.geometry.camera import intrinsics_from_focal_mm
 from bodycast_core.options import FOCAL_MM, OPTIONS, Options
 from bodycast_core.records.pins import Correction
 from bodycast_core.records.result import Result
@@ -102,8 +101,7 @@ def _observe_saved(
     size = photo.rgb.shape[1], photo.rgb.shape[0]
     keypoints = Keypoints("openpose", found[:, :2] * size / camera.image_size, found[:, 2])
     given = Given(keypoints, decoded_mask(mask_png, size), is_saved=True)
-    one_mm = intrinsics_from_focal_mm(1, *camera.image_size)[0, 0]
-    focal_mm = float(np.clip(camera.intrinsics[0, 0] / one_mm, *FOCAL_MM))
+    focal_mm = float(np.clip(camera.focal_mm, *FOCAL_MM))
     options = Options(focal_mm=focal_mm, auto_rotate=False, completion=completion)
     photo = replace(photo, size=camera.image_size)
     job = load_job(options, progress)

@@ -1,6 +1,6 @@
 """The keypoints that a body is fitted to: OpenPose's 25 of the body, then the hands and face."""
 
-from .skeleton import BODY_JOINT_COUNT, JOINT_NAMES, SIDES
+from .skeleton import BODY_JOINT_COUNT, JOINT, JOINT_NAMES, SIDES
 
 KEYPOINT_COUNT = 135
 BODY_NAMES = (
@@ -12,6 +12,11 @@ BODY_NAMES = (
 )
 
 SEEN_CONFIDENCE = 0.3  # above which a detector's keypoint counts as seen
+COCO_LIMB_JOINTS = [  # COCO's last twelve keypoints, after the face's five
+    JOINT[f"{side}_{name}"]
+    for name in ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
+    for side in SIDES
+]
 
 # What the dense-pose head predicts: these joints, and so many of the open body's shape components.
 JOINTS = (

@@ -11,7 +11,7 @@ from types import ModuleType
 import numpy as np
 
 from ..arrays import Array
-from ..geometry.rotations import rotvecs_to_matrices
+from ..geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices
 from .skeleton import JOINT_COUNT, MOVES, PARENTS
 
 _PARENTS = np.array(PARENTS[1:])
@@ -147,6 +147,12 @@ def global_rotations(local_rotations: Array, xp: ModuleType = np) -> Array:
     for joints, parent_places in _GENERATIONS:
         rotations = xp.concatenate([rotations, rotations[parent_places] @ local_rotations[joints]])
     return rotations[_PLACES]
+
+
+def pose_of(rotations: Array) -> Array:
+    """Find the (55, 3) rotation vectors whose `global_rotations` are these (55, 3, 3)."""
+    on_parents = rotations[_PARENTS].swapaxes(1, 2) @ rotations[1:]
+    return matrices_to_rotvecs(np.concatenate([rotations[:1], on_parents]))
 
 
 def skin(

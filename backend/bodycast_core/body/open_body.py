@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ..arrays import Array
-from ..errors import BodycastError
-from ..options import GENDERS
+from ..options import check_gender
 from .hands import relaxed_hands
 from .model import BodyModel, blend
 from .skeleton import JOINT_COUNT
@@ -80,8 +79,7 @@ def basemesh() -> BodyModel:
 
 def open_body(gender: str = "neutral") -> BodyModel:
     """The skin and the eyeballs. Each gender has its own mean and shape components."""
-    if gender not in GENDERS:
-        raise BodycastError(f"The gender must be one of {', '.join(GENDERS)}, not {gender!r}.")
+    check_gender(gender)
     return _neutral_body() if gender == "neutral" else _gendered_body(gender)
 
 

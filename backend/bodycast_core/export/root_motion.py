@@ -5,10 +5,9 @@ import numpy as np
 from ..arrays import Array
 from ..geometry.rotations import rotvecs_to_quaternions
 from ..motion import Motion
-from ..motion.editing import in_place
+from ..motion.editing import in_place, stride_average
 
 _LEAST_TRAVEL_METRES = 0.15  # a clip that is played in place sways by less
-_STRIDE_SECONDS = 1.0  # the hips swing to and fro within this
 
 
 def root_path(motion: Motion, size: float) -> tuple[Array, Array]:
@@ -19,7 +18,5 @@ def root_path(motion: Motion, size: float) -> tuple[Array, Array]:
     if np.ptp(motion.translation[:, ::2], axis=0).max() < _LEAST_TRAVEL_METRES * size:
         return np.zeros((len(motion), 3)), np.zeros(len(motion))
     w, _, y, _ = rotvecs_to_quaternions(motion.pose_rotvecs[:, 0]).T
-    half = min(round(_STRIDE_SECONDS * motion.fps / 2), len(motion) - 1)
-    headings = np.pad(np.unwrap(2 * np.arctan2(y, w)), half, "reflect", reflect_type="odd")
-    headings = np.convolve(headings, np.full(2 * half + 1, 1 / (2 * half + 1)), "valid")
+    headings = stride_average(np.unwrap(2 * np.arctan2(y, w))[:, None], motion.fps)[:, 0]
     return motion.translation - in_place(motion, size).translation, headings - headings[0]

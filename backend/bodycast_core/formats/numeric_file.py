@@ -1,11 +1,11 @@
-"""Reading the arrays in a user's .npz file, with pickle off and within a size limit."""
+"""Writing .npz files, and reading a user's with pickle off and within a size limit."""
 
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -31,6 +31,27 @@ NPZ_DAMAGE = (
 def is_moderate(numbers: Array) -> bool:
     """Whether all is finite, and small enough that a product of three stays so in float32."""
     return all(abs(float(end)) < 1e10 for end in (numbers.min(initial=0), numbers.max(initial=0)))
+
+
+def has_shape(array: Array, shape: tuple[int | str, ...], lengths: dict[str, int]) -> bool:
+    """Check a shape in which a name stands for a length. `lengths` keeps each one's first use."""
+    return array.ndim == len(shape) and array.shape == tuple(
+        lengths.setdefault(wanted, found) if isinstance(wanted, str) else wanted
+        for wanted, found in zip(shape, array.shape, strict=True)
+    )
+
+
+def write_arrays(
+    file: Path | BinaryIO, arrays: Mapping[str, Any], deflate: Callable | None = None
+) -> None:
+    """Write an .npz file without dates: plainly, or with the likes of `zlib.compressobj`."""
+    method = zipfile.ZIP_DEFLATED if deflate else zipfile.ZIP_STORED
+    with zipfile.ZipFile(file, "w", method) as archive:
+        for key, array in arrays.items():
+            with archive.open(f"{key}.npy", "w") as member:
+                if deflate:  # zipfile has no public way to take a faster library
+                    vars(member)["_compressor"] = deflate(wbits=-zlib.MAX_WBITS)
+                np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
 
 
 def unpacked_bytes(members: Collection[zipfile.ZipInfo]) -> int:

@@ -40,3 +40,8 @@ class Camera:
     intrinsics: Array  # (3, 3), in the pixels of the upright photo at its own size
     image_size: tuple[int, int]  # width, height
     camera_from_world: Array  # (4, 4)
+
+    @property
+    def focal_mm(self) -> float:
+        """The 35 mm equivalent focal length."""
+        return float(self.intrinsics[0, 0] / intrinsics_from_focal_mm(1, *self.image_size)[0, 0])

@@ -7,13 +7,22 @@ import numpy as np
 
 from ..arrays import Array
 from ..body.skeleton import JOINT, PARENTS, SIDES
-from ..geometry.rotations import matrices_to_quaternions, rotvecs_to_matrices, unit
+from ..geometry.rotations import (
+    matrices_to_quaternions,
+    rotation_between,
+    rotvecs_to_matrices,
+    unit,
+)
 from .clip import t_posed_body
+
+HIPS, KNEES, ANKLES, TOES, SHOULDERS = (
+    [JOINT[f"{side}_{name}"] for side in SIDES]
+    for name in ("hip", "knee", "ankle", "foot", "shoulder")
+)
 
 _Y, _Z = np.eye(3)[1:]
 # The collarbone's elevation by the upper arm's, in degrees from the T-pose.
 _ARM_DEGREES, _COLLAR_DEGREES = (-90, -48, 0, 90), (-17, -10, 0, 24)
-_HIPS = JOINT["left_hip"], JOINT["right_hip"]
 _COLLAR_REACH_RADIANS = 0.2  # forward, with the arm straight ahead
 _NEARLY_STRAIGHT = 0.1  # the squared sine of a bend too slight to show its axis
 _CLEARLY_BENT = 0.5  # the sine of a bend that no overstretching reaches
@@ -52,10 +61,15 @@ def bone_from(joint: int) -> Array:
     return unit(rest_bone(joint, PARENTS.index(joint)))
 
 
+def aimed(rotations: Array, bone: Array, directions: Array) -> Array:
+    """Swing (N, 3, 3) rotations so that a (3,) T-pose bone points in the (N, 3) directions."""
+    return rotation_between(rotations @ bone, directions) @ rotations
+
+
 def hinge_limb(rotations: Array, upper: int, lower: int) -> None:
     """Twist a limb's bones about themselves until its knee or elbow bends on its own axis."""
     along = bone_from(upper)
-    across = unit(_Z - along * along[2]) * (-1 if upper in _HIPS else 1)  # the way it bends
+    across = unit(_Z - along * along[2]) * (-1 if upper in HIPS else 1)  # the way it bends
     hinge = np.cross(along, across)
     bend = np.einsum("nji,nj->ni", rotations[upper], rotations[lower] @ bone_from(lower))
     bends = bend @ across + 1j * (bend @ hinge)
@@ -76,9 +90,8 @@ def share_forearm_twist(rotations: Array, elbow: int, wrist: int) -> None:
 def clear_hips(rotations: Array, arm: list[int], sign: int, radians: float) -> None:
     """Swing a hanging arm away from the body, by so much if it hangs straight down."""
     chest = rotations[JOINT["spine3"]]
-    hanging = (-sign * rotations[arm[0], :, :, 0] * chest[:, :, 1]).sum(1, keepdims=True).clip(
-        0
-    ) ** 2
+    downward = (-sign * rotations[arm[0], :, :, 0] * chest[:, :, 1]).sum(1, keepdims=True)
+    hanging = downward.clip(0) ** 2
     swing = rotvecs_to_matrices(sign * radians * hanging * (chest @ _Z))
     rotations[arm] = swing @ rotations[arm]
 

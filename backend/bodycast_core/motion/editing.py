@@ -88,15 +88,20 @@ def repeat(cycle: Motion, times: int) -> Motion:
 
 def in_place(motion: Motion, scale: float = 1.0) -> Motion:
     """Remove the travel along the floor, and keep height and sway. `scale` is the body's size."""
-    half = min(round(_STRIDE_SECONDS * motion.fps / 2), len(motion) - 1)
-    # Reflected through its ends, the path equals its moving average there: a loop stays closed.
-    sums = np.pad(motion.translation, ((half, half), (0, 0)), "reflect", reflect_type="odd")
-    sums = np.vstack([np.zeros(3), sums.cumsum(0, dtype=float)])
-    travel = (sums[2 * half + 1 :] - sums[: len(motion)]) / (2 * half + 1)
+    travel = stride_average(motion.translation, motion.fps)
     limit = _MOST_SWAY_METRES * scale
     path: Array = limit * np.tanh((motion.translation - travel) / limit)
     path[:, 1] = motion.translation[:, 1]
     return replace(motion, translation=path)
+
+
+def stride_average(values: Array, fps: float) -> Array:
+    """Average (N, K) values over the stride round each frame, which takes out the sway."""
+    half = min(round(_STRIDE_SECONDS * fps / 2), len(values) - 1)
+    # Reflected through its ends, a path equals its moving average there: a loop stays closed.
+    padded = np.pad(values, ((half, half), (0, 0)), "reflect", reflect_type="odd")
+    sums = np.pad(padded.cumsum(0, dtype=float), ((1, 0), (0, 0)))
+    return (sums[2 * half + 1 :] - sums[: len(values)]) / (2 * half + 1)
 
 
 def _net_turn(motion: Motion) -> float:

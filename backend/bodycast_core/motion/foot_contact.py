@@ -11,9 +11,9 @@ from ..arrays import Array
 from ..body.model import global_rotations
 from ..body.skeleton import BODY_JOINT_COUNT, JOINT, SIDES
 from ..geometry.rotations import matrices_to_rotvecs, rotation_between, rotvecs_to_matrices, unit
-from .anatomy import clear_hips
+from .anatomy import ANKLES, HIPS, KNEES, TOES, clear_hips
 from .clip import FLESH_METRES, Motion, floor_level, joint_paths, t_posed_body
-from .proportions import ANKLES, HIPS, KNEES, TOES, BodyProportions
+from .proportions import BodyProportions
 
 _ABOVE_FEET = [joint for joint in range(BODY_JOINT_COUNT) if joint not in ANKLES + TOES]
 _UP = np.array([0.0, 1.0, 0.0])

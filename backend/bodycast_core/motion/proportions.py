@@ -6,12 +6,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..body.model import chain_joints
-from ..body.skeleton import JOINT, SIDES
+from ..body.skeleton import JOINT
+from .anatomy import ANKLES, TOES
 from .clip import leg_scale, t_posed_body
 
-HIPS, KNEES, ANKLES, TOES = (
-    [JOINT[f"{side}_{name}"] for side in SIDES] for name in ("hip", "knee", "ankle", "foot")
-)
 _FOOT_BOX = (-0.09, -0.25, -0.13), (0.09, 0.0, 0.3)  # metres from the ankle, with room for a shoe
 _HIP_BOX = (-0.34, -0.1, -0.1), (0.34, 0.1, 0.1)  # from the pelvis; bound arms lie outside it
 _MOST_SPREAD = 0.3

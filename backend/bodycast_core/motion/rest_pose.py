@@ -13,15 +13,23 @@ import numpy as np
 from ..arrays import Array
 from ..body.skeleton import FINGERS, JOINT, JOINT_COUNT, MIRRORED, MOVES, PARENTS, SIDES
 from ..geometry.rotations import best_rotation, rotation_between, rotvecs_to_matrices, unit
-from .anatomy import LIMB_BONES, bone_from, collar_rotations, rest_bone, side_joints
+from .anatomy import (
+    ANKLES,
+    HIPS,
+    KNEES,
+    LIMB_BONES,
+    SHOULDERS,
+    aimed,
+    bone_from,
+    collar_rotations,
+    rest_bone,
+    side_joints,
+)
 from .clip import leg_length
 from .skeleton_clip import SkeletonClip
 
 _X, _Y, _Z = np.eye(3)
 _CALIBRATION_FRAMES = 300
-_HIPS, _KNEES, _ANKLES, _SHOULDERS = (
-    [JOINT[f"{side}_{name}"] for side in SIDES] for name in ("hip", "knee", "ankle", "shoulder")
-)
 _SPINE = [JOINT[name] for name in ("spine1", "spine2", "spine3")]
 _MOST_ASYMMETRY = 0.12  # of a standing rest pose, in leg lengths
 _STRAIGHT_BEND = 0.05  # the sine of a bend too slight to show its axis
@@ -75,7 +83,7 @@ def calibrate(clip: SkeletonClip, bones: dict[int, int], splay: float) -> tuple[
 def _standing_axes(rest: dict[int, Array]) -> Array | None:
     """Give the rest pose's left, up and forward as rows, if it is a person standing evenly."""
     hips, knees, ankles, shoulders = (
-        np.array([rest[joint] for joint in pair]) for pair in (_HIPS, _KNEES, _ANKLES, _SHOULDERS)
+        np.array([rest[joint] for joint in pair]) for pair in (HIPS, KNEES, ANKLES, SHOULDERS)
     )
     axes = _basis((shoulders - ankles).mean(0), hips[0] - hips[1] + shoulders[0] - shoulders[1]).T
     rising = unit(np.vstack([knees - ankles, hips - knees, (shoulders - hips).mean(0)])) @ axes[1]
@@ -103,7 +111,7 @@ def _world_axes(source: MappedClip, body: Array | None) -> Array:
     if body is not None and len(heads[0]) == 1:
         return body
     ups = np.vstack([_Y if body is None else body[1], np.eye(3), -np.eye(3)])
-    upward = np.sum([heads[a] - heads[b] for a, b in zip(_SHOULDERS, _ANKLES, strict=True)], 0)
+    upward = np.sum([heads[a] - heads[b] for a, b in zip(SHOULDERS, ANKLES, strict=True)], 0)
     lowest = (np.array(list(heads.values())) @ ups.T).min(0)
     scores = unit(upward).mean(0) @ ups.T
     scores += np.exp(-((np.median(abs(lowest), axis=0) / (0.2 * leg_length(heads))) ** 2))
@@ -143,7 +151,7 @@ def _offsets_from_motion(source: MappedClip) -> Array:
     """Calibrate the (55, 3, 3) offsets on the clip, all but the feet's."""
     heads = source.heads
     offsets = np.tile(np.eye(3), (JOINT_COUNT, 1, 1))
-    hips, shoulders = (np.array([heads[joint] for joint in pair]) for pair in (_HIPS, _SHOULDERS))
+    hips, shoulders = (np.array([heads[joint] for joint in pair]) for pair in (HIPS, SHOULDERS))
     hip_line, shoulder_line = unit(hips[0] - hips[1]), unit(shoulders[0] - shoulders[1])
     # Rigs whose bones lie along their local axes show their exact neutral pose that way.
     aligned = abs(_local(source, 0, hip_line)).max() > 0.9995
@@ -183,7 +191,7 @@ def _offsets_from_motion(source: MappedClip) -> Array:
             bones = unit(np.diff([heads[upper], heads[lower], heads[LIMB_BONES[lower]]], axis=0))
             bend = np.cross(*bones)
             sines = np.linalg.norm(bend, axis=1, keepdims=True)
-            untwisted = _aimed(posed(PARENTS[upper]), bone_from(upper), bones[0]) @ hinge
+            untwisted = aimed(posed(PARENTS[upper]), bone_from(upper), bones[0]) @ hinge
             axis = bend * sines**2 + _STRAIGHT_BEND * 0.3 * untwisted
             for joint, bone in zip((upper, lower), bones, strict=True):
                 rough = _basis(bone, axis) @ _basis(bone_from(joint), hinge).T
@@ -211,7 +219,7 @@ def _calibrate_foot(
     heads, rotations = source.heads, source.rotations
     rough = rotations[knee] @ offsets[knee]
     if toes in heads:
-        rough = _aimed(rough, bone_from(ankle), heads[toes] - heads[ankle])
+        rough = aimed(rough, bone_from(ankle), heads[toes] - heads[ankle])
     else:
         rough = _toward_tip(source, ankle, rough, bone_from(ankle))
     offsets[ankle] = _mean_offset(rotations[ankle], rough)
@@ -255,11 +263,7 @@ def _toward_tip(source: MappedClip, joint: int, rotations: Array, bone: Array) -
         return rotations
     directions = unit(source.tips[joint] - source.heads[joint])
     is_plausible = ((rotations @ bone) * directions).sum(1).mean() > 0.5
-    return _aimed(rotations, bone, directions) if is_plausible else rotations
-
-
-def _aimed(rotations: Array, bone: Array, directions: Array) -> Array:
-    return rotation_between(rotations @ bone, directions) @ rotations
+    return aimed(rotations, bone, directions) if is_plausible else rotations
 
 
 def _basis(up: Array, left: Array) -> Array:

@@ -9,10 +9,12 @@ from ..arrays import Array
 from ..body.hands import relaxed_hands
 from ..body.skeleton import HAND_JOINTS, JOINT, JOINT_COUNT, PARENTS, SIDES
 from ..errors import BodycastError
-from ..geometry.rotations import matrices_to_rotvecs, rotation_between, rotvecs_to_matrices
+from ..geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices
 from . import cmu
 from .anatomy import (
+    HIPS,
     LIMB_BONES,
+    aimed,
     collar_rotations,
     hinge_limb,
     rest_bone,
@@ -47,10 +49,11 @@ def retarget(clip: SkeletonClip, bone_map: BoneMap | None = None) -> Motion:
 
     # Twist bones, and a neck of several bones, bend between two of our joints.
     for joint, child in LIMB_BONES.items():
-        _aim(rotations, joint, rest_bone(joint, child), heads[child] - heads[joint])
+        directions = heads[child] - heads[joint]
+        rotations[joint] = aimed(rotations[joint], rest_bone(joint, child), directions)
     if _NECK in bones and _HEAD in bones:
         neck = offsets[_NECK].T @ (source.rest[_HEAD] - source.rest[_NECK])
-        _aim(rotations, _NECK, neck, heads[_HEAD] - heads[_NECK])
+        rotations[_NECK] = aimed(rotations[_NECK], neck, heads[_HEAD] - heads[_NECK])
     elif _HEAD in bones:
         nod = matrices_to_rotvecs(rotations[_CHEST].swapaxes(1, 2) @ rotations[_HEAD])
         rotations[_NECK] = rotations[_CHEST] @ rotvecs_to_matrices(nod / 2)
@@ -84,13 +87,7 @@ def _never_moves(source: MappedClip, collar: int) -> bool:
     return np.allclose(source.rotations.get(collar, chest), chest, atol=1e-4)
 
 
-def _aim(rotations: Array, joint: int, bone: Array, directions: Array) -> None:
-    """Swing a joint so that its (3,) T-pose bone points in the (N, 3) directions."""
-    rotations[joint] = rotation_between(rotations[joint] @ bone, directions) @ rotations[joint]
-
-
 def _pelvis_path(heads: dict[int, Array], pelvis_rotations: Array) -> Array:
     """Scale the path by leg length, so that steps are as long as our legs make them: (N, 3)."""
-    hips = [JOINT["left_hip"], JOINT["right_hip"]]
-    between_hips = np.mean([heads[hip] for hip in hips], 0) / leg_scale(heads)
-    return between_hips - pelvis_rotations @ np.mean([rest_bone(0, hip) for hip in hips], 0)
+    between_hips = np.mean([heads[hip] for hip in HIPS], 0) / leg_scale(heads)
+    return between_hips - pelvis_rotations @ np.mean([rest_bone(0, hip) for hip in HIPS], 0)

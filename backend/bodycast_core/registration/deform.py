@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..arrays import Array
-from ..body.model import BodyModel, BodyParams, pose_body
+from ..body.model import BodyModel, BodyParams, pose_body, pose_of
 from ..body.open_body import SURFACE_VERTICES, basemesh, landmark_vertices, open_body
 from ..body.skeleton import FINGERS, JOINT, JOINT_COUNT, MOVES, PARENTS, SIDES
-from ..geometry.rotations import matrices_to_rotvecs, unit
+from ..geometry.rotations import unit
 from .surface import LabelledMesh, faces_around, nearest, sum_by_index
 
 _SHAPE_COUNT, _SAMPLE_COUNT = 32, 1600
@@ -130,8 +130,7 @@ def fit_freely(model: BodyModel, source: LabelledMesh, target: LabelledMesh) -> 
 def _open_body_in_bind_pose(model: BodyModel) -> tuple[_Points, _Points]:
     """The basemesh and its joints, in the model's bind pose and box."""
     whole, turns = basemesh(), model.bind_rotations.astype(float)
-    local = np.concatenate([turns[:1], turns[list(PARENTS[1:])].swapaxes(1, 2) @ turns[1:]])
-    params = replace(BodyParams.t_pose(), pose_rotvecs=matrices_to_rotvecs(local))
+    params = replace(BodyParams.t_pose(), pose_rotvecs=pose_of(turns))
     body = pose_body(whole, params)
     shaped = [pose_body(whole, replace(params, shape=step)) for step in np.eye(_SHAPE_COUNT)]
     skin = body.vertices[SURFACE_VERTICES]
