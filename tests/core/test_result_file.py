@@ -217,3 +217,23 @@ def test_a_deflated_result_is_small_and_keeps_the_person_exact(tmp_path):
     write_result(again, tmp_path / "twice.npz", isal_zlib.compressobj)
     twice = read_result(tmp_path / "twice.npz")
     assert np.array_equal(twice.model.shape_basis, again.model.shape_basis)
+
+
+def test_a_deflated_results_depths_and_vertices_are_within_a_tenth_of_a_millimetre():
+    result = with_scan(made_result(model=open_body().with_components(4, 1), avatar=True), 0.02)
+    write_result(result, file := io.BytesIO(), isal_zlib.compressobj)
+    file.seek(0)
+    compact, plain = np.load(file), np.load(io.BytesIO(written(result)))
+    assert {key: (each.dtype, each.shape) for key, each in compact.items()} == {
+        key: (each.dtype, each.shape) for key, each in plain.items()
+    }
+    for key in ("depth_front", "depth_back"):
+        assert 0 < np.abs(compact[key] - plain[key]).max() < 0.62e-4
+        assert np.array_equal(compact[key] > 0, plain[key] > 0)
+    for key in ("body_vertices", "avatar_vertices"):
+        assert np.linalg.norm(compact[key] - plain[key], axis=1).max() < 0.54e-4
+    offsets = compact["model_shape_basis"] * compact["model_shape_basis_steps"][:, None, None]
+    expected = result.model.shape_basis[:, compact["model_shape_basis_vertices"]]
+    assert np.abs(offsets - expected).max() < 0.51e-4
+    file.seek(0)
+    assert read_result(file).model.shape_basis.flags.c_contiguous

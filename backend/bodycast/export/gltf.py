@@ -112,6 +112,8 @@ def _part_meshes(
 ) -> tuple[list[_PartMesh], list[Motion]]:
     """Shape the shown parts, and add their correctives' curves to the motions."""
     whole = person.model
+    shaped = whole.template + blend(person.params.shape, whole.shape_basis)
+    whole = replace(whole, template=shaped).with_components(0, len(whole.expression_basis))
     basis = whole.corrective_basis[: 0 if preset.game else None]
     usual, changes, weights = condense(basis, np.vstack([each.pose_rotvecs for each in motions]))
     names = [_CORRECTIVE.format(index) for index in range(len(changes))]
@@ -122,7 +124,7 @@ def _part_meshes(
     ]
 
     def mesh_of(part: Part | None, model: BodyModel, own: Array | slice) -> _PartMesh:
-        vertices = model.template + blend(person.params.shape, model.shape_basis) + usual[own]
+        vertices = model.template + usual[own]
         morphs, morph_names = model.expression_basis, list(model.expression_names)
         if not preset.morphs:
             vertices += blend(face_weights(motions[0], morph_names, resting)[0], morphs)
@@ -134,10 +136,11 @@ def _part_meshes(
 
     if not isinstance(person, Avatar):
         return [mesh_of(None, whole, slice(None))], motions
+    avatar = replace(person, model=whole)
     return [
-        mesh_of(part, person.model_of(part, with_hidden=False), np.unique(whole.faces[faces]))
-        for part in person.all_parts
-        if len(faces := person.shown_faces(part))
+        mesh_of(part, avatar.model_of(part, with_hidden=False), np.unique(whole.faces[faces]))
+        for part in avatar.all_parts
+        if len(faces := avatar.shown_faces(part))
     ], motions
 
 

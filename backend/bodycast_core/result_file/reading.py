@@ -140,7 +140,8 @@ def _read_model(archive: Archive) -> BodyModel:
         record[name] = _unpack_basis(archive, f"model_{name}", count)
     if archive.lengths["C"] not in (0, 9 * (JOINT_COUNT - 1)):
         raise ValueError("model_corrective_basis has the wrong shape")
-    weights = _zeros(vertex_count, JOINT_COUNT)
+    _check_size(vertex_count, JOINT_COUNT)
+    weights = np.zeros((vertex_count, JOINT_COUNT), np.float32)
     weighted = archive.array("model_weights_indices", np.int32, ("W",))
     _check_indices("model_weights_indices", weighted, weights.size)
     weights.put(weighted, archive.array("model_weights", np.float32, ("W",)))
@@ -163,18 +164,19 @@ def _unpack_basis(archive: Archive, key: str, count: str) -> Array:
     steps = archive.array(f"{key}_steps", np.float32, (count,))
     moved = archive.array(f"{key}_vertices", np.int32, (key,))
     _check_indices(f"{key}_vertices", moved, archive.lengths["V"])
-    offsets = archive.array(key, np.int16, (count, key, 3)) * steps[:, None, None]
-    if np.array_equal(moved, np.arange(archive.lengths["V"])):
-        return offsets
-    basis = _zeros(len(steps), archive.lengths["V"], 3)
-    basis[:, moved] = offsets
-    return basis
+    counts = archive.array(key, np.int16, (count, key, 3))
+    shape = len(steps), archive.lengths["V"], 3
+    _check_size(*shape)
+    if not np.array_equal(moved, np.arange(shape[1])):
+        whole = np.zeros_like(counts, shape=shape)  # in the file's order, which is the quicker
+        whole[:, moved] = counts
+        counts = whole
+    return np.multiply(counts, steps[:, None, None], order="C")
 
 
-def _zeros(*shape: int) -> Array:
+def _check_size(*shape: int) -> None:
     if 4 * np.prod(shape, dtype=float) > MAX_BYTES:
         raise ValueError(f"its body would take over {MAX_BYTES >> 20} MB")
-    return np.zeros(shape, np.float32)
 
 
 def _check_indices(key: str, indices: Array, count: int) -> None:

@@ -34,12 +34,16 @@ from .layout import (
 
 _LARGEST_STEP = np.iinfo(np.int16).max
 _COMPACT_STEP_METRES = 1e-4
+# Powers of two, so that a float's low bits are zero. Rounding moves a point by 0.06 mm at most.
+_GRID_METRES = dict.fromkeys(SCAN, 2**-13) | {"body_vertices": 2**-14, "avatar_vertices": 2**-14}
+_SORTING_CELL_METRES = 0.02
 
 
 def write_result(result: Result, file: Path | BinaryIO, deflate: Callable | None = None) -> None:
     """Write the archive: plainly, or at a third of the size, given a `zlib.compressobj`.
 
-    Its shape bases then have steps of 0.1 mm. The person's own shape stays exact.
+    Its shape bases, depths and posed vertices then have steps of about 0.1 mm. The person's own
+    shape stays exact.
     """
     least_step = _COMPACT_STEP_METRES if deflate else 0
     arrays: dict[str, Any] = {
@@ -59,7 +63,30 @@ def write_result(result: Result, file: Path | BinaryIO, deflate: Callable | None
         arrays |= _avatar_arrays(result.avatar, result.camera, least_step)
     if result.scan is not None:
         arrays |= _scan_arrays(result.scan)
-    write_arrays(file, arrays, deflate)
+    write_arrays(file, _easier_to_deflate(arrays) if deflate else arrays, deflate)
+
+
+def _easier_to_deflate(arrays: dict[str, Any]) -> dict[str, Any]:
+    """Round the depths and the posed vertices, and sort the shape bases."""
+    changed = {
+        key: np.rint(arrays[key] / step) * step
+        for key, step in _GRID_METRES.items()
+        if key in arrays
+    }
+    for prefix in ("model_", "avatar_model_"):
+        if (key := f"{prefix}shape_basis") in arrays:
+            moved = arrays[f"{key}_vertices"]
+            order = _neighbours_together(arrays[f"{prefix}template"][moved])
+            # In Fortran's order, a vertex's components lie in a row, which its twin's repeats.
+            changed[key] = np.ascontiguousarray(arrays[key].T).take(order, 1).T
+            changed[f"{key}_vertices"] = moved[order]
+    return arrays | changed
+
+
+def _neighbours_together(points: Array) -> Array:
+    """Order (N, 3) points so that each is close to those near it, and near its mirror image."""
+    x, y, z = (points / _SORTING_CELL_METRES).astype(np.int16).T
+    return np.lexsort((z, abs(x), y))
 
 
 def _arrays_of(record: object, layout: Layout, prefix: str = "") -> dict[str, Array]:
@@ -80,7 +107,7 @@ def _pictures_of(record: object, names: tuple[str, ...], prefix: str = "") -> di
 def _model_arrays(
     model: BodyModel, shape: Array, least_step: float, prefix: str
 ) -> dict[str, Array]:
-    weighted = np.flatnonzero(model.weights).astype(np.int32)
+    weighted = np.flatnonzero(model.weights != 0).astype(np.int32)
     arrays = _arrays_of(model, MODEL, prefix) | {
         f"{prefix}weights_indices": weighted,
         f"{prefix}weights": model.weights.take(weighted),
@@ -139,9 +166,9 @@ def _pack_basis(key: str, basis: Array, least_step: float) -> dict[str, Array]:
     That is as small as float16 and far more exact: a component of 10 cm is off by 0.002 mm.
     """
     moved = np.flatnonzero(basis.any(0).any(1)).astype(np.int32)
-    offsets = basis.take(moved, 1)
+    offsets = basis if len(moved) == basis.shape[1] else basis.take(moved, 1)
     extents = np.maximum(offsets.max((1, 2), initial=1e-9), -offsets.min((1, 2), initial=0))
     steps = (extents / _LARGEST_STEP).clip(least_step).astype(np.float32)
-    offsets /= steps[:, None, None]
+    offsets = offsets / steps[:, None, None]
     counts = np.rint(offsets, out=offsets).astype(np.int16)
     return {key: counts, f"{key}_steps": steps, f"{key}_vertices": moved}
