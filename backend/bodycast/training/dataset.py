@@ -39,15 +39,18 @@ from .examples import (
     surface_fields,
 )
 from .recipe import Recipe
+from .redressing import in_another_colour, in_hosiery
 from .reflection import mirrored, turned
 from .sources import Sources
 
-_CACHE_VERSION = 6  # raised whenever the same sample would give another example
+_CACHE_VERSION = 7  # raised whenever the same sample would give another example
 _WHOLE_PHOTO, _NOBODY = 0.13, 0.02  # the shares of samples whose box is not the person's
 _MOST_SHRINKING = 2.5  # of a whole photo, so that the people in it may be small
 _BOX_ERRORS = (0.02, 0.02, 0.03, 0.06)  # of its longer side: each is as likely
 _CROWDED, _CROWDED_WHOLE = 0.35, 0.75  # the shares of views that get more bystanders
 _TURNED, _TURNED_WHOLE = 0.02, 0.33  # and that lie on their side or upside down
+_HOSIERY = 0.2  # of views, in which bare legs get tights or socks
+_DYED = 0.5  # of real photos' views, in which a garment gets another colour
 _FEET_SHARE = 0.35  # of close-ups
 _CLOSE_UP_ERRORS = (0.12, 0.04)  # of their side's logarithm, and of their place as a share of it
 # What a view reads of a truth file. The front's albedo steers the photo's change of contrast.
@@ -161,6 +164,10 @@ class Split:
         is_whole = not close_up and (box[2:] - box[:2] == photo_size).all()
         is_varied = self._augmented and self._recipe.network == "decoders"
         chance = _CROWDED_WHOLE if is_whole else _CROWDED * (box == self._boxes(name)[1]).all()
+        if is_varied and rng.random() < _HOSIERY:
+            photo, sample = in_hosiery(photo, sample, rng)
+        if is_varied and self.sources.is_real(name) and rng.random() < _DYED:
+            photo, sample = in_another_colour(photo, sample, rng)
         if is_varied and rng.random() < chance:
             photo, sample = crowded(photo, sample, lambda: self._other(rng), rng)
         if view % 2:
