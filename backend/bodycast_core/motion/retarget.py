@@ -49,7 +49,7 @@ def retarget(clip: SkeletonClip, bone_map: BoneMap | None = None) -> Motion:
 
     # Twist bones, and a neck of several bones, bend between two of our joints.
     for joint, child in LIMB_BONES.items():
-        directions = heads[child] - heads[joint]
+        directions: Array = heads[child] - heads[joint]
         rotations[joint] = aimed(rotations[joint], rest_bone(joint, child), directions)
     if _NECK in bones and _HEAD in bones:
         neck = offsets[_NECK].T @ (source.rest[_HEAD] - source.rest[_NECK])
