@@ -12,7 +12,7 @@ from ..networks.crops import STRIDE, box_of
 from ..networks.parsing import ParsedCrop
 from ..networks.tensors import as_image
 from ..perception import checks
-from ..perception.given import shrink_of
+from ..perception.given import shrink_of, shrunk_intrinsics
 from ..perception.inference import Perception
 from ..perception.keypoint_detection import detect, search
 from ..perception.keypoints import Keypoints
@@ -47,7 +47,7 @@ class Subject:
 def gather_evidence(scene: Scene, perception: Perception, config: Config) -> Evidence:
     """Choose a person's keypoints, mask and dense cues among the user's and the detectors'."""
     photo, given, tilt = scene.photo, scene.given, scene.camera.tilt
-    intrinsics = np.diag([*shrink_of(photo), 1]) @ scene.camera.intrinsics
+    intrinsics = shrunk_intrinsics(photo, scene.camera.intrinsics)
     keypoints, mask = given.keypoints, given.mask
     if mask is None:
         mask = cut_out(photo.alpha, pieces_on(perception.mask, perception.dense.cells.pixels))

@@ -57,6 +57,11 @@ def shrink_of(photo: Photo) -> Array:
     return np.array(photo.rgb.shape[1::-1]) / photo.size
 
 
+def shrunk_intrinsics(photo: Photo, intrinsics: Array) -> Array:
+    """Convert the intrinsics of a photo at its own size to those of `photo.rgb`."""
+    return np.diag([*shrink_of(photo), 1]) @ intrinsics
+
+
 def box_around(keypoints: Keypoints) -> Array:
     seen, margin = keypoints.pixels[keypoints.confidence > 0], _BEYOND_KEYPOINTS * keypoints.extent
     return np.concatenate([seen.min(0) - margin, seen.max(0) + margin])

@@ -14,7 +14,7 @@ from ..networks.loading import Networks
 from ..photo import Photo
 from ..runtime.progress import SILENT, Reporter
 from . import checks
-from .given import Given, box_around, shrink_of
+from .given import Given, box_around, shrunk_intrinsics
 from .inference import Perception, detect_people, perceive_person
 from .keypoint_detection import search
 from .lens import CameraConfig, CameraEstimate, choose_intrinsics, estimate_tilt
@@ -74,7 +74,7 @@ def perceive_scene(
 
     guesses = overview.camera, look.camera
     intrinsics, focal_source = choose_intrinsics(photo, options, config, guesses)
-    tilt = estimate_tilt(guesses, np.diag([*shrink_of(photo), 1]) @ intrinsics)
+    tilt = estimate_tilt(guesses, shrunk_intrinsics(photo, intrinsics))
     camera = CameraEstimate(intrinsics, focal_source, tilt, guesses)
     return Scene(name, photo, given, camera, people, look, turns)
 

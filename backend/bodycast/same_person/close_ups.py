@@ -10,7 +10,7 @@ from bodycast_core.arrays import Array
 from ..fitting.evidence import Subject
 from ..fitting.fitter import Evidence
 from ..job import Job
-from ..perception.given import Given, shrink_of
+from ..perception.given import Given, shrunk_intrinsics
 from ..perception.holistic import detect_holistic
 from ..perception.inference import perceive_person
 from ..perception.keypoints import FACE, NAMES, Keypoints, indices
@@ -51,5 +51,4 @@ def observe_close_up(photo: Photo, face: Keypoints, name: str, like: Scene, job:
     intrinsics, focal_source = choose_intrinsics(photo, job.options, lens, ())
     camera = replace(like.camera, intrinsics=intrinsics, focal_source=focal_source)
     scene = Scene(name, photo, Given(), camera, replace(like.people, boxes=box[None]), look)
-    shrunk = np.diag([*shrink_of(photo), 1]) @ intrinsics
-    return Subject(scene, 1, look, Evidence(shrunk, face, mask=mask))
+    return Subject(scene, 1, look, Evidence(shrunk_intrinsics(photo, intrinsics), face, mask=mask))

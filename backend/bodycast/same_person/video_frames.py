@@ -13,7 +13,7 @@ from bodycast_core.records.result import Result
 from ..fitting.fitter import Fit, fit_body
 from ..job import Job
 from ..perception import checks
-from ..perception.given import Given, shrink_of
+from ..perception.given import Given, shrink_of, shrunk_intrinsics
 from ..perception.inference import detect_people, perceive_person
 from ..perception.lens import CameraEstimate, choose_intrinsics, estimate_tilt
 from ..perception.scene import People, Scene
@@ -122,7 +122,7 @@ def _view(video: Video, track: Track, frame: int, label: str, job: Job) -> Fitte
         raise BodycastError("Too little of the person shows.")
     guesses, intrinsics = (overview.camera, look.camera), track.camera.intrinsics
     _, source = choose_intrinsics(photo, job.options, job.config.camera, guesses)
-    tilt = estimate_tilt(guesses, np.diag([*shrink, 1]) @ intrinsics)
+    tilt = estimate_tilt(guesses, shrunk_intrinsics(photo, intrinsics))
     camera = CameraEstimate(intrinsics, source, tilt, guesses)
     scene = Scene(label, photo, Given(), camera, People(box[None], overview.votes), look)
     subject = Subjects(scene, job).get()

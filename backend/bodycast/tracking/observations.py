@@ -2,9 +2,8 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -17,7 +16,7 @@ from bodycast_core.body.skeleton import BODY_JOINT_COUNT
 from bodycast_core.errors import BodycastError
 
 from ..networks.decoders import Decoders
-from ..networks.devices import fast_dtype
+from ..networks.devices import fast_dtype, torch_threads
 from ..perception.holistic import Detection
 from ..photo.video import Video
 from ..runtime.progress import Reporter
@@ -126,7 +125,7 @@ def observe_video(
     stride = max(min(stride, _MOST_LOOK_SECONDS * video.fps), 1)
     with (
         landmark_models() as models,
-        _one_core_spared(),
+        torch_threads(torch.get_num_threads() - 1),  # flow, landmarks and decoding fill a core
         ThreadPoolExecutor(1) as reader,
         ThreadPoolExecutor(1) as looker,
         ThreadPoolExecutor(1) as keeper,
@@ -154,17 +153,6 @@ def observe_video(
     found = Observations(recorder.samples, cues, look_times)
     found = _steadied(found, recorder.to_first, video.size[0] / pyramid.size[0])
     return replace(found, cut_times=tuple(cuts.among(found.samples.times))), moves
-
-
-@contextmanager
-def _one_core_spared() -> Iterator[None]:
-    """Keep the network off one core: the flow, the landmarks and the decoding fill that."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(max(threads - 1, 1))
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 class _Recorder:

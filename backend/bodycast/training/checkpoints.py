@@ -1,6 +1,8 @@
 """Checkpoints without pickles: the weights, their optimizers' states and JSON notes."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,15 @@ def check_replaces_nothing(run: Path, *names: str) -> None:
     for name in () if (run / CHECKPOINT).exists() else names:
         if (run / name).exists():
             raise BodycastError(f"{run} holds {name}, and no run to resume. Use another folder.")
+
+
+@contextmanager
+def naming_file_errors(run: Path) -> Iterator[None]:
+    """Turn a failure to read or write during a run into a message that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise BodycastError(f"Cannot use {error.filename or run}: {error.strerror}.") from error
 
 
 def write_checkpoint(path: Path, modules: nn.Module, optimizers: Optimizers, **notes: Any) -> None:

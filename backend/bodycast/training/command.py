@@ -12,7 +12,7 @@ from bodycast_core.options import DEVICES
 
 from ..networks.weights import RUN_FILE
 from ..runtime.threads import one_blas_thread
-from .checkpoints import CHECKPOINT
+from .checkpoints import CHECKPOINT, naming_file_errors
 from .learner import read_recipe
 from .process_group import joined
 from .recipe import PRESETS, Recipe, option
@@ -35,13 +35,8 @@ def main(argv: list[str]) -> int:
     if "threads" in given:
         torch.set_num_threads(given["threads"])
     cv2.setNumThreads(1)  # samples are small, and are prepared side by side
-    try:
-        with joined(given["device"]) as processes, one_blas_thread():
-            train(recipe, setup, processes)
-    except OSError as error:
-        raise BodycastError(
-            f"Cannot use {error.filename or setup.output}: {error.strerror}."
-        ) from error
+    with naming_file_errors(setup.output), joined(given["device"]) as processes, one_blas_thread():
+        train(recipe, setup, processes)
     if processes.leads:
         print(f"The weights are in {setup.output / RUN_FILE}")
     return 0

@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from bodycast_core.errors import BodycastError
 from bodycast_core.options import DEVICES
 
 from ...networks.devices import choose_device
 from ...networks.weights import RUN_FILE
 from ...photo.truth_files import check_has_samples
+from ..checkpoints import naming_file_errors
 from .learning import Schedule, train
 
 
@@ -32,11 +32,7 @@ def main(argv: list[str]) -> int:
     for dataset in given.datasets:
         check_has_samples(dataset)
     schedule = Schedule(given.steps, given.batch, given.seed)
-    try:
+    with naming_file_errors(given.output):
         train(given.datasets, given.output, schedule, choose_device(given.device))
-    except OSError as error:
-        raise BodycastError(
-            f"Cannot use {error.filename or given.output}: {error.strerror}."
-        ) from error
     print(f"The weights are in {given.output / RUN_FILE}")
     return 0
