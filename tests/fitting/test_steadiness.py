@@ -4,6 +4,7 @@ import numpy as np
 
 from bodycast.fitting.dense_terms import USUAL_SPREADS, PooledCells
 from bodycast.fitting.priors import pose_prior
+from bodycast.fitting.terms import Penalty
 from bodycast.perception.dense import Cells
 
 
@@ -15,6 +16,12 @@ def test_the_pose_prior_has_no_jump_between_its_components():
         centres = np.array([np.linalg.solve(each.matrix, each.targets) for each in terms])
         steps = np.linalg.norm(np.diff(centres, axis=0), axis=1)
         assert steps.max() < 0.25 * np.linalg.norm(end - start)
+
+
+def test_rounding_does_not_choose_the_side_of_a_point_on_the_outline():
+    residuals = np.array([-1e-6, -1e-16, 0, 1e-16, 1e-6])
+    for side, expected in ((1, [0, 0, 0, 0, 1]), (-1, [1, 0, 0, 0, 0]), (0, [1] * 5)):
+        assert Penalty(np.ones(5), side=side).reweighted(residuals).tolist() == expected
 
 
 def test_pooled_cells_stay_on_their_surface_with_less_noise():

@@ -67,16 +67,23 @@ def arm_contacts(anatomy: Anatomy, points: Array, faces: Array) -> tuple[Anchors
     return anchors, normals[near], np.zeros(near.sum())
 
 
+@lru_cache(maxsize=4)
+def _leg_spheres(anatomy: Anatomy) -> tuple[Anchors, Anchors, Array]:
+    """Give the centres of the left leg's spheres, those of the right leg's, and their radii."""
+    along = np.concatenate([np.linspace(*part, _SPHERES) for _, _, part, _ in _LEG_BONES])
+
+    def centres(side: str) -> Anchors:
+        ends = [anatomy.at(f"{side}_{a}", f"{side}_{b}").points.T for a, b, *_ in _LEG_BONES]
+        return Anchors(np.vstack(ends).repeat(_SPHERES, 0), np.column_stack([1 - along, along]))
+
+    left, right = map(centres, SIDES)
+    return left, right, np.concatenate([np.linspace(*bone[-1], _SPHERES) for bone in _LEG_BONES])
+
+
 def leg_contacts(anatomy: Anatomy, points: Array) -> tuple[Anchors, Array, Array]:
     """Find the contacts of each two bones' nearest spheres. Crossed legs thus part in depth."""
 
-    def spheres(side: str) -> Anchors:
-        ends = [anatomy.at(f"{side}_{a}", f"{side}_{b}").points.T for a, b, *_ in _LEG_BONES]
-        along = np.concatenate([np.linspace(*part, _SPHERES) for _, _, part, _ in _LEG_BONES])
-        return Anchors(np.vstack(ends).repeat(_SPHERES, 0), np.column_stack([1 - along, along]))
-
-    left, right = map(spheres, SIDES)
-    radii = np.concatenate([np.linspace(*bone[-1], _SPHERES) for bone in _LEG_BONES])
+    left, right, radii = _leg_spheres(anatomy)
     apart, least = left.locate(points)[:, None] - right.locate(points), radii[:, None] + radii
     gaps, count = np.linalg.norm(apart, axis=2) - least, len(_LEG_BONES)
     by_bones = gaps.reshape(count, _SPHERES, count, _SPHERES).swapaxes(1, 2).reshape(count**2, -1)
@@ -111,12 +118,13 @@ def resting_hands_term(anatomy: Anatomy, placement: Placement, weight: float) ->
     points, trunk = placement.points_camera, JOINT_COUNT + samples_of(anatomy).trunk
     pairs = []
     for hand in anatomy.at("left_middle1", "right_middle1").points[:, 0]:
-        ray, apart = unit(points[hand]), points[trunk] - points[hand]
+        if placement.points_body[hand, 1] >= placement.points_body[JOINT["spine2"], 1]:
+            continue
+        ray, apart = unit(points[hand]), points.take(trunk, 0) - points[hand]
         behind = apart @ ray
-        beside = np.linalg.norm(apart - behind[:, None] * ray, axis=1)
+        beside = np.sqrt((np.einsum("ij,ij->i", apart, apart) - behind**2).clip(0))
         nearest = np.where(beside < _RESTING_BESIDE, behind + 2 * beside, np.inf).argmin()
-        is_low = placement.points_body[hand, 1] < placement.points_body[JOINT["spine2"], 1]
-        if is_low and beside[nearest] < _RESTING_BESIDE and 0 < behind[nearest] < _RESTING_REACH:
+        if beside[nearest] < _RESTING_BESIDE and 0 < behind[nearest] < _RESTING_REACH:
             pairs.append((trunk[nearest], hand))
     touched, hands = np.array(pairs, np.intp).reshape(-1, 2).T
     penalty = Penalty(np.full(len(hands), weight), "cauchy", 0.15, side=1)

@@ -90,6 +90,7 @@ class DenseTerms:
         self._patches, self._tree = patches_of(plain), KDTree(dense.cells.pixels)
         self._pooled = PooledCells.of(dense.cells)
         self._surface = Anchors.at(JOINT_COUNT + surface_vertices(plain, self._pooled.coordinates))
+        self._rays = cell_frames(self._pooled.pixels, intrinsics)[..., 2]
 
     def axes(self, weights: Weights, kernel: str = "cauchy") -> list[Term]:
         """Make the terms that point and twist each bone as its cells say."""
@@ -103,8 +104,7 @@ class DenseTerms:
     def places(self, weights: Weights, metres_per_pixel: float) -> list[Term]:
         """Make the terms that put joints and surface at their pixels and the relief's depth."""
         dense, cells = self._dense, self._pooled
-        sure = cells.strengths
-        rays = cell_frames(cells.pixels, self._intrinsics)[..., 2]
+        sure, rays = cells.strengths, self._rays
         from_pelvis = self._surface - Anchors.at(np.zeros(len(rays), int))
         relief = Penalty(weights.relief * sure[:, 1], "l1", 0.05)
         joints = dense.joint_confidence * (dense.joint_confidence > 0.1) * weights.joints

@@ -8,7 +8,7 @@ from importlib import import_module
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body.model import BodyModel, BodyParams, pose_body
+from bodycast_core.body.model import BodyModel, BodyParams, PosedBody, pose_body
 from bodycast_core.body.skeleton import JOINT_COUNT
 from bodycast_core.geometry.camera import project, transform
 from bodycast_core.reshaping import Sizes
@@ -29,7 +29,7 @@ from .lifting import lift
 from .markers import keypoint_anchors, with_markers
 from .occlusion import occluded_vertices
 from .priors import plain_priors, pose_prior, tilt_term
-from .problem import Placement, Problem
+from .problem import Placement, Problem, restricted
 from .shape_prior import shape_prior_term
 from .silhouette import Silhouette, silhouette_terms
 from .stance import is_standing, stance_terms
@@ -66,8 +66,13 @@ class Fit:
     pinned: frozenset[str] = frozenset()  # the pins that the user has dragged
 
     @cached_property
+    def body(self) -> PosedBody:
+        """The fitted body in the world."""
+        return pose_body(self.model, self.params)
+
+    @cached_property
     def vertices_camera(self) -> Array:
-        return transform(self.camera_from_world, pose_body(self.model, self.params).vertices)
+        return transform(self.camera_from_world, self.body.vertices)
 
 
 @one_blas_thread()
@@ -146,7 +151,7 @@ class Fitter:
         unknowns = self._posed_as(self.keypoints_3d)
         if self.stature:
             unknowns[self.layout.shape] = self.stature.likeliest
-        located = self._keypoints_body(unknowns)
+        located = self.keypoints_body(unknowns)
         unknowns = start.placed(unknowns, located, evidence.keypoints, evidence.intrinsics)
         weights = config.weights.times(config.stages["keypoints"].anneal)
         free = self.layout.columns(("heading", "position", "body"))
@@ -159,7 +164,7 @@ class Fitter:
 
     def resumed(self, unknowns: Array) -> "Fitter":
         """The fitter for a body that is roughly in place, as `start` or another fit leaves it."""
-        joints_camera = self.place(unknowns).points_camera[:JOINT_COUNT]
+        joints_camera = self._place_keypoints(unknowns)[0].points_camera[:JOINT_COUNT]
         standing = is_standing(joints_camera, self.evidence.keypoints)
         return replace(self.at_depth(unknowns[POSITION][2]), standing=standing)
 
@@ -191,7 +196,7 @@ class Fitter:
     def without_outliers(self, unknowns: Array) -> "Fitter":
         """The fitter whose 3D keypoints are lifted without those that the fit has given up on."""
         keypoints, intrinsics = self.evidence.keypoints, self.evidence.intrinsics
-        pixels = project(self.anchors.locate(self.place(unknowns).points_camera), intrinsics)
+        pixels = project(self.keypoints_camera(unknowns), intrinsics)
         misses = np.linalg.norm(pixels - keypoints.pixels, axis=1) * self.metres_per_pixel
         kept = keypoints.confidence * (misses < 2 * self.config.keypoints.scale)
         lifted = lift(replace(keypoints, confidence=kept), self.evidence.keypoints_3d, intrinsics)
@@ -271,7 +276,7 @@ class Fitter:
 
     def _posed_as(self, keypoints_3d: Keypoints3D) -> Array:
         unknowns = start.likeliest_body(self.model, self.layout)
-        located = self._keypoints_body(unknowns)
+        located = self.keypoints_body(unknowns)
         if self.evidence.tilt and self.config.weights.tilt:
             unknowns[:HEADING] = self.evidence.tilt.radians
         if self.dense and self.config.weights.bone_twists:
@@ -303,5 +308,17 @@ class Fitter:
     def place(self, unknowns: Array) -> Placement:
         return Placement.of(self.model, self.layout, unknowns)
 
-    def _keypoints_body(self, unknowns: Array) -> Array:
-        return self.anchors.locate(self.place(unknowns).points_body)
+    def keypoints_body(self, unknowns: Array) -> Array:
+        """Locate the body's (135, 3) keypoints in its own frame."""
+        placement, anchors = self._place_keypoints(unknowns)
+        return anchors.locate(placement.points_body)
+
+    def keypoints_camera(self, unknowns: Array) -> Array:
+        """Locate the body's (135, 3) keypoints in the camera's frame."""
+        placement, anchors = self._place_keypoints(unknowns)
+        return anchors.locate(placement.points_camera)
+
+    def _place_keypoints(self, unknowns: Array) -> tuple[Placement, Anchors]:
+        """Pose the joints and the keypoints alone, and give the keypoints' anchors among those."""
+        model, (anchors,) = restricted(self.model, [self.anchors])
+        return Placement.of(model, self.layout, unknowns), anchors

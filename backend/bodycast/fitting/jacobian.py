@@ -37,30 +37,32 @@ class Jacobian:
         self._anchors = Anchors.joined([term.anchors for term in self._terms])
         counts = [len(term.targets) for term in self._terms]
         self._in_camera = np.repeat([in_camera(term) for term in self._terms], counts)[:, None]
-        self._blank = np.zeros((sum(len(term.targets) for term in problem.terms), len(columns)))
-        row = sum(counts)
+        self._count = sum(counts)
+        self._prior_rows = np.zeros((0, len(columns)))
         for prior in problem.terms[len(self._terms) :]:
             assert isinstance(prior, PriorTerm)
-            free = places[prior.columns] >= 0
-            rows = self._blank[row : (row := row + len(prior.targets))]
-            rows[:, places[prior.columns[free]]] = prior.matrix[:, free]
-
+            rows = np.zeros((len(prior.targets), problem.layout.size))
+            rows[:, prior.columns] = prior.matrix
+            self._prior_rows = np.vstack([self._prior_rows, rows.take(columns, 1)])
         blends = columns[columns >= POSE.stop] - POSE.stop
         self._skinning = SkinningJacobian(model, self._pose_places, blends)
 
-    def at(self, evaluation: Evaluation) -> Array:
-        """The (residuals, columns) matrix."""
-        placement, anchors = evaluation.placement, self._anchors
+    def at(self, evaluation: Evaluation, weights: Array) -> Array:
+        """Give a row for each residual whose weight is positive, times that weight."""
+        placement, located = evaluation.placement, evaluation.inputs[: len(self._terms)]
         body, unknowns = placement.body, placement.unknowns
-        pairs = zip(self._terms, evaluation.inputs, strict=False)
-        gradients = np.vstack([term.gradients(located) for term, located in pairs])
-        matrix = self._blank.copy()
-        rows = matrix[: len(gradients)]
+        own, priors = (np.flatnonzero(each > 0) for each in np.split(weights, [self._count]))
+        matrix = np.zeros((len(own) + len(priors), self._prior_rows.shape[1]))
+        matrix[len(own) :] = self._prior_rows[priors] * weights[self._count + priors, None]
 
-        in_camera_frame = gradients * self._in_camera
+        pairs = zip(self._terms, located, strict=True)
+        gradients = np.vstack([term.gradients(each) for term, each in pairs]).take(own, 0)
+        gradients *= weights[own, None]
+        rows, anchors = matrix[: len(own)], self._anchors[own]
+        in_camera_frame = gradients * self._in_camera[own]
         if len(self._global_columns):
             total = anchors.shares.sum(1, keepdims=True)
-            arms = np.vstack(evaluation.inputs[: len(self._terms)]) - total * unknowns[POSITION]
+            arms = np.vstack(located).take(own, 0) - total * unknowns[POSITION]
             roll, pitch, _ = turns(unknowns)
             axes = np.array([TURN_AXES[0], roll @ TURN_AXES[1], roll @ pitch @ TURN_AXES[2]])
             whole = np.hstack([np.cross(arms, in_camera_frame) @ axes.T, total * in_camera_frame])
@@ -74,14 +76,21 @@ class Jacobian:
         axes = parents @ rates
         self._skinning.add_rows(rows, body, anchors.points, anchors.shares, gradients, axes)
         if len(self._model.corrective_basis):
-            self._add_corrective_rows(rows, gradients, rotvecs, rates, body.bone_rotations)
+            bones = body.bone_rotations
+            self._add_corrective_rows(rows, anchors, gradients, rotvecs, rates, bones)
         return matrix
 
     def _add_corrective_rows(
-        self, rows: Array, gradients: Array, rotvecs: Array, rates: Array, bones: Array
+        self,
+        rows: Array,
+        anchors: Anchors,
+        gradients: Array,
+        rotvecs: Array,
+        rates: Array,
+        bones: Array,
     ) -> None:
         """Add how the pose moves vertices through the pose correctives."""
-        model, anchors = self._model, self._anchors
+        model = self._model
         row, slot = np.nonzero((anchors.points >= JOINT_COUNT) & (anchors.shares != 0))
         vertices = anchors.points[row, slot] - JOINT_COUNT
         blended = (model.weights[vertices] @ bones.reshape(-1, 9)).reshape(-1, 3, 3)

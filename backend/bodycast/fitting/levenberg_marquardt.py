@@ -25,10 +25,8 @@ def normal_equations(
     """Half the energy's Gauss-Newton Hessian, and half its exact gradient."""
     pairs = zip(problem.terms, evaluation.residuals, strict=True)
     weights = np.concatenate([term.penalty.reweighted(residuals) for term, residuals in pairs])
-    counted = weights > 0
-    rows = jacobian.at(evaluation)[counted]
-    rows *= weights[counted, None]
-    return rows.T @ rows, (np.concatenate(evaluation.residuals) * weights)[counted] @ rows
+    rows = jacobian.at(evaluation, weights)
+    return rows.T @ rows, (np.concatenate(evaluation.residuals) * weights)[weights > 0] @ rows
 
 
 def minimize(

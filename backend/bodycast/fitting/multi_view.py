@@ -70,13 +70,13 @@ def fit_face(model: BodyModel, evidence: Evidence, like: Fit, config: Config) ->
     fitter = Fitter.of(model, evidence, config)
     unknowns = start.likeliest_body(fitter.model, fitter.layout)
     unknowns[fitter.layout.shape] = like.params.shape
-    located = fitter.anchors.locate(fitter.place(unknowns).points_body)
+    located = fitter.keypoints_body(unknowns)
     unknowns = start.placed(unknowns, located, evidence.keypoints, evidence.intrinsics)
     unused = dict.fromkeys(("sketch_depth", "face_sketch", "collision", "pitch", "roll"), 0.0)
     weights = replace(config.weights, face_keypoints=_FACE_WEIGHT, **unused)
     camera = ("tilt", "heading", "position")
     for groups in (camera, (*camera, "jaw", "expression")):
-        face_camera = fitter.anchors.locate(fitter.place(unknowns).points_camera)[FACE]
+        face_camera = fitter.keypoints_camera(unknowns)[FACE]
         fitter = fitter.at_depth(face_camera[:, 2].mean())
         free = fitter.layout.columns(groups)
         problem = fitter.problem(unknowns, free, weights, wide=True)

@@ -10,7 +10,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, PosedBody, pose_body
 from bodycast_core.body.skeleton import JOINT_COUNT
 
-from .terms import Anchors, PointTerm, PriorTerm, Term, in_camera
+from .terms import Anchors, PointTerm, PriorTerm, Term, in_camera, merged
 from .unknowns import POSITION, UnknownsLayout, camera_rotation
 
 
@@ -58,19 +58,12 @@ class Problem:
 
     @staticmethod
     def of(model: BodyModel, layout: UnknownsLayout, terms: list[Term]) -> "Problem":
-        terms = [term for term in terms if term.penalty.weights.any()]
-        terms.sort(key=lambda term: isinstance(term, PriorTerm))
-        anchored = [term.anchors.points.ravel() for term in terms if isinstance(term, PointTerm)]
-        used = np.unique(np.concatenate([np.arange(JOINT_COUNT), *anchored]))
-
-        def renumbered(term: Term) -> Term:
-            if isinstance(term, PriorTerm):
-                return term
-            points = np.searchsorted(used, term.anchors.points)
-            return replace(term, anchors=Anchors(points, term.anchors.shares))
-
-        vertices = used[JOINT_COUNT:] - JOINT_COUNT
-        return Problem(model.with_vertices(vertices), layout, [renumbered(t) for t in terms])
+        terms = merged([term for term in terms if term.penalty.weights.any()])
+        anchored = [term for term in terms if isinstance(term, PointTerm)]
+        model, anchors = restricted(model, [term.anchors for term in anchored])
+        pairs = zip(anchored, anchors, strict=True)
+        terms[: len(anchored)] = [replace(term, anchors=own) for term, own in pairs]
+        return Problem(model, layout, terms)
 
     def evaluate(self, unknowns: Array, xp: ModuleType = np) -> Evaluation:
         placement = Placement.of(self.model, self.layout, unknowns, xp)
@@ -78,3 +71,13 @@ class Problem:
         residuals = [t.residuals(each) for t, each in zip(self.terms, inputs, strict=True)]
         energies = [t.penalty.energy(r, xp) for t, r in zip(self.terms, residuals, strict=True)]
         return Evaluation(placement, inputs, residuals, xp.stack(energies).sum())
+
+
+def restricted(model: BodyModel, anchors: list[Anchors]) -> tuple[BodyModel, list[Anchors]]:
+    """Cut a model down to the vertices that some anchors use, and renumber those anchors."""
+    is_used = np.arange(JOINT_COUNT + len(model.template)) < JOINT_COUNT
+    for each in anchors:
+        is_used[each.points] = True
+    numbers, vertices = is_used.cumsum() - 1, np.flatnonzero(is_used[JOINT_COUNT:])
+    renumbered = [Anchors(numbers[each.points], each.shares) for each in anchors]
+    return model.with_vertices(vertices), renumbered

@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body.model import pose_body
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.camera import project, transform
 from bodycast_core.measurements import ROW, dummy_of
@@ -22,10 +21,7 @@ def guessed_sizes(fit: Fit, evidence: Evidence, photo_size: tuple[int, int]) -> 
 
     `photo_size` is the width and height in the evidence's pixels.
     """
-    posed = pose_body(fit.model, fit.params)
-    vertices, joints = (
-        transform(fit.camera_from_world, points) for points in (posed.vertices, posed.joints)
-    )
+    vertices, joints = fit.vertices_camera, transform(fit.camera_from_world, fit.body.joints)
     to_outline: Array = np.zeros(photo_size[::-1], np.float32)
     if evidence.mask is not None:
         to_outline = cv2.distanceTransform((evidence.mask <= 127).view(np.uint8), cv2.DIST_L2, 3)
