@@ -19,7 +19,9 @@ def with_fitted_face(
 
     The (H, W, 3) body coordinates say where that is. A head that is turned wrongly adds nothing.
     """
-    share = (3 - 3 * np.linalg.norm((coordinates - _CENTRE) / _RADII, axis=2)).clip(0, 1)
+    axes = zip(cv2.split(coordinates), _CENTRE, _RADII, strict=True)
+    squares = sum(((each - centre) / radius) ** 2 for each, centre, radius in axes)
+    share = (3 - 3 * np.sqrt(squares)).clip(0, 1)
     body = rasterize_mesh(vertices_camera, faces, intrinsics, (share.shape[1], share.shape[0]))
     if not (seen := (share > 0) & body.covered).any():
         return normals

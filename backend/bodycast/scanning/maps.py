@@ -105,7 +105,8 @@ def _by_decoders(
     def looks(region: Array) -> tuple[Array, Array]:
         """As a picture of one row: most of a large photo's crop is not the person."""
         picked = np.stack([crop.restore(each)[region] for each in maps])
-        row, colours = Fields(torch.from_numpy(picked)[None, :, None]), rgb[crop.in_photo][region]
+        row = Fields(torch.from_numpy(picked)[None, :, None])
+        colours = rgb[crop.in_photo].reshape(-1, 3).compress(region.ravel(), 0)
         albedo, _ = row.albedo(as_batch(colours[None], torch.device("cpu")) / 255)
         return as_image(row.normals)[0], as_image(albedo)[0]
 

@@ -25,22 +25,21 @@ def nearest_fill(maps: Array, region: Array) -> Array:
 
 def restore_maps(crop: Crop, person: Array, depth: Array, looks: Looks) -> ScanMaps:
     """Upsample a crop's maps to the photo. `person` is boolean, and `depth` is filled past it."""
-    blended, nearest = crop.restore(depth), crop.restore(depth, cv2.INTER_NEAREST_EXACT)
-    depth = np.where(np.abs(blended - nearest) < _JUMP_METRES, blended, nearest)
-    overlap = np.maximum(depth[..., 0] + _THINNEST_METRES - depth[..., 1], 0) / 2
-    front, back = (
-        _over_photo(each.astype(np.float32), crop) * person
-        for each in (depth[..., 0] - overlap, depth[..., 1] + overlap)
-    )
+    front, back = (_enlarged_depth(each, crop) for each in cv2.split(depth.astype(np.float32)))
+    overlap = np.maximum(front + _THINNEST_METRES - back, 0) / 2
+    front, back = (_over_photo(each, crop) * person for each in (front - overlap, back + overlap))
     inside = person[crop.in_photo]
     # The outermost pixels have some of the background's colour.
     core = cv2.erode(inside.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
     core = core if core.any() else inside
     normals, albedo = looks(core)
-    source = _over_photo((core.cumsum() - 1)[nearest_inside(core)[1]], crop)
+    source = _over_photo(_nearest_numbers(core), crop)
 
     def picture(maps: Array) -> Array:
-        return (255 * maps + 0.5).clip(0, 255).astype(np.uint8, "C").take(source, 0)
+        levels = [(255 * each + 0.5).clip(0, 255).astype(np.uint8) for each in maps.T]
+        # NumPy gathers whole words several times as fast as rows of three bytes.
+        words = np.column_stack([*levels, levels[0]]).view(np.uint32).take(source)
+        return cv2.cvtColor(words[..., None].view(np.uint8), cv2.COLOR_RGBA2RGB)
 
     return ScanMaps(
         mask=person * np.uint8(255),
@@ -51,6 +50,19 @@ def restore_maps(crop: Crop, person: Array, depth: Array, looks: Looks) -> ScanM
         albedo_front=picture(albedo[..., :3]),
         albedo_back=picture(albedo[..., 3:]),
     )
+
+
+def _enlarged_depth(depth: Array, crop: Crop) -> Array:
+    """Upsample (h, w) depth, without blending across a jump."""
+    blended, nearest = crop.restore(depth), crop.restore(depth, cv2.INTER_NEAREST_EXACT)
+    return np.where(np.abs(blended - nearest) < _JUMP_METRES, blended, nearest)
+
+
+def _nearest_numbers(region: Array) -> Array:
+    """Give each pixel the number, in reading order, of the nearest one of a boolean region."""
+    numbers = np.empty(region.size, np.intp)
+    numbers[region.ravel()] = np.arange(np.count_nonzero(region))
+    return numbers.take(nearest_inside(region)[1])
 
 
 def _over_photo(image: Array, crop: Crop) -> Array:
