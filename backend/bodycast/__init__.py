@@ -10,6 +10,7 @@ Failures raise `BodycastError`.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from io import TextIOBase
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Unpack
@@ -69,7 +70,7 @@ def track(video: str | PathLike[str], **options: Unpack[VideoKeywords]) -> Track
     from .runtime.progress import progress_bar
 
     with progress_bar() as progress:
-        return videos.track(Path(video), *_video_options(options), progress)
+        return videos.track(_path(video, "a video"), *_video_options(options), progress)
 
 
 def everyone(
@@ -81,7 +82,9 @@ def everyone(
     """
     from .pipeline import run_people
 
-    return run_people(_source(photo), kind, _options(options, person="all"))
+    if options.setdefault("person", "all") != "all":
+        raise BodycastError("`everyone` takes no person. To choose one, use `avatar`.")
+    return run_people(_source(photo), kind, _options(options))
 
 
 def one_person(
@@ -92,7 +95,7 @@ def one_person(
     """One result from several photos. Its `warnings` name any photo that was left out."""
     from .same_person import combine
 
-    if isinstance(photos, str):
+    if isinstance(photos, str | PathLike) or hasattr(photos, "read"):
         raise BodycastError("Give the photos as a list.")
     return combine([_source(photo) for photo in photos], kind, _options(options)).result
 
@@ -121,7 +124,7 @@ def load(file: str | PathLike[str]) -> Result:
     """Reopen a `result.npz`, or the one in a folder."""
     from bodycast_core.result_file import read_result
 
-    return read_result(Path(file))
+    return read_result(_path(file, "a result"))
 
 
 def _run(photo: str | PathLike[str] | BinaryIO, kind: Kind, options: VideoKeywords) -> Result:
@@ -142,9 +145,19 @@ def _video_options(keywords: Mapping[str, Any]) -> tuple[Footage, Options]:
     return footage, Options(**rest)
 
 
-def _options(keywords: Mapping[str, Any], **fixed: Any) -> Options:
-    return Options(**keywords, **fixed)
+def _options(keywords: Mapping[str, Any]) -> Options:
+    return Options(**keywords)
 
 
 def _source(photo: str | PathLike[str] | BinaryIO) -> Path | BinaryIO:
-    return Path(photo) if isinstance(photo, str | PathLike) else photo
+    if isinstance(photo, str | PathLike):
+        return Path(photo)
+    if isinstance(photo, TextIOBase) or not hasattr(photo, "read"):
+        raise BodycastError("Give a photo as its path, or as a file that is open in binary mode.")
+    return photo
+
+
+def _path(given: object, what: str) -> Path:
+    if not isinstance(given, str | PathLike):
+        raise BodycastError(f"Give {what} as its path, not as an open file or its content.")
+    return Path(given)
