@@ -1,14 +1,20 @@
 import threading
 import time
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import torch
 
+from bodycast import pipeline
 from bodycast.cli import main
 from bodycast.cli.scheduling import process_each
+from bodycast.fitting.evidence import Subject
 from bodycast_core.errors import BodycastError
+from bodycast_core.options import Options
 
 INPUTS = [(Path(f"{number}.jpg"), str(number)) for number in range(6)]
 
@@ -52,6 +58,34 @@ def test_an_interrupt_stops_the_inputs_that_are_being_made():
     with pytest.raises(KeyboardInterrupt):
         process_each(INPUTS, make, deliver, True)
     assert finished == ["0"] and len(begun) <= 3
+
+
+def test_a_closed_pipe_ends_a_batch_and_blames_no_input(capsys):
+    def deliver(path, name, made):
+        raise BrokenPipeError
+
+    with pytest.raises(BrokenPipeError):
+        process_each(INPUTS, lambda path, name, progress: None, deliver)
+    assert not capsys.readouterr().err
+
+
+@pytest.mark.parametrize("failing", [None, "fit", "parse"])
+def test_the_parser_runs_beside_the_fit_and_ends_with_it(failing, monkeypatch):
+    both, threads = threading.Barrier(2, timeout=20), threading.active_count()
+
+    def step(name, *arguments):
+        both.wait()
+        if name == failing:
+            raise BodycastError(name)
+        return name, torch.get_num_threads()
+
+    monkeypatch.setattr(pipeline, "fit_body", partial(step, "fit"))
+    monkeypatch.setattr(pipeline, "parse_person", partial(step, "parse"))
+    monkeypatch.setattr(pipeline, "make_result", lambda subject, *rest: subject.parsed)
+    subjects, job = {1: Subject(Mock(), 1, Mock(), Mock())}, Mock(options=Options())
+    with pytest.raises(BodycastError, match=failing) if failing else nullcontext():
+        assert pipeline.results_of(subjects, "scan", job) == [("parse", 1)]
+    assert threading.active_count() == threads
 
 
 def test_avatars_made_side_by_side_are_the_same(example_photo, tmp_path):

@@ -14,7 +14,7 @@ from bodycast_core.options import FOOTAGE_OPTIONS, KINDS, OPTIONS, SPLITS, Foota
 from bodycast_core.process.system_libraries import naming_missing_packages
 
 from ..runtime.memory import frozen_gc, keep_freed_memory
-from ..runtime.start_up import exit_quickly, skip_mediapipe_drawing
+from ..runtime.start_up import BROKEN_PIPE, exit_quickly, skip_mediapipe_drawing
 from .arguments import add_flags, fields_of, person
 from .preloading import preloading
 
@@ -56,6 +56,8 @@ def main(argv: list[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return _INTERRUPTED
+    except BrokenPipeError:  # the output's reader has gone, as `head` does
+        return BROKEN_PIPE
 
 
 def _dispatch(argv: list[str]) -> int:
@@ -79,10 +81,10 @@ def _dispatch(argv: list[str]) -> int:
     if arguments.command in KINDS:
         if arguments.same_person and options.person == "all":
             parser.error("--person all does not go with --same-person.")
-        with frozen_gc(), preloading():
-            from .batch import process_one_person, process_photos
         if footage != Footage() and not any(map(is_video, arguments.photos)):
             parser.error("--start and --end are for a video.")
+        with frozen_gc(), preloading():
+            from .batch import process_one_person, process_photos
         kind, output = arguments.command, arguments.output
         if arguments.same_person:
             return process_one_person(arguments.photos, kind, options, output)

@@ -11,9 +11,11 @@ def preloading() -> Iterator[None]:
     import cv2
     import mediapipe  # noqa: F401  Here, so that no two threads import at once
     import numpy as np
+    from tqdm import tqdm
 
     from ..perception.holistic import load_detector
 
+    tqdm.get_lock()  # the detector takes it, and making it imports multiprocessing
     with ThreadPoolExecutor(1) as beside:
         beside.submit(load_detector)
         beside.submit(cv2.cvtColor, np.zeros((1, 1, 3), np.float32), cv2.COLOR_RGB2Lab)  # tables

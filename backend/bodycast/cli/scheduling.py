@@ -59,7 +59,7 @@ def process_each(
                 if isinstance(made, Exception):
                     raise made
                 deliver(path, name, made)
-            except ImportError:  # a missing library fails every input
+            except (ImportError, BrokenPipeError):  # these would fail every input
                 raise
             except Exception as error:
                 tqdm.write(f"{path}: {explain(error)}", sys.stderr)

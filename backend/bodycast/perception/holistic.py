@@ -85,6 +85,9 @@ def quiet_stderr() -> Iterator[None]:
     One thread is in here at a time, as a graph needs too. Meanwhile `tqdm` waits to write.
     """
     with tqdm.get_lock():
+        if sys.stderr is None:  # as under pythonw.exe
+            yield
+            return
         sys.stderr.flush()
         saved = os.dup(2)
         with open(os.devnull, "wb") as nowhere:  # noqa: PTH123

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable
 from types import ModuleType
 
+BROKEN_PIPE = 141  # the status that a shell gives a program ended by SIGPIPE
+
 
 def skip_mediapipe_drawing() -> None:
     """Keep MediaPipe from importing its drawing, which loads Matplotlib for half a second."""
@@ -22,10 +24,16 @@ def exit_quickly(main: Callable[[], int]) -> int:
 
     @atexit.register  # the first registered is the last to run
     def end() -> None:
-        if statuses:
-            sys.stdout.flush()
-            sys.stderr.flush()
-            os._exit(statuses[0])
+        if not statuses:
+            return
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            try:
+                stream.flush()
+            except BrokenPipeError:
+                statuses[0] = statuses[0] or BROKEN_PIPE
+            except (OSError, ValueError):  # full, or closed: Python's own exit deals with those
+                return
+        os._exit(statuses[0])
 
     statuses.append(main())
     return statuses[0]
