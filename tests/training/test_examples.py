@@ -85,6 +85,18 @@ def test_a_close_up_frames_its_part_and_teaches_only_the_parser(dataset, tmp_pat
     assert seen and moved == {"parser"}
 
 
+def test_a_sample_with_an_empty_outfit_gets_no_close_up(dataset, tmp_path):
+    def count_close_ups(folder):
+        samples = split(folder, tmp_path / "cache", reuse=1, close_ups=0.9)
+        views = [samples._framing(name, view) for name in samples.names() for view in range(4)]
+        return sum(each.close_up is not None for each in views)
+
+    copy = shutil.copytree(dataset, tmp_path / "copy")
+    for path in copy.glob("truth/*.npz"):
+        np.savez(path, **dict(np.load(path)) | {"outfit": "{}"})
+    assert count_close_ups(dataset) > 0 == count_close_ups(copy)
+
+
 def test_the_cache_returns_the_same_example_and_keeps_its_limit(dataset, tmp_path):
     samples = split(dataset, tmp_path, gigabytes=0.007, reuse=1000)
     made = [samples.example(name, 0) for name in samples.names()]
