@@ -15,8 +15,11 @@ import numpy as np
 
 from bodycast import cli, pipeline
 from bodycast.export import write_folder
+from bodycast.fitting.fitter import fit_body
+from bodycast.job import load_job
 from bodycast.photo import find_photos
 from bodycast.runtime.progress import Reporter
+from bodycast.subjects import Subjects
 from bodycast_core.options import Options
 
 DETECTION, SOLVER = "Finding the person", "Fitting"
@@ -25,13 +28,16 @@ HURRIED = "stages = {keypoints.rounds=2, silhouette.rounds=5, shape.rounds=4, de
 
 
 def timed(photo: Path, options: Options, folder: Path) -> dict[str, float]:
-    """Seconds in each step of making an avatar."""
+    """Seconds in each step of making an avatar, without the parser running beside the fit."""
     starts: dict[str, float] = {}
 
     def note(share: float, step: str) -> None:
         starts.setdefault(step, time.perf_counter())
 
-    result = pipeline.run(photo, "avatar", options, Reporter(note))
+    progress, job = Reporter(note), load_job(options)
+    subject = Subjects(pipeline.observe(photo, job, progress=progress), job).get()
+    fit = fit_body(job.model, subject.evidence, job.config, progress)
+    result = pipeline.make_result(subject, fit, "avatar", job, progress)
     note(1, "Writing")
     write_folder(result, folder)
     return dict(zip(starts, np.diff([*starts.values(), time.perf_counter()]), strict=True))

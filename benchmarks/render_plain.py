@@ -100,5 +100,5 @@ def _emit(material: Material, node_type: str, socket: str, back: bool) -> None:
     material.cycles.emission_sampling = "NONE"
     link(
         result,
-        next(node for node in nodes if node.type == "OUTPUT_MATERIAL").inputs["TexturedMesh"],
+        next(node for node in nodes if node.type == "OUTPUT_MATERIAL").inputs["Surface"],
     )
