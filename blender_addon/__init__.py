@@ -10,6 +10,7 @@ from types import ModuleType
 # parent. A module that needs more than that has a `register` or an `unregister` too.
 _MODULES = (
     "backend.set_up",
+    "backend.set_up_panel",
     "backend.thumbnail",
     "person.parts",
     "person.outfit",
@@ -25,6 +26,7 @@ _MODULES = (
     "wardrobe.parsing",
     "wardrobe.panel",
     "pins.operators",
+    "pins.rebuild_operators",
     "pins.painting",
     "pins.photo",
     "pins.overlay",

@@ -10,7 +10,7 @@ ADDON_ID = __package__
 
 
 class PreferenceFields:
-    """The preferences' properties. `backend.set_up` registers and draws them."""
+    """The preferences' properties. `backend.set_up_panel` registers and draws them."""
 
     source: EnumProperty(
         name="Backend",

@@ -109,6 +109,7 @@ def _buttons(inputs: Inputs) -> list[Row]:
 
     cases: dict[str, Callable[[], Case]] = {
         "hide a part": lambda: press("hide_part", part="top"),
+        "remove a part": lambda: press("remove_part", part="top"),
         "recolour a part": lambda: press("recolour_part", part="top", colour=(0.8, 0.1, 0.1)),
         "change the hair": lambda: press("change_kind", part="HAIR", kind="LONG"),
         "make a cloth": cloth,
@@ -119,6 +120,12 @@ def _buttons(inputs: Inputs) -> list[Row]:
         "match the light": lambda: press("match_photo"),
         "add a control rig": lambda: press("add_controls"),
         "bake 100 frames to it": lambda: press("use_controls", press("add_controls"), clip()),
+        "switch it on": lambda: press(
+            "use_controls", press("add_controls"), press("use_controls", enable=False)
+        ),
+        "a pose on it": lambda: press("pose", press("add_controls"), pose="T"),
+        "refit it": lambda: press("reshape", press("add_controls")),
+        "remove it": lambda: press("remove_controls", press("add_controls")),
     }
     return [Row(f"panel, {name}", case, ("blender",)) for name, case in cases.items()]
 

@@ -10,18 +10,23 @@ from pathlib import Path
 from typing import TypeVar
 
 import bpy
+from bpy.types import Object
 
-from blender_addon.animation import bake_job
+from blender_addon.animation import rig_jobs
 from blender_addon.animation.loading import start_loading
 from blender_addon.animation.reading import Order
 from blender_addon.backend.server import BACKEND_VARIABLE
 from blender_addon.backend.session import session
 from blender_addon.create.tasks import EVERYONE, tasks_of_panel
 from blender_addon.exporting.background import start_export
-from blender_addon.jobs import runner
+from blender_addon.jobs import edits, runner
+from blender_addon.lighting.matching import matching_in_child
+from blender_addon.person.recolouring import recolouring
 from blender_addon.pins.record import FitRecord
 from blender_addon.pins.refitter import Refitter
 from blender_addon.video.operators import following
+from blender_addon.wardrobe.changes import removing, switching_cloth
+from blender_addon.wardrobe.operators import garment_named
 from bodycast_core.options import ExportOptions, Playback
 
 from .cases import Case, Door, Export, Make, Press, Refit, Render, Timing, Track
@@ -132,32 +137,62 @@ def _press(case: Press) -> Timing:
     rig, scene = bpy.context.active_object, bpy.context.scene
     for each in case.before:
         operator(each)()
+    if case.operator == "reshape":  # as typed in the panel, which leaves the control rig behind
+        rig.bodycast_sizes.waist += 0.05
     _held(_decode_images)
     _held(bpy.ops.ed.undo_push)
-    if case.operator == "use_controls":
-        return _pressed(partial(bake_job.start, rig, True))
-    timing = _pressed(operator(case))
+    timing = _pressed(_job_of(case, rig) or operator(case), ends_in_import=False)
     if case.operator == "change_kind":  # from the panel, it is a job like making an avatar
         return Timing(timing.warm)
     frames = (partial(scene.frame_set, scene.frame_start + k) for k in range(case.frames))
     return Timing(statistics.mean(_held(each)[0] for each in frames)) if case.frames else timing
 
 
+def _job_of(case: Press, rig: Object) -> Callable[[], object] | None:
+    """What a button starts, if it is a job. Without a window, an operator cannot be invoked."""
+
+    def edit(work: Callable[[], edits.Work[None]]) -> Callable[[], None]:
+        return lambda: edits.start("person/benchmark", "benchmark", work(), case.operator)
+
+    def part() -> Object:
+        return garment_named(rig, case.properties["part"])
+
+    starts: dict[str, Callable[[], object]] = {
+        "recolour_part": edit(lambda: recolouring(part(), case.properties["colour"])),
+        "make_cloth": edit(lambda: switching_cloth(part(), True)),
+        "remove_part": edit(lambda: removing(part())),
+        "match_photo": edit(lambda: matching_in_child(rig)),
+        "add_controls": partial(rig_jobs.start_adding, rig),
+        "use_controls": partial(rig_jobs.start_using, rig, case.properties.get("enable", True)),
+        "reshape": partial(rig_jobs.start_refitting, rig),
+        "remove_controls": partial(rig_jobs.start_removing, rig),
+    }
+    return starts.get(case.operator)
+
+
 def _pressed(press: Callable[[], object], ends_in_import: bool = True) -> Timing:
-    """Time a button, and the job that it starts, if any."""
+    """Time a button and the job that it starts, if any, with the longest of their steps."""
+
+    def step(work: Callable[[], object]) -> tuple[float, float]:
+        busy = time.process_time()
+        seconds = _held(work)[0] + _held(_decode_images)[0]
+        return seconds, time.process_time() - busy
+
+    _decode_images()
     start, importing = time.perf_counter(), None
-    stalls = [_held(press)[0]]
+    steps = [step(press)]
     for target, job in [
         each for each in runner.jobs.items() if each[1].topic.startswith("person")
     ]:
         while job.outcome is None:
             time.sleep(job.status.wait_seconds)
-            stalls.append(_held(job.advance)[0])
+            steps.append(step(job.advance))
         runner.cancel(target)
         if errors := [each.text for each in job.outcome if each.is_error]:
             raise RuntimeError(*errors)
-        importing = stalls.pop() if ends_in_import and len(stalls) > 1 else None
-    return Timing(time.perf_counter() - start, stall=max(stalls), importing=importing)
+        importing = steps.pop()[0] if ends_in_import and len(steps) > 1 else None
+    stall, busy = map(max, zip(*steps, strict=True))
+    return Timing(time.perf_counter() - start, stall=stall, stall_cpu=busy, importing=importing)
 
 
 def _render(case: Render, folder: Path) -> Timing:

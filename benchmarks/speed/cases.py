@@ -114,6 +114,7 @@ class Timing:
     time_growth: float | None = None  # a batch's last quarter over its first
     memory_growth: float | None = None
     stall: float | None = None  # the longest that Blender's interface waits, imports aside
+    stall_cpu: float | None = None  # the longest in CPU seconds, which a busy machine leaves alone
     importing: float | None = None  # the longest import
 
 

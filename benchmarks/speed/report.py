@@ -12,6 +12,7 @@ _COLUMNS = {  # each one's interface and field
     **{name: (door, "warm") for door, name in NAMES.items()},
     "of it, the import": ("blender", "importing"),
     "longest other stall": ("blender", "stall"),
+    "in CPU time": ("blender", "stall_cpu"),
     "Peak GB": ("cli", "gigabytes"),
 }
 _MOST_GROWTH = 1.1

@@ -1,21 +1,19 @@
 """Baking a clip to or from the control rig in a background Blender, while the user works."""
 
-import bpy
 from bpy.types import Object
 
 from bodycast_core.errors import BodycastError
 
-from ..backend.tasks import find_object, obstacle_to_import
-from ..jobs import runner
+from ..jobs import edits
 from ..jobs.scene_copy import can_copy, write_copy
 from ..jobs.subprocess_job import background_blender, in_child, job_folder
 from ..person.rigify import baking
 from ..person.rigify.controls import controls_of, drive, is_driven
-from ..scene.actions import played_frames
+from ..scene.actions import Channels, played_frames
 from ..scene.rigs import rest_joints
 from .bake_child import read_baked
 
-_MOST_FRAMES_AT_ONCE = {True: 3, False: 50}  # to the controls, and from them: about 0.1 s
+_MOST_FRAMES_AT_ONCE = {True: 0, False: 20}  # to the controls, and from them
 
 
 def is_worthwhile(rig: Object, enable: bool) -> bool:
@@ -30,24 +28,24 @@ def is_worthwhile(rig: Object, enable: bool) -> bool:
     )
 
 
-def start(rig: Object, enable: bool) -> None:
-    """Start a job that bakes, and then hands the person over as `drive` does."""
-    runner.start("person/controls", f"controls of {rig.session_uid}", _steps(rig, enable))
+def handing_over(rig: Object, enable: bool) -> edits.Work[None]:
+    """Hand the person over as `drive` does. A child bakes, if that is worthwhile."""
+    number, baked = rig.session_uid, None
+    if is_worthwhile(rig, enable):
+        baked = yield from _baking(rig)
+    drive(edits.find_object(number), enable, baked)
 
 
-def _steps(rig: Object, enable: bool) -> runner.Steps:
+def _baking(rig: Object) -> edits.Work[Channels]:
     number, before = rig.session_uid, _state(rig)
     with job_folder() as folder:
         write_copy(folder, [rig, controls_of(rig)])
         yield from in_child("Baking", background_blender(), "animation.bake_child", folder)
         baked = read_baked(folder)
-    while obstacle := obstacle_to_import():
-        yield runner.Status(obstacle)
-    if _state(rig := find_object(number)) != before:
+    yield edits.WHEN_FREE
+    if _state(edits.find_object(number)) != before:
         raise BodycastError("The person or their keys changed meanwhile. Press the button again.")
-    drive(rig, enable, baked)
-    bpy.ops.ed.undo_push(message="Use Control Rig")
-    return []
+    return baked
 
 
 def _state(rig: Object) -> tuple[object, ...]:

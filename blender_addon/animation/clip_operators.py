@@ -136,9 +136,6 @@ class BODYCAST_OT_apply_mapping(_MappingOperator, Operator):
     bl_idname = "bodycast.apply_mapping"
     bl_label = "Apply"
 
-    def invoke(self, context: Context, _: Event) -> set[str]:
-        return self.execute(context)  # Blender sets `is_invoke` only where this method exists
-
     def act(self, _: Context, rig: Object) -> bool:
         return _load(self, rig, mapping_state.edited_order())
 

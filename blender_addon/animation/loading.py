@@ -1,7 +1,5 @@
 """Loading a clip onto a person. From the panel, a child process reads while the user works."""
 
-import time
-from collections.abc import Generator
 from pathlib import Path
 
 import bpy
@@ -14,8 +12,7 @@ from bodycast_core.motion.clip import MAX_FILE_BYTES
 from bodycast_core.motion.files import read_clip
 from bodycast_core.process.child_job import script_host
 
-from ..backend.tasks import find_object, obstacle_to_import
-from ..jobs import runner
+from ..jobs import edits
 from ..jobs.scene_copy import can_copy, write_copy
 from ..jobs.subprocess_job import background_blender, in_child, job_folder
 from ..scene.actions import frame_rate
@@ -32,7 +29,9 @@ def can_load_in_background(order: Order) -> bool:
 
 def start_loading(rig: Object, order: Order) -> None:
     """Start a job that reads the clip in a child process, and then keys it."""
-    runner.start("person/motion", f"motion of {rig.session_uid}", _steps(rig, order))
+    edits.start(
+        "person/motion", f"motion of {rig.session_uid}", _loading(rig, order), "Load Motion"
+    )
 
 
 def load(rig: Object, order: Order) -> list[Notice]:
@@ -45,32 +44,24 @@ def load(rig: Object, order: Order) -> list[Notice]:
     elif not order.needs_blender:
         outcome = fit_clip(read_clip(Path(order.clip)), order, body, frame_rate(scene))
     else:  # an importer would leave its objects in this file, and change its frame rate
-        steps = _read_in_child(order, body)
-        try:
-            while True:
-                time.sleep(next(steps).wait_seconds)
-        except StopIteration as end:
-            outcome = end.value
+        outcome = edits.complete(_read_in_child(order, body))
     return _key(rig, order, outcome)
 
 
-def _steps(rig: Object, order: Order) -> runner.Steps:
+def _loading(rig: Object, order: Order) -> edits.Work[list[Notice]]:
     """Read a clip in a child process, then key it. Only the first step touches the objects."""
     number, body = rig.session_uid, posing.body_of(rig)
     outcome = yield from _read_in_child(order, body)
-    while obstacle := obstacle_to_import():
-        yield runner.Status(obstacle)
-    rig, fps = find_object(number), frame_rate(bpy.context.scene)
+    yield edits.WHEN_FREE
+    rig, fps = edits.find_object(number), frame_rate(bpy.context.scene)
     if outcome.motion and (
         outcome.motion.fps != fps or not np.allclose(body[1], rest_joints(rig), atol=1e-5)
     ):
         raise BodycastError("The person or the frame rate changed meanwhile. Load the clip again.")
-    notices = _key(rig, order, outcome)
-    bpy.ops.ed.undo_push(message="Load Motion")
-    return notices
+    return _key(rig, order, outcome)
 
 
-def _read_in_child(order: Order, body: Body) -> Generator[runner.Status, None, Outcome]:
+def _read_in_child(order: Order, body: Body) -> edits.Work[Outcome]:
     if order.needs_blender and not order.is_armature:
         check_size(Path(order.clip), MAX_FILE_BYTES)
     host = background_blender() if order.needs_blender else script_host()

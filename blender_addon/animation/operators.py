@@ -13,7 +13,8 @@ from bodycast_core.motion.stances import a_pose, t_pose
 from bodycast_core.result_file import read_result
 
 from ..backend.session import session
-from ..backend.tasks import BackendTask, find_object, photo_at
+from ..backend.tasks import BackendTask, photo_at
+from ..jobs.edits import find_object
 from ..person.operators import PersonFileOperator, PersonOperator
 from ..scene.bodies import model_of
 from ..scene.rigs import photo_pose

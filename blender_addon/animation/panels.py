@@ -18,6 +18,7 @@ from ..person.parts import shows_scan
 from ..scene.bodies import expression_keys, skinned_meshes
 from ..scene.faces import face_meshes
 from ..ui.widgets import SidebarPanel, paragraph
+from . import rig_jobs
 from .face_operators import STRENGTH, has_arkit_shapes
 from .mapping_panel import draw_mapping
 from .operators import SIDE
@@ -62,7 +63,7 @@ class BODYCAST_PT_pose(SidebarPanel, Panel):
             row = layout.row(align=True)
             row.operator("bodycast.use_controls", icon=icon).enable = not driven
             row.operator("bodycast.remove_controls", text="", icon="TRASH")
-        runner.draw(layout, context, "person/controls")
+        runner.draw(layout, context, rig_jobs.TOPIC)
         draw_mapping(layout)
 
 

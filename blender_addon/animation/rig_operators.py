@@ -7,15 +7,7 @@ from ..person.operators import PersonOperator, selected_rig
 from ..person.rigify.controls import add_controls, controls_of, drive, remove_controls
 from ..person.shape import PersonShape
 from ..scene.rigs import meshes_paused
-from . import bake_job
-
-
-def _drive(operator: Operator, rig: Object, enable: bool) -> None:
-    """Hand the person over: in the background if a user asked and there is a clip to bake."""
-    if operator.options.is_invoke and bake_job.is_worthwhile(rig, enable):
-        bake_job.start(rig, enable)
-    else:
-        drive(rig, enable)
+from . import rig_jobs
 
 
 class BODYCAST_OT_add_controls(PersonOperator, Operator):
@@ -24,11 +16,15 @@ class BODYCAST_OT_add_controls(PersonOperator, Operator):
     bl_idname = "bodycast.add_controls"
     bl_label = "Add Control Rig"
 
-    def act(self, _: Context, rig: Object) -> None:
+    def act(self, _: Context, rig: Object) -> bool:
+        if self.options.is_invoke:
+            rig_jobs.start_adding(rig)
+            return True
         with meshes_paused(rig):
             add_controls(rig)
-            _drive(self, rig, True)
+            drive(rig, True)
         PersonShape(rig).controls_fit()
+        return False
 
 
 class BODYCAST_OT_use_controls(PersonOperator, Operator):
@@ -41,10 +37,14 @@ class BODYCAST_OT_use_controls(PersonOperator, Operator):
         name="Enable", description="Let the controls drive the person", default=True
     )
 
-    def act(self, _: Context, rig: Object) -> None:
+    def act(self, _: Context, rig: Object) -> bool:
+        if self.options.is_invoke:
+            rig_jobs.start_using(rig, self.enable)
+            return True
         if self.enable:
             PersonShape(rig).refit_controls()
-        _drive(self, rig, self.enable)
+        drive(rig, self.enable)
+        return False
 
 
 class BODYCAST_OT_remove_controls(PersonOperator, Operator):
@@ -57,5 +57,9 @@ class BODYCAST_OT_remove_controls(PersonOperator, Operator):
     def poll(cls, context: Context) -> bool:
         return super().poll(context) and controls_of(selected_rig(context)) is not None
 
-    def act(self, _: Context, rig: Object) -> None:
+    def act(self, _: Context, rig: Object) -> bool:
+        if self.options.is_invoke:
+            rig_jobs.start_removing(rig)
+            return True
         remove_controls(rig)
+        return False

@@ -18,11 +18,12 @@ from bodycast_core.formats import wire
 from bodycast_core.formats.video_files import is_video
 
 from ..jobs import runner
+from ..jobs.edits import obstacle_to_import
 from ..ui.widgets import Notice, redraw_panels
 from . import choice, thumbnail
 from .client import BackendJob
 from .server import AnyBackend
-from .tasks import BackendTask, obstacle_to_import, video_request
+from .tasks import BackendTask, video_request
 
 SLICE_SECONDS = 0.015  # the longest that a poll holds the interface
 _BUSY_INTERVAL, _IDLE_INTERVAL = 0.02, 1.0

@@ -62,8 +62,8 @@ class BODYCAST_OT_drop_photos(Operator):
 
     def execute(self, context: Context) -> set[str]:
         photos = [Path(self.directory, file.name) for file in self.files]
-        if context.area and context.area.type == "VIEW_3D":
-            viewport.open_sidebar(context.area)
+        if view := viewport.own_view(context):
+            viewport.open_sidebar(view)
         try:
             if not photos:
                 raise BodycastError("Choose a photo first.")

@@ -10,9 +10,10 @@ from bodycast_core.formats import video_files
 from .. import preferences
 from ..backend import thumbnail
 from ..backend.session import session
-from ..backend.set_up import draw_backend
+from ..backend.set_up_panel import draw_backend
 from ..jobs import runner
 from ..person.importer import ScenePerson
+from ..preferences import typed_path
 from ..ui.properties import REQUEST_OPTIONS
 from ..ui.widgets import SidebarPanel, draw_notices, paragraph
 from .tasks import OPTIONAL_NUMBERS, PANEL_OPTIONS, VIDEO_OPTIONS
@@ -72,7 +73,7 @@ def _draw_photo(layout: UILayout, context: Context) -> None:
         box.label(text="Reading the photo...")
     elif not settings.photo:
         paragraph(layout, context, "Choose a photo, or drop one on the view.")
-    if Path(settings.photo).suffix.lower() in video_files.SUFFIXES:
+    if (typed_path(settings.photo) or Path()).suffix.lower() in video_files.SUFFIXES:
         row = layout.row(align=True)
         for name in VIDEO_OPTIONS:
             row.prop(settings, name)

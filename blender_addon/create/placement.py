@@ -57,7 +57,7 @@ def add_people(
         )
     _hide_start_up_cube(context)
     context.view_layer.update()
-    if context.window and (view := viewport.largest_view(context.window)):
+    if view := viewport.largest_view(context.window):
         if result.avatar or result.scan:
             viewport.show_textures(view)
         if use_camera:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from bpy.types import Context, Scene
+from bpy.types import Context
 
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats import wire
@@ -18,6 +18,7 @@ from .. import preferences
 from ..backend.tasks import BackendTask, photo_at, video_request
 from ..person.parts import camera_of
 from ..preferences import typed_path
+from ..scene.actions import set_frame_rate
 from ..ui.properties import REQUEST_OPTIONS, option_value, option_values, scan_detail
 from ..video.background import view_over_video
 from ..video.keying import play_track
@@ -105,7 +106,7 @@ def creation_from_video(
     def apply(context: Context, files: list[BinaryIO]) -> list[str]:
         result, (track, *frames) = files[0], (each.read() for each in files[1:])
         if use_camera and not any(each.animation_data for each in context.scene.objects):
-            _set_frame_rate(context.scene, Track.load(io.BytesIO(track), False).fps)
+            set_frame_rate(context.scene, Track.load(io.BytesIO(track), False).fps)
         (rig,) = add_people(context, [result], False, request, frames)
         warnings = warnings_of([rig])
         if kind != "scan":  # which cannot move
@@ -116,8 +117,3 @@ def creation_from_video(
         return warnings
 
     return BackendTask(request, sent, apply, f"Create {kind.title()}")
-
-
-def _set_frame_rate(scene: Scene, fps: float) -> None:
-    scene.render.fps = max(round(fps), 1)
-    scene.render.fps_base = scene.render.fps / fps

@@ -134,7 +134,7 @@ class BODYCAST_OT_build_sample(Operator):
             each[_MARK] = True
         for warning in warnings:
             self.report({"WARNING"}, warning)
-        if context.window and (view := viewport.largest_view(context.window)):
+        if view := viewport.largest_view(context.window):
             viewport.enter_camera(view)
             viewport.show_textures(view)
         return {"FINISHED"}

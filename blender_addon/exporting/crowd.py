@@ -16,7 +16,8 @@ from bodycast_core.process.scratch import scratch_folder
 
 from ..scene import materials, meshes
 from ..scene.compat import node_tree
-from .export_scene import image_of, pixels_of
+from ..scene.texels import pixels_of
+from .export_scene import image_of
 from .pieces import ExportMesh
 
 _SIDE, _JPEG_QUALITY = 1024, 85

@@ -18,6 +18,7 @@ from bodycast_core.process.staging import side_file
 from ..person.outfit import update_covers
 from ..scene.bodies import ROLE
 from ..scene.compat import disown_context, node_tree
+from ..scene.texels import pixels_of
 
 # Shape keys that were cleared from a mesh stay in the file, and the next save reports an error.
 _KINDS = "scenes", "objects", "meshes", "shape_keys", "armatures", "actions", "materials", "images"
@@ -83,13 +84,6 @@ def picture_nodes(objects: Iterable[Object]) -> list[Node]:
     nodes = [node for material in materials for node in node_tree(material).nodes]
     pictures = [node for node in nodes if node.type == "TEX_IMAGE" and node.image]
     return [node for node in pictures if any(output.is_linked for output in node.outputs)]
-
-
-def pixels_of(image: Image) -> Array:
-    """(H, W, 4) floats, as Blender holds them: the bottom row first."""
-    pixels = np.empty((image.size[1], image.size[0], 4), np.float32)
-    image.pixels.foreach_get(pixels.ravel())
-    return pixels
 
 
 def image_of(pixels: Array, is_float: bool = False, is_data: bool = False) -> Image:

@@ -9,7 +9,8 @@ from bodycast_core.export.presets import TEXTURE_FOLDER, clean_name
 from bodycast_core.process.staging import side_file
 
 from ..scene.bodies import ROLE
-from .export_scene import ExportScene, encoded, image_of, picture_nodes, pixels_of
+from ..scene.texels import pixels_of
+from .export_scene import ExportScene, encoded, image_of, picture_nodes
 
 
 def separate_opacity(temporary: ExportScene) -> None:

@@ -16,7 +16,7 @@ from bodycast_core.result_file import FILE_NAME, read_result
 
 from ..jobs.scene_copy import append_copy
 from ..person.importer import add_result
-from ..scene.actions import key_motion
+from ..scene.actions import key_motion, set_frame_rate
 from .writers import write_person
 
 
@@ -35,8 +35,7 @@ def run(job: Path) -> None:
 def _build(job: Path, order: ExportOrder, scene: Scene) -> Object:
     rig = add_result(bpy.context, read_result(job), use_camera=False)
     for name, motion in order.clips.items():
-        scene.render.fps = round(motion.fps)
-        scene.render.fps_base = scene.render.fps / motion.fps
+        set_frame_rate(scene, motion.fps)
         scene.frame_start, scene.frame_end, scene.frame_current = 0, len(motion) - 1, 0
         if order.stand_in.suffix.lower() not in RIGGED_SUFFIXES:  # which key a copy instead
             key_motion(rig, motion, name, 0)

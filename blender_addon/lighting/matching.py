@@ -4,20 +4,23 @@ import math
 
 import bpy
 import numpy as np
-from bpy.types import Collection, Context, Image, World
+from bpy.types import Collection, Context, Image, Object, World
 from mathutils import Vector
 
-from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
-from bodycast_core.lighting import SKY_GRADIENT, Light, estimate_light
+from bodycast_core.lighting import SKY_GRADIENT
+from bodycast_core.process.child_job import script_host
 
-from ..pins.photo import digest, is_copy, mark_derived
+from ..jobs import edits
+from ..jobs.subprocess_job import in_child, job_folder
+from ..pins.photo import is_copy, mark_derived
 from ..pins.record import FitRecord
 from ..scene import lights, meshes
 from ..scene.axes import metres_per_unit, to_blender
-from ..scene.texels import decode_texels, read_texels, write_texels
+from ..scene.materials import packed_image
+from ..scene.texels import decode_texels, reading_texels
 from . import setting
-from .clean_plate import clean_plate
+from .solving import Pictures, Solution, read_solution, solve
 
 _SUN_ANGLE = math.radians(20)  # shading hardly tells a lamp's size, and a soft one hides errors
 _FLOOR_METRES, _SUN_METRES = 10, 3  # from the person
@@ -36,11 +39,68 @@ def obstacle(record: FitRecord | None) -> str | None:
 
 def match_photo(context: Context, record: FitRecord) -> None:
     """Light the scene as the photo was lit, and look through its camera at its backdrop."""
-    photo, source = read_texels(record.photo), digest(record.photo)
-    light, backdrop = _light_of(record, photo), _own_backdrop(context.scene.world, source)
+    _build(context, record, solve(edits.complete(_reading(record.rig.session_uid))))
+
+
+def matching_in_child(rig: Object) -> edits.Work[None]:
+    """Do as `match_photo`, while a child process solves."""
+    number, fit = rig.session_uid, FitRecord(rig).shading_maps
+    pictures = yield from _reading(number)
+    with job_folder() as folder:
+        yield from pictures.saving(folder)
+        yield from in_child("Matching", script_host(), "lighting.solving", folder)
+        solution = read_solution(folder)
+    yield edits.WHEN_FREE
+    if (record := _record(number)).shading_maps != fit:
+        raise BodycastError("The person was rebuilt meanwhile. Press the button again.")
+    _build(bpy.context, record, solution)
+
+
+def _record(number: int) -> FitRecord:
+    record = FitRecord.of(edits.find_object(number))
+    if problem := obstacle(record):
+        raise BodycastError(problem)
+    assert record is not None
+    return record
+
+
+def _reading(number: int) -> edits.Work[Pictures]:
+    """Decode a person's pictures, one in each slice."""
+    record = _record(number)
+    assert record.shading_maps is not None
+    pngs, outlines = [*record.shading_maps, record.fields["mask_png"]], _outlines(record)
+    view = record.correction.camera.camera_from_world
+    photo = yield from reading_texels(lambda: _record(number).photo)
+    maps, everyone = [], np.zeros(photo.shape[:2], bool)
+    for png in pngs:
+        yield None
+        maps.append(decode_texels(png))
+    if any(each.shape != photo.shape for each in maps):
+        raise BodycastError("The camera's photo is missing, or no longer has its own size.")
+    for png in outlines:
+        yield None
+        if (outline := decode_texels(png)).shape == photo.shape:
+            everyone |= (outline[..., 0] | outline[..., 1] | outline[..., 2]) > 0
+    albedo, normals, mask = maps
+    return Pictures(photo, albedo, normals, mask[..., 0] > 127, everyone, view)
+
+
+def _outlines(record: FitRecord) -> list[bytes]:
+    """The PNG files that show where anybody in the scene is, who was made from the same photo."""
+    others = {FitRecord.of(each) for each in bpy.context.scene.objects if each.type == "ARMATURE"}
+    everyone = [
+        each for each in others if each and each.photo and is_copy(each.photo, record.photo)
+    ]
+    outlines = (each.fields.get(name) for each in {record, *everyone} for name in _OUTLINES)
+    return [png for png in outlines if png]
+
+
+def _build(context: Context, record: FitRecord, solution: Solution) -> None:
+    light, source = solution.light, solution.photo_digest
+    backdrop = _own_backdrop(context.scene.world, source)
     setting.hand_back(context.scene)
     world = lights.build_sky(f"{record.rig.name} world", light.ambient, SKY_GRADIENT)
-    lights.show_behind(world, backdrop or _plate(context, record, photo))
+    lights.show_behind(world, backdrop or _plate(f"{record.rig.name} clean plate", solution))
     world[setting.MATCHED] = source
     setting.take_over(context.scene, world, record.camera)
 
@@ -55,17 +115,6 @@ def match_photo(context: Context, record: FitRecord) -> None:
         added[setting.MATCHED] = added.name
 
 
-def _light_of(record: FitRecord, photo: Array) -> Light:
-    maps = record.shading_maps
-    assert maps is not None
-    albedo, normals, mask = map(decode_texels, (*maps, record.fields["mask_png"]))
-    if not photo.shape == albedo.shape == normals.shape == mask.shape:
-        raise BodycastError("The camera's photo is missing, or no longer has its own size.")
-    photo, albedo, normals = (each[..., :3] for each in (photo, albedo, normals))
-    view = record.correction.camera.camera_from_world
-    return estimate_light(photo, albedo, normals, mask[..., 0] > 127, view)
-
-
 def _own_backdrop(world: World | None, source: str) -> Image | None:
     """The backdrop that the user has chosen or retouched, if it is for the same photo."""
     node = setting.backdrop_node(world)
@@ -73,19 +122,10 @@ def _own_backdrop(world: World | None, source: str) -> Image | None:
     return node.image if node and is_for_photo and not setting.is_plain_plate(node.image) else None
 
 
-def _plate(context: Context, record: FitRecord, photo: Array) -> Image:
-    """The photo without anybody in the scene who was made from it."""
-    others = {FitRecord.of(each) for each in context.scene.objects if each.type == "ARMATURE"}
-    everyone = [
-        each for each in others if each and each.photo and is_copy(each.photo, record.photo)
-    ]
-    outlines = [each.fields.get(name) for each in {record, *everyone} for name in _OUTLINES]
-    masks = [decode_texels(png)[..., :3].any(2) for png in outlines if png]
-    mask = np.any([each for each in masks if each.shape == photo.shape[:2]], 0)
-    plate = bpy.data.images.new(f"{record.rig.name} clean plate", photo.shape[1], len(photo))
-    write_texels(plate, clean_plate(photo, mask))
-    plate[setting.MATCHED] = digest(plate)
-    mark_derived(plate, record.photo)
+def _plate(name: str, solution: Solution) -> Image:
+    plate = packed_image(name, solution.plate_png, ".png")
+    setting.mark_plate(plate, solution.plate_digest)
+    mark_derived(plate, solution.photo_digest)
     return plate
 
 

@@ -2,16 +2,20 @@
 
 from typing import ClassVar
 
+import bpy
 from bpy.types import Context, Object, Operator, Panel, Scene, UILayout
 
 from bodycast_core.errors import BodycastError
 
+from ..jobs import edits, runner
 from ..person.importer import ScenePerson
 from ..person.operators import PersonOperator
 from ..pins.record import FitRecord
 from ..ui import viewport
 from ..ui.widgets import SidebarPanel, paragraph
 from . import matching, setting
+
+_TOPIC = "person/light"
 
 
 class BODYCAST_OT_match_photo(PersonOperator, Operator):
@@ -21,14 +25,25 @@ Your own world and lamps are put aside"""
     bl_idname = "bodycast.match_photo"
     bl_label = "Match the Photo"
 
-    def act(self, context: Context, rig: Object) -> None:
+    def act(self, context: Context, rig: Object) -> bool:
         record = FitRecord.of(rig)
         if obstacle := matching.obstacle(record):
             raise BodycastError(obstacle)
         assert record is not None
+        view = viewport.own_view(context)
+        if self.options.is_invoke:
+            return self.do(_TOPIC, rig, _matching(rig, view.as_pointer() if view else 0))
         matching.match_photo(context, record)
-        if context.area and context.area.type == "VIEW_3D":
-            viewport.enter_camera(context.area)
+        if view:
+            viewport.enter_camera(view)
+        return False
+
+
+def _matching(rig: Object, view_address: int) -> edits.Work[None]:
+    yield from matching.matching_in_child(rig)
+    for area in bpy.context.window.screen.areas:
+        if (area.as_pointer(), area.type) == (view_address, "VIEW_3D"):
+            viewport.enter_camera(area)
 
 
 class BODYCAST_OT_restore_lighting(Operator):
@@ -60,6 +75,7 @@ class BODYCAST_PT_lighting(SidebarPanel, Panel):
         else:
             text = "Match Again" if is_matched else "Match the Photo"
             layout.operator("bodycast.match_photo", text=text, icon="LIGHT_SUN")
+        runner.draw(layout, context, _TOPIC)
         if is_matched:
             _draw_controls(layout, context.scene)
 

@@ -1,5 +1,6 @@
 """Putting a scene's own world, lamps, camera and render settings aside, and bringing them back."""
 
+import zlib
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +15,7 @@ from ..scene.compat import engine_here, require_addon
 # Marks what was added. An object's is its name, so that a duplicate is the user's. The world's is
 # the digest of the photo, and the plate's its own.
 MATCHED = "_bodycast_matched"
+_FILE = "_bodycast_file"  # of a plate: its PNG file's checksum, which is quicker to compare
 _ASIDE = "_bodycast_aside"  # a scene's former settings; on a lamp, how it was shown
 _ENGINE, _VIEW, _LOOK = "render.engine", "view_settings.view_transform", "view_settings.look"
 _SIZE = ("resolution_x", "resolution_y")
@@ -33,9 +35,20 @@ def backdrop_node(world: World | None) -> ShaderNodeTexImage | None:
     return next((each for each in nodes if each.type == "TEX_IMAGE"), None)
 
 
+def mark_plate(plate: Image, texel_digest: str) -> None:
+    plate[MATCHED], plate[_FILE] = texel_digest, _file_checksum(plate)
+
+
 def is_plain_plate(image: Image) -> bool:
     """Whether it is a plate that was added, and that nobody has painted on since."""
-    return MATCHED in image and image[MATCHED] == digest(image)
+    if MATCHED not in image:
+        return False
+    is_untouched = not image.is_dirty and image.get(_FILE) == _file_checksum(image)
+    return is_untouched or image[MATCHED] == digest(image)
+
+
+def _file_checksum(image: Image) -> str:
+    return f"{zlib.crc32(image.packed_file.data):x}" if image.packed_file else ""
 
 
 def take_over(scene: Scene, world: World, camera: Object) -> None:

@@ -152,8 +152,7 @@ def _add_scan(name: str, result: Result, body: RiggedBody, collection: Collectio
 
 def _camera(name: str, result: Result, collection: Collection, unit: float) -> Object:
     camera = cameras.build_camera(f"{name} camera", result.camera, collection)
-    camera.data.clip_start, camera.data.clip_end = 0.05 / unit, 1000 / unit
-    camera.data.display_size = 0.3 / unit
+    cameras.fit_to_units(camera, unit)
     photo = materials.packed_image(f"{name} photo", result.photo_jpeg, ".jpg")
     cameras.set_background(camera, photo)
     return camera

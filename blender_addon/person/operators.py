@@ -6,6 +6,7 @@ from bpy.types import Context, Event, Object
 
 from bodycast_core.errors import BodycastError
 
+from ..jobs import edits
 from .importer import ScenePerson
 
 
@@ -26,6 +27,18 @@ class PersonOperator:
 
     def act(self, context: Context, rig: Object) -> bool | None:
         raise NotImplementedError
+
+    def do(self, topic: str, target: Object, work: edits.Work[None]) -> bool:
+        """Do an edit: in the background if a user asked, which gives true, or else at once."""
+        if not self.options.is_invoke:  # type: ignore[attr-defined]
+            edits.complete(work)
+            return False
+        name = self.bl_label  # type: ignore[attr-defined]
+        edits.start(topic, f"{name} of {target.session_uid}", work, name)
+        return True
+
+    def invoke(self, context: Context, _: Event) -> set[str]:
+        return self.execute(context)  # Blender sets `is_invoke` only where this method exists
 
     def execute(self, context: Context) -> set[str]:
         try:

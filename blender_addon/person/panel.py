@@ -31,8 +31,8 @@ class BODYCAST_OT_view_photo(Operator):
         person = ScenePerson.of(context.active_object)
         assert person is not None
         cameras.look_through(context.scene, person.camera)
-        if context.area and context.area.type == "VIEW_3D":
-            viewport.enter_camera(context.area)
+        if view := viewport.own_view(context):
+            viewport.enter_camera(view)
         return {"FINISHED"}
 
 

@@ -4,7 +4,9 @@ The texels themselves change, so every exporter sees the new colour. A garment r
 changes, so that a rebuild can repeat them and tell them from paint.
 """
 
+import zlib
 from collections.abc import Sequence
+from functools import partial
 
 import bpy
 import numpy as np
@@ -13,9 +15,19 @@ from bpy.types import Image, Object
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
 
+from ..jobs import edits
 from ..scene.bodies import ROLE
-from ..scene.meshes import triangle_corners
-from ..scene.texels import corner_uvs, covered_texels, places_at, read_texels, write_texels
+from ..scene.materials import packed_image
+from ..scene.png import bands, png_pieces
+from ..scene.texels import (
+    covered_texels,
+    pixels_of,
+    places_at,
+    read_texels,
+    reading_texels,
+    to_texels,
+    triangle_uvs,
+)
 from .outfit import WORN
 from .parts import textures_of
 
@@ -27,17 +39,25 @@ _SAMPLES = 500
 
 def main_colour(garment: Object) -> Array:
     """(3,) sRGB: the colour that most of the garment has."""
-    texels, uv = read_texels(_albedo(garment)), _triangles(garment)
-    areas = np.abs(np.linalg.det(uv[:, 1:] - uv[:, :1])).cumsum()
-    picked = np.searchsorted(areas, (np.arange(_SAMPLES) + 0.5) / _SAMPLES * areas[-1])
-    colours = texels[places_at(uv[picked].mean(1), texels.shape)][:, :3] / 255
-    is_near = np.linalg.norm(colours[:, None] - colours, axis=2) < _SHADE
-    return np.median(colours[is_near[is_near.sum(1).argmax()]], axis=0)
+    pixels = pixels_of(_albedo(garment))
+    return _commonest(to_texels(pixels[_samples(triangle_uvs(garment.data), pixels.shape)]))
 
 
-def recolour(garment: Object, colour: Sequence[float]) -> None:
-    """Make the main colour this sRGB one. Its shades follow, and a pattern's colours stay."""
-    apply_changes(garment, np.array([[main_colour(garment), colour]]))
+def recolouring(garment: Object, colour: Sequence[float]) -> edits.Work[None]:
+    """Make the main colour this sRGB one. Its shades follow, and a pattern's colours stay.
+
+    It starts over if the texture changes meanwhile, as by another garment's new colour.
+    """
+    find = partial(edits.find_part, garment.session_uid)
+    while True:
+        before, uv = _version(_albedo(find())), triangle_uvs(find().data)
+        texels = yield from reading_texels(lambda: _albedo(find()))
+        yield None
+        changes = np.array([[_commonest(texels[_samples(uv, texels.shape)]), colour]])
+        png = yield from _recoloured_png(texels, uv, changes)
+        yield edits.WHEN_FREE
+        if _version(_albedo(find())) == before:
+            return _keep(find(), png, changes)
 
 
 def changes_of(mesh: Object) -> Array:
@@ -46,14 +66,9 @@ def changes_of(mesh: Object) -> Array:
 
 
 def apply_changes(garment: Object, changes: Array) -> None:
-    old = _albedo(garment)
-    texels = read_texels(old)
-    places = np.flatnonzero(covered_texels(_triangles(garment), texels.shape))
-    packed = texels.view(np.uint32).ravel()  # NumPy gathers single numbers much faster than rows
-    changed = recoloured(packed[places, None].view(np.uint8), changes)
-    packed[places] = changed.view(np.uint32)[:, 0]
-    _replace(old, texels)
-    garment[WORN]["colours"] = np.vstack([changes_of(garment), changes]).ravel().tolist()
+    """Repeat (K, 2, 3) changes of colour on a garment, at once."""
+    texels, uv = read_texels(_albedo(garment)), triangle_uvs(garment.data)
+    _keep(garment, edits.complete(_recoloured_png(texels, uv, changes)), changes)
 
 
 def recoloured(texels: Array, changes: Array) -> Array:
@@ -75,21 +90,53 @@ def _albedo(garment: Object) -> Image:
     return image
 
 
-def _triangles(garment: Object) -> Array:
-    return corner_uvs(garment.data)[triangle_corners(garment.data)]
+def _version(image: Image) -> tuple[int, int]:
+    """What changes when an image is replaced, packed anew or painted on."""
+    packed = image.packed_file.data if image.packed_file else b""
+    return image.session_uid, zlib.crc32(pixels_of(image).data if image.is_dirty else packed)
 
 
-def _replace(old: Image, texels: Array) -> None:
+def _samples(uv: Array, shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """The rows and columns of texels that are spread evenly over (F, 3, 2) triangles."""
+    areas = np.abs(np.linalg.det(uv[:, 1:] - uv[:, :1])).cumsum()
+    picked = np.searchsorted(areas, (np.arange(_SAMPLES) + 0.5) / _SAMPLES * areas[-1])
+    return places_at(uv[picked].mean(1), shape)
+
+
+def _commonest(texels: Array) -> Array:
+    """(3,) the median of the largest cluster of colours among (N, 4) texels."""
+    colours = texels[:, :3] / 255
+    is_near = np.linalg.norm(colours[:, None] - colours, axis=2) < _SHADE
+    return np.median(colours[is_near[is_near.sum(1).argmax()]], axis=0)
+
+
+def _recoloured_png(texels: Array, uv: Array, changes: Array) -> edits.Work[bytes]:
+    """Change the (H, W, 4) texels under (F, 3, 2) triangles in place, and encode all."""
+    yield None
+    is_covered, has_alpha = covered_texels(uv, texels.shape), False
+    for band in bands(texels.shape):
+        yield None
+        packed = texels[band].view(np.uint32).ravel()  # NumPy gathers numbers faster than rows
+        places = np.flatnonzero(is_covered[band])
+        changed = recoloured(packed[places, None].view(np.uint8), changes)
+        packed[places] = changed.view(np.uint32)[:, 0]
+        has_alpha |= bool(texels[band, :, 3].min() < 255)
+    pieces = []
+    for piece in png_pieces(texels if has_alpha else texels[..., :3]):
+        pieces.append(piece)
+        yield None
+    return b"".join(pieces)
+
+
+def _keep(garment: Object, png: bytes, changes: Array) -> None:
     """Put a new image in the old one's place: undo restores images, but not their texels."""
-    has_alpha = bool((texels[..., 3] < 255).any())
-    new, name = bpy.data.images.new("New", *old.size, alpha=has_alpha), old.name
-    new.alpha_mode = old.alpha_mode
-    write_texels(new, texels)
-    new.filepath_raw, new[ROLE] = f"//textures/{bpy.path.clean_name(name)}.png", old[ROLE]
+    old = _albedo(garment)
+    name, old.name = old.name, f"{old.name} (before)"
+    new = packed_image(name, png, ".png")
+    new.alpha_mode, new[ROLE] = old.alpha_mode, old[ROLE]
     old.user_remap(new)
     if old.is_dirty:  # no undo step holds that paint, so the image stays until the file closes
         old.pack()
-        old.name = f"{name} (before)"
     else:
         bpy.data.images.remove(old)
-    new.name = name
+    garment[WORN]["colours"] = np.vstack([changes_of(garment), changes]).ravel().tolist()

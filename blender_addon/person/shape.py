@@ -17,7 +17,7 @@ from bodycast_core.reshaping import Sizes, Tailored, alter, can_scale, whole_sha
 from ..scene import rigs
 from ..scene.axes import to_blender
 from ..scene.floor import UP, FloorOffset
-from ..scene.meshes import SLIDER_LIMIT
+from ..scene.meshes import SLIDER_LIMIT, set_slider
 from . import rigify
 from .proportions import move_bones, scale_paths
 
@@ -116,16 +116,21 @@ class PersonShape:
         return bool(self._record["controls_lag"] and rigify.controls_of(self.rig))
 
     def refit_controls(self) -> None:
-        if self.controls_lag and (controls := rigify.controls_of(self.rig)):
+        if self.controls_lag:
             was_driven = rigify.is_driven(self.rig)
-            rigify.switch(self.rig, False)
-            scale_paths(controls, controls.scale.z, {})
-            controls.scale = (1, 1, 1)
+            self.release_controls()
             try:
                 rigify.refit_controls(self.rig)
             finally:
                 rigify.switch(self.rig, was_driven)
         self.controls_fit()
+
+    def release_controls(self) -> None:
+        """Switch any control rig off and give it a scale of one, so that it can be generated."""
+        if controls := rigify.controls_of(self.rig):
+            rigify.switch(self.rig, False)
+            scale_paths(controls, controls.scale.z, {})
+            controls.scale = (1, 1, 1)
 
     def controls_fit(self) -> None:
         """Note that any control rig has the present proportions."""
@@ -241,6 +246,5 @@ def _move_sliders(mesh: Mesh, change: Array) -> None:
     values = (mesh[_SLIDERS] + change).clip(-SLIDER_LIMIT, SLIDER_LIMIT).tolist()
     for key, value in zip(_shape_keys(mesh, len(values)), values, strict=False):
         if key and abs(key.value - value) > 1e-7:
-            key.slider_min, key.slider_max = min(key.slider_min, value), max(key.slider_max, value)
-            key.value = value
+            set_slider(key, value)
     mesh[_SLIDERS] = values

@@ -33,10 +33,19 @@ def is_stamped(part: Object) -> bool:
 @contextmanager
 def unedited(objects: Iterable[Object]) -> Iterator[None]:
     """Do not count the changes in between as the user's: a rebuild makes them again."""
-    clean = [each for each in objects if is_stamped(each) and not mesh_is_edited(each)]
+    clean = [each for each in objects if is_as_built(each)]
     yield
     for part in clean:
-        part[_KEY].update(_mesh(part))
+        restamp_mesh(part)
+
+
+def is_as_built(part: Object) -> bool:
+    return is_stamped(part) and not mesh_is_edited(part)
+
+
+def restamp_mesh(part: Object) -> None:
+    """Count the mesh as it is now as the one that was built."""
+    part[_KEY].update(_mesh(part))
 
 
 def mesh_is_edited(part: Object) -> bool:

@@ -8,19 +8,17 @@ from bpy.props import EnumProperty, FloatVectorProperty
 from bpy.types import Context, Event, Operator
 
 from bodycast_core.errors import BodycastError
-from bodycast_core.options import WORN
 from bodycast_core.records.pins import PARTS, PINS, Edits
 
 from ..backend.session import session
 from ..backend.tasks import BackendTask
 from ..scene import cameras
 from ..ui import viewport
-from ..ui.properties import FORGET, KIND, REQUEST_OPTIONS, option_values, scan_detail
+from ..ui.properties import FORGET
 from ..video.background import show_in_front
 from ..video.record import VideoRecord
 from . import overlay
 from .frame_refitter import FrameRefitter
-from .rebuilding import rebuilding
 from .record import FitRecord
 from .refitter import Refitter
 
@@ -241,8 +239,7 @@ class BODYCAST_OT_show_pins(OnFit, Operator):
     def execute(self, context: Context) -> set[str]:
         record, settings = _pinned(context), context.window_manager.bodycast
         settings.show_pins = not overlay.is_shown(context)
-        view = context.area if context.area and context.area.type == "VIEW_3D" else None
-        if view:
+        if view := viewport.own_view(context):
             view.tag_redraw()
         if isinstance(record, VideoRecord):
             show_in_front(record.camera, settings.show_pins)
@@ -262,53 +259,3 @@ class BODYCAST_OT_show_pins(OnFit, Operator):
         except BodycastError as error:
             session.fail(error)
         return {"FINISHED"}
-
-
-class Rebuilding(OnFit):
-    """An operator that rebuilds the person. In the interface it only starts that."""
-
-    bl_options: ClassVar = {"UNDO"}
-
-    def task(self, context: Context) -> BackendTask:
-        raise NotImplementedError
-
-    @staticmethod
-    def rebuilding(
-        context: Context, kind: str, chosen: dict[str, str] | None = None, **more: str
-    ) -> BackendTask:
-        """Make the task, with the panel's detail, surface and texture size."""
-        after_fit = [name for name, each in REQUEST_OPTIONS.items() if "fit" not in each.kinds]
-        panel = context.window_manager.bodycast
-        options = option_values(panel, {*after_fit} - {*WORN})
-        options["detail_mm"] = scan_detail(panel, kind)
-        return rebuilding(active_record(context), kind, chosen, **options, **more)
-
-    def execute(self, context: Context) -> set[str]:
-        try:
-            for warning in session.run(self.task(context)):
-                self.report({"WARNING"}, warning)  # type: ignore[attr-defined]
-        except BodycastError as error:
-            self.report({"ERROR"}, str(error))  # type: ignore[attr-defined]
-            return {"CANCELLED"}
-        return {"FINISHED"}
-
-    def invoke(self, context: Context, _: Event) -> set[str]:
-        try:
-            session.start(self.task(context))
-        except BodycastError as error:
-            session.fail(error)
-            return {"CANCELLED"}
-        context.window_manager.bodycast.show_pins = False
-        return {"INTERFACE"}
-
-
-class BODYCAST_OT_rebuild(Rebuilding, Operator):
-    """Make the person again from the corrected fit. Paint and an edited mesh are kept"""
-
-    bl_idname = "bodycast.rebuild"
-    bl_label = "Rebuild"
-
-    kind: KIND
-
-    def task(self, context: Context) -> BackendTask:
-        return self.rebuilding(context, self.kind.lower())

@@ -30,6 +30,7 @@ from ..scene.texels import (
     places_at,
     read_texels,
     texels_under,
+    triangle_uvs,
     write_texels,
 )
 
@@ -86,7 +87,7 @@ def carry_paint(
                 left.add(role)
             if not (source := repainted.get(image)):
                 continue
-            uv = _QUAD if role == "scan" else corner_uvs(mesh.data)[triangle_corners(mesh.data)]
+            uv = _QUAD if role == "scan" else triangle_uvs(mesh.data)
             is_painted = source.paint_on(uv, changes_of(mesh)[: None if name == "albedo" else 0])
             if not is_painted.any():
                 continue

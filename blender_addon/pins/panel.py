@@ -1,8 +1,9 @@
 """The selected person's sub-panel for correcting their fit."""
 
+from collections.abc import Iterable
 from typing import ClassVar
 
-from bpy.types import Context, Panel
+from bpy.types import Context, Panel, UILayout
 
 from ..backend.session import session
 from ..ui.widgets import SidebarPanel, paragraph
@@ -10,10 +11,7 @@ from . import overlay
 from .operators import active_record
 from .record import FitRecord
 
-_HINT = (
-    "Drag a pin where it belongs. Ctrl-click switches it off. "
-    "Green is the person's left, and blue their right."
-)
+_HINT = "Drag a pin where it belongs. Ctrl-click switches it off."
 
 
 class BODYCAST_PT_pins(SidebarPanel, Panel):
@@ -34,9 +32,7 @@ class BODYCAST_PT_pins(SidebarPanel, Panel):
 
     def draw(self, context: Context) -> None:
         record, layout = active_record(context), self.layout
-        for warning in record.warnings:
-            if not (session.notice and warning in session.notice.text):  # which shows above
-                paragraph(layout.box(), context, warning, "ERROR")
+        draw_warnings(layout, context, record.warnings)
         if obstacle := record.obstacle():
             paragraph(layout, context, obstacle)
             return
@@ -45,11 +41,7 @@ class BODYCAST_PT_pins(SidebarPanel, Panel):
         row.operator("bodycast.show_pins", icon="PINNED", depress=is_shown)
         row.operator("bodycast.paint_mask", icon="BRUSH_DATA")
         if is_shown:
-            paragraph(layout, context, _HINT)
-            row = layout.row(align=True)
-            row.operator_menu_enum("bodycast.swap_sides", "part", text="Swap Sides")
-            row.operator("bodycast.reset_pins")
-
+            draw_pin_tools(layout, context, _HINT)
         kind = record.fields["kind"]
         if record.fields["is_stale"]:
             paragraph(layout, context, f"The {kind} was made before these corrections.")
@@ -57,3 +49,16 @@ class BODYCAST_PT_pins(SidebarPanel, Panel):
             rebuild.kind = kind.upper()
         else:
             layout.operator_menu_enum("bodycast.rebuild", "kind", text="Rebuild As")
+
+
+def draw_warnings(layout: UILayout, context: Context, warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        if not (session.notice and warning in session.notice.text):  # which shows above
+            paragraph(layout.box(), context, warning, "ERROR")
+
+
+def draw_pin_tools(layout: UILayout, context: Context, hint: str) -> None:
+    paragraph(layout, context, f"{hint} Green is the person's left, and blue their right.")
+    row = layout.row(align=True)
+    row.operator_menu_enum("bodycast.swap_sides", "part", text="Swap Sides")
+    row.operator("bodycast.reset_pins")

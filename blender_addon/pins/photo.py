@@ -1,6 +1,5 @@
 """Taking a person's photo out of the .blend, before the file is shared."""
 
-import hashlib
 from typing import ClassVar
 
 import bpy
@@ -11,6 +10,7 @@ from ..person.importer import ScenePerson
 from ..person.operators import selected_rig
 from ..scene.bodies import ROLE
 from ..scene.compat import drop_hidden_copies
+from ..scene.png import texel_digest
 from ..scene.texels import read_texels
 from .paint_transfer import ORIGINALS
 from .record import SHADING, FitRecord
@@ -54,14 +54,14 @@ class BODYCAST_OT_forget_photo(Operator):
         return {"FINISHED"}
 
 
-def mark_derived(image: Image, photo: Image) -> None:
+def mark_derived(image: Image, photo_digest: str) -> None:
     """Have an image that was made from a photo removed with it."""
-    image[_SOURCE] = digest(photo)
+    image[_SOURCE] = photo_digest
 
 
 def digest(image: Image) -> str:
     """Hash an image's texels, which are the same whether it is packed or not."""
-    return hashlib.sha256(read_texels(image).tobytes()).hexdigest()
+    return texel_digest(read_texels(image))
 
 
 def is_copy(image: Image, photo: Image) -> bool:

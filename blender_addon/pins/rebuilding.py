@@ -10,7 +10,8 @@ from bpy.types import Context
 from bodycast_core.errors import BodycastError
 from bodycast_core.result_file import read_result
 
-from ..backend.tasks import BackendTask, find_object
+from ..backend.tasks import BackendTask
+from ..jobs.edits import find_object
 from ..ui import viewport
 from .record import FitRecord
 from .replacing import replace_person
@@ -42,7 +43,7 @@ def rebuilding(
         old.keep_options(chosen)
         rebuilt = replace(correction, params=result.params, warnings=warnings)
         old.fields["correction"] = rebuilt.text()
-        if kind != "fit" and context.window and (view := viewport.largest_view(context.window)):
+        if kind != "fit" and (view := viewport.largest_view(context.window)):
             viewport.show_textures(view)
         return list(warnings)
 

@@ -25,6 +25,7 @@ from ..scene.axes import to_blender
 from ..scene.bodies import ROLE, expression_keys
 from ..scene.compat import share_action
 from ..scene.floor import UP, FloorOffset
+from ..scene.meshes import set_slider
 from . import fingerprints
 from .outfit_transfer import carry_outfit, prepare_outfit
 from .paint_transfer import ORIGINALS, carry_paint, originals_of
@@ -118,9 +119,7 @@ def _carry_settings(old: Object, new: Object | None) -> bool:
     values = fingerprints.changed_expressions(old)
     for key in expression_keys(new):
         if key.name in values:
-            value = values[key.name]
-            key.slider_min, key.slider_max = min(key.slider_min, value), max(key.slider_max, value)
-            key.value = value
+            set_slider(key, values[key.name])
     return True
 
 

@@ -2,15 +2,12 @@
 
 from bpy.types import Context, Panel
 
-from ..backend.session import session
 from ..ui.widgets import SidebarPanel, paragraph
 from ..video.record import VideoRecord
 from . import overlay
+from .panel import draw_pin_tools, draw_warnings
 
-_HINT = (
-    "Go to a frame that is wrong, and drag a pin where it belongs: the frames round it follow. "
-    "Green is the person's left, and blue their right."
-)
+_HINT = "Go to a frame that is wrong, and drag a pin where it belongs: the frames round it follow."
 
 
 class BODYCAST_PT_video(SidebarPanel, Panel):
@@ -32,12 +29,7 @@ class BODYCAST_PT_video(SidebarPanel, Panel):
             paragraph(layout, context, obstacle)
             return
         if is_shown:
-            paragraph(layout, context, _HINT)
-            row = layout.row(align=True)
-            row.operator_menu_enum("bodycast.swap_sides", "part", text="Swap Sides")
-            row.operator("bodycast.reset_pins")
+            draw_pin_tools(layout, context, _HINT)
         if pinned := sorted(record.frame_of(each) for each in record.track.edits):
             paragraph(layout, context, f"Pinned frames: {', '.join(map(str, pinned))}", "PINNED")
-        for warning in record.track.warnings:
-            if not (session.notice and warning in session.notice.text):  # which shows above
-                paragraph(layout.box(), context, warning, "ERROR")
+        draw_warnings(layout, context, record.track.warnings)

@@ -11,6 +11,8 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.options import OPTIONS, SIZE_METRES
 from bodycast_core.reshaping import check_sizes
 
+from ..animation import rig_jobs
+from ..jobs import runner
 from ..person.importer import ScenePerson
 from ..person.operators import PersonOperator, selected_rig
 from ..person.parts import shows_scan
@@ -112,10 +114,13 @@ class ShapeOperator(PersonOperator):
 
     def act(self, _: Context, rig: Object) -> None:
         body = PersonShape(rig)
-        with meshes_paused(rig):
-            body.follow_sliders()
-            self.change(body)
-            body.refit_controls()
+        body.follow_sliders()
+        self.change(body)
+        if body.controls_lag and self.options.is_invoke:
+            rig_jobs.start_refitting(rig)
+        elif body.controls_lag:
+            with meshes_paused(rig):
+                body.refit_controls()
         rig.bodycast_sizes.notice = ""
 
 
@@ -175,6 +180,7 @@ class BODYCAST_PT_reshape(SidebarPanel, Panel):
             paragraph(layout, context, "Scale is a guess. Type the height for true sizes.")
         if body.controls_lag:
             layout.operator("bodycast.reshape", text="Refit Control Rig", icon="ARMATURE_DATA")
+        runner.draw(layout, context, rig_jobs.TOPIC)
         if body.was_reshaped:
             layout.operator("bodycast.reset_shape", icon="LOOP_BACK")
 

@@ -17,6 +17,7 @@ from .compat import action_curves, copy_action, new_action
 from .faces import key_face
 from .keyframes import add_keys
 from .rigs import bone_channels, hold, motion_of_bones
+from .sampling import scene_of
 
 Channels: TypeAlias = dict[tuple[str, str], Array]
 """The (N, K) values in each frame, by a bone's name and its property's."""
@@ -31,6 +32,11 @@ _STILL = 1e-6  # a channel that changes less gets one key
 
 def frame_rate(scene: Scene) -> float:
     return scene.render.fps / scene.render.fps_base
+
+
+def set_frame_rate(scene: Scene, fps: float) -> None:
+    scene.render.fps = max(round(fps), 1)
+    scene.render.fps_base = scene.render.fps / fps
 
 
 def key_motion(rig: Object, motion: Motion, name: str, first_frame: int) -> Action:
@@ -138,9 +144,7 @@ def sample_bones(armature: Object, frames: Sequence[int], fps: float) -> tuple[A
     It plays in a scene of its own, so that no mesh is deformed for it.
     """
     check_timing(f"The animation of {armature.name}", len(frames), fps)
-    scene = bpy.data.scenes.new("Sampling")
-    try:
-        scene.collection.objects.link(armature)
+    with scene_of(armature) as scene:
         bones, places = [], []
         for frame in frames:
             scene.frame_set(frame)
@@ -148,8 +152,6 @@ def sample_bones(armature: Object, frames: Sequence[int], fps: float) -> tuple[A
             bones.append(_bone_matrices(evaluated))
             places.append(np.array(evaluated.matrix_world))
         return np.array(bones), np.array(places)
-    finally:
-        bpy.data.scenes.remove(scene)
 
 
 def _joint_bones(rig: Object) -> list[int]:

@@ -31,6 +31,13 @@ def set_camera(camera_object: Object, camera: Camera) -> None:
     place_viewer(camera_object, camera.camera_from_world)
 
 
+def fit_to_units(camera_object: Object, metres_per_unit: float) -> None:
+    """Give it a range and a size in the view that suit a person, in the scene's units."""
+    data = camera_object.data
+    data.clip_start, data.clip_end = 0.05 / metres_per_unit, 1000 / metres_per_unit
+    data.display_size = 0.3 / metres_per_unit
+
+
 def look_through(scene: Scene, camera_object: Object) -> None:
     """Make it the scene's camera, and give the scene its frame, which Blender keeps there."""
     scene.camera = camera_object

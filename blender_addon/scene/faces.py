@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-import bpy
 import numpy as np
 from bpy.types import FCurve, Key, Object, ShapeKey
 
@@ -12,6 +11,7 @@ from bodycast_core.motion.face import curves_for
 from .bodies import expression_keys, skinned_meshes
 from .compat import copy_action, new_action
 from .keyframes import add_keys
+from .sampling import scene_of
 
 
 def follow_expressions(mesh: Object, body: Object) -> None:
@@ -73,8 +73,7 @@ def played_face(rig: Object, frames: Sequence[int]) -> dict[str, Array]:
 
 def _sample_values(owner: Key, frames: Sequence[int]) -> Array:
     """(N, K) values of all keys. They play in a scene of their own, which deforms no mesh."""
-    scene = bpy.data.scenes.new("Sampling")
-    try:
+    with scene_of() as scene:
         _read_value(scene.driver_add("audio_volume"), owner.key_blocks[-1])  # which brings them in
         values = np.empty((len(frames), len(owner.key_blocks)), np.float32)
         for frame, row in zip(frames, values, strict=True):
@@ -82,8 +81,6 @@ def _sample_values(owner: Key, frames: Sequence[int]) -> Array:
             played = owner.evaluated_get(scene.view_layers[0].depsgraph)
             played.key_blocks.foreach_get("value", row)
         return values
-    finally:
-        bpy.data.scenes.remove(scene)
 
 
 def _read_value(curve: FCurve, source: ShapeKey) -> None:

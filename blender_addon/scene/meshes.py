@@ -79,6 +79,12 @@ def add_shape_keys(
     return keys
 
 
+def set_slider(key: ShapeKey, value: float) -> None:
+    """Set a key's value, and widen its slider if that is too short."""
+    key.slider_min, key.slider_max = min(key.slider_min, value), max(key.slider_max, value)
+    key.value = value
+
+
 def shape_key_offsets(key: ShapeKey) -> Array:
     """(V, 3): what a key adds at a value of one."""
     return from_blender(key_points(key) - key_points(key.relative_key))

@@ -1,6 +1,6 @@
 """An image's texels as arrays, and those that lie under a mesh's triangles."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 
 import bpy
@@ -10,6 +10,8 @@ from bpy.types import Image, Mesh
 from bodycast_core.arrays import Array
 
 from .materials import packed_image
+from .meshes import triangle_corners
+from .png import bands
 
 _BLEED_SHARE, _LEAST_BLEED = 1 / 512, 1.5  # of the width, and in texels: what filters reach
 _BATCH_TEXELS = 2**19
@@ -24,12 +26,39 @@ class Texels:
     shares: Array  # (N, 3) barycentric coordinates
 
 
+def pixels_of(image: Image) -> Array:
+    """(H, W, 4) floats, as Blender holds them: the bottom row first."""
+    pixels = np.empty((image.size[1], image.size[0], 4), np.float32)
+    image.pixels.foreach_get(pixels.ravel())
+    return pixels
+
+
 def read_texels(image: Image) -> Array:
     """(H, W, 4) uint8, bottom row first."""
-    levels = np.empty((image.size[1], image.size[0], 4), np.float32)
-    image.pixels.foreach_get(levels.ravel())
-    levels *= 255
-    return levels.round(out=levels).clip(0, 255, out=levels).astype(np.uint8)
+    return to_texels(pixels_of(image))
+
+
+def reading_texels(find_image: Callable[[], Image]) -> Generator[None, None, Array]:
+    """Do as `read_texels` in short slices. The image is asked for in each that needs it."""
+    size = find_image().size[:]
+    pixels = np.empty((size[1], size[0], 4), np.float32)
+    for band in bands(pixels.shape):
+        yield
+        pixels[band] = 0  # most of a read's time is the system's, for new memory
+    if (image := find_image()).size[:] != size:
+        return read_texels(image)
+    image.pixels.foreach_get(pixels.ravel())
+    texels = np.empty(pixels.shape, np.uint8)
+    for band in bands(pixels.shape):
+        yield
+        texels[band] = to_texels(pixels[band])
+    return texels
+
+
+def to_texels(pixels: Array) -> Array:
+    """Round floats from 0 to 1, which are overwritten, to uint8."""
+    pixels *= 255
+    return pixels.round(out=pixels).clip(0, 255, out=pixels).astype(np.uint8)
 
 
 def decode_texels(png: bytes) -> Array:
@@ -53,6 +82,11 @@ def corner_uvs(mesh: Mesh) -> Array:
     if mesh.uv_layers:
         mesh.uv_layers[0].uv.foreach_get("vector", uvs.ravel())
     return uvs
+
+
+def triangle_uvs(mesh: Mesh) -> Array:
+    """(F, 3, 2) those of the triangles that Blender draws."""
+    return corner_uvs(mesh)[triangle_corners(mesh)]
 
 
 def texels_under(uv: Array, shape: tuple[int, ...]) -> Iterator[Texels]:

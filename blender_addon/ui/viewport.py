@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import bpy
-from bpy.types import Area, Region, Window
+from bpy.types import Area, Context, Region, Window
 
 TAB = "Bodycast"
 _TRIES, _TRY_SECONDS = 20, 0.1
@@ -55,8 +55,13 @@ def _region(area: Area, kind: str) -> Region:
     return next(region for region in area.regions if region.type == kind)
 
 
-def largest_view(window: Window) -> Area | None:
-    views = [area for area in window.screen.areas if area.type == "VIEW_3D"]
+def own_view(context: Context) -> Area | None:
+    """The 3D view that an operator was called from, if it was."""
+    return context.area if context.area and context.area.type == "VIEW_3D" else None
+
+
+def largest_view(window: Window | None) -> Area | None:
+    views = [area for area in window.screen.areas if area.type == "VIEW_3D"] if window else []
     return max(views, key=lambda area: area.width * area.height, default=None)
 
 

@@ -47,8 +47,7 @@ def show_video(record: VideoRecord, video: Path) -> list[str]:
 
 def view_over_video(context: Context, camera: Object) -> None:
     cameras.look_through(context.scene, camera)
-    view = context.area if context.area and context.area.type == "VIEW_3D" else None
-    if view := view or (context.window and viewport.largest_view(context.window)):
+    if view := viewport.own_view(context) or viewport.largest_view(context.window):
         viewport.enter_camera(view)
 
 

@@ -53,8 +53,7 @@ def play_track(
     record, unit = VideoRecord(rig), metres_per_unit(context)
     record.keep_track(content)
     camera = cameras.build_camera(f"{video.stem} video", track.camera, rig.users_collection[0])
-    camera.data.clip_start, camera.data.clip_end = 0.05 / unit, 1000 / unit
-    camera.data.display_size = 0.3 / unit
+    cameras.fit_to_units(camera, unit)
     camera[VIDEO], camera.parent = identity, rig
     camera.location = to_blender(np.median(views, 0))
     if _camera_follows(record):

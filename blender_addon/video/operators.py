@@ -10,7 +10,8 @@ from bodycast_core.formats.video_files import SUFFIXES
 from bodycast_core.options import FOLDER_FPS, Footage, Playback
 
 from ..backend.session import session
-from ..backend.tasks import BackendTask, find_object, video_at, video_request
+from ..backend.tasks import BackendTask, video_at, video_request
+from ..jobs.edits import find_object
 from ..person.operators import PersonFileOperator
 from ..ui import viewport
 from ..ui.properties import FORGET, HIDDEN, option_property, option_values, with_properties
@@ -61,8 +62,8 @@ class BODYCAST_OT_follow_video(PersonFileOperator, Operator):
             for warning in session.run(task):
                 self.report({"WARNING"}, warning)
             return False
-        if context.area and context.area.type == "VIEW_3D":
-            viewport.open_sidebar(context.area)  # for the progress, and its Cancel
+        if view := viewport.own_view(context):
+            viewport.open_sidebar(view)  # for the progress, and its Cancel
         session.start(task)
         return True
 

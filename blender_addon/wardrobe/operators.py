@@ -7,15 +7,18 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.options import WORN as KIND_OPTIONS
 
 from ..backend.tasks import BackendTask
-from ..person import cloth, outfit, parts
+from ..person import cloth, outfit
 from ..person.importer import ScenePerson
 from ..person.operators import PersonOperator, selected_rig
-from ..person.recolouring import main_colour, recolour
-from ..pins import fingerprints
-from ..pins.operators import Rebuilding, active_record
+from ..person.recolouring import main_colour, recolouring
+from ..pins.operators import active_record
+from ..pins.rebuild_operators import Rebuilding
 from ..scene.bodies import ROLE
 from ..ui.properties import FORGET, HIDDEN, REQUEST_OPTIONS, with_properties
+from .changes import removing, switching_cloth
 from .dressing import check_wearable, dress
+
+TOPIC = "person/outfit"
 
 _PART = {
     "part": StringProperty(
@@ -33,7 +36,7 @@ class _OnOutfit(PersonOperator):
         return super().poll(context) and selected_rig(context).is_editable
 
 
-def _garment(rig: Object, name: str) -> Object:
+def garment_named(rig: Object, name: str) -> Object:
     worn = outfit.worn_by(rig)
     named = [each for each in worn if each.name == name]
     named += [each for each in worn if each[outfit.WORN]["name"] == name]
@@ -61,7 +64,7 @@ class BODYCAST_OT_hide_part(_OnOutfit, Operator):
     hide: BoolProperty(name="Hide", description="Or show it again", default=True, options=FORGET)
 
     def act(self, context: Context, rig: Object) -> None:
-        garment = _garment(rig, self.part)
+        garment = garment_named(rig, self.part)
         _leave(context, garment)
         outfit.set_worn(garment, not self.hide)
         outfit.outfit_changed(rig)
@@ -74,18 +77,10 @@ class BODYCAST_OT_remove_part(_OnOutfit, Operator):
     bl_idname = "bodycast.remove_part"
     bl_label = "Remove Part"
 
-    def act(self, context: Context, rig: Object) -> None:
-        garment = _garment(rig, self.part)
+    def act(self, context: Context, rig: Object) -> bool:
+        garment = garment_named(rig, self.part)
         _leave(context, garment)
-        name, others = garment[outfit.WORN]["name"], [m for m in rig.children if m != garment]
-        with fingerprints.unedited(others):
-            if cloth.cloth_of(garment):
-                cloth.remove_cloth(garment)
-            parts.discard([garment])
-            if all(each[outfit.WORN]["name"] != name for each in outfit.worn_by(rig)):
-                for mesh in others:
-                    outfit.remove_cover(mesh, name)
-        outfit.outfit_changed(rig)
+        return self.do(TOPIC, garment, removing(garment))
 
 
 @with_properties(_PART)
@@ -106,7 +101,7 @@ class BODYCAST_OT_recolour_part(_OnOutfit, Operator):
 
     def invoke(self, context: Context, _: Event) -> set[str]:
         try:
-            self.colour = main_colour(_garment(selected_rig(context), self.part)).tolist()
+            self.colour = main_colour(garment_named(selected_rig(context), self.part)).tolist()
         except BodycastError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
@@ -116,8 +111,9 @@ class BODYCAST_OT_recolour_part(_OnOutfit, Operator):
         self.layout.template_color_picker(self, "colour", value_slider=True)
         self.layout.prop(self, "colour", text="")
 
-    def act(self, _: Context, rig: Object) -> None:
-        recolour(_garment(rig, self.part), tuple(self.colour))
+    def act(self, _: Context, rig: Object) -> bool:
+        garment = garment_named(rig, self.part)
+        return self.do(TOPIC, garment, recolouring(garment, tuple(self.colour)))
 
 
 @with_properties(_PART)
@@ -131,17 +127,11 @@ class BODYCAST_OT_make_cloth(_OnOutfit, Operator):
         name="Enable", description="Or let it follow the bones again", default=True, options=FORGET
     )
 
-    def act(self, context: Context, rig: Object) -> None:
-        garment = _garment(rig, self.part)
+    def act(self, _: Context, rig: Object) -> bool:
+        garment = garment_named(rig, self.part)
         if garment[outfit.WORN]["label"] not in cloth.HANGING_LABELS:
             raise BodycastError("Cloth is for a skirt, a dress, a coat or a mesh of your own.")
-        if self.enable == bool(cloth.cloth_of(garment)):
-            return
-        with fingerprints.unedited(cloth.changed_with(garment)):
-            if self.enable:
-                cloth.make_cloth(garment, context.scene)
-            else:
-                cloth.remove_cloth(garment)
+        return self.do(TOPIC, garment, switching_cloth(garment, self.enable))
 
 
 class BODYCAST_OT_dress(_OnOutfit, Operator):

@@ -6,13 +6,14 @@ from bpy.types import Context, Menu, Object, Panel, UILayout
 
 from bodycast_core.options import WORN as KIND_OPTIONS
 
+from ..jobs import runner
 from ..person import cloth, outfit
 from ..person.operators import selected_rig
 from ..person.parts import shows_scan
 from ..pins.record import FitRecord
 from ..ui.properties import REQUEST_OPTIONS
 from ..ui.widgets import SidebarPanel
-from .operators import kind_of, kinds_of
+from .operators import TOPIC, kind_of, kinds_of
 
 _GARMENT = "bodycast_garment"  # the context's pointer to the garment whose menu is open
 
@@ -32,6 +33,7 @@ class BODYCAST_PT_outfit(SidebarPanel, Panel):
         column = layout.column(align=True)
         for garment in outfit.worn_by(rig):
             _draw_garment(column.row(align=True), garment)
+        runner.draw(layout, context, TOPIC)
         record = FitRecord.of(rig)
         if record and record.fields["kind"] == "avatar" and "parsing_png" in record.fields:
             row = layout.row(align=True)

@@ -13,10 +13,10 @@ from bodycast_core.records.parsing import PALETTE, Label
 
 from ..backend.tasks import BackendTask
 from ..pins import painting
-from ..pins.operators import OnFit, Rebuilding, active_record
+from ..pins.operators import OnFit, active_record
+from ..pins.rebuild_operators import Rebuilding
 from ..scene.compat import set_brush_colour
-from ..scene.materials import packed_image
-from ..scene.texels import read_texels, write_texels
+from ..scene.texels import decode_texels, read_texels, write_texels
 from ..ui import viewport
 from ..ui.properties import FORGET
 from ..ui.widgets import paragraph
@@ -78,9 +78,7 @@ class BODYCAST_OT_apply_parsing(_OnCanvas, Rebuilding, Operator):
     def task(self, context: Context) -> BackendTask:
         record, canvas = active_record(context), painting.canvas_of(context, painting.PARSING)
         assert canvas is not None
-        former = packed_image("Former", record.fields["parsing_png"], ".png")
-        painted, before = read_texels(canvas), read_texels(former)
-        bpy.data.images.remove(former)
+        painted, before = read_texels(canvas), decode_texels(record.fields["parsing_png"])
         if painted.shape == before.shape:
             painted = unblended(painted, before)
         write_texels(canvas, painted)

@@ -1,8 +1,6 @@
-"""Generating the control rig, and tying the person's bones to it."""
+"""Adding, switching and removing the control rig, and tying the person's bones to it."""
 
-import atexit
-import contextlib
-import io
+from pathlib import Path
 from typing import TypeAlias
 
 import bpy
@@ -12,40 +10,49 @@ from mathutils import Matrix
 from bodycast_core.body.skeleton import JOINT_NAMES
 from bodycast_core.errors import BodycastError
 
-from ...scene.actions import Channels, copy_tracks, present_pose, put_action_aside
-from ...scene.compat import disown_context, require_addon, share_action
-from ...scene.rigs import editing, hold, rest_joints
+from ...scene.actions import Channels, present_pose, put_action_aside
+from ...scene.compat import require_addon
+from ...scene.rigs import hold, rest_joints
 from ..parts import discard
+from . import generating
 from .baking import hand_over, moves_bones
-from .matching import CONTROLS, controls_of, pose_controls
-from .metarig import guide_name, lay_bones, new_metarig
-from .widgets import fit_widgets, hide_minor_controls
+from .matching import controls_of, pose_controls
+from .metarig import guide_name
+from .widgets import fit_widgets
 
-_METARIG = "bodycast_metarig"  # a property of the control rig
 _CONSTRAINT = "Control Rig"
 # Each bone's rotation mode, pose and switches, such as IK or FK.
 _Settings: TypeAlias = dict[str, tuple[str, Matrix, dict[str, float]]]
 
 
-def add_controls(rig: Object) -> Object:
-    """Add a control rig, as the rig's child. It is off until `drive` hands the person to it."""
+def check_addable(rig: Object) -> None:
+    """Refuse a person who cannot get a control rig, before anything is added."""
     if controls_of(rig) is not None:
         raise BodycastError(f"{rig.name} has a control rig already.")
-    rest_joints(rig)  # which refuses a skeleton that lacks a bone, before anything is added
-    _prepare()
-    metarig = new_metarig(rig)
-    controls = _generate(metarig)
-    for collection in controls.users_collection:
-        collection.objects.unlink(controls)
-    _relink(rig, controls)
-    metarig.parent = controls.parent = rig
-    controls[CONTROLS], controls[_METARIG] = True, metarig
-    controls.show_in_front = True
-    hide_minor_controls(controls)
+    rest_joints(rig)  # which refuses a skeleton that lacks a bone
+
+
+def add_controls(rig: Object) -> Object:
+    """Add a control rig, as the rig's child. It is off until `drive` hands the person to it."""
+    check_addable(rig)
+    controls = generating.generate(rig)
     fit_widgets(rig, controls)
     _tie(rig, controls)
     _show(rig, controls, False)
     return controls
+
+
+def append_controls(rig: Object, folder: Path) -> None:
+    """Take the control rig that a child generated, in place of any that is off. It is off too.
+
+    Its shapes are still to be fitted, and its panels to be registered.
+    """
+    old = controls_of(rig)
+    unkeyed = _settings_of(old) if old and moves_bones(old) else {}
+    controls = generating.append(rig, folder)
+    _restore(controls, unkeyed)
+    _tie(rig, controls)
+    _show(rig, controls, False)
 
 
 def remove_controls(rig: Object) -> None:
@@ -58,14 +65,10 @@ def remove_controls(rig: Object) -> None:
     bpy.context.view_layer.update()
     for child in controls.children:
         _adopt(rig, child)
-    doomed, leftovers = [controls], []
-    if metarig := controls.get(_METARIG):
+    if metarig := controls.get(generating.METARIG):
         require_addon("rigify")
-        widgets, script = metarig.data.rigify_widgets_collection, metarig.data.rigify_rig_ui
-        doomed += [metarig, *(widgets.objects if widgets else ())]
-        leftovers = [each for each in (widgets, script) if each]
-    bpy.data.batch_remove(leftovers)
-    discard(doomed)
+        generating.discard_accessories(metarig)
+    discard([controls, metarig] if metarig else [controls])
 
 
 def refit_controls(rig: Object) -> None:
@@ -73,26 +76,14 @@ def refit_controls(rig: Object) -> None:
     controls = controls_of(rig)
     if controls is None:
         return
-    if controls.get(_METARIG) is None:
-        raise BodycastError("The metarig was deleted. Remove the control rig and add it again.")
-    pose, driven = present_pose(rig), is_driven(rig)
-    _prepare()
-    metarig, unkeyed = controls[_METARIG], _settings_of(controls)
-    _relink(rig, metarig, controls)
-    with editing(metarig) as bones:
-        lay_bones(bones, rig)
-    keeper = bpy.data.objects.new("Keeper", None)  # generating clears the animation data
-    share_action(controls, keeper)
-    copy_tracks(controls, keeper)
+    generating.metarig_of(controls)  # which refuses before anything changes
+    pose, driven, unkeyed = present_pose(rig), is_driven(rig), _settings_of(controls)
+    _untie(rig)  # or Blender would report each tie, while Rigify has taken the bones out
     try:
-        _generate(metarig)
+        generating.generate(rig)
     finally:
-        share_action(keeper, controls)
-        if not (controls.animation_data and controls.animation_data.nla_tracks):
-            copy_tracks(keeper, controls)
-        bpy.data.objects.remove(keeper)
+        _tie(rig, controls)
     fit_widgets(rig, controls)
-    _tie(rig, controls)
     if moves_bones(controls):  # and so the animation counts on the channels that it leaves alone
         _restore(controls, unkeyed)
     else:
@@ -150,49 +141,6 @@ def _restore(controls: Object, settings: _Settings) -> None:
     controls.update_tag()
 
 
-def _relink(rig: Object, *members: Object) -> None:
-    """A deleted control rig or metarig stays in the file and at work, as each uses the other."""
-    for member in (each for each in members if not each.users_collection):
-        for collection in rig.users_collection:
-            collection.objects.link(member)
-        bpy.context.view_layer.update()
-
-
-def _prepare() -> None:
-    require_addon("rigify")
-    if bpy.context.mode != "OBJECT":
-        bpy.ops.object.mode_set(mode="OBJECT")
-
-
-def _generate(metarig: Object) -> Object:
-    metarig.hide_set(False)
-    metarig.select_set(True)
-    bpy.context.view_layer.objects.active = metarig
-    try:
-        with contextlib.redirect_stdout(io.StringIO()):  # it prints each step's time
-            bpy.ops.pose.rigify_generate()
-    except RuntimeError as error:
-        raise BodycastError(f"Rigify failed: {str(error).strip()}") from error
-    finally:
-        metarig.hide_set(True)
-        disown_context()
-    controls = metarig.data.rigify_target_rig
-    if bpy.app.background:
-        atexit.register(_unregister_interface, controls.data["rig_id"])
-    for bone in controls.pose.bones:
-        bone.ik_stretch = 0  # the person's bones copy turns only, as exports hold no more
-        if "IK_Stretch" in bone:
-            bone["IK_Stretch"], bone["pole_vector"] = 0.0, True
-    return controls
-
-
-def _unregister_interface(rig_id: str) -> None:
-    """Rigify never does, and the bpy 4.5 module hangs at exit while any class is registered."""
-    for each in (*bpy.types.Operator.__subclasses__(), *bpy.types.Panel.__subclasses__()):
-        if rig_id in getattr(each, "bl_idname", "") and each.is_registered:
-            bpy.utils.unregister_class(each)
-
-
 def _adopt(rig: Object, child: Object) -> None:
     """Move a child of the control rig to the person's armature, and to the nearest bone."""
     place, bone = child.matrix_world.copy(), child.parent.pose.bones.get(child.parent_bone)
@@ -217,6 +165,7 @@ def _tie(rig: Object, controls: Object) -> None:
         for kind in ("COPY_ROTATION", "COPY_LOCATION")[: 2 if name == "pelvis" else 1]:
             tie = constraints.new(kind)
             tie.name, tie.target, tie.subtarget = _CONSTRAINT, controls, guide_name(name)
+            tie.enabled = False
 
 
 def _ties(rig: Object) -> list[Constraint]:
@@ -228,7 +177,7 @@ def _show(rig: Object, controls: Object, driven: bool) -> None:
     """Make the armature that is in charge the visible and active one."""
     if bpy.context.mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
-    _relink(rig, controls)
+    generating.relink(rig, controls)
     for tie in _ties(rig):
         tie.enabled = driven
     shown, hidden = (controls, rig) if driven else (rig, controls)

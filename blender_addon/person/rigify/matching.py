@@ -1,11 +1,12 @@
 """Moving the controls to where they give the person a certain pose."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeAlias
 
 import bpy
 import numpy as np
-from bpy.types import Object, PoseBone
+from bpy.types import Object, PoseBone, ViewLayer
 from mathutils import Matrix
 
 from bodycast_core.arrays import Array
@@ -15,9 +16,10 @@ from bodycast_core.geometry.rotations import rotvecs_to_matrices, without_flips
 from bodycast_core.motion import Motion
 from bodycast_core.motion.bone_names import both_sides
 
-from ...scene.actions import Channels
+from ...scene.actions import Channels, is_animated
 from ...scene.axes import BLENDER_FROM_WORLD, to_blender
-from ...scene.rigs import meshes_paused, rest_joints, rest_rotations
+from ...scene.rigs import rest_joints, rest_rotations
+from ...scene.sampling import scene_of
 from .metarig import META_BONES
 
 CONTROLS = "bodycast_controls"  # the property that marks a control rig
@@ -78,10 +80,8 @@ def pose_controls(rig: Object, pose: Motion) -> None:
     """Give both the IK and the FK controls the motion's first pose."""
     controls = controls_of(rig)
     assert controls is not None
-    with meshes_paused(rig):
-        clear_pose(controls.pose.bones)
-        _move_controls(controls, next(_joint_moves(rig, pose)), _STEPS)
-    bpy.context.view_layer.update()
+    with _cleared_alone(controls) as layer:
+        _move_controls(layer, controls, next(_joint_moves(rig, pose)), _STEPS)
 
 
 def control_channels(rig: Object, motion: Motion) -> Channels:
@@ -97,12 +97,11 @@ def control_channels(rig: Object, motion: Motion) -> Channels:
     fingers_move = np.ptp(poses[:, HAND_JOINTS["left"].start :], axis=0).max() > _STILL_RADIANS
     rows, window_manager = [], bpy.context.window_manager
     window_manager.progress_begin(0, len(motion))
-    with meshes_paused(rig):
-        clear_pose(controls.pose.bones)
+    with _cleared_alone(controls) as layer:
         for frame, moves in enumerate(_joint_moves(rig, motion)):
             steps = _STEPS if fingers_move or not frame else _BODY_STEPS
             clear_pose(_bones_of(controls, steps))
-            _move_controls(controls, moves, steps)
+            _move_controls(layer, controls, moves, steps)
             rows.append([getattr(bone, channel)[:] for bone, channel in keyed])
             window_manager.progress_update(frame)
     window_manager.progress_end()
@@ -134,10 +133,22 @@ def clear_pose(bones: Iterable[PoseBone]) -> None:
         bone.matrix_basis = Matrix()
 
 
-def _move_controls(controls: Object, moves: Array, steps: _Steps) -> None:
+@contextmanager
+def _cleared_alone(controls: Object) -> Iterator[ViewLayer]:
+    """Clear the controls' pose, in a view layer whose updates deform no mesh."""
+    with scene_of(controls) as scene:
+        scene.frame_current = bpy.context.scene.frame_current
+        layer = scene.view_layers[0]
+        if is_animated(controls):
+            layer.update()  # the first plays the keys
+        clear_pose(controls.pose.bones)
+        yield layer
+
+
+def _move_controls(layer: ViewLayer, controls: Object, moves: Array, steps: _Steps) -> None:
     bones = controls.pose.bones
     for step in steps:
-        bpy.context.view_layer.update()
+        layer.update()
         for joint, names in step.items():
             for bone in map(bones.__getitem__, names.split()):
                 bone.matrix = Matrix(moves[JOINT[joint]].tolist()) @ bone.bone.matrix_local

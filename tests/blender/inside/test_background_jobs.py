@@ -19,7 +19,7 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.options import ExportOptions, Playback
 
 runner, background = module("jobs.runner"), module("exporting.background")
-actions = module("scene.actions")
+actions, rig_jobs = module("scene.actions"), module("animation.rig_jobs")
 EXPORT_PANEL = module("exporting.operators").BODYCAST_PT_export
 
 
@@ -203,7 +203,7 @@ def test_a_clip_is_baked_to_the_controls_and_back_in_the_background():
     controls = rigify.add_controls(rig)
     controls.pose.bones["root"].location.x = 0.5
     assert bake_job.is_worthwhile(rig, True)
-    bake_job.start(rig, True)
+    rig_jobs.start_using(rig, True)
     assert "Baking" in drawn(module("animation.panels").BODYCAST_PT_pose)
     assert not rigify.is_driven(rig) and off_mm(mesh, walk) < 0.01
     assert ended() == [] and rigify.is_driven(rig)
@@ -212,17 +212,17 @@ def test_a_clip_is_baked_to_the_controls_and_back_in_the_background():
     controls.pose.bones["root"].location.x = 0.5
     controls.pose.bones["root"].keyframe_insert("location")
     moved = filmed(mesh)
-    bake_job.start(rig, False)
+    rig_jobs.start_using(rig, False)
     assert ended() == [] and not rigify.is_driven(rig)
     assert off_mm(mesh, moved) < 1 and off_mm(mesh, walk) > 400
     runner.cancel(*jobs())
 
 
 def test_keys_that_are_made_during_a_bake_are_kept():
-    bake_job, rigify = module("animation.bake_job"), module("person.rigify")
+    rigify = module("person.rigify")
     rig, mesh, _ = walking_person()
     rigify.add_controls(rig)
-    bake_job.start(rig, True)
+    rig_jobs.start_using(rig, True)
     rig.pose.bones["head"].rotation_quaternion = 0.9, 0.4, 0, 0
     rig.pose.bones["head"].keyframe_insert("rotation_quaternion", frame=9)
     edited = filmed(mesh)

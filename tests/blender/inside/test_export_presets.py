@@ -82,7 +82,7 @@ def test_a_crowd_takes_a_props_colour_into_its_one_picture(tmp_path):
     assert path.stat().st_size < 10**6 and len(bpy.data.meshes) == len(mesh.materials) == 1
     assert 2900 < len(mesh.loop_triangles) <= 3000 and mesh.shape_keys is None
     pixels, heights = (
-        module("exporting.export_scene").pixels_of(image),
+        module("scene.texels").pixels_of(image),
         evaluated_vertices(found)[:, 1],
     )
     for vertex, colour in ((heights.argmax(), (255, 255, 0)), (heights.argmin(), (30, 160, 60))):

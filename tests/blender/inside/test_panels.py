@@ -112,3 +112,11 @@ def test_every_option_of_a_request_has_its_field_and_its_default():
     settings.auto_rotate, settings.atlas, settings.use_focal_mm = False, "2048", True
     request = tasks.tasks_of_panel(bpy.context, [PHOTO])[0].request
     assert (request.auto_rotate, request.atlas, request.focal_mm) == (False, 2048, 50)
+
+
+def test_a_video_whose_path_is_pasted_in_quotes_gets_its_start_and_end():
+    settings = bpy.context.window_manager.bodycast
+    settings.photo = f'"{INPUTS / "gone.mp4"}"'
+    shown = drawn(module("create.panel").BODYCAST_PT_main)
+    settings.photo = ""
+    assert "prop start prop end" in shown
