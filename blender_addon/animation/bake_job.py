@@ -8,7 +8,7 @@ from ..jobs import edits
 from ..jobs.scene_copy import can_copy, write_copy
 from ..jobs.subprocess_job import background_blender, in_child, job_folder
 from ..person.rigify import baking
-from ..person.rigify.controls import controls_of, drive, is_driven
+from ..person.rigify.controls import controls_of, drive, is_driven, posing_ahead
 from ..scene.actions import Channels, played_frames
 from ..scene.rigs import rest_joints
 from .bake_child import read_baked
@@ -30,10 +30,12 @@ def is_worthwhile(rig: Object, enable: bool) -> bool:
 
 def handing_over(rig: Object, enable: bool) -> edits.Work[None]:
     """Hand the person over as `drive` does. A child bakes, if that is worthwhile."""
-    number, baked = rig.session_uid, None
+    number, baked, posed = rig.session_uid, None, None
     if is_worthwhile(rig, enable):
         baked = yield from _baking(rig)
-    drive(edits.find_object(number), enable, baked)
+    elif enable and (posed := (yield from posing_ahead(rig))):
+        yield edits.WHEN_FREE
+    drive(edits.find_object(number), enable, baked, posed)
 
 
 def _baking(rig: Object) -> edits.Work[Channels]:

@@ -34,7 +34,7 @@ _JSON_FILTER = StringProperty(default="*.json", options=HIDDEN)
 
 def _load(operator: Operator, rig: Object, order: Order) -> bool:
     """Load a clip: in the background if a user asked, which gives true, or else at once."""
-    if operator.options.is_invoke and loading.can_load_in_background(order):
+    if operator.is_pressed and loading.can_load_in_background(order):
         loading.start_loading(rig, order)
         return True
     for notice in loading.load(rig, order):

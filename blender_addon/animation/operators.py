@@ -69,12 +69,12 @@ class BODYCAST_OT_pose_from_photo(PersonFileOperator, Operator):
 
     def act(self, _: Context, rig: Object) -> bool:
         task = _pose_task(rig, photo_at(self.filepath))
-        if self.options.is_invoke:
+        if self.is_pressed:
             session.start(task)
         else:
             for warning in session.run(task):
                 self.report({"WARNING"}, warning)
-        return self.options.is_invoke
+        return self.is_pressed
 
 
 def _pose_task(rig: Object, photo: Path) -> BackendTask:

@@ -13,7 +13,6 @@ from ..person.rigify import controls, generating
 from ..person.rigify.matching import controls_of
 from ..person.rigify.widgets import fit_widgets
 from ..person.shape import PersonShape
-from ..scene.compat import require_addon
 from ..scene.rigs import meshes_paused, rest_joints
 from .bake_job import handing_over, is_worthwhile
 
@@ -48,7 +47,7 @@ def _using(rig: Object, enable: bool, generates: bool) -> Work[None]:
         was_driven = yield from _generating(rig)
         yield edits.WHEN_FREE
         if was_driven:
-            return controls.switch(find_object(number), True)
+            return (yield from _switching_on(number))
         if is_worthwhile(find_object(number), enable):
             bpy.ops.ed.undo_push(message="Generate Control Rig")  # the bake may yet be cancelled
     yield from handing_over(find_object(number), enable)
@@ -58,7 +57,13 @@ def _refitting(rig: Object) -> Work[None]:
     number = rig.session_uid
     if (yield from _generating(rig)):
         yield edits.WHEN_FREE
-        controls.switch(find_object(number), True)
+        yield from _switching_on(number)
+
+
+def _switching_on(number: int) -> Work[None]:
+    posed = yield from controls.posing_ahead(find_object(number))
+    yield edits.WHEN_FREE
+    controls.switch(find_object(number), True, posed)
 
 
 def _removing(rig: Object) -> Work[None]:
@@ -76,14 +81,12 @@ def _generating(rig: Object) -> Work[bool]:
         return _generate_here(rig)
     with job_folder() as folder:
         write_copy(folder, generating.members(rig))
-        yield None
-        require_addon("rigify")
         yield from in_child("Generating", background_blender(), "person.rigify.generating", folder)
         yield edits.WHEN_FREE
-        if _state(rig := find_object(number)) != before:
-            raise BodycastError("The person changed meanwhile. Press the button again.")
-        was_driven = controls.is_driven(rig)
+        was_driven = controls.is_driven(rig := _unchanged(number, before))
         PersonShape(rig).release_controls()
+        yield None
+        rig = _unchanged(number, before)
         controls.append_controls(rig, folder)
         PersonShape(rig).controls_fit()
     yield None
@@ -105,6 +108,12 @@ def _generate_here(rig: Object) -> bool:
             controls.refit_controls(rig)
     PersonShape(rig).controls_fit()
     return was_driven
+
+
+def _unchanged(number: int, state: tuple[object, ...]) -> Object:
+    if _state(rig := find_object(number)) != state:
+        raise BodycastError("The person changed meanwhile. Press the button again.")
+    return rig
 
 
 def _state(rig: Object) -> tuple[object, ...]:

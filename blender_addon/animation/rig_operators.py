@@ -11,13 +11,13 @@ from . import rig_jobs
 
 
 class BODYCAST_OT_add_controls(PersonOperator, Operator):
-    """Make a Rigify control rig that drives the person. This switches the Rigify add-on on"""
+    """Make a Rigify control rig that drives the person. You can keep working meanwhile"""
 
     bl_idname = "bodycast.add_controls"
     bl_label = "Add Control Rig"
 
     def act(self, _: Context, rig: Object) -> bool:
-        if self.options.is_invoke:
+        if self.is_pressed:
             rig_jobs.start_adding(rig)
             return True
         with meshes_paused(rig):
@@ -38,7 +38,7 @@ class BODYCAST_OT_use_controls(PersonOperator, Operator):
     )
 
     def act(self, _: Context, rig: Object) -> bool:
-        if self.options.is_invoke:
+        if self.is_pressed:
             rig_jobs.start_using(rig, self.enable)
             return True
         if self.enable:
@@ -58,7 +58,7 @@ class BODYCAST_OT_remove_controls(PersonOperator, Operator):
         return super().poll(context) and controls_of(selected_rig(context)) is not None
 
     def act(self, _: Context, rig: Object) -> bool:
-        if self.options.is_invoke:
+        if self.is_pressed:
             rig_jobs.start_removing(rig)
             return True
         remove_controls(rig)

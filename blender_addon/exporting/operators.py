@@ -124,7 +124,7 @@ class BODYCAST_OT_export(PersonFileOperator, Operator):
         values = option_values(self, EXPORT_OPTIONS)
         values["triangles"] = None if self.triangles == "ALL" else int(self.triangles)
         options, choice = ExportOptions(**values), ClipChoice(self.all_clips, self.in_place)
-        if self.options.is_invoke and can_export_in_background(rig):
+        if self.is_pressed and can_export_in_background(rig):
             start_export(rig, path, options, choice)
         else:
             export_person(context, rig, path, options, choice)

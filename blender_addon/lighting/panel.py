@@ -31,7 +31,7 @@ Your own world and lamps are put aside"""
             raise BodycastError(obstacle)
         assert record is not None
         view = viewport.own_view(context)
-        if self.options.is_invoke:
+        if self.is_pressed:
             return self.do(_TOPIC, rig, _matching(rig, view.as_pointer() if view else 0))
         matching.match_photo(context, record)
         if view:

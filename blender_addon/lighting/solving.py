@@ -42,8 +42,10 @@ class Solution:
 
 
 def solve(pictures: Pictures) -> Solution:
-    colours = (each[..., :3] for each in (pictures.photo, pictures.albedo, pictures.normals))
-    light = estimate_light(*colours, pictures.mask, pictures.camera_from_world)
+    photo, albedo, normals = (
+        each[..., :3] for each in (pictures.photo, pictures.albedo, pictures.normals)
+    )
+    light = estimate_light(photo, albedo, normals, pictures.mask, pictures.camera_from_world)
     plate = clean_plate(pictures.photo, pictures.everyone)
     plate[..., 3] = 255
     png = b"".join(png_pieces(plate[..., :3]))

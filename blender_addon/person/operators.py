@@ -28,9 +28,14 @@ class PersonOperator:
     def act(self, context: Context, rig: Object) -> bool | None:
         raise NotImplementedError
 
+    @property
+    def is_pressed(self) -> bool:
+        """Whether a user called it, and not a script."""
+        return self.options.is_invoke  # type: ignore[attr-defined]
+
     def do(self, topic: str, target: Object, work: edits.Work[None]) -> bool:
         """Do an edit: in the background if a user asked, which gives true, or else at once."""
-        if not self.options.is_invoke:  # type: ignore[attr-defined]
+        if not self.is_pressed:
             edits.complete(work)
             return False
         name = self.bl_label  # type: ignore[attr-defined]
@@ -38,7 +43,7 @@ class PersonOperator:
         return True
 
     def invoke(self, context: Context, _: Event) -> set[str]:
-        return self.execute(context)  # Blender sets `is_invoke` only where this method exists
+        return self.execute(context)  # whose `is_invoke` then tells a user from a script
 
     def execute(self, context: Context) -> set[str]:
         try:

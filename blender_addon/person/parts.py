@@ -65,9 +65,11 @@ def discard(objects: Sequence[Object]) -> None:
 
 
 def discard_unused(blocks: Sequence[ID]) -> None:
-    for block in blocks:
-        if not block.users:
-            bpy.data.batch_remove([block])
+    """Delete those that nothing uses, then those that only they used. One by one is slow."""
+    left = set(blocks)
+    while unused := {block for block in left if not block.users}:
+        left -= unused
+        bpy.data.batch_remove(unused)
 
 
 def data_of(objects: Sequence[Object]) -> list[ID]:

@@ -116,7 +116,7 @@ class ShapeOperator(PersonOperator):
         body = PersonShape(rig)
         body.follow_sliders()
         self.change(body)
-        if body.controls_lag and self.options.is_invoke:
+        if body.controls_lag and self.is_pressed:
             rig_jobs.start_refitting(rig)
         elif body.controls_lag:
             with meshes_paused(rig):

@@ -101,6 +101,12 @@ def drop_hidden_copies(block: ID, *names: str) -> None:
             hidden.pop(name, None)
 
 
+def addon_pointer(block: ID, name: str) -> ID | None:
+    """Read another add-on's pointer property, even while that is off. 5.0 keeps them apart."""
+    stored = block.bl_system_properties_get() if bpy.app.version >= (5, 0) else block
+    return stored.get(name) if stored else None
+
+
 def disown_context() -> None:
     """Let no scene own `bpy.context`, as one does in 4.2 once Rigify has run.
 

@@ -58,7 +58,7 @@ class BODYCAST_OT_follow_video(PersonFileOperator, Operator):
         footage = Footage(chosen.pop("start"), chosen.pop("end"), self.fps)
         fields = vars(footage) | {"person": self.person, "focal_mm": chosen.pop("focal_mm")}
         task = following(rig, video_at(self.filepath), fields, Playback(**chosen))
-        if not self.options.is_invoke:
+        if not self.is_pressed:
             for warning in session.run(task):
                 self.report({"WARNING"}, warning)
             return False

@@ -4,19 +4,21 @@ from pathlib import Path
 from typing import TypeAlias
 
 import bpy
+import numpy as np
 from bpy.types import Constraint, Object
 from mathutils import Matrix
 
 from bodycast_core.body.skeleton import JOINT_NAMES
 from bodycast_core.errors import BodycastError
+from bodycast_core.motion import Motion
 
+from ...jobs.edits import Work
 from ...scene.actions import Channels, present_pose, put_action_aside
-from ...scene.compat import require_addon
 from ...scene.rigs import hold, rest_joints
 from ..parts import discard
 from . import generating
 from .baking import hand_over, moves_bones
-from .matching import controls_of, pose_controls
+from .matching import controls_of, pose_controls, posing_controls
 from .metarig import guide_name
 from .widgets import fit_widgets
 
@@ -66,7 +68,6 @@ def remove_controls(rig: Object) -> None:
     for child in controls.children:
         _adopt(rig, child)
     if metarig := controls.get(generating.METARIG):
-        require_addon("rigify")
         generating.discard_accessories(metarig)
     discard([controls, metarig] if metarig else [controls])
 
@@ -95,7 +96,9 @@ def is_driven(rig: Object) -> bool:
     return any(tie.enabled and tie.target for tie in _ties(rig))
 
 
-def drive(rig: Object, enable: bool, baked: Channels | None = None) -> None:
+def drive(
+    rig: Object, enable: bool, baked: Channels | None = None, posed: Motion | None = None
+) -> None:
     """Hand the person to their control rig, or back to their own bones, with their animation."""
     controls = controls_of(rig)
     if controls is None:
@@ -104,10 +107,20 @@ def drive(rig: Object, enable: bool, baked: Channels | None = None) -> None:
         refit_controls(rig)
     if enable != is_driven(rig):
         hand_over(rig, controls, enable, baked)
-    switch(rig, enable)
+    switch(rig, enable, posed)
 
 
-def switch(rig: Object, enable: bool) -> None:
+def posing_ahead(rig: Object) -> Work[Motion | None]:
+    """Give unkeyed controls that are off the person's pose, which saves `switch` that work."""
+    controls = controls_of(rig)
+    if controls is None or is_driven(rig) or moves_bones(controls) or moves_bones(rig):
+        return None
+    pose = present_pose(rig)
+    yield from posing_controls(rig, pose)
+    return pose
+
+
+def switch(rig: Object, enable: bool, posed: Motion | None = None) -> None:
     """Switch the control rig on or off as `drive` does, but hand over only the present pose."""
     controls = controls_of(rig)
     if controls is None:
@@ -118,8 +131,13 @@ def switch(rig: Object, enable: bool) -> None:
         hold(rig, pose)
     elif moves_bones(controls):
         bpy.context.scene.frame_set(bpy.context.scene.frame_current)
-    else:
+    elif posed is None or not _are_alike(posed, pose):
         pose_controls(rig, pose)
+
+
+def _are_alike(one: Motion, other: Motion) -> bool:
+    pairs = (one.pose_rotvecs, other.pose_rotvecs), (one.translation, other.translation)
+    return all(np.allclose(*pair, atol=1e-6) for pair in pairs)
 
 
 def _settings_of(controls: Object) -> _Settings:

@@ -1,4 +1,7 @@
-"""Having Rigify generate the control rig: in this Blender, or in a background one."""
+"""Having Rigify generate the control rig: in this Blender, or in a background one.
+
+What the background one makes works without Rigify, which is slow to switch on.
+"""
 
 import atexit
 import contextlib
@@ -13,7 +16,7 @@ from bodycast_core.errors import BodycastError
 
 from ...jobs.scene_copy import append_copy, can_copy
 from ...scene.actions import copy_tracks
-from ...scene.compat import disown_context, require_addon, share_action
+from ...scene.compat import addon_pointer, disown_context, require_addon, share_action
 from ...scene.rigs import editing
 from ..parts import discard, discard_unused
 from .matching import CONTROLS, controls_of
@@ -21,6 +24,7 @@ from .metarig import lay_bones, new_metarig
 from .widgets import hide_minor_controls
 
 METARIG = "bodycast_metarig"  # a property of the control rig
+_WIDGETS, _SCRIPT = "rigify_widgets_collection", "rigify_rig_ui"  # of the metarig's data
 _GENERATED, _NAME = "generated.blend", "generated.json"
 
 
@@ -63,7 +67,6 @@ def can_generate_elsewhere(rig: Object) -> bool:
         return False
     if not rigs:
         return True
-    require_addon("rigify")
     own = {*rigs, *(each.data for each in rigs)}
     used = {block for block, users in bpy.data.user_map().items() if users & own}
     played = {each for each in bpy.data.actions if each in used} - _actions_of_metarig(rigs[1])
@@ -107,7 +110,7 @@ def append(rig: Object, folder: Path) -> Object:
     for each in (controls, metarig):
         for collection in () if each.users_collection else rig.users_collection:
             collection.objects.link(each)
-    widgets = metarig.data.rigify_widgets_collection
+    widgets = addon_pointer(metarig.data, _WIDGETS)
     rig.users_collection[0].children.link(widgets)
     _exclude(bpy.context.view_layer.layer_collection, widgets)
     metarig.hide_set(True)
@@ -116,7 +119,8 @@ def append(rig: Object, folder: Path) -> Object:
 
 def register_interface(controls: Object) -> None:
     """Run the script with an appended control rig's panels, as Rigify does after generating."""
-    controls[METARIG].data.rigify_rig_ui.as_module()
+    if script := addon_pointer(controls[METARIG].data, _SCRIPT):
+        script.as_module()
     _unregister_at_exit(controls)
 
 
@@ -137,7 +141,7 @@ def relink(rig: Object, *objects: Object) -> None:
 
 
 def _accessories(metarig: Object) -> list[ID]:
-    widgets, script = metarig.data.rigify_widgets_collection, metarig.data.rigify_rig_ui
+    widgets, script = (addon_pointer(metarig.data, name) for name in (_WIDGETS, _SCRIPT))
     return [each for each in (widgets, script, *(widgets.objects if widgets else ())) if each]
 
 

@@ -16,6 +16,7 @@ from bodycast_core.geometry.rotations import rotvecs_to_matrices, without_flips
 from bodycast_core.motion import Motion
 from bodycast_core.motion.bone_names import both_sides
 
+from ...jobs.edits import Work, find_object
 from ...scene.actions import Channels, is_animated
 from ...scene.axes import BLENDER_FROM_WORLD, to_blender
 from ...scene.rigs import rest_joints, rest_rotations
@@ -82,6 +83,17 @@ def pose_controls(rig: Object, pose: Motion) -> None:
     assert controls is not None
     with _cleared_alone(controls) as layer:
         _move_controls(layer, controls, next(_joint_moves(rig, pose)), _STEPS)
+
+
+def posing_controls(rig: Object, pose: Motion) -> Work[None]:
+    """Do as `pose_controls`, a step in each slice. The steps would show if the controls did."""
+    number, moves = rig.session_uid, next(_joint_moves(rig, pose))
+    for step in _STEPS:
+        if controls := controls_of(find_object(number)):
+            if step is _STEPS[0]:
+                clear_pose(controls.pose.bones)
+            _move_controls(bpy.context.view_layer, controls, moves, [step])
+        yield None
 
 
 def control_channels(rig: Object, motion: Motion) -> Channels:

@@ -151,6 +151,7 @@ def test_a_child_makes_and_refits_the_control_rig_that_a_script_gets():
     expected.append(described(rig))
 
     bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.preferences.addon_disable(module="rigify")
     _, rig, parts = open_layered()
     before = names()
     rig_jobs.start_adding(rig)
@@ -165,7 +166,7 @@ def test_a_child_makes_and_refits_the_control_rig_that_a_script_gets():
         np.testing.assert_allclose(numbers, exact, atol=2e-4)
     shown = evaluated_vertices(parts["body"])
     rig_jobs.start_removing(rig)
-    assert not errors() and names() == before
+    assert not errors() and names() == before and "rigify" not in bpy.context.preferences.addons
     np.testing.assert_allclose(evaluated_vertices(parts["body"]), shown, atol=1e-4)
 
 
