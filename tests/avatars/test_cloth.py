@@ -89,6 +89,13 @@ def test_a_rip_at_the_knee_stays():
     assert colours[120:170, 20:50].min() > 180
 
 
+def test_the_buttons_of_a_striped_shirt_stay_in_front():
+    striped = np.where(ROWS % 40 < 20, 40, 220)
+    is_button = np.hypot(ROWS % 20 - 10, COLUMNS - 60) < 2.5
+    back = continued(np.where(is_button, 260 - striped, striped), kind="all-over")[0][..., 0]
+    assert (np.abs(back - striped) > 90)[BACK][(np.abs(ROWS % 20 - 10) < 5)[BACK]].sum() == 0
+
+
 def test_level_stripes_meet_behind():
     striped = np.where(ROWS % 12 < 6, 40, 220)
     assert np.abs(continued(striped)[0][..., 0] - striped)[BACK].mean() < 8

@@ -4,11 +4,11 @@ They are chosen one at a time, to cover the most of the garment's pixels and the
 lies under it. Whatever hides it, or is out of the frame, has no say, and leaves the usual cut.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from bodycast_core.geometry.easing import smoothstep
 
 from ..template.forms import BUST, SHOULDER, SHOULDER_X, reach_of
 
+STRAP_TOP = 0.52  # the height of the shoulders under a strap
+_BESIDE_NECK = 0.085  # from the middle
 _EDGE_METRES = 0.008  # over which a pixel goes from inside to outside
 _PRIOR_AREA = 0.0025  # square metres of pixels that it takes to go from usual to a range's end
 # A neckline or an armhole lies on top of the shoulders, which a photo shows at a slant.
@@ -27,6 +29,21 @@ _STRAP_METRES = 0.03  # the narrowest
 _CHEST, _NECK = BUST + 0.03, 0.52
 _NECK_GAPS = (0.045, 0.075)  # an open front passes the neck's sides
 _LAP_METRES = 0.012  # by which the sides of a closed front overlap
+
+
+class Straps(NamedTuple):
+    """Thin straps over the shoulders, alike in front and behind. Metres are from the middle."""
+
+    foot: float  # where they leave the garment
+    top: float  # at `STRAP_TOP`
+    half_width: float
+
+    def edges(self, places: Array, start: float) -> dict[str, Array]:
+        """As `Cut.edges`, for straps that start at a height."""
+        x, y = np.abs(places[:, 0]), places[:, 1]
+        top = max(self.top, _BESIDE_NECK + self.half_width)
+        outward = x - np.interp(y, (start, STRAP_TOP), (self.foot, top))
+        return {"inner": -outward - self.half_width, "outer": outward - self.half_width}
 
 
 @dataclass(frozen=True)
@@ -48,6 +65,7 @@ class Cut:
     hem_gap: float = 0.0  # and at the hem
     vent: float | None = None  # how far up from the hem a closed front parts
     bib: float | None = None  # of a scarf: half the width of the ends that hang in front
+    straps: Straps | None = None  # above a strapless edge
 
     def edges(self, places: Array) -> dict[str, Array]:
         """For each edge, a smooth (N,) field of about the metres by which places are beyond it."""
@@ -99,31 +117,40 @@ def beyond_cowl(places: Array) -> Array:
 Ranges = Mapping[str, tuple[float, float]]
 
 
-def fit_cut(usual: Cut, ranges: Ranges, places: Array, votes: Array) -> Cut:
-    """Fit the named numbers to (N,) square metres that are for a garment at places, or against."""
+def fit_cut(
+    usual: Cut, ranges: Ranges, places: Array, votes: Array, starts: Sequence[Cut] = ()
+) -> Cut:
+    """Fit the named numbers to (N,) square metres that are for a garment at places, or against.
+
+    Some cuts differ from the usual in several numbers, of which none gains alone. The search
+    also sets out from those `starts`.
+    """
     # A cut is symmetric, so the two sides' votes are pooled.
     places, votes = places[votes != 0], votes[votes != 0]
     cells = np.rint(np.column_stack([np.abs(places[:, 0]), places[:, 1:]]) / _CELL_METRES)
     _, first, cell = np.unique(cells @ (1, 2**10, 2**20), return_index=True, return_inverse=True)
     places, votes = places[first].astype(np.float32), np.bincount(cell, votes).astype(np.float32)
-    cut, spans = usual, {name: high - low for name, (low, high) in ranges.items()}
-
     if not len(votes):
         return usual
 
-    def best(name: str, values: Array) -> float:
-        candidates: Any = values[:, None].astype(np.float32)
-        beyond = replace(cut, **{name: candidates}).beyond(places)
-        covered = (0.5 - beyond / (2 * _EDGE_METRES)).clip(0, 1) @ votes
-        oddness = (np.abs(values - getattr(usual, name)) / spans[name]).clip(max=2)
-        return float(values[np.argmax(covered - _SLIGHT_PRIORS.get(name, _PRIOR_AREA) * oddness)])
+    def gain(cut: Cut) -> Any:
+        covered = (0.5 - cut.beyond(places) / (2 * _EDGE_METRES)).clip(0, 1) @ votes
+        for name, (low, high) in ranges.items():
+            oddness = np.abs(np.ravel(getattr(cut, name)) - getattr(usual, name)) / (high - low)
+            covered = covered - _SLIGHT_PRIORS.get(name, _PRIOR_AREA) * oddness.clip(max=2)
+        return covered
 
-    for reach, count in ((1.0, _CANDIDATES), (1.0, 13), (0.06, 9)):
+    def swept(cut: Cut, reach: float, count: int) -> Cut:
         for name, (low, high) in ranges.items():
             if name == "top" and cut.sleeve is not None and count == _CANDIDATES:
                 continue  # straps get their chance first
-            now, way = getattr(cut, name), reach * spans[name]
+            now, way = getattr(cut, name), reach * (high - low)
             first, last = (low, high) if reach == 1 else np.clip((now - way, now + way), low, high)
             values = np.r_[now, getattr(usual, name), np.linspace(first, last, count)]
-            cut = replace(cut, **{name: best(name, values)})
-    return cut
+            candidates: Any = values[:, None].astype(np.float32)
+            best: Any = float(values[gain(replace(cut, **{name: candidates})).argmax()])
+            cut = replace(cut, **{name: best})
+        return cut
+
+    rough = [swept(swept(each, 1, _CANDIDATES), 1, 13) for each in (usual, *starts)]
+    return swept(max(rough, key=lambda each: gain(each).item()), 0.06, 9)

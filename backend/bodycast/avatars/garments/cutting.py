@@ -61,15 +61,7 @@ def find_cut(pattern: Pattern, dress: DressForm, on: Array, beside: Array) -> Cu
     against += on[:, list(pattern.under)].sum(1)
     if pattern.label in (Label.TROUSERS, Label.SKIRT):  # a top tells of the waistband alone
         against += on[:, Label.TOP] * (places[:, 1] > 0.05)
-    usual, ranges = pattern.usual, pattern.ranges
-    if (
-        "gap" in ranges and "sleeve" in ranges
-    ):  # an open coat's skirts may show only beside the legs
-        widest = replace(usual, **{name: ranges[name][1] for name in ranges if "gap" in name})
-        usual = replace(
-            usual, hem=fit_cut(widest, {"hem": ranges["hem"]}, places, own - against).hem
-        )
-    cut = fit_cut(usual, ranges, places, own - against)
+    cut = fit_cut(pattern.usual, pattern.ranges, places, own - against, pattern.starts)
     if cut.vent is not None and cut.hem_gap < _LEAST_VENT_METRES:
         cut = replace(cut, vent=None)
     is_strapless = cut.sleeve is not None and cut.top is not None and cut.top < SHOULDER
@@ -87,5 +79,5 @@ def recut(garment: Garment, pattern: Pattern, stances: Sequence[Stance]) -> Garm
     if not ranges:
         return garment
     areas = form_areas(garment.dress, garment.vertices, stances[0].view.model, stances)
-    pattern = replace(pattern, usual=cut, ranges=ranges)
+    pattern = replace(pattern, usual=cut, ranges=ranges, starts=())
     return replace(garment, cut=find_cut(pattern, garment.dress, *areas))

@@ -8,6 +8,7 @@ from scipy.spatial import cKDTree
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, BodyParams, pose_body
+from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.records.parsing import Label
 
@@ -33,6 +34,7 @@ from .hiding import hidden_skin
 from .outlines import meet_outlines
 from .patterns import Pattern, patterns_of
 from .sewing import Garment, sew
+from .straps import with_straps
 
 _LEAST_METRES = 0.003  # from the skin
 _STIFFNESS = 0.55  # the least share of the body's hollows that outerwear bridges
@@ -42,6 +44,7 @@ _OVERLAP_METRES = 0.06
 _NEAR_METRES = 0.04
 _LAST_FREEDOM = 0.1  # once cloth is draped, little but the pose follows the outline
 _ALIKE_METRES = 0.025  # hems are not found more exactly
+_CHEST_AND_THIGHS = [JOINT[name] for name in ("spine3", "left_hip", "right_hip")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +81,7 @@ def dress_body(
     whole, sewn = [each for each in outlined.stances if not each.is_close_up], []
     for (pattern, _), garment in zip(layers, outlined.garments, strict=True):
         garment = recut(garment, pattern, whole)
+        garment = replace(garment, cut=with_straps(garment.cut, garment.label, whole))
         sewn.append(sew(garment, hidden_skin(garment, body_places(bare), bare.faces)))
     return Dressed(outlined.model, outlined.stances, sewn, outlined.shoes)
 
@@ -88,7 +92,7 @@ def _cut_layers(
     """Each garment on its form, from the innermost, with its cut but no ease."""
     bare, parsing = stances[0].view.model, stances[0].view.parsing
     places, body = body_places(bare), pose_body(model, BodyParams.t_pose(stances[0].params.shape))
-    patterns = patterns_of(worn, parsing.outfit if parsing else {})
+    patterns = patterns_of(worn, parsing.outfit if parsing else {}, all(map(_is_seated, stances)))
     gown = dress_gown(gown_form(bare), body, places)
     forms = {each.label: gown for each in patterns}
     if Label.TROUSERS in forms:
@@ -109,6 +113,12 @@ def _cut_layers(
         (each, Garment(each.label, each.kind, forms[each.label], cut, forms[each.label].vertices))
         for each, cut in _layered(patterns, cuts, worn.midriff)
     ]
+
+
+def _is_seated(stance: Stance) -> bool:
+    """Whether both thighs are nearer square to the chest than in line with it."""
+    chest, *thighs = stance.body.bone_rotations[_CHEST_AND_THIGHS, :, 1]
+    return bool((np.dot(thighs, chest) < np.sqrt(0.5)).all())
 
 
 def _layered(

@@ -19,7 +19,7 @@ _NECK = {
     "collar": (0.0, 0.035),
 }
 _WAISTBAND = {"top": (0.075, 0.25)}
-_STRAPLESS = {"top": (BUST + 0.02, BUST + 0.06)}
+_STRAPLESS = {"top": (BUST + 0.02, BUST + 0.1)}
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,13 @@ class Pattern:
     ranges: Ranges
     ease: float  # metres by which it usually stands off
     under: tuple[Label, ...]  # the classes that show only where it is not
+    starts: tuple[Cut, ...] = ()  # as `fit_cut` has them
 
 
-def patterns_of(worn: Worn, outfit: Outfit) -> list[Pattern]:
+def patterns_of(worn: Worn, outfit: Outfit, is_seated: bool) -> list[Pattern]:
     """The garments that are worn, from the innermost, with the top over the legwear."""
     sleeve = _CUFF if float(outfit.get("top_sleeve", 0)) > 0.6 else _SHORT_SLEEVE
-    bodice = {"top": 0.72, "sleeve": sleeve, "collar": 0.0, "neck_depth": 0.02}
+    bodice = Cut(0.02, top=0.72, sleeve=sleeve, collar=0.0, neck_depth=0.02)
     # Outerwear hides the shoulders, and most tops have them.
     above = {
         "sleeve": (_HALTER, _CUFF),
@@ -52,12 +53,12 @@ def patterns_of(worn: Worn, outfit: Outfit) -> list[Pattern]:
         usual = Cut(KNEE, top=WAIST)
         patterns.append(Pattern(Label.SKIRT, "skirt", usual, skirt | _WAISTBAND, 0.006, on_legs))
     if worn.legwear == "dress":
-        usual = Cut(KNEE, **bodice)
+        usual = replace(bodice, hem=KNEE)
         patterns.append(Pattern(Label.DRESS, "dress", usual, skirt | above, 0.005, on_legs))
     if worn.top:
-        ranges = {"hem": (KNEE, BUST - 0.1), **above}
-        usual, under = Cut(0.02, **bodice), (*on_legs, Label.SKIRT)
-        patterns.append(Pattern(Label.TOP, "", usual, ranges, 0.007, under))
+        # Cloth over a lap would hide the belly, and so seems to have its pixels.
+        ranges = {"hem": (CROTCH + 0.03 if is_seated else KNEE, BUST - 0.1), **above}
+        patterns.append(Pattern(Label.TOP, "", bodice, ranges, 0.007, (*on_legs, Label.SKIRT)))
     if worn.outerwear != "none":
         patterns.append(_outerwear(worn.outerwear, float(outfit.get("outerwear_hem", 0.08))))
     if worn.scarf:
@@ -78,7 +79,9 @@ def _outerwear(kind: str, length: float) -> Pattern:
     ranges |= {"sleeve": (-0.03, _CUFF)}
     if kind == "open":
         usual = Cut(hem, sleeve=_CUFF, collar=0.025, gap=0.055, waist_gap=0.055, hem_gap=0.06)
-        return Pattern(Label.OUTERWEAR, kind, usual, ranges | gaps, 0.014, under)
+        # A long coat's skirts may show only beside the legs.
+        long = replace(usual, hem=KNEE, gap=0.08, waist_gap=0.13, hem_gap=0.17)
+        return Pattern(Label.OUTERWEAR, kind, usual, ranges | gaps, 0.014, under, (long,))
     usual = Cut(hem, sleeve=_CUFF, collar=0.025, neck_depth=0.05, neck_curve=1.0)
     usual = replace(usual, vent=WAIST - hem)
     ranges |= {"neck_depth": (0.0, 0.36), "neck_width": (0.07, 0.1)}

@@ -20,7 +20,7 @@ from ...geometry.laplacians import solver
 from ..template.lofts import four_largest
 from ..template.part_mesh import PartMesh
 from .collars import turned_collar
-from .cuts import Cut
+from .cuts import Cut, Straps
 from .dress_form import DressForm
 
 _THICKNESS_METRES = {Label.OUTERWEAR: 0.007, Label.TROUSERS: 0.004}
@@ -28,6 +28,7 @@ _THIN_METRES = 0.003
 _FACING_METRES = 0.025  # how far a facing goes in toward what lies under the garment
 _SETTLING = 0.6  # the share of its room that a skirt loses over a level thigh
 _WAISTCOAT_METRES = 0.06  # outerwear with shorter sleeves has no collar
+_STRAP_LIFT_METRES = 0.004
 _LIP_METRES = 0.002  # of flat cloth before the rim turns, which keeps the shading even
 _RIM_UV_METRES = 0.002  # each of the rim's rings carries on the cloth beside it
 
@@ -54,7 +55,21 @@ def sew(garment: Garment, hides: Array) -> PartMesh:
         collar = _piece(replace(garment, vertices=turned), {"fold": beyond, **edges}, hides)
         names = tuple(f"collar_{name}" for name in collar.island_names)
         pieces.append(replace(collar, island_names=names))
+    if cut.straps is not None:
+        pieces.append(_straps(garment, cut.straps, edges["top"], hides))
     return _joined(pieces)
+
+
+def _straps(garment: Garment, straps: Straps, above: Array, hides: Array) -> PartMesh:
+    """Straps that start under a garment's edge, given the (N,) metres above it, on the skin."""
+    dress, start = garment.dress, garment.cut.top
+    assert start is not None
+    tucked = dress.heights(garment.vertices) - _THIN_METRES * smoothstep(0, -0.01, above)
+    heights = tucked + (_STRAP_LIFT_METRES - tucked) * smoothstep(0, 0.06, above)
+    fields = {"hem": -above - 0.015, **straps.edges(dress.form.places, start)}
+    fields["fold"] = fields.pop("outer")  # so that it has no facing
+    piece = _piece(replace(garment, vertices=dress.moved(heights)), fields, hides)
+    return replace(piece, island_names=tuple(f"straps_{name}" for name in piece.island_names))
 
 
 def _joined(pieces: Sequence[PartMesh]) -> PartMesh:

@@ -124,6 +124,24 @@ class Last:
         points = np.stack([x, y.clip(-0.004), np.broadcast_to(stations[:, None], x.shape)], -1)
         return Loft(name, points[:, ::2])
 
+    def ankle_strap(self) -> list[Loft]:
+        """A narrow band round the leg just above the ankle, and the counter that holds it up."""
+        level = int(np.searchsorted(_LEVELS, 0.1))
+        rings, behind = self.rings[level + np.array([2, 2, 0, 0])], np.arange(-4, 5)
+        counter = self.rings[level::-3][:, behind]
+        widths = np.linspace(0.3, 1, len(counter)) ** 2
+        counter = np.array(
+            [
+                [np.interp(width * behind, behind, axis) for axis in row.T]
+                for width, row in zip(widths, counter, strict=True)
+            ]
+        ).swapaxes(1, 2)
+        counter[-1, :, 1] = -0.002  # into the sole
+        middles = rings.mean(1, keepdims=True)
+        shares = np.array([0.8, 0.96, 0.96, 0.8])[:, None, None]
+        band = (middles + shares * (rings - middles))[:, ::2]
+        return [Loft("ankle_strap", band), Loft("counter", counter, is_closed=False)]
+
     def laces(self, top: float) -> Loft:
         """A zigzag up the instep, to just under an upper's edge."""
         front = self.rings[:, _COLUMNS // 2]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 from scipy import sparse
 
@@ -14,6 +15,7 @@ from bodycast_core.geometry.meshes import whole_quads
 from bodycast_core.geometry.rotations import matrices_to_rotvecs, rotvecs_to_matrices
 from bodycast_core.records.parsing import Label
 
+from ..registration.depth_maps import DepthMaps
 from ..registration.stance import Stance
 from ..template.lofts import (
     Binding,
@@ -51,6 +53,9 @@ DESIGNS = {
     "sandal": Design((0.0, 0.0, 0.0), 0.003, 0.014, 0.001, 0.002),
 }
 _HEELED_BOOT = replace(DESIGNS["heel"], tops=DESIGNS["boot"].tops, taper=0.25, tilt=0.45)
+_HEELED_SANDAL = replace(DESIGNS["heel"], tops=(0.0, 0.0, 0.0), sole=0.008, taper=0.15)
+_STRAPPY_SHARE = 0.15  # of a shoe's pixels: a pump has less skin between its pieces
+_ACROSS_STRAPS_METRES = 0.08
 _FOOT_METRES, _ANKLE_METRES = 0.257, 0.076  # the mean body's foot: its length, its joint's height
 _PUMP_BELOW_METRES = {"flat": 0.058, "heel": 0.115}  # a lower upper leaves the whole instep bare
 _CLOSED_METRES = 0.07  # the lowest other upper
@@ -109,11 +114,14 @@ def make_shoes(
     top, shows_ankle = _measure_top(DESIGNS[kind].tops[1], legs, stances)
     pitches = np.arcsin(-stances[0].body.bone_rotations[_ANKLES, 1, 2].clip(-1, 1))
     is_heeled = worn.heeled and not _FLAT_RADIANS[0] < pitches.mean() < _FLAT_RADIANS[1]
-    if not is_chosen and top > (_BOOT_METRES if kind != "trainer" else _HIGH_TOP_METRES):
+    is_strappy = worn.heeled and _is_strappy(stances[0].scan)
+    is_high = top > (_BOOT_METRES if kind != "trainer" else _HIGH_TOP_METRES)
+    if is_high and not (is_chosen or is_strappy):
         kind = "boot"
     if not is_chosen and kind == "heel" and worn.heeled and not is_heeled:
-        kind = "flat"
+        kind = "sandal" if is_strappy else "flat"
     design = _HEELED_BOOT if kind == "boot" and is_heeled else DESIGNS[kind]
+    design = _HEELED_SANDAL if kind == "heel" and is_strappy else design
     least, _, most = design.tops
     is_pump = shows_ankle and top < _PUMP_BELOW_METRES.get(kind, 0)
     top = least if is_pump else min(max(top, least, _CLOSED_METRES), most)
@@ -196,6 +204,7 @@ def _shoe(design: Design, last: Last, top: float, stand: _Standing) -> tuple[lis
     """One shoe's lofts, and the (N, 3) points by the bare foot that their vertices follow."""
     straps = (("toe_strap", 0.125, 0.028), ("instep_strap", 0.07, 0.024))
     flat = [last.upper(top)] if top else [last.strap(*each) for each in straps]
+    flat = [flat[0], *last.ankle_strap()] if design is _HEELED_SANDAL else flat
     flat.append(last.sole(design.sole, design.wall, design.welt, design.arch))
     flat += [last.laces(top)] if design is DESIGNS["trainer"] else []
     lofts = [replace(each, points=stand(each.points)) for each in flat]
@@ -206,6 +215,14 @@ def _shoe(design: Design, last: Last, top: float, stand: _Standing) -> tuple[lis
         lofts.append(heel_block(stand(seat), stand.floor, 0.6 if top > 0.1 else 0.3))
         flat.append(replace(lofts[-1], points=np.broadcast_to(seat, lofts[-1].points.shape)))
     return lofts, vertices_of(flat)
+
+
+def _is_strappy(scan: DepthMaps) -> bool:
+    """Whether much skin shows with pieces of shoe both above and below it."""
+    shoes = (scan.classes == Label.SHOES).view(np.uint8)
+    upright = np.ones((2 * int(_ACROSS_STRAPS_METRES / scan.pixel_metres / 2) + 1, 1), np.uint8)
+    between = cv2.morphologyEx(shoes, cv2.MORPH_CLOSE, upright)[scan.classes == Label.SKIN]
+    return bool(between.sum() > _STRAPPY_SHARE * shoes.sum())
 
 
 def _measure_top(

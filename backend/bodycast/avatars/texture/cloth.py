@@ -17,6 +17,7 @@ from .belts import BELT_LEVELS, Belt, find_belt
 from .canvas import Canvas
 from .image_quilting import SAMPLES, patch_means, quilt
 from .levelling import BLACK, calming, levelled
+from .panels import repeat_print
 from .pictures import filled, flat, weighted
 from .projection import Painting, Seen, project_shots
 from .shots import Shot
@@ -51,6 +52,7 @@ _WAIST_METRES = {Label.DRESS: 0.39, Label.OUTERWEAR: 0.39, Label.TROUSERS: 0.0, 
 _WAIST_REACH_METRES = 0.2
 _SOBER_METRES = {Label.OUTERWEAR: np.inf, Label.TROUSERS: 0.3}  # things hang over the hips
 _BELT_COST = 1e5  # of a patch with a piece of one
+_MIDDLE_COST = 1.0  # of a patch from the midline, which may have a button, beside the variance
 _BODICE_METRES = (0.15, 0.5)  # from the top of a dress, between which its two cloths may meet
 
 
@@ -108,6 +110,10 @@ def paint_cloth(
         )
     else:
         colours, slopes = continue_cloth(seen, cloth, fallback, kind)
+    if part.label in (Label.DRESS, Label.SKIRT):
+        panels = [canvas.windows[part.island_names.index(name)] for name in ("front", "back")]
+        below = drops - _WAIST_METRES[part.label]
+        repeat_print(colours, seen.confidence, below, cloth.is_outside, panels)
     shades, relief = tailored(canvas, across, drops, 1 - seen.confidence)
     shades[is_lining] = _LINING_SHADE
     colours += np.hypot(fallback.max(), _BLACKEST) - fallback.max()
@@ -160,6 +166,8 @@ def continue_cloth(
         costs = 3 * (busyness - contrast) ** 2 + _oddness(
             whole[each], expected[each], votes, cloth
         )
+        in_middle = 1 - patch_means(cloth.flanks[each].astype(np.float32), side // cloth.stride)
+        costs += _MIDDLE_COST * contrast**2 * in_middle
         if belt is not None:
             is_near = np.abs(cloth.levels[each] - belt.level) < belt.width
             costs += _BELT_COST * (

@@ -151,8 +151,10 @@ def _outermost_cloth(parts: Sequence[PartMesh], rasters: Sequence[Raster]) -> Ar
 
 def _folds(normals: Array, pixel_metres: float) -> Array:
     scale = min(pixel_metres / 0.002, 1)
-    fine, width = _scaled(normals, scale), 2 * int(1.7 * _FOLD_METRES * scale / pixel_metres) + 1
-    return cv2.addWeighted(fine, 1, cv2.stackBlur(fine, (width, width)), -1, 128)
+    fine, width = _scaled(normals, scale), 2 * int(0.85 * _FOLD_METRES * scale / pixel_metres) + 1
+    # `stackBlur` would round bytes differently with each number of threads.
+    broad = cv2.blur(cv2.blur(fine, (width, width)), (width, width))
+    return cv2.addWeighted(fine, 1, broad, -1, 128)
 
 
 def _scaled(picture: Array, scale: float) -> Array:

@@ -24,6 +24,7 @@ from .shots import Shot
 from .strays import find_straps
 
 _BODY_CELL = 0.02  # in a garment's metres: broader changes are light
+_PALER_LEVELS = 3
 _INLAND_METRES = 0.02  # from the edge of what is seen
 _EDGE_METRES = 0.003  # the softness of what is painted on
 
@@ -94,4 +95,5 @@ def _paint_marks(
     across = np.abs(layout.places[canvas.part.faces[faces[is_seen], 0], 0])
     is_unlike[is_seen], is_edge[is_seen] = (is_like < 0.5) & (across < SHOULDER_X), inland < 0.85
     shares *= ~find_straps(is_unlike, is_edge)[is_seen]
-    plain[is_seen] = mix(plain[is_seen], seen, shares)
+    # What is paler than the skin is glare, or the scan's guess at what a strap or a chain hid.
+    plain[is_seen] = mix(plain[is_seen], np.minimum(seen, plain[is_seen] + _PALER_LEVELS), shares)

@@ -26,6 +26,8 @@ _CHEST_STEP_METRES = 0.006
 _CHEST_ACROSS = np.arange(0.012, 0.2, _CHEST_STEP_METRES)
 _CHEST_DROPS = np.arange(0.0, 0.4, _CHEST_STEP_METRES)  # below the shoulders' top
 _LEAST_LOCK_METRES = 0.03  # of its length on the chest
+_THINNEST_LOCK_METRES = 0.03
+_BY_NECK_METRES, _SPREADING = np.array([0.07, 0.13]), 0.2  # its edges' most; more for each metre
 _SLOPE_METRES = 0.04  # by which the photo's shoulder may be lower than at rest
 _LEAST_FACING = 0.15  # of the chest, for a photo to show what lies on it
 
@@ -154,7 +156,11 @@ def _lock(picture: HairPicture, shoulders: Shoulders, sign: int) -> Lock | None:
     if len(rows) * _CHEST_STEP_METRES < _LEAST_LOCK_METRES:
         return None
     middles = is_hair[rows] @ _CHEST_ACROSS / is_hair[rows].sum(1)
-    edges = middles[:, None] + widths[rows, None].clip(0.02) * (-0.5, 0.5)
+    edges = middles[:, None] + widths[rows, None].clip(_THINNEST_LOCK_METRES) * (-0.5, 0.5)
+    # A tilted head or the wind takes hair out to the shoulder's tip. At rest it hangs by the neck.
+    most = _BY_NECK_METRES + _SPREADING * _CHEST_DROPS[rows, None]
+    edges -= (edges - most).max(1, keepdims=True).clip(0)
+    edges = edges.clip(_CHEST_ACROSS[0])
     return Lock(y[rows, 0], gaussian_filter1d(edges, 4, 0, mode="nearest"))
 
 

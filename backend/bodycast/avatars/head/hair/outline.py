@@ -30,7 +30,7 @@ _STIFFNESS_ROWS = (2.2, 1.0)  # the blur of the moves along straight strands, an
 _LOCK_COLUMNS = 2.0  # and across a lock
 _LOPSIDED = (0.95, 0.15)  # the share of a difference between the sides that stays: level, strained
 _STRAINS = (0.1, 0.4)  # of `HairPicture.strain`, from a level head to a strained one
-_ROOT_PLAY_METRES = 0.01
+_ROOT_PLAY_METRES, _LOCK_PLAY_METRES = 0.01, 0.02
 _FACE_METRES = (0.05, 0.022)  # the half width and the top of what hair leaves free
 _LUMP_METRES, _LUMP_WIDTH = 0.002, 0.1  # the height of one that stays; in one less the cosine
 _CONTACT_METRES = 0.015  # an edge that is hidden by something farther in front is no outline
@@ -65,6 +65,8 @@ def fit_outline(
         float(smoothstep(*_STRAINS, np.array(picture.strain))),
     )
     limits = _limits(start, heights, may_hang, style, strained)[:, None]
+    is_lock = np.repeat([each.side > 0 for each in tresses], np.diff(counts))
+    limits[is_lock] = limits[is_lock].clip(max=_LOCK_PLAY_METRES)
     for width in _WIDTHS_METRES:
         cells = picture.cells(places, weights)
         edges, normals, misses = _matches(picture, cells, faces, style.play)
@@ -81,7 +83,6 @@ def fit_outline(
                 strands, (stiffness, across, 0), mode=("nearest", "wrap", "wrap")
             )
         places = _off_skull(_off_face(start + moves, skull), heights, skull)
-    is_lock = np.repeat([each.side > 0 for each in tresses], np.diff(counts))
     kept = float(np.interp(strained, (0, 1), _LOPSIDED))
     moves[~is_lock] = _evened(start[~is_lock], moves[~is_lock], kept)
     under = moves[~is_lock][cKDTree(start[~is_lock]).query(start[is_lock])[1]]

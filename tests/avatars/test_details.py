@@ -1,0 +1,104 @@
+"""Straps, strappy heels, long coats and large prints are kept, and nothing is taken for them."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from bodycast.avatars.alignment import stances_of
+from bodycast.avatars.builder import make_avatar
+from bodycast.avatars.garments.cuts import Cut, fit_cut
+from bodycast.avatars.garments.patterns import patterns_of
+from bodycast.avatars.garments.shoes import make_shoes
+from bodycast.avatars.garments.straps import with_straps
+from bodycast.avatars.template.forms import BUST, KNEE, body_places, gown_form
+from bodycast.avatars.template.worn import Worn
+from bodycast.avatars.texture.panels import repeat_print
+from bodycast.geometry.raster import rasterize_mesh
+from bodycast.results import decode_view
+from bodycast_core.body.model import pose_body
+from bodycast_core.body.skeleton import JOINT
+from bodycast_core.records.parsing import Label
+from made_people import SHIRT, SHOES, SKIN, Person
+
+STRAPLESS = Cut(0.0, top=BUST + 0.04, sleeve=0.0)
+
+
+@pytest.fixture(scope="module")
+def strapless(person):
+    wearer = Person(person.model)
+    places = body_places(wearer.model)
+    is_bare = (places[:, 1] > STRAPLESS.top) | (np.abs(places[:, 0]) > 0.19)
+    wearer.colours[(wearer.colours == SHIRT).all(1) & is_bare] = SKIN
+    wearer.padding[:] = 0
+    wearer.params.pose_rotvecs[JOINT["left_shoulder"]] = (0, 0, -1)
+    return decode_view(wearer.scanned())
+
+
+def with_lines(view, across, colour=SHIRT):
+    """The view with lines drawn up its chest, which the parsing has as skin."""
+    size = view.photo.shape[1::-1]
+    raster = rasterize_mesh(view.vertices_camera, view.model.faces, view.intrinsics, size)
+    x, y, _ = cv2.split(raster.interpolate(body_places(view.model), view.model.faces))
+    is_line = (np.abs(x[..., None] - across).min(2) < 0.005) & (y > BUST) & (y < 0.56)
+    return replace(view, photo=np.where(is_line[..., None], np.uint8(colour), view.photo))
+
+
+@pytest.mark.parametrize("across", [0.1, 0.13])
+def test_thin_straps_are_found_where_they_are(strapless, across):
+    stances = stances_of([with_lines(strapless, (-across, across))])
+    straps = with_straps(STRAPLESS, Label.TOP, stances).straps
+    assert (straps.foot, straps.top) == pytest.approx((across, across), abs=0.015)
+
+
+@pytest.mark.parametrize(("across", "colour"), [((0.11,), SHIRT), ((-0.11, 0.11), (255, 255, 90))])
+def test_a_bags_strap_and_a_chain_of_another_colour_are_no_straps(strapless, across, colour):
+    stances = stances_of([with_lines(strapless, across, colour)])
+    assert with_straps(STRAPLESS, Label.TOP, stances).straps is None
+
+
+def test_straps_go_over_both_shoulders_as_part_of_the_top(strapless):
+    avatar = make_avatar([with_lines(strapless, (-0.11, 0.11))], atlas_size=1024)
+    top = next(part for part in avatar.parts if part.name == "top")
+    points = avatar.body.bind_vertices[np.unique(avatar.model.faces[top.faces])]
+    high = points[points[:, 1] > avatar.body.bind_joints[JOINT["left_shoulder"], 1]]
+    assert (high[:, 0] > 0).mean() == pytest.approx(0.5, abs=0.1)
+    assert np.ptp(np.abs(high[:, 0])) < 0.045 and np.ptp(high[:, 2]) > 0.08
+
+
+@pytest.mark.parametrize("is_strappy", [False, True])
+def test_heels_with_skin_between_their_pieces_are_open_and_have_an_ankle_strap(person, is_strappy):
+    wearer = Person(person.model)
+    heights = wearer.rest.vertices[:, 1] - wearer.rest.vertices[:, 1].min()
+    wearer.colours[heights < 0.4] = SKIN
+    wearer.colours[(heights < 0.035) | is_strappy & (np.abs(heights - 0.09) < 0.015)] = SHOES
+    stance = stances_of([decode_view(wearer.scanned())])[0]
+    stance.params.pose_rotvecs[[JOINT["left_ankle"], JOINT["right_ankle"]], 0] = 0.15
+    stance = replace(stance, body=pose_body(wearer.model, stance.params))
+    shoes = make_shoes(wearer.model, [stance], Worn(shoes="heel", heeled=True)).part
+    assert shoes.kind == "heel" and "left_heel" in shoes.island_names
+    assert ("left_ankle_strap" in shoes.island_names) == is_strappy != shoes.hides.any()
+
+
+def test_a_long_coat_that_shows_only_beside_the_legs_keeps_its_length(person):
+    coat = patterns_of(Worn(outerwear="open"), {}, is_seated=False)[-1]
+    true = replace(coat.usual, hem=KNEE - 0.05, gap=0.07, waist_gap=0.13, hem_gap=0.18)
+    places = gown_form(person.model).places
+    places = places[places[:, 2] > 0]
+    votes = np.where(true.beyond(places) < 0, 4e-4, -4e-4)
+    found = fit_cut(coat.usual, coat.ranges, places, votes, coat.starts)
+    assert found.hem == pytest.approx(true.hem, abs=0.03)
+
+
+@pytest.mark.parametrize("columns", [np.s_[20:70], np.s_[10:45]])
+def test_a_print_across_a_skirt_is_repeated_behind_but_a_bag_on_one_side_is_not(columns):
+    colours, confidence = np.full((100, 200, 3), 220, np.float32), np.zeros((100, 200), np.float32)
+    colours[5:15, columns] = colours[50:90, columns] = 30
+    confidence[:, :100] = 1
+    drops = np.indices(confidence.shape, np.float32)[0] * 0.005 - 0.1
+    panels = [np.s_[:, :100], np.s_[:, 100:]]
+    repeat_print(colours, confidence, drops, np.ones(drops.shape, bool), panels)
+    back = colours[:, :99:-1, 0]
+    assert (back[:20] > 219).all()
+    assert (back[50:90, columns] < 31).all() if columns.stop > 50 else (back == 220).all()
