@@ -16,7 +16,9 @@ from PIL import Image
 
 from bodycast.cli import main
 from bodycast.labelling import command
+from bodycast.labelling.corrections import corrected
 from bodycast.labelling.outfits import read_outfits, restricted, row_of
+from bodycast.networks.crops import Crop
 from bodycast.networks.weights import SHIPPED, read_tensors
 from bodycast.photo.parsing_file import read_parsing
 from bodycast.training.sources import Sources
@@ -139,6 +141,9 @@ def test_a_row_finds_its_photo_however_it_was_typed(
         ("", "needs the columns"),
         ("photo,wears\n\na,top, skirt\n", "line 3: it has more cells"),
         ("photo,wears\na,top\nA,dress\n", "line 3: an earlier line gives 'a' another"),
+        ("photo,wears,corrections\na,top,scarf 1 2 3 4\n", "line 2: 'scarf 1 2 3 4' is no corr"),
+        ("photo,wears,corrections\na,top,tie 0 0 9 0 9 9\n", "is no correction"),
+        ("photo,wears,corrections\na,top,hat 0 0 9 0 9 nan\n", "is no correction"),
         ("photo,wears\n,top\n", "line 2: it names no photo"),
         ('photo,wears,notes\na,top,"odd\nb,dress,\n', "Line 2 .* damaged"),
         pytest.param("photo,wears\n" + "a" * 200_000, "Line 2 .* damaged", id="a vast cell"),
@@ -148,6 +153,21 @@ def test_a_wrong_table_is_named_with_its_line(tmp_path, text, message):
     (tmp_path / "table.csv").write_text(text)
     with pytest.raises(BodycastError, match=message):
         read_outfits(tmp_path / "table.csv")
+
+
+def test_a_correction_takes_only_the_named_classes_within_its_polygon(tmp_path):
+    polygons = "Scarf top 0 0 100 0 100 50 0 50 / socks 0 75 100 75 100 100 0 100"
+    (tmp_path / "table.csv").write_text(f"photo,wears,corrections\na,top,{polygons}\n")
+    classes = np.tile(np.repeat([Label.BACKGROUND, Label.TOP, Label.SKIN], 20), (80, 1))
+    crop = Crop(0, 0, 60, 80, (60, 80), (60, 80))
+    corrections = read_outfits(tmp_path / "table.csv")["a"].corrections
+    chances = corrected(np.eye(len(Label), dtype=np.float32)[classes], corrections, crop)
+    assert np.allclose(chances.sum(2), 1)
+    assert chances.argmax(2)[[20, 50, 70], 10::20].tolist() == [
+        [Label.BACKGROUND, Label.SCARF, Label.SKIN],
+        [Label.BACKGROUND, Label.TOP, Label.SKIN],
+        [Label.BACKGROUND, Label.SOCKS, Label.SOCKS],
+    ]
 
 
 def test_rows_that_name_no_photo_are_told(tmp_path, capsys):

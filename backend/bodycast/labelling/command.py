@@ -27,6 +27,7 @@ from ..photo import decode, encode_jpeg, find_photos
 from ..photo.finding import numbered_names
 from ..photo.parsing_file import encode_parsing
 from ..photo.truth_files import parsing_path, photo_path, read_truth
+from .corrections import corrected
 from .outfits import Wears, read_outfits, restricted, row_of
 from .pose_labels import matches_well, pose_labels
 from .segments import with_segments
@@ -100,6 +101,7 @@ def label_photo(photo: Path, wears: Wears | None, options: Options) -> LabelledP
     chances[..., Label.BACKGROUND] *= np.interp(outline, (0, 1), (1 / _MASK_DOUBT, _MASK_DOUBT))
     chances[..., Label.BAG] *= np.interp(outline, (0, 1), (1 / _MASK_DOUBT, 1))
     chances /= chances.sum(2, keepdims=True)
+    chances = corrected(chances, wears.corrections if wears else (), crop)
     chances = with_segments(chances, crop.take_photo(rgb), network.device)
     chances = np.dstack([crop.restore(each) for each in cv2.split(chances.astype(np.float32))])
     parsing = np.zeros(size[::-1], np.uint8)

@@ -14,10 +14,12 @@ from bodycast_core.formats.textfile import read_text
 from bodycast_core.records.parsing import KINDS, Label, Outfit
 
 from ..photo.finding import folded_name
+from .corrections import Correction
 
 _MAX_BYTES = 10**7
 _ALWAYS = (Label.BACKGROUND, Label.SKIN, Label.HAIR)
 _CLOTH = [Label.TOP, Label.OUTERWEAR, Label.TROUSERS, Label.SKIRT, Label.DRESS]
+_OPTIONAL = (*KINDS, "corrections")
 _NAMES = {label.name.lower(): label for label in Label}
 
 
@@ -27,6 +29,7 @@ class Wears:
 
     labels: frozenset[Label]
     outfit: Outfit
+    corrections: tuple[Correction, ...] = ()
 
 
 def read_outfits(path: Path) -> dict[str, Wears]:
@@ -34,7 +37,7 @@ def read_outfits(path: Path) -> dict[str, Wears]:
     table = find_table(read_text(path, _MAX_BYTES), path.name, "photo", "wears")
     if table is None:
         raise BodycastError(f"{path} needs the columns `photo` and `wears`.")
-    columns = {title: table.column(title) for title in ("photo", "wears", *KINDS)}
+    columns = {title: table.column(title) for title in ("photo", "wears", *_OPTIONAL)}
     rows: dict[str, Wears] = {}
     for number, cells in table.rows():
         row = {title: cells[k].lower() for title, k in columns.items() if k is not None}
@@ -70,7 +73,9 @@ def _wears(row: dict[str, str]) -> Wears:
     }
     if legwear := [kind for kind in KINDS["legwear"] if kind in words]:
         outfit["legwear"] = legwear[-1]  # a skirt or a dress goes over leggings
-    return Wears(frozenset([*_ALWAYS, *map(_NAMES.__getitem__, words)]), outfit | given)
+    labels = frozenset([*_ALWAYS, *map(_NAMES.__getitem__, words)])
+    polygons = filter(str.strip, row.get("corrections", "").split("/"))
+    return Wears(labels, outfit | given, tuple(map(Correction.read, polygons)))
 
 
 def restricted(chances: Array, labels: frozenset[Label]) -> Array:
