@@ -133,6 +133,17 @@ def test_a_beard_goes_on_under_the_chin_and_round_the_jaw(paint, colour):
     assert painting.roughness[paint.lips].mean() < painting.roughness[paint.cheeks].mean()
 
 
+def test_a_pale_chin_is_no_beard_on_someone_who_surely_has_none(paint):
+    def chin(x, y, z):
+        return (y < -0.052) & (z > 0.015) & (np.hypot(x / 0.028, (y + 0.069) / 0.012) > 1)
+
+    sitter = Sitter(marks=((chin, (190, 188, 185), Label.SKIN),))
+    unseen = paint.at(lambda x, y, z: (y < -0.1) & (y > -0.125) & (np.abs(z - 0.05) < 0.012))
+    doubted, sure = (paint(sitter, **each).colours[unseen] for each in ({}, {"beard": "none"}))
+    warmths = [np.mean(each[:, 0] - each[:, 2]) for each in (doubted, sure)]
+    assert warmths[0] < 0.5 * (Sitter.tone[0] - Sitter.tone[2]) < warmths[1]
+
+
 def test_a_full_beard_under_a_dark_fringe_is_not_taken_for_shade(paint):
     def dark(x, y, z):
         return (y > -0.015) | (y < -0.045) & (np.hypot(x / 0.028, (y + 0.069) / 0.008) > 1)

@@ -1,5 +1,7 @@
 """The parser's second looks: where they are taken, and what they may change."""
 
+from dataclasses import replace
+
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -33,7 +35,13 @@ def test_a_close_up_has_a_say_in_its_own_classes_and_kinds_alone(x, y, extent):
     assert both.front[row, column].argmax() == Label.GLASSES
     is_far = np.abs(np.arange(512) - row) > 0.8 * crop.height / 2 + 2
     assert np.array_equal(both.front[is_far], whole.front[is_far])
-    assert {name for name in KINDS if both.outfit[name] != whole.outfit[name]} == {*HEAD.kinds}
+    assert {k for k in KINDS if both.outfit.get(k) != whole.outfit.get(k)} == {*HEAD.kinds}
+
+
+def test_the_outfit_says_that_there_is_no_beard_only_if_that_is_sure():
+    doubtful = parsed(SIZE, {})
+    sure = replace(doubtful, kinds={name: 9 * each for name, each in doubtful.kinds.items()})
+    assert "beard" not in doubtful.outfit and sure.outfit["beard"] == "none"
 
 
 def test_a_part_of_a_few_pixels_gets_no_close_up():

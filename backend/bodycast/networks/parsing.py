@@ -5,6 +5,7 @@ from functools import reduce
 
 import numpy as np
 import torch
+from scipy.special import softmax
 from torch import Tensor
 
 from bodycast_core.arrays import Array
@@ -18,6 +19,7 @@ from .devices import mixed_precision
 from .parser import ParserOutput
 from .tensors import as_batch, as_image
 
+_SURELY_BEARDLESS = 0.9
 _CLOSE_SHARE, _FEATHER = 0.5, 0.12  # of a close-up in the chances; of its side, where that fades
 
 
@@ -34,10 +36,12 @@ class ParsedCrop:
 
     @property
     def outfit(self) -> Outfit:
-        """Every attribute, also those of garments that are not worn."""
+        """The attributes, also of garments that are not worn. A doubtful beard is left out."""
         kinds: Outfit = {
             name: KINDS[name][int(each.argmax())] for name, each in self.kinds.items()
         }
+        if kinds["beard"] == "none" and softmax(self.kinds["beard"])[0] < _SURELY_BEARDLESS:
+            del kinds["beard"]
         return kinds | {name: round(float(self.lengths[k]), 3) for k, name in enumerate(LENGTHS)}
 
 

@@ -107,7 +107,7 @@ def delit(portrait: Portrait, complexion: Array, outfit: Outfit, density: float)
         darkening = _darkening(samples, seen * facing > 0.2, offsets[1:])
         offsets[1:] += darkening
         light -= zones.beard @ darkening
-    hairiness = _hairiness(offsets[1:], _wears(outfit, "beard"))
+    hairiness = _hairiness(offsets[1:], outfit)
     offsets[1:] *= smoothstep(0.02, 0.08, hairiness)[:, None]
     expected = complexion + light + np.column_stack([zones.lips, zones.beard]) @ offsets
     expected = blurred(raster.interpolate(expected, head.faces), raster.covered, 1.5)
@@ -203,14 +203,16 @@ def _darkening(samples: Array, is_seen: Array, offsets: Array) -> Array:
     return more * (more @ LUMA < 0)[:, None]
 
 
-def _hairiness(offsets: Array, has_beard: bool) -> Array:
+def _hairiness(offsets: Array, outfit: Outfit) -> Array:
     """(3,) the contrast of the whiskers, given each part of the beard's (3, 3) offsets.
 
-    Whiskers are darker than skin, or greyer. Shade is darker too, but redder.
+    Whiskers are darker than skin, or greyer. Shade is darker too, but redder. As the sun
+    on a chin under a hat is greyer too, the colours decide only where the outfit does not.
     """
     darkness = -offsets @ LUMA
     hairiness = darkness + 2 * (offsets[:, 2] - offsets[:, 0])
-    is_bearded = max(has_beard, smoothstep(*_DARK_BEARD, hairiness[:2].mean()))
+    by_colour = smoothstep(*_DARK_BEARD, hairiness[:2].mean())
+    is_bearded = _wears(outfit, "beard") if "beard" in outfit else by_colour
     return is_bearded * np.maximum(hairiness, darkness)
 
 
