@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 
 from bodycast_core.arrays import Array
-from bodycast_core.body.skeleton import JOINT
-from bodycast_core.body.skeleton import SIDES as BODY_SIDES
+from bodycast_core.body.keypoints import COCO_LIMB_JOINTS
 from bodycast_core.errors import BodycastError
 from bodycast_core.formats.truth import BAG, DEPTH_STEP_METRES, PERSON
 from bodycast_core.geometry.camera import transform
@@ -25,11 +24,6 @@ Figures = dict[str, float]
 IGNORED = BAG  # in the truth's mask
 _LEAST_COVERED = 0.6  # a smaller patch of the surface would be too easy to align
 _GAINS = np.geomspace(0.4, 2.5, 61)
-_LIMB_JOINTS = [
-    JOINT[f"{side}_{name}"]
-    for name in ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
-    for side in BODY_SIDES
-]
 
 
 def score(result: Result, truth: Truth) -> Figures:
@@ -54,7 +48,7 @@ def score(result: Result, truth: Truth) -> Figures:
         unseen[rows] = IGNORED
         figures["body_unseen_iou"] = overlap(covered, unseen)
     if "limb_joints" in truth:
-        joints = result.joints_camera[_LIMB_JOINTS]
+        joints = result.joints_camera[COCO_LIMB_JOINTS]
         figures["joints_mm"] = 1000 * aligned_distance(joints, truth["limb_joints"])
     figures |= _surface_figures("body", body, intrinsics, truth)
     if result.scan is not None:

@@ -7,6 +7,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.geometry.rotations import unit
 
 from ..geometry.raster import rasterize_mesh, vertex_normals
+from ..geometry.windows import window_around
 
 _CENTRE, _RADII = (0, 0.655, 0.14), (0.062, 0.075, 0.07)  # of the face, on the open template
 _FEATURE_METRES = 0.025  # what is larger stays the decoder's
@@ -26,11 +27,7 @@ def with_fitted_face(
     if not (seen := (share > 0) & body.covered).any():
         return normals
     blur = min(_FEATURE_METRES * intrinsics[0, 0] / np.median(body.depth[seen]), 30)
-    left, top, width, height = cv2.boundingRect(seen.view(np.uint8))
-    reach = round(4 * blur) + 1
-    box = np.s_[
-        max(top - reach, 0) : top + height + reach, max(left - reach, 0) : left + width + reach
-    ]
+    box = window_around(seen, round(4 * blur) + 1)
     covered, normals = body.covered[box][..., None].astype(np.float32), normals.copy()
     outward = vertex_normals(vertices_camera, faces) * (1, -1, -1)
     own, fitted = normals[box], unit(body.interpolate(outward, faces)[box])

@@ -9,6 +9,8 @@ from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
 from bodycast_core.records.scan import ScanMaps
 
+from ..geometry.windows import window_around
+
 MARGIN = 4  # empty cells round the person
 MOST_CELLS = 500_000  # on the person; more get a coarser grid
 JUMP_SLOPE = 3.5  # depth per unit across. Anything steeper is a jump between two surfaces
@@ -54,9 +56,9 @@ def sample_grid(maps: ScanMaps, intrinsics: Array, detail_metres: float) -> Grid
     person &= np.isfinite(maps.depth_front + maps.depth_back)
     if not person.any():
         raise BodycastError("The scan is empty: no pixel was taken for the person.")
-    left, top, width, height = cv2.boundingRect(person.view(np.uint8))
-    window = np.s_[top : top + height, left : left + width]
+    window = rows, columns = window_around(person)
     person = person[window]
+    height, width = person.shape
     pixel_metres = float(maps.depth_front[window][person].mean()) / intrinsics[0, 0]
     pixels = max(1, detail_metres / pixel_metres, np.sqrt(person.sum() / MOST_CELLS))
     size = max(1, round(width / pixels)), max(1, round(height / pixels))
@@ -86,7 +88,7 @@ def sample_grid(maps: ScanMaps, intrinsics: Array, detail_metres: float) -> Grid
         is_rim=is_rim,
         cell_metres=cell_metres,
         cell_pixels=cell_pixels,
-        first_pixel=np.array([left, top]) + (0.5 - MARGIN) * cell_pixels,
+        first_pixel=np.array([columns.start, rows.start]) + (0.5 - MARGIN) * cell_pixels,
         intrinsics=intrinsics,
     )
 

@@ -13,6 +13,7 @@ from bodycast_core.arrays import Array
 from bodycast_core.records.parsing import Label
 
 from ...geometry.colours import colour_bins, colour_chances
+from ...geometry.windows import window_around
 from ..registration.stance import Stance
 
 _CLOTH = (Label.TOP, Label.OUTERWEAR, Label.TROUSERS, Label.SKIRT, Label.DRESS)
@@ -33,8 +34,8 @@ def with_true_borders(stance: Stance) -> Stance:
     scan, parsing = stance.scan, stance.view.parsing
     if parsing is None or parsing.is_painted:
         return stance
-    left, top, width, height = cv2.boundingRect(scan.mask.view(np.uint8))
-    box, classes = np.s_[top : top + height, left : left + width], scan.classes.copy()
+    box, classes = window_around(scan.mask), scan.classes.copy()
+    height, width = classes[box].shape
     scale = min(scan.pixel_metres / _PIXEL_METRES, 1)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     before, photo = (
@@ -64,10 +65,7 @@ def moved_borders(classes: Array, photo: Array, pixel_metres: float) -> Array:
     }
     reach = round(_ARM_METRES / pixel_metres)
     for giver in (each for each in _CLOTH if each in chances):
-        left, top, width, height = cv2.boundingRect(regions[giver].view(np.uint8))
-        box = np.s_[
-            max(top - reach, 0) : top + height + reach, max(left - 4, 0) : left + width + 4
-        ]
+        box = window_around(regions[giver], reach)[0], window_around(regions[giver], 4)[1]
         for taker in chances:
             is_tie = (giver, taker) == (Label.TOP, Label.OUTERWEAR)
             if taker == giver or is_tie or not regions[taker][box].any():

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numba
 import numpy as np
 
@@ -12,6 +11,7 @@ from bodycast_core.geometry.camera import project, transform
 from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.scan import PICTURES
 
+from ...geometry.windows import window_around
 from ...scanning.scanner import ScannedView
 
 _ROOM_METRES = 0.2  # that is kept round the person
@@ -37,10 +37,8 @@ class DepthMaps:
         """Crop a view's maps to the person, with some room."""
         scan, camera, intrinsics = view.maps, view.camera, view.intrinsics
         person = scan.depth_front > 0
-        left, top, width, height = cv2.boundingRect(person.view(np.uint8))
         room = int(_ROOM_METRES * intrinsics[0, 0] / np.median(scan.depth_front[person]))
-        rows = slice(max(top - room, 0), top + height + room)
-        columns = slice(max(left - room, 0), left + width + room)
+        rows, columns = window_around(person, room)
         intrinsics[:2, 2] -= columns.start, rows.start
         pictures = [getattr(scan, name)[rows, columns] for name in PICTURES]
         photo = view.photo[rows, columns]

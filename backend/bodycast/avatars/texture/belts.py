@@ -8,6 +8,7 @@ import numpy as np
 from bodycast_core.arrays import Array
 
 from ...geometry.colours import colour_distance, typical_colour
+from ...geometry.windows import window_around
 from .bands import STEP_METRES
 from .pictures import weighted
 
@@ -36,10 +37,8 @@ def find_belt(
     """
     if not is_waist.any():
         return None
-    left, top, width, height = cv2.boundingRect(is_waist.view(np.uint8))
-    colours, levels, is_waist = (
-        each[top : top + height, left : left + width] for each in (colours, levels, is_waist)
-    )
+    window = window_around(is_waist)
+    colours, levels, is_waist = colours[window], levels[window], is_waist[window]
     is_other = _ridges(colours, is_waist, metres, may_be_topmost)[is_waist] > BELT_LEVELS
     columns, colours, levels = np.nonzero(is_waist)[1], colours[is_waist], levels[is_waist]
     steps = ((levels - levels.min()) / STEP_METRES).astype(int) + 2 * _WINDOW_STEPS

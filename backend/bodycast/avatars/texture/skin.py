@@ -10,6 +10,7 @@ from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.records.parsing import Outfit
 
 from ...geometry.colours import likeness, mix
+from ...geometry.windows import window_around
 from ..head.mouth import CAVITY
 from ..template.body_layout import BodyLayout
 from ..template.body_parts import EYES, FEET, HANDS
@@ -75,12 +76,10 @@ def _paint_marks(
     # The model's fingers and toes are seldom where the photo's are.
     unseen = 1.5 * (layout.shares[:, [*EYES, *HANDS, *FEET]].sum(1) + layout.mouth)
     colours, _, confidence = project_shots(canvas, shots, lambda shot: shot.facing - unseen)
-    left, top, width, height = cv2.boundingRect((confidence > 0).view(np.uint8))
-    if not width:
+    if not (confidence > 0).any():
         return
     reach = round(_INLAND_METRES / canvas.texel_metres)
-    top, left = max(top - reach, 0), max(left - reach, 0)
-    window = np.s_[top : top + height + 2 * reach, left : left + width + 2 * reach]
+    window = window_around(confidence > 0, reach)
     colours, confidence, plain = colours[window], confidence[window], plain[window]
     is_seen, faces = confidence > 0, canvas.raster.face[window]
     seen = levelled(colours, confidence, tone, _BODY_CELL / canvas.texel_metres, 2)[is_seen]
