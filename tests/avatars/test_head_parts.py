@@ -378,3 +378,18 @@ def test_an_smplx_body_gets_the_same_parts(stance, tmp_path):
         shoes = [make_shoes(s.view.model, [s], Worn(shoes=kind)).part for s in (stance, other)]
         lengths = [np.ptp(each.vertices[:, 2]) for each in shoes]
         assert lengths[1] == pytest.approx(lengths[0], rel=0.15)
+
+
+def test_a_shadow_beside_the_head_does_not_draw_the_bun_aside(stance):
+    stance = showing(
+        stance, Label.HAIR, ball(0.095, (0, 0.025, -0.02)), ball(0.05, (0.1, 0.02, 0))
+    )
+    bun = places(stance, parts_of(stance, False, True, hair="bun")["hair"], "bun")
+    assert abs(bun[:, 0].mean()) < 0.02
+
+
+def test_thick_hair_is_no_visor_over_the_brow(stance):
+    stance = showing(stance, Label.HAIR, ball(0.17, (0, 0.05, -0.1)))
+    z = places(stance, parts_of(stance, False, True, hair="afro")["hair"])[:, 2]
+    _, level, depth = (stance.body.bind_vertices - head_centre(stance.body.bind_joints)).T
+    assert z.max() < depth[level > 0.03].max()

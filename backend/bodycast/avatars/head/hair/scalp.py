@@ -28,6 +28,7 @@ _FLAT_METRES, _SKIN_METRES = 0.005, 0.0013  # the cap's rim: its width, and its 
 _FRINGE_METRES = (-0.018, -0.006)  # from the usual hairline: a fringe's end, and a bare forehead's
 _COMBED_RADIANS = 1.05  # behind the top of the head, where combed strands meet
 _BEHIND_SHARE = 0.6
+_BROW_RUN = 1.3  # of its thickness: over the brow hair rises so much more slowly, or it is a visor
 _BUN_TWIST = 1.2  # radians round its axis, for each from its top
 _PARTING_METRES = 0.004  # a hairline so much lower is far less likely the parting
 
@@ -144,7 +145,8 @@ def scalp_tress(
     if volume.style.is_tight:  # and is no fuller behind for being full on top
         behind = smoothstep(-0.2, -0.8, rays[..., 2]) * smoothstep(0.8, 0.3, rays[..., 1])
         metres -= _BEHIND_SHARE * behind * (metres - volume.style.sides).clip(0)
-    shares = ((inside - _FLAT_METRES) / (0.012 + 0.5 * metres)).clip(0, 1)
+    run = 0.5 + _BROW_RUN * smoothstep(0.1, 0.6, rays[..., 2])
+    shares = ((inside - _FLAT_METRES) / (0.012 + run * metres)).clip(0, 1)
     metres = metres + relief(volume.style, _AZIMUTHS, 0.11 * polars)
     cover, soft = np.ones(metres.shape), np.ones(len(_AZIMUTHS))
     if is_covered:
@@ -174,7 +176,8 @@ def bun_tress(skull: Skull, volume: HairVolume, highest: float) -> Tress:
     Under a hat, it starts no nearer the top of the head than `highest`, in radians.
     """
     axis, radius = directions(max(highest + 0.5, 1.25), np.pi), 0.04 * skull.size
-    excess = (volume.seen - volume.thickness(volume.rays)) * (volume.rays[:, 2] < 0.5)
+    is_central = (volume.rays[:, 2] < 0.5) & (np.abs(volume.rays[:, 0]) < 0.7)  # else a shadow
+    excess = (volume.seen - volume.thickness(volume.rays)) * is_central
     if not highest and excess.max(initial=0) > _LEAST_BUN_METRES:
         lobe = unit(excess.clip(0) ** 3 @ volume.rays)
         axis = unit(lobe * (0.3, 1, 1) - (0, 0, 0.4))

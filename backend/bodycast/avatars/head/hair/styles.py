@@ -41,9 +41,9 @@ class Style:
         return self.sides < 0.01
 
     def most_toward(self, toward: Array) -> Array:
-        """(...) in (..., 3) unit directions. Much more by the ears of tight hair is a shadow."""
-        by_ears = smoothstep(0.5, 0.95, np.abs(toward[..., 0]))
-        return self.most * (1 - 0.6 * self.is_tight * by_ears)
+        """(...) in (..., 3) unit directions. Much more round tight hair is a shadow."""
+        lateral = smoothstep(0.5, 0.95, np.hypot(toward[..., 0], toward[..., 2].clip(max=0)))
+        return self.most * (1 - 0.6 * self.is_tight * lateral)
 
 
 _STUBBLE = CardStyle(0.011, 0.018, 0.0006, 2, 0, 0.15)  # only at the hairline
