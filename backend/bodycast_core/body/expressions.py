@@ -49,18 +49,19 @@ VISEMES = {
     "viseme_E": symmetric(jawOpen=0.25, mouthUpperUp=0.2, mouthLowerDown=0.5, mouthSmile=0.2),
     "viseme_I": symmetric(jawOpen=0.12, mouthUpperUp=0.2, mouthLowerDown=0.65, mouthSmile=0.35),
     "viseme_O": symmetric(jawOpen=0.35, mouthFunnel=0.45, mouthPucker=0.55),
-    "viseme_U": symmetric(jawOpen=0.2, mouthFunnel=0.25, mouthPucker=1),
+    "viseme_U": symmetric(jawOpen=0.35, mouthClose=0.2, mouthFunnel=0.2, mouthPucker=1),
 }
 """Meta's 15 mouth shapes of speech, in its order."""
 
 EMOTIONS = {
     "happy": symmetric(
-        mouthSmile=0.75,
-        mouthUpperUp=0.35,
-        mouthLowerDown=0.8,
-        cheekSquint=0.4,
-        eyeSquint=0.25,
-        jawOpen=0.1,
+        mouthSmile=1,
+        mouthUpperUp=0.45,
+        mouthLowerDown=0.3,
+        cheekSquint=0.8,
+        eyeSquint=0.4,
+        browOuterUp=0.2,
+        jawOpen=0.18,
     ),
     "relaxed": symmetric(mouthSmile=0.35, cheekSquint=0.15, eyeBlink=0.15),
     "sad": symmetric(
