@@ -2,7 +2,6 @@
 
 import io
 import math
-import struct
 from contextlib import suppress
 
 import cv2
@@ -12,10 +11,9 @@ from PIL import Image
 
 from bodycast_core.arrays import Array
 from bodycast_core.errors import BodycastError
+from bodycast_core.formats import png
 
 _MOST_PIXELS = 2**25  # twice the largest atlas
-_PNG_SIGNATURE, _UP_FILTER = b"\x89PNG\r\n\x1a\n", 2
-_COLOUR_TYPES = {1: 0, 3: 2, 4: 6}  # PNG's, by the number of channels
 
 
 def encode_jpeg(rgb: Array, quality: int = 92) -> bytes:
@@ -26,15 +24,9 @@ def encode_jpeg(rgb: Array, quality: int = 92) -> bytes:
 
 def encode_png(pixels: Array) -> bytes:
     """Encode uint8 grey, RGB or RGBA, four times as fast as OpenCV can with zlib, and smaller."""
-    height, width, channels = np.atleast_3d(pixels).shape
-    rows, lines = pixels.reshape(height, -1), np.empty((height, 1 + width * channels), np.uint8)
-    lines[:, 0], lines[0, 1:] = _UP_FILTER, rows[0]
-    np.subtract(rows[1:], rows[:-1], out=lines[1:, 1:])
-    header = struct.pack(">2I5B", width, height, 8, _COLOUR_TYPES[channels], 0, 0, 0)
-    chunks = b"IHDR" + header, b"IDAT" + isal_zlib.compress(lines.data, 1), b"IEND"
-    return _PNG_SIGNATURE + b"".join(
-        (len(each) - 4).to_bytes(4) + each + isal_zlib.crc32(each).to_bytes(4) for each in chunks
-    )
+    packed = isal_zlib.compress(png.scanlines(pixels.reshape(len(pixels), -1)).data, 1)
+    start, end = png.header(*np.atleast_3d(pixels).shape), png.chunk(b"IEND")
+    return b"".join((start, png.chunk(b"IDAT", packed, isal_zlib.crc32), end))
 
 
 def decode(picture: bytes) -> Array:
