@@ -7,6 +7,7 @@ from scipy.ndimage import gaussian_filter
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
+BLACK = 12.0  # added before colours are divided, as noise swamps the darkest
 _BINS = 14  # of a histogram, for each channel
 _MEDOID_SAMPLES = 200
 _TYPICAL_SPREAD = 35.0
@@ -21,6 +22,10 @@ def composite(under: Array, over: Array, opacity: Array) -> Array:
     """Do as `mix` for two (H, W, 3) float32 pictures, several times as fast."""
     opacity = opacity.astype(np.float32, copy=False)
     return cv2.blendLinear(under, over, 1 - opacity, opacity)
+
+
+def logs_of(colours: Array) -> Array:
+    return np.log(np.asarray(colours, np.float32) + np.float32(BLACK))
 
 
 def colour_distance(differences: Array) -> Array:
@@ -45,7 +50,7 @@ def typical_colour(colours: Array, weights: Array) -> Array | None:
 
 def likeness(colours: Array, reference: Array, tolerance: float = 1.0) -> Array:
     """(...) from 0 to 1: whether (..., 3) colours could be one surface, in more or less light."""
-    ratios = np.log((colours.astype(np.float32) + 12) / (reference.astype(np.float32) + 12))
+    ratios = np.log((colours.astype(np.float32) + BLACK) / (reference.astype(np.float32) + BLACK))
     red, green, blue = np.moveaxis(ratios / tolerance, -1, 0)
     return smoothstep(0.24, 0.12, np.hypot(red - green, green - blue)) * smoothstep(
         0.85, 0.55, np.abs(green)

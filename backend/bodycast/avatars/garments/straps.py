@@ -11,7 +11,7 @@ from bodycast_core.geometry.camera import project
 from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.parsing import Label
 
-from ...geometry.colours import colour_distance, typical_colour
+from ...geometry.colours import colour_distance, logs_of, typical_colour
 from ...geometry.raster import rasterize
 from ..registration.stance import Stance
 from ..template.forms import SHOULDER, body_places
@@ -61,10 +61,10 @@ def _chest_halves(stance: Stance, label: Label, levels: Array) -> list[tuple[Arr
     raster = rasterize(cells, 10 + side * places[:, 2], faces, (2 * half, len(levels)))
     pixels = project(scan.to_camera(vertices), scan.intrinsics) - 0.5
     lookup = raster.interpolate(pixels, faces), np.empty(0)
-    logs = np.log(cv2.remap(scan.photo, *lookup, cv2.INTER_LINEAR) + np.float32(12))
+    logs = logs_of(cv2.remap(scan.photo, *lookup, cv2.INTER_LINEAR))
     is_bare = raster.covered & (cv2.remap(scan.classes, *lookup, cv2.INTER_NEAREST) == Label.SKIN)
     sides = np.s_[:, half:], np.s_[:, half - 1 :: -1]
-    return [(logs[each], is_bare[each], np.log(colour + 12)) for each in sides]
+    return [(logs[each], is_bare[each], logs_of(colour)) for each in sides]
 
 
 def _clearest_line(

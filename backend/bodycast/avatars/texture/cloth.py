@@ -11,12 +11,12 @@ from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.records.parsing import Label, Outfit
 
-from ...geometry.colours import colour_distance, composite, likeness, typical_colour
+from ...geometry.colours import BLACK, colour_distance, composite, likeness, typical_colour
 from .bands import STEP_METRES, band_colours
 from .belts import BELT_LEVELS, Belt, find_belt
 from .canvas import Canvas
 from .image_quilting import SAMPLES, patch_means, quilt
-from .levelling import BLACK, calming, levelled
+from .levelling import calming, levelled
 from .panels import repeat_print
 from .pictures import filled, flat, weighted
 from .projection import Painting, Seen, project_shots

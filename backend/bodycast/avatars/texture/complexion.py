@@ -14,16 +14,15 @@ from bodycast_core.body.open_body import open_body
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.records.parsing import Outfit
 
-from ...geometry.colours import composite, mix
+from ...geometry.colours import BLACK, composite, logs_of, mix
 from ...perception.face_mesh import BROW_LOOPS
 from ..head.face_space import YAW_KNOTS, face_mesh_model, face_space, mean_head
 from ..registration.portrait import PIXEL_METRES, SIDE, Portrait
 from ..template.body_layout import BodyLayout
 from .canvas import FACE_DENSITY, Canvas
-from .delighting import Delit, delit, logs_of
+from .delighting import Delit, delit
 from .face_lighting import LUMA
 from .face_zones import face_zones
-from .levelling import BLACK
 from .pictures import flat, weighted
 from .projection import Painting
 

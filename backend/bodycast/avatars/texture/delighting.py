@@ -17,14 +17,13 @@ from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.parsing import Outfit
 
-from ...geometry.colours import composite
+from ...geometry.colours import BLACK, composite
 from ...geometry.distance_transforms import metres_from
 from ...geometry.raster import Raster, rasterize, vertex_normals
 from ..head.face_space import mean_head
 from ..registration.portrait import PIXEL_METRES, SIDE, Portrait
 from .face_lighting import LUMA, blurred, broad_light, fit_lamps
 from .face_zones import face_zones
-from .levelling import BLACK
 from .pictures import weighted
 from .skin_pixels import (
     PAINT_HUE,
@@ -73,10 +72,6 @@ class _Limits(NamedTuple):
     is_white: Array  # the eyes' and the teeth's white blurs so far
     kept: Array  # a share of it all
     marks: Array  # moles and face paint, which are kept whole
-
-
-def logs_of(colours: Array) -> Array:
-    return np.log(np.asarray(colours, np.float32) + np.float32(BLACK))
 
 
 def delit(portrait: Portrait, complexion: Array, outfit: Outfit, density: float) -> Delit | None:

@@ -10,12 +10,12 @@ from scipy.spatial import cKDTree
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
 
-from ...geometry.colours import composite
+from ...geometry.colours import BLACK, composite
 from ..template.hair_cards import CARD_ISLANDS, CARD_UV, STRANDLESS_KINDS, TONES, WISPS
 from ..template.part_mesh import PartMesh
 from .accessories import with_mirror_image
 from .canvas import Canvas
-from .levelling import BLACK, calming
+from .levelling import calming
 from .pictures import weighted
 from .projection import Painting
 from .shots import Shot

@@ -5,9 +5,8 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 
-from ...geometry.colours import colour_distance, likeness, local_mean
+from ...geometry.colours import BLACK, colour_distance, likeness, local_mean
 
-BLACK = 12.0  # added before colours are divided, as noise swamps the darkest
 _SAMPLES = 6  # to a cell's side
 
 

@@ -23,8 +23,9 @@ def repeat_print(
     `drops` are (H, W) metres below the level where the skirt starts. Nothing changes above it.
     """
     is_skirt = is_cloth & (drops > 0)
-    target, source = sorted(panels, key=lambda each: (confidence * is_skirt)[each].sum())
-    sure, unseen = (confidence * is_skirt)[source][_FEW], is_skirt[target][_FEW]
+    seen = confidence * is_skirt
+    target, source = sorted(panels, key=lambda each: seen[each].sum())
+    sure, unseen = seen[source][_FEW], is_skirt[target][_FEW]
     if (ground := typical_colour(colours[target][_FEW], unseen)) is None:
         return
     is_ink, is_made_ink = (
