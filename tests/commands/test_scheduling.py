@@ -11,7 +11,8 @@ import torch
 
 from bodycast import pipeline
 from bodycast.cli import main
-from bodycast.cli.scheduling import process_each
+from bodycast.cli.scheduling import process_each, workers_for
+from bodycast.cli.workers import Workers
 from bodycast.fitting.evidence import Subject
 from bodycast_core.errors import BodycastError
 from bodycast_core.options import Options
@@ -37,7 +38,7 @@ def test_two_inputs_are_made_at_once_and_delivered_in_order(capsys):
             raise BodycastError("It shows nobody.")
         return int(name)
 
-    status = process_each(INPUTS, make, lambda path, name, made: delivered.append(made), True)
+    status = process_each(INPUTS, make, lambda path, name, made: delivered.append(made), Workers())
     assert (status, delivered) == (1, [0, 1, 3, 4, 5])
     assert capsys.readouterr().err == "2.jpg: It shows nobody.\n"
 
@@ -56,7 +57,7 @@ def test_an_interrupt_stops_the_inputs_that_are_being_made():
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        process_each(INPUTS, make, deliver, True)
+        process_each(INPUTS, make, deliver, Workers())
     assert finished == ["0"] and len(begun) <= 3
 
 
@@ -86,6 +87,14 @@ def test_the_parser_runs_beside_the_fit_and_ends_with_it(failing, monkeypatch):
     with pytest.raises(BodycastError, match=failing) if failing else nullcontext():
         assert pipeline.results_of(subjects, "scan", job) == [("parse", 1)]
     assert threading.active_count() == threads
+
+
+def test_workers_are_started_only_where_photos_cores_and_memory_suffice(monkeypatch):
+    memory = Mock(available=64e9)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: memory)
+    assert [workers_for(photos, 8) for photos in (1, 7, 8, 100)] == [0, 0, 1, 1]
+    memory.available = 4e9
+    assert workers_for(100, 8) == 0
 
 
 def test_avatars_made_side_by_side_are_the_same(example_photo, tmp_path):

@@ -2,9 +2,12 @@
 
 import sys
 from collections import Counter
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+import torch
 from tqdm import tqdm
 
 from bodycast_core.errors import BodycastError
@@ -24,7 +27,10 @@ from ..photo.finding import find_videos
 from ..runtime.progress import NOTICES, Reporter, progress_bar
 from ..same_person import check_photos, combine
 from ..subjects import Subjects
-from .scheduling import process_each
+from .scheduling import process_each, workers_for
+from .workers import Workers
+
+_PHOTOS_FOR_A_WORKER = {"fit": 20, "scan": 14, "avatar": 8}  # fewer would not repay its start
 
 
 def process_photos(
@@ -35,7 +41,7 @@ def process_photos(
             from .. import videos  # photos need not wait for FFmpeg and the tracker to load
 
             return [replace(videos.result_of(photo, kind, footage, options, progress), name=name)]
-        return pipeline.run_people(photo, kind, options, name=name, progress=progress)
+        return workers.run(partial(pipeline.run_people, photo, kind, options, name), progress)
 
     def deliver(photo: Path, name: str, results: list[Result]) -> None:
         for result in results:
@@ -47,9 +53,15 @@ def process_photos(
     _check_output(output)
     check_options(options, NOTICES)
     photos = _photos_with_companions(paths, options)
-    # A video fills the cores by itself, and so does completion.
-    overlap = not (any(is_video(photo) for photo, _ in photos) or load_job(options).completes)
-    return process_each(photos, make, deliver, overlap)
+    job = load_job(options)
+    with closing(Workers()) as workers:
+        if job.completes or any(is_video(photo) for photo, _ in photos):  # these fill the cores
+            return process_each(photos, make, deliver)
+        on_cpu = job.networks.decoders.device.type == "cpu"
+        count = on_cpu * workers_for(len(photos), _PHOTOS_FOR_A_WORKER[kind])
+        for _ in range(count):
+            workers.start(partial(check_options, options), torch.get_num_threads() // (count + 1))
+        return process_each(photos, make, deliver, workers)
 
 
 def track_videos(paths: list[Path], footage: Footage, options: Options, output: Path) -> int:

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import psutil
 import torch
 from tqdm import tqdm
 
@@ -16,22 +17,30 @@ from bodycast_core.errors import CancelledError, explain
 from ..networks.devices import torch_threads
 from ..runtime.progress import Reporter, progress_bar
 from ..runtime.threads import one_blas_thread, prefetched
+from .workers import THREADS_HERE, Workers
 
 _Made = TypeVar("_Made")
-_AT_ONCE = 2  # half of a photo's work holds Python's lock, so a third would only take memory
+_WORKER_BYTES = 3e9  # the most that one holds, and a share of what this process will
+
+
+def workers_for(inputs: int, inputs_each: int) -> int:
+    """Count the workers that the cores and the memory allow, if each needs so many inputs."""
+    room = int(psutil.virtual_memory().available / _WORKER_BYTES) - 1
+    return max(min(inputs // inputs_each, torch.get_num_threads() - 1, room), 0)
 
 
 def process_each(
     inputs: Sequence[tuple[Path, str]],
     make: Callable[[Path, str, Reporter], _Made],
     deliver: Callable[[Path, str, _Made], None],
-    overlap: bool = False,
+    workers: Workers | None = None,
 ) -> int:
     """Make something of each named input, deliver those in order, and give the exit status.
 
-    With `overlap`, and the cores for it, the next ones are made meanwhile.
+    Given the `workers` that `make` uses, and the cores for it, the next ones are made meanwhile.
     """
-    workers = _AT_ONCE * (overlap and min(len(inputs), torch.get_num_threads()) >= _AT_ONCE)
+    overlaps = workers is not None and min(len(inputs), torch.get_num_threads()) >= THREADS_HERE
+    at_once = max(len(workers.processes) + 1, THREADS_HERE) if workers and overlaps else 0
     status, shares, stopped = 0, [0.0] * len(inputs), threading.Event()
 
     def listen(number: int, done: float, step: str) -> None:
@@ -48,11 +57,16 @@ def process_each(
         finally:
             shares[number] = 1
 
+    def stop() -> None:
+        stopped.set()
+        if workers:
+            workers.close()
+
     with (
         progress_bar(len(inputs)) as whole,
-        torch_threads(torch.get_num_threads() // max(workers, 1)),
+        torch_threads(torch.get_num_threads() // max(at_once, 1)),
         one_blas_thread(),  # or the first thread to finish would lift the other's limit
-        closing(prefetched(attempt, range(len(inputs)), workers, stopped.set)) as attempts,
+        closing(prefetched(attempt, range(len(inputs)), at_once, stop)) as attempts,
     ):
         for (path, name), made in zip(inputs, attempts, strict=True):
             try:
