@@ -217,6 +217,8 @@ def kind_of(garment: Object) -> tuple[str, str] | None:
         return None  # they are leggings, which follow the photo
     if label in REQUEST_OPTIONS["legwear"].choices:
         label, kind = "legwear", label
+    if label == "top" and kind:
+        label = "collar"
     is_chosen = (
         ROLE in garment and label in KIND_OPTIONS and kind in REQUEST_OPTIONS[label].choices
     )

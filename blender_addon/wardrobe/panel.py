@@ -16,6 +16,7 @@ from ..ui.widgets import SidebarPanel
 from .operators import TOPIC, kind_of, kinds_of
 
 _GARMENT = "bodycast_garment"  # the context's pointer to the garment whose menu is open
+_LACKING = {"hair": "bald", "collar": ""}  # a dress or a coat may have a collar to take away
 
 
 class BODYCAST_PT_outfit(SidebarPanel, Panel):
@@ -89,7 +90,7 @@ class BODYCAST_MT_add_part(Menu):
         for name in (each for each in KIND_OPTIONS if each not in present):
             column = row.column()
             column.label(text=name.title())
-            _draw_kinds(column, name, without="bald" if name == "hair" else "none")
+            _draw_kinds(column, name, without=_LACKING.get(name, "none"))
         if len(present) == len(KIND_OPTIONS):
             row.label(text="The avatar has every part")
 

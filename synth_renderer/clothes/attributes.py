@@ -19,6 +19,7 @@ ROLES = {
 }
 """The words that start the names of each class's attributes."""
 
+_ROUND_NECK = ("top", "whole", "coat")
 _ATTRIBUTE_OF_SLOT = {"veil": "hat"} | {
     slot: slot for slot in ("shoes", "hat", "glasses", "hair", "beard")
 }
@@ -43,7 +44,15 @@ def outfit_attributes(garments: list[Garment]) -> Outfit:
                 attributes["outerwear"] = garment.kind or ("open" if is_open else "closed")
             elif label != Label.TOP:
                 attributes["legwear"] = label.name.lower()
-    return attributes
+    return attributes | _collar(garments)
+
+
+def _collar(garments: list[Garment]) -> Outfit:
+    """A hood hides a shirt's collar, and a scarf may hide either."""
+    collars = {each.collar for each in garments if each.slot in _ROUND_NECK}
+    collar = next((each for each in ("hood", "shirt") if each in collars), "none")
+    is_hidden = collar != "none" and any(each.slot in ("neckwear", "veil") for each in garments)
+    return {} if None in collars or is_hidden else {"collar": collar}
 
 
 def garment_cover(garments: list[Garment]) -> Array:

@@ -4,6 +4,7 @@ A design is a kind and a number. It is made on the mean body; `draping` lets clo
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, lru_cache
 
 import numpy as np
@@ -18,7 +19,7 @@ from ..assets.makehuman import Binding
 from ..body.anatomy import SKIRT_HELPER, Nearest, mean_skin, smooth_chested
 from ..common.geometry import diffuse, neighbour_table
 from ..common.rng import Rng
-from . import footwear, hairstyles, headwear, tailoring
+from . import collars, footwear, hairstyles, headwear, tailoring
 from .garments import Garment, prepare
 from .shapes import Design, joined
 
@@ -26,6 +27,8 @@ from .shapes import Design, joined
 DESIGNS: dict[str, tuple[str, int, Callable[[Rng], Design]]] = {
     "shirt": ("top", 36, tailoring.shirt),
     "sweater": ("top", 14, tailoring.sweater),
+    "collared shirt": ("top", 20, collars.collared_shirt),
+    "hoodie": ("top", 14, collars.hoodie),
     "trousers": ("bottom", 22, tailoring.trousers),
     "skirt": ("bottom", 16, tailoring.skirt),
     "pencil skirt": ("bottom", 8, tailoring.pencil_skirt),
@@ -33,6 +36,7 @@ DESIGNS: dict[str, tuple[str, int, Callable[[Rng], Design]]] = {
     "loose dress": ("whole", 12, tailoring.loose_dress),
     "gown": ("whole", 8, tailoring.gown),
     "coat": ("coat", 40, tailoring.coat),
+    "parka": ("coat", 12, collars.parka),
     "cape": ("coat", 6, tailoring.cape),
     "trainer": ("shoes", 5, footwear.trainer),
     "flat": ("shoes", 6, footwear.flat),
@@ -47,9 +51,11 @@ DESIGNS: dict[str, tuple[str, int, Callable[[Rng], Design]]] = {
     "scarf": ("neckwear", 7, headwear.scarf),
     "buzzed": ("hair", 5, hairstyles.buzzed),
     "short": ("hair", 7, hairstyles.short),
+    "quiff": ("hair", 8, hairstyles.quiff),
     "bob": ("hair", 7, hairstyles.bob),
     "long": ("hair", 18, hairstyles.long),
     "curly": ("hair", 7, hairstyles.curly),
+    "locs": ("hair", 10, hairstyles.locs),
     "afro": ("hair", 6, hairstyles.afro),
     "bun": ("hair", 6, hairstyles.bun),
     "ponytail": ("hair", 7, hairstyles.ponytail),
@@ -78,7 +84,7 @@ def underwear(slot: str) -> Garment:
 def _sew(slot: str, made: Design) -> Garment:
     vertices, faces = joined(made.mesh, made.trim) if made.trim else made.mesh
     corner_uv = _all_round(vertices, faces) if made.corner_uv is None else made.corner_uv
-    return prepare(
+    garment = prepare(
         slot,
         _binding(vertices, faces, made.follows),
         faces,
@@ -86,6 +92,7 @@ def _sew(slot: str, made: Design) -> Garment:
         kind=made.kind,
         trim=np.arange(len(faces)) >= len(made.mesh[1]),
     )
+    return replace(garment, collar=made.collar)
 
 
 def _binding(vertices: Array, faces: Array, follows: str) -> Binding:

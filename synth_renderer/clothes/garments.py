@@ -82,6 +82,7 @@ class Garment:
     kind: str | None  # among `parsing.KINDS`, where it is known
     skirted: bool
     material: MakeHumanMaterial | None  # None if it is procedural
+    collar: str | None = None  # among `parsing.KINDS`; unknown for most assets
 
     @property
     def tight(self) -> bool:
@@ -130,7 +131,7 @@ def read_garment(path: Path, slot: str) -> Garment:
         texture = read_texture(material.texture_file, 512)
         if texture.shape[2] == 4:
             opaque = sample(texture, *corner_uv.mean(1).T)[:, 3] > 127
-    return prepare(
+    garment = prepare(
         slot,
         proxy.binding,
         faces,
@@ -138,6 +139,8 @@ def read_garment(path: Path, slot: str) -> Garment:
         kind=kind_of(slot, proxy.words, proxy.binding.fit(basemesh().template)),
         source=_AssetInfo(proxy.words, material, opaque, proxy.deleted),
     )
+    has_lapels = slot == "coat" and not re.search("hood|parka", proxy.words)
+    return replace(garment, collar="none" if has_lapels else None)
 
 
 def prepare(

@@ -31,6 +31,15 @@ def short(rng: Rng) -> Design:
     return _style("short", _cap(rng, rng.uniform(0.012, 0.035), rng.uniform(0.002, 0.006)))
 
 
+def quiff(rng: Rng) -> Design:
+    """Short hair with close sides, swept up from the brow."""
+    vertices, faces = _cap(rng, 0.008, 0.001)
+    _, y, z = vertices.T
+    rise = rng.uniform(0.015, 0.045) * smoothstep(0.735, 0.785, y) * smoothstep(-0.06, 0.09, z)
+    rise *= rng.numpy.uniform(0.85, 1.15, len(rise))
+    return _style("short", (vertices + np.outer(rise, (rng.uniform(-0.4, 0.4), 1, 0.3)), faces))
+
+
 def afro(rng: Rng) -> Design:
     rounding = rng.uniform(0.07, 0.2)
     vertices, faces = rounded_hull(skull(), rounding, 36)
@@ -71,6 +80,15 @@ def curly(rng: Rng) -> Design:
     return _loose(rng, "curly", rng.uniform(0.35, 0.56), rng.uniform(0.015, 0.025))
 
 
+def locs(rng: Rng) -> Design:
+    """Locs or braids: cords that fall as locks do."""
+    ends, radius = rng.uniform(0.3, 0.6), rng.uniform(0.0035, 0.0065)
+    paths = np.concatenate([_falling_paths(rng, ends + 0.04 * k, 0.01 * k) for k in range(2)])
+    paths[:, 2:] += rng.numpy.normal(0, 0.0012, paths[:, 2:].shape).cumsum(1)
+    cords = (tube(path, radius, (0.3, 0.1, 1)) for path in paths)
+    return replace(_style("locs", joined(_cap(rng, 0.01, 0.001), *cords)), follows="skin")
+
+
 def _above_hairline(rng: Rng, points: Array) -> Array:
     """(N,) a field that is negative on the scalp."""
     x, y, z = points.T
@@ -94,8 +112,16 @@ def _style(kind: str, mesh: Mesh) -> Design:
 
 
 def _loose(rng: Rng, kind: str, ends: float, waves: float) -> Design:
-    """Cards that leave a parting, lie over the skull, and fall before or behind the shoulders."""
-    generator, skin, cap = rng.numpy, mean_skin(), _style(kind, _cap(rng, 0.014, 0.001))
+    cap = _style(kind, _cap(rng, 0.014, 0.001))
+    locks, corner_uv = _cards(rng, _falling_paths(rng, ends, waves), waves)
+    assert cap.corner_uv is not None
+    uv = np.concatenate([cap.corner_uv, corner_uv])
+    return replace(cap, mesh=joined(cap.mesh, locks), follows="skin", corner_uv=uv)
+
+
+def _falling_paths(rng: Rng, ends: float, waves: float) -> Array:
+    """(N, S, 3) locks from a parting over the skull, and before or behind the shoulders."""
+    generator, skin = rng.numpy, mean_skin()
     side, back = np.resize([1, -1], _LOCKS), np.linspace(0, 1, _LOCKS)
     z = 0.095 - 0.11 * np.minimum(back / 0.6, 1)
     heading = 1.7 + 1.4 * back**1.5 + generator.normal(0, 0.06, _LOCKS)  # from the front
@@ -118,10 +144,7 @@ def _loose(rng: Rng, kind: str, ends: float, waves: float) -> Design:
         moved += outward * (clearance - height).clip(-0.02 * (points[:, 1] > 0.7), 0.03)[:, None]
         ways, points = normalized(moved - points) * 0.7, moved
         path.append(points)
-    locks, corner_uv = _cards(rng, np.stack(path, 1), waves)
-    assert cap.corner_uv is not None
-    uv = np.concatenate([cap.corner_uv, corner_uv])
-    return replace(cap, mesh=joined(cap.mesh, locks), follows="skin", corner_uv=uv)
+    return np.stack(path, 1)
 
 
 def _cards(rng: Rng, paths: Array, waves: float) -> tuple[Mesh, Array]:

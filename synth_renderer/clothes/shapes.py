@@ -21,6 +21,7 @@ class Design:
     follows: Literal["skin", "skirt", "trunk", "head"] = "skin"  # what it is bound to
     trim: Mesh | None = None  # a part in a second colour: a sole, a hat's band, lenses
     corner_uv: Array | None = None  # (F, 3, 2) of `mesh` and `trim`; by default, all round
+    collar: str = "none"  # among `parsing.KINDS`
 
 
 def joined(*meshes: Mesh) -> Mesh:

@@ -29,7 +29,7 @@ HIP_LINE = 0.04  # skirts and coat tails leave the skin here
 
 
 def vest() -> Design:
-    return Design(_bodice(hem=0.2, sleeve=0.0, neckline=0.05, v_neck=False))
+    return Design(bodice(hem=0.2, sleeve=0.0, neckline=0.05, v_neck=False))
 
 
 def shorts() -> Design:
@@ -39,7 +39,7 @@ def shorts() -> Design:
 def shirt(rng: Rng) -> Design:
     hem = rng.uniform(0.14, 0.22) if rng.chance(0.1) else rng.uniform(-0.07, 0.04)
     neckline = -0.035 if rng.chance(0.15) else rng.peaked(0, 0.13)
-    return Design(_bodice(hem, _sleeve(rng), neckline, rng.chance(0.35)))
+    return Design(bodice(hem, draw_sleeve(rng), neckline, rng.chance(0.35)))
 
 
 def sweater(rng: Rng) -> Design:
@@ -54,7 +54,7 @@ def loose_dress(rng: Rng) -> Design:
 def _loose(rng: Rng, hem: float, flare: float) -> Mesh:
     sleeve = rng.choice([WRIST_REACH - 0.01, ELBOW_REACH + rng.uniform(0, 0.12)], [3, 1])
     neckline = rng.choice([-0.04, rng.peaked(0, 0.08)], [1, 2])
-    vertices, faces = _lengthened(_bodice(HIP_LINE, sleeve, neckline, False), hem, flare)
+    vertices, faces = _lengthened(bodice(HIP_LINE, sleeve, neckline, False), hem, flare)
     outward = diffuse(vertex_normals(vertices, faces), neighbour_table(faces, len(vertices)), 6)
     return vertices + outward * rng.uniform(0.006, 0.02), faces
 
@@ -93,7 +93,7 @@ def coat(rng: Rng) -> Design:
     hem = rng.choice(
         [rng.uniform(0.06, 0.13), rng.uniform(-0.17, -0.02), rng.uniform(-0.6, -0.2)], [1, 3, 3]
     )
-    mesh = _bodice(max(hem, HIP_LINE), sleeve, neckline, True)
+    mesh = bodice(max(hem, HIP_LINE), sleeve, neckline, True)
     if hem < HIP_LINE:
         mesh = _lengthened(mesh, hem, rng.uniform(0.05, 0.3))
     return Design(_opened(rng, mesh) if is_open else mesh, follows="skirt")
@@ -133,19 +133,19 @@ def _skirt(rng: Rng, hem: float, flare: float) -> Design:
 
 def _dress_bodice(rng: Rng, strapless: float) -> Mesh:
     if not rng.chance(strapless):
-        return _bodice(HIP_LINE, _sleeve(rng), rng.peaked(0, 0.12), rng.chance(0.4))
+        return bodice(HIP_LINE, draw_sleeve(rng), rng.peaked(0, 0.12), rng.chance(0.4))
     skin = mean_skin()
     _, y, z = skin.vertices.T
     return cut_skin(y - BUST - 0.025 - 0.25 * z, skin.arm - 0.3, HIP_LINE - y)
 
 
-def _sleeve(rng: Rng) -> float:
+def draw_sleeve(rng: Rng) -> float:
     """How far it reaches from the shoulder joint; 0 for none."""
     short, half = rng.uniform(0.12, 0.2), ELBOW_REACH + rng.uniform(0.02, 0.12)
     return rng.choice([0.0, short, half, WRIST_REACH - rng.uniform(0.01, 0.04)], [2, 3, 1.5, 4])
 
 
-def _bodice(hem: float, sleeve: float, neckline: float, v_neck: bool) -> Mesh:
+def bodice(hem: float, sleeve: float, neckline: float, v_neck: bool) -> Mesh:
     """`neckline` is how far the neck dips in front; below 0 it is a raised collar."""
     skin = mean_skin()
     x, y, z = skin.vertices.T

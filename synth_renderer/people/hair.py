@@ -28,10 +28,12 @@ _HAIR_COLOURS = {
 # How often women and men wear each procedural style.
 _STYLES = {
     "buzzed": (0.2, 4),
-    "short": (0.4, 3),
+    "short": (0.4, 2),
+    "quiff": (0.2, 2),
     "bob": (2, 0.2),
     "long": (8, 0.4),
     "curly": (2, 0.3),
+    "locs": (1.2, 1.2),
     "afro": (0.8, 1),
     "bun": (1.5, 0.3),
     "ponytail": (1.5, 0.2),
@@ -67,7 +69,7 @@ def draw_hair(
         return hair if (long_allowed if is_long else short_allowed) else None
 
     styles = {kind: weights[traits.male] for kind, weights in _STYLES.items()}
-    styles |= {"afro": 0, "bun": 0} if hatted else {}
+    styles |= {"afro": 0, "bun": 0, "quiff": 0} if hatted else {}
     asset = None if rng.chance(procedural) else library.draw(rng, "hair", load)
     return asset or draw_design(rng, library, rng.pick(styles))
 
@@ -92,7 +94,7 @@ def paint_hair(rng: Rng, library: Library, hair: Garment, colour: Array, skin: A
         tint = colour if hair.slot == "hair" else 0.65 * colour
         own = read_texture(file, library.texture_size if hair.slot == "hair" else 128)
         return with_detail(tint, own, hair.fine.corner_values, 0.8)
-    if hair.kind in ("buzzed", "afro"):
+    if hair.kind in ("buzzed", "afro", "locs"):
         colour = colour + (hair.kind == "buzzed") * rng.uniform(0, 0.4) * (skin - colour)
         return to_levels(colour * (1 + 0.16 * noise(rng, size, 110))[..., None])
     rows = 30 if hair.kind == "curly" else 5

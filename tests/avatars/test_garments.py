@@ -12,8 +12,10 @@ from bodycast.avatars.builder import make_avatar
 from bodycast.avatars.garments.clearance import clearing_swing
 from bodycast.avatars.garments.cuts import Cut, fit_cut
 from bodycast.avatars.garments.hanging import hull_radii
+from bodycast.avatars.garments.patterns import patterns_of
 from bodycast.avatars.garments.wearing import find_worn
 from bodycast.avatars.template.forms import BUST, gown_form
+from bodycast.avatars.template.worn import Worn
 from bodycast.evaluation.figures import depth_range
 from bodycast.evaluation.show_through import show_through
 from bodycast.geometry.laplacians import edges_of
@@ -28,7 +30,7 @@ from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from bodycast_core.options import OPTIONS, WORN
 from bodycast_core.records.parsing import KINDS, Label
 from bodycast_core.smplx_file import load_smplx
-from made_people import COAT, HEM_METRES, PADDING_METRES, SHIRT, TROUSERS, Person, tube
+from made_people import COAT, HEM_METRES, PADDING_METRES, SHIRT, SKIN, TROUSERS, Person, tube
 from smplx_stand_in import write_stand_in
 
 CLOTHES = {"top", "outerwear", "trousers", "skirt", "dress", "scarf"}
@@ -51,6 +53,14 @@ def at_rest(avatar, name):
     return vertices[np.unique(avatar.model.faces[garments(avatar)[name].faces])]
 
 
+def pieces_of(avatar, name):
+    """The vertices in the T-pose of each of a garment's separate pieces, from the largest."""
+    faces = avatar.model.faces[garments(avatar)[name].faces]
+    pieces = connected_components(edges_of(faces, len(avatar.model.template)))[1]
+    rest = pose_body(avatar.model, BodyParams.t_pose(avatar.params.shape)).vertices
+    return sorted((rest[pieces == each] for each in np.unique(pieces[faces])), key=len)[::-1]
+
+
 def level(person, joint):
     return person.rest.joints[JOINT[joint], 1]
 
@@ -62,14 +72,18 @@ def skirted(person):
     return wearer, scanned, make_avatar([decode_view(scanned)])
 
 
-@pytest.fixture(scope="module")
-def coated(person):
-    """In a jacket whose sides are 12 cm apart."""
+def in_open_jacket(person):
+    """Its sides are 12 cm apart."""
     wearer = Person(person.model)
     x, _, z = wearer.rest.vertices.T
     wearer.colours[(wearer.colours == SHIRT).all(1) & ((np.abs(x) > 0.06) | (z < 0))] = COAT
     wearer.outfit["outerwear"] = "cape"  # which its sleeves belie
-    return make_avatar([decode_view(wearer.scanned())])
+    return wearer
+
+
+@pytest.fixture(scope="module")
+def coated(person):
+    return make_avatar([decode_view(in_open_jacket(person).scanned())])
 
 
 def test_a_shirt_and_trousers_fill_the_outline_and_the_shirt_is_padded(person, scanned, avatar):
@@ -111,17 +125,50 @@ def test_an_open_jacket_is_open_and_the_top_goes_on_under_it(person, coated):
 
 
 def test_a_jacket_has_lapels_that_lie_over_it(person, coated):
-    faces = coated.model.faces[garments(coated)["outerwear"].faces]
-    pieces = connected_components(edges_of(faces, len(coated.model.template)))[1]
-    jacket, collar = sorted(
-        (np.flatnonzero(pieces == each) for each in np.unique(pieces[faces])),
-        key=len,
-        reverse=True,
-    )
-    rest = pose_body(coated.model, BodyParams.t_pose(coated.params.shape)).vertices
-    assert rest[collar, 1].min() < level(person, "spine3")
-    assert rest[collar, 1].max() > level(person, "neck")
-    assert cKDTree(rest[jacket]).query(rest[collar])[0].max() < 0.025
+    jacket, collar = pieces_of(coated, "outerwear")
+    assert collar[:, 1].min() < level(person, "spine3")
+    assert collar[:, 1].max() > level(person, "neck")
+    assert cKDTree(jacket).query(collar)[0].max() < 0.025
+
+
+@pytest.mark.parametrize(
+    ("collar", "reach", "lift"), [("shirt", 0.04, 0.02), ("hood", 0.15, 0.07)]
+)
+def test_a_collar_or_a_hood_lies_round_the_neck_of_the_top(person, scanned, collar, reach, lift):
+    avatar = make_avatar([decode_view(scanned)], chosen={"collar": collar})
+    top, turned = pieces_of(avatar, "top")
+    assert garments(avatar)["top"].kind == collar
+    behind = turned[turned[:, 2] < person.rest.joints[JOINT["neck"], 2] - 0.03]
+    assert 0.6 * reach < np.ptp(behind[:, 1]) < 2 * reach
+    assert turned[:, 0].min() < -0.05 and turned[:, 0].max() > 0.05
+    assert lift / 4 < cKDTree(top).query(turned)[0].max() < lift
+
+
+def test_a_hood_is_the_jackets_if_that_shows_beside_the_neck(person):
+    wearer = in_open_jacket(person)
+    avatar = make_avatar([decode_view(wearer.scanned())], chosen={"collar": "hood"})
+    assert len(pieces_of(avatar, "top")) == 1
+    hood = pieces_of(avatar, "outerwear")[1]
+    assert np.ptp(hood[hood[:, 2] < -0.06, 1]) > 0.15
+
+
+@pytest.mark.parametrize("aside", [0, 0.025])
+def test_a_narrow_neckline_is_cut_though_the_fit_has_it_off_the_middle(person, aside):
+    wearer, (x, y, z) = Person(person.model), person.rest.vertices.T
+    bottom = level(person, "neck") - 0.2
+    is_slit = (np.abs(x - aside) < 0.16 * (y - bottom)) & (y < bottom + 0.21) & (z > 0)
+    wearer.colours[is_slit] = SKIN
+    x, y, z = at_rest(make_avatar([decode_view(wearer.scanned())]), "top").T
+    assert y[(np.abs(x) < 0.004) & (z > 0.05)].max() < bottom + 0.125  # 4 cm wide there
+
+
+def test_a_camisoles_peaks_and_the_dip_between_them_are_found(person):
+    places = gown_form(person.model).places
+    true = Cut(0.02, top=BUST + 0.1, plunge=0.08, sleeve=0.0)
+    pattern = patterns_of(Worn(), {}, False)[-1]
+    votes = np.where(true.beyond(places) < 0, 2e-4, -2e-4) * (places[:, 2] > 0)
+    found = fit_cut(pattern.usual, pattern.ranges, places, votes, pattern.starts)
+    assert (found.top, found.plunge) == pytest.approx((true.top, true.plunge), abs=0.015)
 
 
 def test_a_full_skirt_falls_straight_in_folds(skirted):

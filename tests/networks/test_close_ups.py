@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bodycast.networks.close_ups import CLOSE_UPS, SIZE
 from bodycast.networks.crops import Crop
 from bodycast.networks.parsing import ParsedCrop, with_close_up
+from bodycast.networks.probes import pooled
 from bodycast_core.records.parsing import KINDS, Label
 
 HEAD = CLOSE_UPS[0]
@@ -47,3 +49,22 @@ def test_the_outfit_says_that_there_is_no_beard_only_if_that_is_sure():
 def test_a_part_of_a_few_pixels_gets_no_close_up():
     assert HEAD.crop(np.zeros((0, 2)), 0, (200, 640)) is None
     assert HEAD.crop(np.array([(5, 5), (12, 12)]), 49, (200, 640)) is None
+
+
+def test_a_hood_is_named_only_if_that_is_sure():
+    def with_hood(logit):
+        whole = parsed(SIZE, {})
+        return replace(whole, kinds=whole.kinds | {"collar": np.array([0, 0, logit])}).outfit
+
+    assert "collar" not in with_hood(2.0) and with_hood(4.0)["collar"] == "hood"
+
+
+def test_a_probe_reads_its_own_classes_tokens_alone():
+    generator = torch.Generator().manual_seed(0)
+    features, others = torch.randint(-127, 127, (2, 12, 12, 4, 384), generator=generator)
+    chances = parsed(SIZE, {Label.SKIN: 1}).front
+    assert not pooled("hair", features, chances).any()
+    chances[:64] = np.eye(len(Label))[Label.HAIR]
+    others[:4] = features[:4]
+    assert np.allclose(pooled("hair", features, chances), pooled("hair", others, chances))
+    assert pooled("hair", features, chances).any()

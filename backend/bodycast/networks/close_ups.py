@@ -36,7 +36,7 @@ CLOSE_UPS = (
     CloseUp(
         (JOINT["head"],),
         (Label.SKIN, Label.HAIR, Label.HAT, Label.GLASSES),
-        ("hat", "glasses", "hair", "beard"),
+        ("hat", "glasses", "hair", "beard", "collar"),
     ),
     CloseUp(
         tuple(JOINT[f"{side}_{name}"] for side in SIDES for name in ("ankle", "foot")),

@@ -28,6 +28,7 @@ _SHOWN_BY = {
     "glasses": (Label.GLASSES,),
     "hair": (Label.HAIR,),
     "beard": (Label.SKIN,),
+    "collar": (Label.TOP, Label.DRESS, Label.OUTERWEAR),
 }
 _WHERE = torch.tensor(
     [[label in _SHOWN_BY[name.split("_")[0]] for label in Label] for name in (*KINDS, *LENGTHS)]

@@ -19,7 +19,7 @@ from .devices import mixed_precision
 from .parser import ParserOutput
 from .tensors import as_batch, as_image
 
-_SURELY_BEARDLESS = 0.9
+_SURE = 0.9
 _CLOSE_SHARE, _FEATHER = 0.5, 0.12  # of a close-up in the chances; of its side, where that fades
 
 
@@ -36,12 +36,16 @@ class ParsedCrop:
 
     @property
     def outfit(self) -> Outfit:
-        """The attributes, also of garments that are not worn. A doubtful beard is left out."""
+        """The attributes, also of garments that are not worn.
+
+        A doubtful lack of a beard is left out, and so is a doubtful hood: a scarf looks like one.
+        """
         kinds: Outfit = {
             name: KINDS[name][int(each.argmax())] for name, each in self.kinds.items()
         }
-        if kinds["beard"] == "none" and softmax(self.kinds["beard"])[0] < _SURELY_BEARDLESS:
-            del kinds["beard"]
+        for name, kind in (("beard", "none"), ("collar", "hood")):
+            if kinds[name] == kind and softmax(self.kinds[name]).max() < _SURE:
+                del kinds[name]
         return kinds | {name: round(float(self.lengths[k]), 3) for k, name in enumerate(LENGTHS)}
 
 

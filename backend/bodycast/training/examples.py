@@ -95,7 +95,7 @@ class DecoderExample(Example):
     # The parser's:
     parsing: Tensor  # (1, H, W) uint8 labels
     wear: Tensor  # (3, h, w) int16: the back's labels, then cover and roughness, or -1
-    kinds: Tensor  # (10,)
+    kinds: Tensor  # (11,)
     lengths: Tensor  # (5,)
 
 

@@ -12,7 +12,7 @@ from .table import KINDS, option_field, table_of
 
 SPLITS = ("test", "validation", "train")  # of a dataset
 MOST_PHOTOS = 8  # of one person
-WORN = ("legwear", "outerwear", "shoes", "hair", "hat", "glasses")  # these options choose a kind
+WORN = ("legwear", "outerwear", "collar", "shoes", "hair", "hat", "glasses")  # options of a kind
 DETAIL_MM = {"scan": 4.0, "avatar": 8.0}  # an avatar is made of the scan's maps, not of its mesh
 
 
@@ -80,6 +80,9 @@ class RequestOptions:
     outerwear: str | None = _worn(
         "Outerwear", "The avatar's jacket or coat", none="No outerwear", closed="Done up",
         open="Open down the front", cape="Without sleeves, over the arms")
+    collar: str | None = _worn(
+        "Collar", "What the avatar's clothes have at the neck", none="A plain neckline",
+        shirt="A shirt's collar", hood="A hood, which is down")
     shoes: str | None = _worn(
         "Shoes", "The avatar's shoes", none="Bare feet", trainer="With a thick sole",
         flat="Low, with a thin sole", boot="Above the ankle", heel="High heels",
@@ -88,7 +91,7 @@ class RequestOptions:
         "Hair", "The avatar's hairstyle", bald="No hair", buzzed="Clipped close",
         short="Cut above the neck", bob="Hanging, above the shoulders", long="Past the shoulders",
         curly="Hanging in ringlets", afro="A round mass of tight coils", bun="Tied in a coil",
-        ponytail="Tied in a tail")
+        ponytail="Tied in a tail", locs="Hanging in locs or braids")
     hat: str | None = _worn(
         "Hat", "The avatar's hat", none="No hat", brimmed="With a brim all round",
         cap="With a peak", beanie="Close to the head", wrap="A headscarf or a turban")
@@ -165,6 +168,7 @@ class Keywords(TypedDict, total=False):
     hair_cards: bool
     legwear: str | None
     outerwear: str | None
+    collar: str | None
     shoes: str | None
     hair: str | None
     hat: str | None

@@ -44,11 +44,12 @@ KINDS = {
     "shoes": ("none", "trainer", "flat", "boot", "heel", "sandal"),
     "hat": ("none", "brimmed", "cap", "beanie", "wrap"),
     "glasses": ("none", "clear", "dark"),
-    "hair": ("bald", "buzzed", "short", "bob", "long", "curly", "afro", "bun", "ponytail"),
+    "hair": ("bald", "buzzed", "short", "bob", "long", "curly", "afro", "bun", "ponytail", "locs"),
     "beard": ("none", "stubble", "moustache", "beard"),
     "top_pattern": _PATTERNS,
     "outerwear_pattern": _PATTERNS,
     "legwear_pattern": _PATTERNS,
+    "collar": ("none", "shirt", "hood"),
 }
 """The attributes that are one of a few kinds. A dress counts as the top and as the legwear."""
 

@@ -1,7 +1,7 @@
 """Moving a garment's borders in the parsing to where its colours end.
 
-The parser often lets a jacket run on over the skirt below it, or a top over a lock of hair. The
-garment would be cut too long, and have the other's colours painted on it.
+The parser often lets a jacket run on over the skirt below it, or a top over a lock of hair or
+a narrow neckline. The garment would be cut too long, and have the other's colours painted on it.
 """
 
 from dataclasses import replace
@@ -17,7 +17,8 @@ from ...geometry.windows import window_around
 from ..registration.stance import Stance
 
 _CLOTH = (Label.TOP, Label.OUTERWEAR, Label.TROUSERS, Label.SKIRT, Label.DRESS)
-_IN_FRONT = (Label.HAIR, Label.BAG)
+# What has no garment to take a blot, and the class that it then gets.
+_OTHERS = {Label.HAIR: Label.BAG, Label.BAG: Label.BAG, Label.SKIN: Label.SKIN}
 _PIXEL_METRES = 0.004
 _SPREAD = 0.8  # bins: what lies on a garment is tinged by it
 _ODDS = (1.5, 4.0)  # for the neighbour's colours: of each pixel, and of a whole blot
@@ -57,7 +58,7 @@ def moved_borders(classes: Array, photo: Array, pixel_metres: float) -> Array:
     garment, and has no say in any part. A top gives outerwear nothing, as a tie may match it.
     """
     bins, moved = colour_bins(photo), classes.copy()
-    regions = {label: classes == label for label in (*_CLOTH, *_IN_FRONT)}
+    regions = {label: classes == label for label in (*_CLOTH, *_OTHERS)}
     chances = {
         label: colour_chances(bins[region], spread=_SPREAD)
         for label, region in regions.items()
@@ -68,19 +69,20 @@ def moved_borders(classes: Array, photo: Array, pixel_metres: float) -> Array:
         box = window_around(regions[giver], reach)[0], window_around(regions[giver], 4)[1]
         for taker in chances:
             is_tie = (giver, taker) == (Label.TOP, Label.OUTERWEAR)
-            if taker == giver or is_tie or not regions[taker][box].any():
+            is_neckless = taker == Label.SKIN and giver not in (Label.TOP, Label.DRESS)
+            if taker == giver or is_tie or is_neckless or not regions[taker][box].any():
                 continue
-            both = regions[giver][box], regions[taker][box], classes[box] == Label.SKIN
+            both = regions[giver][box], regions[taker][box], regions[Label.SKIN][box]
             blots, is_taken, sizes = _carried_on(
                 bins[box], *both, chances[giver], chances[taker], reach
             )
             widths, heights = sizes[:, :2].T * pixel_metres
-            if taker in _IN_FRONT:  # a level strip is a belt
+            if taker in _OTHERS:  # a level strip is a belt
                 is_taken &= sizes[:, 2] * pixel_metres**2 < _MOST_SQUARE_METRES
                 is_taken &= widths < _STRIP * heights
             elif giver == Label.TOP:
                 is_taken &= heights < _BIB_METRES
-            moved[box][is_taken[blots]] = Label.BAG if taker in _IN_FRONT else taker
+            moved[box][is_taken[blots]] = _OTHERS.get(taker, taker)
     return moved
 
 

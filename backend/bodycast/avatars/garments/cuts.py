@@ -17,12 +17,14 @@ from bodycast_core.geometry.easing import smoothstep
 
 from ..template.forms import BUST, SHOULDER, SHOULDER_X, reach_of
 
+CUP_X = 0.09  # from the middle to the peak of a strapless edge
 STRAP_TOP = 0.52  # the height of the shoulders under a strap
 _BESIDE_NECK = 0.085  # from the middle
 _EDGE_METRES = 0.008  # over which a pixel goes from inside to outside
 _PRIOR_AREA = 0.0025  # square metres of pixels that it takes to go from usual to a range's end
 # A neckline or an armhole lies on top of the shoulders, which a photo shows at a slant.
 _SLIGHT_PRIORS = dict.fromkeys(("neck_depth", "neck_width", "neck_curve", "sleeve", "top"), 0.001)
+_SLIGHT_PRIORS["plunge"] = 0.001
 _CANDIDATES = 25
 _CELL_METRES = 0.005
 _STRAP_METRES = 0.03  # the narrowest
@@ -55,17 +57,19 @@ class Cut:
 
     hem: float  # its height
     top: float | None = None  # the height of a waistband, or of a strapless edge
+    plunge: float = 0.0  # how far a strapless edge dips between its two peaks
     sleeve: float | None = None  # from the shoulder joint; under zero, an armhole
     collar: float | None = None  # above the neck's base
     neck_depth: float = 0.0  # in front
     neck_width: float = 0.075  # from the middle
-    neck_curve: float = 2.0  # 1 is a V, and 2 is round
+    neck_curve: float = 2.0  # 1 is a V, less a slit, and 2 is round
     gap: float | None = None  # from the middle to an open front's edge, at the chest
     waist_gap: float = 0.0  # the same halfway down
     hem_gap: float = 0.0  # and at the hem
     vent: float | None = None  # how far up from the hem a closed front parts
     bib: float | None = None  # of a scarf: half the width of the ends that hang in front
     straps: Straps | None = None  # above a strapless edge
+    turned: str | None = None  # what is turned back from the neck: "lapels", "shirt" or "hood"
 
     def edges(self, places: Array) -> dict[str, Array]:
         """For each edge, a smooth (N,) field of about the metres by which places are beyond it."""
@@ -73,6 +77,10 @@ class Cut:
         fields = {"hem": self.hem - y}
         if self.top is not None:
             fields["top"] = y - self.top + (0.1 - 0.3 * np.float32(self.top > BUST)) * z
+            fields["top"] = fields["top"] + self.plunge * (1 - x / CUP_X).clip(0) * (z > 0.03)
+            fields["top"] += _fall_from_peaks(self.top) * (
+                1 - smoothstep(0.16, CUP_X, x) * smoothstep(-0.02, 0.03, z)
+            )
         if self.sleeve is not None:
             # Straps and halters bare more of the shoulder, and no more of the side.
             slant = np.minimum(self.sleeve, 0, dtype=np.float32) * smoothstep(SHOULDER, BUST, y)
@@ -105,6 +113,11 @@ class Cut:
     def beyond(self, places: Array) -> Array:
         """(N,) negative where the garment is."""
         return reduce(np.maximum, sorted(self.edges(places).values(), key=np.ndim))
+
+
+def _fall_from_peaks(top: float) -> Any:
+    """The metres by which a high strapless edge is lower at the sides and behind."""
+    return np.where(top < SHOULDER, np.maximum(top - BUST - 0.06, 0), 0).astype(np.float32)
 
 
 def beyond_cowl(places: Array) -> Array:

@@ -7,12 +7,14 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 from bodycast_core.body.model import BodyModel, skin
+from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.records.parsing import Label
 
 from ...geometry.raster import vertex_normals
 from ..registration.stance import Stance
 from ..template.forms import (
     ARM,
+    BUST,
     CROTCH,
     FLOOR,
     SHOULDER,
@@ -26,6 +28,8 @@ from .sewing import Garment
 from .tallies import class_areas
 
 _LEAST_AREA = 0.015  # square metres
+_SLIT_AREA, _SLIT_METRES = 1e-4, (0.035, 0.02)  # the spread of a broad neckline, and a narrow one
+_LOWEST_STRAPLESS = BUST + 0.02  # an edge may seem lower, where the fit's bust is too high
 _HAND_METRES = 0.02
 _LEAST_VENT_METRES = 0.03
 
@@ -61,11 +65,27 @@ def find_cut(pattern: Pattern, dress: DressForm, on: Array, beside: Array) -> Cu
     against += on[:, list(pattern.under)].sum(1)
     if pattern.label in (Label.TROUSERS, Label.SKIRT):  # a top tells of the waistband alone
         against += on[:, Label.TOP] * (places[:, 1] > 0.05)
+    if "neck_curve" in pattern.ranges:
+        places = _centred_on_neckline(places, on[:, Label.SKIN])
     cut = fit_cut(pattern.usual, pattern.ranges, places, own - against, pattern.starts)
     if cut.vent is not None and cut.hem_gap < _LEAST_VENT_METRES:
         cut = replace(cut, vent=None)
-    is_strapless = cut.sleeve is not None and cut.top is not None and cut.top < SHOULDER
-    return replace(cut, sleeve=0.0, collar=None) if is_strapless else cut
+    if cut.sleeve is None or cut.top is None or cut.top >= SHOULDER:
+        return cut
+    return replace(cut, top=max(cut.top, _LOWEST_STRAPLESS), sleeve=0.0, collar=None)
+
+
+def _centred_on_neckline(places: Array, skin_areas: Array) -> Array:
+    """Slide the chest's (F, 3) places sideways, so that a narrow strip of skin is in the middle.
+
+    The fit's middle is a few centimetres off the garment's, and a symmetric cut would miss it.
+    """
+    x, y, z = places.T
+    on_chest = smoothstep(0.14, 0.06, np.abs(x)) * (z > 0.04) * (y > BUST - 0.12) * (y < 0.49)
+    weights = skin_areas * on_chest
+    middle = weights @ x / (weights.sum() + _SLIT_AREA)
+    spread = np.sqrt(weights @ (x - middle) ** 2 / (weights.sum() + 1e-9))
+    return places - np.outer(on_chest * middle * smoothstep(*_SLIT_METRES, spread), (1, 0, 0))
 
 
 def recut(garment: Garment, pattern: Pattern, stances: Sequence[Stance]) -> Garment:

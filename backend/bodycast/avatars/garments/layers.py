@@ -25,6 +25,7 @@ from ..template.forms import (
 from ..template.part_mesh import PartMesh
 from ..template.worn import Worn
 from .capes import cape_floor, dress_cape
+from .collars import with_collar
 from .cuts import Cut
 from .cutting import find_cut, form_areas, recut
 from .draping import draped
@@ -44,6 +45,7 @@ _OVERLAP_METRES = 0.06
 _NEAR_METRES = 0.04
 _LAST_FREEDOM = 0.1  # once cloth is draped, little but the pose follows the outline
 _ALIKE_METRES = 0.025  # hems are not found more exactly
+_WAISTCOAT_METRES = 0.06  # outerwear with shorter sleeves has no lapels
 _CHEST_AND_THIGHS = [JOINT[name] for name in ("spine3", "left_hip", "right_hip")]
 
 
@@ -78,11 +80,13 @@ def dress_body(
         hung.append(draped(garment, floor))
     outlined = meet_outlines(outlined.model, outlined.stances, hung, outlined.shoes, _LAST_FREEDOM)
 
-    whole, sewn = [each for each in outlined.stances if not each.is_close_up], []
-    for (pattern, _), garment in zip(layers, outlined.garments, strict=True):
+    whole, jacket = [each for each in outlined.stances if not each.is_close_up], None
+    sewn = list[PartMesh]()
+    for (pattern, _), garment in reversed(list(zip(layers, outlined.garments, strict=True))):
         garment = recut(garment, pattern, whole)
         garment = replace(garment, cut=with_straps(garment.cut, garment.label, whole))
-        sewn.append(sew(garment, hidden_skin(garment, body_places(bare), bare.faces)))
+        sewn.insert(0, sew(garment, hidden_skin(garment, body_places(bare), bare.faces), jacket))
+        jacket = garment if garment.kind in ("open", "closed") else jacket
     return Dressed(outlined.model, outlined.stances, sewn, outlined.shoes)
 
 
@@ -109,10 +113,27 @@ def _cut_layers(
     }
     if Label.TROUSERS in cuts and shoes is not None:
         cuts[Label.TROUSERS] = _down_to_shoes(forms[Label.TROUSERS], cuts[Label.TROUSERS], shoes)
-    return [
-        (each, Garment(each.label, each.kind, forms[each.label], cut, forms[each.label].vertices))
-        for each, cut in _layered(patterns, cuts, worn.midriff)
-    ]
+    layers = []
+    for each, cut in _layered(patterns, _collared(cuts, worn), worn.midriff):
+        kind, dress = each.kind or cut.turned or "", forms[each.label]
+        layers.append((each, Garment(each.label, kind, dress, cut, dress.vertices)))
+    return layers
+
+
+def _collared(cuts: dict[Label, Cut], worn: Worn) -> dict[Label, Cut]:
+    """Give a jacket its lapels, and a shirt's collar or a hood to the garment that has one."""
+    if worn.scarf:  # it covers them all
+        bare = cuts.keys() - {Label.SCARF}
+        return cuts | {k: replace(cuts[k], collar=cuts[k].collar and 0.0) for k in bare}
+    jacket = cuts.get(Label.OUTERWEAR)
+    if jacket and (jacket.sleeve or 0) > _WAISTCOAT_METRES:
+        cuts[Label.OUTERWEAR] = replace(jacket, turned="lapels")
+    inner = [each for each in (Label.TOP, Label.DRESS) if each in cuts]
+    is_outer = worn.collar == "hood" and (worn.hooded_coat or not inner)
+    for label in [Label.OUTERWEAR] if is_outer else inner:
+        if worn.collar != "none" and label in cuts and worn.outerwear != "cape":
+            cuts[label] = with_collar(cuts[label], worn.collar)
+    return cuts
 
 
 def _is_seated(stance: Stance) -> bool:
@@ -129,9 +150,6 @@ def _layered(
         top, hem = cuts[Label.TOP], cuts[Label.OUTERWEAR].hem
         if abs(top.hem - hem) < _ALIKE_METRES:  # a sliver of it would show all round
             cuts[Label.TOP] = replace(top, hem=hem + _ALIKE_METRES)
-    if Label.SCARF in cuts:  # it covers their collars
-        for label in cuts.keys() - {Label.SCARF}:
-            cuts[label] = replace(cuts[label], collar=cuts[label].collar and 0.0)
     legwear = next((each for each in (Label.SKIRT, Label.TROUSERS) if each in cuts), None)
     if legwear is not None and Label.TOP in cuts:
         top, waistband = cuts[Label.TOP], cuts[legwear].top

@@ -13,13 +13,13 @@ _SHORT_SLEEVE, _HALTER = 0.15, -0.085
 _ON_SKIN = (Label.SKIN, Label.SHOES, Label.SOCKS, Label.GLOVES)
 _UNDER_SCARF = (Label.SKIN, Label.TOP, Label.DRESS, Label.OUTERWEAR)
 _NECK = {
-    "neck_depth": (0.0, 0.2),
+    "neck_depth": (0.0, 0.28),
     "neck_width": (0.07, 0.15),
-    "neck_curve": (1.0, 3.0),
+    "neck_curve": (0.5, 3.0),
     "collar": (0.0, 0.035),
 }
 _WAISTBAND = {"top": (0.075, 0.25)}
-_STRAPLESS = {"top": (BUST + 0.02, BUST + 0.1)}
+_STRAPLESS = {"top": (BUST - 0.04, BUST + 0.115), "plunge": (0.0, 0.14)}
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,11 @@ def patterns_of(worn: Worn, outfit: Outfit, is_seated: bool) -> list[Pattern]:
         **_NECK,
         **(_STRAPLESS if worn.outerwear == "none" else {}),
     }
+
+    def camisole(usual: Cut) -> tuple[Cut, ...]:
+        start = replace(usual, top=BUST + 0.1, plunge=0.07, sleeve=0.0)
+        return (start,) if "plunge" in above and sleeve < _CUFF else ()
+
     on_legs, patterns = (*_ON_SKIN, Label.TROUSERS), []
     if worn.legwear == "trousers" or worn.leggings:
         ranges = {"hem": (ANKLE, CROTCH - 0.035), **_WAISTBAND}
@@ -53,12 +58,15 @@ def patterns_of(worn: Worn, outfit: Outfit, is_seated: bool) -> list[Pattern]:
         usual = Cut(KNEE, top=WAIST)
         patterns.append(Pattern(Label.SKIRT, "skirt", usual, skirt | _WAISTBAND, 0.006, on_legs))
     if worn.legwear == "dress":
-        usual = replace(bodice, hem=KNEE)
-        patterns.append(Pattern(Label.DRESS, "dress", usual, skirt | above, 0.005, on_legs))
+        usual, ranges = replace(bodice, hem=KNEE), skirt | above
+        patterns.append(
+            Pattern(Label.DRESS, "dress", usual, ranges, 0.005, on_legs, camisole(usual))
+        )
     if worn.top:
         # Cloth over a lap would hide the belly, and so seems to have its pixels.
         ranges = {"hem": (CROTCH + 0.03 if is_seated else KNEE, BUST - 0.1), **above}
-        patterns.append(Pattern(Label.TOP, "", bodice, ranges, 0.007, (*on_legs, Label.SKIRT)))
+        under = *on_legs, Label.SKIRT
+        patterns.append(Pattern(Label.TOP, "", bodice, ranges, 0.007, under, camisole(bodice)))
     if worn.outerwear != "none":
         patterns.append(_outerwear(worn.outerwear, float(outfit.get("outerwear_hem", 0.08))))
     if worn.scarf:

@@ -19,7 +19,7 @@ from ...geometry.colours import mix
 from ...geometry.laplacians import solver
 from ..template.lofts import four_largest
 from ..template.part_mesh import PartMesh
-from .collars import turned_collar
+from .collars import turned_layer
 from .cuts import Cut, Straps
 from .dress_form import DressForm
 
@@ -27,7 +27,8 @@ _THICKNESS_METRES = {Label.OUTERWEAR: 0.007, Label.TROUSERS: 0.004}
 _THIN_METRES = 0.003
 _FACING_METRES = 0.025  # how far a facing goes in toward what lies under the garment
 _SETTLING = 0.6  # the share of its room that a skirt loses over a level thigh
-_WAISTCOAT_METRES = 0.06  # outerwear with shorter sleeves has no collar
+_CLEAR_METRES = 0.002  # between a collar and the jacket over it
+_LAPEL_METRES = 0.007  # between a jacket and the hood over it
 _STRAP_LIFT_METRES = 0.004
 _LIP_METRES = 0.002  # of flat cloth before the rim turns, which keeps the shading even
 _RIM_UV_METRES = 0.002  # each of the rim's rings carries on the cloth beside it
@@ -44,20 +45,36 @@ class Garment:
     vertices: Array  # (N, 3) in the bind pose
 
 
-def sew(garment: Garment, hides: Array) -> PartMesh:
-    """Cut a garment out, with a jacket's or a coat's collar and lapels, and finish its edges."""
+def sew(garment: Garment, hides: Array, jacket: Garment | None = None) -> PartMesh:
+    """Cut a garment out, with its collar and straps, and finish its edges.
+
+    A shirt's collar stays under the `jacket` that is worn over it, and a hood lies on top.
+    """
     cut, form = garment.cut, garment.dress.form
     edges = cut.edges(form.places)
     pieces = [_piece(garment, edges, hides)]
-    if garment.label == Label.OUTERWEAR and cut.collar and (cut.sleeve or 0) > _WAISTCOAT_METRES:
-        beyond, lifts = turned_collar(form, cut)
-        turned = garment.vertices + lifts[:, None] * garment.dress.directions
-        collar = _piece(replace(garment, vertices=turned), {"fold": beyond, **edges}, hides)
-        names = tuple(f"collar_{name}" for name in collar.island_names)
-        pieces.append(replace(collar, island_names=names))
+    if cut.turned is not None:
+        pieces.append(_collar(garment, edges, hides, jacket))
     if cut.straps is not None:
         pieces.append(_straps(garment, cut.straps, edges["top"], hides))
     return _joined(pieces)
+
+
+def _collar(
+    garment: Garment, edges: dict[str, Array], hides: Array, jacket: Garment | None
+) -> PartMesh:
+    dress, is_hood = garment.dress, garment.cut.turned == "hood"
+    own, moves = turned_layer(dress, garment.cut)
+    vertices = garment.vertices + moves
+    if jacket is not None:
+        is_under = smoothstep(0.02, 0, jacket.cut.beyond(dress.form.places))
+        room = dress.heights(jacket.vertices) - dress.heights(garment.vertices)
+        squeezed = (room - _CLEAR_METRES).clip(_CLEAR_METRES) - (moves * dress.directions).sum(1)
+        lifts = room + _LAPEL_METRES if is_hood else squeezed.clip(max=0)
+        vertices += (is_under * lifts)[:, None] * dress.directions
+    piece = _piece(replace(garment, vertices=vertices), own | edges, hides)
+    word = "hood" if is_hood else "collar"
+    return replace(piece, island_names=tuple(f"{word}_{name}" for name in piece.island_names))
 
 
 def _straps(garment: Garment, straps: Straps, above: Array, hides: Array) -> PartMesh:

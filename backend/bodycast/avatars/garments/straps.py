@@ -14,9 +14,11 @@ from bodycast_core.records.parsing import Label
 from ...geometry.colours import colour_distance, logs_of, typical_colour
 from ...geometry.raster import rasterize
 from ..registration.stance import Stance
-from ..template.forms import SHOULDER, body_places
-from .cuts import STRAP_TOP, Cut, Straps
+from ..template.forms import BUST, SHOULDER, body_places
+from .cuts import CUP_X, STRAP_TOP, Cut, Straps
 
+_USUAL = Straps(CUP_X, 0.11, 0.003)
+_HIGH_PEAKS = (BUST + 0.085, 0.04)  # their height, and their rise
 _CELL_METRES = 0.002
 _REACH_METRES = 0.2  # of the chest's picture, to each side
 _FEET, _TOPS = np.arange(0.05, 0.155, 0.004), np.arange(0.07, 0.16, 0.004)  # short of the armpit
@@ -28,7 +30,10 @@ _LEAST_COSINE = 0.5  # between the ways from the skin's colour to the strap's an
 
 
 def with_straps(cut: Cut, label: Label, stances: Sequence[Stance]) -> Cut:
-    """Give a strapless cut the straps that each shoulder in view has. A bag's is on one only."""
+    """Give a strapless cut the straps that each shoulder in view has. A bag's is on one only.
+
+    Peaks that rise high above the bust hang from straps, whether those show or not.
+    """
     if cut.sleeve is None or cut.top is None or cut.top >= SHOULDER:
         return cut
     levels = np.arange(cut.top, STRAP_TOP - 0.01, _CELL_METRES)
@@ -39,7 +44,8 @@ def with_straps(cut: Cut, label: Label, stances: Sequence[Stance]) -> Cut:
         if (found := _clearest_line(*half, levels)) is not None
     ]
     if not shoulders or min(contrast for contrast, _ in shoulders) < _LEAST_CONTRAST:
-        return cut
+        is_hung = cut.top > _HIGH_PEAKS[0] and cut.plunge > _HIGH_PEAKS[1]
+        return replace(cut, straps=_USUAL) if is_hung else cut
     return replace(cut, straps=Straps(*np.mean([line for _, line in shoulders], 0).tolist()))
 
 

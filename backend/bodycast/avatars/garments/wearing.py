@@ -55,12 +55,14 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
     placket = between(WAIST - 0.05, BUST - 0.1, (np.abs(x) < 0.035) & (z > 0))
     wrists = between(WAIST, 1, (reach > 0.7 * ARM) & (reach < ARM))
     crown = (areas + beside)[y > y.max() - _CROWN_METRES].sum(0)
+    nape = (areas + beside)[(y > SHOULDER) & (np.abs(x) < 0.11) & (z < 0.06)].sum(0)
     is_front = np.abs(x) < 0.09
     sameness = 0.5 if is_painted or not hips[_SKIRTS].any() else _sameness(bodies[0])
     kinds = {
         "legwear": _legwear(trunk, thighs, hips, sameness, said.get("legwear")),
         "outerwear": _outerwear(upper, placket, wrists, said.get("outerwear", "none")),
         "hair": said.get("hair", Worn.hair),
+        "collar": said.get("collar", Worn.collar),
         "hat": _hat(crown, said.get("hat", "none")),
         "glasses": _glasses(stances, said.get("glasses", "none")),
         "shoes": _shoes(between(ANKLE - 0.2, ANKLE - 0.025), said.get("shoes", "none")),
@@ -80,6 +82,8 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
         top=kinds["legwear"] != "dress" and not is_bare,
         midriff=bool(between(WAIST - 0.06, BUST - 0.08, is_front)[Label.SKIN] > _MIDRIFF_AREA),
         heeled=is_heeled,
+        hooded_coat=kinds["outerwear"] != "none"
+        and _TOPS[nape[_TOPS].argmax()] == Label.OUTERWEAR,
         scarf=bool(between(BUST, SHOULDER + 0.2)[Label.SCARF] > _SCARF_AREA),
         leggings=bool(is_skirted and shins[Label.TROUSERS] > shins[_NO_LEGGINGS].sum() + 0.003),
     )

@@ -6,4 +6,4 @@ CARD_ISLANDS = (*(f"{zone}_{tone}" for zone in ("upper", "lower") for tone in TO
 CARD_UV = (0.11, 0.26)  # an island's size, as metres of a garment: it is far finer than one
 # Strands are fine across and smooth along, so solid hair has so many more texels in u and in v.
 STRAND_STRETCH = (1.8, 0.55)
-STRANDLESS_KINDS = ("afro", "buzzed")  # these show a grain, and no sheen along strands
+STRANDLESS_KINDS = ("afro", "buzzed", "locs")  # these show a grain, and no sheen along strands

@@ -13,8 +13,10 @@ class Worn:
     hat: str = "none"
     glasses: str = "none"
     hair: str = "short"
+    collar: str = "none"
     top: bool = True  # false for a dress, and for a bare chest
     scarf: bool = False
+    hooded_coat: bool = False  # a hood is the outerwear's, and not that of the top under it
     heeled: bool = False  # the photo shows high heels, which boots then have too
     midriff: bool = False  # skin shows between the top and the legwear
     leggings: bool = False  # trousers under the skirt or the dress

@@ -100,7 +100,7 @@ def paint_atlas(
         elif isinstance(canvas.part, Feature):
             painting = Painting(canvas.interpolate(canvas.part.colours))
         elif canvas.part.label == Label.HAIR:
-            painting = paint_hair(canvas, meshes[index], shots[index], colours[index])
+            painting = paint_hair(canvas, meshes[index], shots[index], colours[index], tone)
         elif canvas.part.label == Label.SHOES:
             painting = paint_shoes(canvas, shots[index], colours[index], tone)
         else:

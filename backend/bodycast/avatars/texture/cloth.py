@@ -47,6 +47,8 @@ _SLEEVE_LEVEL = 3.0  # metres, past any hem
 _SHOULDER_METRES = 0.22  # from the midline: straps and seams lie within, and are no bands
 _SLEEVE_SQUARE_METRES = 0.004  # to judge their colour by
 _BAND_METRES, _COAT_BAND_METRES = 0.06, 0.14  # seen of a band's length; less may be a lining
+_COLLAR_SQUARE_METRES = 4e-4
+_OTHER_CLOTH = 0.2  # the most likeness of its colour
 _LINING_SHADE = 0.9
 _WAIST_METRES = {Label.DRESS: 0.39, Label.OUTERWEAR: 0.39, Label.TROUSERS: 0.0, Label.SKIRT: 0.0}
 _WAIST_REACH_METRES = 0.2
@@ -114,10 +116,25 @@ def paint_cloth(
         panels = [canvas.windows[part.island_names.index(name)] for name in ("front", "back")]
         below = drops - _WAIST_METRES[part.label]
         repeat_print(colours, seen.confidence, below, cloth.is_outside, panels)
+    if part.kind in ("shirt", "hood"):
+        _dye_collar(canvas, seen, colours)
     shades, relief = tailored(canvas, across, drops, 1 - seen.confidence)
     shades[is_lining] = _LINING_SHADE
     colours += np.hypot(fallback.max(), _BLACKEST) - fallback.max()
     return Painting(weighted(colours, shades), slopes + relief)
+
+
+def _dye_collar(canvas: Canvas, seen: Seen, colours: Array) -> None:
+    """Give a collar or a hood its own colour all round, in place, if it is of another cloth."""
+    is_collar = np.zeros(colours.shape[:2], bool)
+    for name, window in zip(canvas.part.island_names, canvas.windows, strict=True):
+        is_collar[window] = name.startswith(("collar", "hood"))
+    shown, areas = seen.colours[is_collar], seen.confidence[is_collar] * canvas.texel_metres**2
+    if (own := typical_colour(shown, areas / _COLLAR_SQUARE_METRES)) is not None:
+        usual = np.median(colours[canvas.raster.covered][::16], 0)
+        if likeness(own[None], usual)[0] < _OTHER_CLOTH:
+            weights = seen.confidence[is_collar, None] * likeness(shown, own)[:, None]
+            colours[is_collar] = own + weights * (shown - own)
 
 
 def continue_cloth(
@@ -227,7 +244,7 @@ def _banded(
     )
     on_sleeves &= cloth.levels[few] > _SLEEVE_LEVEL + _SHOULDER_METRES
     own = typical_colour(colours[on_sleeves], areas[on_sleeves] / _SLEEVE_SQUARE_METRES)
-    own = main if own is None or likeness(own[None], main)[0] > 0.2 else own
+    own = main if own is None or likeness(own[None], main)[0] > _OTHER_CLOTH else own
     lengths = _COAT_BAND_METRES if cloth.is_lined else _BAND_METRES, _BAND_METRES
     table = [
         band_colours(steps[few][each] % first, colours[each], areas[each], usual, first, least)

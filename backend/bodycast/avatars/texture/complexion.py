@@ -34,6 +34,7 @@ _SCALP_HAIR = 0.85
 _PORES, _STUBBLE = 0.01, 0.16  # the grain of skin; and of hair, as a share of its contrast
 _TEXELS_A_PIXEL = 1.6  # at the nose, that keep all of a portrait's detail
 _BROW_REACH_METRES = 0.02
+_COPIED = 0.3  # of plain skin's detail, to the other side
 _HAIRLINE_METRES = 0.003  # its softness
 _EVEN_METRES, _MOST_UNEVEN = 0.0025, 0.25  # broader differences between the halves are light
 
@@ -69,15 +70,16 @@ def paint_head(
     pixels = max((len(each.picture) for each in evidence), default=1) / (SIDE * PIXEL_METRES)
     step = int(np.clip(density / pixels / _TEXELS_A_PIXEL, 1, 4))
     coarse, size = canvas.cut(np.s_[::step, ::step]), canvas.raster.face.shape[::-1]
-    detail, confidence = _blended(evidence, partial(painted, on=coarse), density / step)
-    detail = cv2.resize(detail, size, interpolation=cv2.INTER_CUBIC)
-    confidence = cv2.resize(confidence, size)
     offsets = _zone_offsets(evidence, tone)
     whiskers = zones.beard @ offsets[1:]
     hairiness, on_scalp = (
         np.linalg.norm(whiskers, axis=1) / 3**0.5,
         zones.scalp * (hair is not None),
     )
+    paired = np.max([zones.creases, zones.eyes, smoothstep(0.05, 0.2, hairiness)], 0)
+    detail, confidence = _blended(evidence, partial(painted, on=coarse), density / step, paired)
+    detail = cv2.resize(detail, size, interpolation=cv2.INTER_CUBIC)
+    confidence = cv2.resize(confidence, size)
     roughness = _roughness(np.maximum(smoothstep(0.05, 0.5, hairiness), on_scalp))
     plain = from_head @ (complexion + np.outer(zones.lips, offsets[0]) + whiskers) + logs_of(tone)
     maps = painted(on_scalp, _brow_nearness(), hairiness, roughness - SKIN_ROUGHNESS)
@@ -99,15 +101,20 @@ def paint_head(
     if hair is not None:
         is_bare = cv2.GaussianBlur(confidence, (0, 0), _HAIRLINE_METRES * density)
         roots = weighted(flat(hair, grain.shape), 1 + 0.05 * grain)
-        colours = composite(colours, roots, _SCALP_HAIR * is_scalp * (1 - is_bare))
+        shares = _SCALP_HAIR * smoothstep(0.4, 1, is_scalp) * (1 - is_bare)
+        colours = composite(colours, roots, shares)
         plain = mix(plain, hair, _SCALP_HAIR * (from_head @ on_scalp))
     return Painting(colours, roughness=SKIN_ROUGHNESS + rougher), plain
 
 
 def _blended(
-    evidence: Sequence[Delit], painted: Callable[..., Array], density: float
+    evidence: Sequence[Delit], painted: Callable[..., Array], density: float, paired: Array
 ) -> tuple[Array, Array]:
-    """The portraits' (H, W, 3) detail on the canvas, and its (H, W) confidence."""
+    """The portraits' (H, W, 3) detail on the canvas, and its (H, W) confidence.
+
+    Features come in pairs, at vertices that are `paired`. A mole or a stray lock does not.
+    """
+    copied = painted(paired.clip(_COPIED))
     detail = painted(np.zeros(mean_head().places.shape))
     confidence, totals = np.zeros((2, *detail.shape[:2]), np.float32)
     for each in evidence:
@@ -116,7 +123,7 @@ def _blended(
         borrowed = (1 - own.sure) * mirrored.sure  # each half fills the other's gaps
         for colours, weight in (
             (own.detail, own.sure * own.priority),
-            (mirrored.detail, borrowed * mirrored.priority),
+            (weighted(mirrored.detail, copied), borrowed * mirrored.priority),
         ):
             totals += weight
             detail = composite(detail, colours, weight / (totals + 1e-12))

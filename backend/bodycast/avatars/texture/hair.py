@@ -9,6 +9,7 @@ from scipy.spatial import cKDTree
 
 from bodycast_core.arrays import Array
 from bodycast_core.geometry.easing import smoothstep
+from bodycast_core.records.parsing import Label
 
 from ...geometry.colours import BLACK, composite
 from ..template.hair_cards import CARD_ISLANDS, CARD_UV, STRANDLESS_KINDS, TONES, WISPS
@@ -16,7 +17,7 @@ from ..template.part_mesh import PartMesh
 from .accessories import with_mirror_image
 from .canvas import Canvas
 from .levelling import calming
-from .pictures import weighted
+from .pictures import flat, weighted
 from .projection import Painting
 from .shots import Shot
 from .strands import draw_card
@@ -32,6 +33,8 @@ _MOST_CONTRAST_LEVELS = 16  # fair hair scatters light into its own shadows
 _LIT, _FAIR_LEVELS = 0.55, (50, 110)  # a quantile of brightness; green, from brown to fair
 _SOLID_GAIN = 1.06  # real strands let through the light that cards keep from what is under them
 _SOFT_METRES = {"scalp": 0.006, "ring": 0.006, "fall": 0.025, "lock": 0.025, "tail": 0.025}  # of v
+_SIDES = (0.035, 0.1)  # metres below the crown, over which clipped hair thins out
+_FADES, _STUBBLED = (0.3, 0.85), 0.8  # the scalp's share there, from least to most; its brightness
 _TILT = 0.25  # of the normals, for a step of one in shade
 
 
@@ -48,14 +51,35 @@ def hair_colour(shot: Shot) -> Array | None:
     return usual if lit is None else usual + smoothstep(*_FAIR_LEVELS, usual[1]) * (lit - usual)
 
 
-def paint_hair(canvas: Canvas, part: PartMesh, shots: Sequence[Shot], colour: Array) -> Painting:
-    """Paint a part whose commonest colour is (3,). The canvas has one card of each island."""
+def paint_hair(
+    canvas: Canvas, part: PartMesh, shots: Sequence[Shot], colour: Array, tone: Array
+) -> Painting:
+    """Paint hair of a (3,) colour, on skin of a (3,) tone. The canvas has one card an island."""
     colours, contrast = _seen_colours(canvas, shots, colour.astype(np.float32))
+    if part.kind == "buzzed":
+        scalp = flat(_STUBBLED * tone, colours.shape[:2])
+        colours = composite(colours, scalp, _fade(canvas, shots))
     shades = _streaks(canvas, part.kind)
     opacity = _paint_cards(canvas, part, colours, shades) if part.cards else np.ones_like(shades)
     colours += (colours + BLACK) * (contrast * shades)[..., None]
     across = cv2.Sobel(shades, -1, 1, 0, scale=-_TILT / 8)
     return Painting(np.dstack([colours, 255 * opacity]), cv2.merge([across, 0 * across]))
+
+
+def _fade(canvas: Canvas, shots: Sequence[Shot]) -> Array:
+    """(H, W) the scalp's share in a buzz cut: more low down, most if the sides parse as skin."""
+    heights = shots[0].rest_vertices[:, 1]
+    sides = np.concatenate(
+        [
+            shot.classes[
+                shot.raster.covered & (shot.rest_points[..., 1] < heights.max() - _SIDES[0])
+            ]
+            for shot in shots
+        ]
+    )
+    skin, hair = (np.count_nonzero(sides == each) for each in (Label.SKIN, Label.HAIR))
+    most = np.interp(skin / (skin + hair + 1), (0.3, 0.8), _FADES)
+    return canvas.interpolate(most * smoothstep(*_SIDES, heights.max() - heights))
 
 
 def _paint_cards(canvas: Canvas, part: PartMesh, colours: Array, shades: Array) -> Array:

@@ -14,7 +14,7 @@ from ...geometry.windows import window_around
 from ..head.mouth import CAVITY
 from ..template.body_layout import BodyLayout
 from ..template.body_parts import EYES, FEET, HANDS
-from ..template.forms import SHOULDER_X
+from ..template.forms import BUST, SHOULDER_X
 from . import underlayer
 from .canvas import Canvas
 from .complexion import SKIN_ROUGHNESS, paint_head
@@ -25,6 +25,7 @@ from .shots import Shot
 from .strays import find_straps
 
 _BODY_CELL = 0.02  # in a garment's metres: broader changes are light
+_CHAIN_METRES, _NECKLACE_X = 0.005, 0.1  # so fine a line, so near the chest's middle, is no tattoo
 _PALER_LEVELS = 3
 _INLAND_METRES = 0.02  # from the edge of what is seen
 _EDGE_METRES = 0.003  # the softness of what is painted on
@@ -82,6 +83,12 @@ def _paint_marks(
     window = window_around(confidence > 0, reach)
     colours, confidence, plain = colours[window], confidence[window], plain[window]
     is_seen, faces = confidence > 0, canvas.raster.face[window]
+    x, y, _ = np.moveaxis(layout.places[canvas.part.faces[faces, 0]], -1, 0)
+    side = 2 * round(_CHAIN_METRES / canvas.texel_metres) + 1
+    if (is_chest := is_seen & (np.abs(x) < _NECKLACE_X) & (y > BUST)).any():
+        box = window_around(is_chest, side)
+        closed = cv2.morphologyEx(colours[box], cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
+        colours[box][is_chest[box]] = closed[is_chest[box]]
     seen = levelled(colours, confidence, tone, _BODY_CELL / canvas.texel_metres, 2)[is_seen]
     # What is unlike skin and near the edge of what was seen is a strap or a lock.
     inland = cv2.blur(confidence, (2 * reach + 1,) * 2)[is_seen]
@@ -91,7 +98,7 @@ def _paint_marks(
     shares = confidence[is_seen] * is_skin * smoothstep(0.3, 0.8, inland)
     # On the trunk, a strap goes whole.
     is_unlike, is_edge = np.zeros((2, *is_seen.shape), bool)
-    across = np.abs(layout.places[canvas.part.faces[faces[is_seen], 0], 0])
+    across = np.abs(x[is_seen])
     is_unlike[is_seen], is_edge[is_seen] = (is_like < 0.5) & (across < SHOULDER_X), inland < 0.85
     shares *= ~find_straps(is_unlike, is_edge)[is_seen]
     # What is paler than the skin is glare, or the scan's guess at what a strap or a chain hid.

@@ -1,4 +1,4 @@
-"""Drawing the strands of an alpha card: straight, in ringlets, or in tight coils."""
+"""Drawing the strands of an alpha card: straight, in ringlets, in tight coils or in cords."""
 
 from functools import cache
 
@@ -18,9 +18,9 @@ _WAY = np.linspace(0, 1, _POINTS)
 def draw_card(kind: str, is_wispy: bool, seed: int) -> Array:
     """(H, W, 2) float32 from the roots down: the shade, about 0, and the opacity, from 0 to 1."""
     rng = np.random.default_rng(seed)
-    pattern = {"curly": _ringlets, "afro": _coils}.get(kind, _straight)
+    pattern = {"curly": _ringlets, "afro": _coils, "locs": _cords}.get(kind, _straight)
     strands, shades = pattern(rng, is_wispy)
-    width = 2 if pattern is _straight and not is_wispy else 1
+    width = 2 if pattern in (_straight, _cords) and not is_wispy else 1
     picture = np.zeros((*_SIZE[::-1], 3), np.uint8)
     points = np.rint(strands * _SIZE * 2**_FRACTION_BITS).astype(np.int32)
     for strand, shade in zip(points, (128 + 40 * shades).clip(0, 255).tolist(), strict=True):
@@ -60,6 +60,19 @@ def _ringlets(rng: np.random.Generator, is_wispy: bool) -> tuple[Array, Array]:
         strands.append(np.dstack([across, 0.05 + 0.9 * down + 0.04 * lags]))
         shades.append(own + (0.7 if half % 2 else -0.9))
     return np.vstack(strands), np.concatenate(shades)
+
+
+def _cords(rng: np.random.Generator, is_wispy: bool) -> tuple[Array, Array]:
+    """As `_straight`, for two locs side by side: short, twisted fibres, dark toward the edges."""
+    count = 60 if is_wispy else 900
+    side, start = rng.integers(2, size=(count, 1)), rng.uniform(0.01, 0.96, (count, 1))
+    first, twist = rng.uniform(-1, 1, (count, 1)), rng.uniform(0.3, 0.9, (count, 1))
+    down = (start + 0.03 * _WAY) * rng.uniform(0.8, 1, 2)[side]
+    within = (first + twist * (_WAY - 0.5)).clip(-1, 1)
+    middle = 0.26 + 0.48 * side + 0.05 * np.sin(9 * down + rng.uniform(0, 7, 2)[side])
+    radius = 0.17 * (1 + 0.12 * np.sin(70 * down + 2 * side))
+    shades = 2.6 - 7 * first[:, 0] ** 2 + 0.8 * rng.normal(size=count)
+    return np.dstack([middle + radius * within, down]), shades
 
 
 def _coils(rng: np.random.Generator, is_wispy: bool) -> tuple[Array, Array]:

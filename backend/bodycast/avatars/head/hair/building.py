@@ -81,7 +81,7 @@ def make_hair(
 def _is_alike(chosen: str, found: str) -> bool:
     """Whether hair of one kind can have the other's outline."""
     kinds = {chosen, found}
-    is_curled = "curly" in kinds and kinds <= USUAL_LENGTHS.keys()
+    is_curled = bool(kinds & {"curly", "locs"}) and kinds <= USUAL_LENGTHS.keys()
     return chosen == found or is_curled or kinds <= _SHORT_KINDS
 
 

@@ -173,6 +173,7 @@ def _cards_on(
     is_hairline = is_wisp & (tress.name in ("scalp", "ring"))
     lengths[is_hairline] = lengths[is_hairline].clip(max=_WISP_METRES)
     overhangs = np.minimum(_OVERHANG_METRES, style.length / 4) * rng.uniform(0.4, 1.5, count)
+    overhangs *= tress.overhang
     ahead = np.minimum(lengths / 2, after + overhangs)
     behind = np.minimum(lengths - ahead, before)
     turns = rng.normal(0, style.scatter, count) * (after / lengths).clip(0.1, 1)

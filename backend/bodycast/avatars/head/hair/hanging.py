@@ -13,7 +13,7 @@ from .lengths import HangingHair, Lock, Shoulders
 from .scalp import Forehead, HairVolume
 from .styles import Tress, relief
 
-USUAL_LENGTHS = {"bob": 0.115, "curly": 0.2, "long": 0.3}  # metres below the eyes
+USUAL_LENGTHS = {"bob": 0.115, "curly": 0.2, "long": 0.3, "locs": 0.25}  # metres below the eyes
 _OUTER, _INNER = 57, 11  # the fall's columns
 _ON_HEAD, _HANGING = 13, 16  # its rows
 _LOCK_COLUMNS, _LOCK_ROOT = 10, 6  # a lock is the fall's first columns, from this row on

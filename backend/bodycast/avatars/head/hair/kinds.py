@@ -10,6 +10,7 @@ from .hanging import USUAL_LENGTHS
 from .lengths import HangingHair
 from .styles import STYLES
 
+_LOOSE = ("bob", "long", "curly")
 _HANGING_METRES = 0.085  # below the eyes: hair that shows there on both sides is not short
 _LONG_METRES = 0.17
 _SHORT_METRES = 0.04  # hair that shows no lower does not hang
@@ -35,7 +36,7 @@ def hair_kind(
     if said == "bald" and seen.view.shown < _HEADLESS_SHARE:  # the parser saw no hair, nor a head
         said = "short"
     said = _by_length(said, seen)
-    if said in USUAL_LENGTHS and curliness is not None:
+    if said in _LOOSE and curliness is not None:
         straight = "long" if seen.longest > seen.free else "bob"
         is_curly = curliness > (_STILL_CURLY if said == "curly" else _SURELY_CURLY)
         said = "curly" if is_curly else straight if said == "curly" else said
@@ -48,7 +49,7 @@ def hair_kind(
         return "bun"
     if metres > _AFRO_METRES and seen.longest < _LONG_METRES:
         return "afro"
-    if metres > _CURLY_METRES and said in USUAL_LENGTHS and curliness is None:
+    if metres > _CURLY_METRES and said in _LOOSE and curliness is None:
         return "curly"
     is_thicker = said in ("bald", "buzzed") and metres > 2 * STYLES["buzzed"].most
     return "short" if is_thicker else "buzzed" if said == "bald" else said

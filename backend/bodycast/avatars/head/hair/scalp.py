@@ -25,7 +25,7 @@ _KERNEL_WIDTH, _NOISE = 0.3, 0.35  # in one less the cosine; and of the kernel's
 _TWIN_RADIANS = 0.7  # so far from its mirror image, a direction still stands for it
 _LEAST_BUN_METRES = 0.022  # by which it stands out of the outline
 _FLAT_METRES, _SKIN_METRES = 0.005, 0.0013  # the cap's rim: its width, and its height off the skin
-_FRINGE_METRES = (-0.018, -0.006)  # from the usual hairline: a fringe's end, and a bare forehead's
+_FRINGE_METRES = (-0.034, -0.022)  # from the usual hairline: a fringe's end, and a bare forehead's
 _COMBED_RADIANS = 1.05  # behind the top of the head, where combed strands meet
 _BEHIND_SHARE = 0.6
 _BROW_RUN = 1.3  # of its thickness: over the brow hair rises so much more slowly, or it is a visor
@@ -132,10 +132,10 @@ def scalp_tress(
         ends + (1 - _ROWS[:, None] ** 2) * (np.minimum(rounded, ends) - ends)
     )
     rays = directions(polars, _AZIMUTHS)
-    radians = volume.style.crown
-    if not is_covered:  # hair that leaves the forehead bare is combed back
-        is_bare = smoothstep(*_FRINGE_METRES, forehead.moves[len(_AZIMUTHS) // 2])
-        radians += float(is_bare) * max(_COMBED_RADIANS - radians, 0)
+    # Hair that leaves the forehead bare is combed back, and has no ends there.
+    combed = float(smoothstep(*_FRINGE_METRES, forehead.moves[len(_AZIMUTHS) // 2]))
+    combed *= not is_covered
+    radians = volume.style.crown + combed * max(_COMBED_RADIANS - volume.style.crown, 0)
     crown = radians * (1 - _ROWS[:, None]) ** 1.5
     rays = (rotvecs_to_matrices(crown * (-1, 0, 0)) @ rays.swapaxes(1, 2)).swapaxes(1, 2)
     roots, metres = skull.surface(rays), volume.thickness(rays)
@@ -149,13 +149,17 @@ def scalp_tress(
     shares = ((inside - _FLAT_METRES) / (0.012 + run * metres)).clip(0, 1)
     metres = metres + relief(volume.style, _AZIMUTHS, 0.11 * polars)
     cover, soft = np.ones(metres.shape), np.ones(len(_AZIMUTHS))
+    if not volume.style.cards.layers:  # stubble fades out at the sides
+        soft = np.abs(_AZIMUTHS) < 0.9
     if is_covered:
         cover = smoothstep(0.45, 0.7, rays[..., 2]) * (np.abs(_AZIMUTHS) < 1)
         metres, soft = metres * (0.4 + 0.2 * cover), np.abs(_AZIMUTHS) < 2
     metres = _SKIN_METRES + (metres.clip(LEAST_METRES) - _SKIN_METRES) * shares * (2 - shares)
     sunk = skull.surface(directions(ends + 0.02, _AZIMUTHS), -0.008)
     points = np.vstack([skull.surface(rays, metres), sunk[None]])
-    return Tress("scalp", points, outside=np.s_[:-1, :], cover=cover, ends=soft)
+    return Tress(
+        "scalp", points, outside=np.s_[:-1, :], cover=cover, ends=soft, overhang=1 - combed
+    )
 
 
 def ring_tress(skull: Skull) -> Tress:

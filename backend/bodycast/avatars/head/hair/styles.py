@@ -52,6 +52,7 @@ _TIGHT = CardStyle(0.09, 0.018, 0.001, 6, 1.5, 0.04)
 _LOOSE = CardStyle(0.15, 0.02, 0.0016, 8, 1.8, 0.04)
 _RINGLETS = CardStyle(0.1, 0.024, 0.007, 4, 2.8, 0.12)
 _TUFTS = CardStyle(0.028, 0.028, 0.005, 2, 2, 3)
+_CORDS = CardStyle(0.24, 0.026, 0.007, 10, 2.2, 0.07)
 STYLES = {
     "buzzed": Style(0.004, 0.003, 0.007, 0.012, _STUBBLE),
     "short": Style(0.016, 0.007, 0.045, 0.025, _CROPPED, ridges=0.0012),
@@ -61,6 +62,7 @@ STYLES = {
     "afro": Style(0.05, 0.04, 0.14, 0.06, _TUFTS, curls=0.003),
     "bun": Style(0.01, 0.006, 0.025, 0.025, _TIGHT, ridges=0.0007, crown=1.2),
     "ponytail": Style(0.01, 0.006, 0.028, 0.04, _TIGHT, ridges=0.0007, crown=1.3),
+    "locs": Style(0.014, 0.018, 0.06, 0.07, _CORDS, ridges=0.003),
 }
 LEAST_METRES = 0.003
 
@@ -72,6 +74,7 @@ class Tress(Loft):
     outside: tuple[slice, slice] = np.s_[:, :]  # the rows and columns that show
     cover: Array | float = 1.0  # for each of those points, its share of the style's cards
     ends: Array | float = 1.0  # for each of those columns, whether its end is softened by cards
+    overhang: float = 1.0  # the share of the usual, by which cards go past that end
     side: int = 0  # 1 if it lies on the chest, and -1 if on the back
     body: Array | float = 0.0  # for each point, the metres of hair between it and the clothes
 
