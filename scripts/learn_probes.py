@@ -1,4 +1,4 @@
-"""Fit the probes that name shoes, hair and collars.
+"""Fit the probes that name shoes, hair, hats and collars.
 
     python scripts/learn_probes.py LABELLED_PHOTOS DATASET... [--count N]
 
@@ -34,7 +34,7 @@ LEAST_SHARE = 0.01  # of a close-up, that a worn thing fills
 LEAST_PIXELS = 50  # along a close-up's side
 DECAY = 0.02
 # The power of a kind's rarity in its weight. The photos have few trainers and few short haircuts.
-BALANCE = {"shoes": 0.7, "hair": 0.7, "collar": 0.0}
+BALANCE = {"shoes": 0.7, "hair": 0.7, "hat": 0.7, "collar": 0.0}
 
 Example = tuple[Array, int, bool]  # the features, the kind, and whether it is a real photo
 

@@ -207,6 +207,15 @@ def test_legs_in_shadow_are_skin_but_sheer_tights_are_kept(person, legs, are_tig
     assert person.share(avatar, person.hands, SKIN) > 0.99
 
 
+def test_tights_go_on_over_a_strip_of_their_colour_that_parses_as_skin(person):
+    dressed, y = Person(person.model, has_skirt=True), person.rest.vertices[:, 1]
+    knee, socks, strip = person.rest.joints[JOINT["left_knee"], 1], (30, 28, 28), (32, 30, 30)
+    is_leg = (dressed.colours == SKIN).all(1) & (y < -0.2)
+    dressed.colours[is_leg], dressed.classes[socks] = socks, Label.SOCKS
+    dressed.colours[is_leg & (y > knee - 0.06)], dressed.classes[strip] = strip, Label.SKIN
+    assert person.share(avatar_of(dressed.scanned()), np.abs(y - knee) < 0.04, socks) > 0.99
+
+
 def test_eyeballs_are_white_with_a_dark_pupil_and_the_mouth_has_an_inside(person, avatar):
     corners, faces, count = corner_colours(avatar), avatar.model.faces, len(person.colours)
     is_white = np.isin(faces, eyeball("left").reshape(8, 9)[:, 4:])  # the rings behind the cornea

@@ -196,6 +196,16 @@ def test_a_jacket_gives_up_the_skirt_that_it_ran_on_over_and_keeps_its_print():
     assert (moved_borders(parsed, photo, 0.004) != true).sum() < 5  # a median rounds corners
 
 
+def test_a_narrow_neckline_that_parses_as_the_top_is_skin_and_a_print_is_not():
+    is_neck = np.abs(COLUMNS - 100) < 0.2 * (80 - ROWS)
+    is_print = np.hypot(ROWS - 110, COLUMNS - 100) < 8
+    is_tan = (ROWS < 30) | is_neck | is_print
+    photo = np.where(is_tan[..., None], (200, 150, 120), (30, 40, 90)).astype(np.uint8)
+    parsed = np.where(ROWS + 0 * COLUMNS < 30, Label.SKIN, Label.TOP).astype(np.uint8)
+    moved = moved_borders(parsed, photo, 0.004)
+    assert (moved[:70][is_neck[:70]] == Label.SKIN).all() and (moved[is_print] == Label.TOP).all()
+
+
 def test_a_lock_of_hair_is_taken_off_a_top_and_a_tie_is_not():
     is_lock, is_tie = (ROWS < 90) & (np.abs(COLUMNS - 50) < 4), np.abs(COLUMNS - 150) < 5
     is_dark = (ROWS < 30) | is_lock | is_tie

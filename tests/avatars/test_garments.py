@@ -13,7 +13,7 @@ from bodycast.avatars.garments.clearance import clearing_swing
 from bodycast.avatars.garments.cuts import Cut, fit_cut
 from bodycast.avatars.garments.hanging import hull_radii
 from bodycast.avatars.garments.patterns import patterns_of
-from bodycast.avatars.garments.wearing import find_worn
+from bodycast.avatars.garments.wearing import find_worn, relabelled
 from bodycast.avatars.template.forms import BUST, gown_form
 from bodycast.avatars.template.worn import Worn
 from bodycast.evaluation.figures import depth_range
@@ -30,7 +30,17 @@ from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from bodycast_core.options import OPTIONS, WORN
 from bodycast_core.records.parsing import KINDS, Label
 from bodycast_core.smplx_file import load_smplx
-from made_people import COAT, HEM_METRES, PADDING_METRES, SHIRT, SKIN, TROUSERS, Person, tube
+from made_people import (
+    COAT,
+    HEM_METRES,
+    PADDING_METRES,
+    SHIRT,
+    SKIN,
+    SKIRT,
+    TROUSERS,
+    Person,
+    tube,
+)
 from smplx_stand_in import write_stand_in
 
 CLOTHES = {"top", "outerwear", "trousers", "skirt", "dress", "scarf"}
@@ -211,6 +221,17 @@ def test_a_dress_with_a_gap_between_its_legs_is_trousers_unless_the_user_painted
     swaps = {Label.TROUSERS: Label.DRESS, Label.TOP: Label.DRESS}
     assert worn_with(scanned, swaps, legwear="dress").legwear == "trousers"
     assert worn_with(scanned, swaps, is_painted=True, legwear="skirt").legwear == "dress"
+
+
+@pytest.mark.parametrize(("pattern", "legwear"), [("all-over", "trousers"), ("plain", "skirt")])
+def test_a_skirt_over_leggings_of_its_own_pattern_is_trousers(person, pattern, legwear):
+    wearer, alike = Person(person.model, has_skirt=True), tuple(each + 1 for each in SKIRT)
+    wearer.colours[(wearer.colours == SKIN).all(1) & (person.rest.vertices[:, 1] < -0.2)] = alike
+    wearer.classes[alike], wearer.outfit["legwear_pattern"] = Label.TROUSERS, pattern
+    (stance,) = stances_of([decode_view(wearer.scanned())])
+    worn, was_skirt = find_worn([stance], {}), stance.scan.classes == Label.SKIRT
+    assert worn.legwear == legwear
+    assert (relabelled(stance, worn).scan.classes[was_skirt] == Label[legwear.upper()]).all()
 
 
 def test_outerwear_over_nothing_is_a_top_if_the_attribute_says_so(scanned):

@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import bodycast
 from bodycast.networks.close_ups import CLOSE_UPS, SIZE
 from bodycast.networks.crops import Crop
 from bodycast.networks.parsing import ParsedCrop, with_close_up
@@ -68,3 +70,16 @@ def test_a_probe_reads_its_own_classes_tokens_alone():
     others[:4] = features[:4]
     assert np.allclose(pooled("hair", features, chances), pooled("hair", others, chances))
     assert pooled("hair", features, chances).any()
+
+
+@pytest.mark.parametrize(
+    ("photo", "kinds"),
+    [
+        ("man_buzz_cut", {"collar": "shirt", "hair": "buzzed"}),
+        ("man_red_jersey", {"collar": "none", "hair": "locs"}),
+        ("jacket_jeans", {"collar": "none", "shoes": "heel"}),
+    ],
+)
+def test_the_kinds_of_real_photos_are_named(shared, photo, kinds):
+    outfit = bodycast.scan(shared / "eval" / "wardrobe" / f"{photo}.jpg").outfit
+    assert kinds.items() <= outfit.items()

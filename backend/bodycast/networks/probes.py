@@ -22,6 +22,7 @@ PROBE_FILE = Path(__file__).parent / "data" / "probes.safetensors"
 PROBED: dict[str, list[tuple[Label, ...]]] = {
     "shoes": [(Label.SHOES,)],
     "hair": [(Label.HAIR,)],
+    "hat": [(Label.HAT,), (Label.HAIR,)],
     "collar": [(Label.TOP, Label.DRESS), (Label.OUTERWEAR, Label.SCARF)],  # lapels are no collar
 }
 _FEW_TOKENS = 0.5

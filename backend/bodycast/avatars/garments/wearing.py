@@ -25,6 +25,7 @@ _ATTRIBUTE_AREA = 0.015  # square metres of pixels that an attribute is worth
 _OUTERWEAR_SHARE = 0.3  # of the clothes on the trunk and the arms
 _CROWN_METRES = 0.05  # from the top of the head
 _HAT_SHARES = (0.1, 0.6)  # of the crown: the least with the attribute, and without it
+_WAISTBANDS = (0.15, 0.45)  # the usual and the highest, as `_trunk_heights`
 _PARTED_METRES = 0.1
 _OVERLAPS = (0.3, 0.85)  # Bhattacharyya coefficients of two cloths, and of one
 _SCARF_AREA, _MIDRIFF_AREA = 0.008, 0.003
@@ -69,6 +70,11 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
     }
     if not is_painted and max(map(_parted_metres, bodies)) > _PARTED_METRES:
         kinds["legwear"] = "trousers"
+    has_leggings = shins[Label.TROUSERS] > shins[_NO_LEGGINGS].sum() + 0.003
+    if has_leggings and not is_painted and said.get("legwear_pattern") == "all-over":
+        classes = bodies[0].scan.classes  # a skirt seldom has leggings of its own pattern
+        if _one_cloth(bodies[0], np.isin(classes, _SKIRTS), classes == Label.TROUSERS) > 0.8:
+            kinds["legwear"] = "trousers"
     is_alone = upper[[Label.TOP, Label.DRESS]].sum() < _ATTRIBUTE_AREA
     if not is_painted and is_alone and said.get("outerwear") == "none":
         kinds["outerwear"] = "none"  # with nothing under it, it is a bulky top
@@ -85,25 +91,26 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
         hooded_coat=kinds["outerwear"] != "none"
         and _TOPS[nape[_TOPS].argmax()] == Label.OUTERWEAR,
         scarf=bool(between(BUST, SHOULDER + 0.2)[Label.SCARF] > _SCARF_AREA),
-        leggings=bool(is_skirted and shins[Label.TROUSERS] > shins[_NO_LEGGINGS].sum() + 0.003),
+        leggings=bool(is_skirted and has_leggings),
     )
 
 
 def relabelled(stance: Stance, worn: Worn) -> Stance:
     """Give the pixels of garments that are not worn to the one that is worn in their place."""
-    scan, is_upper = stance.scan, _trunk_heights(stance) > 0.15
+    scan, zones = stance.scan, np.digitize(_trunk_heights(stance), _WAISTBANDS)
     legwear = Label[worn.legwear.upper()]
     top = Label.DRESS if legwear == Label.DRESS else Label.TOP
     stray = {Label.TOP, Label.OUTERWEAR, *_LEGWEAR} - {top, legwear}
     stray -= {Label.OUTERWEAR} if worn.outerwear != "none" else set()
     stray -= {Label.TROUSERS} if worn.leggings else set()
-    tables = np.tile(np.arange(len(Label), dtype=np.uint8), (2, 1))
-    tables[0, list(stray)], tables[1, list(stray)] = legwear, top
+    tables = np.tile(np.arange(len(Label), dtype=np.uint8), (3, 1))
+    tables[0, list(stray)], tables[1:, list(stray)] = legwear, top
+    tables[1, list(stray & {Label.TROUSERS, Label.SKIRT})] = legwear
     if Label.OUTERWEAR in stray:
         tables[0, Label.OUTERWEAR] = top
     if not worn.scarf:
         tables[:, Label.SCARF] = top
-    classes = tables[is_upper.view(np.uint8), scan.classes]
+    classes = tables[zones, scan.classes]
     skirt = np.nonzero((scan.classes == Label.SKIRT) | (scan.classes == Label.DRESS))[0]
     if Label.TROUSERS in stray and len(skirt):  # what shows below a skirt is tights
         below = np.s_[int(np.quantile(skirt, 0.95)) :]
@@ -127,10 +134,16 @@ def _legwear(trunk: Array, thighs: Array, hips: Array, sameness: float, said: st
 
 
 def _sameness(stance: Stance) -> float:
-    """From 0.05 to 0.95: whether the trunk and the hips wear one cloth, by colour histograms."""
+    """Whether the trunk and the hips wear one cloth, as `_one_cloth` has it."""
     scan, heights = stance.scan, _trunk_heights(stance)
     is_cloth = np.isin(scan.classes, [Label.TOP, *_SKIRTS])
-    halves = [scan.albedo[0][is_cloth & each] for each in (heights > 0.45, heights < 0)]
+    return _one_cloth(stance, is_cloth & (heights > 0.45), is_cloth & (heights < 0))
+
+
+def _one_cloth(stance: Stance, first: Array, second: Array) -> float:
+    """From 0.05 to 0.95: whether two (H, W) regions are of one cloth, by colour histograms."""
+    scan = stance.scan
+    halves = [scan.albedo[0][each] for each in (first, second)]
     if min(map(len, halves)) * scan.pixel_metres**2 < _ATTRIBUTE_AREA / 3:
         return 0.5
     counts = [

@@ -7,7 +7,7 @@ import numpy as np
 from bodycast_core.arrays import Array
 from bodycast_core.records.parsing import Label
 
-from ...geometry.colours import typical_colour
+from ...geometry.colours import likeness, typical_colour
 from .shots import Shot
 
 _LEAST_SQUARE_METRES = 0.003
@@ -31,7 +31,7 @@ def find_hosiery(shots: Sequence[Shot], tone: Array) -> Iterator[tuple[Array, Ar
         is_own, is_bare = ((shot.classes == each) & (along > 0) for each in (label, Label.SKIN))
         if label == Label.SOCKS:  # boots go on above the knee, where their mesh ends
             is_own |= (shot.classes == Label.SHOES) & (along > 0) & (along < _KNEE_METRES)
-        if label == Label.SOCKS and _is_sheer(shot, is_bare, tone):
+        if label == Label.SOCKS and _is_sheer(shot, is_bare, is_own, tone):
             is_own, is_bare = is_own | is_bare, np.zeros_like(is_bare)
         steps = (along / _STEP_METRES).astype(int)
         own, bare = (np.bincount(steps[each], minlength=200) for each in (is_own, is_bare))
@@ -44,8 +44,14 @@ def find_hosiery(shots: Sequence[Shot], tone: Array) -> Iterator[tuple[Array, Ar
             yield colour, np.abs(shot.rest_vertices[:, axis]) - edge
 
 
-def _is_sheer(shot: Shot, is_leg: Array, tone: Array) -> bool:
-    """Whether legs that parse as skin are under tights: even their best lit part is too dark."""
-    red = shot.gains[0] * shot.rgb[is_leg, 0]
-    is_plenty = red.size * shot.pixel_metres**2 > _LEGS_SQUARE_METRES
-    return bool(is_plenty and np.quantile(red, 0.75) < _SHEER * tone[0])
+def _is_sheer(shot: Shot, is_leg: Array, is_sock: Array, tone: Array) -> bool:
+    """Whether legs that parse as skin are under tights: even their best lit part is too dark.
+
+    A little of them may be in a hem's shadow, unless it has the colour of what parses as socks.
+    """
+    legs, socks = shot.rgb[is_leg], shot.rgb[is_sock]
+    is_sure = len(legs) * shot.pixel_metres**2 > _LEGS_SQUARE_METRES or (
+        min(len(legs), len(socks)) * shot.pixel_metres**2 > _LEAST_SQUARE_METRES
+        and likeness(np.median(legs, 0)[None], np.median(socks, 0))[0] > 0.5
+    )
+    return bool(is_sure and shot.gains[0] * np.quantile(legs[:, 0], 0.75) < _SHEER * tone[0])
