@@ -15,7 +15,7 @@ from .shapes import Design, Mesh, joined
 from .tailoring import bodice, coat, draw_sleeve, sweater
 
 
-def collared_shirt(rng: Rng) -> Design:
+def shirt(rng: Rng) -> Design:
     """A shirt or a polo, buttoned to the neck or open."""
     neckline = rng.choice([0.0, rng.uniform(0.04, 0.12)], [2, 3])
     sleeve = draw_sleeve(rng) or WRIST_REACH - 0.02

@@ -25,9 +25,9 @@ from .shapes import Design, joined
 
 # Each kind of design, with its slot, how many there are, and what makes one.
 DESIGNS: dict[str, tuple[str, int, Callable[[Rng], Design]]] = {
-    "shirt": ("top", 36, tailoring.shirt),
+    "tee": ("top", 36, tailoring.tee),
     "sweater": ("top", 14, tailoring.sweater),
-    "collared shirt": ("top", 20, collars.collared_shirt),
+    "shirt": ("top", 20, collars.shirt),
     "hoodie": ("top", 14, collars.hoodie),
     "trousers": ("bottom", 22, tailoring.trousers),
     "skirt": ("bottom", 16, tailoring.skirt),

@@ -23,7 +23,7 @@ _DECENT_SHARE = 0.9  # of the hips and of the chest, that must be covered
 _SCARCITY = {"coat": 0.35, "whole": 1, "shoes": 0.6}
 # The designs for each slot, with how often women and men wear them.
 _SHOES = {"trainer": (2, 4), "flat": (2, 3), "boot": (3, 1.5), "heel": (5, 0), "sandal": (1.5, 1)}
-_TOPS: Mix = {"shirt": 3, "collared shirt": 3, "sweater": 1.5, "hoodie": 1.5}
+_TOPS: Mix = {"tee": 3, "shirt": 3, "sweater": 1.5, "hoodie": 1.5}
 _HATS = {"brimmed": (3, 2), "cap": (1.5, 3), "beanie": (2.5, 2.5)}
 
 
@@ -109,7 +109,7 @@ class _Wardrobe:
             skirt = self._skirts and rng.chance(0.5)
             designs: Mix = {"skirt": 2, "pencil skirt": 1} if skirt else {"trousers": 1}
             bottom = self.maybe("bottom", 1, designs, skirted=skirt)
-            top = self.maybe("top", 1, "shirt" if self.style == "tight" else _TOPS)
+            top = self.maybe("top", 1, "tee" if self.style == "tight" else _TOPS)
             tucked = rng.chance(0.5 if skirt else 0.2) or _covers(top[0].garment.covered, "hips")
             clothes = [*top, *bottom] if tucked else [*bottom, *top]
         elif clothes[0].garment.rest[:, 1].min() > anatomy.CROTCH - 0.06 and rng.chance(0.8):

@@ -36,7 +36,7 @@ def shorts() -> Design:
     return Design(_legs(waist=0.07, hem=CROTCH - 0.06))
 
 
-def shirt(rng: Rng) -> Design:
+def tee(rng: Rng) -> Design:
     hem = rng.uniform(0.14, 0.22) if rng.chance(0.1) else rng.uniform(-0.07, 0.04)
     neckline = -0.035 if rng.chance(0.15) else rng.peaked(0, 0.13)
     return Design(bodice(hem, draw_sleeve(rng), neckline, rng.chance(0.35)))

@@ -42,6 +42,21 @@ def test_each_design_has_its_class_and_kind(kind):
     assert kind in attributes.values() or not any(kind in each for each in KINDS.values())
 
 
+@pytest.mark.parametrize(
+    ("kinds", "collar"),
+    [
+        (["tee", "coat"], "none"),
+        (["tee", "scarf"], "none"),
+        (["shirt", "coat"], "shirt"),
+        (["shirt", "parka"], "hood"),
+        (["hoodie"], "hood"),
+        (["hoodie", "scarf"], None),
+    ],
+)
+def test_the_collar_is_the_one_that_shows(kinds, collar):
+    assert outfit_attributes([design(each, 1) for each in kinds]).get("collar") == collar
+
+
 @pytest.mark.parametrize("kind", ["skirt", "pencil skirt", "dress", "trousers"])
 def test_the_shortest_skirt_is_no_pair_of_shorts(kind):
     _, count, make = DESIGNS[kind]
@@ -53,7 +68,7 @@ def test_the_shortest_skirt_is_no_pair_of_shorts(kind):
 def test_lengths_follow_the_cut():
     gown, pencil = (outfit_attributes([design(kind, 0)]) for kind in ("gown", "pencil skirt"))
     assert gown["legwear_hem"] > 1 and 0.2 < pencil["legwear_hem"] < 0.7
-    sleeves = [outfit_attributes([design("shirt", each)])["top_sleeve"] for each in range(12)]
+    sleeves = [outfit_attributes([design("tee", each)])["top_sleeve"] for each in range(12)]
     assert min(sleeves) < 0.2 and 0.9 < max(sleeves) < 1.05
 
 

@@ -85,6 +85,8 @@ def test_a_chosen_kind_and_a_painted_parsing_reach_the_backend_and_last(tmp_path
     rig = record().rig
     edit("change_kind", part="LEGWEAR", kind="SKIRT")
     edit("change_kind", part="HAT", kind="CAP")
+    edit("change_kind", part="COLLAR", kind="HOOD")
+    assert module("wardrobe.operators").kinds_of(rig)["collar"] == "hood"
     assert {"skirt", "hat"} <= set(parts_of(rig))
     assert abs(hem_share(rig) - CALF) > 0.08
 
