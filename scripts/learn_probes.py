@@ -94,6 +94,8 @@ def main() -> None:
                 examples[name].append(example)
     stored = {}
     for name in PROBED:
+        if lacking := set(KINDS[name]) - {KINDS[name][kind] for _, kind, _ in examples[name]}:
+            parser.error(f"Nobody's {name} is {' or '.join(sorted(lacking))}. Give more renders.")
         stored[f"{name}.weight"], stored[f"{name}.bias"] = fitted(examples[name], BALANCE[name])
     save_file({name: each.astype(np.float16, "C") for name, each in stored.items()}, PROBE_FILE)
 

@@ -32,6 +32,7 @@ _KIND_WORDS = {
     "beard": {"moustache": "mo?ustache", "beard": ""},
     "hair": {
         "afro": "afro",
+        "locs": r"dread|\blocs\b",
         "curly": "curl|ringlet",
         "ponytail": "tail|braid|cornrow",
         "bun": "bun",

@@ -162,6 +162,22 @@ def test_a_hood_is_the_jackets_if_that_shows_beside_the_neck(person):
     assert np.ptp(hood[hood[:, 2] < -0.06, 1]) > 0.15
 
 
+def test_a_tops_hood_lies_whole_over_a_jacket(person, monkeypatch):
+    def with_hooded_top(stances, chosen):
+        return replace(find_worn(stances, chosen), collar="hood", hooded_coat=False)
+
+    monkeypatch.setattr("bodycast.avatars.builder.find_worn", with_hooded_top)
+    avatar = make_avatar([decode_view(in_open_jacket(person).scanned())])
+    hood, jacket = pieces_of(avatar, "top")[1], pieces_of(avatar, "outerwear")[0]
+    rest = pose_body(avatar.model, BodyParams.t_pose(avatar.params.shape)).vertices
+    shown = rest[np.unique(avatar.model.faces[avatar.is_shown])]
+    assert cKDTree(shown).query(hood)[0].max() == 0
+    tip = hood[hood[:, 1].argmin()]
+    assert (
+        tip[2] < jacket[np.linalg.norm(jacket[:, :2] - tip[:2], axis=1) < 0.015, 2].min() + 0.003
+    )
+
+
 @pytest.mark.parametrize("aside", [0, 0.025])
 def test_a_narrow_neckline_is_cut_though_the_fit_has_it_off_the_middle(person, aside):
     wearer, (x, y, z) = Person(person.model), person.rest.vertices.T

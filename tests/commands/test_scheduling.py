@@ -89,10 +89,15 @@ def test_the_parser_runs_beside_the_fit_and_ends_with_it(failing, monkeypatch):
     assert threading.active_count() == threads
 
 
-def test_workers_are_started_only_where_photos_cores_and_memory_suffice(monkeypatch):
+def test_workers_are_started_only_where_photos_cores_and_memory_suffice(monkeypatch, tmp_path):
+    monkeypatch.setattr("bodycast.cli.scheduling._CONTAINER_LIMIT", limit := tmp_path / "max")
+    limit.write_text("max\n")
     memory = Mock(available=64e9)
     monkeypatch.setattr("psutil.virtual_memory", lambda: memory)
     assert [workers_for(photos, 8) for photos in (1, 7, 8, 100)] == [0, 0, 1, 1]
+    limit.write_text("4000000000\n")
+    assert workers_for(100, 8) == 0
+    limit.unlink()
     memory.available = 4e9
     assert workers_for(100, 8) == 0
 

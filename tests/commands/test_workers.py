@@ -1,5 +1,7 @@
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 
@@ -8,7 +10,7 @@ import psutil
 import pytest
 
 from bodycast import pipeline
-from bodycast.cli.workers import Workers
+from bodycast.cli.workers import THREADS_HERE, Workers
 from bodycast.job import check_options
 from bodycast.runtime.progress import SILENT, Reporter
 from bodycast_core.errors import BodycastError
@@ -43,10 +45,30 @@ def test_closing_ends_a_worker_that_is_still_starting():
     assert not waiting.is_alive() and workers.processes[0].poll() is not None
 
 
+def test_work_that_waits_for_its_turn_goes_to_a_worker_once_that_is_ready():
+    release, started = threading.Event(), threading.Barrier(THREADS_HERE + 1)
+
+    def busy(progress):
+        started.wait()
+        release.wait()
+
+    with closing(Workers()) as workers, ThreadPoolExecutor(THREADS_HERE + 1) as pool:
+        for _ in range(THREADS_HERE):
+            pool.submit(workers.run, busy, SILENT)
+        started.wait()
+        waiting = pool.submit(workers.run, {}.update, SILENT)
+        workers.start({}.update, 1)
+        try:
+            assert waiting.result(30) is None
+        finally:
+            release.set()
+
+
 def test_a_worker_ends_with_a_command_that_is_killed():
     script = (
         "import os; from bodycast.cli.workers import Workers; workers = Workers();"
-        "workers.start(dict, 1).join(); print(workers.processes[0].pid, flush=True); os._exit(0)"
+        "workers.start({}.update, 1).join(); (worker,) = workers.processes;"
+        "assert workers._idle == [worker]; print(worker.pid, flush=True); os._exit(0)"
     )
     number = int(subprocess.check_output([sys.executable, "-c", script]))
     for worker in (each for each in psutil.process_iter() if each.pid == number):

@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -20,12 +20,16 @@ from ..runtime.threads import one_blas_thread, prefetched
 from .workers import THREADS_HERE, Workers
 
 _Made = TypeVar("_Made")
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _WORKER_BYTES = 3e9  # the most that one holds, and a share of what this process will
 
 
 def workers_for(inputs: int, inputs_each: int) -> int:
     """Count the workers that the cores and the memory allow, if each needs so many inputs."""
-    room = int(psutil.virtual_memory().available / _WORKER_BYTES) - 1
+    free = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # psutil sees the whole machine, and no container's limit
+        free = min(free, int(_CONTAINER_LIMIT.read_text()))
+    room = int(free / _WORKER_BYTES) - 1
     return max(min(inputs // inputs_each, torch.get_num_threads() - 1, room), 0)
 
 

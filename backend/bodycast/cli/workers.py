@@ -10,7 +10,6 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from queue import Empty, SimpleQueue
 from typing import IO, TypeVar
 
 from ..runtime.memory import frozen_gc
@@ -32,8 +31,8 @@ class Workers:
 
     def __init__(self) -> None:
         self.processes: list[_Worker] = []
-        self._idle: SimpleQueue[_Worker] = SimpleQueue()
-        self._here = threading.Semaphore(THREADS_HERE)
+        self._idle: list[_Worker] = []
+        self._free_here, self._changed = THREADS_HERE, threading.Condition()
 
     def start(self, prepare: Callable[..., object], threads: int) -> threading.Thread:
         """Start one worker. It is ready once it has prepared, which the returned thread awaits."""
@@ -42,7 +41,7 @@ class Workers:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads)),
         )
         self.processes.append(worker)
         waiting = threading.Thread(target=self._ask, args=(worker, prepare))
@@ -50,17 +49,31 @@ class Workers:
         return waiting
 
     def run(self, work: Callable[..., _Made], progress: Reporter) -> _Made:
-        with suppress(Empty):
-            if made := self._ask(self._idle.get_nowait(), work):
+        if (worker := self._take(self._idle)) is not None:
+            if made := self._ask(worker, work):
                 return made[0]
-        with self._here:
+            self._take([])
+        try:
             return work(progress=progress)
+        finally:
+            with self._changed:
+                self._free_here += 1
+                self._changed.notify_all()
 
     def close(self) -> None:
         """End the workers at once."""
         for worker in self.processes:
-            with suppress(BrokenPipeError), worker:
+            with suppress(OSError), worker:
                 worker.kill()
+
+    def _take(self, idle: list[_Worker]) -> _Worker | None:
+        """Wait for one of the idle workers, or else for a turn here."""
+        with self._changed:
+            self._changed.wait_for(lambda: idle or self._free_here)
+            if idle:
+                return idle.pop()
+            self._free_here -= 1
+        return None
 
     def _ask(self, worker: _Worker, work: Callable[..., _Made]) -> Sequence[_Made]:
         """Give what a worker makes, or nothing. If it still lives, it is idle afterwards."""
@@ -68,7 +81,9 @@ class Workers:
         with suppress(*_GONE):
             _send(work, worker.stdin)
             made: Sequence[_Made] = pickle.load(worker.stdout)
-            self._idle.put(worker)
+            with self._changed:
+                self._idle.append(worker)
+                self._changed.notify_all()
             return made
         return ()
 

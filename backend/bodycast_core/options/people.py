@@ -91,7 +91,7 @@ class RequestOptions:
         "Hair", "The avatar's hairstyle", bald="No hair", buzzed="Clipped close",
         short="Cut above the neck", bob="Hanging, above the shoulders", long="Past the shoulders",
         curly="Hanging in ringlets", afro="A round mass of tight coils", bun="Tied in a coil",
-        ponytail="Tied in a tail", locs="Hanging in locs or braids")
+        ponytail="Tied in a tail", locs="Hanging in locs or thin braids")
     hat: str | None = _worn(
         "Hat", "The avatar's hat", none="No hat", brimmed="With a brim all round",
         cap="With a peak", beanie="Close to the head", wrap="A headscarf or a turban")

@@ -31,8 +31,9 @@ def hidden_skin(garment: Garment, places: Array, faces: Array) -> Array:
 
 
 def hidden_faces(inner: PartMesh, outer: PartMesh, body_faces: Array) -> Array:
-    """The faces of a garment that lie on skin which another, over it, hides."""
+    """The faces of a garment that lie on skin which another, over it, hides. Not a hood's."""
     is_hidden = np.zeros(body_faces.max() + 1)
     is_hidden[body_faces[outer.hides]] = 1
     is_under = inner.shares @ is_hidden[inner.sources] > 0.9
-    return np.flatnonzero(whole_quads(inner.faces, is_under[inner.faces].all(1)))
+    is_over = np.array([name.startswith("hood") for name in inner.island_names])[inner.islands]
+    return np.flatnonzero(whole_quads(inner.faces, is_under[inner.faces].all(1) & ~is_over))

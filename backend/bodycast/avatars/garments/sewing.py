@@ -73,7 +73,7 @@ def _collar(
         lifts = room + _LAPEL_METRES if is_hood else squeezed.clip(max=0)
         vertices += (is_under * lifts)[:, None] * dress.directions
     piece = _piece(replace(garment, vertices=vertices), own | edges, hides)
-    word = "hood" if is_hood else "collar"
+    word = "collar" if garment.cut.turned == "shirt" else garment.cut.turned
     return replace(piece, island_names=tuple(f"{word}_{name}" for name in piece.island_names))
 
 

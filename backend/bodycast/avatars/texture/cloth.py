@@ -47,7 +47,7 @@ _SLEEVE_LEVEL = 3.0  # metres, past any hem
 _SHOULDER_METRES = 0.22  # from the midline: straps and seams lie within, and are no bands
 _SLEEVE_SQUARE_METRES = 0.004  # to judge their colour by
 _BAND_METRES, _COAT_BAND_METRES = 0.06, 0.14  # seen of a band's length; less may be a lining
-_COLLAR_SQUARE_METRES = 4e-4
+_COLLARS, _COLLAR_SQUARE_METRES = ("collar", "hood"), 4e-4  # their islands; the least to judge by
 _OTHER_CLOTH = 0.2  # the most likeness of its colour
 _LINING_SHADE = 0.9
 _WAIST_METRES = {Label.DRESS: 0.39, Label.OUTERWEAR: 0.39, Label.TROUSERS: 0.0, Label.SKIRT: 0.0}
@@ -116,7 +116,7 @@ def paint_cloth(
         panels = [canvas.windows[part.island_names.index(name)] for name in ("front", "back")]
         below = drops - _WAIST_METRES[part.label]
         repeat_print(colours, seen.confidence, below, cloth.is_outside, panels)
-    if part.kind in ("shirt", "hood"):
+    if any(name.startswith(_COLLARS) for name in part.island_names):
         _dye_collar(canvas, seen, colours)
     shades, relief = tailored(canvas, across, drops, 1 - seen.confidence)
     shades[is_lining] = _LINING_SHADE
@@ -128,7 +128,7 @@ def _dye_collar(canvas: Canvas, seen: Seen, colours: Array) -> None:
     """Give a collar or a hood its own colour all round, in place, if it is of another cloth."""
     is_collar = np.zeros(colours.shape[:2], bool)
     for name, window in zip(canvas.part.island_names, canvas.windows, strict=True):
-        is_collar[window] = name.startswith(("collar", "hood"))
+        is_collar[window] = name.startswith(_COLLARS)
     shown, areas = seen.colours[is_collar], seen.confidence[is_collar] * canvas.texel_metres**2
     if (own := typical_colour(shown, areas / _COLLAR_SQUARE_METRES)) is not None:
         usual = np.median(colours[canvas.raster.covered][::16], 0)
