@@ -269,6 +269,14 @@ def test_two_cloths_that_the_parser_is_unsure_of_are_a_top_and_a_skirt(skirted):
     assert worn_with(skirted[1], {Label.SKIRT: Label.DRESS}, legwear="dress").legwear == "skirt"
 
 
+def test_a_skirt_that_parses_as_a_dress_keeps_its_high_waistband(skirted):
+    (stance,) = stances_of([decode_view(skirted[1])])
+    was_skirt, classes = stance.scan.classes == Label.SKIRT, stance.scan.classes.copy()
+    classes[was_skirt] = Label.DRESS
+    found = relabelled(replace(stance, scan=replace(stance.scan, classes=classes)), Worn("skirt"))
+    assert (found.scan.classes[was_skirt] == Label.SKIRT).all()
+
+
 def test_sandals_show_skin_and_a_hat_is_on_the_head(scanned):
     worn = worn_with(scanned, {Label.TOP: Label.HAT}, shoes="sandal", hat="cap")
     assert (worn.shoes, worn.hat) == ("flat", "none")

@@ -105,7 +105,10 @@ def relabelled(stance: Stance, worn: Worn) -> Stance:
     stray -= {Label.TROUSERS} if worn.leggings else set()
     tables = np.tile(np.arange(len(Label), dtype=np.uint8), (3, 1))
     tables[0, list(stray)], tables[1:, list(stray)] = legwear, top
-    tables[1, list(stray & {Label.TROUSERS, Label.SKIRT})] = legwear
+    chest = np.bincount(scan.classes[zones == 2], minlength=len(Label))
+    # What parses as a dress below a top of its own is a skirt, right up to its waistband.
+    is_below = chest[Label.DRESS] < chest[[Label.TOP, Label.SCARF]].sum()
+    tables[1, list(stray & set(_LEGWEAR if is_below else (Label.TROUSERS, Label.SKIRT)))] = legwear
     if Label.OUTERWEAR in stray:
         tables[0, Label.OUTERWEAR] = top
     if not worn.scarf:
