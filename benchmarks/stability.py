@@ -12,11 +12,11 @@ from PIL import Image
 
 import bodycast
 from bodycast_core.arrays import Array
+from bodycast_core.body.keypoints import COCO_LIMB_JOINTS
 from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.records.result import Result
 from bodycast_core.result_file import read_result
 
-LIMBS = ("hip", "knee", "ankle", "shoulder", "elbow", "wrist")
 STEADY_MM = 15
 
 
@@ -26,10 +26,8 @@ def worn(result: Result) -> set[tuple[str, str]]:
 
 def limb_joints(result: Result) -> Array:
     """(12, 3) millimetres in the camera's axes, from between the hips."""
-    joints = (
-        1000 * result.joints_camera[[JOINT[f"{side}_{limb}"] for limb in LIMBS for side in SIDES]]
-    )
-    return joints - joints[:2].mean(0)
+    joints, hips = 1000 * result.joints_camera, [JOINT[f"{side}_hip"] for side in SIDES]
+    return joints[COCO_LIMB_JOINTS] - joints[hips].mean(0)
 
 
 def changed(photo: Path, how: str, folder: Path) -> Path:

@@ -14,6 +14,7 @@ from bodycast_core.geometry.camera import project
 from bodycast_core.geometry.rotations import unit
 
 from ..geometry.raster import rasterize
+from ..geometry.windows import window_around
 from .clothing import BARE, Clothing
 from .config import SilhouetteConfig, Weights
 from .terms import Anchors, ImageTerm, Penalty, Term
@@ -51,12 +52,11 @@ class Silhouette:
         mask: Array, intrinsics: Array, resolution: int, clothing: Clothing = BARE
     ) -> "Silhouette":
         """Compute the signed distance field of a uint8 mask that is not empty."""
-        left, top, width, height = cv2.boundingRect((mask > 127).view(np.uint8))
-        margin = round(MARGIN * max(width, height))
-        right, bottom = left + width + margin, top + height + margin
-        left, top = max(left - margin, 0), max(top - margin, 0)
-        crop = mask[top:bottom, left:right]
-        wanted = resolution / max(width, height)
+        person = mask > 127
+        extent = max(person[window_around(person)].shape)
+        rows, columns = window_around(person, round(MARGIN * extent))
+        crop, left, top = mask[rows, columns], columns.start, rows.start
+        wanted = resolution / extent
         size = np.maximum(np.round(np.array(crop.shape[::-1]) * wanted), 2).astype(int)
         filtering = cv2.INTER_AREA if wanted < 1 else cv2.INTER_LINEAR
         inside = (cv2.resize(crop, size.tolist(), interpolation=filtering) > 127).view(np.uint8)
