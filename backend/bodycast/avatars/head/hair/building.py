@@ -70,7 +70,7 @@ def make_hair(
     hides = whole_quads(model.faces, covered_ears(tresses, skull)[model.faces].any(1))
     placed = [replace(each, points=each.points + skull.centre) for each in tresses]
     hair = lofted_part("hair", Label.HAIR, kind, placed, binding, hides)
-    hair = replace(hair, uv=hair.uv * (1 if kind == "afro" else STRAND_STRETCH))
+    hair = replace(hair, uv=hair.uv * (1 if kind in ("afro", "buzzed") else STRAND_STRETCH))
     if not cards:
         return hair
     laid = lay_cards(tresses, binding.weights, style.cards, picture)
