@@ -43,8 +43,9 @@ def process_each(
 
     Given the `workers` that `make` uses, and the cores for it, the next ones are made meanwhile.
     """
-    overlaps = workers is not None and min(len(inputs), torch.get_num_threads()) >= THREADS_HERE
-    at_once = max(len(workers.processes) + 1, THREADS_HERE) if workers and overlaps else 0
+    at_once = 0
+    if workers and min(len(inputs), torch.get_num_threads()) >= THREADS_HERE:
+        at_once = max(len(workers.processes) + 1, THREADS_HERE)
     status, shares, stopped = 0, [0.0] * len(inputs), threading.Event()
 
     def listen(number: int, done: float, step: str) -> None:

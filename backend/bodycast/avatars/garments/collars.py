@@ -33,10 +33,14 @@ def with_collar(cut: Cut, collar: str) -> Cut:
         return replace(cut, turned=collar)
     rise = _STAND_METRES - cut.collar
     depth = max(cut.neck_depth + rise, _BUTTON_METRES)
-    cut = replace(
-        cut, neck_depth=depth, neck_width=Cut.neck_width, neck_curve=min(cut.neck_curve, 1)
+    return replace(
+        cut,
+        turned=collar,
+        collar=_STAND_METRES,
+        neck_depth=depth,
+        neck_width=Cut.neck_width,
+        neck_curve=min(cut.neck_curve, 1),
     )
-    return replace(cut, turned=collar, collar=_STAND_METRES)
 
 
 def turned_layer(dress: DressForm, cut: Cut) -> tuple[dict[str, Array], Array]:

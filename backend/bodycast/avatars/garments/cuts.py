@@ -23,8 +23,9 @@ _BESIDE_NECK = 0.085  # from the middle
 _EDGE_METRES = 0.008  # over which a pixel goes from inside to outside
 _PRIOR_AREA = 0.0025  # square metres of pixels that it takes to go from usual to a range's end
 # A neckline or an armhole lies on top of the shoulders, which a photo shows at a slant.
-_SLIGHT_PRIORS = dict.fromkeys(("neck_depth", "neck_width", "neck_curve", "sleeve", "top"), 0.001)
-_SLIGHT_PRIORS["plunge"] = 0.001
+_SLIGHT_PRIORS = dict.fromkeys(
+    ("neck_depth", "neck_width", "neck_curve", "sleeve", "top", "plunge"), 0.001
+)
 _CANDIDATES = 25
 _CELL_METRES = 0.005
 _STRAP_METRES = 0.03  # the narrowest
@@ -70,6 +71,12 @@ class Cut:
     bib: float | None = None  # of a scarf: half the width of the ends that hang in front
     straps: Straps | None = None  # above a strapless edge
     turned: str | None = None  # what is turned back from the neck: "lapels", "shirt" or "hood"
+
+    @property
+    def strapless_top(self) -> float | None:
+        """The height of a bodice's edge, if that is below the shoulders."""
+        is_low = self.top is not None and self.top < SHOULDER
+        return self.top if is_low and self.sleeve is not None else None
 
     def edges(self, places: Array) -> dict[str, Array]:
         """For each edge, a smooth (N,) field of about the metres by which places are beyond it."""

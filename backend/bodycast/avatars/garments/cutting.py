@@ -17,7 +17,6 @@ from ..template.forms import (
     BUST,
     CROTCH,
     FLOOR,
-    SHOULDER,
     body_places,
     reach_of,
 )
@@ -70,9 +69,9 @@ def find_cut(pattern: Pattern, dress: DressForm, on: Array, beside: Array) -> Cu
     cut = fit_cut(pattern.usual, pattern.ranges, places, own - against, pattern.starts)
     if cut.vent is not None and cut.hem_gap < _LEAST_VENT_METRES:
         cut = replace(cut, vent=None)
-    if cut.sleeve is None or cut.top is None or cut.top >= SHOULDER:
+    if (top := cut.strapless_top) is None:
         return cut
-    return replace(cut, top=max(cut.top, _LOWEST_STRAPLESS), sleeve=0.0, collar=None)
+    return replace(cut, top=max(top, _LOWEST_STRAPLESS), sleeve=0.0, collar=None)
 
 
 def _centred_on_neckline(places: Array, skin_areas: Array) -> Array:

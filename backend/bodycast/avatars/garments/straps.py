@@ -14,7 +14,7 @@ from bodycast_core.records.parsing import Label
 from ...geometry.colours import colour_distance, logs_of, typical_colour
 from ...geometry.raster import rasterize
 from ..registration.stance import Stance
-from ..template.forms import BUST, SHOULDER, body_places
+from ..template.forms import BUST, body_places
 from .cuts import CUP_X, STRAP_TOP, Cut, Straps
 
 _USUAL = Straps(CUP_X, 0.11, 0.003)
@@ -34,9 +34,9 @@ def with_straps(cut: Cut, label: Label, stances: Sequence[Stance]) -> Cut:
 
     Peaks that rise high above the bust hang from straps, whether those show or not.
     """
-    if cut.sleeve is None or cut.top is None or cut.top >= SHOULDER:
+    if (top := cut.strapless_top) is None:
         return cut
-    levels = np.arange(cut.top, STRAP_TOP - 0.01, _CELL_METRES)
+    levels = np.arange(top, STRAP_TOP - 0.01, _CELL_METRES)
     shoulders = [
         found
         for stance in stances
@@ -44,7 +44,7 @@ def with_straps(cut: Cut, label: Label, stances: Sequence[Stance]) -> Cut:
         if (found := _clearest_line(*half, levels)) is not None
     ]
     if not shoulders or min(contrast for contrast, _ in shoulders) < _LEAST_CONTRAST:
-        is_hung = cut.top > _HIGH_PEAKS[0] and cut.plunge > _HIGH_PEAKS[1]
+        is_hung = top > _HIGH_PEAKS[0] and cut.plunge > _HIGH_PEAKS[1]
         return replace(cut, straps=_USUAL) if is_hung else cut
     return replace(cut, straps=Straps(*np.mean([line for _, line in shoulders], 0).tolist()))
 
