@@ -108,5 +108,5 @@ def _is_close_up(view: ScannedView) -> bool:
 
 def _is_incoherent(scan: DepthMaps) -> bool:
     """Whether the back is at another scale than the front, as without the paper's depth loss."""
-    front, back = scan.depths[:, scan.mask]
+    front, back = (each[scan.mask] for each in scan.depths)
     return not _COHERENT[0] < np.median(back - front) < _COHERENT[1]

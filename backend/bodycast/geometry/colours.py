@@ -50,11 +50,9 @@ def typical_colour(colours: Array, weights: Array) -> Array | None:
 
 def likeness(colours: Array, reference: Array, tolerance: float = 1.0) -> Array:
     """(...) from 0 to 1: whether (..., 3) colours could be one surface, in more or less light."""
-    ratios = np.log((colours.astype(np.float32) + BLACK) / (reference.astype(np.float32) + BLACK))
-    red, green, blue = np.moveaxis(ratios / tolerance, -1, 0)
-    return smoothstep(0.24, 0.12, np.hypot(red - green, green - blue)) * smoothstep(
-        0.85, 0.55, np.abs(green)
-    )
+    red, green, blue = (logs_of(colours[..., k]) - logs_of(reference[..., k]) for k in range(3))
+    tint, light = np.sqrt((red - green) ** 2 + (green - blue) ** 2), np.abs(green)
+    return smoothstep(0.24, 0.12, tint / tolerance) * smoothstep(0.85, 0.55, light / tolerance)
 
 
 def colour_bins(photo: Array) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import cv2
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -18,6 +19,7 @@ from .products import Int8Linear, Layer, float_linear, quickest_dtype
 PATCH, WIDTH, HEADS = 14, 384, 6
 LAYERS = (3, 6, 9, 12)  # whose outputs are the features
 _EPSILON = 1e-6
+_NORMALIZED = ((np.arange(256)[:, None, None] / 255 - IMAGENET_MEAN) / IMAGENET_SPREAD).astype("f")
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,7 @@ class Backbone:
         """
         rows, columns = (side // CELL for side in crop_rgb.shape[:2])
         small = resized(crop_rgb, (columns * PATCH, rows * PATCH), cv2.INTER_LINEAR)
-        pixels = (torch.from_numpy(small) / 255 - torch.tensor(IMAGENET_MEAN)) / torch.tensor(
-            IMAGENET_SPREAD
-        )
+        pixels = torch.from_numpy(cv2.LUT(small, _NORMALIZED))
         states = self.hidden_states(pixels.to(self._device))
         return (127 * states / states.abs().amax(-1, keepdim=True)).round().to(torch.int8)
 

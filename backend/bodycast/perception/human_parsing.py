@@ -14,11 +14,13 @@ from ..networks.crops import Crop, box_within, place_of
 from ..networks.decoders import Decoders
 from ..networks.parsing import ParsedCrop, parse_crop, refine_parsing, with_close_up
 from ..networks.probes import PROBED, probed
+from ..runtime.threads import one_blas_thread
 from .inference import Perception
 
 _LEAST_ZOOM = 1.15  # of a close-up over the whole look, for its classes to show anything new
 
 
+@one_blas_thread()
 def parse_person(rgb: Array, look: Perception, network: Decoders) -> ParsedCrop:
     """Parse the crop of a look at someone in an (H, W, 3) uint8 photo."""
     parsed = refine_parsing(network, look.crop_rgb, look.parsed)

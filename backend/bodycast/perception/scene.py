@@ -13,6 +13,7 @@ from ..networks.crops import box_of
 from ..networks.loading import Networks
 from ..photo import Photo
 from ..runtime.progress import SILENT, Reporter
+from ..runtime.threads import one_blas_thread
 from . import checks
 from .given import Given, box_around, shrunk_intrinsics
 from .inference import Perception, detect_people, perceive_person
@@ -47,6 +48,7 @@ class Scene:
         return Camera(self.camera.intrinsics, self.photo.size, camera_from_world)
 
 
+@one_blas_thread()
 def perceive_scene(
     name: str,
     photo: Photo,

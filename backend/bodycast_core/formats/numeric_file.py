@@ -44,12 +44,16 @@ def has_shape(array: Array, shape: tuple[int | str, ...], lengths: dict[str, int
 def write_arrays(
     file: Path | BinaryIO, arrays: Mapping[str, Any], deflate: Callable | None = None
 ) -> None:
-    """Write an .npz file without dates: plainly, or with the likes of `zlib.compressobj`."""
-    method = zipfile.ZIP_DEFLATED if deflate else zipfile.ZIP_STORED
-    with zipfile.ZipFile(file, "w", method) as archive:
+    """Write an .npz file without dates: plainly, or with the likes of `zlib.compressobj`.
+
+    Keys that end in a picture's format are packed already.
+    """
+    with zipfile.ZipFile(file, "w") as archive:
         for key, array in arrays.items():
+            is_packed = deflate and not key.endswith(("_png", "_jpeg"))
+            archive.compression = zipfile.ZIP_DEFLATED if is_packed else zipfile.ZIP_STORED
             with archive.open(f"{key}.npy", "w") as member:
-                if deflate:  # zipfile has no public way to take a faster library
+                if deflate and is_packed:  # zipfile has no public way to take a faster library
                     vars(member)["_compressor"] = deflate(wbits=-zlib.MAX_WBITS)
                 np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
 

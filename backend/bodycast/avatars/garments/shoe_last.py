@@ -157,8 +157,8 @@ class Last:
 
     def covers(self, points: Array, top: float) -> Array:
         """(N,) metres by which points of the foot lie below the upper's edge."""
-        rings = self.rings[np.searchsorted(_LEVELS[:-1], points[:, 1])]
-        x, _, z = ((points - rings.mean(1)) / (np.ptp(rings, axis=1) + _UP)).T
+        ring = np.searchsorted(_LEVELS[:-1], points[:, 1])
+        x, _, z = ((points - self.rings.mean(1)[ring]) / (np.ptp(self.rings, 1)[ring] + _UP)).T
         return topline(top, np.abs(np.degrees(np.arctan2(x, z)))) - points[:, 1]
 
 

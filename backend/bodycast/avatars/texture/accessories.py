@@ -94,7 +94,7 @@ def _grooves(canvas: Canvas) -> Array:
 def with_mirror_image(canvas: Canvas, shots: Sequence[Shot], leniency: float) -> Seen:
     """What is seen of a part, and in its gaps what is seen of its other side."""
     rest = shots[0].rest_vertices
-    distances, mirror = cKDTree(rest).query(rest * (-1, 1, 1))
+    distances, mirror = cKDTree(rest, balanced_tree=False).query(rest * (-1, 1, 1), eps=0.2)
     own = project_shots(canvas, shots, lambda shot: shot.facing + leniency)
     other = project_shots(
         canvas, shots, lambda s: s.facing + leniency - (distances > 0.01), mirror

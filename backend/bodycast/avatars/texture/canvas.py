@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -50,6 +51,11 @@ class Canvas:
     windows: list[Window]  # each island's rectangle here
     atlas_windows: list[Window]  # and in the atlas
     texel_metres: float  # at a garment's density
+
+    @cached_property
+    def is_lining(self) -> Array:
+        """(H, W) whether a texel is on the part's inside."""
+        return np.append(self.part.lining, False).take(self.raster.face)
 
     def interpolate(self, values: Array) -> Array:
         """(H, W, C) float32 from (V, C) values, or (H, W) from (V,); 0 off the islands."""
@@ -125,7 +131,7 @@ def canvas_of(part: PartMesh, islands: Islands, side: int) -> Canvas:
     order = np.argsort(part.lining, kind="stable")  # a lining may lie on the outside's texels
     size = tuple((here + spaced).max(0).tolist())
     drawn = rasterize(texels, np.ones(len(texels)), part.uv_faces[order], size)
-    face = np.where(drawn.covered, order[drawn.face], -1).astype(np.int32)
+    face = np.append(order, -1).astype(np.int32).take(drawn.face)
     is_source = drawn.covered
     is_source[0, 0] = not is_source.any()  # a part may be thinner than a texel
     windows, atlas_windows = (

@@ -90,9 +90,8 @@ def paint_cloth(
     table = np.column_stack([y.max() - y, x, part.weights[:, _ARM_JOINTS].sum(1)])
     drops, across, on_arm = cv2.split(canvas.padded(canvas.interpolate(table)))
     across, is_sleeve = np.abs(across), on_arm > 0.5
-    is_lining = part.lining[canvas.raster.face] & canvas.raster.covered
     cloth = Cloth(
-        canvas.raster.covered & ~is_lining,
+        canvas.raster.covered & ~canvas.is_lining,
         np.where(is_sleeve, across + _SLEEVE_LEVEL, drops.clip(0)),
         smoothstep(*_MIDDLE_METRES, across),
         canvas.texel_metres,
@@ -119,7 +118,7 @@ def paint_cloth(
     if any(name.startswith(_COLLARS) for name in part.island_names):
         _dye_collar(canvas, seen, colours)
     shades, relief = tailored(canvas, across, drops, 1 - seen.confidence)
-    shades[is_lining] = _LINING_SHADE
+    shades[canvas.is_lining] = _LINING_SHADE
     colours += np.hypot(fallback.max(), _BLACKEST) - fallback.max()
     return Painting(weighted(colours, shades), slopes + relief)
 
@@ -131,7 +130,7 @@ def _dye_collar(canvas: Canvas, seen: Seen, colours: Array) -> None:
         is_collar[window] = name.startswith(_COLLARS)
     shown, areas = seen.colours[is_collar], seen.confidence[is_collar] * canvas.texel_metres**2
     if (own := typical_colour(shown, areas / _COLLAR_SQUARE_METRES)) is not None:
-        usual = np.median(colours[canvas.raster.covered][::16], 0)
+        usual = np.median(colours[::4, ::4][canvas.raster.covered[::4, ::4]], 0)
         if likeness(own[None], usual)[0] < _OTHER_CLOTH:
             weights = seen.confidence[is_collar, None] * likeness(shown, own)[:, None]
             colours[is_collar] = own + weights * (shown - own)

@@ -83,9 +83,10 @@ def _paint_marks(
     window = window_around(confidence > 0, reach)
     colours, confidence, plain = colours[window], confidence[window], plain[window]
     is_seen, faces = confidence > 0, canvas.raster.face[window]
-    x, y, _ = np.moveaxis(layout.places[canvas.part.faces[faces, 0]], -1, 0)
+    x, y, _ = layout.places[canvas.part.faces[:, 0]].T
+    is_chest = is_seen & ((np.abs(x) < _NECKLACE_X) & (y > BUST)).take(faces)
     side = 2 * round(_CHAIN_METRES / canvas.texel_metres) + 1
-    if (is_chest := is_seen & (np.abs(x) < _NECKLACE_X) & (y > BUST)).any():
+    if is_chest.any():
         box = window_around(is_chest, side)
         closed = cv2.morphologyEx(colours[box], cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
         colours[box][is_chest[box]] = closed[is_chest[box]]
@@ -98,7 +99,7 @@ def _paint_marks(
     shares = confidence[is_seen] * is_skin * smoothstep(0.3, 0.8, inland)
     # On the trunk, a strap goes whole.
     is_unlike, is_edge = np.zeros((2, *is_seen.shape), bool)
-    across = np.abs(x[is_seen])
+    across = np.abs(x).take(faces[is_seen])
     is_unlike[is_seen], is_edge[is_seen] = (is_like < 0.5) & (across < SHOULDER_X), inland < 0.85
     shares *= ~find_straps(is_unlike, is_edge)[is_seen]
     # What is paler than the skin is glare, or the scan's guess at what a strap or a chain hid.

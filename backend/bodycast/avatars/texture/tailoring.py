@@ -16,6 +16,7 @@ _HEM_METRES = 0.022  # from an edge to its stitches
 _WAISTBAND_METRES = 0.04
 _POCKET = np.array([0.09, 0.145, 0.058, 0.062])  # its middle, across and down; half its sides
 _WRINKLE_METRES, _WRINKLE_SHADE = 0.0045, 0.04
+_WRINKLE_STRIDE = 3  # texels; even the finest are many times as wide
 _ALONG, _ACROSS = (0.3, 0.045), (0.035, 0.12)  # a fold's size down and across the cloth
 
 
@@ -25,8 +26,7 @@ def tailored(canvas: Canvas, across: Array, drops: Array, is_unseen: Array) -> t
     Texels lie (H, W) metres from its midline and below its top, and are (H, W) from 0 to 1 unseen.
     """
     part, metres = canvas.part, canvas.texel_metres
-    is_rim = part.lining[canvas.raster.face] & canvas.raster.covered
-    from_lines = np.abs(metres_from(is_rim, metres) - _HEM_METRES)
+    from_lines = np.abs(metres_from(canvas.is_lining, metres) - _HEM_METRES)
     if part.label in (Label.TROUSERS, Label.SKIRT):
         band = np.abs(drops - _WAISTBAND_METRES)
         from_lines = np.where(drops < _WAISTBAND_METRES, band, np.minimum(from_lines, band))
@@ -56,12 +56,14 @@ def _from_pocket(across: Array, drops: Array) -> Array:
 def _wrinkles(is_limb: Array, texel_metres: float) -> Array:
     """(H, W) about 0, by about 1: cloth falls in upright folds, and gathers round a limb."""
     rng, size = np.random.default_rng(0), np.array(is_limb.shape)
+    is_limb = is_limb[::_WRINKLE_STRIDE, ::_WRINKLE_STRIDE]
 
     def noise(metres: tuple[float, float]) -> Array:
         cells = rng.standard_normal((size * texel_metres / metres).astype(int) + 2, np.float32)
         return cv2.resize(cells, is_limb.shape[::-1], interpolation=cv2.INTER_CUBIC)
 
     gathers = noise(_ACROSS) * noise((0.14, 0.14)).clip(0, 1)
-    return np.where(
+    coarse = np.where(
         is_limb, 0.35 * noise(_ALONG) + 0.8 * gathers, 0.8 * noise(_ALONG) + 0.2 * gathers
     )
+    return cv2.resize(coarse, size[::-1].tolist())
