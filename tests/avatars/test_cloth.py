@@ -43,7 +43,7 @@ def test_a_belt_goes_all_the_way_round():
 def test_a_belt_that_sags_goes_round_once(dots):
     cloth = 220 - dots * (np.hypot(ROWS % 8 - 4, COLUMNS % 8 - 4) < 2.5)
     is_belt = np.abs(ROWS - 125 - 8 * np.sin(COLUMNS / 38)) < 3
-    back = continued(np.where(is_belt, 20, cloth), waist_metres=0.39)[0][:, 150:250, 0]
+    back = continued(np.where(is_belt, 20, cloth), label=Label.DRESS)[0][:, 150:250, 0]
     rows = np.flatnonzero((back < 60).any(1))
     assert 4 <= len(rows) <= 10
     assert np.abs(rows - 130).max() < 9
@@ -53,14 +53,14 @@ def test_a_belt_that_sags_goes_round_once(dots):
 def test_a_belt_on_a_waistband_goes_round_though_no_cloth_is_above_it():
     is_belt = 20 + 4 * np.sin(COLUMNS / 38) > ROWS
     seen = np.s_[10:, 10:110]
-    back = continued(np.where(is_belt, 20, 200), seen, waist_metres=0.0, sober_metres=0.3)[0]
+    back = continued(np.where(is_belt, 20, 200), seen, label=Label.TROUSERS)[0]
     assert back[13:18, 150:250].max() < 60
     assert back[30:, 150:250].min() > 170
 
 
 def test_the_widest_part_of_a_print_is_neither_a_band_nor_a_belt():
     is_print = np.abs(COLUMNS - 60) < 54 - 1.3 * np.abs(ROWS - 125)
-    assert continued(np.where(is_print, 40, 220), waist_metres=0.39)[0][BACK].min() > 170
+    assert continued(np.where(is_print, 40, 220), label=Label.DRESS)[0][BACK].min() > 170
 
 
 def test_a_sunlit_spot_is_not_strewn_over_a_patterned_back():
@@ -72,8 +72,8 @@ def test_a_sunlit_spot_is_not_strewn_over_a_patterned_back():
 def test_a_shirt_tied_over_plain_trousers_is_painted_out_but_not_a_print():
     is_shirt = (ROWS < 60) & (COLUMNS < 60)
     picture, seen = np.where(is_shirt, 200, 30), np.s_[4:, 10:160]
-    assert continued(picture, seen, "plain", sober_metres=0.3)[0][is_shirt].max() < 50
-    assert continued(picture, seen, "print", sober_metres=0.3)[0][10:50, 20:50].min() > 180
+    assert continued(picture, seen, "plain", label=Label.TROUSERS)[0][is_shirt].max() < 50
+    assert continued(picture, seen, "print", label=Label.TROUSERS)[0][10:50, 20:50].min() > 180
 
 
 def test_a_strap_on_bare_skin_is_found_whole_and_a_tattoo_is_not():
@@ -85,7 +85,9 @@ def test_a_strap_on_bare_skin_is_found_whole_and_a_tattoo_is_not():
 
 def test_a_rip_at_the_knee_stays():
     is_rip = (ROWS > 110) & (COLUMNS < 60)
-    colours = continued(np.where(is_rip, 200, 30), np.s_[:, 10:160], "plain", sober_metres=0.3)[0]
+    colours = continued(
+        np.where(is_rip, 200, 30), np.s_[:, 10:160], "plain", label=Label.TROUSERS
+    )[0]
     assert colours[120:170, 20:50].min() > 180
 
 
@@ -235,3 +237,31 @@ def test_packed_islands_fit_and_never_overlap(seed):
     assert taken.max() == 1
     assert taken.sum() == sizes.prod(1).sum() > 0.55 * CELLS**2
     assert (sizes >= scale * extents + 1).all()
+
+
+@pytest.mark.parametrize("label, penumbra", [(Label.TOP, 16), (Label.TROUSERS, 1)])
+def test_a_deep_shadow_is_painted_out(label, penumbra):
+    light = 1 - 0.9 * ((ROWS - 120) / penumbra).clip(0, 1)
+    colours = continued(light[..., None] * (90, 130, 170), kind="plain", label=label)[0]
+    assert colours[150:, 20:, 2].min() > 130
+
+
+def test_a_black_hem_with_an_edge_is_no_shadow():
+    picture = np.where(ROWS[..., None] > 120, 15, (90, 130, 170))
+    assert continued(picture, kind="plain")[0][130:, 20:].max() < 30
+
+
+@pytest.mark.parametrize("colour", [(220, 10, 20), (120, 215, 135), (20, 40, 200)])
+def test_glare_leaves_no_grey_patch_on_vivid_cloth(colour):
+    glare = 45 * np.exp(-((np.hypot(ROWS - 90, COLUMNS - 80) / 20) ** 2))[..., None]
+    picture = colour + glare * (1 - np.divide(colour, max(colour))) ** 0.5
+    colours = continued(picture, kind="plain")[0]
+    lit, behind = colours[90, 80], colours[BACK].mean((0, 1))
+    assert np.abs(lit / lit.sum() - behind / behind.sum()).max() < 0.015
+
+
+def test_a_thin_lock_is_painted_out_beside_white_letters():
+    is_word = (np.abs(ROWS - 60) < 8) & (COLUMNS > 24) & (COLUMNS % 12 < 7) & (COLUMNS < 100)
+    is_lock = (ROWS < 100) & (np.abs(COLUMNS - 12 - ROWS / 20) < 2)
+    colours = continued(np.where(is_word, 240, np.where(is_lock, 10, 80)))[0]
+    assert colours[is_lock].min() > 70 and colours[is_word].min() > 220

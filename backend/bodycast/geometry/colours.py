@@ -50,7 +50,7 @@ def typical_colour(colours: Array, weights: Array) -> Array | None:
 
 def likeness(colours: Array, reference: Array, tolerance: float = 1.0) -> Array:
     """(...) from 0 to 1: whether (..., 3) colours could be one surface, in more or less light."""
-    red, green, blue = (logs_of(colours[..., k]) - logs_of(reference[..., k]) for k in range(3))
+    red, green, blue = (logs_of(colours[..., k]) - logs_of(reference[k]) for k in range(3))
     tint, light = np.sqrt((red - green) ** 2 + (green - blue) ** 2), np.abs(green)
     return smoothstep(0.24, 0.12, tint / tolerance) * smoothstep(0.85, 0.55, light / tolerance)
 

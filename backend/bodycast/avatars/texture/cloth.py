@@ -21,7 +21,7 @@ from .panels import repeat_print
 from .pictures import filled, flat, weighted
 from .projection import Painting, Seen, project_shots
 from .shots import Shot
-from .strays import find_strays
+from .strays import find_shadows, find_strays
 from .tailoring import tailored
 
 _ARM_JOINTS = [
@@ -40,6 +40,7 @@ _FOLDS = {"plain": (0.26, 0.35), "print": (0.17, 0.25), "all-over": (0.06, 0.12)
 _USUAL_FOLDS = 0.09
 _FLAT_LEVELS = 6  # of contrast: fainter folds are not worth quilting
 _DIMNESS = 40.0  # added to a brightness before a contrast is divided by it
+_UNLIT = 0.7  # of a colour's range over the channels: less in the strongest is no shade of it
 _BLACKEST = 20.0  # no cloth is darker, though a photo's shadows are
 _SEEN_FOLDS, _MADE_UP_FOLDS = 0.65, 0.75  # of their contrast stays in the albedo, and of that
 _CREASE_METRES = 0.007  # the depth of one that is darker by a factor of e
@@ -66,9 +67,7 @@ class Cloth:
     levels: Array  # metres down the garment, and then out along its sleeves
     flanks: Array  # from 0 to 1: how well a texel stands for the unseen ones
     texel_metres: float
-    is_lined: bool = False
-    waist_metres: float | None = None  # the level near which a belt may be
-    sober_metres: float = 0.0  # the level down to which it is sober, as `find_strays` has it
+    label: Label = Label.TOP
 
     @property
     def side(self) -> int:
@@ -95,9 +94,7 @@ def paint_cloth(
         np.where(is_sleeve, across + _SLEEVE_LEVEL, drops.clip(0)),
         smoothstep(*_MIDDLE_METRES, across),
         canvas.texel_metres,
-        part.label == Label.OUTERWEAR,
-        _WAIST_METRES.get(part.label),
-        _SOBER_METRES.get(part.label, 0.0),
+        part.label,
     )
     kind = str(outfit.get(_PATTERN_NAMES.get(part.label, ""), "print"))
     if part.label == Label.DRESS and (waist := _change_of_cloth(seen, cloth)) is not None:
@@ -152,27 +149,28 @@ def continue_cloth(
     plenty = float(smoothstep(*_ENOUGH_SQUARE_METRES, (areas * cloth.flanks[few]).sum()))
     scale = float(main.max() + _DIMNESS)
     pattern = plenty * float(smoothstep(*_FOLDS[kind], np.array(contrast / scale)))
+    each = np.s_[:: cloth.stride, :: cloth.stride]
     if pattern < 1:
         # Shadows take more from a colour than highlights add to it.
         lit = areas * likeness(colours[few], main) * np.square(colours[few].sum(2) + _DIMNESS)
         main += (1 - pattern) * np.tensordot(lit, colours[few] - main) / (lit.sum() + 1e-9)
-        even = levelled(colours, confidence, main, _LIGHT_METRES / metres, 1)
-        is_cloth = cv2.resize(confidence[few] * likeness(even[few], main), confidence.shape[::-1])
-        slopes = slopes + (1 - pattern) * _creases(even, is_cloth, metres)
-        # Seams and prints are finer than the samples, and are spared one by one.
-        plain = flat(main, confidence.shape)
-        is_cloth *= smoothstep(0.6, 0.3, colour_distance(even - plain) / scale)
-        even = composite(even, _shaded(plain, even, _SEEN_FOLDS), is_cloth)
+        even, creases = _evened(colours, confidence, main, cloth)
         colours = cv2.addWeighted(colours, pattern, even, 1 - pattern, 0)
+        slopes = slopes + (1 - pattern) * creases
 
-    expected = _banded(colours[few], areas, cloth, few, main)
-    each = np.s_[:: cloth.stride, :: cloth.stride]
     belt = _belt_on(colours[each], confidence[each], cloth.levels[each], cloth)
     if pattern < 0.5:
+        is_seen = (confidence[each] > 0.05) & ~_is_on(belt, cloth.levels[each], 1)
+        is_dull = kind == "plain" and cloth.label == Label.TROUSERS
+        shadows = find_shadows(colours[each], main, is_seen, cloth.stride * metres, is_dull)
+        confidence = _without(confidence, shadows)
+        areas = areas * (confidence[few] > 0)
+    expected = _banded(colours[few], areas, cloth, few, main)
+    if pattern < 0.5:
         pictures = colours[each], expected[each], confidence[each] > 0.05, cloth.flanks[each]
-        is_sober = cloth.levels[each] < cloth.sober_metres
+        is_sober = cloth.levels[each] < _SOBER_METRES.get(cloth.label, 0.0)
         strays = find_strays(*pictures, cloth.stride * metres, kind != "plain", is_sober)
-        confidence = confidence * (cv2.resize(strays.view(np.uint8), confidence.shape[::-1]) == 0)
+        confidence = _without(confidence, strays)
     else:  # broad stripes are all in their bands
         busyness = _busyness(Seen(colours - expected, slopes, confidence), cloth)[0]
         contrast = min(_usual(busyness, votes), contrast)
@@ -185,10 +183,8 @@ def continue_cloth(
         in_middle = 1 - patch_means(cloth.flanks[each].astype(np.float32), side // cloth.stride)
         costs += _MIDDLE_COST * contrast**2 * in_middle
         if belt is not None:
-            is_near = np.abs(cloth.levels[each] - belt.level) < belt.width
-            costs += _BELT_COST * (
-                patch_means(is_near.astype(np.float32), side // cloth.stride) > 0
-            )
+            is_near = _is_on(belt, cloth.levels[each], 1).astype(np.float32)
+            costs += _BELT_COST * (patch_means(is_near, side // cloth.stride) > 0)
         costs = cv2.resize(costs.astype(np.float32), confidence.shape[::-1])
         levels, is_wanted = cloth.levels / metres, cloth.is_outside & (confidence < 0.99)
         patches = quilt(whole, confidence, is_wanted, expected, levels, costs, side, contrast)
@@ -205,16 +201,42 @@ def continue_cloth(
         shares *= _MADE_UP_FOLDS + (1 - _MADE_UP_FOLDS) * pattern
         made_up = composite(expected, quilted, shares)
     if belt is not None:
-        is_belt = np.abs(cloth.levels - belt.level) < belt.width / 2
+        is_belt = _is_on(belt, cloth.levels, 0.5)
         made_up[is_belt] = belt.colour
         confidence = confidence.copy()
         confidence[is_belt] *= colour_distance(colours[is_belt] - main) > BELT_LEVELS
     return composite(made_up, colours, confidence), slopes
 
 
+def _evened(colours: Array, confidence: Array, main: Array, cloth: Cloth) -> tuple[Array, Array]:
+    """(H, W, 3) plain cloth in its one colour, with faint folds; and their (H, W, 2) slopes."""
+    few, metres = np.s_[:: cloth.stride, :: 2 * cloth.stride], cloth.texel_metres
+    # A little white light doubles a vivid colour's weakest channel, so all are made paler first.
+    # That would make black like it too.
+    veil = np.float32(np.ptp(main))
+    is_lit = confidence * (colours[..., main.argmax()] > _UNLIT * veil)
+    even = levelled(colours + veil, is_lit, main + veil, _LIGHT_METRES / metres, 1)
+    is_cloth = cv2.resize(is_lit[few] * likeness(even[few], main + veil), is_lit.shape[::-1])
+    even -= veil
+    creases, plain = _creases(even, is_cloth, metres), flat(main, confidence.shape)
+    # Seams and prints are finer than the samples, and are spared one by one.
+    is_cloth *= smoothstep(0.6, 0.3, colour_distance(even - plain) / float(main.max() + _DIMNESS))
+    return composite(even, _shaded(plain, even, _SEEN_FOLDS), is_cloth), creases
+
+
+def _without(confidence: Array, blots: Array) -> Array:
+    """The (H, W) confidence, but none in the blots of a smaller picture."""
+    return confidence * (cv2.resize(blots.view(np.uint8), confidence.shape[::-1]) == 0)
+
+
+def _is_on(belt: Belt | None, levels: Array, widths: float) -> Array:
+    """Whether levels lie within so many of a belt's widths from its middle."""
+    return np.abs(levels - belt.level) < widths * belt.width if belt else levels < -np.inf
+
+
 def _belt_on(colours: Array, confidence: Array, levels: Array, cloth: Cloth) -> Belt | None:
     """Find a belt in a garment's pictures, as sampled at its stride."""
-    if (waist := cloth.waist_metres) is None:
+    if (waist := _WAIST_METRES.get(cloth.label)) is None:
         return None
     is_waist = (np.abs(levels - waist) < _WAIST_REACH_METRES) & (confidence > 0.5)
     return find_belt(colours, levels, is_waist, cloth.stride * cloth.texel_metres, waist == 0)
@@ -244,7 +266,7 @@ def _banded(
     on_sleeves &= cloth.levels[few] > _SLEEVE_LEVEL + _SHOULDER_METRES
     own = typical_colour(colours[on_sleeves], areas[on_sleeves] / _SLEEVE_SQUARE_METRES)
     own = main if own is None or likeness(own[None], main)[0] > _OTHER_CLOTH else own
-    lengths = _COAT_BAND_METRES if cloth.is_lined else _BAND_METRES, _BAND_METRES
+    lengths = _COAT_BAND_METRES if cloth.label == Label.OUTERWEAR else _BAND_METRES, _BAND_METRES
     table = [
         band_colours(steps[few][each] % first, colours[each], areas[each], usual, first, least)
         for each, usual, least in zip((on_trunk, on_sleeves), (main, own), lengths, strict=True)

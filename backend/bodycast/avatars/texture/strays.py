@@ -14,8 +14,12 @@ _PIPING_METRES = 0.007  # half the width of a zip, which stays
 _BUTTON_SQUARE_METRES = 5e-4
 _SLIVER_SQUARE_METRES = 1.2e-3  # more may be a zip
 _EDGE_SHARE, _BROAD_SQUARE_METRES = 0.2, 0.01  # the least of a blot; less of a broader one
+_LOCK_SHARE = 0.3  # along the edge, of a dark blot that is hair or a scarf, whatever its size
 _MOST_SQUARE_METRES = (0.02, 0.008)  # on cloth that has no print, and on cloth that may
 _MOST_ON_SOBER_SQUARE_METRES = 0.06
+_PENUMBRA_METRES, _STEEPEST = (0.004, 0.025), 0.5  # of the change within the second, in the first
+_OTHER_HUE_LEVELS = 20
+_SHADOW_SQUARE_METRES = 0.002  # smaller ones are folds
 
 
 def find_strays(
@@ -34,29 +38,76 @@ def find_strays(
     a tie nor a large print. Pixels are so many metres wide.
     """
     is_other = is_seen & (colour_distance(colours - usual) > 30 + 0.15 * colour_distance(usual))
+    is_edge, is_darker = metres_from(~is_seen, metres) < _EDGE_METRES, _is_darker(colours, usual)
     reach = np.ones((2 * round(_LETTER_METRES / metres / 2) + 1,) * 2, np.uint8)
-    count, blots = cv2.connectedComponents(cv2.dilate(is_other.view(np.uint8), reach))
+    # A dark lock that crosses white letters is no part of them.
+    (dark_count, dark), (light_count, light) = (
+        cv2.connectedComponents(cv2.dilate((is_other & each).view(np.uint8), reach))
+        for each in (is_darker, ~is_darker)
+    )
+    count, blots = dark_count + light_count, np.where(is_darker, dark, dark_count + light)
     own = blots[is_other]
     areas = np.bincount(own, minlength=count) * metres**2 + 1e-9
 
     def shares(values: Array) -> Array:
         return np.bincount(own, values[is_other], count) * metres**2 / areas
 
-    on_sober = shares(is_sober) * (not may_print) > 0.5
-    most = np.where(on_sober, _MOST_ON_SOBER_SQUARE_METRES, _MOST_SQUARE_METRES[may_print])
+    on_sober, at_edge = shares(is_sober) * (not may_print) > 0.5, shares(is_edge)
+    is_lock = (np.arange(count) < dark_count) & (at_edge > _LOCK_SHARE)
+    most = np.where(
+        on_sober | is_lock, _MOST_ON_SOBER_SQUARE_METRES, _MOST_SQUARE_METRES[may_print]
+    )
     is_stray = areas < most
-    at_edge = shares(metres_from(~is_seen, metres) < _EDGE_METRES)
     is_stray &= at_edge > _EDGE_SHARE * np.sqrt(_BROAD_SQUARE_METRES / areas).clip(max=1)
     is_thick = shares(metres_from(~is_other, metres) > _PIPING_METRES) > 0.1
     is_aside = shares(flanks) > 0.4
-    is_blot = is_thick & (areas > _BUTTON_SQUARE_METRES) & (is_aside | on_sober)
+    is_blot = (is_thick | is_lock) & (areas > _BUTTON_SQUARE_METRES) & (is_aside | on_sober)
     is_sliver = (areas < _SLIVER_SQUARE_METRES) & (at_edge > np.where(is_aside, 0.5, 0.9))
     is_stray &= is_blot | is_sliver
-    return cv2.dilate((is_stray[blots] & is_other).view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+    return _grown(is_stray[blots] & is_other)
+
+
+def find_shadows(
+    colours: Array, usual: Array, is_seen: Array, metres: float, is_dull: bool
+) -> Array:
+    """(H, W) blots that are a cloth's (3,) usual colour in deep shade or in glare.
+
+    Light only dims a colour or adds white to it, and it fades in, where a print has an edge. On
+    dull cloth, as plain trousers are, a dark blot needs no soft edge.
+    """
+    apart = colour_distance(colours - usual)
+    is_other = is_seen & (apart > 15 + 0.15 * np.linalg.norm(usual))
+    count, blots = cv2.connectedComponents(is_other.view(np.uint8))
+
+    def means(values: Array, where: Array = is_other) -> Array:
+        own = blots[where]
+        return np.bincount(own, values[where], count) / np.bincount(own, minlength=count).clip(1)
+
+    def rise(reach: float) -> Array:
+        window = np.ones((2 * round(reach / metres) + 1,) * 2, np.uint8)
+        return cv2.dilate(apart * is_seen, window) - cv2.erode(
+            np.where(is_seen, apart, 999), window
+        )
+
+    is_rim = is_other & (metres_from(is_seen & ~is_other, 1) < 1.5)
+    steep, whole = (means(rise(each), is_rim) for each in _PENUMBRA_METRES)
+    tint, tints = (each - each.mean(-1, keepdims=True) for each in (usual, colours))
+    along = (tints @ tint / (tint @ tint + 1)).clip(0, 1.5)
+    is_light = means(colour_distance(tints - along[..., None] * tint)) < _OTHER_HUE_LEVELS
+    is_light &= (steep < _STEEPEST * whole) | is_dull & (means(_is_darker(colours, usual)) > 0.8)
+    is_light &= np.bincount(blots[is_other], minlength=count) * metres**2 > _SHADOW_SQUARE_METRES
+    return _grown(is_light[blots])
 
 
 def find_straps(is_unlike: Array, is_edge: Array) -> Array:
     """(H, W) blots on bare skin that reach the edge of what is seen. One within is a tattoo."""
-    grown = cv2.dilate(is_unlike.view(np.uint8), np.ones((5, 5), np.uint8))
-    count, blots = cv2.connectedComponents(grown)
+    count, blots = cv2.connectedComponents(_grown(is_unlike).view(np.uint8))
     return (np.bincount(blots[is_unlike & is_edge], minlength=count) > 0)[blots]
+
+
+def _is_darker(colours: Array, usual: Array) -> Array:
+    return (colours - usual) @ np.ones(3, np.float32) < 0
+
+
+def _grown(region: Array) -> Array:
+    return cv2.dilate(region.view(np.uint8), np.ones((5, 5), np.uint8)) > 0
