@@ -12,15 +12,17 @@ from bodycast.avatars.garments.cuts import Cut, fit_cut
 from bodycast.avatars.garments.patterns import patterns_of
 from bodycast.avatars.garments.shoes import make_shoes
 from bodycast.avatars.garments.straps import with_straps
-from bodycast.avatars.template.forms import BUST, KNEE, body_places, gown_form
+from bodycast.avatars.garments.wearing import find_worn
+from bodycast.avatars.template.forms import BUST, KNEE, body_places, gown_form, reach_of
 from bodycast.avatars.template.worn import Worn
 from bodycast.avatars.texture.panels import repeat_print
 from bodycast.geometry.raster import rasterize_mesh
 from bodycast.results import decode_view
 from bodycast_core.body.model import pose_body
 from bodycast_core.body.skeleton import JOINT
+from bodycast_core.geometry.camera import project, transform
 from bodycast_core.records.parsing import Label
-from made_people import SHIRT, SHOES, SKIN, Person
+from made_people import SHIRT, SHOES, SKIN, Person, corner_colours
 
 STRAPLESS = Cut(0.0, top=BUST + 0.04, sleeve=0.0)
 
@@ -36,12 +38,12 @@ def strapless(person):
     return decode_view(wearer.scanned())
 
 
-def with_lines(view, across, colour=SHIRT):
+def with_lines(view, across, colour=SHIRT, levels=(BUST, 0.56)):
     """The view with lines drawn up its chest, which the parsing has as skin."""
     size = view.photo.shape[1::-1]
     raster = rasterize_mesh(view.vertices_camera, view.model.faces, view.intrinsics, size)
     x, y, _ = cv2.split(raster.interpolate(body_places(view.model), view.model.faces))
-    is_line = (np.abs(x[..., None] - across).min(2) < 0.005) & (y > BUST) & (y < 0.56)
+    is_line = (np.abs(x[..., None] - across).min(2) < 0.005) & (y > levels[0]) & (y < levels[1])
     return replace(view, photo=np.where(is_line[..., None], np.uint8(colour), view.photo))
 
 
@@ -102,3 +104,79 @@ def test_a_print_across_a_skirt_is_repeated_behind_but_a_bag_on_one_side_is_not(
     back = colours[:, :99:-1, 0]
     assert (back[:20] > 219).all()
     assert (back[50:90, columns] < 31).all() if columns.stop > 50 else (back == 220).all()
+
+
+def test_a_print_is_repeated_whatever_lies_above_the_neckline():
+    rows, columns = np.indices((200, 200))
+    is_cloth, is_front = rows > 20, columns < 100
+    drops = np.where(is_cloth, 0.004 * (rows - 40), 9).astype(np.float32)
+    is_ink = is_front & (rows % 40 > 20) & (rows < 180)
+    colours = np.dstack([np.where(is_ink, 20, 220)] * 3).astype(np.float32)
+    panels = [np.s_[:, :100], np.s_[:, 100:]]
+    repeat_print(colours, (is_front & is_cloth).astype(np.float32), drops, is_cloth, panels)
+    assert np.abs(colours[60:, 100:] - colours[60:, :100]).max() < 1
+
+
+def test_high_peaks_hang_from_straps_and_a_high_edge_without_any_sinks(strapless):
+    stances, high = stances_of([strapless]), replace(STRAPLESS, top=BUST + 0.09)
+    assert with_straps(replace(high, plunge=0.08), Label.TOP, stances).straps is not None
+    bare = with_straps(replace(high, top=BUST + 0.08), Label.TOP, stances)
+    assert bare.straps is None and bare.top == pytest.approx(BUST + 0.07)
+
+
+@pytest.mark.parametrize("is_sleeved", [False, True])
+def test_sleeves_below_bare_shoulders_are_kept_if_they_show(person, strapless, is_sleeved):
+    wearer, places = Person(person.model), body_places(person.model)
+    reach = reach_of(places)
+    is_cloth = (places[:, 1] < STRAPLESS.top) & (reach < 0) | is_sleeved & (
+        abs(reach - 0.16) < 0.1
+    )
+    wearer.colours[(wearer.colours == SHIRT).all(1) & ~is_cloth] = SKIN
+    wearer.padding[:], wearer.params, wearer.outfit = 0, strapless.params, {"top_sleeve": 0.3}
+    avatar = make_avatar([decode_view(wearer.scanned())], atlas_size=1024, hair_cards=False)
+    top = next(part for part in avatar.parts if part.name == "top")
+    is_covered = np.isin(np.arange(len(person.model.faces)), top.hides)
+    on_faces = reach[person.model.faces].mean(1)
+    assert is_covered[abs(on_faces - 0.16) < 0.02].mean() == pytest.approx(
+        int(is_sleeved), abs=0.1
+    )
+    assert not is_covered[
+        (abs(on_faces) < 0.03) & (places[person.model.faces[:, 0], 1] > 0.47)
+    ].any()
+
+
+def test_a_necklace_is_not_printed_on_the_chest_and_a_broad_tattoo_is(strapless):
+    def darkest(view):
+        avatar = make_avatar([view], atlas_size=1024, hair_cards=False)
+        x, y, z = body_places(view.model).T
+        on_chest = (np.abs(x) < 0.08) & (np.abs(y - 0.45) < 0.03) & (z > 0.03)
+        faces = view.model.faces
+        return corner_colours(avatar)[: len(faces)][on_chest[faces]][:, 0].min()
+
+    def marked(across):
+        photo = with_lines(strapless, across, (90, 60, 50), (0.43, 0.47)).photo
+        return replace(strapless, photo=photo, maps=replace(strapless.maps, albedo_front=photo))
+
+    assert darkest(marked((-0.04, 0.04))) > SKIN[0] - 10
+    assert darkest(marked(np.linspace(0.02, 0.05, 6))) < SKIN[0] - 30
+
+
+@pytest.mark.parametrize(("lens", "kind"), [(15, "dark"), (200, "clear")])
+def test_lenses_that_are_far_darker_than_the_skin_are_dark_whatever_is_said(scanned, lens, kind):
+    view = decode_view(scanned)
+    eyes = view.body.joints[[JOINT["left_eye_smplhf"], JOINT["right_eye_smplhf"]]]
+    photo, classes = view.photo.copy(), view.parsing.classes.copy()
+    for x, y in project(transform(view.camera.camera_from_world, eyes), view.intrinsics).astype(
+        int
+    ):
+        classes[y - 5 : y + 6, x - 7 : x + 8], photo[y - 5 : y + 6, x - 7 : x + 8] = (
+            Label.GLASSES,
+            15,
+        )
+        classes[y - 4 : y + 5, x - 6 : x + 7], photo[y - 4 : y + 5, x - 6 : x + 7] = (
+            Label.SKIN,
+            lens,
+        )
+        classes[y - 5 : y - 2, x - 7 : x + 8] = Label.GLASSES
+    parsing = replace(view.parsing, classes=classes, outfit={"glasses": "clear"})
+    assert find_worn(stances_of([replace(view, photo=photo, parsing=parsing)]), {}).glasses == kind

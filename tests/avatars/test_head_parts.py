@@ -393,3 +393,12 @@ def test_thick_hair_is_no_visor_over_the_brow(stance):
     z = places(stance, parts_of(stance, False, True, hair="afro")["hair"])[:, 2]
     _, level, depth = (stance.body.bind_vertices - head_centre(stance.body.bind_joints)).T
     assert z.max() < depth[level > 0.03].max()
+
+
+@pytest.mark.parametrize("said", ["short", "bun"])
+def test_hair_that_stands_high_without_strands_is_coily(stance, said):
+    puffed = showing(stance, Label.HAIR, ball(0.105, np.array([0, 0.06, -0.03])))
+    assert (
+        parts_of(photographed(puffed, 0 * puffed.scan.classes), hair=said)["hair"].kind == "afro"
+    )
+    assert parts_of(stripes(puffed, 0), hair=said)["hair"].kind != "afro"

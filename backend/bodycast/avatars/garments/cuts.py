@@ -29,6 +29,7 @@ _SLIGHT_PRIORS = dict.fromkeys(
 _CANDIDATES = 25
 _CELL_METRES = 0.005
 _STRAP_METRES = 0.03  # the narrowest
+_BARE_ARM = 0.06  # from the shoulder joint to where an off-the-shoulder sleeve starts
 _CHEST, _NECK = BUST + 0.03, 0.52
 _NECK_GAPS = (0.045, 0.075)  # an open front passes the neck's sides
 _LAP_METRES = 0.012  # by which the sides of a closed front overlap
@@ -78,6 +79,11 @@ class Cut:
         is_low = self.top is not None and self.top < SHOULDER
         return self.top if is_low and self.sleeve is not None else None
 
+    @property
+    def is_off_shoulder(self) -> bool:
+        """Whether a bodice leaves the shoulders bare, and has sleeves below them."""
+        return self.strapless_top is not None and (self.sleeve or 0) > _BARE_ARM + _STRAP_METRES
+
     def edges(self, places: Array) -> dict[str, Array]:
         """For each edge, a smooth (N,) field of about the metres by which places are beyond it."""
         x, y, z = np.abs(places[:, 0]), places[:, 1], places[:, 2]
@@ -85,10 +91,13 @@ class Cut:
         if self.top is not None:
             fields["top"] = y - self.top + (0.1 - 0.3 * np.float32(self.top > BUST)) * z
             fields["top"] = fields["top"] + self.plunge * (1 - x / CUP_X).clip(0) * (z > 0.03)
-            fields["top"] += _fall_from_peaks(self.top) * (
-                1 - smoothstep(0.16, CUP_X, x) * smoothstep(-0.02, 0.03, z)
-            )
         if self.sleeve is not None:
+            if self.top is not None:  # with sleeves, a strapless edge is level, and crosses them
+                aside = 1 - smoothstep(0.16, CUP_X, x) * smoothstep(-0.02, 0.03, z)
+                fall = _fall_from_peaks(self.top) * np.less(self.sleeve, _BARE_ARM)
+                fields["top"] = np.minimum(
+                    fields["top"] + fall * aside, _BARE_ARM - reach_of(places)
+                )
             # Straps and halters bare more of the shoulder, and no more of the side.
             slant = np.minimum(self.sleeve, 0, dtype=np.float32) * smoothstep(SHOULDER, BUST, y)
             fields["sleeve"] = reach_of(places) - self.sleeve + slant

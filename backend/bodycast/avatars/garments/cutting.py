@@ -29,6 +29,7 @@ from .tallies import class_areas
 _LEAST_AREA = 0.015  # square metres
 _SLIT_AREA, _SLIT_METRES = 1e-4, (0.035, 0.02)  # the spread of a broad neckline, and a narrow one
 _LOWEST_STRAPLESS = BUST + 0.02  # an edge may seem lower, where the fit's bust is too high
+_SLEEVE_AREA = 0.004
 _HAND_METRES = 0.02
 _LEAST_VENT_METRES = 0.03
 
@@ -71,7 +72,11 @@ def find_cut(pattern: Pattern, dress: DressForm, on: Array, beside: Array) -> Cu
         cut = replace(cut, vent=None)
     if (top := cut.strapless_top) is None:
         return cut
-    return replace(cut, top=max(top, _LOWEST_STRAPLESS), sleeve=0.0, collar=None)
+    # Sleeves are usual, but not below bare shoulders: there the photo must show them.
+    on_sleeves = (own - against) * ((cut.beyond(places) < 0) & (reach_of(places) > 0.05))
+    is_sleeved = cut.is_off_shoulder and on_sleeves.sum() > _SLEEVE_AREA
+    sleeve = cut.sleeve if is_sleeved else 0.0
+    return replace(cut, top=max(top, _LOWEST_STRAPLESS), sleeve=sleeve, collar=None)
 
 
 def _centred_on_neckline(places: Array, skin_areas: Array) -> Array:

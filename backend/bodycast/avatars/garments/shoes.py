@@ -105,13 +105,14 @@ def make_shoes(
     """Shoe a body. Its soles rest where the bare feet did, in the photo's pose and at rest.
 
     Unless the user has chosen their kind, shoes whose pixels go up the shins are boots, and heels
-    need feet that point down.
+    need feet that point down. Flat shoes under a skirt are ballet flats, unless they show higher.
     """
     rest = pose_body(model, BodyParams.t_pose(stances[0].params.shape))
     if worn.shoes == "none":
         return Shoes(None, model, stances)
     kind, legs = worn.shoes, [_Leg.of(model, rest, side) for side in (0, 1)]
-    top, shows_ankle = _measure_top(DESIGNS[kind].tops[1], legs, stances)
+    is_dainty = kind == "flat" and worn.legwear != "trousers"
+    top, shows_ankle = _measure_top(DESIGNS[kind].tops[0 if is_dainty else 1], legs, stances)
     pitches = np.arcsin(-stances[0].body.bone_rotations[_ANKLES, 1, 2].clip(-1, 1))
     is_heeled = worn.heeled and not _FLAT_RADIANS[0] < pitches.mean() < _FLAT_RADIANS[1]
     is_strappy = worn.heeled and _is_strappy(stances[0].scan)

@@ -19,6 +19,7 @@ from .cuts import CUP_X, STRAP_TOP, Cut, Straps
 
 _USUAL = Straps(CUP_X, 0.11, 0.003)
 _HIGH_PEAKS = (BUST + 0.085, 0.04)  # their height, and their rise
+_HIGHEST_STRAPLESS = BUST + 0.07
 _CELL_METRES = 0.002
 _REACH_METRES = 0.2  # of the chest's picture, to each side
 _FEET, _TOPS = np.arange(0.05, 0.155, 0.004), np.arange(0.07, 0.16, 0.004)  # short of the armpit
@@ -32,7 +33,8 @@ _LEAST_COSINE = 0.5  # between the ways from the skin's colour to the strap's an
 def with_straps(cut: Cut, label: Label, stances: Sequence[Stance]) -> Cut:
     """Give a strapless cut the straps that each shoulder in view has. A bag's is on one only.
 
-    Peaks that rise high above the bust hang from straps, whether those show or not.
+    Peaks that rise high above the bust hang from straps, whether those show or not. A
+    bodice with neither straps nor sleeves stays up no higher than the armpits.
     """
     if (top := cut.strapless_top) is None:
         return cut
@@ -44,8 +46,10 @@ def with_straps(cut: Cut, label: Label, stances: Sequence[Stance]) -> Cut:
         if (found := _clearest_line(*half, levels)) is not None
     ]
     if not shoulders or min(contrast for contrast, _ in shoulders) < _LEAST_CONTRAST:
-        is_hung = top > _HIGH_PEAKS[0] and cut.plunge > _HIGH_PEAKS[1]
-        return replace(cut, straps=_USUAL) if is_hung else cut
+        if cut.is_off_shoulder or top <= _HIGHEST_STRAPLESS:
+            return cut
+        is_hung = top > _HIGH_PEAKS[0] and (cut.plunge > _HIGH_PEAKS[1] or not shoulders)
+        return replace(cut, straps=_USUAL) if is_hung else replace(cut, top=_HIGHEST_STRAPLESS)
     return replace(cut, straps=Straps(*np.mean([line for _, line in shoulders], 0).tolist()))
 
 

@@ -12,6 +12,7 @@ from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.geometry.camera import project
 from bodycast_core.records.parsing import Label
 
+from ...geometry.windows import window_around
 from ..registration.stance import Stance
 from ..template.forms import ANKLE, ARM, BUST, CROTCH, KNEE, SHOULDER, WAIST, body_places, reach_of
 from ..template.worn import Worn
@@ -31,7 +32,7 @@ _OVERLAPS = (0.3, 0.85)  # Bhattacharyya coefficients of two cloths, and of one
 _SCARF_AREA, _MIDRIFF_AREA = 0.008, 0.003
 _SANDAL_SKIN = 0.12  # the least share of a foot that shows in one
 _BARE_FEET_AREA, _GLASSES_AREA = 0.002, 0.0008
-_DARK_LENS = 0.5  # of the skin's red
+_DARK_LENS, _LENS_METRES = 0.5, 0.04  # of the red of the skin round it; its height
 
 
 def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
@@ -199,19 +200,26 @@ def _outerwear(upper: Array, placket: Array, wrists: Array, said: str) -> str:
 
 
 def _glasses(stances: Sequence[Stance], said: str) -> str:
-    """The attribute's kind, or else that of any pixels: dark, if they are darker than the skin."""
+    """The attribute's kind, unless what lies within the frames' pixels is far darker than skin."""
     scan = max((each.scan for each in stances), key=lambda s: (s.classes == Label.GLASSES).sum())
-    lenses, skin = (
-        scan.albedo[0][scan.classes == each, 0] for each in (Label.GLASSES, Label.SKIN)
-    )
-    if said != "none" or min(len(lenses), len(skin)) * scan.pixel_metres**2 < _GLASSES_AREA:
+    is_glasses, is_skin = (scan.classes == each for each in (Label.GLASSES, Label.SKIN))
+    if (
+        said == "dark"
+        or min(is_glasses.sum(), is_skin.sum()) * scan.pixel_metres**2 < _GLASSES_AREA
+    ):
         return said
-    return "dark" if np.median(lenses) < _DARK_LENS * np.median(skin) else "clear"
+    side = round(_LENS_METRES / scan.pixel_metres)
+    window = window_around(is_glasses, 2 * side)
+    kernel, red = np.ones((side | 1, side | 1), np.uint8), scan.photo[window][..., 0]
+    lenses = cv2.morphologyEx(is_glasses[window].view(np.uint8), cv2.MORPH_CLOSE, kernel) > 0
+    skin = red[is_skin[window] & ~lenses]
+    is_dark = len(skin) and np.median(red[lenses]) < _DARK_LENS * np.median(skin)
+    return "dark" if is_dark else "clear"
 
 
 def _shoes(feet: Array, said: str) -> str:
     """The attribute's kind, unless the (classes,) areas on the feet gainsay it."""
-    if said == "none":  # feet that do not show are shod
+    if said == "none" or not feet[1:].any():  # feet that do not show are plainly shod
         is_bare = feet[Label.SKIN] > max(_BARE_FEET_AREA, feet[Label.SHOES])
         return said if is_bare else "flat"
     is_closed = feet[Label.SKIN] < _SANDAL_SKIN * feet[Label.SHOES]

@@ -25,10 +25,7 @@ _TRIED = np.array(
 )
 _DOUBT = 0.03  # the share of the best rim's score that a squared spread costs
 _SHIFTS = np.array([(0, 0), (-3, 0), (3, 0)])  # pixels by which the fitted head may be off
-_RIM_METRES = {
-    "clear": (0.0013, 0.0022),
-    "dark": (0.0022, 0.0022),
-}  # its least and greatest radius
+_RIM_METRES = {"clear": (0.0007, 0.0022), "dark": (0.0022, 0.0022)}  # its least and most radius
 _THICK_SQUARE_METRES = 0.0018  # of the pixels of the thickest frames
 _BRIDGE_METRES = 0.008  # half its width
 _WRAP = 3.2  # metres back, for each square metre across

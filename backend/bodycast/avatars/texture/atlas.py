@@ -40,7 +40,7 @@ _UNSEEN = {
     Label.TROUSERS: (52, 58, 74),
     Label.SKIRT: (52, 58, 74),
     Label.SHOES: (40, 36, 36),
-    Label.GLASSES: (34, 30, 30),
+    Label.GLASSES: (96, 82, 74),
 }
 
 

@@ -128,7 +128,7 @@ def _dye_collar(canvas: Canvas, seen: Seen, colours: Array) -> None:
     shown, areas = seen.colours[is_collar], seen.confidence[is_collar] * canvas.texel_metres**2
     if (own := typical_colour(shown, areas / _COLLAR_SQUARE_METRES)) is not None:
         usual = np.median(colours[::4, ::4][canvas.raster.covered[::4, ::4]], 0)
-        if likeness(own[None], usual)[0] < _OTHER_CLOTH:
+        if _is_other_cloth(own, usual):
             weights = seen.confidence[is_collar, None] * likeness(shown, own)[:, None]
             colours[is_collar] = own + weights * (shown - own)
 
@@ -224,6 +224,12 @@ def _evened(colours: Array, confidence: Array, main: Array, cloth: Cloth) -> tup
     return composite(even, _shaded(plain, even, _SEEN_FOLDS), is_cloth), creases
 
 
+def _is_other_cloth(colour: Array, usual: Array) -> bool:
+    """Whether one (3,) colour cannot be another in more or less light, or in glare."""
+    veil = 2 * np.ptp(usual) * (colour.max() > _UNLIT * usual.max())
+    return bool(likeness(colour[None] + veil, usual + veil)[0] < _OTHER_CLOTH)
+
+
 def _without(confidence: Array, blots: Array) -> Array:
     """The (H, W) confidence, but none in the blots of a smaller picture."""
     return confidence * (cv2.resize(blots.view(np.uint8), confidence.shape[::-1]) == 0)
@@ -265,7 +271,7 @@ def _banded(
     )
     on_sleeves &= cloth.levels[few] > _SLEEVE_LEVEL + _SHOULDER_METRES
     own = typical_colour(colours[on_sleeves], areas[on_sleeves] / _SLEEVE_SQUARE_METRES)
-    own = main if own is None or likeness(own[None], main)[0] > _OTHER_CLOTH else own
+    own = own if own is not None and _is_other_cloth(own, main) else main
     lengths = _COAT_BAND_METRES if cloth.label == Label.OUTERWEAR else _BAND_METRES, _BAND_METRES
     table = [
         band_colours(steps[few][each] % first, colours[each], areas[each], usual, first, least)

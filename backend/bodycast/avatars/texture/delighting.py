@@ -49,6 +49,7 @@ _STRAYED_SHARES = (0.13, 0.28)  # of the plain skin: a clear face has less than 
 _SHARPENING, _NOISE = 0.6, 0.025  # fainter fine detail in a small face is JPEG's
 _NOISY_SHARPNESS = (1500, 700)
 _LEGIBLE = (120, 240)  # pixels a metre: with fewer, the eyes and the mouth are smudges
+_MARGINAL = 0.3  # the share of its detail that plain skin keeps on the margins
 _SMILE_FOLDS = 0.8  # the share of them that a full smile's face loses at rest
 
 
@@ -108,7 +109,7 @@ def delit(portrait: Portrait, complexion: Array, outfit: Outfit, density: float)
     expected = blurred(raster.interpolate(expected, head.faces), raster.covered, 1.5)
 
     hardness = smoothstep(*_HARD_LIGHT, np.sqrt(np.cov(light @ LUMA, aweights=weights)))
-    lips, whiskers, darkest, eyes, creases, folds, eyeballs, squareness = _drawn(
+    lips, whiskers, darkest, eyes, creases, folds, eyeballs, squareness, margins = _drawn(
         raster,
         zones.lips,
         zones.beard @ smoothstep(0.05, 0.3, hairiness),
@@ -118,6 +119,7 @@ def delit(portrait: Portrait, complexion: Array, outfit: Outfit, density: float)
         zones.smile_folds * _SMILE_FOLDS * portrait.smile,
         ~head.is_skin,
         smoothstep(0.1, 0.4, facing),
+        zones.margins * (1 - zones.eyes),
     )
     whiskers, marks = np.maximum(whiskers, tufts), portrait.landmarks
     # Without a face mesh, a brow may be anywhere round the eye.
@@ -133,6 +135,7 @@ def delit(portrait: Portrait, complexion: Array, outfit: Outfit, density: float)
     # Where much has strayed, more lies too faint to be found.
     doubt = float(smoothstep(*_STRAYED_SHARES, plain[is_stray].sum() / (plain.sum() + 1)))
     is_sure = (1 - 0.7 * doubt) * clear_of_wisps(portrait)
+    is_sure = np.minimum(is_sure, 1 - (1 - _MARGINAL) * margins)
     is_clear = smoothstep(0.001, 0.006, metres_from(is_stray, PIXEL_METRES))
     trust *= np.max([is_clear, lips, whiskers, 0.6 * smoothstep(0.003, 0, from_eyes)], 0)
     near = np.ones((3, 3), np.uint8)

@@ -25,6 +25,7 @@ class FaceZones:
     smile_folds: Array  # with the lips, which a smile stretches
     glasses: Array  # where their frames may lie
     oily: Array  # the forehead and the nose
+    margins: Array  # the sides and the neck, where stray hairs and chains lie
     ears: Array
     scalp: Array
     areas: Array  # square metres
@@ -65,6 +66,7 @@ def face_zones() -> FaceZones:
             within((0, 0.045, 0.08), (0.05, 0.03, 0.05), 0.3),
             within((0, -0.02, 0.1), (0.022, 0.035, 0.03), 0.4),
         ),
+        margins=np.maximum(smoothstep(0.04, 0.06, x), smoothstep(-0.11, -0.13, y)),
         ears=ears(places),
         scalp=scalp(places) * (1 - ears(places)),
         areas=Laplacians.of(head.places, head.faces).areas,

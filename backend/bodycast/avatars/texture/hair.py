@@ -34,8 +34,8 @@ _LIT, _FAIR_LEVELS = 0.55, (50, 110)  # a quantile of brightness; green, from br
 _SOLID_GAIN = 1.06  # real strands let through the light that cards keep from what is under them
 _SOFT_METRES = {"scalp": 0.006, "ring": 0.006, "fall": 0.025, "lock": 0.025, "tail": 0.025}  # of v
 _SIDES = (0.035, 0.1)  # metres below the crown, over which clipped hair thins out
-_FADES = (0.3, 0.75)  # the scalp's share there, from the least to the most
-_STUBBLED = np.array([0.7, 0.77, 0.86])  # of the skin's colour: roots make it darker and greyer
+_FADES = (0.2, 0.55)  # the scalp's share there, from the least to the most
+_STUBBLED = np.array([0.62, 0.74, 0.9])  # of the skin's colour: roots make it darker and greyer
 _TILT = 0.25  # of the normals, for a step of one in shade
 
 

@@ -36,9 +36,12 @@ def repeat_print(
     if min(shares) < _LEAST_SHARE or is_made_ink[unseen].mean() > np.mean(shares) * 2 / 3:
         return
     own, other = drops[target], drops[source]
-    here, there = (np.maximum.accumulate(each[:, each.shape[1] // 2]) for each in (own, other))
+    # Above a neckline, the gap may be padded from another island's hem.
+    levels = (np.where(is_cloth[each], drops[each], -1) for each in (target, source))
+    here, there = (np.maximum.accumulate(each[:, each.shape[1] // 2]) for each in levels)
     rows = np.interp(here, there, np.arange(len(there)))
     x, y = np.array(np.meshgrid(np.linspace(other.shape[1] - 1, 0, own.shape[1]), rows), "f4")
     copy = cv2.remap(colours[source], x, y, cv2.INTER_LINEAR)
     opacity = smoothstep(0, _FADE_METRES, own) * (1 - confidence[target])
+    opacity *= cv2.remap(is_cloth[source].astype(np.float32), x, y, cv2.INTER_LINEAR)
     colours[target] = composite(colours[target].copy(), copy, opacity)

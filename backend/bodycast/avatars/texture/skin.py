@@ -14,7 +14,7 @@ from ...geometry.windows import window_around
 from ..head.mouth import CAVITY
 from ..template.body_layout import BodyLayout
 from ..template.body_parts import EYES, FEET, HANDS
-from ..template.forms import BUST, SHOULDER_X
+from ..template.forms import SHOULDER_X
 from . import underlayer
 from .canvas import Canvas
 from .complexion import SKIN_ROUGHNESS, paint_head
@@ -25,7 +25,8 @@ from .shots import Shot
 from .strays import find_straps
 
 _BODY_CELL = 0.02  # in a garment's metres: broader changes are light
-_CHAIN_METRES, _NECKLACE_X = 0.005, 0.1  # so fine a line, so near the chest's middle, is no tattoo
+_CHAIN_METRES, _NECKLACE_X = 0.007, 0.1  # so fine a line, so near the chest's middle, is no tattoo
+_BUST_METRES = -0.34  # in the layout's places, which start in the skull
 _PALER_LEVELS = 3
 _INLAND_METRES = 0.02  # from the edge of what is seen
 _EDGE_METRES = 0.003  # the softness of what is painted on
@@ -84,7 +85,7 @@ def _paint_marks(
     colours, confidence, plain = colours[window], confidence[window], plain[window]
     is_seen, faces = confidence > 0, canvas.raster.face[window]
     x, y, _ = layout.places[canvas.part.faces[:, 0]].T
-    is_chest = is_seen & ((np.abs(x) < _NECKLACE_X) & (y > BUST)).take(faces)
+    is_chest = is_seen & ((np.abs(x) < _NECKLACE_X) & (y > _BUST_METRES)).take(faces)
     side = 2 * round(_CHAIN_METRES / canvas.texel_metres) + 1
     if is_chest.any():
         box = window_around(is_chest, side)

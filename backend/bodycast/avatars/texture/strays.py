@@ -18,7 +18,7 @@ _LOCK_SHARE = 0.3  # along the edge, of a dark blot that is hair or a scarf, wha
 _MOST_SQUARE_METRES = (0.02, 0.008)  # on cloth that has no print, and on cloth that may
 _MOST_ON_SOBER_SQUARE_METRES = 0.06
 _PENUMBRA_METRES, _STEEPEST = (0.004, 0.025), 0.5  # of the change within the second, in the first
-_OTHER_HUE_LEVELS = 20
+_OTHER_HUE_LEVELS, _GLARE_LEVELS = 20, 90
 _SHADOW_SQUARE_METRES = 0.002  # smaller ones are folds
 
 
@@ -72,8 +72,8 @@ def find_shadows(
 ) -> Array:
     """(H, W) blots that are a cloth's (3,) usual colour in deep shade or in glare.
 
-    Light only dims a colour or adds white to it, and it fades in, where a print has an edge. On
-    dull cloth, as plain trousers are, a dark blot needs no soft edge.
+    Light only dims a colour or adds a little white to it. It comes from the edge of what is seen,
+    and fades out, where a print is sharp. On dull cloth, as plain trousers are, shade may be too.
     """
     apart = colour_distance(colours - usual)
     is_other = is_seen & (apart > 15 + 0.15 * np.linalg.norm(usual))
@@ -94,7 +94,10 @@ def find_shadows(
     tint, tints = (each - each.mean(-1, keepdims=True) for each in (usual, colours))
     along = (tints @ tint / (tint @ tint + 1)).clip(0, 1.5)
     is_light = means(colour_distance(tints - along[..., None] * tint)) < _OTHER_HUE_LEVELS
-    is_light &= (steep < _STEEPEST * whole) | is_dull & (means(_is_darker(colours, usual)) > 0.8)
+    is_dark = means(_is_darker(colours, usual)) > 0.8
+    is_soft = steep < _STEEPEST * whole
+    is_light &= np.where(is_dark, is_soft | is_dull, is_soft & (means(apart) < _GLARE_LEVELS))
+    is_light &= means(metres_from(~is_seen, metres) < _EDGE_METRES) > 0
     is_light &= np.bincount(blots[is_other], minlength=count) * metres**2 > _SHADOW_SQUARE_METRES
     return _grown(is_light[blots])
 

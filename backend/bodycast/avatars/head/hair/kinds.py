@@ -18,6 +18,7 @@ _CLEAR_METRES = 0.025  # hair that ends so far above the shoulders does not go o
 _STILL_CURLY, _SURELY_CURLY = 0.15, 0.85  # of `HairPicture.curliness`
 _RING_SQUARE_METRES = 3e-4
 _AFRO_METRES, _CURLY_METRES = 0.065, 0.042  # of thickness, along most of the outline
+_STANDING_METRES = 0.036
 _KNOT_METRES = 0.022  # more than a quiff
 _BALD_SHARE, _HAIRY_SHARE = 0.08, 0.3  # of hair on the top of the head
 _HEADLESS_SHARE = 0.3  # of `HeadView.shown`
@@ -45,6 +46,8 @@ def hair_kind(
     if share < (_HAIRY_SHARE if said == "bald" else _BALD_SHARE):
         return "buzzed" if is_balding(seen.view) else "bald"
     metres = np.median(outline[1]) if len(outline[1]) else 0
+    if STYLES[said].is_tight and _stands_up(outline[1], curliness):
+        return "afro"
     if said not in USUAL_LENGTHS and _has_topknot(*outline):
         return "bun"
     if metres > _AFRO_METRES and seen.longest < _LONG_METRES:
@@ -53,6 +56,12 @@ def hair_kind(
         return "curly"
     is_thicker = said in ("bald", "buzzed") and metres > 2 * STYLES["buzzed"].most
     return "short" if is_thicker else "buzzed" if said == "bald" else said
+
+
+def _stands_up(thickness: Array, curliness: float | None) -> bool:
+    """Whether much of the outline is thicker than combed hair, without straight strands."""
+    is_straight = curliness is not None and curliness < 2 * _STILL_CURLY
+    return not is_straight and 3 * (thickness > _STANDING_METRES).sum() > max(len(thickness), 18)
 
 
 def _has_topknot(rays: Array, thickness: Array) -> bool:

@@ -124,7 +124,13 @@ def scalp_tress(
     """
     over_ears = smoothstep(0.02, 0.03, volume.thickness(np.array([(-1.0, 0, 0), (1, 0, 0)])))
     over_ears = (over_ears * ~bare_ears)[(_AZIMUTHS > 0).astype(int)]
+    # Hair that leaves the forehead bare is combed back. It has no ends there, and rises from
+    # where it grows, though it may overhang that.
+    combed = float(smoothstep(*_FRINGE_METRES, forehead.moves[len(_AZIMUTHS) // 2]))
+    combed *= not is_covered
+    overhang = combed * min(forehead.moves[len(_AZIMUTHS) // 2], 0)
     levels = skull.size * hairline_levels(_AZIMUTHS, over_ears) + forehead.moves
+    levels -= forehead.moves.clip(overhang, 0)
     ends = skull.polars_at(gaussian_filter1d(levels, 0.6, mode="wrap"), _AZIMUTHS)
     # The first rows are circles, and only the last take the hairline's corners.
     rounded = gaussian_filter1d(ends, 5, mode="wrap")
@@ -132,9 +138,6 @@ def scalp_tress(
         ends + (1 - _ROWS[:, None] ** 2) * (np.minimum(rounded, ends) - ends)
     )
     rays = directions(polars, _AZIMUTHS)
-    # Hair that leaves the forehead bare is combed back, and has no ends there.
-    combed = float(smoothstep(*_FRINGE_METRES, forehead.moves[len(_AZIMUTHS) // 2]))
-    combed *= not is_covered
     radians = volume.style.crown + combed * max(_COMBED_RADIANS - volume.style.crown, 0)
     crown = radians * (1 - _ROWS[:, None]) ** 1.5
     rays = (rotvecs_to_matrices(crown * (-1, 0, 0)) @ rays.swapaxes(1, 2)).swapaxes(1, 2)
@@ -145,7 +148,7 @@ def scalp_tress(
     if volume.style.is_tight:  # and is no fuller behind for being full on top
         behind = smoothstep(-0.2, -0.8, rays[..., 2]) * smoothstep(0.8, 0.3, rays[..., 1])
         metres -= _BEHIND_SHARE * behind * (metres - volume.style.sides).clip(0)
-    run = 0.5 + _BROW_RUN * smoothstep(0.1, 0.6, rays[..., 2])
+    run = 0.5 + _BROW_RUN * (1 - 0.7 * combed) * smoothstep(0.1, 0.6, rays[..., 2])
     shares = ((inside - _FLAT_METRES) / (0.012 + run * metres)).clip(0, 1)
     metres = metres + relief(volume.style, _AZIMUTHS, 0.11 * polars)
     cover, soft = np.ones(metres.shape), np.ones(len(_AZIMUTHS))
