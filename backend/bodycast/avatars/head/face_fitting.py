@@ -46,6 +46,14 @@ _OUTLINE_METRES = 0.003
 _HIDING_METRES, _HIDDEN_WEIGHT = 0.025, 0.15
 _LIP_GAP_METRES = 0.0003
 _MOST_SQUARES = 20  # of an identity's coefficients: nine in ten real faces have less
+# A place on the head, an axis, and the spread of its span there in people of one sex and build.
+_SPANS = (
+    ((0, -0.115, -0.02), 0, 0.004),  # the neck's breadth
+    ((0, -0.115, -0.02), 2, 0.004),  # and its depth
+    ((0, -0.02, 0.03), 0, 0.006),  # across the cheekbones
+    ((0, 0.04, -0.02), 0, 0.0055),  # the skull's breadth
+    ((0, 0.04, -0.02), 2, 0.007),  # and its length
+)
 _STEPS, _MATCHED_AT = 6, (2, 4)
 _TURN, _SHIFT, _NECK = np.s_[0:3], np.s_[3:6], 6
 
@@ -154,7 +162,7 @@ def fit_identity(sittings: Sequence[Sitting], neutral: Array) -> tuple[Array, li
         values = np.concatenate([identity, *(each.values for each in sittings)])
         # A mesh that has missed its face asks for a monster, so the prior stiffens far out.
         stiffness = max(1, stiffness * float(identity @ identity) / _MOST_SQUARES)
-        hessian = block_diag(lips + stiffness * np.eye(count), *own_priors)
+        hessian = block_diag(lips + _span_prior() + stiffness * np.eye(count), *own_priors)
         gradient = np.pad(pull, (0, len(values) - count)) - hessian @ values
         for number, sitting in enumerate(sittings):
             points, has_mesh = sitting.points(identity), sitting.portrait.landmarks is not None
@@ -254,6 +262,24 @@ def _lip_prior(neutral: Array) -> tuple[Array, Array]:
     rows = (space.identity[:, upper, 1] - space.identity[:, lower, 1]).T / _LIP_GAP_METRES
     gaps = (moves[lower, 1] - moves[upper, 1]) / _LIP_GAP_METRES
     return rows.T @ rows, rows.T @ gaps
+
+
+@cache
+def _span_prior() -> Array:
+    """The precision that keeps the head's and the neck's size near the fitted body's.
+
+    The face space spans everyone, so alone it would thicken a neck to widen a smile.
+    """
+    head, rows = mean_head(), []
+    for place, axis, spread in _SPANS:
+        ends = place + np.outer((1, -1), 0.08 * np.eye(3)[axis])
+        off_line = np.linalg.norm((head.places - place) * (1 - np.eye(3)[axis]), axis=1)
+        first, last = (4 * off_line + np.linalg.norm(head.places - ends[:, None], axis=2)).argmin(
+            1
+        )
+        identity = face_space().identity[..., axis]
+        rows.append((identity[:, first] - identity[:, last]) / spread)
+    return np.transpose(rows) @ np.array(rows)
 
 
 def _sitting_prior(sitting: Sitting) -> Array:

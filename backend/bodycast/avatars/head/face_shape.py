@@ -14,7 +14,7 @@ from bodycast_core.geometry.camera import project, transform
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.parsing import Label
-from bodycast_core.registration import on_open_body, open_body_on
+from bodycast_core.registration import on_open_body
 
 from ...geometry.distance_transforms import metres_from
 from ...geometry.raster import rasterize_mesh
@@ -24,7 +24,7 @@ from ..registration.stance import Stance
 from ..template.body_parts import PART
 from ..template.regions import regions_of
 from .face_fitting import Sitting, fit_identity
-from .face_space import face_mesh_model, face_space, mean_head, view_weights
+from .face_space import face_mesh_model, face_space, head_of, mean_head, view_weights
 from .gaze import gaze_of
 from .smile import for_own_smile, with_own_smile
 
@@ -44,7 +44,7 @@ def fit_head(model: BodyModel, stances: Sequence[Stance]) -> tuple[BodyModel, li
     """Give a model the person's neutral head, and each stance its portrait and its expression."""
     head = mean_head()
     bind = pose_body(model, BodyParams.t_pose(stances[0].params.shape)).bind_vertices
-    neutral = _head_of(stances[0].view.model, bind)
+    neutral = head_of(stances[0].view.model, bind)
     centre = head.centre_of(neutral)
     neutral = neutral - centre
     started = {
@@ -89,11 +89,6 @@ def fit_head(model: BodyModel, stances: Sequence[Stance]) -> tuple[BodyModel, li
     return _moved(model, stances[0].view.model, moves), stances
 
 
-def _head_of(model: BodyModel, vertices: Array) -> Array:
-    """(H, 3) the face space's vertices on a model's (V, 3)."""
-    return open_body_on(model).interpolate(vertices)[mean_head().vertices].astype(float)
-
-
 def _without_expression(params: BodyParams) -> BodyParams:
     pose = params.pose_rotvecs.copy()
     pose[_FACE_JOINTS] = 0
@@ -109,7 +104,7 @@ def _sitting(model: BodyModel, stance: Stance, centre: Array) -> Sitting | None:
     if portrait is None:
         return None
     portrait = _behind_arms(portrait, stance, body.vertices)
-    places, view = (_head_of(stance.view.model, body.vertices) - origin) @ turn, portrait.camera
+    places, view = (head_of(stance.view.model, body.vertices) - origin) @ turn, portrait.camera
     rotation = view.camera_from_world[:3, :3] @ turn
     position = transform(view.camera_from_world, origin)
     standing = places, rotation, position, stance.is_close_up

@@ -11,8 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from bodycast_core.arrays import Array
+from bodycast_core.body.model import BodyModel
 from bodycast_core.body.open_body import BASIS_STEP_METRES, SKIN_VERTICES, open_body
 from bodycast_core.geometry.easing import smoothstep, tent_weights
+from bodycast_core.registration import open_body_on
 
 from ..template.body_parts import head_centre
 
@@ -117,6 +119,11 @@ def smile_corrections() -> Array:
 def face_mesh_model() -> FaceMeshModel:
     with np.load(MESH_FILE) as stored:
         return FaceMeshModel(*(stored[field.name] for field in fields(FaceMeshModel)))
+
+
+def head_of(model: BodyModel, vertices: Array) -> Array:
+    """(H, 3) the face space's vertices on a model's (V, 3)."""
+    return open_body_on(model).interpolate(vertices)[mean_head().vertices].astype(float)
 
 
 def mirrored(vertices: Array) -> Array:

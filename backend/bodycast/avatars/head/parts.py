@@ -15,6 +15,7 @@ from ..template.regions import regions_of
 from ..template.worn import Worn
 from .glasses import glasses_lofts
 from .hair.building import make_hair
+from .head_pose import with_head_on_portrait
 from .head_view import HeadView
 from .headwear import fit_hat
 from .skull import Skull
@@ -32,6 +33,7 @@ def head_parts(
     rest = pose_body(model, BodyParams.t_pose(stances[0].params.shape))
     regions = regions_of(stances[0].view.model)
     skull = Skull.of(regions, rest)
+    stances = [replace(each, body=with_head_on_portrait(each, each.body)) for each in stances]
     views = [HeadView.of(stance, skull) for stance in stances]
     views.sort(key=lambda each: -each.facing - 3 * each.shown)
     view = views[0]

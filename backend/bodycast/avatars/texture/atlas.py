@@ -15,6 +15,7 @@ from bodycast_core.options import ATLAS_SIZES
 from bodycast_core.records.parsing import Label, Outfit
 
 from ...geometry.colours import typical_colour
+from ..head.head_pose import with_head_on_portrait
 from ..registration.stance import Stance
 from ..template.body_layout import BodyLayout, body_layout
 from ..template.features import Feature
@@ -71,9 +72,10 @@ def paint_atlas(
     laid = lay_out(meshes)
     rest_vertices = [layout.places, *(part.posed(rest) for part in seen[1:])]
     density = FACE_DENSITY * laid[0].metre * size
+    bodies = [with_head_on_portrait(each, pose_body(model, each.params)) for each in stances]
     photos = [
-        shots_of(each, seen, rest_vertices, layout, density, pose_body(model, each.params))
-        for each in stances
+        shots_of(each, seen, rest_vertices, layout, density, body)
+        for each, body in zip(stances, bodies, strict=True)
     ]
     shots = list(zip(*matched(photos), strict=True))
     tone = skin_tone(shots[0])

@@ -11,7 +11,7 @@ from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import rotvecs_to_matrices, unit
 from bodycast_core.records.parsing import UNLABELLED, Label
 
-from ...template.hairline import hairline_levels
+from ...template.hairline import RECEDED_METRES, hairline_levels
 from ...template.lofts import sweep
 from ..head_view import CELL_METRES, HeadView
 from ..skull import Skull, directions
@@ -108,9 +108,9 @@ def forehead_of(skull: Skull, view: HeadView) -> Forehead:
     trust = smoothstep(0.35, 0.8, np.array(view.facing))
     on_brow = trust * smoothstep(1.15, 0.8, np.abs(_AZIMUTHS))
     # A parabola makes a fringe, a swept one or high temples, and no notch.
-    moves = median_filter((found.clip(0.024) - usual).clip(max=0.02), 5, mode="wrap")
+    moves = median_filter((found.clip(0.024) - usual).clip(max=RECEDED_METRES), 5, mode="wrap")
     curve = np.polynomial.Polynomial.fit(_AZIMUTHS, moves, 2, w=np.abs(_AZIMUTHS) < 0.9)
-    moves = on_brow * curve(_AZIMUTHS).clip(np.minimum(0.024 - usual, 0), 0.02)
+    moves = on_brow * curve(_AZIMUTHS).clip(np.minimum(0.024 - usual, 0), RECEDED_METRES)
     peaks = np.exp(found / _PARTING_METRES) * (np.abs(_AZIMUTHS) < 0.75)
     return Forehead(moves, float(trust * np.average(_AZIMUTHS, weights=peaks)))
 
