@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from bodycast.avatars.head.face_shape import fit_head
-from bodycast_core.body.model import blend
+from bodycast.avatars.head.head_pose import with_head_on_portrait
+from bodycast_core.body.model import blend, pose_body
 from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.records.parsing import Label
@@ -93,6 +94,22 @@ def test_the_neck_is_as_wide_as_its_outline(change):
     is_side = (np.abs(Y + 0.115) < 0.01) & (Z < 0.01) & (X > 0.04) & (X < 0.065)
     found, usual = (moves_of(Sitter(each).stance())[is_side, 0] for each in (moves, 0 * moves))
     assert (found - usual).mean() / moves[is_side, 0].mean() > 0.4
+
+
+def test_a_neck_that_a_scarf_hides_stays_near_the_bodys_whatever_the_face():
+    scarf = (lambda x, y, z: (y < -0.09) & (z < 0.04), (40, 30, 25), Label.BAG)
+    is_side = (np.abs(Y + 0.115) < 0.01) & (Z < 0.01) & (X > 0.04) & (X < 0.065)
+    moves = [moves_of(Sitter(someone(seed), marks=(scarf,)).stance()) for seed in range(6)]
+    assert np.median(np.abs(np.array(moves)[:, is_side, 0].mean(1))) < 0.001
+
+
+def test_what_is_on_the_head_goes_where_the_portrait_has_it():
+    stance = Sitter(moves=np.outer(HEAD.freedom, (0.004, -0.012, 0))).stance()
+    model, (fitted,) = fit_head(MODEL, [stance])
+    body, head = with_head_on_portrait(fitted, pose_body(model, fitted.params)), JOINT["head"]
+    eyes = HEAD.vertices[~HEAD.is_skin]
+    placed = body.bone_rotations[head] @ body.bind_vertices[eyes].mean(0) + body.bone_offsets[head]
+    assert (placed - MODEL.template[eyes].mean(0))[:2] == pytest.approx((0.004, -0.012), abs=0.002)
 
 
 def test_the_body_its_height_and_round_eyeballs_are_kept():

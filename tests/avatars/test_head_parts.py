@@ -10,11 +10,13 @@ from scipy.spatial import ConvexHull, cKDTree
 
 from bodycast.avatars.alignment import stances_of
 from bodycast.avatars.garments.shoes import DESIGNS, make_shoes
+from bodycast.avatars.head.face_space import head_of, mean_head
 from bodycast.avatars.head.parts import head_parts
 from bodycast.avatars.registration.portrait import portrait_of
 from bodycast.avatars.template.body_parts import head_centre
 from bodycast.avatars.template.lofts import ring
 from bodycast.avatars.template.worn import Worn
+from bodycast.avatars.texture.roots import roots_of
 from bodycast.geometry.raster import rasterize, rasterize_mesh
 from bodycast.results import decode_view
 from bodycast_core.body.model import pose_body
@@ -219,6 +221,15 @@ def test_the_photos_strands_tell_curly_hair_from_straight(stance):
     curls = photographed(stance, 110 + 60 * np.sin(2 * noise / noise.std()))
     assert parts_of(curls, hair="long")["hair"].kind == "curly"
     assert parts_of(stripes(stance, 0), hair="curly")["hair"].kind in ("bob", "long")
+
+
+def test_roots_darken_the_skin_under_the_cap_and_fade_out_past_its_rim(stance):
+    hair, (x, y, z) = parts_of(unseen(stance), hair="short")["hair"], mean_head().places.T
+    roots = roots_of(hair, np.zeros(3), head_of(stance.view.model, stance.body.bind_vertices))
+    forehead = (np.abs(x) < 0.02) & (z > 0.03) & (y > 0)
+    assert roots.density[y > 0.095].min() > 0.95
+    assert not roots.density[forehead & (y < 0.045)].any()
+    assert (np.abs(roots.density[forehead] - 0.5) < 0.3).any()
 
 
 @pytest.mark.parametrize(("kind", "lowest"), [("long", -0.3), ("bun", -0.07), ("bob", -0.08)])

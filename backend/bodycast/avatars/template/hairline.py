@@ -9,7 +9,6 @@ from bodycast_core.geometry.easing import smoothstep
 _HAIRLINE_DEGREES = (0, 35, 55, 68, 78, 86, 104, 116, 140, 180)
 _HAIRLINE_METRES = (0.07, 0.067, 0.05, 0.016, -0.012, 0.016, 0.012, -0.026, -0.06, -0.066)
 _OVER_EARS_METRES = (0.072, 0.068, 0.045, 0.005, -0.02, -0.035, -0.05, -0.057, -0.066, -0.07)
-RECEDED_METRES = 0.02  # the most by which a forehead is higher
 
 
 def hairline_levels(azimuths: Array, over_ears: Array | float = 0.0) -> Array:

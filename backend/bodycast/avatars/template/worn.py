@@ -16,6 +16,7 @@ class Worn:
     collar: str = "none"
     top: bool = True  # false for a dress, and for a bare chest
     scarf: bool = False
+    needs_neck: bool = False  # the user has chosen a collar, so there is no strapless cut
     hooded_coat: bool = False  # a hood is the outerwear's, and not that of the top under it
     heeled: bool = False  # the photo shows high heels, which boots then have too
     midriff: bool = False  # skin shows between the top and the legwear

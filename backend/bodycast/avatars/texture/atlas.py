@@ -15,6 +15,7 @@ from bodycast_core.options import ATLAS_SIZES
 from bodycast_core.records.parsing import Label, Outfit
 
 from ...geometry.colours import typical_colour
+from ..head.face_space import head_of
 from ..head.head_pose import with_head_on_portrait
 from ..registration.stance import Stance
 from ..template.body_layout import BodyLayout, body_layout
@@ -28,6 +29,7 @@ from .footwear import paint_shoes
 from .hair import hair_colour, paint_hair
 from .materials import Material, material_of, paint_roughness
 from .projection import Painting
+from .roots import roots_of
 from .shots import CLOTH, Shot, matched, shots_of
 from .skin import paint_body, seen_bare
 from .skin_tone import skin_tone
@@ -80,8 +82,9 @@ def paint_atlas(
     shots = list(zip(*matched(photos), strict=True))
     tone = skin_tone(shots[0])
     colours = [tone, *map(_main_colour, parts, shots[1:], [stances[0]] * len(parts))]
-    hair = next((c for p, c in zip(seen, colours, strict=True) if p.label == Label.HAIR), None)
-    on_scalp = hair if any("scalp" in part.island_names for part in parts) else None
+    head = head_of(stances[0].view.model, rest.bind_vertices)
+    hair = ((p, c) for p, c in zip(meshes, colours, strict=False) if p.label == Label.HAIR)
+    roots = next((roots_of(*each, head) for each in hair), None)
     garments = [part for part in parts if part.label in CLOTH]
     under = underlayer_depth(rest, model.faces, garments, seen_bare(shots[0]))
     outfit = parsing.outfit if (parsing := stances[0].view.parsing) else {}
@@ -96,7 +99,7 @@ def paint_atlas(
     def paint(index: int) -> None:
         canvas = canvas_of(meshes[index].without_repeats(), laid[index], size)
         if index == 0:
-            painting = paint_body(canvas, shots[0], layout, tone, on_scalp, under, outfit)
+            painting = paint_body(canvas, shots[0], layout, tone, roots, under, outfit)
             portraits = [each.portrait for each in stances if each.portrait]
             paint_eyeballs(canvas, painting.colours, portraits, tone)
         elif isinstance(canvas.part, Feature):

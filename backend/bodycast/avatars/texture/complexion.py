@@ -25,6 +25,7 @@ from .face_lighting import LUMA
 from .face_zones import face_zones
 from .pictures import flat, weighted
 from .projection import Painting
+from .roots import Roots
 
 SKIN_ROUGHNESS = 0.58
 _OILY_ROUGHNESS, _LIP_ROUGHNESS, _HAIR_ROUGHNESS = 0.48, 0.4, 0.75
@@ -35,7 +36,7 @@ _PORES, _STUBBLE = 0.01, 0.16  # the grain of skin; and of hair, as a share of i
 _TEXELS_A_PIXEL = 1.6  # at the nose, that keep all of a portrait's detail
 _BROW_REACH_METRES = 0.02
 _COPIED = 0.3  # of plain skin's detail, to the other side
-_HAIRLINE_METRES = 0.003  # its softness
+_SPARSE = 0.5  # the grain of a hairline
 _EVEN_METRES, _MOST_UNEVEN = 0.0025, 0.25  # broader differences between the halves are light
 
 
@@ -50,10 +51,10 @@ def paint_head(
     portraits: Sequence[Portrait],
     layout: BodyLayout,
     tone: Array,
-    hair: Array | None,
+    roots: Roots | None,
     outfit: Outfit,
 ) -> tuple[Painting, Array]:
-    """Paint the head's island in a (3,) tone, with (3,) hair on its scalp unless it is bald.
+    """Paint the head's island in a (3,) tone, with its hair's roots unless it is bald.
 
     Also gives the (V, 3) colours with which the rest of the body goes on from it.
     """
@@ -74,7 +75,7 @@ def paint_head(
     whiskers = zones.beard @ offsets[1:]
     hairiness, on_scalp = (
         np.linalg.norm(whiskers, axis=1) / 3**0.5,
-        zones.scalp * (hair is not None),
+        0 * zones.scalp if roots is None else roots.density,
     )
     paired = np.max([zones.creases, zones.eyes, smoothstep(0.05, 0.2, hairiness)], 0)
     detail, confidence = _blended(evidence, partial(painted, on=coarse), density / step, paired)
@@ -95,15 +96,13 @@ def paint_head(
     colours, plain = cv2.exp(logs) - np.float32(BLACK), np.exp(plain) - BLACK
 
     # Where no photo shows skin, there are brows, and hair on the scalp.
-    brow = 0.45 * tone if hair is None else np.minimum((tone + 3 * hair) / 4, 0.75 * tone)
+    brow = 0.45 * tone if roots is None else np.minimum((tone + 3 * roots.colour) / 4, 0.75 * tone)
     shares = smoothstep(-0.002, 0.002, near_brow - _BROW_REACH_METRES) * (1 - confidence)
     colours = composite(colours, flat(brow, grain.shape), shares * (0.8 + 0.1 * grain).clip(0, 1))
-    if hair is not None:
-        is_bare = cv2.GaussianBlur(confidence, (0, 0), _HAIRLINE_METRES * density)
-        roots = weighted(flat(hair, grain.shape), 1 + 0.05 * grain)
-        shares = _SCALP_HAIR * smoothstep(0.4, 1, is_scalp) * (1 - is_bare)
-        colours = composite(colours, roots, shares)
-        plain = mix(plain, hair, _SCALP_HAIR * (from_head @ on_scalp))
+    if roots is not None:  # sparse ones are single hairs
+        shares = _SCALP_HAIR * (is_scalp + _SPARSE * grain * is_scalp * (1 - is_scalp)).clip(0, 1)
+        colours = composite(colours, flat(roots.colour, grain.shape), shares)
+        plain = mix(plain, roots.colour, _SCALP_HAIR * (from_head @ on_scalp))
     return Painting(colours, roughness=SKIN_ROUGHNESS + rougher), plain
 
 

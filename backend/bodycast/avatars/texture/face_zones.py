@@ -10,7 +10,7 @@ from bodycast_core.geometry.easing import smoothstep
 
 from ...geometry.laplacians import Laplacians
 from ..head.face_space import face_space, mean_head
-from ..template.hairline import RECEDED_METRES, ears, scalp
+from ..template.hairline import ears, scalp
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class FaceZones:
     oily: Array  # the forehead and the nose
     margins: Array  # the sides and the neck, where stray hairs and chains lie
     ears: Array
-    scalp: Array  # behind even a high forehead
+    scalp: Array
     areas: Array  # square metres
 
 
@@ -68,7 +68,6 @@ def face_zones() -> FaceZones:
         ),
         margins=np.maximum(smoothstep(0.04, 0.06, x), smoothstep(-0.11, -0.13, y)),
         ears=ears(places),
-        scalp=scalp(places - np.outer(smoothstep(0.02, 0.06, z), (0, RECEDED_METRES, 0)))
-        * (1 - ears(places)),
+        scalp=scalp(places) * (1 - ears(places)),
         areas=Laplacians.of(head.places, head.faces).areas,
     )

@@ -21,6 +21,7 @@ from .complexion import SKIN_ROUGHNESS, paint_head
 from .hosiery import find_hosiery
 from .levelling import levelled
 from .projection import Painting, project_shots
+from .roots import Roots
 from .shots import Shot
 from .strays import find_straps
 
@@ -48,14 +49,14 @@ def paint_body(
     shots: Sequence[Shot],
     layout: BodyLayout,
     tone: Array,
-    hair: Array | None,
+    roots: Roots | None,
     underlayer_depth: Array,
     outfit: Outfit,
 ) -> Painting:
-    """Paint the body in a (3,) tone, with (3,) hair on its scalp unless it is bald."""
+    """Paint the body in a (3,) tone, with its hair's roots unless it is bald."""
     portraits = [shot.portrait for shot in shots if shot.portrait]
     face = canvas.windows[layout.island_names.index("face")]
-    head, at_vertices = paint_head(canvas.cut(face), portraits, layout, tone, hair, outfit)
+    head, at_vertices = paint_head(canvas.cut(face), portraits, layout, tone, roots, outfit)
     elsewhere = canvas.without(face)
     colours = elsewhere.interpolate(at_vertices)
     _paint_marks(elsewhere, colours, shots, layout, tone)

@@ -29,6 +29,7 @@ from .scalp import HairVolume, bun_tress, forehead_of, hair_outline, ring_tress,
 from .styles import STYLES, Tress
 
 _SHORT_KINDS = {"buzzed", "short", "afro", "bun", "ponytail"}
+_WAVE_DEPTH_METRES = 0.008  # of the waviest hair that has no ringlets
 _Seen = TypeVar("_Seen", HeadView, HairPicture)
 
 
@@ -59,6 +60,9 @@ def make_hair(
         seen = HangingHair.of(views, picture, skull, shoulders)
         outline = hair_outline(skull, views[0])
     style = STYLES[kind]
+    if kind in ("bob", "long"):
+        waviness = max(picture.curliness or 0, said == "curly")
+        style = replace(style, waves=_WAVE_DEPTH_METRES * waviness)
     tresses = _tresses(kind, skull, HairVolume(style, *outline), seen, shoulders, hat)
     lies = any(each.side or each.name == "tail" for each in tresses)
     bind = partial(hair_binding, model, skull, shoulders=shoulders.level if lies else None)

@@ -15,7 +15,7 @@ _HANGING_METRES = 0.085  # below the eyes: hair that shows there on both sides i
 _LONG_METRES = 0.17
 _SHORT_METRES = 0.04  # hair that shows no lower does not hang
 _CLEAR_METRES = 0.025  # hair that ends so far above the shoulders does not go on behind them
-_STILL_CURLY, _SURELY_CURLY = 0.15, 0.85  # of `HairPicture.curliness`
+_STRAIGHT, _STILL_CURLY, _SURELY_CURLY = 0.3, 0.7, 0.85  # of `HairPicture.curliness`
 _RING_SQUARE_METRES = 3e-4
 _AFRO_METRES, _CURLY_METRES = 0.065, 0.042  # of thickness, along most of the outline
 _STANDING_METRES = 0.036
@@ -60,7 +60,7 @@ def hair_kind(
 
 def _stands_up(thickness: Array, curliness: float | None) -> bool:
     """Whether much of the outline is thicker than combed hair, without straight strands."""
-    is_straight = curliness is not None and curliness < 2 * _STILL_CURLY
+    is_straight = curliness is not None and curliness < _STRAIGHT
     return not is_straight and 3 * (thickness > _STANDING_METRES).sum() > max(len(thickness), 18)
 
 

@@ -11,7 +11,7 @@ from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import rotvecs_to_matrices, unit
 from bodycast_core.records.parsing import UNLABELLED, Label
 
-from ...template.hairline import RECEDED_METRES, hairline_levels
+from ...template.hairline import hairline_levels
 from ...template.lofts import sweep
 from ..head_view import CELL_METRES, HeadView
 from ..skull import Skull, directions
@@ -29,6 +29,7 @@ _FRINGE_METRES = (-0.034, -0.022)  # from the usual hairline: a fringe's end, an
 _COMBED_RADIANS = 1.05  # behind the top of the head, where combed strands meet
 _BEHIND_SHARE = 0.6
 _BROW_RUN = 1.3  # of its thickness: over the brow hair rises so much more slowly, or it is a visor
+_TAPER_RUN = 2.2  # the same over the ears and the nape of tight hair, or it is a mushroom
 _BUN_TWIST = 1.2  # radians round its axis, for each from its top
 _PARTING_METRES = 0.004  # a hairline so much lower is far less likely the parting
 
@@ -108,9 +109,9 @@ def forehead_of(skull: Skull, view: HeadView) -> Forehead:
     trust = smoothstep(0.35, 0.8, np.array(view.facing))
     on_brow = trust * smoothstep(1.15, 0.8, np.abs(_AZIMUTHS))
     # A parabola makes a fringe, a swept one or high temples, and no notch.
-    moves = median_filter((found.clip(0.024) - usual).clip(max=RECEDED_METRES), 5, mode="wrap")
+    moves = median_filter((found.clip(0.024) - usual).clip(max=0.02), 5, mode="wrap")
     curve = np.polynomial.Polynomial.fit(_AZIMUTHS, moves, 2, w=np.abs(_AZIMUTHS) < 0.9)
-    moves = on_brow * curve(_AZIMUTHS).clip(np.minimum(0.024 - usual, 0), RECEDED_METRES)
+    moves = on_brow * curve(_AZIMUTHS).clip(np.minimum(0.024 - usual, 0), 0.02)
     peaks = np.exp(found / _PARTING_METRES) * (np.abs(_AZIMUTHS) < 0.75)
     return Forehead(moves, float(trust * np.average(_AZIMUTHS, weights=peaks)))
 
@@ -149,6 +150,7 @@ def scalp_tress(
         behind = smoothstep(-0.2, -0.8, rays[..., 2]) * smoothstep(0.8, 0.3, rays[..., 1])
         metres -= _BEHIND_SHARE * behind * (metres - volume.style.sides).clip(0)
     run = 0.5 + _BROW_RUN * (1 - 0.7 * combed) * smoothstep(0.1, 0.6, rays[..., 2])
+    run += _TAPER_RUN * volume.style.is_tight * smoothstep(0.6, 0.2, rays[..., 2])
     shares = ((inside - _FLAT_METRES) / (0.012 + run * metres)).clip(0, 1)
     metres = metres + relief(volume.style, _AZIMUTHS, 0.11 * polars)
     cover, soft = np.ones(metres.shape), np.ones(len(_AZIMUTHS))

@@ -33,6 +33,7 @@ class Style:
     cards: CardStyle
     ridges: float = 0.0  # the depth of the grooves between its locks
     curls: float = 0.0
+    waves: float = 0.0
     crown: float = 0.55  # radians behind the top of the head, to where its strands meet
 
     @property
@@ -65,6 +66,7 @@ STYLES = {
     "locs": Style(0.014, 0.018, 0.06, 0.07, _CORDS, ridges=0.003),
 }
 LEAST_METRES = 0.003
+_WAVE_METRES = 0.085  # from crest to crest
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,9 +82,11 @@ class Tress(Loft):
 
 
 def relief(style: Style, azimuths: Array, along: Array) -> Array:
-    """(...) metres of locks and curls, at radians round the head and metres down the strands."""
+    """(...) metres of locks, curls and waves, at radians round the head and metres along."""
     locks = np.sin(13 * azimuths + 1.5 * np.sin(5 * azimuths) + 0.8 * np.sin(14 * along))
     curls = np.sin(11 * azimuths + 2 * np.sin(47 * along)) * np.sin(
         105 * along + 2.5 * np.sin(7 * azimuths)
     )
-    return (style.ridges * locks + style.curls * curls) * smoothstep(0.01, 0.06, along)
+    waves = np.sin(2 * np.pi * along / _WAVE_METRES + 1.5 * np.sin(4 * azimuths))
+    waves *= style.waves * smoothstep(0.08, 0.17, along)
+    return (style.ridges * locks + style.curls * curls) * smoothstep(0.01, 0.06, along) + waves
