@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from bodycast.avatars.garments.borders import moved_borders
+from bodycast.avatars.garments.islands import without_islands
 from bodycast.avatars.texture.cloth import Cloth, continue_cloth
 from bodycast.avatars.texture.matting import confirmed_classes
 from bodycast.avatars.texture.packing import CELLS, pack_square
@@ -196,6 +197,42 @@ def test_a_jacket_gives_up_the_skirt_that_it_ran_on_over_and_keeps_its_print():
     true = np.where(ROWS > 110, Label.SKIRT, Label.OUTERWEAR).astype(np.uint8)
     parsed = np.where((ROWS < 140) & (COLUMNS < 90), np.uint8(Label.OUTERWEAR), true)
     assert (moved_borders(parsed, photo, 0.004) != true).sum() < 5  # a median rounds corners
+
+
+@pytest.mark.parametrize(
+    ("cloth", "shin"), [((190, 150, 120), Label.SKIN), ((30, 40, 90), Label.TROUSERS)]
+)
+def test_a_shin_is_no_part_of_shorts_of_its_colour_but_jeans_go_on_below_a_rip(cloth, shin):
+    is_shin = (ROWS > 100) & (ROWS < 150)
+    parsed = np.where((ROWS < 80) | is_shin, Label.TROUSERS, Label.SKIN).astype(np.uint8)
+    photo = np.where((parsed == Label.SKIN)[..., None], (190, 150, 120), cloth).astype(np.uint8)
+    assert (without_islands(parsed, photo, 0.004) == np.where(is_shin, shin, parsed)).all()
+
+
+def test_a_dress_goes_on_below_a_coat_though_the_leggings_have_its_colour():
+    labels = np.array([Label.DRESS, Label.OUTERWEAR, Label.DRESS, Label.TROUSERS], np.uint8)
+    parsed = np.where(np.abs(COLUMNS - 130) > 60, labels[1], labels[ROWS // 45])
+    assert (
+        without_islands(parsed, np.full((*ROWS.shape, 3), 20, np.uint8), 0.004) == parsed
+    ).all()
+
+
+def test_a_held_thing_is_taken_off_the_middle_of_a_skirt_and_a_tie_stays_on_a_top():
+    is_blot, seen = (np.abs(COLUMNS - 60) < 9) & (np.abs(ROWS - 70) < 12), np.s_[60:, 10:110]
+    skirt, top = (
+        continued(np.where(is_blot, 220, 40), seen, "plain", label=each)[0][72, 60, 0]
+        for each in (Label.SKIRT, Label.TOP)
+    )
+    assert skirt < 60 < 200 < top
+
+
+def test_cloth_that_the_photo_burns_out_keeps_its_colour_and_a_white_print_stays():
+    greyness = np.clip((40 - COLUMNS) / 15, 0, 1)[..., None]
+    picture = (1 - greyness) * (130, 215, 140) + greyness * 165
+    picture[80:100, 70:90] = 250
+    colours = continued(picture)[0]
+    assert np.abs(colours[:, 12:25] - (130, 215, 140)).max() < 15
+    assert colours[85:95, 75:85].min() > 225
 
 
 def test_a_narrow_neckline_that_parses_as_the_top_is_skin_and_a_print_is_not():

@@ -145,6 +145,25 @@ def test_sleeves_below_bare_shoulders_are_kept_if_they_show(person, strapless, i
     ].any()
 
 
+def test_a_chosen_collar_gives_a_strapless_top_a_neck(strapless):
+    avatar = make_avatar([strapless], atlas_size=1024, chosen={"collar": "shirt"})
+    assert [part.kind for part in avatar.parts if part.name == "top"] == ["shirt"]
+
+
+def test_a_trainers_thin_white_sole_is_all_of_its_sole_and_none_of_its_upper(scanned):
+    view = decode_view(scanned)
+    is_shoe = view.parsing.classes == Label.SHOES
+    is_sole = is_shoe & ~np.roll(is_shoe, -4, 0)
+    photo = np.where(is_sole[..., None], np.uint8(235), view.photo)
+    view = replace(view, maps=replace(view.maps, albedo_front=photo))
+    avatar = make_avatar([view], atlas_size=1024, chosen={"shoes": "trainer"})
+    (faces,) = (part.faces for part in avatar.parts if part.name == "shoes")
+    heights = avatar.model.template[avatar.model.faces[faces], 1]
+    heights, greens = heights - heights.min(), corner_colours(avatar)[faces][..., 1]
+    assert np.median(greens[heights < 0.008]) > 200
+    assert np.quantile(greens[heights > 0.035], 0.9) < SHOES[1] + 40
+
+
 def test_a_necklace_is_not_printed_on_the_chest_and_a_broad_tattoo_is(strapless):
     def darkest(view):
         avatar = make_avatar([view], atlas_size=1024, hair_cards=False)

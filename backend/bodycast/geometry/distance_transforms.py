@@ -18,4 +18,4 @@ def nearest_inside(region: Array) -> tuple[Array, Array]:
     distances, labels = cv2.distanceTransformWithLabels(
         (~region).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
-    return distances, np.flatnonzero(region).take(labels - 1)
+    return distances, np.flatnonzero(region).take(np.asarray(labels, np.int32) - 1)

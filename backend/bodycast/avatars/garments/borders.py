@@ -15,6 +15,7 @@ from bodycast_core.records.parsing import Label
 from ...geometry.colours import colour_bins, colour_chances
 from ...geometry.windows import window_around
 from ..registration.stance import Stance
+from .islands import without_islands
 
 _CLOTH = (Label.TOP, Label.OUTERWEAR, Label.TROUSERS, Label.SKIRT, Label.DRESS)
 # What has no garment to take a blot, and the class that it then gets.
@@ -31,7 +32,7 @@ _CONTACT = 0.3  # the least length of a blot's border with the neighbour, beside
 
 
 def with_true_borders(stance: Stance) -> Stance:
-    """Apply `moved_borders` to a stance's parsing, unless the user has painted it."""
+    """Mend a stance's parsing by its photo's colours, unless the user has painted it."""
     scan, parsing = stance.scan, stance.view.parsing
     if parsing is None or parsing.is_painted:
         return stance
@@ -43,7 +44,8 @@ def with_true_borders(stance: Stance) -> Stance:
         cv2.resize(each[box], size, interpolation=cv2.INTER_NEAREST_EXACT)
         for each in (classes, scan.photo)
     )
-    after = moved_borders(before, photo, scan.pixel_metres / scale)
+    metres = scan.pixel_metres / scale
+    after = moved_borders(without_islands(before, photo, metres), photo, metres)
     changes = cv2.resize(
         after * (after != before), (width, height), interpolation=cv2.INTER_NEAREST_EXACT
     )

@@ -41,7 +41,7 @@ def patterns_of(worn: Worn, outfit: Outfit, is_seated: bool) -> list[Pattern]:
     above = {
         "sleeve": (_HALTER, _CUFF),
         **_NECK,
-        **(_STRAPLESS if worn.outerwear == "none" else {}),
+        **(_STRAPLESS if worn.outerwear == "none" and not worn.needs_neck else {}),
     }
 
     def camisole(usual: Cut) -> tuple[Cut, ...]:

@@ -83,6 +83,7 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
     is_skirted = "trousers" not in (kinds["legwear"], chosen.get("legwear"))
     is_heeled = kinds["shoes"] == "heel"
     kinds |= chosen
+    needs_neck = chosen.get("collar", "none") != "none"
     is_bare = np.median(trunks[:, Label.SKIN] - 0.85 * trunks[:, 1:].sum(1)) > 0.005  # by vote
     return Worn(
         **kinds,
@@ -91,7 +92,8 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
         heeled=is_heeled,
         hooded_coat=kinds["outerwear"] != "none"
         and _TOPS[nape[_TOPS].argmax()] == Label.OUTERWEAR,
-        scarf=bool(between(BUST, SHOULDER + 0.2)[Label.SCARF] > _SCARF_AREA),
+        needs_neck=needs_neck,
+        scarf=not needs_neck and bool(between(BUST, SHOULDER + 0.2)[Label.SCARF] > _SCARF_AREA),
         leggings=bool(is_skirted and has_leggings),
     )
 

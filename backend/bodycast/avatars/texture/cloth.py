@@ -11,7 +11,7 @@ from bodycast_core.body.skeleton import JOINT, SIDES
 from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.records.parsing import Label, Outfit
 
-from ...geometry.colours import BLACK, colour_distance, composite, likeness, typical_colour
+from ...geometry.colours import BLACK, colour_distance, composite, likeness, mix, typical_colour
 from .bands import STEP_METRES, band_colours
 from .belts import BELT_LEVELS, Belt, find_belt
 from .canvas import Canvas
@@ -54,6 +54,7 @@ _LINING_SHADE = 0.9
 _WAIST_METRES = {Label.DRESS: 0.39, Label.OUTERWEAR: 0.39, Label.TROUSERS: 0.0, Label.SKIRT: 0.0}
 _WAIST_REACH_METRES = 0.2
 _SOBER_METRES = {Label.OUTERWEAR: np.inf, Label.TROUSERS: 0.3}  # things hang over the hips
+_TIE_METRES = {Label.DRESS: 0.5, Label.SKIRT: 0.08, Label.TROUSERS: 0.08}  # or a buckle's depth
 _BELT_COST = 1e5  # of a patch with a piece of one
 _MIDDLE_COST = 1.0  # of a patch from the midline, which may have a button, beside the variance
 _BODICE_METRES = (0.15, 0.5)  # from the top of a dress, between which its two cloths may meet
@@ -113,15 +114,18 @@ def paint_cloth(
         below = drops - _WAIST_METRES[part.label]
         repeat_print(colours, seen.confidence, below, cloth.is_outside, panels)
     if any(name.startswith(_COLLARS) for name in part.island_names):
-        _dye_collar(canvas, seen, colours)
+        _dye_collar(canvas, seen, colours, kind == "plain")
     shades, relief = tailored(canvas, across, drops, 1 - seen.confidence)
     shades[canvas.is_lining] = _LINING_SHADE
     colours += np.hypot(fallback.max(), _BLACKEST) - fallback.max()
     return Painting(weighted(colours, shades), slopes + relief)
 
 
-def _dye_collar(canvas: Canvas, seen: Seen, colours: Array) -> None:
-    """Give a collar or a hood its own colour all round, in place, if it is of another cloth."""
+def _dye_collar(canvas: Canvas, seen: Seen, colours: Array, is_plain: bool) -> None:
+    """Give a collar or a hood one colour all round, in place, if it is plain or of another cloth.
+
+    A tie or a lock of hair would else be printed on it.
+    """
     is_collar = np.zeros(colours.shape[:2], bool)
     for name, window in zip(canvas.part.island_names, canvas.windows, strict=True):
         is_collar[window] = name.startswith(_COLLARS)
@@ -129,8 +133,11 @@ def _dye_collar(canvas: Canvas, seen: Seen, colours: Array) -> None:
     if (own := typical_colour(shown, areas / _COLLAR_SQUARE_METRES)) is not None:
         usual = np.median(colours[::4, ::4][canvas.raster.covered[::4, ::4]], 0)
         if _is_other_cloth(own, usual):
-            weights = seen.confidence[is_collar, None] * likeness(shown, own)[:, None]
-            colours[is_collar] = own + weights * (shown - own)
+            colours[is_collar] = mix(own, shown, seen.confidence[is_collar] * likeness(shown, own))
+        elif is_plain:
+            colours[is_collar] = mix(
+                usual, colours[is_collar], likeness(colours[is_collar], usual)
+            )
 
 
 def continue_cloth(
@@ -167,7 +174,10 @@ def continue_cloth(
         areas = areas * (confidence[few] > 0)
     expected = _banded(colours[few], areas, cloth, few, main)
     if pattern < 0.5:
-        pictures = colours[each], expected[each], confidence[each] > 0.05, cloth.flanks[each]
+        aside = np.maximum(
+            cloth.flanks[each], cloth.levels[each] > _TIE_METRES.get(cloth.label, 9)
+        )
+        pictures = colours[each], expected[each], confidence[each] > 0.05, aside
         is_sober = cloth.levels[each] < _SOBER_METRES.get(cloth.label, 0.0)
         strays = find_strays(*pictures, cloth.stride * metres, kind != "plain", is_sober)
         confidence = _without(confidence, strays)
@@ -220,8 +230,21 @@ def _evened(colours: Array, confidence: Array, main: Array, cloth: Cloth) -> tup
     even -= veil
     creases, plain = _creases(even, is_cloth, metres), flat(main, confidence.shape)
     # Seams and prints are finer than the samples, and are spared one by one.
-    is_cloth *= smoothstep(0.6, 0.3, colour_distance(even - plain) / float(main.max() + _DIMNESS))
+    apart = colour_distance(even - plain)
+    is_cloth *= smoothstep(0.6, 0.3, apart / float(main.max() + _DIMNESS))
+    washed = cv2.resize(
+        (is_lit[few] * _washed_out(even[few], main)).astype("f"), apart.shape[::-1]
+    )
+    is_cloth = np.maximum(is_cloth, washed * (apart < 1.2 * veil))
     return composite(even, _shaded(plain, even, _SEEN_FOLDS), is_cloth), creases
+
+
+def _washed_out(colours: Array, main: Array) -> Array:
+    """(H, W) from 0 to 1: as bright as a (3,) colour, but greyer, as where a photo burns out."""
+    tint = main - main.mean()
+    lost = ((main - colours) @ tint / (tint @ tint + 1)).clip(0, 1.2)
+    apart = colour_distance(colours - main + lost[..., None] * tint)
+    return smoothstep(0.6, 0.35, apart / (np.linalg.norm(tint) + 1))
 
 
 def _is_other_cloth(colour: Array, usual: Array) -> bool:

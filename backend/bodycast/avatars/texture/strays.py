@@ -85,7 +85,7 @@ def find_shadows(
 
     def rise(reach: float) -> Array:
         window = np.ones((2 * round(reach / metres) + 1,) * 2, np.uint8)
-        return cv2.dilate(apart * is_seen, window) - cv2.erode(
+        return cv2.dilate(np.where(is_seen, apart, 0), window) - cv2.erode(
             np.where(is_seen, apart, 999), window
         )
 
