@@ -13,7 +13,7 @@ from bodycast_core.errors import BodycastError
 from bodycast_core.options import Kind, Options, check_kind
 from bodycast_core.records.result import Result
 
-from .avatars.builder import make_avatar
+from .avatars.builder import make_avatar, prepare_template
 from .fitting.evidence import Subject
 from .fitting.fitter import Fit, fit_body
 from .fitting.ground_plane import fit_on_ground_plane
@@ -84,6 +84,8 @@ def results_of(
         with torch_threads(torch.get_num_threads() - 1), ThreadPoolExecutor(1) as beside:
             seen = subject.scene.photo.rgb, subject.perception, job.networks.decoders
             parsed = beside.submit(parse_person, *seen)
+            if kind == "avatar":
+                beside.submit(prepare_template, job.model)
             fit = fit_body(job.model, subject.evidence, job.config, fitting)
         subject = replace(subject, parsed=parsed.result())
     return [make_result(subject, fit, kind, job, finishing)]

@@ -67,17 +67,33 @@ def test_a_process_without_a_console_runs_and_ends(monkeypatch):
         pass
 
 
+def test_torchs_tracing_is_imported_only_for_its_optimizers():
+    done = python("""
+import sys
+from bodycast.cli import skip_unused_imports
+
+skip_unused_imports()
+import torch
+print("torch._refs" in sys.modules)
+weights = torch.ones(1, requires_grad=True)
+weights.backward()
+torch.optim.SGD([weights], 0.5).step()
+print(weights.item(), hasattr(torch.export, "export"))
+""")
+    assert done.stdout.split() == ["False", "0.5", "True"]
+
+
 def test_preloading_imports_in_one_thread_and_gives_stderr_back():
     done = python("""
 import sys, threading
-from bodycast.cli import preloading, skip_mediapipe_drawing
+from bodycast.cli import preloading, skip_unused_imports
 
 def note(event, arguments):
     if event == "import" and threading.current_thread() is not threading.main_thread():
         print("beside:", arguments[0])
 
 sys.addaudithook(note)
-skip_mediapipe_drawing()
+skip_unused_imports()
 try:
     with preloading():
         raise KeyboardInterrupt

@@ -26,11 +26,19 @@ from .garments.wearing import find_worn, relabelled
 from .head.face_rig import rig_face
 from .head.face_shape import fit_head
 from .head.parts import head_parts
+from .template.body_layout import body_layout
+from .template.forms import gown_form, legs_form
 from .template.joining import joined_model
 from .template.part_mesh import PartMesh
 from .template.regions import regions_of
 from .texture.atlas import paint_atlas
 from .texture.materials import Material
+
+
+def prepare_template(model: BodyModel) -> None:
+    """Work out what all avatars of a body model share, so that the first need not wait for it."""
+    for cached in (regions_of, gown_form, legs_form, body_layout):
+        cached(model)
 
 
 def make_avatar(

@@ -14,7 +14,7 @@ from bodycast_core.options import FOOTAGE_OPTIONS, KINDS, OPTIONS, SPLITS, Foota
 from bodycast_core.process.system_libraries import naming_missing_packages
 
 from ..runtime.memory import frozen_gc, keep_freed_memory
-from ..runtime.start_up import BROKEN_PIPE, exit_quickly, skip_mediapipe_drawing
+from ..runtime.start_up import BROKEN_PIPE, exit_quickly, skip_unused_imports
 from .arguments import add_flags, fields_of, person
 from .preloading import preloading
 
@@ -40,7 +40,7 @@ _COMMANDS = {  # those that read their own options: the module with their `main`
 
 def run() -> int:
     """Run the command in a process that does nothing else."""
-    skip_mediapipe_drawing()
+    skip_unused_imports()
     return exit_quickly(main)
 
 

@@ -14,7 +14,7 @@ from typing import IO, TypeVar
 
 from ..runtime.memory import frozen_gc
 from ..runtime.progress import SILENT, Reporter
-from ..runtime.start_up import skip_mediapipe_drawing
+from ..runtime.start_up import skip_unused_imports
 
 _Made = TypeVar("_Made")
 _Worker = subprocess.Popen[bytes]
@@ -97,7 +97,7 @@ def _serve() -> None:
     """Answer until standard input closes, which raises, as it does however the command ends."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what libraries print would be taken for an answer
-    skip_mediapipe_drawing()
+    skip_unused_imports()
     with frozen_gc():  # the first work imports torch
         work = pickle.load(sys.stdin.buffer)
     while True:

@@ -4,15 +4,40 @@ import atexit
 import os
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from types import ModuleType
 
 BROKEN_PIPE = 141  # the status that a shell gives a program ended by SIGPIPE
+_UNUSED = (  # MediaPipe's drawing loads Matplotlib, and its tasks a sound library
+    "mediapipe.python.solutions.drawing_utils",
+    "mediapipe.python.solutions.drawing_styles",
+    "mediapipe.tasks",
+    "mediapipe.tasks.python",
+)
+_TRACING = ("torch.export", "torch._meta_registrations")
+_TRACERS = ("torch._dynamo", "transformers")  # which need it; torch's optimizers import the first
 
 
-def skip_mediapipe_drawing() -> None:
-    """Keep MediaPipe from importing its drawing, which loads Matplotlib for half a second."""
-    for name in ("drawing_utils", "drawing_styles"):
-        sys.modules[f"mediapipe.python.solutions.{name}"] = ModuleType(name)
+class _TracingWhenNeeded:
+    """Finds no module, but imports torch's tracing just before the first that needs it."""
+
+    def find_spec(self, fullname: str, *_: object, **__: object) -> None:
+        if fullname in _TRACERS:
+            skipped = [name for name in _TRACING if sys.modules[name].__spec__ is None]
+            for name in skipped:
+                del sys.modules[name]
+            for name in skipped:
+                import_module(name)
+
+
+def skip_unused_imports() -> None:
+    """Keep MediaPipe and torch from importing what a photo does not need: a second's worth.
+
+    The names are those of their pinned versions.
+    """
+    for name in (*_UNUSED, *_TRACING):
+        sys.modules.setdefault(name, ModuleType(name))
+    sys.meta_path.insert(0, _TracingWhenNeeded())
 
 
 def exit_quickly(main: Callable[[], int]) -> int:
