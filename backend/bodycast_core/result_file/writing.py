@@ -35,7 +35,11 @@ from .layout import (
 _LARGEST_STEP = np.iinfo(np.int16).max
 _COMPACT_STEP_METRES = 1e-4
 # Powers of two, so that a float's low bits are zero. Rounding moves a point by 0.06 mm at most.
-_GRID_METRES = dict.fromkeys(SCAN, 2**-13) | {"body_vertices": 2**-14, "avatar_vertices": 2**-14}
+_GRIDS = {
+    **dict.fromkeys(SCAN, 2**-13),
+    **dict.fromkeys(("body_vertices", "scan_vertices", "avatar_vertices"), 2**-14),
+    **dict.fromkeys(("scan_uv", "avatar_model_uv"), 2**-16),
+}
 _SORTING_CELL_METRES = 0.02
 
 
@@ -67,10 +71,10 @@ def write_result(result: Result, file: Path | BinaryIO, deflate: Callable | None
 
 
 def _easier_to_deflate(arrays: dict[str, Any]) -> dict[str, Any]:
-    """Round the depths and the posed vertices, and sort the shape bases."""
+    """Round the depths, the posed vertices and the UVs, and sort the shape bases."""
     changed = {
         key: np.rint(arrays[key] / step) * step
-        for key, step in _GRID_METRES.items()
+        for key, step in _GRIDS.items()
         if key in arrays
     }
     for prefix in ("model_", "avatar_model_"):

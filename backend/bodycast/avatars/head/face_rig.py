@@ -20,6 +20,7 @@ from .mouth import make_mouth, tongue_move
 # The tongue cannot come out of a shut mouth, so its shape parts the teeth and the lips.
 _WITH_TONGUE_OUT = symmetric(jawOpen=0.27, mouthUpperUp=0.1)
 _RAISED_TONGUE = {"viseme_DD": 0.8, "viseme_nn": 1.0, "viseme_RR": 0.4}  # which ARKit lacks
+_LEAST_METRES = 1e-4
 _KEEPS_LIPS_SHUT = re.compile(
     r"mouth(Close|Press|Roll|Dimple|Frown|Left|Right)|jaw(Forward|Left|Right)|cheekPuff|viseme_PP"
 )
@@ -69,6 +70,7 @@ def _with_visemes(basis: Array, names: tuple[str, ...]) -> Array:
     mixes = np.array([weights_of(mix, names) for mix in (*VISEMES.values(), _WITH_TONGUE_OUT)])
     used = mixes.any(0)
     mixed = np.tensordot(mixes[:, used], basis[used], 1)
+    mixed *= np.abs(mixed).max(2, keepdims=True) > _LEAST_METRES  # exports store what is not zero
     basis = np.concatenate([basis, mixed[:-1]])
     basis[names.index("tongueOut")] += mixed[-1]
     return basis
