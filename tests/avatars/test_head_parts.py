@@ -223,6 +223,12 @@ def test_the_photos_strands_tell_curly_hair_from_straight(stance):
     assert parts_of(stripes(stance, 0), hair="curly")["hair"].kind in ("bob", "long")
 
 
+@pytest.mark.parametrize("said", KINDS["hair"])
+def test_hair_that_shows_is_made_whatever_kind_is_said(stance, said):
+    stance = showing(stance, Label.HAIR, ball(0.11, (0, 0.04, -0.02)))
+    assert parts_of(stance, cards=False, hair=said)["hair"].kind in KINDS["hair"]
+
+
 def test_roots_darken_the_skin_under_the_cap_and_fade_out_past_its_rim(stance):
     hair, (x, y, z) = parts_of(unseen(stance), hair="short")["hair"], mean_head().places.T
     roots = roots_of(hair, np.zeros(3), head_of(stance.view.model, stance.body.bind_vertices))

@@ -46,7 +46,7 @@ def hair_kind(
     if share < (_HAIRY_SHARE if said == "bald" else _BALD_SHARE):
         return "buzzed" if is_balding(seen.view) else "bald"
     metres = np.median(outline[1]) if len(outline[1]) else 0
-    if STYLES[said].is_tight and _stands_up(outline[1], curliness):
+    if (said == "bald" or STYLES[said].is_tight) and _stands_up(outline[1], curliness):
         return "afro"
     if said not in USUAL_LENGTHS and _has_topknot(*outline):
         return "bun"
