@@ -73,9 +73,7 @@ def write_result(result: Result, file: Path | BinaryIO, deflate: Callable | None
 def _easier_to_deflate(arrays: dict[str, Any]) -> dict[str, Any]:
     """Round the depths, the posed vertices and the UVs, and sort the shape bases."""
     changed = {
-        key: np.rint(arrays[key] / step) * step
-        for key, step in _GRIDS.items()
-        if key in arrays
+        key: np.rint(arrays[key] / step) * step for key, step in _GRIDS.items() if key in arrays
     }
     for prefix in ("model_", "avatar_model_"):
         if (key := f"{prefix}shape_basis") in arrays:
