@@ -192,7 +192,7 @@ def _cards_on(
     lifts = style.lift * np.where(is_stray, _STRAY_LIFT, rng.uniform(0.3, 1.5, count))
     lifts *= np.where(is_hairline, 0.1, 1) * (after / 0.03).clip(0.3, 1)
     rises = np.linspace(0, 1, len(path)) ** 0.6
-    spines += (0.0006 + lifts[:, None] * rises)[..., None] * normals
+    spines += (0.0004 + lifts[:, None] * rises)[..., None] * normals
     sideways = unit(np.cross(normals, np.gradient(spines, axis=1)) + 1e-9)
     rolls = (rng.normal(0, _ROLL, count) * lifts / 0.004).clip(-0.35, 0.35)[:, None] * rises
     sideways = unit(sideways + rolls[..., None] * normals)

@@ -48,9 +48,9 @@ class Style:
 
 
 _STUBBLE = CardStyle(0.011, 0.018, 0.0006, 2, 0, 0.15)  # only at the hairline
-_CROPPED = CardStyle(0.05, 0.018, 0.0022, 4, 2, 0.16)
-_TIGHT = CardStyle(0.09, 0.018, 0.001, 6, 1.5, 0.04)
-_LOOSE = CardStyle(0.15, 0.02, 0.0016, 8, 1.8, 0.04)
+_CROPPED = CardStyle(0.05, 0.018, 0.0013, 4, 2, 0.16)
+_TIGHT = CardStyle(0.09, 0.018, 0.0006, 6, 1.5, 0.04)
+_LOOSE = CardStyle(0.15, 0.02, 0.001, 8, 1.8, 0.04)
 _RINGLETS = CardStyle(0.1, 0.024, 0.007, 4, 2.8, 0.12)
 _TUFTS = CardStyle(0.028, 0.028, 0.005, 2, 2, 3)
 _CORDS = CardStyle(0.24, 0.026, 0.007, 10, 2.2, 0.07)
