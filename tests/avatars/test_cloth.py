@@ -302,3 +302,12 @@ def test_a_thin_lock_is_painted_out_beside_white_letters():
     is_lock = (ROWS < 100) & (np.abs(COLUMNS - 12 - ROWS / 20) < 2)
     colours = continued(np.where(is_word, 240, np.where(is_lock, 10, 80)))[0]
     assert colours[is_lock].min() > 70 and colours[is_word].min() > 220
+
+
+def test_a_patch_of_sun_on_plain_cloth_fades_but_a_faint_print_and_a_button_stay():
+    is_patch = np.hypot((ROWS - 90) / 6, COLUMNS - 60) < 3
+    is_button = np.hypot(ROWS - 40, COLUMNS - 60) < 3
+    picture = np.where(is_patch | is_button, 2.0, 1)[..., None] * (60, 80, 110)
+    plain, printed = (continued(picture, kind=kind)[0][..., 2] for kind in ("plain", "print"))
+    assert plain[is_patch].max() < 135
+    assert min(plain[40, 60], printed[90, 60]) > 190

@@ -60,6 +60,12 @@ def test_a_bags_strap_and_a_chain_of_another_colour_are_no_straps(strapless, acr
     assert with_straps(STRAPLESS, Label.TOP, stances).straps is None
 
 
+def test_faint_straps_are_found_if_both_show(strapless):
+    faint = np.add(SKIN, 0.2 * np.subtract(SHIRT, SKIN))
+    stances = stances_of([with_lines(strapless, (-0.11, 0.11), faint)])
+    assert with_straps(STRAPLESS, Label.TOP, stances).straps is not None
+
+
 def test_straps_go_over_both_shoulders_as_part_of_the_top(strapless):
     avatar = make_avatar([with_lines(strapless, (-0.11, 0.11))], atlas_size=1024)
     top = next(part for part in avatar.parts if part.name == "top")
@@ -119,7 +125,8 @@ def test_a_print_is_repeated_whatever_lies_above_the_neckline():
 
 def test_high_peaks_hang_from_straps_and_a_high_edge_without_any_sinks(strapless):
     stances, high = stances_of([strapless]), replace(STRAPLESS, top=BUST + 0.09)
-    assert with_straps(replace(high, plunge=0.08), Label.TOP, stances).straps is not None
+    for top in (BUST + 0.075, BUST + 0.09):
+        assert with_straps(replace(high, top=top, plunge=0.08), Label.TOP, stances).straps
     bare = with_straps(replace(high, top=BUST + 0.08), Label.TOP, stances)
     assert bare.straps is None and bare.top == pytest.approx(BUST + 0.07)
 

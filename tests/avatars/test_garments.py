@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.interpolate import griddata
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import ConvexHull, cKDTree
 
@@ -11,20 +12,23 @@ from bodycast.avatars.alignment import stances_of
 from bodycast.avatars.builder import make_avatar
 from bodycast.avatars.garments.clearance import clearing_swing
 from bodycast.avatars.garments.cuts import Cut, fit_cut
+from bodycast.avatars.garments.dress_form import dress_gown, dress_legs
 from bodycast.avatars.garments.hanging import hull_radii
 from bodycast.avatars.garments.patterns import patterns_of
 from bodycast.avatars.garments.wearing import find_worn, relabelled
-from bodycast.avatars.template.forms import BUST, gown_form
+from bodycast.avatars.template.forms import BUST, body_places, gown_form, legs_form
 from bodycast.avatars.template.worn import Worn
 from bodycast.evaluation.figures import depth_range
 from bodycast.evaluation.show_through import show_through
 from bodycast.geometry.laplacians import edges_of
+from bodycast.geometry.raster import rasterize_mesh
 from bodycast.photo import decode
 from bodycast.results import decode_view
 from bodycast_core.body.model import BodyParams, pose_body
 from bodycast_core.body.skeleton import JOINT
 from bodycast_core.geometry.camera import transform
 from bodycast_core.geometry.clipping import boundary_of, clip_mesh
+from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.meshes import face_normals, grid_faces, quad_starts
 from bodycast_core.geometry.rotations import rotvecs_to_matrices
 from bodycast_core.options import OPTIONS, WORN
@@ -39,6 +43,7 @@ from made_people import (
     SKIRT,
     TROUSERS,
     Person,
+    corner_colours,
     tube,
 )
 from smplx_stand_in import write_stand_in
@@ -160,6 +165,25 @@ def test_a_hood_is_the_jackets_if_that_shows_beside_the_neck(person):
     assert len(pieces_of(avatar, "top")) == 1
     hood = pieces_of(avatar, "outerwear")[1]
     assert np.ptp(hood[hood[:, 2] < -0.06, 1]) > 0.15
+
+
+@pytest.mark.parametrize("half_width, drop, is_bow", [(0.05, 0.02, True), (0.025, 0.3, False)])
+def test_a_bow_tie_is_made_and_a_necktie_is_not_taken_for_one(person, half_width, drop, is_bow):
+    view = decode_view(in_open_jacket(person).scanned(size=(600, 900)))
+    raster = rasterize_mesh(view.vertices_camera, person.model.faces, view.intrinsics, (600, 900))
+    x, y, _ = np.moveaxis(raster.interpolate(body_places(person.model), person.model.faces), 2, 0)
+    is_tie = ((np.abs(x) < half_width) & (y < 0.505) & (y > 0.485 - drop))[..., None]
+    photo = np.where(is_tie, np.uint8((90, 10, 120)), view.photo)
+    view = replace(view, photo=photo, maps=replace(view.maps, albedo_front=photo))
+    avatar = make_avatar([view], chosen={"collar": "shirt"}, atlas_size=1024, hair_cards=False)
+    pieces = pieces_of(avatar, "top")
+    assert len(pieces) == 2 + is_bow
+    if is_bow:
+        (faces,) = (part.faces for part in avatar.parts if part.name == "top")
+        assert corner_colours(avatar)[faces[-1], 0] == pytest.approx((90, 10, 120), abs=15)
+        bow = min(pieces, key=len)
+        assert np.ptp(bow, axis=0)[:2] == pytest.approx((0.104, 0.048), abs=0.008)
+        assert bow[:, 1].mean() == pytest.approx(level(person, "neck") - 0.05, abs=0.03)
 
 
 def test_a_tops_hood_lies_whole_over_a_jacket(person, monkeypatch):
@@ -295,6 +319,22 @@ def test_no_layer_shows_through_another_in_motion(skirted, coated):
     shares = show_through(skirted[2])
     assert max(shares[name] for name in ("walk", "run", "overhead")) < 0.0005
     assert max(shares.values()) < 0.008  # this counts a raised thigh that is seen up the skirt
+
+
+def test_a_tunic_clears_the_baggy_trousers_under_it(person):
+    places = body_places(person.model)
+    gown = dress_gown(gown_form(person.model), person.rest, places)
+    legs = dress_legs(legs_form(person.model), person.rest, places)
+    baggy = legs.moved(0.04 * smoothstep(0, -0.15, legs.form.places[:, 1]))
+    tunic = gown.moved(gown.round_legs(baggy, 0.005))
+    on_thighs = np.abs(legs.form.places[:, 1] + 0.22) < 0.1
+
+    def polar(points):
+        x, y, z = (points - gown.axis).T
+        return np.column_stack([0.18 * np.arctan2(x, z), y]), np.hypot(x, z)
+
+    (where, radii), tube = polar(baggy[on_thighs]), polar(tunic[gown.form.hanging])
+    assert np.nanmax(radii - griddata(*tube, where)) < -0.002
 
 
 def test_a_shrunken_garment_that_hides_nothing_is_seen_to_show_through(skirted):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
 from bodycast_core.arrays import Array
@@ -19,6 +20,7 @@ _TIGHT_TAPER, _LOOSE_TAPER = 0.4, 0.02  # metres by which cloth narrows in a met
 _SKIRT_TAPER, _LEG_TAPER = 0.06, 0.055
 _BREAK_METRES = 0.022  # long trousers go so far past the ankle
 _SWEEP_METRES = 0.008  # from the bare soles up to the lowest hem
+_HIP_METRES = 0.18  # from the axis
 _PEAK_METRES, _MOUND_METRES = 0.001, 0.06
 _SLEEVE_RADII = (0.052, 0.042)  # of loose cloth, at a limb's start and its end
 _LEG_RADII = (0.09, 0.062)
@@ -56,6 +58,20 @@ class DressForm:
         """Raise (N, 3) vertices smoothly over (N,) least offsets."""
         sunk = floor - self.heights(vertices)
         return vertices + np.maximum(self.form.envelope(sunk), sunk)[:, None] * self.directions
+
+    def round_legs(self, points: Array, gap: float) -> Array:
+        """(N,) the offsets at which the hanging vertices go round trousers' (M, 3) points."""
+
+        def polar(places: Array) -> tuple[Array, Array]:
+            spokes = (places - self.axis) * (1, 0, 1)
+            return _HIP_METRES * unit(spokes) + places * (0, 1, 0), np.linalg.norm(spokes, axis=1)
+
+        tube, offsets = np.flatnonzero(self.form.hanging), np.zeros(len(self.vertices))
+        (bearings, radii), (theirs, reaches) = polar(self.vertices[tube]), polar(points)
+        is_level = theirs[:, 1] < bearings[:, 1].max()
+        nearest = cKDTree(bearings).query(theirs[is_level], 6)[1]
+        np.maximum.at(offsets, tube[nearest], reaches[is_level, None] + gap - radii[nearest])
+        return offsets
 
     def hung(self, vertices: Array) -> Array:
         """Let (N, 3) vertices bridge their hollows, and keep a hem from curling in."""

@@ -24,6 +24,7 @@ from ..template.forms import (
 )
 from ..template.part_mesh import PartMesh
 from ..template.worn import Worn
+from .bow_ties import find_bow_tie
 from .capes import cape_floor, dress_cape
 from .collars import with_collar
 from .cuts import Cut
@@ -85,6 +86,8 @@ def dress_body(
     for (pattern, _), garment in reversed(list(zip(layers, outlined.garments, strict=True))):
         garment = recut(garment, pattern, whole)
         garment = replace(garment, cut=with_straps(garment.cut, garment.label, whole))
+        if jacket is not None and garment.cut.turned == "shirt":
+            garment = replace(garment, bow_tie=find_bow_tie(garment.label, whole))
         sewn.insert(0, sew(garment, hidden_skin(garment, body_places(bare), bare.faces), jacket))
         jacket = garment if garment.kind in ("open", "closed") else jacket
     return Dressed(outlined.model, outlined.stances, sewn, outlined.shoes)
@@ -187,6 +190,8 @@ def _floor(
         there = each.cut.beyond(each.dress.form.places) < 0.02
         clearing = _clearing(dress, each.dress.vertices[there], each.vertices[there])
         floor = np.maximum(floor, clearing)
+        if each.label == Label.TROUSERS and garment.kind != "cape":
+            floor = np.maximum(floor, dress.round_legs(each.vertices[there], _GAP_METRES))
     if garment.kind == "cape":
         floor = np.maximum(floor, cape_floor(dress, under, model, stance.params.shape))
     if garment.label == Label.TROUSERS:

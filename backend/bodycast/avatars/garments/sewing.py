@@ -19,6 +19,7 @@ from ...geometry.colours import mix
 from ...geometry.laplacians import solver
 from ..template.lofts import four_largest
 from ..template.part_mesh import PartMesh
+from .bow_ties import bow_tie
 from .collars import turned_layer
 from .cuts import Cut, Straps
 from .dress_form import DressForm
@@ -43,10 +44,11 @@ class Garment:
     dress: DressForm
     cut: Cut
     vertices: Array  # (N, 3) in the bind pose
+    bow_tie: Array | None = None  # its (3,) colour
 
 
 def sew(garment: Garment, hides: Array, jacket: Garment | None = None) -> PartMesh:
-    """Cut a garment out, with its collar and straps, and finish its edges.
+    """Cut a garment out, with its collar, straps and bow tie, and finish its edges.
 
     A shirt's collar stays under the `jacket` that is worn over it, and a hood lies on top.
     """
@@ -57,6 +59,8 @@ def sew(garment: Garment, hides: Array, jacket: Garment | None = None) -> PartMe
         pieces.append(_collar(garment, edges, hides, jacket))
     if cut.straps is not None:
         pieces.append(_straps(garment, cut.straps, edges["top"], hides))
+    if garment.bow_tie is not None:
+        pieces.append(bow_tie(garment.dress, garment.vertices, garment.bow_tie, pieces[0]))
     return _joined(pieces)
 
 
@@ -110,6 +114,7 @@ def _joined(pieces: Sequence[PartMesh]) -> PartMesh:
         uv_faces=stacked("uv_faces", "uv"),
         islands=stacked("islands", "island_names"),
         island_names=tuple(name for each in pieces for name in each.island_names),
+        dyes={name: colour for each in pieces for name, colour in each.dyes.items()},
         sources=sources,
         shares=shares[:, sources],
     )

@@ -18,15 +18,15 @@ from ..template.forms import BUST, body_places
 from .cuts import CUP_X, STRAP_TOP, Cut, Straps
 
 _USUAL = Straps(CUP_X, 0.11, 0.003)
-_HIGH_PEAKS = (BUST + 0.085, 0.04)  # their height, and their rise
 _HIGHEST_STRAPLESS = BUST + 0.07
+_PEAK_METRES = 0.04  # the least rise of peaks
 _CELL_METRES = 0.002
 _REACH_METRES = 0.2  # of the chest's picture, to each side
 _FEET, _TOPS = np.arange(0.05, 0.155, 0.004), np.arange(0.07, 0.16, 0.004)  # short of the armpit
 _MOST_SLANT = 0.06  # metres between those
 _HALF_WIDTHS = (2, 4)  # cells: the parser finds broader straps
 _LEAST_METRES = 0.04  # of a strap's length, with bare skin on both sides
-_LEAST_CONTRAST = 0.2  # in logarithms, along three quarters of that
+_LEAST_CONTRAST = 0.2  # in logarithms, along three quarters of that; two straps share it
 _LEAST_COSINE = 0.5  # between the ways from the skin's colour to the strap's and the garment's
 
 
@@ -45,10 +45,11 @@ def with_straps(cut: Cut, label: Label, stances: Sequence[Stance]) -> Cut:
         for half in _chest_halves(stance, label, levels)
         if (found := _clearest_line(*half, levels)) is not None
     ]
-    if not shoulders or min(contrast for contrast, _ in shoulders) < _LEAST_CONTRAST:
+    faintest = min((contrast for contrast, _ in shoulders), default=0)
+    if faintest * len(shoulders) < _LEAST_CONTRAST:
         if cut.is_off_shoulder or top <= _HIGHEST_STRAPLESS:
             return cut
-        is_hung = top > _HIGH_PEAKS[0] and (cut.plunge > _HIGH_PEAKS[1] or not shoulders)
+        is_hung = cut.plunge > _PEAK_METRES or not shoulders
         return replace(cut, straps=_USUAL) if is_hung else replace(cut, top=_HIGHEST_STRAPLESS)
     return replace(cut, straps=Straps(*np.mean([line for _, line in shoulders], 0).tolist()))
 

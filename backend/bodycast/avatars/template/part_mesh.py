@@ -1,6 +1,7 @@
 """The mesh of one thing that is worn, as every part's builder returns it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import sparse
@@ -29,6 +30,7 @@ class PartMesh:
     lining: Array  # (F,) bool: a lining or a rim, which takes no colour from a photo
     hides: Array  # bool for each of the body's faces: it need not be drawn under this part
     cards: int = 0  # how many of the last faces are alpha cards, of which many may share UVs
+    dyes: Mapping[str, Array] = field(default_factory=dict)  # islands that have one (3,) colour
 
     def without_cards(self) -> "PartMesh":
         """The solid faces alone. All vertices and UVs stay."""

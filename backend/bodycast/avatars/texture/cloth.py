@@ -21,7 +21,7 @@ from .panels import repeat_print
 from .pictures import filled, flat, weighted
 from .projection import Painting, Seen, project_shots
 from .shots import Shot
-from .strays import find_shadows, find_strays
+from .strays import find_shadows, find_strays, find_sun_patches
 from .tailoring import tailored
 
 _ARM_JOINTS = [
@@ -43,6 +43,7 @@ _DIMNESS = 40.0  # added to a brightness before a contrast is divided by it
 _UNLIT = 0.7  # of a colour's range over the channels: less in the strongest is no shade of it
 _BLACKEST = 20.0  # no cloth is darker, though a photo's shadows are
 _SEEN_FOLDS, _MADE_UP_FOLDS = 0.65, 0.75  # of their contrast stays in the albedo, and of that
+_DEEPEST_FOLDS = 0.13  # contrast over brightness, that is left of a patch of sun
 _CREASE_METRES = 0.007  # the depth of one that is darker by a factor of e
 _SLEEVE_LEVEL = 3.0  # metres, past any hem
 _SHOULDER_METRES = 0.22  # from the midline: straps and seams lie within, and are no bands
@@ -115,6 +116,8 @@ def paint_cloth(
         repeat_print(colours, seen.confidence, below, cloth.is_outside, panels)
     if any(name.startswith(_COLLARS) for name in part.island_names):
         _dye_collar(canvas, seen, colours, kind == "plain")
+    for name, dye in part.dyes.items():
+        colours[canvas.windows[part.island_names.index(name)]] = dye
     shades, relief = tailored(canvas, across, drops, 1 - seen.confidence)
     shades[canvas.is_lining] = _LINING_SHADE
     colours += np.hypot(fallback.max(), _BLACKEST) - fallback.max()
@@ -181,6 +184,8 @@ def continue_cloth(
         is_sober = cloth.levels[each] < _SOBER_METRES.get(cloth.label, 0.0)
         strays = find_strays(*pictures, cloth.stride * metres, kind != "plain", is_sober)
         confidence = _without(confidence, strays)
+        if kind == "plain":
+            colours = _out_of_the_sun(colours, expected, confidence, cloth)
     else:  # broad stripes are all in their bands
         busyness = _busyness(Seen(colours - expected, slopes, confidence), cloth)[0]
         contrast = min(_usual(busyness, votes), contrast)
@@ -237,6 +242,19 @@ def _evened(colours: Array, confidence: Array, main: Array, cloth: Cloth) -> tup
     )
     is_cloth = np.maximum(is_cloth, washed * (apart < 1.2 * veil))
     return composite(even, _shaded(plain, even, _SEEN_FOLDS), is_cloth), creases
+
+
+def _out_of_the_sun(colours: Array, expected: Array, confidence: Array, cloth: Cloth) -> Array:
+    """(H, W, 3) plain cloth, with its patches of sun and shade as faint as folds."""
+    each = np.s_[:: cloth.stride, :: cloth.stride]
+    pictures = colours[each], expected[each], confidence[each] > 0.05
+    is_light = find_sun_patches(*pictures, cloth.stride * cloth.texel_metres)
+    if not is_light.any():
+        return colours
+    folds = _shaded(expected, colours, 1) - expected
+    limit = _DEEPEST_FOLDS * float(expected[each][is_light].mean(0).max() + _DIMNESS)
+    shares = cv2.resize(is_light.astype(np.float32), confidence.shape[::-1])
+    return composite(colours, expected + weighted(folds, calming(folds, limit)), shares)
 
 
 def _washed_out(colours: Array, main: Array) -> Array:

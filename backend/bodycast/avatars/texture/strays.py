@@ -5,7 +5,7 @@ import numpy as np
 
 from bodycast_core.arrays import Array
 
-from ...geometry.colours import colour_distance
+from ...geometry.colours import colour_distance, likeness
 from ...geometry.distance_transforms import metres_from
 
 _EDGE_METRES = 0.015  # from the edge of what is seen
@@ -20,6 +20,8 @@ _MOST_ON_SOBER_SQUARE_METRES = 0.06
 _PENUMBRA_METRES, _STEEPEST = (0.004, 0.025), 0.5  # of the change within the second, in the first
 _OTHER_HUE_LEVELS, _GLARE_LEVELS = 20, 90
 _SHADOW_SQUARE_METRES = 0.002  # smaller ones are folds
+_SUN_TOLERANCE = 1.7  # of `likeness`, between sunlit cloth and its shade
+_MARK_SHARE = 0.15  # of a blot: with more of another colour, it is a mark
 
 
 def find_strays(
@@ -100,6 +102,20 @@ def find_shadows(
     is_light &= means(metres_from(~is_seen, metres) < _EDGE_METRES) > 0
     is_light &= np.bincount(blots[is_other], minlength=count) * metres**2 > _SHADOW_SQUARE_METRES
     return _grown(is_light[blots])
+
+
+def find_sun_patches(colours: Array, usual: Array, is_seen: Array, metres: float) -> Array:
+    """(H, W) blots on plain cloth that are its usual colour throughout, in more or less light.
+
+    A belt, a tie or a rip has a core of another colour, and a button is small.
+    """
+    is_other = is_seen & (colour_distance(colours - usual) > 8 + 0.08 * colour_distance(usual))
+    count, blots = cv2.connectedComponents(is_other.view(np.uint8))
+    own, veil = blots[is_other], np.ptp(usual[is_other], axis=1, keepdims=True)
+    is_mark = likeness(colours[is_other] + veil, (usual[is_other] + veil).T, _SUN_TOLERANCE) < 0.5
+    sizes = np.bincount(own, minlength=count)
+    is_light = np.bincount(own, is_mark, count) < _MARK_SHARE * sizes
+    return _grown((is_light & (sizes * metres**2 > _BUTTON_SQUARE_METRES))[blots])
 
 
 def find_straps(is_unlike: Array, is_edge: Array) -> Array:
