@@ -133,6 +133,16 @@ def test_a_beard_goes_on_under_the_chin_and_round_the_jaw(paint, colour):
     assert painting.roughness[paint.lips].mean() < painting.roughness[paint.cheeks].mean()
 
 
+def test_a_beard_that_the_sun_hides_on_the_chin_grows_there_too_and_is_not_olive(paint):
+    def jaws(x, y, z):
+        return (y < -0.052) & (y > -0.14) & (z > 0.015) & (np.abs(x) > 0.035)
+
+    painting = paint(Sitter(marks=((jaws, (110, 105, 60), Label.SKIN),)), beard="stubble")
+    under_chin = paint.at(lambda x, y, z: np.hypot(x, np.hypot(y + 0.115, z - 0.05)) < 0.015)
+    red, green, _ = painting.colours[under_chin].mean(0)
+    assert 1.15 * green < red < 0.8 * Sitter.tone[0]
+
+
 def test_a_pale_chin_is_no_beard_on_someone_who_surely_has_none(paint):
     def chin(x, y, z):
         return (y < -0.052) & (z > 0.015) & (np.hypot(x / 0.028, (y + 0.069) / 0.012) > 1)

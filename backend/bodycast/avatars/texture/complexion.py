@@ -170,8 +170,13 @@ def _zone_offsets(evidence: Sequence[Delit], tone: Array) -> Array:
     (red, green, blue), *beard = sums / totals
     # Teeth and gloss blur into lips, which are neither paler nor bluer than usual. Nor is a beard.
     lips = np.array([max(red, green), green, min(blue, green + 0.4 * max(red - green, 0))])
-    beard = np.minimum.accumulate(logs_of(tone) + beard, 1) - logs_of(tone)
-    return np.vstack([lips - max(lips @ LUMA, 0), beard])
+    colours = np.minimum.accumulate(logs_of(tone) + beard, 1)
+    # Beside skin, a beard that is more yellow than red looks olive.
+    hairy = smoothstep(0.05, 0.2, np.linalg.norm(beard, axis=1))
+    colours[:, 1] -= hairy * (colours[:, 1] - colours[:, ::2].mean(1)).clip(0)
+    # Sun on the lip or the chin hides whiskers, which grow there before they do on the jaws.
+    colours[colours @ LUMA > colours[-1] @ LUMA] = colours[-1]
+    return np.vstack([lips - max(lips @ LUMA, 0), colours - logs_of(tone)])
 
 
 def _roughness(hairiness: Array) -> Array:
