@@ -81,7 +81,9 @@ def results_of(
     if kind == "fit":
         fit = fit_body(job.model, subject.evidence, job.config, fitting)
     else:  # the fit takes one core, and the parser the rest
-        with torch_threads(torch.get_num_threads() - 1), ThreadPoolExecutor(1) as beside:
+        # Both limit BLAS, whose setting is the whole process's, and either may restore it last.
+        threads = torch_threads(torch.get_num_threads() - 1)
+        with one_blas_thread(), threads, ThreadPoolExecutor(1) as beside:
             seen = subject.scene.photo.rgb, subject.perception, job.networks.decoders
             parsed = beside.submit(parse_person, *seen)
             if kind == "avatar":

@@ -311,3 +311,9 @@ def test_a_patch_of_sun_on_plain_cloth_fades_but_a_faint_print_and_a_button_stay
     plain, printed = (continued(picture, kind=kind)[0][..., 2] for kind in ("plain", "print"))
     assert plain[is_patch].max() < 135
     assert min(plain[40, 60], printed[90, 60]) > 190
+
+
+def test_a_black_mark_in_the_glare_on_vivid_cloth_is_no_darker_than_black():
+    picture = np.where(ROWS[..., None] < 60, (255, 70, 75), (200, 20, 25))
+    picture[20:33, 40:60] = 10, 8, 8
+    assert continued(picture)[0].min() >= 0

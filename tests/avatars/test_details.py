@@ -66,6 +66,11 @@ def test_faint_straps_are_found_if_both_show(strapless):
     assert with_straps(STRAPLESS, Label.TOP, stances).straps is not None
 
 
+def test_more_photos_do_not_make_straps_of_tan_lines(strapless):
+    stances = stances_of([with_lines(strapless, (-0.11, 0.11), np.multiply(SKIN, 0.95))])
+    assert with_straps(STRAPLESS, Label.TOP, 4 * stances).straps is None
+
+
 def test_straps_go_over_both_shoulders_as_part_of_the_top(strapless):
     avatar = make_avatar([with_lines(strapless, (-0.11, 0.11))], atlas_size=1024)
     top = next(part for part in avatar.parts if part.name == "top")
@@ -205,4 +210,8 @@ def test_lenses_that_are_far_darker_than_the_skin_are_dark_whatever_is_said(scan
         )
         classes[y - 5 : y - 2, x - 7 : x + 8] = Label.GLASSES
     parsing = replace(view.parsing, classes=classes, outfit={"glasses": "clear"})
-    assert find_worn(stances_of([replace(view, photo=photo, parsing=parsing)]), {}).glasses == kind
+    (stance,) = stances_of([replace(view, photo=photo, parsing=parsing)])
+    assert find_worn([stance], {}).glasses == kind
+    stance.params.pose_rotvecs[JOINT["head"]] = 0, 1.3, 0  # from the side, dark frames are all
+    turned = replace(stance, body=pose_body(view.model, stance.params))
+    assert find_worn([turned], {}).glasses == "clear"

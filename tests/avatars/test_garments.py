@@ -238,7 +238,9 @@ def test_a_scarf_is_a_part_of_its_own_colour_over_the_top(person):
     is_scarf = (y > level(person, "neck") - 0.07) | (z > 0) & (y > level(person, "spine2"))
     wearer.colours[is_scarf & (np.abs(x) < 0.07) & (y < level(person, "neck") + 0.03)] = scarf
     wearer.classes[scarf] = Label.SCARF
-    avatar = make_avatar([decode_view(wearer.scanned())])
+    view = decode_view(wearer.scanned())
+    assert find_worn(stances_of([view]), {"outerwear": "cape", "collar": "hood"}).scarf
+    avatar = make_avatar([view])
     lowest = at_rest(avatar, "scarf")[:, 1].min()
     assert lowest == pytest.approx(level(person, "spine2"), abs=0.04)
     assert np.isin(garments(avatar)["scarf"].hides, garments(avatar)["top"].faces).any()

@@ -33,7 +33,8 @@ class _TracingWhenNeeded:
 def skip_unused_imports() -> None:
     """Keep MediaPipe and torch from importing what a photo does not need: a second's worth.
 
-    The names are those of their pinned versions.
+    The names are those of their pinned versions. Until one of `_TRACERS` is imported, the few
+    functions that need `torch._refs`, such as `torch.broadcast_shapes`, raise an AttributeError.
     """
     for name in (*_UNUSED, *_TRACING):
         sys.modules.setdefault(name, ModuleType(name))

@@ -50,11 +50,11 @@ def write_arrays(
     """
     with zipfile.ZipFile(file, "w") as archive:
         for key, array in arrays.items():
-            is_packed = deflate and not key.endswith(("_png", "_jpeg"))
-            archive.compression = zipfile.ZIP_DEFLATED if is_packed else zipfile.ZIP_STORED
+            packer = None if key.endswith(("_png", "_jpeg")) else deflate
+            archive.compression = zipfile.ZIP_DEFLATED if packer else zipfile.ZIP_STORED
             with archive.open(f"{key}.npy", "w") as member:
-                if deflate and is_packed:  # zipfile has no public way to take a faster library
-                    vars(member)["_compressor"] = deflate(wbits=-zlib.MAX_WBITS)
+                if packer:  # zipfile has no public way to take a faster library
+                    vars(member)["_compressor"] = packer(wbits=-zlib.MAX_WBITS)
                 np.lib.format.write_array(member, np.asarray(array), allow_pickle=False)
 
 

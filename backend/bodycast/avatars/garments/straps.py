@@ -46,7 +46,7 @@ def with_straps(cut: Cut, label: Label, stances: Sequence[Stance]) -> Cut:
         if (found := _clearest_line(*half, levels)) is not None
     ]
     faintest = min((contrast for contrast, _ in shoulders), default=0)
-    if faintest * len(shoulders) < _LEAST_CONTRAST:
+    if faintest * min(len(shoulders), 2) < _LEAST_CONTRAST:
         if cut.is_off_shoulder or top <= _HIGHEST_STRAPLESS:
             return cut
         is_hung = cut.plunge > _PEAK_METRES or not shoulders

@@ -33,6 +33,7 @@ _SCARF_AREA, _MIDRIFF_AREA = 0.008, 0.003
 _SANDAL_SKIN = 0.12  # the least share of a foot that shows in one
 _BARE_FEET_AREA, _GLASSES_AREA = 0.002, 0.0008
 _DARK_LENS, _LENS_METRES = 0.5, 0.04  # of the red of the skin round it; its height
+_LEAST_FACING = 0.5
 
 
 def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
@@ -83,7 +84,7 @@ def find_worn(stances: Sequence[Stance], chosen: Mapping[str, str]) -> Worn:
     is_skirted = "trousers" not in (kinds["legwear"], chosen.get("legwear"))
     is_heeled = kinds["shoes"] == "heel"
     kinds |= chosen
-    needs_neck = chosen.get("collar", "none") != "none"
+    needs_neck = chosen.get("collar", "none") != "none" and kinds["outerwear"] != "cape"
     is_bare = np.median(trunks[:, Label.SKIN] - 0.85 * trunks[:, 1:].sum(1)) > 0.005  # by vote
     return Worn(
         **kinds,
@@ -203,13 +204,16 @@ def _outerwear(upper: Array, placket: Array, wrists: Array, said: str) -> str:
 
 def _glasses(stances: Sequence[Stance], said: str) -> str:
     """The attribute's kind, unless what lies within the frames' pixels is far darker than skin."""
-    scan = max((each.scan for each in stances), key=lambda s: (s.classes == Label.GLASSES).sum())
+    stance = max(stances, key=lambda each: (each.scan.classes == Label.GLASSES).sum())
+    scan, ahead = stance.scan, stance.body.bone_rotations[JOINT["head"], :, 2]
     is_glasses, is_skin = (scan.classes == each for each in (Label.GLASSES, Label.SKIN))
     if (
         said == "dark"
         or min(is_glasses.sum(), is_skin.sum()) * scan.pixel_metres**2 < _GLASSES_AREA
     ):
         return said
+    if -scan.rotation[2] @ ahead < _LEAST_FACING:  # from the side, only the frames show
+        return "clear"
     side = round(_LENS_METRES / scan.pixel_metres)
     window = window_around(is_glasses, 2 * side)
     kernel, red = np.ones((side | 1, side | 1), np.uint8), scan.photo[window][..., 0]

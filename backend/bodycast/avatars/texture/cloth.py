@@ -232,7 +232,7 @@ def _evened(colours: Array, confidence: Array, main: Array, cloth: Cloth) -> tup
     is_lit = confidence * (colours[..., main.argmax()] > _UNLIT * veil)
     even = levelled(colours + veil, is_lit, main + veil, _LIGHT_METRES / metres, 1)
     is_cloth = cv2.resize(is_lit[few] * likeness(even[few], main + veil), is_lit.shape[::-1])
-    even -= veil
+    even = (even - veil).clip(0)
     creases, plain = _creases(even, is_cloth, metres), flat(main, confidence.shape)
     # Seams and prints are finer than the samples, and are spared one by one.
     apart = colour_distance(even - plain)
