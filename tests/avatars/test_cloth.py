@@ -317,3 +317,9 @@ def test_a_black_mark_in_the_glare_on_vivid_cloth_is_no_darker_than_black():
     picture = np.where(ROWS[..., None] < 60, (255, 70, 75), (200, 20, 25))
     picture[20:33, 40:60] = 10, 8, 8
     assert continued(picture)[0].min() >= 0
+
+
+def test_dark_ink_on_vivid_cloth_that_is_said_to_be_plain_is_no_shade():
+    is_ink = np.hypot((ROWS - 90) / 6, COLUMNS - 60) < 3
+    picture = np.where(is_ink[..., None], (60, 35, 28), (170, 70, 40))
+    assert continued(picture, kind="plain")[0][90, 60, 0] < 80

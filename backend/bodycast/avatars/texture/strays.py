@@ -21,6 +21,7 @@ _PENUMBRA_METRES, _STEEPEST = (0.004, 0.025), 0.5  # of the change within the se
 _OTHER_HUE_LEVELS, _GLARE_LEVELS = 20, 90
 _SHADOW_SQUARE_METRES = 0.002  # smaller ones are folds
 _SUN_TOLERANCE = 1.7  # of `likeness`, between sunlit cloth and its shade
+_DEEPEST_SHADE = 0.45  # of the brightness: with the veil, ink would pass for shade
 _MARK_SHARE = 0.15  # of a blot: with more of another colour, it is a mark
 
 
@@ -113,6 +114,7 @@ def find_sun_patches(colours: Array, usual: Array, is_seen: Array, metres: float
     count, blots = cv2.connectedComponents(is_other.view(np.uint8))
     own, veil = blots[is_other], np.ptp(usual[is_other], axis=1, keepdims=True)
     is_mark = likeness(colours[is_other] + veil, (usual[is_other] + veil).T, _SUN_TOLERANCE) < 0.5
+    is_mark |= colours[is_other].max(1) < _DEEPEST_SHADE * usual[is_other].max(1)
     sizes = np.bincount(own, minlength=count)
     is_light = np.bincount(own, is_mark, count) < _MARK_SHARE * sizes
     return _grown((is_light & (sizes * metres**2 > _BUTTON_SQUARE_METRES))[blots])
