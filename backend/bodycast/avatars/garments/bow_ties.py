@@ -12,7 +12,7 @@ from bodycast_core.geometry.easing import smoothstep
 from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.parsing import Label
 
-from ...geometry.colours import colour_distance, logs_of, typical_colour
+from ...geometry.colours import colour_distance, logs_of
 from ..registration.stance import Stance
 from ..template.forms import body_places
 from ..template.lofts import Binding, Loft, four_largest, lofted_part, sweep, vertices_of
@@ -40,8 +40,7 @@ def find_bow_tie(label: Label, stances: Sequence[Stance]) -> Array | None:
 
 def _likeliest(stance: Stance, label: Label) -> tuple[float, Array] | None:
     scan = stance.scan
-    is_own = scan.classes == label
-    if (shirt := typical_colour(scan.photo[is_own], np.ones(is_own.sum()))) is None:
+    if (shirt := scan.colour_of(label)) is None:
         return None
     lookup = _throat_pixels(stance), np.empty(0)
     logs = logs_of(cv2.remap(scan.photo, *lookup, cv2.INTER_LINEAR))

@@ -11,7 +11,7 @@ from bodycast_core.geometry.camera import project
 from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.parsing import Label
 
-from ...geometry.colours import colour_distance, logs_of, typical_colour
+from ...geometry.colours import colour_distance, logs_of
 from ...geometry.raster import rasterize
 from ..registration.stance import Stance
 from ..template.forms import BUST, body_places
@@ -60,8 +60,7 @@ def _chest_halves(stance: Stance, label: Label, levels: Array) -> list[tuple[Arr
     Each is its (levels, across, 3) log colours, where it is bare, and the garment's log colour.
     """
     scan, model, vertices = stance.scan, stance.view.model, stance.body.vertices
-    is_own = scan.classes == label
-    if (colour := typical_colour(scan.photo[is_own], np.ones(is_own.sum()))) is None:
+    if (colour := scan.colour_of(label)) is None:
         return []
     places, half = body_places(model), round(_REACH_METRES / _CELL_METRES)
     cells = (places[:, :2] - (-_REACH_METRES, levels[0])) / _CELL_METRES

@@ -11,6 +11,7 @@ from bodycast_core.geometry.camera import project, transform
 from bodycast_core.geometry.rotations import unit
 from bodycast_core.records.scan import PICTURES
 
+from ...geometry.colours import typical_colour
 from ...geometry.windows import window_around
 from ...scanning.scanner import ScannedView
 
@@ -62,6 +63,11 @@ class DepthMaps:
     def rotation(self) -> Array:
         """(3, 3) whose rows are the camera's right, down and forward in the world."""
         return self.camera_from_world[:3, :3]
+
+    def colour_of(self, label: int) -> Array | None:
+        """(3,) the commonest colour of a class in the photo, if it shows."""
+        is_own = self.classes == label
+        return typical_colour(self.photo[is_own], np.ones(is_own.sum()))
 
     def to_camera(self, points: Array) -> Array:
         return transform(self.camera_from_world, points)
